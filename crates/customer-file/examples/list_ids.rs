@@ -1,0 +1,49 @@
+//! Prints what an upload would find in a file: `cargo run -p customer-file --example list_ids FILE [column=NAME] …`
+
+use std::{
+    env,
+    error::Error,
+    fs::File,
+    io::{self, BufWriter, Write},
+    ops::ControlFlow,
+    process::ExitCode,
+};
+
+use customer_file::Options;
+
+const USAGE: &str = "usage: list_ids FILE [charset=NAME] [column=NAME] [sheet=NAME]";
+
+fn main() -> ExitCode {
+    match list_ids() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn list_ids() -> Result<(), Box<dyn Error>> {
+    let mut arguments = env::args().skip(1);
+    let file = File::open(arguments.next().ok_or(USAGE)?)?;
+    let mut options = Options::default();
+    for argument in arguments {
+        match argument.split_once('=') {
+            Some(("charset", name)) => options.charset = Some(name.into()),
+            Some(("column", name)) => options.column = Some(name.into()),
+            Some(("sheet", name)) => options.sheet = Some(name.into()),
+            _ => return Err(USAGE.into()),
+        }
+    }
+
+    let mut output = BufWriter::new(io::stdout().lock());
+    let mut written = Ok(());
+    customer_file::read(file, &options, |row| {
+        written = match row.fault {
+            None => writeln!(output, "{}\t{}", row.number, row.id),
+            Some(fault) => writeln!(output, "{}\t{}\t{fault:?}", row.number, row.id),
+        };
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(written.and_then(|()| output.flush())?)
+}

@@ -1,0 +1,35 @@
+//! Why a whole file is refused.
+
+use crate::id;
+
+/// The messages are for the uploader: each names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The file is past a stated limit on size.
+    #[error("{0}")]
+    TooLarge(String),
+    /// The file is not one that ids can safely be read from.
+    #[error("{0}")]
+    Unreadable(String),
+    /// The server's own disk failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn empty_file() -> Self {
+        Self::Unreadable("the file is empty; put one customer id on each row".into())
+    }
+}
+
+/// Names from the file or the request, made short and safe enough for a message.
+pub(crate) fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST_SHOWN: usize = 40;
+    let mut names = names.into_iter();
+    let mut shown: Vec<_> =
+        names.by_ref().take(MOST_SHOWN).map(|name| format!("\"{}\"", id::printable(name))).collect();
+    if names.next().is_some() {
+        shown.push("…".into());
+    }
+    shown.join(", ")
+}

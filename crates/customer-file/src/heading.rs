@@ -1,0 +1,123 @@
+//! Tells headings from ids.
+
+use crate::id;
+
+/// The headers that name the id column.
+#[derive(Clone)]
+pub(crate) struct IdHeaders(Vec<String>);
+
+impl IdHeaders {
+    pub(crate) fn new(column: Option<&str>) -> Self {
+        let names = column.map_or_else(|| vec!["customer_id", "user_id", "用户ID"], |column| vec![column]);
+        Self(names.into_iter().map(|name| folded(name).collect()).collect())
+    }
+
+    /// Which of the headers the text is, if any.
+    pub(crate) fn position(&self, text: &str) -> Option<usize> {
+        let first = folded(text).next()?;
+        self.0.iter().position(|name| name.starts_with(first) && folded(text).eq(name.chars()))
+    }
+}
+
+/// A header without its case and spacing.
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars()
+        .map(narrowed)
+        .filter(|&c| !id::is_invisible(c) && !matches!(c, '_' | '-' | '.' | ':' | '*'))
+        .flat_map(char::to_lowercase)
+}
+
+/// Chinese keyboards type `ＩＤ` as readily as `ID`.
+fn narrowed(c: char) -> char {
+    match c {
+        '！'..='～' => char::from_u32(u32::from(c) - u32::from('！') + u32::from('!')).unwrap_or(c),
+        _ => c,
+    }
+}
+
+/// Whether the first cell of a lone column may be a title or a header, judged by its words and by the cells below.
+pub(crate) fn may_be_heading(first: &str, below: &[&str]) -> bool {
+    let most_below = |test: fn(&str) -> bool| below.iter().filter(|text| test(text)).count() * 2 > below.len();
+    is_label(first)
+        || (!has_digit_or_at(first) && most_below(has_digit_or_at))
+        || (has_space(first) && most_below(|text| !has_space(text)))
+}
+
+/// Whether the text labels the sum at the foot of a report.
+pub(crate) fn is_total(text: &str) -> bool {
+    ["total", "totals", "subtotal", "grand total", "合计", "总计"]
+        .iter()
+        .any(|label| text.trim_end_matches(':').eq_ignore_ascii_case(label))
+}
+
+/// Whether the text is far more like an id than like a title.
+pub(crate) fn resembles_id(text: &str) -> bool {
+    has_digit_or_at(text) && !has_space(text)
+}
+
+fn has_digit_or_at(text: &str) -> bool {
+    text.contains(|c: char| c.is_numeric() || c == '@')
+}
+
+fn has_space(text: &str) -> bool {
+    text.contains(char::is_whitespace)
+}
+
+const LABEL_NOUNS: &[&str] = &[
+    "",
+    "account",
+    "buyer",
+    "client",
+    "contact",
+    "customer",
+    "email",
+    "household",
+    "login",
+    "mail",
+    "member",
+    "mobile",
+    "phone",
+    "recipient",
+    "shopper",
+    "subscriber",
+    "user",
+    "客户",
+    "用户",
+    "会员",
+    "手机",
+    "账号",
+    "邮箱",
+];
+const LABEL_ENDINGS: &[&str] = &[
+    "",
+    "address",
+    "code",
+    "email",
+    "guid",
+    "id",
+    "identifier",
+    "key",
+    "list",
+    "name",
+    "no",
+    "number",
+    "ref",
+    "uid",
+    "uuid",
+    "号",
+    "编号",
+    "名",
+];
+
+/// `email`, `Members`, `Account No.`, `shopify_id`, or the `Column1` of an unnamed column.
+fn is_label(text: &str) -> bool {
+    let word: String = folded(text).collect();
+    let is_usual_name = LABEL_NOUNS
+        .iter()
+        .filter_map(|noun| word.strip_prefix(noun))
+        .any(|rest| LABEL_ENDINGS.iter().any(|ending| matches!(rest.strip_prefix(ending), Some("" | "s"))));
+    let ends_in_id = ["_id", " id", "-id", "Id", "ID"].iter().any(|ending| text.ends_with(ending));
+    (is_usual_name && word.len() > 1)
+        || (ends_in_id && !has_digit_or_at(text))
+        || matches!(word.as_str(), "column1" | "field1")
+}

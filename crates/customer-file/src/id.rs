@@ -1,0 +1,92 @@
+//! Turns a cell into a customer id.
+
+use std::{borrow::Cow, char::REPLACEMENT_CHARACTER};
+
+use crate::{Fault, MAX_ID_CHARS, table::Cell};
+
+/// A spreadsheet keeps this many digits of a number, and zeroes the rest.
+const EXACT_DIGITS: usize = 15;
+
+const FORMULA_ERRORS: [&str; 9] =
+    ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"];
+
+pub(crate) fn from_cell<'a>(cell: &'a Cell) -> Result<Cow<'a, str>, Fault> {
+    match cell {
+        Cell::Text(text) => from_text(text).map(Cow::from),
+        Cell::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Ok(cell.text()),
+        Cell::Number(_) | Cell::Date(_) => Err(Fault::DamagedId),
+        Cell::Other(_) => Err(Fault::InvalidId),
+    }
+}
+
+fn from_text(text: &str) -> Result<&str, Fault> {
+    let text = without_text_formula(trim(text));
+    let is_too_long = text.chars().nth(MAX_ID_CHARS).is_some();
+    // The replacement character stands for bytes that were not in the file's charset.
+    let is_garbled = text.contains(|c: char| c.is_control() || c == REPLACEMENT_CHARACTER);
+    if text.is_empty() || is_too_long || is_garbled || FORMULA_ERRORS.contains(&text) {
+        return Err(Fault::InvalidId);
+    }
+    if !text.starts_with(|c: char| c.is_ascii_digit()) || is_digits(text) {
+        return Ok(text);
+    }
+    if is_scientific(text) || has_thousands_separators(text) {
+        return Err(Fault::DamagedId);
+    }
+    match whole_part(text) {
+        Some(whole) if whole.len() > EXACT_DIGITS => Err(Fault::DamagedId),
+        Some(whole) => Ok(whole),
+        None => Ok(text),
+    }
+}
+
+/// Exports write `="007"` to keep a spreadsheet from dropping the zeros.
+fn without_text_formula(text: &str) -> &str {
+    text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).filter(|id| !id.contains('"')).map_or(text, trim)
+}
+
+/// `1.23457E+17`, but not `12e45`: a program that writes a number this way adds a point or a sign.
+fn is_scientific(text: &str) -> bool {
+    let Some((mantissa, exponent)) = text.split_once(['e', 'E']) else { return false };
+    let has_digits_in_exponent = is_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent));
+    has_digits_in_exponent
+        && match mantissa.split_once(['.', ',']) {
+            Some((whole, fraction)) => is_digits(whole) && is_digits(fraction),
+            None => is_digits(mantissa) && exponent.starts_with('+'),
+        }
+}
+
+/// `17,850` and `17,850.00`; and `17.000`, which is 17 in one country and 17000 in the next.
+fn has_thousands_separators(text: &str) -> bool {
+    let is_leading_group = |group: &str| is_digits(group) && group.len() <= 3;
+    let whole = text.split_once('.').filter(|(_, fraction)| is_digits(fraction)).map_or(text, |(whole, _)| whole);
+    text.strip_suffix(".000").is_some_and(is_leading_group)
+        || whole.split_once(',').is_some_and(|(first, rest)| {
+            is_leading_group(first) && rest.split(',').all(|group| is_digits(group) && group.len() == 3)
+        })
+}
+
+/// The `17850` of `17850.0`. No program writes a number as `007.0`, so that is left alone.
+fn whole_part(text: &str) -> Option<&str> {
+    let (whole, fraction) = text.split_once(['.', ','])?;
+    let is_number = is_digits(whole) && (whole == "0" || !whole.starts_with('0'));
+    (is_number && !fraction.is_empty() && fraction.bytes().all(|digit| digit == b'0')).then_some(whole)
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub(crate) fn trim(text: &str) -> &str {
+    text.trim_matches(is_invisible)
+}
+
+/// White space, and the zero-width marks that come along when text is pasted.
+pub(crate) fn is_invisible(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}' | '\u{FEFF}')
+}
+
+/// Any text, made fit to store and show in an id's place.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().take(MAX_ID_CHARS).map(|c| if c.is_control() { REPLACEMENT_CHARACTER } else { c }).collect()
+}

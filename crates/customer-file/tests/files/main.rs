@@ -1,0 +1,11 @@
+//! Files made as people and spreadsheets make them, read through the public API.
+#![cfg(test)]
+
+mod csv;
+mod duplicates;
+mod headers;
+mod ids;
+mod limits;
+mod real_data;
+mod upload;
+mod xlsx;

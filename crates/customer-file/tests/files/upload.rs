@@ -1,0 +1,86 @@
+//! Puts bytes in a file and reads it.
+
+use std::{fs::File, io::Write, ops::ControlFlow};
+
+use customer_file::{Error, Fault, Options, Row};
+
+pub struct Upload {
+    file: File,
+    options: Options,
+}
+
+pub fn upload(bytes: impl AsRef<[u8]>) -> Upload {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes.as_ref()).unwrap();
+    file.into()
+}
+
+pub fn good(number: u32, id: &str) -> Row {
+    Row { number, id: id.into(), fault: None }
+}
+
+pub fn bad(number: u32, id: &str, fault: Fault) -> Row {
+    Row { number, id: id.into(), fault: Some(fault) }
+}
+
+impl From<File> for Upload {
+    fn from(file: File) -> Self {
+        Self { file, options: Options::default() }
+    }
+}
+
+impl Upload {
+    pub fn charset(mut self, name: &str) -> Self {
+        self.options.charset = Some(name.into());
+        self
+    }
+
+    pub fn column(mut self, name: &str) -> Self {
+        self.options.column = Some(name.into());
+        self
+    }
+
+    pub fn sheet(mut self, name: &str) -> Self {
+        self.options.sheet = Some(name.into());
+        self
+    }
+
+    pub fn each(self, each: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), Error> {
+        customer_file::read(self.file, &self.options, each)
+    }
+
+    pub fn outcome(self) -> Result<Vec<Row>, Error> {
+        let mut rows = Vec::new();
+        let outcome = self.each(|row| {
+            rows.push(row);
+            ControlFlow::Continue(())
+        });
+        assert_eq!(outcome.is_err(), rows.is_empty(), "a file gives rows or is refused: {outcome:?}");
+        outcome.map(|()| rows)
+    }
+
+    #[track_caller]
+    pub fn rows(self) -> Vec<Row> {
+        self.outcome().unwrap()
+    }
+
+    /// The ids of a file that has no bad row.
+    #[track_caller]
+    pub fn ids(self) -> Vec<String> {
+        let rows = self.rows();
+        assert!(rows.iter().all(|row| row.fault.is_none()), "{rows:?}");
+        rows.into_iter().map(|row| row.id).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_unreadable(self, saying: &str) {
+        let outcome = self.outcome();
+        assert!(matches!(&outcome, Err(Error::Unreadable(message)) if message.contains(saying)), "{outcome:?}");
+    }
+
+    #[track_caller]
+    pub fn assert_too_large(self, saying: &str) {
+        let outcome = self.outcome();
+        assert!(matches!(&outcome, Err(Error::TooLarge(message)) if message.contains(saying)), "{outcome:?}");
+    }
+}
