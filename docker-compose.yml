@@ -1,0 +1,101 @@
+# The cluster tier on one machine. There is no default secret, so make two first:
+#
+#   printf 'POSTGRES_PASSWORD=%s\nCOUPONRY_OPERATOR_KEY=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) > .env
+#   docker compose up --build --wait
+#
+# The password goes into a URL, so keep it to letters and digits.
+name: couponry
+
+x-service: &service
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 40s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  environment:
+    COUPONRY_DATABASE__URL: postgres://couponry:${POSTGRES_PASSWORD:?set it in .env, to letters and digits}@postgres:5432/couponry
+    COUPONRY_REDIS__URL: redis://redis:6379
+    COUPONRY_KAFKA__BROKERS: kafka:9092
+    COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
+    kafka: { condition: service_healthy }
+  healthcheck:
+    test: [CMD, curl, -fsS, "http://127.0.0.1:8082/readyz"]
+    interval: 5s
+    timeout: 3s
+    start_period: 60s
+
+services:
+  # The APIs speak plain HTTP, so they are published on loopback only, for a TLS proxy to front.
+  engine:
+    <<: *service
+    command: [couponry-engine]
+    ports: ["127.0.0.1:8080:8080"]
+
+  admin:
+    <<: *service
+    command: [couponry-admin]
+    ports: ["127.0.0.1:8081:8081"]
+
+  distribution:
+    <<: *service
+    command: [couponry-distribution]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    command: [postgres, -c, max_connections=300]
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: couponry
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, to letters and digits}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, because the temporary server of the first start answers on the socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=couponry]
+      interval: 2s
+      start_period: 60s
+
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    # With no password, Redis would refuse the other containers. No port is published, so only they can reach it.
+    command: [redis-server, /etc/redis/redis.conf, --bind, 0.0.0.0, --protected-mode, "no"]
+    volumes:
+      - ./deploy/redis.conf:/etc/redis/redis.conf:ro
+      - redis:/data
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 2s
+      start_period: 30s
+
+  kafka:
+    image: apache/kafka:4.1.0
+    restart: unless-stopped
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD-SHELL, "/opt/kafka/bin/kafka-broker-api-versions.sh --bootstrap-server kafka:9092 >/dev/null"]
+      interval: 15s
+      timeout: 15s
+      start_period: 90s
+
+volumes:
+  postgres:
+  redis:
+  kafka:
