@@ -1,0 +1,10 @@
+//! Starts real services for tests and benchmarks. A service that will not start is a panic that says why.
+
+mod fault_proxy;
+mod port;
+pub mod redis;
+mod wait;
+
+pub use fault_proxy::FaultProxy;
+pub use port::free_port;
+pub use wait::{Condition, eventually, eventually_within};

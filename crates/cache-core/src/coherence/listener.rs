@@ -1,0 +1,115 @@
+//! Applies other processes' changes, and proves by a heartbeat that none is being missed.
+//!
+//! The heartbeat is published the way a change is and comes back through the subscription, behind every earlier notice.
+//! A ping would prove less: a subscriber on a replaced primary still gets its pong.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use futures_util::StreamExt;
+use metrics::Counter;
+use redis::aio::PubSubStream;
+use tokio::{sync::Notify, time::sleep};
+
+use super::Notice;
+use crate::{
+    Error, Key, Value,
+    client::{Script, Session, script},
+    clock::Tick,
+    lock::unique_token,
+    memory::MemoryLevel,
+    shared::SharedLevel,
+};
+
+static HEARTBEAT: Script = script!("heartbeat.lua");
+
+const BEAT_EVERY: Duration = Duration::from_millis(250);
+
+/// How long after it was sent a heartbeat vouches for the link, which is the longest that a change can go unnoticed.
+const PROOF_LASTS: Duration = Duration::from_millis(1500);
+
+const RESUBSCRIBE_AFTER: Duration = Duration::from_millis(100);
+
+pub(crate) struct Listener<K: Key, V: Value> {
+    pub shared: Arc<SharedLevel>,
+    pub memory: Arc<MemoryLevel<K, V>>,
+    pub gaps: Counter,
+}
+
+impl<K: Key, V: Value> Listener<K, V> {
+    pub async fn run(self) {
+        let mut has_warned = false;
+        for attempt in 0.. {
+            let began = Tick::now();
+            let Err(error) = self.listen(attempt).await;
+            let link = self.memory.link();
+            if link.vouches_until(Tick::FOREVER) > began {
+                self.gaps.increment(1);
+                has_warned = false;
+            }
+            link.cut();
+            // The breaker reports an outage; this is for a subscription that fails on its own.
+            if !has_warned && self.shared.redis.is_healthy() {
+                has_warned = true;
+                let cache = self.shared.names.cache();
+                tracing::warn!(cache, %error, "not hearing of changes; entries in memory are fresh for 1 s meanwhile");
+            }
+            sleep(RESUBSCRIBE_AFTER).await;
+        }
+    }
+
+    async fn listen(&self, attempt: usize) -> Result<Infallible, Error> {
+        let session = self.shared.redis.session().await?;
+        // A channel for each attempt, so that a late echo cannot prove a later link.
+        let heartbeats = self.shared.names.heartbeat_channel(&unique_token());
+        let subscriber = session.subscribe(&[&self.shared.names.changes_channel(), &heartbeats], attempt).await?;
+        self.memory.link().restart();
+        let echo = Notify::new();
+        tokio::select! {
+            () = self.receive(subscriber.into_on_message(), &heartbeats, &echo) => {
+                Err(Error::redis("the subscription was closed"))
+            }
+            failure = self.beat(&session, &heartbeats, &echo) => failure,
+        }
+    }
+
+    async fn receive(&self, mut messages: PubSubStream, heartbeats: &str, echo: &Notify) {
+        while let Some(message) = messages.next().await {
+            if message.get_channel_name() == heartbeats {
+                echo.notify_one();
+            } else if self.apply(message.get_payload_bytes()).is_none() {
+                // Something changed, and there is no telling what.
+                self.memory.link().restart();
+            }
+        }
+    }
+
+    fn apply(&self, message: &[u8]) -> Option<()> {
+        let notice = Notice::parse(message)?;
+        if notice.origin != self.shared.origin {
+            self.memory.apply(&notice.key.parse().ok()?, notice.effect);
+        }
+        Some(())
+    }
+
+    async fn beat(&self, subscribed: &Session, channel: &str, echo: &Notify) -> Result<Infallible, Error> {
+        let names = &self.shared.names;
+        loop {
+            let session = self.shared.redis.session().await?;
+            if !session.shares_connection_with(subscribed) {
+                return Err(Error::redis("the connection was replaced"));
+            }
+            let sent_at = Tick::now();
+            // A random shard, so that in a cluster the path from every primary gets tried.
+            let route = names.filter(rand::random_range(0..names.shards()));
+            let round_trip = async {
+                session.run::<()>(HEARTBEAT.call(&[&route]).arg(channel)).await?;
+                echo.notified().await;
+                Ok(())
+            };
+            let outcome = tokio::time::timeout(PROOF_LASTS, round_trip).await;
+            outcome.unwrap_or_else(|_| Err(Error::redis("a heartbeat did not come back")))?;
+            self.memory.link().prove_until(sent_at + PROOF_LASTS);
+            sleep(BEAT_EVERY).await;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The in-process level: entries bounded in bytes, and the table of flights that fences writes to them.
+
+mod entry;
+mod flight;
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+pub(crate) use self::{
+    entry::{Entry, Served},
+    flight::{Answer, Flight, Phase, Seat},
+};
+use crate::{
+    Error, Hit, Key, Policy, Value,
+    clock::Tick,
+    coherence::{Effect, Link},
+};
+
+const STRIPES: u64 = 64;
+
+/// Bounds the table at 65,536 keys being fetched at once.
+const FLIGHTS_PER_STRIPE: usize = 1024;
+
+type Stripe<K, V> = Mutex<HashMap<K, Seat<V>>>;
+
+pub(crate) struct MemoryLevel<K: Key, V: Value> {
+    /// Only storage: moka's own loading ignores invalidations, and dies with its first caller.
+    entries: moka::sync::Cache<K, Arc<Entry<V>>>,
+    stripes: Vec<Stripe<K, V>>,
+    stripe_hasher: RandomState,
+    link: Link,
+    stale_for: Duration,
+    grace: Duration,
+}
+
+pub(crate) enum Boarding<K: Key, V: Value, T> {
+    /// A flight landed a moment ago and left this behind.
+    Needless(T),
+    Joined(Seat<V>),
+    /// The caller must fly it.
+    Leading(Flight<K, V>),
+}
+
+impl<K: Key, V: Value> MemoryLevel<K, V> {
+    pub fn new(policy: &Policy) -> Self {
+        Self {
+            entries: moka::sync::Cache::builder()
+                .max_capacity(policy.memory_bytes)
+                .weigher(|_, entry: &Arc<Entry<V>>| entry.weight())
+                .build(),
+            stripes: (0..STRIPES).map(|_| Stripe::default()).collect(),
+            stripe_hasher: RandomState::new(),
+            link: Link::default(),
+            stale_for: policy.stale_for,
+            grace: policy.effective_grace(),
+        }
+    }
+
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    pub fn entry(&self, key: &K) -> Option<Arc<Entry<V>>> {
+        self.entries.get(key)
+    }
+
+    pub fn serve(&self, entry: &Entry<V>, now: Tick) -> Option<Served<V>> {
+        entry.serve(now, &self.link, self.stale_for)
+    }
+
+    pub fn stale(&self, key: &K) -> Option<Hit<V>> {
+        self.entry(key)?.stale(Tick::now(), &self.link, self.stale_for)
+    }
+
+    pub fn has_held(&self, key: &K) -> bool {
+        self.entry(key).is_some_and(|entry| entry.is_known())
+    }
+
+    pub fn note_failure(&self, key: &K) {
+        if let Some(entry) = self.entry(key) {
+            entry.note_failure(Tick::now());
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.entries.run_pending_tasks();
+        self.entries.weighted_size()
+    }
+
+    /// Joins the key's flight or begins one, unless `recheck`, which runs while none can land, finds no need.
+    pub fn board<T>(
+        self: &Arc<Self>,
+        key: &K,
+        recheck: impl FnOnce() -> Option<T>,
+    ) -> Result<Boarding<K, V, T>, Error> {
+        let mut flights = self.flights(key).lock();
+        if let Some(seat) = flights.get(key) {
+            return Ok(Boarding::Joined(seat.clone()));
+        }
+        if let Some(found) = recheck() {
+            return Ok(Boarding::Needless(found));
+        }
+        if flights.len() >= FLIGHTS_PER_STRIPE {
+            return Err(Error::Overloaded);
+        }
+        let flight = Flight::new(key.clone(), self.clone());
+        flights.insert(key.clone(), flight.seat());
+        Ok(Boarding::Leading(flight))
+    }
+
+    /// Applies a change. A flight under way still answers the readers that it has, but gains no more and stores nothing.
+    pub fn apply(&self, key: &K, effect: Effect) {
+        let mut flights = self.flights(key).lock();
+        flights.remove(key);
+        match self.entry(key) {
+            Some(entry) if entry.has_value() && effect == Effect::Expire => entry.expire(Tick::now(), self.grace),
+            Some(entry) if entry.has_value() => self.entries.insert(key.clone(), Arc::new(entry.tombstone())),
+            Some(entry) if !entry.is_known() => self.entries.invalidate(key),
+            _ => {}
+        }
+    }
+
+    pub fn replace(&self, key: K, entry: Entry<V>) {
+        let mut flights = self.flights(&key).lock();
+        flights.remove(&key);
+        self.entries.insert(key, Arc::new(entry));
+    }
+
+    fn flights(&self, key: &K) -> &Stripe<K, V> {
+        &self.stripes[(self.stripe_hasher.hash_one(key) % STRIPES) as usize]
+    }
+}

@@ -1,0 +1,31 @@
+-- KEYS: entry, lease, filter shard.
+-- ARGV: token, lease TTL, leases allowed, the age from which a record is doubted ('' if none is),
+--       birth ('' with no filter), start, step.
+-- Returns the outcome, the filter's verdict, the time and the record.
+local now = now_ms()
+local record = redis.call('GET', KEYS[1])
+local began, fresh_until = record_times(record)
+if not began or (ARGV[4] ~= '' and now - began >= tonumber(ARGV[4])) then
+  record = false
+elseif now < fresh_until then
+  return { 'hit', 'silent', now, record }
+end
+
+local verdict = 'silent'
+local shard = ARGV[5] ~= '' and read_shard(KEYS[3])
+if shard then
+  local is_sealed = tonumber(ARGV[5]) <= shard.watermark
+  if has_bits(shard, ARGV[6], ARGV[7]) then
+    verdict = is_sealed and 'sealed' or 'young'
+  elseif not record then
+    -- No lease, so that junk leaves nothing in Redis.
+    return { 'unleased', is_sealed and 'excluded' or 'unseen', now, false }
+  end
+end
+
+if #live_holders(KEYS[2], now) >= tonumber(ARGV[3]) then
+  return { 'blocked', verdict, now, record }
+end
+-- A full or demoted server refuses the write, but what was read is still of use.
+local is_leased = pcall(hold, KEYS[2], ARGV[1], now, ARGV[2])
+return { is_leased and 'leased' or 'unleased', verdict, now, record }

@@ -1,0 +1,200 @@
+//! The level in Redis: entries, leases and the announcement of changes, each step one script.
+
+mod doubts;
+mod names;
+mod record;
+
+use std::{sync::Arc, time::Duration};
+
+use self::doubts::Doubts;
+pub(crate) use self::{
+    names::Names,
+    record::{NewRecord, Record},
+};
+use crate::{
+    Error, Policy, Redis, Topology,
+    client::{Script, Session, script},
+    clock::{AtomicTick, Tick, millis},
+    coherence::{Effect, Notice},
+    filter::Verdict,
+    key::Address,
+    lock::{Hold, unique_token},
+};
+
+static LOOKUP: Script =
+    script!("../client/now.lua", "../lock/holders.lua", "../filter/shard.lua", "record.lua", "lookup.lua");
+static STORE: Script = script!("../client/now.lua", "record.lua", "store.lua");
+static CHANGE: Script = script!("../client/now.lua", "../filter/shard.lua", "record.lua", "change.lua");
+static UNPIN: Script = script!("../client/now.lua", "unpin.lua");
+
+/// How long lookups pass over a shard whose node failed while the rest of a cluster or proxy works.
+const SHARD_REST: Duration = Duration::from_secs(1);
+
+/// Both clocks round down to a millisecond, and the rounding must fall on the side of doubt.
+const ROUNDING_MS: u64 = 2;
+
+const UNPIN_EVERY: Duration = Duration::from_millis(250);
+const UNPIN_BATCH: usize = 500;
+
+pub(crate) struct SharedLevel {
+    pub redis: Redis,
+    pub names: Names,
+    /// Marks this cache's own notices, which it has acted on already.
+    pub origin: String,
+    policy: Policy,
+    doubts: Doubts,
+    resting_until: Vec<AtomicTick>,
+}
+
+pub(crate) struct Lookup {
+    pub outcome: Outcome,
+    pub verdict: Verdict,
+    pub record: Option<Record>,
+    pub sent_at: Tick,
+}
+
+pub(crate) enum Outcome {
+    /// The record is fresh.
+    Hit,
+    Leased(Lease),
+    /// Others hold every lease.
+    Blocked,
+    /// The filter does not know the key, or Redis has no room for a lease.
+    Unleased,
+}
+
+pub(crate) struct Lease {
+    pub hold: Hold,
+    granted_at_ms: i64,
+}
+
+pub(crate) enum Change {
+    Invalidate,
+    Expire,
+    /// An invalidation that also sets the key's filter bits.
+    Seed,
+    Put(NewRecord),
+}
+
+impl Change {
+    pub fn effect(&self) -> Effect {
+        match self {
+            Self::Expire => Effect::Expire,
+            Self::Invalidate | Self::Seed | Self::Put(_) => Effect::Kill,
+        }
+    }
+
+    pub fn sets_bits(&self) -> bool {
+        matches!(self, Self::Seed | Self::Put(_))
+    }
+}
+
+impl SharedLevel {
+    pub fn new(redis: Redis, names: Names, policy: Policy) -> Self {
+        let resting_until = (0..names.shards()).map(|_| AtomicTick::default()).collect();
+        Self { redis, names, origin: unique_token(), policy, doubts: Doubts::new(), resting_until }
+    }
+
+    pub fn has_pub_sub(&self) -> bool {
+        *self.redis.topology() != Topology::Proxy
+    }
+
+    /// Reads the entry, consults the filter and takes a lease, ignoring a record older than `doubted_at`.
+    pub async fn lookup(&self, session: &Session, address: &Address, doubted_at: Tick) -> Result<Lookup, Error> {
+        let sent_at = Tick::now();
+        let resting_until = &self.resting_until[address.shard as usize];
+        if sent_at < resting_until.get() {
+            return Err(Error::redis("the key's node failed a moment ago"));
+        }
+        let doubted_at = doubted_at.max(self.doubts.latest(address));
+        let doubted_age_ms =
+            (doubted_at > Tick::LONG_AGO).then(|| millis(sent_at - doubted_at).saturating_sub(ROUNDING_MS));
+        let hold = Hold { key: self.names.lease(address), token: unique_token(), ttl: self.policy.lease_ttl };
+        let call = LOOKUP
+            .call(&[&self.names.entry(address), &hold.key, &self.names.filter(address.shard)])
+            .arg(&hold.token)
+            .arg(millis(hold.ttl))
+            .arg(self.policy.leases)
+            .arg(or_blank(doubted_age_ms))
+            .arg(or_blank(address.born_ms))
+            .arg(address.fingerprint.start)
+            .arg(address.fingerprint.step);
+
+        let reply: Result<(String, String, i64, Option<Vec<u8>>), _> = session.run(call).await;
+        if reply.is_err() && matches!(self.redis.topology(), Topology::Cluster | Topology::Proxy) {
+            resting_until.set(Tick::now() + SHARD_REST);
+        }
+        let (outcome, verdict, now_ms, record) = reply?;
+        Ok(Lookup {
+            outcome: match outcome.as_str() {
+                "hit" => Outcome::Hit,
+                "leased" => Outcome::Leased(Lease { hold, granted_at_ms: now_ms }),
+                "blocked" => Outcome::Blocked,
+                _ => Outcome::Unleased,
+            },
+            verdict: match verdict.as_str() {
+                "excluded" => Verdict::Excluded,
+                "unseen" => Verdict::Unseen,
+                "young" => Verdict::Young,
+                "sealed" => Verdict::Sealed,
+                _ => Verdict::Silent,
+            },
+            record: record.and_then(|bytes| Record::parse(bytes, sent_at, now_ms)),
+            sent_at,
+        })
+    }
+
+    /// Ends a lease by writing its record, or with none by deleting the old one. `false` means that the lease was void.
+    pub async fn store(
+        &self,
+        session: &Session,
+        address: &Address,
+        lease: &Lease,
+        record: Option<&NewRecord>,
+    ) -> Result<bool, Error> {
+        let keys = [&*self.names.entry(address), &lease.hold.key, &self.names.pins(address.shard)];
+        let call = STORE.call(&keys).arg(&lease.hold.token).arg(lease.granted_at_ms);
+        session.run(record.iter().fold(call, |call, record| record.add_to(call))).await
+    }
+
+    /// Changes the entry, voids its leases and tells the other processes, all at once.
+    pub async fn change(&self, address: &Address, change: &Change) -> Result<(), Error> {
+        let changed_at = Tick::now();
+        let (names, shard) = (&self.names, address.shard);
+        let action = match change {
+            Change::Invalidate | Change::Seed => "delete",
+            Change::Expire => "expire",
+            Change::Put(_) => "put",
+        };
+        let sets_bits = change.sets_bits() && address.born_ms.is_some();
+        let call = CHANGE
+            .call(&[&names.entry(address), &names.lease(address), &names.pins(shard), &names.filter(shard)])
+            .arg(action)
+            .arg(or_blank(self.has_pub_sub().then(|| names.changes_channel())))
+            .arg(Notice { effect: change.effect(), origin: &self.origin, key: &address.text }.to_string())
+            .arg(or_blank(sets_bits.then_some(address.fingerprint.start)))
+            .arg(address.fingerprint.step);
+        let call = match change {
+            Change::Invalidate | Change::Seed => call,
+            Change::Expire => call.arg(millis(self.policy.effective_grace())),
+            Change::Put(record) => record.add_to(call),
+        };
+        self.redis.run(call).await.inspect_err(|_| self.doubts.raise(address, changed_at))
+    }
+
+    /// Goes round the shards for ever, giving a TTL to entries whose pin ended with nobody reading them.
+    pub async fn end_pins(self: Arc<Self>) {
+        let shards = self.names.shards();
+        let ttl_ms = millis(self.policy.fresh_for + self.policy.stale_for);
+        for shard in (0..shards).cycle().skip(rand::random_range(0..shards) as usize) {
+            tokio::time::sleep(UNPIN_EVERY).await;
+            let call = || UNPIN.call(&[&self.names.pins(shard)]).arg(ttl_ms).arg(UNPIN_BATCH);
+            while self.redis.run::<usize>(call()).await.is_ok_and(|ended| ended == UNPIN_BATCH) {}
+        }
+    }
+}
+
+/// A missing argument must keep its place in `ARGV`.
+fn or_blank(argument: Option<impl ToString>) -> String {
+    argument.map(|argument| argument.to_string()).unwrap_or_default()
+}

@@ -1,0 +1,140 @@
+//! A TCP proxy that can hold back what a server sends, to put replies in the order that a test needs.
+
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+};
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    sync::watch,
+    task::{JoinHandle, JoinSet},
+};
+
+/// Forwards a loopback port to another, until dropped.
+pub struct FaultProxy {
+    port: u16,
+    faults: Arc<Faults>,
+    acceptor: JoinHandle<()>,
+}
+
+#[derive(Default)]
+struct Faults {
+    rule: watch::Sender<Rule>,
+    held_replies: AtomicUsize,
+}
+
+#[derive(Clone, Default, PartialEq)]
+enum Rule {
+    #[default]
+    Pass,
+    HoldRepliesWith(Vec<u8>),
+    HoldSubscribers,
+    Sever,
+}
+
+impl FaultProxy {
+    pub async fn start(server_port: u16) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a port for the proxy");
+        let port = listener.local_addr().expect("the proxy's address").port();
+        let faults = Arc::new(Faults::default());
+        let acceptor = tokio::spawn({
+            let faults = faults.clone();
+            async move {
+                let mut relays = JoinSet::new();
+                while let Ok((client, _)) = listener.accept().await {
+                    while relays.try_join_next().is_some() {}
+                    relays.spawn(relay(client, server_port, faults.clone()));
+                }
+            }
+        });
+        Self { port, faults, acceptor }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Stalls each connection at the first reply that holds `text`.
+    pub fn hold_replies_with(&self, text: &str) {
+        self.faults.rule.send_replace(Rule::HoldRepliesWith(text.into()));
+    }
+
+    /// Stalls, without closing them, the connections that have sent a Redis `SUBSCRIBE`.
+    pub fn hold_subscribers(&self) {
+        self.faults.rule.send_replace(Rule::HoldSubscribers);
+    }
+
+    /// Closes every connection, and each new one.
+    pub fn sever(&self) {
+        self.faults.rule.send_replace(Rule::Sever);
+    }
+
+    /// Delivers what was held, and forwards everything again.
+    pub fn heal(&self) {
+        self.faults.rule.send_replace(Rule::Pass);
+    }
+
+    /// How many replies have been held so far.
+    pub fn held_replies(&self) -> usize {
+        self.faults.held_replies.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for FaultProxy {
+    fn drop(&mut self) {
+        self.acceptor.abort();
+    }
+}
+
+async fn relay(mut client: TcpStream, server_port: u16, faults: Arc<Faults>) -> io::Result<()> {
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());
+    let is_subscriber = AtomicBool::new(false);
+
+    let requests = async {
+        let mut bytes = Vec::with_capacity(64 << 10);
+        while from_client.read_buf(&mut bytes).await? > 0 {
+            is_subscriber.fetch_or(contains(&bytes, b"SUBSCRIBE"), Ordering::SeqCst);
+            to_server.write_all(&bytes).await?;
+            bytes.clear();
+        }
+        Ok(())
+    };
+    let replies = async {
+        let (mut bytes, mut rule) = (Vec::with_capacity(64 << 10), faults.rule.subscribe());
+        while from_server.read_buf(&mut bytes).await? > 0 {
+            let holds = |rule: &Rule| match rule {
+                Rule::Pass => false,
+                Rule::HoldRepliesWith(text) => contains(&bytes, text),
+                Rule::HoldSubscribers => is_subscriber.load(Ordering::SeqCst),
+                Rule::Sever => true,
+            };
+            if holds(&rule.borrow()) {
+                faults.held_replies.fetch_add(1, Ordering::SeqCst);
+                rule.wait_for(|rule| !holds(rule)).await.map(drop).map_err(io::Error::other)?;
+            }
+            to_client.write_all(&bytes).await?;
+            bytes.clear();
+        }
+        Ok(())
+    };
+    let severed = async { faults.rule.subscribe().wait_for(|rule| *rule == Rule::Sever).await.map(drop) };
+    tokio::select! {
+        biased;
+        _ = severed => Ok(()),
+        ended = requests => ended,
+        ended = replies => ended,
+    }
+}
+
+fn contains(bytes: &[u8], text: &[u8]) -> bool {
+    bytes.windows(text.len()).any(|window| window == text)
+}

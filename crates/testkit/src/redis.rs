@@ -1,0 +1,23 @@
+//! Real Redis servers in every topology, each on a free loopback port and killed on drop.
+//!
+//! `redis-server`, `nutcracker` and `openssl` come from `PATH`. `COUPONRY_TEST_REDIS_SERVER` names a binary to start in
+//! place of `redis-server`, and `COUPONRY_TEST_VALKEY` names Valkey's.
+
+mod cluster;
+mod daemon;
+mod sentinel;
+mod server;
+mod tls;
+mod twemproxy;
+
+pub use self::{
+    cluster::RedisCluster,
+    sentinel::RedisSentinel,
+    server::{RedisOptions, RedisServer},
+    tls::TestCertificates,
+    twemproxy::Twemproxy,
+};
+
+fn joined_urls(servers: &[RedisServer]) -> String {
+    servers.iter().map(RedisServer::url).collect::<Vec<_>>().join(",")
+}
