@@ -1,0 +1,48 @@
+//! The schema. Each migration is one SQL file that both databases run. A released one is never edited.
+
+use sea_orm_migration::prelude::*;
+use sea_orm_migration::sea_orm::DbBackend;
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        macro_rules! files {
+            ($($name:literal),* $(,)?) => {
+                vec![$(Box::new(SqlFile { name: $name, sql: include_str!(concat!("../sql/", $name, ".sql")) })),*]
+            };
+        }
+        files!["0001_templates_and_coupons", "0002_distributions"]
+    }
+}
+
+pub use sea_orm_migration::MigratorTrait;
+
+struct SqlFile {
+    name: &'static str,
+    sql: &'static str,
+}
+
+/// The only types that the two databases spell differently: the placeholder, PostgreSQL's, SQLite's.
+const TYPES: [(&str, &str, &str); 2] = [
+    ("{serial_key}", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "integer PRIMARY KEY AUTOINCREMENT"),
+    // Callers' ids are compared byte by byte, which is quick and cannot change with the system's locale data.
+    ("{exact_text}", r#"text COLLATE "C""#, "text"),
+];
+
+impl MigrationName for SqlFile {
+    fn name(&self) -> &str {
+        self.name
+    }
+}
+
+#[async_trait::async_trait]
+impl MigrationTrait for SqlFile {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        let on_postgres = manager.get_database_backend() == DbBackend::Postgres;
+        let sql = TYPES.iter().fold(self.sql.to_owned(), |sql, (placeholder, postgres, sqlite)| {
+            sql.replace(placeholder, if on_postgres { postgres } else { sqlite })
+        });
+        manager.get_connection().execute_unprepared(&sql).await.map(drop)
+    }
+}

@@ -1,0 +1,193 @@
+//! The values that callers send, as types that cannot hold nonsense.
+
+use chrono::{DateTime, Datelike, SubsecRound, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+/// Declares an integer type that refuses values outside a range.
+macro_rules! bounded_integer {
+    ($(#[$doc:meta])* $name:ident, $range:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(try_from = "i64")]
+        pub struct $name(i64);
+
+        impl $name {
+            pub const RANGE: std::ops::RangeInclusive<i64> = $range;
+
+            pub fn get(self) -> i64 {
+                self.0
+            }
+        }
+
+        impl TryFrom<i64> for $name {
+            type Error = String;
+
+            fn try_from(value: i64) -> Result<Self, String> {
+                if Self::RANGE.contains(&value) {
+                    Ok(Self(value))
+                } else {
+                    Err(format!("must be from {} to {}, not {value}", Self::RANGE.start(), Self::RANGE.end()))
+                }
+            }
+        }
+
+        impl utoipa::ToSchema for $name {}
+
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                utoipa::openapi::ObjectBuilder::new()
+                    .schema_type(utoipa::openapi::Type::Integer)
+                    .minimum(Some(*Self::RANGE.start()))
+                    .maximum(Some(*Self::RANGE.end()))
+                    .into()
+            }
+        }
+    };
+}
+pub(crate) use bounded_integer;
+
+/// Declares a text type with a bounded length, and no control characters but those allowed.
+macro_rules! bounded_text {
+    ($(#[$doc:meta])* $name:ident, $min:literal..=$max:literal, allowing $allowed:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl ToSchema for $name {}
+
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                let text = utoipa::openapi::ObjectBuilder::new().schema_type(utoipa::openapi::Type::String);
+                text.min_length(Some($min)).max_length(Some($max)).into()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                let length = text.chars().count();
+                if !($min..=$max).contains(&length) {
+                    return Err(format!("must have {} to {} characters, not {length}", $min, $max));
+                }
+                match text.chars().find(|c| c.is_control() && !$allowed.contains(*c)) {
+                    Some(c) => Err(format!("must not contain the control character U+{:04X}", u32::from(c))),
+                    None => Ok(Self(text)),
+                }
+            }
+        }
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(text: $name) -> String {
+                text.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+bounded_text!(
+    /// The caller's own name for a shop, customer, order, line, refund or SKU. Compared exactly.
+    ExternalId, 1..=128, allowing ""
+);
+bounded_text!(
+    /// One line of text for people to read.
+    Name, 1..=200, allowing ""
+);
+bounded_text!(
+    /// Text for people to read; it may have several lines.
+    Description, 0..=2000, allowing "\n\r\t"
+);
+
+/// The largest integer that every JSON reader holds exactly.
+pub const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
+
+bounded_integer!(
+    /// A number of coupons.
+    Count, 0..=MAX_SAFE_INTEGER
+);
+bounded_integer!(
+    /// A number of coupons, at least one.
+    PositiveCount, 1..=MAX_SAFE_INTEGER
+);
+
+/// An RFC 3339 time with an offset, in the years 1970 to 9999. It is kept to the microsecond.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+#[schema(value_type = String, format = DateTime)]
+pub struct Time(DateTime<Utc>);
+
+impl Time {
+    /// 9999-12-31T23:59:59Z: later times cannot be written in RFC 3339.
+    pub const LATEST: DateTime<Utc> = DateTime::from_timestamp_secs(253_402_300_799).unwrap();
+
+    pub fn get(self) -> DateTime<Utc> {
+        self.0
+    }
+}
+
+impl TryFrom<String> for Time {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let time = DateTime::parse_from_rfc3339(&text).map_err(
+            |_| "must be an RFC 3339 time with an offset, such as 2031-03-01T00:00:00+01:00 (in a URL, + is %2B)",
+        )?;
+        // Going through a count folds a leap second into the next second, as the databases would.
+        DateTime::from_timestamp_micros(time.timestamp_micros())
+            .filter(|time| time.year() >= 1970 && time.trunc_subsecs(0) <= Self::LATEST)
+            .map(Self)
+            .ok_or("must be in the years 1970 to 9999")
+    }
+}
+
+/// The caller's own notes: any JSON object of up to 4,096 bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "Map<String, Value>")]
+#[schema(value_type = Object)]
+pub struct Metadata(Map<String, Value>);
+
+impl Metadata {
+    pub const MAX_BYTES: usize = 4096;
+    const MAX_DEPTH: usize = 16;
+
+    fn check(value: &Value, depth: usize) -> Result<(), String> {
+        let check_text = |text: &str| if text.contains('\0') { Err("must not contain NUL".to_owned()) } else { Ok(()) };
+        match value {
+            _ if depth > Self::MAX_DEPTH => Err(format!("must be nested at most {} deep", Self::MAX_DEPTH)),
+            Value::String(text) => check_text(text),
+            Value::Array(items) => items.iter().try_for_each(|item| Self::check(item, depth + 1)),
+            Value::Object(fields) => {
+                fields.iter().try_for_each(|(name, item)| check_text(name).and_then(|()| Self::check(item, depth + 1)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl TryFrom<Map<String, Value>> for Metadata {
+    type Error = String;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, String> {
+        let object = Value::Object(fields.clone());
+        Self::check(&object, 0)?;
+        if object.to_string().len() > Self::MAX_BYTES {
+            return Err(format!("must be at most {} bytes of JSON", Self::MAX_BYTES));
+        }
+        Ok(Self(fields))
+    }
+}

@@ -1,0 +1,154 @@
+//! A template: the terms, stock and state that its coupons are issued from.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::input::Metadata;
+use crate::money::Discount;
+
+/// What a cart line is, and so which coupons can discount it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::EnumString,
+    strum::AsRefStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LineKind {
+    #[default]
+    Goods,
+    Shipping,
+}
+
+/// What a template promises its customers. All of it is public.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Terms {
+    /// Null for a platform template, which covers every shop.
+    pub shop_id: Option<String>,
+    pub name: String,
+    pub description: String,
+    pub currency: String,
+    pub discount: Discount,
+    pub applies_to: LineKind,
+    /// Null when the template covers every SKU.
+    pub sku_count: Option<i64>,
+    pub min_spend: i64,
+    /// Null when unlimited.
+    pub per_customer_limit: Option<i64>,
+    pub claimable: bool,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    pub valid_for_seconds: Option<i64>,
+    pub restore_on_refund: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = TemplateState)]
+pub struct Template {
+    pub id: Uuid,
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// Null when unlimited.
+    pub stock: Option<i64>,
+    pub issued: i64,
+    /// The cap on the discount held or spent; null when there is none.
+    pub budget: Option<i64>,
+    /// The discount held or spent. Only a template with a budget counts it.
+    pub budget_used: i64,
+    pub pinned: bool,
+    pub paused: bool,
+    /// When the template was ended by hand, ahead of `ends_at`.
+    pub ended_at: Option<DateTime<Utc>>,
+    pub metadata: Metadata,
+    /// Grows with each change by a merchant.
+    pub version: i64,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TemplateStatus {
+    Scheduled,
+    Active,
+    Paused,
+    Ended,
+}
+
+impl Template {
+    pub fn status_at(&self, now: DateTime<Utc>) -> TemplateStatus {
+        if self.ended_at.is_some() || now >= self.terms.ends_at {
+            TemplateStatus::Ended
+        } else if self.paused {
+            TemplateStatus::Paused
+        } else if now < self.terms.starts_at {
+            TemplateStatus::Scheduled
+        } else {
+            TemplateStatus::Active
+        }
+    }
+
+    /// `None` when the stock is unlimited.
+    pub fn remaining(&self) -> Option<i64> {
+        self.stock.map(|stock| stock - self.issued)
+    }
+
+    pub fn merchant_view(self, now: DateTime<Utc>) -> MerchantTemplate {
+        MerchantTemplate { status: self.status_at(now), remaining: self.remaining(), template: self }
+    }
+
+    pub fn public_view(&self, now: DateTime<Utc>, stale: bool) -> PublicTemplate<'_> {
+        PublicTemplate {
+            id: self.id,
+            terms: &self.terms,
+            status: self.status_at(now),
+            paused: self.paused,
+            stock: self.stock,
+            issued: self.issued,
+            remaining: self.remaining(),
+            created_at: self.created_at,
+            stale,
+        }
+    }
+}
+
+/// A template as its merchant sees it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Template)]
+pub struct MerchantTemplate {
+    #[serde(flatten)]
+    pub template: Template,
+    pub status: TemplateStatus,
+    /// Null when the stock is unlimited.
+    pub remaining: Option<i64>,
+}
+
+/// A template as anybody may see it: no budget and no metadata.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PublicTemplate<'a> {
+    pub id: Uuid,
+    #[serde(flatten)]
+    pub terms: &'a Terms,
+    pub status: TemplateStatus,
+    pub paused: bool,
+    pub stock: Option<i64>,
+    pub issued: i64,
+    /// Trails by at most 2 seconds. Null when the stock is unlimited.
+    pub remaining: Option<i64>,
+    pub created_at: DateTime<Utc>,
+    /// Present, and true, when the database could not be asked and this is the last good copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
+}

@@ -1,0 +1,39 @@
+CREATE TABLE distributions (
+    id uuid PRIMARY KEY,
+    template_id uuid NOT NULL REFERENCES templates (id),
+    shop_id {exact_text},
+    -- Null while the file is being stored: until then nobody sees the distribution, and nothing is granted.
+    status text,
+    -- SHA-256 of the file and of the options that chose its ids.
+    file_hash bytea NOT NULL,
+    row_count bigint NOT NULL,
+    granted bigint NOT NULL,
+    skipped bigint NOT NULL,
+    rejected bigint NOT NULL,
+    next_chunk integer NOT NULL,
+    -- When the sweeper should look at it; null once there is nothing left to do.
+    due_at timestamptz,
+    trace_parent text,
+    finished_at timestamptz,
+    version bigint NOT NULL,
+    created_at timestamptz NOT NULL
+);
+CREATE INDEX distributions_by_template ON distributions (template_id, id);
+CREATE INDEX distributions_by_shop ON distributions (shop_id, id);
+CREATE INDEX distributions_due ON distributions (due_at) WHERE due_at IS NOT NULL;
+
+-- Rows that are still to be served, as a JSON array of [number, customer id, reason].
+CREATE TABLE distribution_chunks (
+    distribution_id uuid NOT NULL REFERENCES distributions (id),
+    number integer NOT NULL,
+    content text NOT NULL,
+    PRIMARY KEY (distribution_id, number)
+);
+
+-- The rows of a served chunk that were not granted, in the same form.
+CREATE TABLE distribution_reports (
+    distribution_id uuid NOT NULL REFERENCES distributions (id),
+    number integer NOT NULL,
+    content text NOT NULL,
+    PRIMARY KEY (distribution_id, number)
+);
