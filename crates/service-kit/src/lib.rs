@@ -1,0 +1,11 @@
+//! What every service needs and no coupon rule does: settings, telemetry, HTTP conventions and shutdown.
+
+pub mod host;
+pub mod http;
+mod ops;
+pub mod settings;
+pub mod telemetry;
+
+pub use host::Host;
+pub use http::problem::Problem;
+pub use settings::Settings;

@@ -1,0 +1,216 @@
+//! The life of a process: start its servers and jobs, wait for a signal, then drain.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::web::ServiceConfig;
+use actix_web::{App, HttpServer};
+use anyhow::{Context, anyhow};
+use futures_util::FutureExt;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::http::observe::Observer;
+use crate::ops::{Dependency, Ops};
+use crate::settings::{Settings, SettingsFile, local_url};
+use crate::telemetry::Telemetry;
+
+/// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
+const DRAIN_SECONDS: u64 = 20;
+/// Longer than the 60 seconds after which common load balancers drop an idle connection, so that they close first.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Host {
+    settings: Arc<Settings>,
+    stopping: CancellationToken,
+    tasks: JoinSet<anyhow::Result<()>>,
+    dependencies: Vec<Dependency>,
+    banner: Vec<String>,
+    hints: Vec<String>,
+}
+
+/// Whether a repeating job should run again at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    Cleared,
+    Remains,
+}
+
+impl Backlog {
+    pub fn remains_if(more: bool) -> Self {
+        if more { Self::Remains } else { Self::Cleared }
+    }
+}
+
+/// Runs a program to its end with settings, telemetry and a runtime, and prints its error, if any.
+pub fn run_command(
+    name: &'static str,
+    file: &SettingsFile,
+    command: impl AsyncFnOnce(Arc<Settings>) -> anyhow::Result<ExitCode>,
+) -> ExitCode {
+    let run = || {
+        // An error here means that a provider is installed already, which is all that is wanted.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the database driver links it anyway")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let settings = Arc::new(file.load()?);
+        let _telemetry = Telemetry::start(name, &settings)?;
+        let runtime = tokio::runtime::Runtime::new()?;
+        let outcome = runtime.block_on(command(settings));
+        runtime.shutdown_timeout(Duration::from_secs(1));
+        outcome
+    };
+    run().unwrap_or_else(|error| {
+        eprintln!("{name}: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Runs whatever `start` puts on the host, until SIGTERM or SIGINT.
+pub fn run_service(
+    name: &'static str,
+    file: &SettingsFile,
+    start: impl AsyncFnOnce(&mut Host) -> anyhow::Result<()>,
+) -> ExitCode {
+    run_command(name, file, async |settings| {
+        let mut host = Host {
+            settings,
+            stopping: CancellationToken::new(),
+            tasks: JoinSet::new(),
+            dependencies: Vec::new(),
+            banner: Vec::new(),
+            hints: Vec::new(),
+        };
+        let ops = Ops::install(&mut host)?;
+        start(&mut host).await?;
+        let dependencies = std::mem::take(&mut host.dependencies);
+        ops.serve(&mut host, dependencies)?;
+        host.run().await.map(|()| ExitCode::SUCCESS)
+    })
+}
+
+impl Host {
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.clone()
+    }
+
+    /// Cancelled when the process starts to drain.
+    pub fn stopping(&self) -> CancellationToken {
+        self.stopping.clone()
+    }
+
+    /// Serves HTTP, and returns the URL. `name` is the section that holds the `listen` setting.
+    pub fn serve(
+        &mut self,
+        name: &'static str,
+        address: SocketAddr,
+        workers: Option<NonZeroUsize>,
+        routes: impl Fn(&mut ServiceConfig) + Clone + Send + 'static,
+    ) -> anyhow::Result<String> {
+        let tracing = &self.settings.tracing;
+        let sample_ratio = tracing.otlp_endpoint.as_ref().map(|_| tracing.sample_ratio);
+        let app = move || {
+            let observer = Observer::new(name, sample_ratio);
+            App::new()
+                .configure(crate::http::conventions)
+                .configure(routes.clone())
+                .wrap_fn(move |request, service| observer.observe(request, service))
+        };
+        let server = HttpServer::new(app)
+            .workers(workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get))
+            .tcp_nodelay(true)
+            .keep_alive(KEEP_ALIVE)
+            .client_request_timeout(HEADERS_TIMEOUT)
+            .backlog(4096)
+            .shutdown_signal(self.stopping().cancelled_owned())
+            .shutdown_timeout(DRAIN_SECONDS)
+            .bind(address)
+            .with_context(|| format!("cannot listen on {address}; {name}.listen chooses another address"))?;
+        let url = local_url(server.addrs().first().copied().unwrap_or(address));
+        self.banner.push(format!("  {name:<8}{url}"));
+        self.tasks.spawn(server.run().map(|outcome| Ok(outcome?)));
+        Ok(url)
+    }
+
+    /// Runs a task that must last until [`Host::stopping`]. If it ends sooner, the process stops with a failure.
+    pub fn spawn(&mut self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(task.map(Ok));
+    }
+
+    /// Runs a job now, and again after each pause. A job must be safe to abandon at any await.
+    pub fn repeat<State, Pass, Error>(
+        &mut self,
+        name: &'static str,
+        pause: Duration,
+        state: State,
+        job: impl Fn(State) -> Pass + Send + 'static,
+    ) where
+        State: Clone + Send + 'static,
+        Pass: Future<Output = Result<Backlog, Error>> + Send,
+        Error: Display + Send,
+    {
+        let failures = metrics::counter!("job_failures_total", "job" => name);
+        let passes = async move {
+            let mut failing = false;
+            loop {
+                let outcome = job(state.clone()).await;
+                // Only changes are logged, so that an outage does not bury its own cause.
+                match &outcome {
+                    Err(error) if !failing => tracing::warn!(job = name, %error, "job failed; it will keep trying"),
+                    Ok(_) if failing => tracing::info!(job = name, "job works again"),
+                    _ => {}
+                }
+                failing = outcome.is_err();
+                failures.increment(failing.into());
+                if !matches!(outcome, Ok(Backlog::Remains)) {
+                    tokio::time::sleep(pause).await;
+                }
+            }
+        };
+        self.spawn(self.stopping().run_until_cancelled_owned(passes).map(drop));
+    }
+
+    /// Adds a line to `/readyz`. The process is unready without a `required` dependency, and degraded without another.
+    pub fn depend_on<Probe>(
+        &mut self,
+        name: &'static str,
+        required: bool,
+        probe: impl Fn() -> Probe + Send + Sync + 'static,
+    ) where
+        Probe: Future<Output = bool> + Send + 'static,
+    {
+        self.dependencies.push(Dependency { name, required, probe: Box::new(move || probe().boxed()) });
+    }
+
+    /// Adds a paragraph to what is printed once everything listens.
+    pub fn hint(&mut self, text: String) {
+        self.hints.push(text);
+    }
+
+    async fn run(mut self) -> anyhow::Result<()> {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let hints: String = self.hints.iter().map(|hint| format!("\n{hint}\n")).collect();
+        // A closed standard output is no reason to stop serving.
+        let _ = write!(std::io::stdout(), "Couponry is ready.\n{}\n{hints}", self.banner.join("\n"));
+
+        let outcome = tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+            Some(ended) = self.tasks.join_next() => Err(anyhow!("a server or job ended by itself: {ended:?}")),
+        };
+        tracing::info!("draining");
+        self.stopping.cancel();
+        let drained = async { while self.tasks.join_next().await.is_some() {} };
+        if tokio::time::timeout(Duration::from_secs(DRAIN_SECONDS + 2), drained).await.is_err() {
+            tracing::warn!("some work was abandoned; whatever it had not committed is rolled back");
+        }
+        outcome
+    }
+}

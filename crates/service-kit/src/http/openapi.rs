@@ -1,0 +1,62 @@
+//! Mounts an API's routes together with the OpenAPI document made from them, so that the two cannot differ.
+
+use actix_web::HttpResponse;
+use actix_web::http::header::ContentType;
+use actix_web::web::{self, Bytes, ServiceConfig};
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, Type};
+use utoipa::{PartialSchema, ToSchema};
+pub use utoipa_actix_web::service_config::ServiceConfig as Routes;
+
+use super::idempotency;
+use super::page::Limit;
+use super::problem::{Details, PROBLEM_JSON};
+
+/// Adds `routes`, and `/openapi.json`: `base` with those routes and the conventions that all routes share.
+pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Routes)) {
+    use utoipa_actix_web::AppExt;
+    let (_, mut document) = actix_web::App::new().into_utoipa_app().openapi(base).configure(&routes).split_for_parts();
+    add_conventions(&mut document);
+    let json = Bytes::from(document.to_pretty_json().unwrap_or_default());
+    let serve = move || std::future::ready(HttpResponse::Ok().insert_header(ContentType::json()).body(json.clone()));
+    config.route("/openapi.json", web::get().to(serve));
+    routes(&mut Routes::new(config));
+}
+
+fn add_conventions(document: &mut OpenApi) {
+    let components = document.components.get_or_insert_default();
+    components.schemas.insert(Details::name().into(), Details::schema());
+    components.schemas.insert(Limit::name().into(), Limit::schema());
+    let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build();
+    components.add_security_scheme("bearer", SecurityScheme::Http(bearer));
+    document.security = Some(vec![SecurityRequirement::new("bearer", [""; 0])]);
+
+    for path in document.paths.paths.values_mut() {
+        // A POST that writes nothing says so with this tag.
+        let writes = |post: &&mut Operation| !post.tags.iter().flatten().any(|tag| tag == "read-only");
+        if let Some(post) = path.post.as_mut().filter(writes) {
+            add_idempotency_key(post);
+        }
+        [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten().for_each(add_problems);
+    }
+}
+
+fn add_idempotency_key(operation: &mut Operation) {
+    let key = ObjectBuilder::new().schema_type(Type::String).min_length(Some(1));
+    let header = ParameterBuilder::new()
+        .name(idempotency::HEADER)
+        .parameter_in(ParameterIn::Header)
+        .required(Required::False)
+        .description(Some("For at least 24 hours, the same request with this key gets the first successful reply."))
+        .schema(Some(key.max_length(Some(idempotency::MAX_KEY_BYTES))));
+    operation.parameters.get_or_insert_default().push(header.build().into());
+}
+
+fn add_problems(operation: &mut Operation) {
+    for (statuses, description) in [("4XX", "Refused; nothing changed."), ("5XX", "Failed; safe to retry.")] {
+        let problem = Content::new(Some(Ref::from_schema_name(Details::name())));
+        let response = ResponseBuilder::new().description(description).content(PROBLEM_JSON, problem);
+        operation.responses.responses.insert(statuses.to_owned(), response.build().into());
+    }
+}

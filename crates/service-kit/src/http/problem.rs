@@ -1,0 +1,152 @@
+//! Errors as RFC 9457 problems.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use actix_web::http::{StatusCode, header};
+use actix_web::{HttpResponse, ResponseError};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+pub const PROBLEM_JSON: &str = "application/problem+json";
+
+/// Boxed, so that a `Result` with it stays small on the paths that succeed.
+#[derive(Clone, Debug)]
+pub struct Problem(Box<Details>);
+
+/// An RFC 9457 problem.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub(crate) struct Details {
+    /// Always `about:blank`; `code` tells problems apart.
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    /// Stable, and meant for programs.
+    code: Cow<'static, str>,
+    /// For people; its wording may change.
+    detail: Cow<'static, str>,
+    /// With `invalid_request`: the field, parameter or header at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    extensions: Map<String, Value>,
+    #[serde(skip)]
+    retry_after_seconds: Option<u64>,
+    #[serde(skip)]
+    cause: Option<String>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: impl Into<Cow<'static, str>>, detail: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(Details {
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            code: code.into(),
+            detail: detail.into(),
+            field: None,
+            extensions: Map::new(),
+            retry_after_seconds: None,
+            cause: None,
+        }))
+    }
+
+    pub fn unreadable(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "unreadable_request", detail)
+    }
+
+    pub fn too_large(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail)
+    }
+
+    pub fn invalid(field: impl Into<String>, reason: impl Display) -> Self {
+        let field = field.into();
+        let mut problem = Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_request", format!("{field}: {reason}"));
+        problem.0.field = Some(field);
+        problem
+    }
+
+    /// Names the field at which deserialising stopped.
+    pub(crate) fn invalid_at(path: &serde_path_to_error::Path, reason: &str) -> Self {
+        /// Serde quotes the offending value, which may be megabytes long.
+        const MAX_CHARS: usize = 600;
+        let mut names = Vec::from_iter(path.iter().next().map(|_| path.to_string()));
+        // For these two, the path ends at the object, and only the message has the field.
+        let named = ["missing field `", "duplicate field `"].iter().find_map(|start| reason.strip_prefix(start));
+        names.extend(named.and_then(|rest| rest.split('`').next()).map(str::to_owned));
+        let field = if names.is_empty() { "body".to_owned() } else { names.join(".") };
+        let cut = |text: &str| text.chars().take(MAX_CHARS).collect::<String>();
+        Self::invalid(cut(&field), cut(reason))
+    }
+
+    pub fn not_found(resource: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("{resource}_not_found"), format!("There is no such {resource}."))
+    }
+
+    /// Too much work is waiting. Nothing was done.
+    pub fn overloaded() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", "Too many requests are waiting; try again shortly.")
+            .retry_after(1)
+    }
+
+    /// Something that the request needs did not answer. A write may or may not have been committed.
+    pub fn unavailable(cause: impl Display) -> Self {
+        let detail = "The database did not answer in time; try again, with the same Idempotency-Key for a write.";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(1).caused_by(cause)
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        let detail = "Something went wrong on our side; the log has the cause under this reply's X-Request-Id.";
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", detail).caused_by(cause)
+    }
+
+    pub fn retry_after(mut self, seconds: u64) -> Self {
+        self.0.retry_after_seconds = Some(seconds);
+        self
+    }
+
+    /// Adds a member to the reply.
+    pub fn with(mut self, name: &str, value: Value) -> Self {
+        self.0.extensions.insert(name.to_owned(), value);
+        self
+    }
+
+    fn caused_by(mut self, cause: impl Display) -> Self {
+        self.0.cause = Some(format!("{cause:#}"));
+        self
+    }
+
+    /// What goes in the log and never in the reply.
+    pub(crate) fn cause(&self) -> Option<&str> {
+        self.0.cause.as_deref()
+    }
+}
+
+impl Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.code, self.cause().unwrap_or(&self.0.detail))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl ResponseError for Problem {
+    fn status_code(&self) -> StatusCode {
+        StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    fn error_response(&self) -> HttpResponse {
+        let mut reply = HttpResponse::build(self.status_code());
+        reply.insert_header((header::CONTENT_TYPE, header::HeaderValue::from_static(PROBLEM_JSON)));
+        if let Some(seconds) = self.0.retry_after_seconds {
+            reply.insert_header((header::RETRY_AFTER, seconds));
+        }
+        if self.status_code() == StatusCode::UNAUTHORIZED {
+            reply.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
+        }
+        reply.json(&self.0)
+    }
+}

@@ -1,0 +1,168 @@
+//! Settings: an optional TOML file, then the environment. `docs/configuration.md` describes each one.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use config::{Config, Environment, File, FileFormat};
+use secrecy::SecretString;
+use serde::Deserialize;
+
+#[derive(Debug, clap::Args)]
+pub struct SettingsFile {
+    /// A TOML file of settings; COUPONRY_… variables override it
+    #[arg(long, global = true, env = "COUPONRY_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    pub operator_key: Option<SecretString>,
+    pub database: DatabaseSettings,
+    pub redis: RedisSettings,
+    pub cache: CacheSettings,
+    pub kafka: KafkaSettings,
+    pub admin: ListenSettings,
+    pub engine: EngineSettings,
+    pub ops: ListenSettings,
+    pub log: LogSettings,
+    pub tracing: TracingSettings,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DatabaseSettings {
+    pub url: Option<SecretString>,
+    pub max_connections: NonZeroU32,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RedisSettings {
+    pub url: Option<SecretString>,
+    pub prefix: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CacheSettings {
+    pub memory_mib: NonZeroU32,
+    pub filter_keys: NonZeroU64,
+    pub filter_false_positive_rate: f64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KafkaSettings {
+    pub brokers: Option<String>,
+    pub prefix: String,
+    pub partitions: NonZeroU32,
+    /// Passed to librdkafka, with underscores in names read as dots.
+    #[serde(default)]
+    pub properties: BTreeMap<String, SecretString>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListenSettings {
+    pub listen: SocketAddr,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EngineSettings {
+    pub listen: SocketAddr,
+    pub workers: Option<NonZeroUsize>,
+    pub claim_group_size: NonZeroUsize,
+    pub claim_queue_size: NonZeroUsize,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LogSettings {
+    pub level: String,
+    pub format: LogFormat,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TracingSettings {
+    pub otlp_endpoint: Option<String>,
+    pub sample_ratio: f64,
+}
+
+/// A group's keys are bound in one statement, and SQLite takes 32,766 values.
+const MAX_CLAIM_GROUP_SIZE: usize = 4096;
+
+impl SettingsFile {
+    /// Parses the command line of a program that has no other argument.
+    pub fn from_arguments(name: &'static str, about: &'static str) -> Self {
+        use clap::{Args, FromArgMatches};
+        let command = Self::augment_args(clap::Command::new(name).version(env!("CARGO_PKG_VERSION"))).about(about);
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
+
+    pub fn load(&self) -> anyhow::Result<Settings> {
+        let mut sources = Config::builder().add_source(File::from_str(include_str!("defaults.toml"), FileFormat::Toml));
+        if let Some(path) = &self.config {
+            sources = sources.add_source(File::from(path.as_path()).format(FileFormat::Toml));
+        }
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .filter(|(name, value)| is_meant_as_setting(name) && !value.is_empty());
+        let environment = Environment::with_prefix("COUPONRY")
+            .prefix_separator("_")
+            .separator("__")
+            .source(Some(variables.collect()));
+        let settings: Settings = sources
+            .add_source(environment)
+            .build()
+            .and_then(Config::try_deserialize)
+            .context("a setting is wrong (in a variable's name, two underscores follow the section)")?;
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+/// Kubernetes and people's shells define `COUPONRY_…` variables of their own, which must not stop the start.
+/// `COUPONRY_DATABASE_URL` must: ignoring it would quietly put a shop's coupons in SQLite.
+fn is_meant_as_setting(name: &str) -> bool {
+    const SECTIONS: [&str; 8] = ["DATA_", "OPERATOR_", "DATABASE_", "REDIS_", "KAFKA_", "CACHE_", "LOG_", "TRACING_"];
+    name.strip_prefix("COUPONRY_").is_some_and(|name| {
+        name.contains("__") || name.ends_with("_LISTEN") || SECTIONS.iter().any(|section| name.starts_with(section))
+    })
+}
+
+impl Settings {
+    fn check(&self) -> anyhow::Result<()> {
+        ensure!((0.0..=1.0).contains(&self.tracing.sample_ratio), "tracing.sample_ratio must be from 0 to 1");
+        ensure!(
+            self.engine.claim_group_size.get() <= MAX_CLAIM_GROUP_SIZE,
+            "engine.claim_group_size must be at most {MAX_CLAIM_GROUP_SIZE}"
+        );
+        for (name, prefix) in [("kafka.prefix", &self.kafka.prefix), ("redis.prefix", &self.redis.prefix)] {
+            let plain = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+            ensure!(plain && (1..=100).contains(&prefix.len()), "{name} must be 1 to 100 letters, digits, or . _ -");
+        }
+        Ok(())
+    }
+}
+
+/// The URL at which this machine reaches a listener.
+pub fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}
