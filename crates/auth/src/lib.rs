@@ -1,0 +1,8 @@
+//! Who is calling, and what they may do. A handler's argument types are its permissions.
+
+mod access;
+mod authenticator;
+pub mod keys;
+
+pub use access::{Caller, CheckoutAccess, CustomerAccess, OperatorAccess, ShopAccess};
+pub use authenticator::{Authenticator, authenticate};

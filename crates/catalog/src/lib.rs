@@ -1,0 +1,115 @@
+//! Templates, read through the cache: the one lookup that all three services use.
+//!
+//! What is read here may trail the database by two seconds. It is enough to refuse on, and never enough to grant on.
+
+mod entry;
+mod marks;
+mod source;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use cache_core::{Cache, FilterPlan, Hit, Policy, Redis, RedisConfig};
+pub use entry::{CachedTemplate, Lookup};
+use secrecy::ExposeSecret;
+use service_kit::host::Backlog;
+use service_kit::{Host, Problem, Settings};
+use source::TemplateSource;
+use store::Database;
+use uuid::Uuid;
+
+const FILTER_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Catalog {
+    db: Database,
+    redis: Option<Redis>,
+    templates: Cache<TemplateSource>,
+}
+
+impl Catalog {
+    /// Succeeds even while Redis is down. From here on, this process's commits reach the cache before their replies.
+    pub fn open(settings: &Settings, db: &Database) -> anyhow::Result<Self> {
+        let url = settings.redis.url.as_ref();
+        let redis =
+            url.map(|url| Redis::new(RedisConfig::new(url.expose_secret()))).transpose().context("redis.url")?;
+        let filter = FilterPlan::new(settings.cache.filter_keys.get(), settings.cache.filter_false_positive_rate)
+            .context("cache.filter_keys and cache.filter_false_positive_rate")?;
+        let policy = Policy::default()
+            .memory_bytes(u64::from(settings.cache.memory_mib.get()) << 20)
+            .source_concurrency((settings.database.max_connections.get() as usize / 2).max(2));
+        let templates = Cache::builder("templates", TemplateSource(db.clone()))
+            .policy(policy)
+            .redis(redis.clone())
+            .key_prefix(&settings.redis.prefix)
+            .filter(filter)
+            .build()?;
+        let catalog = Self { db: db.clone(), redis, templates };
+        db.send_marks_to(Arc::new(catalog.clone()));
+        Ok(catalog)
+    }
+
+    /// Opens the catalog for a service, which is degraded without its Redis.
+    pub fn open_for(host: &mut Host, db: &Database) -> anyhow::Result<Self> {
+        let catalog = Self::open(&host.settings(), db)?;
+        match catalog.redis.clone() {
+            Some(redis) => host.depend_on("redis", false, move || std::future::ready(redis.is_healthy())),
+            // With no Redis to share a filter in, each process keeps its own.
+            None => catalog.keep_filter(host),
+        }
+        Ok(catalog)
+    }
+
+    /// Starts the jobs that keep the shared cache right. Any number of processes may run them.
+    pub fn maintain(&self, host: &mut Host) {
+        host.repeat("sweep_cache_marks", marks::SWEEP_PAUSE, self.clone(), Self::sweep_marks);
+        if self.redis.is_some() {
+            self.keep_filter(host);
+        }
+    }
+
+    fn keep_filter(&self, host: &mut Host) {
+        host.repeat("keep_filter", FILTER_PAUSE, self.templates.clone(), |templates| async move {
+            templates.keep_filter().await.map(|_| Backlog::Cleared)
+        });
+    }
+
+    pub async fn find(&self, id: Uuid) -> Result<Option<Hit<CachedTemplate>>, Problem> {
+        self.templates.get(&id).await.map_err(unanswered)
+    }
+
+    /// In the order of `ids`, with one round trip for all that this process does not hold.
+    pub async fn find_many(&self, ids: &[Uuid]) -> Result<Vec<Option<Hit<CachedTemplate>>>, Problem> {
+        self.templates.get_many(ids).await.map_err(unanswered)
+    }
+
+    /// [`Catalog::find_many`] for ids that SQL refers to. They may repeat.
+    pub async fn templates_of(&self, ids: impl IntoIterator<Item = Uuid>) -> Result<Templates, Problem> {
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_unstable();
+        ids.dedup();
+        let found = self.find_many(&ids).await?.into_iter().flatten();
+        Ok(Templates(found.map(|hit| (hit.value.id, hit.value)).collect()))
+    }
+}
+
+/// The templates of some coupons, each of which must exist.
+pub struct Templates(HashMap<Uuid, Arc<CachedTemplate>>);
+
+impl Templates {
+    pub fn get(&self, id: Uuid) -> Result<&CachedTemplate, Problem> {
+        self.0
+            .get(&id)
+            .map(|template| &**template)
+            .ok_or_else(|| Problem::internal(format_args!("template {id} is missing")))
+    }
+}
+
+fn unanswered(error: cache_core::Error) -> Problem {
+    match error {
+        cache_core::Error::Overloaded => Problem::overloaded(),
+        error => Problem::unavailable(error),
+    }
+}

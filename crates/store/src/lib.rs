@@ -1,0 +1,27 @@
+//! The tables, and the transactions that more than one service runs. SQL is the only truth: stock, limits and money
+//! are decided here and in no cache.
+//!
+//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, codes, coupons.
+
+pub mod cache_marks;
+pub mod coupons;
+mod database;
+pub mod distributions;
+mod error;
+pub mod idempotency;
+pub mod issuing;
+pub mod outbox;
+pub mod sql;
+pub mod tables;
+pub mod templates;
+mod transaction;
+
+use chrono::{DateTime, SubsecRound, Utc};
+pub use database::Database;
+pub use error::{Error, Result};
+pub use transaction::Txn;
+
+/// The time, to the microsecond that the databases keep, so that a reply equals what is read back later.
+pub fn now() -> DateTime<Utc> {
+    Utc::now().trunc_subsecs(6)
+}

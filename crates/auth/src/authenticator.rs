@@ -1,0 +1,111 @@
+//! Turns the `Authorization` header into a caller.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix_web::body::MessageBody;
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::{StatusCode, header};
+use actix_web::middleware::Next;
+use actix_web::web::Data;
+use actix_web::{HttpMessage, HttpRequest};
+use moka::future::Cache;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
+use service_kit::Problem;
+use store::Database;
+use store::tables::api_key;
+use tokio::sync::Semaphore;
+
+use crate::Caller;
+use crate::keys::hash_secret;
+
+/// Counted from before the read, so a revoked key works for this long at most, even if the database is slow or down.
+const KEY_TRUSTED_FOR: Duration = Duration::from_secs(1);
+const MAX_CACHED_KEYS: u64 = 100_000;
+/// Made-up keys each cost a read. They get few connections, and never those of keys that have worked before.
+const MAX_READS_OF_NEW_KEYS: usize = 2;
+const NEW_KEY_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+struct CheckedKey {
+    caller: Option<Arc<Caller>>,
+    read_at: Instant,
+}
+
+pub struct Authenticator {
+    db: Database,
+    keys: Cache<[u8; 32], CheckedKey>,
+    reads_of_new_keys: Semaphore,
+}
+
+impl Authenticator {
+    pub fn new(db: Database) -> Self {
+        let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
+        Self { db, keys, reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS) }
+    }
+
+    async fn identify(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
+        let hash = hash_secret(secret);
+        let is_fresh = |key: &CheckedKey| key.read_at.elapsed() < KEY_TRUSTED_FOR;
+        let key = match self.keys.get(&hash).await {
+            Some(key) if is_fresh(&key) => key,
+            known => {
+                let has_worked = known.as_ref().is_some_and(|key| key.caller.is_some());
+                if known.is_some() {
+                    self.keys.invalidate(&hash).await;
+                }
+                let read = Box::pin(self.keys.try_get_with(hash, self.read(hash, has_worked))).await;
+                read.map_err(Arc::unwrap_or_clone)?
+            }
+        };
+        key.caller.ok_or_else(|| unauthenticated("The key is unknown or revoked."))
+    }
+
+    async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<CheckedKey, Problem> {
+        let _turn = if has_worked {
+            None
+        } else {
+            let turn = tokio::time::timeout(NEW_KEY_WAIT, self.reads_of_new_keys.acquire()).await;
+            Some(turn.map_err(|_| Problem::overloaded())?)
+        };
+        let read_at = Instant::now();
+        let live = api_key::Column::SecretHash.eq(hash.to_vec()).and(api_key::Column::RevokedAt.is_null());
+        let row = api_key::Entity::find().filter(live).one(&self.db).await.map_err(store::Error::from)?;
+        let caller =
+            row.and_then(|row| Some(Caller { key_id: row.id, role: row.role.parse().ok()?, shop_id: row.shop_id }));
+        Ok(CheckedKey { caller: caller.map(Arc::new), read_at })
+    }
+}
+
+struct Identified(Result<Arc<Caller>, Problem>);
+
+/// Middleware that identifies the caller before any extractor runs, so that a stranger hears 401 and nothing about
+/// what else is wrong with the request. The access types do the refusing.
+pub async fn authenticate(
+    authenticator: Data<Authenticator>,
+    request: ServiceRequest,
+    next: Next<impl MessageBody>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    if let Some(secret) = bearer(request.request()) {
+        let identified = Identified(authenticator.identify(secret).await);
+        request.extensions_mut().insert(identified);
+    }
+    next.call(request).await
+}
+
+fn bearer(request: &HttpRequest) -> Option<&[u8]> {
+    let (scheme, secret) =
+        request.headers().get(header::AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"bearer ").then(|| secret.trim_ascii())
+}
+
+pub(crate) fn caller_of(request: &HttpRequest) -> Result<Arc<Caller>, Problem> {
+    match request.extensions().get::<Identified>() {
+        Some(Identified(caller)) => caller.clone(),
+        None => Err(unauthenticated("Send a key in the header `Authorization: Bearer …`.")),
+    }
+}
+
+fn unauthenticated(detail: &'static str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", detail)
+}

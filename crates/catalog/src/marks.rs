@@ -1,0 +1,74 @@
+//! Tells the cache about committed changes: at once, and again from the marks that they left.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use service_kit::host::Backlog;
+use store::cache_marks::{Mark, MarkKind, MarkListener};
+use store::sql;
+use store::tables::cache_mark::{Column, Entity};
+
+use crate::Catalog;
+
+pub(crate) const SWEEP_PAUSE: Duration = Duration::from_millis(500);
+const MARKS_PER_SWEEP: u64 = 5000;
+const MARKS_AT_ONCE: usize = 8;
+
+#[async_trait::async_trait]
+impl MarkListener for Catalog {
+    async fn committed(&self, mark: &Mark) {
+        if let Err(error) = self.apply(mark).await {
+            tracing::debug!(%error, template_id = %mark.template_id, "left to the sweeper");
+        }
+    }
+}
+
+impl Catalog {
+    async fn apply(&self, mark: &Mark) -> Result<(), cache_core::Error> {
+        let id = mark.template_id;
+        match mark.kind {
+            MarkKind::Created => {
+                self.templates.seed(&id).await?;
+                self.templates.warm(&[id]).await.map(drop)
+            }
+            MarkKind::Changed => self.templates.invalidate(&id).await,
+            MarkKind::Counted => self.templates.expire(&id).await,
+        }
+    }
+
+    pub(crate) async fn sweep_marks(self) -> anyhow::Result<Backlog> {
+        let rows = Entity::find().order_by_asc(Column::Id).limit(MARKS_PER_SWEEP).all(&self.db).await?;
+        let backlog = Backlog::remains_if(rows.len() as u64 == MARKS_PER_SWEEP);
+        let mut marks: HashMap<Mark, Vec<i64>> = HashMap::new();
+        for row in rows {
+            let id = row.id;
+            marks.entry(row.into()).or_default().push(id);
+        }
+
+        let catalog = &self;
+        let mut outcomes = stream::iter(marks)
+            .map(|(mark, ids)| async move { (catalog.apply(&mark).await, ids) })
+            .buffer_unordered(MARKS_AT_ONCE);
+        let (mut done, mut failure) = (Vec::new(), None);
+        while let Some((outcome, mut ids)) = outcomes.next().await {
+            if let Err(error) = outcome {
+                // One mark says as much as many, so a long outage leaves one for each template and no more.
+                ids.pop();
+                failure = Some(error);
+            }
+            done.append(&mut ids);
+        }
+
+        // By exact id: a mark with a lower id may have committed since the read.
+        let done = &done;
+        if !done.is_empty() {
+            let delete = |txn| async move {
+                Ok(Entity::delete_many().filter(sql::any_of(&txn, Column::Id, done.clone())).exec(&txn).await?)
+            };
+            self.db.write(delete).await?;
+        }
+        failure.map_or(Ok(backlog), |error| Err(error.into()))
+    }
+}

@@ -1,0 +1,166 @@
+//! The connection to Kafka: its topics, and a producer that waits for every replica.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rdkafka::ClientConfig;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
+use secrecy::ExposeSecret;
+use service_kit::Host;
+use service_kit::host::Backlog;
+use service_kit::settings::KafkaSettings;
+
+const WATCH_PAUSE: Duration = Duration::from_secs(2);
+const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long the producer tries. The outbox row outlives that, and is sent again.
+pub(crate) const DELIVERY_TIMEOUT: Duration = Duration::from_secs(8);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Distribution,
+    Events,
+    DeadLetters,
+}
+
+impl Topic {
+    const ALL: [Self; 3] = [Self::Distribution, Self::Events, Self::DeadLetters];
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Distribution => "distribution.v1",
+            Self::Events => "events.v1",
+            Self::DeadLetters => "dead-letters.v1",
+        }
+    }
+}
+
+pub(crate) struct Outgoing {
+    pub key: Vec<u8>,
+    pub payload: Vec<u8>,
+    pub headers: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone)]
+pub struct Kafka(Arc<Clients>);
+
+struct Clients {
+    config: ClientConfig,
+    prefix: String,
+    partitions: i32,
+    producer: FutureProducer,
+    admin: AdminClient<DefaultClientContext>,
+    reachable: AtomicBool,
+}
+
+impl Kafka {
+    /// `None` when no brokers are set. Nothing is contacted yet.
+    pub fn open(settings: &KafkaSettings) -> anyhow::Result<Option<Self>> {
+        let Some(brokers) = &settings.brokers else { return Ok(None) };
+        let mut config = ClientConfig::new();
+        config
+            .set("bootstrap.servers", brokers)
+            .set("client.id", "couponry")
+            .set("socket.nagle.disable", "true")
+            .set("reconnect.backoff.max.ms", "2000")
+            // A topic that is created after its consumer started is otherwise noticed five minutes later.
+            .set("topic.metadata.refresh.interval.ms", "3000");
+        for (name, value) in &settings.properties {
+            config.set(name.replace('_', "."), value.expose_secret());
+        }
+        let producer = config
+            .clone()
+            .set("enable.idempotence", "true")
+            .set("compression.type", "lz4")
+            .set("linger.ms", "2")
+            .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
+            .create()
+            .map_err(without_values)?;
+        Ok(Some(Self(Arc::new(Clients {
+            admin: config.create().map_err(without_values)?,
+            config,
+            prefix: settings.prefix.clone(),
+            partitions: settings.partitions.get().try_into().context("kafka.partitions")?,
+            producer,
+            reachable: AtomicBool::new(false),
+        }))))
+    }
+
+    pub fn topic_name(&self, topic: Topic) -> String {
+        format!("{}.{}", self.0.prefix, topic.suffix())
+    }
+
+    pub(crate) fn config(&self) -> ClientConfig {
+        self.0.config.clone()
+    }
+
+    /// Keeps the topics in being, and reports on the brokers to `/readyz`.
+    pub(crate) fn watch(&self, host: &mut Host) {
+        let kafka = self.clone();
+        host.depend_on("kafka", false, move || std::future::ready(kafka.is_reachable()));
+        host.repeat("watch_kafka", WATCH_PAUSE, self.clone(), |kafka| async move {
+            let outcome = kafka.create_missing_topics().await;
+            kafka.0.reachable.store(outcome.is_ok(), Ordering::Relaxed);
+            outcome.map(|()| Backlog::Cleared)
+        });
+    }
+
+    pub(crate) fn is_reachable(&self) -> bool {
+        self.0.reachable.load(Ordering::Relaxed)
+    }
+
+    async fn create_missing_topics(&self) -> anyhow::Result<()> {
+        let producer = self.0.producer.clone();
+        let metadata =
+            tokio::task::spawn_blocking(move || producer.client().fetch_metadata(None, METADATA_TIMEOUT)).await??;
+        let mut missing = Topic::ALL.map(|topic| self.topic_name(topic)).to_vec();
+        missing.retain(|name| metadata.topics().iter().all(|topic| topic.name() != name));
+        drop(metadata);
+        if missing.is_empty() {
+            return Ok(());
+        }
+        // -1 asks for the broker's default replication factor.
+        let topics: Vec<_> =
+            missing.iter().map(|name| NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(-1))).collect();
+        let options =
+            AdminOptions::new().request_timeout(Some(DELIVERY_TIMEOUT)).operation_timeout(Some(METADATA_TIMEOUT));
+        for outcome in self.0.admin.create_topics(&topics, &options).await? {
+            match outcome {
+                Ok(_) | Err((_, RDKafkaErrorCode::TopicAlreadyExists)) => {}
+                Err((name, error)) => bail!("cannot create the topic {name}: {error}"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Succeeds once the brokers have every message. After a failure, any of them may have arrived.
+    pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<()> {
+        let name = self.topic_name(topic);
+        let mut deliveries = Vec::with_capacity(messages.len());
+        for message in messages {
+            let headers = (message.headers.iter())
+                .fold(OwnedHeaders::new(), |headers, (key, value)| headers.insert(Header { key, value: Some(value) }));
+            let record = FutureRecord::to(&name).key(&message.key).payload(&message.payload).headers(headers);
+            deliveries.push(self.0.producer.send_result(record).map_err(|(error, _)| error)?);
+        }
+        for delivery in deliveries {
+            delivery.await?.map_err(|(error, _)| error)?;
+        }
+        Ok(())
+    }
+}
+
+/// librdkafka's complaint about a property quotes its value, which may be a password.
+pub(crate) fn without_values(error: KafkaError) -> anyhow::Error {
+    match error {
+        KafkaError::ClientConfig(_, _, name, _) => {
+            anyhow::anyhow!("kafka.properties: {name} is unknown or has a wrong value")
+        }
+        error => anyhow::Error::new(error).context("kafka"),
+    }
+}

@@ -1,0 +1,64 @@
+//! Marks: what the cache must be told about a change. A mark commits with its change, the writer acts on it at once,
+//! and the sweeper acts on it again in case the writer died or could not reach Redis.
+
+use std::sync::Arc;
+
+use domain::template::Template;
+use sea_orm::ActiveValue::{NotSet, Set};
+use uuid::Uuid;
+
+use crate::tables::cache_mark;
+use crate::{Database, Result, Txn, sql};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum MarkKind {
+    Created,
+    /// The cached copy is wrong, and must not be served again.
+    Changed,
+    /// Only a counter moved. This is left to the sweeper, so that a sale refreshes the cache twice a second and not
+    /// once for each coupon.
+    Counted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Mark {
+    pub template_id: Uuid,
+    pub shop_id: Option<String>,
+    pub kind: MarkKind,
+}
+
+#[async_trait::async_trait]
+pub trait MarkListener: Send + Sync {
+    /// Called after the commit and before the reply. A failure is the sweeper's to make good.
+    async fn committed(&self, mark: &Mark);
+}
+
+impl Database {
+    /// Only the first listener counts: a process has one catalog.
+    pub fn send_marks_to(&self, listener: Arc<dyn MarkListener>) {
+        self.0.mark_listener.get_or_init(|| listener);
+    }
+}
+
+pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()> {
+    let mark = Mark { template_id: template.id, shop_id: template.terms.shop_id.clone(), kind };
+    let row = cache_mark::ActiveModel {
+        id: NotSet,
+        template_id: Set(mark.template_id),
+        shop_id: Set(mark.shop_id.clone()),
+        kind: Set(kind.as_ref().to_owned()),
+    };
+    sql::insert(txn, [row]).await?;
+    if kind != MarkKind::Counted {
+        txn.after_commit(|after| after.marks.push(mark));
+    }
+    Ok(())
+}
+
+impl From<cache_mark::Model> for Mark {
+    fn from(row: cache_mark::Model) -> Self {
+        // A kind from a later version is met with the strongest remedy.
+        Self { template_id: row.template_id, shop_id: row.shop_id, kind: row.kind.parse().unwrap_or(MarkKind::Changed) }
+    }
+}

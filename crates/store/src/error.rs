@@ -1,0 +1,97 @@
+//! Why a use case did not happen, and the problem that tells the caller.
+
+use actix_web::http::StatusCode;
+use domain::draft::ChangeError;
+use domain::{Invalid, Refusal};
+use sea_orm::{DbErr, RuntimeErr, SqlErr, sqlx};
+use service_kit::Problem;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// Unknown, or somebody else's: callers are not told which.
+    #[error("there is no such {0}")]
+    NotFound(&'static str),
+    #[error("This Idempotency-Key was used for a different request.")]
+    IdempotencyKeyReused,
+    #[error(transparent)]
+    Database(#[from] DbErr),
+}
+
+impl Error {
+    /// The transaction lost a race and was rolled back; run again, it will see the winner.
+    pub(crate) fn lost_a_race(&self) -> bool {
+        let Self::Database(error) = self else { return false };
+        matches!(error.sql_err(), Some(SqlErr::UniqueConstraintViolation(_)))
+            || matches!(sql_state(error).as_deref(), Some("40001" | "40P01"))
+    }
+
+    /// The database is down, slow or full: nothing is wrong with the request itself.
+    pub fn is_outage(&self) -> bool {
+        /// Connection, rolled back, out of resources, lock timeout, shutdown or statement timeout, read-only or idle.
+        const POSTGRES_CLASSES: [&str; 6] = ["08", "40", "53", "55", "57", "25"];
+        /// Busy, locked, I/O error, full.
+        const SQLITE_CODES: [u32; 4] = [5, 6, 10, 13];
+        let Self::Database(error) = self else { return false };
+        match (sql_state(error), driver_error(error)) {
+            (Some(state), _) if state.len() == 5 => POSTGRES_CLASSES.iter().any(|class| state.starts_with(class)),
+            (Some(code), _) => code.parse::<u32>().is_ok_and(|code| SQLITE_CODES.contains(&(code & 0xff))),
+            (None, Some(sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut)) => true,
+            _ => matches!(error, DbErr::Conn(_) | DbErr::ConnectionAcquire(_)),
+        }
+    }
+}
+
+fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
+    match error {
+        DbErr::Conn(RuntimeErr::SqlxError(error))
+        | DbErr::Exec(RuntimeErr::SqlxError(error))
+        | DbErr::Query(RuntimeErr::SqlxError(error)) => Some(error),
+        _ => None,
+    }
+}
+
+fn sql_state(error: &DbErr) -> Option<String> {
+    Some(driver_error(error)?.as_database_error()?.code()?.into_owned())
+}
+
+impl From<ChangeError> for Error {
+    fn from(error: ChangeError) -> Self {
+        match error {
+            ChangeError::Refused(refusal) => refusal.into(),
+            ChangeError::Invalid(invalid) => invalid.into(),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        DbErr::Json(error.to_string()).into()
+    }
+}
+
+impl From<strum::ParseError> for Error {
+    fn from(_: strum::ParseError) -> Self {
+        DbErr::Type("a stored state is unknown to this version".to_owned()).into()
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
+            Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
+            Error::NotFound(resource) => Problem::not_found(resource),
+            Error::IdempotencyKeyReused => {
+                Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())
+            }
+            Error::Database(_) if error.is_outage() => Problem::unavailable(error),
+            Error::Database(_) => Problem::internal(error),
+        }
+    }
+}

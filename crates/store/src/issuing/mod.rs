@@ -1,0 +1,144 @@
+//! The one way in which coupons are issued. Claims, codes, grants and files all come through here.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use domain::Refusal;
+use domain::coupon::{Coupon, CouponBatch, CouponSource};
+use domain::event::Announcement;
+use domain::issuing::Allotment;
+use domain::template::Template;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Value};
+use service_kit::telemetry::current_trace_parent;
+use uuid::Uuid;
+
+use crate::cache_marks::{self, MarkKind};
+use crate::outbox::{self, Lane};
+use crate::tables::template;
+use crate::{Result, Txn, sql, templates};
+
+/// A locked template. While it exists, nobody else can issue the template or change it.
+pub struct Issuer<'t> {
+    txn: &'t Txn,
+    template: Template,
+    now: DateTime<Utc>,
+}
+
+impl<'t> Issuer<'t> {
+    pub async fn lock(txn: &'t Txn, template_id: Uuid) -> Result<Self> {
+        let template = templates::lock(txn, template_id).await?;
+        // The clock is read after the wait for the lock, so that waiting cannot carry a claim past the end.
+        Ok(Self { txn, template, now: crate::now() })
+    }
+
+    pub fn template(&self) -> &Template {
+        &self.template
+    }
+
+    /// Issues a coupon to each customer in turn, for as long as the rules allow, and gives each one's outcome.
+    /// `source_id` is the distribution or the code behind them.
+    pub async fn issue(
+        &mut self,
+        source: CouponSource,
+        source_id: Option<Uuid>,
+        customers: &[&str],
+    ) -> Result<Vec<Result<Coupon, Refusal>>> {
+        let mut allotment = allotment(self.txn, &self.template, source, self.now, customers).await?;
+        let (valid_from, expires_at) = self.template.validity(self.now);
+        let mut batch = CouponBatch {
+            template_id: self.template.id,
+            source,
+            valid_from,
+            expires_at,
+            created_at: self.now,
+            coupons: Vec::with_capacity(customers.len()),
+        };
+        let mut outcomes = Vec::with_capacity(customers.len());
+        for customer_id in customers {
+            outcomes.push(allotment.take(customer_id).map(|()| {
+                let id = Uuid::now_v7();
+                batch.coupons.push((id, (*customer_id).to_owned()));
+                batch.coupon(id, customer_id)
+            }));
+        }
+        if !batch.coupons.is_empty() {
+            insert(self.txn, &batch, source_id).await?;
+            self.count(batch.coupons.len() as i64).await?;
+            outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), current_trace_parent()).await?;
+        }
+        Ok(outcomes)
+    }
+
+    /// [`Issuer::issue`] for one customer, whose refusal is the error.
+    pub async fn issue_one(
+        &mut self,
+        source: CouponSource,
+        source_id: Option<Uuid>,
+        customer_id: &str,
+    ) -> Result<Coupon> {
+        let outcome = self.issue(source, source_id, &[customer_id]).await?.pop();
+        Ok(outcome.ok_or(sea_orm::DbErr::RecordNotInserted)??)
+    }
+
+    /// Moves the template's count of issued coupons; a negative change gives stock back.
+    pub async fn count(&mut self, change: i64) -> Result<()> {
+        let was_sold_out = self.template.remaining() == Some(0);
+        self.template.issued += change;
+        template::Entity::update_many()
+            .col_expr(template::Column::Issued, Expr::val(self.template.issued))
+            .filter(template::Column::Id.eq(self.template.id))
+            .exec(self.txn)
+            .await?;
+        // Claims are refused from the cache once it says sold out, so that fact cannot wait for the sweeper.
+        let is_sold_out = self.template.remaining() == Some(0);
+        let kind = if was_sold_out == is_sold_out { MarkKind::Counted } else { MarkKind::Changed };
+        cache_marks::leave(self.txn, &self.template, kind).await
+    }
+}
+
+/// What these customers may be given. It is only binding while the template is locked.
+pub async fn allotment(
+    sql: &impl ConnectionTrait,
+    template: &Template,
+    source: CouponSource,
+    now: DateTime<Utc>,
+    customers: &[&str],
+) -> Result<Allotment> {
+    let limit_can_bite = template.terms.per_customer_limit.is_some() && template.issued > 0;
+    let mut owned = HashMap::new();
+    if limit_can_bite && !customers.is_empty() && template.admit(source, now).is_ok() {
+        let (text, list): (_, Value) = if sql::is_postgres(sql) {
+            let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
+            (include_str!("count_owned.postgres.sql"), list.into())
+        } else {
+            (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
+        };
+        for row in sql.query_all_raw(sql::statement(sql, text, [template.id.into(), list])).await? {
+            owned.insert(row.try_get_by_index(0)?, row.try_get_by_index(1)?);
+        }
+    }
+    Ok(Allotment::new(template, source, now, owned))
+}
+
+/// One prepared statement for any number of coupons.
+async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Result<()> {
+    let mut values: Vec<Value> = vec![
+        batch.template_id.into(),
+        batch.source.as_ref().into(),
+        source_id.into(),
+        batch.valid_from.into(),
+        batch.expires_at.into(),
+        batch.created_at.into(),
+    ];
+    let text = if sql::is_postgres(txn) {
+        let (ids, customers): (Vec<Uuid>, Vec<String>) = batch.coupons.iter().cloned().unzip();
+        values.extend([ids.into(), customers.into()]);
+        include_str!("insert.postgres.sql")
+    } else {
+        values.push(serde_json::to_string(&batch.coupons)?.into());
+        include_str!("insert.sqlite.sql")
+    };
+    txn.execute_raw(sql::statement(txn, text, values)).await?;
+    Ok(())
+}

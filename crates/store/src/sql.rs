@@ -1,0 +1,93 @@
+//! The few things that PostgreSQL and SQLite spell differently, and paging by key.
+
+use sea_orm::sea_query::{Expr, LockType, ValueType};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel, Iterable,
+    QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
+};
+use service_kit::http::page::{Limit, Page};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::Txn;
+
+/// SQLite's limit, which is the lower one.
+const MAX_BOUND_VALUES: usize = 32_766;
+
+pub fn is_postgres(sql: &impl ConnectionTrait) -> bool {
+    sql.get_database_backend() == DbBackend::Postgres
+}
+
+pub fn statement(sql: &impl ConnectionTrait, text: &str, values: impl IntoIterator<Item = Value>) -> Statement {
+    Statement::from_sql_and_values(sql.get_database_backend(), text, values)
+}
+
+/// `column IN values`. PostgreSQL gets one array, so that it prepares one statement for every length.
+pub fn any_of<T>(sql: &impl ConnectionTrait, column: impl ColumnTrait, values: Vec<T>) -> Expr
+where
+    T: Into<Value>,
+    Vec<T>: Into<Value>,
+{
+    if is_postgres(sql) {
+        Expr::cust_with_exprs("$1 = ANY($2)", [column.into_expr(), Expr::val(values)])
+    } else {
+        column.is_in(values.into_iter().map(Into::<Value>::into))
+    }
+}
+
+/// Locks the selected rows against other writers, but lets foreign keys to them pass.
+pub fn for_writing<E: EntityTrait>(select: Select<E>) -> Select<E> {
+    select.lock(LockType::NoKeyUpdate)
+}
+
+/// What a named lock guards. The numbers are shared by processes of different versions, and so never change.
+#[derive(Clone, Copy)]
+pub enum LockSpace {
+    Migrations = 1,
+    IdempotencyKey = 2,
+    OperatorKeys = 3,
+}
+
+/// Takes a lock on a name until the transaction ends. On SQLite a writer holds the whole database already.
+pub async fn lock(txn: &impl ConnectionTrait, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
+    if is_postgres(txn) {
+        let hash = Sha256::new().chain_update([space as u8]).chain_update(name).finalize();
+        let key = hash.iter().take(8).fold(0_i64, |key, byte| key << 8 | i64::from(*byte));
+        txn.execute_raw(statement(txn, "SELECT pg_advisory_xact_lock($1)", [key.into()])).await?;
+    }
+    Ok(())
+}
+
+/// Inserts whole rows, in as many statements as their number needs.
+pub async fn insert<Row, Active>(txn: &Txn, rows: impl IntoIterator<Item = Row>) -> Result<(), DbErr>
+where
+    Row: IntoActiveModel<Active>,
+    Active: ActiveModelTrait + Send,
+    <Active::Entity as EntityTrait>::Model: IntoActiveModel<Active>,
+{
+    let rows_per_statement = MAX_BOUND_VALUES / <Active::Entity as EntityTrait>::Column::iter().count();
+    let mut rows: Vec<Active> = rows.into_iter().map(IntoActiveModel::into_active_model).collect();
+    while !rows.is_empty() {
+        let rest = rows.split_off(rows_per_statement.min(rows.len()));
+        Active::Entity::insert_many(std::mem::replace(&mut rows, rest)).exec_without_returning(txn).await?;
+    }
+    Ok(())
+}
+
+/// A page of `select`, newest first by a UUIDv7 column, from just after `cursor`.
+pub async fn newest_first<E: EntityTrait>(
+    sql: &impl ConnectionTrait,
+    select: Select<E>,
+    column: E::Column,
+    cursor: Option<Uuid>,
+    limit: Limit,
+) -> crate::Result<Page<E::Model>> {
+    use sea_orm::ModelTrait;
+    let rows = select
+        .apply_if(cursor, |select, cursor| select.filter(column.lt(cursor)))
+        .order_by_desc(column)
+        .limit(limit.rows_to_fetch())
+        .all(sql)
+        .await?;
+    Ok(Page::new(rows, limit, |row| <Uuid as ValueType>::try_from(row.get(column)).unwrap_or_default()))
+}

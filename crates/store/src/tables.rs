@@ -1,0 +1,126 @@
+//! A sea-orm entity for each table. The migrations say what the columns mean.
+
+/// Declares the module that sea-orm wants for a table. The fields marked `key` come first.
+macro_rules! table {
+    ($module:ident, $name:literal, key { $($key:ident: $key_type:ty),+ }, { $($field:ident: $type:ty),* $(,)? }) => {
+        pub mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $name)]
+            pub struct Model {
+                $(#[sea_orm(primary_key, auto_increment = false)] pub $key: $key_type,)+
+                $(pub $field: $type,)*
+            }
+
+            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}
+
+table!(shop, "shops", key { id: String }, { position: Uuid, name: String, created_at: DateTimeUtc });
+
+table!(api_key, "api_keys", key { id: Uuid }, {
+    role: String,
+    shop_id: Option<String>,
+    name: Option<String>,
+    secret_hash: Vec<u8>,
+    from_settings: bool,
+    revoked_at: Option<DateTimeUtc>,
+    created_at: DateTimeUtc,
+});
+
+table!(template, "templates", key { id: Uuid }, {
+    shop_id: Option<String>,
+    name: String,
+    search_name: String,
+    description: String,
+    metadata: String,
+    currency: String,
+    discount: String,
+    applies_to: String,
+    sku_count: Option<i64>,
+    min_spend: i64,
+    stock: Option<i64>,
+    issued: i64,
+    per_customer_limit: Option<i64>,
+    budget: Option<i64>,
+    budget_used: i64,
+    claimable: bool,
+    pinned: bool,
+    paused: bool,
+    starts_at: DateTimeUtc,
+    ends_at: DateTimeUtc,
+    ended_at: Option<DateTimeUtc>,
+    valid_for_seconds: Option<i64>,
+    restore_on_refund: bool,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});
+
+table!(template_id_floor, "template_id_floor", key { id: i32 }, { floor_ms: i64 });
+
+table!(cache_mark, "cache_marks", key { id: i64 }, { template_id: Uuid, shop_id: Option<String>, kind: String });
+
+table!(coupon, "coupons", key { id: Uuid }, {
+    template_id: Uuid,
+    customer_id: String,
+    status: String,
+    source: String,
+    source_id: Option<Uuid>,
+    valid_from: DateTimeUtc,
+    expires_at: DateTimeUtc,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(idempotency_record, "idempotency_records", key { key_hash: Vec<u8> }, {
+    request_hash: Vec<u8>,
+    status: i32,
+    body: String,
+    created_at: DateTimeUtc,
+});
+
+table!(outbox, "outbox", key { id: i64 }, {
+    lane: String,
+    payload: String,
+    trace_parent: Option<String>,
+    available_at: DateTimeUtc,
+    created_at: DateTimeUtc,
+});
+
+table!(audit_record, "audit_records", key { id: Uuid }, {
+    key_id: Uuid,
+    role: String,
+    shop_id: Option<String>,
+    action: String,
+    resource_id: String,
+    details: String,
+    created_at: DateTimeUtc,
+});
+
+table!(distribution, "distributions", key { id: Uuid }, {
+    template_id: Uuid,
+    shop_id: Option<String>,
+    status: Option<String>,
+    file_hash: Vec<u8>,
+    row_count: i64,
+    granted: i64,
+    skipped: i64,
+    rejected: i64,
+    next_chunk: i32,
+    due_at: Option<DateTimeUtc>,
+    trace_parent: Option<String>,
+    finished_at: Option<DateTimeUtc>,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, number: i32 }, { content: String });
+
+table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });

@@ -1,0 +1,151 @@
+//! Reading and writing templates, and the floor under their ids.
+
+use domain::template::{Template, Terms};
+use domain::{Invalid, input::ExternalId};
+use sea_orm::sea_query::Expr;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait,
+};
+use service_kit::http::page::{Limit, Page};
+use uuid::Uuid;
+
+use crate::tables::{template, template_id_floor, template_sku};
+use crate::{Database, Error, Result, Txn, sql};
+
+pub async fn find(sql: &impl ConnectionTrait, id: Uuid) -> Result<Option<Template>> {
+    template::Entity::find_by_id(id).one(sql).await?.map(from_row).transpose()
+}
+
+/// Reads a template, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: Uuid) -> Result<Template> {
+    from_row(sql::for_writing(template::Entity::find_by_id(id)).one(txn).await?.ok_or(Error::NotFound("template"))?)
+}
+
+pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
+    Ok(sql::insert(txn, [to_row(template)?]).await?)
+}
+
+/// Writes back a template that this transaction has locked.
+pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
+    let mut row = to_row(template)?.into_active_model().reset_all();
+    row.not_set(template::Column::Id);
+    template::Entity::update_many().set(row).filter(template::Column::Id.eq(template.id)).exec(txn).await?;
+    Ok(())
+}
+
+/// An id above the floor. The floor stays where it is until this transaction ends, so the filter's keeper, which
+/// raises the floor before it scans, cannot pass a template that is yet to commit.
+pub async fn new_id(txn: &Txn) -> Result<Uuid> {
+    let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
+    let id = Uuid::now_v7();
+    let lowest = first_id_at(floor.floor_ms.unsigned_abs() + 1);
+    // When this clock is behind the keeper's, the id keeps its random bits and takes the later time.
+    Ok(if id >= lowest { id } else { Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))) })
+}
+
+/// Raises the floor to now, and returns it: every template with an id dated up to then is committed.
+pub async fn raise_id_floor(db: &Database) -> Result<u64> {
+    db.write(|txn| async move {
+        let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
+        let raised = floor.floor_ms.max(crate::now().timestamp_millis());
+        let update =
+            template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));
+        update.exec(&txn).await?;
+        Ok(raised.unsigned_abs())
+    })
+    .await
+}
+
+/// Below every UUIDv7 of that millisecond, and above every earlier one.
+pub fn first_id_at(unix_ms: u64) -> Uuid {
+    Uuid::from_u128(u128::from(unix_ms) << 80)
+}
+
+/// A page of a template's SKUs. The cursor is the last SKU in hexadecimal, so that it is safe in a URL.
+pub async fn sku_page(
+    sql: &impl ConnectionTrait,
+    id: Uuid,
+    cursor: Option<&str>,
+    limit: Limit,
+) -> Result<Page<String>> {
+    use template_sku::{Column, Entity};
+    let decode = |cursor| ExternalId::try_from(String::from_utf8(hex::decode(cursor).ok()?).ok()?).ok();
+    let after = cursor.map(|cursor| decode(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));
+    let skus = Entity::find()
+        .select_only()
+        .column(Column::Sku)
+        .filter(Column::TemplateId.eq(id))
+        .apply_if(after.transpose()?, |select, after| select.filter(Column::Sku.gt(after.as_str())))
+        .order_by_asc(Column::Sku)
+        .limit(limit.rows_to_fetch());
+    Ok(Page::new(skus.into_tuple().all(sql).await?, limit, |sku: &String| hex::encode(sku)))
+}
+
+fn missing_floor() -> DbErr {
+    DbErr::RecordNotFound("template_id_floor".to_owned())
+}
+
+pub fn from_row(row: template::Model) -> Result<Template> {
+    Ok(Template {
+        id: row.id,
+        terms: Terms {
+            shop_id: row.shop_id,
+            name: row.name,
+            description: row.description,
+            currency: row.currency,
+            discount: serde_json::from_str(&row.discount)?,
+            applies_to: row.applies_to.parse()?,
+            sku_count: row.sku_count,
+            min_spend: row.min_spend,
+            per_customer_limit: row.per_customer_limit,
+            claimable: row.claimable,
+            starts_at: row.starts_at,
+            ends_at: row.ends_at,
+            valid_for_seconds: row.valid_for_seconds,
+            restore_on_refund: row.restore_on_refund,
+        },
+        stock: row.stock,
+        issued: row.issued,
+        budget: row.budget,
+        budget_used: row.budget_used,
+        pinned: row.pinned,
+        paused: row.paused,
+        ended_at: row.ended_at,
+        metadata: serde_json::from_str(&row.metadata)?,
+        version: row.version,
+        created_at: row.created_at,
+    })
+}
+
+fn to_row(template: &Template) -> Result<template::Model> {
+    let terms = template.terms.clone();
+    Ok(template::Model {
+        id: template.id,
+        shop_id: terms.shop_id,
+        search_name: terms.name.to_lowercase(),
+        name: terms.name,
+        description: terms.description,
+        metadata: serde_json::to_string(&template.metadata)?,
+        currency: terms.currency,
+        discount: serde_json::to_string(&terms.discount)?,
+        applies_to: terms.applies_to.as_ref().to_owned(),
+        sku_count: terms.sku_count,
+        min_spend: terms.min_spend,
+        stock: template.stock,
+        issued: template.issued,
+        per_customer_limit: terms.per_customer_limit,
+        budget: template.budget,
+        budget_used: template.budget_used,
+        claimable: terms.claimable,
+        pinned: template.pinned,
+        paused: template.paused,
+        starts_at: terms.starts_at,
+        ends_at: terms.ends_at,
+        ended_at: template.ended_at,
+        valid_for_seconds: terms.valid_for_seconds,
+        restore_on_refund: terms.restore_on_refund,
+        version: template.version,
+        created_at: template.created_at,
+    })
+}

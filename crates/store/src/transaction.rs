@@ -1,0 +1,103 @@
+//! Write transactions: run, retry a lost race, commit, and only then tell the cache and the relay.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use parking_lot::Mutex;
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
+
+use crate::cache_marks::Mark;
+use crate::{Database, Error, Result};
+
+/// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(2)).with_max_times(5).with_jitter();
+
+/// An open write transaction. Nothing may call Redis, Kafka or a client while it holds one.
+pub struct Txn(Arc<Open>);
+
+struct Open {
+    sql: DatabaseTransaction,
+    after_commit: Mutex<AfterCommit>,
+}
+
+#[derive(Default)]
+pub(crate) struct AfterCommit {
+    pub marks: Vec<Mark>,
+    pub outbox_written: bool,
+}
+
+impl Txn {
+    pub(crate) fn after_commit(&self, add: impl FnOnce(&mut AfterCommit)) {
+        add(&mut self.0.after_commit.lock());
+    }
+
+    pub(crate) fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl Database {
+    /// Runs `work` in a transaction, which commits if it succeeds. `work` may run more than once.
+    pub async fn write<T, Work>(&self, work: impl Fn(Txn) -> Work) -> Result<T>
+    where
+        Work: Future<Output = Result<T>>,
+    {
+        let attempt = || async {
+            let open = Arc::new(Open { sql: bounded(self.begin()).await?, after_commit: Mutex::default() });
+            let value = work(Txn(open.clone())).await?;
+            let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
+            bounded(open.sql.commit()).await?;
+            Ok((value, open.after_commit.into_inner()))
+        };
+        let (value, after_commit) = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await?;
+        if after_commit.outbox_written {
+            self.0.outbox_written.notify_waiters();
+        }
+        if let Some(listener) = self.0.mark_listener.get() {
+            for mark in &after_commit.marks {
+                listener.committed(mark).await;
+            }
+        }
+        Ok(value)
+    }
+}
+
+async fn bounded<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
+    let silent = || DbErr::Conn(RuntimeErr::Internal(format!("no answer in {ANSWER_TIMEOUT:?}")));
+    tokio::time::timeout(ANSWER_TIMEOUT, call).await.unwrap_or_else(|_| Err(silent()))
+}
+
+/// Lets sea-orm's queries run on a type, each within [`ANSWER_TIMEOUT`].
+macro_rules! runs_queries_on {
+    ($type:ty, $field:ident) => {
+        #[async_trait::async_trait]
+        impl ConnectionTrait for $type {
+            fn get_database_backend(&self) -> DbBackend {
+                self.0.$field.get_database_backend()
+            }
+
+            async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
+                bounded(self.0.$field.execute_raw(statement)).await
+            }
+
+            async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
+                bounded(self.0.$field.execute_unprepared(sql)).await
+            }
+
+            async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+                bounded(self.0.$field.query_one_raw(statement)).await
+            }
+
+            async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
+                bounded(self.0.$field.query_all_raw(statement)).await
+            }
+        }
+    };
+}
+
+runs_queries_on!(Txn, sql);
+runs_queries_on!(Database, readers);
