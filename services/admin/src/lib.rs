@@ -1,0 +1,52 @@
+//! The merchant API. It also keeps the shared Bloom filter and sweeps the cache marks.
+
+mod audit;
+mod distributions;
+mod keys;
+mod shops;
+mod templates;
+
+use actix_web::middleware::from_fn;
+use actix_web::web::Data;
+use auth::Authenticator;
+use catalog::Catalog;
+use service_kit::Host;
+use service_kit::http::openapi::{self, Routes};
+use store::Database;
+use utoipa::OpenApi;
+
+#[derive(OpenApi)]
+#[openapi(info(
+    title = "Couponry admin API",
+    description = "Shops, keys, templates and distributions. Replies may gain fields and enum values.",
+))]
+struct Api;
+
+pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
+    let settings = host.settings();
+    let authenticator = Data::new(Authenticator::new(db.clone()));
+    let uploads = Data::new(distributions::UploadSlots::default());
+    let database = Data::new(db.clone());
+    let url = host.serve("admin", settings.admin.listen, None, move |config| {
+        config.app_data(database.clone()).app_data(authenticator.clone()).app_data(uploads.clone());
+        openapi::mount(config, Api::openapi(), |routes| {
+            routes.service(utoipa_actix_web::scope("/admin/v1").wrap(from_fn(auth::authenticate)).configure(api));
+        });
+    })?;
+    keys::ensure_operator_key(db, &settings).await?;
+    catalog.maintain(host);
+    host.hint(format!(
+        "Try this, with the operator key in $KEY:\n  \
+         curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"acme\", \"name\": \"Acme\"}}'"
+    ));
+    Ok(())
+}
+
+fn api(routes: &mut Routes) {
+    routes
+        .configure(shops::routes)
+        .configure(keys::routes)
+        .configure(templates::routes)
+        .configure(distributions::routes)
+        .service(audit::list_audit_records);
+}

@@ -1,0 +1,38 @@
+//! The outbox relay, the workers that grant coupons in bulk, and the jobs that tidy up.
+
+mod advance;
+mod sweep;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use catalog::Catalog;
+use domain::event::DistributionStep;
+use events::{Failure, Handler};
+use service_kit::Host;
+use service_kit::host::Backlog;
+use store::Database;
+
+const RECORDS_CLEARED_AT_ONCE: u64 = 5000;
+
+struct Worker {
+    db: Database,
+    catalog: Catalog,
+}
+
+#[async_trait::async_trait]
+impl Handler for Worker {
+    async fn advance_distribution(&self, step: DistributionStep) -> Result<(), Failure> {
+        self.advance(step).await
+    }
+}
+
+pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
+    events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone() }))?;
+    host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
+    host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {
+        let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;
+        cleared.map(|cleared| Backlog::remains_if(cleared == RECORDS_CLEARED_AT_ONCE))
+    });
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! What customers and the checkout call: lookups, claims and wallets.
+
+mod claims;
+mod lookup;
+mod wallet;
+
+use actix_web::middleware::from_fn;
+use actix_web::web::Data;
+use auth::Authenticator;
+use catalog::Catalog;
+use service_kit::Host;
+use service_kit::http::openapi::{self, Routes};
+use store::Database;
+use utoipa::OpenApi;
+
+#[derive(OpenApi)]
+#[openapi(info(
+    title = "Couponry engine API",
+    description = "Lookups, claims and wallets. Replies may gain fields and enum values.",
+))]
+struct Api;
+
+pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
+    let settings = host.settings();
+    let authenticator = Data::new(Authenticator::new(db.clone()));
+    let claims = Data::new(claims::Claims::new(db, catalog, &settings));
+    let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
+    host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
+        config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
+        openapi::mount(config, Api::openapi(), |routes| {
+            // Routes are tried in order, and the lookup is the one that must be quickest.
+            routes.service(lookup::look_up_template);
+            routes.service(utoipa_actix_web::scope("/v1").wrap(from_fn(auth::authenticate)).configure(api));
+        });
+    })?;
+    Ok(())
+}
+
+fn api(routes: &mut Routes) {
+    routes.service(claims::claim_coupon).service(wallet::list_wallet);
+}

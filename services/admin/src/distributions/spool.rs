@@ -1,0 +1,37 @@
+//! Receives an upload into a temporary file, so that no transaction ever waits for a client.
+
+use std::time::Duration;
+
+use actix_web::HttpRequest;
+use actix_web::dev::Payload;
+use service_kit::Problem;
+use service_kit::http::body::BodyReader;
+use sha2::{Digest, Sha256};
+use tokio::io::{AsyncSeekExt, AsyncWriteExt, BufWriter};
+
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+const BUFFER_BYTES: usize = 256 * 1024;
+
+/// A whole upload. The file has no name, so not even a crash leaves it behind.
+pub struct Spooled {
+    pub file: std::fs::File,
+    pub hash: Sha256,
+}
+
+pub async fn spool(request: &HttpRequest, payload: Payload) -> Result<Spooled, Problem> {
+    let mut body = BodyReader::new(request, payload, customer_file::MAX_BYTES, UPLOAD_TIMEOUT)?;
+    let file = tempfile::tempfile().map_err(no_room)?;
+    let mut writer = BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
+    let mut hash = Sha256::new();
+    while let Some(piece) = body.next().await? {
+        hash.update(&piece);
+        writer.write_all(&piece).await.map_err(no_room)?;
+    }
+    writer.flush().await.map_err(no_room)?;
+    writer.rewind().await.map_err(no_room)?;
+    Ok(Spooled { file: writer.into_inner().into_std().await, hash })
+}
+
+pub fn no_room(error: std::io::Error) -> Problem {
+    Problem::internal(format_args!("cannot keep an upload in the temporary directory: {error}"))
+}

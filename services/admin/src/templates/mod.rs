@@ -1,0 +1,53 @@
+//! Templates, as their merchants manage them. These routes read SQL and never the cache, so they never trail.
+
+mod change;
+mod create;
+mod grant;
+mod read;
+
+use auth::{Caller, ShopAccess};
+use domain::template::Template;
+use sea_orm::ConnectionTrait;
+use serde::Serialize;
+use service_kit::http::openapi::Routes;
+use store::cache_marks::{self, MarkKind};
+use store::{Error, Txn, outbox};
+use uuid::Uuid;
+
+use crate::audit::Action;
+
+pub fn routes(routes: &mut Routes) {
+    routes
+        .service(create::create_template)
+        .service(read::list_templates)
+        .service(read::get_template)
+        .service(read::list_skus)
+        .service(change::update_template)
+        .service(change::add_stock)
+        .service(change::add_budget)
+        .service(change::pause_template)
+        .service(change::resume_template)
+        .service(change::end_template)
+        .service(grant::grant_coupon);
+}
+
+/// Reads a template that the caller may see. Writers call this before they lock, so that a stranger cannot take the lock.
+pub async fn find_own(sql: &impl ConnectionTrait, caller: &ShopAccess, id: Uuid) -> store::Result<Template> {
+    let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound("template"))?;
+    caller.check_owner("template", template.terms.shop_id.as_deref())?;
+    Ok(template)
+}
+
+/// Tells the cache, other systems and the audit trail of a change.
+async fn publish(
+    txn: &Txn,
+    caller: &Caller,
+    template: &Template,
+    (verb, mark): (&str, MarkKind),
+    details: &impl Serialize,
+) -> store::Result<()> {
+    let name = format!("template.{verb}");
+    cache_marks::leave(txn, template, mark).await?;
+    outbox::announce(txn, &name, template.id, &template.clone().merchant_view(store::now())).await?;
+    Action::new(&name, template.id, template.terms.shop_id.as_deref()).record(txn, caller, details).await
+}

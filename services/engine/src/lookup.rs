@@ -1,0 +1,61 @@
+//! The public lookup, answered with bytes that the cache holds ready.
+
+use actix_web::http::StatusCode;
+use actix_web::http::header::{self, HeaderValue};
+use actix_web::web::Data;
+use actix_web::{HttpRequest, HttpResponse, get};
+use catalog::{Catalog, Lookup};
+use chrono::Utc;
+use domain::Refusal;
+use domain::template::PublicTemplate;
+use serde::Deserialize;
+use service_kit::Problem;
+use service_kit::http::query::Query;
+use utoipa::IntoParams;
+use uuid::Uuid;
+
+/// Other parameters are let through, since browsers and ad networks add their own.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct LookupQuery {
+    /// Not found unless the template is this shop's.
+    shop_id: Option<String>,
+}
+
+/// Looks a template up. A change shows within 2 seconds.
+#[utoipa::path(tag = "templates", security(()), params(("id" = Uuid, Path), LookupQuery), responses(
+    (status = 200, description = "The template, with an ETag.", body = PublicTemplate),
+    (status = 304, description = "It still has the ETag in If-None-Match."),
+))]
+#[get("/v1/templates/{id}")]
+pub async fn look_up_template(request: HttpRequest, catalog: Data<Catalog>) -> Result<HttpResponse, Problem> {
+    let not_found = || Problem::not_found("template");
+    let id = Uuid::try_parse(request.match_info().query("id")).map_err(|_| not_found())?;
+    let query: LookupQuery = Query::parse(request.query_string())?;
+    let template = catalog.find(id).await?.ok_or_else(not_found)?;
+    // Checked here and not in the cache, so that one caller's wrong shop cannot hide the template from others.
+    if query.shop_id.is_some() && query.shop_id != template.value.terms.shop_id {
+        return Err(not_found());
+    }
+    let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
+    Ok(reply(&request, template.value.lookup(Utc::now(), template.stale).ok_or_else(ended)?))
+}
+
+fn reply(request: &HttpRequest, lookup: Lookup) -> HttpResponse {
+    let unchanged = request.headers().get_all(header::IF_NONE_MATCH).any(|tags| lists(tags, &lookup.etag));
+    let mut reply = if unchanged {
+        HttpResponse::new(StatusCode::NOT_MODIFIED)
+    } else {
+        let mut reply = HttpResponse::with_body(StatusCode::OK, lookup.body).map_into_boxed_body();
+        reply.headers_mut().insert(header::CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+        reply
+    };
+    reply.headers_mut().insert(header::ETAG, lookup.etag);
+    reply
+}
+
+/// The comparison is weak, because a proxy that compresses a reply weakens its tag.
+fn lists(tags: &HeaderValue, etag: &HeaderValue) -> bool {
+    let mut tags = tags.as_bytes().split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
+    tags.any(|tag| tag == b"*" || tag.strip_prefix(b"W/").unwrap_or(tag) == etag.as_bytes())
+}
