@@ -1,5 +1,7 @@
 //! Starts real services for tests and benchmarks. A service that will not start is a panic that says why.
 
+#[cfg(feature = "app")]
+pub mod app;
 mod fault_proxy;
 mod port;
 pub mod redis;

@@ -1,0 +1,159 @@
+//! Walks every route in both OpenAPI documents, so that a new route is covered without being listed here.
+
+use serde_json::{Value, json};
+use testkit::app::{App, Client, Request, Tier, id_of, template_body};
+use testkit::{eventually, on_both_tiers};
+
+on_both_tiers!(
+    every_route_refuses_every_wrong_credential,
+    no_shop_can_read_or_change_anothers_anything,
+    a_revoked_key_stops_working_everywhere,
+);
+
+struct Route {
+    method: String,
+    path: String,
+    is_public: bool,
+}
+
+async fn routes(service: &Client) -> Vec<Route> {
+    let document = service.anonymous().get("/openapi.json").await.is(200);
+    let mut routes = Vec::new();
+    for (path, operations) in document["paths"].as_object().unwrap() {
+        for (method, operation) in operations.as_object().unwrap() {
+            let is_public = operation["security"] == json!([{}]);
+            routes.push(Route { method: method.to_uppercase(), path: path.clone(), is_public });
+        }
+    }
+    routes
+}
+
+/// One of everything, all belonging to one shop. Every name in it has the word `victim`.
+struct Victim {
+    client: Client,
+    /// The id to use after each collection's name in a path.
+    ids: Vec<(&'static str, String)>,
+}
+
+impl Victim {
+    async fn new(app: &App) -> Self {
+        let client = app.shop("victim").await;
+        let template = client.template(json!({"name": "victim", "skus": ["victim"], "budget": 10_000})).await;
+        let distribution = id_of(&client.distribute(client.upload(&template, "customer_id\nvictim\nvictim\n")).await);
+        let key = id_of(&app.admin.list("/admin/v1/keys").await[0]);
+        let ids = vec![
+            ("templates", template),
+            ("distributions", distribution),
+            ("keys", key),
+            ("customers", "victim".to_owned()),
+            ("shops", "victim".to_owned()),
+        ];
+        Self { client, ids }
+    }
+
+    /// A request that would succeed with the right key.
+    fn request(&self, caller: &Client, route: &Route) -> Request {
+        let path = (self.ids.iter()).fold(route.path.clone(), |path, (name, id)| {
+            path.replace(&format!("{name}/{{id}}"), &format!("{name}/{id}"))
+        });
+        assert!(!path.contains('{'), "the victim needs a resource for {path}");
+        let request = caller.request(&route.method, &path);
+        match (route.method.as_str(), path.rsplit('/').next().unwrap()) {
+            ("POST", "shops") => request.json(&json!({"id": "new", "name": "New"})),
+            ("POST", "keys") => request.json(&json!({"role": "shop", "shop_id": "victim"})),
+            ("POST", "templates") => request.json(&template_body(json!({"shop_id": "victim"}))),
+            ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
+            ("POST", "grants") => request.json(&json!({"customer_id": "thief"})),
+            ("POST", "distributions") => request.body("thief\n"),
+            ("PATCH", _) => request.json(&json!({"name": "Taken"})),
+            _ => request,
+        }
+    }
+}
+
+/// The audit trail has every change, and the templates have every counter.
+async fn state(app: &App) -> (Vec<Value>, Vec<Value>) {
+    (app.admin.list("/admin/v1/audit").await, app.admin.list("/admin/v1/templates").await)
+}
+
+async fn every_route_refuses_every_wrong_credential(tier: Tier) {
+    let app = App::start(tier).await;
+    let victim = Victim::new(&app).await;
+    let checkout = app.key(json!({"role": "checkout"})).await;
+    let shop = app.key(json!({"role": "shop", "shop_id": "victim"})).await;
+    let revoked = app.admin.post("/admin/v1/keys", json!({"role": "operator"})).await.is(201);
+    app.admin.request("DELETE", &format!("/admin/v1/keys/{}", id_of(&revoked))).await.is(204);
+    let before = state(&app).await;
+
+    for (service, wrong_role) in [(&app.admin, checkout), (&app.engine, shop)] {
+        let routes = routes(service).await;
+        assert!(routes.len() >= 3);
+        for route in routes {
+            if route.is_public {
+                assert!(route.method == "GET" && route.path.starts_with("/v1/") && route.path.contains("/templates"));
+                continue;
+            }
+            let strangers =
+                [service.anonymous(), service.with_key("guess"), service.with_key(revoked["secret"].as_str().unwrap())];
+            for stranger in strangers {
+                victim.request(&stranger, &route).await.is_problem(401, "unauthenticated");
+            }
+            victim.request(&service.with_key(&wrong_role), &route).await.is_problem(403, "forbidden");
+        }
+    }
+
+    assert_eq!(state(&app).await, before);
+}
+
+async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
+    let app = App::start(tier).await;
+    let victim = Victim::new(&app).await;
+    let platform_template = app.admin.template(json!({"name": "victim too"})).await;
+    let thief = app.shop("thief").await;
+    let before = state(&app).await;
+
+    let routes = routes(&app.admin).await;
+    for route in &routes {
+        let reply = victim.request(&thief, route).await;
+        let label = format!("{} {}: {}", route.method, route.path, reply.text);
+        let for_operators = route.path.contains("/keys") || (route.method == "POST" && route.path.ends_with("/shops"));
+        let is_list = route.method == "GET" && !route.path.contains("{id}");
+        assert_eq!(
+            reply.status,
+            if for_operators {
+                403
+            } else if is_list {
+                200
+            } else {
+                404
+            },
+            "{label}"
+        );
+        let as_csv = victim.request(&thief, route).header("Accept", "text/csv").await;
+        for text in [&reply.text, &as_csv.text] {
+            assert!(victim.ids.iter().all(|(_, id)| !text.contains(id)), "{label}");
+        }
+    }
+    thief.get(&format!("/admin/v1/templates/{platform_template}")).await.is(404);
+    assert!(thief.list("/admin/v1/templates?shop_id=victim").await.is_empty());
+    assert_eq!(state(&app).await, before);
+
+    // The refusals were about the caller, not the requests: the owner finds everything.
+    for route in routes.iter().filter(|route| route.path.contains("{id}") && !route.path.contains("/keys")) {
+        let reply = victim.request(&victim.client, route).await;
+        assert!(reply.status < 300 || reply.status == 409, "{} {}: {}", route.method, route.path, reply.text);
+    }
+}
+
+async fn a_revoked_key_stops_working_everywhere(tier: Tier) {
+    let app = App::start(tier).await;
+    let only_operator = id_of(&app.admin.list("/admin/v1/keys").await[0]);
+    let key = app.admin.post("/admin/v1/keys", json!({"role": "checkout"})).await.is(201);
+    let checkout = app.engine.with_key(key["secret"].as_str().unwrap());
+    checkout.get("/v1/customers/ann/coupons").await.is(200);
+
+    app.admin.request("DELETE", &format!("/admin/v1/keys/{}", id_of(&key))).await.is(204);
+
+    eventually("the revocation", async || checkout.get("/v1/customers/ann/coupons").await.status == 401).await;
+    app.admin.request("DELETE", &format!("/admin/v1/keys/{only_operator}")).await.is_problem(409, "last_operator_key");
+}

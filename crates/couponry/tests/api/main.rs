@@ -1,0 +1,36 @@
+//! The API suite: real processes, called over HTTP. Each test is written once and runs on both tiers.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod access;
+mod bad_input;
+mod caching;
+mod claims;
+mod distributions;
+mod idempotency;
+mod process;
+mod readme;
+mod real_data;
+mod templates;
+
+use futures_util::{StreamExt, stream};
+use testkit::app::{Reply, Request};
+
+/// Sends the requests, `at_once` at a time, and gives the replies in the same order.
+async fn send_all(requests: impl IntoIterator<Item = Request>, at_once: usize) -> Vec<Reply> {
+    let sent = requests.into_iter().enumerate().map(async |(place, request)| (place, request.await));
+    let mut replies: Vec<_> = stream::iter(sent).buffer_unordered(at_once).collect().await;
+    replies.sort_by_key(|(place, _)| *place);
+    replies.into_iter().map(|(_, reply)| reply).collect()
+}
+
+fn count_status(replies: &[Reply], status: u16) -> usize {
+    replies.iter().filter(|reply| reply.status == status).count()
+}
+
+/// The single number that a query gives.
+async fn count(sql: &sea_orm::DatabaseConnection, query: &str) -> i64 {
+    use sea_orm::ConnectionTrait;
+    let statement = sea_orm::Statement::from_string(sql.get_database_backend(), query);
+    sql.query_one_raw(statement).await.unwrap().unwrap().try_get_by_index(0).unwrap()
+}

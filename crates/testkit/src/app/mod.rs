@@ -1,0 +1,164 @@
+//! Couponry itself, as real processes on either tier, with a client to call it.
+
+mod client;
+mod database;
+mod fixtures;
+mod process;
+
+pub use client::{Client, Reply, Request};
+pub use database::{Postgres, connect};
+pub use fixtures::{from_now, id_of, template_body};
+pub use process::{Process, binary};
+use sea_orm::DatabaseConnection;
+use tempfile::TempDir;
+use uuid::Uuid;
+
+use crate::redis::RedisServer;
+
+pub const OPERATOR_KEY: &str = "the-operator-key-of-the-test-suite";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// One process on SQLite.
+    Embedded,
+    /// A process for each service, on PostgreSQL, Redis and Kafka.
+    Cluster,
+}
+
+/// Declares two tests for each `async fn(Tier)`. Those on the cluster tier are ignored unless asked for.
+#[macro_export]
+macro_rules! on_both_tiers {
+    ($($test:ident),+ $(,)?) => {
+        $crate::on_both_tiers!(@tier embedded, Embedded, cfg(test), $($test),+);
+        $crate::on_both_tiers!(@tier cluster, Cluster, ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test", $($test),+);
+    };
+    (ignore = $reason:literal, $($test:ident),+ $(,)?) => {
+        $crate::on_both_tiers!(@tier embedded, Embedded, ignore = $reason, $($test),+);
+        $crate::on_both_tiers!(@tier cluster, Cluster, ignore = $reason, $($test),+);
+    };
+    (@tier $module:ident, $tier:ident, $attribute:meta, $($test:ident),+) => {
+        mod $module {
+            $(
+                #[$attribute]
+                #[tokio::test]
+                async fn $test() {
+                    super::$test($crate::app::Tier::$tier).await;
+                }
+            )+
+        }
+    };
+}
+
+/// The databases of one installation, and the settings that point at them.
+pub struct Backing {
+    pub tier: Tier,
+    pub settings: Vec<(String, String)>,
+    pub redis: Option<RedisServer>,
+    pub postgres: Option<Postgres>,
+    pub dir: TempDir,
+}
+
+impl Backing {
+    pub async fn new(tier: Tier) -> Self {
+        let dir = TempDir::new().expect("a temporary directory");
+        let mut backing = Self { tier, settings: Vec::new(), redis: None, postgres: None, dir };
+        for section in ["ADMIN", "ENGINE", "OPS"] {
+            backing.set(&format!("{section}__LISTEN"), "127.0.0.1:0");
+        }
+        backing.set("OPERATOR_KEY", OPERATOR_KEY);
+        backing.set("DATA_DIR", &backing.dir.path().join("data").to_string_lossy());
+        if tier == Tier::Cluster {
+            let (postgres, redis) = (Postgres::create().await, RedisServer::start().await);
+            backing.set("DATABASE__URL", postgres.url());
+            backing.set("REDIS__URL", &redis.url());
+            backing.set("KAFKA__BROKERS", &stack_setting("COUPONRY_KAFKA__BROKERS"));
+            backing.set("KAFKA__PREFIX", &format!("test-{}", Uuid::new_v4().simple()));
+            backing.set("KAFKA__PARTITIONS", "2");
+            (backing.postgres, backing.redis) = (Some(postgres), Some(redis));
+        }
+        backing
+    }
+
+    /// Sets `COUPONRY_<name>` for processes started from now on. An empty value unsets it.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.settings.push((format!("COUPONRY_{name}"), value.to_owned()));
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        let name = format!("COUPONRY_{name}");
+        self.settings.iter().rfind(|(known, _)| *known == name).map_or("", |(_, value)| value)
+    }
+
+    pub async fn spawn(&self, program: &str) -> Process {
+        Process::start(program, &self.settings, self.dir.path()).await
+    }
+
+    /// Runs `couponry` to its end.
+    pub async fn command(&self, arguments: &[&str]) -> std::process::Output {
+        let mut command = process::command("couponry", &self.settings, self.dir.path());
+        command.args(arguments).output().await.expect("couponry runs")
+    }
+
+    /// The database itself, for looking behind the API and for planting faults.
+    pub async fn sql(&self) -> DatabaseConnection {
+        match &self.postgres {
+            Some(postgres) => connect(postgres.url()).await,
+            None => connect(&format!("sqlite://{}/couponry.db", self.get("DATA_DIR"))).await,
+        }
+    }
+}
+
+fn stack_setting(name: &str) -> String {
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set: use scripts/test, or eval \"$(scripts/stack up)\""))
+}
+
+/// A running installation. Its clients carry the operator's key.
+pub struct App {
+    pub admin: Client,
+    pub engine: Client,
+    /// Declared before `backing`, so that they stop before their databases go.
+    pub processes: Vec<Process>,
+    pub backing: Backing,
+}
+
+impl App {
+    pub async fn start(tier: Tier) -> Self {
+        Self::start_on(Backing::new(tier).await).await
+    }
+
+    pub async fn start_with(tier: Tier, settings: &[(&str, &str)]) -> Self {
+        let mut backing = Backing::new(tier).await;
+        settings.iter().for_each(|(name, value)| backing.set(name, value));
+        Self::start_on(backing).await
+    }
+
+    pub async fn start_on(backing: Backing) -> Self {
+        let programs: &[&str] = match backing.tier {
+            Tier::Embedded => &["couponry"],
+            Tier::Cluster => &["couponry-admin", "couponry-engine", "couponry-distribution"],
+        };
+        // All at once, so that every test also has them migrate one database together.
+        let processes = futures_util::future::join_all(programs.iter().map(|program| backing.spawn(program))).await;
+        let client = |service| serving(&processes, service).client(service).with_key(OPERATOR_KEY);
+        Self { admin: client("admin"), engine: client("engine"), processes, backing }
+    }
+
+    /// Kills every process, as a power cut would, and starts them again.
+    pub async fn crash_and_restart(self) -> Self {
+        drop(self.processes);
+        Self::start_on(self.backing).await
+    }
+
+    pub fn engine_process(&self) -> &Process {
+        serving(&self.processes, "engine")
+    }
+
+    pub fn redis(&self) -> &RedisServer {
+        self.backing.redis.as_ref().expect("the cluster tier")
+    }
+}
+
+fn serving<'p>(processes: &'p [Process], service: &str) -> &'p Process {
+    processes.iter().find(|process| process.url(service).is_some()).expect("a process for the service")
+}
