@@ -80,6 +80,7 @@ fn parse(url: &str, position: usize, config: &RedisConfig) -> Result<ConnectionI
 
     if matches!(server.addr(), ConnectionAddr::TcpTls { .. }) {
         // rustls panics when a program links two providers and chooses none. An earlier choice stands.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange; a program can install another first")]
         let _ = rustls::crypto::ring::default_provider().install_default();
     }
     match certificates(config) {
