@@ -58,6 +58,9 @@ impl<S: Source> CacheBuilder<S> {
     pub fn build(self) -> Result<Cache<S>, Error> {
         let Self { name, source, policy, redis, key_prefix, plan } = self;
         policy.validate()?;
+        if let (Some(plan), None) = (plan, &redis) {
+            plan.check_fits_in_memory()?;
+        }
         let shards = plan.map_or(DEFAULT_SHARDS, |plan| plan.shards());
         let names = Names::new(&key_prefix, &name, shards)?;
         let runtime = Handle::try_current().map_err(|_| Error::config("a cache is built inside a Tokio runtime"))?;

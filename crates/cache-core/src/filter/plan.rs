@@ -12,6 +12,9 @@ const LEAST_SHARD_BITS: u64 = 1024;
 /// A Redis string holds 2^32 bits, header included.
 const MOST_SHARD_BITS: u64 = (1 << 32) - 8 * HEADER_BYTES as u64;
 
+/// With no Redis the whole filter is in the process, where a failed allocation would end the program.
+const MOST_BYTES_IN_MEMORY: u64 = 4 << 30;
+
 /// The size of a Bloom filter.
 ///
 /// ```
@@ -93,5 +96,12 @@ impl FilterPlan {
     /// The bytes of all shards together, headers included.
     pub fn bytes(&self) -> u64 {
         self.size.bytes() * u64::from(self.shards)
+    }
+
+    pub(crate) fn check_fits_in_memory(&self) -> Result<(), Error> {
+        if self.bytes() > MOST_BYTES_IN_MEMORY {
+            return Err(Error::config("a filter larger than 4 GiB needs Redis"));
+        }
+        Ok(())
     }
 }

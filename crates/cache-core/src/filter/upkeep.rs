@@ -24,6 +24,9 @@ impl<S: Source> Core<S> {
         if plan.shards() != self.filter_plan()?.shards() {
             return Err(Error::config("a resize cannot change the number of shards"));
         }
+        if self.shared.is_none() {
+            plan.check_fits_in_memory()?;
+        }
         Ok(Keeper::new(&self.source, self.filter_store().await?, plan, self.policy.load_timeout))
     }
 

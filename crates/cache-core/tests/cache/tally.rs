@@ -1,0 +1,53 @@
+//! Reads a cache's counters.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use cache_core::{Cache, CacheBuilder, Source};
+use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, Recorder, SharedString, Unit};
+use parking_lot::Mutex;
+
+#[derive(Default)]
+pub struct Tally(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
+
+impl Tally {
+    pub fn watch<S: Source>(builder: CacheBuilder<S>) -> (Cache<S>, Self) {
+        let tally = Self::default();
+        (metrics::with_local_recorder(&tally, || builder.build().unwrap()), tally)
+    }
+
+    /// A counter, named by its name and then its labels' values.
+    pub fn get(&self, name: &str) -> u64 {
+        self.0.lock()[name].load(Ordering::SeqCst)
+    }
+
+    pub async fn reaches(&self, name: &str, least: u64) {
+        testkit::eventually(name, async || self.get(name) >= least).await;
+    }
+}
+
+impl Recorder for Tally {
+    fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> Counter {
+        let name = key.labels().fold(key.name().to_owned(), |name, label| name + " " + label.value());
+        Counter::from_arc(self.0.lock().entry(name).or_default().clone())
+    }
+
+    fn register_gauge(&self, _: &Key, _: &Metadata<'_>) -> Gauge {
+        Gauge::noop()
+    }
+
+    fn register_histogram(&self, _: &Key, _: &Metadata<'_>) -> Histogram {
+        Histogram::noop()
+    }
+
+    fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+
+    fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+
+    fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+}
