@@ -8,7 +8,7 @@ use crate::Error;
 /// Where the filter that the keeper tends is kept.
 pub(crate) enum Store<'a> {
     Local(&'a LocalFilter),
-    Remote(RemoteFilter<'a>),
+    Remote(Box<RemoteFilter<'a>>),
 }
 
 impl Store<'_> {

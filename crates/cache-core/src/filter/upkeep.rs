@@ -12,7 +12,7 @@ impl<S: Source> Core<S> {
 
     pub async fn filter_store(&self) -> Result<Store<'_>, Error> {
         Ok(match &self.shared {
-            Some(shared) => Store::Remote(RemoteFilter::open(shared).await?),
+            Some(shared) => Store::Remote(Box::new(RemoteFilter::open(shared).await?)),
             None => Store::Local(&self.local_filter),
         })
     }
