@@ -93,6 +93,14 @@ pub async fn authenticate(
     next.call(request).await
 }
 
+/// For a public route, which [`authenticate`] does not wrap.
+pub async fn carries_live_key(request: &HttpRequest) -> bool {
+    match request.app_data::<Data<Authenticator>>().zip(bearer(request)) {
+        Some((authenticator, secret)) => authenticator.identify(secret).await.is_ok(),
+        None => false,
+    }
+}
+
 fn bearer(request: &HttpRequest) -> Option<&[u8]> {
     let (scheme, secret) =
         request.headers().get(header::AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;

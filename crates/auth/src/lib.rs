@@ -5,4 +5,4 @@ mod authenticator;
 pub mod keys;
 
 pub use access::{Caller, CheckoutAccess, CustomerAccess, OperatorAccess, ShopAccess};
-pub use authenticator::{Authenticator, authenticate};
+pub use authenticator::{Authenticator, authenticate, carries_live_key};

@@ -2,25 +2,23 @@
 //!
 //! What is read here may trail the database by two seconds. It is enough to refuse on, and never enough to grant on.
 
+mod configure;
 mod entry;
 mod marks;
 mod source;
+mod upkeep;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
-use cache_core::{Cache, FilterPlan, Hit, Policy, Redis, RedisConfig};
+use cache_core::{Cache, Hit, Redis};
 pub use entry::{CachedTemplate, Lookup};
-use secrecy::ExposeSecret;
-use service_kit::host::Backlog;
 use service_kit::{Host, Problem, Settings};
 use source::TemplateSource;
 use store::Database;
+pub use upkeep::Warm;
 use uuid::Uuid;
-
-const FILTER_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -32,20 +30,14 @@ pub struct Catalog {
 impl Catalog {
     /// Succeeds even while Redis is down. From here on, this process's commits reach the cache before their replies.
     pub fn open(settings: &Settings, db: &Database) -> anyhow::Result<Self> {
-        let url = settings.redis.url.as_ref();
-        let redis =
-            url.map(|url| Redis::new(RedisConfig::new(url.expose_secret()))).transpose().context("redis.url")?;
-        let filter = FilterPlan::new(settings.cache.filter_keys.get(), settings.cache.filter_false_positive_rate)
-            .context("cache.filter_keys and cache.filter_false_positive_rate")?;
-        let policy = Policy::default()
-            .memory_bytes(u64::from(settings.cache.memory_mib.get()) << 20)
-            .source_concurrency((settings.database.max_connections.get() as usize / 2).max(2));
+        let redis = configure::redis(&settings.redis)?;
         let templates = Cache::builder("templates", TemplateSource(db.clone()))
-            .policy(policy)
+            .policy(configure::policy(settings))
             .redis(redis.clone())
             .key_prefix(&settings.redis.prefix)
-            .filter(filter)
-            .build()?;
+            .filter(configure::filter_plan(&settings.cache)?)
+            .build()
+            .context("the cache.… settings")?;
         let catalog = Self { db: db.clone(), redis, templates };
         db.send_marks_to(Arc::new(catalog.clone()));
         Ok(catalog)
@@ -60,20 +52,6 @@ impl Catalog {
             None => catalog.keep_filter(host),
         }
         Ok(catalog)
-    }
-
-    /// Starts the jobs that keep the shared cache right. Any number of processes may run them.
-    pub fn maintain(&self, host: &mut Host) {
-        host.repeat("sweep_cache_marks", marks::SWEEP_PAUSE, self.clone(), Self::sweep_marks);
-        if self.redis.is_some() {
-            self.keep_filter(host);
-        }
-    }
-
-    fn keep_filter(&self, host: &mut Host) {
-        host.repeat("keep_filter", FILTER_PAUSE, self.templates.clone(), |templates| async move {
-            templates.keep_filter().await.map(|_| Backlog::Cleared)
-        });
     }
 
     pub async fn find(&self, id: Uuid) -> Result<Option<Hit<CachedTemplate>>, Problem> {
@@ -109,7 +87,7 @@ impl Templates {
 
 fn unanswered(error: cache_core::Error) -> Problem {
     match error {
-        cache_core::Error::Overloaded => Problem::overloaded(),
+        cache_core::Error::Overloaded | cache_core::Error::Busy => Problem::overloaded(),
         error => Problem::unavailable(error),
     }
 }

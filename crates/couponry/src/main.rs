@@ -1,11 +1,14 @@
 //! All three services in one process, and the operator's commands.
 
+mod cache;
+
+use std::io::Write;
 use std::process::ExitCode;
 
 use catalog::Catalog;
 use clap::{Parser, Subcommand};
 use service_kit::Host;
-use service_kit::host::run_service;
+use service_kit::host::{run_command, run_service};
 use service_kit::settings::SettingsFile;
 use store::Database;
 
@@ -23,12 +26,16 @@ struct Arguments {
 enum Command {
     /// Run the admin, engine and distribution services (the default)
     Serve,
+    /// Look after the template cache and its Bloom filter
+    #[command(subcommand)]
+    Cache(cache::CacheCommand),
 }
 
 fn main() -> ExitCode {
     let Arguments { settings, command } = Arguments::parse();
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run_service("couponry", &settings, serve),
+        Command::Cache(command) => run_command("couponry", &settings, async |settings| command.run(&settings).await),
     }
 }
 
@@ -38,4 +45,9 @@ async fn serve(host: &mut Host) -> anyhow::Result<()> {
     engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;
     admin::start(host, &db, &catalog).await
+}
+
+/// Unlike `print!`, this does not panic when the reader has gone.
+fn print(text: &str) -> std::io::Result<()> {
+    std::io::stdout().write_all(text.as_bytes())
 }

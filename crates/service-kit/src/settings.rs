@@ -45,6 +45,21 @@ pub struct DatabaseSettings {
 pub struct RedisSettings {
     pub url: Option<SecretString>,
     pub prefix: String,
+    pub topology: RedisTopology,
+    pub sentinel_master: Option<String>,
+    pub sentinel_username: Option<String>,
+    pub sentinel_password: Option<SecretString>,
+    pub tls_ca_file: Option<PathBuf>,
+    pub timeout_ms: NonZeroU32,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RedisTopology {
+    Standalone,
+    Sentinel,
+    Cluster,
+    Proxy,
 }
 
 #[derive(Debug, Deserialize)]
@@ -53,6 +68,19 @@ pub struct CacheSettings {
     pub memory_mib: NonZeroU32,
     pub filter_keys: NonZeroU64,
     pub filter_false_positive_rate: f64,
+    pub fresh_seconds: NonZeroU32,
+    pub stale_seconds: u32,
+    pub waiting: CacheWaiting,
+    pub wait_ms: NonZeroU32,
+    pub leases: NonZeroU32,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CacheWaiting {
+    Deadline,
+    FailFast,
+    Stale,
 }
 
 #[derive(Debug, Deserialize)]
@@ -79,6 +107,21 @@ pub struct EngineSettings {
     pub workers: Option<NonZeroUsize>,
     pub claim_group_size: NonZeroUsize,
     pub claim_queue_size: NonZeroUsize,
+    pub customer_requests_per_second: Option<NonZeroU32>,
+    pub anonymous_requests_per_second: Option<NonZeroU32>,
+    #[serde(default)]
+    pub trusted_proxies: List,
+}
+
+/// Items separated by commas, so that a file and a variable spell them alike.
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct List(String);
+
+impl List {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod claims;
 mod lookup;
+mod rate_limit;
 mod wallet;
 
 use actix_web::middleware::from_fn;
@@ -24,12 +25,15 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let claims = Data::new(claims::Claims::new(db, catalog, &settings));
+    let limits = Data::new(rate_limit::RateLimits::start(host)?);
+    catalog.keep_pinned_warm(host);
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
+        config.app_data(limits.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             // Routes are tried in order, and the lookup is the one that must be quickest.
-            routes.service(lookup::look_up_template);
+            routes.service(lookup::look_up_template).service(lookup::look_up_templates);
             routes.service(utoipa_actix_web::scope("/v1").wrap(from_fn(auth::authenticate)).configure(api));
         });
     })?;

@@ -10,9 +10,14 @@ use domain::Refusal;
 use domain::template::PublicTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
+use service_kit::http::page::Page;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
 use uuid::Uuid;
+
+use crate::rate_limit::RateLimits;
+
+const MAX_IDS: usize = 100;
 
 /// Other parameters are let through, since browsers and ad networks add their own.
 #[derive(Deserialize, IntoParams)]
@@ -28,7 +33,12 @@ struct LookupQuery {
     (status = 304, description = "It still has the ETag in If-None-Match."),
 ))]
 #[get("/v1/templates/{id}")]
-pub async fn look_up_template(request: HttpRequest, catalog: Data<Catalog>) -> Result<HttpResponse, Problem> {
+pub async fn look_up_template(
+    request: HttpRequest,
+    catalog: Data<Catalog>,
+    limits: Data<RateLimits>,
+) -> Result<HttpResponse, Problem> {
+    limits.admit_lookup(&request).await?;
     let not_found = || Problem::not_found("template");
     let id = Uuid::try_parse(request.match_info().query("id")).map_err(|_| not_found())?;
     let query: LookupQuery = Query::parse(request.query_string())?;
@@ -39,6 +49,43 @@ pub async fn look_up_template(request: HttpRequest, catalog: Data<Catalog>) -> R
     }
     let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
     Ok(reply(&request, template.value.lookup(Utc::now(), template.stale).ok_or_else(ended)?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct IdsQuery {
+    /// Up to 100 ids, separated by commas.
+    ids: String,
+}
+
+/// Looks several templates up, in the order asked. Those that are unknown or have ended are left out.
+#[utoipa::path(tag = "templates", security(()), params(IdsQuery), responses(
+    (status = 200, description = "The templates.", body = Page<PublicTemplate>),
+))]
+#[get("/v1/templates")]
+pub async fn look_up_templates(
+    request: HttpRequest,
+    catalog: Data<Catalog>,
+    limits: Data<RateLimits>,
+    query: Query<IdsQuery>,
+) -> Result<HttpResponse, Problem> {
+    limits.admit_lookup(&request).await?;
+    let given = query.0.ids.split(',');
+    if given.clone().count() > MAX_IDS {
+        return Err(Problem::invalid("ids", format_args!("must list at most {MAX_IDS} ids")));
+    }
+    let ids: Vec<Uuid> = given.filter_map(|id| Uuid::try_parse(id.trim()).ok()).collect();
+    let (found, now) = (catalog.find_many(&ids).await?, Utc::now());
+    Ok(page_of(found.iter().flatten().filter_map(|template| template.value.lookup(now, template.stale)), None))
+}
+
+/// A list made of ready replies, with nothing serialised again.
+fn page_of(lookups: impl Iterator<Item = Lookup>, next_cursor: Option<Uuid>) -> HttpResponse {
+    let items = lookups.map(|lookup| lookup.body).collect::<Vec<_>>().join(&b',');
+    let end = format!(r#"],"next_cursor":{}}}"#, serde_json::json!(next_cursor));
+    HttpResponse::Ok()
+        .insert_header(header::ContentType::json())
+        .body([br#"{"data":["#, &*items, end.as_bytes()].concat())
 }
 
 fn reply(request: &HttpRequest, lookup: Lookup) -> HttpResponse {

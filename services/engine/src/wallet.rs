@@ -16,6 +16,8 @@ use store::{Database, coupons, sql};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use crate::rate_limit::RateLimits;
+
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -42,8 +44,10 @@ pub async fn list_wallet(
     caller: CustomerAccess,
     db: Data<Database>,
     catalog: Data<Catalog>,
+    limits: Data<RateLimits>,
     query: Query<WalletQuery>,
 ) -> Result<HttpResponse, Problem> {
+    limits.admit_customer(&caller.customer_id)?;
     let (query, now) = (query.0, store::now());
     let select = Entity::find()
         .filter(Column::CustomerId.eq(caller.customer_id.as_str()))

@@ -1,14 +1,17 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use sea_orm::ConnectionTrait;
 use serde_json::json;
-use testkit::app::{App, Process, Tier};
+use testkit::app::{App, Backing, Process, Tier};
 use testkit::{eventually, on_both_tiers};
 use uuid::{Builder, Uuid};
 
-use crate::{count, count_status, send_all};
+use crate::{count_status, send_all};
 
-on_both_tiers!(unknown_ids_almost_never_reach_sql, a_wrong_shop_id_changes_nothing_for_anyone_else);
+on_both_tiers!(
+    many_templates_are_looked_up_at_once,
+    unknown_ids_almost_never_reach_sql,
+    a_wrong_shop_id_changes_nothing_for_anyone_else
+);
 
 fn id_dated(seconds_ago: u64) -> String {
     let unix_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64 - seconds_ago * 1000;
@@ -55,76 +58,26 @@ async fn a_wrong_shop_id_changes_nothing_for_anyone_else(tier: Tier) {
     app.engine.look_up(&id).query("shop_id", "acme").query("utm_source", "mail").await.is(200);
 }
 
-/// Tests of what only exists with Redis.
-mod redis_cluster {
-    use super::*;
+async fn many_templates_are_looked_up_at_once(tier: Tier) {
+    let app = App::start(tier).await;
+    let (first, second) = (app.admin.template(json!({})).await, app.admin.template(json!({"stock": 7})).await);
+    let ended = app.admin.template(json!({})).await;
+    app.admin.change_template(&ended, "end").await;
+    let look_up = |ids: String| app.engine.anonymous().get("/v1/templates").query("ids", &ids);
 
-    async fn marks_are_swept(app: &App) {
-        let sql = app.backing.sql().await;
-        eventually("the sweep", async || count(&sql, "SELECT count(*) FROM cache_marks").await == 0).await;
+    let found = look_up(format!("{second},{ended},nonsense, {first},{}", id_dated(60))).await.is(200);
+
+    let each = [app.engine.look_up(&second).await.json(), app.engine.look_up(&first).await.json()];
+    assert_eq!(found, json!({"data": each, "next_cursor": null}));
+    look_up(vec![first; 101].join(",")).await.is_invalid("ids");
+}
+
+#[tokio::test]
+async fn a_filter_is_planned_with_nothing_running() {
+    let backing = Backing::new(Tier::Embedded).await;
+    for (keys, memory) in [("100000000", "171.7 MiB"), ("30000000000", "50.2 GiB")] {
+        let plan = backing.output(&["cache", "plan", "--keys", keys, "--false-positive-rate", "0.001"]).await;
+        assert!(plan.contains(memory), "{plan}");
     }
-
-    #[tokio::test]
-    #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-    async fn a_burst_on_two_cold_engines_reads_sql_once() {
-        let app = App::start(Tier::Cluster).await;
-        let id = app.admin.template(json!({})).await;
-        marks_are_swept(&app).await;
-        app.redis().flush_all().await;
-        let engines = [app.backing.spawn("couponry-engine").await, app.backing.spawn("couponry-engine").await];
-        let clients = engines.each_ref().map(|engine| engine.client("engine"));
-
-        let replies = send_all((0..10_000).map(|n| clients[n % 2].look_up(&id)), 500).await;
-
-        assert_eq!(count_status(&replies, 200), 10_000);
-        assert_eq!(engines[0].template_loads().await + engines[1].template_loads().await, 1);
-    }
-
-    #[tokio::test]
-    #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-    async fn a_new_template_is_in_the_cache_already() {
-        let app = App::start(Tier::Cluster).await;
-        let id = app.admin.template(json!({})).await;
-
-        app.engine.look_up(&id).await.is(200);
-
-        assert_eq!(app.engine_process().template_loads().await, 0);
-    }
-
-    #[tokio::test]
-    #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-    async fn every_template_is_found_after_a_flush_and_after_the_rebuild() {
-        let app = App::start(Tier::Cluster).await;
-        let mut ids = Vec::new();
-        for _ in 0..200 {
-            ids.push(app.admin.template(json!({})).await);
-        }
-        marks_are_swept(&app).await;
-        filter_is_built(app.engine_process()).await;
-
-        app.redis().flush_all().await;
-
-        let (now, later) = ids.split_at(100);
-        assert_eq!(count_status(&send_all(now.iter().map(|id| app.engine.look_up(id)), 4).await, 200), 100);
-        let fresh = app.backing.spawn("couponry-engine").await;
-        filter_is_built(&fresh).await;
-        let fresh = fresh.client("engine");
-        assert_eq!(count_status(&send_all(later.iter().map(|id| fresh.look_up(id)), 4).await, 200), 100);
-    }
-
-    #[tokio::test]
-    #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-    async fn the_sweeper_finishes_for_a_writer_that_died_after_its_commit() {
-        let app = App::start(Tier::Cluster).await;
-        let id = app.admin.template(json!({})).await;
-        marks_are_swept(&app).await;
-        app.engine.look_up(&id).await.is(200);
-
-        let commit = format!(
-            "UPDATE templates SET name = 'Summer'; INSERT INTO cache_marks (template_id, kind) VALUES ('{id}', 'changed')"
-        );
-        app.backing.sql().await.execute_unprepared(&commit).await.unwrap();
-
-        app.engine.lookup_shows(&id, "name", json!("Summer")).await;
-    }
+    assert!(!backing.command(&["cache", "plan", "--false-positive-rate", "2"]).await.status.success());
 }

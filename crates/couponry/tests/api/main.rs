@@ -9,8 +9,10 @@ mod claims;
 mod distributions;
 mod idempotency;
 mod process;
+mod rate_limits;
 mod readme;
 mod real_data;
+mod redis_cluster;
 mod templates;
 
 use futures_util::{StreamExt, stream};

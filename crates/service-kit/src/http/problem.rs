@@ -86,6 +86,11 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, format!("{resource}_not_found"), format!("There is no such {resource}."))
     }
 
+    pub fn too_many(code: &'static str, detail: &'static str, wait: std::time::Duration) -> Self {
+        let whole_seconds = wait.as_millis().div_ceil(1000).max(1);
+        Self::new(StatusCode::TOO_MANY_REQUESTS, code, detail).retry_after(whole_seconds.try_into().unwrap_or(u64::MAX))
+    }
+
     /// Too much work is waiting. Nothing was done.
     pub fn overloaded() -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", "Too many requests are waiting; try again shortly.")

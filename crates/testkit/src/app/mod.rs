@@ -99,6 +99,14 @@ impl Backing {
         command.args(arguments).output().await.expect("couponry runs")
     }
 
+    /// Runs `couponry`, checks that it succeeds, and gives what it printed.
+    pub async fn output(&self, arguments: &[&str]) -> String {
+        let output = self.command(arguments).await;
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        assert!(output.status.success(), "{arguments:?}: {printed}{}", String::from_utf8_lossy(&output.stderr));
+        printed
+    }
+
     /// The database itself, for looking behind the API and for planting faults.
     pub async fn sql(&self) -> DatabaseConnection {
         match &self.postgres {

@@ -20,6 +20,8 @@ use store::Database;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::rate_limit::RateLimits;
+
 /// A claim that locked the template just before its end may still be committing for this long.
 const LAST_COMMITS: TimeDelta = TimeDelta::seconds(30);
 
@@ -39,8 +41,10 @@ pub async fn claim_coupon(
     caller: CustomerAccess,
     claims: Data<Claims>,
     key: IdempotencyKey,
+    limits: Data<RateLimits>,
     body: JsonBody<ClaimRequest>,
 ) -> Result<Reply, Problem> {
+    limits.admit_customer(&caller.customer_id)?;
     let template_id = Uuid::try_parse(&body.0.template_id).map_err(|_| Problem::not_found("template"))?;
     let claim = Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id };
     claims.claim(template_id, claim).await

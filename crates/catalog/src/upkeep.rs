@@ -1,0 +1,82 @@
+//! Warming the cache, and keeping its filter.
+
+use std::time::Duration;
+
+use cache_core::{FilterPass, FilterPlan, FilterStatus};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use service_kit::Host;
+use service_kit::host::Backlog;
+use service_kit::http::page::Limit;
+use store::sql;
+use store::tables::template::{Column, Entity};
+use uuid::Uuid;
+
+use crate::{Catalog, marks};
+
+const FILTER_PAUSE: Duration = Duration::from_secs(1);
+/// How soon a pinned template is back after Redis has lost it, if nobody has looked it up.
+const WARM_PAUSE: Duration = Duration::from_secs(60);
+
+/// Which of the templates that have not ended to warm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Warm {
+    Pinned,
+    All,
+}
+
+impl Catalog {
+    /// Starts the jobs that keep the shared cache right. Any number of processes may run them.
+    pub fn maintain(&self, host: &mut Host) {
+        host.repeat("sweep_cache_marks", marks::SWEEP_PAUSE, self.clone(), Self::sweep_marks);
+        if self.redis.is_some() {
+            self.keep_filter(host);
+        }
+    }
+
+    /// Brings the pinned templates into this process now, and keeps them there.
+    pub fn keep_pinned_warm(&self, host: &mut Host) {
+        host.repeat("warm_pinned_templates", WARM_PAUSE, self.clone(), |catalog| async move {
+            catalog.warm_unended(Warm::Pinned).await.map(|_| Backlog::Cleared)
+        });
+    }
+
+    pub(crate) fn keep_filter(&self, host: &mut Host) {
+        host.repeat("keep_filter", FILTER_PAUSE, self.templates.clone(), |templates| async move {
+            templates.keep_filter().await.map(|_| Backlog::Cleared)
+        });
+    }
+
+    /// Returns how many of the templates exist.
+    pub async fn warm(&self, ids: &[Uuid]) -> anyhow::Result<usize> {
+        Ok(self.templates.warm(ids).await?)
+    }
+
+    /// Returns how many there were.
+    pub async fn warm_unended(&self, which: Warm) -> anyhow::Result<usize> {
+        let unended = Entity::find()
+            .filter(Column::EndedAt.is_null())
+            .filter(Column::EndsAt.gt(store::now()))
+            // Written out, so that the index of pinned templates matches.
+            .apply_if((which == Warm::Pinned).then_some("pinned"), |select, pinned| {
+                select.filter(sea_orm::sea_query::Expr::cust(pinned))
+            });
+        let (mut warmed, mut cursor) = (0, None);
+        loop {
+            let page = sql::newest_first(&self.db, unended.clone(), Column::Id, cursor, Limit::EXPORT).await?;
+            let ids: Vec<Uuid> = page.data.iter().map(|row| row.id).collect();
+            warmed += self.warm(&ids).await?;
+            if page.next_cursor.is_none() {
+                return Ok(warmed);
+            }
+            cursor = ids.last().copied();
+        }
+    }
+
+    pub async fn filter_status(&self) -> anyhow::Result<FilterStatus> {
+        Ok(self.templates.filter_status().await?)
+    }
+
+    pub async fn rebuild_filter(&self, plan: FilterPlan) -> anyhow::Result<FilterPass> {
+        Ok(self.templates.rebuild_filter(plan).await?)
+    }
+}

@@ -1,0 +1,102 @@
+//! Rate limits for each client. Each process counts for itself, so that a limit costs no round trip.
+
+use std::convert::Infallible;
+use std::hash::Hash;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::HttpRequest;
+use actix_web::http::header::X_FORWARDED_FOR;
+use anyhow::Context;
+use domain::input::ExternalId;
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use ipnet::IpNet;
+use service_kit::host::Backlog;
+use service_kit::{Host, Problem};
+
+/// A client may send this many seconds' worth at once.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
+const FORGET_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct RateLimits {
+    customers: Option<Limiter<ExternalId>>,
+    addresses: Option<Limiter<IpAddr>>,
+    trusted_proxies: Vec<IpNet>,
+}
+
+struct Limiter<Client: Hash + Eq + Clone>(Arc<DefaultKeyedRateLimiter<Client>>);
+
+impl<Client: Hash + Eq + Clone + Send + Sync + 'static> Limiter<Client> {
+    fn start(host: &mut Host, per_second: NonZeroU32) -> Self {
+        let quota = Quota::per_second(per_second).allow_burst(per_second.saturating_mul(BURST_SECONDS));
+        let limiter = Arc::new(RateLimiter::keyed(quota));
+        // Forgetting clients whose allowance is whole again bounds the table by a few seconds of traffic.
+        host.repeat("forget_idle_clients", FORGET_PAUSE, limiter.clone(), |limiter| async move {
+            limiter.retain_recent();
+            limiter.shrink_to_fit();
+            Ok::<_, Infallible>(Backlog::Cleared)
+        });
+        Self(limiter)
+    }
+
+    fn admit(&self, client: &Client) -> Result<(), Problem> {
+        self.0.check_key(client).map_err(|refusal| {
+            Problem::too_many("rate_limited", "Too many requests.", refusal.wait_time_from(self.0.clock().now()))
+        })
+    }
+}
+
+impl RateLimits {
+    pub fn start(host: &mut Host) -> anyhow::Result<Self> {
+        let settings = &host.settings().engine;
+        let network = |text: &str| text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        let trusted_proxies = settings.trusted_proxies.iter().map(network).collect::<Result<_, _>>();
+        Ok(Self {
+            customers: settings.customer_requests_per_second.map(|rate| Limiter::start(host, rate)),
+            addresses: settings.anonymous_requests_per_second.map(|rate| Limiter::start(host, rate)),
+            trusted_proxies: trusted_proxies.context("engine.trusted_proxies must list addresses or networks")?,
+        })
+    }
+
+    /// Counts for the customer and not for the key, since one backend calls for all of them.
+    pub fn admit_customer(&self, customer_id: &ExternalId) -> Result<(), Problem> {
+        self.customers.as_ref().map_or(Ok(()), |limiter| limiter.admit(customer_id))
+    }
+
+    /// Counts for the address, unless the caller has a key: one backend looks up for all its customers.
+    pub async fn admit_lookup(&self, request: &HttpRequest) -> Result<(), Problem> {
+        let Some((limiter, peer)) = self.addresses.as_ref().zip(request.peer_addr()) else { return Ok(()) };
+        let Err(refusal) = limiter.admit(&subscriber(self.client_address(request, peer.ip()))) else { return Ok(()) };
+        // Only a caller who is over the limit pays for the check of a key.
+        if Box::pin(auth::carries_live_key(request)).await { Ok(()) } else { Err(refusal) }
+    }
+
+    /// Each proxy appends the address that it saw, so the last one that is not ours is the first that could lie.
+    fn client_address(&self, request: &HttpRequest, peer: IpAddr) -> IpAddr {
+        let lists = request.headers().get_all(X_FORWARDED_FOR).rev();
+        let mut hops = lists.flat_map(|list| list.as_bytes().rsplit(|byte| *byte == b',')).map(parse_hop);
+        let mut client = peer.to_canonical();
+        while self.trusted_proxies.iter().any(|proxies| proxies.contains(&client)) {
+            let Some(Some(hop)) = hops.next() else { break };
+            client = hop.to_canonical();
+        }
+        client
+    }
+}
+
+/// Some proxies add the port.
+fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?.trim();
+    hop.parse().ok().or_else(|| hop.parse::<SocketAddr>().ok().map(|address| address.ip()))
+}
+
+/// One IPv6 subscriber has a whole /64 to choose addresses from.
+fn subscriber(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        IpAddr::V4(_) => address,
+    }
+}
