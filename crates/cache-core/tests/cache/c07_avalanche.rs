@@ -1,6 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use cache_core::FilterPlan;
+use futures_util::FutureExt;
 use testkit::eventually;
 
 use crate::{
@@ -62,6 +63,22 @@ async fn expiring_a_key_refreshes_it_in_every_process_with_one_load() {
     read_until(&there, &key(), "new").await;
     read_until(&here, &key(), "new").await;
     assert_eq!(fleet.table.loads(), 2);
+}
+
+#[tokio::test]
+async fn with_no_redis_a_hot_key_is_loaded_again_before_its_second_is_up() {
+    // A starved machine can oversleep the quarter second in which this shows, hence the repeats.
+    eventually("a read that starts a load without waiting for it", async || {
+        let table = Table::new();
+        let cache = builder(&table, patient()).build().unwrap();
+        cache.put(key(), Row::new("value")).await.unwrap();
+        let load = table.pause_next_load();
+        tokio::time::sleep(Duration::from_millis(750)).await;
+        let is_immediate = cache.get(&key()).now_or_never().is_some();
+        load.reached().await;
+        is_immediate
+    })
+    .await;
 }
 
 #[tokio::test]

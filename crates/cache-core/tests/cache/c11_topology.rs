@@ -218,6 +218,37 @@ async fn a_redis_cluster_is_followed_when_a_primary_hangs() {
 }
 
 #[tokio::test]
+#[ignore = "needs Redis: run scripts/test"]
+async fn a_redis_cluster_works_over_tls_for_an_acl_user() {
+    let certificates = TestCertificates::generate();
+    let settings = format!("tls-cluster yes\ntls-replication yes\nuser app on >secret {ACL_RULE} +cluster|slots");
+    let nodes = RedisCluster::start_with(RedisOptions::default().tls(&certificates).config(&settings)).await;
+    let config = patient_config(&format!("rediss://app:secret@127.0.0.1:{}", nodes.primaries()[0].tls_port()));
+
+    exercise(&config.topology(Topology::Cluster).tls_ca_pem(certificates.ca_pem()), true).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Redis: run scripts/test"]
+async fn sentinel_works_over_tls_with_credentials_of_its_own() {
+    let certificates = TestCertificates::generate();
+    let options = RedisOptions::default().tls(&certificates);
+    let primary = options.clone().config(&format!("user app on >secret {ACL_RULE}")).start().await;
+    let settings = format!(
+        "tls-replication yes\nuser default on nopass +ping\nuser watcher on >other &* +@all\n\
+         sentinel monitor {} 127.0.0.1 {} 1",
+        RedisSentinel::MASTER_NAME,
+        primary.tls_port()
+    );
+    let sentinel = options.sentinel().config(&settings).start().await;
+    let config = patient_config(&format!("rediss://app:secret@127.0.0.1:{}/1", sentinel.tls_port()));
+    let config = through_sentinels(config).tls_ca_pem(certificates.ca_pem());
+
+    assert!(Lock::new(&connect(config.clone()), "cache:lock").try_acquire().await.is_err());
+    exercise(&config.sentinel_credentials(Some("watcher"), "other"), true).await;
+}
+
+#[tokio::test]
 #[ignore = "needs Twemproxy: run scripts/test"]
 async fn twemproxy_works_and_survives_restarts() {
     let proxy = Twemproxy::start().await;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cache_core::{Cache, Error, FilterPlan, MAX_KEY_BYTES, Policy, Redis, RedisConfig, Topology, Waiting};
-use testkit::eventually;
+use testkit::{FaultProxy, eventually};
 
 use crate::{
     fleet::*,
@@ -27,6 +27,25 @@ async fn a_batch_keeps_its_order_and_loads_what_neither_level_has_in_one_query()
     assert_eq!(texts, ["memory", "cold", "", "redis", "cold", "colder"]);
     assert_eq!(fleet.table.loads(), 2 + 3);
     assert_eq!(fleet.table.state().queries, 2 + 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Redis: run scripts/test"]
+async fn a_batch_sends_all_its_lookups_before_any_reply() {
+    let fleet = Fleet::start().await;
+    let proxy = FaultProxy::start(fleet.server.port()).await;
+    let redis = connect(patient_config(&format!("redis://127.0.0.1:{}", proxy.port())));
+    let cache = builder(&fleet.table, patient()).redis(redis).build().unwrap();
+    read(&cache, &key()).await;
+    let keys = numbered_keys(&fleet.table, 256);
+    proxy.hold_replies_with("leased");
+
+    let all_sent = async {
+        eventually("every lookup to arrive", async || fleet.server.keys("*:lease:*").await.len() == 256).await;
+        proxy.heal();
+    };
+
+    assert_eq!(tokio::join!(count_found(&cache, &keys), all_sent).0, 256);
 }
 
 #[tokio::test]

@@ -10,6 +10,10 @@ pub struct RedisCluster {
 
 impl RedisCluster {
     pub async fn start() -> Self {
+        Self::start_with(RedisOptions::default()).await
+    }
+
+    pub async fn start_with(options: RedisOptions) -> Self {
         let (mut nodes, mut bus_ports) = (Vec::new(), Vec::new());
         for epoch in 1..=2 * SLOTS.len() {
             let bus_port = free_port();
@@ -17,7 +21,7 @@ impl RedisCluster {
                 "cluster-enabled yes\ncluster-port {bus_port}\ncluster-node-timeout 2000\n\
                  cluster-replica-validity-factor 0\nrepl-ping-replica-period 1"
             );
-            let node = RedisOptions::default().config(&config).start().await;
+            let node = options.clone().config(&config).start().await;
             node.command::<()>(&["CLUSTER", "SET-CONFIG-EPOCH", &epoch.to_string()]).await;
             nodes.push(node);
             bus_ports.push(bus_port.to_string());

@@ -46,7 +46,8 @@ impl RedisOptions {
         Self { serves_tls: true, ..self.config(&certificates.server_config()) }
     }
 
-    pub(super) fn sentinel(self) -> Self {
+    /// Starts a sentinel instead.
+    pub fn sentinel(self) -> Self {
         Self { is_sentinel: true, ..self }
     }
 
