@@ -29,6 +29,9 @@ const PROOF_LASTS: Duration = Duration::from_millis(1500);
 
 const RESUBSCRIBE_AFTER: Duration = Duration::from_millis(100);
 
+/// A server that works but takes no subscriber, being full or bound by an ACL, is not likely to relent at once.
+const RESUBSCRIBE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
+
 pub(crate) struct Listener<K: Key, V: Value> {
     pub shared: Arc<SharedLevel>,
     pub memory: Arc<MemoryLevel<K, V>>,
@@ -48,12 +51,14 @@ impl<K: Key, V: Value> Listener<K, V> {
             }
             link.cut();
             // The breaker reports an outage; this is for a subscription that fails on its own.
-            if !has_warned && self.shared.redis.is_healthy() {
+            let fails_alone = self.shared.redis.is_healthy();
+            let pause = if fails_alone && has_warned { RESUBSCRIBE_AFTER_REFUSAL } else { RESUBSCRIBE_AFTER };
+            if fails_alone && !has_warned {
                 has_warned = true;
                 let cache = self.shared.names.cache();
                 tracing::warn!(cache, %error, "not hearing of changes; entries in memory are fresh for 1 s meanwhile");
             }
-            sleep(RESUBSCRIBE_AFTER).await;
+            sleep(pause).await;
         }
     }
 

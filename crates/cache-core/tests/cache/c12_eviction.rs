@@ -18,6 +18,13 @@ async fn used_bytes(server: &RedisServer) -> u64 {
     report.lines().find_map(|line| line.strip_prefix("used_memory:")).unwrap().parse().unwrap()
 }
 
+/// Does not wait for the link, since a full Redis 8 refuses new subscriptions.
+fn newcomer(fleet: &Fleet<Uuid>) -> Process<Uuid> {
+    // A lease that a full server failed to release must not outlast the test.
+    let policy = patient().lease_ttl(Duration::from_secs(3)).filter_copy_bytes(0);
+    builder(&fleet.table, policy).redis(fleet.redis()).filter(small_plan()).build().unwrap()
+}
+
 async fn changes_work_when_full(server: RedisServer) {
     let fleet = Fleet { server, table: Table::new() };
     let cache = fleet.filtered(small_plan()).await;
@@ -31,7 +38,7 @@ async fn changes_work_when_full(server: RedisServer) {
     cache.invalidate(&ids[0]).await.unwrap();
     cache.expire(&ids[1]).await.unwrap();
     cache.put(ids[2], Row::new("new")).await.unwrap();
-    let (other, created) = (fleet.filtered(small_plan()).await, fleet.table.create("new"));
+    let (other, created) = (newcomer(&fleet), fleet.table.create("new"));
     assert_eq!(cache.keep_filter().await.unwrap().keys_scanned, 1);
     for id in ids.iter().chain([&created]) {
         read_until(&other, id, "new").await;
@@ -76,12 +83,7 @@ async fn every_eviction_policy_is_correct_and_the_volatile_ones_keep_the_filter_
         "volatile-ttl",
     ] {
         let fleet = Fleet::start().await;
-        // A lease that a full server failed to release must not outlast the test.
-        let brief_leases = patient().lease_ttl(Duration::from_secs(3)).filter_copy_bytes(0);
-        let process = async || {
-            linked(builder(&fleet.table, brief_leases.clone()).redis(fleet.redis()).filter(small_plan())).await
-        };
-        let cache = process().await;
+        let cache = newcomer(&fleet);
         let (ids, pinned) = (fleet.table.create_many(100, 10), fleet.table.create("pinned"));
         cache.keep_filter().await.unwrap();
         cache.put(pinned, Row { pinned_until: Some(SystemTime::now() + AGES), ..Row::new("pinned") }).await.unwrap();
@@ -96,7 +98,7 @@ async fn every_eviction_policy_is_correct_and_the_volatile_ones_keep_the_filter_
         }
 
         assert!(fleet.server.keys("*:entry:*").await.len() < 100, "{policy} never ran out of room");
-        let found = process().await.get_many(&ids).await.unwrap();
+        let found = newcomer(&fleet).get_many(&ids).await.unwrap();
         assert!(found.iter().all(|hit| hit.as_ref().is_some_and(|hit| hit.value.text.starts_with('b'))), "{policy}");
         let status = cache.filter_status().await.unwrap();
         assert_eq!(status.evictable, Some(policy.starts_with("allkeys")));
