@@ -12,7 +12,8 @@ CREATE TABLE api_keys (
     shop_id {exact_text} REFERENCES shops (id),
     name text,
     secret_hash bytea NOT NULL UNIQUE,
-    from_settings boolean NOT NULL,
+    -- The first operator key, or one from the settings.
+    made_at_start boolean NOT NULL,
     revoked_at timestamptz,
     created_at timestamptz NOT NULL,
     CHECK ((role = 'shop') = (shop_id IS NOT NULL))

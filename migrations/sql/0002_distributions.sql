@@ -4,7 +4,7 @@ CREATE TABLE distributions (
     shop_id {exact_text},
     -- Null while the file is being stored: until then nobody sees the distribution, and nothing is granted.
     status text,
-    -- SHA-256 of the file and of the options that chose its ids.
+    -- SHA-256 of the file and of the rows that were read from it.
     file_hash bytea NOT NULL,
     row_count bigint NOT NULL,
     granted bigint NOT NULL,

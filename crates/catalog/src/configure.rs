@@ -37,6 +37,8 @@ pub(crate) fn policy(settings: &Settings) -> Policy {
         .memory_bytes(u64::from(cache.memory_mib.get()) << 20)
         .fresh_for(Duration::from_secs(cache.fresh_seconds.get().into()))
         .stale_for(Duration::from_secs(cache.stale_seconds.into()))
+        // With the sweeper's half second, this keeps `remaining` within two seconds of the truth.
+        .grace(Duration::from_secs(1))
         .leases(cache.leases.get())
         .waiting(match cache.waiting {
             CacheWaiting::Deadline => Waiting::Deadline(wait),

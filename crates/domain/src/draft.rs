@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::input::{
-    Count, Description, ExternalId, MAX_SAFE_INTEGER, Metadata, Name, PositiveCount, Time, bounded_integer,
+    Count, Description, ExternalId, List, MAX_SAFE_INTEGER, Metadata, Name, PositiveCount, Time, bounded_integer,
 };
 use crate::money::{Amount, Currency, Discount, PositiveAmount};
 use crate::template::{LineKind, Template, TemplateStatus, Terms};
@@ -34,7 +34,8 @@ pub struct TemplateDraft {
     #[serde(default)]
     pub applies_to: LineKind,
     /// 1 to 50,000 SKUs; one that repeats counts once. Null covers every SKU.
-    pub skus: Option<BTreeSet<ExternalId>>,
+    #[schema(value_type = Option<Vec<ExternalId>>, min_items = 1, max_items = 50_000)]
+    pub skus: Option<List<ExternalId, MAX_SKUS>>,
     pub min_spend: Option<Amount>,
     /// Null is unlimited, and so must be said: this field cannot be left out.
     #[serde(deserialize_with = "Option::deserialize")]
@@ -68,6 +69,10 @@ fn yes() -> bool {
 }
 
 impl TemplateDraft {
+    pub fn distinct_skus(&self) -> BTreeSet<&str> {
+        self.skus.iter().flat_map(|skus| skus.iter()).map(ExternalId::as_str).collect()
+    }
+
     pub fn build(&self, id: Uuid, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {
         let starts_at = self.starts_at.map_or(now, Time::get);
         let ends_at = self.ends_at.get();
@@ -77,9 +82,9 @@ impl TemplateDraft {
         if ends_at <= now {
             return Err(Invalid::new("ends_at", "must be in the future"));
         }
-        let sku_count = self.skus.as_ref().map(BTreeSet::len);
-        if sku_count.is_some_and(|count| !(1..=MAX_SKUS).contains(&count)) {
-            return Err(Invalid::new("skus", format!("must hold 1 to {MAX_SKUS} SKUs, or be null to cover them all")));
+        let sku_count = self.skus.as_ref().map(|_| self.distinct_skus().len());
+        if sku_count == Some(0) {
+            return Err(Invalid::new("skus", "must hold at least one SKU, or be null to cover them all"));
         }
         Ok(Template {
             id,

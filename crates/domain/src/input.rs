@@ -1,7 +1,11 @@
 //! The values that callers send, as types that cannot hold nonsense.
 
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
-use serde::{Deserialize, Serialize};
+use std::marker::PhantomData;
+
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -157,7 +161,7 @@ impl TryFrom<String> for Time {
 
 /// The caller's own notes: any JSON object of up to 4,096 bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "Map<String, Value>")]
+#[serde(try_from = "Box<RawValue>")]
 #[schema(value_type = Object)]
 pub struct Metadata(Map<String, Value>);
 
@@ -179,15 +183,60 @@ impl Metadata {
     }
 }
 
-impl TryFrom<Map<String, Value>> for Metadata {
+impl TryFrom<Box<RawValue>> for Metadata {
     type Error = String;
 
-    fn try_from(fields: Map<String, Value>) -> Result<Self, String> {
-        let object = Value::Object(fields.clone());
-        Self::check(&object, 0)?;
-        if object.to_string().len() > Self::MAX_BYTES {
-            return Err(format!("must be at most {} bytes of JSON", Self::MAX_BYTES));
+    fn try_from(json: Box<RawValue>) -> Result<Self, String> {
+        let too_large = || format!("must be at most {} bytes of JSON", Self::MAX_BYTES);
+        // A tree takes a hundred times the memory of its text, so the text is measured first, with room for escapes.
+        if json.get().len() > 8 * Self::MAX_BYTES {
+            return Err(too_large());
         }
-        Ok(Self(fields))
+        let value = serde_json::from_str(json.get()).map_err(|_| "must be valid JSON")?;
+        Self::check(&value, 0)?;
+        match value {
+            _ if value.to_string().len() > Self::MAX_BYTES => Err(too_large()),
+            Value::Object(fields) => Ok(Self(fields)),
+            _ => Err("must be an object".to_owned()),
+        }
+    }
+}
+
+/// A list that is refused as soon as it is too long, before it has taken the memory.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct List<T, const MAX: usize>(pub Vec<T>);
+
+impl<T, const MAX: usize> std::ops::Deref for List<T, MAX> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>, const MAX: usize> Deserialize<'de> for List<T, MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(ListVisitor(PhantomData))
+    }
+}
+
+struct ListVisitor<T, const MAX: usize>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for ListVisitor<T, MAX> {
+    type Value = List<T, MAX>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Self::Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = sequence.next_element()? {
+            if items.len() == MAX {
+                return Err(A::Error::custom(format_args!("must hold at most {MAX} items")));
+            }
+            items.push(item);
+        }
+        Ok(List(items))
     }
 }

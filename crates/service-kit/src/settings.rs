@@ -1,12 +1,13 @@
 //! Settings: an optional TOML file, then the environment. `docs/configuration.md` describes each one.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use config::{Config, Environment, File, FileFormat};
+use config::{Config, ConfigError, Environment, File, FileFormat};
 use secrecy::SecretString;
 use serde::Deserialize;
 
@@ -14,7 +15,7 @@ use serde::Deserialize;
 pub struct SettingsFile {
     /// A TOML file of settings; COUPONRY_… variables override it
     #[arg(long, global = true, env = "COUPONRY_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Option<OsString>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -158,8 +159,8 @@ impl SettingsFile {
 
     pub fn load(&self) -> anyhow::Result<Settings> {
         let mut sources = Config::builder().add_source(File::from_str(include_str!("defaults.toml"), FileFormat::Toml));
-        if let Some(path) = &self.config {
-            sources = sources.add_source(File::from(path.as_path()).format(FileFormat::Toml));
+        if let Some(path) = self.config.as_ref().filter(|path| !path.is_empty()) {
+            sources = sources.add_source(File::from(PathBuf::from(path)).format(FileFormat::Toml));
         }
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -172,6 +173,7 @@ impl SettingsFile {
             .add_source(environment)
             .build()
             .and_then(Config::try_deserialize)
+            .map_err(without_values)
             .context("a setting is wrong (in a variable's name, two underscores follow the section)")?;
         settings.check()?;
         Ok(settings)
@@ -181,9 +183,23 @@ impl SettingsFile {
 /// Kubernetes and people's shells define `COUPONRY_…` variables of their own, which must not stop the start.
 /// `COUPONRY_DATABASE_URL` must: ignoring it would quietly put a shop's coupons in SQLite.
 fn is_meant_as_setting(name: &str) -> bool {
-    const SECTIONS: [&str; 8] = ["DATA_", "OPERATOR_", "DATABASE_", "REDIS_", "KAFKA_", "CACHE_", "LOG_", "TRACING_"];
-    name.strip_prefix("COUPONRY_").is_some_and(|name| {
-        name.contains("__") || name.ends_with("_LISTEN") || SECTIONS.iter().any(|section| name.starts_with(section))
+    const SECTIONS: [&str; 8] = ["DATA", "OPERATOR", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
+    let Some(name) = name.strip_prefix("COUPONRY_") else { return false };
+    let from_kubernetes = name.contains("_SERVICE_") || name.contains("_PORT");
+    let in_a_section = name.split('_').next().is_some_and(|word| SECTIONS.contains(&word));
+    name.contains("__") || name.ends_with("_LISTEN") || (in_a_section && !from_kubernetes)
+}
+
+/// The parser quotes the line or the value at fault, and either may hold a password.
+fn without_values(error: ConfigError) -> anyhow::Error {
+    let message = error.to_string();
+    anyhow::Error::msg(match (error, message.split_once('"'), message.rsplit_once('"')) {
+        (ConfigError::FileParse { uri, .. }, ..) => {
+            format!("{}: {}", uri.unwrap_or_default(), message.lines().next().unwrap_or_default())
+        }
+        (ConfigError::Foreign(_), ..) => message.clone(),
+        (_, Some((before, _)), Some((_, after))) => format!("{before}\"…\"{after}"),
+        _ => message.clone(),
     })
 }
 

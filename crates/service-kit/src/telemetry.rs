@@ -12,7 +12,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
 use tracing::{Level, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
@@ -32,6 +32,10 @@ pub(crate) struct Telemetry(Option<SdkTracerProvider>);
 
 impl Telemetry {
     pub(crate) fn start(service: &'static str, settings: &Settings) -> anyhow::Result<Self> {
+        // A bare word that is no level would be taken for a module's name, and turn every other log off.
+        for level in settings.log.level.split(',').filter(|directive| !directive.contains('=')) {
+            level.trim().parse::<LevelFilter>().context("log.level")?;
+        }
         let filter = EnvFilter::try_new(format!("{QUIET_LIBRARIES},{}", settings.log.level)).context("log.level")?;
         let logs = fmt::layer().with_writer(std::io::stderr);
         let logs = match settings.log.format {

@@ -28,7 +28,7 @@ table!(api_key, "api_keys", key { id: Uuid }, {
     shop_id: Option<String>,
     name: Option<String>,
     secret_hash: Vec<u8>,
-    from_settings: bool,
+    made_at_start: bool,
     revoked_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });

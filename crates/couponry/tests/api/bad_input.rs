@@ -35,6 +35,8 @@ async fn a_bad_template_is_refused_by_field_and_changes_nothing(tier: Tier) {
         ("skus", json!({"skus": []})),
         ("shop_id", json!({"shop_id": "a\0"})),
         ("metadata", json!({"metadata": {"a": ["\0"]}})),
+        ("metadata", json!({"metadata": {"a": vec![json!({"a": 0}); 250_000]}})),
+        ("metadata", json!({"metadata": "text"})),
         ("metadata", json!({"metadata": {"a": "x".repeat(5000)}})),
     ];
     for (field, changes) in cases {

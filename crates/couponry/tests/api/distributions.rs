@@ -66,10 +66,15 @@ async fn the_same_file_is_refused_unless_repeated(tier: Tier) {
     let racing = crate::send_all((0..4).map(|_| upload()), 4).await;
     assert_eq!(racing.iter().filter(|reply| reply.code() == "duplicate_distribution").count(), 3);
 
+    upload().query("column", "Customer ID").await.is_problem(409, "duplicate_distribution");
+
     assert_eq!(counts(&app.admin.distribute(upload().query("repeat", "true")).await)[0], 3);
     eventually("both", async || app.admin.list("/admin/v1/distributions?status=completed").await.len() == 2).await;
     assert_eq!(app.admin.read_template(&id).await["issued"], 6);
     app.admin.upload(&app.admin.template(json!({})).await, file_of(3)).await.is(202);
+    for column in ["buyer", "friend"] {
+        app.admin.upload(&id, "buyer,friend\nann,bob\n").query("column", column).await.is(202);
+    }
 }
 
 async fn a_paused_template_makes_a_distribution_wait(tier: Tier) {
@@ -115,6 +120,10 @@ async fn a_refused_or_half_sent_file_leaves_nothing(tier: Tier) {
 
     let ambiguous = app.admin.upload(&id, "campaign,household\n1,2\n").await.is_problem(422, "invalid_file");
     assert!(ambiguous["detail"].as_str().unwrap().contains("household"));
+    let as_curl_sends =
+        app.admin.upload(&id, "customer_idc1c2").header("Content-Type", "application/x-www-form-urlencoded");
+    as_curl_sends.await.is_invalid("body");
+    app.admin.upload(&id, "[\"c1\"]").header("Content-Type", "application/json").await.is_invalid("Content-Type");
     app.admin.upload(&id, "").await.is_problem(422, "invalid_file");
     app.admin.upload(&id, file_of(1)).query("dryrun", "true").await.is_invalid("dryrun");
     app.admin

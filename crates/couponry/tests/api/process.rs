@@ -19,10 +19,15 @@ async fn the_operator_key_is_shown_once_and_data_survives_a_crash(tier: Tier) {
     let id = app.admin.with_key(&key).template(json!({})).await;
     let coupon = app.engine.with_key(&key).claim(&id, "ann").await.is(201);
 
-    let app = app.crash_and_restart().await;
+    let mut app = app.crash_and_restart().await;
 
     assert!(!app.processes[0].banner.contains("export KEY="));
     assert_eq!(app.engine.with_key(&key).wallet("ann").await[0]["id"], coupon["id"]);
+
+    app.backing.set("OPERATOR_KEY", OPERATOR_KEY);
+    let app = app.crash_and_restart().await;
+    app.admin.with_key(&key).get("/admin/v1/keys").await.is(401);
+    assert_eq!(app.admin.list("/admin/v1/audit").await[0]["action"], "key.replaced");
 }
 
 async fn a_new_operator_key_in_the_settings_revokes_the_old(tier: Tier) {
@@ -86,11 +91,17 @@ async fn a_wrong_setting_stops_the_start_and_is_named() {
         ("DATABASE__URL", "mysql://user:hunter2@127.0.0.1/db", "database.url"),
         ("DATABASE__URL", "postgres://user:hunter2@127.0.0.1:port/db", "database.url"),
         ("REDIS__URL", "http://user:hunter2@127.0.0.1", "redis.url"),
+        ("DATABASE", "postgres://user:hunter2@127.0.0.1/db", "database"),
+        ("LOG__LEVEL", "warning", "log.level"),
+        ("CONFIG", "unquoted.toml", "line 2"),
+        ("CONFIG", "missing.toml", "missing.toml"),
         ("ENGINE__LISTEN", "8080", "engine.listen"),
         ("ENGINE__LISTN", "127.0.0.1:0", "listn"),
         ("TRACING__SAMPLE_RATIO", "2", "tracing.sample_ratio"),
     ] {
         let mut backing = Backing::new(Tier::Embedded).await;
+        std::fs::write(backing.dir.path().join("unquoted.toml"), "[database]\nurl = postgres://user:hunter2@db")
+            .unwrap();
         backing.set(name, value);
         let output = backing.command(&["serve"]).await;
         let message = String::from_utf8_lossy(&output.stderr);
@@ -109,7 +120,9 @@ async fn the_environment_overrides_a_settings_file_saved_on_windows() {
         .unwrap();
     backing.set("CONFIG", file.to_str().unwrap());
     backing.set("OPERATOR_KEY", "");
-    backing.set("ENGINE_SERVICE_HOST", "as Kubernetes would set it");
+    for from_kubernetes in ["ENGINE_SERVICE_HOST", "REDIS_PORT"] {
+        backing.set(from_kubernetes, "tcp://127.0.0.1:1");
+    }
 
     let app = App::start_on(backing).await;
 

@@ -145,12 +145,12 @@ async fn lists_are_filtered_and_paged_newest_first(tier: Tier) {
 
 async fn skus_count_once_and_are_paged(tier: Tier) {
     let app = App::start(tier).await;
-    let mut skus: Vec<_> = (0..50_000).map(|n| format!("é/{n:05}")).collect();
+    let mut skus: Vec<_> = (0..49_999).map(|n| format!("é/{n:05}")).collect();
     skus.push(skus[0].clone());
     let id = app.admin.template(json!({"skus": skus})).await;
 
-    assert_eq!(app.engine.look_up(&id).await.is(200)["sku_count"], 50_000);
-    assert_eq!(app.admin.list(&format!("/admin/v1/templates/{id}/skus")).await, skus[..50_000]);
+    assert_eq!(app.engine.look_up(&id).await.is(200)["sku_count"], 49_999);
+    assert_eq!(app.admin.list(&format!("/admin/v1/templates/{id}/skus")).await, skus[..49_999]);
     skus.push("one too many".to_owned());
     app.admin.post("/admin/v1/templates", template_body(json!({"skus": skus}))).await.is_invalid("skus");
 }

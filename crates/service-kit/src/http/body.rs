@@ -113,7 +113,8 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
 
 /// Reads a refused body again, keeping track of where: that is too slow to do for every body.
 fn explain<T: DeserializeOwned>(body: &[u8], is_object: bool) -> Problem {
-    if let Err(error) = serde_json::from_slice::<serde_json::Value>(body) {
+    // A raw value is checked without being built, which a hostile body could make cost gigabytes.
+    if let Err(error) = serde_json::from_slice::<&serde_json::value::RawValue>(body) {
         return Problem::unreadable(format!("The body is not JSON in UTF-8: {error}."));
     }
     match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(body)) {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use actix_web::HttpRequest;
 use actix_web::dev::Payload;
+use actix_web::{HttpMessage, HttpRequest};
 use service_kit::Problem;
 use service_kit::http::body::BodyReader;
 use sha2::{Digest, Sha256};
@@ -23,9 +23,16 @@ pub async fn spool(request: &HttpRequest, payload: Payload) -> Result<Spooled, P
     let file = tempfile::tempfile().map_err(no_room)?;
     let mut writer = BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
     let mut hash = Sha256::new();
+    let (mut is_empty, mut has_line_break) = (true, false);
     while let Some(piece) = body.next().await? {
         hash.update(&piece);
+        is_empty &= piece.is_empty();
+        has_line_break = has_line_break || piece.iter().any(|byte| matches!(byte, b'\n' | b'\r'));
         writer.write_all(&piece).await.map_err(no_room)?;
+    }
+    // `curl -d @file` takes the line breaks out, which would turn a whole file into one made-up customer.
+    if !is_empty && !has_line_break && request.content_type() == "application/x-www-form-urlencoded" {
+        return Err(Problem::invalid("body", "has no line break; with curl, send a file as --data-binary @FILE"));
     }
     writer.flush().await.map_err(no_room)?;
     writer.rewind().await.map_err(no_room)?;

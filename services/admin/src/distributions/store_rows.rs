@@ -7,10 +7,13 @@ use chrono::TimeDelta;
 use customer_file::{Fault, Options};
 use domain::distribution::{Row, RowReason};
 use service_kit::Problem;
+use sha2::Digest;
 use store::tables::distribution_chunk;
 use store::{Database, Error, distributions, sql};
 use tokio::sync::mpsc;
 use uuid::Uuid;
+
+use super::spool::Spooled;
 
 /// A worker grants one chunk in a transaction, and this many take about 100 ms.
 const ROWS_PER_CHUNK: usize = 4000;
@@ -20,12 +23,16 @@ pub const ABANDONED_AFTER: TimeDelta = TimeDelta::minutes(15);
 /// A chunk's number of rows, and their JSON.
 type Chunk = (usize, serde_json::Result<String>);
 
-pub async fn store_rows(db: &Database, id: Uuid, file: std::fs::File, options: Options) -> Result<(), Problem> {
+/// Returns a hash of the file and of the rows read from it. Another column of the same file names other customers, and
+/// so is another distribution; another spelling of the same column is not.
+pub async fn store_rows(db: &Database, id: Uuid, upload: Spooled, options: Options) -> Result<Vec<u8>, Problem> {
+    let Spooled { file, mut hash } = upload;
     let (sender, mut chunks) = mpsc::channel(2);
     let reader = tokio::task::spawn_blocking(move || read_chunks(file, &options, &sender));
     let mut number = 0;
     while let Some((rows, content)) = chunks.recv().await {
         let chunk = &distribution_chunk::Model { distribution_id: id, number, content: content.map_err(Error::from)? };
+        hash.update(&chunk.content);
         let store = |txn| async move {
             let mut distribution = distributions::lock(&txn, id).await?;
             distributions::check_still_uploading(&distribution)?;
@@ -43,7 +50,8 @@ pub async fn store_rows(db: &Database, id: Uuid, file: std::fs::File, options: O
             Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_file", reason)
         }
         customer_file::Error::Io(error) => super::spool::no_room(error),
-    })
+    })?;
+    Ok(hash.finalize().to_vec())
 }
 
 fn read_chunks(

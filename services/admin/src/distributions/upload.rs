@@ -11,7 +11,7 @@ use domain::template::{Template, TemplateStatus};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
-use service_kit::http::idempotency::{Idempotency, IdempotencyKey, Reply};
+use service_kit::http::idempotency::{IdempotencyKey, Reply};
 use service_kit::http::query::Query;
 use service_kit::telemetry::current_trace_parent;
 use sha2::Digest;
@@ -74,20 +74,19 @@ pub async fn create_distribution(
     let _receiving = slots.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
     let spooled = spool(&request, payload.into_inner()).await?;
 
-    // Another column of the same file names other customers, so it is another distribution.
-    let chosen = serde_json::to_vec(&(&query.column, &query.sheet)).map_err(Problem::internal)?;
-    let file_hash = spooled.hash.chain_update(chosen).finalize().to_vec();
-    let idempotency = caller.idempotency(&key, &(&file_hash, query))?;
-    let upload = Upload { caller: &caller, query, idempotency, row: hidden_row(&template, file_hash) };
-    if let Some(first) = upload.refuse_early(db, &template).await? {
-        return Ok(first);
+    let idempotency = caller.idempotency(&key, &(spooled.hash.clone().finalize().to_vec(), query))?;
+    // This spares the reading of a large file that was accepted before. The last transaction checks again.
+    let records = Records::read(db, idempotency).await?;
+    if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
+        return Ok(first?);
     }
 
     let _reading = slots.reading.acquire().await.map_err(Problem::internal)?;
-    let row = &upload.row;
+    let row = &hidden_row(&template);
     db.write(|txn| async move { Ok(sql::insert(&txn, [row.clone()]).await?) }).await?;
     let started = async {
-        store_rows(db, row.id, spooled.file, options).await?;
+        let file_hash = store_rows(db, row.id, spooled, options).await?;
+        let upload = Upload { caller: &caller, query, id: row.id, file_hash };
         Ok(db.write_once(idempotency, |txn| upload.start(txn)).await?)
     };
     let outcome = started.await;
@@ -100,10 +99,11 @@ pub async fn create_distribution(
 
 fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options, Problem> {
     let media_type = request.mime_type().map_err(|_| Problem::invalid("Content-Type", "is not a media type"))?;
-    if media_type.as_ref().is_some_and(|media_type| media_type.type_() == "multipart") {
+    if media_type.as_ref().is_some_and(|media_type| media_type.type_() == "multipart" || media_type.subtype() == "json")
+    {
         return Err(Problem::invalid(
             "Content-Type",
-            "send the file itself as the body, not a form (curl: --data-binary)",
+            "send the file itself as the body, not a form or JSON (curl: --data-binary)",
         ));
     }
     Ok(Options {
@@ -113,14 +113,14 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
     })
 }
 
-fn hidden_row(template: &Template, file_hash: Vec<u8>) -> Model {
+fn hidden_row(template: &Template) -> Model {
     let now = store::now();
     Model {
         id: Uuid::now_v7(),
         template_id: template.id,
         shop_id: template.terms.shop_id.clone(),
         status: None,
-        file_hash,
+        file_hash: Vec::new(),
         row_count: 0,
         granted: 0,
         skipped: 0,
@@ -137,22 +137,11 @@ fn hidden_row(template: &Template, file_hash: Vec<u8>) -> Model {
 struct Upload<'a> {
     caller: &'a ShopAccess,
     query: &'a UploadQuery,
-    idempotency: Option<Idempotency>,
-    row: Model,
+    id: Uuid,
+    file_hash: Vec<u8>,
 }
 
 impl Upload<'_> {
-    /// Spares the reading of a large file whose fate is known. [`Upload::start`] checks again, under locks.
-    async fn refuse_early(&self, db: &Database, template: &Template) -> store::Result<Option<Reply>> {
-        // In this order, so that a first try which commits between the two reads is replayed and not refused.
-        let admitted = self.admit(db, template).await;
-        let records = Records::read(db, self.idempotency).await?;
-        match self.idempotency.and_then(|request| records.replay(&request)) {
-            Some(first) => first.map(Some),
-            None => admitted.map(|()| None),
-        }
-    }
-
     async fn admit(&self, sql: &impl ConnectionTrait, template: &Template) -> store::Result<()> {
         if template.status_at(store::now()) == TemplateStatus::Ended {
             return Err(Refusal::TemplateEnded.into());
@@ -160,7 +149,7 @@ impl Upload<'_> {
         let standing = [DistributionStatus::Scheduled, DistributionStatus::Running, DistributionStatus::Completed];
         let same_file = Entity::find()
             .filter(Column::TemplateId.eq(template.id))
-            .filter(Column::FileHash.eq(self.row.file_hash.clone()))
+            .filter(Column::FileHash.eq(self.file_hash.clone()))
             .filter(Column::Status.is_in(standing.iter().map(AsRef::<str>::as_ref)));
         if !self.query.repeat && same_file.one(sql).await?.is_some() {
             return Err(Refusal::DuplicateDistribution.into());
@@ -169,10 +158,11 @@ impl Upload<'_> {
     }
 
     async fn start(&self, txn: Txn) -> store::Result<Reply> {
-        let mut row = distributions::lock(&txn, self.row.id).await?;
+        let mut row = distributions::lock(&txn, self.id).await?;
         distributions::check_still_uploading(&row)?;
         // The template's lock makes two uploads of one file take turns.
         self.admit(&txn, &templates::lock(&txn, row.template_id).await?).await?;
+        row.file_hash = self.file_hash.clone();
         row.status = Some(DistributionStatus::Running.as_ref().to_owned());
         distributions::save_and_continue(&txn, &mut row).await?;
 

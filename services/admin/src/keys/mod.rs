@@ -80,7 +80,7 @@ fn new_row(role: Role, secret: &str) -> Model {
         shop_id: None,
         name: None,
         secret_hash: hash_secret(secret.as_bytes()).to_vec(),
-        from_settings: false,
+        made_at_start: false,
         revoked_at: None,
         created_at: store::now(),
     }

@@ -3,8 +3,9 @@
 use std::io::Write;
 
 use anyhow::{Context, ensure};
+use auth::Caller;
 use auth::keys::{Role, new_secret};
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use secrecy::ExposeSecret;
 use service_kit::Settings;
 use store::Database;
@@ -12,6 +13,7 @@ use store::sql::{self, LockSpace};
 use store::tables::api_key::{Column, Entity, Model};
 
 use super::{live_operator_keys, new_row, revoke_where};
+use crate::audit::Action;
 
 const ADVISED_LENGTH: usize = 24;
 
@@ -37,13 +39,18 @@ async fn make_if_missing(db: &Database) -> store::Result<Option<String>> {
             return Ok(None);
         }
         let secret = new_secret(Role::Operator);
-        sql::insert(&txn, [Model { name: Some("First start".to_owned()), ..new_row(Role::Operator, &secret) }]).await?;
+        sql::insert(
+            &txn,
+            [Model { name: Some("First start".to_owned()), made_at_start: true, ..new_row(Role::Operator, &secret) }],
+        )
+        .await?;
         Ok(Some(secret))
     })
     .await
 }
 
-/// A new value of the setting revokes the one before. A revoked key stays revoked, whatever the setting says.
+/// A new value of the setting revokes the one before, or the key of the first start, which may sit in a log.
+/// A revoked key stays revoked, whatever the setting says.
 async fn register(db: &Database, secret: &str) -> anyhow::Result<()> {
     ensure!(
         !secret.is_empty() && secret.bytes().all(|b| b.is_ascii_graphic()),
@@ -53,14 +60,19 @@ async fn register(db: &Database, secret: &str) -> anyhow::Result<()> {
         tracing::warn!("operator_key is short enough to guess; use {ADVISED_LENGTH} or more random characters");
     }
     let new =
-        &Model { name: Some("From the settings".to_owned()), from_settings: true, ..new_row(Role::Operator, secret) };
+        &Model { name: Some("From the settings".to_owned()), made_at_start: true, ..new_row(Role::Operator, secret) };
     let register = |txn| async move {
         sql::lock(&txn, LockSpace::OperatorKeys, &[]).await?;
         if let Some(known) = Entity::find().filter(Column::SecretHash.eq(new.secret_hash.clone())).one(&txn).await? {
             return Ok(known.revoked_at.is_none() && known.role == new.role);
         }
-        revoke_where(&txn, Column::FromSettings.eq(true).and(Column::Role.eq(&new.role))).await?;
+        let replaced = live_operator_keys().filter(Column::MadeAtStart.eq(true)).one(&txn).await?;
         sql::insert(&txn, [new.clone()]).await?;
+        if let Some(old) = replaced {
+            revoke_where(&txn, Column::Id.eq(old.id)).await?;
+            let by = Caller { key_id: new.id, role: Role::Operator, shop_id: None };
+            Action::new("key.replaced", old.id, None).record(&txn, &by, &()).await?;
+        }
         Ok(true)
     };
     if !db.write(register).await? {

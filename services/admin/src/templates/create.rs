@@ -36,8 +36,10 @@ async fn create(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::
 
     let template = draft.build(templates::new_id(&txn).await?, shop_id, store::now())?;
     templates::insert(&txn, &template).await?;
-    let skus =
-        draft.skus.iter().flatten().map(|sku| template_sku::Model { template_id: template.id, sku: sku.to_string() });
+    let skus = draft
+        .distinct_skus()
+        .into_iter()
+        .map(|sku| template_sku::Model { template_id: template.id, sku: sku.to_string() });
     sql::insert(&txn, skus.collect::<Vec<_>>()).await?;
     super::publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     Ok(Reply::created(&template.merchant_view(store::now()))?)
