@@ -60,6 +60,14 @@ CREATE TABLE template_skus (
 );
 CREATE INDEX template_skus_by_sku ON template_skus (sku, template_id);
 
+-- `templates.issued`, by the UTC day (YYYY-MM-DD) of each coupon's issue.
+CREATE TABLE template_days (
+    template_id uuid NOT NULL REFERENCES templates (id),
+    day text NOT NULL,
+    issued bigint NOT NULL,
+    PRIMARY KEY (template_id, day)
+);
+
 -- No template will ever be created with an id dated at or before this time. The Bloom filter's watermark rests on it.
 CREATE TABLE template_id_floor (
     id integer PRIMARY KEY CHECK (id = 1),
@@ -83,6 +91,9 @@ CREATE TABLE coupons (
     source text NOT NULL,
     -- The distribution or the code that issued it.
     source_id uuid,
+    -- While it is held: when the hold lapses, and what the coupon then becomes ('available', 'revoked' or 'void').
+    held_until timestamptz,
+    status_after_hold text,
     valid_from timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
     version bigint NOT NULL,

@@ -5,6 +5,7 @@
 mod configure;
 mod entry;
 mod marks;
+mod skus;
 mod source;
 mod upkeep;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use cache_core::{Cache, Hit, Redis};
+use domain::template::Template;
 pub use entry::{CachedTemplate, Lookup};
 use service_kit::{Host, Problem, Settings};
 use source::TemplateSource;
@@ -25,6 +27,7 @@ pub struct Catalog {
     db: Database,
     redis: Option<Redis>,
     templates: Cache<TemplateSource>,
+    sku_lists: skus::SkuLists,
 }
 
 impl Catalog {
@@ -38,7 +41,7 @@ impl Catalog {
             .filter(configure::filter_plan(&settings.cache)?)
             .build()
             .context("the cache.… settings")?;
-        let catalog = Self { db: db.clone(), redis, templates };
+        let catalog = Self { db: db.clone(), redis, templates, sku_lists: skus::sku_lists() };
         db.send_marks_to(Arc::new(catalog.clone()));
         Ok(catalog)
     }
@@ -73,15 +76,16 @@ impl Catalog {
     }
 }
 
-/// The templates of some coupons, each of which must exist.
+/// The templates of some coupons or codes.
 pub struct Templates(HashMap<Uuid, Arc<CachedTemplate>>);
 
 impl Templates {
-    pub fn get(&self, id: Uuid) -> Result<&CachedTemplate, Problem> {
-        self.0
-            .get(&id)
-            .map(|template| &**template)
-            .ok_or_else(|| Problem::internal(format_args!("template {id} is missing")))
+    pub fn find(&self, id: Uuid) -> Option<&Template> {
+        self.0.get(&id).map(|template| &***template)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Template> {
+        self.0.values().map(|template| &***template)
     }
 }
 

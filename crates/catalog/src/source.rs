@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use cache_core::{BoxError, KeyScan, Source};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use store::Database;
 use store::tables::template::{Column, Entity};
 use store::templates::{self, first_id_at};
-use store::{Database, sql};
 use uuid::Uuid;
 
 use crate::CachedTemplate;
@@ -22,8 +22,8 @@ impl Source for TemplateSource {
     }
 
     async fn load_many(&self, ids: &[Uuid]) -> Result<HashMap<Uuid, CachedTemplate>, BoxError> {
-        let rows = Entity::find().filter(sql::any_of(&self.0, Column::Id, ids.to_vec())).all(&self.0).await?;
-        rows.into_iter().map(|row| Ok((row.id, CachedTemplate::new(templates::from_row(row)?)))).collect()
+        let found = templates::find_many(&self.0, ids.to_vec()).await?;
+        Ok(found.into_iter().map(|(id, template)| (id, CachedTemplate::new(template))).collect())
     }
 }
 

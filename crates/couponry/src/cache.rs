@@ -62,7 +62,7 @@ impl CacheCommand {
 
 async fn open(settings: &Settings) -> anyhow::Result<(Database, Catalog)> {
     ensure!(settings.redis.url.is_some(), "redis.url is not set; without Redis, each process keeps its own cache");
-    let db = Database::open(settings).await?;
+    let db = Database::open_existing(settings).await?;
     let catalog = Catalog::open(settings, &db)?;
     Ok((db, catalog))
 }

@@ -1,6 +1,7 @@
 //! All three services in one process, and the operator's commands.
 
 mod cache;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -26,6 +27,8 @@ struct Arguments {
 enum Command {
     /// Run the admin, engine and distribution services (the default)
     Serve,
+    /// Recount every counter from the coupons and the ledger; exits 1 on a difference
+    Verify,
     /// Look after the template cache and its Bloom filter
     #[command(subcommand)]
     Cache(cache::CacheCommand),
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
     let Arguments { settings, command } = Arguments::parse();
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run_service("couponry", &settings, serve),
+        Command::Verify => run_command("couponry", &settings, async |settings| verify::verify(&settings).await),
         Command::Cache(command) => run_command("couponry", &settings, async |settings| command.run(&settings).await),
     }
 }

@@ -12,7 +12,7 @@ use crate::input::{
 };
 use crate::money::{Amount, Currency, Discount, PositiveAmount};
 use crate::template::{LineKind, Template, TemplateStatus, Terms};
-use crate::{Invalid, Refusal};
+use crate::{Invalid, Refusal, RuleError};
 
 pub const MAX_SKUS: usize = 50_000;
 
@@ -161,12 +161,6 @@ pub enum TemplateChange {
     End,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ChangeError {
-    Refused(Refusal),
-    Invalid(Invalid),
-}
-
 impl TemplateChange {
     /// The name of the change in events and in the audit trail.
     pub fn past_tense(&self) -> &'static str {
@@ -181,12 +175,12 @@ impl TemplateChange {
     }
 
     /// The template after this change. Its version grows only if something differs.
-    pub fn apply(&self, before: &Template, now: DateTime<Utc>) -> Result<Template, ChangeError> {
+    pub fn apply(&self, before: &Template, now: DateTime<Utc>) -> Result<Template, RuleError> {
         let ended = before.status_at(now) == TemplateStatus::Ended;
         let mut after = before.clone();
         match self {
             Self::Patch(patch) => patch.apply(&mut after, ended)?,
-            Self::AddStock { .. } if ended => return Err(ChangeError::Refused(Refusal::TemplateEnded)),
+            Self::AddStock { .. } if ended => return Err(RuleError::Refused(Refusal::TemplateEnded)),
             Self::AddStock { add } => after.stock = Some(raise("stock", before.stock, add.get())?),
             // Coupons outlive their template, so its budget may still need to grow.
             Self::AddBudget { add } => after.budget = Some(raise("budget", before.budget, add.get())?),
@@ -202,25 +196,25 @@ impl TemplateChange {
     }
 }
 
-fn raise(what: &str, limit: Option<i64>, add: i64) -> Result<i64, ChangeError> {
+fn raise(what: &str, limit: Option<i64>, add: i64) -> Result<i64, RuleError> {
     let reason = match limit {
         Some(limit) if limit + add <= MAX_SAFE_INTEGER => return Ok(limit + add),
         Some(_) => format!("would take the {what} past {MAX_SAFE_INTEGER}"),
         None => format!("cannot raise the {what}, which is unlimited"),
     };
-    Err(ChangeError::Invalid(Invalid::new("add", reason)))
+    Err(RuleError::Invalid(Invalid::new("add", reason)))
 }
 
 impl TemplatePatch {
-    fn apply(&self, template: &mut Template, ended: bool) -> Result<(), ChangeError> {
+    fn apply(&self, template: &mut Template, ended: bool) -> Result<(), RuleError> {
         let terms = &mut template.terms;
         if let Some(ends_at) = self.ends_at.map(Time::get).filter(|ends_at| *ends_at != terms.ends_at) {
             if ended {
-                return Err(ChangeError::Refused(Refusal::TemplateEnded));
+                return Err(RuleError::Refused(Refusal::TemplateEnded));
             }
             if ends_at < terms.ends_at {
                 let reason = "can only move later; to stop sooner, end the template";
-                return Err(ChangeError::Invalid(Invalid::new("ends_at", reason)));
+                return Err(RuleError::Invalid(Invalid::new("ends_at", reason)));
             }
             terms.ends_at = ends_at;
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use crate::coupon::CouponBatch;
+use crate::coupon::{Coupon, CouponBatch};
 
 /// Something that happened, for other systems to hear of.
 #[derive(Debug, Serialize, Deserialize)]
@@ -20,6 +20,13 @@ pub enum Announcement {
         data: Box<RawValue>,
     },
     CouponsIssued(CouponBatch),
+    CouponsChanged {
+        /// The past tense in `couponry.coupon.<past tense>`.
+        verb: String,
+        time: DateTime<Utc>,
+        /// Each event's id, and its coupon.
+        coupons: Vec<(Uuid, Coupon)>,
+    },
 }
 
 /// A CloudEvent 1.0 in structured form.
@@ -41,6 +48,10 @@ impl Announcement {
         match self {
             Self::Event { id, name, subject, time, data } => {
                 Ok(vec![render(*id, &format!("couponry.{name}"), *subject, *time, data)?])
+            }
+            Self::CouponsChanged { verb, time, coupons } => {
+                let name = format!("couponry.coupon.{verb}");
+                coupons.iter().map(|(id, coupon)| render(*id, &name, coupon.id, *time, coupon)).collect()
             }
             Self::CouponsIssued(batch) => batch
                 .coupons

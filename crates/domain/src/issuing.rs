@@ -1,11 +1,11 @@
-//! Who gets a coupon, and for how long it is valid.
+//! Who gets a coupon, and when it can be spent.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::Refusal;
-use crate::coupon::CouponSource;
+use crate::coupon::{CouponSource, CouponStatus};
 use crate::input::Time;
 use crate::template::{Template, TemplateStatus};
 
@@ -20,6 +20,24 @@ impl Template {
             _ if source == CouponSource::Claim && !self.terms.claimable => Err(Refusal::NotClaimable),
             _ if self.remaining() == Some(0) => Err(Refusal::SoldOut),
             _ => Ok(()),
+        }
+    }
+
+    /// Checks whether one of this template's coupons may go into a new hold. The template's end does not matter.
+    pub fn admit_spending(
+        &self,
+        status: CouponStatus,
+        valid_from: DateTime<Utc>,
+        now: DateTime<Utc>,
+    ) -> Result<(), Refusal> {
+        match status {
+            CouponStatus::Revoked => Err(Refusal::CouponRevoked),
+            CouponStatus::Redeemed => Err(Refusal::CouponRedeemed),
+            CouponStatus::Held => Err(Refusal::CouponHeld),
+            CouponStatus::Expired => Err(Refusal::CouponExpired),
+            CouponStatus::Available if self.paused => Err(Refusal::TemplatePaused),
+            CouponStatus::Available if now < valid_from => Err(Refusal::NotStarted),
+            CouponStatus::Available => Ok(()),
         }
     }
 

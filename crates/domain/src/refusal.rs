@@ -1,7 +1,10 @@
 //! The two ways in which a rule says no.
 
 /// A well-formed request that a rule refuses. Its name in snake case is its stable code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     #[error("The template has ended.")]
@@ -16,6 +19,44 @@ pub enum Refusal {
     SoldOut,
     #[error("The customer already has as many of these coupons as the template allows.")]
     CustomerLimitReached,
+    #[error("The customer has no such coupon.")]
+    CouponNotFound,
+    #[error("The coupon has expired.")]
+    CouponExpired,
+    #[error("The coupon is held for another order.")]
+    CouponHeld,
+    #[error("The coupon has been spent.")]
+    CouponRedeemed,
+    #[error("The coupon was revoked.")]
+    CouponRevoked,
+    #[error("The coupon is for another currency than the cart's.")]
+    CurrencyMismatch,
+    #[error("The cart has nothing that the coupon would take money off.")]
+    NoEligibleLines,
+    #[error("The cart is below the coupon's minimum spend.")]
+    BelowMinSpend,
+    #[error("Another coupon of the same issuer and kind takes more off.")]
+    NotStackable,
+    #[error("What is left of the template's budget does not cover the discount.")]
+    BudgetExhausted,
+    #[error("There is no such code.")]
+    CodeNotFound,
+    #[error("The code has been used.")]
+    CodeUsed,
+    #[error("A template that has not ended has this code already.")]
+    CodeTaken,
+    #[error("The hold has lapsed, and what it held is no longer to be had.")]
+    HoldExpired,
+    #[error("The order has a newer hold.")]
+    HoldReplaced,
+    #[error("The hold was released.")]
+    HoldReleased,
+    #[error("The order is confirmed already; only a refund can change it.")]
+    OrderAlreadyConfirmed,
+    #[error("Only a confirmed redemption can be refunded; release a hold instead.")]
+    OrderNotConfirmed,
+    #[error("More would be returned than the order has left.")]
+    RefundExceedsOrder,
     #[error("A shop with this id already exists.")]
     ShopExists,
     #[error("This is the last operator key; create another before revoking it.")]
@@ -42,4 +83,13 @@ impl Invalid {
     pub fn new(field: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { field: field.into(), reason: reason.into() }
     }
+}
+
+/// Either way of saying no.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RuleError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
 }

@@ -16,6 +16,8 @@ use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::settings::KafkaSettings;
 
+/// The event of an order with 2,000 lines can pass the usual limit of 1 MB.
+const MAX_MESSAGE_BYTES: &str = "16777216";
 const WATCH_PAUSE: Duration = Duration::from_secs(2);
 const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long the producer tries. The outbox row outlives that, and is sent again.
@@ -78,6 +80,7 @@ impl Kafka {
             .set("enable.idempotence", "true")
             .set("compression.type", "lz4")
             .set("linger.ms", "2")
+            .set("message.max.bytes", MAX_MESSAGE_BYTES)
             .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
             .create()
             .map_err(without_values)?;
@@ -125,8 +128,13 @@ impl Kafka {
             return Ok(());
         }
         // -1 asks for the broker's default replication factor.
-        let topics: Vec<_> =
-            missing.iter().map(|name| NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(-1))).collect();
+        let topics: Vec<_> = missing
+            .iter()
+            .map(|name| {
+                NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(-1))
+                    .set("max.message.bytes", MAX_MESSAGE_BYTES)
+            })
+            .collect();
         let options =
             AdminOptions::new().request_timeout(Some(DELIVERY_TIMEOUT)).operation_timeout(Some(METADATA_TIMEOUT));
         for outcome in self.0.admin.create_topics(&topics, &options).await? {

@@ -17,6 +17,8 @@ use tokio::sync::Notify;
 use crate::cache_marks::MarkListener;
 use crate::sql::{self, LockSpace};
 
+const SQLITE_FILE: &str = "couponry.db";
+
 /// How long anything waits for a connection, or for its turn to write to SQLite.
 const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 
@@ -66,6 +68,14 @@ impl Database {
             Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), outbox_written: Notify::new() }));
         database.migrate().await.context("cannot migrate the database")?;
         Ok(database)
+    }
+
+    /// For a command: run in the wrong directory, it must not make an empty database and report on that.
+    pub async fn open_existing(settings: &Settings) -> anyhow::Result<Self> {
+        let file = settings.data_dir.join(SQLITE_FILE);
+        let is_there = settings.database.url.is_some() || file.exists();
+        anyhow::ensure!(is_there, "there is no database at {}; set data_dir or database.url", file.display());
+        Self::open(settings).await
     }
 
     /// Opens the database for a service, which is not ready without it.
@@ -126,7 +136,7 @@ fn data_file(settings: &Settings) -> anyhow::Result<std::path::PathBuf> {
     let dir = &settings.data_dir;
     let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
     created.with_context(|| format!("cannot create data_dir, {}", dir.display()))?;
-    Ok(dir.join("couponry.db"))
+    Ok(dir.join(SQLITE_FILE))
 }
 
 fn pool_options(url: &str, size: u32) -> ConnectOptions {

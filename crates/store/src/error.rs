@@ -1,9 +1,10 @@
 //! Why a use case did not happen, and the problem that tells the caller.
 
 use actix_web::http::StatusCode;
-use domain::draft::ChangeError;
-use domain::{Invalid, Refusal};
+use domain::price::Unusable;
+use domain::{Invalid, Refusal, RuleError};
 use sea_orm::{DbErr, RuntimeErr, SqlErr, sqlx};
+use serde_json::json;
 use service_kit::Problem;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,6 +15,9 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    /// The coupons and codes that stop a hold, in the order of its request.
+    #[error("a coupon or code cannot be used")]
+    Unusable(Vec<Unusable>),
     /// Unknown, or somebody else's: callers are not told which.
     #[error("there is no such {0}")]
     NotFound(&'static str),
@@ -60,11 +64,11 @@ fn sql_state(error: &DbErr) -> Option<String> {
     Some(driver_error(error)?.as_database_error()?.code()?.into_owned())
 }
 
-impl From<ChangeError> for Error {
-    fn from(error: ChangeError) -> Self {
+impl From<RuleError> for Error {
+    fn from(error: RuleError) -> Self {
         match error {
-            ChangeError::Refused(refusal) => refusal.into(),
-            ChangeError::Invalid(invalid) => invalid.into(),
+            RuleError::Refused(refusal) => refusal.into(),
+            RuleError::Invalid(invalid) => invalid.into(),
         }
     }
 }
@@ -86,6 +90,13 @@ impl From<Error> for Problem {
         match error {
             Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
             Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
+            Error::Unusable(unusable) => match unusable.first() {
+                Some(first) => Problem::from(Error::Refused(first.reason))
+                    .with("coupon_id", json!(first.coupon_id))
+                    .with("shortfall", json!(first.shortfall))
+                    .with("unusable", json!(unusable)),
+                None => Problem::internal("a hold was refused for no reason"),
+            },
             Error::NotFound(resource) => Problem::not_found(resource),
             Error::IdempotencyKeyReused => {
                 Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())

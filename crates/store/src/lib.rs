@@ -1,16 +1,20 @@
 //! The tables, and the transactions that more than one service runs. SQL is the only truth: stock, limits and money
 //! are decided here and in no cache.
 //!
-//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, codes, coupons.
+//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons, the ledger.
 
 pub mod cache_marks;
+pub mod codes;
 pub mod coupons;
 mod database;
 pub mod distributions;
 mod error;
 pub mod idempotency;
 pub mod issuing;
+pub mod ledger;
 pub mod outbox;
+pub mod redemptions;
+pub mod revoking;
 pub mod sql;
 pub mod tables;
 pub mod templates;

@@ -7,8 +7,8 @@ use service_kit::telemetry::current_trace_parent;
 use tokio::sync::futures::Notified;
 use uuid::Uuid;
 
-use crate::tables::outbox;
-use crate::{Database, Result, Txn, sql};
+use crate::tables::{coupon, outbox};
+use crate::{Database, Result, Txn, coupons, sql};
 
 /// Lanes are relayed apart, so that a backlog of events does not hold up work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
@@ -23,6 +23,23 @@ pub async fn announce(txn: &Txn, name: &str, subject: Uuid, data: &impl Serializ
     let data = serde_json::value::to_raw_value(data)?;
     let event = Announcement::Event { id: Uuid::now_v7(), name: name.to_owned(), subject, time: crate::now(), data };
     write(txn, Lane::Events, &event, current_trace_parent()).await
+}
+
+/// Announces `couponry.coupon.<verb>` for each coupon, in one row.
+pub async fn announce_coupons(txn: &Txn, verb: &str, rows: Vec<coupon::Model>) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let time = crate::now();
+    let coupons =
+        rows.into_iter().map(|row| Ok((Uuid::now_v7(), coupons::from_row(row, time)?))).collect::<Result<_>>()?;
+    write(
+        txn,
+        Lane::Events,
+        &Announcement::CouponsChanged { verb: verb.to_owned(), time, coupons },
+        current_trace_parent(),
+    )
+    .await
 }
 
 pub async fn queue_step(txn: &Txn, step: DistributionStep, trace_parent: Option<String>) -> Result<()> {

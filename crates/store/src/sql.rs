@@ -46,14 +46,25 @@ pub enum LockSpace {
     Migrations = 1,
     IdempotencyKey = 2,
     OperatorKeys = 3,
+    Order = 4,
+    Ledger = 5,
 }
 
 /// Takes a lock on a name until the transaction ends. On SQLite a writer holds the whole database already.
 pub async fn lock(txn: &impl ConnectionTrait, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
+    advisory_lock(txn, "SELECT pg_advisory_xact_lock($1)", space, name).await
+}
+
+/// Shares the lock on a space's empty name with others who do the same.
+pub async fn lock_shared(txn: &impl ConnectionTrait, space: LockSpace) -> Result<(), DbErr> {
+    advisory_lock(txn, "SELECT pg_advisory_xact_lock_shared($1)", space, &[]).await
+}
+
+async fn advisory_lock(txn: &impl ConnectionTrait, call: &str, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
     if is_postgres(txn) {
         let hash = Sha256::new().chain_update([space as u8]).chain_update(name).finalize();
         let key = hash.iter().take(8).fold(0_i64, |key, byte| key << 8 | i64::from(*byte));
-        txn.execute_raw(statement(txn, "SELECT pg_advisory_xact_lock($1)", [key.into()])).await?;
+        txn.execute_raw(statement(txn, call, [key.into()])).await?;
     }
     Ok(())
 }

@@ -63,6 +63,8 @@ table!(template, "templates", key { id: Uuid }, {
 
 table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});
 
+table!(template_day, "template_days", key { template_id: Uuid, day: String }, { issued: i64 });
+
 table!(template_id_floor, "template_id_floor", key { id: i32 }, { floor_ms: i64 });
 
 table!(cache_mark, "cache_marks", key { id: i64 }, { template_id: Uuid, shop_id: Option<String>, kind: String });
@@ -73,6 +75,8 @@ table!(coupon, "coupons", key { id: Uuid }, {
     status: String,
     source: String,
     source_id: Option<Uuid>,
+    held_until: Option<DateTimeUtc>,
+    status_after_hold: Option<String>,
     valid_from: DateTimeUtc,
     expires_at: DateTimeUtc,
     version: i64,
@@ -124,3 +128,67 @@ table!(distribution, "distributions", key { id: Uuid }, {
 table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, number: i32 }, { content: String });
 
 table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });
+
+table!(code_batch, "code_batches", key { id: Uuid }, {
+    template_id: Uuid,
+    requested: i64,
+    generated: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(code, "codes", key { id: Uuid }, {
+    template_id: Uuid,
+    code: String,
+    batch_id: Option<Uuid>,
+    used_by: Option<String>,
+    is_current: bool,
+    created_at: DateTimeUtc,
+});
+
+table!(redemption, "redemptions", key { id: Uuid }, {
+    order_id: String,
+    customer_id: String,
+    status: String,
+    named: String,
+    cart: String,
+    price: String,
+    returned: String,
+    metadata: String,
+    expires_at: DateTimeUtc,
+    confirmed_at: Option<DateTimeUtc>,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, template_id: Uuid }, {
+    coupon_id: Uuid,
+    code_id: Option<Uuid>,
+    amount: i64,
+    reversed: i64,
+    restored: bool,
+});
+
+table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
+
+table!(refund, "refunds", key { redemption_id: Uuid, refund_id: String }, {
+    request: String,
+    reply: String,
+    created_at: DateTimeUtc,
+});
+
+table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
+    kind: String,
+    occurred_at: DateTimeUtc,
+    order_id: String,
+    redemption_id: Uuid,
+    refund_id: Option<String>,
+    line_id: String,
+    shop_id: Option<String>,
+    template_id: Uuid,
+    coupon_id: Uuid,
+    funder: String,
+    currency: String,
+    amount: i64,
+});
+
+table!(ledger_seal, "ledger_seal", key { id: i32 }, { sealed_at_micros: i64 });

@@ -1,5 +1,7 @@
 //! Reading and writing templates, and the floor under their ids.
 
+use std::collections::HashMap;
+
 use domain::template::{Template, Terms};
 use domain::{Invalid, input::ExternalId};
 use sea_orm::sea_query::Expr;
@@ -15,6 +17,14 @@ use crate::{Database, Error, Result, Txn, sql};
 
 pub async fn find(sql: &impl ConnectionTrait, id: Uuid) -> Result<Option<Template>> {
     template::Entity::find_by_id(id).one(sql).await?.map(from_row).transpose()
+}
+
+pub async fn find_many(sql: &impl ConnectionTrait, ids: Vec<Uuid>) -> Result<HashMap<Uuid, Template>> {
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = template::Entity::find().filter(sql::any_of(sql, template::Column::Id, ids)).all(sql).await?;
+    rows.into_iter().map(|row| Ok((row.id, from_row(row)?))).collect()
 }
 
 /// Reads a template, and keeps every other writer off it until the transaction ends.

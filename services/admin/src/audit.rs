@@ -98,8 +98,7 @@ pub async fn list_audit_records(
         let header = ["id", "created_at", "action", "resource_id", "shop_id", "key_id", "role", "details"];
         let pages = async move |cursor| {
             let page = sql::newest_first(&**db, records.clone(), Column::Id, cursor, Limit::EXPORT).await?;
-            let next = page.next_cursor.and(page.data.last().map(|row| Some(row.id)));
-            Ok((page.data.into_iter().map(csv_row).collect(), next))
+            Ok(page.for_export(|row| row.id, csv_row))
         };
         return stream_csv("audit.csv", header, query.cursor, pages).await;
     }

@@ -1,9 +1,12 @@
 //! The merchant API. It also keeps the shared Bloom filter and sweeps the cache marks.
 
 mod audit;
+mod codes;
 mod distributions;
 mod keys;
+mod ledger;
 mod shops;
+mod support;
 mod templates;
 
 use actix_web::middleware::from_fn;
@@ -18,7 +21,7 @@ use utoipa::OpenApi;
 #[derive(OpenApi)]
 #[openapi(info(
     title = "Couponry admin API",
-    description = "Shops, keys, templates and distributions. Replies may gain fields and enum values.",
+    description = "Shops, keys, templates, codes, distributions and the ledger. Replies may gain fields and enum values.",
 ))]
 struct Api;
 
@@ -48,5 +51,8 @@ fn api(routes: &mut Routes) {
         .configure(keys::routes)
         .configure(templates::routes)
         .configure(distributions::routes)
+        .configure(codes::routes)
+        .configure(support::routes)
+        .service(ledger::list_ledger)
         .service(audit::list_audit_records);
 }

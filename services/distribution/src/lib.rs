@@ -1,6 +1,7 @@
 //! The outbox relay, the workers that grant coupons in bulk, and the jobs that tidy up.
 
 mod advance;
+mod codes;
 mod sweep;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ impl Handler for Worker {
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone() }))?;
     host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
+    host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
     host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {
         let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;
         cleared.map(|cleared| Backlog::remains_if(cleared == RECORDS_CLEARED_AT_ONCE))

@@ -1,9 +1,13 @@
-//! What customers and the checkout call: lookups, claims and wallets.
+//! What customers and the checkout call: lookups, claims, wallets, quotes and redemptions.
 
+mod checkout;
 mod claims;
+mod code_guesses;
 mod lookup;
 mod rate_limit;
 mod wallet;
+
+use std::sync::Arc;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
@@ -17,20 +21,23 @@ use utoipa::OpenApi;
 #[derive(OpenApi)]
 #[openapi(info(
     title = "Couponry engine API",
-    description = "Lookups, claims and wallets. Replies may gain fields and enum values.",
+    description = "Lookups, claims, wallets and checkout. Replies may gain fields and enum values.",
 ))]
 struct Api;
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
-    let claims = Data::new(claims::Claims::new(db, catalog, &settings));
+    let guesses = Arc::new(code_guesses::CodeGuesses::new(db.clone()));
+    let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
+    let checkout = Data::new(checkout::Checkout { db: db.clone(), catalog: catalog.clone(), guesses });
+    checkout::start_sweeping(host, db);
     let limits = Data::new(rate_limit::RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
-        config.app_data(limits.clone());
+        config.app_data(limits.clone()).app_data(checkout.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             // Routes are tried in order, and the lookup is the one that must be quickest.
             routes.service(lookup::look_up_template).service(lookup::look_up_templates);
@@ -41,5 +48,5 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
 }
 
 fn api(routes: &mut Routes) {
-    routes.service(claims::claim_coupon).service(wallet::list_wallet);
+    routes.service(claims::claim_coupon).service(wallet::list_wallet).configure(checkout::routes);
 }

@@ -6,12 +6,12 @@ use auth::CustomerAccess;
 use catalog::Catalog;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::template::Terms;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use sea_orm::{ColumnTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::page::{Limit, Page};
 use service_kit::http::query::Query;
-use store::tables::coupon::{Column, Entity};
+use store::tables::coupon::Column;
 use store::{Database, coupons, sql};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
@@ -49,13 +49,12 @@ pub async fn list_wallet(
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&caller.customer_id)?;
     let (query, now) = (query.0, store::now());
-    let select = Entity::find()
-        .filter(Column::CustomerId.eq(caller.customer_id.as_str()))
-        .apply_if(query.status, |select, status| select.filter(coupons::having_status(status, now)));
+    let select = coupons::select(query.status, now).filter(Column::CustomerId.eq(caller.customer_id.as_str()));
     let rows = sql::newest_first(&**db, select, Column::Id, query.cursor, query.limit).await?;
     let templates = catalog.templates_of(rows.data.iter().map(|row| row.template_id)).await?;
     let page = rows.try_map(|row| {
-        let terms = &templates.get(row.template_id)?.terms;
+        let terms =
+            &templates.find(row.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?.terms;
         Ok::<_, Problem>(WalletCoupon { terms, coupon: coupons::from_row(row, now)? })
     })?;
     Ok(HttpResponse::Ok().json(page))

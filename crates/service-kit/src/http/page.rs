@@ -66,6 +66,16 @@ impl<T> Page<T> {
         Page { data: self.data.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
     }
 
+    /// The page as an export takes it: its lines and, if there is more, the cursor to fetch with next.
+    pub fn for_export<Key, Line>(
+        self,
+        key: impl Fn(&T) -> Key,
+        line: impl FnMut(T) -> Line,
+    ) -> (Vec<Line>, Option<Option<Key>>) {
+        let next = self.next_cursor.map(|_| self.data.last().map(key));
+        (self.data.into_iter().map(line).collect(), next)
+    }
+
     pub fn try_map<U, E>(self, convert: impl FnMut(T) -> Result<U, E>) -> Result<Page<U>, E> {
         Ok(Page { data: self.data.into_iter().map(convert).collect::<Result<_, _>>()?, next_cursor: self.next_cursor })
     }

@@ -83,7 +83,11 @@ impl Problem {
     }
 
     pub fn not_found(resource: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, format!("{resource}_not_found"), format!("There is no such {resource}."))
+        Self::new(
+            StatusCode::NOT_FOUND,
+            format!("{resource}_not_found"),
+            format!("There is no such {}.", resource.replace('_', " ")),
+        )
     }
 
     pub fn too_many(code: &'static str, detail: &'static str, wait: std::time::Duration) -> Self {

@@ -1,8 +1,8 @@
 //! The one way in which coupons are issued. Claims, codes, grants and files all come through here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponBatch, CouponSource};
 use domain::event::Announcement;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use crate::cache_marks::{self, MarkKind};
 use crate::outbox::{self, Lane};
-use crate::tables::template;
+use crate::tables::{coupon, template};
 use crate::{Result, Txn, sql, templates};
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
@@ -64,7 +64,7 @@ impl<'t> Issuer<'t> {
         }
         if !batch.coupons.is_empty() {
             insert(self.txn, &batch, source_id).await?;
-            self.count(batch.coupons.len() as i64).await?;
+            self.count(self.now.date_naive(), batch.coupons.len() as i64).await?;
             outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), current_trace_parent()).await?;
         }
         Ok(outcomes)
@@ -81,8 +81,34 @@ impl<'t> Issuer<'t> {
         Ok(outcome.ok_or(sea_orm::DbErr::RecordNotInserted)??)
     }
 
-    /// Moves the template's count of issued coupons; a negative change gives stock back.
-    pub async fn count(&mut self, change: i64) -> Result<()> {
+    /// Gives back the stock of coupons that are revoked or voided.
+    pub async fn take_back(&mut self, coupons: &[coupon::Model]) -> Result<()> {
+        let mut days = BTreeMap::<NaiveDate, i64>::new();
+        coupons.iter().for_each(|coupon| *days.entry(coupon.created_at.date_naive()).or_default() -= 1);
+        for (day, change) in days {
+            self.count(day, change).await?;
+        }
+        Ok(())
+    }
+
+    /// Counts a discount against the budget, if there is one. A negative amount gives budget back.
+    pub async fn spend_budget(&mut self, amount: i64) -> Result<()> {
+        if self.template.budget.is_some() && amount != 0 {
+            self.template.budget_used += amount;
+            // No cache mark: whoever decides on a budget reads it from SQL.
+            template::Entity::update_many()
+                .col_expr(template::Column::BudgetUsed, Expr::val(self.template.budget_used))
+                .filter(template::Column::Id.eq(self.template.id))
+                .exec(self.txn)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Moves the count of coupons that were issued on a day.
+    async fn count(&mut self, day: NaiveDate, change: i64) -> Result<()> {
+        let by_day = [self.template.id.into(), day.to_string().into(), change.into()];
+        self.txn.execute_raw(sql::statement(self.txn, include_str!("count_day.sql"), by_day)).await?;
         let was_sold_out = self.template.remaining() == Some(0);
         self.template.issued += change;
         template::Entity::update_many()

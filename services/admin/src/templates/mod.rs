@@ -4,6 +4,7 @@ mod change;
 mod create;
 mod grant;
 mod read;
+mod stats;
 
 use auth::{Caller, ShopAccess};
 use domain::template::Template;
@@ -22,6 +23,7 @@ pub fn routes(routes: &mut Routes) {
         .service(read::list_templates)
         .service(read::get_template)
         .service(read::list_skus)
+        .service(stats::get_stats)
         .service(change::update_template)
         .service(change::add_stock)
         .service(change::add_budget)
@@ -33,8 +35,18 @@ pub fn routes(routes: &mut Routes) {
 
 /// Reads a template that the caller may see. Writers call this before they lock, so that a stranger cannot take the lock.
 pub async fn find_own(sql: &impl ConnectionTrait, caller: &ShopAccess, id: Uuid) -> store::Result<Template> {
-    let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound("template"))?;
-    caller.check_owner("template", template.terms.shop_id.as_deref())?;
+    find_owning(sql, caller, "template", id).await
+}
+
+/// Reads the template behind a `resource`, which is not found unless the caller may see that template.
+pub async fn find_owning(
+    sql: &impl ConnectionTrait,
+    caller: &ShopAccess,
+    resource: &'static str,
+    id: Uuid,
+) -> store::Result<Template> {
+    let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound(resource))?;
+    caller.check_owner(resource, template.terms.shop_id.as_deref())?;
     Ok(template)
 }
 

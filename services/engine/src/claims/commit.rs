@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use domain::coupon::CouponSource;
+use domain::Refusal;
+use domain::coupon::{Coupon, CouponSource};
 use domain::input::ExternalId;
 use service_kit::http::idempotency::{Idempotency, Reply};
 use store::idempotency::{self, Records};
 use store::issuing::Issuer;
-use store::{Database, Error, Txn};
+use store::{Database, Error, Txn, codes};
 use uuid::Uuid;
 
 use super::groups::GroupWork;
@@ -17,21 +18,34 @@ pub struct Claim {
     pub idempotency: Option<Idempotency>,
 }
 
-/// Commits the claims on one template in one transaction.
+/// What is claimed: a template, perhaps through one of its codes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub template_id: Uuid,
+    pub code_id: Option<Uuid>,
+}
+
+impl Target {
+    pub fn source(self) -> CouponSource {
+        if self.code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
+    }
+}
+
+/// Commits the claims on one target in one transaction.
 pub struct CommitClaims(pub Database);
 
 impl GroupWork for CommitClaims {
-    type Key = Uuid;
+    type Key = Target;
     type Request = Claim;
     type Outcome = store::Result<Reply>;
 
-    async fn serve(&self, template_id: Uuid, group: &[Claim]) -> Vec<Self::Outcome> {
+    async fn serve(&self, target: Target, group: &[Claim]) -> Vec<Self::Outcome> {
         metrics::counter!("claim_groups_total").increment(1);
         metrics::counter!("claims_grouped_total").increment(group.len() as u64);
         let mut outcomes = Vec::with_capacity(group.len());
         let mut parts = vec![group];
         while let Some(part) = parts.pop() {
-            match self.0.write(|txn| commit(txn, template_id, part)).await {
+            match self.0.write(|txn| commit(txn, target, part)).await {
                 Ok(committed) => outcomes.extend(committed),
                 // The database refused something in the group. Halving finds it, so that one bad claim fails alone.
                 Err(error @ Error::Database(_)) if part.len() > 1 && !error.is_outage() => {
@@ -52,8 +66,8 @@ enum Plan {
     New(usize),
 }
 
-async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<Vec<store::Result<Reply>>> {
-    let mut issuer = Issuer::lock(&txn, template_id).await?;
+async fn commit(txn: Txn, target: Target, group: &[Claim]) -> store::Result<Vec<store::Result<Reply>>> {
+    let mut issuer = Issuer::lock(&txn, target.template_id).await?;
     // Read under the lock, so that a retry which overlaps its first try on another engine sees that try's record.
     let records = Records::read(&txn, group.iter().filter_map(|claim| claim.idempotency).collect::<Vec<_>>()).await?;
 
@@ -78,7 +92,7 @@ async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<V
     }
 
     let customers: Vec<&str> = new.iter().map(|claim| claim.customer_id.as_str()).collect();
-    let issued = issuer.issue(CouponSource::Claim, None, &customers).await?;
+    let issued = issue(&txn, &mut issuer, target, &customers).await?;
     let replies: Vec<store::Result<Reply>> = issued.into_iter().map(|coupon| Ok(Reply::created(&coupon?)?)).collect();
     let winners: Vec<_> = new
         .iter()
@@ -92,6 +106,44 @@ async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<V
         Plan::New(place) => replies[place].clone(),
     };
     Ok(plans.into_iter().map(outcome).collect())
+}
+
+async fn issue(
+    txn: &Txn,
+    issuer: &mut Issuer<'_>,
+    target: Target,
+    customers: &[&str],
+) -> store::Result<Vec<store::Result<Coupon>>> {
+    let code = match target.code_id {
+        Some(id) => Some(codes::refresh(txn, id).await?),
+        None => None,
+    };
+    match code {
+        Some(None) => Ok(vec![Err(Error::NotFound("code")); customers.len()]),
+        Some(Some(code)) if code.is_single_use() => {
+            let (mut outcomes, mut is_used) = (Vec::new(), code.used_by.is_some());
+            for customer_id in customers {
+                let outcome = match is_used {
+                    true => Err(Refusal::CodeUsed.into()),
+                    false => issuer.issue_one(CouponSource::Code, Some(code.id), customer_id).await,
+                };
+                match &outcome {
+                    Ok(_) => codes::set_user(txn, code.id, Some(customer_id)).await?,
+                    Err(error @ Error::Database(_)) => return Err(error.clone()),
+                    Err(_) => {}
+                }
+                is_used |= outcome.is_ok();
+                outcomes.push(outcome);
+            }
+            Ok(outcomes)
+        }
+        _ => Ok(issuer
+            .issue(target.source(), target.code_id, customers)
+            .await?
+            .into_iter()
+            .map(|outcome| Ok(outcome?))
+            .collect()),
+    }
 }
 
 /// Looks for the first replies to many refused claims in one read.

@@ -3,14 +3,17 @@
 mod commit;
 mod groups;
 
+use std::sync::Arc;
+
 use actix_web::post;
 use actix_web::web::Data;
 use auth::CustomerAccess;
 use catalog::Catalog;
 use chrono::{TimeDelta, Utc};
-use commit::{Claim, CommitClaims, ReadFirstReplies};
+use commit::{Claim, CommitClaims, ReadFirstReplies, Target};
 use domain::Refusal;
-use domain::coupon::{Coupon, CouponSource};
+use domain::code::TypedCode;
+use domain::coupon::Coupon;
 use groups::{Bounds, Groups};
 use serde::{Deserialize, Serialize};
 use service_kit::http::body::JsonBody;
@@ -20,16 +23,19 @@ use store::Database;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::code_guesses::CodeGuesses;
 use crate::rate_limit::RateLimits;
 
 /// A claim that locked the template just before its end may still be committing for this long.
 const LAST_COMMITS: TimeDelta = TimeDelta::seconds(30);
 
+/// Either `template_id` or `code`.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ClaimRequest {
-    #[schema(value_type = Uuid)]
-    template_id: String,
+    #[schema(value_type = Option<Uuid>)]
+    template_id: Option<String>,
+    code: Option<TypedCode>,
 }
 
 /// Claims a coupon. A 201 means that it is committed.
@@ -45,19 +51,26 @@ pub async fn claim_coupon(
     body: JsonBody<ClaimRequest>,
 ) -> Result<Reply, Problem> {
     limits.admit_customer(&caller.customer_id)?;
-    let template_id = Uuid::try_parse(&body.0.template_id).map_err(|_| Problem::not_found("template"))?;
     let claim = Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id };
-    claims.claim(template_id, claim).await
+    match (body.0.template_id, body.0.code) {
+        (Some(id), None) => {
+            let template_id = Uuid::try_parse(&id).map_err(|_| Problem::not_found("template"))?;
+            claims.claim(Target { template_id, code_id: None }, claim).await
+        }
+        (None, Some(code)) => claims.claim_by_code(&code, claim).await,
+        _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
+    }
 }
 
 pub struct Claims {
     catalog: Catalog,
+    guesses: Arc<CodeGuesses>,
     commits: Groups<CommitClaims>,
     first_replies: Groups<ReadFirstReplies>,
 }
 
 impl Claims {
-    pub fn new(db: &Database, catalog: &Catalog, settings: &Settings) -> Self {
+    pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>, settings: &Settings) -> Self {
         let bounds = Bounds {
             group_size: settings.engine.claim_group_size.get(),
             queue_size: settings.engine.claim_queue_size.get(),
@@ -66,25 +79,39 @@ impl Claims {
         };
         Self {
             catalog: catalog.clone(),
+            guesses,
             commits: Groups::new(CommitClaims(db.clone()), bounds),
             first_replies: Groups::new(ReadFirstReplies(db.clone()), Bounds { group_size: 1024, ..bounds }),
         }
     }
 
-    async fn claim(&self, template_id: Uuid, claim: Claim) -> Result<Reply, Problem> {
-        let template = self.catalog.find(template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
-        let now = Utc::now();
-        let refusal = template.value.admit(CouponSource::Claim, now).err().filter(|_| !template.stale);
-        // The other refusals were committed under the template's lock, and so after every claim that won.
-        let winners_may_be_in_flight =
-            refusal == Some(Refusal::TemplateEnded) && (now - template.value.terms.ends_at).abs() < LAST_COMMITS;
-        match (refusal, claim.idempotency) {
-            (Some(refusal), None) => Err(store::Error::from(refusal).into()),
-            // A winner's retry must get its coupon. This read begins after the refusal was seen, so it cannot miss one.
-            (Some(refusal), Some(request)) if !winners_may_be_in_flight => {
-                Ok(self.first_replies.submit((), request).await?.unwrap_or(Err(refusal.into()))?)
-            }
-            _ => Ok(self.commits.submit(template_id, claim).await??),
+    async fn claim_by_code(&self, typed: &TypedCode, claim: Claim) -> Result<Reply, Problem> {
+        match self.guesses.find(&claim.customer_id, typed).await? {
+            Some(code) => self.claim(Target { template_id: code.template_id, code_id: Some(code.id) }, claim).await,
+            None => self.refuse(&claim, store::Error::NotFound("code")).await,
         }
+    }
+
+    async fn claim(&self, target: Target, claim: Claim) -> Result<Reply, Problem> {
+        let template = self.catalog.find(target.template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
+        let now = Utc::now();
+        let refusal = template.value.admit(target.source(), now).err().filter(|_| !template.stale);
+        // The other refusals were committed under the template's lock, and so after every claim that won.
+        let own_first_try_may_be_in_flight = refusal == Some(Refusal::TemplateEnded)
+            && claim.idempotency.is_some()
+            && (now - template.value.terms.ends_at).abs() < LAST_COMMITS;
+        match refusal {
+            Some(refusal) if !own_first_try_may_be_in_flight => self.refuse(&claim, refusal.into()).await,
+            _ => Ok(self.commits.submit(target, claim).await??),
+        }
+    }
+
+    /// A winner's retry must still get its coupon. The read begins after the refusal was seen, so it cannot miss one.
+    async fn refuse(&self, claim: &Claim, refusal: store::Error) -> Result<Reply, Problem> {
+        let first_reply = match claim.idempotency {
+            Some(request) => self.first_replies.submit((), request).await?,
+            None => None,
+        };
+        Ok(first_reply.unwrap_or(Err(refusal))?)
     }
 }

@@ -1,0 +1,5 @@
+SELECT templates.id, per_customer_limit AS stored, count(*) AS counted
+FROM templates JOIN coupons ON coupons.template_id = templates.id
+WHERE per_customer_limit IS NOT NULL AND coupons.status <> 'revoked'
+GROUP BY templates.id, per_customer_limit, customer_id
+HAVING count(*) > per_customer_limit

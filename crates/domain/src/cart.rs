@@ -1,0 +1,71 @@
+//! A cart, as the caller priced it.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Invalid;
+use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, bounded_integer};
+use crate::money::{Amount, Currency};
+use crate::template::LineKind;
+
+pub const MAX_LINES: usize = 2000;
+
+bounded_integer!(
+    /// A number of units.
+    Quantity, 1..=MAX_SAFE_INTEGER
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cart {
+    pub currency: Currency,
+    #[schema(value_type = Vec<CartLine>, max_items = 2000)]
+    pub lines: List<CartLine, MAX_LINES>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CartLine {
+    pub id: ExternalId,
+    /// Null for the platform's own line.
+    pub shop_id: Option<ExternalId>,
+    /// A line without one is only discounted by coupons that cover every SKU.
+    pub sku: Option<ExternalId>,
+    /// With or without tax, as the caller counts.
+    pub unit_price: Amount,
+    pub quantity: Quantity,
+    #[serde(default)]
+    pub kind: LineKind,
+}
+
+impl CartLine {
+    /// Exact in any cart that passes [`Cart::check`].
+    pub fn total(&self) -> i64 {
+        self.unit_price.get().saturating_mul(self.quantity.get())
+    }
+
+    pub fn shop(&self) -> Option<&str> {
+        self.shop_id.as_ref().map(ExternalId::as_str)
+    }
+}
+
+impl Cart {
+    /// Checks that lines can be told apart, and that no sum of them can overflow.
+    pub fn check(&self) -> Result<(), Invalid> {
+        let mut ids = HashSet::with_capacity(self.lines.len());
+        let mut subtotal: i64 = 0;
+        for (place, line) in self.lines.iter().enumerate() {
+            if !ids.insert(&line.id) {
+                return Err(Invalid::new(format!("cart.lines[{place}].id"), "is the id of an earlier line too"));
+            }
+            subtotal = subtotal.saturating_add(line.total());
+            if subtotal > MAX_SAFE_INTEGER {
+                let reason = format!("takes the cart's total past {MAX_SAFE_INTEGER}");
+                return Err(Invalid::new(format!("cart.lines[{place}]"), reason));
+            }
+        }
+        Ok(())
+    }
+}

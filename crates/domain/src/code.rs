@@ -1,0 +1,75 @@
+//! Promo codes.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::input::bounded_integer;
+
+bounded_integer!(
+    /// How many single-use codes one request may ask for.
+    CodeCount, 1..=5_000_000
+);
+
+/// 4 to 64 letters, digits and hyphens. Case and surrounding space are ignored; it is kept in capitals.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct Code(String);
+
+impl Code {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Code {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let code = text.trim();
+        if (4..=64).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            Ok(Self(code.to_ascii_uppercase()))
+        } else {
+            Err("must be 4 to 64 letters, digits and hyphens")
+        }
+    }
+}
+
+/// What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(from = "String")]
+pub struct TypedCode(String);
+
+impl TypedCode {
+    /// Longer than any code, so that cutting the text cannot make one of it.
+    const MAX_CHARS: usize = 65;
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `None` if no code can be spelt like this.
+    pub fn code(&self) -> Option<Code> {
+        self.0.clone().try_into().ok()
+    }
+}
+
+impl From<String> for TypedCode {
+    fn from(text: String) -> Self {
+        let visible = |c: char| if c.is_control() || c.is_whitespace() { '\u{fffd}' } else { c.to_ascii_uppercase() };
+        Self(text.trim().chars().take(Self::MAX_CHARS).map(visible).collect())
+    }
+}
+
+/// No character here is easily taken for another: 0 O Q, 1 I L, 2 Z, 5 S, 8 B, G and U V are left out.
+const ALPHABET: &[u8; 21] = b"34679ACDEFHJKMNPRTWXY";
+const GENERATED_LENGTH: usize = 16;
+
+/// A single-use code made of random bits. It is one of 21^16, or about 2^70.
+pub fn generated_code(mut random: u128) -> String {
+    let mut next = || {
+        let digit = (random % ALPHABET.len() as u128) as usize;
+        random /= ALPHABET.len() as u128;
+        char::from(ALPHABET[digit])
+    };
+    (0..GENERATED_LENGTH).map(|_| next()).collect()
+}

@@ -1,0 +1,80 @@
+//! A priced cart: what each coupon takes off each line, and why the others take nothing.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::Refusal;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Price {
+    pub subtotal: i64,
+    pub discount: i64,
+    pub total: i64,
+    /// Every line of the cart, in its order.
+    pub lines: Vec<PricedLine>,
+    /// In the order in which they were applied.
+    pub applied: Vec<Applied>,
+    pub unusable: Vec<Unusable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PricedLine {
+    pub id: String,
+    pub discount: i64,
+    pub allocations: Vec<Allocation>,
+}
+
+/// One coupon's share of one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Allocation {
+    /// Null for a code in a quote.
+    pub coupon_id: Option<Uuid>,
+    pub template_id: Uuid,
+    pub funder: Funder,
+    pub amount: i64,
+}
+
+/// Who pays for a discount.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Funder {
+    Shop,
+    Platform,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Applied {
+    /// Null for a code in a quote.
+    pub coupon_id: Option<Uuid>,
+    pub code: Option<String>,
+    pub template_id: Uuid,
+    pub amount: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Unusable {
+    pub coupon_id: Option<Uuid>,
+    pub code: Option<String>,
+    #[schema(value_type = String, example = "below_min_spend")]
+    pub reason: Refusal,
+    /// With `below_min_spend`: how much more must be spent.
+    pub shortfall: Option<i64>,
+}
+
+impl Price {
+    /// Names the coupon that stands behind a template's discount. A price has at most one of each template.
+    pub fn assign_coupon(&mut self, template_id: Uuid, coupon_id: Uuid) {
+        let allocations = self.lines.iter_mut().flat_map(|line| &mut line.allocations);
+        let names = allocations.map(|share| (share.template_id, &mut share.coupon_id));
+        let names = names.chain(self.applied.iter_mut().map(|applied| (applied.template_id, &mut applied.coupon_id)));
+        names.filter(|(of, _)| *of == template_id).for_each(|(_, name)| *name = Some(coupon_id));
+    }
+
+    /// Whether the same templates take the same amounts off.
+    pub fn discounts_like(&self, other: &Self) -> bool {
+        let discount = |applied: &Applied| (applied.template_id, applied.amount);
+        self.applied.iter().map(discount).eq(other.applied.iter().map(discount))
+    }
+}

@@ -1,0 +1,7 @@
+SELECT substr(CAST({occurred_at_in_utc} AS text), 1, 10) AS day,
+       count(DISTINCT redemption_id) FILTER (WHERE amount > 0) AS redeemed,
+       CAST(sum(amount) AS bigint) AS spent,
+       CAST(coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS bigint) AS reversed
+FROM ledger_entries
+WHERE template_id = $1
+GROUP BY 1

@@ -1,0 +1,3 @@
+INSERT INTO codes (id, code, template_id, batch_id, created_at, is_current)
+SELECT id, code, $1, $2, $3, true
+FROM unnest($4::uuid[], $5::text[]) AS fresh (id, code)

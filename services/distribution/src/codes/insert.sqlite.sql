@@ -1,0 +1,4 @@
+-- $4 is a JSON array of [id, code].
+INSERT INTO codes (id, code, template_id, batch_id, created_at, is_current)
+SELECT unhex(value ->> 0, '-'), value ->> 1, $1, $2, $3, true
+FROM json_each($4)
