@@ -1,7 +1,7 @@
 //! Walks every route in both OpenAPI documents, so that a new route is covered without being listed here.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, Request, Tier, id_of, template_body};
+use testkit::app::{App, Client, Request, Tier, cart, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(
@@ -41,7 +41,16 @@ impl Victim {
         let template = client.template(json!({"name": "victim", "skus": ["victim"], "budget": 10_000})).await;
         let distribution = id_of(&client.distribute(client.upload(&template, "customer_id\nvictim\nvictim\n")).await);
         let key = id_of(&app.admin.list("/admin/v1/keys").await[0]);
+        let code = id_of(&client.create_code(&template, "VICTIM").await.is(201));
+        let codes = format!("/admin/v1/templates/{template}/codes");
+        let batch = id_of(&client.post(&codes, json!({"count": 1})).await.is(202));
+        let request = json!({"codes": ["VICTIM"], "cart": cart(json!([{"shop_id": "victim", "sku": "victim", "unit_price": 900}]))});
+        let order = app.engine.buy("victim", "victim", request).await;
         let ids = vec![
+            ("codes", code),
+            ("code-batches", batch),
+            ("coupons", order["applied"][0]["coupon_id"].as_str().unwrap().to_owned()),
+            ("redemptions", id_of(&order)),
             ("templates", template),
             ("distributions", distribution),
             ("keys", key),
@@ -63,6 +72,7 @@ impl Victim {
             ("POST", "keys") => request.json(&json!({"role": "shop", "shop_id": "victim"})),
             ("POST", "templates") => request.json(&template_body(json!({"shop_id": "victim"}))),
             ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
+            ("POST", "codes") => request.json(&json!({"code": "THIEF"})),
             ("POST", "grants") => request.json(&json!({"customer_id": "thief"})),
             ("POST", "distributions") => request.body("thief\n"),
             ("PATCH", _) => request.json(&json!({"name": "Taken"})),
@@ -135,7 +145,11 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
         }
     }
     thief.get(&format!("/admin/v1/templates/{platform_template}")).await.is(404);
-    assert!(thief.list("/admin/v1/templates?shop_id=victim").await.is_empty());
+    for search in ["templates?shop_id", "ledger?shop_id", "coupons?customer_id", "coupons?code", "redemptions?order_id"]
+    {
+        let path = format!("/admin/v1/{search}=victim");
+        assert_eq!((thief.list(&path).await.len(), victim.client.list(&path).await.len()), (0, 1), "{path}");
+    }
     assert_eq!(state(&app).await, before);
 
     // The refusals were about the caller, not the requests: the owner finds everything.

@@ -5,9 +5,13 @@
 mod access;
 mod bad_input;
 mod caching;
+mod checkout_model;
 mod claims;
+mod codes;
 mod distributions;
+mod holds;
 mod idempotency;
+mod ledger;
 mod process;
 mod rate_limits;
 mod readme;

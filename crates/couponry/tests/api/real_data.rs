@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
-use testkit::app::{App, Tier};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use testkit::app::{App, Tier, cart};
 use testkit::on_both_tiers;
 
 use crate::distributions::counts;
 
 on_both_tiers!(
     ignore = "needs the public data sets: run scripts/test",
+    a_days_sales_are_held_confirmed_and_refunded_to_the_cent,
     the_grocery_campaigns_fill_the_right_wallets,
     the_widest_grocery_coupon_can_be_created_and_looked_up,
 );
@@ -63,4 +65,52 @@ async fn the_widest_grocery_coupon_can_be_created_and_looked_up(tier: Tier) {
     let id = app.admin.template(json!({"skus": products})).await;
 
     assert_eq!(app.engine.look_up(&id).await.is(200)["sku_count"], BTreeSet::from_iter(products).len());
+}
+
+/// Each sale's lines, by invoice. Returns and stock corrections are no sales.
+fn retail_sales() -> BTreeMap<String, Vec<Value>> {
+    let mut sales = BTreeMap::<_, Vec<_>>::new();
+    for row in csv::Reader::from_reader(&*read("online-retail-2010-12-01.csv")).records().map(Result::unwrap) {
+        let (invoice, sku, quantity) = (&row[0], &row[1], row[3].parse::<i64>().unwrap());
+        if !invoice.starts_with('C') && quantity > 0 {
+            let pence = (row[5].parse::<f64>().unwrap() * 100.0).round() as i64;
+            let kind = if ["POST", "DOT", "C2"].contains(&sku) { "shipping" } else { "goods" };
+            let line =
+                json!({"shop_id": "retail", "sku": sku, "unit_price": pence, "quantity": quantity, "kind": kind});
+            sales.entry(invoice.to_owned()).or_default().push(line);
+        }
+    }
+    sales
+}
+
+async fn a_days_sales_are_held_confirmed_and_refunded_to_the_cent(tier: Tier) {
+    let app = App::start(tier).await;
+    let terms =
+        |discount| json!({"discount": discount, "stock": null, "per_customer_limit": null, "budget": 10_000_000});
+    let of_shop = app.shop("retail").await.template(terms(json!({"type": "percent_off", "basis_points": 1234}))).await;
+    let of_platform = app.admin.template(terms(json!({"type": "amount_off", "amount": 333}))).await;
+    let sales = retail_sales();
+    assert_eq!(sales.values().map(Vec::len).max(), Some(592));
+
+    let sell_and_refund = async |(invoice, lines): (&String, &Vec<Value>)| {
+        let cart = cart(json!(lines));
+        let coupons = [app.engine.coupon(&of_shop, invoice).await, app.engine.coupon(&of_platform, invoice).await];
+        let quote = app.engine.quote(invoice, json!({"cart": cart, "coupon_ids": coupons})).await.is(200);
+        let usable: Vec<_> = quote["applied"].as_array().unwrap().iter().map(|applied| &applied["coupon_id"]).collect();
+        let order = app.engine.buy(invoice, invoice, json!({"cart": cart, "coupon_ids": usable})).await;
+        assert_eq!(order["lines"], quote["lines"]);
+        let mut paid_back = 0;
+        for line in cart["lines"].as_array().unwrap() {
+            let request = json!({"refund_id": line["id"], "lines": [{"id": line["id"], "quantity": line["quantity"]}]});
+            paid_back += app.engine.refund(&order, request).await.is(201)["amount"].as_i64().unwrap();
+        }
+        assert_eq!(order["total"], paid_back, "{invoice}");
+    };
+    stream::iter(&sales).for_each_concurrent(3, sell_and_refund).await;
+
+    let amounts: Vec<i64> =
+        app.admin.list("/admin/v1/ledger").await.iter().map(|entry| entry["amount"].as_i64().unwrap()).collect();
+    assert!(amounts.len() > 6000 && amounts.iter().sum::<i64>() == 0, "{} entries", amounts.len());
+    assert_eq!(app.admin.read_template(&of_shop).await["budget_used"], 0);
+    app.verify().await;
 }

@@ -1,10 +1,12 @@
 //! Couponry itself, as real processes on either tier, with a client to call it.
 
+mod checkout;
 mod client;
 mod database;
 mod fixtures;
 mod process;
 
+pub use checkout::cart;
 pub use client::{Client, Reply, Request};
 pub use database::{Postgres, connect};
 pub use fixtures::{from_now, id_of, template_body};
@@ -156,6 +158,11 @@ impl App {
     pub async fn crash_and_restart(self) -> Self {
         drop(self.processes);
         Self::start_on(self.backing).await
+    }
+
+    /// Checks that `couponry verify` finds no difference.
+    pub async fn verify(&self) {
+        self.backing.output(&["verify"]).await;
     }
 
     pub fn engine_process(&self) -> &Process {

@@ -1,0 +1,131 @@
+use domain::Refusal::{self, *};
+use domain::code::{TypedCode, generated_code};
+use domain::input::MAX_SAFE_INTEGER;
+use domain::price::Price;
+use domain::pricing::{self, Candidate};
+use domain::refund::Returned;
+use serde_json::json;
+
+use crate::{amount_off, candidate, cart, coupon, price, units_of};
+
+fn discounts(price: &Price) -> Vec<i64> {
+    price.lines.iter().map(|line| line.discount).collect()
+}
+
+fn obstacles(price: &Price) -> Vec<(Refusal, Option<i64>)> {
+    price.unusable.iter().map(|unusable| (unusable.reason, unusable.shortfall)).collect()
+}
+
+#[test]
+fn odd_cents_go_to_the_largest_remainders_and_then_the_earlier_lines() {
+    let off_200 = [coupon(1, json!({"discount": amount_off(200)}))];
+    let even = cart(json!([{"unit_price": 700}, {"unit_price": 700}, {"unit_price": 700}]));
+    assert_eq!(discounts(&price(&even, &off_200)), [67, 67, 66]);
+    let uneven = cart(json!([{"unit_price": 0}, {"unit_price": 100}, {"unit_price": 200}, {"unit_price": 400}]));
+    assert_eq!(discounts(&price(&uneven, &off_200)), [0, 29, 57, 114]);
+}
+
+#[test]
+fn a_platform_coupon_is_one_use_across_shops() {
+    let cart = cart(json!([{"shop_id": "a", "unit_price": 2000}, {"shop_id": "b", "unit_price": 4000}]));
+    let price = price(&cart, &[coupon(1, json!({"discount": amount_off(600)}))]);
+    assert_eq!((discounts(&price), price.applied.len()), (vec![200, 400], 1));
+}
+
+#[test]
+fn a_percentage_is_rounded_half_up_once_and_then_capped() {
+    let percent = |cap: Option<i64>| json!({"type": "percent_off", "basis_points": 1500, "max_amount": cap});
+    let mut yen = cart(json!([{"unit_price": 1999}]));
+    yen.currency = "JPY".to_owned().try_into().unwrap();
+    assert_eq!(price(&yen, &[coupon(1, json!({"currency": "JPY", "discount": percent(None)}))]).discount, 300);
+    assert_eq!(price(&yen, &[coupon(1, json!({"currency": "JPY", "discount": percent(Some(299))}))]).discount, 299);
+
+    let pennies = cart(json!([{"unit_price": 3}, {"unit_price": 3}, {"unit_price": 4}]));
+    assert_eq!(price(&pennies, &[coupon(1, json!({"discount": percent(None)}))]).discount, 2);
+    assert_eq!(obstacles(&price(&yen, &[coupon(1, json!({"discount": percent(None)}))])), [(CurrencyMismatch, None)]);
+}
+
+#[test]
+fn a_goods_coupon_never_pays_for_shipping() {
+    let cart = cart(json!([{"unit_price": 1200}, {"unit_price": 400, "kind": "shipping"}]));
+    assert_eq!(price(&cart, &[coupon(1, json!({"discount": amount_off(2000)}))]).total, 400);
+}
+
+#[test]
+fn the_minimum_counts_only_the_coupons_own_lines_before_any_discount() {
+    let cart = cart(json!([
+        {"shop_id": "a", "sku": "hat", "unit_price": 3000}, {"shop_id": "a", "sku": "cap", "unit_price": 1000},
+        {"shop_id": "b", "sku": "hat", "unit_price": 9000}, {"shop_id": "a", "unit_price": 500, "kind": "shipping"},
+    ]));
+    let hats = coupon(1, json!({"shop_id": "a", "skus": ["hat"], "min_spend": 5000, "discount": amount_off(1)}));
+    let shipping =
+        coupon(2, json!({"shop_id": "a", "applies_to": "shipping", "min_spend": 4001, "discount": amount_off(1)}));
+    let elsewhere = coupon(3, json!({"shop_id": "c", "min_spend": 1, "discount": amount_off(1)}));
+    let expected = [(BelowMinSpend, Some(2000)), (BelowMinSpend, Some(1)), (NoEligibleLines, None)];
+    assert_eq!(obstacles(&price(&cart, &[hats, shipping, elsewhere])), expected);
+
+    let shop = coupon(1, json!({"shop_id": "b", "discount": amount_off(8000)}));
+    let platform = coupon(2, json!({"min_spend": 13_000, "discount": {"type": "percent_off", "basis_points": 1000}}));
+    assert_eq!(discounts(&price(&cart, &[platform, shop])), [300, 100, 8100, 0]);
+}
+
+#[test]
+fn of_rivals_the_largest_wins_then_the_earliest_to_expire_but_a_code_beats_the_wallet() {
+    let cart = cart(json!([{"unit_price": 1000}]));
+    let rivals =
+        [100, 300, 300, 200].into_iter().zip(1..).map(|(off, n)| coupon(n, json!({"discount": amount_off(off)})));
+    let rivals: Vec<_> = rivals.collect();
+    let named = price(&cart, &rivals);
+    assert_eq!((named.applied[0].template_id.as_u128(), obstacles(&named)), (3, vec![(NotStackable, None); 3]));
+
+    let code = Candidate { coupon_id: None, code: Some("SMALL"), ..candidate(&rivals[0]) };
+    assert_eq!(pricing::price(&cart, &[Candidate { from_wallet: true, ..candidate(&rivals[1]) }, code]).discount, 100);
+}
+
+#[test]
+fn a_budget_never_pays_part_of_a_discount_and_a_coupon_is_never_spent_for_nothing() {
+    let cart = cart(json!([{"shop_id": "a", "unit_price": 1000}]));
+    let short = coupon(1, json!({"discount": amount_off(500), "budget": 499}));
+    let smaller = coupon(2, json!({"discount": amount_off(100), "budget": 100}));
+    let priced = price(&cart, &[short, smaller.clone()]);
+    assert_eq!((priced.discount, obstacles(&priced)), (100, vec![(BudgetExhausted, None)]));
+
+    let everything = coupon(3, json!({"shop_id": "a", "discount": amount_off(1000)}));
+    assert_eq!(obstacles(&price(&cart, &[smaller, everything])), [(NoEligibleLines, None)]);
+}
+
+#[test]
+fn the_largest_cart_is_exact_and_a_larger_one_is_refused() {
+    let all_but_a_bit = coupon(1, json!({"discount": {"type": "percent_off", "basis_points": 9999}}));
+    let largest = cart(json!([{"unit_price": MAX_SAFE_INTEGER - 1}, {"unit_price": 1}]));
+    assert_eq!(price(&largest, &[all_but_a_bit]).total, 900_719_925_474);
+
+    assert!(cart(json!([{"unit_price": MAX_SAFE_INTEGER}, {"unit_price": 1}])).check().is_err());
+    assert!(cart(json!([{"unit_price": MAX_SAFE_INTEGER, "quantity": MAX_SAFE_INTEGER}])).check().is_err());
+}
+
+#[test]
+fn a_refund_uses_the_stored_split_and_rounds_the_running_total_down() {
+    let cart = cart(json!([{"unit_price": 3000}, {"unit_price": 7000}]));
+    let priced = price(&cart, &[coupon(1, json!({"discount": amount_off(1000)}))]);
+    let mut returned = Returned::default();
+    let amounts = [0, 1].map(|line| returned.take_back(&cart, &priced, Some(&units_of(line, 1))).unwrap()[0].amount);
+    assert_eq!(amounts, [2700, 6300]);
+    assert_eq!(returned.take_back(&cart, &priced, None), Err(RefundExceedsOrder.into()));
+
+    let cart = crate::cart(json!([{"unit_price": 700, "quantity": 3}]));
+    let priced = price(&cart, &[coupon(1, json!({"discount": amount_off(200)}))]);
+    let mut returned = Returned::default();
+    let amounts = [(); 3].map(|()| returned.take_back(&cart, &priced, Some(&units_of(0, 1))).unwrap()[0].amount);
+    assert_eq!(amounts, [633, 633, 634]);
+}
+
+#[test]
+fn typed_text_is_a_code_only_if_it_is_one_but_for_case_and_space() {
+    let code = |text: &str| TypedCode::from(text.to_owned()).code().map(|code| code.as_str().to_owned());
+    assert_eq!(code("\u{a0} maple-Ten\n").as_deref(), Some("MAPLE-TEN"));
+    for text in ["abc", "maple ten", "ma\0ple", "maplé", &"a".repeat(65), &format!("{} b", "a".repeat(64))] {
+        assert_eq!(code(text), None, "{text}");
+    }
+    assert_eq!(code(&generated_code(u128::MAX)), Some(generated_code(u128::MAX)));
+}

@@ -1,0 +1,68 @@
+//! The pricing and refund rules: worked cases, and seeded properties.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod cases;
+mod properties;
+
+use chrono::{DateTime, TimeDelta};
+use domain::cart::Cart;
+use domain::draft::TemplateDraft;
+use domain::price::Price;
+use domain::pricing::{self, Candidate, Offer, SkuSet};
+use domain::refund::Return;
+use domain::template::Template;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+/// A coupon in a wallet, with a template of its own.
+#[derive(Clone, Debug)]
+struct Owned {
+    template: Template,
+    skus: Option<SkuSet>,
+}
+
+fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {
+    serde_json::from_str(&value.to_string()).unwrap()
+}
+
+/// Coupon and template both get the id `number`. A lower number expires later.
+fn coupon(number: u128, mut terms: Value) -> Owned {
+    let fields = terms.as_object_mut().unwrap();
+    for (name, default) in [("name", json!("x")), ("currency", json!("EUR")), ("stock", json!(1))] {
+        fields.entry(name).or_insert(default);
+    }
+    terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(1000 - number as i64));
+    let draft: TemplateDraft = parse(&terms);
+    let template =
+        draft.build(Uuid::from_u128(number), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH).unwrap();
+    Owned { template, skus: draft.skus.as_ref().map(|_| draft.distinct_skus().into_iter().map(Box::from).collect()) }
+}
+
+fn amount_off(amount: i64) -> Value {
+    json!({"type": "amount_off", "amount": amount})
+}
+
+/// Lines get the ids 0, 1, 2…, and a quantity of 1 unless they have one.
+fn cart(mut lines: Value) -> Cart {
+    for (place, line) in lines.as_array_mut().unwrap().iter_mut().enumerate() {
+        line["id"] = json!(place.to_string());
+        line.as_object_mut().unwrap().entry("quantity").or_insert(json!(1));
+    }
+    parse(&json!({"currency": "EUR", "lines": lines}))
+}
+
+fn candidate(owned: &Owned) -> Candidate<'_> {
+    let offer =
+        Offer { template: &owned.template, skus: owned.skus.as_ref(), expires_at: owned.template.terms.ends_at };
+    Candidate { coupon_id: Some(owned.template.id), code: None, from_wallet: false, offer: Ok(offer) }
+}
+
+fn price(cart: &Cart, coupons: &[Owned]) -> Price {
+    cart.check().unwrap();
+    pricing::price(cart, &coupons.iter().map(candidate).collect::<Vec<_>>())
+}
+
+fn units_of(line: usize, quantity: i64) -> [Return; 1] {
+    [parse(&json!({"id": line.to_string(), "quantity": quantity}))]
+}

@@ -1,0 +1,100 @@
+use std::collections::HashMap;
+
+use domain::cart::Cart;
+use domain::refund::Returned;
+use domain::split::split;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use crate::{Owned, amount_off, cart, coupon, price, units_of};
+
+const SHOPS: &[Option<&str>] = &[None, Some("a"), Some("b")];
+const KINDS: &[&str] = &["goods", "goods", "shipping"];
+
+fn carts() -> impl Strategy<Value = Cart> {
+    let prices = prop_oneof![0..4_i64, 0..5000_i64, 0..1_i64 << 45];
+    let line = (select(SHOPS), select(KINDS), select(&["x", "y"][..]), prices, 1..8_i64).prop_map(
+        |(shop, kind, sku, price, quantity)| json!({"shop_id": shop, "kind": kind, "sku": sku, "unit_price": price, "quantity": quantity}),
+    );
+    vec(line, 1..8).prop_map(|lines| cart(json!(lines)))
+}
+
+fn wallets() -> impl Strategy<Value = Vec<Owned>> {
+    let percent = (1..=10_000, proptest::option::of(1..3000))
+        .prop_map(|(points, cap)| json!({"type": "percent_off", "basis_points": points, "max_amount": cap}));
+    let discount = prop_oneof![(1..9000_i64).prop_map(amount_off), Just(amount_off(100)), percent];
+    let terms = (select(SHOPS), select(KINDS), proptest::option::weighted(0.3, Just(["x"])), select(&[0, 0, 4000][..]), discount)
+        .prop_map(|(shop, kind, skus, minimum, discount)| {
+            json!({"shop_id": shop, "applies_to": kind, "skus": skus, "min_spend": minimum, "discount": discount})
+        });
+    vec(terms, 0..8).prop_map(|all| all.into_iter().zip(1..).map(|(terms, number)| coupon(number, terms)).collect())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(500) })]
+
+    #[test]
+    fn each_share_is_within_one_of_exact(weights in vec(0..1_i64 << 49, 1..12), part in any::<Index>()) {
+        let whole: i64 = weights.iter().sum();
+        let amount = part.index(whole as usize + 1) as i64;
+        let shares = split(amount, &weights);
+        prop_assert_eq!(shares.iter().sum::<i64>(), amount);
+        for (share, weight) in shares.into_iter().zip(weights) {
+            let error = i128::from(share) * i128::from(whole) - i128::from(amount) * i128::from(weight);
+            prop_assert!(share <= weight && error.abs() < i128::from(whole.max(1)));
+        }
+    }
+
+    #[test]
+    fn shares_sum_to_the_discount_and_no_line_goes_below_zero(cart in carts(), wallet in wallets()) {
+        let price = price(&cart, &wallet);
+        for (line, priced) in cart.lines.iter().zip(&price.lines) {
+            prop_assert!((0..=line.total()).contains(&priced.discount));
+            prop_assert_eq!(priced.allocations.iter().map(|share| share.amount).sum::<i64>(), priced.discount);
+        }
+        for applied in &price.applied {
+            let shares = price.lines.iter().flat_map(|line| &line.allocations).filter(|share| share.coupon_id == applied.coupon_id);
+            prop_assert_eq!(shares.map(|share| share.amount).sum::<i64>(), applied.amount);
+        }
+        prop_assert_eq!(price.applied.iter().map(|applied| applied.amount).sum::<i64>(), price.discount);
+        prop_assert_eq!(price.total, cart.lines.iter().map(|line| line.total()).sum::<i64>() - price.discount);
+        prop_assert_eq!(price.applied.len() + price.unusable.len(), wallet.len());
+    }
+
+    #[test]
+    fn the_order_of_coupons_does_not_matter(
+        cart in carts(),
+        (wallet, shuffled) in wallets().prop_flat_map(|wallet| (Just(wallet.clone()), Just(wallet).prop_shuffle())),
+    ) {
+        let mut reordered = price(&cart, &shuffled);
+        reordered.unusable.sort_by_key(|unusable| unusable.coupon_id);
+        prop_assert_eq!(price(&cart, &wallet), reordered);
+    }
+
+    #[test]
+    fn naming_what_a_quote_applied_gives_the_same_price(cart in carts(), mut wallet in wallets()) {
+        let quoted = price(&cart, &wallet);
+        wallet.retain(|owned| quoted.applied.iter().any(|applied| applied.template_id == owned.template.id));
+        prop_assert_eq!(price(&cart, &wallet), domain::price::Price { unusable: Vec::new(), ..quoted });
+    }
+
+    #[test]
+    fn any_sequence_of_refunds_sums_to_what_was_paid(cart in carts(), wallet in wallets(), steps in vec((any::<Index>(), 1..4_i64), 0..20)) {
+        let price = price(&cart, &wallet);
+        let mut returned = Returned::default();
+        let mut lines = Vec::new();
+        for (line, quantity) in steps {
+            lines.extend(returned.take_back(&cart, &price, Some(&units_of(line.index(cart.lines.len()), quantity))).unwrap_or_default());
+        }
+        lines.extend(returned.take_back(&cart, &price, None).unwrap_or_default());
+
+        prop_assert!(lines.iter().all(|line| line.amount >= 0 && line.discount_reversed >= 0));
+        prop_assert_eq!(lines.iter().map(|line| line.amount).sum::<i64>(), price.total);
+        let mut reversed = HashMap::new();
+        lines.iter().flat_map(|line| &line.allocations).for_each(|share| *reversed.entry(share.template_id).or_insert(0) += share.amount);
+        prop_assert_eq!(reversed, price.applied.iter().map(|applied| (applied.template_id, applied.amount)).collect::<HashMap<_, _>>());
+    }
+}
