@@ -12,7 +12,7 @@ impl MigratorTrait for Migrator {
                 vec![$(Box::new(SqlFile { name: $name, sql: include_str!(concat!("../sql/", $name, ".sql")) })),*]
             };
         }
-        files!["0001_templates_and_coupons", "0002_distributions", "0003_checkout"]
+        files!["0001_templates_and_coupons", "0002_distributions", "0003_checkout", "0004_token_secrets"]
     }
 }
 

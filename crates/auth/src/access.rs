@@ -15,7 +15,7 @@ use service_kit::Problem;
 use service_kit::http::idempotency::{Idempotency, IdempotencyKey};
 use uuid::Uuid;
 
-use crate::authenticator::caller_of;
+use crate::authenticator::{Identity, identity_of};
 use crate::keys::Role;
 
 /// The holder of a live key.
@@ -35,12 +35,15 @@ impl Caller {
 }
 
 fn require(request: &HttpRequest, roles: &[Role]) -> Result<Arc<Caller>, Problem> {
-    let caller = caller_of(request)?;
-    if roles.contains(&caller.role) {
-        return Ok(caller);
+    match identity_of(request)? {
+        Identity::Key(caller) if roles.contains(&caller.role) => Ok(caller),
+        Identity::Key(caller) => Err(forbidden(format!("A {} key may not call this route.", caller.role.as_ref()))),
+        Identity::Customer(_) => Err(forbidden("A customer token may only claim, and read its own wallet.".to_owned())),
     }
-    let detail = format!("A {} key may not call this route.", caller.role.as_ref());
-    Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
+}
+
+fn forbidden(detail: String) -> Problem {
+    Problem::new(StatusCode::FORBIDDEN, "forbidden", detail)
 }
 
 macro_rules! key_access {
@@ -99,15 +102,17 @@ impl ShopAccess {
     }
 }
 
-/// The right to act for the customer whom the path names.
+/// The right to act for the customer whom the path names: the platform's backend has it, and so has that customer's token.
 pub struct CustomerAccess {
     pub customer_id: ExternalId,
 }
 
 impl CustomerAccess {
     fn check(request: &HttpRequest) -> Result<Self, Problem> {
-        require(request, &[Role::Operator, Role::Checkout])?;
         let given = Path::<String>::extract(request).into_inner().map_err(Problem::internal)?.into_inner();
+        if !matches!(identity_of(request)?, Identity::Customer(own) if own.as_str() == given) {
+            require(request, &[Role::Operator, Role::Checkout])?;
+        }
         // Bytes that are not UTF-8 are decoded to this character, which would make one customer of several.
         if given.contains(char::REPLACEMENT_CHARACTER) && !request.uri().path().to_uppercase().contains("%EF%BF%BD") {
             return Err(Problem::invalid("customer_id", "must be percent-encoded UTF-8"));

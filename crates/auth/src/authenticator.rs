@@ -9,6 +9,7 @@ use actix_web::http::{StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest};
+use domain::input::ExternalId;
 use moka::future::Cache;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
 use service_kit::Problem;
@@ -18,6 +19,7 @@ use tokio::sync::Semaphore;
 
 use crate::Caller;
 use crate::keys::hash_secret;
+use crate::tokens::{Tokens, is_token};
 
 /// Counted from before the read, so a revoked key works for this long at most, even if the database is slow or down.
 const KEY_TRUSTED_FOR: Duration = Duration::from_secs(1);
@@ -36,15 +38,34 @@ pub struct Authenticator {
     db: Database,
     keys: Cache<[u8; 32], CheckedKey>,
     reads_of_new_keys: Semaphore,
+    tokens: Tokens,
+}
+
+#[derive(Clone)]
+pub(crate) enum Identity {
+    Key(Arc<Caller>),
+    Customer(ExternalId),
 }
 
 impl Authenticator {
     pub fn new(db: Database) -> Self {
         let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
-        Self { db, keys, reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS) }
+        Self { tokens: Tokens::new(db.clone()), db, keys, reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS) }
     }
 
-    async fn identify(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
+    pub fn tokens(&self) -> &Tokens {
+        &self.tokens
+    }
+
+    async fn identify(&self, credential: &[u8]) -> Result<Identity, Problem> {
+        if !is_token(credential) {
+            return self.check_key(credential).await.map(Identity::Key);
+        }
+        let customer_id = Box::pin(self.tokens.verify(credential)).await?;
+        customer_id.map(Identity::Customer).ok_or_else(|| unauthenticated("The token is invalid or has expired."))
+    }
+
+    async fn check_key(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
         let hash = hash_secret(secret);
         let is_fresh = |key: &CheckedKey| key.read_at.elapsed() < KEY_TRUSTED_FOR;
         let key = match self.keys.get(&hash).await {
@@ -77,7 +98,7 @@ impl Authenticator {
     }
 }
 
-struct Identified(Result<Arc<Caller>, Problem>);
+struct Identified(Result<Identity, Problem>);
 
 /// Middleware that identifies the caller before any extractor runs, so that a stranger hears 401 and nothing about
 /// what else is wrong with the request. The access types do the refusing.
@@ -96,7 +117,7 @@ pub async fn authenticate(
 /// For a public route, which [`authenticate`] does not wrap.
 pub async fn carries_live_key(request: &HttpRequest) -> bool {
     match request.app_data::<Data<Authenticator>>().zip(bearer(request)) {
-        Some((authenticator, secret)) => authenticator.identify(secret).await.is_ok(),
+        Some((authenticator, secret)) => !is_token(secret) && authenticator.check_key(secret).await.is_ok(),
         None => false,
     }
 }
@@ -107,9 +128,9 @@ fn bearer(request: &HttpRequest) -> Option<&[u8]> {
     scheme.eq_ignore_ascii_case(b"bearer ").then(|| secret.trim_ascii())
 }
 
-pub(crate) fn caller_of(request: &HttpRequest) -> Result<Arc<Caller>, Problem> {
+pub(crate) fn identity_of(request: &HttpRequest) -> Result<Identity, Problem> {
     match request.extensions().get::<Identified>() {
-        Some(Identified(caller)) => caller.clone(),
+        Some(Identified(identity)) => identity.clone(),
         None => Err(unauthenticated("Send a key in the header `Authorization: Bearer …`.")),
     }
 }

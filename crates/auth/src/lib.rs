@@ -3,6 +3,7 @@
 mod access;
 mod authenticator;
 pub mod keys;
+pub mod tokens;
 
 pub use access::{Caller, CheckoutAccess, CustomerAccess, OperatorAccess, ShopAccess};
 pub use authenticator::{Authenticator, authenticate, carries_live_key};

@@ -5,6 +5,7 @@
 mod configure;
 mod entry;
 mod marks;
+mod offers;
 mod skus;
 mod source;
 mod upkeep;
@@ -22,11 +23,16 @@ use store::Database;
 pub use upkeep::Warm;
 use uuid::Uuid;
 
+const OFFERS_BYTES: u64 = 16 << 20;
+/// No filter knows which shops exist, so made-up ones reach SQL, and get few connections.
+const OFFER_READS_AT_ONCE: usize = 2;
+
 #[derive(Clone)]
 pub struct Catalog {
     db: Database,
     redis: Option<Redis>,
     templates: Cache<TemplateSource>,
+    offers: Cache<offers::OfferSource>,
     sku_lists: skus::SkuLists,
 }
 
@@ -41,7 +47,12 @@ impl Catalog {
             .filter(configure::filter_plan(&settings.cache)?)
             .build()
             .context("the cache.… settings")?;
-        let catalog = Self { db: db.clone(), redis, templates, sku_lists: skus::sku_lists() };
+        let offers = Cache::builder("shop_offers", offers::OfferSource(db.clone()))
+            .policy(configure::policy(settings).memory_bytes(OFFERS_BYTES).source_concurrency(OFFER_READS_AT_ONCE))
+            .redis(redis.clone())
+            .key_prefix(&settings.redis.prefix)
+            .build()?;
+        let catalog = Self { db: db.clone(), redis, templates, offers, sku_lists: skus::sku_lists() };
         db.send_marks_to(Arc::new(catalog.clone()));
         Ok(catalog)
     }

@@ -27,6 +27,15 @@ impl MarkListener for Catalog {
 
 impl Catalog {
     async fn apply(&self, mark: &Mark) -> Result<(), cache_core::Error> {
+        let offers = match &mark.shop_id {
+            Some(shop_id) if mark.kind != MarkKind::Counted => self.offers.invalidate(shop_id).await,
+            _ => Ok(()),
+        };
+        // Both are tried, since each takes effect in this process even when Redis fails.
+        self.apply_to_template(mark).await.and(offers)
+    }
+
+    async fn apply_to_template(&self, mark: &Mark) -> Result<(), cache_core::Error> {
         let id = mark.template_id;
         match mark.kind {
             MarkKind::Created => {

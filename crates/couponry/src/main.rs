@@ -29,6 +29,8 @@ enum Command {
     Serve,
     /// Recount every counter from the coupons and the ledger; exits 1 on a difference
     Verify,
+    /// Make every customer token void within 2 seconds, by discarding the secrets that sign them
+    RevokeTokens,
     /// Look after the template cache and its Bloom filter
     #[command(subcommand)]
     Cache(cache::CacheCommand),
@@ -39,6 +41,11 @@ fn main() -> ExitCode {
     match command.unwrap_or(Command::Serve) {
         Command::Serve => run_service("couponry", &settings, serve),
         Command::Verify => run_command("couponry", &settings, async |settings| verify::verify(&settings).await),
+        Command::RevokeTokens => run_command("couponry", &settings, async |settings| {
+            auth::tokens::revoke_all(&Database::open_existing(&settings).await?).await?;
+            print("Every customer token is void.\n")?;
+            Ok(ExitCode::SUCCESS)
+        }),
         Command::Cache(command) => run_command("couponry", &settings, async |settings| command.run(&settings).await),
     }
 }

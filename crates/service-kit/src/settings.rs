@@ -112,6 +112,8 @@ pub struct EngineSettings {
     pub anonymous_requests_per_second: Option<NonZeroU32>,
     #[serde(default)]
     pub trusted_proxies: List,
+    #[serde(default)]
+    pub cors_origins: List,
 }
 
 /// Items separated by commas, so that a file and a variable spell them alike.

@@ -48,6 +48,7 @@ pub enum LockSpace {
     OperatorKeys = 3,
     Order = 4,
     Ledger = 5,
+    TokenSecrets = 6,
 }
 
 /// Takes a lock on a name until the transaction ends. On SQLite a writer holds the whole database already.

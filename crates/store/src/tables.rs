@@ -192,3 +192,5 @@ table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
 });
 
 table!(ledger_seal, "ledger_seal", key { id: i32 }, { sealed_at_micros: i64 });
+
+table!(token_secret, "token_secrets", key { id: Uuid }, { secret: Vec<u8>, created_at: DateTimeUtc });

@@ -3,8 +3,11 @@
 mod checkout;
 mod claims;
 mod code_guesses;
+mod cors;
 mod lookup;
 mod rate_limit;
+mod shop_offers;
+mod tokens;
 mod wallet;
 
 use std::sync::Arc;
@@ -17,6 +20,7 @@ use service_kit::Host;
 use service_kit::http::openapi::{self, Routes};
 use store::Database;
 use utoipa::OpenApi;
+use utoipa_actix_web::scope;
 
 #[derive(OpenApi)]
 #[openapi(info(
@@ -27,10 +31,11 @@ struct Api;
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     let settings = host.settings();
+    let origins = cors::Origins::new(&settings.engine.cors_origins)?;
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let guesses = Arc::new(code_guesses::CodeGuesses::new(db.clone()));
     let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
-    let checkout = Data::new(checkout::Checkout { db: db.clone(), catalog: catalog.clone(), guesses });
+    let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses));
     checkout::start_sweeping(host, db);
     let limits = Data::new(rate_limit::RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
@@ -39,14 +44,26 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
         config.app_data(limits.clone()).app_data(checkout.clone());
         openapi::mount(config, Api::openapi(), |routes| {
-            // Routes are tried in order, and the lookup is the one that must be quickest.
-            routes.service(lookup::look_up_template).service(lookup::look_up_templates);
-            routes.service(utoipa_actix_web::scope("/v1").wrap(from_fn(auth::authenticate)).configure(api));
+            match &origins {
+                Some(origins) => routes.service(scope("").wrap(origins.middleware()).configure(api)),
+                None => routes.configure(api),
+            };
         });
     })?;
     Ok(())
 }
 
 fn api(routes: &mut Routes) {
-    routes.service(claims::claim_coupon).service(wallet::list_wallet).configure(checkout::routes);
+    let with_credentials = scope("/v1")
+        .wrap(from_fn(auth::authenticate))
+        .service(claims::claim_coupon)
+        .service(wallet::list_wallet)
+        .service(tokens::create_token)
+        .configure(checkout::routes);
+    // Routes are tried in order, and the lookup is the one that must be quickest.
+    routes
+        .service(lookup::look_up_template)
+        .service(lookup::look_up_templates)
+        .service(shop_offers::list_shop_offers)
+        .service(with_credentials);
 }

@@ -80,7 +80,7 @@ pub async fn look_up_templates(
 }
 
 /// A list made of ready replies, with nothing serialised again.
-fn page_of(lookups: impl Iterator<Item = Lookup>, next_cursor: Option<Uuid>) -> HttpResponse {
+pub fn page_of(lookups: impl Iterator<Item = Lookup>, next_cursor: Option<String>) -> HttpResponse {
     let items = lookups.map(|lookup| lookup.body).collect::<Vec<_>>().join(&b',');
     let end = format!(r#"],"next_cursor":{}}}"#, serde_json::json!(next_cursor));
     HttpResponse::Ok()

@@ -45,7 +45,7 @@ impl Victim {
         let codes = format!("/admin/v1/templates/{template}/codes");
         let batch = id_of(&client.post(&codes, json!({"count": 1})).await.is(202));
         let request = json!({"codes": ["VICTIM"], "cart": cart(json!([{"shop_id": "victim", "sku": "victim", "unit_price": 900}]))});
-        let order = app.engine.buy("victim", "victim", request).await;
+        let order = app.engine.buy("victim", "buyer", request).await;
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -91,6 +91,7 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
     let victim = Victim::new(&app).await;
     let checkout = app.key(json!({"role": "checkout"})).await;
     let shop = app.key(json!({"role": "shop", "shop_id": "victim"})).await;
+    let token = crate::browsers::token(&app, "thief").await;
     let revoked = app.admin.post("/admin/v1/keys", json!({"role": "operator"})).await.is(201);
     app.admin.request("DELETE", &format!("/admin/v1/keys/{}", id_of(&revoked))).await.is(204);
     let before = state(&app).await;
@@ -108,7 +109,9 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
             for stranger in strangers {
                 victim.request(&stranger, &route).await.is_problem(401, "unauthenticated");
             }
-            victim.request(&service.with_key(&wrong_role), &route).await.is_problem(403, "forbidden");
+            for credential in [&wrong_role, &token] {
+                victim.request(&service.with_key(credential), &route).await.is_problem(403, "forbidden");
+            }
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod access;
 mod bad_input;
+mod browsers;
 mod caching;
 mod checkout_model;
 mod claims;
@@ -17,6 +18,7 @@ mod rate_limits;
 mod readme;
 mod real_data;
 mod redis_cluster;
+mod sale_cluster;
 mod templates;
 
 use futures_util::{StreamExt, stream};

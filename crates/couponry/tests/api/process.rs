@@ -97,6 +97,8 @@ async fn a_wrong_setting_stops_the_start_and_is_named() {
         ("CONFIG", "missing.toml", "missing.toml"),
         ("ENGINE__LISTEN", "8080", "engine.listen"),
         ("ENGINE__LISTN", "127.0.0.1:0", "listn"),
+        ("ENGINE__CORS_ORIGINS", "shop.example", "engine.cors_origins"),
+        ("ENGINE__TRUSTED_PROXIES", "proxy", "engine.trusted_proxies"),
         ("TRACING__SAMPLE_RATIO", "2", "tracing.sample_ratio"),
     ] {
         let mut backing = Backing::new(Tier::Embedded).await;

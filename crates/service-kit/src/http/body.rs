@@ -74,12 +74,17 @@ impl<T: DeserializeOwned + 'static, const MAX_BYTES: usize> FromRequest for Json
     }
 }
 
-/// The body of an action that takes none: nothing, or `{}`. A field is refused, since its sender expects it to count.
-#[derive(serde::Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoBody {}
+/// A small JSON body that may be left out.
+pub struct OptionalBody<T>(pub T);
 
-impl FromRequest for NoBody {
+/// The body of an action that takes none: nothing, or `{}`. A field is refused, since its sender expects it to count.
+pub type NoBody = OptionalBody<NoFields>;
+
+#[derive(Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFields {}
+
+impl<T: DeserializeOwned + Default + 'static> FromRequest for OptionalBody<T> {
     type Error = Problem;
     type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
 
@@ -87,7 +92,7 @@ impl FromRequest for NoBody {
         let reader = BodyReader::new(request, payload.take(), KIB as u64, JSON_TIMEOUT);
         Box::pin(async move {
             let body = read_whole(reader?).await?;
-            if matches!(body.trim_ascii(), b"" | b"null") { Ok(Self {}) } else { parse(&body) }
+            if matches!(body.trim_ascii(), b"" | b"null") { Ok(T::default()) } else { parse(&body) }.map(Self)
         })
     }
 }

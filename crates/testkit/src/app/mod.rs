@@ -4,14 +4,18 @@ mod checkout;
 mod client;
 mod database;
 mod fixtures;
+mod kafka;
 mod process;
+mod stack;
 
 pub use checkout::cart;
 pub use client::{Client, Reply, Request};
 pub use database::{Postgres, connect};
 pub use fixtures::{from_now, id_of, template_body};
+pub use kafka::{Record, Topic};
 pub use process::{Process, binary};
 use sea_orm::DatabaseConnection;
+pub use stack::PrivateServer;
 use tempfile::TempDir;
 use uuid::Uuid;
 
@@ -111,11 +115,16 @@ impl Backing {
 
     /// The database itself, for looking behind the API and for planting faults.
     pub async fn sql(&self) -> DatabaseConnection {
-        match &self.postgres {
-            Some(postgres) => connect(postgres.url()).await,
-            None => connect(&format!("sqlite://{}/couponry.db", self.get("DATA_DIR"))).await,
+        match self.get("DATABASE__URL") {
+            "" => connect(&format!("sqlite://{}/couponry.db", self.get("DATA_DIR"))).await,
+            url => connect(url).await,
         }
     }
+}
+
+/// How many times their usual size the tests of volume run at: `COUPONRY_TEST_SCALE`, or 1.
+pub fn scale() -> usize {
+    std::env::var("COUPONRY_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a whole number"))
 }
 
 fn stack_setting(name: &str) -> String {

@@ -21,8 +21,11 @@ pub struct Process {
     log_path: PathBuf,
 }
 
-/// A binary of the same build as this test or benchmark.
+/// A binary of the same build as this test or benchmark, unless `COUPONRY_TEST_BINARIES` names another folder.
 pub fn binary(name: &str) -> PathBuf {
+    if let Some(dir) = std::env::var_os("COUPONRY_TEST_BINARIES") {
+        return Path::new(&dir).join(name);
+    }
     let own = std::env::current_exe().expect("this program's path");
     let found = own.ancestors().skip(1).take(2).map(|dir| dir.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built: run cargo build --workspace"))

@@ -64,6 +64,7 @@ pub async fn hold_coupons(
     let idempotency = caller.idempotency(&key, request)?;
     let named = Named::new(request.coupon_ids.as_ref(), request.codes.as_ref());
     let selection = &checkout.select(&request.customer_id, named, Purpose::UseNamed).await?;
+    let _turns = checkout.turns.take(selection.counted_templates()).await?;
     let attempt = || checkout.db.write_once(idempotency, |txn| hold(txn, request, selection));
     Ok(checkout.past_lapsed_holds(selection, attempt).await?)
 }

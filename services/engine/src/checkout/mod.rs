@@ -11,6 +11,7 @@ mod refund;
 mod release;
 mod reserve;
 mod selection;
+mod turns;
 
 use std::sync::Arc;
 
@@ -26,9 +27,16 @@ pub use lapse::start_sweeping;
 const MAX_BODY_BYTES: usize = 4 * MIB;
 
 pub struct Checkout {
-    pub db: Database,
-    pub catalog: Catalog,
-    pub guesses: Arc<CodeGuesses>,
+    db: Database,
+    catalog: Catalog,
+    guesses: Arc<CodeGuesses>,
+    turns: turns::Turns,
+}
+
+impl Checkout {
+    pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>) -> Self {
+        Self { db: db.clone(), catalog: catalog.clone(), guesses, turns: turns::Turns::default() }
+    }
 }
 
 pub fn routes(routes: &mut Routes) {

@@ -16,36 +16,35 @@ use super::groups::GroupWork;
 pub struct Claim {
     pub customer_id: ExternalId,
     pub idempotency: Option<Idempotency>,
-}
-
-/// What is claimed: a template, perhaps through one of its codes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Target {
-    pub template_id: Uuid,
+    /// The code that it was made with, if any.
     pub code_id: Option<Uuid>,
 }
 
-impl Target {
-    pub fn source(self) -> CouponSource {
-        if self.code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
+fn source_of(code_id: Option<Uuid>) -> CouponSource {
+    if code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
+}
+
+impl Claim {
+    pub fn source(&self) -> CouponSource {
+        source_of(self.code_id)
     }
 }
 
-/// Commits the claims on one target in one transaction.
+/// Commits the claims on one template in one transaction.
 pub struct CommitClaims(pub Database);
 
 impl GroupWork for CommitClaims {
-    type Key = Target;
+    type Key = Uuid;
     type Request = Claim;
     type Outcome = store::Result<Reply>;
 
-    async fn serve(&self, target: Target, group: &[Claim]) -> Vec<Self::Outcome> {
+    async fn serve(&self, template_id: Uuid, group: &[Claim]) -> Vec<Self::Outcome> {
         metrics::counter!("claim_groups_total").increment(1);
         metrics::counter!("claims_grouped_total").increment(group.len() as u64);
         let mut outcomes = Vec::with_capacity(group.len());
         let mut parts = vec![group];
         while let Some(part) = parts.pop() {
-            match self.0.write(|txn| commit(txn, target, part)).await {
+            match self.0.write(|txn| commit(txn, template_id, part)).await {
                 Ok(committed) => outcomes.extend(committed),
                 // The database refused something in the group. Halving finds it, so that one bad claim fails alone.
                 Err(error @ Error::Database(_)) if part.len() > 1 && !error.is_outage() => {
@@ -66,8 +65,8 @@ enum Plan {
     New(usize),
 }
 
-async fn commit(txn: Txn, target: Target, group: &[Claim]) -> store::Result<Vec<store::Result<Reply>>> {
-    let mut issuer = Issuer::lock(&txn, target.template_id).await?;
+async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<Vec<store::Result<Reply>>> {
+    let mut issuer = Issuer::lock(&txn, template_id).await?;
     // Read under the lock, so that a retry which overlaps its first try on another engine sees that try's record.
     let records = Records::read(&txn, group.iter().filter_map(|claim| claim.idempotency).collect::<Vec<_>>()).await?;
 
@@ -91,8 +90,11 @@ async fn commit(txn: Txn, target: Target, group: &[Claim]) -> store::Result<Vec<
         });
     }
 
-    let customers: Vec<&str> = new.iter().map(|claim| claim.customer_id.as_str()).collect();
-    let issued = issue(&txn, &mut issuer, target, &customers).await?;
+    let mut issued = Vec::with_capacity(new.len());
+    for run in new.chunk_by(|a, b| a.code_id == b.code_id) {
+        let customers: Vec<&str> = run.iter().map(|claim| claim.customer_id.as_str()).collect();
+        issued.extend(issue(&txn, &mut issuer, run[0].code_id, &customers).await?);
+    }
     let replies: Vec<store::Result<Reply>> = issued.into_iter().map(|coupon| Ok(Reply::created(&coupon?)?)).collect();
     let winners: Vec<_> = new
         .iter()
@@ -111,10 +113,10 @@ async fn commit(txn: Txn, target: Target, group: &[Claim]) -> store::Result<Vec<
 async fn issue(
     txn: &Txn,
     issuer: &mut Issuer<'_>,
-    target: Target,
+    code_id: Option<Uuid>,
     customers: &[&str],
 ) -> store::Result<Vec<store::Result<Coupon>>> {
-    let code = match target.code_id {
+    let code = match code_id {
         Some(id) => Some(codes::refresh(txn, id).await?),
         None => None,
     };
@@ -138,7 +140,7 @@ async fn issue(
             Ok(outcomes)
         }
         _ => Ok(issuer
-            .issue(target.source(), target.code_id, customers)
+            .issue(source_of(code_id), code_id, customers)
             .await?
             .into_iter()
             .map(|outcome| Ok(outcome?))

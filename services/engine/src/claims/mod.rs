@@ -10,7 +10,7 @@ use actix_web::web::Data;
 use auth::CustomerAccess;
 use catalog::Catalog;
 use chrono::{TimeDelta, Utc};
-use commit::{Claim, CommitClaims, ReadFirstReplies, Target};
+use commit::{Claim, CommitClaims, ReadFirstReplies};
 use domain::Refusal;
 use domain::code::TypedCode;
 use domain::coupon::Coupon;
@@ -51,11 +51,12 @@ pub async fn claim_coupon(
     body: JsonBody<ClaimRequest>,
 ) -> Result<Reply, Problem> {
     limits.admit_customer(&caller.customer_id)?;
-    let claim = Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id };
+    let claim =
+        Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id, code_id: None };
     match (body.0.template_id, body.0.code) {
         (Some(id), None) => {
             let template_id = Uuid::try_parse(&id).map_err(|_| Problem::not_found("template"))?;
-            claims.claim(Target { template_id, code_id: None }, claim).await
+            claims.claim(template_id, claim).await
         }
         (None, Some(code)) => claims.claim_by_code(&code, claim).await,
         _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
@@ -87,22 +88,22 @@ impl Claims {
 
     async fn claim_by_code(&self, typed: &TypedCode, claim: Claim) -> Result<Reply, Problem> {
         match self.guesses.find(&claim.customer_id, typed).await? {
-            Some(code) => self.claim(Target { template_id: code.template_id, code_id: Some(code.id) }, claim).await,
+            Some(code) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }).await,
             None => self.refuse(&claim, store::Error::NotFound("code")).await,
         }
     }
 
-    async fn claim(&self, target: Target, claim: Claim) -> Result<Reply, Problem> {
-        let template = self.catalog.find(target.template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
+    async fn claim(&self, template_id: Uuid, claim: Claim) -> Result<Reply, Problem> {
+        let template = self.catalog.find(template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
         let now = Utc::now();
-        let refusal = template.value.admit(target.source(), now).err().filter(|_| !template.stale);
+        let refusal = template.value.admit(claim.source(), now).err().filter(|_| !template.stale);
         // The other refusals were committed under the template's lock, and so after every claim that won.
         let own_first_try_may_be_in_flight = refusal == Some(Refusal::TemplateEnded)
             && claim.idempotency.is_some()
             && (now - template.value.terms.ends_at).abs() < LAST_COMMITS;
         match refusal {
             Some(refusal) if !own_first_try_may_be_in_flight => self.refuse(&claim, refusal.into()).await,
-            _ => Ok(self.commits.submit(target, claim).await??),
+            _ => Ok(self.commits.submit(template_id, claim).await??),
         }
     }
 

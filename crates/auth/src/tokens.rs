@@ -1,0 +1,130 @@
+//! Customer tokens: JWTs signed with HS256 and nothing else. The secrets are in SQL, so every process has the same.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use domain::input::ExternalId;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use parking_lot::RwLock;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use serde::{Deserialize, Serialize};
+use service_kit::Problem;
+use store::sql::{self, LockSpace};
+use store::tables::token_secret::{Column, Entity, Model};
+use store::{Database, Txn};
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+pub const MAX_LIFETIME: TimeDelta = TimeDelta::days(1);
+const SIGNS_FOR: TimeDelta = TimeDelta::days(1);
+/// Long enough for the last token that a secret signed to expire, with an hour for clocks that differ.
+const KEPT_FOR: TimeDelta = TimeDelta::hours(49);
+/// As with keys, a revoked secret works for this long at most.
+const TRUSTED_FOR: Duration = Duration::from_secs(1);
+const READ_WAIT: Duration = Duration::from_secs(10);
+const ALGORITHM: Algorithm = Algorithm::HS256;
+
+#[derive(Serialize, Deserialize)]
+struct Claims {
+    sub: ExternalId,
+    exp: i64,
+}
+
+/// The secrets as they stood at or after `read_at`, newest first.
+struct Secrets {
+    rows: Vec<Model>,
+    read_at: Instant,
+}
+
+pub struct Tokens {
+    db: Database,
+    known: RwLock<Option<Arc<Secrets>>>,
+    /// One read runs at a time, however many tokens name a secret that does not exist.
+    reading: Mutex<()>,
+    validation: Validation,
+}
+
+/// Whether a credential has the form of a JWT.
+pub(crate) fn is_token(credential: &[u8]) -> bool {
+    credential.starts_with(b"eyJ") && credential.contains(&b'.')
+}
+
+impl Tokens {
+    pub(crate) fn new(db: Database) -> Self {
+        let mut validation = Validation::new(ALGORITHM);
+        validation.leeway = 0;
+        // The library would accept a token through the whole of its last second; ends here are exclusive.
+        validation.reject_tokens_expiring_in_less_than = 1;
+        Self { db, known: RwLock::default(), reading: Mutex::default(), validation }
+    }
+
+    /// A token, and its expiry.
+    pub async fn issue(
+        &self,
+        customer_id: ExternalId,
+        lifetime: TimeDelta,
+    ) -> Result<(String, DateTime<Utc>), Problem> {
+        let now = store::now();
+        let secret = match self.secrets(|_| true).await?.rows.first() {
+            Some(newest) if now - newest.created_at < SIGNS_FOR => newest.clone(),
+            _ => self.db.write(rotate_if_due).await?,
+        };
+        let expires_at = (now + lifetime).round_subsecs(0);
+        let mut header = Header::new(ALGORITHM);
+        header.kid = Some(secret.id.to_string());
+        let claims = Claims { sub: customer_id, exp: expires_at.timestamp() };
+        let token =
+            EncodingKey::from_secret(&secret.secret).and_then(|key| jsonwebtoken::encode(&header, &claims, &key));
+        Ok((token.map_err(Problem::internal)?, expires_at))
+    }
+
+    /// The token's customer, if it is ours and has not expired.
+    pub(crate) async fn verify(&self, token: &[u8]) -> Result<Option<ExternalId>, Problem> {
+        let named = jsonwebtoken::decode_header(token).ok().and_then(|header| Uuid::try_parse(&header.kid?).ok());
+        let Some(id) = named else { return Ok(None) };
+        // A secret that is not known may have been made a moment ago, by another process.
+        let secrets = self.secrets(|known| known.rows.iter().any(|row| row.id == id)).await?;
+        let key =
+            secrets.rows.iter().find(|row| row.id == id).and_then(|row| DecodingKey::from_secret(&row.secret).ok());
+        Ok(key
+            .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &self.validation).ok())
+            .map(|token| token.claims.sub))
+    }
+
+    /// The known secrets if they are recent and `suffice`; otherwise those of a read begun after this call.
+    async fn secrets(&self, suffice: impl Fn(&Secrets) -> bool) -> Result<Arc<Secrets>, Problem> {
+        let asked_at = Instant::now();
+        let will_do = |known: &Arc<Secrets>| {
+            known.read_at >= asked_at || (known.read_at.elapsed() < TRUSTED_FOR && suffice(known))
+        };
+        let known = || self.known.read().clone().filter(will_do);
+        if let Some(known) = known() {
+            return Ok(known);
+        }
+        let _turn = tokio::time::timeout(READ_WAIT, self.reading.lock()).await.map_err(|_| Problem::overloaded())?;
+        if let Some(known) = known() {
+            return Ok(known);
+        }
+        let read_at = Instant::now();
+        let rows = Entity::find().order_by_desc(Column::Id).all(&self.db).await.map_err(store::Error::from)?;
+        Ok(self.known.write().insert(Arc::new(Secrets { rows, read_at })).clone())
+    }
+}
+
+async fn rotate_if_due(txn: Txn) -> store::Result<Model> {
+    sql::lock(&txn, LockSpace::TokenSecrets, &[]).await?;
+    let current = Entity::find().filter(Column::CreatedAt.gt(store::now() - SIGNS_FOR)).order_by_desc(Column::Id);
+    if let Some(made_meanwhile) = current.one(&txn).await? {
+        return Ok(made_meanwhile);
+    }
+    Entity::delete_many().filter(Column::CreatedAt.lt(store::now() - KEPT_FOR)).exec(&txn).await?;
+    let secret = Model { id: Uuid::now_v7(), secret: rand::random::<[u8; 32]>().to_vec(), created_at: store::now() };
+    sql::insert(&txn, [secret.clone()]).await?;
+    Ok(secret)
+}
+
+/// Makes every token so far void. The next one to be issued gets a new secret.
+pub async fn revoke_all(db: &Database) -> store::Result<()> {
+    db.write(|txn| async move { Ok(Entity::delete_many().exec(&txn).await.map(drop)?) }).await
+}

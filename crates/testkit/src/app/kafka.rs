@@ -1,0 +1,89 @@
+//! An installation's topics, as another system would use them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rdkafka::consumer::{Consumer, StreamConsumer};
+use rdkafka::message::Headers;
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use serde_json::Value;
+
+use super::Backing;
+use crate::eventually;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Topic {
+    pub name: String,
+    config: ClientConfig,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub key: String,
+    pub payload: String,
+    pub headers: HashMap<String, String>,
+}
+
+impl Record {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.payload).unwrap_or(Value::Null)
+    }
+}
+
+impl Backing {
+    /// Waits for the topic `<prefix>.<suffix>` to exist.
+    pub async fn topic(&self, suffix: &str) -> Topic {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", self.get("KAFKA__BROKERS"));
+        let topic = Topic { name: format!("{}.{suffix}", self.get("KAFKA__PREFIX")), config };
+        let reader = topic.consumer("reader");
+        eventually("the topic", async || topic.extents(&reader).is_some_and(|extents| !extents.is_empty())).await;
+        topic
+    }
+}
+
+impl Topic {
+    fn consumer(&self, group: &str) -> StreamConsumer {
+        let mut config = self.config.clone();
+        config.set("group.id", group).set("enable.auto.commit", "false").set("fetch.wait.max.ms", "10");
+        config.create().expect("a consumer")
+    }
+
+    /// Each partition, and the offset after its last message.
+    fn extents(&self, reader: &StreamConsumer) -> Option<Vec<(i32, i64)>> {
+        let metadata = reader.fetch_metadata(Some(&self.name), PATIENCE).ok()?;
+        let extent = |id| Some((id, reader.fetch_watermarks(&self.name, id, PATIENCE).ok()?.1));
+        metadata.topics().first()?.partitions().iter().map(|partition| extent(partition.id())).collect()
+    }
+
+    fn partitions_at(&self, extents: &[(i32, i64)], offset: Offset) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        extents.iter().for_each(|(id, _)| list.add_partition_offset(&self.name, *id, offset).expect("an offset"));
+        list
+    }
+
+    /// Every message that the topic has now.
+    pub async fn read(&self) -> Vec<Record> {
+        let reader = self.consumer("reader");
+        let extents = eventually("the topic's offsets", async || self.extents(&reader)).await;
+        reader.assign(&self.partitions_at(&extents, Offset::Beginning)).expect("the partitions are assigned");
+        let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+        let mut records = Vec::new();
+        for _ in 0..extents.iter().map(|(_, end)| end).sum::<i64>() {
+            let message = tokio::time::timeout(PATIENCE, reader.recv()).await.expect("a message").expect("no error");
+            let headers = message.headers().into_iter().flat_map(|headers| headers.iter());
+            let headers = headers.map(|header| (header.key.to_owned(), text(header.value))).collect();
+            records.push(Record { key: text(message.key()), payload: text(message.payload()), headers });
+        }
+        records
+    }
+
+    /// Waits until at least `count` of its messages pass the filter, and gives all that do.
+    pub async fn await_records(&self, count: usize, filter: impl Fn(&Record) -> bool) -> Vec<Record> {
+        eventually(&format!("{count} messages on {}", self.name), async || {
+            Some(self.read().await.into_iter().filter(&filter).collect::<Vec<_>>()).filter(|found| found.len() >= count)
+        })
+        .await
+    }
+}

@@ -1,0 +1,55 @@
+//! A PostgreSQL or a Kafka that belongs to one test, so that the test may crash it.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// Stopped and deleted when dropped.
+pub struct PrivateServer {
+    server: &'static str,
+    dir: TempDir,
+    /// The value of the setting that points at it.
+    pub address: String,
+}
+
+impl PrivateServer {
+    /// `server` is `postgres` or `kafka`.
+    pub async fn start(server: &'static str) -> Self {
+        let dir = TempDir::new().expect("a temporary directory");
+        // Under root, PostgreSQL runs as another user.
+        std::fs::set_permissions(dir.path(), PermissionsExt::from_mode(0o755)).expect("the directory is opened up");
+        let mut private = Self { server, dir, address: String::new() };
+        let export = private.run("up").await;
+        private.address = export.trim().split_once('=').expect("an export line").1.trim_matches(['\'', '"']).to_owned();
+        private
+    }
+
+    /// Kills it with no warning.
+    pub async fn crash(&self) {
+        self.run("stop").await;
+    }
+
+    /// Starts it again, on the same port and data.
+    pub async fn recover(&self) {
+        self.run("start").await;
+    }
+
+    fn command(&self, action: &str) -> Command {
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/stack"));
+        command.args([action, self.server]).env("COUPONRY_STACK_DIR", self.dir.path());
+        command
+    }
+
+    async fn run(&self, action: &str) -> String {
+        let output = tokio::process::Command::from(self.command(action)).output().await.expect("scripts/stack runs");
+        assert!(output.status.success(), "{action} {}: {}", self.server, String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+}
+
+impl Drop for PrivateServer {
+    fn drop(&mut self) {
+        let _ = self.command("down").output();
+    }
+}
