@@ -91,6 +91,8 @@ CREATE TABLE coupons (
     source text NOT NULL,
     -- The distribution or the code that issued it.
     source_id uuid,
+    -- The id of the message that granted it.
+    grant_id {exact_text},
     -- While it is held: when the hold lapses, and what the coupon then becomes ('available', 'revoked' or 'void').
     held_until timestamptz,
     status_after_hold text,
@@ -101,6 +103,7 @@ CREATE TABLE coupons (
 );
 CREATE INDEX coupons_by_customer ON coupons (customer_id, template_id);
 CREATE INDEX coupons_by_template ON coupons (template_id, id);
+CREATE UNIQUE INDEX coupons_by_grant ON coupons (grant_id, template_id) WHERE grant_id IS NOT NULL;
 
 CREATE TABLE idempotency_records (
     -- SHA-256 of the key and its scope.

@@ -1,6 +1,8 @@
 //! All three services in one process, and the operator's commands.
 
 mod cache;
+mod dead_letters;
+mod distribute;
 mod verify;
 
 use std::io::Write;
@@ -27,6 +29,8 @@ struct Arguments {
 enum Command {
     /// Run the admin, engine and distribution services (the default)
     Serve,
+    /// Grant a coupon to each customer in a file, through the admin API
+    Distribute(Box<distribute::Distribute>),
     /// Recount every counter from the coupons and the ledger; exits 1 on a difference
     Verify,
     /// Make every customer token void within 2 seconds, by discarding the secrets that sign them
@@ -34,6 +38,9 @@ enum Command {
     /// Look after the template cache and its Bloom filter
     #[command(subcommand)]
     Cache(cache::CacheCommand),
+    /// List and replay the Kafka messages that could not be served
+    #[command(subcommand)]
+    DeadLetters(dead_letters::DeadLetterCommand),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +53,12 @@ fn main() -> ExitCode {
             print("Every customer token is void.\n")?;
             Ok(ExitCode::SUCCESS)
         }),
+        Command::Distribute(command) => {
+            run_command("couponry", &settings, async |settings| command.run(&settings).await)
+        }
+        Command::DeadLetters(command) => {
+            run_command("couponry", &settings, async |settings| command.run(&settings).await)
+        }
         Command::Cache(command) => run_command("couponry", &settings, async |settings| command.run(&settings).await),
     }
 }

@@ -34,6 +34,8 @@ pub struct Coupon {
     pub customer_id: String,
     pub status: CouponStatus,
     pub source: CouponSource,
+    /// The `id` of the message that granted it.
+    pub grant_id: Option<String>,
     pub valid_from: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     /// Grows with each change.
@@ -51,20 +53,23 @@ pub struct CouponBatch {
     pub created_at: DateTime<Utc>,
     /// Each coupon's id and customer.
     pub coupons: Vec<(Uuid, String)>,
+    /// One for each coupon, or none at all.
+    pub grant_ids: Vec<String>,
 }
 
 impl CouponBatch {
-    pub fn coupon(&self, id: Uuid, customer_id: &str) -> Coupon {
-        Coupon {
-            id,
+    pub fn iter(&self) -> impl Iterator<Item = Coupon> {
+        self.coupons.iter().enumerate().map(|(place, (id, customer_id))| Coupon {
+            id: *id,
             template_id: self.template_id,
-            customer_id: customer_id.to_owned(),
+            customer_id: customer_id.clone(),
             status: CouponStatus::Available,
             source: self.source,
+            grant_id: self.grant_ids.get(place).cloned(),
             valid_from: self.valid_from,
             expires_at: self.expires_at,
             version: 1,
             created_at: self.created_at,
-        }
+        })
     }
 }

@@ -25,11 +25,21 @@ pub struct Distribution {
     pub id: Uuid,
     pub template_id: Uuid,
     pub status: DistributionStatus,
+    /// Whether `granted` only counts what would be.
+    pub dry_run: bool,
     /// The file's rows, without its header and its empty rows.
     pub rows: i64,
     pub granted: i64,
     pub skipped: i64,
     pub rejected: i64,
+    /// Of those granted, how many its revocation has taken back, or will once their holds end unconfirmed.
+    pub revoked: i64,
+    /// The mean since it started; null until then.
+    pub rows_per_second: Option<i64>,
+    /// Why it has `failed`.
+    pub failure: Option<String>,
+    pub send_at: Option<DateTime<Utc>>,
+    pub started_at: Option<DateTime<Utc>>,
     pub finished_at: Option<DateTime<Utc>>,
     /// Grows with each change.
     pub version: i64,

@@ -11,32 +11,31 @@ use crate::coupon::{Coupon, CouponBatch};
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Announcement {
-    Event {
-        id: Uuid,
+    Events {
         /// `<resource>.<past tense>`
         name: String,
-        subject: Uuid,
         time: DateTime<Utc>,
-        data: Box<RawValue>,
+        events: Vec<Event>,
     },
     CouponsIssued(CouponBatch),
-    CouponsChanged {
-        /// The past tense in `couponry.coupon.<past tense>`.
-        verb: String,
-        time: DateTime<Utc>,
-        /// Each event's id, and its coupon.
-        coupons: Vec<(Uuid, Coupon)>,
-    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub id: Uuid,
+    /// The id of the resource that it is about.
+    pub subject: String,
+    pub data: Box<RawValue>,
 }
 
 /// A CloudEvent 1.0 in structured form.
-#[derive(Debug, Serialize)]
-pub struct CloudEvent<'a, Data> {
+#[derive(Serialize)]
+struct CloudEvent<'a, Data> {
     specversion: &'static str,
-    pub id: Uuid,
+    id: Uuid,
     source: &'static str,
     r#type: &'a str,
-    pub subject: Uuid,
+    subject: &'a str,
     time: DateTime<Utc>,
     datacontenttype: &'static str,
     data: Data,
@@ -44,22 +43,18 @@ pub struct CloudEvent<'a, Data> {
 
 impl Announcement {
     /// Each event's subject and JSON. The same announcement always gives the same ids.
-    pub fn cloud_events(&self) -> serde_json::Result<Vec<(Uuid, Vec<u8>)>> {
+    pub fn cloud_events(&self) -> serde_json::Result<Vec<(String, Vec<u8>)>> {
         match self {
-            Self::Event { id, name, subject, time, data } => {
-                Ok(vec![render(*id, &format!("couponry.{name}"), *subject, *time, data)?])
+            Self::Events { name, time, events } => {
+                let name = format!("couponry.{name}");
+                events.iter().map(|event| render(event.id, &name, event.subject.clone(), *time, &event.data)).collect()
             }
-            Self::CouponsChanged { verb, time, coupons } => {
-                let name = format!("couponry.coupon.{verb}");
-                coupons.iter().map(|(id, coupon)| render(*id, &name, coupon.id, *time, coupon)).collect()
+            Self::CouponsIssued(batch) => {
+                let issued = |coupon: Coupon| {
+                    render(coupon.id, "couponry.coupon.issued", coupon.id.to_string(), batch.created_at, coupon)
+                };
+                batch.iter().map(issued).collect()
             }
-            Self::CouponsIssued(batch) => batch
-                .coupons
-                .iter()
-                .map(|(id, customer_id)| {
-                    render(*id, "couponry.coupon.issued", *id, batch.created_at, batch.coupon(*id, customer_id))
-                })
-                .collect(),
         }
     }
 }
@@ -67,21 +62,22 @@ impl Announcement {
 fn render(
     id: Uuid,
     r#type: &str,
-    subject: Uuid,
+    subject: String,
     time: DateTime<Utc>,
     data: impl Serialize,
-) -> serde_json::Result<(Uuid, Vec<u8>)> {
+) -> serde_json::Result<(String, Vec<u8>)> {
     let event = CloudEvent {
         specversion: "1.0",
         id,
         source: "/couponry",
         r#type,
-        subject,
+        subject: &subject,
         time,
         datacontenttype: "application/json",
         data,
     };
-    Ok((subject, serde_json::to_vec(&event)?))
+    let json = serde_json::to_vec(&event)?;
+    Ok((subject, json))
 }
 
 /// Asks a worker to take a distribution one step on.

@@ -6,6 +6,7 @@ pub mod coupon;
 pub mod distribution;
 pub mod draft;
 pub mod event;
+pub mod grant;
 pub mod input;
 pub mod issuing;
 pub mod money;

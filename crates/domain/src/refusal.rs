@@ -63,6 +63,8 @@ pub enum Refusal {
     LastOperatorKey,
     #[error("This file was already uploaded for this template; add repeat=true to distribute it again.")]
     DuplicateDistribution,
+    #[error("Only a dry run can be started, for 7 days, and not once it is cancelled; upload the file again.")]
+    NotStartable,
 }
 
 impl Refusal {

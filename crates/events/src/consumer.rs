@@ -1,17 +1,20 @@
-//! The consumer group. An offset is stored only after its message has had its effect, or is among the dead letters.
+//! The consumer groups. An offset is stored only after its message has had its effect, or is among the dead letters.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use domain::grant::Grant;
+use futures_util::FutureExt;
 use rdkafka::Message;
 use rdkafka::consumer::{Consumer, StreamConsumer};
-use rdkafka::message::{Headers, OwnedMessage};
+use rdkafka::message::OwnedMessage;
 use service_kit::Host;
-use service_kit::telemetry::TRACE_PARENT;
+use service_kit::telemetry::{TRACE_PARENT, continue_trace};
+use tracing::Instrument;
 
-use crate::kafka::{Kafka, Outgoing, Topic, without_values};
-use crate::{Failure, Handler, serve_step};
+use crate::kafka::{Kafka, Topic, header, without_values};
+use crate::{Failure, Handler, dead_letters, read, serve_step};
 
 const UNTIL_IT_WORKS: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(100))
@@ -19,19 +22,34 @@ const UNTIL_IT_WORKS: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times()
     .with_jitter();
 
-pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: Arc<dyn Handler>) -> anyhow::Result<()> {
-    let consumer = subscribe(kafka, Topic::Distribution)?;
-    let (kafka, stopping) = (kafka.clone(), host.stopping());
-    host.spawn(async move {
-        stopping.run_until_cancelled(consume(&consumer, &kafka, handler.as_ref())).await;
-        // Closing commits the offsets and leaves the group, and it blocks while it does.
-        let _ = tokio::task::spawn_blocking(move || drop(consumer)).await;
-    });
+/// A step is a transaction of its own, while grants share one.
+const MAX_GRANTS_AT_ONCE: usize = 2000;
+const MAX_BATCH_BYTES: usize = 4 << 20;
+
+struct Worker {
+    topic: Topic,
+    consumer: StreamConsumer,
+    kafka: Kafka,
+    handler: Arc<dyn Handler>,
+}
+
+pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) -> anyhow::Result<()> {
+    for topic in [Topic::Distribution, Topic::Grants] {
+        let worker =
+            Worker { topic, consumer: join_group(kafka, topic)?, kafka: kafka.clone(), handler: handler.clone() };
+        let stopping = host.stopping();
+        host.spawn(async move {
+            if let Some(Err(error)) = stopping.run_until_cancelled(worker.run()).await {
+                tracing::error!(%error, "the consumer cannot go on");
+            }
+            // Closing commits the offsets and leaves the group, and it blocks while it does.
+            let _ = tokio::task::spawn_blocking(move || drop(worker)).await;
+        });
+    }
     Ok(())
 }
 
-fn subscribe(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer> {
-    let name = kafka.topic_name(topic);
+fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer> {
     let mut config = kafka.config();
     // A dead worker's partitions move after this long. It is the lowest value that brokers allow by default.
     for (property, default) in [("session.timeout.ms", "6000"), ("heartbeat.interval.ms", "1000")] {
@@ -39,63 +57,95 @@ fn subscribe(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer> {
             config.set(property, default);
         }
     }
-    let consumer: StreamConsumer = config
-        .set("group.id", format!("{name}.workers"))
+    config
+        .set("group.id", format!("{}.workers", kafka.topic_name(topic)))
         .set("enable.auto.offset.store", "false")
         .set("auto.offset.reset", "earliest")
         .set("auto.commit.interval.ms", "1000")
         .set("queued.max.messages.kbytes", "8192")
+        .set("fetch.queue.backoff.ms", "20")
         .create()
-        .map_err(without_values)?;
-    consumer.subscribe(&[&name])?;
-    Ok(consumer)
+        .map_err(without_values)
 }
 
-async fn consume(consumer: &StreamConsumer, kafka: &Kafka, handler: &dyn Handler) {
-    loop {
-        let message = match consumer.recv().await {
-            Ok(message) => message.detach(),
-            Err(error) => {
-                // librdkafka recovers by itself, and `/readyz` shows an outage.
-                tracing::debug!(%error, "the consumer met an error");
-                continue;
+impl Worker {
+    async fn run(&self) -> anyhow::Result<()> {
+        // A topic that is missing at the moment of subscribing is only noticed seconds later.
+        self.kafka.topics_exist().await;
+        self.consumer.subscribe(&[&self.kafka.topic_name(self.topic)])?;
+        loop {
+            let batch = self.next_batch().await;
+            (|| self.settle(&batch))
+                .retry(UNTIL_IT_WORKS)
+                .notify(|error, _| tracing::warn!(%error, "messages failed, and will be tried again"))
+                .await?;
+            for message in &batch {
+                // This fails if the partition has moved. Its new owner then gets the message again, which is harmless.
+                let _ = self.consumer.store_offset(message.topic(), message.partition(), message.offset());
             }
-        };
-        (|| settle(kafka, handler, &message))
-            .retry(UNTIL_IT_WORKS)
-            .notify(|error, _| tracing::warn!(%error, "a message failed, and will be tried again"))
-            .await
-            .unwrap_or_default();
-        // This fails if the partition has moved. Its new owner then gets the message again, which is harmless.
-        let _ = consumer.store_offset(message.topic(), message.partition(), message.offset());
+        }
     }
-}
 
-async fn settle(kafka: &Kafka, handler: &dyn Handler, message: &OwnedMessage) -> anyhow::Result<()> {
-    match serve_step(handler, message.payload().unwrap_or_default(), header(message, TRACE_PARENT)).await {
-        Err(Failure::Permanent(reason)) => dead_letter(kafka, message, reason).await,
-        outcome => Ok(outcome?),
+    /// Waits for one message, and takes with it those that are here already.
+    async fn next_batch(&self) -> Vec<OwnedMessage> {
+        let most = if self.topic == Topic::Grants { MAX_GRANTS_AT_ONCE } else { 1 };
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < most && bytes < MAX_BATCH_BYTES {
+            let next =
+                if batch.is_empty() { Some(self.consumer.recv().await) } else { self.consumer.recv().now_or_never() };
+            match next {
+                Some(Ok(message)) => {
+                    bytes += message.payload_len();
+                    batch.push(message.detach());
+                }
+                // librdkafka recovers by itself, and `/readyz` shows an outage.
+                Some(Err(error)) => tracing::debug!(%error, "the consumer met an error"),
+                None => break,
+            }
+        }
+        batch
     }
-}
 
-/// The key and payload stay as they came, so that the message can be replayed; the rest goes in headers.
-async fn dead_letter(kafka: &Kafka, message: &OwnedMessage, reason: String) -> anyhow::Result<()> {
-    tracing::error!(topic = message.topic(), offset = message.offset(), reason, "a message can never succeed");
-    let letter = Outgoing {
-        key: message.key().unwrap_or_default().to_vec(),
-        payload: message.payload().unwrap_or_default().to_vec(),
-        headers: vec![
-            ("couponry-reason", reason),
-            ("couponry-topic", message.topic().to_owned()),
-            ("couponry-partition", message.partition().to_string()),
-            ("couponry-offset", message.offset().to_string()),
-        ],
-    };
-    kafka.publish(Topic::DeadLetters, vec![letter]).await?;
-    metrics::counter!("dead_letters_total").increment(1);
-    Ok(())
-}
+    async fn settle(&self, batch: &[OwnedMessage]) -> anyhow::Result<()> {
+        let hopeless =
+            if self.topic == Topic::Grants { self.serve_grants(batch).await? } else { self.serve_steps(batch).await? };
+        dead_letters::send(
+            &self.kafka,
+            hopeless.into_iter().map(|(message, reason)| dead_letters::of(message, &reason)).collect(),
+        )
+        .await
+    }
 
-fn header<'m>(message: &'m OwnedMessage, name: &str) -> Option<&'m str> {
-    str::from_utf8(message.headers()?.iter().find(|header| header.key == name)?.value?).ok()
+    /// Gives the messages that can never succeed, each with the reason.
+    async fn serve_steps<'m>(&self, batch: &'m [OwnedMessage]) -> Result<Vec<(&'m OwnedMessage, String)>, Failure> {
+        let mut hopeless = Vec::new();
+        for message in batch {
+            match serve_step(&*self.handler, message.payload().unwrap_or_default(), header(message, TRACE_PARENT)).await
+            {
+                Err(Failure::Permanent(reason)) => hopeless.push((message, reason)),
+                outcome => outcome?,
+            }
+        }
+        Ok(hopeless)
+    }
+
+    async fn serve_grants<'m>(&self, batch: &'m [OwnedMessage]) -> Result<Vec<(&'m OwnedMessage, String)>, Failure> {
+        let (mut hopeless, mut readable, mut grants) = (Vec::new(), Vec::new(), Vec::<Grant>::new());
+        for message in batch {
+            match read::<Grant>(message.payload().unwrap_or_default()) {
+                Ok(grant) => {
+                    readable.push((message, grant.template_id));
+                    grants.push(grant);
+                }
+                Err(failure) => hopeless.push((message, failure.to_string())),
+            }
+        }
+        // A batch is one transaction, so it can continue only one of its messages' traces.
+        let span = continue_trace("grant coupons", batch.iter().find_map(|message| header(message, TRACE_PARENT)));
+        let unknown = self.handler.grant(grants).instrument(span).await?;
+        let strays = readable.into_iter().filter(|(_, template_id)| unknown.contains(template_id));
+        hopeless
+            .extend(strays.map(|(message, id)| (message, format!("template_not_found: there is no template {id}"))));
+        Ok(hopeless)
+    }
 }

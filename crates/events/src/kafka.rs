@@ -1,20 +1,21 @@
 //! The connection to Kafka: its topics, and a producer that waits for every replica.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use rdkafka::ClientConfig;
+use parking_lot::RwLock;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::message::{Header, Headers, OwnedHeaders, OwnedMessage};
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
+use rdkafka::{ClientConfig, Message};
 use secrecy::ExposeSecret;
 use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::settings::KafkaSettings;
+use tokio::sync::watch;
 
 /// The event of an order with 2,000 lines can pass the usual limit of 1 MB.
 const MAX_MESSAGE_BYTES: &str = "16777216";
@@ -24,17 +25,19 @@ const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
 pub(crate) const DELIVERY_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Topic {
+pub(crate) enum Topic {
+    Grants,
     Distribution,
     Events,
     DeadLetters,
 }
 
 impl Topic {
-    const ALL: [Self; 3] = [Self::Distribution, Self::Events, Self::DeadLetters];
+    const ALL: [Self; 4] = [Self::Grants, Self::Distribution, Self::Events, Self::DeadLetters];
 
     fn suffix(self) -> &'static str {
         match self {
+            Self::Grants => "grants.v1",
             Self::Distribution => "distribution.v1",
             Self::Events => "events.v1",
             Self::DeadLetters => "dead-letters.v1",
@@ -55,9 +58,10 @@ struct Clients {
     config: ClientConfig,
     prefix: String,
     partitions: i32,
-    producer: FutureProducer,
+    producer: RwLock<FutureProducer>,
     admin: AdminClient<DefaultClientContext>,
-    reachable: AtomicBool,
+    /// Whether the brokers answered last time, and had every topic.
+    reachable: watch::Sender<bool>,
 }
 
 impl Kafka {
@@ -75,26 +79,17 @@ impl Kafka {
         for (name, value) in &settings.properties {
             config.set(name.replace('_', "."), value.expose_secret());
         }
-        let producer = config
-            .clone()
-            .set("enable.idempotence", "true")
-            .set("compression.type", "lz4")
-            .set("linger.ms", "2")
-            .set("message.max.bytes", MAX_MESSAGE_BYTES)
-            .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
-            .create()
-            .map_err(without_values)?;
         Ok(Some(Self(Arc::new(Clients {
             admin: config.create().map_err(without_values)?,
+            producer: RwLock::new(producer(&config)?),
             config,
             prefix: settings.prefix.clone(),
             partitions: settings.partitions.get().try_into().context("kafka.partitions")?,
-            producer,
-            reachable: AtomicBool::new(false),
+            reachable: watch::Sender::new(false),
         }))))
     }
 
-    pub fn topic_name(&self, topic: Topic) -> String {
+    pub(crate) fn topic_name(&self, topic: Topic) -> String {
         format!("{}.{}", self.0.prefix, topic.suffix())
     }
 
@@ -108,17 +103,33 @@ impl Kafka {
         host.depend_on("kafka", false, move || std::future::ready(kafka.is_reachable()));
         host.repeat("watch_kafka", WATCH_PAUSE, self.clone(), |kafka| async move {
             let outcome = kafka.create_missing_topics().await;
-            kafka.0.reachable.store(outcome.is_ok(), Ordering::Relaxed);
+            kafka.0.reachable.send_replace(outcome.is_ok());
             outcome.map(|()| Backlog::Cleared)
         });
     }
 
     pub(crate) fn is_reachable(&self) -> bool {
-        self.0.reachable.load(Ordering::Relaxed)
+        *self.0.reachable.borrow()
+    }
+
+    pub(crate) async fn topics_exist(&self) {
+        // The sender is this very struct's, so the wait cannot fail.
+        let _ = self.0.reachable.subscribe().wait_for(|reachable| *reachable).await;
+    }
+
+    /// An idempotent producer gives up for good if the brokers lose what it sent, as when a topic is deleted.
+    fn replace_producer_if_dead(&self) -> anyhow::Result<()> {
+        let fatal = self.0.producer.read().client().fatal_error();
+        if let Some((_, reason)) = fatal {
+            tracing::warn!(reason, "the producer has given up, and is replaced");
+            *self.0.producer.write() = producer(&self.0.config)?;
+        }
+        Ok(())
     }
 
     async fn create_missing_topics(&self) -> anyhow::Result<()> {
-        let producer = self.0.producer.clone();
+        self.replace_producer_if_dead()?;
+        let producer = self.0.producer.read().clone();
         let metadata =
             tokio::task::spawn_blocking(move || producer.client().fetch_metadata(None, METADATA_TIMEOUT)).await??;
         let mut missing = Topic::ALL.map(|topic| self.topic_name(topic)).to_vec();
@@ -146,21 +157,47 @@ impl Kafka {
         Ok(())
     }
 
-    /// Succeeds once the brokers have every message. After a failure, any of them may have arrived.
-    pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<()> {
-        let name = self.topic_name(topic);
+    /// Succeeds once the brokers have every message but those too large for them, whose keys it gives. After a failure,
+    /// any of them may have arrived.
+    pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<Vec<Vec<u8>>> {
+        let (name, producer) = (self.topic_name(topic), self.0.producer.read().clone());
         let mut deliveries = Vec::with_capacity(messages.len());
         for message in messages {
             let headers = (message.headers.iter())
                 .fold(OwnedHeaders::new(), |headers, (key, value)| headers.insert(Header { key, value: Some(value) }));
             let record = FutureRecord::to(&name).key(&message.key).payload(&message.payload).headers(headers);
-            deliveries.push(self.0.producer.send_result(record).map_err(|(error, _)| error)?);
+            let delivery = producer.send_result(record).map_err(|(error, _)| error);
+            deliveries.push((message.key, delivery));
         }
-        for delivery in deliveries {
-            delivery.await?.map_err(|(error, _)| error)?;
+        let mut oversized = Vec::new();
+        for (key, delivery) in deliveries {
+            let outcome = match delivery {
+                Ok(delivery) => delivery.await?.map(drop).map_err(|(error, _)| error),
+                Err(error) => Err(error),
+            };
+            match outcome {
+                Err(KafkaError::MessageProduction(RDKafkaErrorCode::MessageSizeTooLarge)) => oversized.push(key),
+                outcome => outcome?,
+            }
         }
-        Ok(())
+        Ok(oversized)
     }
+}
+
+fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer> {
+    config
+        .clone()
+        .set("enable.idempotence", "true")
+        .set("compression.type", "lz4")
+        .set("linger.ms", "2")
+        .set("message.max.bytes", MAX_MESSAGE_BYTES)
+        .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
+        .create()
+        .map_err(without_values)
+}
+
+pub(crate) fn header<'m>(message: &'m OwnedMessage, name: &str) -> Option<&'m str> {
+    str::from_utf8(message.headers()?.iter().find(|header| header.key == name)?.value?).ok()
 }
 
 /// librdkafka's complaint about a property quotes its value, which may be a password.

@@ -4,15 +4,20 @@
 //! the relay calls the handler itself.
 
 mod consumer;
+mod dead_letters;
 mod kafka;
 mod relay;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use dead_letters::{DeadLetter, DeadLetters};
 use domain::event::DistributionStep;
-pub use kafka::{Kafka, Topic};
+use domain::grant::Grant;
+pub use kafka::Kafka;
 use service_kit::Host;
 use store::Database;
+use uuid::Uuid;
 
 /// Why a message was not served.
 #[derive(Debug, thiserror::Error)]
@@ -25,10 +30,19 @@ pub enum Failure {
     Permanent(String),
 }
 
+impl Failure {
+    pub fn passing(cause: impl ToString) -> Self {
+        Self::Passing(cause.to_string())
+    }
+}
+
 /// What is done with messages. Each method must be safe to repeat.
 #[async_trait::async_trait]
 pub trait Handler: Send + Sync {
     async fn advance_distribution(&self, step: DistributionStep) -> Result<(), Failure>;
+
+    /// Gives the ids of the templates that do not exist; their grants go to the dead letters.
+    async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<Uuid>, Failure>;
 }
 
 /// Starts the relay and, with Kafka, the consumers. It succeeds even while Kafka is down.
@@ -36,7 +50,7 @@ pub fn start(host: &mut Host, db: &Database, handler: Arc<dyn Handler>) -> anyho
     match Kafka::open(&host.settings().kafka)? {
         Some(kafka) => {
             kafka.watch(host);
-            consumer::start(host, &kafka, handler)?;
+            consumer::start(host, &kafka, &handler)?;
             relay::start(host, db, relay::Destination::Kafka(kafka));
         }
         None => relay::start(host, db, relay::Destination::Handler(handler)),
@@ -46,7 +60,11 @@ pub fn start(host: &mut Host, db: &Database, handler: Arc<dyn Handler>) -> anyho
 
 async fn serve_step(handler: &dyn Handler, payload: &[u8], trace_parent: Option<&str>) -> Result<(), Failure> {
     use tracing::Instrument;
-    let step = serde_json::from_slice(payload).map_err(|error| Failure::Permanent(format!("unreadable: {error}")))?;
+    let step = read(payload)?;
     let span = service_kit::telemetry::continue_trace("advance distribution", trace_parent);
     handler.advance_distribution(step).instrument(span).await
+}
+
+fn read<Message: serde::de::DeserializeOwned>(payload: &[u8]) -> Result<Message, Failure> {
+    service_kit::http::body::parse(payload).map_err(|problem| Failure::Permanent(problem.to_string()))
 }

@@ -15,7 +15,7 @@ use store::tables::outbox::{Column, Entity, Model};
 use store::{Database, sql};
 
 use crate::kafka::{DELIVERY_TIMEOUT, Kafka, Outgoing, Topic};
-use crate::{Failure, Handler, serve_step};
+use crate::{Failure, Handler, dead_letters, serve_step};
 
 /// How soon a row from another process is noticed.
 const POLL_PAUSE: Duration = Duration::from_millis(100);
@@ -90,7 +90,13 @@ impl Relay {
                 let rows = self.lease(&ids).await?;
                 let topic = if lane == Lane::Events { Topic::Events } else { Topic::Distribution };
                 let messages = rows.iter().map(|row| messages(lane, row)).collect::<Result<Vec<_>, _>>()?;
-                kafka.publish(topic, messages.into_iter().flatten().collect()).await?;
+                let oversized = kafka.publish(topic, messages.into_iter().flatten().collect()).await?;
+                let name = kafka.topic_name(topic);
+                dead_letters::send(
+                    kafka,
+                    oversized.into_iter().map(|key| dead_letters::of_oversized(key, &name)).collect(),
+                )
+                .await?;
                 rows.iter().map(|row| row.id).collect()
             }
             (Destination::Handler(handler), Lane::Distributions) => {
@@ -150,12 +156,11 @@ fn messages(lane: Lane, row: &Model) -> serde_json::Result<Vec<Outgoing>> {
         }
         Lane::Distributions => {
             let step: DistributionStep = serde_json::from_str(&row.payload)?;
-            ("application/json", vec![(step.distribution_id, row.payload.clone().into_bytes())])
+            ("application/json", vec![(step.distribution_id.to_string(), row.payload.clone().into_bytes())])
         }
     };
     let mut headers = vec![("content-type", content_type.to_owned())];
     headers.extend(row.trace_parent.clone().map(|parent| (TRACE_PARENT, parent)));
-    let outgoing =
-        |(key, payload): (uuid::Uuid, _)| Outgoing { key: key.to_string().into(), payload, headers: headers.clone() };
+    let outgoing = |(key, payload): (String, _)| Outgoing { key: key.into(), payload, headers: headers.clone() };
     Ok(keyed.into_iter().map(outgoing).collect())
 }

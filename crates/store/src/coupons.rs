@@ -35,6 +35,7 @@ pub fn from_row(row: Model, now: DateTime<Utc>) -> Result<Coupon> {
         template_id: row.template_id,
         customer_id: row.customer_id,
         source: row.source.parse()?,
+        grant_id: row.grant_id,
         valid_from: row.valid_from,
         expires_at: row.expires_at,
         version: row.version,

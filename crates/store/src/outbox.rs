@@ -1,9 +1,10 @@
 //! Messages that commit with the change they tell of. The relay sends them on.
 
-use domain::event::{Announcement, DistributionStep};
+use domain::event::{Announcement, DistributionStep, Event};
 use sea_orm::ActiveValue::{NotSet, Set};
 use serde::Serialize;
 use service_kit::telemetry::current_trace_parent;
+use sha2::{Digest, Sha256};
 use tokio::sync::futures::Notified;
 use uuid::Uuid;
 
@@ -20,23 +21,44 @@ pub enum Lane {
 
 /// Announces `couponry.<name>` about one resource. `data` is the resource as the API shows it.
 pub async fn announce(txn: &Txn, name: &str, subject: Uuid, data: &impl Serialize) -> Result<()> {
-    let data = serde_json::value::to_raw_value(data)?;
-    let event = Announcement::Event { id: Uuid::now_v7(), name: name.to_owned(), subject, time: crate::now(), data };
-    write(txn, Lane::Events, &event, current_trace_parent()).await
+    announce_all(txn, name, vec![event(Uuid::now_v7(), subject, data)?]).await
 }
 
-/// Announces `couponry.coupon.<verb>` for each coupon, in one row.
+/// Announces `couponry.coupon.<verb>` for each coupon.
 pub async fn announce_coupons(txn: &Txn, verb: &str, rows: Vec<coupon::Model>) -> Result<()> {
-    if rows.is_empty() {
+    let now = crate::now();
+    let events = rows
+        .into_iter()
+        .map(|row| event(Uuid::now_v7(), row.id, &coupons::from_row(row, now)?))
+        .collect::<Result<_>>()?;
+    announce_all(txn, &format!("coupon.{verb}"), events).await
+}
+
+/// For what may be found out more than once. Each is an identity, a subject and data; one identity is one event id.
+pub async fn announce_each_once(txn: &Txn, name: &str, events: Vec<(String, String, impl Serialize)>) -> Result<()> {
+    let id = |identity: String| {
+        let hash: [u8; 32] = Sha256::digest(identity).into();
+        uuid::Builder::from_custom_bytes(std::array::from_fn(|place| hash[place])).into_uuid()
+    };
+    let events = events
+        .into_iter()
+        .map(|(identity, subject, data)| event(id(identity), subject, &data))
+        .collect::<Result<_>>()?;
+    announce_all(txn, name, events).await
+}
+
+fn event(id: Uuid, subject: impl ToString, data: &impl Serialize) -> Result<Event> {
+    Ok(Event { id, subject: subject.to_string(), data: serde_json::value::to_raw_value(data)? })
+}
+
+async fn announce_all(txn: &Txn, name: &str, events: Vec<Event>) -> Result<()> {
+    if events.is_empty() {
         return Ok(());
     }
-    let time = crate::now();
-    let coupons =
-        rows.into_iter().map(|row| Ok((Uuid::now_v7(), coupons::from_row(row, time)?))).collect::<Result<_>>()?;
     write(
         txn,
         Lane::Events,
-        &Announcement::CouponsChanged { verb: verb.to_owned(), time, coupons },
+        &Announcement::Events { name: name.to_owned(), time: crate::now(), events },
         current_trace_parent(),
     )
     .await

@@ -75,6 +75,7 @@ table!(coupon, "coupons", key { id: Uuid }, {
     status: String,
     source: String,
     source_id: Option<Uuid>,
+    grant_id: Option<String>,
     held_until: Option<DateTimeUtc>,
     status_after_hold: Option<String>,
     valid_from: DateTimeUtc,
@@ -113,13 +114,20 @@ table!(distribution, "distributions", key { id: Uuid }, {
     shop_id: Option<String>,
     status: Option<String>,
     file_hash: Vec<u8>,
+    dry_run: bool,
+    was_rehearsed: bool,
     row_count: i64,
     granted: i64,
     skipped: i64,
     rejected: i64,
     next_chunk: i32,
+    revoked: i64,
+    revoked_up_to: Option<Uuid>,
+    failure: Option<String>,
     due_at: Option<DateTimeUtc>,
     trace_parent: Option<String>,
+    send_at: Option<DateTimeUtc>,
+    started_at: Option<DateTimeUtc>,
     finished_at: Option<DateTimeUtc>,
     version: i64,
     created_at: DateTimeUtc,
@@ -128,6 +136,11 @@ table!(distribution, "distributions", key { id: Uuid }, {
 table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, number: i32 }, { content: String });
 
 table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });
+
+table!(waiting_grant, "waiting_grants", key { template_id: Uuid, grant_id: String }, {
+    position: Uuid,
+    customer_id: String,
+});
 
 table!(code_batch, "code_batches", key { id: Uuid }, {
     template_id: Uuid,

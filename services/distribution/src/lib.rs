@@ -1,18 +1,24 @@
 //! The outbox relay, the workers that grant coupons in bulk, and the jobs that tidy up.
 
 mod advance;
+mod chunks;
 mod codes;
+mod grants;
+mod revoke;
 mod sweep;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use catalog::Catalog;
 use domain::event::DistributionStep;
+use domain::grant::Grant;
 use events::{Failure, Handler};
 use service_kit::Host;
 use service_kit::host::Backlog;
 use store::Database;
+use uuid::Uuid;
 
 const RECORDS_CLEARED_AT_ONCE: u64 = 5000;
 
@@ -26,11 +32,16 @@ impl Handler for Worker {
     async fn advance_distribution(&self, step: DistributionStep) -> Result<(), Failure> {
         self.advance(step).await
     }
+
+    async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<Uuid>, Failure> {
+        self.grant_all(grants).await
+    }
 }
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone() }))?;
     host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
+    host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
     host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
     host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {
         let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;

@@ -1,10 +1,12 @@
-//! Finds distributions that stand still. Their messages may be lost, so nothing depends on Kafka keeping one.
+//! Attends to distributions whose time has come: those that are due to start, those whose message may be lost, and
+//! those whose rows are no longer wanted. So nothing depends on Kafka keeping a message.
 
+use domain::distribution::DistributionStatus;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use service_kit::host::Backlog;
 use store::distributions::{self, RESEND_AFTER};
-use store::tables::distribution::{Column, Entity, Model};
+use store::tables::distribution::{Column, Entity};
 use store::tables::distribution_chunk;
 use store::{Database, Txn, sql};
 use uuid::Uuid;
@@ -24,25 +26,34 @@ pub async fn sweep(db: Database) -> store::Result<Backlog> {
 
 async fn attend_to(txn: Txn, id: Uuid) -> store::Result<()> {
     let still_due = Entity::find_by_id(id).filter(Column::DueAt.lte(store::now()));
-    let Some(row) = sql::for_writing(still_due).one(&txn).await? else { return Ok(()) };
-    if row.status.is_none() {
-        return clear_abandoned_upload(&txn, &row).await;
-    }
-    // The version stays, so whichever of the old message and the new arrives first is the one that counts.
-    let postpone = Entity::update_many().col_expr(Column::DueAt, Expr::val(store::now() + RESEND_AFTER));
-    postpone.filter(Column::Id.eq(id)).exec(&txn).await?;
-    distributions::queue_step(&txn, &row).await
-}
-
-async fn clear_abandoned_upload(txn: &Txn, row: &Model) -> store::Result<()> {
-    use distribution_chunk::{Column, Entity as Chunks};
-    let of_upload = Column::DistributionId.eq(row.id);
-    let some =
-        Chunks::find().select_only().column(Column::Number).filter(of_upload.clone()).limit(CHUNKS_DELETED_AT_ONCE);
-    let deleted =
-        Chunks::delete_many().filter(of_upload).filter(Column::Number.in_subquery(some.into_query())).exec(txn).await?;
-    if deleted.rows_affected < CHUNKS_DELETED_AT_ONCE {
-        Entity::delete_by_id(row.id).exec(txn).await?;
+    let Some(mut row) = sql::for_writing(still_due).one(&txn).await? else { return Ok(()) };
+    match row.status.as_deref().map(str::parse).transpose()? {
+        Some(DistributionStatus::Scheduled) => distributions::run(&txn, &mut row).await?,
+        Some(DistributionStatus::Running | DistributionStatus::Revoking) => {
+            // The version stays, so whichever of the old message and the new arrives first is the one that counts.
+            let postpone = Entity::update_many().col_expr(Column::DueAt, Expr::val(store::now() + RESEND_AFTER));
+            postpone.filter(Column::Id.eq(id)).exec(&txn).await?;
+            distributions::queue_step(&txn, &row).await?;
+        }
+        // An abandoned upload, or a dry run that nobody started.
+        _ if !clear_some_chunks(&txn, id).await? => {}
+        None => {
+            Entity::delete_by_id(id).exec(&txn).await?;
+        }
+        Some(_) => {
+            row.due_at = None;
+            distributions::save(&txn, &mut row).await?;
+        }
     }
     Ok(())
+}
+
+/// Says whether all are gone.
+async fn clear_some_chunks(txn: &Txn, distribution_id: Uuid) -> store::Result<bool> {
+    use distribution_chunk::{Column, Entity};
+    let own = Column::DistributionId.eq(distribution_id);
+    let some = Entity::find().select_only().column(Column::Number).filter(own.clone()).limit(CHUNKS_DELETED_AT_ONCE);
+    let deleted =
+        Entity::delete_many().filter(own).filter(Column::Number.in_subquery(some.into_query())).exec(txn).await?;
+    Ok(deleted.rows_affected < CHUNKS_DELETED_AT_ONCE)
 }

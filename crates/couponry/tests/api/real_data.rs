@@ -12,6 +12,7 @@ use crate::distributions::counts;
 on_both_tiers!(
     ignore = "needs the public data sets: run scripts/test",
     a_days_sales_are_held_confirmed_and_refunded_to_the_cent,
+    a_day_of_invoices_uploaded_as_it_is_grants_each_customer_once,
     the_grocery_campaigns_fill_the_right_wallets,
     the_widest_grocery_coupon_can_be_created_and_looked_up,
 );
@@ -113,4 +114,16 @@ async fn a_days_sales_are_held_confirmed_and_refunded_to_the_cent(tier: Tier) {
     assert!(amounts.len() > 6000 && amounts.iter().sum::<i64>() == 0, "{} entries", amounts.len());
     assert_eq!(app.admin.read_template(&of_shop).await["budget_used"], 0);
     app.verify().await;
+}
+
+async fn a_day_of_invoices_uploaded_as_it_is_grants_each_customer_once(tier: Tier) {
+    let app = App::start(tier).await;
+    let file = read("online-retail-2010-12-01.csv");
+    let guests = csv::Reader::from_reader(&*file).records().filter(|row| row.as_ref().unwrap()[6].is_empty()).count();
+
+    let done = app.admin.distribute(app.admin.upload(&app.admin.template(json!({})).await, file)).await;
+
+    let [_, granted, _, rejected] = counts(&done);
+    assert_eq!((granted, rejected as usize, app.engine.wallet("17850").await.len()), (98, guests, 1));
+    assert_eq!(crate::distributions::report(&app, &done).await.matches(",,invalid_id").count(), guests);
 }

@@ -105,7 +105,8 @@ async fn read_whole(mut reader: BodyReader) -> Result<BytesMut, Problem> {
     Ok(body)
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+/// Reads a JSON object, with a problem that names the cause if it is not a `T`.
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     // Windows tools save JSON with a byte-order mark, and RFC 8259 lets a reader ignore it.
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Serde would read an array as a struct's fields in order.

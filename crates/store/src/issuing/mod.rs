@@ -6,8 +6,9 @@ use chrono::{DateTime, NaiveDate, Utc};
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponBatch, CouponSource};
 use domain::event::Announcement;
+use domain::grant::Grant;
 use domain::issuing::Allotment;
-use domain::template::Template;
+use domain::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Value};
 use service_kit::telemetry::current_trace_parent;
@@ -36,6 +37,10 @@ impl<'t> Issuer<'t> {
         &self.template
     }
 
+    pub fn status(&self) -> TemplateStatus {
+        self.template.status_at(self.now)
+    }
+
     /// Issues a coupon to each customer in turn, for as long as the rules allow, and gives each one's outcome.
     /// `source_id` is the distribution or the code behind them.
     pub async fn issue(
@@ -44,30 +49,50 @@ impl<'t> Issuer<'t> {
         source_id: Option<Uuid>,
         customers: &[&str],
     ) -> Result<Vec<Result<Coupon, Refusal>>> {
+        self.issue_marked(source, source_id, customers, &[]).await
+    }
+
+    /// [`Issuer::issue`] for grants that have no coupon yet. Each coupon keeps its grant's id.
+    pub async fn issue_grants(&mut self, grants: &[&Grant]) -> Result<Vec<Result<Coupon, Refusal>>> {
+        let (customers, ids): (Vec<_>, Vec<_>) =
+            grants.iter().map(|grant| (grant.customer_id.as_str(), grant.id.as_str())).unzip();
+        self.issue_marked(CouponSource::Grant, None, &customers, &ids).await
+    }
+
+    async fn issue_marked(
+        &mut self,
+        source: CouponSource,
+        source_id: Option<Uuid>,
+        customers: &[&str],
+        grant_ids: &[&str],
+    ) -> Result<Vec<Result<Coupon, Refusal>>> {
         let mut allotment = allotment(self.txn, &self.template, source, self.now, customers).await?;
+        let verdicts: Vec<_> = customers.iter().map(|customer_id| allotment.take(customer_id)).collect();
+        let of_winners = |texts: &[&str]| -> Vec<String> {
+            texts
+                .iter()
+                .zip(&verdicts)
+                .filter(|(_, verdict)| verdict.is_ok())
+                .map(|(text, _)| (*text).to_owned())
+                .collect()
+        };
         let (valid_from, expires_at) = self.template.validity(self.now);
-        let mut batch = CouponBatch {
+        let batch = CouponBatch {
             template_id: self.template.id,
             source,
             valid_from,
             expires_at,
             created_at: self.now,
-            coupons: Vec::with_capacity(customers.len()),
+            coupons: of_winners(customers).into_iter().map(|customer_id| (Uuid::now_v7(), customer_id)).collect(),
+            grant_ids: of_winners(grant_ids),
         };
-        let mut outcomes = Vec::with_capacity(customers.len());
-        for customer_id in customers {
-            outcomes.push(allotment.take(customer_id).map(|()| {
-                let id = Uuid::now_v7();
-                batch.coupons.push((id, (*customer_id).to_owned()));
-                batch.coupon(id, customer_id)
-            }));
-        }
+        let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
         if !batch.coupons.is_empty() {
             insert(self.txn, &batch, source_id).await?;
             self.count(self.now.date_naive(), batch.coupons.len() as i64).await?;
             outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), current_trace_parent()).await?;
         }
-        Ok(outcomes)
+        Ok(verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose()).collect())
     }
 
     /// [`Issuer::issue`] for one customer, whose refusal is the error.
@@ -159,10 +184,10 @@ async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Resu
     ];
     let text = if sql::is_postgres(txn) {
         let (ids, customers): (Vec<Uuid>, Vec<String>) = batch.coupons.iter().cloned().unzip();
-        values.extend([ids.into(), customers.into()]);
+        values.extend([ids.into(), customers.into(), batch.grant_ids.clone().into()]);
         include_str!("insert.postgres.sql")
     } else {
-        values.push(serde_json::to_string(&batch.coupons)?.into());
+        values.extend([serde_json::to_string(&batch.coupons)?.into(), serde_json::to_string(&batch.grant_ids)?.into()]);
         include_str!("insert.sqlite.sql")
     };
     txn.execute_raw(sql::statement(txn, text, values)).await?;

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rdkafka::consumer::{Consumer, StreamConsumer};
+use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
 use rdkafka::message::Headers;
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde_json::Value;
 
@@ -77,6 +79,31 @@ impl Topic {
             records.push(Record { key: text(message.key()), payload: text(message.payload()), headers });
         }
         records
+    }
+
+    /// Sends the payloads in order, under one key and so to one partition.
+    pub async fn send(&self, key: &str, payloads: impl IntoIterator<Item = String>) {
+        let producer: FutureProducer =
+            self.config.clone().set("enable.idempotence", "true").create().expect("a producer");
+        let send = |payload: String| {
+            producer.send_result(FutureRecord::to(&self.name).key(key).payload(&payload)).expect("room")
+        };
+        for delivery in payloads.into_iter().map(send).collect::<Vec<_>>() {
+            delivery.await.expect("an outcome").expect("the broker takes it");
+        }
+    }
+
+    pub async fn delete(&self) {
+        let admin: AdminClient<_> = self.config.create().expect("an admin client");
+        let outcomes = admin.delete_topics(&[&self.name], &AdminOptions::new()).await.expect("an answer");
+        assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    }
+
+    /// Sets the workers' offsets back to the start. The broker allows that once they have all left.
+    pub async fn rewind_workers(&self) {
+        let group = self.consumer(&format!("{}.workers", self.name));
+        let start = self.partitions_at(&self.extents(&group).expect("the partitions"), Offset::Offset(0));
+        eventually("the group to be empty", async || group.commit(&start, CommitMode::Sync).is_ok()).await;
     }
 
     /// Waits until at least `count` of its messages pass the filter, and gives all that do.

@@ -1,15 +1,15 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, get};
 use auth::ShopAccess;
-use domain::distribution::{Distribution, DistributionStatus, Row};
+use domain::distribution::{Distribution, DistributionStatus, Row, RowReason};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use service_kit::http::page::{Limit, Page};
 use service_kit::http::query::Query;
-use store::tables::distribution::{Column, Entity};
-use store::tables::distribution_report;
+use store::tables::distribution::{Column, Entity, Model};
+use store::tables::{distribution_chunk, distribution_report};
 use store::{Database, distributions, sql};
 use utoipa::IntoParams;
 use uuid::Uuid;
@@ -22,7 +22,7 @@ pub async fn get_distribution(
     db: Data<Database>,
     id: Path<Uuid>,
 ) -> Result<Json<Distribution>, Problem> {
-    Ok(Json(super::find_own(&db, &caller, *id).await?))
+    Ok(Json(distributions::from_row(&super::find_own(&db, &caller, *id).await?)?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,19 +60,31 @@ pub async fn list_distributions(
 #[utoipa::path(tag = "distributions", responses((status = 200, description = "The report.", body = String, content_type = "text/csv")))]
 #[get("/distributions/{id}/report")]
 pub async fn get_report(caller: ShopAccess, db: Data<Database>, id: Path<Uuid>) -> Result<HttpResponse, Problem> {
-    let id = super::find_own(&db, &caller, *id).await?.id;
-    let pages = async move |from| Ok(report_page(&db, id, from).await?);
-    stream_csv(&format!("distribution-{id}.csv"), ["row", "customer_id", "reason"], 0, pages).await
+    let distribution = super::find_own(&db, &caller, *id).await?;
+    let file_name = format!("distribution-{id}.csv");
+    let pages = async move |from| Ok(report_page(&db, &distribution, from).await?);
+    stream_csv(&file_name, ["row", "customer_id", "reason"], 0, pages).await
 }
 
-async fn report_page(db: &Database, id: Uuid, from_chunk: i32) -> store::Result<(Vec<[String; 3]>, Option<i32>)> {
-    use distribution_report::{Column, Entity};
-    let next = Entity::find().filter(Column::DistributionId.eq(id)).filter(Column::Number.gte(from_chunk));
-    let Some(chunk) = next.order_by_asc(Column::Number).one(db).await? else { return Ok((Vec::new(), None)) };
-    let line = |row: Row| {
-        let reason = row.reason.map(|reason| reason.as_ref().to_owned());
-        [row.number.to_string(), text_cell(&row.customer_id), reason.unwrap_or_default()]
-    };
-    let rows: Vec<Row> = serde_json::from_str(&chunk.content)?;
-    Ok((rows.into_iter().map(line).collect(), Some(chunk.number + 1)))
+/// The lines of the first chunk from this one on that has any, and the chunk to go on from.
+async fn report_page(db: &Database, distribution: &Model, from: i32) -> store::Result<(Vec<[String; 3]>, Option<i32>)> {
+    let line =
+        |row: Row, reason: RowReason| [row.number.to_string(), text_cell(&row.customer_id), reason.as_ref().to_owned()];
+    let served = distribution_report::Entity::find()
+        .filter(distribution_report::Column::DistributionId.eq(distribution.id))
+        .filter(distribution_report::Column::Number.gte(from))
+        .order_by_asc(distribution_report::Column::Number);
+    if let Some(chunk) = served.one(db).await? {
+        let rows = serde_json::from_str::<Vec<Row>>(&chunk.content)?.into_iter();
+        return Ok((
+            rows.filter_map(|row| row.reason.map(|reason| line(row, reason))).collect(),
+            Some(chunk.number + 1),
+        ));
+    }
+    let number = from.max(distribution.next_chunk);
+    let unserved = distribution_chunk::Entity::find_by_id((distribution.id, number)).one(db).await?;
+    let Some(chunk) = unserved.filter(|_| distribution.finished_at.is_some()) else { return Ok((Vec::new(), None)) };
+    // A chunk that cannot be read is why a distribution fails; the chunks after it are still reported.
+    let rows = serde_json::from_str::<Vec<Row>>(&chunk.content).unwrap_or_default();
+    Ok((rows.into_iter().map(|row| line(row, RowReason::Cancelled)).collect(), Some(number + 1)))
 }

@@ -15,6 +15,7 @@ const BUFFER_BYTES: usize = 256 * 1024;
 /// A whole upload. The file has no name, so not even a crash leaves it behind.
 pub struct Spooled {
     pub file: std::fs::File,
+    pub bytes: u64,
     pub hash: Sha256,
 }
 
@@ -23,20 +24,20 @@ pub async fn spool(request: &HttpRequest, payload: Payload) -> Result<Spooled, P
     let file = tempfile::tempfile().map_err(no_room)?;
     let mut writer = BufWriter::with_capacity(BUFFER_BYTES, tokio::fs::File::from_std(file));
     let mut hash = Sha256::new();
-    let (mut is_empty, mut has_line_break) = (true, false);
+    let (mut bytes, mut has_line_break) = (0, false);
     while let Some(piece) = body.next().await? {
         hash.update(&piece);
-        is_empty &= piece.is_empty();
+        bytes += piece.len() as u64;
         has_line_break = has_line_break || piece.iter().any(|byte| matches!(byte, b'\n' | b'\r'));
         writer.write_all(&piece).await.map_err(no_room)?;
     }
     // `curl -d @file` takes the line breaks out, which would turn a whole file into one made-up customer.
-    if !is_empty && !has_line_break && request.content_type() == "application/x-www-form-urlencoded" {
+    if bytes > 0 && !has_line_break && request.content_type() == "application/x-www-form-urlencoded" {
         return Err(Problem::invalid("body", "has no line break; with curl, send a file as --data-binary @FILE"));
     }
     writer.flush().await.map_err(no_room)?;
     writer.rewind().await.map_err(no_room)?;
-    Ok(Spooled { file: writer.into_inner().into_std().await, hash })
+    Ok(Spooled { file: writer.into_inner().into_std().await, bytes, hash })
 }
 
 pub fn no_room(error: std::io::Error) -> Problem {

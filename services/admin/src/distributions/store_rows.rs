@@ -26,7 +26,7 @@ type Chunk = (usize, serde_json::Result<String>);
 /// Returns a hash of the file and of the rows read from it. Another column of the same file names other customers, and
 /// so is another distribution; another spelling of the same column is not.
 pub async fn store_rows(db: &Database, id: Uuid, upload: Spooled, options: Options) -> Result<Vec<u8>, Problem> {
-    let Spooled { file, mut hash } = upload;
+    let Spooled { file, mut hash, .. } = upload;
     let (sender, mut chunks) = mpsc::channel(2);
     let reader = tokio::task::spawn_blocking(move || read_chunks(file, &options, &sender));
     let mut number = 0;

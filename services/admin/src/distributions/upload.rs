@@ -4,11 +4,9 @@ use actix_web::web::{self, Data, Path};
 use actix_web::{HttpMessage, HttpRequest, post};
 use auth::ShopAccess;
 use customer_file::Options;
-use domain::Refusal;
-use domain::distribution::{Distribution, DistributionStatus};
-use domain::input::Name;
-use domain::template::{Template, TemplateStatus};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use domain::distribution::Distribution;
+use domain::input::{Name, Time};
+use domain::template::Template;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
@@ -16,8 +14,8 @@ use service_kit::http::query::Query;
 use service_kit::telemetry::current_trace_parent;
 use sha2::Digest;
 use store::idempotency::Records;
-use store::tables::distribution::{Column, Entity, Model};
-use store::{Database, Txn, distributions, sql, templates};
+use store::tables::distribution::Model;
+use store::{Database, Txn, distributions, sql};
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use uuid::Uuid;
@@ -25,6 +23,9 @@ use uuid::Uuid;
 use super::spool::spool;
 use super::store_rows::{ABANDONED_AFTER, store_rows};
 use crate::audit::Action;
+
+const SMALL_FILE_BYTES: u64 = 64 * 1024;
+const READING_WAIT: std::time::Duration = std::time::Duration::from_secs(600);
 
 /// Bounds the temporary files, and apart from them the memory that reading takes.
 pub struct UploadSlots {
@@ -34,7 +35,7 @@ pub struct UploadSlots {
 
 impl Default for UploadSlots {
     fn default() -> Self {
-        Self { receiving: Semaphore::new(32), reading: Semaphore::new(4) }
+        Self { receiving: Semaphore::new(32), reading: Semaphore::new(2) }
     }
 }
 
@@ -51,6 +52,12 @@ struct UploadQuery {
     /// Distribute the file even though this template has had it before.
     #[serde(default)]
     repeat: bool,
+    /// Count and report, but grant nothing.
+    #[serde(default)]
+    dry_run: bool,
+    /// Grant at this time instead of now. A dry run runs at once, and keeps the time for when it is started.
+    #[param(value_type = Option<DateTime<Utc>>)]
+    send_at: Option<Time>,
 }
 
 /// Grants a coupon to each customer in a CSV or xlsx file, which is the body.
@@ -81,13 +88,18 @@ pub async fn create_distribution(
         return Ok(first?);
     }
 
-    let _reading = slots.reading.acquire().await.map_err(Problem::internal)?;
-    let row = &hidden_row(&template);
+    // Small files take little memory, and should not wait behind large ones.
+    let _reading = match spooled.bytes {
+        ..=SMALL_FILE_BYTES => None,
+        _ => {
+            Some(tokio::time::timeout(READING_WAIT, slots.reading.acquire()).await.map_err(|_| Problem::overloaded())?)
+        }
+    };
+    let row = &hidden_row(&template, query);
     db.write(|txn| async move { Ok(sql::insert(&txn, [row.clone()]).await?) }).await?;
     let started = async {
         let file_hash = store_rows(db, row.id, spooled, options).await?;
-        let upload = Upload { caller: &caller, query, id: row.id, file_hash };
-        Ok(db.write_once(idempotency, |txn| upload.start(txn)).await?)
+        Ok(db.write_once(idempotency, |txn| start(txn, &caller, row.id, &file_hash, query.repeat)).await?)
     };
     let outcome = started.await;
     if outcome.is_err() {
@@ -113,7 +125,7 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
     })
 }
 
-fn hidden_row(template: &Template) -> Model {
+fn hidden_row(template: &Template, query: &UploadQuery) -> Model {
     let now = store::now();
     Model {
         id: Uuid::now_v7(),
@@ -121,55 +133,32 @@ fn hidden_row(template: &Template) -> Model {
         shop_id: template.terms.shop_id.clone(),
         status: None,
         file_hash: Vec::new(),
+        dry_run: query.dry_run,
+        was_rehearsed: false,
         row_count: 0,
         granted: 0,
         skipped: 0,
         rejected: 0,
         next_chunk: 0,
+        revoked: 0,
+        revoked_up_to: None,
+        failure: None,
         due_at: Some(now + ABANDONED_AFTER),
         trace_parent: current_trace_parent(),
+        send_at: query.send_at.map(Time::get),
+        started_at: None,
         finished_at: None,
         version: 0,
         created_at: now,
     }
 }
 
-struct Upload<'a> {
-    caller: &'a ShopAccess,
-    query: &'a UploadQuery,
-    id: Uuid,
-    file_hash: Vec<u8>,
-}
-
-impl Upload<'_> {
-    async fn admit(&self, sql: &impl ConnectionTrait, template: &Template) -> store::Result<()> {
-        if template.status_at(store::now()) == TemplateStatus::Ended {
-            return Err(Refusal::TemplateEnded.into());
-        }
-        let standing = [DistributionStatus::Scheduled, DistributionStatus::Running, DistributionStatus::Completed];
-        let same_file = Entity::find()
-            .filter(Column::TemplateId.eq(template.id))
-            .filter(Column::FileHash.eq(self.file_hash.clone()))
-            .filter(Column::Status.is_in(standing.iter().map(AsRef::<str>::as_ref)));
-        if !self.query.repeat && same_file.one(sql).await?.is_some() {
-            return Err(Refusal::DuplicateDistribution.into());
-        }
-        Ok(())
-    }
-
-    async fn start(&self, txn: Txn) -> store::Result<Reply> {
-        let mut row = distributions::lock(&txn, self.id).await?;
-        distributions::check_still_uploading(&row)?;
-        // The template's lock makes two uploads of one file take turns.
-        self.admit(&txn, &templates::lock(&txn, row.template_id).await?).await?;
-        row.file_hash = self.file_hash.clone();
-        row.status = Some(DistributionStatus::Running.as_ref().to_owned());
-        distributions::save_and_continue(&txn, &mut row).await?;
-
-        let distribution = distributions::from_row(&row)?;
-        Action::new("distribution.created", row.id, row.shop_id.as_deref())
-            .record(&txn, self.caller, &distribution)
-            .await?;
-        Ok(Reply::accepted(&distribution)?)
-    }
+async fn start(txn: Txn, caller: &ShopAccess, id: Uuid, file_hash: &[u8], repeat: bool) -> store::Result<Reply> {
+    let mut row = distributions::lock(&txn, id).await?;
+    distributions::check_still_uploading(&row)?;
+    row.file_hash = file_hash.to_vec();
+    super::launch::launch(&txn, &mut row, repeat).await?;
+    let distribution = distributions::from_row(&row)?;
+    Action::new("distribution.created", id, row.shop_id.as_deref()).record(&txn, caller, &distribution).await?;
+    Ok(Reply::accepted(&distribution)?)
 }
