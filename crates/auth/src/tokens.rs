@@ -66,7 +66,8 @@ impl Tokens {
         lifetime: TimeDelta,
     ) -> Result<(String, DateTime<Utc>), Problem> {
         let now = store::now();
-        let secret = match self.secrets(|_| true).await?.rows.first() {
+        // Always read anew: a token signed with a secret that was revoked a moment ago would be dead on arrival.
+        let secret = match self.secrets(|_| false).await?.rows.first() {
             Some(newest) if now - newest.created_at < SIGNS_FOR => newest.clone(),
             _ => self.db.write(rotate_if_due).await?,
         };

@@ -1,6 +1,8 @@
 //! Tells the cache about committed changes: at once, and again from the marks that they left.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -13,6 +15,8 @@ use store::tables::cache_mark::{Column, Entity};
 use crate::Catalog;
 
 pub(crate) const SWEEP_PAUSE: Duration = Duration::from_millis(500);
+/// A little longer, so that a sweeper which is running gets to every mark first.
+pub(crate) const STANDBY_PAUSE: Duration = Duration::from_millis(600);
 const MARKS_PER_SWEEP: u64 = 5000;
 const MARKS_AT_ONCE: usize = 8;
 
@@ -45,6 +49,20 @@ impl Catalog {
             MarkKind::Changed => self.templates.invalidate(&id).await,
             MarkKind::Counted => self.templates.expire(&id).await,
         }
+    }
+
+    /// Sweeps only if the oldest mark is the one that was oldest last time, which shows that nobody else is sweeping.
+    pub(crate) async fn sweep_neglected_marks(
+        (catalog, last_oldest): (Self, Arc<AtomicI64>),
+    ) -> anyhow::Result<Backlog> {
+        let oldest = Entity::find().order_by_asc(Column::Id).one(&catalog.db).await?.map(|mark| mark.id);
+        match oldest {
+            Some(id) if last_oldest.swap(id, Ordering::Relaxed) == id => {
+                while catalog.clone().sweep_marks().await? == Backlog::Remains {}
+            }
+            _ => {}
+        }
+        Ok(Backlog::Cleared)
     }
 
     pub(crate) async fn sweep_marks(self) -> anyhow::Result<Backlog> {

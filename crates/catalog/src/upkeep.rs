@@ -33,6 +33,12 @@ impl Catalog {
         }
     }
 
+    /// Sweeps the cache marks whenever no process that [maintains](Catalog::maintain) the cache is running.
+    pub fn stand_by_to_sweep(&self, host: &mut Host) {
+        let state = (self.clone(), std::sync::Arc::default());
+        host.repeat("sweep_neglected_cache_marks", marks::STANDBY_PAUSE, state, Self::sweep_neglected_marks);
+    }
+
     /// Brings the pinned templates into this process now, and keeps them there.
     pub fn keep_pinned_warm(&self, host: &mut Host) {
         host.repeat("warm_pinned_templates", WARM_PAUSE, self.clone(), |catalog| async move {

@@ -1,5 +1,6 @@
 //! Looks typed codes up, and throttles customers whose guesses fail before they reach SQL.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,13 +15,29 @@ use tokio::time::Instant;
 
 const FAILURES_ALLOWED: u32 = 10;
 const ONE_FORGIVEN_EVERY: Duration = Duration::from_secs(6);
+const MISTAKES_REMEMBERED: usize = 3;
 const MAX_CUSTOMERS: u64 = 200_000;
 const TURN_WAIT: Duration = Duration::from_secs(10);
 
 pub struct CodeGuesses {
     db: Database,
-    /// When each customer's failures will all have been forgiven. The lock makes parallel guesses count one by one.
-    forgiven_at: Cache<ExternalId, Arc<Mutex<Instant>>>,
+    /// The lock makes a customer's parallel guesses count one by one.
+    failures: Cache<ExternalId, Arc<Mutex<Failures>>>,
+}
+
+struct Failures {
+    all_forgiven_at: Instant,
+    /// A cart page sends the same mistake with every quote, and that is one guess.
+    latest: VecDeque<TypedCode>,
+}
+
+/// The customer must wait this long before another guess.
+pub struct Throttled(Duration);
+
+impl From<Throttled> for Problem {
+    fn from(Throttled(wait): Throttled) -> Self {
+        Problem::too_many("too_many_guesses", "Too many of this customer's codes were unknown.", wait)
+    }
 }
 
 impl CodeGuesses {
@@ -28,23 +45,30 @@ impl CodeGuesses {
         let remembered = ONE_FORGIVEN_EVERY * FAILURES_ALLOWED * 2;
         // By default a full cache refuses newcomers, which would let a new guesser go uncounted.
         let customers = Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self { db, forgiven_at: customers.max_capacity(MAX_CUSTOMERS).time_to_idle(remembered).build() }
+        Self { db, failures: customers.max_capacity(MAX_CUSTOMERS).time_to_idle(remembered).build() }
     }
 
-    pub async fn find(&self, customer_id: &ExternalId, typed: &TypedCode) -> Result<Option<code::Model>, Problem> {
-        let record = self.forgiven_at.get_with_by_ref(customer_id, || Arc::new(Mutex::new(Instant::now())));
-        let mut forgiven_at =
-            tokio::time::timeout(TURN_WAIT, record.lock()).await.map_err(|_| Problem::overloaded())?;
+    pub async fn find(
+        &self,
+        customer_id: &ExternalId,
+        typed: &TypedCode,
+    ) -> Result<Result<Option<code::Model>, Throttled>, Problem> {
+        let none = || Arc::new(Mutex::new(Failures { all_forgiven_at: Instant::now(), latest: VecDeque::new() }));
+        let record = self.failures.get_with_by_ref(customer_id, none);
+        let mut failures = tokio::time::timeout(TURN_WAIT, record.lock()).await.map_err(|_| Problem::overloaded())?;
         let now = Instant::now();
-        let wait = forgiven_at.duration_since(now).saturating_sub(ONE_FORGIVEN_EVERY * (FAILURES_ALLOWED - 1));
+        let wait =
+            failures.all_forgiven_at.duration_since(now).saturating_sub(ONE_FORGIVEN_EVERY * (FAILURES_ALLOWED - 1));
         if !wait.is_zero() {
-            return Err(Problem::too_many("too_many_guesses", "Too many of this customer's codes were unknown.", wait));
+            return Ok(Err(Throttled(wait)));
         }
         let found = find(&self.db, typed).await?;
-        if found.is_none() {
-            *forgiven_at = forgiven_at.max(now) + ONE_FORGIVEN_EVERY;
+        if found.is_none() && !failures.latest.contains(typed) {
+            failures.all_forgiven_at = failures.all_forgiven_at.max(now) + ONE_FORGIVEN_EVERY;
+            failures.latest.push_front(typed.clone());
+            failures.latest.truncate(MISTAKES_REMEMBERED);
         }
-        Ok(found)
+        Ok(Ok(found))
     }
 }
 

@@ -39,6 +39,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     checkout::start_sweeping(host, db);
     let limits = Data::new(rate_limit::RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
+    catalog.stand_by_to_sweep(host);
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());

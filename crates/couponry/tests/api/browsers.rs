@@ -66,9 +66,11 @@ async fn a_token_that_is_altered_expired_or_revoked_is_refused(tier: Tier) {
         .await
         .is_invalid("valid_for_seconds");
 
+    token(&app, "ann").await;
     app.backing.output(&["revoke-tokens"]).await;
+    let just_after = token(&app, "ann").await;
     eventually("the revocation", async || status(&ann).await == 401).await;
-    assert_eq!(status(&token(&app, "ann").await).await, 200);
+    assert_eq!(status(&just_after).await, 200);
 }
 
 async fn tokens_outlive_the_rotation_of_their_secret(tier: Tier) {

@@ -141,16 +141,25 @@ impl Model {
     }
 
     fn hold(&mut self, order: u32, wish: Wish) -> Outcome {
+        let mut carried_over = None;
         if let Some(old) =
             self.holds.iter().position(|hold| hold.order == order && !["replaced", "released"].contains(&hold.status))
         {
             match self.holds[old].status {
                 "held" | "confirmed" if self.holds[old].wish == wish => return Ok(200),
                 "confirmed" => return Err("order_already_confirmed"),
-                _ => self.end(old, "replaced"),
+                status => {
+                    let is_voidable = |coupon: &usize| {
+                        self.holds[old].coupons.contains(coupon) && self.coupons[*coupon].after_hold == "void"
+                    };
+                    carried_over = wish.coupon.filter(is_voidable).filter(|_| status == "held");
+                    carried_over.iter().for_each(|coupon| self.coupons[*coupon].after_hold = "available");
+                    self.end(old, "replaced");
+                }
             }
         }
         let coupons = self.take(&wish)?;
+        carried_over.iter().for_each(|coupon| self.coupons[*coupon].after_hold = "void");
         self.holds.push(Hold { reply: Value::Null, order, wish, status: "held", coupons, units_back: 0 });
         Ok(201)
     }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use serde_json::json;
-use testkit::app::{App, Tier, id_of};
+use testkit::app::{App, Tier, cart, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::{count_status, send_all};
@@ -9,6 +9,7 @@ use crate::{count_status, send_all};
 on_both_tiers!(
     case_and_space_do_not_make_a_second_code,
     a_code_uses_the_customers_own_coupon_before_issuing_one,
+    a_hold_can_be_replaced_by_naming_what_it_applied,
     a_code_is_unique_among_the_enabled_ones_of_unended_templates,
     a_leaked_code_is_disabled_at_once_and_its_uses_are_listed,
     generated_codes_survive_a_crash_and_each_works_once,
@@ -45,6 +46,25 @@ async fn a_code_uses_the_customers_own_coupon_before_issuing_one(tier: Tier) {
 
     assert_eq!(held["applied"][0]["coupon_id"], coupon["id"]);
     assert_eq!(app.engine.wallet("ann").await[0]["status"], "available");
+}
+
+async fn a_hold_can_be_replaced_by_naming_what_it_applied(tier: Tier) {
+    let app = App::start(tier).await;
+    let template = app.admin.template(json!({"stock": 1})).await;
+    app.admin.create_code(&template, "ONLY").await.is(201);
+    let mut held = app.engine.hold("A", "ann", json!({"codes": ["ONLY"]})).await.is(201);
+    let coupon = held["applied"][0]["coupon_id"].clone();
+
+    for (price, codes) in [(4000, json!(["ONLY"])), (5000, json!([]))] {
+        let request = json!({"coupon_ids": [coupon], "codes": codes, "cart": cart(json!([{"unit_price": price}]))});
+        held = app.engine.hold("A", "ann", request).await.is(201);
+        assert_eq!((&held["discount"], &held["applied"][0]["coupon_id"]), (&json!(500), &coupon));
+    }
+
+    assert_eq!(app.admin.list("/admin/v1/redemptions?code=ONLY").await.len(), 3);
+    app.engine.release(&held).await.is(200);
+    assert!(app.engine.wallet("ann").await.is_empty());
+    app.verify().await;
 }
 
 async fn a_code_is_unique_among_the_enabled_ones_of_unended_templates(tier: Tier) {
@@ -117,23 +137,32 @@ async fn generated_codes_survive_a_crash_and_each_works_once(tier: Tier) {
     app.engine.release(&app.engine.hold("A", "ann", request.clone()).await.is(201)).await.is(200);
     app.engine.buy("B", "bob", request.clone()).await;
     app.engine.hold("C", "bob", request).await.is_problem(409, "code_used");
+    app.admin.grant(&template, "cy").await.is(201);
+    for customer in ["cy", "di"] {
+        app.engine.buy(customer, customer, json!({"codes": [codes[2]]})).await;
+    }
+    assert_eq!(app.admin.list(&format!("/admin/v1/redemptions?code={}", codes[2])).await.len(), 1);
     app.verify().await;
 }
 
 async fn failed_guesses_are_throttled_for_that_customer_alone(tier: Tier) {
     let app = App::start(tier).await;
-    app.admin.create_code(&app.admin.template(json!({})).await, "REAL").await.is(201);
-    let right = || app.engine.quote("ann", json!({"codes": ["REAL"]}));
-    assert_eq!(count_status(&send_all((0..30).map(|_| right()), 30).await, 200), 30);
+    app.admin.create_code(&app.admin.template(json!({"per_customer_limit": null})).await, "REAL").await.is(201);
+    let quote = |code: &str| app.engine.quote("ann", json!({"codes": [code]}));
+    let hold = || app.engine.hold("A", "ann", json!({"codes": ["REAL"]}));
+    let claim = || app.engine.claim_code("REAL", "ann").idempotency_key("k");
+    let (held, claimed) = (hold().await.is(201), claim().await.is(201));
+    assert_eq!(count_status(&send_all((0..60).map(|n| quote(["REAL", "RAEL"][n % 2])), 30).await, 200), 60);
 
     let guesses = send_all((0..60).map(|n| app.engine.claim_code(&format!("GUESS{n}"), "ann")), 60).await;
 
-    assert!((10..15).contains(&count_status(&guesses, 404)) && count_status(&guesses, 429) > 45);
+    assert!((9..15).contains(&count_status(&guesses, 404)) && count_status(&guesses, 429) > 45);
     let refusal = eventually("the throttle", async || {
-        app.engine.claim_code("GUESS", "ann").await;
-        Some(right().await).filter(|reply| reply.status == 429)
+        quote(&uuid::Uuid::new_v4().to_string()).await;
+        Some(quote("REAL").await).filter(|reply| reply.status == 429)
     });
     assert_eq!(refusal.await.code(), "too_many_guesses");
+    assert_eq!((hold().await.is(200), claim().await.is(201)), (held, claimed));
     app.engine.quote("ann", json!({})).await.is(200);
     app.engine.claim_code("REAL", "bob").await.is(201);
 }

@@ -158,6 +158,8 @@ async fn a_stuck_sale_sheds_its_overflow_and_leaves_the_pool_to_others() {
     for n in 0..8 {
         app.admin.create_code(&hot, &format!("CODE{n}")).await.is(201);
     }
+    let earlier = (0..10).map(|n| app.engine.hold(&format!("e{n}"), &format!("e{n}"), json!({"codes": ["CODE0"]})));
+    let earlier = send_all(earlier, 1).await;
     let sql = app.backing.sql().await;
     let blocker = sql.begin().await.unwrap();
     blocker.execute_unprepared(&format!("SELECT 1 FROM templates WHERE id = '{hot}' FOR UPDATE")).await.unwrap();
@@ -165,6 +167,7 @@ async fn a_stuck_sale_sheds_its_overflow_and_leaves_the_pool_to_others() {
     let claims = send_all((0..60).map(|n| app.engine.claim_code(&format!("CODE{}", n % 8), &format!("c{n}"))), 60);
     let holds =
         send_all((0..20).map(|n| app.engine.hold(&format!("o{n}"), &format!("h{n}"), json!({"codes": ["CODE0"]}))), 20);
+    let releases = send_all(earlier.iter().map(|hold| app.engine.release(&hold.json())), 10);
     let others = async {
         let shed = r#"http_request_duration_seconds_count{service="engine",method="POST",route="/v1/customers/{id}/coupons",status="503""#;
         eventually("the overflow", async || app.engine_process().metric(shed).await >= 20.0).await;
@@ -172,13 +175,13 @@ async fn a_stuck_sale_sheds_its_overflow_and_leaves_the_pool_to_others() {
         app.engine.buy("calm", "ann", json!({"coupon_ids": [app.engine.coupon(&calm, "ann").await]})).await;
         blocker.rollback().await.unwrap();
     };
-    let (claims, holds, ()) = tokio::join!(claims, holds, others);
+    let (claims, holds, releases, ()) = tokio::join!(claims, holds, releases, others);
 
     let shed: Vec<_> = claims.iter().filter(|reply| reply.status != 201).collect();
     assert!(
         shed.len() <= 40 && shed.iter().all(|reply| reply.code() == "overloaded" && reply.header("retry-after") == "1")
     );
-    assert_eq!(count_status(&holds, 201), 20);
+    assert_eq!((count_status(&holds, 201), count_status(&releases, 200)), (20, 10));
     assert_eq!(app.admin.read_template(&hot).await["issued"], 80 - shed.len());
 }
 
@@ -222,4 +225,17 @@ async fn a_sale_does_not_turn_lookups_into_reads() {
     // Only the sweeper expires the entry, and it sleeps 500 ms between passes.
     let sweeps = began.elapsed().as_millis() as u64 / 500 + 2;
     assert!(app.engine_process().template_loads().await <= 2 * sweeps);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn the_lookup_follows_a_sale_with_no_admin_process_running() {
+    let mut app = App::start(Tier::Cluster).await;
+    let id = app.admin.template(json!({})).await;
+    app.engine.look_up(&id).await.is(200);
+    app.processes.remove(0);
+
+    app.engine.claim(&id, "ann").await.is(201);
+
+    app.engine.lookup_shows(&id, "remaining", json!(99)).await;
 }

@@ -34,6 +34,14 @@ pub struct CodeUse {
     pub coupon: Option<coupon::Model>,
 }
 
+impl CodeUse {
+    /// A single-use code that only points at a coupon from elsewhere is not used, and stays free for somebody else.
+    pub fn code_used(&self) -> Option<Uuid> {
+        let only_points = self.coupon.as_ref().is_some_and(|coupon| coupon.source_id != Some(self.code.id));
+        (!(only_points && self.code.is_single_use())).then_some(self.code.id)
+    }
+}
+
 impl Standing<'_> {
     /// Works out what each named code would do. For a hold, this locks the coupons that they would use.
     pub async fn judge_codes(
@@ -62,6 +70,7 @@ impl Standing<'_> {
         }
         let mut own = coupons::select(Some(CouponStatus::Available), self.now)
             .filter(coupons::of_customer_and_template(customer_id, code.template_id))
+            .order_by_desc(sql::any_of(sql, coupon::Column::Id, self.selection.named.coupon_ids.clone()))
             .order_by_asc(coupon::Column::ExpiresAt);
         if self.is_hold {
             own = sql::for_writing(own.filter(coupon::Column::HeldUntil.is_null()));
@@ -82,7 +91,10 @@ impl Standing<'_> {
     pub fn candidates(&self) -> store::Result<Vec<Candidate<'_>>> {
         let named = &self.selection.named;
         let mut candidates = Vec::new();
-        for id in &named.coupon_ids {
+        // A code and the coupon that it would use are one candidate, not two rivals.
+        let behind_a_code =
+            |id| self.codes.iter().flatten().flat_map(|code| &code.coupon).any(|coupon| coupon.id == id);
+        for id in named.coupon_ids.iter().filter(|id| !behind_a_code(**id)) {
             let coupon = self.coupons.iter().find(|coupon| coupon.id == *id);
             let offer = coupon.map_or(Ok(Err(Refusal::CouponNotFound)), |coupon| self.offer_of(coupon))?;
             candidates.push(Candidate { coupon_id: Some(*id), code: None, from_wallet: false, offer });
@@ -98,8 +110,6 @@ impl Standing<'_> {
             };
             candidates.push(Candidate { coupon_id: None, code: Some(typed.as_str()), from_wallet: false, offer });
         }
-        let behind_a_code =
-            |id| self.codes.iter().flatten().flat_map(|code| &code.coupon).any(|coupon| coupon.id == id);
         for coupon in
             self.coupons.iter().filter(|coupon| !named.coupon_ids.contains(&coupon.id) && !behind_a_code(coupon.id))
         {

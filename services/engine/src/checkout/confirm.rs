@@ -40,6 +40,7 @@ pub async fn confirm_redemption(
     let customer_id = ExternalId::try_from(row.customer_id).map_err(Problem::internal)?;
     let named = serde_json::from_str(&row.named).map_err(Problem::internal)?;
     let selection = &checkout.select(&customer_id, named, Purpose::Recheck).await?;
+    let _turns = checkout.turns.take(selection.counted_templates()).await?;
     let attempt = || db.write_once(idempotency, |txn| confirm(txn, id, Some(selection)));
     checkout.past_lapsed_holds(selection, attempt).await.map_err(|error| match error {
         Error::Unusable(unusable) => {

@@ -9,19 +9,17 @@ use domain::cart::{Cart, CartLine};
 use domain::input::{ExternalId, Metadata};
 use domain::redemption::{HoldSeconds, Redemption, RedemptionStatus};
 use domain::refund::Returned;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
-use store::tables::redemption::{Column, Entity, Model};
+use store::tables::redemption::Model;
 use store::tables::redemption_shop;
 use store::{Txn, redemptions, sql};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::order::Order;
+use super::order::{Order, current_of};
 use super::reserve::Reservation;
 use super::selection::{Codes, CouponIds, Named, Purpose, Selection};
 use super::{Checkout, MAX_BODY_BYTES};
@@ -63,7 +61,8 @@ pub async fn hold_coupons(
     request.cart.check().map_err(store::Error::from)?;
     let idempotency = caller.idempotency(&key, request)?;
     let named = Named::new(request.coupon_ids.as_ref(), request.codes.as_ref());
-    let selection = &checkout.select(&request.customer_id, named, Purpose::UseNamed).await?;
+    let selection =
+        &checkout.select(&request.customer_id, named, Purpose::Hold { order_id: request.order_id.as_str() }).await?;
     let _turns = checkout.turns.take(selection.counted_templates()).await?;
     let attempt = || checkout.db.write_once(idempotency, |txn| hold(txn, request, selection));
     Ok(checkout.past_lapsed_holds(selection, attempt).await?)
@@ -71,10 +70,7 @@ pub async fn hold_coupons(
 
 async fn hold(txn: Txn, request: &HoldRequest, selection: &Selection) -> store::Result<Reply> {
     let mut order = Order::lock(&txn, request.order_id.as_str()).await?;
-    // Written out, so that the partial index matches.
-    let is_current = Expr::cust("status IN ('held', 'expired', 'confirmed')");
-    let current =
-        Entity::find().filter(Column::OrderId.eq(request.order_id.as_str())).filter(is_current).one(&txn).await?;
+    let current = current_of(&txn, request.order_id.as_str()).await?;
     let now = store::now();
     if let Some(row) = &current {
         let mut current = redemptions::from_row(row, now)?;

@@ -52,26 +52,6 @@ impl<'t> Order<'t> {
         }
     }
 
-    /// The templates whose counters move when a redemption gives back what it took.
-    pub async fn counted_templates(&self, redemption_id: Uuid) -> store::Result<Vec<Uuid>> {
-        let uses = redemption_coupon::Entity::find().filter(redemption_coupon::Column::RedemptionId.eq(redemption_id));
-        let column = |column| uses.clone().select_only().column(column).into_query();
-        let leaving = coupon::Entity::find()
-            .select_only()
-            .column(coupon::Column::TemplateId)
-            .filter(coupon::Column::Id.in_subquery(column(redemption_coupon::Column::CouponId)))
-            .filter(coupon::Column::StatusAfterHold.ne(store::coupons::AfterHold::Available.as_ref()));
-        let counted = sea_orm::Condition::any()
-            .add(template::Column::Budget.is_not_null())
-            .add(template::Column::Id.in_subquery(leaving.into_query()));
-        let templates = template::Entity::find()
-            .select_only()
-            .column(template::Column::Id)
-            .filter(template::Column::Id.in_subquery(column(redemption_coupon::Column::TemplateId)))
-            .filter(counted);
-        Ok(templates.into_tuple().all(self.txn).await?)
-    }
-
     pub async fn uses(&self, redemption_id: Uuid) -> store::Result<Vec<redemption_coupon::Model>> {
         let of_redemption = redemption_coupon::Column::RedemptionId.eq(redemption_id);
         Ok(redemption_coupon::Entity::find().filter(of_redemption).all(self.txn).await?)
@@ -101,9 +81,36 @@ pub async fn find(sql: &impl ConnectionTrait, id: Uuid) -> store::Result<Model> 
     Entity::find_by_id(id).one(sql).await?.ok_or(Error::NotFound("redemption"))
 }
 
+/// The order's one redemption that has been neither replaced nor released.
+pub async fn current_of(sql: &impl ConnectionTrait, order_id: &str) -> store::Result<Option<Model>> {
+    // Written out, so that the partial index matches.
+    let is_current = Expr::cust("status IN ('held', 'expired', 'confirmed')");
+    Ok(Entity::find().filter(Column::OrderId.eq(order_id)).filter(is_current).one(sql).await?)
+}
+
 /// Locks the order that a redemption belongs to, and reads the redemption under that lock.
 pub async fn lock_redemption(txn: &Txn, id: Uuid) -> store::Result<(Order<'_>, Model)> {
     let order_id = Entity::find_by_id(id).select_only().column(Column::OrderId).into_tuple::<String>().one(txn).await?;
     let order = Order::lock(txn, &order_id.ok_or(Error::NotFound("redemption"))?).await?;
     Ok((order, find(txn, id).await?))
+}
+
+/// The templates whose counters move when a redemption gives back what it took.
+pub async fn counted_templates(sql: &impl ConnectionTrait, redemption_id: Uuid) -> store::Result<Vec<Uuid>> {
+    let uses = redemption_coupon::Entity::find().filter(redemption_coupon::Column::RedemptionId.eq(redemption_id));
+    let column = |column| uses.clone().select_only().column(column).into_query();
+    let leaving = coupon::Entity::find()
+        .select_only()
+        .column(coupon::Column::TemplateId)
+        .filter(coupon::Column::Id.in_subquery(column(redemption_coupon::Column::CouponId)))
+        .filter(coupon::Column::StatusAfterHold.ne(store::coupons::AfterHold::Available.as_ref()));
+    let counted = sea_orm::Condition::any()
+        .add(template::Column::Budget.is_not_null())
+        .add(template::Column::Id.in_subquery(leaving.into_query()));
+    let templates = template::Entity::find()
+        .select_only()
+        .column(template::Column::Id)
+        .filter(template::Column::Id.in_subquery(column(redemption_coupon::Column::TemplateId)))
+        .filter(counted);
+    Ok(templates.into_tuple().all(sql).await?)
 }

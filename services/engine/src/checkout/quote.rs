@@ -42,7 +42,7 @@ pub async fn quote_cart(
     let request = body.0;
     limits.admit_customer(&request.customer_id)?;
     request.cart.check().map_err(store::Error::from)?;
-    let purpose = if request.coupon_ids.is_none() { Purpose::PickFromWallet } else { Purpose::UseNamed };
+    let purpose = if request.coupon_ids.is_none() { Purpose::PickFromWallet } else { Purpose::QuoteNamed };
     let named = Named::new(request.coupon_ids.as_ref(), request.codes.as_ref());
     let selection = checkout.select(&request.customer_id, named, purpose).await?;
     Ok(Json(price(&checkout.db, &selection, &request.cart).await?))

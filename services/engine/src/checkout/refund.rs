@@ -16,10 +16,11 @@ use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
 use store::ledger::Entries;
 use store::tables::{coupon, redemption, redemption_coupon, refund};
-use store::{Database, Txn, coupons, outbox, redemptions, sql, templates};
+use store::{Txn, coupons, outbox, redemptions, sql, templates};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::Checkout;
 use super::MAX_BODY_BYTES;
 use super::order::{Order, lock_redemption};
 
@@ -47,12 +48,13 @@ impl RefundRequest {
 #[post("/redemptions/{id}/refunds")]
 pub async fn refund_redemption(
     caller: CheckoutAccess,
-    db: Data<Database>,
+    checkout: Data<Checkout>,
     id: Path<Uuid>,
     key: IdempotencyKey,
     body: JsonBody<RefundRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply, Problem> {
-    Ok(db.write_once(caller.idempotency(&key, &body.0)?, |txn| refund(txn, *id, &body.0)).await?)
+    let _turns = checkout.turns.take_for(&checkout.db, *id).await?;
+    Ok(checkout.db.write_once(caller.idempotency(&key, &body.0)?, |txn| refund(txn, *id, &body.0)).await?)
 }
 
 async fn refund(txn: Txn, id: Uuid, request: &RefundRequest) -> store::Result<Reply> {

@@ -6,9 +6,10 @@ use domain::redemption::{Redemption, RedemptionStatus};
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
-use store::{Database, Txn, redemptions};
+use store::{Txn, redemptions};
 use uuid::Uuid;
 
+use super::Checkout;
 use super::order::lock_redemption;
 
 /// Gives a hold's coupons, stock and budget back, for good.
@@ -16,12 +17,13 @@ use super::order::lock_redemption;
 #[post("/redemptions/{id}/release")]
 pub async fn release_redemption(
     caller: CheckoutAccess,
-    db: Data<Database>,
+    checkout: Data<Checkout>,
     id: Path<Uuid>,
     key: IdempotencyKey,
     _: NoBody,
 ) -> Result<Reply, Problem> {
-    Ok(db.write_once(caller.idempotency(&key, &())?, |txn| release(txn, *id)).await?)
+    let _turns = checkout.turns.take_for(&checkout.db, *id).await?;
+    Ok(checkout.db.write_once(caller.idempotency(&key, &())?, |txn| release(txn, *id)).await?)
 }
 
 async fn release(txn: Txn, id: Uuid) -> store::Result<Reply> {

@@ -14,7 +14,7 @@ use store::{Error, codes, outbox, revoking, sql, templates};
 use uuid::Uuid;
 
 use super::candidates::{CodeUse, Standing};
-use super::order::Order;
+use super::order::{Order, counted_templates};
 use super::selection::Selection;
 
 /// What a hold is for.
@@ -37,11 +37,14 @@ impl Order<'_> {
         let previous = previous.filter(|previous| previous.is(RedemptionStatus::Held));
         let mut counted = selection.counted_templates();
         if let Some(previous) = previous {
-            counted.extend(self.counted_templates(previous.id).await?);
+            counted.extend(counted_templates(self.txn, previous.id).await?);
         }
         self.lock_templates(counted).await?;
+        let mut carried_over = Vec::new();
         if let Some(previous) = previous {
-            self.give_back_locked(previous.id).await?;
+            // A coupon that the live hold issued from a code goes on into this one if it is named, and is still voidable.
+            let named = selection.coupons.iter().map(|coupon| coupon.id).filter(|_| previous.expires_at > store::now());
+            carried_over = self.give_back_locked(previous.id, &named.collect::<Vec<_>>()).await?;
         }
 
         let (mut price, code_uses) = self.price_under_locks(selection, wanted.cart).await?;
@@ -54,13 +57,14 @@ impl Order<'_> {
                 (None, None) => return Err(DbErr::Custom("a discount has neither coupon nor code".to_owned()).into()),
             };
             price.assign_coupon(applied.template_id, coupon_id);
-            self.hold_coupon(coupon_id, wanted.until, after_hold).await?;
+            let carried = carried_over.iter().find(|coupon| coupon.id == coupon_id);
+            self.hold_coupon(coupon_id, wanted.until, carried.map_or(after_hold, |_| AfterHold::Void)).await?;
             self.spend_budget(applied.template_id, applied.amount).await?;
             uses.push(redemption_coupon::Model {
                 redemption_id: wanted.redemption_id,
                 template_id: applied.template_id,
                 coupon_id,
-                code_id: code_use.map(|code_use| code_use.code.id),
+                code_id: code_use.and_then(CodeUse::code_used).or(carried.and_then(|coupon| coupon.source_id)),
                 amount: applied.amount,
                 reversed: 0,
                 restored: false,
@@ -129,13 +133,15 @@ impl Order<'_> {
     /// Gives back whatever the redemption still holds.
     pub async fn give_back(&mut self, redemption: &redemption::Model) -> store::Result<()> {
         if redemption.is(RedemptionStatus::Held) {
-            self.lock_templates(self.counted_templates(redemption.id).await?).await?;
-            self.give_back_locked(redemption.id).await?;
+            self.lock_templates(counted_templates(self.txn, redemption.id).await?).await?;
+            self.give_back_locked(redemption.id, &[]).await?;
         }
         Ok(())
     }
 
-    async fn give_back_locked(&mut self, redemption_id: Uuid) -> store::Result<()> {
+    /// Returns the coupons that would have been voided, had they not been among those to `spare`.
+    async fn give_back_locked(&mut self, redemption_id: Uuid, spare: &[Uuid]) -> store::Result<Vec<coupon::Model>> {
+        let mut spared = Vec::new();
         let (txn, uses) = (self.txn, self.uses(redemption_id).await?);
         for used in &uses {
             self.spend_budget(used.template_id, -used.amount).await?;
@@ -148,16 +154,17 @@ impl Order<'_> {
                 Some(AfterHold::Revoked) => {
                     revoking::revoke_now(txn, self.template(coupon.template_id).await?, vec![coupon.id]).await?
                 }
-                Some(AfterHold::Void) => self.void(coupon).await?,
-                Some(AfterHold::Available) | None => {
+                Some(AfterHold::Void) if !spare.contains(&coupon.id) => self.void(coupon).await?,
+                after_hold => {
                     coupons::set_status(CouponStatus::Available)
                         .filter(coupon::Column::Id.eq(coupon.id))
                         .exec(txn)
                         .await?;
+                    spared.extend((after_hold == Some(AfterHold::Void)).then_some(coupon));
                 }
             }
         }
-        Ok(())
+        Ok(spared)
     }
 
     /// Undoes the issue of a coupon from a code: the stock, the customer's allowance and the code all come back.

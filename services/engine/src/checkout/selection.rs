@@ -66,11 +66,14 @@ impl Named {
 
 /// Why a selection is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Purpose<'a> {
     /// A quote that picks from the wallet.
     PickFromWallet,
-    /// A quote or a hold of what is named.
-    UseNamed,
+    /// A quote of what is named.
+    QuoteNamed,
+    Hold {
+        order_id: &'a str,
+    },
     /// The late confirmation of a hold, whose codes are no guesses.
     Recheck,
 }
@@ -93,13 +96,20 @@ impl Checkout {
         &self,
         customer_id: &ExternalId,
         named: Named,
-        purpose: Purpose,
+        purpose: Purpose<'_>,
     ) -> Result<Selection, Problem> {
         let mut codes = Vec::with_capacity(named.codes.len());
         for typed in &named.codes {
             codes.push(match purpose {
                 Purpose::Recheck => code_guesses::find(&self.db, typed).await?,
-                _ => self.guesses.find(customer_id, typed).await?,
+                _ => match self.guesses.find(customer_id, typed).await? {
+                    Ok(found) => found,
+                    // A retry is no guess, and must get its hold back.
+                    Err(_) if order_has_code(&self.db, purpose, typed).await? => {
+                        code_guesses::find(&self.db, typed).await?
+                    }
+                    Err(throttled) => return Err(throttled.into()),
+                },
             });
         }
         let coupons = read_coupons(&self.db, customer_id.as_str(), &named, purpose).await?;
@@ -114,11 +124,17 @@ impl Checkout {
     }
 }
 
+async fn order_has_code(db: &Database, purpose: Purpose<'_>, typed: &TypedCode) -> store::Result<bool> {
+    let Purpose::Hold { order_id } = purpose else { return Ok(false) };
+    let Some(current) = super::order::current_of(db, order_id).await? else { return Ok(false) };
+    Ok(serde_json::from_str::<Named>(&current.named)?.codes.contains(typed))
+}
+
 async fn read_coupons(
     db: &Database,
     customer_id: &str,
     named: &Named,
-    purpose: Purpose,
+    purpose: Purpose<'_>,
 ) -> store::Result<Vec<coupon::Model>> {
     let select = match purpose {
         Purpose::PickFromWallet => coupons::select(Some(CouponStatus::Available), store::now())

@@ -88,8 +88,9 @@ impl Claims {
 
     async fn claim_by_code(&self, typed: &TypedCode, claim: Claim) -> Result<Reply, Problem> {
         match self.guesses.find(&claim.customer_id, typed).await? {
-            Some(code) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }).await,
-            None => self.refuse(&claim, store::Error::NotFound("code")).await,
+            Ok(Some(code)) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }).await,
+            Ok(None) => self.refuse(&claim, store::Error::NotFound("code")).await,
+            Err(throttled) => self.refuse(&claim, throttled).await,
         }
     }
 
@@ -102,17 +103,17 @@ impl Claims {
             && claim.idempotency.is_some()
             && (now - template.value.terms.ends_at).abs() < LAST_COMMITS;
         match refusal {
-            Some(refusal) if !own_first_try_may_be_in_flight => self.refuse(&claim, refusal.into()).await,
+            Some(refusal) if !own_first_try_may_be_in_flight => self.refuse(&claim, store::Error::from(refusal)).await,
             _ => Ok(self.commits.submit(template_id, claim).await??),
         }
     }
 
     /// A winner's retry must still get its coupon. The read begins after the refusal was seen, so it cannot miss one.
-    async fn refuse(&self, claim: &Claim, refusal: store::Error) -> Result<Reply, Problem> {
+    async fn refuse(&self, claim: &Claim, refusal: impl Into<Problem>) -> Result<Reply, Problem> {
         let first_reply = match claim.idempotency {
             Some(request) => self.first_replies.submit((), request).await?,
             None => None,
         };
-        Ok(first_reply.unwrap_or(Err(refusal))?)
+        first_reply.ok_or_else(|| refusal.into())?.map_err(Problem::from)
     }
 }
