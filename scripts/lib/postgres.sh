@@ -44,7 +44,8 @@ postgres_create() (
     if is_root; then
         chown nobody data password
     fi
-    "$@" initdb --pgdata "$folder/data" --username couponry --pwfile "$folder/password" --auth scram-sha-256 \
+    # Not SCRAM: an unoptimised client takes so long over it that tests would time out opening their pools.
+    "$@" initdb --pgdata "$folder/data" --username couponry --pwfile "$folder/password" --auth md5 \
         --encoding UTF8 --locale C --no-sync >/dev/null
     echo 'CREATE DATABASE couponry' | "$@" postgres --single -D "$folder/data" postgres &>create.log
     touch created

@@ -62,12 +62,17 @@ fn describe(letter: &DeadLetter) -> String {
 }
 
 async fn settle_all(mut letters: DeadLetters, replay: bool) -> anyhow::Result<()> {
-    let (mut replayed, mut discarded) = (0, 0);
+    let mut count = 0;
     while let Some(letter) = letters.next().await? {
-        *if replay && letters.replay(&letter).await? { &mut replayed } else { &mut discarded } += 1;
+        ensure!(
+            !replay || letters.replay(&letter).await?,
+            "{count} replayed, but the topic of {} will not take it",
+            letter.position()
+        );
         letters.settle(&letter)?;
+        count += 1;
     }
-    Ok(crate::print(&format!("{replayed} replayed, {discarded} discarded\n"))?)
+    Ok(crate::print(&format!("{count} {}\n", if replay { "replayed" } else { "discarded" }))?)
 }
 
 async fn replay_some(mut letters: DeadLetters, mut positions: Vec<String>) -> anyhow::Result<()> {

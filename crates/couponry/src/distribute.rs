@@ -113,6 +113,11 @@ fn may_pass(error: &anyhow::Error) -> bool {
 
 impl Distribute {
     pub async fn run(self, settings: &Settings) -> anyhow::Result<ExitCode> {
+        let has_report_now = self.dry_run || self.send_at.is_none();
+        ensure!(
+            has_report_now || self.report.is_none(),
+            "a scheduled distribution has no report yet; --dry-run foretells it"
+        );
         let url = self.url.clone().unwrap_or_else(|| local_url(settings.admin.listen));
         let admin = Admin {
             http: Client::builder().connect_timeout(CONNECT_TIMEOUT).build()?,

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::{DateTime, Utc};
-use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
+use rdkafka::consumer::{CommitMode, Consumer, ConsumerContext, StreamConsumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::OwnedMessage;
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
 use crate::kafka::{Kafka, Outgoing, Topic, header, without_values};
 
@@ -31,17 +31,20 @@ pub(crate) fn of(message: &OwnedMessage, reason: &str) -> Outgoing {
     }
 }
 
-/// Stands in for a message that the brokers would not take.
-pub(crate) fn of_oversized(key: Vec<u8>, topic: &str) -> Outgoing {
-    let reason = format!("a message is larger than {topic} allows; raise its max.message.bytes");
-    Outgoing { key, payload: Vec::new(), headers: vec![(REASON, reason)] }
+/// The letter for a message of our own that its topic would not take.
+pub(crate) fn of_oversized(message: Outgoing, topic: &str) -> Outgoing {
+    let reason = format!("larger than {topic} allows; raise its max.message.bytes");
+    Outgoing { headers: vec![(REASON, reason), (TOPIC, topic.to_owned())], ..message }
 }
 
 pub(crate) async fn send(kafka: &Kafka, letters: Vec<Outgoing>) -> anyhow::Result<()> {
     let Some((_, reason)) = letters.first().and_then(|letter| letter.headers.first()) else { return Ok(()) };
     let count = letters.len() as u64;
     tracing::error!(count, first_reason = reason, "messages can never succeed, and go to the dead letters");
-    kafka.publish(Topic::DeadLetters, letters).await?;
+    let oversized = kafka.publish(Topic::DeadLetters, letters).await?;
+    // Their headers still say why, and where they came from.
+    let emptied = oversized.into_iter().map(|letter| Outgoing { key: Vec::new(), payload: Vec::new(), ..letter });
+    kafka.publish(Topic::DeadLetters, emptied.collect()).await?;
     metrics::counter!("dead_letters_total").increment(count);
     Ok(())
 }
@@ -71,10 +74,19 @@ impl DeadLetter {
     }
 }
 
+/// The default context logs the end of each partition as an error. Real errors reach the caller anyway.
+struct Quiet;
+
+impl ClientContext for Quiet {
+    fn error(&self, _: KafkaError, _: &str) {}
+}
+
+impl ConsumerContext for Quiet {}
+
 /// Reads the letters that exist when it is opened, so that one which is replayed and fails again is not met twice.
 pub struct DeadLetters {
     kafka: Kafka,
-    consumer: StreamConsumer,
+    consumer: StreamConsumer<Quiet>,
     /// For each partition that has letters left to read, the offset after its last.
     ends: Vec<(i32, i64)>,
 }
@@ -83,13 +95,13 @@ impl DeadLetters {
     /// Starts after those that were settled, or with `from_start` at the oldest that Kafka still has.
     pub fn open(kafka: Kafka, from_start: bool) -> anyhow::Result<Self> {
         let name = kafka.topic_name(Topic::DeadLetters);
-        let consumer: StreamConsumer = kafka
+        let consumer: StreamConsumer<Quiet> = kafka
             .config()
             .set("group.id", format!("{name}.operator"))
             .set("enable.auto.commit", "false")
             .set("enable.partition.eof", "true")
             .set("auto.offset.reset", "earliest")
-            .create()
+            .create_with_context(Quiet)
             .map_err(without_values)?;
         let metadata = consumer.fetch_metadata(Some(&name), PATIENCE).context("cannot reach kafka.brokers")?;
         let (mut partitions, mut ends) = (TopicPartitionList::new(), Vec::new());
@@ -122,17 +134,16 @@ impl DeadLetters {
         Ok(None)
     }
 
-    /// Sends a letter to the topic that it came from. `false` if it came from none that the workers read.
+    /// Sends a letter to the topic that it came from. `false` if that is none of ours, or will not take it.
     pub async fn replay(&self, letter: &DeadLetter) -> anyhow::Result<bool> {
-        let mut topics = [Topic::Grants, Topic::Distribution].into_iter();
+        let mut topics = [Topic::Grants, Topic::Distribution, Topic::Events].into_iter();
         let Some(topic) = topics.find(|topic| letter.topic() == Some(&self.kafka.topic_name(*topic))) else {
             return Ok(false);
         };
         let key = letter.0.key().unwrap_or_default().to_vec();
-        let oversized = self
-            .kafka
-            .publish(topic, vec![Outgoing { key, payload: letter.payload().to_vec(), headers: Vec::new() }])
-            .await?;
+        let headers = vec![("content-type", topic.content_type().to_owned())];
+        let oversized =
+            self.kafka.publish(topic, vec![Outgoing { key, payload: letter.payload().to_vec(), headers }]).await?;
         Ok(oversized.is_empty())
     }
 

@@ -35,6 +35,10 @@ pub(crate) enum Topic {
 impl Topic {
     const ALL: [Self; 4] = [Self::Grants, Self::Distribution, Self::Events, Self::DeadLetters];
 
+    pub(crate) fn content_type(self) -> &'static str {
+        if self == Self::Events { "application/cloudevents+json" } else { "application/json" }
+    }
+
     fn suffix(self) -> &'static str {
         match self {
             Self::Grants => "grants.v1",
@@ -157,30 +161,38 @@ impl Kafka {
         Ok(())
     }
 
-    /// Succeeds once the brokers have every message but those too large for them, whose keys it gives. After a failure,
+    /// Succeeds once the brokers have every message but those too large for them, which it gives back. After a failure,
     /// any of them may have arrived.
-    pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<Vec<Vec<u8>>> {
+    pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<Vec<Outgoing>> {
+        let mut oversized = Vec::new();
+        // A broker refuses a whole batch for its size, so only a message that is refused alone is too large.
+        for suspect in self.publish_together(topic, messages).await? {
+            oversized.extend(self.publish_together(topic, vec![suspect]).await?);
+        }
+        Ok(oversized)
+    }
+
+    async fn publish_together(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<Vec<Outgoing>> {
         let (name, producer) = (self.topic_name(topic), self.0.producer.read().clone());
-        let mut deliveries = Vec::with_capacity(messages.len());
-        for message in messages {
+        let send = |message: &Outgoing| {
             let headers = (message.headers.iter())
                 .fold(OwnedHeaders::new(), |headers, (key, value)| headers.insert(Header { key, value: Some(value) }));
             let record = FutureRecord::to(&name).key(&message.key).payload(&message.payload).headers(headers);
-            let delivery = producer.send_result(record).map_err(|(error, _)| error);
-            deliveries.push((message.key, delivery));
-        }
-        let mut oversized = Vec::new();
-        for (key, delivery) in deliveries {
+            producer.send_result(record).map_err(|(error, _)| error)
+        };
+        let deliveries: Vec<_> = messages.iter().map(send).collect();
+        let mut refused = Vec::new();
+        for (message, delivery) in messages.into_iter().zip(deliveries) {
             let outcome = match delivery {
                 Ok(delivery) => delivery.await?.map(drop).map_err(|(error, _)| error),
                 Err(error) => Err(error),
             };
             match outcome {
-                Err(KafkaError::MessageProduction(RDKafkaErrorCode::MessageSizeTooLarge)) => oversized.push(key),
+                Err(KafkaError::MessageProduction(RDKafkaErrorCode::MessageSizeTooLarge)) => refused.push(message),
                 outcome => outcome?,
             }
         }
-        Ok(oversized)
+        Ok(refused)
     }
 }
 

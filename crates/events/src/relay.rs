@@ -87,17 +87,8 @@ impl Relay {
         let delivered = match (&self.destination, self.lane) {
             (Destination::Kafka(kafka), lane) => {
                 anyhow::ensure!(kafka.is_reachable(), "Kafka is not reachable");
-                let rows = self.lease(&ids).await?;
                 let topic = if lane == Lane::Events { Topic::Events } else { Topic::Distribution };
-                let messages = rows.iter().map(|row| messages(lane, row)).collect::<Result<Vec<_>, _>>()?;
-                let oversized = kafka.publish(topic, messages.into_iter().flatten().collect()).await?;
-                let name = kafka.topic_name(topic);
-                dead_letters::send(
-                    kafka,
-                    oversized.into_iter().map(|key| dead_letters::of_oversized(key, &name)).collect(),
-                )
-                .await?;
-                rows.iter().map(|row| row.id).collect()
+                publish(kafka, topic, self.lease(&ids).await?).await?
             }
             (Destination::Handler(handler), Lane::Distributions) => {
                 // No lease is needed: a step that another process has served is void.
@@ -149,17 +140,36 @@ async fn serve_directly(handler: &dyn Handler, row: &Model) {
     }
 }
 
-fn messages(lane: Lane, row: &Model) -> serde_json::Result<Vec<Outgoing>> {
-    let (content_type, keyed) = match lane {
-        Lane::Events => {
-            ("application/cloudevents+json", serde_json::from_str::<Announcement>(&row.payload)?.cloud_events()?)
+/// Gives the ids of the rows that Kafka now has.
+async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Model>) -> anyhow::Result<Vec<i64>> {
+    let (mut ids, mut outgoing) = (Vec::new(), Vec::new());
+    for row in rows {
+        match messages(topic, &row) {
+            Ok(messages) => {
+                ids.push(row.id);
+                outgoing.extend(messages);
+            }
+            // A later version may have written it, so it is left for that version's relay.
+            Err(error) => tracing::error!(%error, row = row.id, "an outbox row cannot be read"),
         }
-        Lane::Distributions => {
-            let step: DistributionStep = serde_json::from_str(&row.payload)?;
-            ("application/json", vec![(step.distribution_id.to_string(), row.payload.clone().into_bytes())])
-        }
+    }
+    let (oversized, name) = (kafka.publish(topic, outgoing).await?, kafka.topic_name(topic));
+    dead_letters::send(
+        kafka,
+        oversized.into_iter().map(|message| dead_letters::of_oversized(message, &name)).collect(),
+    )
+    .await?;
+    Ok(ids)
+}
+
+fn messages(topic: Topic, row: &Model) -> serde_json::Result<Vec<Outgoing>> {
+    let keyed = if topic == Topic::Events {
+        serde_json::from_str::<Announcement>(&row.payload)?.cloud_events()?
+    } else {
+        let step: DistributionStep = serde_json::from_str(&row.payload)?;
+        vec![(step.distribution_id.to_string(), row.payload.clone().into_bytes())]
     };
-    let mut headers = vec![("content-type", content_type.to_owned())];
+    let mut headers = vec![("content-type", topic.content_type().to_owned())];
     headers.extend(row.trace_parent.clone().map(|parent| (TRACE_PARENT, parent)));
     let outgoing = |(key, payload): (String, _)| Outgoing { key: key.into(), payload, headers: headers.clone() };
     Ok(keyed.into_iter().map(outgoing).collect())

@@ -69,6 +69,12 @@ async fn a_scheduled_file_waits_for_its_time_and_can_be_cancelled(tier: Tier) {
     assert_eq!(counts(&act(&app, &far_off, "cancel").await.is(202)), [2, 0, 0, 2]);
     assert_eq!(report(&app, &far_off).await, "row,customer_id,reason\n2,c1,cancelled\n3,c2,cancelled\n");
 
+    let dry = app.admin.distribute(upload(&from_now(3600)).query("dry_run", "true")).await;
+    assert_eq!(act(&app, &dry, "start").await.is(202)["status"], "scheduled");
+    act(&app, &dry, "start").query("send_at", &from_now(60)).await.is_problem(409, "not_startable");
+    act(&app, &dry, "cancel").await.is(202);
+    act(&app, &dry, "start").await.is_problem(409, "not_startable");
+
     let soon = app.admin.distribute(upload(&from_now(2))).await;
     let time = |value: &Value| chrono::DateTime::parse_from_rfc3339(value.as_str().unwrap()).unwrap();
     assert!(time(&app.engine.wallet("c1").await[0]["created_at"]) >= time(&soon["send_at"]));
@@ -181,5 +187,7 @@ async fn the_command_line_uploads_follows_and_saves_the_report(tier: Tier) {
     assert!(dry.ends_with("completed: 2 would be granted, 0 skipped, 1 rejected\n"), "{dry}");
     assert!(real.ends_with("completed: 2 granted, 0 skipped, 1 rejected\n"), "{real}");
     assert!(std::fs::read_to_string(app.backing.dir.path().join("report.csv")).unwrap().ends_with("4,c3,sold_out\n"));
+    let later = app.backing.command(&[&command[..], &["--repeat", "--send-at", &from_now(60)]].concat()).await;
+    assert!(String::from_utf8_lossy(&later.stderr).contains("no report yet"));
     assert!(!again.status.success() && String::from_utf8_lossy(&again.stderr).contains("duplicate_distribution"));
 }

@@ -240,14 +240,15 @@ async fn poison_goes_to_the_dead_letters_to_be_listed_and_replayed() {
     }
     app.admin.distribute(app.admin.upload(&id, file_of(1))).await;
 
-    assert_eq!(app.backing.output(&["dead-letters", "replay"]).await, "4 replayed, 0 discarded\n");
+    assert_eq!(app.backing.output(&["dead-letters", "replay"]).await, "4 replayed\n");
     letters.await_records(8, |_| true).await;
     let again = list().await;
     assert!(again.len() == 4 && again.iter().all(|new| listed.iter().all(|old| old["position"] != new["position"])));
     app.backing.output(&["dead-letters", "replay", listed[0]["position"].as_str().unwrap()]).await;
     letters.await_records(9, |_| true).await;
-    assert_eq!(app.backing.output(&["dead-letters", "discard"]).await, "0 replayed, 5 discarded\n");
-    assert!(list().await.is_empty());
+    assert_eq!(app.backing.output(&["dead-letters", "discard"]).await, "5 discarded\n");
+    let last = app.backing.command(&["dead-letters", "list"]).await;
+    assert!(last.stdout.is_empty() && last.stderr.is_empty(), "{last:?}");
 }
 
 #[tokio::test]
@@ -280,6 +281,38 @@ async fn events_are_cloud_events_with_the_apis_data() {
         assert_eq!((record.key, &*record.headers["content-type"]), (id_of(&data), "application/cloudevents+json"));
         assert!(data["version"].is_i64() && event["id"].is_string() && event["source"].is_string());
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn no_event_is_lost_to_a_small_topic_or_held_up_by_an_unreadable_one() {
+    use sea_orm::ConnectionTrait;
+    let mut app = App::start(Tier::Cluster).await;
+    let (events, letters) = (app.backing.topic("events.v1").await, app.backing.topic("dead-letters.v1").await);
+    events.limit_size(2000).await;
+    app.processes.pop();
+    let columns = "INSERT INTO outbox (lane, payload, available_at, created_at)";
+    app.backing
+        .sql()
+        .await
+        .execute_unprepared(&format!("{columns} VALUES ('events', '?', now(), now())"))
+        .await
+        .unwrap();
+    let noise: String = (0..100).map(|_| uuid::Uuid::new_v4().to_string()).collect();
+    let id = app.admin.template(json!({"stock": null, "metadata": {"noise": noise}})).await;
+    app.processes.push(app.backing.spawn("couponry-distribution").await);
+
+    app.admin.distribute(app.admin.upload(&id, file_of(200))).await;
+
+    let issued = async || {
+        events.read().await.into_iter().filter(of_type("coupon.issued")).map(|event| event.key).collect::<HashSet<_>>()
+    };
+    eventually("every coupon's event", async || issued().await.len() == 200).await;
+    let too_large = letters.await_records(1, |_| true).await;
+    assert!(too_large.iter().all(of_type("template.created")));
+    events.limit_size(100_000).await;
+    eventually("the replay", async || app.backing.command(&["dead-letters", "replay"]).await.status.success()).await;
+    events.await_records(1, of_type("template.created")).await;
 }
 
 /// Accepts OTLP over HTTP, and keeps the bytes.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, ResourceSpecifier};
 use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
 use rdkafka::message::Headers;
 use rdkafka::producer::{FutureProducer, FutureRecord};
@@ -91,6 +91,14 @@ impl Topic {
         for delivery in payloads.into_iter().map(send).collect::<Vec<_>>() {
             delivery.await.expect("an outcome").expect("the broker takes it");
         }
+    }
+
+    /// Sets the most bytes that the broker takes in one batch.
+    pub async fn limit_size(&self, bytes: usize) {
+        let (admin, bytes): (AdminClient<_>, _) = (self.config.create().expect("an admin client"), bytes.to_string());
+        let change = AlterConfig::new(ResourceSpecifier::Topic(&self.name)).set("max.message.bytes", &bytes);
+        let outcomes = admin.alter_configs([&change], &AdminOptions::new()).await.expect("an answer");
+        assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
     }
 
     pub async fn delete(&self) {

@@ -106,7 +106,9 @@ async fn control(
 }
 
 async fn start(txn: &Txn, row: &mut Model, query: &StartQuery) -> store::Result<()> {
-    if row.was_rehearsed {
+    let is_under_way = row.is(Scheduled) || row.is(Running) || row.is(Completed);
+    let is_repeat = row.was_rehearsed && query.send_at.is_none_or(|send_at| Some(send_at.get()) == row.send_at);
+    if is_repeat && is_under_way {
         return Ok(());
     }
     let has_its_rows = row.is(Running) || (row.is(Completed) && row.due_at > Some(store::now()));
