@@ -99,6 +99,12 @@ impl Backing {
         Process::start(program, &self.settings, self.dir.path()).await
     }
 
+    /// Starts a process with some settings of its own.
+    pub async fn spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Process {
+        let own = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned()));
+        Process::start(program, &Vec::from_iter(self.settings.iter().cloned().chain(own)), self.dir.path()).await
+    }
+
     /// Runs `couponry` to its end.
     pub async fn command(&self, arguments: &[&str]) -> std::process::Output {
         let mut command = process::command("couponry", &self.settings, self.dir.path());
