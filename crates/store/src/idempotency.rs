@@ -47,7 +47,15 @@ pub async fn remember(txn: &Txn, replies: &[(Idempotency, &Reply)]) -> Result<()
         body: reply.body_for_repeats.as_ref().unwrap_or(&reply.body).clone(),
         created_at,
     });
-    Ok(sql::insert(txn, rows.collect::<Vec<_>>()).await?)
+    let rows: Vec<Model> = rows.collect();
+    if rows.is_empty() || !sql::is_postgres(txn) {
+        return Ok(sql::insert(txn, rows).await?);
+    }
+    let (key_hashes, request_hashes, statuses, bodies): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        rows.into_iter().map(|row| (row.key_hash, row.request_hash, row.status, row.body)).collect();
+    let values = [key_hashes.into(), request_hashes.into(), statuses.into(), bodies.into(), created_at.into()];
+    txn.execute_raw(sql::statement(txn, include_str!("remember_replies.postgres.sql"), values)).await?;
+    Ok(())
 }
 
 impl Database {
