@@ -46,8 +46,11 @@ impl CachedTemplate {
     fn render(&self, now: DateTime<Utc>, stale: bool) -> Lookup {
         // Neither step can fail: the view has only string keys, and the tag only hexadecimal digits.
         let body = serde_json::to_vec(&self.public_view(now, stale)).unwrap_or_default();
-        let etag = HeaderValue::try_from(format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&body)));
-        Lookup { etag: etag.unwrap_or(HeaderValue::from_static("\"\"")), body: body.into_boxed_slice().into() }
+        let etag = format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&body));
+        // One buffer holds both, so that a template which is seldom read costs fewer misses of the processor's cache.
+        let mut both = Bytes::from([etag.as_bytes(), &body].concat());
+        let etag = HeaderValue::from_maybe_shared(both.split_to(etag.len()));
+        Lookup { etag: etag.unwrap_or(HeaderValue::from_static("\"\"")), body: both }
     }
 }
 

@@ -1,9 +1,12 @@
 //! The public lookup, answered with bytes that the cache holds ready.
 
+use std::sync::LazyLock;
+
+use actix_web::body::MessageBody;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::Data;
-use actix_web::{HttpRequest, HttpResponse, get};
+use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use catalog::{Catalog, Lookup};
 use chrono::Utc;
 use domain::Refusal;
@@ -11,6 +14,7 @@ use domain::template::PublicTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::page::Page;
+use service_kit::http::problem::PROBLEM_JSON;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
 use uuid::Uuid;
@@ -20,7 +24,7 @@ use crate::rate_limit::RateLimits;
 const MAX_IDS: usize = 100;
 
 /// Other parameters are let through, since browsers and ad networks add their own.
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct LookupQuery {
     /// Not found unless the template is this shop's.
@@ -39,13 +43,15 @@ pub async fn look_up_template(
     limits: Data<RateLimits>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    let not_found = || Problem::not_found("template");
-    let id = Uuid::try_parse(request.match_info().query("id")).map_err(|_| not_found())?;
-    let query: LookupQuery = Query::parse(request.query_string())?;
-    let template = catalog.find(id).await?.ok_or_else(not_found)?;
+    let Ok(id) = Uuid::try_parse(request.match_info().query("id")) else { return Ok(not_found()) };
+    let query = match request.query_string() {
+        "" => LookupQuery::default(),
+        query => Query::parse(query)?,
+    };
+    let Some(template) = catalog.find(id).await? else { return Ok(not_found()) };
     // Checked here and not in the cache, so that one caller's wrong shop cannot hide the template from others.
     if query.shop_id.is_some() && query.shop_id != template.value.terms.shop_id {
-        return Err(not_found());
+        return Ok(not_found());
     }
     let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
     Ok(reply(&request, template.value.lookup(Utc::now(), template.stale).ok_or_else(ended)?))
@@ -98,6 +104,17 @@ fn reply(request: &HttpRequest, lookup: Lookup) -> HttpResponse {
         reply
     };
     reply.headers_mut().insert(header::ETAG, lookup.etag);
+    reply
+}
+
+/// Serialised once, so that a flood of unknown ids costs no more than one of known ones.
+fn not_found() -> HttpResponse {
+    static BODY: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let body = Problem::not_found("template").error_response().into_body();
+        body.try_into_bytes().unwrap_or_default().into()
+    });
+    let mut reply = HttpResponse::with_body(StatusCode::NOT_FOUND, BODY.as_slice()).map_into_boxed_body();
+    reply.headers_mut().insert(header::CONTENT_TYPE, const { HeaderValue::from_static(PROBLEM_JSON) });
     reply
 }
 
