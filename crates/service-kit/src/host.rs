@@ -21,6 +21,10 @@ use crate::ops::{Dependency, Ops};
 use crate::settings::{Settings, SettingsFile, local_url};
 use crate::telemetry::Telemetry;
 
+/// Here, so that every binary has it. Requests allocate on one thread and free on another, which glibc's does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
 /// Longer than the 60 seconds after which common load balancers drop an idle connection, so that they close first.

@@ -1,13 +1,13 @@
 //! What every request leaves behind: an id, a metric, a log line if it failed, and a span if it is sampled.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Instant;
 
 use actix_web::dev::{Service, ServiceRequest, ServiceResponse};
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::http::{Method, StatusCode};
+use foldhash::HashMap;
 use metrics::Histogram;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
@@ -80,7 +80,9 @@ impl Observer {
         let labels = (method_label(request.method()), request.match_pattern(), reply.status());
         let (method, route, status) = (labels.0, labels.1.as_deref().unwrap_or("unmatched"), labels.2.as_u16());
 
-        span.record("http.response.status_code", status).record("request_id", request_id);
+        if !span.is_none() {
+            span.record("http.response.status_code", status).record("request_id", request_id);
+        }
         match reply.response().error().and_then(|error| error.as_error::<Problem>()?.cause()) {
             Some(cause) => tracing::error!(request_id, method, route, status, cause, "request failed"),
             None => tracing::debug!(request_id, method, route, status, "request"),
