@@ -1,0 +1,51 @@
+//! Customers who each claim once.
+
+use std::net::SocketAddr;
+
+use anyhow::ensure;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::installation::Installation;
+use crate::load::{self, Post, Sample, Until};
+use crate::templates;
+
+pub const CONNECTIONS: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Crowd<'a> {
+    pub server: SocketAddr,
+    pub api_key: &'a str,
+    pub connections: usize,
+    pub sends_idempotency_keys: bool,
+}
+
+impl<'a> Crowd<'a> {
+    pub fn at(installation: &'a Installation) -> Self {
+        let (server, api_key) = (installation.engine, &installation.checkout_key);
+        Self { server, api_key, connections: CONNECTIONS, sends_idempotency_keys: true }
+    }
+
+    /// Every reply must have the status.
+    pub async fn claim(self, template_id: Uuid, until: Until, status: u16) -> anyhow::Result<Sample> {
+        let body = json!({"template_id": template_id}).to_string();
+        let round = load::run(self.server, self.connections, until, async |connection, _| {
+            // Random, so that the index by customer is written all over, as it is by real customers.
+            let path = format!("/v1/customers/{:016x}/coupons", rand::random::<u64>());
+            let idempotency_key = self.sends_idempotency_keys.then(Uuid::new_v4);
+            let post = Post { path: &path, api_key: self.api_key, idempotency_key, body: &body };
+            connection.post(post, status).await.map(drop)
+        });
+        round.await
+    }
+
+    /// Claims a new template, and checks that it counted exactly the coupons that the crowd was given.
+    pub async fn win(self, installation: &Installation, until: Until) -> anyhow::Result<Sample> {
+        let template_id = templates::create(&installation.app.admin, json!({})).await?;
+        let sample = self.claim(template_id, until, 201).await?;
+        let issued = &installation.app.admin.read_template(&template_id.to_string()).await["issued"];
+        ensure!(*issued == sample.steps, "{} claims won, but {issued} coupons were issued", sample.steps);
+        installation.settle().await;
+        Ok(sample)
+    }
+}

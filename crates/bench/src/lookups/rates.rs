@@ -1,0 +1,97 @@
+//! How many lookups one core answers.
+
+use std::cell::Cell;
+use std::net::SocketAddr;
+
+use anyhow::Context;
+use testkit::redis::RedisServer;
+use uuid::Uuid;
+
+use super::ids;
+use super::stage::{Servers, Stage};
+use crate::load::{self, Sample, Until};
+use crate::report::Bound::AtLeast;
+use crate::report::{Report, grouped};
+use crate::rounds::Rounds;
+
+pub const ZIPF_TEMPLATES: usize = 100_000;
+const ZIPF_WARM_UP: Until = Until::Steps(200_000);
+const CONNECTIONS: usize = 64;
+
+pub async fn one_hot_template(
+    rounds: Rounds,
+    stage: &Stage,
+    servers: &Servers,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    const WORK: &str = "one hot template";
+    let contenders = [load::engine_address(&servers.engine)?, servers.floor.address, servers.textbook.address];
+    let round = async |server| look_up(server, rounds.length(), || stage.hot_template(), 200).await;
+    let [couponry, floor, textbook] = rounds.in_turn(contenders, round).await?;
+
+    report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor), ("textbook", &textbook)]);
+    report.ratio("one hot template, to the floor", couponry.rate_to(&floor), AtLeast(0.85));
+    report.ratio("one hot template, to the textbook", couponry.rate_to(&textbook), AtLeast(2.5));
+    Ok(())
+}
+
+pub async fn zipf(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
+    const WORK: &str = "100,000 templates, Zipf 1.0";
+    let (engine, by_rank) = (load::engine_address(&servers.engine)?, &stage.templates[..ZIPF_TEMPLATES]);
+    let (draws, drawn) = (ids::zipf(by_rank), Cell::new(0));
+    let draw = || draws[drawn.replace(drawn.get() + 1) % draws.len()];
+    // The rarest first, so that the engine must find out for itself which are worth their memory.
+    ids::look_up_all(engine, &Vec::from_iter(by_rank.iter().rev().copied()), true).await?;
+    look_up(engine, ZIPF_WARM_UP, draw, 200).await?;
+
+    let reads =
+        async |outcome| servers.engine.metric(&format!(r#"cache_reads_total{{cache="templates"{outcome}"#)).await;
+    let (all_before, from_memory_before) = (reads("").await, reads(r#",outcome="memory""#).await);
+    let round = async |server| look_up(server, rounds.length(), draw, 200).await;
+    let [couponry, floor] = rounds.in_turn([engine, servers.floor.address], round).await?;
+    let from_memory = (reads(r#",outcome="memory""#).await - from_memory_before) / (reads("").await - all_before);
+
+    report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor)]);
+    report.ratio(&format!("{WORK}, to the floor"), couponry.rate_to(&floor), AtLeast(0.7));
+    report.figure(&format!("{WORK}, answered from memory"), format!("{:.1}%", from_memory * 100.0));
+    Ok(())
+}
+
+pub async fn unknown_ids(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
+    const WORK: &str = "unknown ids";
+    let engine = load::engine_address(&servers.engine)?;
+    let (keys_before, loads_before) = (keys_ever_kept(stage.redis()?).await?, servers.engine.template_loads().await);
+    let mut asked = 0;
+    let round = async |server| {
+        let sample = look_up(server, rounds.length(), ids::unknown, 404).await?;
+        asked += if server == engine { sample.steps } else { 0 };
+        Ok(sample)
+    };
+    let [couponry, textbook] = rounds.in_turn([engine, servers.textbook.address], round).await?;
+    let new_keys = keys_ever_kept(stage.redis()?).await? - keys_before;
+    let false_positives = servers.engine.template_loads().await - loads_before;
+
+    report.rates(WORK, &[("Couponry", &couponry), ("textbook", &textbook)]);
+    report.ratio("unknown ids, to the textbook", couponry.rate_to(&textbook), AtLeast(1.5));
+    let measured = format!("{new_keys} for {false_positives} false positives in {} ids", grouped(asked as f64));
+    let is_met = new_keys <= false_positives;
+    report.target("unknown ids, keys added to Redis", measured, "one for each false positive", is_met);
+    Ok(())
+}
+
+async fn look_up(server: SocketAddr, until: Until, id: impl Fn() -> Uuid, status: u16) -> anyhow::Result<Sample> {
+    let step = async |connection: &mut load::Connection, _| {
+        connection.get(format_args!("/v1/templates/{}", id()), status).await.map(drop)
+    };
+    load::run(server, CONNECTIONS, until, step).await
+}
+
+/// Counts the lapsed keys too, since an absent marker is gone within seconds. One reply has both figures of one moment.
+async fn keys_ever_kept(redis: &RedisServer) -> anyhow::Result<u64> {
+    let info: String = redis.command(&["INFO"]).await;
+    let number_after = |label: &str| {
+        let digits = info.split_once(label).and_then(|(_, rest)| rest.split([',', '\r']).next());
+        digits.and_then(|digits| digits.parse::<u64>().ok()).with_context(|| format!("no {label} in INFO"))
+    };
+    Ok(number_after("db0:keys=")? + number_after("expired_keys:")?)
+}

@@ -1,0 +1,80 @@
+//! Measures the real binaries against their baselines, and prints Markdown tables. `scripts/bench` runs it.
+
+mod baselines;
+mod checkout;
+mod claims;
+mod installation;
+mod load;
+mod lookups;
+mod machine;
+mod report;
+mod rounds;
+mod sql_proxy;
+mod templates;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use machine::Turns;
+use rounds::Rounds;
+
+/// Benchmarks Couponry against its baselines
+#[derive(Parser)]
+#[command(name = "scripts/bench", args_conflicts_with_subcommands = true)]
+struct Arguments {
+    /// [default: all of them]
+    suites: Vec<Suite>,
+    #[command(flatten)]
+    rounds: Rounds,
+    /// Leave out the million templates and the ten million coupons
+    #[arg(long)]
+    skip_large: bool,
+    /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
+    #[arg(long, value_name = "FILE")]
+    lock: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    Lookups,
+    Claims,
+    Checkout,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// How the benchmarks start a baseline in a process of its own
+    #[command(subcommand, hide = true)]
+    Baseline(baselines::Baseline),
+}
+
+/// How this run was asked to measure.
+struct Run {
+    rounds: Rounds,
+    turns: Turns,
+    skip_large: bool,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { suites, rounds, skip_large, lock, command } = Arguments::parse();
+    if let Some(Command::Baseline(baseline)) = command {
+        return actix_web::rt::System::new().block_on(baseline.serve());
+    }
+    let run = Run { rounds, turns: Turns::new(lock.as_deref())?, skip_large };
+    let suites = if suites.is_empty() { Suite::value_variants() } else { &suites };
+    // One thread, so that the load never takes more than one core from what it measures.
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        println!("{}; {rounds}.", machine::describe()?);
+        for suite in suites {
+            let report = match suite {
+                Suite::Lookups => lookups::measure(&run).await?,
+                Suite::Claims => claims::measure(&run).await?,
+                Suite::Checkout => checkout::measure(&run).await?,
+            };
+            print!("{report}");
+        }
+        Ok(())
+    })
+}
