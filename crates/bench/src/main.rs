@@ -1,6 +1,7 @@
 //! Measures the real binaries against their baselines, and prints Markdown tables. `scripts/bench` runs it.
 
 mod baselines;
+mod bulk;
 mod checkout;
 mod claims;
 mod installation;
@@ -26,7 +27,7 @@ struct Arguments {
     suites: Vec<Suite>,
     #[command(flatten)]
     rounds: Rounds,
-    /// Leave out the million templates and the ten million coupons
+    /// Leave out the million templates, and the millions of coupons, codes and rows
     #[arg(long)]
     skip_large: bool,
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
@@ -41,6 +42,7 @@ enum Suite {
     Lookups,
     Claims,
     Checkout,
+    Bulk,
 }
 
 #[derive(Subcommand)]
@@ -71,6 +73,7 @@ fn main() -> anyhow::Result<()> {
             let report = match suite {
                 Suite::Lookups => lookups::measure(&run).await?,
                 Suite::Claims => claims::measure(&run).await?,
+                Suite::Bulk => bulk::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
             };
             print!("{report}");

@@ -28,6 +28,11 @@ impl Rounds {
         Self { count: self.count * 5, length_ms: self.length_ms / 5 }
     }
 
+    /// For work whose every round takes many seconds.
+    pub fn fewest(self) -> Self {
+        Self { count: 3, ..self }
+    }
+
     pub async fn in_turn<Contender: Copy, Outcome, const N: usize>(
         self,
         contenders: [Contender; N],

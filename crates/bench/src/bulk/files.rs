@@ -1,0 +1,125 @@
+//! Distributing files, with an event for each coupon flowing to Kafka meanwhile.
+
+use std::fmt::Write;
+use std::time::Instant;
+
+use serde_json::json;
+use testkit::app::id_of;
+
+use super::Contender;
+use crate::Run;
+use crate::installation::Installation;
+use crate::machine::peak_memory_bytes;
+use crate::report::{Bound, Report};
+
+const ROWS: usize = 1_000_000;
+const MOST_ROWS: usize = 10_000_000;
+const MEMORY_TARGET_MB: f64 = 250.0;
+const SMALL_FILE_TARGET_SECONDS: f64 = 10.0;
+
+pub async fn measure(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
+    run.turns.run_alone("distributing a million rows")?;
+    let file = csv(ROWS)?;
+    let round = async |contender| {
+        let template = fresh_template(installation).await?;
+        match contender {
+            Contender::BareInsert => {
+                installation.seconds_to_run(include_str!("insert_coupons.sql"), &template, ROWS).await
+            }
+            Contender::Couponry => distribute(installation, &template, file.clone(), ROWS).await,
+        }
+    };
+    let [bare, own] = run.rounds.fewest().in_turn([Contender::BareInsert, Contender::Couponry], round).await?;
+    let seconds = |round: &f64| *round;
+    report.ratio("1,000,000 rows, to a bare insert", own.ratio_to(&bare, seconds), Bound::AtMost(2.5));
+    report.figure(
+        "1,000,000 rows; the bare insert",
+        format!("{:.1} s; {:.1} s", own.median(seconds), bare.median(seconds)),
+    );
+    eprintln!("a million rows: {:.1} s; the bare insert: {:.1} s", own.median(seconds), bare.median(seconds));
+    report_memory(installation, report, "1,000,000")?;
+
+    if !run.skip_large {
+        run.turns.run_alone("distributing ten million rows")?;
+        let large = measure_largest(installation, report).await?;
+        report.ratio("10,000,000 rows, once, to 1,000,000", large / own.median(seconds), Bound::AtMost(13.0));
+        report_memory(installation, report, "10,000,000")?;
+    }
+    run.turns.share("reading an xlsx file")?;
+    measure_xlsx(installation, report).await
+}
+
+/// Also sends a small file for the same template as soon as the large one is running.
+async fn measure_largest(installation: &Installation, report: &mut Report) -> anyhow::Result<f64> {
+    let (template, file) = (fresh_template(installation).await?, csv(MOST_ROWS)?);
+    let began = Instant::now();
+    let path = upload(installation, &template, file).await;
+    let small = (0..100).fold("customer_id\n".to_owned(), |file, n| file + &format!("late-{n}\n"));
+    let small = distribute(installation, &template, small.into_bytes(), 100).await?;
+    installation.completion(&path, "granted", MOST_ROWS).await?;
+    let seconds = began.elapsed().as_secs_f64();
+    installation.settle().await;
+
+    let is_met = small <= SMALL_FILE_TARGET_SECONDS;
+    report.target("100 rows, started behind 10,000,000", format!("{small:.1} s"), "≤ 10 s", is_met);
+    report.figure(
+        "10,000,000 rows; until their last event",
+        format!("{seconds:.0} s; {:.0} s", began.elapsed().as_secs_f64()),
+    );
+    Ok(seconds)
+}
+
+/// On an admin process of its own, whose peak is this file's alone. The ids are text, which is what takes the memory.
+async fn measure_xlsx(installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet().write(0, 0, "customer_id")?;
+    for row in 1..=ROWS {
+        sheet.write(row.try_into()?, 0, customer(row))?;
+    }
+    let process = installation.app.backing.spawn("couponry-admin").await;
+    let admin = process.client("admin").with_key(testkit::app::OPERATOR_KEY);
+    let template = admin.template(json!({"stock": null})).await;
+    let accepted = admin.upload(&template, workbook.save_to_buffer()?).query("dry_run", "true").await.is(202);
+    anyhow::ensure!(accepted["rows"] == ROWS, "rows are missing: {accepted}");
+    report.figure(
+        "admin's peak memory, xlsx of 1,000,000 rows",
+        format!("{:.0} MB", peak_memory_bytes(process.pid())? / 1e6),
+    );
+    Ok(())
+}
+
+fn report_memory(installation: &Installation, report: &mut Report, rows: &str) -> anyhow::Result<()> {
+    let peaks = installation.app.processes.iter().map(|process| Ok(peak_memory_bytes(process.pid())? / 1e6));
+    let peaks = peaks.collect::<anyhow::Result<Vec<f64>>>()?;
+    let measured = peaks.iter().map(|peak| format!("{peak:.0}")).collect::<Vec<_>>().join(", ") + " MB";
+    let what = format!("peak memory of admin, engine and distribution, {rows} rows");
+    report.target(&what, measured, "< 250 MB", peaks.iter().all(|peak| *peak < MEMORY_TARGET_MB));
+    Ok(())
+}
+
+/// With the default limit of one for each customer, so that every row is checked against it.
+async fn fresh_template(installation: &Installation) -> anyhow::Result<String> {
+    installation.empty("coupons").await?;
+    Ok(installation.app.admin.template(json!({"stock": null})).await)
+}
+
+fn customer(row: usize) -> String {
+    format!("c{row:09}")
+}
+
+fn csv(rows: usize) -> anyhow::Result<Vec<u8>> {
+    let mut file = "customer_id,segment\n".to_owned();
+    (1..=rows).try_for_each(|row| writeln!(file, "{},spring", customer(row)))?;
+    Ok(file.into_bytes())
+}
+
+/// Gives the distribution's path.
+async fn upload(installation: &Installation, template: &str, file: Vec<u8>) -> String {
+    format!("/admin/v1/distributions/{}", id_of(&installation.app.admin.upload(template, file).await.is(202)))
+}
+
+async fn distribute(installation: &Installation, template: &str, file: Vec<u8>, rows: usize) -> anyhow::Result<f64> {
+    let began = Instant::now();
+    installation.completion(&upload(installation, template, file).await, "granted", rows).await?;
+    Ok(began.elapsed().as_secs_f64())
+}
