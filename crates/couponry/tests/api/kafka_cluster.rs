@@ -217,6 +217,7 @@ async fn poison_goes_to_the_dead_letters_to_be_listed_and_replayed() {
     let app = App::start(Tier::Cluster).await;
     let (grants, letters) = (app.backing.topic("grants.v1").await, app.backing.topic("dead-letters.v1").await);
     let id = app.admin.template(json!({})).await;
+    crate::redis_cluster::marks_are_swept(&app).await;
     let poison = ["{broken".to_owned(), grant("g", &id, "a\0b"), grant("g", &uuid::Uuid::new_v4().to_string(), "ann")];
     let list = async || -> Vec<Value> {
         app.backing

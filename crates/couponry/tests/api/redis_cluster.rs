@@ -13,7 +13,8 @@ use uuid::Uuid;
 use crate::caching::filter_is_built;
 use crate::{count, count_status, send_all};
 
-async fn marks_are_swept(app: &App) {
+/// The sweeper repeats what a writer did to the cache, and so drops the entry once more, even that of a new template.
+pub async fn marks_are_swept(app: &App) {
     let sql = app.backing.sql().await;
     eventually("the sweep", async || count(&sql, "SELECT count(*) FROM cache_marks").await == 0).await;
 }
@@ -210,6 +211,7 @@ async fn redis_is_reached_over_tls_as_an_acl_user() {
 async fn the_last_good_copy_is_marked_stale_while_sql_fails() {
     let app = App::start_with(Tier::Cluster, &[("CACHE__FRESH_SECONDS", "1")]).await;
     let id = app.admin.template(json!({})).await;
+    marks_are_swept(&app).await;
     app.engine.look_up(&id).await.is(200);
     let sql = app.backing.sql().await;
 
