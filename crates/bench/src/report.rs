@@ -70,6 +70,9 @@ impl fmt::Display for Report {
 }
 
 fn table<const N: usize>(f: &mut fmt::Formatter<'_>, headings: [&str; N], rows: &[[String; N]]) -> fmt::Result {
+    if rows.is_empty() {
+        return Ok(());
+    }
     writeln!(f, "\n| {} |\n{}|", headings.join(" | "), "|---".repeat(N))?;
     rows.iter().try_for_each(|row| writeln!(f, "| {} |", row.join(" | ")))
 }
