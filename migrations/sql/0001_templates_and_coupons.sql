@@ -134,8 +134,11 @@ CREATE TABLE audit_records (
     shop_id {exact_text},
     action text NOT NULL,
     resource_id {exact_text} NOT NULL,
+    -- The template that the resource is, or belongs to.
+    template_id uuid,
     details text NOT NULL,
     created_at timestamptz NOT NULL
 );
 CREATE INDEX audit_records_by_shop ON audit_records (shop_id, id);
 CREATE INDEX audit_records_by_resource ON audit_records (resource_id, id);
+CREATE INDEX audit_records_by_template ON audit_records (template_id, id);

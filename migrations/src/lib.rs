@@ -12,7 +12,13 @@ impl MigratorTrait for Migrator {
                 vec![$(Box::new(SqlFile { name: $name, sql: include_str!(concat!("../sql/", $name, ".sql")) })),*]
             };
         }
-        files!["0001_templates_and_coupons", "0002_distributions", "0003_checkout", "0004_token_secrets"]
+        files![
+            "0001_templates_and_coupons",
+            "0002_distributions",
+            "0003_checkout",
+            "0004_token_secrets",
+            "0005_console_sessions"
+        ]
     }
 }
 

@@ -15,7 +15,9 @@ provide_linters() {
     if ! has_rust_linters && on_path rustup; then
         rustup component add clippy rustfmt >&2 || say "rustup could not add clippy and rustfmt"
     fi
-    provide "clippy or rustfmt" "" "rust>=1.95" has_rust_linters && provide shellcheck shellcheck shellcheck
+    provide "clippy or rustfmt" "" "rust>=1.95" has_rust_linters &&
+        provide shellcheck shellcheck shellcheck &&
+        provide npx npm nodejs
 }
 
 has_rust_linters() {

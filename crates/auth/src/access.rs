@@ -13,6 +13,7 @@ use sea_orm::{ColumnTrait, QueryFilter};
 use serde::Serialize;
 use service_kit::Problem;
 use service_kit::http::idempotency::{Idempotency, IdempotencyKey};
+use store::tables::api_key;
 use uuid::Uuid;
 
 use crate::authenticator::{Identity, identity_of};
@@ -28,6 +29,11 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// `None` for a role that this version does not know.
+    pub(crate) fn holding(key: api_key::Model) -> Option<Arc<Self>> {
+        Some(Arc::new(Self { key_id: key.id, role: key.role.parse().ok()?, shop_id: key.shop_id }))
+    }
+
     /// Keys of one role and shop share their idempotency keys, so a retry survives the rotation of a key.
     pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
         key.identify(&(self.role, &self.shop_id), request)
@@ -83,6 +89,12 @@ key_access!(
     /// The platform's backend, for any customer.
     CheckoutAccess, [Role::Operator, Role::Checkout]
 );
+
+impl From<OperatorAccess> for ShopAccess {
+    fn from(operator: OperatorAccess) -> Self {
+        Self(operator.0)
+    }
+}
 
 impl ShopAccess {
     /// Passes if the caller may see a `resource` of this shop. Another shop's looks the same as one that does not exist.

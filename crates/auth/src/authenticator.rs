@@ -19,6 +19,7 @@ use tokio::sync::Semaphore;
 
 use crate::Caller;
 use crate::keys::hash_secret;
+use crate::sessions::Sessions;
 use crate::tokens::{Tokens, is_token};
 
 /// Counted from before the read, so a revoked key works for this long at most, even if the database is slow or down.
@@ -39,6 +40,7 @@ pub struct Authenticator {
     keys: Cache<[u8; 32], CheckedKey>,
     reads_of_new_keys: Semaphore,
     tokens: Tokens,
+    sessions: Sessions,
 }
 
 #[derive(Clone)]
@@ -50,11 +52,21 @@ pub(crate) enum Identity {
 impl Authenticator {
     pub fn new(db: Database) -> Self {
         let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
-        Self { tokens: Tokens::new(db.clone()), db, keys, reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS) }
+        Self {
+            tokens: Tokens::new(db.clone()),
+            sessions: Sessions::new(db.clone()),
+            db,
+            keys,
+            reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS),
+        }
     }
 
     pub fn tokens(&self) -> &Tokens {
         &self.tokens
+    }
+
+    pub fn sessions(&self) -> &Sessions {
+        &self.sessions
     }
 
     async fn identify(&self, credential: &[u8]) -> Result<Identity, Problem> {
@@ -65,7 +77,7 @@ impl Authenticator {
         customer_id.map(Identity::Customer).ok_or_else(|| unauthenticated("The token is invalid or has expired."))
     }
 
-    async fn check_key(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
+    pub async fn check_key(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
         let hash = hash_secret(secret);
         let is_fresh = |key: &CheckedKey| key.read_at.elapsed() < KEY_TRUSTED_FOR;
         let key = match self.keys.get(&hash).await {
@@ -92,13 +104,11 @@ impl Authenticator {
         let read_at = Instant::now();
         let live = api_key::Column::SecretHash.eq(hash.to_vec()).and(api_key::Column::RevokedAt.is_null());
         let row = api_key::Entity::find().filter(live).one(&self.db).await.map_err(store::Error::from)?;
-        let caller =
-            row.and_then(|row| Some(Caller { key_id: row.id, role: row.role.parse().ok()?, shop_id: row.shop_id }));
-        Ok(CheckedKey { caller: caller.map(Arc::new), read_at })
+        Ok(CheckedKey { caller: row.and_then(Caller::holding), read_at })
     }
 }
 
-struct Identified(Result<Identity, Problem>);
+pub(crate) struct Identified(pub Result<Identity, Problem>);
 
 /// Middleware that identifies the caller before any extractor runs, so that a stranger hears 401 and nothing about
 /// what else is wrong with the request. The access types do the refusing.

@@ -3,6 +3,7 @@
 mod access;
 mod authenticator;
 pub mod keys;
+pub mod sessions;
 pub mod tokens;
 
 pub use access::{Caller, CheckoutAccess, CustomerAccess, OperatorAccess, ShopAccess};

@@ -26,8 +26,7 @@ impl Source for OfferSource {
             .column(Column::Id)
             .filter(Column::ShopId.eq(shop_id))
             .filter(Column::Claimable.eq(true))
-            .filter(Column::EndedAt.is_null())
-            .filter(Column::EndsAt.gt(store::now()))
+            .filter(store::templates::unended_at(store::now()))
             .order_by_desc(Column::Id)
             .limit(MAX_OFFERS);
         let ids: Vec<Uuid> = offers.into_tuple().all(&self.0).await?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cache_core::{FilterPass, FilterPlan, FilterStatus};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use sea_orm::{EntityTrait, QueryFilter, QueryTrait};
 use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::http::page::Limit;
@@ -60,8 +60,7 @@ impl Catalog {
     /// Returns how many there were.
     pub async fn warm_unended(&self, which: Warm) -> anyhow::Result<usize> {
         let unended = Entity::find()
-            .filter(Column::EndedAt.is_null())
-            .filter(Column::EndsAt.gt(store::now()))
+            .filter(store::templates::unended_at(store::now()))
             // Written out, so that the index of pinned templates matches.
             .apply_if((which == Warm::Pinned).then_some("pinned"), |select, pinned| {
                 select.filter(sea_orm::sea_query::Expr::cust(pinned))

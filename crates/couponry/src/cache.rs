@@ -6,10 +6,8 @@ use anyhow::ensure;
 use cache_core::FilterPlan;
 use catalog::{Catalog, Warm};
 use clap::{Args, Subcommand};
-use sea_orm::{EntityTrait, PaginatorTrait};
 use service_kit::Settings;
 use store::Database;
-use store::tables::cache_mark;
 use uuid::Uuid;
 
 #[derive(Subcommand)]
@@ -95,7 +93,7 @@ async fn status(settings: &Settings) -> anyhow::Result<String> {
         ("keys, estimated", filter.estimated_keys.to_string()),
         ("false positive rate, estimated", format!("{:.6}", filter.estimated_false_positive_rate)),
         ("Redis may evict it", evictable.to_owned()),
-        ("changes waiting", cache_mark::Entity::find().count(&db).await?.to_string()),
+        ("changes waiting", store::cache_marks::count(&db).await?.to_string()),
     ]))
 }
 

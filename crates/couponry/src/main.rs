@@ -2,6 +2,7 @@
 
 mod cache;
 mod dead_letters;
+mod demo;
 mod distribute;
 mod verify;
 
@@ -28,7 +29,11 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the admin, engine and distribution services (the default)
-    Serve,
+    Serve {
+        /// Fill an empty database with a sample shop, and print how to sign in to it
+        #[arg(long)]
+        demo: bool,
+    },
     /// Grant a coupon to each customer in a file, through the admin API
     Distribute(Box<distribute::Distribute>),
     /// Recount every counter from the coupons and the ledger; exits 1 on a difference
@@ -45,8 +50,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { settings, command } = Arguments::parse();
-    match command.unwrap_or(Command::Serve) {
-        Command::Serve => run_service("couponry", &settings, serve),
+    match command.unwrap_or(Command::Serve { demo: false }) {
+        Command::Serve { demo } => run_service("couponry", &settings, async |host| serve(host, demo).await),
         Command::Verify => run_command("couponry", &settings, async |settings| verify::verify(&settings).await),
         Command::RevokeTokens => run_command("couponry", &settings, async |settings| {
             auth::tokens::revoke_all(&Database::open_existing(&settings).await?).await?;
@@ -63,12 +68,16 @@ fn main() -> ExitCode {
     }
 }
 
-async fn serve(host: &mut Host) -> anyhow::Result<()> {
+async fn serve(host: &mut Host, with_demo: bool) -> anyhow::Result<()> {
     let db = Database::open_for(host).await?;
     let catalog = Catalog::open_for(host, &db)?;
-    engine::start(host, &db, &catalog)?;
+    let engine_url = engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;
-    admin::start(host, &db, &catalog).await
+    let admin_url = admin::start(host, &db, &catalog).await?;
+    if with_demo {
+        host.hint(demo::fill(&db, &admin_url, &engine_url).await?);
+    }
+    Ok(())
 }
 
 /// Unlike `print!`, this does not panic when the reader has gone.

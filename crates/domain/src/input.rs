@@ -151,6 +151,14 @@ impl TryFrom<String> for Time {
         let time = DateTime::parse_from_rfc3339(&text).map_err(
             |_| "must be an RFC 3339 time with an offset, such as 2031-03-01T00:00:00+01:00 (in a URL, + is %2B)",
         )?;
+        time.to_utc().try_into()
+    }
+}
+
+impl TryFrom<DateTime<Utc>> for Time {
+    type Error = &'static str;
+
+    fn try_from(time: DateTime<Utc>) -> Result<Self, Self::Error> {
         // Going through a count folds a leap second into the next second, as the databases would.
         DateTime::from_timestamp_micros(time.timestamp_micros())
             .filter(|time| time.year() >= 1970 && time.trunc_subsecs(0) <= Self::LATEST)

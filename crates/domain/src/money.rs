@@ -30,6 +30,11 @@ impl Currency {
     }
 }
 
+/// How many digits of an amount are the minor unit: 2 for EUR, 0 for JPY.
+pub fn decimals_of(currency: &str) -> u32 {
+    iso_currency::Currency::from_code(currency).and_then(iso_currency::Currency::exponent).unwrap_or(0).into()
+}
+
 impl TryFrom<String> for Currency {
     type Error = &'static str;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::{EntityTrait, PaginatorTrait};
 use uuid::Uuid;
 
 use crate::tables::cache_mark;
@@ -61,4 +62,9 @@ impl From<cache_mark::Model> for Mark {
         // A kind from a later version is met with the strongest remedy.
         Self { template_id: row.template_id, shop_id: row.shop_id, kind: row.kind.parse().unwrap_or(MarkKind::Changed) }
     }
+}
+
+/// How many changes the cache has yet to be told of.
+pub async fn count(db: &Database) -> Result<u64> {
+    Ok(cache_mark::Entity::find().count(db).await?)
 }

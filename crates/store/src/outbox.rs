@@ -1,7 +1,9 @@
 //! Messages that commit with the change they tell of. The relay sends them on.
 
+use chrono::{DateTime, Utc};
 use domain::event::{Announcement, DistributionStep, Event};
 use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::Serialize;
 use service_kit::telemetry::current_trace_parent;
 use sha2::{Digest, Sha256};
@@ -75,7 +77,7 @@ pub(crate) async fn write(txn: &Txn, lane: Lane, payload: &impl Serialize, trace
         payload: Set(serde_json::to_string(payload)?),
         trace_parent: Set(trace_parent),
         // Not the time: the relay's clock may be behind this one.
-        available_at: Set(chrono::DateTime::UNIX_EPOCH),
+        available_at: Set(DateTime::UNIX_EPOCH),
         created_at: Set(crate::now()),
     };
     sql::insert(txn, [row]).await?;
@@ -88,4 +90,17 @@ impl Database {
     pub fn outbox_written(&self) -> Notified<'_> {
         self.0.outbox_written.notified()
     }
+}
+
+/// What a lane has yet to relay.
+pub struct Waiting {
+    pub messages: u64,
+    /// When the first of them was written.
+    pub since: Option<DateTime<Utc>>,
+}
+
+pub async fn waiting(db: &Database, lane: Lane) -> Result<Waiting> {
+    let in_lane = outbox::Entity::find().filter(outbox::Column::Lane.eq(lane.as_ref()));
+    let oldest = in_lane.clone().order_by_asc(outbox::Column::Id).select_only().column(outbox::Column::CreatedAt);
+    Ok(Waiting { since: oldest.into_tuple().one(db).await?, messages: in_lane.count(db).await? })
 }

@@ -105,6 +105,7 @@ table!(audit_record, "audit_records", key { id: Uuid }, {
     shop_id: Option<String>,
     action: String,
     resource_id: String,
+    template_id: Option<Uuid>,
     details: String,
     created_at: DateTimeUtc,
 });
@@ -207,3 +208,9 @@ table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
 table!(ledger_seal, "ledger_seal", key { id: i32 }, { sealed_at_micros: i64 });
 
 table!(token_secret, "token_secrets", key { id: Uuid }, { secret: Vec<u8>, created_at: DateTimeUtc });
+
+table!(console_session, "console_sessions", key { token_hash: Vec<u8> }, {
+    key_id: Uuid,
+    time_zone: String,
+    expires_at: DateTimeUtc,
+});

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use chrono::{DateTime, Utc};
 use domain::template::{Template, Terms};
 use domain::{Invalid, input::ExternalId};
 use sea_orm::sea_query::Expr;
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait,
+    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
+    QueryOrder, QuerySelect, QueryTrait,
 };
 use service_kit::http::page::{Limit, Page};
 use uuid::Uuid;
@@ -25,6 +26,11 @@ pub async fn find_many(sql: &impl ConnectionTrait, ids: Vec<Uuid>) -> Result<Has
     }
     let rows = template::Entity::find().filter(sql::any_of(sql, template::Column::Id, ids)).all(sql).await?;
     rows.into_iter().map(|row| Ok((row.id, from_row(row)?))).collect()
+}
+
+/// The rows that `Template::status_at` does not call ended.
+pub fn unended_at(now: DateTime<Utc>) -> Condition {
+    Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
 }
 
 /// Reads a template, and keeps every other writer off it until the transaction ends.

@@ -59,22 +59,22 @@ struct LedgerEntry {
     amount: i64,
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct LedgerQuery {
+pub struct LedgerQuery {
     #[param(value_type = Option<DateTime<Utc>>)]
-    from: Option<Time>,
+    pub from: Option<Time>,
     /// Exclusive, and not in the future: the same `to` always gives the same entries.
     #[param(value_type = Option<DateTime<Utc>>)]
-    to: Option<Time>,
+    pub to: Option<Time>,
     #[param(value_type = Option<String>)]
-    shop_id: Option<ExternalId>,
-    template_id: Option<Uuid>,
+    pub shop_id: Option<ExternalId>,
+    pub template_id: Option<Uuid>,
     #[serde(default)]
-    limit: Limit,
+    pub limit: Limit,
     /// Any entry's id will do, so the last one seen continues the list later.
-    cursor: Option<Uuid>,
+    pub cursor: Option<Uuid>,
 }
 
 /// Lists the ledger, oldest first. With `Accept: text/csv` it streams all that match. A shop sees every entry on its lines.
@@ -89,19 +89,28 @@ pub async fn list_ledger(
     query: Query<LedgerQuery>,
 ) -> Result<HttpResponse, Problem> {
     let query = query.0;
-    let entries = caller
-        .own(Entity::find(), Column::ShopId)
-        .filter(Column::Id.lt(first_id_at(complete_until(&db, query.to).await?)))
-        .apply_if(query.from, |select, from| select.filter(Column::Id.gte(first_id_at(from.get()))))
-        .apply_if(query.shop_id, |select, id| select.filter(Column::ShopId.eq(id.as_str())))
-        .apply_if(query.template_id, |select, id| select.filter(Column::TemplateId.eq(id)));
     if wants_csv(&request) {
-        let pages = async move |cursor| {
-            Ok(oldest_first(&db, entries.clone(), cursor, Limit::EXPORT).await?.for_export(|row| row.id, csv_row))
-        };
-        return stream_csv("ledger.csv", CSV_HEADER, query.cursor, pages).await;
+        return export(&db, &caller, &query).await;
     }
+    let entries = matching(&db, &caller, &query).await?;
     Ok(HttpResponse::Ok().json(oldest_first(&db, entries, query.cursor, query.limit).await?.map(view)))
+}
+
+pub async fn export(db: &Database, caller: &ShopAccess, query: &LedgerQuery) -> Result<HttpResponse, Problem> {
+    let (entries, db) = (matching(db, caller, query).await?, db.clone());
+    let pages = async move |cursor| {
+        Ok(oldest_first(&db, entries.clone(), cursor, Limit::EXPORT).await?.for_export(|row| row.id, csv_row))
+    };
+    stream_csv("ledger.csv", CSV_HEADER, query.cursor, pages).await
+}
+
+async fn matching(db: &Database, caller: &ShopAccess, query: &LedgerQuery) -> Result<Select<Entity>, Problem> {
+    Ok(caller
+        .own(Entity::find(), Column::ShopId)
+        .filter(Column::Id.lt(first_id_at(complete_until(db, query.to).await?)))
+        .apply_if(query.from, |select, from| select.filter(Column::Id.gte(first_id_at(from.get()))))
+        .apply_if(query.shop_id.as_ref(), |select, id| select.filter(Column::ShopId.eq(id.as_str())))
+        .apply_if(query.template_id, |select, id| select.filter(Column::TemplateId.eq(id))))
 }
 
 /// The time to serve up to: `to`, or else now. Nothing will ever be added before it.

@@ -1,7 +1,8 @@
-//! The merchant API. It also keeps the shared Bloom filter and sweeps the cache marks.
+//! The merchant API and its console. It also keeps the shared Bloom filter and sweeps the cache marks.
 
 mod audit;
 mod codes;
+mod console;
 mod distributions;
 mod keys;
 mod ledger;
@@ -13,6 +14,7 @@ use actix_web::middleware::from_fn;
 use actix_web::web::Data;
 use auth::Authenticator;
 use catalog::Catalog;
+pub use keys::add_operator_key;
 use service_kit::Host;
 use service_kit::http::openapi::{self, Routes};
 use store::Database;
@@ -25,24 +27,27 @@ use utoipa::OpenApi;
 ))]
 struct Api;
 
-pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
+/// Returns the URL that it listens on.
+pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let uploads = Data::new(distributions::UploadSlots::default());
     let database = Data::new(db.clone());
+    let probes = Data::new(console::Probes::new(catalog.clone(), settings.clone()));
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config.app_data(database.clone()).app_data(authenticator.clone()).app_data(uploads.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             routes.service(utoipa_actix_web::scope("/admin/v1").wrap(from_fn(auth::authenticate)).configure(api));
         });
+        config.app_data(probes.clone()).configure(console::routes);
     })?;
     keys::ensure_operator_key(db, &settings).await?;
     catalog.maintain(host);
     host.hint(format!(
-        "Try this, with the operator key in $KEY:\n  \
-         curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"acme\", \"name\": \"Acme\"}}'"
+        "The console is at {url}/admin/\nOr try the API, with the operator key in $KEY:\n  \
+         curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"corner\", \"name\": \"Corner Shop\"}}'"
     ));
-    Ok(())
+    Ok(url)
 }
 
 fn api(routes: &mut Routes) {

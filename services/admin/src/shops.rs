@@ -27,16 +27,16 @@ pub fn routes(routes: &mut Routes) {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewShop {
-    id: ExternalId,
-    name: Name,
+pub struct NewShop {
+    pub id: ExternalId,
+    pub name: Name,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Shop {
-    id: String,
-    name: String,
-    created_at: DateTime<Utc>,
+pub struct Shop {
+    pub id: String,
+    pub name: String,
+    pub created_at: DateTime<Utc>,
 }
 
 impl From<Model> for Shop {
@@ -54,7 +54,15 @@ async fn create_shop(
     key: IdempotencyKey,
     body: JsonBody<NewShop>,
 ) -> Result<Reply, Problem> {
-    let (caller, shop) = (&caller, &body.0);
+    create(&db, &caller, &key, &body.0).await
+}
+
+pub async fn create(
+    db: &Database,
+    caller: &OperatorAccess,
+    key: &IdempotencyKey,
+    shop: &NewShop,
+) -> Result<Reply, Problem> {
     let create = |txn| async move {
         let id = shop.id.as_str();
         if Entity::find_by_id(id).one(&txn).await?.is_some() {
@@ -66,7 +74,7 @@ async fn create_shop(
         Action::new("shop.created", id, Some(id)).record(&txn, caller, shop).await?;
         Ok(Reply::created(&Shop::from(row))?)
     };
-    Ok(db.write_once(caller.idempotency(&key, shop)?, create).await?)
+    Ok(db.write_once(caller.idempotency(key, shop)?, create).await?)
 }
 
 /// Lists shops. A shop key sees only its own.
@@ -77,8 +85,12 @@ async fn list_shops(
     db: Data<Database>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<Shop>>, Problem> {
+    Ok(Json(list(&db, &caller, page.0).await?))
+}
+
+pub async fn list(db: &Database, caller: &ShopAccess, page: PageQuery) -> store::Result<Page<Shop>> {
     let shops = caller.own(Entity::find(), Column::Id);
-    Ok(Json(sql::newest_first(&**db, shops, Column::Position, page.0.cursor, page.0.limit).await?.map(Shop::from)))
+    Ok(sql::newest_first(db, shops, Column::Position, page.cursor, page.limit).await?.map(Shop::from))
 }
 
 pub async fn check_exists(sql: &impl ConnectionTrait, shop_id: Option<&str>) -> store::Result<()> {

@@ -11,6 +11,7 @@ use domain::redemption::Redemption;
 use sea_orm::sea_query::{Expr, SelectStatement};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 use serde::Deserialize;
+use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
@@ -30,22 +31,22 @@ pub fn routes(routes: &mut Routes) {
     routes.service(list_coupons).service(revoke_coupon).service(list_redemptions);
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Search {
+pub struct Search {
     #[param(value_type = Option<String>)]
-    customer_id: Option<ExternalId>,
-    template_id: Option<Uuid>,
+    pub customer_id: Option<ExternalId>,
+    pub template_id: Option<Uuid>,
     /// Whether or not the code is disabled by now.
     #[param(value_type = Option<String>)]
-    code: Option<Code>,
-    code_id: Option<Uuid>,
+    pub code: Option<Code>,
+    pub code_id: Option<Uuid>,
     #[param(value_type = Option<String>)]
-    order_id: Option<ExternalId>,
+    pub order_id: Option<ExternalId>,
     #[serde(default)]
-    limit: Limit,
-    cursor: Option<Uuid>,
+    pub limit: Limit,
+    pub cursor: Option<Uuid>,
 }
 
 impl Search {
@@ -87,13 +88,17 @@ async fn list_coupons(
     db: Data<Database>,
     search: Query<Search>,
 ) -> Result<Json<Page<Coupon>>, Problem> {
+    Ok(Json(find_coupons(&db, &caller, search.0).await?))
+}
+
+pub async fn find_coupons(db: &Database, caller: &ShopAccess, search: Search) -> store::Result<Page<Coupon>> {
     use coupon::Column;
-    let (search, now) = (search.0, store::now());
+    let now = store::now();
     let select = coupons::select(None, now)
         .apply_if(caller.shop_id.as_ref(), |select, _| {
-            select.filter(Column::TemplateId.in_subquery(own_templates(&caller)))
+            select.filter(Column::TemplateId.in_subquery(own_templates(caller)))
         })
-        .apply_if(search.code_ids(&db, &caller).await?, |select, ids| {
+        .apply_if(search.code_ids(db, caller).await?, |select, ids| {
             // Written out, so that the partial index matches.
             select.filter(Expr::cust("source = 'code'")).filter(Column::SourceId.is_in(ids))
         })
@@ -106,8 +111,8 @@ async fn list_coupons(
                 uses(redemption_coupon::Column::CouponId, redemption_coupon::Column::RedemptionId.in_subquery(ids));
             select.filter(Column::Id.in_subquery(used))
         });
-    let rows = sql::newest_first(&**db, select, Column::Id, search.cursor, search.limit).await?;
-    Ok(Json(rows.try_map(|row| coupons::from_row(row, now))?))
+    let rows = sql::newest_first(db, select, Column::Id, search.cursor, search.limit).await?;
+    rows.try_map(|row| coupons::from_row(row, now))
 }
 
 /// Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in.
@@ -118,12 +123,16 @@ async fn list_redemptions(
     db: Data<Database>,
     search: Query<Search>,
 ) -> Result<Json<Page<Redemption>>, Problem> {
+    Ok(Json(find_redemptions(&db, &caller, search.0).await?))
+}
+
+pub async fn find_redemptions(db: &Database, caller: &ShopAccess, search: Search) -> store::Result<Page<Redemption>> {
     use redemption::Column;
     use redemption_coupon::Column::{CodeId, RedemptionId, TemplateId};
-    let (search, now) = (search.0, store::now());
+    let now = store::now();
     if let Some(id) = search.template_id {
         // Otherwise a shop could learn which of its orders used a rival's coupons.
-        find_owning(&**db, &caller, "template", id).await?;
+        find_owning(db, caller, "template", id).await?;
     }
     let select = redemption::Entity::find()
         .apply_if(caller.shop_id.as_ref(), |select, _| {
@@ -132,7 +141,7 @@ async fn list_redemptions(
                 Column::Id.in_subquery(own.select_only().column(redemption_shop::Column::RedemptionId).into_query()),
             )
         })
-        .apply_if(search.code_ids(&db, &caller).await?, |select, ids| {
+        .apply_if(search.code_ids(db, caller).await?, |select, ids| {
             select.filter(Column::Id.in_subquery(uses(RedemptionId, CodeId.is_in(ids))))
         })
         .apply_if(search.customer_id, |select, id| select.filter(Column::CustomerId.eq(id.as_str())))
@@ -140,9 +149,9 @@ async fn list_redemptions(
         .apply_if(search.template_id, |select, id| {
             select.filter(Column::Id.in_subquery(uses(RedemptionId, TemplateId.eq(id))))
         });
-    let rows = sql::newest_first(&**db, select, Column::Id, search.cursor, search.limit).await?;
+    let rows = sql::newest_first(db, select, Column::Id, search.cursor, search.limit).await?;
     let page = rows.try_map(|row| redemptions::from_row(&row, now))?;
-    Ok(Json(page.map(|whole| caller.shop_id.iter().fold(whole, |whole, shop| whole.part_of(shop)))))
+    Ok(page.map(|whole| caller.shop_id.iter().fold(whole, |whole, shop| whole.part_of(shop))))
 }
 
 /// Revokes an unused coupon, and gives back its stock and the customer's allowance. A held coupon is revoked once its
@@ -159,7 +168,7 @@ async fn revoke_coupon(
     Ok(db.write_once(caller.idempotency(&key, &())?, |txn| revoke(txn, &caller, *id)).await?)
 }
 
-async fn revoke(txn: Txn, caller: &ShopAccess, id: Uuid) -> store::Result<Reply> {
+pub async fn revoke(txn: Txn, caller: &ShopAccess, id: Uuid) -> store::Result<Reply> {
     let read = async |select: sea_orm::Select<coupon::Entity>| select.one(&txn).await?.ok_or(Error::NotFound("coupon"));
     let template = find_owning(&txn, caller, "coupon", read(coupon::Entity::find_by_id(id)).await?.template_id).await?;
     let mut issuer = Issuer::lock(&txn, template.id).await?;
@@ -167,8 +176,9 @@ async fn revoke(txn: Txn, caller: &ShopAccess, id: Uuid) -> store::Result<Reply>
     if coupon.is(CouponStatus::Redeemed) {
         return Err(Refusal::CouponRedeemed.into());
     }
+    let details = json!({"customer_id": coupon.customer_id});
     if revoking::revoke(&txn, &mut issuer, &[coupon]).await? > 0 {
-        Action::new("coupon.revoked", id, template.terms.shop_id.as_deref()).record(&txn, caller, &()).await?;
+        Action::in_template("coupon.revoked", id, &template).record(&txn, caller, &details).await?;
     }
     Ok(Reply::ok(&coupons::from_row(read(coupon::Entity::find_by_id(id)).await?, store::now())?)?)
 }

@@ -98,10 +98,8 @@ async fn park(txn: &Txn, grants: &[&Grant]) -> store::Result<()> {
 
 /// Serves the grants whose template has been resumed, or has ended, in the order in which they came.
 pub async fn resume_waiting(db: Database) -> store::Result<Backlog> {
-    let is_moving = Condition::any()
-        .add(template::Column::Paused.eq(false))
-        .add(template::Column::EndedAt.is_not_null())
-        .add(template::Column::EndsAt.lte(store::now()));
+    let is_moving =
+        Condition::any().add(template::Column::Paused.eq(false)).add(store::templates::unended_at(store::now()).not());
     let moving = template::Entity::find()
         .filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()))
         .filter(is_moving);

@@ -29,7 +29,8 @@ use utoipa_actix_web::scope;
 ))]
 struct Api;
 
-pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
+/// Returns the URL that it listens on.
+pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
     let settings = host.settings();
     let origins = cors::Origins::new(&settings.engine.cors_origins)?;
     let authenticator = Data::new(Authenticator::new(db.clone()));
@@ -50,8 +51,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
                 None => routes.configure(api),
             };
         });
-    })?;
-    Ok(())
+    })
 }
 
 fn api(routes: &mut Routes) {

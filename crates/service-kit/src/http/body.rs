@@ -16,7 +16,8 @@ use crate::Problem;
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
 
-const JSON_TIMEOUT: Duration = Duration::from_secs(30);
+/// For a body that is read whole.
+pub const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The longest silence in the middle of a body.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -53,6 +54,14 @@ impl BodyReader {
         Ok(piece)
     }
 
+    pub async fn read_whole(mut self) -> Result<BytesMut, Problem> {
+        let mut body = BytesMut::new();
+        while let Some(piece) = self.next().await? {
+            body.extend_from_slice(&piece);
+        }
+        Ok(body)
+    }
+
     fn check_length(&self, length: u64) -> Result<(), Problem> {
         if length > self.max_bytes {
             return Err(Problem::too_large(format!("The body is larger than this route's {} bytes.", self.max_bytes)));
@@ -69,8 +78,8 @@ impl<T: DeserializeOwned + 'static, const MAX_BYTES: usize> FromRequest for Json
     type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let reader = BodyReader::new(request, payload.take(), MAX_BYTES as u64, JSON_TIMEOUT);
-        Box::pin(async move { parse(&read_whole(reader?).await?).map(Self) })
+        let reader = BodyReader::new(request, payload.take(), MAX_BYTES as u64, BODY_TIMEOUT);
+        Box::pin(async move { parse(&reader?.read_whole().await?).map(Self) })
     }
 }
 
@@ -89,20 +98,12 @@ impl<T: DeserializeOwned + Default + 'static> FromRequest for OptionalBody<T> {
     type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let reader = BodyReader::new(request, payload.take(), KIB as u64, JSON_TIMEOUT);
+        let reader = BodyReader::new(request, payload.take(), KIB as u64, BODY_TIMEOUT);
         Box::pin(async move {
-            let body = read_whole(reader?).await?;
+            let body = reader?.read_whole().await?;
             if matches!(body.trim_ascii(), b"" | b"null") { Ok(T::default()) } else { parse(&body) }.map(Self)
         })
     }
-}
-
-async fn read_whole(mut reader: BodyReader) -> Result<BytesMut, Problem> {
-    let mut body = BytesMut::new();
-    while let Some(piece) = reader.next().await? {
-        body.extend_from_slice(&piece);
-    }
-    Ok(body)
 }
 
 /// Reads a JSON object, with a problem that names the cause if it is not a `T`.

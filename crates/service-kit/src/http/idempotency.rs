@@ -27,6 +27,11 @@ pub struct Idempotency {
 }
 
 impl IdempotencyKey {
+    /// A key that arrived some other way than in the header.
+    pub fn new(key: Vec<u8>, path: &str) -> Self {
+        Self(Some((key, path.to_owned())))
+    }
+
     /// `scope` says whose key it is. `request` is the parsed request, so spacing and field order do not matter.
     pub fn identify(&self, scope: &impl Serialize, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
         let Some((key, path)) = &self.0 else { return Ok(None) };

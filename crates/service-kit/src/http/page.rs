@@ -38,7 +38,7 @@ impl TryFrom<i64> for Limit {
 }
 
 /// The query of a list that has no filters.
-#[derive(Debug, Deserialize, utoipa::IntoParams)]
+#[derive(Debug, Default, Deserialize, utoipa::IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct PageQuery {

@@ -123,6 +123,20 @@ impl Problem {
         self
     }
 
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    pub fn detail(&self) -> &str {
+        &self.0.detail
+    }
+
+    /// The field at fault, and what is wrong with it.
+    pub fn invalid_field(&self) -> Option<(&str, &str)> {
+        let field = self.0.field.as_deref()?;
+        Some((field, self.0.detail.strip_prefix(field)?.strip_prefix(": ")?))
+    }
+
     fn caused_by(mut self, cause: impl Display) -> Self {
         self.0.cause = Some(format!("{cause:#}"));
         self

@@ -30,6 +30,7 @@ impl Client {
         let _ = rustls::crypto::ring::default_provider().install_default();
         // With no certificates to trust, building a client does not read the system's.
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(600));
+        let http = http.redirect(reqwest::redirect::Policy::none());
         Self { http: http.build().expect("a client"), base_url: base_url.to_owned(), key: None }
     }
 
@@ -84,7 +85,7 @@ impl Request {
     }
 
     pub fn header(self, name: &str, value: &str) -> Self {
-        Self(self.0.header(name, value))
+        Self(self.0.header(name, value.as_bytes()))
     }
 
     pub fn query(self, name: &str, value: &str) -> Self {

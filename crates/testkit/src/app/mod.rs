@@ -1,5 +1,6 @@
 //! Couponry itself, as real processes on either tier, with a client to call it.
 
+mod browser;
 mod checkout;
 mod client;
 mod database;
@@ -8,6 +9,7 @@ mod kafka;
 mod process;
 mod stack;
 
+pub use browser::{Browser, Key};
 pub use checkout::cart;
 pub use client::{Client, Reply, Request};
 pub use database::{Postgres, connect};
@@ -95,6 +97,7 @@ impl Backing {
         self.settings.iter().rfind(|(known, _)| *known == name).map_or("", |(_, value)| value)
     }
 
+    /// `program` may have arguments after it.
     pub async fn spawn(&self, program: &str) -> Process {
         Process::start(program, &self.settings, self.dir.path()).await
     }

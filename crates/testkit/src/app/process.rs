@@ -32,7 +32,9 @@ pub fn binary(name: &str) -> PathBuf {
 }
 
 pub(super) fn command(program: &str, settings: &[(String, String)], dir: &Path) -> Command {
-    let mut command = Command::new(binary(program));
+    let mut words = program.split(' ');
+    let mut command = Command::new(binary(words.next().unwrap_or_default()));
+    command.args(words);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("COUPONRY_")) {
         command.env_remove(name);
     }

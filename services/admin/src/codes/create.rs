@@ -22,11 +22,11 @@ use crate::templates::{find_own, find_owning};
 /// Either `code` or `count`.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewCodes {
+pub struct NewCodes {
     /// One code that any customer may use.
-    code: Option<Code>,
+    pub code: Option<Code>,
     /// This many single-use codes.
-    count: Option<CodeCount>,
+    pub count: Option<CodeCount>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,7 +72,16 @@ pub async fn create_codes(
     key: IdempotencyKey,
     body: JsonBody<NewCodes>,
 ) -> Result<Reply, Problem> {
-    let (caller, id, request) = (&caller, *id, &body.0);
+    create(&db, &caller, *id, &key, &body.0).await
+}
+
+pub async fn create(
+    db: &Database,
+    caller: &ShopAccess,
+    id: Uuid,
+    key: &IdempotencyKey,
+    request: &NewCodes,
+) -> Result<Reply, Problem> {
     let create = |txn| async move {
         let template = find_own(&txn, caller, id).await?;
         if template.status_at(store::now()) == TemplateStatus::Ended {
@@ -83,10 +92,10 @@ pub async fn create_codes(
             (None, Some(count)) => Reply::accepted(&start_batch(&txn, &template, count).await?)?,
             _ => return Err(domain::Invalid::new("code", "give either `code` or `count`").into()),
         };
-        Action::new("codes.created", id, template.terms.shop_id.as_deref()).record(&txn, caller, request).await?;
+        Action::in_template("codes.created", id, &template).record(&txn, caller, request).await?;
         Ok(reply)
     };
-    Ok(db.write_once(caller.idempotency(&key, request)?, create).await?)
+    Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
 async fn share(txn: &Txn, template: &Template, code: &Code) -> store::Result<PromoCode> {

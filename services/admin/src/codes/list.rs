@@ -3,8 +3,9 @@ use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ShopAccess;
 use domain::code::Code;
+use domain::template::Template;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait, Select};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
@@ -21,16 +22,16 @@ use super::PromoCode;
 /// How many of the template's codes were still to be generated when the reply began.
 const CODES_PENDING: HeaderName = HeaderName::from_static("couponry-codes-pending");
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct CodeQuery {
+pub struct CodeQuery {
     #[param(value_type = Option<String>)]
-    code: Option<Code>,
-    batch_id: Option<Uuid>,
+    pub code: Option<Code>,
+    pub batch_id: Option<Uuid>,
     #[serde(default)]
-    limit: Limit,
-    cursor: Option<Uuid>,
+    pub limit: Limit,
+    pub cursor: Option<Uuid>,
 }
 
 /// Lists a template's codes, newest first. With `Accept: text/csv` it streams all that match.
@@ -47,27 +48,49 @@ pub async fn list_codes(
     request: HttpRequest,
     query: Query<CodeQuery>,
 ) -> Result<HttpResponse, Problem> {
-    let (id, query) = (crate::templates::find_own(&**db, &caller, *id).await?.id, query.0);
-    let pending = pending(&db, id).await?;
-    let mut select = Entity::find()
-        .filter(Column::TemplateId.eq(id))
-        .apply_if(query.batch_id, |select, batch| select.filter(Column::BatchId.eq(batch)));
-    if let Some(code) = &query.code {
-        select = select.filter(Column::Id.is_in(codes::ids_ever_spelt(&**db, code).await?));
+    let codes = TemplateCodes::find(&db, &caller, *id, query.0).await?;
+    let mut reply =
+        if wants_csv(&request) { codes.export(&db).await? } else { HttpResponse::Ok().json(codes.page(&db).await?) };
+    reply.headers_mut().insert(CODES_PENDING, HeaderValue::from(codes.pending));
+    Ok(reply)
+}
+
+/// The codes of one template that match a query.
+pub struct TemplateCodes {
+    pub template: Template,
+    /// How many are still to be generated.
+    pub pending: i64,
+    matching: Select<Entity>,
+    query: CodeQuery,
+}
+
+impl TemplateCodes {
+    pub async fn find(db: &Database, caller: &ShopAccess, id: Uuid, query: CodeQuery) -> store::Result<Self> {
+        let template = crate::templates::find_own(db, caller, id).await?;
+        let mut matching = Entity::find()
+            .filter(Column::TemplateId.eq(id))
+            .apply_if(query.batch_id, |select, batch| select.filter(Column::BatchId.eq(batch)));
+        if let Some(code) = &query.code {
+            matching = matching.filter(Column::Id.is_in(codes::ids_ever_spelt(db, code).await?));
+        }
+        Ok(Self { template, pending: pending(db, id).await?, matching, query })
     }
 
-    let mut reply = if wants_csv(&request) {
+    pub async fn page(&self, db: &Database) -> store::Result<Page<PromoCode>> {
+        let rows =
+            sql::newest_first(db, self.matching.clone(), Column::Id, self.query.cursor, self.query.limit).await?;
+        Ok(rows.map(PromoCode::from))
+    }
+
+    pub async fn export(&self, db: &Database) -> Result<HttpResponse, Problem> {
+        let (db, matching) = (db.clone(), self.matching.clone());
         let pages = async move |cursor| {
-            let page = sql::newest_first(&**db, select.clone(), Column::Id, cursor, Limit::EXPORT).await?;
+            let page = sql::newest_first(&db, matching.clone(), Column::Id, cursor, Limit::EXPORT).await?;
             Ok(page.for_export(|row| row.id, csv_row))
         };
-        stream_csv(&format!("codes-{id}.csv"), ["code", "status", "used_by", "id"], query.cursor, pages).await?
-    } else {
-        let page = sql::newest_first(&**db, select, Column::Id, query.cursor, query.limit).await?;
-        HttpResponse::Ok().json(page.map(PromoCode::from))
-    };
-    reply.headers_mut().insert(CODES_PENDING, HeaderValue::from(pending));
-    Ok(reply)
+        let file_name = format!("codes-{}.csv", self.template.id);
+        stream_csv(&file_name, ["code", "status", "used_by", "id"], self.query.cursor, pages).await
+    }
 }
 
 async fn pending(db: &Database, template_id: Uuid) -> store::Result<i64> {

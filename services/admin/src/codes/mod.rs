@@ -7,9 +7,12 @@ use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
 use chrono::{DateTime, Utc};
+pub use create::{NewCodes, create};
+pub use list::{CodeQuery, TemplateCodes};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::Serialize;
+use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
@@ -31,24 +34,24 @@ pub fn routes(routes: &mut Routes) {
 }
 
 #[derive(Serialize, ToSchema)]
-struct PromoCode {
-    id: Uuid,
-    template_id: Uuid,
+pub struct PromoCode {
+    pub id: Uuid,
+    pub template_id: Uuid,
     /// In capitals.
-    code: String,
-    single_use: bool,
+    pub code: String,
+    pub single_use: bool,
     /// The request that generated a single-use code.
-    batch_id: Option<Uuid>,
-    status: CodeStatus,
+    pub batch_id: Option<Uuid>,
+    pub status: CodeStatus,
     /// The customer who has used a single-use code.
-    used_by: Option<String>,
-    created_at: DateTime<Utc>,
+    pub used_by: Option<String>,
+    pub created_at: DateTime<Utc>,
 }
 
 #[derive(Serialize, ToSchema, strum::AsRefStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-enum CodeStatus {
+pub enum CodeStatus {
     Enabled,
     Used,
     /// By hand, or because its template had ended and another took the code over.
@@ -85,17 +88,22 @@ async fn disable_code(
     key: IdempotencyKey,
     _: NoBody,
 ) -> Result<Reply, Problem> {
-    let (caller, id) = (&caller, *id);
+    disable(&db, &caller, *id, &key).await
+}
+
+pub async fn disable(db: &Database, caller: &ShopAccess, id: Uuid, key: &IdempotencyKey) -> Result<Reply, Problem> {
     let disable = |txn| async move {
         let code = sql::for_writing(Entity::find_by_id(id)).one(&txn).await?.ok_or(Error::NotFound("code"))?;
         let template = find_owning(&txn, caller, "code", code.template_id).await?;
         if code.is_current {
             retire(&txn, id).await?;
-            Action::new("code.disabled", id, template.terms.shop_id.as_deref()).record(&txn, caller, &()).await?;
+            Action::in_template("code.disabled", id, &template)
+                .record(&txn, caller, &json!({"code": code.code}))
+                .await?;
         }
         Ok(Reply::ok(&PromoCode::from(Model { is_current: false, ..code }))?)
     };
-    Ok(db.write_once(caller.idempotency(&key, &())?, disable).await?)
+    Ok(db.write_once(caller.idempotency(key, &())?, disable).await?)
 }
 
 async fn retire(txn: &store::Txn, id: Uuid) -> store::Result<()> {

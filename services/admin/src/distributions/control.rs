@@ -24,18 +24,18 @@ use crate::audit::Action;
 #[derive(Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct StartQuery {
+pub struct StartQuery {
     /// In place of the upload's.
     #[param(value_type = Option<DateTime<Utc>>)]
-    send_at: Option<Time>,
+    pub send_at: Option<Time>,
     /// Distribute the file even though this template has had it before.
     #[serde(default)]
-    repeat: bool,
+    pub repeat: bool,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Command {
+pub enum Command {
     Start(StartQuery),
     Cancel,
     Revoke,
@@ -81,7 +81,7 @@ pub async fn revoke_distribution(
     control(&db, &caller, *id, &key, &Command::Revoke).await
 }
 
-async fn control(
+pub async fn control(
     db: &Database,
     caller: &ShopAccess,
     id: Uuid,
@@ -98,7 +98,7 @@ async fn control(
             Command::Revoke => revoke(&txn, &mut row).await.map(|()| "distribution.revoked")?,
         };
         if row.version != version {
-            Action::new(name, id, row.shop_id.as_deref()).record(&txn, caller, command).await?;
+            Action::on_distribution(name, &row).record(&txn, caller, command).await?;
         }
         Ok(Reply::accepted(&distributions::from_row(&row)?)?)
     };

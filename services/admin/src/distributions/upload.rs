@@ -42,7 +42,7 @@ impl Default for UploadSlots {
 #[derive(Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct UploadQuery {
+pub struct UploadQuery {
     /// The header of the column that holds the ids, when it is not `customer_id`, `user_id` or `用户ID`.
     #[param(value_type = Option<String>)]
     column: Option<Name>,
@@ -75,13 +75,24 @@ pub async fn create_distribution(
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result<Reply, Problem> {
-    let (db, query) = (&**db, &query.0);
-    let template = crate::templates::find_own(db, &caller, *id).await?;
-    let options = reading_options(&request, query)?;
-    let _receiving = slots.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
-    let spooled = spool(&request, payload.into_inner()).await?;
+    upload((&db, &slots), &caller, *id, &key, &query.0, &request, payload).await
+}
 
-    let idempotency = caller.idempotency(&key, &(spooled.hash.clone().finalize().to_vec(), query))?;
+pub async fn upload(
+    (db, slots): (&Database, &UploadSlots),
+    caller: &ShopAccess,
+    template_id: Uuid,
+    key: &IdempotencyKey,
+    query: &UploadQuery,
+    request: &HttpRequest,
+    payload: web::Payload,
+) -> Result<Reply, Problem> {
+    let template = crate::templates::find_own(db, caller, template_id).await?;
+    let options = reading_options(request, query)?;
+    let _receiving = slots.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
+    let spooled = spool(request, payload.into_inner()).await?;
+
+    let idempotency = caller.idempotency(key, &(spooled.hash.clone().finalize().to_vec(), query))?;
     // This spares the reading of a large file that was accepted before. The last transaction checks again.
     let records = Records::read(db, idempotency).await?;
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
@@ -99,7 +110,7 @@ pub async fn create_distribution(
     db.write(|txn| async move { Ok(sql::insert(&txn, [row.clone()]).await?) }).await?;
     let started = async {
         let file_hash = store_rows(db, row.id, spooled, options).await?;
-        Ok(db.write_once(idempotency, |txn| start(txn, &caller, row.id, &file_hash, query.repeat)).await?)
+        Ok(db.write_once(idempotency, |txn| start(txn, caller, row.id, &file_hash, query.repeat)).await?)
     };
     let outcome = started.await;
     if outcome.is_err() {
@@ -159,6 +170,6 @@ async fn start(txn: Txn, caller: &ShopAccess, id: Uuid, file_hash: &[u8], repeat
     row.file_hash = file_hash.to_vec();
     super::launch::launch(&txn, &mut row, repeat).await?;
     let distribution = distributions::from_row(&row)?;
-    Action::new("distribution.created", id, row.shop_id.as_deref()).record(&txn, caller, &distribution).await?;
+    Action::on_distribution("distribution.created", &row).record(&txn, caller, &distribution).await?;
     Ok(Reply::accepted(&distribution)?)
 }

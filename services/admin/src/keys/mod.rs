@@ -9,7 +9,7 @@ use auth::keys::{Role, hash_secret, new_secret};
 use chrono::{DateTime, Utc};
 use domain::Refusal;
 use domain::input::{ExternalId, Name};
-pub use operator_key::ensure_operator_key;
+pub use operator_key::{add_operator_key, ensure_operator_key};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
 use serde::{Deserialize, Serialize};
@@ -34,21 +34,21 @@ pub fn routes(routes: &mut Routes) {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewKey {
-    role: Role,
+pub struct NewKey {
+    pub role: Role,
     /// For the `shop` role, and no other.
-    shop_id: Option<ExternalId>,
+    pub shop_id: Option<ExternalId>,
     /// To tell keys apart.
-    name: Option<Name>,
+    pub name: Option<Name>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Key {
-    id: Uuid,
-    role: Role,
-    shop_id: Option<String>,
-    name: Option<String>,
-    created_at: DateTime<Utc>,
+pub struct Key {
+    pub id: Uuid,
+    pub role: Role,
+    pub shop_id: Option<String>,
+    pub name: Option<String>,
+    pub created_at: DateTime<Utc>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -94,9 +94,9 @@ fn live_operator_keys() -> Select<Entity> {
     live_keys().filter(Column::Role.eq(Role::Operator.as_ref()))
 }
 
-async fn revoke_where(txn: &Txn, condition: Expr) -> store::Result<()> {
+async fn mark_revoked(txn: &Txn, id: Uuid) -> store::Result<()> {
     let revoke = Entity::update_many().col_expr(Column::RevokedAt, Expr::val(store::now()));
-    revoke.filter(Column::RevokedAt.is_null()).filter(condition).exec(txn).await?;
+    revoke.filter(Column::Id.eq(id)).exec(txn).await?;
     Ok(())
 }
 
@@ -109,7 +109,15 @@ async fn create_key(
     key: IdempotencyKey,
     body: JsonBody<NewKey>,
 ) -> Result<Reply, Problem> {
-    let (caller, request) = (&caller, &body.0);
+    create(&db, &caller, &key, &body.0).await
+}
+
+pub async fn create(
+    db: &Database,
+    caller: &OperatorAccess,
+    key: &IdempotencyKey,
+    request: &NewKey,
+) -> Result<Reply, Problem> {
     if (request.role == Role::Shop) != request.shop_id.is_some() {
         return Err(Problem::invalid("shop_id", "must be given for the shop role, and for no other"));
     }
@@ -126,22 +134,33 @@ async fn create_key(
         let body_for_repeats = Some(serde_json::to_string(&CreatedKey { key, secret: None })?);
         Ok(Reply { body_for_repeats, ..Reply::created(&CreatedKey { key, secret: Some(&secret) })? })
     };
-    Ok(db.write_once(caller.idempotency(&key, request)?, create).await?)
+    Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
 /// Lists the keys that work.
 #[utoipa::path(tag = "keys", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Key>)))]
 #[get("/keys")]
-async fn list_keys(_: OperatorAccess, db: Data<Database>, page: Query<PageQuery>) -> Result<Json<Page<Key>>, Problem> {
-    let rows = sql::newest_first(&**db, live_keys(), Column::Id, page.0.cursor, page.0.limit).await?;
-    Ok(Json(rows.try_map(Key::try_from)?))
+async fn list_keys(
+    caller: OperatorAccess,
+    db: Data<Database>,
+    page: Query<PageQuery>,
+) -> Result<Json<Page<Key>>, Problem> {
+    Ok(Json(list(&db, &caller, page.0).await?))
+}
+
+pub async fn list(db: &Database, _: &OperatorAccess, page: PageQuery) -> store::Result<Page<Key>> {
+    sql::newest_first(db, live_keys(), Column::Id, page.cursor, page.limit).await?.try_map(Key::try_from)
 }
 
 /// Revokes a key. It stops working everywhere within 2 seconds.
 #[utoipa::path(tag = "keys", responses((status = 204, description = "The key is revoked, or was already.")))]
 #[delete("/keys/{id}")]
 async fn revoke_key(caller: OperatorAccess, db: Data<Database>, id: Path<Uuid>) -> Result<HttpResponse, Problem> {
-    let (caller, id) = (&caller, *id);
+    revoke(&db, &caller, *id).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+pub async fn revoke(db: &Database, caller: &OperatorAccess, id: Uuid) -> store::Result<()> {
     let revoke = |txn| async move {
         // Without it, two operators could each revoke the other.
         sql::lock(&txn, LockSpace::OperatorKeys, &[]).await?;
@@ -152,9 +171,8 @@ async fn revoke_key(caller: OperatorAccess, db: Data<Database>, id: Path<Uuid>) 
         if live_operator_keys().filter(Column::Id.ne(id)).one(&txn).await?.is_none() {
             return Err(Refusal::LastOperatorKey.into());
         }
-        revoke_where(&txn, Column::Id.eq(id)).await?;
+        mark_revoked(&txn, id).await?;
         Action::new("key.revoked", id, key.shop_id.as_deref()).record(&txn, caller, &()).await
     };
-    db.write(revoke).await?;
-    Ok(HttpResponse::NoContent().finish())
+    db.write(revoke).await
 }

@@ -1,4 +1,4 @@
-//! The first operator key. There is no default secret.
+//! The operator keys that no request makes. There is no default secret.
 
 use std::io::Write;
 
@@ -7,12 +7,14 @@ use auth::Caller;
 use auth::keys::{Role, new_secret};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use secrecy::ExposeSecret;
+use serde_json::json;
 use service_kit::Settings;
 use store::Database;
 use store::sql::{self, LockSpace};
 use store::tables::api_key::{Column, Entity, Model};
+use uuid::Uuid;
 
-use super::{live_operator_keys, new_row, revoke_where};
+use super::{live_operator_keys, mark_revoked, new_row};
 use crate::audit::Action;
 
 const ADVISED_LENGTH: usize = 24;
@@ -30,6 +32,19 @@ pub async fn ensure_operator_key(db: &Database, settings: &Settings) -> anyhow::
             .context("cannot print the new operator key; set operator_key instead")
         }
     }
+}
+
+/// Gives whoever can open the database a new operator key: its id and its secret.
+pub async fn add_operator_key(db: &Database, name: &str) -> store::Result<(Uuid, String)> {
+    let secret = new_secret(Role::Operator);
+    let row = &Model { name: Some(name.to_owned()), ..new_row(Role::Operator, &secret) };
+    let add = |txn| async move {
+        sql::insert(&txn, [row.clone()]).await?;
+        let by = Caller { key_id: row.id, role: Role::Operator, shop_id: None };
+        Action::new("key.created", row.id, None).record(&txn, &by, &json!({"role": Role::Operator, "name": name})).await
+    };
+    db.write(add).await?;
+    Ok((row.id, secret))
 }
 
 async fn make_if_missing(db: &Database) -> store::Result<Option<String>> {
@@ -69,7 +84,7 @@ async fn register(db: &Database, secret: &str) -> anyhow::Result<()> {
         let replaced = live_operator_keys().filter(Column::MadeAtStart.eq(true)).one(&txn).await?;
         sql::insert(&txn, [new.clone()]).await?;
         if let Some(old) = replaced {
-            revoke_where(&txn, Column::Id.eq(old.id)).await?;
+            mark_revoked(&txn, old.id).await?;
             let by = Caller { key_id: new.id, role: Role::Operator, shop_id: None };
             Action::new("key.replaced", old.id, None).record(&txn, &by, &()).await?;
         }

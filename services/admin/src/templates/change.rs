@@ -110,7 +110,7 @@ pub async fn end_template(
     change(&db, &caller, *id, &key, &TemplateChange::End).await
 }
 
-async fn change(
+pub async fn change(
     db: &Database,
     caller: &ShopAccess,
     id: Uuid,

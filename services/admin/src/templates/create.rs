@@ -26,10 +26,19 @@ pub async fn create_template(
     key: IdempotencyKey,
     body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
 ) -> Result<Reply, Problem> {
-    Ok(db.write_once(caller.idempotency(&key, &body.0)?, |txn| create(txn, &caller, &body.0)).await?)
+    create(&db, &caller, &key, &body.0).await
 }
 
-async fn create(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Reply> {
+pub async fn create(
+    db: &Database,
+    caller: &ShopAccess,
+    key: &IdempotencyKey,
+    draft: &TemplateDraft,
+) -> Result<Reply, Problem> {
+    Ok(db.write_once(caller.idempotency(key, draft)?, |txn| insert(txn, caller, draft)).await?)
+}
+
+async fn insert(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Reply> {
     let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
     caller.check_owner("shop", shop_id.as_deref())?;
     shops::check_exists(&txn, shop_id.as_deref()).await?;

@@ -16,8 +16,8 @@ use crate::audit::Action;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Grant {
-    customer_id: ExternalId,
+pub struct Grant {
+    pub customer_id: ExternalId,
 }
 
 /// Gives one customer a coupon. It works before the start, and when the template cannot be claimed.
@@ -30,15 +30,22 @@ pub async fn grant_coupon(
     key: IdempotencyKey,
     body: JsonBody<Grant>,
 ) -> Result<Reply, Problem> {
-    let (caller, grant) = (&caller, &body.0);
-    let template = &super::find_own(&**db, caller, *id).await?;
+    grant(&db, &caller, *id, &key, &body.0).await
+}
+
+pub async fn grant(
+    db: &Database,
+    caller: &ShopAccess,
+    id: Uuid,
+    key: &IdempotencyKey,
+    grant: &Grant,
+) -> Result<Reply, Problem> {
+    let template = &super::find_own(db, caller, id).await?;
     let issue = |txn| async move {
         let mut issuer = Issuer::lock(&txn, template.id).await?;
         let coupon = issuer.issue_one(CouponSource::Grant, None, grant.customer_id.as_str()).await?;
-        Action::new("coupon.granted", template.id, template.terms.shop_id.as_deref())
-            .record(&txn, caller, &coupon)
-            .await?;
+        Action::in_template("coupon.granted", coupon.id, template).record(&txn, caller, &coupon).await?;
         Ok(Reply::created(&coupon)?)
     };
-    Ok(db.write_once(caller.idempotency(&key, grant)?, issue).await?)
+    Ok(db.write_once(caller.idempotency(key, grant)?, issue).await?)
 }

@@ -7,10 +7,17 @@ mod read;
 mod stats;
 
 use auth::{Caller, ShopAccess};
+pub use change::change;
+pub use create::create;
 use domain::template::Template;
+pub use grant::{Grant, grant};
+pub use read::{TemplateQuery, list};
 use sea_orm::ConnectionTrait;
 use serde::Serialize;
 use service_kit::http::openapi::Routes;
+#[cfg(test)]
+pub use stats::Figures;
+pub use stats::{DayFigures, TemplateStats, stats};
 use store::cache_marks::{self, MarkKind};
 use store::{Error, Txn, outbox};
 use uuid::Uuid;
@@ -61,5 +68,5 @@ async fn publish(
     let name = format!("template.{verb}");
     cache_marks::leave(txn, template, mark).await?;
     outbox::announce(txn, &name, template.id, &template.clone().merchant_view(store::now())).await?;
-    Action::new(&name, template.id, template.terms.shop_id.as_deref()).record(txn, caller, details).await
+    Action::in_template(&name, template.id, template).record(txn, caller, details).await
 }

@@ -27,22 +27,22 @@ pub async fn get_template(
     Ok(Json(super::find_own(&**db, &caller, *id).await?.merchant_view(store::now())))
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct TemplateQuery {
+pub struct TemplateQuery {
     #[param(value_type = Option<String>)]
-    shop_id: Option<ExternalId>,
-    status: Option<TemplateStatus>,
+    pub shop_id: Option<ExternalId>,
+    pub status: Option<TemplateStatus>,
     /// Any part of the name, in any case.
     #[param(value_type = Option<String>)]
-    name: Option<Name>,
+    pub name: Option<Name>,
     /// Templates that list this SKU.
     #[param(value_type = Option<String>)]
-    sku: Option<ExternalId>,
+    pub sku: Option<ExternalId>,
     #[serde(default)]
-    limit: Limit,
-    cursor: Option<Uuid>,
+    pub limit: Limit,
+    pub cursor: Option<Uuid>,
 }
 
 /// Lists templates, newest first.
@@ -55,7 +55,11 @@ pub async fn list_templates(
     db: Data<Database>,
     query: Query<TemplateQuery>,
 ) -> Result<Json<Page<MerchantTemplate>>, Problem> {
-    let (query, now) = (query.0, store::now());
+    Ok(Json(list(&db, &caller, query.0).await?))
+}
+
+pub async fn list(db: &Database, caller: &ShopAccess, query: TemplateQuery) -> store::Result<Page<MerchantTemplate>> {
+    let now = store::now();
     let select = caller
         .own(Entity::find(), Column::ShopId)
         .apply_if(query.shop_id, |select, id| select.filter(Column::ShopId.eq(id.as_str())))
@@ -67,13 +71,13 @@ pub async fn list_templates(
                 Column::Id.in_subquery(listing.select_only().column(template_sku::Column::TemplateId).into_query()),
             )
         });
-    let rows = sql::newest_first(&**db, select, Column::Id, query.cursor, query.limit).await?;
-    Ok(Json(rows.try_map(templates::from_row)?.map(|template| template.merchant_view(now))))
+    let rows = sql::newest_first(db, select, Column::Id, query.cursor, query.limit).await?;
+    Ok(rows.try_map(templates::from_row)?.map(|template| template.merchant_view(now)))
 }
 
 /// The rows that `Template::status_at` gives this status.
 fn having_status(status: TemplateStatus, now: DateTime<Utc>) -> Condition {
-    let unended = Condition::all().add(Column::EndedAt.is_null()).add(Column::EndsAt.gt(now));
+    let unended = templates::unended_at(now);
     match status {
         TemplateStatus::Ended => unended.not(),
         TemplateStatus::Paused => unended.add(Column::Paused.eq(true)),

@@ -15,43 +15,43 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]
-struct Figures {
+pub struct Figures {
     /// Without those revoked since.
-    issued: i64,
+    pub issued: i64,
     /// Confirmed uses. A coupon that is refunded and spent again counts twice.
-    redeemed: i64,
+    pub redeemed: i64,
     /// Discount confirmed, less discount reversed.
-    discount_spent: i64,
-    discount_reversed: i64,
+    pub discount_spent: i64,
+    pub discount_reversed: i64,
 }
 
 #[derive(Serialize, ToSchema)]
-struct DayFigures {
+pub struct DayFigures {
     /// In UTC.
     #[schema(format = Date)]
-    date: String,
+    pub date: String,
     #[serde(flatten)]
-    figures: Figures,
+    pub figures: Figures,
 }
 
 #[derive(Serialize, ToSchema)]
-struct TemplateStats {
-    template_id: Uuid,
-    currency: String,
+pub struct TemplateStats {
+    pub template_id: Uuid,
+    pub currency: String,
     #[serde(flatten)]
-    figures: Figures,
+    pub figures: Figures,
     /// The days on which something happened, oldest first.
-    days: Vec<DayFigures>,
+    pub days: Vec<DayFigures>,
 }
 
 /// Reads what a template has issued, and what has been redeemed and spent, in all and by day.
 #[utoipa::path(tag = "templates", responses((status = 200, description = "The figures.", body = TemplateStats)))]
 #[get("/templates/{id}/stats")]
 pub async fn get_stats(caller: ShopAccess, db: Data<Database>, id: Path<Uuid>) -> Result<Json<TemplateStats>, Problem> {
-    Ok(Json(stats(&db, super::find_own(&**db, &caller, *id).await?).await?))
+    Ok(Json(stats(&db, &super::find_own(&**db, &caller, *id).await?).await?))
 }
 
-async fn stats(db: &Database, template: Template) -> store::Result<TemplateStats> {
+pub async fn stats(db: &Database, template: &Template) -> store::Result<TemplateStats> {
     let mut days = BTreeMap::<String, Figures>::new();
     for day in template_day::Entity::find().filter(template_day::Column::TemplateId.eq(template.id)).all(db).await? {
         days.entry(day.day).or_default().issued = day.issued;
@@ -68,7 +68,7 @@ async fn stats(db: &Database, template: Template) -> store::Result<TemplateStats
     let sum = |figure: fn(&Figures) -> i64| days.values().map(figure).fold(0, i64::saturating_add);
     Ok(TemplateStats {
         template_id: template.id,
-        currency: template.terms.currency,
+        currency: template.terms.currency.clone(),
         figures: Figures {
             issued: sum(|day| day.issued),
             redeemed: sum(|day| day.redeemed),

@@ -1,0 +1,125 @@
+//! `couponry serve --demo`: a sample shop, made through the two APIs as any caller would make it.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use reqwest::{Client, Method};
+use sea_orm::EntityTrait;
+use serde_json::{Value, json};
+use store::Database;
+use store::tables::{shop, template};
+
+const SHOP: &str = "acme";
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+struct Api<'a> {
+    http: &'a Client,
+    url: String,
+    key: &'a str,
+}
+
+/// Returns what to tell the user.
+pub async fn fill(db: &Database, admin_url: &str, engine_url: &str) -> anyhow::Result<String> {
+    if shop::Entity::find().one(db).await?.is_some() || template::Entity::find().one(db).await?.is_some() {
+        return Ok("There is data already, so --demo added none. For a new sample, set COUPONRY_DATA_DIR to an empty directory.".to_owned());
+    }
+    // The operator's own key may be known only as a hash, so the sample is made with one that is revoked afterwards.
+    let (key_id, key) = admin::add_operator_key(db, "Making the sample shop").await?;
+    let http = &Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
+    let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key };
+    let made = make_shop(&operator, &Api { http, url: format!("{engine_url}/v1"), key: &key }).await;
+    operator.send(Method::DELETE, &format!("keys/{key_id}"), String::new()).await?;
+    Ok(format!(
+        "The sample shop is ready. Sign in at {admin_url}/admin/ with its key, which is shown only this once:\n  {}",
+        made.context("cannot make the sample shop")?
+    ))
+}
+
+/// Returns the shop's key.
+async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<String> {
+    operator.post("shops", json!({"id": SHOP, "name": "Acme"})).await?;
+    let key = operator.post("keys", json!({"role": "shop", "shop_id": SHOP, "name": "Sample shop"})).await?;
+    let key = key["secret"].as_str().context("a new key has no secret")?;
+    let admin = &Api { key, url: operator.url.clone(), ..*operator };
+    let amount_off = |amount: u32| json!({"type": "amount_off", "amount": amount});
+
+    let ended = admin.template("Opening week", 0..7, json!({"discount": amount_off(300), "stock": 50})).await?;
+    engine.claim(&ended, 1..32).await?;
+    admin.post(&format!("templates/{ended}/end"), json!({})).await?;
+
+    let shipping = json!({"discount": {"type": "percent_off", "basis_points": 10_000}, "applies_to": "shipping", "min_spend": 3000, "stock": null});
+    let paused = admin.template("Free shipping", 0..90, shipping).await?;
+    engine.claim(&paused, 1..13).await?;
+    admin.post(&format!("templates/{paused}/pause"), json!({})).await?;
+
+    admin.template("Flash sale", 7..8, json!({"discount": amount_off(2500), "stock": 10_000, "pinned": true})).await?;
+
+    let thanks =
+        json!({"discount": amount_off(1250), "stock": 2000, "claimable": false, "valid_for_seconds": 14 * 86_400});
+    let thanks = admin.template("Thank you", 0..60, thanks).await?;
+    // With a repeated row and an id that a spreadsheet has rounded, so that the report has something to show.
+    let rows: String = (1..=1200).chain([7]).map(|number| format!("customer-{number}\n")).collect();
+    admin
+        .send(Method::POST, &format!("templates/{thanks}/distributions"), format!("customer_id\n{rows}1.23457E+17\n"))
+        .await?;
+
+    let sale = json!({"discount": {"type": "percent_off", "basis_points": 1500, "max_amount": 2000}, "min_spend": 2500, "stock": 250, "budget": 150_000});
+    let sale = admin.template("Season sale", 0..30, sale).await?;
+    admin.post(&format!("templates/{sale}/codes"), json!({"code": "SEASON-15"})).await?;
+    admin.post(&format!("templates/{sale}/codes"), json!({"count": 10})).await?;
+    for (number, coupon) in (1..=60).zip(engine.claim(&sale, 1..161).await?) {
+        engine.buy(number, &coupon).await?;
+    }
+    Ok(key.to_owned())
+}
+
+impl Api<'_> {
+    /// `days` count from now.
+    async fn template(&self, name: &str, days: Range<u64>, mut terms: Value) -> anyhow::Result<String> {
+        let day = |number: u64| json!(store::now() + Duration::from_secs(number * 86_400));
+        (terms["name"], terms["currency"]) = (json!(name), json!("EUR"));
+        (terms["starts_at"], terms["ends_at"]) = (day(days.start), day(days.end));
+        id_of(&self.post("templates", terms).await?)
+    }
+
+    async fn claim(&self, template: &str, customers: Range<u32>) -> anyhow::Result<Vec<String>> {
+        let mut coupons = Vec::new();
+        for number in customers {
+            let path = format!("customers/customer-{number}/coupons");
+            coupons.push(id_of(&self.post(&path, json!({"template_id": template})).await?)?);
+        }
+        Ok(coupons)
+    }
+
+    /// One order in twenty is refunded.
+    async fn buy(&self, number: u32, coupon: &str) -> anyhow::Result<()> {
+        let line = json!({"id": "1", "shop_id": SHOP, "sku": "TEAPOT", "unit_price": 2990, "quantity": 1 + number % 4});
+        let order = json!({
+            "order_id": format!("order-{number}"), "customer_id": format!("customer-{number}"),
+            "coupon_ids": [coupon], "cart": {"currency": "EUR", "lines": [line]},
+        });
+        let id = id_of(&self.post("redemptions", order).await?)?;
+        self.post(&format!("redemptions/{id}/confirm"), json!({})).await?;
+        if number.is_multiple_of(20) {
+            self.post(&format!("redemptions/{id}/refunds"), json!({"refund_id": "1"})).await?;
+        }
+        Ok(())
+    }
+
+    async fn post(&self, path: &str, body: Value) -> anyhow::Result<Value> {
+        Ok(serde_json::from_str(&self.send(Method::POST, path, body.to_string()).await?)?)
+    }
+
+    async fn send(&self, method: Method, path: &str, body: String) -> anyhow::Result<String> {
+        let reply =
+            self.http.request(method, format!("{}/{path}", self.url)).bearer_auth(self.key).body(body).send().await?;
+        let (status, text) = (reply.status(), reply.text().await?);
+        ensure!(status.is_success(), "{path}: {text}");
+        Ok(text)
+    }
+}
+
+fn id_of(resource: &Value) -> anyhow::Result<String> {
+    Ok(resource["id"].as_str().context("a reply has no id")?.to_owned())
+}

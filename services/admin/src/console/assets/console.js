@@ -1,0 +1,153 @@
+// What HTML cannot do alone: the time zone, the preview, uploads and live progress.
+
+const PREVIEW_PAUSE_MS = 200;
+const POLL_PAUSE_MS = 1000;
+const ANSWER_TIMEOUT_MS = 15000;
+
+/**
+ * @template {Element} Kind
+ * @param {string} selector
+ * @param {new () => Kind} kind
+ * @returns {Kind}
+ */
+function find(selector, kind) {
+  const element = document.querySelector(selector);
+  if (!(element instanceof kind)) throw new Error(`the page has no ${selector}`);
+  return element;
+}
+
+function detectZone() {
+  const select = find("#time_zone", HTMLSelectElement);
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (select.value === "UTC" && [...select.options].some((option) => option.value === zone)) select.value = zone;
+}
+
+/** @param {HTMLFormElement} form */
+function previewWhileTyping(form) {
+  const output = find("#preview", HTMLOutputElement);
+  let timer = 0;
+  let latest = 0;
+  async function ask() {
+    const mine = ++latest;
+    const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+    const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
+    const sentence = await fetch(form.dataset.preview ?? "", { method: "POST", body, signal, redirect: "error" })
+      .then((reply) => (reply.ok ? reply.text() : null))
+      .catch(() => null);
+    if (mine !== latest) return;
+    output.value = sentence ?? "There is no preview just now. Check the connection, or sign in again in another tab.";
+  }
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(ask, PREVIEW_PAUSE_MS);
+  });
+}
+
+/** @param {HTMLFormElement} form */
+function uploadOnChoosing(form) {
+  const input = find("#file", HTMLInputElement);
+  const progress = find("#upload-progress", HTMLElement);
+  const bar = find("#upload-progress progress", HTMLProgressElement);
+  const status = find("#upload-status", HTMLElement);
+  const error = find("#upload-error", HTMLElement);
+  /** @type {XMLHttpRequest | undefined} */
+  let request;
+
+  /** @param {string} message */
+  function fail(message) {
+    progress.hidden = true;
+    error.hidden = false;
+    error.textContent = message.replace(/`(column|sheet)`/g, "the $1 below").replace(/\.\.$/, ".");
+    find("[data-upload] details", HTMLDetailsElement).open = true;
+  }
+
+  /** @param {XMLHttpRequest} done */
+  function finish(done) {
+    if (done.status === 202) location.assign(`/admin/distributions/${done.response.id}`);
+    else if (done.status === 401) location.reload();
+    else if (done.status < 500 && done.response?.detail) fail(`The file was not accepted: ${done.response.detail}.`);
+    else if (done.status === 413) fail("The file is too large for a proxy on the way. Split it, or ask the operator.");
+    else fail("The server could not take the file just now. Nothing was granted; check it again in a moment.");
+  }
+
+  function send() {
+    request?.abort();
+    const file = input.files?.[0];
+    if (!file) return fail("Choose a file first.");
+    if (file.size > Number(form.dataset.maxBytes)) return fail("The file is too large. Split it into several.");
+    const option = (/** @type {string} */ name) => find(`#${name}`, HTMLInputElement).value.trim();
+    const query = new URLSearchParams({ dry_run: "true" });
+    for (const name of ["column", "sheet"].filter(option)) query.set(name, option(name));
+    const charset = option("charset") && `; charset=${encodeURIComponent(option("charset"))}`;
+
+    // Unlike fetch, this reports how much of the file is sent.
+    const sending = new XMLHttpRequest();
+    request = sending;
+    sending.open("POST", `${form.action}?${query}`);
+    sending.responseType = "json";
+    sending.setRequestHeader("Couponry-Form-Token", form.dataset.upload ?? "");
+    sending.setRequestHeader("Content-Type", `application/octet-stream${charset}`);
+    sending.upload.onprogress = (event) => {
+      bar.value = event.loaded / Math.max(event.total, 1);
+    };
+    sending.upload.onload = () => {
+      bar.removeAttribute("value");
+      status.textContent = `Reading ${file.name}. Keep this page open; a large file takes a minute or two.`;
+    };
+    sending.onload = () => finish(sending);
+    sending.onerror = () => fail("The upload broke off, and nothing was granted. Choose the file again.");
+    error.hidden = true;
+    progress.hidden = false;
+    bar.value = 0;
+    status.textContent = `Sending ${file.name}. Keep this page open.`;
+    sending.send(file);
+  }
+
+  // Without this, choosing the same file after mending it would be no change.
+  input.addEventListener("click", () => {
+    input.value = "";
+  });
+  input.addEventListener("change", send);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    send();
+  });
+  // On the whole page, so that a near miss does not open the file in place of the console.
+  document.addEventListener("dragover", (event) => event.preventDefault());
+  document.addEventListener("drop", (event) => {
+    if (!event.dataTransfer?.files.length) return;
+    event.preventDefault();
+    if (event.dataTransfer.files.length > 1) return fail("Drop one file at a time.");
+    input.files = event.dataTransfer.files;
+    send();
+  });
+}
+
+/**
+ * Refreshes a region's figures in place, so that the focus stays. The whole page is loaded once its stage changes.
+ * @param {HTMLElement} region
+ */
+async function keepLive(region) {
+  const offline = find("#offline", HTMLElement);
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_PAUSE_MS));
+    if (document.hidden) continue;
+    const html = await fetch(location.href, { signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) })
+      .then((reply) => (reply.status < 500 ? reply.text() : null))
+      .catch(() => null);
+    offline.hidden = html !== null;
+    if (html === null) continue;
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(region.id);
+    if (!fresh || fresh.dataset.live !== region.dataset.live)
+      return location.replace(location.pathname + location.search);
+    if (fresh.innerHTML !== region.innerHTML) region.replaceChildren(...fresh.childNodes);
+  }
+}
+
+for (const form of document.forms) {
+  if ("detectZone" in form.dataset) detectZone();
+  if ("preview" in form.dataset) previewWhileTyping(form);
+  if ("upload" in form.dataset) uploadOnChoosing(form);
+}
+const live = document.querySelector("[data-live]");
+if (live instanceof HTMLElement) keepLive(live);

@@ -1,0 +1,41 @@
+use std::collections::HashMap;
+
+use actix_web::get;
+use actix_web::web::Data;
+use askama::Template;
+use auth::ShopAccess;
+use domain::distribution::Distribution;
+use service_kit::http::page::{Limit, Page};
+use store::Database;
+use uuid::Uuid;
+
+use crate::console::frame::{Frame, Html};
+use crate::console::numbers;
+use crate::distributions::{self, DistributionQuery};
+
+#[derive(Template)]
+#[template(path = "distributions/list.html")]
+struct ListPage<'a> {
+    frame: &'a Frame,
+    distributions: Page<Distribution>,
+    templates: HashMap<Uuid, domain::template::Template>,
+}
+
+#[get("/distributions")]
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
+    let distributions = find(&db, &caller, &frame, None).await?;
+    let templates =
+        store::templates::find_many(&**db, distributions.data.iter().map(|one| one.template_id).collect()).await?;
+    frame.render(ListPage { frame: &frame, distributions, templates })
+}
+
+pub async fn find(
+    db: &Database,
+    caller: &ShopAccess,
+    frame: &Frame,
+    template_id: Option<Uuid>,
+) -> store::Result<Page<Distribution>> {
+    let query =
+        DistributionQuery { template_id, status: None, limit: Limit::default(), cursor: frame.form.id("cursor") };
+    distributions::list(db, caller, query).await
+}

@@ -1,0 +1,46 @@
+use actix_web::web::{Data, Path, Payload};
+use actix_web::{HttpRequest, get, post};
+use askama::Template;
+use auth::ShopAccess;
+use domain::distribution::Distribution;
+use domain::template::{MerchantTemplate, TemplateStatus};
+use service_kit::Problem;
+use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::page::Page;
+use service_kit::http::query::Query;
+use store::Database;
+use uuid::Uuid;
+
+use crate::console::frame::{FORM_TOKEN_HEADER, Frame, Html, check_form_token};
+use crate::console::{numbers, wording};
+use crate::distributions::{self, UploadQuery, UploadSlots};
+
+#[derive(Template)]
+#[template(path = "distributions/upload.html")]
+struct UploadPage<'a> {
+    frame: &'a Frame,
+    shown: MerchantTemplate,
+    distributions: Page<Distribution>,
+}
+
+#[get("/templates/{id}/distributions")]
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+    let shown = crate::templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
+    let distributions = super::list::find(&db, &caller, &frame, Some(*id)).await?;
+    frame.render(UploadPage { frame: &frame, shown, distributions })
+}
+
+/// The script sends the file itself as the body, as a caller of the API would, so that it streams.
+#[post("/templates/{id}/distributions")]
+pub async fn receive(
+    caller: ShopAccess,
+    (db, slots): (Data<Database>, Data<UploadSlots>),
+    id: Path<Uuid>,
+    query: Query<UploadQuery>,
+    request: HttpRequest,
+    file: Payload,
+) -> Result<Reply, Problem> {
+    let token = request.headers().get(FORM_TOKEN_HEADER).map(|token| token.as_bytes());
+    check_form_token(&Frame::of(&request), token.unwrap_or_default())?;
+    distributions::upload((&db, &slots), &caller, *id, &IdempotencyKey::default(), &query.0, &request, file).await
+}

@@ -1,0 +1,143 @@
+//! What every page has, whatever it shows: who is looking, in which time zone, and what they typed.
+
+use std::future::{Ready, ready};
+
+use actix_web::dev::Payload;
+use actix_web::http::header::{self, ContentType};
+use actix_web::http::{StatusCode, Uri};
+use actix_web::{FromRequest, HttpRequest, HttpResponse};
+use askama::Template;
+use auth::keys::Role;
+use auth::sessions::Session;
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use futures_util::future::LocalBoxFuture;
+use service_kit::Problem;
+use service_kit::http::body::KIB;
+use service_kit::http::idempotency::IdempotencyKey;
+use uuid::Uuid;
+
+use super::form::Form;
+use super::{times, wording};
+
+/// How the script sends the form token.
+pub const FORM_TOKEN_HEADER: &str = "couponry-form-token";
+
+pub type Html = Result<HttpResponse, Problem>;
+
+pub struct Frame {
+    pub session: Option<Session>,
+    pub zone: Tz,
+    /// The query of a GET, or the body of a POST.
+    pub form: Form,
+    /// Sent back with a form, so that sending it twice acts once.
+    pub once: String,
+    uri: Uri,
+}
+
+impl Frame {
+    pub fn of(request: &HttpRequest) -> Self {
+        let session = Session::of(request);
+        Self {
+            zone: session.as_ref().and_then(|session| session.time_zone.parse().ok()).unwrap_or(Tz::UTC),
+            session,
+            form: Form::parse(request.query_string().as_bytes()),
+            once: Uuid::new_v4().to_string(),
+            uri: request.uri().clone(),
+        }
+    }
+
+    pub fn render(&self, page: impl Template) -> Html {
+        let status = if self.form.is_valid() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY };
+        let html = page.render().map_err(Problem::internal)?;
+        Ok(HttpResponse::build(status).insert_header(ContentType::html()).body(html))
+    }
+
+    /// Leads back to this page, where [`Frame::notice`] says what was done.
+    pub fn done(&self, what: &str) -> Html {
+        Ok(redirect(&self.link_with("done", what)))
+    }
+
+    pub fn notice(&self) -> Option<&'static str> {
+        wording::notice(self.form.value("done"))
+    }
+
+    /// This page's address, with one parameter changed.
+    pub fn link_with(&self, name: &str, value: &str) -> String {
+        let kept = form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+            .filter(|(known, _)| known != name && known != "done");
+        let query =
+            form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair(name, value).finish();
+        format!("{}?{query}", self.path())
+    }
+
+    /// A form that is changed before it is sent again is another request.
+    pub fn idempotency_key(&self) -> IdempotencyKey {
+        IdempotencyKey::new([self.once.as_str(), self.path(), &self.form.encode()].join(" ").into_bytes(), self.path())
+    }
+
+    /// For a page that shows its form again after a success.
+    pub fn clear_form(&mut self) {
+        (self.form, self.once) = (Form::default(), Uuid::new_v4().to_string());
+    }
+
+    pub fn path(&self) -> &str {
+        self.uri.path()
+    }
+
+    pub fn form_token(&self) -> &str {
+        self.session.as_ref().map_or("", |session| &session.form_token)
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.role == Role::Operator)
+    }
+
+    pub fn is_signed_in_with(&self, key_id: &Uuid) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.key_id == *key_id)
+    }
+
+    pub fn time(&self, time: &DateTime<Utc>) -> String {
+        times::show(*time, self.zone)
+    }
+}
+
+pub fn redirect(address: &str) -> HttpResponse {
+    HttpResponse::SeeOther().insert_header((header::LOCATION, address)).finish()
+}
+
+impl FromRequest for Frame {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(Ok(Self::of(request)))
+    }
+}
+
+/// A form that one of this session's own pages sent. Every handler that writes takes one, or calls [`check_form_token`].
+pub struct Submitted<const MAX_BYTES: usize = { 64 * KIB }>(pub Frame);
+
+impl<const MAX_BYTES: usize> FromRequest for Submitted<MAX_BYTES> {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, payload) = (request.clone(), payload.take());
+        Box::pin(async move {
+            let mut frame = Frame::of(&request);
+            frame.form = Form::receive(&request, payload, MAX_BYTES).await?;
+            check_form_token(&frame, frame.form.value("form_token").as_bytes())?;
+            frame.once = frame.form.take("once").unwrap_or(frame.once);
+            frame.form.take("form_token");
+            Ok(Self(frame))
+        })
+    }
+}
+
+pub fn check_form_token(frame: &Frame, given: &[u8]) -> Result<(), Problem> {
+    if frame.session.as_ref().is_some_and(|session| session.accepts_form_token(given)) {
+        return Ok(());
+    }
+    Err(Problem::new(StatusCode::FORBIDDEN, "stale_form", "This form is from before you last signed in."))
+}

@@ -1,0 +1,59 @@
+use actix_web::web::Data;
+use actix_web::{get, post};
+use askama::Template;
+use auth::OperatorAccess;
+use auth::keys::Role;
+use service_kit::http::page::{Page, PageQuery};
+use store::Database;
+
+use super::form::{replied, text, unknown_action};
+use super::frame::{Frame, Html, Submitted};
+use crate::keys::{self, Key, NewKey};
+
+#[derive(Template)]
+#[template(path = "keys.html")]
+struct KeysPage<'a> {
+    frame: &'a Frame,
+    keys: Page<Key>,
+    secret: Option<String>,
+}
+
+#[get("/keys")]
+pub async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
+    page(&caller, &frame, &db, None).await
+}
+
+#[post("/keys")]
+pub async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
+    let secret = match (frame.form.value("action"), frame.form.id("key_id")) {
+        ("create", _) => create(&caller, &mut frame, &db).await,
+        ("revoke", Some(id)) => match frame.form.accept(keys::revoke(&db, &caller, id).await, &[]) {
+            Some(()) => return frame.done("key_revoked"),
+            None => None,
+        },
+        _ => return Err(unknown_action()),
+    };
+    // No redirect follows a new key, since its secret can be shown only in this reply.
+    page(&caller, &frame, &db, secret).await
+}
+
+async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Option<String> {
+    let key = frame.idempotency_key();
+    let form = &mut frame.form;
+    let role = form.required("role", |role| role.parse().map_err(|_| "Choose a role."))?;
+    let shop_id = if role == Role::Shop { form.required("shop_id", text) } else { None };
+    let request = Some(NewKey { role, shop_id, name: form.optional("name", text) }).filter(|_| form.is_valid())?;
+    let reply = form.accept(keys::create(db, caller, &key, &request).await, &[("shop_not_found", "shop_id")])?;
+    let secret = replied(&reply, "secret");
+    frame.clear_form();
+    if secret.is_none() {
+        let advice = "That key was made already, and its secret is shown only once. If you missed it, revoke the key and make another.";
+        frame.form.refusal = Some(advice.to_owned());
+    }
+    secret
+}
+
+async fn page(caller: &OperatorAccess, frame: &Frame, db: &Database, secret: Option<String>) -> Html {
+    let query = PageQuery { cursor: frame.form.id("cursor"), ..PageQuery::default() };
+    frame.render(KeysPage { frame, keys: keys::list(db, caller, query).await?, secret })
+}

@@ -1,0 +1,42 @@
+//! The merchant console: pages rendered on the server, over the use cases that the API calls.
+//!
+//! A page shows itself on GET, and takes its forms by POST at the same address.
+
+mod assets;
+mod customers;
+mod distributions;
+mod form;
+mod frame;
+mod gate;
+mod health;
+mod keys;
+mod ledger;
+mod numbers;
+mod reference;
+mod shops;
+mod sign_in;
+mod templates;
+mod times;
+mod wording;
+
+use actix_web::middleware::from_fn;
+use actix_web::web::{self, ServiceConfig};
+pub use health::Probes;
+
+const HOME: &str = "/admin/templates";
+
+pub fn routes(config: &mut ServiceConfig) {
+    for entrance in ["/", "/admin", "/admin/"] {
+        config.route(entrance, web::get().to(async || frame::redirect(HOME)));
+    }
+    let pages = web::scope("/admin")
+        .wrap(from_fn(gate::guard))
+        .configure(templates::routes)
+        .configure(distributions::routes)
+        .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
+        .service((customers::show, customers::revoke_coupon, ledger::show))
+        .service((shops::show, shops::create, keys::show, keys::act, health::show))
+        .service(reference::show);
+    // Outside the gate, so that the page which says that the database is down still has its style.
+    config.service(assets::serve).service(pages);
+}

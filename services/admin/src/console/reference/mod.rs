@@ -1,0 +1,104 @@
+//! The API reference. It is made from the OpenAPI documents in `contracts/`, which a test holds equal to those that the
+//! services serve, so that this service need not know or reach the engine.
+
+mod schema;
+
+use std::collections::BTreeMap;
+
+use actix_web::get;
+use actix_web::web::Path;
+use askama::Template;
+use schema::{Field, Kind, Schemas};
+use serde_json::Value;
+use service_kit::Problem;
+
+use super::frame::{Frame, Html};
+
+#[derive(Template)]
+#[template(path = "reference/page.html")]
+struct ReferencePage<'a> {
+    frame: &'a Frame,
+    title: &'a str,
+    description: &'a str,
+    groups: BTreeMap<&'a str, Vec<Operation<'a>>>,
+    objects: Vec<(&'a str, &'a str, Vec<Field<'a>>)>,
+}
+
+struct Operation<'a> {
+    id: &'a str,
+    method: String,
+    path: &'a str,
+    summary: &'a str,
+    description: &'a str,
+    parameters: Vec<Field<'a>>,
+    body: Vec<Field<'a>>,
+    /// Those of a body that is a file.
+    media_types: Vec<&'a str>,
+    replies: Vec<(&'a str, &'a str, Vec<Kind<'a>>)>,
+}
+
+/// Open to all, as the documents themselves are: those who integrate a checkout have no key that signs in.
+#[get("/reference/{service}")]
+pub async fn show(frame: Frame, service: Path<String>) -> Html {
+    let json = match service.as_str() {
+        "admin" => include_str!("../../../../../contracts/admin.openapi.json"),
+        "engine" => include_str!("../../../../../contracts/engine.openapi.json"),
+        _ => return Err(Problem::not_found("API")),
+    };
+    let document: &Value = &serde_json::from_str(json).map_err(Problem::internal)?;
+    let schemas = Schemas(&document["components"]["schemas"]);
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (path, methods) in entries(&document["paths"]) {
+        for (method, details) in entries(methods) {
+            groups.entry(text(&details["tags"][0])).or_default().push(operation(schemas, method, path, details));
+        }
+    }
+    let objects = entries(schemas.0).map(|(name, schema)| (name, text(&schema["description"]), schemas.fields(schema)));
+    frame.render(ReferencePage {
+        frame: &frame,
+        title: text(&document["info"]["title"]),
+        description: text(&document["info"]["description"]),
+        groups,
+        objects: objects.filter(|(_, _, fields)| !fields.is_empty()).collect(),
+    })
+}
+
+fn operation<'a>(schemas: Schemas<'a>, method: &str, path: &'a str, details: &'a Value) -> Operation<'a> {
+    let parameter = |parameter: &'a Value| Field {
+        name: text(&parameter["name"]),
+        place: text(&parameter["in"]),
+        is_required: parameter["required"] == true,
+        kind: schemas.kind(&parameter["schema"]),
+        description: text(&parameter["description"]),
+    };
+    let reply = |(status, reply): (&'a str, &'a Value)| {
+        let kind = |(media_type, content): (&str, &'a Value)| {
+            if media_type.ends_with("json") { schemas.kind(&content["schema"]) } else { Kind::plain(media_type) }
+        };
+        (status, text(&reply["description"]), entries(&reply["content"]).map(kind).collect())
+    };
+    let content = &details["requestBody"]["content"];
+    Operation {
+        id: text(&details["operationId"]),
+        method: method.to_uppercase(),
+        path,
+        summary: text(&details["summary"]),
+        description: text(&details["description"]),
+        parameters: items(&details["parameters"]).map(parameter).collect(),
+        body: schemas.fields(&content["application/json"]["schema"]),
+        media_types: entries(content).map(|(name, _)| name).filter(|name| *name != "application/json").collect(),
+        replies: entries(&details["responses"]).map(reply).collect(),
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn entries(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    value.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value))
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}

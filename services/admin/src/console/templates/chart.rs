@@ -1,0 +1,98 @@
+//! Coupons issued and redeemed, as pairs of bars in a box of 100 by 100.
+
+use chrono::{Days, NaiveDate};
+
+use crate::console::numbers::count;
+use crate::templates::DayFigures;
+
+/// So that one day's bars are not as wide as the page.
+const MIN_DAYS: u64 = 14;
+/// Past this, a bar stands for several days.
+const MAX_BARS: u64 = 60;
+
+pub struct Chart {
+    pub periods: Vec<Period>,
+    pub days_in_period: u64,
+    pub bar_width: f64,
+    /// The figure at the top of the box.
+    pub top: i64,
+    pub first_day: String,
+    pub last_day: String,
+}
+
+pub struct Period {
+    pub label: String,
+    pub x: f64,
+    pub issued: i64,
+    pub redeemed: i64,
+}
+
+impl Chart {
+    /// `None` if nothing has happened. `today` extends the chart of a template that is still running.
+    pub fn new(days: &[DayFigures], today: Option<NaiveDate>) -> Option<Self> {
+        let dated: Vec<_> =
+            days.iter().filter_map(|day| Some((day.date.parse::<NaiveDate>().ok()?, day.figures))).collect();
+        let last = Some(dated.last()?.0).max(today)?;
+        let first = dated.first()?.0.min(last - Days::new(MIN_DAYS - 1));
+        let place = |date: NaiveDate| (date - first).num_days().unsigned_abs();
+        let days_in_period = (place(last) + 1).div_ceil(MAX_BARS);
+        let bars = place(last) / days_in_period + 1;
+        let width = 100.0 / bars as f64;
+
+        let empty = |number| Period {
+            label: label(first + Days::new(number * days_in_period)),
+            x: (number as f64 + 0.12) * width,
+            issued: 0,
+            redeemed: 0,
+        };
+        let mut periods: Vec<_> = (0..bars).map(empty).collect();
+        for (date, figures) in dated {
+            let period = periods.get_mut((place(date) / days_in_period) as usize)?;
+            period.issued += figures.issued;
+            period.redeemed += figures.redeemed;
+        }
+        let highest = periods.iter().map(|period| period.issued.max(period.redeemed)).max()?;
+        let (first_day, last_day) = (label(first), label(last));
+        Some(Self { periods, days_in_period, bar_width: 0.38 * width, top: round_up(highest), first_day, last_day })
+    }
+
+    /// Anything at all shows as a sliver.
+    pub fn height(&self, figure: &i64) -> f64 {
+        if *figure == 0 { 0.0 } else { (100.0 * *figure as f64 / self.top as f64).max(0.8) }
+    }
+
+    pub fn scale(&self) -> [String; 3] {
+        [self.top, self.top / 2, 0].map(count)
+    }
+}
+
+fn label(date: NaiveDate) -> String {
+    date.format("%-d %b %Y").to_string()
+}
+
+/// To a round figure whose half is whole.
+fn round_up(figure: i64) -> i64 {
+    let step = 2 * 10_i64.pow((figure / 2).max(1).ilog10());
+    (figure.max(1) + step - 1) / step * step
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::templates::Figures;
+
+    #[test]
+    fn a_long_campaign_keeps_every_coupon_in_fewer_bars() {
+        let day = |date: &str, issued| DayFigures {
+            date: date.to_owned(),
+            figures: Figures { issued, redeemed: 1, ..Figures::default() },
+        };
+        let days = [day("2030-01-01", 700), day("2030-01-02", 30), day("2030-12-31", 5)];
+
+        let chart = Chart::new(&days, "2031-01-10".parse().ok()).unwrap();
+
+        let issued: Vec<_> = chart.periods.iter().map(|period| period.issued).filter(|issued| *issued > 0).collect();
+        assert_eq!((issued, chart.days_in_period, chart.periods.len(), chart.top), (vec![730, 5], 7, 54, 800));
+        assert_eq!(chart.periods.iter().map(|period| period.redeemed).sum::<i64>(), 3);
+    }
+}

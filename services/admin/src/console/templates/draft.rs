@@ -1,0 +1,84 @@
+//! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
+
+use domain::draft::{MAX_SKUS, TemplateDraft, ValiditySeconds};
+use domain::input::{ExternalId, List, Metadata, PositiveCount};
+use domain::money::{Currency, Discount};
+
+use crate::console::form::{Form, text};
+use crate::console::numbers::{count, read_count, read_money, read_percentage};
+use crate::console::times;
+
+/// `None` if any field is wrong. Every field is read even so, to show all the errors at once.
+pub fn read(form: &mut Form) -> Option<TemplateDraft> {
+    let currency = form.required("currency", |code| {
+        Currency::try_from(code.to_uppercase()).map_err(|_| "Give a currency's three letters, such as EUR.")
+    });
+    // Amounts are checked even while the currency is wrong, as most currencies would have them.
+    let code = currency.as_ref().map_or("EUR", Currency::as_str);
+    let zone = form.required("time_zone", times::read_zone).unwrap_or_default();
+
+    let shop_id = form.optional("shop_id", text);
+    let name = form.required("name", text);
+    let description = form.optional("description", text);
+    let discount = read_discount(form, code);
+    let skus = form.optional("skus", read_skus);
+    let min_spend = form.optional("min_spend", |value| read_money(value, code));
+    let stock = if form.has("unlimited") { None } else { form.required("stock", read_count) };
+    let per_customer_limit = form.optional("per_customer_limit", read_count);
+    let budget = form.optional("budget", |value| read_money(value, code));
+    let starts_at = form.optional("starts_at", |value| times::read(value, zone));
+    let ends_at = form.required("ends_at", |value| times::read(value, zone));
+    let valid_for_seconds = form.optional("valid_for_days", read_days);
+    if starts_at.zip(ends_at).is_some_and(|(start, end)| end.get() <= start.get()) {
+        form.fail("ends_at", "The end must be after the start.");
+    } else if ends_at.is_some_and(|end| end.get() <= store::now()) {
+        form.fail("ends_at", "The end must be in the future.");
+    }
+
+    let draft = TemplateDraft {
+        shop_id,
+        name: name?,
+        description,
+        currency: currency?,
+        discount: discount?,
+        applies_to: form.value("applies_to").parse().unwrap_or_default(),
+        skus,
+        min_spend,
+        stock,
+        per_customer_limit,
+        budget,
+        claimable: form.has("claimable"),
+        pinned: form.has("pinned"),
+        starts_at,
+        ends_at: ends_at?,
+        valid_for_seconds,
+        restore_on_refund: form.has("restore_on_refund"),
+        metadata: Metadata::default(),
+    };
+    form.is_valid().then_some(draft)
+}
+
+fn read_discount(form: &mut Form, currency: &str) -> Option<Discount> {
+    if form.value("discount") == "amount" {
+        return Some(Discount::AmountOff { amount: form.required("amount", |value| read_money(value, currency))? });
+    }
+    let max_amount = form.optional("max_amount", |value| read_money(value, currency));
+    Some(Discount::PercentOff { basis_points: form.required("percent", read_percentage)?, max_amount })
+}
+
+fn read_days(value: &str) -> Result<ValiditySeconds, String> {
+    let seconds = read_count::<PositiveCount>(value)?.get().saturating_mul(86_400);
+    seconds.try_into().map_err(|_| "A coupon can last a hundred years at most.".to_owned())
+}
+
+fn read_skus(value: &str) -> Result<List<ExternalId, MAX_SKUS>, String> {
+    let lines = value.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty());
+    let read = |(place, line): (usize, &str)| text(line).map_err(|reason| format!("Line {} {reason}.", place + 1));
+    let skus: Vec<ExternalId> = lines.take(MAX_SKUS + 1).map(read).collect::<Result<_, _>>()?;
+    match &skus[..] {
+        // A SKU may hold a comma, but this is far more likely a list, and would then match nothing.
+        [only] if only.as_str().contains([',', ';']) => Err("Put each SKU on a line of its own.".to_owned()),
+        _ if skus.len() > MAX_SKUS => Err(format!("A template can list {} SKUs at most.", count(MAX_SKUS))),
+        _ => Ok(List(skus)),
+    }
+}

@@ -1,0 +1,35 @@
+use actix_web::get;
+use actix_web::web::Data;
+use askama::Template;
+use auth::ShopAccess;
+use domain::template::MerchantTemplate;
+use service_kit::http::page::{Limit, Page};
+use store::Database;
+
+use crate::console::form::text;
+use crate::console::frame::{Frame, Html};
+use crate::console::{numbers, wording};
+use crate::templates::{self, TemplateQuery};
+
+#[derive(Template)]
+#[template(path = "templates/list.html")]
+struct ListPage<'a> {
+    frame: &'a Frame,
+    templates: Page<MerchantTemplate>,
+    is_filtered: bool,
+}
+
+#[get("/templates")]
+pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
+    let form = &mut frame.form;
+    let query = TemplateQuery {
+        name: form.optional("name", text),
+        status: form.value("status").parse().ok(),
+        sku: form.optional("sku", text),
+        shop_id: form.optional("shop_id", text),
+        limit: Limit::default(),
+        cursor: form.id("cursor"),
+    };
+    let is_filtered = ["name", "status", "sku", "shop_id"].iter().any(|name| form.has(name));
+    frame.render(ListPage { frame: &frame, templates: templates::list(&db, &caller, query).await?, is_filtered })
+}

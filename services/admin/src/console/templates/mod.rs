@@ -1,0 +1,19 @@
+//! The list of templates, the form for a new one, and the tabs of each.
+
+mod activity;
+mod chart;
+mod codes;
+mod draft;
+mod edit;
+mod list;
+mod new;
+mod overview;
+
+use actix_web::web::ServiceConfig;
+
+pub fn routes(config: &mut ServiceConfig) {
+    config
+        .service((list::show, new::show, new::create, new::preview))
+        .service((overview::show, overview::act, edit::show, edit::save))
+        .service((codes::show, codes::act, codes::export, activity::show));
+}

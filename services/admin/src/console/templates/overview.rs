@@ -1,0 +1,74 @@
+use actix_web::web::{Data, Path};
+use actix_web::{get, post};
+use askama::Template;
+use auth::ShopAccess;
+use domain::draft::TemplateChange;
+use domain::template::{MerchantTemplate, TemplateStatus};
+use service_kit::http::idempotency::IdempotencyKey;
+use store::Database;
+use uuid::Uuid;
+
+use super::chart::Chart;
+use crate::console::form::{text, unknown_action};
+use crate::console::frame::{Frame, Html, Submitted};
+use crate::console::numbers::{self, read_count, read_money};
+use crate::console::wording;
+use crate::templates::{self, Grant, TemplateStats};
+
+#[derive(Template)]
+#[template(path = "templates/overview.html")]
+struct OverviewPage<'a> {
+    frame: &'a Frame,
+    shown: MerchantTemplate,
+    stats: TemplateStats,
+    chart: Option<Chart>,
+}
+
+#[get("/templates/{id}")]
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+    page(&caller, &frame, &db, *id).await
+}
+
+#[post("/templates/{id}")]
+pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>, id: Path<Uuid>) -> Html {
+    let currency = templates::find_own(&**db, &caller, *id).await?.terms.currency;
+    // Only what adds something needs a key. With one, a page that is used twice would pause only the first time.
+    let (once, always) = (frame.idempotency_key(), IdempotencyKey::default());
+    let form = &mut frame.form;
+    let (change, key, field) = match form.value("action") {
+        "pause" => (Some(TemplateChange::Pause), always, ""),
+        "resume" => (Some(TemplateChange::Resume), always, ""),
+        "end" => (Some(TemplateChange::End), always, ""),
+        "stock" => (form.required("stock", read_count).map(|add| TemplateChange::AddStock { add }), once, "stock"),
+        "budget" => {
+            let add = form.required("budget", |value| read_money(value, &currency));
+            (add.map(|add| TemplateChange::AddBudget { add }), once, "budget")
+        }
+        "grant" => return grant(&caller, frame, &db, *id).await,
+        _ => return Err(unknown_action()),
+    };
+    if let Some(change) = change
+        && form.accept(templates::change(&db, &caller, *id, &key, &change).await, &[("add", field)]).is_some()
+    {
+        return frame.done(change.past_tense());
+    }
+    page(&caller, &frame, &db, *id).await
+}
+
+async fn grant(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Uuid) -> Html {
+    if let Some(customer_id) = frame.form.required("customer_id", text) {
+        let granted = templates::grant(db, caller, id, &frame.idempotency_key(), &Grant { customer_id }).await;
+        if frame.form.accept(granted, &[("customer_limit_reached", "customer_id")]).is_some() {
+            return frame.done("granted");
+        }
+    }
+    page(caller, &frame, db, id).await
+}
+
+async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: Uuid) -> Html {
+    let (template, now) = (templates::find_own(db, caller, id).await?, store::now());
+    let stats = templates::stats(db, &template).await?;
+    let shown = template.merchant_view(now);
+    let chart = Chart::new(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
+    frame.render(OverviewPage { frame, shown, stats, chart })
+}
