@@ -4,6 +4,7 @@ CREATE TABLE distributions (
     shop_id {exact_text},
     -- Null while the file is being stored: until then nobody sees the distribution, and nothing is granted.
     status text,
+    name text,
     -- SHA-256 of the file and of the rows that were read from it.
     file_hash bytea NOT NULL,
     dry_run boolean NOT NULL,

@@ -156,13 +156,24 @@ impl Distribute {
         }
     }
 
+    /// The file's name, as far as the API allows one.
+    fn name(&self) -> Option<String> {
+        let name = self.file.file_name()?.to_string_lossy();
+        Some(name.chars().filter(|c| !c.is_control()).take(200).collect::<String>()).filter(|name| !name.is_empty())
+    }
+
     async fn upload(&self, admin: &Admin, bytes: u64, idempotency_key: &str) -> anyhow::Result<Progress> {
         let bar = bar(bytes, "uploading {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}")?;
         let file = bar.wrap_async_read(tokio::fs::File::open(&self.file).await?);
         let charset = self.charset.as_ref().map(|name| format!("; charset={name}")).unwrap_or_default();
         let request = admin
             .request(Method::POST, &format!("templates/{}/distributions", self.template))
-            .query(&[("column", &self.column), ("sheet", &self.sheet), ("send_at", &self.send_at)])
+            .query(&[
+                ("name", &self.name()),
+                ("column", &self.column),
+                ("sheet", &self.sheet),
+                ("send_at", &self.send_at),
+            ])
             .query(&[("dry_run", self.dry_run), ("repeat", self.repeat)])
             .header("Idempotency-Key", idempotency_key)
             .header(CONTENT_TYPE, format!("application/octet-stream{charset}"))

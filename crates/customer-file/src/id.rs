@@ -20,7 +20,7 @@ pub(crate) fn from_cell<'a>(cell: &'a Cell) -> Result<Cow<'a, str>, Fault> {
 }
 
 fn from_text(text: &str) -> Result<&str, Fault> {
-    let text = without_text_formula(trim(text));
+    let text = without_formula_guard(without_text_formula(trim(text)));
     let is_too_long = text.chars().nth(MAX_ID_CHARS).is_some();
     // The replacement character stands for bytes that were not in the file's charset.
     let is_garbled = text.contains(|c: char| c.is_control() || c == REPLACEMENT_CHARACTER);
@@ -43,6 +43,11 @@ fn from_text(text: &str) -> Result<&str, Fault> {
 /// Exports write `="007"` to keep a spreadsheet from dropping the zeros.
 fn without_text_formula(text: &str) -> &str {
     text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).filter(|id| !id.contains('"')).map_or(text, trim)
+}
+
+/// Exports, Couponry's own too, write `'+4915112` to keep a spreadsheet from running it as a formula.
+fn without_formula_guard(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|id| id.starts_with(['=', '+', '-', '@'])).unwrap_or(text)
 }
 
 /// `1.23457E+17`, but not `12e45`: a program that writes a number this way adds a point or a sign.

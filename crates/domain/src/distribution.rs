@@ -24,6 +24,8 @@ pub enum DistributionStatus {
 pub struct Distribution {
     pub id: Uuid,
     pub template_id: Uuid,
+    /// As given at the upload.
+    pub name: Option<String>,
     pub status: DistributionStatus,
     /// Whether `granted` only counts what would be.
     pub dry_run: bool,

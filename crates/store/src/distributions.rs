@@ -25,6 +25,12 @@ impl Model {
         self.status = Some(status.as_ref().to_owned());
     }
 
+    /// Whether it is a dry run that still has its rows.
+    pub fn is_startable(&self) -> bool {
+        let is_kept = self.is(DistributionStatus::Completed) && self.due_at > Some(crate::now());
+        self.dry_run && (self.is(DistributionStatus::Running) || is_kept)
+    }
+
     pub fn rows_served(&self) -> i64 {
         self.granted + self.skipped + self.rejected
     }
@@ -108,6 +114,7 @@ pub fn from_row(row: &Model) -> Result<Distribution> {
     Ok(Distribution {
         id: row.id,
         template_id: row.template_id,
+        name: row.name.clone(),
         status: row.status.as_ref().ok_or(Error::NotFound("distribution"))?.parse()?,
         dry_run: row.dry_run,
         rows: row.row_count,

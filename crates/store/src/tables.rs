@@ -114,6 +114,7 @@ table!(distribution, "distributions", key { id: Uuid }, {
     template_id: Uuid,
     shop_id: Option<String>,
     status: Option<String>,
+    name: Option<String>,
     file_hash: Vec<u8>,
     dry_run: bool,
     was_rehearsed: bool,

@@ -111,7 +111,7 @@ async fn no_form_is_taken_without_its_token_or_from_another_site() {
     let template = format!("templates/{}", app.admin.template(json!({})).await);
     let tabs = ["", "/edit", "/codes", "/distributions"].map(|tab| format!("{template}{tab}"));
     let distribution = template.replace("templates", "distributions");
-    let others = ["templates/new", "templates/new/preview", &distribution, "customers", "shops", "keys", "sign-out"];
+    let others = [&distribution, "customers", "shops", "keys", "sign-out"];
 
     for path in tabs.iter().map(String::as_str).chain(others).map(|path| format!("/admin/{path}")) {
         let with = |token| {
@@ -121,6 +121,17 @@ async fn no_form_is_taken_without_its_token_or_from_another_site() {
         assert_shows(&with(&other.form_token).await, 403, "reload the page");
         assert_shows(&with(&visitor.form_token).header("Sec-Fetch-Site", "same-site").await, 403, "another site");
     }
+    let draft = [
+        ("form_token", &*other.form_token),
+        ("name", "Kept"),
+        ("currency", "EUR"),
+        ("percent", "5"),
+        ("stock", "1"),
+        ("ends_at", "2099-01-01T00:00"),
+        ("time_zone", "UTC"),
+    ];
+    assert_shows(&visitor.send("/admin/templates/new", &draft).await, 422, r#"value="Kept""#);
+    assert_eq!(app.admin.list("/admin/v1/templates").await.len(), 1);
     assert_shows(&sign_in(&app.admin, OPERATOR_KEY).header("Origin", "http://shop.example").await, 403, "another site");
     sign_in(&app.admin, OPERATOR_KEY).header("Origin", &app.admin.base_url).await.is(303);
 }
@@ -199,7 +210,13 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
     let id = app.admin.template(json!({"shop_id": "acme", "ends_at": "2099-01-01T00:00:30Z"})).await;
     let [page, edit, codes] = ["", "/edit", "/codes"].map(|tab| format!("/admin/templates/{id}{tab}"));
 
-    visitor.send(&edit, &[("name", "Renamed"), ("ends_at", "2099-01-01T09:00"), ("claimable", "on")]).await.is(303);
+    let rename = |name| {
+        visitor.send(&edit, &[("version", "1"), ("name", name), ("ends_at", "2099-01-01T09:00"), ("claimable", "on")])
+    };
+    rename("Renamed").await.is(303);
+    rename("Renamed").await.is(303);
+    assert_shows(&rename("From an older tab").await, 422, "has changed since you opened");
+    assert_shows(&visitor.get("/admin/ledger?download=csv&shop_id=Acme").await, 422, "no such shop");
     assert_eq!(app.admin.list("/admin/v1/audit").await[0]["details"], json!({"name": "Renamed"}));
     visitor.send(&page, &[("action", "grant"), ("customer_id", "ann")]).await.is(303);
     visitor.send(&codes, &[("action", "share"), ("code", "spring")]).await.is(303);
@@ -227,7 +244,8 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
         (&page, vec![("action", "grant"), ("customer_id", "ann")], "customer_id", "already has"),
         (&codes, vec![("action", "share"), ("code", "Spring")], "code", "has this code already"),
         ("/admin/templates/new", draft("shop_id", "none"), "shop_id", "no such shop"),
-        ("/admin/templates/new", draft("currency", "Euro"), "currency", "three letters"),
+        ("/admin/templates/new", draft("currency", "Euro"), "currency", "ISO 4217"),
+        ("/admin/templates/new", draft("budget", "0"), "budget", "Leave it empty"),
         ("/admin/templates/new", draft("skus", "A, B"), "skus", "a line of its own"),
         ("/admin/templates/new", draft("starts_at", "2099-06-01T00:00"), "ends_at", "after the start"),
         ("/admin/templates/new", draft("starts_at", "2031-03-30T02:30"), "starts_at", "skip this time"),
@@ -236,6 +254,19 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
         let error = between(&reply.text, &format!(r#"<div id="{field}-about"><p class="error">"#), '<');
         assert!(reply.status == 422 && error.contains(reason), "{field}: {error}");
     }
+}
+
+#[tokio::test]
+async fn a_dry_run_shows_rejected_rows_before_duplicates_and_says_when_it_is_too_old() {
+    let app = App::start(Tier::Embedded).await;
+    let file = format!("customer_id\n{}1.2E+17\n", "ann\n".repeat(5000));
+    let upload = app.admin.upload(&app.admin.template(json!({})).await, file).query("dry_run", "true");
+    let page = format!("/admin/distributions/{}", id_of(&app.admin.distribute(upload).await));
+    let visitor = Visitor::new(&app, OPERATOR_KEY).await;
+
+    assert_shows(&visitor.get(&page).await, 200, "A spreadsheet has rounded this id");
+    app.backing.sql().await.execute_unprepared("UPDATE distributions SET due_at = created_at").await.unwrap();
+    assert_shows(&visitor.get(&page).await, 200, "over 7 days old");
 }
 
 #[tokio::test]

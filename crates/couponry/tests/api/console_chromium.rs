@@ -74,6 +74,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     browser.photograph("upload-refused").await;
     browser.fill("Column", "member").await;
     browser.click("Check the file").await;
+    browser.shows("list.csv Checked").await;
     browser.shows("Would be granted 9,000").await;
     browser.shows("1.23457E+17 9003 A spreadsheet has rounded this id").await;
     browser.photograph("distribution-checked").await;
@@ -81,7 +82,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
 
     // The pause holds the distribution still, so that only the page's own refreshing can show it finish.
     app.admin.change_template(&template, "pause").await;
-    browser.click("Grant 9,000 coupons").await;
+    browser.click("Grant the coupons").await;
     browser.shows("because the template is paused").await;
     browser.photograph("distribution-waiting").await;
     app.admin.change_template(&template, "resume").await;
@@ -157,10 +158,10 @@ async fn a_dropped_file_can_be_scheduled_and_cancelled_and_a_lost_server_is_noti
     })()";
     browser.evaluate(drop).await;
     browser.fill("Send at", "2001-01-01T09:00").await;
-    browser.click("Grant 2 coupons").await;
+    browser.click("Grant the coupons").await;
     browser.shows("This time has passed").await;
     browser.fill("Send at", "2098-01-01T09:00").await;
-    browser.click("Grant 2 coupons").await;
+    browser.click("Grant the coupons").await;
     browser.shows("It starts by itself on 1 Jan 2098, 09:00 CET").await;
     let scheduled = app.admin.distribution_once(&last_in_path(&browser).await, "scheduled").await;
     assert_eq!(scheduled["send_at"], "2098-01-01T08:00:00Z");
@@ -222,7 +223,7 @@ async fn markup_in_any_name_stays_text_and_long_names_fit_a_phone() {
     app.engine.buy(name, name, json!({"coupon_ids": [coupon], "cart": cart})).await;
     app.admin.create_code(&template, &"W".repeat(64)).await.is(201);
     let file = format!("customer_id\n\"{}\"\n", name.replace('"', "\"\""));
-    let distribution = id_of(&app.admin.distribute(app.admin.upload(&template, file)).await);
+    let distribution = id_of(&app.admin.distribute(app.admin.upload(&template, file).query("name", name)).await);
     let browser = signed_in(&app.admin.base_url, OPERATOR_KEY).await;
     browser.resize(360, 740).await;
 

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use actix_web::dev::Payload;
-use actix_web::{HttpRequest, ResponseError};
+use actix_web::ResponseError;
 use service_kit::Problem;
-use service_kit::http::body::{BODY_TIMEOUT, BodyReader};
 use service_kit::http::idempotency::Reply;
 use uuid::Uuid;
 
@@ -30,10 +28,6 @@ impl Form {
                 .collect(),
             ..Self::default()
         }
-    }
-
-    pub async fn receive(request: &HttpRequest, payload: Payload, max_bytes: usize) -> Result<Self, Problem> {
-        Ok(Self::parse(&BodyReader::new(request, payload, max_bytes as u64, BODY_TIMEOUT)?.read_whole().await?))
     }
 
     /// A copy that can be read afresh.

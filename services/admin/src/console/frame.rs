@@ -13,7 +13,7 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use futures_util::future::LocalBoxFuture;
 use service_kit::Problem;
-use service_kit::http::body::KIB;
+use service_kit::http::body::{BODY_TIMEOUT, BodyReader, KIB};
 use service_kit::http::idempotency::IdempotencyKey;
 use uuid::Uuid;
 
@@ -22,6 +22,8 @@ use super::{times, wording};
 
 /// How the script sends the form token.
 pub const FORM_TOKEN_HEADER: &str = "couponry-form-token";
+
+const MAX_FORM_BYTES: usize = 64 * KIB;
 
 pub type Html = Result<HttpResponse, Problem>;
 
@@ -45,6 +47,21 @@ impl Frame {
             once: Uuid::new_v4().to_string(),
             uri: request.uri().clone(),
         }
+    }
+
+    /// Also gives the form's token, which is yet to be checked.
+    pub async fn receive(request: &HttpRequest, body: Payload, max_bytes: usize) -> Result<(Self, String), Problem> {
+        let body = BodyReader::new(request, body, max_bytes as u64, BODY_TIMEOUT)?.read_whole().await?;
+        let (frame, mut form) = (Self::of(request), Form::parse(&body));
+        let (once, token) = (form.take("once").unwrap_or(frame.once), form.take("form_token").unwrap_or_default());
+        Ok((Self { form, once, ..frame }, token))
+    }
+
+    pub fn check_form_token(&self, given: &[u8]) -> Result<(), Problem> {
+        if self.session.as_ref().is_some_and(|session| session.accepts_form_token(given)) {
+            return Ok(());
+        }
+        Err(Problem::new(StatusCode::FORBIDDEN, "stale_form", "This form is from before you last signed in."))
     }
 
     pub fn render(&self, page: impl Template) -> Html {
@@ -115,29 +132,18 @@ impl FromRequest for Frame {
     }
 }
 
-/// A form that one of this session's own pages sent. Every handler that writes takes one, or calls [`check_form_token`].
-pub struct Submitted<const MAX_BYTES: usize = { 64 * KIB }>(pub Frame);
+/// A form that one of this session's own pages sent. Every handler that writes takes one, or calls [`Frame::check_form_token`].
+pub struct Submitted(pub Frame);
 
-impl<const MAX_BYTES: usize> FromRequest for Submitted<MAX_BYTES> {
+impl FromRequest for Submitted {
     type Error = Problem;
     type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (request, payload) = (request.clone(), payload.take());
         Box::pin(async move {
-            let mut frame = Frame::of(&request);
-            frame.form = Form::receive(&request, payload, MAX_BYTES).await?;
-            check_form_token(&frame, frame.form.value("form_token").as_bytes())?;
-            frame.once = frame.form.take("once").unwrap_or(frame.once);
-            frame.form.take("form_token");
-            Ok(Self(frame))
+            let (frame, token) = Frame::receive(&request, payload, MAX_FORM_BYTES).await?;
+            frame.check_form_token(token.as_bytes()).map(|()| Self(frame))
         })
     }
-}
-
-pub fn check_form_token(frame: &Frame, given: &[u8]) -> Result<(), Problem> {
-    if frame.session.as_ref().is_some_and(|session| session.accepts_form_token(given)) {
-        return Ok(());
-    }
-    Err(Problem::new(StatusCode::FORBIDDEN, "stale_form", "This form is from before you last signed in."))
 }

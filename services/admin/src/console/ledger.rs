@@ -34,6 +34,9 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
     // A day that is not over is exported as far as it has come.
     let to = to.filter(|to| to.get() <= now);
     let query = LedgerQuery { from, to, shop_id: form.optional("shop_id", text), ..LedgerQuery::default() };
+    if let (None, Some(shop_id)) = (&caller.shop_id, &query.shop_id) {
+        form.accept(crate::shops::check_exists(&**db, Some(shop_id.as_str())).await, &[("shop_not_found", "shop_id")]);
+    }
     if form.is_valid() {
         ledger::export(&db, &caller, &query).await
     } else {

@@ -65,10 +65,10 @@ fn ungrouped(whole: &str) -> Option<String> {
     let Some(mark) = whole.chars().find(|c| GROUP_MARKS.contains(c)) else {
         return is_digits(whole).then(|| whole.to_owned());
     };
-    let mut groups = whole.split(mark);
-    let is_grouped =
-        groups.next().is_some_and(is_first_group) && groups.all(|group| group.len() == 3 && is_digits(group));
-    is_grouped.then(|| whole.replace(mark, ""))
+    // India groups all but the last three digits in twos.
+    let is_grouped = matches!(&whole.split(mark).collect::<Vec<_>>()[..], [first, middle @ .., last]
+        if is_first_group(first) && middle.iter().all(|group| (2..=3).contains(&group.len())) && last.len() == 3);
+    Some(whole.replace(mark, "")).filter(|digits| is_grouped && is_digits(digits))
 }
 
 fn is_first_group(text: &str) -> bool {

@@ -34,13 +34,8 @@ pub async fn show(mut frame: Frame) -> Html {
 }
 
 #[post("/sign-in")]
-pub async fn sign_in(
-    mut frame: Frame,
-    authenticator: Data<Authenticator>,
-    request: HttpRequest,
-    body: Payload,
-) -> Html {
-    frame.form = Form::receive(&request, body.into_inner(), 16 * KIB).await?;
+pub async fn sign_in(authenticator: Data<Authenticator>, request: HttpRequest, body: Payload) -> Html {
+    let (mut frame, _) = Frame::receive(&request, body.into_inner(), 16 * KIB).await?;
     match start_session(&authenticator, &mut frame.form).await {
         Some(token) => {
             let next = frame.form.value("next");

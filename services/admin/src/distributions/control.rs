@@ -111,8 +111,7 @@ async fn start(txn: &Txn, row: &mut Model, query: &StartQuery) -> store::Result<
     if is_repeat && is_under_way {
         return Ok(());
     }
-    let has_its_rows = row.is(Running) || (row.is(Completed) && row.due_at > Some(store::now()));
-    if !row.dry_run || !has_its_rows {
+    if !row.is_startable() {
         return Err(Refusal::NotStartable.into());
     }
     distribution_report::Entity::delete_many()

@@ -12,6 +12,9 @@ use store::tables::distribution::Model;
 use store::tables::{distribution_chunk, distribution_report};
 use uuid::Uuid;
 
+/// For the first rows alone; each chunk is a read.
+const CHUNKS_SEARCHED: usize = 50;
+
 /// Streams every row that was not granted, so far, as `row,customer_id,reason`.
 #[utoipa::path(tag = "distributions", responses((status = 200, description = "The report.", body = String, content_type = "text/csv")))]
 #[get("/distributions/{id}/report")]
@@ -31,15 +34,21 @@ pub async fn export_report(caller: ShopAccess, db: Data<Database>, id: Path<Uuid
     stream_csv(&format!("distribution-{id}.csv"), ["row", "customer_id", "reason"], 0, pages).await
 }
 
-/// The start of the report.
+/// The start of the report, with rejected rows first: a file's harmless duplicates must not hide them.
 pub async fn first_reported(db: &Database, distribution: &Model, count: usize) -> store::Result<Vec<(Row, RowReason)>> {
     let (mut first, mut next) = (Vec::new(), Some(0));
-    while let Some(from) = next.filter(|_| first.len() < count) {
+    for _ in 0..CHUNKS_SEARCHED {
+        let Some(from) = next else { break };
         let rows;
         (rows, next) = report_page(db, distribution, from).await?;
         first.extend(rows);
+        first.sort_by_key(|(_, reason)| reason.is_skip());
+        first.truncate(count);
+        let rejected = first.iter().filter(|(_, reason)| !reason.is_skip()).count();
+        if first.len() == count && (rejected == count || rejected as i64 == distribution.rejected) {
+            break;
+        }
     }
-    first.truncate(count);
     Ok(first)
 }
 

@@ -43,6 +43,9 @@ impl Default for UploadSlots {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct UploadQuery {
+    /// To tell distributions apart, such as the file's name.
+    #[param(value_type = Option<String>)]
+    name: Option<Name>,
     /// The header of the column that holds the ids, when it is not `customer_id`, `user_id` or `用户ID`.
     #[param(value_type = Option<String>)]
     column: Option<Name>,
@@ -143,6 +146,7 @@ fn hidden_row(template: &Template, query: &UploadQuery) -> Model {
         template_id: template.id,
         shop_id: template.terms.shop_id.clone(),
         status: None,
+        name: query.name.clone().map(String::from),
         file_hash: Vec::new(),
         dry_run: query.dry_run,
         was_rehearsed: false,

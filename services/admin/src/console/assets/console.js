@@ -2,6 +2,7 @@
 
 const PREVIEW_PAUSE_MS = 200;
 const POLL_PAUSE_MS = 1000;
+const RESEND_PAUSE_MS = 3000;
 const ANSWER_TIMEOUT_MS = 15000;
 
 /**
@@ -76,7 +77,7 @@ function uploadOnChoosing(form) {
     if (!file) return fail("Choose a file first.");
     if (file.size > Number(form.dataset.maxBytes)) return fail("The file is too large. Split it into several.");
     const option = (/** @type {string} */ name) => find(`#${name}`, HTMLInputElement).value.trim();
-    const query = new URLSearchParams({ dry_run: "true" });
+    const query = new URLSearchParams({ dry_run: "true", name: [...file.name].slice(0, 200).join("") });
     for (const name of ["column", "sheet"].filter(option)) query.set(name, option(name));
     const charset = option("charset") && `; charset=${encodeURIComponent(option("charset"))}`;
 
@@ -144,7 +145,20 @@ async function keepLive(region) {
   }
 }
 
+/**
+ * A second click would throw the first reply away, and with it a new key's secret.
+ * @param {HTMLFormElement} form
+ */
+function ignoreDoubleClicks(form) {
+  let sentAt = -Infinity;
+  form.addEventListener("submit", (event) => {
+    if (event.timeStamp - sentAt < RESEND_PAUSE_MS) event.preventDefault();
+    else sentAt = event.timeStamp;
+  });
+}
+
 for (const form of document.forms) {
+  if (form.method === "post") ignoreDoubleClicks(form);
   if ("detectZone" in form.dataset) detectZone();
   if ("preview" in form.dataset) previewWhileTyping(form);
   if ("upload" in form.dataset) uploadOnChoosing(form);

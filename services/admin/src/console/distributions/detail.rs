@@ -3,7 +3,7 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::Refusal;
-use domain::distribution::{Distribution, Row, RowReason};
+use domain::distribution::{Distribution, DistributionStatus, Row, RowReason};
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 use uuid::Uuid;
@@ -21,6 +21,8 @@ struct DetailPage<'a> {
     frame: &'a Frame,
     distribution: &'a Distribution,
     stage: &'a str,
+    is_moving: bool,
+    is_startable: bool,
     served: i64,
     template: domain::template::Template,
     first_reported: Vec<(Row, RowReason)>,
@@ -61,12 +63,19 @@ pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<D
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: Uuid) -> Html {
     let row = distributions::find_own(db, caller, id).await?;
     let distribution = &store::distributions::from_row(&row)?;
+    let is_moving = matches!(distribution.status, DistributionStatus::Running | DistributionStatus::Revoking);
     frame.render(DetailPage {
         frame,
         distribution,
         stage: super::stage(distribution),
+        is_moving,
+        is_startable: row.is_startable(),
         served: row.rows_served(),
         template: crate::templates::find_own(db, caller, row.template_id).await?,
-        first_reported: distributions::first_reported(db, &row, ROWS_SHOWN).await?,
+        first_reported: if is_moving {
+            Vec::new()
+        } else {
+            distributions::first_reported(db, &row, ROWS_SHOWN).await?
+        },
     })
 }

@@ -11,7 +11,7 @@ use service_kit::http::query::Query;
 use store::Database;
 use uuid::Uuid;
 
-use crate::console::frame::{FORM_TOKEN_HEADER, Frame, Html, check_form_token};
+use crate::console::frame::{FORM_TOKEN_HEADER, Frame, Html};
 use crate::console::{numbers, wording};
 use crate::distributions::{self, UploadQuery, UploadSlots};
 
@@ -41,6 +41,6 @@ pub async fn receive(
     file: Payload,
 ) -> Result<Reply, Problem> {
     let token = request.headers().get(FORM_TOKEN_HEADER).map(|token| token.as_bytes());
-    check_form_token(&Frame::of(&request), token.unwrap_or_default())?;
+    Frame::of(&request).check_form_token(token.unwrap_or_default())?;
     distributions::upload((&db, &slots), &caller, *id, &IdempotencyKey::default(), &query.0, &request, file).await
 }

@@ -2,7 +2,7 @@
 
 use domain::draft::{MAX_SKUS, TemplateDraft, ValiditySeconds};
 use domain::input::{ExternalId, List, Metadata, PositiveCount};
-use domain::money::{Currency, Discount};
+use domain::money::{Amount, Currency, Discount};
 
 use crate::console::form::{Form, text};
 use crate::console::numbers::{count, read_count, read_money, read_percentage};
@@ -11,7 +11,8 @@ use crate::console::times;
 /// `None` if any field is wrong. Every field is read even so, to show all the errors at once.
 pub fn read(form: &mut Form) -> Option<TemplateDraft> {
     let currency = form.required("currency", |code| {
-        Currency::try_from(code.to_uppercase()).map_err(|_| "Give a currency's three letters, such as EUR.")
+        Currency::try_from(code.to_uppercase())
+            .map_err(|_| "No currency has this code. Give one from ISO 4217, such as EUR or CNY.")
     });
     // Amounts are checked even while the currency is wrong, as most currencies would have them.
     let code = currency.as_ref().map_or("EUR", Currency::as_str);
@@ -26,6 +27,9 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
     let stock = if form.has("unlimited") { None } else { form.required("stock", read_count) };
     let per_customer_limit = form.optional("per_customer_limit", read_count);
     let budget = form.optional("budget", |value| read_money(value, code));
+    if budget.is_some_and(|budget: Amount| budget.get() == 0) {
+        form.fail("budget", "With a budget of 0, no coupon could be spent. Leave it empty for no budget.");
+    }
     let starts_at = form.optional("starts_at", |value| times::read(value, zone));
     let ends_at = form.required("ends_at", |value| times::read(value, zone));
     let valid_for_seconds = form.optional("valid_for_days", read_days);

@@ -25,6 +25,7 @@ struct EditPage<'a> {
 pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
     let template = templates::find_own(&**db, &caller, *id).await?;
     let form = &mut frame.form;
+    form.set("version", template.version.to_string());
     form.set("name", &template.terms.name);
     form.set("description", &template.terms.description);
     form.set("ends_at", times::for_field(template.terms.ends_at, frame.zone));
@@ -50,9 +51,15 @@ pub async fn save(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<
         pinned: Some(form.has("pinned")).filter(|pinned| *pinned != template.pinned),
         ends_at: end_is_moved.then(|| form.optional("ends_at", |value| times::read(value, zone))).flatten(),
     };
+    let change = TemplateChange::Patch(patch);
+    let differs = change.apply(&template, store::now()).is_ok_and(|after| after != template);
+    if differs && !form.is("version", &template.version.to_string()) {
+        let advice = "The template has changed since you opened this page. Open Edit again to see how, or save again to overrule it.";
+        form.refusal = Some(advice.to_owned());
+        form.set("version", template.version.to_string());
+    }
     if form.is_valid() {
-        let saved =
-            templates::change(&db, &caller, *id, &IdempotencyKey::default(), &TemplateChange::Patch(patch)).await;
+        let saved = templates::change(&db, &caller, *id, &IdempotencyKey::default(), &change).await;
         if form.accept(saved, &[("ends_at", "ends_at")]).is_some() {
             return Ok(redirect(&format!("/admin/templates/{id}?done=updated")));
         }

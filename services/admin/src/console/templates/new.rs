@@ -1,5 +1,5 @@
-use actix_web::web::Data;
-use actix_web::{HttpResponse, get, post};
+use actix_web::web::{Data, Payload};
+use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
 use auth::ShopAccess;
 use service_kit::http::body::MIB;
@@ -9,13 +9,13 @@ use uuid::Uuid;
 
 use super::draft;
 use crate::console::form::replied;
-use crate::console::frame::{Frame, Html, Submitted, redirect};
+use crate::console::frame::{Frame, Html, redirect};
 use crate::console::{times, wording};
 use crate::shops::{self, Shop};
 use crate::templates::{self, TemplateQuery};
 
 /// As in the API: room for 50,000 SKUs.
-type SubmittedDraft = Submitted<{ 8 * MIB }>;
+const MAX_BODY_BYTES: usize = 8 * MIB;
 
 #[derive(Template)]
 #[template(path = "templates/new.html")]
@@ -39,8 +39,13 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
 }
 
 #[post("/templates/new")]
-pub async fn create(caller: ShopAccess, Submitted(mut frame): SubmittedDraft, db: Data<Database>) -> Html {
-    if let Some(draft) = draft::read(&mut frame.form) {
+pub async fn create(caller: ShopAccess, db: Data<Database>, request: HttpRequest, body: Payload) -> Html {
+    let (mut frame, token) = Frame::receive(&request, body.into_inner(), MAX_BODY_BYTES).await?;
+    // This form is too long to be thrown away because its session ended and another began.
+    if let Err(stale) = frame.check_form_token(token.as_bytes()) {
+        frame.form.refusal =
+            Some(format!("{} Nothing is created yet: look it over, and send it again.", stale.detail()));
+    } else if let Some(draft) = draft::read(&mut frame.form) {
         let created = templates::create(&db, &caller, &frame.idempotency_key(), &draft).await;
         let fields = [("shop_not_found", "shop_id"), ("ends_at", "ends_at")];
         if let Some(id) = frame.form.accept(created, &fields).and_then(|reply| replied(&reply, "id")) {
@@ -52,8 +57,9 @@ pub async fn create(caller: ShopAccess, Submitted(mut frame): SubmittedDraft, db
 
 /// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
 #[post("/templates/new/preview")]
-pub async fn preview(caller: ShopAccess, Submitted(frame): SubmittedDraft) -> HttpResponse {
-    HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame))
+pub async fn preview(caller: ShopAccess, request: HttpRequest, body: Payload) -> Html {
+    let (frame, _) = Frame::receive(&request, body.into_inner(), MAX_BODY_BYTES).await?;
+    Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame)))
 }
 
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database) -> Html {
