@@ -3,6 +3,7 @@
 
 # The Kafka client builds OpenSSL and librdkafka from source.
 provide_build_tools() {
+    on_path cargo || die "cargo is missing; install Rust 1.95 or later"
     provide perl perl perl perl_can_configure_openssl && provide make make make
 }
 
@@ -22,4 +23,8 @@ provide_linters() {
 
 has_rust_linters() {
     cargo clippy --version &>/dev/null && cargo fmt --version &>/dev/null
+}
+
+target_directory() {
+    cargo metadata --format-version 1 --no-deps | jq -r .target_directory
 }

@@ -35,6 +35,7 @@ enum Rule {
     Pass,
     HoldRepliesWith(Vec<u8>),
     HoldSubscribers,
+    HoldAllReplies,
     Sever,
 }
 
@@ -68,6 +69,11 @@ impl FaultProxy {
     /// Stalls, without closing them, the connections that have sent a Redis `SUBSCRIBE`.
     pub fn hold_subscribers(&self) {
         self.faults.rule.send_replace(Rule::HoldSubscribers);
+    }
+
+    /// Lets requests through, and stalls every reply.
+    pub fn hold_all_replies(&self) {
+        self.faults.rule.send_replace(Rule::HoldAllReplies);
     }
 
     /// Closes every connection, and each new one.
@@ -115,7 +121,7 @@ async fn relay(mut client: TcpStream, server_port: u16, faults: Arc<Faults>) -> 
                 Rule::Pass => false,
                 Rule::HoldRepliesWith(text) => contains(&bytes, text),
                 Rule::HoldSubscribers => is_subscriber.load(Ordering::SeqCst),
-                Rule::Sever => true,
+                Rule::HoldAllReplies | Rule::Sever => true,
             };
             if holds(&rule.borrow()) {
                 faults.held_replies.fetch_add(1, Ordering::SeqCst);

@@ -36,12 +36,17 @@ impl Record {
 impl Backing {
     /// Waits for the topic `<prefix>.<suffix>` to exist.
     pub async fn topic(&self, suffix: &str) -> Topic {
-        let mut config = ClientConfig::new();
-        config.set("bootstrap.servers", self.get("KAFKA__BROKERS"));
-        let topic = Topic { name: format!("{}.{suffix}", self.get("KAFKA__PREFIX")), config };
+        let topic = self.topic_unchecked(suffix);
         let reader = topic.consumer("reader");
         eventually("the topic", async || topic.extents(&reader).is_some_and(|extents| !extents.is_empty())).await;
         topic
+    }
+
+    /// For a broker that may be down.
+    pub fn topic_unchecked(&self, suffix: &str) -> Topic {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", self.get("KAFKA__BROKERS"));
+        Topic { name: format!("{}.{suffix}", self.get("KAFKA__PREFIX")), config }
     }
 }
 

@@ -99,11 +99,15 @@ impl Backing {
 
     /// `program` may have arguments after it.
     pub async fn spawn(&self, program: &str) -> Process {
-        Process::start(program, &self.settings, self.dir.path()).await
+        self.spawn_with(program, &[]).await
     }
 
     /// Starts a process with some settings of its own.
     pub async fn spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Process {
+        self.try_spawn_with(program, own).await.unwrap_or_else(|failure| panic!("{failure}"))
+    }
+
+    pub async fn try_spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Result<Process, String> {
         let own = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned()));
         Process::start(program, &Vec::from_iter(self.settings.iter().cloned().chain(own)), self.dir.path()).await
     }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -10,7 +11,10 @@ use tokio::process::{Child, Command};
 use uuid::Uuid;
 
 use super::Client;
-use crate::eventually;
+use crate::{eventually, eventually_within};
+
+/// A process may have to wait for a database that is frozen.
+const START_PATIENCE: Duration = Duration::from_secs(90);
 
 /// Killed when dropped. If the test is failing, its log is printed first.
 pub struct Process {
@@ -43,20 +47,33 @@ pub(super) fn command(program: &str, settings: &[(String, String)], dir: &Path) 
 }
 
 impl Process {
-    pub(super) async fn start(program: &str, settings: &[(String, String)], dir: &Path) -> Self {
+    /// Fails with the log, if the program stops while starting.
+    pub(super) async fn start(program: &str, settings: &[(String, String)], dir: &Path) -> Result<Self, String> {
         let stem = dir.join(format!("{program}-{}", Uuid::new_v4().simple()));
         let (banner_path, log_path) = (stem.with_extension("out"), stem.with_extension("log"));
         let create = |path| File::create(path).expect("a file for the output");
         let child = command(program, settings, dir).stdout(create(&banner_path)).stderr(create(&log_path)).spawn();
         let child = child.expect("the binary starts");
         let mut process = Self { child, program: program.to_owned(), banner: String::new(), log_path };
-        process.banner = eventually("the process to be ready", async || {
-            assert!(matches!(process.child.try_wait(), Ok(None)), "{program} stopped while starting");
+        process.banner = eventually_within(START_PATIENCE, "the process to be ready", async || {
+            if !process.is_running() {
+                return Some(Err(format!("{program} stopped while starting: {}", process.log())));
+            }
             let printed = std::fs::read_to_string(&banner_path).ok()?;
-            (printed.contains("  ops ") && printed.ends_with('\n')).then_some(printed)
+            (printed.contains("  ops ") && printed.ends_with('\n')).then_some(Ok(printed))
         })
-        .await;
-        process
+        .await?;
+        Ok(process)
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// `None` once it has stopped.
+    pub fn resident_kib(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()?)).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.trim().strip_suffix(" kB")?.parse().ok()
     }
 
     /// The URL of `admin`, `engine` or `ops`, if this process serves it.
@@ -105,7 +122,7 @@ impl Drop for Process {
         if let Some(pid) = self.child.id().map(|pid| Pid::from_raw(pid.cast_signed())) {
             let _ = kill(pid, Signal::SIGKILL);
             // Waiting makes sure that its port and files are free for the next process.
-            while matches!(self.child.try_wait(), Ok(None)) {
+            while self.is_running() {
                 std::thread::yield_now();
             }
         }

@@ -3,6 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tempfile::TempDir;
 
 /// Stopped and deleted when dropped.
@@ -33,6 +35,35 @@ impl PrivateServer {
     /// Starts it again, on the same port and data.
     pub async fn recover(&self) {
         self.run("start").await;
+    }
+
+    /// `SIGSTOP` makes it hang with its connections open, and `SIGCONT` lets it go on.
+    pub fn signal(&self, signal: Signal) {
+        let pid = self.read("pid");
+        kill(Pid::from_raw(pid.parse().expect("a pid")), signal).expect("the signal is sent");
+        // Each of PostgreSQL's connections is a child process.
+        Command::new("pkill").args(["--signal", signal.as_str(), "--parent", &pid]).status().expect("pkill runs");
+    }
+
+    pub fn port(&self) -> u16 {
+        self.read("port").parse().expect("a port")
+    }
+
+    /// Restarts Kafka so that it sends its clients to a proxy's port.
+    pub async fn advertise(&self, port: u16) {
+        self.crash().await;
+        // Of two lines for one property, the last counts.
+        let properties =
+            format!("{}\nadvertised.listeners=PLAINTEXT://127.0.0.1:{port}\n", self.read("server.properties"));
+        std::fs::write(self.dir.path().join("kafka/server.properties"), properties).expect("the file is written");
+        self.recover().await;
+    }
+
+    fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(self.dir.path().join(self.server).join(file))
+            .expect("the server's file")
+            .trim()
+            .to_owned()
     }
 
     fn command(&self, action: &str) -> Command {

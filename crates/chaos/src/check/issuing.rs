@@ -1,0 +1,115 @@
+//! Every coupon that was acknowledged exists, no other does, and none passes a limit.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use sea_orm::DatabaseConnection;
+use uuid::Uuid;
+
+use super::rows;
+use crate::history::{History, Rule};
+
+/// A coupon's id, customer, source and grant id.
+type Issued = (Uuid, String, String, Option<String>);
+
+pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Result<()> {
+    let mut coupons = HashMap::<Uuid, Vec<Issued>>::new();
+    for (template, id, customer, source, grant) in
+        rows(sql, "SELECT template_id, id, customer_id, source, grant_id FROM coupons").await?
+    {
+        coupons.entry(template).or_default().push((id, customer, source, grant));
+    }
+    check_templates(history, &coupons, rows(sql, "SELECT id, stock, issued FROM templates").await?);
+    check_claims(history, &coupons);
+    let distributions = "SELECT id, row_count, granted, skipped, rejected FROM distributions WHERE status IS NOT NULL";
+    check_files(history, &coupons, rows(sql, distributions).await?);
+    check_grants(history, &coupons);
+    Ok(())
+}
+
+fn of(coupons: &HashMap<Uuid, Vec<Issued>>, template: Uuid) -> &[Issued] {
+    coupons.get(&template).map_or(&[], Vec::as_slice)
+}
+
+fn check_templates(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>, stored: Vec<(Uuid, Option<i64>, i64)>) {
+    let mut stored: HashMap<_, _> = stored.into_iter().map(|(id, stock, issued)| (id, (stock, issued))).collect();
+    for template in history.templates() {
+        let (id, count) = (template.id, of(coupons, template.id).len() as i64);
+        let Some((stock, issued)) = stored.remove(&id) else {
+            history.violated(Rule::Lost, format!("template {id} is gone"));
+            continue;
+        };
+        let rule = if stock > template.stock { Rule::MadeTwice } else { Rule::Lost };
+        history.require(stock == template.stock, rule, || {
+            format!("template {id} has a stock of {stock:?}, not {:?}", template.stock)
+        });
+        history.require(issued == count, Rule::Miscounted, || {
+            format!("template {id} counts {issued} of its {count} coupons")
+        });
+        history.require(template.stock.is_none_or(|stock| count <= stock), Rule::LimitPassed, || {
+            format!("template {id} is oversold")
+        });
+
+        let mut owned = HashMap::<&str, i64>::new();
+        of(coupons, id).iter().for_each(|(_, customer, ..)| *owned.entry(customer).or_default() += 1);
+        for (customer, count) in owned {
+            let is_allowed = template.per_customer_limit.is_none_or(|limit| count <= limit);
+            history.require(is_allowed, Rule::LimitPassed, || format!("{customer} has {count} of template {id}"));
+        }
+    }
+    stored.keys().for_each(|id| history.violated(Rule::MadeTwice, format!("nobody was told of template {id}")));
+}
+
+fn check_claims(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
+    let mut acknowledged = HashSet::new();
+    for claim in &*history.claims.borrow() {
+        let is_there =
+            of(coupons, claim.template).iter().any(|(id, customer, ..)| *id == claim.id && *customer == claim.customer);
+        history.require(is_there, Rule::Lost, || format!("the coupon {} of {} is gone", claim.id, claim.customer));
+        history.require(acknowledged.insert(claim.id), Rule::Lost, || {
+            format!("two claims were given the one coupon {}", claim.id)
+        });
+    }
+    let mut doubtful = history.doubtful_claims.borrow().clone();
+    for (template, issued) in coupons {
+        for (id, customer, ..) in
+            issued.iter().filter(|(id, _, source, _)| source == "claim" && !acknowledged.contains(id))
+        {
+            match doubtful.get_mut(&(*template, customer.clone())) {
+                Some(left) if *left > 0 => *left -= 1,
+                _ => history.violated(Rule::MadeTwice, format!("no claim accounts for the coupon {id} of {customer}")),
+            }
+        }
+    }
+}
+
+fn check_files(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>, stored: Vec<(Uuid, i64, i64, i64, i64)>) {
+    let stocks: HashMap<_, _> = history.templates().iter().map(|template| (template.id, template.stock)).collect();
+    let mut stored: HashMap<_, _> = stored.into_iter().map(|counts| (counts.0, counts)).collect();
+    for file in &*history.files.borrow() {
+        let (id, issued) = (file.distribution, of(coupons, file.template));
+        let served: BTreeSet<_> = issued.iter().map(|(_, customer, ..)| customer).collect();
+        let due = (file.customers.len() as i64).min(stocks[&file.template].unwrap_or(i64::MAX));
+        history.require(served.len() as i64 >= due, Rule::Lost, || {
+            format!("file {id} served {} of {due} customers", served.len())
+        });
+        let is_once_each =
+            served.len() == issued.len() && served.iter().all(|customer| file.customers.contains(*customer));
+        history.require(is_once_each, Rule::MadeTwice, || format!("file {id} served a customer twice, or a stranger"));
+        let counts = stored
+            .remove(&id)
+            .map(|(_, rows, granted, skipped, rejected)| [rows, granted, granted + skipped + rejected]);
+        let expected = [file.rows, issued.len() as i64, file.rows];
+        history.require(counts == Some(expected), Rule::Miscounted, || {
+            format!("file {id} counts {counts:?}, not {expected:?}")
+        });
+    }
+    stored.keys().for_each(|id| history.violated(Rule::MadeTwice, format!("nobody was told of distribution {id}")));
+}
+
+fn check_grants(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
+    let mut unserved = history.grants.borrow().clone();
+    for grant in coupons.values().flatten().filter_map(|(.., grant)| grant.as_ref()) {
+        history.require(unserved.remove(grant), Rule::MadeTwice, || format!("{grant} was served twice"));
+    }
+    unserved.iter().for_each(|grant| history.violated(Rule::Lost, format!("{grant} was never served")));
+}

@@ -1,0 +1,46 @@
+//! Holds the clients' history against the final state, which it reads with SQL of its own.
+
+mod issuing;
+mod spending;
+
+use std::collections::HashSet;
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement, TryGetableMany};
+use uuid::Uuid;
+
+use crate::Run;
+use crate::history::Rule;
+
+pub async fn check(run: &Run) -> anyhow::Result<()> {
+    let (sql, history) = (run.cluster.sql().await, &run.history);
+    issuing::check(&sql, history).await?;
+    spending::check(&sql, history).await?;
+    check_topics(run, &sql).await?;
+    for what in ["lookups answered", "claims", "files", "grants", "confirmations", "refunds"] {
+        history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
+    }
+    Ok(())
+}
+
+async fn check_topics(run: &Run, sql: &DatabaseConnection) -> anyhow::Result<()> {
+    let (backing, history) = (&run.cluster.backing, &run.history);
+    let mut announced = HashSet::new();
+    for event in backing.topic("events.v1").await.read().await.iter().map(|record| record.json()) {
+        if event["type"] == "couponry.coupon.issued" || event["type"] == "couponry.redemption.confirmed" {
+            announced.extend(event["subject"].as_str().and_then(|id| id.parse::<Uuid>().ok()));
+        }
+    }
+    let due = "SELECT id, 'coupon' FROM coupons UNION ALL SELECT id, 'confirmation' FROM redemptions WHERE status = 'confirmed'";
+    for (id, what) in rows::<(Uuid, String)>(sql, due).await? {
+        history.require(announced.contains(&id), Rule::Lost, || format!("Kafka has no event for the {what} {id}"));
+    }
+    for letter in backing.topic("dead-letters.v1").await.read().await {
+        history.violated(Rule::Unfinished, format!("a passing fault made a dead letter: {:?}", letter.headers));
+    }
+    Ok(())
+}
+
+async fn rows<Row: TryGetableMany>(sql: &DatabaseConnection, query: &str) -> anyhow::Result<Vec<Row>> {
+    let found = sql.query_all_raw(Statement::from_string(DbBackend::Postgres, query)).await?;
+    Ok(found.iter().map(|row| row.try_get_many_by_index()).collect::<Result<_, _>>()?)
+}

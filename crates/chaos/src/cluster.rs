@@ -1,0 +1,118 @@
+//! Two of each service, on a PostgreSQL, a Redis and a Kafka of their own.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use reqwest::Url;
+use sea_orm::DatabaseConnection;
+use testkit::app::{Backing, Client, OPERATOR_KEY, PrivateServer, Process, Tier, connect};
+use testkit::redis::RedisServer;
+use testkit::{FaultProxy, free_port};
+
+pub const SERVICES: [&str; 3] = ["admin", "engine", "distribution"];
+const RESTART_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Cluster {
+    /// Declared first, so that the services stop before their servers go.
+    pub sides: [Side; 2],
+    pub backing: Backing,
+    pub postgres: PrivateServer,
+    pub redis: RedisServer,
+    pub kafka: PrivateServer,
+    /// A broker has one address for all its clients, so the sides share this.
+    pub to_kafka: FaultProxy,
+}
+
+/// One of each service, with links of their own, so that a side can be cut off while the other goes on.
+pub struct Side {
+    pub services: [Service; 3],
+    pub to_postgres: FaultProxy,
+    pub to_redis: FaultProxy,
+}
+
+pub struct Service {
+    pub name: String,
+    pub process: RefCell<Option<Process>>,
+    pub api: Client,
+    pub ops: Client,
+    program: String,
+    settings: Vec<(&'static str, String)>,
+}
+
+impl Cluster {
+    pub async fn start() -> Self {
+        let (postgres, kafka, redis) =
+            tokio::join!(PrivateServer::start("postgres"), PrivateServer::start("kafka"), RedisServer::start());
+        let to_kafka = FaultProxy::start(kafka.port()).await;
+        kafka.advertise(to_kafka.port()).await;
+        let mut backing = Backing::new(Tier::Embedded).await;
+        backing.set("KAFKA__BROKERS", &format!("127.0.0.1:{}", to_kafka.port()));
+        backing.set("KAFKA__PREFIX", "chaos");
+        let sides = [Side::new(1, &postgres, &redis).await, Side::new(2, &postgres, &redis).await];
+        let cluster = Self { sides, backing, postgres, redis, kafka, to_kafka };
+        join_all(cluster.services().map(|service| cluster.revive(service))).await;
+        cluster
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Service> {
+        self.sides.iter().flat_map(|side| &side.services)
+    }
+
+    /// The clients of `admin` or `engine`, one for each side.
+    pub fn apis(&self, service: &str) -> Vec<&Client> {
+        self.services().filter(|known| known.name.starts_with(service)).map(|known| &known.api).collect()
+    }
+
+    /// Starts a service as a supervisor would: again and again, since it stops if it cannot reach its database.
+    pub async fn revive(&self, service: &Service) {
+        let settings: Vec<_> = service.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        loop {
+            if let Ok(process) = self.backing.try_spawn_with(&service.program, &settings).await {
+                service.process.replace(Some(process));
+                return;
+            }
+            tokio::time::sleep(RESTART_PAUSE).await;
+        }
+    }
+
+    pub async fn sql(&self) -> DatabaseConnection {
+        connect(&self.postgres.address).await
+    }
+
+    pub fn keep_logs(&self) -> std::io::Result<PathBuf> {
+        let kept = std::env::temp_dir().join(format!("couponry-chaos-{}", std::process::id()));
+        std::fs::create_dir(&kept)?;
+        for entry in std::fs::read_dir(self.backing.dir.path())?.flatten() {
+            std::fs::copy(entry.path(), kept.join(entry.file_name()))?;
+        }
+        Ok(kept)
+    }
+}
+
+impl Side {
+    async fn new(number: u8, postgres: &PrivateServer, redis: &RedisServer) -> Self {
+        let (to_postgres, to_redis) = (FaultProxy::start(postgres.port()).await, FaultProxy::start(redis.port()).await);
+        let mut database = Url::parse(&postgres.address).expect("a URL");
+        database.set_port(Some(to_postgres.port())).expect("a URL with a host");
+        let service = |name: &str| {
+            let [api, ops] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
+            Service {
+                name: format!("{name} {number}"),
+                process: RefCell::default(),
+                api: Client::new(&format!("http://{api}")).with_key(OPERATOR_KEY),
+                ops: Client::new(&format!("http://{ops}")),
+                program: format!("couponry-{name}"),
+                settings: vec![
+                    ("DATABASE__URL", database.to_string()),
+                    ("REDIS__URL", format!("redis://127.0.0.1:{}", to_redis.port())),
+                    ("ADMIN__LISTEN", api.clone()),
+                    ("ENGINE__LISTEN", api),
+                    ("OPS__LISTEN", ops),
+                ],
+            }
+        };
+        Self { services: SERVICES.map(service), to_postgres, to_redis }
+    }
+}

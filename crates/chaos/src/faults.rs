@@ -1,0 +1,139 @@
+//! Two streams of faults that overlap: one on the services, and one on the servers behind them.
+
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use testkit::FaultProxy;
+use tokio::time::sleep;
+
+use crate::Run;
+use crate::cluster::{SERVICES, Service};
+use crate::history::Rule;
+
+/// In a run this long, some faults outlast every timeout that the services have.
+const LONG_RUN: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, Debug)]
+enum Server {
+    Postgres,
+    Redis,
+    Kafka,
+}
+
+#[derive(Clone, Copy)]
+enum Fault {
+    /// Only on the first side: the second lives through the run, so that its memory can be followed.
+    KillService(usize),
+    FreezeService(usize),
+    Kill(Server),
+    Freeze(Server),
+    /// Connections are refused.
+    Sever(Server),
+    /// Requests arrive and take effect, but their replies never do.
+    LoseReplies(Server),
+}
+
+pub async fn inflict(run: &Run) {
+    let on_services = (0..SERVICES.len()).flat_map(|place| [Fault::KillService(place), Fault::FreezeService(place)]);
+    let on_servers = [Server::Postgres, Server::Redis, Server::Kafka]
+        .into_iter()
+        .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)));
+    tokio::join!(deal(run, run.random(900), on_services.collect()), deal(run, run.random(901), on_servers.collect()));
+}
+
+/// Like a deck of cards, so that each fault comes once before any comes twice.
+async fn deal(run: &Run, mut random: StdRng, mut deck: Vec<Fault>) {
+    loop {
+        deck.shuffle(&mut random);
+        for fault in &deck {
+            sleep(Duration::from_millis(random.random_range(2000..6000))).await;
+            if !run.is_on() {
+                return;
+            }
+            let is_long = run.length >= LONG_RUN && random.random_ratio(1, 10);
+            let length = Duration::from_millis(if is_long { 25_000 } else { random.random_range(500..7000) });
+            strike(run, *fault, random.random_range(0..2), length).await;
+        }
+    }
+}
+
+async fn strike(run: &Run, fault: Fault, side: usize, length: Duration) {
+    let cluster = &run.cluster;
+    let lasting = async |verb: &'static str, target: String| {
+        run.history.count(verb);
+        run.say(format_args!("{verb}: {target}, for {:.1} s", length.as_secs_f64()));
+        sleep(length).await;
+    };
+    let link = |server| -> (&FaultProxy, String) {
+        match server {
+            Server::Postgres => (&cluster.sides[side].to_postgres, format!("Postgres from side {}", side + 1)),
+            Server::Redis => (&cluster.sides[side].to_redis, format!("Redis from side {}", side + 1)),
+            Server::Kafka => (&cluster.to_kafka, "Kafka".to_owned()),
+        }
+    };
+    match fault {
+        Fault::KillService(place) => {
+            let service = &cluster.sides[0].services[place];
+            signal(run, service, Signal::SIGKILL);
+            service.process.take();
+            lasting("killed", service.name.clone()).await;
+            cluster.revive(service).await;
+        }
+        Fault::FreezeService(place) => {
+            let service = &cluster.sides[side].services[place];
+            signal(run, service, Signal::SIGSTOP);
+            lasting("frozen", service.name.clone()).await;
+            signal(run, service, Signal::SIGCONT);
+        }
+        Fault::Kill(Server::Redis) => {
+            cluster.redis.kill();
+            lasting("killed", "Redis".to_owned()).await;
+            cluster.redis.restart().await;
+        }
+        Fault::Freeze(Server::Redis) => {
+            cluster.redis.freeze();
+            lasting("frozen", "Redis".to_owned()).await;
+            cluster.redis.thaw();
+        }
+        Fault::Kill(server) | Fault::Freeze(server) => {
+            let private = if matches!(server, Server::Kafka) { &cluster.kafka } else { &cluster.postgres };
+            if matches!(fault, Fault::Kill(_)) {
+                private.crash().await;
+                lasting("killed", format!("{server:?}")).await;
+                private.recover().await;
+            } else {
+                private.signal(Signal::SIGSTOP);
+                lasting("frozen", format!("{server:?}")).await;
+                private.signal(Signal::SIGCONT);
+            }
+        }
+        Fault::Sever(server) => {
+            let (proxy, name) = link(server);
+            proxy.sever();
+            lasting("cut off", name).await;
+            proxy.heal();
+        }
+        Fault::LoseReplies(server) => {
+            let (proxy, name) = link(server);
+            proxy.hold_all_replies();
+            lasting("replies lost", name).await;
+            proxy.sever();
+            // Long enough for every connection to see it.
+            sleep(Duration::from_millis(100)).await;
+            proxy.heal();
+        }
+    }
+}
+
+fn signal(run: &Run, service: &Service, signal: Signal) {
+    if let Some(process) = service.process.borrow_mut().as_mut()
+        && process.is_running()
+    {
+        process.signal(signal);
+    } else {
+        run.history.violated(Rule::Crashed, format!("{} stopped by itself", service.name));
+    }
+}

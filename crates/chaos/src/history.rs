@@ -1,0 +1,130 @@
+//! What the clients asked for and were told, and the promises found broken so far.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use uuid::Uuid;
+
+const EXAMPLES_SHOWN: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    /// Something that was acknowledged is gone, or is not as it was acknowledged.
+    Lost,
+    /// Something exists that nobody was told of, or a repeated request acted again.
+    MadeTwice,
+    SpentTwice,
+    LimitPassed,
+    /// A counter differs from what it counts.
+    Miscounted,
+    FalselyAbsent,
+    /// A reply that the contract does not allow, such as a 500.
+    WrongReply,
+    /// Work was still undone long after the faults had stopped.
+    Unfinished,
+    Crashed,
+    MemoryGrows,
+    /// The run did too little to show anything.
+    TooIdle,
+}
+
+#[derive(Clone)]
+pub struct Template {
+    pub id: Uuid,
+    /// With every addition that was acknowledged.
+    pub stock: Option<i64>,
+    pub per_customer_limit: Option<i64>,
+    pub budget: Option<i64>,
+    pub restores: bool,
+    pub code: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Coupon {
+    pub id: Uuid,
+    pub template: Uuid,
+    pub customer: String,
+}
+
+pub struct File {
+    pub distribution: Uuid,
+    pub template: Uuid,
+    pub rows: i64,
+    pub customers: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Confirmed,
+    Released,
+    /// Abandoned, or its confirmation was refused.
+    Lapsed,
+    /// A confirmation was refused, but an earlier try of it got no answer and may yet have counted.
+    Unknown,
+}
+
+pub struct Order {
+    pub redemption: Uuid,
+    pub ending: Ending,
+    pub discount: i64,
+    /// The discount that each refund reversed, by its id.
+    pub refunds: BTreeMap<String, i64>,
+    pub is_wholly_refunded: bool,
+}
+
+#[derive(Default)]
+pub struct History {
+    /// Those that shoppers claim from, oldest first.
+    pub on_sale: RefCell<Vec<Template>>,
+    /// Those that only files and grants issue.
+    pub in_bulk: RefCell<Vec<Template>>,
+    pub claims: RefCell<Vec<Coupon>>,
+    /// By template and customer: claims that were refused after a try that got no answer, and may yet have counted.
+    pub doubtful_claims: RefCell<BTreeMap<(Uuid, String), usize>>,
+    pub files: RefCell<Vec<File>>,
+    pub grants: RefCell<BTreeSet<String>>,
+    pub orders: RefCell<Vec<Order>>,
+    counts: RefCell<BTreeMap<String, u64>>,
+    violations: RefCell<BTreeMap<Rule, Vec<String>>>,
+}
+
+impl History {
+    pub fn count(&self, what: &str) {
+        *self.counts.borrow_mut().entry(what.to_owned()).or_default() += 1;
+    }
+
+    pub fn counted(&self, what: &str) -> u64 {
+        self.counts.borrow().get(what).copied().unwrap_or(0)
+    }
+
+    pub fn violated(&self, rule: Rule, how: String) {
+        self.violations.borrow_mut().entry(rule).or_default().push(how);
+    }
+
+    pub fn require(&self, holds: bool, rule: Rule, how: impl FnOnce() -> String) {
+        if !holds {
+            self.violated(rule, how());
+        }
+    }
+
+    pub fn templates(&self) -> Vec<Template> {
+        self.on_sale.borrow().iter().chain(&*self.in_bulk.borrow()).cloned().collect()
+    }
+
+    /// Says whether every promise was kept.
+    pub fn report(&self) -> bool {
+        println!();
+        for (what, count) in &*self.counts.borrow() {
+            println!("{count:>9}  {what}");
+        }
+        let violations = self.violations.borrow();
+        for (rule, examples) in &*violations {
+            println!("\nBROKEN {rule:?}: {} times", examples.len());
+            examples.iter().take(EXAMPLES_SHOWN).for_each(|example| println!("  {example}"));
+        }
+        if violations.is_empty() {
+            println!("\nEvery promise was kept.");
+        }
+        violations.is_empty()
+    }
+}

@@ -1,0 +1,97 @@
+//! Claims, checkouts and refunds. Shoppers share customers and coupons, so that they race for them.
+
+use std::collections::BTreeMap;
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use serde_json::{Value, json};
+use testkit::app::cart;
+
+use super::actor::{Actor, Answer, id_in};
+use crate::history::{Coupon, Ending, Order, Template};
+
+pub const SHOP: &str = "acme";
+pub const RECENT_TEMPLATES: usize = 4;
+const RECENT_COUPONS: usize = 30;
+const CUSTOMERS: u32 = 40;
+
+fn recent<T: Clone>(actor: &mut Actor<'_>, all: &[T], count: usize) -> Option<T> {
+    all[all.len().saturating_sub(count)..].choose(&mut actor.random).cloned()
+}
+
+pub async fn shop(actor: &mut Actor<'_>) {
+    let history = &actor.run.history;
+    let Some(template) = recent(actor, &history.on_sale.borrow(), RECENT_TEMPLATES) else { return };
+    let coupon = recent(actor, &history.claims.borrow(), RECENT_COUPONS);
+    let customer = format!("customer-{}", actor.random.random_range(0..CUSTOMERS));
+    match (actor.random.random_range(0..10), coupon, &template.code) {
+        (0..3, Some(coupon), _) => check_out(actor, &coupon.customer, json!({"coupon_ids": [coupon.id]})).await,
+        (3, _, Some(code)) => check_out(actor, &customer, json!({"codes": [code]})).await,
+        _ => claim(actor, &template, customer).await,
+    }
+}
+
+async fn claim(actor: &mut Actor<'_>, template: &Template, customer: String) {
+    let history = &actor.run.history;
+    match actor.write("claims", "engine", |engine| engine.claim(&template.id.to_string(), &customer)).await {
+        Answer::Done(coupon) => {
+            history.claims.borrow_mut().push(Coupon { id: id_in(&coupon), template: template.id, customer })
+        }
+        Answer::Refused { is_sure: true } => {}
+        Answer::Refused { is_sure: false } => {
+            *history.doubtful_claims.borrow_mut().entry((template.id, customer)).or_default() += 1
+        }
+    }
+}
+
+async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
+    let price = actor.random.random_range(300..3000);
+    request["cart"] =
+        cart(json!([{"shop_id": SHOP, "unit_price": price, "quantity": 3}, {"shop_id": SHOP, "unit_price": 199}]));
+    // Short enough to lapse in the middle of a fault.
+    request["hold_seconds"] = json!(actor.random.random_range(1..8));
+    let order_id = actor.name("order");
+    let Answer::Done(hold) =
+        actor.write("holds", "engine", |engine| engine.hold(&order_id, customer, request.clone())).await
+    else {
+        return;
+    };
+    let ending = match actor.random.random_range(0..10) {
+        0 => Ending::Lapsed,
+        1 => actor
+            .insist("releases", "engine", |engine| engine.release(&hold))
+            .await
+            .map_or(Ending::Unknown, |_| Ending::Released),
+        _ => match actor.write("confirmations", "engine", |engine| engine.confirm(&hold)).await {
+            Answer::Done(_) => Ending::Confirmed,
+            Answer::Refused { is_sure } => {
+                if is_sure {
+                    Ending::Lapsed
+                } else {
+                    Ending::Unknown
+                }
+            }
+        },
+    };
+    let discount = hold["discount"].as_i64().unwrap_or_default();
+    let mut order =
+        Order { redemption: id_in(&hold), ending, discount, refunds: BTreeMap::new(), is_wholly_refunded: false };
+    if ending == Ending::Confirmed {
+        if actor.random.random_ratio(1, 4) {
+            refund(actor, &hold, &mut order, json!([{"id": "0", "quantity": 1}])).await;
+        }
+        if actor.random.random_ratio(1, 4) {
+            refund(actor, &hold, &mut order, Value::Null).await;
+            order.is_wholly_refunded = true;
+        }
+    }
+    actor.run.history.orders.borrow_mut().push(order);
+}
+
+async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: Value) {
+    let id = actor.name("refund");
+    let request = json!({"refund_id": id, "lines": lines});
+    if let Some(refund) = actor.insist("refunds", "engine", |engine| engine.refund(hold, request.clone())).await {
+        order.refunds.insert(id, refund["discount_reversed"].as_i64().unwrap_or_default());
+    }
+}

@@ -1,0 +1,92 @@
+//! A fault run: two of each service under a mixed load, while processes are killed, frozen and cut off. Afterwards, what
+//! the clients were told is held against what the database has.
+
+mod check;
+mod cluster;
+mod faults;
+mod history;
+mod load;
+mod memory;
+mod plant;
+mod settle;
+
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use cluster::Cluster;
+use history::History;
+use memory::Memory;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+/// Runs Couponry under faults, and exits 1 if a promise is broken
+#[derive(Parser)]
+#[command(name = "scripts/chaos")]
+struct Arguments {
+    /// Chooses the faults and the requests; their timing still differs from run to run
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How long the faults go on
+    #[arg(long, default_value = "1", value_parser = minutes)]
+    minutes: Duration,
+    /// Put a defect in the database on purpose, to see the checker catch it
+    #[arg(long, value_name = "DEFECT")]
+    plant: Vec<plant::Defect>,
+}
+
+fn minutes(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse::<f64>()? * 60.0)?)
+}
+
+/// What the clients and the faults share.
+pub struct Run {
+    pub cluster: Cluster,
+    pub history: History,
+    pub length: Duration,
+    seed: u64,
+    began: Instant,
+}
+
+impl Run {
+    pub fn is_on(&self) -> bool {
+        self.began.elapsed() < self.length
+    }
+
+    /// Each actor has its own, so that its choices do not depend on how the others are scheduled.
+    pub fn random(&self, actor: u64) -> StdRng {
+        StdRng::seed_from_u64(self.seed.wrapping_mul(1000).wrapping_add(actor))
+    }
+
+    pub fn say(&self, what: impl std::fmt::Display) {
+        println!("{:>7.1} s  {what}", self.began.elapsed().as_secs_f64());
+    }
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<ExitCode> {
+    tokio::select! {
+        outcome = run(Arguments::parse()) => outcome,
+        // Dropping the run stops every process that it started.
+        _ = tokio::signal::ctrl_c() => Ok(ExitCode::from(130)),
+    }
+}
+
+async fn run(Arguments { seed, minutes, plant }: Arguments) -> anyhow::Result<ExitCode> {
+    let cluster = Cluster::start().await;
+    plant::plant(&cluster.sql().await, &plant).await?;
+    let run = &Run { cluster, history: History::default(), length: minutes, seed, began: Instant::now() };
+
+    let ((), (), memory) = tokio::join!(load::drive(run), faults::inflict(run), Memory::follow(run));
+    run.say("the faults and the load have stopped");
+    settle::settle(run).await;
+    run.say("checking");
+    check::check(run).await?;
+    memory.report(run);
+
+    let is_sound = run.history.report();
+    if !is_sound && plant.is_empty() {
+        println!("The services' logs are in {}", run.cluster.keep_logs()?.display());
+    }
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

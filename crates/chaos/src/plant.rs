@@ -1,0 +1,34 @@
+//! Defects put in on purpose. They are triggers, so that the product needs no switch that breaks it.
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Defect {
+    /// Some claims are acknowledged, but never stored
+    LostClaims,
+    /// Idempotency keys are not remembered
+    ForgottenKeys,
+    /// A coupon stays available after it is spent
+    UnspentCoupons,
+}
+
+pub async fn plant(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(), DbErr> {
+    for defect in defects {
+        let (name, event, body) = match defect {
+            Defect::LostClaims => {
+                ("lose", "INSERT ON coupons", "IF NEW.source = 'claim' AND random() < 0.1 THEN RETURN NULL; END IF")
+            }
+            Defect::ForgottenKeys => ("forget", "INSERT ON idempotency_records", "RETURN NULL"),
+            Defect::UnspentCoupons => {
+                ("unspend", "UPDATE ON coupons", "NEW.status = replace(NEW.status, 'redeemed', 'available')")
+            }
+        };
+        let function =
+            format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$");
+        sql.execute_unprepared(&format!(
+            "{function}; CREATE TRIGGER {name} BEFORE {event} FOR EACH ROW EXECUTE FUNCTION {name}()"
+        ))
+        .await?;
+    }
+    Ok(())
+}

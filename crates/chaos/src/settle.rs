@@ -1,0 +1,66 @@
+//! Once the faults stop, everything must finish by itself.
+
+use std::time::{Duration, Instant};
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
+
+use crate::Run;
+use crate::history::Rule;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(250);
+
+pub async fn settle(run: &Run) {
+    let (sql, began) = (run.cluster.sql().await, Instant::now());
+    while let Some(undone) = first_undone(run, &sql).await {
+        if began.elapsed() > PATIENCE {
+            return run.history.violated(Rule::Unfinished, format!("after {PATIENCE:?}: {undone}"));
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
+    for service in run.cluster.services() {
+        let readiness = service.ops.get("/readyz").try_send().await.map(|reply| reply.json());
+        if !readiness.as_ref().is_ok_and(|readiness| readiness["status"] == "ready") {
+            return Some(format!("{} is not ready: {readiness:?}", service.name));
+        }
+    }
+    let grants = run.history.grants.borrow().len();
+    for (undone, query) in [
+        ("a distribution is running", "SELECT 1 FROM distributions WHERE status <> 'completed'"),
+        (
+            "grants are not served",
+            &format!("SELECT 1 FROM coupons WHERE grant_id IS NOT NULL HAVING count(*) < {grants}"),
+        ),
+        ("a lapsed hold is not given back", "SELECT 1 FROM redemptions WHERE status = 'held'"),
+        ("the outbox is not empty", "SELECT 1 FROM outbox"),
+        ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),
+    ] {
+        if !matches!(sql.query_one_raw(Statement::from_string(DbBackend::Postgres, query)).await, Ok(None)) {
+            return Some(undone.to_owned());
+        }
+    }
+    first_stale_lookup(run, sql).await
+}
+
+/// Every lookup is made, so that one round refreshes all that have only expired.
+async fn first_stale_lookup(run: &Run, sql: &DatabaseConnection) -> Option<String> {
+    let query = Statement::from_string(DbBackend::Postgres, "SELECT id::text, issued, stock FROM templates");
+    let Ok(templates) = sql.query_all_raw(query).await else { return Some("the database does not answer".to_owned()) };
+    let mut first = None;
+    for (id, issued, stock) in
+        templates.iter().flat_map(|row| row.try_get_many_by_index::<(String, i64, Option<i64>)>())
+    {
+        for engine in run.cluster.apis("engine") {
+            let shown = engine.look_up(&id).try_send().await.map(|reply| reply.json()).unwrap_or_default();
+            if (shown["issued"].as_i64(), shown["stock"].as_i64()) != (Some(issued), stock) {
+                first.get_or_insert(format!(
+                    "template {id} has issued {issued} of {stock:?}, but its lookup is {shown}"
+                ));
+            }
+        }
+    }
+    first
+}
