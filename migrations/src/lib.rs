@@ -1,9 +1,19 @@
 //! The schema. Each migration is one SQL file that both databases run. A released one is never edited.
 
 use sea_orm_migration::prelude::*;
-use sea_orm_migration::sea_orm::DbBackend;
+use sea_orm_migration::sea_orm::{DatabaseTransaction, DbBackend};
 
-pub struct Migrator;
+/// Applies the migrations that are missing, and gives their names.
+pub async fn apply(txn: &DatabaseTransaction) -> Result<Vec<String>, DbErr> {
+    let mut missing: Vec<String> = Migrator::migrations().iter().map(|file| file.name().to_owned()).collect();
+    for applied in Migrator::get_migration_models(txn).await? {
+        let newer = || DbErr::Migration(format!("a later version has applied {}; run that version", applied.version));
+        missing.remove(missing.iter().position(|name| *name == applied.version).ok_or_else(newer)?);
+    }
+    Migrator::up(txn, None).await.map(|()| missing)
+}
+
+struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
@@ -21,8 +31,6 @@ impl MigratorTrait for Migrator {
         ]
     }
 }
-
-pub use sea_orm_migration::MigratorTrait;
 
 struct SqlFile {
     name: &'static str,

@@ -4,6 +4,7 @@ mod cache;
 mod dead_letters;
 mod demo;
 mod distribute;
+mod upkeep;
 mod verify;
 
 use std::io::Write;
@@ -18,7 +19,7 @@ use store::Database;
 
 /// A self-hosted coupon platform for shops and marketplaces
 #[derive(Parser)]
-#[command(name = "couponry", version)]
+#[command(name = NAME, version)]
 struct Arguments {
     #[command(flatten)]
     settings: SettingsFile,
@@ -38,8 +39,8 @@ enum Command {
     Distribute(Box<distribute::Distribute>),
     /// Recount every counter from the coupons and the ledger; exits 1 on a difference
     Verify,
-    /// Make every customer token void within 2 seconds, by discarding the secrets that sign them
-    RevokeTokens,
+    #[command(flatten)]
+    Upkeep(upkeep::UpkeepCommand),
     /// Look after the template cache and its Bloom filter
     #[command(subcommand)]
     Cache(cache::CacheCommand),
@@ -48,23 +49,17 @@ enum Command {
     DeadLetters(dead_letters::DeadLetterCommand),
 }
 
+const NAME: &str = "couponry";
+
 fn main() -> ExitCode {
-    let Arguments { settings, command } = Arguments::parse();
+    let Arguments { settings: file, command } = Arguments::parse();
     match command.unwrap_or(Command::Serve { demo: false }) {
-        Command::Serve { demo } => run_service("couponry", &settings, async |host| serve(host, demo).await),
-        Command::Verify => run_command("couponry", &settings, async |settings| verify::verify(&settings).await),
-        Command::RevokeTokens => run_command("couponry", &settings, async |settings| {
-            auth::tokens::revoke_all(&Database::open_existing(&settings).await?).await?;
-            print("Every customer token is void.\n")?;
-            Ok(ExitCode::SUCCESS)
-        }),
-        Command::Distribute(command) => {
-            run_command("couponry", &settings, async |settings| command.run(&settings).await)
-        }
-        Command::DeadLetters(command) => {
-            run_command("couponry", &settings, async |settings| command.run(&settings).await)
-        }
-        Command::Cache(command) => run_command("couponry", &settings, async |settings| command.run(&settings).await),
+        Command::Serve { demo } => run_service(NAME, &file, async |host| serve(host, demo).await),
+        Command::Distribute(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
+        Command::Verify => run_command(NAME, &file, async |settings| verify::verify(&settings).await),
+        Command::Upkeep(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
+        Command::Cache(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
+        Command::DeadLetters(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
     }
 }
 

@@ -31,12 +31,21 @@ struct Worker {
     consumer: StreamConsumer,
     kafka: Kafka,
     handler: Arc<dyn Handler>,
+    failures: metrics::Counter,
 }
 
 pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) -> anyhow::Result<()> {
-    for topic in [Topic::Distribution, Topic::Grants] {
-        let worker =
-            Worker { topic, consumer: join_group(kafka, topic)?, kafka: kafka.clone(), handler: handler.clone() };
+    // A counter that first appears at 1 shows no increase, so no alert would tell of the first dead letter.
+    dead_letters::counter().increment(0);
+    for (job, topic) in [("consume_distribution_steps", Topic::Distribution), ("consume_grants", Topic::Grants)] {
+        let failures = metrics::counter!("job_failures_total", "name" => job);
+        let worker = Worker {
+            topic,
+            consumer: join_group(kafka, topic)?,
+            kafka: kafka.clone(),
+            handler: handler.clone(),
+            failures,
+        };
         let stopping = host.stopping();
         host.spawn(async move {
             if let Some(Err(error)) = stopping.run_until_cancelled(worker.run()).await {
@@ -77,7 +86,10 @@ impl Worker {
             let batch = self.next_batch().await;
             (|| self.settle(&batch))
                 .retry(UNTIL_IT_WORKS)
-                .notify(|error, _| tracing::warn!(%error, "messages failed, and will be tried again"))
+                .notify(|error, _| {
+                    self.failures.increment(1);
+                    tracing::warn!(%error, "messages failed, and will be tried again");
+                })
                 .await?;
             for message in &batch {
                 // This fails if the partition has moved. Its new owner then gets the message again, which is harmless.

@@ -45,8 +45,12 @@ pub(crate) async fn send(kafka: &Kafka, letters: Vec<Outgoing>) -> anyhow::Resul
     // Their headers still say why, and where they came from.
     let emptied = oversized.into_iter().map(|letter| Outgoing { key: Vec::new(), payload: Vec::new(), ..letter });
     kafka.publish(Topic::DeadLetters, emptied.collect()).await?;
-    metrics::counter!("dead_letters_total").increment(count);
+    counter().increment(count);
     Ok(())
+}
+
+pub(crate) fn counter() -> metrics::Counter {
+    metrics::counter!("dead_letters_total")
 }
 
 pub struct DeadLetter(OwnedMessage);

@@ -102,11 +102,26 @@ impl Kafka {
     }
 
     /// Keeps the topics in being, and reports on the brokers to `/readyz`.
-    pub(crate) fn watch(&self, host: &mut Host) {
+    pub(crate) fn keep_topics(&self, host: &mut Host) {
+        self.watch(host, |kafka| async move { kafka.create_missing_topics().await });
+    }
+
+    /// For a process that never calls Kafka, but is degraded without it: its events wait in the outbox.
+    pub fn report_on(host: &mut Host) -> anyhow::Result<()> {
+        if let Some(kafka) = Self::open(&host.settings().kafka)? {
+            kafka.watch(host, |kafka| async move { kafka.topic_names().await.map(drop) });
+        }
+        Ok(())
+    }
+
+    fn watch<Check>(&self, host: &mut Host, check: fn(Self) -> Check)
+    where
+        Check: Future<Output = anyhow::Result<()>> + Send + 'static,
+    {
         let kafka = self.clone();
         host.depend_on("kafka", false, move || std::future::ready(kafka.is_reachable()));
-        host.repeat("watch_kafka", WATCH_PAUSE, self.clone(), |kafka| async move {
-            let outcome = kafka.create_missing_topics().await;
+        host.repeat("watch_kafka", WATCH_PAUSE, self.clone(), move |kafka| async move {
+            let outcome = check(kafka.clone()).await;
             kafka.0.reachable.send_replace(outcome.is_ok());
             outcome.map(|()| Backlog::Cleared)
         });
@@ -131,14 +146,18 @@ impl Kafka {
         Ok(())
     }
 
-    async fn create_missing_topics(&self) -> anyhow::Result<()> {
-        self.replace_producer_if_dead()?;
+    async fn topic_names(&self) -> anyhow::Result<Vec<String>> {
         let producer = self.0.producer.read().clone();
         let metadata =
             tokio::task::spawn_blocking(move || producer.client().fetch_metadata(None, METADATA_TIMEOUT)).await??;
+        Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
+    }
+
+    async fn create_missing_topics(&self) -> anyhow::Result<()> {
+        self.replace_producer_if_dead()?;
+        let existing = self.topic_names().await?;
         let mut missing = Topic::ALL.map(|topic| self.topic_name(topic)).to_vec();
-        missing.retain(|name| metadata.topics().iter().all(|topic| topic.name() != name));
-        drop(metadata);
+        missing.retain(|name| !existing.contains(name));
         if missing.is_empty() {
             return Ok(());
         }

@@ -49,7 +49,7 @@ pub trait Handler: Send + Sync {
 pub fn start(host: &mut Host, db: &Database, handler: Arc<dyn Handler>) -> anyhow::Result<()> {
     match Kafka::open(&host.settings().kafka)? {
         Some(kafka) => {
-            kafka.watch(host);
+            kafka.keep_topics(host);
             consumer::start(host, &kafka, &handler)?;
             relay::start(host, db, relay::Destination::Kafka(kafka));
         }

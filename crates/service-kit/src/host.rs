@@ -17,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::http::observe::Observer;
+use crate::http::stalls;
 use crate::ops::{Dependency, Ops};
 use crate::settings::{Settings, SettingsFile, local_url};
 use crate::telemetry::Telemetry;
@@ -109,6 +110,11 @@ impl Host {
         self.stopping.clone()
     }
 
+    /// Tells the metrics that this process runs a service, so that an alert can notice when none does.
+    pub fn runs(&self, service: &'static str) {
+        metrics::gauge!("service_info", "service" => service, "version" => env!("CARGO_PKG_VERSION")).set(1);
+    }
+
     /// Serves HTTP, and returns the URL. `name` is the section that holds the `listen` setting.
     pub fn serve(
         &mut self,
@@ -121,16 +127,19 @@ impl Host {
         let sample_ratio = tracing.otlp_endpoint.as_ref().map(|_| tracing.sample_ratio);
         let app = move || {
             let observer = Observer::new(name, sample_ratio);
-            App::new()
-                .configure(crate::http::conventions)
-                .configure(routes.clone())
-                .wrap_fn(move |request, service| observer.observe(request, service))
+            App::new().configure(crate::http::conventions).configure(routes.clone()).wrap_fn(
+                move |mut request, service| {
+                    stalls::keep_chunked_body(&mut request);
+                    observer.observe(request, service)
+                },
+            )
         };
         let server = HttpServer::new(app)
             .workers(workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get))
             .tcp_nodelay(true)
             .keep_alive(KEEP_ALIVE)
             .client_request_timeout(HEADERS_TIMEOUT)
+            .on_connect(stalls::prepare_connection)
             .backlog(4096)
             .shutdown_signal(self.stopping().cancelled_owned())
             .shutdown_timeout(DRAIN_SECONDS)
@@ -159,7 +168,7 @@ impl Host {
         Pass: Future<Output = Result<Backlog, Error>> + Send,
         Error: Display + Send,
     {
-        let failures = metrics::counter!("job_failures_total", "job" => name);
+        let failures = metrics::counter!("job_failures_total", "name" => name);
         let passes = async move {
             let mut failing = false;
             loop {

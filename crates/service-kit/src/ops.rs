@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::host::{Backlog, Host};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+const PROBE_PAUSE: Duration = Duration::from_secs(5);
 const LATENCY_BUCKETS_SECONDS: [f64; 12] = [0.0001, 0.0005, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
 
 pub(crate) struct Dependency {
@@ -38,6 +39,12 @@ impl Ops {
 
     pub(crate) fn serve(self, host: &mut Host, dependencies: Vec<Dependency>) -> anyhow::Result<()> {
         let (metrics, dependencies) = (Data::new(self.0), Data::new(dependencies));
+        host.repeat("probe_dependencies", PROBE_PAUSE, dependencies.clone(), |dependencies| async move {
+            for (dependency, is_up) in probe(&dependencies).await {
+                metrics::gauge!("dependency_up", "dependency" => dependency.name).set(u8::from(is_up));
+            }
+            Ok::<_, Infallible>(Backlog::Cleared)
+        });
         let routes = move |routes: &mut web::ServiceConfig| {
             routes
                 .app_data(metrics.clone())
@@ -54,11 +61,15 @@ async fn render_metrics(metrics: Data<PrometheusHandle>) -> HttpResponse {
     HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(metrics.render())
 }
 
-async fn readiness(dependencies: Data<Vec<Dependency>>) -> HttpResponse {
-    let probes = dependencies.iter().map(async |dependency| {
+async fn probe(dependencies: &[Dependency]) -> Vec<(&Dependency, bool)> {
+    let probes = dependencies.iter().map(|dependency| async move {
         (dependency, tokio::time::timeout(PROBE_TIMEOUT, (dependency.probe)()).await.unwrap_or(false))
     });
-    let probed = join_all(probes).await;
+    join_all(probes).await
+}
+
+async fn readiness(dependencies: Data<Vec<Dependency>>) -> HttpResponse {
+    let probed = probe(&dependencies).await;
     let worst_is_required = probed.iter().filter(|(_, up)| !up).map(|(dependency, _)| dependency.required).max();
     let (mut reply, status) = match worst_is_required {
         None => (HttpResponse::Ok(), "ready"),

@@ -10,6 +10,7 @@ use opentelemetry_otlp::{SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
+use secrecy::ExposeSecret;
 use tracing::{Level, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -42,7 +43,12 @@ impl Telemetry {
             LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
             LogFormat::Json => logs.json().flatten_event(true).boxed(),
         };
-        let provider = settings.tracing.otlp_endpoint.as_deref().map(|url| exporting_to(url, service)).transpose()?;
+        let provider = settings
+            .tracing
+            .otlp_endpoint
+            .as_ref()
+            .map(|url| exporting_to(url.expose_secret(), service))
+            .transpose()?;
         let traces = provider.as_ref().map(|provider| {
             tracing_opentelemetry::layer()
                 .with_tracer(provider.tracer("couponry"))
@@ -88,6 +94,12 @@ pub fn continue_trace(name: &'static str, trace_parent: Option<&str>) -> Span {
     let span = tracing::info_span!(target: TRACED, "work", otel.name = name);
     set_parent(&span, trace_parent);
     span
+}
+
+/// A span for one part of the current work, or no span when that is not traced.
+pub fn part_of_trace(name: &'static str) -> Span {
+    let is_traced = Span::current().metadata().is_some_and(|current| current.target() == TRACED);
+    if is_traced { tracing::info_span!(target: TRACED, "part", otel.name = name) } else { Span::none() }
 }
 
 pub(crate) fn set_parent(span: &Span, trace_parent: &str) {

@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use migrations::{Migrator, MigratorTrait};
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
     AccessMode, ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
@@ -49,6 +48,12 @@ pub(crate) struct Pools {
 impl Database {
     /// Connects, and applies any migration that is missing.
     pub async fn open(settings: &Settings) -> anyhow::Result<Self> {
+        let database = Self::connect(settings).await?;
+        database.migrate().await?;
+        Ok(database)
+    }
+
+    pub async fn connect(settings: &Settings) -> anyhow::Result<Self> {
         let size = settings.database.max_connections.get();
         let url = settings.database.url.as_ref().map(|url| url.expose_secret());
         let (readers, writers) = match url {
@@ -64,18 +69,20 @@ impl Database {
                 (sqlite(url, file, size).await?, writer)
             }
         };
-        let database =
-            Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), outbox_written: Notify::new() }));
-        database.migrate().await.context("cannot migrate the database")?;
-        Ok(database)
+        Ok(Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), outbox_written: Notify::new() })))
     }
 
     /// For a command: run in the wrong directory, it must not make an empty database and report on that.
     pub async fn open_existing(settings: &Settings) -> anyhow::Result<Self> {
+        Self::check_exists(settings)?;
+        Self::open(settings).await
+    }
+
+    pub(crate) fn check_exists(settings: &Settings) -> anyhow::Result<()> {
         let file = settings.data_dir.join(SQLITE_FILE);
         let is_there = settings.database.url.is_some() || file.exists();
         anyhow::ensure!(is_there, "there is no database at {}; set data_dir or database.url", file.display());
-        Self::open(settings).await
+        Ok(())
     }
 
     /// Opens the database for a service, which is not ready without it.
@@ -89,13 +96,17 @@ impl Database {
         Ok(database)
     }
 
-    /// One transaction holds all the migrations, and a lock, so that processes which start together take turns.
-    async fn migrate(&self) -> Result<(), DbErr> {
-        let txn = self.begin().await?;
-        lift_timeouts(&txn).await?;
-        sql::lock(&txn, LockSpace::Migrations, &[]).await?;
-        Migrator::up(&txn, None).await?;
-        txn.commit().await
+    /// Gives the names of the migrations that it applied. One transaction holds them all, and a lock, so that processes
+    /// which start together take turns.
+    pub async fn migrate(&self) -> anyhow::Result<Vec<String>> {
+        let apply = async {
+            let txn = self.begin().await?;
+            lift_timeouts(&txn).await?;
+            sql::lock(&txn, LockSpace::Migrations, &[]).await?;
+            let applied = migrations::apply(&txn).await?;
+            txn.commit().await.map(|()| applied)
+        };
+        apply.await.context("cannot migrate the database")
     }
 
     pub(crate) async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {

@@ -3,6 +3,7 @@
 //!
 //! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons, the ledger.
 
+mod backup;
 pub mod cache_marks;
 pub mod codes;
 pub mod coupons;
@@ -20,6 +21,7 @@ pub mod tables;
 pub mod templates;
 mod transaction;
 
+pub use backup::back_up;
 use chrono::{DateTime, SubsecRound, Utc};
 pub use database::Database;
 pub use error::{Error, Result};

@@ -6,6 +6,8 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
+use service_kit::telemetry::part_of_trace;
+use tracing::Instrument;
 
 use crate::cache_marks::Mark;
 use crate::{Database, Error, Result};
@@ -50,7 +52,7 @@ impl Database {
             let open = Arc::new(Open { sql: bounded(self.begin()).await?, after_commit: Mutex::default() });
             let value = work(Txn(open.clone())).await?;
             let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
-            bounded(open.sql.commit()).await?;
+            bounded(open.sql.commit()).instrument(part_of_trace("commit")).await?;
             Ok((value, open.after_commit.into_inner()))
         };
         let (value, after_commit) = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await?;

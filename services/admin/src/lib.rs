@@ -4,6 +4,7 @@ mod audit;
 mod codes;
 mod console;
 mod distributions;
+mod gauges;
 mod keys;
 mod ledger;
 mod shops;
@@ -29,6 +30,7 @@ struct Api;
 
 /// Returns the URL that it listens on.
 pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
+    host.runs("admin");
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let uploads = Data::new(distributions::UploadSlots::default());
@@ -43,6 +45,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     })?;
     keys::ensure_operator_key(db, &settings).await?;
     catalog.maintain(host);
+    gauges::start(host, db, catalog);
     host.hint(format!(
         "The console is at {url}/admin/\nOr try the API, with the operator key in $KEY:\n  \
          curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"corner\", \"name\": \"Corner Shop\"}}'"

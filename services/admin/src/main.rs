@@ -10,6 +10,7 @@ fn main() -> ExitCode {
     run_service(env!("CARGO_BIN_NAME"), &settings, async |host| {
         let db = Database::open_for(host).await?;
         let catalog = Catalog::open_for(host, &db)?;
+        events::Kafka::report_on(host)?;
         admin::start(host, &db, &catalog).await.map(drop)
     })
 }

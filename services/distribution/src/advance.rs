@@ -19,8 +19,12 @@ impl Worker {
             return Ok(());
         }
         match self.db.write(|txn| take_step(txn, step)).await {
+            Ok(()) => {
+                self.steps.increment(1);
+                Ok(())
+            }
             // The refusal is a pause that the cache had not heard of yet.
-            Ok(()) | Err(Error::Refused(_)) => Ok(()),
+            Err(Error::Refused(_)) => Ok(()),
             Err(error) if error.is_outage() => Err(Failure::passing(error)),
             Err(Error::Database(DbErr::Json(reason))) => {
                 let reason = format!("stored rows cannot be read: {reason}");

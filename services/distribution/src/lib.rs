@@ -25,6 +25,7 @@ const RECORDS_CLEARED_AT_ONCE: u64 = 5000;
 struct Worker {
     db: Database,
     catalog: Catalog,
+    steps: metrics::Counter,
 }
 
 #[async_trait::async_trait]
@@ -39,7 +40,9 @@ impl Handler for Worker {
 }
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
-    events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone() }))?;
+    host.runs("distribution");
+    let steps = metrics::counter!("distribution_steps_total");
+    events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone(), steps }))?;
     host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
     host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
     host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);

@@ -31,6 +31,7 @@ struct Api;
 
 /// Returns the URL that it listens on.
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
+    host.runs("engine");
     let settings = host.settings();
     let origins = cors::Origins::new(&settings.engine.cors_origins)?;
     let authenticator = Data::new(Authenticator::new(db.clone()));

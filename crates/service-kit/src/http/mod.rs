@@ -8,6 +8,7 @@ pub mod openapi;
 pub mod page;
 pub mod problem;
 pub mod query;
+pub(crate) mod stalls;
 
 use actix_web::http::StatusCode;
 use actix_web::web::{self, PathConfig, ServiceConfig};

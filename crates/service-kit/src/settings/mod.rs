@@ -1,5 +1,7 @@
 //! Settings: an optional TOML file, then the environment. `docs/configuration.md` describes each one.
 
+mod shown;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -9,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use config::{Config, ConfigError, Environment, File, FileFormat};
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, clap::Args)]
 pub struct SettingsFile {
@@ -18,10 +20,11 @@ pub struct SettingsFile {
     config: Option<OsString>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub data_dir: PathBuf,
+    #[serde(serialize_with = "shown::secret")]
     pub operator_key: Option<SecretString>,
     pub database: DatabaseSettings,
     pub redis: RedisSettings,
@@ -34,27 +37,30 @@ pub struct Settings {
     pub tracing: TracingSettings,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DatabaseSettings {
+    #[serde(serialize_with = "shown::url")]
     pub url: Option<SecretString>,
     pub max_connections: NonZeroU32,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RedisSettings {
+    #[serde(serialize_with = "shown::url")]
     pub url: Option<SecretString>,
     pub prefix: String,
     pub topology: RedisTopology,
     pub sentinel_master: Option<String>,
     pub sentinel_username: Option<String>,
+    #[serde(serialize_with = "shown::secret")]
     pub sentinel_password: Option<SecretString>,
     pub tls_ca_file: Option<PathBuf>,
     pub timeout_ms: NonZeroU32,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RedisTopology {
     Standalone,
@@ -63,7 +69,7 @@ pub enum RedisTopology {
     Proxy,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CacheSettings {
     pub memory_mib: NonZeroU32,
@@ -76,7 +82,7 @@ pub struct CacheSettings {
     pub leases: NonZeroU32,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CacheWaiting {
     Deadline,
@@ -84,24 +90,26 @@ pub enum CacheWaiting {
     Stale,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KafkaSettings {
     pub brokers: Option<String>,
     pub prefix: String,
     pub partitions: NonZeroU32,
     /// Passed to librdkafka, with underscores in names read as dots.
-    #[serde(default)]
-    pub properties: BTreeMap<String, SecretString>,
+    #[serde(default, serialize_with = "shown::secrets")]
+    pub properties: Properties,
 }
 
-#[derive(Debug, Deserialize)]
+pub type Properties = BTreeMap<String, SecretString>;
+
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ListenSettings {
     pub listen: SocketAddr,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EngineSettings {
     pub listen: SocketAddr,
@@ -117,7 +125,7 @@ pub struct EngineSettings {
 }
 
 /// Items separated by commas, so that a file and a variable spell them alike.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct List(String);
 
@@ -127,24 +135,25 @@ impl List {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LogSettings {
     pub level: String,
     pub format: LogFormat,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogFormat {
     Text,
     Json,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TracingSettings {
-    pub otlp_endpoint: Option<String>,
+    #[serde(serialize_with = "shown::url")]
+    pub otlp_endpoint: Option<SecretString>,
     pub sample_ratio: f64,
 }
 

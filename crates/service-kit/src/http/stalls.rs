@@ -1,0 +1,41 @@
+//! Two ways to keep a connection for ever that actix has no timeout for.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix_web::HttpMessage;
+use actix_web::dev::{Extensions, Payload, ServiceRequest};
+use actix_web::http::header;
+use futures_util::{StreamExt, stream};
+
+const UNREAD_REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A connection's latest chunked body.
+#[derive(Default)]
+struct KeptBody(Cell<Option<Rc<RefCell<Payload>>>>);
+
+pub(crate) fn prepare_connection(connection: &dyn Any, data: &mut Extensions) {
+    data.insert(KeptBody::default());
+    // The kernel closes a connection whose client takes none of its reply.
+    #[cfg(target_os = "linux")]
+    if let Some(stream) = connection.downcast_ref::<tokio::net::TcpStream>() {
+        // This only fails on a connection that is closed already.
+        let _ = socket2::SockRef::from(stream).set_tcp_user_timeout(Some(UNREAD_REPLY_TIMEOUT));
+    }
+}
+
+/// Once a chunked body is dropped, actix waits for the rest of it for as long as that takes, whatever the reply said.
+/// If the body is unfinished and still kept after the reply, it closes the connection.
+pub(crate) fn keep_chunked_body(request: &mut ServiceRequest) {
+    if !request.headers().contains_key(header::TRANSFER_ENCODING) {
+        return;
+    }
+    let body = Rc::new(RefCell::new(request.take_payload()));
+    if let Some(kept) = request.conn_data::<KeptBody>() {
+        kept.0.set(Some(body.clone()));
+    }
+    let pieces = stream::poll_fn(move |context| body.borrow_mut().poll_next_unpin(context));
+    request.set_payload(Payload::Stream { payload: pieces.boxed_local() });
+}
