@@ -3,7 +3,10 @@
 #   printf 'POSTGRES_PASSWORD=%s\nCOUPONRY_OPERATOR_KEY=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) > .env
 #   docker compose up --build --wait
 #
-# The password goes into a URL, so keep it to letters and digits.
+# The password goes into a URL, so keep it to letters and digits. For Grafana (port 3000), Prometheus (9090) and
+# Jaeger (16686) as well:
+#
+#   printf 'COMPOSE_PROFILES=observe\nCOUPONRY_TRACING__OTLP_ENDPOINT=http://jaeger:4318\n' >> .env
 name: couponry
 
 x-service: &service
@@ -12,11 +15,12 @@ x-service: &service
   stop_grace_period: 40s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &settings
     COUPONRY_DATABASE__URL: postgres://couponry:${POSTGRES_PASSWORD:?set it in .env, to letters and digits}@postgres:5432/couponry
     COUPONRY_REDIS__URL: redis://redis:6379
     COUPONRY_KAFKA__BROKERS: kafka:9092
-    COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
+    COUPONRY_LOG__FORMAT: json
+    COUPONRY_TRACING__OTLP_ENDPOINT: ${COUPONRY_TRACING__OTLP_ENDPOINT:-}
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -37,6 +41,9 @@ services:
   admin:
     <<: *service
     command: [couponry-admin]
+    environment:
+      <<: *settings
+      COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
     ports: ["127.0.0.1:8081:8081"]
 
   distribution:
@@ -95,7 +102,45 @@ services:
       timeout: 15s
       start_period: 90s
 
+  # These three ask nobody to sign in, so they too are published on loopback only.
+  prometheus:
+    profiles: [observe]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    profiles: [observe]
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      # Visitors may look, and there is no account with a well-known password.
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/couponry.json
+    volumes:
+      - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/couponry.yml:ro
+      - ./deploy/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/couponry.yml:ro
+      - ./deploy/grafana/couponry.json:/etc/grafana/dashboards/couponry.json:ro
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
+
+  # It keeps recent traces in memory.
+  jaeger:
+    profiles: [observe]
+    image: jaegertracing/jaeger:2.12.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:16686:16686"]
+
 volumes:
+  prometheus:
   postgres:
   redis:
   kafka:

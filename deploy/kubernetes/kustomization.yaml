@@ -1,0 +1,17 @@
+# The three services, for a PostgreSQL, Redis and Kafka that you run. docs/operations.md has the steps.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources: [engine.yaml, admin.yaml, distribution.yaml]
+
+patches:
+  - path: every-deployment.yaml
+    target: { kind: Deployment }
+
+images:
+  - { name: couponry, newTag: 0.1.0 }
+
+configMapGenerator:
+  - name: couponry
+    literals:
+      - COUPONRY_LOG__FORMAT=json

@@ -1,0 +1,92 @@
+# Each `runbook` is a heading in Couponry's docs. The rules take one installation, scraped as the job `couponry`.
+groups:
+  - name: couponry
+    rules:
+      - alert: CouponryServiceMissing
+        expr: |
+          absent(service_info{job="couponry", service="engine"})
+            or absent(service_info{job="couponry", service="admin"})
+            or absent(service_info{job="couponry", service="distribution"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No process runs the {{ $labels.service }} service
+          runbook: docs/runbook.md#couponryservicemissing
+
+      - alert: CouponryDatabaseDown
+        expr: min(dependency_up{job="couponry", dependency="database"}) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A process gets no answer from the database
+          runbook: docs/runbook.md#couponrydatabasedown
+
+      - alert: CouponryDegraded
+        expr: min by (dependency) (dependency_up{job="couponry", dependency!="database"}) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A process cannot reach {{ $labels.dependency }}
+          runbook: docs/runbook.md#couponrydegraded
+
+      - alert: CouponryRequestsFailing
+        expr: |
+          sum by (service, route) (rate(http_request_duration_seconds_count{job="couponry", service!="ops", status=~"5.."}[5m]))
+            / sum by (service, route) (rate(http_request_duration_seconds_count{job="couponry"}[5m])) > 0.02
+        # Longer than the rate's window, so that one failure on a quiet route wakes nobody.
+        for: 6m
+        labels: { severity: critical }
+        annotations:
+          summary: Over 2% of the requests to {{ $labels.route }} fail
+          runbook: docs/runbook.md#couponryrequestsfailing
+
+      - alert: CouponryRequestsSlow
+        expr: |
+          histogram_quantile(0.99,
+            sum by (route, le) (rate(http_request_duration_seconds_bucket{job="couponry", service="engine"}[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 1% of the requests to {{ $labels.route }} take more than a second
+          runbook: docs/runbook.md#couponryrequestsslow
+
+      - alert: CouponryOutboxStuck
+        expr: max by (lane) (outbox_oldest_age_seconds{job="couponry"}) > 300
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: Messages in the {{ $labels.lane }} lane have waited for over 5 minutes
+          runbook: docs/runbook.md#couponryoutboxstuck
+
+      - alert: CouponryDistributionsStalled
+        expr: max(distributions_running{job="couponry"}) > 0 unless sum(rate(distribution_steps_total{job="couponry"}[2m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Distributions are running, and none moves
+          runbook: docs/runbook.md#couponrydistributionsstalled
+
+      - alert: CouponryDeadLetters
+        expr: sum(increase(dead_letters_total{job="couponry"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A message became a dead letter in the last hour
+          runbook: docs/runbook.md#couponrydeadletters
+
+      - alert: CouponryJobFailing
+        expr: sum by (name) (rate(job_failures_total{job="couponry"}[3m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The background job {{ $labels.name }} keeps failing
+          runbook: docs/runbook.md#couponryjobfailing
+
+      - alert: CouponryFilterWeak
+        expr: |
+          max(cache_filter_false_positive_rate{job="couponry"}) > 0.02
+            or max(cache_filter_shards_missing{job="couponry"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The Bloom filter lets too many unknown ids through
+          runbook: docs/runbook.md#couponryfilterweak
