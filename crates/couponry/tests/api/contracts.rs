@@ -1,12 +1,37 @@
 //! `contracts/` holds what programs are written against, so that no change to it can pass unseen.
 
-use std::path::Path;
+use std::error::Error;
+use std::path::{Path, PathBuf};
 
+use jsonschema::{Retrieve, Uri, Validator};
+use serde_json::Value;
 use testkit::app::{App, Tier};
 
+fn path_of(contract: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../contracts").join(contract)
+}
+
+pub fn read_contract(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(path_of(name)).unwrap()).unwrap()
+}
+
+/// The schemas refer to each other by their files' names.
+struct Siblings;
+
+impl Retrieve for Siblings {
+    fn retrieve(&self, uri: &Uri<String>) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        Ok(read_contract(uri.path().as_str().trim_start_matches('/')))
+    }
+}
+
+pub fn validator(schema: &str) -> Validator {
+    let options = jsonschema::options().with_base_uri(format!("file:///{schema}")).with_retriever(Siblings);
+    options.should_validate_formats(true).build(&read_contract(schema)).unwrap()
+}
+
 /// Compares with a file in `contracts/`, or rewrites that if `COUPONRY_TEST_UPDATE` is set.
-pub fn assert_matches_contract(name: &str, current: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../contracts").join(name);
+fn assert_matches_contract(name: &str, current: &str) {
+    let path = path_of(name);
     if std::env::var_os("COUPONRY_TEST_UPDATE").is_some() {
         std::fs::write(&path, format!("{}\n", current.trim_end())).unwrap();
     }
@@ -30,5 +55,18 @@ async fn the_openapi_documents_are_the_recorded_ones_and_the_reference_shows_all
         for target in page.split("href=\"#").skip(1).filter_map(|rest| rest.split('"').next()) {
             assert!(page.contains(&format!("id=\"{target}\"")), "{target}");
         }
+    }
+}
+
+#[tokio::test]
+async fn every_reference_in_the_openapi_documents_resolves() {
+    let app = App::start(Tier::Embedded).await;
+    for service in [&app.admin, &app.engine] {
+        let reply = service.get("/openapi.json").await;
+        let document = reply.is(200);
+        let references: Vec<_> =
+            reply.text.split("\"$ref\": \"#").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+        let dangling: Vec<_> = references.iter().filter(|pointer| document.pointer(pointer).is_none()).collect();
+        assert!(references.len() > 10 && dangling.is_empty(), "{dangling:?}");
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod access;
+mod backups;
 mod bad_input;
 mod browsers;
 mod caching;
@@ -12,8 +13,11 @@ mod codes;
 mod console;
 mod console_chromium;
 mod contracts;
+mod deployment;
 mod distribution_controls;
 mod distributions;
+mod events_cluster;
+mod grants_cluster;
 mod holds;
 mod idempotency;
 mod kafka_cluster;
@@ -24,7 +28,12 @@ mod readme;
 mod real_data;
 mod redis_cluster;
 mod sale_cluster;
+mod sample;
+mod settings;
+mod stalls;
 mod templates;
+mod traces_cluster;
+mod upgrades;
 
 use futures_util::{StreamExt, stream};
 use testkit::app::{Reply, Request};
@@ -46,4 +55,10 @@ async fn count(sql: &sea_orm::DatabaseConnection, query: &str) -> i64 {
     use sea_orm::ConnectionTrait;
     let statement = sea_orm::Statement::from_string(sql.get_database_backend(), query);
     sql.query_one_raw(statement).await.unwrap().unwrap().try_get_by_index(0).unwrap()
+}
+
+/// The first block of shell commands in a page of the docs that has the words.
+fn shell_block<'p>(page: &'p str, words: &str) -> &'p str {
+    let mut blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+    blocks.find(|block| block.contains(words)).unwrap_or_else(|| panic!("no block has {words}"))
 }

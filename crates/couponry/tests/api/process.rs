@@ -1,21 +1,29 @@
 //! Starting, stopping and watching the processes.
 
+use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Backing, OPERATOR_KEY, Tier};
-use testkit::{eventually, on_both_tiers};
+use testkit::app::{App, OPERATOR_KEY, PrivateServer, Tier};
+use testkit::{eventually, eventually_within, on_both_tiers};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::{count, count_status, send_all};
 
 on_both_tiers!(
     the_operator_key_is_shown_once_and_data_survives_a_crash,
     a_new_operator_key_in_the_settings_revokes_the_old,
+    a_lost_operator_key_is_replaced_from_the_command_line,
     sigterm_finishes_a_request_that_has_begun,
+    sigterm_commits_and_answers_the_claims_in_the_queue,
     health_metrics_and_logs_tell_of_requests_and_keep_secrets,
 );
 
+fn exported_key(printed: &str) -> String {
+    printed.lines().find_map(|line| line.trim().strip_prefix("export KEY=")).unwrap().to_owned()
+}
+
 async fn the_operator_key_is_shown_once_and_data_survives_a_crash(tier: Tier) {
     let app = App::start_with(tier, &[("OPERATOR_KEY", "")]).await;
-    let shown = app.processes[0].banner.lines().find_map(|line| line.trim().strip_prefix("export KEY="));
-    let key = shown.unwrap().to_owned();
+    let key = exported_key(&app.processes[0].banner);
     let id = app.admin.with_key(&key).template(json!({})).await;
     let coupon = app.engine.with_key(&key).claim(&id, "ann").await.is(201);
 
@@ -38,6 +46,19 @@ async fn a_new_operator_key_in_the_settings_revokes_the_old(tier: Tier) {
 
     app.admin.get("/admin/v1/keys").await.is(401);
     app.admin.with_key("a-replacement-for-the-key-that-leaked").get("/admin/v1/keys").await.is(200);
+}
+
+async fn a_lost_operator_key_is_replaced_from_the_command_line(tier: Tier) {
+    let app = App::start_with(tier, &[("OPERATOR_KEY", "")]).await;
+    let lost = app.admin.with_key(&exported_key(&app.processes[0].banner));
+
+    let new = app.admin.with_key(&exported_key(&app.backing.output(&["new-operator-key"]).await));
+
+    let first = new.list("/admin/v1/keys").await.pop().unwrap();
+    new.request("DELETE", &format!("/admin/v1/keys/{}", testkit::app::id_of(&first))).await.is(204);
+    eventually("the revocation", async || lost.get("/admin/v1/keys").await.status == 401).await;
+    let audit = new.list("/admin/v1/audit").await;
+    assert_eq!([&audit[0]["action"], &audit[1]["action"]], ["key.revoked", "key.created"]);
 }
 
 async fn sigterm_finishes_a_request_that_has_begun(tier: Tier) {
@@ -63,6 +84,31 @@ async fn sigterm_finishes_a_request_that_has_begun(tier: Tier) {
     }
 }
 
+async fn sigterm_commits_and_answers_the_claims_in_the_queue(tier: Tier) {
+    // One claim is being committed and twenty wait, so the last of 22 is refused only once all the others are inside.
+    let mut app = App::start_with(tier, &[("ENGINE__CLAIM_GROUP_SIZE", "1"), ("ENGINE__CLAIM_QUEUE_SIZE", "20")]).await;
+    let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    app.engine.claim(&id, "first").await.is(201);
+    let blocker = sql.begin().await.unwrap();
+    blocker.execute_unprepared("UPDATE templates SET name = name").await.unwrap();
+    let claims = send_all((0..22).map(|n| app.engine.claim(&id, &format!("c{n}"))).collect::<Vec<_>>(), 22);
+    let address = app.engine.base_url.trim_start_matches("http://").to_owned();
+    let stop = async {
+        let shed = r#"http_request_duration_seconds_count{service="engine",method="POST",route="/v1/customers/{id}/coupons",status="503""#;
+        eventually("a full queue", async || app.engine_process().metric(shed).await >= 1.0).await;
+        let stopped = app.processes.iter_mut().find(|process| process.url("engine").is_some()).unwrap().terminate();
+        eventually("the listener to close", async || tokio::net::TcpStream::connect(&address).await.is_err()).await;
+        blocker.rollback().await.unwrap();
+        stopped.await
+    };
+
+    let (replies, stopped) = tokio::join!(claims, stop);
+
+    let won = count_status(&replies, 201);
+    assert!(stopped.success() && won >= 20, "{replies:?}");
+    assert_eq!(count(&sql, "SELECT count(*) FROM coupons").await as usize, won + 1);
+}
+
 async fn health_metrics_and_logs_tell_of_requests_and_keep_secrets(tier: Tier) {
     let app = App::start_with(tier, &[("LOG__FORMAT", "json"), ("LOG__LEVEL", "debug")]).await;
     let secret = app.key(json!({"role": "checkout"})).await;
@@ -85,61 +131,33 @@ async fn health_metrics_and_logs_tell_of_requests_and_keep_secrets(tier: Tier) {
 }
 
 #[tokio::test]
-async fn a_wrong_setting_stops_the_start_and_is_named() {
-    for (name, value, named) in [
-        ("DATABASE_URL", "postgres://user:hunter2@127.0.0.1/db", "database_url"),
-        ("DATABASE__URL", "mysql://user:hunter2@127.0.0.1/db", "database.url"),
-        ("DATABASE__URL", "postgres://user:hunter2@127.0.0.1:port/db", "database.url"),
-        ("REDIS__URL", "http://user:hunter2@127.0.0.1", "redis.url"),
-        ("DATABASE", "postgres://user:hunter2@127.0.0.1/db", "database"),
-        ("LOG__LEVEL", "warning", "log.level"),
-        ("CONFIG", "unquoted.toml", "line 2"),
-        ("CONFIG", "missing.toml", "missing.toml"),
-        ("ENGINE__LISTEN", "8080", "engine.listen"),
-        ("ENGINE__LISTN", "127.0.0.1:0", "listn"),
-        ("ENGINE__CORS_ORIGINS", "shop.example", "engine.cors_origins"),
-        ("ENGINE__TRUSTED_PROXIES", "proxy", "engine.trusted_proxies"),
-        ("TRACING__SAMPLE_RATIO", "2", "tracing.sample_ratio"),
-    ] {
-        let mut backing = Backing::new(Tier::Embedded).await;
-        std::fs::write(backing.dir.path().join("unquoted.toml"), "[database]\nurl = postgres://user:hunter2@db")
-            .unwrap();
-        backing.set(name, value);
-        let output = backing.command(&["serve"]).await;
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            !output.status.success() && message.contains(named) && !message.contains("hunter2"),
-            "{name}: {message}"
-        );
-    }
-}
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn without_redis_or_kafka_an_engine_is_degraded_and_sells_and_the_backlog_is_measured() {
+    let kafka = PrivateServer::start("kafka").await;
+    let mut app = App::start_with(Tier::Cluster, &[("KAFKA__BROKERS", &kafka.address)]).await;
+    let id = app.admin.template(json!({})).await;
+    let reports = async |app: &App, status: &str, redis: &str, kafka: &str| {
+        let expected = json!({"status": status, "dependencies": {"database": "up", "redis": redis, "kafka": kafka}});
+        let ops = app.engine_process().client("ops");
+        eventually(&expected.to_string(), async || ops.get("/readyz").await.is(200) == expected).await;
+    };
+    reports(&app, "ready", "up", "up").await;
 
-#[tokio::test]
-async fn the_environment_overrides_a_settings_file_saved_on_windows() {
-    let mut backing = Backing::new(Tier::Embedded).await;
-    let file = backing.dir.path().join("couponry.toml");
-    std::fs::write(&file, "\u{feff}operator_key = \"from-the-file\"\r\n[admin]\r\nlisten = \"overridden\"\r\n")
-        .unwrap();
-    backing.set("CONFIG", file.to_str().unwrap());
-    backing.set("OPERATOR_KEY", "");
-    for from_kubernetes in ["ENGINE_SERVICE_HOST", "REDIS_PORT"] {
-        backing.set(from_kubernetes, "tcp://127.0.0.1:1");
-    }
+    kafka.crash().await;
+    reports(&app, "degraded", "up", "down").await;
+    app.redis().kill();
+    app = app.crash_and_restart().await;
+    reports(&app, "degraded", "down", "down").await;
 
-    let app = App::start_on(backing).await;
+    app.engine.look_up(&id).await.is(200);
+    app.engine.buy("order", "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
+    let waiting = async || app.processes[0].metric(r#"outbox_waiting_messages{lane="events"}"#).await;
+    eventually("the backlog", async || waiting().await >= 3.0).await;
+    assert_eq!(app.engine_process().metric("dependency_up").await, 1.0);
 
-    app.admin.with_key("from-the-file").get("/admin/v1/keys").await.is(200);
-}
-
-#[tokio::test]
-async fn every_reference_in_the_openapi_documents_resolves() {
-    let app = App::start(Tier::Embedded).await;
-    for service in [&app.admin, &app.engine] {
-        let reply = service.get("/openapi.json").await;
-        let document = reply.is(200);
-        let references: Vec<_> =
-            reply.text.split("\"$ref\": \"#").skip(1).filter_map(|rest| rest.split('"').next()).collect();
-        let dangling: Vec<_> = references.iter().filter(|pointer| document.pointer(pointer).is_none()).collect();
-        assert!(references.len() > 10 && dangling.is_empty(), "{dangling:?}");
-    }
+    kafka.recover().await;
+    app.redis().restart().await;
+    reports(&app, "ready", "up", "up").await;
+    eventually_within(std::time::Duration::from_secs(90), "the backlog to clear", async || waiting().await == 0.0)
+        .await;
 }

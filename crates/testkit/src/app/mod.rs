@@ -5,20 +5,26 @@ mod checkout;
 mod client;
 mod database;
 mod fixtures;
+mod jaeger;
 mod kafka;
 mod process;
 mod stack;
+
+use std::env;
+use std::process::Output;
 
 pub use browser::{Browser, Key};
 pub use checkout::cart;
 pub use client::{Client, Reply, Request};
 pub use database::{Postgres, connect};
 pub use fixtures::{from_now, id_of, template_body};
+pub use jaeger::Jaeger;
 pub use kafka::{Record, Topic};
 pub use process::{Process, binary};
 use sea_orm::DatabaseConnection;
 pub use stack::PrivateServer;
 use tempfile::TempDir;
+use tokio::process::Command;
 use uuid::Uuid;
 
 use crate::redis::RedisServer;
@@ -113,17 +119,21 @@ impl Backing {
     }
 
     /// Runs `couponry` to its end.
-    pub async fn command(&self, arguments: &[&str]) -> std::process::Output {
+    pub async fn command(&self, arguments: &[&str]) -> Output {
         let mut command = process::command("couponry", &self.settings, self.dir.path());
         command.args(arguments).output().await.expect("couponry runs")
     }
 
     /// Runs `couponry`, checks that it succeeds, and gives what it printed.
     pub async fn output(&self, arguments: &[&str]) -> String {
-        let output = self.command(arguments).await;
-        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        assert!(output.status.success(), "{arguments:?}: {printed}{}", String::from_utf8_lossy(&output.stderr));
-        printed
+        printed_on_success(&arguments.join(" "), self.command(arguments).await)
+    }
+
+    /// Runs a shell script with these settings and with `couponry` on its path, and gives what it printed.
+    pub async fn shell(&self, script: &str) -> String {
+        let path = format!("{}:{}", binary("couponry").with_file_name("").display(), env::var("PATH").expect("a PATH"));
+        let mut shell = process::with_settings(Command::new("sh"), &self.settings, self.dir.path());
+        printed_on_success(script, shell.args(["-ec", script]).env("PATH", path).output().await.expect("sh runs"))
     }
 
     /// The database itself, for looking behind the API and for planting faults.
@@ -135,14 +145,19 @@ impl Backing {
     }
 }
 
+fn printed_on_success(what: &str, output: Output) -> String {
+    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(output.status.success(), "{what}: {printed}{}", String::from_utf8_lossy(&output.stderr));
+    printed
+}
+
 /// How many times their usual size the tests of volume run at: `COUPONRY_TEST_SCALE`, or 1.
 pub fn scale() -> usize {
-    std::env::var("COUPONRY_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a whole number"))
+    env::var("COUPONRY_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a whole number"))
 }
 
 fn stack_setting(name: &str) -> String {
-    std::env::var(name)
-        .unwrap_or_else(|_| panic!("{name} is not set: use scripts/test, or eval \"$(scripts/stack up)\""))
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: use scripts/test, or eval \"$(scripts/stack up)\""))
 }
 
 /// A running installation. Its clients carry the operator's key.

@@ -39,6 +39,11 @@ pub(super) fn command(program: &str, settings: &[(String, String)], dir: &Path) 
     let mut words = program.split(' ');
     let mut command = Command::new(binary(words.next().unwrap_or_default()));
     command.args(words);
+    with_settings(command, settings, dir)
+}
+
+/// Leaves the command no setting but these.
+pub(super) fn with_settings(mut command: Command, settings: &[(String, String)], dir: &Path) -> Command {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("COUPONRY_")) {
         command.env_remove(name);
     }

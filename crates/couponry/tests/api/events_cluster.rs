@@ -1,0 +1,139 @@
+//! The events that other systems read.
+
+use std::collections::{BTreeSet, HashSet};
+
+use sea_orm::ConnectionTrait;
+use serde_json::{Value, json};
+use testkit::app::{App, Record, Tier, id_of};
+use testkit::eventually;
+
+use crate::contracts::{read_contract, validator};
+use crate::distributions::file_of;
+use crate::grants_cluster::grant;
+
+pub fn of_type(name: &'static str) -> impl Fn(&Record) -> bool {
+    move |record| record.json()["type"] == format!("couponry.{name}")
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn events_are_cloud_events_with_the_apis_data() {
+    let app = App::start(Tier::Cluster).await;
+    let created = app.admin.post("/admin/v1/templates", testkit::app::template_body(json!({}))).await.is(201);
+    let done = app.admin.distribute(app.admin.upload(&id_of(&created), file_of(1))).await;
+    let coupon = app.admin.list("/admin/v1/coupons").await.remove(0);
+    let order = app.engine.buy("A", "c1", json!({"coupon_ids": [coupon["id"]]})).await;
+    let refund = app.engine.refund(&order, json!({"refund_id": "r"})).await.is(201);
+    let revoked = app.admin.revoke(&id_of(&coupon)).await.is(200);
+    let events = app.backing.topic("events.v1").await;
+
+    for (name, data) in [
+        ("template.created", created),
+        ("coupon.issued", coupon),
+        ("distribution.completed", done),
+        ("redemption.confirmed", order),
+        ("refund.created", refund),
+        ("coupon.revoked", revoked),
+    ] {
+        let record = events.await_records(1, of_type(name)).await.remove(0);
+        let event = record.json();
+        assert_eq!(
+            (&event["data"], &event["subject"], &event["specversion"]),
+            (&data, &data["id"], &json!("1.0")),
+            "{name}"
+        );
+        assert_eq!((record.key, &*record.headers["content-type"]), (id_of(&data), "application/cloudevents+json"));
+        assert!(data["version"].is_i64() && event["id"].is_string() && event["source"].is_string());
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn no_event_is_lost_to_a_small_topic_or_held_up_by_an_unreadable_one() {
+    let mut app = App::start(Tier::Cluster).await;
+    let (events, letters) = (app.backing.topic("events.v1").await, app.backing.topic("dead-letters.v1").await);
+    events.limit_size(2000).await;
+    app.processes.pop();
+    let columns = "INSERT INTO outbox (lane, payload, available_at, created_at)";
+    app.backing
+        .sql()
+        .await
+        .execute_unprepared(&format!("{columns} VALUES ('events', '?', now(), now())"))
+        .await
+        .unwrap();
+    let noise: String = (0..100).map(|_| uuid::Uuid::new_v4().to_string()).collect();
+    let id = app.admin.template(json!({"stock": null, "metadata": {"noise": noise}})).await;
+    app.processes.push(app.backing.spawn("couponry-distribution").await);
+
+    app.admin.distribute(app.admin.upload(&id, file_of(200))).await;
+
+    let issued = async || {
+        events.read().await.into_iter().filter(of_type("coupon.issued")).map(|event| event.key).collect::<HashSet<_>>()
+    };
+    eventually("every coupon's event", async || issued().await.len() == 200).await;
+    let too_large = letters.await_records(1, |_| true).await;
+    assert!(too_large.iter().all(of_type("template.created")));
+    events.limit_size(100_000).await;
+    eventually("the replay", async || app.backing.command(&["dead-letters", "replay"]).await.status.success()).await;
+    events.await_records(1, of_type("template.created")).await;
+}
+
+async fn cause_every_event(app: &App) {
+    let (admin, engine) = (&app.admin, &app.engine);
+    let id = admin.template(json!({"budget": 100_000})).await;
+    let path = format!("/admin/v1/templates/{id}");
+    admin.request("PATCH", &path).json(&json!({"name": "Summer"})).await.is(200);
+    for limit in ["stock", "budget"] {
+        admin.post(&format!("{path}/{limit}"), json!({"add": 1})).await.is(200);
+    }
+
+    admin.create_code(&id, "SUMMER").await.is(201);
+    let order = engine.buy("bought", "ann", json!({"codes": ["SUMMER"]})).await;
+    engine.refund(&order, json!({"refund_id": "1"})).await.is(201);
+    engine.hold("lapsed", "bob", json!({"codes": ["SUMMER"], "hold_seconds": 1})).await.is(201);
+    engine.hold("changed", "cat", json!({"codes": ["SUMMER"]})).await.is(201);
+    engine.release(&engine.hold("changed", "dan", json!({"codes": ["SUMMER"]})).await.is(201)).await.is(200);
+
+    let act = async |file: &Value, action: &str| {
+        admin.act(&format!("/admin/v1/distributions/{}/{action}", id_of(file))).await.is(202)
+    };
+    let revoked = act(&admin.distribute(admin.upload(&id, file_of(1))).await, "revoke").await;
+    admin.distribution_once(&id_of(&revoked), "revoked").await;
+    let damaged = admin.distribute(admin.upload(&id, file_of(2)).query("dry_run", "true")).await;
+    app.backing.sql().await.execute_unprepared("UPDATE distribution_chunks SET content = '?'").await.unwrap();
+    admin.distribution_once(&id_of(&act(&damaged, "start").await), "failed").await;
+    admin.change_template(&id, "pause").await;
+    act(&admin.upload(&id, file_of(3)).await.is(202), "cancel").await;
+
+    admin.change_template(&id, "resume").await;
+    admin.change_template(&id, "end").await;
+    let grant = grant("late", &id, "eve");
+    validator("grant.schema.json").validate(&serde_json::from_str::<Value>(&grant).unwrap()).unwrap();
+    app.backing.topic("grants.v1").await.send("k", [grant]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn every_type_of_event_is_sent_and_fits_its_recorded_schema() {
+    let app = App::start(Tier::Cluster).await;
+    let (schema, validator) = (read_contract("event.schema.json"), validator("event.schema.json"));
+    let types_of = |rule: &Value| rule["if"]["properties"]["type"]["enum"].as_array().unwrap().clone();
+    let recorded: BTreeSet<_> =
+        schema["allOf"].as_array().unwrap().iter().flat_map(types_of).map(|name| name.to_string()).collect();
+
+    cause_every_event(&app).await;
+
+    let topic = app.backing.topic("events.v1").await;
+    let (sent, events) = eventually("an event of each type", async || {
+        let events: Vec<_> = topic.read().await.iter().map(Record::json).collect();
+        let sent: BTreeSet<_> = events.iter().map(|event| event["type"].to_string()).collect();
+        sent.is_superset(&recorded).then_some((sent, events))
+    })
+    .await;
+    assert_eq!(sent, recorded);
+    for mut event in events {
+        validator.validate(&event).unwrap_or_else(|error| panic!("{error}: {event}"));
+        event["data"]["version"] = Value::Null;
+        assert!(!validator.is_valid(&event), "the schema says nothing of the data: {event}");
+    }
+}

@@ -1,0 +1,100 @@
+//! Migrations, and the databases that each version has written, which every later one must open whole.
+
+use std::path::{Path, PathBuf};
+
+use sea_orm::{ConnectionTrait, Statement};
+use testkit::app::{App, Backing, Tier};
+use testkit::on_both_tiers;
+
+use crate::sample::Sample;
+
+on_both_tiers!(the_database_of_every_version_opens_whole, migrate_applies_what_is_missing_and_refuses_a_later_versions);
+
+/// It has a folder for each version.
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+struct Fixture {
+    tier: Tier,
+    database: PathBuf,
+    sample: PathBuf,
+}
+
+impl Fixture {
+    fn new(folder: &Path, tier: Tier) -> Self {
+        let database = folder.join(if tier == Tier::Cluster { "postgres.sql" } else { "sqlite.db" });
+        Self { tier, sample: database.with_extension("json"), database }
+    }
+
+    fn all(tier: Tier) -> impl Iterator<Item = Self> {
+        std::fs::read_dir(FIXTURES).unwrap().map(move |folder| Self::new(&folder.unwrap().path(), tier))
+    }
+
+    async fn record(&self) {
+        let mut app = App::start(self.tier).await;
+        let (sample, file) = (Sample::fill(&mut app).await, self.database.display());
+        std::fs::create_dir_all(self.database.parent().unwrap()).unwrap();
+        if self.tier == Tier::Cluster {
+            // Only recent versions of psql know `\restrict`.
+            let dump = r#"pg_dump --no-owner --no-privileges "$COUPONRY_DATABASE__URL" | sed '/^\\\(un\)\?restrict/d'"#;
+            app.backing.shell(&format!("{dump} >'{file}'")).await;
+        } else {
+            app.backing.output(&["backup", &file.to_string()]).await;
+        }
+        std::fs::write(&self.sample, serde_json::to_string_pretty(&sample).unwrap() + "\n").unwrap();
+    }
+
+    async fn load(&self) -> Backing {
+        let (backing, file) = (Backing::new(self.tier).await, self.database.display());
+        let load = match self.tier {
+            Tier::Cluster => format!(r#"psql --quiet --set ON_ERROR_STOP=1 --file '{file}' "$COUPONRY_DATABASE__URL""#),
+            Tier::Embedded => format!(r#"install -D -m 600 '{file}' "$COUPONRY_DATA_DIR/couponry.db""#),
+        };
+        backing.shell(&load).await;
+        backing
+    }
+}
+
+async fn the_database_of_every_version_opens_whole(tier: Tier) {
+    let current = Fixture::new(&Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION")), tier);
+    if !current.database.exists() {
+        assert!(std::env::var_os("COUPONRY_TEST_UPDATE").is_some(), "record this version with COUPONRY_TEST_UPDATE=1");
+        current.record().await;
+    }
+
+    for fixture in Fixture::all(tier) {
+        let sample: Sample = serde_json::from_slice(&std::fs::read(&fixture.sample).unwrap()).unwrap();
+        sample.check(&App::start_on(fixture.load().await).await).await;
+    }
+}
+
+/// An edit of a migration would reach new installations and no old one. Both databases run the same files.
+#[tokio::test]
+async fn an_upgraded_schema_is_the_same_as_a_new_one() {
+    let schema = async |backing: Backing| -> Vec<String> {
+        backing.output(&["migrate"]).await;
+        let sql = backing.sql().await;
+        let query = "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY name";
+        let rows = sql.query_all_raw(Statement::from_string(sql.get_database_backend(), query)).await.unwrap();
+        rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
+    };
+    let new = schema(Backing::new(Tier::Embedded).await).await;
+
+    for fixture in Fixture::all(Tier::Embedded) {
+        assert_eq!(schema(fixture.load().await).await, new, "{}", fixture.database.display());
+    }
+}
+
+async fn migrate_applies_what_is_missing_and_refuses_a_later_versions(tier: Tier) {
+    let backing = Backing::new(tier).await;
+
+    assert!(backing.output(&["migrate"]).await.starts_with("Applied 0001_templates_and_coupons.\n"));
+    assert_eq!(backing.output(&["migrate"]).await, "The database is up to date.\n");
+
+    let later = "INSERT INTO seaql_migrations (version, applied_at) VALUES ('9999_later', 0)";
+    backing.sql().await.execute_unprepared(later).await.unwrap();
+    for command in ["migrate", "serve"] {
+        let output = backing.command(&[command]).await;
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && message.contains("a later version has applied 9999_later"), "{message}");
+    }
+}
