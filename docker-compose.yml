@@ -3,8 +3,8 @@
 #   printf 'POSTGRES_PASSWORD=%s\nCOUPONRY_OPERATOR_KEY=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 24) > .env
 #   docker compose up --build --wait
 #
-# The password goes into a URL, so keep it to letters and digits. For Grafana (port 3000), Prometheus (9090) and
-# Jaeger (16686) as well:
+# The password goes into a URL, so keep it to letters and digits. Other settings go in .env too. For Grafana
+# (port 3000), Prometheus (9090) and Jaeger (16686) as well:
 #
 #   printf 'COMPOSE_PROFILES=observe\nCOUPONRY_TRACING__OTLP_ENDPOINT=http://jaeger:4318\n' >> .env
 name: couponry
@@ -15,12 +15,14 @@ x-service: &service
   stop_grace_period: 40s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment: &settings
+  logging: { driver: local }
+  env_file: [{ path: .env, required: false }]
+  environment:
     COUPONRY_DATABASE__URL: postgres://couponry:${POSTGRES_PASSWORD:?set it in .env, to letters and digits}@postgres:5432/couponry
     COUPONRY_REDIS__URL: redis://redis:6379
     COUPONRY_KAFKA__BROKERS: kafka:9092
-    COUPONRY_LOG__FORMAT: json
-    COUPONRY_TRACING__OTLP_ENDPOINT: ${COUPONRY_TRACING__OTLP_ENDPOINT:-}
+    COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
+    COUPONRY_LOG__FORMAT: ${COUPONRY_LOG__FORMAT:-json}
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -41,9 +43,6 @@ services:
   admin:
     <<: *service
     command: [couponry-admin]
-    environment:
-      <<: *settings
-      COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
     ports: ["127.0.0.1:8081:8081"]
 
   distribution:

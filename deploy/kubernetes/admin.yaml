@@ -26,7 +26,7 @@ spec:
             httpGet: { path: /readyz, port: ops }
             timeoutSeconds: 3
           resources:
-            requests: { cpu: 100m, memory: 256Mi }
+            requests: { cpu: 100m, memory: 256Mi, ephemeral-storage: 4Gi }
             limits: { cpu: "2", memory: 1Gi }
       volumes:
         - { name: uploads, emptyDir: {} }

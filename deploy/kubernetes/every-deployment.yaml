@@ -8,11 +8,10 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/part-of: couponry }
-      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8082" }
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The pause below, and 22 seconds to drain.
+      # The pause below, and up to 28 seconds to stop.
       terminationGracePeriodSeconds: 35
       securityContext:
         runAsNonRoot: true

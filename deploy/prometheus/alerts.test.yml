@@ -42,5 +42,15 @@ tests:
           - { labels: '{alertname="CouponryOutboxStuck", lane="events"}', value: 1 }
           - { labels: '{alertname="CouponryDistributionsStalled"}', value: 1 }
           - { labels: '{alertname="CouponryDeadLetters"}', value: 1 }
-          - { labels: '{alertname="CouponryJobFailing", name="keep_filter"}', value: 1 }
           - { labels: '{alertname="CouponryFilterWeak"}', value: 1 }
+
+  # Above, an outage explains the failing job. Here nothing does.
+  - interval: 1m
+    input_series:
+      - { series: 'dependency_up{job="couponry", dependency="redis"}', values: 1x50 }
+      - { series: 'job_failures_total{job="couponry", name="keep_filter"}', values: 0x5 1x14 2+1x29 }
+    promql_expr_test:
+      - { expr: 'ALERTS{alertname="CouponryJobFailing", alertstate="firing"}', eval_time: 20m, exp_samples: [] }
+      - expr: count by (name) (ALERTS{alertname="CouponryJobFailing", alertstate="firing"})
+        eval_time: 45m
+        exp_samples: [{ labels: '{name="keep_filter"}', value: 1 }]

@@ -74,7 +74,10 @@ groups:
           runbook: docs/runbook.md#couponrydeadletters
 
       - alert: CouponryJobFailing
-        expr: sum by (name) (rate(job_failures_total{job="couponry"}[3m])) > 0
+        # An outage has an alert of its own.
+        expr: |
+          sum by (name) (rate(job_failures_total{job="couponry"}[3m])) > 0
+            unless on () min(dependency_up{job="couponry"}) == 0
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -1,16 +1,29 @@
 //! The schema. Each migration is one SQL file that both databases run. A released one is never edited.
 
 use sea_orm_migration::prelude::*;
-use sea_orm_migration::sea_orm::{DatabaseTransaction, DbBackend};
+use sea_orm_migration::sea_orm::{DatabaseTransaction, DbBackend, EntityTrait};
+use sea_orm_migration::seaql_migrations;
 
 /// Applies the migrations that are missing, and gives their names.
 pub async fn apply(txn: &DatabaseTransaction) -> Result<Vec<String>, DbErr> {
-    let mut missing: Vec<String> = Migrator::migrations().iter().map(|file| file.name().to_owned()).collect();
-    for applied in Migrator::get_migration_models(txn).await? {
-        let newer = || DbErr::Migration(format!("a later version has applied {}; run that version", applied.version));
-        missing.remove(missing.iter().position(|name| *name == applied.version).ok_or_else(newer)?);
-    }
+    Migrator::install(txn).await?;
+    let missing = missing(applied(txn).await?)?;
     Migrator::up(txn, None).await.map(|()| missing)
+}
+
+/// Fails on a database that has never been migrated.
+pub async fn applied(db: &impl ConnectionTrait) -> Result<Vec<String>, DbErr> {
+    Ok(seaql_migrations::Entity::find().all(db).await?.into_iter().map(|row| row.version).collect())
+}
+
+/// Fails if one of those applied is unknown to this version.
+pub fn missing(applied: Vec<String>) -> Result<Vec<String>, DbErr> {
+    let mut missing: Vec<String> = Migrator::migrations().iter().map(|file| file.name().to_owned()).collect();
+    for applied in applied {
+        let newer = || DbErr::Migration(format!("a later version has applied {applied}; run that version"));
+        missing.remove(missing.iter().position(|name| *name == applied).ok_or_else(newer)?);
+    }
+    Ok(missing)
 }
 
 struct Migrator;

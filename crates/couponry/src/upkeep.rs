@@ -26,7 +26,8 @@ impl UpkeepCommand {
         let report = match self {
             Self::Config => settings.shown()?,
             Self::Migrate => {
-                let applied = Database::connect(settings).await?.migrate().await?;
+                let (db, applied) = Database::open_migrated(settings).await?;
+                db.close().await;
                 applied.iter().map(|name| format!("Applied {name}.\n")).collect::<String>()
                     + "The database is up to date.\n"
             }
@@ -35,14 +36,17 @@ impl UpkeepCommand {
                 format!("The backup is in {}.\n", file.display())
             }
             Self::NewOperatorKey => {
-                let (_, secret) =
-                    admin::add_operator_key(&Database::open_existing(settings).await?, "From the command line").await?;
+                let db = Database::open_existing(settings).await?;
+                let (_, secret) = admin::add_operator_key(&db, "From the command line").await?;
+                db.close().await;
                 format!(
                     "It is shown only this once. Revoke the lost key with it, on the console's Keys page:\n  export KEY={secret}\n"
                 )
             }
             Self::RevokeTokens => {
-                auth::tokens::revoke_all(&Database::open_existing(settings).await?).await?;
+                let db = Database::open_existing(settings).await?;
+                auth::tokens::revoke_all(&db).await?;
+                db.close().await;
                 "Every customer token is void.\n".to_owned()
             }
         };

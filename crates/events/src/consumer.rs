@@ -13,6 +13,7 @@ use service_kit::Host;
 use service_kit::telemetry::{TRACE_PARENT, continue_trace};
 use tracing::Instrument;
 
+use crate::client_log::ClientLog;
 use crate::kafka::{Kafka, Topic, header, without_values};
 use crate::{Failure, Handler, dead_letters, read, serve_step};
 
@@ -28,7 +29,7 @@ const MAX_BATCH_BYTES: usize = 4 << 20;
 
 struct Worker {
     topic: Topic,
-    consumer: StreamConsumer,
+    consumer: StreamConsumer<ClientLog>,
     kafka: Kafka,
     handler: Arc<dyn Handler>,
     failures: metrics::Counter,
@@ -58,7 +59,7 @@ pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) 
     Ok(())
 }
 
-fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer> {
+fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer<ClientLog>> {
     let mut config = kafka.config();
     // A dead worker's partitions move after this long. It is the lowest value that brokers allow by default.
     for (property, default) in [("session.timeout.ms", "6000"), ("heartbeat.interval.ms", "1000")] {
@@ -73,7 +74,7 @@ fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer> {
         .set("auto.commit.interval.ms", "1000")
         .set("queued.max.messages.kbytes", "8192")
         .set("fetch.queue.backoff.ms", "20")
-        .create()
+        .create_with_context(ClientLog)
         .map_err(without_values)
 }
 

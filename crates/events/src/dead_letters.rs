@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::{DateTime, Utc};
-use rdkafka::consumer::{CommitMode, Consumer, ConsumerContext, StreamConsumer};
+use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::OwnedMessage;
-use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
+use rdkafka::{Message, Offset, TopicPartitionList};
 
+use crate::client_log::ClientLog;
 use crate::kafka::{Kafka, Outgoing, Topic, header, without_values};
 
 const REASON: &str = "couponry-reason";
@@ -78,19 +79,10 @@ impl DeadLetter {
     }
 }
 
-/// The default context logs the end of each partition as an error. Real errors reach the caller anyway.
-struct Quiet;
-
-impl ClientContext for Quiet {
-    fn error(&self, _: KafkaError, _: &str) {}
-}
-
-impl ConsumerContext for Quiet {}
-
 /// Reads the letters that exist when it is opened, so that one which is replayed and fails again is not met twice.
 pub struct DeadLetters {
     kafka: Kafka,
-    consumer: StreamConsumer<Quiet>,
+    consumer: StreamConsumer<ClientLog>,
     /// For each partition that has letters left to read, the offset after its last.
     ends: Vec<(i32, i64)>,
 }
@@ -99,13 +91,13 @@ impl DeadLetters {
     /// Starts after those that were settled, or with `from_start` at the oldest that Kafka still has.
     pub fn open(kafka: Kafka, from_start: bool) -> anyhow::Result<Self> {
         let name = kafka.topic_name(Topic::DeadLetters);
-        let consumer: StreamConsumer<Quiet> = kafka
+        let consumer: StreamConsumer<ClientLog> = kafka
             .config()
             .set("group.id", format!("{name}.operator"))
             .set("enable.auto.commit", "false")
             .set("enable.partition.eof", "true")
             .set("auto.offset.reset", "earliest")
-            .create_with_context(Quiet)
+            .create_with_context(ClientLog)
             .map_err(without_values)?;
         let metadata = consumer.fetch_metadata(Some(&name), PATIENCE).context("cannot reach kafka.brokers")?;
         let (mut partitions, mut ends) = (TopicPartitionList::new(), Vec::new());

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use parking_lot::RwLock;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
-use rdkafka::client::DefaultClientContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{Header, Headers, OwnedHeaders, OwnedMessage};
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
@@ -16,6 +15,8 @@ use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::settings::KafkaSettings;
 use tokio::sync::watch;
+
+use crate::client_log::ClientLog;
 
 /// The event of an order with 2,000 lines can pass the usual limit of 1 MB.
 const MAX_MESSAGE_BYTES: &str = "16777216";
@@ -62,8 +63,8 @@ struct Clients {
     config: ClientConfig,
     prefix: String,
     partitions: i32,
-    producer: RwLock<FutureProducer>,
-    admin: AdminClient<DefaultClientContext>,
+    producer: RwLock<FutureProducer<ClientLog>>,
+    admin: AdminClient<ClientLog>,
     /// Whether the brokers answered last time, and had every topic.
     reachable: watch::Sender<bool>,
 }
@@ -84,7 +85,7 @@ impl Kafka {
             config.set(name.replace('_', "."), value.expose_secret());
         }
         Ok(Some(Self(Arc::new(Clients {
-            admin: config.create().map_err(without_values)?,
+            admin: config.create_with_context(ClientLog).map_err(without_values)?,
             producer: RwLock::new(producer(&config)?),
             config,
             prefix: settings.prefix.clone(),
@@ -215,7 +216,7 @@ impl Kafka {
     }
 }
 
-fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer> {
+fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer<ClientLog>> {
     config
         .clone()
         .set("enable.idempotence", "true")
@@ -223,7 +224,7 @@ fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer> {
         .set("linger.ms", "2")
         .set("message.max.bytes", MAX_MESSAGE_BYTES)
         .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
-        .create()
+        .create_with_context(ClientLog)
         .map_err(without_values)
 }
 

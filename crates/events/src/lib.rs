@@ -3,6 +3,7 @@
 //! Delivery is at least once. With Kafka, the relay feeds topics and a consumer group calls the handler; without it,
 //! the relay calls the handler itself.
 
+mod client_log;
 mod consumer;
 mod dead_letters;
 mod kafka;

@@ -6,12 +6,13 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::web::ServiceConfig;
 use actix_web::{App, HttpServer};
 use anyhow::{Context, anyhow};
 use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -19,7 +20,8 @@ use tokio_util::sync::CancellationToken;
 use crate::http::observe::Observer;
 use crate::http::stalls;
 use crate::ops::{Dependency, Ops};
-use crate::settings::{Settings, SettingsFile, local_url};
+use crate::outage::Outage;
+use crate::settings::{LogFormat, Settings, SettingsFile, local_url};
 use crate::telemetry::Telemetry;
 
 /// Here, so that every binary has it. Requests allocate on one thread and free on another, which glibc's does slowly.
@@ -28,6 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
+const LAST_ACTS_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than the 60 seconds after which common load balancers drop an idle connection, so that they close first.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,6 +40,7 @@ pub struct Host {
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
     dependencies: Vec<Dependency>,
+    last_acts: Vec<BoxFuture<'static, ()>>,
     banner: Vec<String>,
     hints: Vec<String>,
 }
@@ -67,9 +71,15 @@ pub fn run_command(
         let settings = Arc::new(file.load()?);
         let _telemetry = Telemetry::start(name, &settings)?;
         let runtime = tokio::runtime::Runtime::new()?;
-        let outcome = runtime.block_on(command(settings));
+        let outcome = runtime.block_on(command(settings.clone()));
         runtime.shutdown_timeout(Duration::from_secs(1));
-        outcome
+        match (outcome, settings.log.format) {
+            (Err(error), LogFormat::Json) => {
+                tracing::error!(cause = format!("{error:#}"), "stopped by an error");
+                Ok(ExitCode::FAILURE)
+            }
+            (outcome, _) => outcome,
+        }
     };
     run().unwrap_or_else(|error| {
         eprintln!("{name}: {error:#}");
@@ -89,6 +99,7 @@ pub fn run_service(
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
             dependencies: Vec::new(),
+            last_acts: Vec::new(),
             banner: Vec::new(),
             hints: Vec::new(),
         };
@@ -170,17 +181,18 @@ impl Host {
     {
         let failures = metrics::counter!("job_failures_total", "name" => name);
         let passes = async move {
-            let mut failing = false;
+            let mut outage = Outage::default();
             loop {
                 let outcome = job(state.clone()).await;
                 // Only changes are logged, so that an outage does not bury its own cause.
                 match &outcome {
-                    Err(error) if !failing => tracing::warn!(job = name, %error, "job failed; it will keep trying"),
-                    Ok(_) if failing => tracing::info!(job = name, "job works again"),
+                    Err(error) if outage.begins(Instant::now()) => {
+                        tracing::warn!(job = name, %error, "job failed; it will keep trying");
+                    }
+                    Ok(_) if outage.ends(Instant::now()) => tracing::info!(job = name, "job works again"),
                     _ => {}
                 }
-                failing = outcome.is_err();
-                failures.increment(failing.into());
+                failures.increment(outcome.is_err().into());
                 if !matches!(outcome, Ok(Backlog::Remains)) {
                     tokio::time::sleep(pause).await;
                 }
@@ -199,6 +211,11 @@ impl Host {
         Probe: Future<Output = bool> + Send + 'static,
     {
         self.dependencies.push(Dependency { name, required, probe: Box::new(move || probe().boxed()) });
+    }
+
+    /// Runs once the servers and jobs have stopped.
+    pub fn after_draining(&mut self, act: impl Future<Output = ()> + Send + 'static) {
+        self.last_acts.push(act.boxed());
     }
 
     /// Adds a paragraph to what is printed once everything listens.
@@ -224,6 +241,9 @@ impl Host {
         if tokio::time::timeout(Duration::from_secs(DRAIN_SECONDS + 2), drained).await.is_err() {
             tracing::warn!("some work was abandoned; whatever it had not committed is rolled back");
         }
+        self.tasks.abort_all();
+        // A database that does not answer must not keep the process alive.
+        let _ = tokio::time::timeout(LAST_ACTS_TIMEOUT, join_all(self.last_acts)).await;
         outcome
     }
 }

@@ -3,6 +3,7 @@
 pub mod host;
 pub mod http;
 mod ops;
+mod outage;
 pub mod settings;
 pub mod telemetry;
 

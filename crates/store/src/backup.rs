@@ -10,8 +10,7 @@ use crate::{Database, sql};
 
 /// Nothing is migrated, so a new version's binary can take the backup that precedes its own upgrade.
 pub async fn back_up(settings: &Settings, file: &Path) -> anyhow::Result<()> {
-    Database::check_exists(settings)?;
-    let db = Database::connect(settings).await?;
+    let (db, _) = Database::open_any_version(settings).await?;
     ensure!(!sql::is_postgres(&db), "this command is for SQLite; back PostgreSQL up with pg_dump --format=custom");
     ensure!(!file.exists(), "{} exists already, and is left as it is", file.display());
 

@@ -1,37 +1,18 @@
 //! Opening PostgreSQL or SQLite, and migrating it.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use anyhow::{Context, bail};
-use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use anyhow::{Context, ensure};
 use sea_orm::{
-    AccessMode, ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
-    IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
-use secrecy::ExposeSecret;
 use service_kit::{Host, Settings};
 use tokio::sync::Notify;
 
 use crate::cache_marks::MarkListener;
+use crate::pools::{self, IfMissing};
 use crate::sql::{self, LockSpace};
-
-const SQLITE_FILE: &str = "couponry.db";
-
-/// How long anything waits for a connection, or for its turn to write to SQLite.
-const CONNECTION_WAIT: Duration = Duration::from_secs(5);
-
-const POSTGRES_SESSION: [(&str, &str); 6] = [
-    // The first two make sure that one frozen process cannot stop a sale for long.
-    ("lock_timeout", "8s"),
-    ("idle_in_transaction_session_timeout", "5s"),
-    ("statement_timeout", "15s"),
-    // Success means committed, whatever the server's default is.
-    ("synchronous_commit", "on"),
-    // Every query here has an index. A plan cached while a table was small would go on scanning it all through a sale.
-    ("enable_seqscan", "off"),
-    ("jit", "off"),
-];
 
 /// The database. Queries run on it directly are reads; writes go through [`Database::write`].
 #[derive(Clone)]
@@ -46,48 +27,43 @@ pub(crate) struct Pools {
 }
 
 impl Database {
-    /// Connects, and applies any migration that is missing.
-    pub async fn open(settings: &Settings) -> anyhow::Result<Self> {
-        let database = Self::connect(settings).await?;
-        database.migrate().await?;
-        Ok(database)
-    }
-
-    pub async fn connect(settings: &Settings) -> anyhow::Result<Self> {
-        let size = settings.database.max_connections.get();
-        let url = settings.database.url.as_ref().map(|url| url.expose_secret());
-        let (readers, writers) = match url {
-            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-                let pool = postgres(url, size).await.map_err(|error| hide_url(&error, url))?;
-                (pool.clone(), pool)
-            }
-            Some(url) if !url.starts_with("sqlite:") => bail!("database.url must start with postgres:// or sqlite:"),
-            _ => {
-                let file = if url.is_none() { Some(data_file(settings)?) } else { None };
-                let url = url.unwrap_or("sqlite://couponry.db");
-                let writer = sqlite(url, file.clone(), 1).await.context("cannot open the SQLite database")?;
-                (sqlite(url, file, size).await?, writer)
-            }
-        };
+    async fn connect(settings: &Settings, if_missing: IfMissing) -> anyhow::Result<Self> {
+        let (readers, writers) = pools::connect(settings, if_missing).await?;
         Ok(Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), outbox_written: Notify::new() })))
     }
 
-    /// For a command: run in the wrong directory, it must not make an empty database and report on that.
-    pub async fn open_existing(settings: &Settings) -> anyhow::Result<Self> {
-        Self::check_exists(settings)?;
-        Self::open(settings).await
+    /// Creates or upgrades the database, and gives the names of the migrations that it applied.
+    pub async fn open_migrated(settings: &Settings) -> anyhow::Result<(Self, Vec<String>)> {
+        let database = Self::connect(settings, IfMissing::Create).await?;
+        let applied = database.migrate().await?;
+        Ok((database, applied))
     }
 
-    pub(crate) fn check_exists(settings: &Settings) -> anyhow::Result<()> {
-        let file = settings.data_dir.join(SQLITE_FILE);
-        let is_there = settings.database.url.is_some() || file.exists();
-        anyhow::ensure!(is_there, "there is no database at {}; set data_dir or database.url", file.display());
-        Ok(())
+    /// For a command. It must not make an empty database and report on that, nor upgrade one under running services.
+    pub async fn open_existing(settings: &Settings) -> anyhow::Result<Self> {
+        let (database, applied) = Self::open_any_version(settings).await?;
+        ensure!(migrations::missing(applied)?.is_empty(), "the database is an earlier version's; run couponry migrate");
+        Ok(database)
+    }
+
+    /// Gives the names of its migrations too.
+    pub(crate) async fn open_any_version(settings: &Settings) -> anyhow::Result<(Self, Vec<String>)> {
+        let database = Self::connect(settings, IfMissing::Refuse).await?;
+        let applied =
+            migrations::applied(&database).await.context("the database is empty, damaged or not Couponry's")?;
+        Ok((database, applied))
+    }
+
+    /// For a process that runs one service. Left to the default, each would keep coupons in a file of its own.
+    pub async fn open_shared_for(host: &mut Host) -> anyhow::Result<Self> {
+        ensure!(host.settings().database.url.is_some(), "database.url must name the database that the services share");
+        Self::open_for(host).await
     }
 
     /// Opens the database for a service, which is not ready without it.
     pub async fn open_for(host: &mut Host) -> anyhow::Result<Self> {
-        let database = Self::open(&host.settings()).await?;
+        let (database, _) = Self::open_migrated(&host.settings()).await?;
+        host.after_draining(database.clone().close());
         let pool = database.0.readers.clone();
         host.depend_on("database", true, move || {
             let pool = pool.clone();
@@ -96,9 +72,15 @@ impl Database {
         Ok(database)
     }
 
-    /// Gives the names of the migrations that it applied. One transaction holds them all, and a lock, so that processes
-    /// which start together take turns.
-    pub async fn migrate(&self) -> anyhow::Result<Vec<String>> {
+    /// SQLite's last connection moves the write-ahead log into the main file, which people take for the whole database.
+    pub async fn close(self) {
+        // Closing only fails for a pool that was never opened.
+        let _ = self.0.readers.close_by_ref().await;
+        let _ = self.0.writers.close_by_ref().await;
+    }
+
+    /// One transaction holds all the migrations, and a lock, so that processes which start together take turns.
+    async fn migrate(&self) -> anyhow::Result<Vec<String>> {
         let apply = async {
             let txn = self.begin().await?;
             lift_timeouts(&txn).await?;
@@ -135,50 +117,4 @@ async fn lift_timeouts(txn: &DatabaseTransaction) -> Result<(), DbErr> {
         .await?;
     }
     Ok(())
-}
-
-/// A parsing error quotes the URL, password and all.
-fn hide_url(error: &DbErr, url: &str) -> anyhow::Error {
-    anyhow::anyhow!("cannot connect to database.url: {}", error.to_string().replace(url, "…"))
-}
-
-fn data_file(settings: &Settings) -> anyhow::Result<std::path::PathBuf> {
-    use std::os::unix::fs::DirBuilderExt;
-    let dir = &settings.data_dir;
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
-    created.with_context(|| format!("cannot create data_dir, {}", dir.display()))?;
-    Ok(dir.join(SQLITE_FILE))
-}
-
-fn pool_options(url: &str, size: u32) -> ConnectOptions {
-    let mut options = ConnectOptions::new(url);
-    options
-        .max_connections(size)
-        .acquire_timeout(CONNECTION_WAIT)
-        .test_before_acquire_if_idle_for(Duration::from_secs(1))
-        .sqlx_logging(false);
-    options
-}
-
-async fn postgres(url: &str, size: u32) -> Result<DatabaseConnection, DbErr> {
-    let mut options = pool_options(url, size);
-    options.map_sqlx_postgres_opts(|connection| connection.options(POSTGRES_SESSION));
-    sea_orm::Database::connect(options).await
-}
-
-/// `file` overrides the URL's path, since a directory's name may hold characters that mean something in a URL.
-async fn sqlite(url: &str, file: Option<std::path::PathBuf>, size: u32) -> Result<DatabaseConnection, DbErr> {
-    let mut options = pool_options(url, size);
-    options.map_sqlx_sqlite_opts(move |connection| {
-        let path = file.clone().unwrap_or_else(|| connection.get_filename().to_owned());
-        connection
-            .filename(path)
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(CONNECTION_WAIT)
-            // In KiB. The writer needs room for the index pages that a bulk grant touches; readers share the OS's cache.
-            .pragma("cache_size", if size == 1 { "-32768" } else { "-2048" })
-    });
-    sea_orm::Database::connect(options).await
 }

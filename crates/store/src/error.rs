@@ -51,7 +51,7 @@ impl Error {
     }
 }
 
-fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
+pub(crate) fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
     match error {
         DbErr::Conn(RuntimeErr::SqlxError(error))
         | DbErr::Exec(RuntimeErr::SqlxError(error))

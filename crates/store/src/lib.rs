@@ -14,6 +14,7 @@ pub mod idempotency;
 pub mod issuing;
 pub mod ledger;
 pub mod outbox;
+mod pools;
 pub mod redemptions;
 pub mod revoking;
 pub mod sql;

@@ -46,9 +46,15 @@ async fn running_distributions(db: &Database) -> store::Result<u64> {
     Ok(running.count(db).await?)
 }
 
+/// What cannot be measured is NaN, or an old reading would stand through an outage.
 async fn measure_filter(catalog: Catalog) -> anyhow::Result<Backlog> {
-    let filter = catalog.filter_status().await?;
-    gauge!("cache_filter_shards_missing").set(filter.shards - filter.shards_ready);
-    gauge!("cache_filter_false_positive_rate").set(filter.estimated_false_positive_rate);
+    let status = catalog.filter_status().await;
+    let filter = status.as_ref().ok();
+    gauge!("cache_filter_shards_missing")
+        .set(filter.map_or(f64::NAN, |filter| (filter.shards - filter.shards_ready).into()));
+    let whole = filter.filter(|filter| filter.shards_ready == filter.shards);
+    gauge!("cache_filter_false_positive_rate")
+        .set(whole.map_or(f64::NAN, |filter| filter.estimated_false_positive_rate));
+    status?;
     Ok(Backlog::Cleared)
 }

@@ -8,7 +8,7 @@ use store::Database;
 fn main() -> ExitCode {
     let settings = SettingsFile::from_arguments(env!("CARGO_BIN_NAME"), env!("CARGO_PKG_DESCRIPTION"));
     run_service(env!("CARGO_BIN_NAME"), &settings, async |host| {
-        let db = Database::open_for(host).await?;
+        let db = Database::open_shared_for(host).await?;
         let catalog = Catalog::open_for(host, &db)?;
         distribution::start(host, &db, &catalog)
     })

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use sea_orm::ConnectionTrait;
+use sea_orm::{ConnectionTrait, EntityTrait, PaginatorTrait};
 use service_kit::Settings;
+use store::tables::{coupon, template};
 use store::{Database, sql};
 use uuid::Uuid;
 
@@ -24,6 +25,10 @@ const CHECKS: [(&str, &str); 9] = [
 
 pub async fn verify(settings: &Settings) -> anyhow::Result<ExitCode> {
     let snapshot = Database::open_existing(settings).await?.snapshot().await?;
+    // An empty database passes every check, so say what is being checked.
+    let (templates, coupons) =
+        (template::Entity::find().count(&snapshot).await?, coupon::Entity::find().count(&snapshot).await?);
+    crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;
     let mut is_sound = true;
     for (name, query) in CHECKS {
         let differences =

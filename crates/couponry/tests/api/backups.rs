@@ -10,7 +10,11 @@ use testkit::{eventually, on_both_tiers};
 use crate::sample::Sample;
 use crate::shell_block;
 
-on_both_tiers!(a_restored_installation_is_whole_and_carries_on, a_backup_in_mid_sale_has_every_earlier_coupon);
+on_both_tiers!(
+    a_restored_installation_is_whole_and_carries_on,
+    a_failed_restore_is_not_verified_and_can_be_tried_again,
+    a_backup_in_mid_sale_has_every_earlier_coupon
+);
 
 const OPERATIONS: &str = include_str!("../../../../docs/operations.md");
 
@@ -19,11 +23,15 @@ async fn back_up(app: &App) {
     app.backing.shell(shell_block(OPERATIONS, words)).await;
 }
 
+fn restoring(old: &Backing) -> String {
+    let commands = shell_block(OPERATIONS, if old.tier == Tier::Cluster { "pg_restore" } else { "/couponry.db" });
+    format!("cd '{}'\n{commands}", old.dir.path().display())
+}
+
 /// Starts a new installation from the backup of `old`.
 async fn restore(old: &Backing) -> App {
     let new = Backing::new(old.tier).await;
-    let commands = shell_block(OPERATIONS, if new.tier == Tier::Cluster { "pg_restore" } else { "/couponry.db" });
-    new.shell(&format!("cd '{}'\n{commands}", old.dir.path().display())).await;
+    new.shell(&restoring(old)).await;
     App::start_on(new).await
 }
 
@@ -35,6 +43,26 @@ async fn a_restored_installation_is_whole_and_carries_on(tier: Tier) {
 
     drop(app.processes);
     sample.check(&restore(&app.backing).await).await;
+}
+
+async fn a_failed_restore_is_not_verified_and_can_be_tried_again(tier: Tier) {
+    let app = App::start(tier).await;
+    app.admin.grant(&app.admin.template(json!({})).await, "ann").await.is(201);
+    back_up(&app).await;
+    let (new, commands) = (Backing::new(tier).await, restoring(&app.backing));
+    let status_of_restoring_to = async |place: &Backing| place.shell(&format!("set +e\n{commands}\necho $?")).await;
+    assert!(!status_of_restoring_to(&app.backing).await.ends_with("\n0\n"), "it restored over a database");
+    app.backing.shell("cp backup.* whole").await;
+
+    for bytes in [0, 20_000] {
+        app.backing.shell(&format!("head -c {bytes} whole >$(ls backup.*)")).await;
+        assert_eq!(status_of_restoring_to(&new).await, "1\n");
+        assert!(!new.command(&["verify"]).await.status.success());
+        new.shell(r#"rm -rf "$COUPONRY_DATA_DIR""#).await;
+    }
+
+    app.backing.shell("cp whole backup.*").await;
+    assert!(new.shell(&commands).await.starts_with("Templates: 1. Coupons: 1.\n"));
 }
 
 async fn a_backup_in_mid_sale_has_every_earlier_coupon(tier: Tier) {
@@ -64,13 +92,38 @@ async fn a_backup_in_mid_sale_has_every_earlier_coupon(tier: Tier) {
 }
 
 #[tokio::test]
-async fn a_backup_replaces_no_file_and_is_never_of_a_missing_database() {
+async fn a_backup_replaces_no_file_and_only_its_owner_can_read_it() {
     let backing = Backing::new(Tier::Embedded).await;
     let refusal = async |file: &str| String::from_utf8(backing.command(&["backup", file]).await.stderr).unwrap();
 
-    assert!(refusal("new.db").await.contains("there is no database"));
     backing.output(&["migrate"]).await;
     assert!(refusal("data/couponry.db").await.contains("exists already"));
     assert!(refusal("missing/new.db").await.contains("cannot write in"));
     assert_eq!(backing.shell("couponry backup new.db >/dev/null; stat -c %a new.db").await, "600\n");
+}
+
+#[tokio::test]
+async fn no_command_but_migrate_makes_a_database() {
+    let mut backing = Backing::new(Tier::Embedded).await;
+    for url in ["", "sqlite:mistyped.db"] {
+        backing.set("DATABASE__URL", url);
+        for command in [&["backup", "new.db"][..], &["verify"], &["new-operator-key"], &["revoke-tokens"]] {
+            let message = String::from_utf8(backing.command(command).await.stderr).unwrap();
+            assert!(message.contains("there is no database at"), "{command:?}: {message}");
+        }
+    }
+    assert_eq!(backing.shell("ls").await, "");
+}
+
+#[tokio::test]
+async fn once_stopped_sqlite_is_all_in_one_file() {
+    let mut app = App::start(Tier::Embedded).await;
+    app.engine.claim(&app.admin.template(json!({})).await, "ann").await.is(201);
+
+    assert!(app.processes[0].terminate().await.success());
+
+    assert_eq!(app.backing.shell("ls data").await, "couponry.db\n");
+    app.backing.output(&["new-operator-key"]).await;
+    assert_eq!(app.backing.shell("ls data").await, "couponry.db\n");
+    assert!(app.backing.output(&["verify"]).await.contains("Coupons: 1."));
 }

@@ -27,8 +27,7 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 #[tokio::test]
 async fn every_variable_that_is_named_is_a_setting_and_every_setting_is_documented() {
-    let shown = Backing::new(Tier::Embedded).await.output(&["config"]).await;
-    let settings: Vec<_> = shown.lines().filter_map(|line| line.trim_start_matches("# ").split(' ').next()).collect();
+    let settings = crate::settings::names(&Backing::new(Tier::Embedded).await).await;
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let text =
         ["Dockerfile", "docker-compose.yml", "deploy", "README.md", "docs"].map(|name| text_of(&root.join(name)));
@@ -41,7 +40,7 @@ async fn every_variable_that_is_named_is_a_setting_and_every_setting_is_document
 
     assert!(named.contains("ops.listen") && named.contains("log.format"));
     for name in &named {
-        assert!(settings.contains(&name.as_str()), "{name} is no setting");
+        assert!(settings.contains(name), "{name} is no setting");
     }
     for setting in settings {
         assert!(CONFIGURATION.contains(&format!("`{setting}`")), "{setting} is not documented");

@@ -154,6 +154,10 @@ async fn without_redis_or_kafka_an_engine_is_degraded_and_sells_and_the_backlog_
     let waiting = async || app.processes[0].metric(r#"outbox_waiting_messages{lane="events"}"#).await;
     eventually("the backlog", async || waiting().await >= 3.0).await;
     assert_eq!(app.engine_process().metric("dependency_up").await, 1.0);
+    assert!(app.processes[0].metric("cache_filter_false_positive_rate").await.is_nan());
+    for log in app.processes.iter().map(|process| process.log()) {
+        assert!(log.contains(&kafka.address) && log.lines().count() < 20, "{log}");
+    }
 
     kafka.recover().await;
     app.redis().restart().await;

@@ -2,6 +2,12 @@
 
 use testkit::app::{App, Backing, OPERATOR_KEY, Tier};
 
+/// Of every setting.
+pub async fn names(backing: &Backing) -> Vec<String> {
+    let shown = backing.output(&["config"]).await;
+    shown.lines().filter_map(|line| line.trim_start_matches("# ").split(' ').next()).map(str::to_owned).collect()
+}
+
 #[tokio::test]
 async fn a_wrong_setting_stops_the_start_and_is_named() {
     for (name, value, named) in [
@@ -78,4 +84,33 @@ async fn config_shows_what_is_in_force_and_no_secret() {
     ] {
         assert!(shown.lines().any(|shown| shown == line), "{line}: {shown}");
     }
+}
+
+#[tokio::test]
+async fn no_setting_is_ignored_for_having_one_underscore() {
+    let mut backing = Backing::new(Tier::Embedded).await;
+    backing.set("ENGINE_URL", "the shop's own");
+    for setting in names(&backing).await.iter().filter(|setting| setting.contains('.')) {
+        backing.set(&setting.to_uppercase().replace('.', "_"), "1");
+        let message = String::from_utf8(backing.command(&["config"]).await.stderr).unwrap();
+        assert!(message.contains(&setting.replace('.', "_")), "{setting}: {message}");
+        backing.settings.pop();
+    }
+}
+
+#[tokio::test]
+async fn a_single_service_needs_its_database_named_and_says_why_it_stopped_in_the_logs_format() {
+    let mut backing = Backing::new(Tier::Embedded).await;
+    backing.set("LOG__FORMAT", "json");
+    let cause = async |program: &str, url: &str| {
+        let failure = backing.try_spawn_with(program, &[("DATABASE__URL", url)]).await.err().unwrap();
+        serde_json::from_str::<serde_json::Value>(failure.split_once("starting: ").unwrap().1).unwrap()["cause"]
+            .to_string()
+    };
+
+    for program in ["couponry-admin", "couponry-engine", "couponry-distribution"] {
+        assert!(cause(program, "").await.contains("database.url must name"));
+    }
+    let nowhere = format!("postgres://127.0.0.1:{}/db", testkit::free_port());
+    assert!(cause("couponry-engine", &nowhere).await.contains("nothing at its host and port"));
 }

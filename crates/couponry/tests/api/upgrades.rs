@@ -90,9 +90,14 @@ async fn migrate_applies_what_is_missing_and_refuses_a_later_versions(tier: Tier
     assert!(backing.output(&["migrate"]).await.starts_with("Applied 0001_templates_and_coupons.\n"));
     assert_eq!(backing.output(&["migrate"]).await, "The database is up to date.\n");
 
+    let (sql, last) = (backing.sql().await, "WHERE version = '0005_console_sessions'");
+    sql.execute_unprepared(&format!("DROP TABLE console_sessions; DELETE FROM seaql_migrations {last}")).await.unwrap();
+    assert!(String::from_utf8(backing.command(&["verify"]).await.stderr).unwrap().contains("run couponry migrate"));
+    assert!(backing.output(&["migrate"]).await.starts_with("Applied 0005_console_sessions.\n"));
+
     let later = "INSERT INTO seaql_migrations (version, applied_at) VALUES ('9999_later', 0)";
-    backing.sql().await.execute_unprepared(later).await.unwrap();
-    for command in ["migrate", "serve"] {
+    sql.execute_unprepared(later).await.unwrap();
+    for command in ["migrate", "serve", "verify"] {
         let output = backing.command(&[command]).await;
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && message.contains("a later version has applied 9999_later"), "{message}");

@@ -195,9 +195,15 @@ impl SettingsFile {
 /// `COUPONRY_DATABASE_URL` must: ignoring it would quietly put a shop's coupons in SQLite.
 fn is_meant_as_setting(name: &str) -> bool {
     const SECTIONS: [&str; 8] = ["DATA", "OPERATOR", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
+    /// Not the whole section, since a shop's backend may well have a `COUPONRY_ENGINE_URL`.
+    const OF_THE_ENGINE: [&str; 6] = ["WORKERS", "CLAIM", "CUSTOMER", "ANONYMOUS", "TRUSTED", "CORS"];
     let Some(name) = name.strip_prefix("COUPONRY_") else { return false };
     let from_kubernetes = name.contains("_SERVICE_") || name.contains("_PORT");
-    let in_a_section = name.split('_').next().is_some_and(|word| SECTIONS.contains(&word));
+    let in_a_section = match name.split('_').collect::<Vec<_>>()[..] {
+        ["ENGINE", word, ..] => OF_THE_ENGINE.contains(&word),
+        [word, ..] => SECTIONS.contains(&word),
+        [] => false,
+    };
     name.contains("__") || name.ends_with("_LISTEN") || (in_a_section && !from_kubernetes)
 }
 
