@@ -2,6 +2,7 @@
 
 mod access;
 mod authenticator;
+mod hs256;
 pub mod keys;
 pub mod sessions;
 pub mod tokens;

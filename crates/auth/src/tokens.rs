@@ -52,6 +52,7 @@ pub(crate) fn is_token(credential: &[u8]) -> bool {
 
 impl Tokens {
     pub(crate) fn new(db: Database) -> Self {
+        crate::hs256::install();
         let mut validation = Validation::new(ALGORITHM);
         validation.leeway = 0;
         // The library would accept a token through the whole of its last second; ends here are exclusive.

@@ -1,7 +1,11 @@
 //! What lets a shop's page call the engine directly: tokens, CORS, and the shop's offers.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use hmac::{Hmac, KeyInit, Mac};
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
+use sha2::{Sha256, Sha512};
 use testkit::app::{App, Client, Tier, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
 
@@ -17,6 +21,17 @@ const WALLET: &str = "/v1/customers/ann/coupons";
 
 pub async fn token(app: &App, customer: &str) -> String {
     app.engine.act(&format!("/v1/customers/{customer}/tokens")).await.is(201)["token"].as_str().unwrap().to_owned()
+}
+
+fn header_of(token: &str) -> Value {
+    serde_json::from_slice(&BASE64.decode(token.split('.').next().unwrap()).unwrap()).unwrap()
+}
+
+/// Signs without the product's JWT library, so that the tokens are shown to be standard ones.
+fn signed<M: Mac + KeyInit>(secret: &[u8], header: &Value, claims: &Value) -> String {
+    let message = [header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
+    let signature = M::new_from_slice(secret).unwrap().chain_update(&message).finalize().into_bytes();
+    format!("{message}.{}", BASE64.encode(signature))
 }
 
 async fn a_token_acts_for_its_customer_alone_on_every_engine(tier: Tier) {
@@ -39,22 +54,19 @@ async fn a_token_that_is_altered_expired_or_revoked_is_refused(tier: Tier) {
     let (ann, bob) = (token(&app, "ann").await, token(&app, "bob").await);
     let status = async |token: &str| app.engine.with_key(token).get(WALLET).await.status;
     let (ann_parts, bob_parts): (Vec<_>, Vec<_>) = (ann.split('.').collect(), bob.split('.').collect());
-    let mut other_algorithm = jsonwebtoken::decode_header(&ann).unwrap();
-    other_algorithm.alg = jsonwebtoken::Algorithm::HS512;
+    let mut other_algorithm = header_of(&ann);
+    other_algorithm["alg"] = json!("HS512");
     let sql = app.backing.sql().await;
     let read = sea_orm::Statement::from_string(sql.get_database_backend(), "SELECT secret FROM token_secrets");
     let secret: Vec<u8> = sql.query_one_raw(read).await.unwrap().unwrap().try_get_by_index(0).unwrap();
-    let key = jsonwebtoken::EncodingKey::from_secret(&secret).unwrap();
-    let signed = |header, claims| jsonwebtoken::encode(header, &claims, &key).unwrap();
-    let (header, lasting) =
-        (jsonwebtoken::decode_header(&ann).unwrap(), json!({"sub": "ann", "exp": 9_999_999_999_i64}));
-    assert_eq!(status(&signed(&header, lasting.clone())).await, 200);
+    let (header, lasting) = (header_of(&ann), json!({"sub": "ann", "exp": 9_999_999_999_i64}));
+    assert_eq!(status(&signed::<Hmac<Sha256>>(&secret, &header, &lasting)).await, 200);
 
     for forged in [
         [ann_parts[0], ann_parts[1], bob_parts[2]].join("."),
         [ann_parts[0], ann_parts[1], ""].join("."),
-        signed(&other_algorithm, lasting),
-        signed(&header, json!({"sub": "ann"})),
+        signed::<Hmac<Sha512>>(&secret, &other_algorithm, &lasting),
+        signed::<Hmac<Sha256>>(&secret, &header, &json!({"sub": "ann"})),
         "eyJ.x.y".to_owned(),
     ] {
         assert_eq!(status(&forged).await, 401, "{forged}");
@@ -76,7 +88,7 @@ async fn a_token_that_is_altered_expired_or_revoked_is_refused(tier: Tier) {
 async fn tokens_outlive_the_rotation_of_their_secret(tier: Tier) {
     let app = App::start(tier).await;
     let (old, sql) = (token(&app, "ann").await, app.backing.sql().await);
-    let secret_of = |token: &str| jsonwebtoken::decode_header(token).unwrap().kid;
+    let secret_of = |token: &str| header_of(token)["kid"].take();
     let age_and_rotate = async |hours: i64, from: &str| {
         sql.execute_unprepared(&format!("UPDATE token_secrets SET created_at = '{}'", from_now(-hours * 3600)))
             .await
