@@ -6,7 +6,7 @@ use cache_core::{FilterPass, FilterPlan, FilterStatus};
 use sea_orm::{EntityTrait, QueryFilter, QueryTrait};
 use service_kit::Host;
 use service_kit::host::Backlog;
-use service_kit::http::page::Limit;
+use domain::page::Limit;
 use store::sql;
 use store::tables::template::{Column, Entity};
 use uuid::Uuid;

@@ -64,7 +64,7 @@ fn main() -> ExitCode {
 }
 
 async fn serve(host: &mut Host, with_demo: bool) -> anyhow::Result<()> {
-    let db = Database::open_for(host).await?;
+    let db = host.open_database().await?;
     let catalog = Catalog::open_for(host, &db)?;
     let engine_url = engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;

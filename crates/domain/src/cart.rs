@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::Invalid;
@@ -17,6 +18,7 @@ bounded_integer!(
     Quantity, 1..=MAX_SAFE_INTEGER
 );
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cart {
@@ -25,13 +27,16 @@ pub struct Cart {
     pub lines: List<CartLine, MAX_LINES>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CartLine {
     pub id: ExternalId,
     /// Null for the platform's own line.
+    #[serialize_always]
     pub shop_id: Option<ExternalId>,
     /// A line without one is only discounted by coupons that cover every SKU.
+    #[serialize_always]
     pub sku: Option<ExternalId>,
     /// With or without tax, as the caller counts.
     pub unit_price: Amount,
@@ -56,14 +61,14 @@ impl Cart {
     pub fn check(&self) -> Result<(), Invalid> {
         let mut ids = HashSet::with_capacity(self.lines.len());
         let mut subtotal: i64 = 0;
-        for (place, line) in self.lines.iter().enumerate() {
+        for (index, line) in self.lines.iter().enumerate() {
             if !ids.insert(&line.id) {
-                return Err(Invalid::new(format!("cart.lines[{place}].id"), "is the id of an earlier line too"));
+                return Err(Invalid::new(format!("cart.lines[{index}].id"), "is the id of an earlier line too"));
             }
             subtotal = subtotal.saturating_add(line.total());
             if subtotal > MAX_SAFE_INTEGER {
                 let reason = format!("takes the cart's total past {MAX_SAFE_INTEGER}");
-                return Err(Invalid::new(format!("cart.lines[{place}]"), reason));
+                return Err(Invalid::new(format!("cart.lines[{index}]"), reason));
             }
         }
         Ok(())

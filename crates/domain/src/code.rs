@@ -1,8 +1,10 @@
 //! Promo codes.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::id::{CodeBatchId, CodeId, TemplateId};
 use crate::input::bounded_integer;
 
 bounded_integer!(
@@ -34,6 +36,28 @@ impl TryFrom<String> for Code {
     }
 }
 
+/// A code as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeRecord {
+    pub id: CodeId,
+    pub template_id: TemplateId,
+    /// In capitals.
+    pub code: String,
+    /// Set for a single-use code, and for no other.
+    pub batch_id: Option<CodeBatchId>,
+    /// The customer who has used a single-use code. It only changes under its template's lock.
+    pub used_by: Option<String>,
+    /// Whether typing the code finds it: not once it is disabled, or another template has taken it over.
+    pub is_current: bool,
+    pub created_at: DateTime<Utc>,
+}
+
+impl CodeRecord {
+    pub fn is_single_use(&self) -> bool {
+        self.batch_id.is_some()
+    }
+}
+
 /// What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(from = "String")]
@@ -47,7 +71,7 @@ impl TypedCode {
         &self.0
     }
 
-    /// `None` if no code can be spelt like this.
+    /// `None` if no code can be written like this.
     pub fn code(&self) -> Option<Code> {
         self.0.clone().try_into().ok()
     }

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::id::{CodeId, CouponId, TemplateId};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -29,8 +31,10 @@ pub enum CouponSource {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Coupon {
-    pub id: Uuid,
-    pub template_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: CouponId,
+    #[schema(value_type = Uuid)]
+    pub template_id: TemplateId,
     pub customer_id: String,
     pub status: CouponStatus,
     pub source: CouponSource,
@@ -43,29 +47,114 @@ pub struct Coupon {
     pub created_at: DateTime<Utc>,
 }
 
+/// What a held coupon becomes if its hold ends unconfirmed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum AfterHold {
+    Available,
+    Revoked,
+    /// The hold issued it from a code, so it goes as if it had never been.
+    Void,
+}
+
+/// A coupon as it is stored. Expiry and lapsing are comparisons with the clock, so [`CouponRecord::at`] gives what
+/// callers see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CouponRecord {
+    pub id: CouponId,
+    pub template_id: TemplateId,
+    pub customer_id: String,
+    /// Never `Expired`, and `Held` until a transaction has ended the hold.
+    pub status: CouponStatus,
+    pub source: CouponSource,
+    /// The code or the distribution that issued it.
+    pub source_id: Option<Uuid>,
+    pub grant_id: Option<String>,
+    pub held_until: Option<DateTime<Utc>>,
+    /// `Revoked` stays after a confirmation, so that a refund does not bring the coupon back.
+    pub after_hold: Option<AfterHold>,
+    pub valid_from: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    pub version: i64,
+    pub created_at: DateTime<Utc>,
+}
+
+impl CouponRecord {
+    pub fn status_at(&self, now: DateTime<Utc>) -> CouponStatus {
+        let has_lapsed = self.held_until.is_some_and(|until| until <= now);
+        let status = match self.after_hold.filter(|_| has_lapsed) {
+            None => self.status,
+            Some(AfterHold::Available) => CouponStatus::Available,
+            Some(AfterHold::Revoked | AfterHold::Void) => CouponStatus::Revoked,
+        };
+        if status == CouponStatus::Available && self.expires_at <= now { CouponStatus::Expired } else { status }
+    }
+
+    pub fn at(self, now: DateTime<Utc>) -> Coupon {
+        Coupon {
+            status: self.status_at(now),
+            id: self.id,
+            template_id: self.template_id,
+            customer_id: self.customer_id,
+            source: self.source,
+            grant_id: self.grant_id,
+            valid_from: self.valid_from,
+            expires_at: self.expires_at,
+            version: self.version,
+            created_at: self.created_at,
+        }
+    }
+
+    /// The code that issued it.
+    pub fn code_id(&self) -> Option<CodeId> {
+        self.source_id.filter(|_| self.source == CouponSource::Code).map(CodeId)
+    }
+
+    /// The coupon's next version, with this status and no hold.
+    pub fn with_status(&self, status: CouponStatus) -> Self {
+        let after_hold = self.after_hold.filter(|after| *after == AfterHold::Revoked);
+        Self { status, held_until: None, after_hold, version: self.version + 1, ..self.clone() }
+    }
+
+    /// Whether it counts against its template's stock, and against its customer's limit.
+    pub fn takes_stock(&self) -> bool {
+        self.status != CouponStatus::Revoked
+    }
+
+    /// The coupon once a merchant has revoked it. A held one is only marked: its order keeps it if that is confirmed.
+    /// `None` for one that is spent or revoked already.
+    pub fn revoked(&self) -> Option<Self> {
+        match self.status {
+            CouponStatus::Available | CouponStatus::Expired => Some(self.with_status(CouponStatus::Revoked)),
+            CouponStatus::Held => Some(Self { after_hold: Some(AfterHold::Revoked), ..self.clone() }),
+            CouponStatus::Redeemed | CouponStatus::Revoked => None,
+        }
+    }
+}
+
 /// Coupons issued together. They differ only in id and customer, so a million of them are cheap to record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CouponBatch {
-    pub template_id: Uuid,
+    pub template_id: TemplateId,
     pub source: CouponSource,
     pub valid_from: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     pub created_at: DateTime<Utc>,
     /// Each coupon's id and customer.
-    pub coupons: Vec<(Uuid, String)>,
+    pub coupons: Vec<(CouponId, String)>,
     /// One for each coupon, or none at all.
     pub grant_ids: Vec<String>,
 }
 
 impl CouponBatch {
     pub fn iter(&self) -> impl Iterator<Item = Coupon> {
-        self.coupons.iter().enumerate().map(|(place, (id, customer_id))| Coupon {
+        self.coupons.iter().enumerate().map(|(index, (id, customer_id))| Coupon {
             id: *id,
             template_id: self.template_id,
             customer_id: customer_id.clone(),
             status: CouponStatus::Available,
             source: self.source,
-            grant_id: self.grant_ids.get(place).cloned(),
+            grant_id: self.grant_ids.get(index).cloned(),
             valid_from: self.valid_from,
             expires_at: self.expires_at,
             version: 1,

@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::{DistributionId, TemplateId};
 use crate::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
@@ -22,8 +22,10 @@ pub enum DistributionStatus {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Distribution {
-    pub id: Uuid,
-    pub template_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: DistributionId,
+    #[schema(value_type = Uuid)]
+    pub template_id: TemplateId,
     /// As given at the upload.
     pub name: Option<String>,
     pub status: DistributionStatus,

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::TemplateId;
 use crate::input::{
     Count, Description, ExternalId, List, MAX_SAFE_INTEGER, Metadata, Name, PositiveCount, Time, bounded_integer,
 };
@@ -22,28 +23,37 @@ bounded_integer!(
 );
 
 /// A request for a new template.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TemplateDraft {
     /// A shop key may leave it out. An operator leaves it out for a platform template.
+    #[serialize_always]
     pub shop_id: Option<ExternalId>,
     pub name: Name,
+    #[serialize_always]
     pub description: Option<Description>,
     pub currency: Currency,
+    #[serde(deserialize_with = "Discount::deserialize_strictly")]
     pub discount: Discount,
     #[serde(default)]
     pub applies_to: LineKind,
     /// 1 to 50,000 SKUs; one that repeats counts once. Null covers every SKU.
     #[schema(value_type = Option<Vec<ExternalId>>, min_items = 1, max_items = 50_000)]
+    #[serialize_always]
     pub skus: Option<List<ExternalId, MAX_SKUS>>,
+    #[serialize_always]
     pub min_spend: Option<Amount>,
     /// Null is unlimited, and so must be said: this field cannot be left out.
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
+    #[serialize_always]
     pub stock: Option<Count>,
     /// 1 when left out; null is unlimited.
     #[serde(default = "one_each")]
+    #[serialize_always]
     pub per_customer_limit: Option<PositiveCount>,
+    #[serialize_always]
     pub budget: Option<Amount>,
     #[serde(default = "yes")]
     pub claimable: bool,
@@ -51,8 +61,10 @@ pub struct TemplateDraft {
     #[serde(default)]
     pub pinned: bool,
     /// Now, when left out.
+    #[serialize_always]
     pub starts_at: Option<Time>,
     pub ends_at: Time,
+    #[serialize_always]
     pub valid_for_seconds: Option<ValiditySeconds>,
     #[serde(default = "yes")]
     pub restore_on_refund: bool,
@@ -73,7 +85,7 @@ impl TemplateDraft {
         self.skus.iter().flat_map(|skus| skus.iter()).map(ExternalId::as_str).collect()
     }
 
-    pub fn build(&self, id: Uuid, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {
+    pub fn build(&self, id: TemplateId, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {
         let starts_at = self.starts_at.map_or(now, Time::get);
         let ends_at = self.ends_at.get();
         if ends_at <= starts_at {

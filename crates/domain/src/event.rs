@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use crate::coupon::{Coupon, CouponBatch};
+use crate::id::DistributionId;
 
 /// Something that happened, for other systems to hear of.
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ impl Announcement {
             }
             Self::CouponsIssued(batch) => {
                 let issued = |coupon: Coupon| {
-                    render(coupon.id, "couponry.coupon.issued", coupon.id.to_string(), batch.created_at, coupon)
+                    render(coupon.id.0, "couponry.coupon.issued", coupon.id.to_string(), batch.created_at, coupon)
                 };
                 batch.iter().map(issued).collect()
             }
@@ -83,7 +84,7 @@ fn render(
 /// Asks a worker to take a distribution one step on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DistributionStep {
-    pub distribution_id: Uuid,
+    pub distribution_id: DistributionId,
     /// The distribution's version when the message was queued. Each step queues the next message, so without this a
     /// message delivered twice would start a second chain of them.
     pub version: i64,

@@ -1,6 +1,7 @@
 //! Amounts, currencies and discounts. Money is always an integer in the currency's minor unit.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::input::{MAX_SAFE_INTEGER, bounded_integer};
@@ -48,10 +49,17 @@ impl TryFrom<String> for Currency {
 
 /// What a coupon takes off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "snake_case", try_from = "DiscountFields")]
+#[serde(tag = "type", rename_all = "snake_case")]
 pub enum Discount {
     AmountOff { amount: PositiveAmount },
     PercentOff { basis_points: BasisPoints, max_amount: Option<PositiveAmount> },
+}
+
+impl Discount {
+    /// Reads a request's discount, which unlike a stored one may have no field that this version does not know.
+    pub(crate) fn deserialize_strictly<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        DiscountFields::deserialize(deserializer)?.try_into().map_err(D::Error::custom)
+    }
 }
 
 /// Serde loses the path to a bad field inside a tagged enum, so a discount is read flat and then checked.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::{CouponId, TemplateId};
 use crate::Refusal;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -29,8 +29,10 @@ pub struct PricedLine {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Allocation {
     /// Null for a code in a quote.
-    pub coupon_id: Option<Uuid>,
-    pub template_id: Uuid,
+    #[schema(value_type = Option<Uuid>)]
+    pub coupon_id: Option<CouponId>,
+    #[schema(value_type = Uuid)]
+    pub template_id: TemplateId,
     pub funder: Funder,
     pub amount: i64,
 }
@@ -47,15 +49,18 @@ pub enum Funder {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Applied {
     /// Null for a code in a quote.
-    pub coupon_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub coupon_id: Option<CouponId>,
     pub code: Option<String>,
-    pub template_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub template_id: TemplateId,
     pub amount: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Unusable {
-    pub coupon_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub coupon_id: Option<CouponId>,
     pub code: Option<String>,
     #[schema(value_type = String, example = "below_min_spend")]
     pub reason: Refusal,
@@ -65,7 +70,7 @@ pub struct Unusable {
 
 impl Price {
     /// Names the coupon that stands behind a template's discount. A price has at most one of each template.
-    pub fn assign_coupon(&mut self, template_id: Uuid, coupon_id: Uuid) {
+    pub fn assign_coupon(&mut self, template_id: TemplateId, coupon_id: CouponId) {
         let allocations = self.lines.iter_mut().flat_map(|line| &mut line.allocations);
         let names = allocations.map(|share| (share.template_id, &mut share.coupon_id));
         let names = names.chain(self.applied.iter_mut().map(|applied| (applied.template_id, &mut applied.coupon_id)));

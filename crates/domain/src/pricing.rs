@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use uuid::Uuid;
 
 use crate::Refusal;
 use crate::cart::{Cart, CartLine};
+use crate::id::CouponId;
 use crate::money::Discount;
 use crate::price::{Allocation, Applied, Funder, Price, PricedLine, Unusable};
 use crate::split::split;
@@ -18,7 +18,7 @@ pub type SkuSet = HashSet<Box<str>>;
 /// A coupon or a code that is put forward for a cart.
 #[derive(Clone, Debug)]
 pub struct Candidate<'a> {
-    pub coupon_id: Option<Uuid>,
+    pub coupon_id: Option<CouponId>,
     pub code: Option<&'a str>,
     /// Found in the wallet rather than named, and so giving way to whatever was named.
     pub from_wallet: bool,
@@ -39,7 +39,7 @@ type Obstacle = (Refusal, Option<i64>);
 
 /// Coupons compete within one of these. They sort in the order of applying: shops first, then the platform.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Slot<'a> {
+struct IssuerAndKind<'a> {
     is_platform: bool,
     shop_id: Option<&'a str>,
     kind: LineKind,
@@ -48,29 +48,29 @@ struct Slot<'a> {
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate]) -> Price {
     let mut obstacles: Vec<Option<Obstacle>> = vec![None; candidates.len()];
-    let mut slots: BTreeMap<Slot, Vec<(usize, Offer)>> = BTreeMap::new();
-    for (place, candidate) in candidates.iter().enumerate() {
+    let mut rivals_by_issuer: BTreeMap<IssuerAndKind, Vec<(usize, Offer)>> = BTreeMap::new();
+    for (index, candidate) in candidates.iter().enumerate() {
         match candidate.offer {
-            Ok(offer) => slots.entry(offer.slot()).or_default().push((place, offer)),
-            Err(reason) => obstacles[place] = Some((reason, None)),
+            Ok(offer) => rivals_by_issuer.entry(offer.issuer_and_kind()).or_default().push((index, offer)),
+            Err(reason) => obstacles[index] = Some((reason, None)),
         }
     }
 
-    let mut sheet = Sheet::new(cart);
-    for rivals in slots.into_values() {
+    let mut builder = PriceBuilder::new(cart);
+    for rivals in rivals_by_issuer.into_values() {
         let mut usable = Vec::new();
-        for (place, offer) in rivals {
-            let worth = sheet.worth(offer);
-            obstacles[place] = Some(worth.err().unwrap_or((Refusal::NotStackable, None)));
-            usable.extend(worth.map(|amount| (place, offer, amount)));
+        for (index, offer) in rivals {
+            let amount = builder.amount_off(offer);
+            obstacles[index] = Some(amount.err().unwrap_or((Refusal::NotStackable, None)));
+            usable.extend(amount.map(|amount| (index, offer, amount)));
         }
-        let best = usable.into_iter().min_by_key(|(place, offer, amount)| {
-            let candidate = &candidates[*place];
+        let best = usable.into_iter().min_by_key(|(index, offer, amount)| {
+            let candidate = &candidates[*index];
             (candidate.from_wallet, Reverse(*amount), offer.expires_at, candidate.code, candidate.coupon_id)
         });
-        if let Some((place, offer, amount)) = best {
-            obstacles[place] = None;
-            sheet.apply(&candidates[place], offer, amount);
+        if let Some((index, offer, amount)) = best {
+            obstacles[index] = None;
+            builder.apply(&candidates[index], offer, amount);
         }
     }
 
@@ -78,13 +78,13 @@ pub fn price(cart: &Cart, candidates: &[Candidate]) -> Price {
         let (reason, shortfall) = obstacle?;
         Some(Unusable { coupon_id: candidate.coupon_id, code: candidate.code.map(String::from), reason, shortfall })
     });
-    Price { unusable: unusable.collect(), ..sheet.price }
+    Price { unusable: unusable.collect(), ..builder.price }
 }
 
 impl<'a> Offer<'a> {
-    fn slot(&self) -> Slot<'a> {
+    fn issuer_and_kind(&self) -> IssuerAndKind<'a> {
         let terms = &self.template.terms;
-        Slot { is_platform: terms.shop_id.is_none(), shop_id: terms.shop_id.as_deref(), kind: terms.applies_to }
+        IssuerAndKind { is_platform: terms.shop_id.is_none(), shop_id: terms.shop_id.as_deref(), kind: terms.applies_to }
     }
 
     fn covers(&self, line: &CartLine) -> bool {
@@ -93,49 +93,48 @@ impl<'a> Offer<'a> {
     }
 }
 
-/// A price in the making.
-struct Sheet<'c> {
+struct PriceBuilder<'c> {
     cart: &'c Cart,
-    /// The places of each shop's lines, and under `None` of all lines: what each issuer's coupons can reach.
-    reach: HashMap<Option<&'c str>, Vec<usize>>,
+    /// The indexes of each shop's lines. The platform, under `None`, has them all.
+    lines_by_issuer: HashMap<Option<&'c str>, Vec<usize>>,
     price: Price,
 }
 
-impl<'c> Sheet<'c> {
+impl<'c> PriceBuilder<'c> {
     fn new(cart: &'c Cart) -> Self {
-        let mut reach = HashMap::from([(None, (0..cart.lines.len()).collect::<Vec<_>>())]);
-        for (place, line) in cart.lines.iter().enumerate().filter(|(_, line)| line.shop_id.is_some()) {
-            reach.entry(line.shop()).or_default().push(place);
+        let mut lines_by_issuer = HashMap::from([(None, (0..cart.lines.len()).collect::<Vec<_>>())]);
+        for (index, line) in cart.lines.iter().enumerate().filter(|(_, line)| line.shop_id.is_some()) {
+            lines_by_issuer.entry(line.shop()).or_default().push(index);
         }
         let subtotal = cart.lines.iter().map(CartLine::total).sum();
         let blank =
             |line: &CartLine| PricedLine { id: line.id.as_str().to_owned(), discount: 0, allocations: Vec::new() };
         let lines = cart.lines.iter().map(blank).collect();
         let price = Price { subtotal, discount: 0, total: subtotal, lines, applied: Vec::new(), unusable: Vec::new() };
-        Self { cart, reach, price }
+        Self { cart, lines_by_issuer, price }
     }
 
-    fn in_reach<'s>(&'s self, offer: Offer<'s>) -> impl Iterator<Item = (usize, &'s CartLine)> {
-        let places = self.reach.get(&offer.template.terms.shop_id.as_deref());
-        places.into_iter().flatten().map(|place| (*place, &self.cart.lines[*place]))
+    fn lines_of_issuer<'s>(&'s self, offer: Offer<'s>) -> impl Iterator<Item = (usize, &'s CartLine)> {
+        let indexes = self.lines_by_issuer.get(&offer.template.terms.shop_id.as_deref());
+        indexes.into_iter().flatten().map(|index| (*index, &self.cart.lines[*index]))
     }
 
-    fn left_of(&self, place: usize) -> i64 {
-        self.cart.lines[place].total() - self.price.lines[place].discount
+    fn left_of(&self, index: usize) -> i64 {
+        self.cart.lines[index].total() - self.price.lines[index].discount
     }
 
     /// What the offer would take off, as things stand.
-    fn worth(&self, offer: Offer) -> Result<i64, Obstacle> {
+    fn amount_off(&self, offer: Offer) -> Result<i64, Obstacle> {
         let (template, terms) = (offer.template, &offer.template.terms);
         if terms.currency != self.cart.currency.as_str() {
             return Err((Refusal::CurrencyMismatch, None));
         }
         let (mut has_lines, mut spend, mut left) = (false, 0, 0);
-        for (place, line) in self.in_reach(offer) {
+        for (index, line) in self.lines_of_issuer(offer) {
             let covered = offer.covers(line);
             if covered {
                 has_lines = true;
-                left += self.left_of(place);
+                left += self.left_of(index);
             }
             // A shipping coupon is earned by goods.
             if line.kind == LineKind::Goods && (covered || terms.applies_to == LineKind::Shipping) {
@@ -157,11 +156,11 @@ impl<'c> Sheet<'c> {
 
     fn apply(&mut self, candidate: &Candidate, offer: Offer, amount: i64) {
         let (coupon_id, template_id) = (candidate.coupon_id, offer.template.id);
-        let funder = if offer.slot().is_platform { Funder::Platform } else { Funder::Shop };
-        let covered = self.in_reach(offer).filter(|(_, line)| offer.covers(line));
-        let (places, left): (Vec<usize>, Vec<i64>) = covered.map(|(place, _)| (place, self.left_of(place))).unzip();
-        for (place, share) in places.into_iter().zip(split(amount, &left)).filter(|(_, share)| *share > 0) {
-            let line = &mut self.price.lines[place];
+        let funder = if offer.issuer_and_kind().is_platform { Funder::Platform } else { Funder::Shop };
+        let covered = self.lines_of_issuer(offer).filter(|(_, line)| offer.covers(line));
+        let (indexes, left): (Vec<usize>, Vec<i64>) = covered.map(|(index, _)| (index, self.left_of(index))).unzip();
+        for (index, share) in indexes.into_iter().zip(split(amount, &left)).filter(|(_, share)| *share > 0) {
+            let line = &mut self.price.lines[index];
             line.discount += share;
             line.allocations.push(Allocation { coupon_id, template_id, funder, amount: share });
         }

@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::RedemptionId;
 use crate::cart::{Cart, CartLine};
 use crate::input::{Metadata, bounded_integer};
 use crate::price::Price;
@@ -31,9 +31,10 @@ pub enum RedemptionStatus {
     Confirmed,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Redemption {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: RedemptionId,
     pub order_id: String,
     pub customer_id: String,
     pub status: RedemptionStatus,
@@ -49,7 +50,18 @@ pub struct Redemption {
     pub created_at: DateTime<Utc>,
 }
 
+impl RedemptionStatus {
+    /// A hold is expired once its time has passed, whether or not it has given back what it took.
+    pub fn at(self, expires_at: DateTime<Utc>, now: DateTime<Utc>) -> Self {
+        if self == Self::Held && expires_at <= now { Self::Expired } else { self }
+    }
+}
+
 impl Redemption {
+    pub fn status_at(&self, now: DateTime<Utc>) -> RedemptionStatus {
+        self.status.at(self.expires_at, now)
+    }
+
     /// What one shop may know of an order: its own lines, and what was taken off them.
     pub fn part_of(mut self, shop_id: &str) -> Self {
         let price = &mut self.price;

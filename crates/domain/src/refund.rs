@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
 use crate::cart::{Cart, CartLine, Quantity};
 use crate::input::ExternalId;
 use crate::price::{Allocation, Price, PricedLine};
@@ -23,9 +23,11 @@ pub struct Return {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Refund {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: RefundId,
     pub refund_id: String,
-    pub redemption_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub redemption_id: RedemptionId,
     pub order_id: String,
     pub currency: String,
     /// What to pay back to the customer.
@@ -34,7 +36,8 @@ pub struct Refund {
     /// In the cart's order.
     pub lines: Vec<RefundedLine>,
     /// The coupons that this refund put back in the wallet.
-    pub restored_coupon_ids: Vec<Uuid>,
+    #[schema(value_type = Vec<Uuid>)]
+    pub restored_coupon_ids: Vec<CouponId>,
     /// Always 1: a refund never changes.
     pub version: i64,
     pub created_at: DateTime<Utc>,
@@ -50,7 +53,7 @@ pub struct RefundedLine {
     pub allocations: Vec<Allocation>,
 }
 
-/// What has come back of an order so far, by the place of the line in its cart.
+/// What has come back of an order so far, by the index of the line in its cart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Returned(BTreeMap<usize, ReturnedLine>);
 
@@ -70,44 +73,44 @@ impl Returned {
         returns: Option<&[Return]>,
     ) -> Result<Vec<RefundedLine>, RuleError> {
         let quantities = match returns {
-            Some(returns) => by_place(cart, returns)?,
+            Some(returns) => by_line_index(cart, returns)?,
             None => (0..cart.lines.len())
-                .map(|place| (place, self.still_out(cart, place)))
+                .map(|index| (index, self.units_not_returned(cart, index)))
                 .filter(|(_, n)| *n > 0)
                 .collect(),
         };
-        if quantities.is_empty() || quantities.iter().any(|(place, quantity)| *quantity > self.still_out(cart, *place))
+        if quantities.is_empty() || quantities.iter().any(|(index, quantity)| *quantity > self.units_not_returned(cart, *index))
         {
             return Err(Refusal::RefundExceedsOrder.into());
         }
-        let refund = |(place, quantity)| {
-            self.0.entry(place).or_default().take_back(&cart.lines[place], &price.lines[place], quantity)
+        let refund = |(index, quantity)| {
+            self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], quantity)
         };
         Ok(quantities.into_iter().map(refund).collect())
     }
 
     /// Whether every line that the template's coupon discounted is wholly back.
-    pub fn undoes(&self, cart: &Cart, price: &Price, template_id: Uuid) -> bool {
+    pub fn undoes(&self, cart: &Cart, price: &Price, template_id: TemplateId) -> bool {
         let discounted = |line: &PricedLine| line.allocations.iter().any(|share| share.template_id == template_id);
-        price.lines.iter().enumerate().all(|(place, line)| !discounted(line) || self.still_out(cart, place) == 0)
+        price.lines.iter().enumerate().all(|(index, line)| !discounted(line) || self.units_not_returned(cart, index) == 0)
     }
 
-    fn still_out(&self, cart: &Cart, place: usize) -> i64 {
-        cart.lines[place].quantity.get() - self.0.get(&place).map_or(0, |line| line.quantity)
+    fn units_not_returned(&self, cart: &Cart, index: usize) -> i64 {
+        cart.lines[index].quantity.get() - self.0.get(&index).map_or(0, |line| line.quantity)
     }
 }
 
-fn by_place(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, i64>, Invalid> {
+fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, i64>, Invalid> {
     if returns.is_empty() {
         return Err(Invalid::new("lines", "must hold a line; leave it out to refund all that is left"));
     }
-    let places: HashMap<&ExternalId, usize> =
-        cart.lines.iter().enumerate().map(|(place, line)| (&line.id, place)).collect();
+    let line_indexes: HashMap<&ExternalId, usize> =
+        cart.lines.iter().enumerate().map(|(index, line)| (&line.id, index)).collect();
     let mut quantities = BTreeMap::new();
-    for (index, returned) in returns.iter().enumerate() {
-        let invalid = |reason| Invalid::new(format!("lines[{index}].id"), reason);
-        let place = places.get(&returned.id).ok_or_else(|| invalid("is not a line of this order"))?;
-        if quantities.insert(*place, returned.quantity.get()).is_some() {
+    for (position, returned) in returns.iter().enumerate() {
+        let invalid = |reason| Invalid::new(format!("lines[{position}].id"), reason);
+        let index = line_indexes.get(&returned.id).ok_or_else(|| invalid("is not a line of this order"))?;
+        if quantities.insert(*index, returned.quantity.get()).is_some() {
             return Err(invalid("is listed twice"));
         }
     }

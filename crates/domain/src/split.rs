@@ -11,12 +11,12 @@ pub fn split(amount: i64, weights: &[i64]) -> Vec<i64> {
     let mut shares: Vec<i64> = weights.iter().map(|weight| (exact(*weight) / whole) as i64).collect();
     let left_over = usize::try_from(amount - shares.iter().sum::<i64>()).unwrap_or_default();
     if left_over > 0 {
-        let mut claims: Vec<_> =
-            weights.iter().enumerate().map(|(place, weight)| (Reverse(exact(*weight) % whole), place)).collect();
-        if left_over < claims.len() {
-            claims.select_nth_unstable(left_over);
+        let mut remainders: Vec<_> =
+            weights.iter().enumerate().map(|(index, weight)| (Reverse(exact(*weight) % whole), index)).collect();
+        if left_over < remainders.len() {
+            remainders.select_nth_unstable(left_over);
         }
-        claims.iter().take(left_over).for_each(|(_, place)| shares[*place] += 1);
+        remainders.iter().take(left_over).for_each(|(_, index)| shares[*index] += 1);
     }
     shares
 }

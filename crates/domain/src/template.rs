@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use crate::id::TemplateId;
 use crate::input::Metadata;
 use crate::money::Discount;
 
@@ -58,7 +58,8 @@ pub struct Terms {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TemplateState)]
 pub struct Template {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: TemplateId,
     #[serde(flatten)]
     pub terms: Terms,
     /// Null when unlimited.
@@ -139,7 +140,8 @@ pub struct MerchantTemplate {
 /// A template as anybody may see it: no budget and no metadata.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct PublicTemplate<'a> {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: TemplateId,
     #[serde(flatten)]
     pub terms: &'a Terms,
     pub status: TemplateStatus,

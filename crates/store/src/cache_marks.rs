@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
+use domain::id::TemplateId;
 use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{EntityTrait, PaginatorTrait};
-use uuid::Uuid;
 
 use crate::tables::cache_mark;
 use crate::{Database, Result, Txn, sql};
@@ -22,9 +22,16 @@ pub enum MarkKind {
     Counted,
 }
 
+impl MarkKind {
+    /// Claims are refused from the cache once it says sold out, so that fact cannot wait for the sweeper.
+    pub(crate) fn of_counting(remaining_before: Option<i64>, remaining: Option<i64>) -> Self {
+        if (remaining_before == Some(0)) == (remaining == Some(0)) { Self::Counted } else { Self::Changed }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Mark {
-    pub template_id: Uuid,
+    pub template_id: TemplateId,
     pub shop_id: Option<String>,
     pub kind: MarkKind,
 }
@@ -43,24 +50,28 @@ impl Database {
 }
 
 pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()> {
+    Ok(sql::insert(txn, [prepare(txn, template, kind)]).await?)
+}
+
+/// The row of a mark, for the caller to insert in this transaction.
+pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_mark::ActiveModel {
     let mark = Mark { template_id: template.id, shop_id: template.terms.shop_id.clone(), kind };
     let row = cache_mark::ActiveModel {
         id: NotSet,
-        template_id: Set(mark.template_id),
+        template_id: Set(mark.template_id.0),
         shop_id: Set(mark.shop_id.clone()),
         kind: Set(kind.as_ref().to_owned()),
     };
-    sql::insert(txn, [row]).await?;
     if kind != MarkKind::Counted {
         txn.after_commit(|after| after.marks.push(mark));
     }
-    Ok(())
+    row
 }
 
 impl From<cache_mark::Model> for Mark {
     fn from(row: cache_mark::Model) -> Self {
         // A kind from a later version is met with the strongest remedy.
-        Self { template_id: row.template_id, shop_id: row.shop_id, kind: row.kind.parse().unwrap_or(MarkKind::Changed) }
+        Self { template_id: row.template_id.into(), shop_id: row.shop_id, kind: row.kind.parse().unwrap_or(MarkKind::Changed) }
     }
 }
 

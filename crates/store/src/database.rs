@@ -7,12 +7,12 @@ use sea_orm::{
     AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel,
     SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
-use service_kit::{Host, Settings};
 use tokio::sync::Notify;
 
 use crate::cache_marks::MarkListener;
 use crate::pools::{self, IfMissing};
 use crate::sql::{self, LockSpace};
+use crate::{Config, Tracer};
 
 /// The database. Queries run on it directly are reads; writes go through [`Database::write`].
 #[derive(Clone)]
@@ -23,53 +23,40 @@ pub(crate) struct Pools {
     /// On SQLite this is one connection, and the pool's fair queue is the line that writers wait in.
     writers: DatabaseConnection,
     pub mark_listener: OnceLock<Arc<dyn MarkListener>>,
-    pub outbox_written: Notify,
+    pub step_queued: Notify,
+    pub tracer: Tracer,
 }
 
 impl Database {
-    async fn connect(settings: &Settings, if_missing: IfMissing) -> anyhow::Result<Self> {
-        let (readers, writers) = pools::connect(settings, if_missing).await?;
-        Ok(Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), outbox_written: Notify::new() })))
+    async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
+        let (readers, writers) = pools::connect(config, if_missing).await?;
+        Ok(Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), step_queued: Notify::new(), tracer: config.tracer })))
     }
 
     /// Creates or upgrades the database, and gives the names of the migrations that it applied.
-    pub async fn open_migrated(settings: &Settings) -> anyhow::Result<(Self, Vec<String>)> {
-        let database = Self::connect(settings, IfMissing::Create).await?;
+    pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Vec<String>)> {
+        let database = Self::connect(config, IfMissing::Create).await?;
         let applied = database.migrate().await?;
         Ok((database, applied))
     }
 
     /// For a command. It must not make an empty database and report on that, nor upgrade one under running services.
-    pub async fn open_existing(settings: &Settings) -> anyhow::Result<Self> {
-        let (database, applied) = Self::open_any_version(settings).await?;
+    pub async fn open_existing(config: &Config) -> anyhow::Result<Self> {
+        let (database, applied) = Self::open_any_version(config).await?;
         ensure!(migrations::missing(applied)?.is_empty(), "the database is an earlier version's; run couponry migrate");
         Ok(database)
     }
 
     /// Gives the names of its migrations too.
-    pub(crate) async fn open_any_version(settings: &Settings) -> anyhow::Result<(Self, Vec<String>)> {
-        let database = Self::connect(settings, IfMissing::Refuse).await?;
+    pub(crate) async fn open_any_version(config: &Config) -> anyhow::Result<(Self, Vec<String>)> {
+        let database = Self::connect(config, IfMissing::Refuse).await?;
         let applied =
             migrations::applied(&database).await.context("the database is empty, damaged or not Couponry's")?;
         Ok((database, applied))
     }
 
-    /// For a process that runs one service. Left to the default, each would keep coupons in a file of its own.
-    pub async fn open_shared_for(host: &mut Host) -> anyhow::Result<Self> {
-        ensure!(host.settings().database.url.is_some(), "database.url must name the database that the services share");
-        Self::open_for(host).await
-    }
-
-    /// Opens the database for a service, which is not ready without it.
-    pub async fn open_for(host: &mut Host) -> anyhow::Result<Self> {
-        let (database, _) = Self::open_migrated(&host.settings()).await?;
-        host.after_draining(database.clone().close());
-        let pool = database.0.readers.clone();
-        host.depend_on("database", true, move || {
-            let pool = pool.clone();
-            async move { pool.ping().await.is_ok() }
-        });
-        Ok(database)
+    pub async fn answers(&self) -> bool {
+        self.0.readers.ping().await.is_ok()
     }
 
     /// SQLite's last connection moves the write-ahead log into the main file, which people take for the whole database.
@@ -79,7 +66,7 @@ impl Database {
         let _ = self.0.writers.close_by_ref().await;
     }
 
-    /// One transaction holds all the migrations, and a lock, so that processes which start together take turns.
+    /// One transaction holds all the migrations, and a lock, so that processes which start together wait for each other.
     async fn migrate(&self) -> anyhow::Result<Vec<String>> {
         let apply = async {
             let txn = self.begin().await?;
@@ -98,7 +85,7 @@ impl Database {
     }
 
     /// A view of one moment, with no time limit: for commands that count whole tables.
-    pub async fn snapshot(&self) -> Result<DatabaseTransaction, DbErr> {
+    pub(crate) async fn snapshot(&self) -> Result<DatabaseTransaction, DbErr> {
         let txn = if self.get_database_backend() == DbBackend::Postgres {
             self.0.readers.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?
         } else {

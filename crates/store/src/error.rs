@@ -1,11 +1,8 @@
-//! Why a use case did not happen, and the problem that tells the caller.
+//! Why a use case did not happen.
 
-use actix_web::http::StatusCode;
 use domain::price::Unusable;
 use domain::{Invalid, Refusal, RuleError};
 use sea_orm::{DbErr, RuntimeErr, SqlErr, sqlx};
-use serde_json::json;
-use service_kit::Problem;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,6 +15,9 @@ pub enum Error {
     /// The coupons and codes that stop a hold, in the order of its request.
     #[error("a coupon or code cannot be used")]
     Unusable(Vec<Unusable>),
+    /// The coupons and codes that stop the late confirmation of a hold.
+    #[error("the hold has lapsed, and a coupon or code cannot be used again")]
+    LapsedAndUnusable(Vec<Unusable>),
     /// Unknown, or somebody else's: callers are not told which.
     #[error("there is no such {0}")]
     NotFound(&'static str),
@@ -82,27 +82,5 @@ impl From<serde_json::Error> for Error {
 impl From<strum::ParseError> for Error {
     fn from(_: strum::ParseError) -> Self {
         DbErr::Type("a stored state is unknown to this version".to_owned()).into()
-    }
-}
-
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
-            Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
-            Error::Unusable(unusable) => match unusable.first() {
-                Some(first) => Problem::from(Error::Refused(first.reason))
-                    .with("coupon_id", json!(first.coupon_id))
-                    .with("shortfall", json!(first.shortfall))
-                    .with("unusable", json!(unusable)),
-                None => Problem::internal("a hold was refused for no reason"),
-            },
-            Error::NotFound(resource) => Problem::not_found(resource),
-            Error::IdempotencyKeyReused => {
-                Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())
-            }
-            Error::Database(_) if error.is_outage() => Problem::unavailable(error),
-            Error::Database(_) => Problem::internal(error),
-        }
     }
 }

@@ -1,68 +1,79 @@
-//! Replies kept under their `Idempotency-Key`, in the transaction of the change that they report.
+//! Outcomes kept under their idempotency key, in the transaction of the change that they report.
 
 use std::collections::HashMap;
 
-use actix_web::http::StatusCode;
 use chrono::TimeDelta;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
-use service_kit::http::idempotency::{Idempotency, Reply};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
-use crate::sql::{self, LockSpace};
+use crate::sql::{self, LockSpace, Writes};
 use crate::tables::idempotency_record::{Column, Entity, Model};
-use crate::{Database, Error, Result, Txn};
+use crate::{Completion, Database, Error, Outcome, Reader, Result, Txn};
 
 /// The contract promises 24 hours; the extra one covers clocks that differ.
 const KEPT_FOR: TimeDelta = TimeDelta::hours(25);
+
+/// What makes a request a repeat of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Idempotency {
+    pub key_hash: [u8; 32],
+    pub request_hash: [u8; 32],
+}
 
 /// The records that exist for some keys.
 pub struct Records(HashMap<Vec<u8>, Model>);
 
 impl Records {
-    pub async fn read(sql: &impl ConnectionTrait, requests: impl IntoIterator<Item = Idempotency>) -> Result<Self> {
-        let keys: Vec<Vec<u8>> = requests.into_iter().map(|request| request.key_hash.to_vec()).collect();
-        if keys.is_empty() {
-            return Ok(Self(HashMap::new()));
-        }
-        let rows = Entity::find().filter(sql::any_of(sql, Column::KeyHash, keys)).all(sql).await?;
-        Ok(Self(rows.into_iter().map(|row| (row.key_hash.clone(), row)).collect()))
+    pub async fn read(sql: &impl Reader, requests: impl IntoIterator<Item = Idempotency>) -> Result<Self> {
+        let Some(records) = Self::select(sql, requests) else { return Ok(Self::of(Vec::new())) };
+        Ok(Self::of(records.all(sql).await?))
     }
 
-    /// `None` if the key is new; otherwise the first reply, or the refusal of a different request.
-    pub fn replay(&self, request: &Idempotency) -> Option<Result<Reply>> {
+    /// `None` when there is nothing to look for.
+    pub(crate) fn select(sql: &impl Reader, requests: impl IntoIterator<Item = Idempotency>) -> Option<Select<Entity>> {
+        let keys: Vec<Vec<u8>> = requests.into_iter().map(|request| request.key_hash.to_vec()).collect();
+        (!keys.is_empty()).then(|| Entity::find().filter(sql::any_of(sql, Column::KeyHash, keys)))
+    }
+
+    pub(crate) fn of(rows: Vec<Model>) -> Self {
+        Self(rows.into_iter().map(|row| (row.key_hash.clone(), row)).collect())
+    }
+
+    /// `None` if the key is new; otherwise the first outcome, or the refusal of a different request.
+    pub fn replay<T>(&self, request: &Idempotency) -> Option<Result<Outcome<T>>> {
         let record = self.0.get(request.key_hash.as_slice())?;
         if record.request_hash != request.request_hash {
             return Some(Err(Error::IdempotencyKeyReused));
         }
-        let status = u16::try_from(record.status).ok().and_then(|status| StatusCode::from_u16(status).ok());
-        Some(Ok(Reply { status: status.unwrap_or_default(), body: record.body.clone(), body_for_repeats: None }))
+        let completion = Completion::from_repr(record.status).unwrap_or(Completion::Done);
+        Some(Ok(Outcome::from_json(completion, record.body.clone())))
     }
 }
 
-pub async fn remember(txn: &Txn, replies: &[(Idempotency, &Reply)]) -> Result<()> {
-    let created_at = crate::now();
-    let rows = replies.iter().map(|(request, reply)| Model {
+pub(crate) fn record_of<T>(request: Idempotency, outcome: &Outcome<T>) -> Model {
+    Model {
         key_hash: request.key_hash.to_vec(),
         request_hash: request.request_hash.to_vec(),
-        status: reply.status.as_u16().into(),
-        body: reply.body_for_repeats.as_ref().unwrap_or(&reply.body).clone(),
-        created_at,
-    });
-    let rows: Vec<Model> = rows.collect();
-    if rows.is_empty() || !sql::is_postgres(txn) {
-        return Ok(sql::insert(txn, rows).await?);
+        status: outcome.completion() as i32,
+        body: outcome.json_for_repeats().to_owned(),
+        created_at: crate::now(),
     }
-    let (key_hashes, request_hashes, statuses, bodies): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-        rows.into_iter().map(|row| (row.key_hash, row.request_hash, row.status, row.body)).collect();
-    let values = [key_hashes.into(), request_hashes.into(), statuses.into(), bodies.into(), created_at.into()];
-    txn.execute_raw(sql::statement(txn, include_str!("remember_replies.postgres.sql"), values)).await?;
-    Ok(())
+}
+
+pub async fn remember<T>(txn: &Txn, outcomes: &[(Idempotency, &Outcome<T>)]) -> Result<()> {
+    let mut writes = Writes::default();
+    writes.insert(outcomes.iter().map(|(request, outcome)| record_of(*request, outcome)).collect());
+    writes.run(txn).await
 }
 
 impl Database {
-    /// [`Database::write`], unless the request is a repeat: that gets the first reply, and `work` does not run.
-    pub async fn write_once<Work>(&self, request: Option<Idempotency>, work: impl Fn(Txn) -> Work) -> Result<Reply>
+    /// [`Database::write`], unless the request is a repeat: that gets the first outcome, and `work` does not run.
+    pub async fn write_once<T, Work>(
+        &self,
+        request: Option<Idempotency>,
+        work: impl Fn(Txn) -> Work,
+    ) -> Result<Outcome<T>>
     where
-        Work: Future<Output = Result<Reply>>,
+        Work: Future<Output = Result<Outcome<T>>>,
     {
         let Some(request) = request else { return self.write(work).await };
         let work = &work;
@@ -72,9 +83,9 @@ impl Database {
             if let Some(first) = Records::read(&txn, [request]).await?.replay(&request) {
                 return first;
             }
-            let reply = work(txn.share()).await?;
-            remember(&txn, &[(request, &reply)]).await?;
-            Ok(reply)
+            let outcome = work(txn.share()).await?;
+            sql::insert(&txn, [record_of(request, &outcome)]).await?;
+            Ok(outcome)
         })
         .await
     }

@@ -1,11 +1,12 @@
-//! The tables, and the transactions that more than one service runs. SQL is the only truth: stock, limits and money
-//! are decided here and in no cache.
+//! Every query, grouped by subject. SQL is the only truth: stock, limits and money are decided here and in no cache.
 //!
-//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons, the ledger.
+//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons. The ledger's
+//! lock is only ever shared, so it has no position in that order.
 
 mod backup;
 pub mod cache_marks;
 pub mod codes;
+mod config;
 pub mod coupons;
 mod database;
 pub mod distributions;
@@ -14,19 +15,23 @@ pub mod idempotency;
 pub mod issuing;
 pub mod ledger;
 pub mod outbox;
+mod outcome;
 mod pools;
 pub mod redemptions;
-pub mod revoking;
-pub mod sql;
-pub mod tables;
+mod scope;
+mod sql;
+mod tables;
 pub mod templates;
 mod transaction;
 
 pub use backup::back_up;
 use chrono::{DateTime, SubsecRound, Utc};
+pub use config::{Config, Tracer};
 pub use database::Database;
 pub use error::{Error, Result};
-pub use transaction::Txn;
+pub use outcome::{Completion, Outcome};
+pub use scope::ShopScope;
+pub use transaction::{Reader, Txn};
 
 /// The time, to the microsecond that the databases keep, so that a reply equals what is read back later.
 pub fn now() -> DateTime<Utc> {

@@ -8,7 +8,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{ConnectOptions, DatabaseConnection, DbErr};
 use secrecy::ExposeSecret;
-use service_kit::Settings;
+
+use crate::Config;
 
 const SQLITE_FILE: &str = "couponry.db";
 
@@ -36,11 +37,11 @@ pub(crate) enum IfMissing {
 
 /// Gives the pool for reading, and the one for writing.
 pub(crate) async fn connect(
-    settings: &Settings,
+    config: &Config,
     if_missing: IfMissing,
 ) -> anyhow::Result<(DatabaseConnection, DatabaseConnection)> {
-    let size = settings.database.max_connections.get();
-    let url = settings.database.url.as_ref().map(|url| url.expose_secret());
+    let size = config.max_connections.get();
+    let url = config.url.as_ref().map(|url| url.expose_secret());
     let file: PathBuf = match url {
         Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
             let pool = postgres(url, size).await.map_err(|error| explain(&error, url))?;
@@ -50,13 +51,13 @@ pub(crate) async fn connect(
             url.parse::<SqliteConnectOptions>().context("database.url")?.get_filename().to_owned()
         }
         Some(_) => bail!("database.url must start with postgres:// or sqlite:"),
-        None => settings.data_dir.join(SQLITE_FILE),
+        None => config.data_dir.join(SQLITE_FILE),
     };
     if if_missing == IfMissing::Refuse {
         ensure!(file.exists(), "there is no database at {}; set data_dir or database.url", file.display());
     } else if url.is_none() {
-        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&settings.data_dir);
-        created.with_context(|| format!("cannot create data_dir, {}", settings.data_dir.display()))?;
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&config.data_dir);
+        created.with_context(|| format!("cannot create data_dir, {}", config.data_dir.display()))?;
     }
     let url = url.unwrap_or("sqlite://couponry.db");
     let writer = sqlite(url, &file, 1).await.with_context(|| format!("cannot open {}", file.display()))?;

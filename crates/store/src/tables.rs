@@ -1,16 +1,22 @@
 //! A sea-orm entity for each table. The migrations say what the columns mean.
 
-/// Declares the module that sea-orm wants for a table. The fields marked `key` come first.
+/// Declares the module that sea-orm wants for a table. The fields marked `key` come first. A table that
+/// `sql::Reads` selects from is marked `#[derive(serde::Deserialize)]`.
 macro_rules! table {
-    ($module:ident, $name:literal, key { $($key:ident: $key_type:ty),+ }, { $($field:ident: $type:ty),* $(,)? }) => {
+    (
+        $(#[$attribute:meta])* $module:ident, $name:literal,
+        key { $($(#[$key_attribute:meta])* $key:ident: $key_type:ty),+ },
+        { $($(#[$field_attribute:meta])* $field:ident: $type:ty),* $(,)? }
+    ) => {
         pub mod $module {
             use sea_orm::entity::prelude::*;
 
             #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+            $(#[$attribute])*
             #[sea_orm(table_name = $name)]
             pub struct Model {
-                $(#[sea_orm(primary_key, auto_increment = false)] pub $key: $key_type,)+
-                $(pub $field: $type,)*
+                $(#[sea_orm(primary_key, auto_increment = false)] $(#[$key_attribute])* pub $key: $key_type,)+
+                $($(#[$field_attribute])* pub $field: $type,)*
             }
 
             #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
@@ -33,7 +39,7 @@ table!(api_key, "api_keys", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(template, "templates", key { id: Uuid }, {
+table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
     shop_id: Option<String>,
     name: String,
     search_name: String,
@@ -69,7 +75,7 @@ table!(template_id_floor, "template_id_floor", key { id: i32 }, { floor_ms: i64 
 
 table!(cache_mark, "cache_marks", key { id: i64 }, { template_id: Uuid, shop_id: Option<String>, kind: String });
 
-table!(coupon, "coupons", key { id: Uuid }, {
+table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
     template_id: Uuid,
     customer_id: String,
     status: String,
@@ -84,8 +90,10 @@ table!(coupon, "coupons", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(idempotency_record, "idempotency_records", key { key_hash: Vec<u8> }, {
-    request_hash: Vec<u8>,
+table!(#[derive(serde::Deserialize)] idempotency_record, "idempotency_records", key {
+    #[serde(deserialize_with = "crate::sql::bytes_from_json")] key_hash: Vec<u8>
+}, {
+    #[serde(deserialize_with = "crate::sql::bytes_from_json")] request_hash: Vec<u8>,
     status: i32,
     body: String,
     created_at: DateTimeUtc,
@@ -151,7 +159,7 @@ table!(code_batch, "code_batches", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(code, "codes", key { id: Uuid }, {
+table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     template_id: Uuid,
     code: String,
     batch_id: Option<Uuid>,
@@ -160,7 +168,7 @@ table!(code, "codes", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(redemption, "redemptions", key { id: Uuid }, {
+table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }, {
     order_id: String,
     customer_id: String,
     status: String,
@@ -175,7 +183,7 @@ table!(redemption, "redemptions", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, template_id: Uuid }, {
+table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, template_id: Uuid }, {
     coupon_id: Uuid,
     code_id: Option<Uuid>,
     amount: i64,
@@ -185,7 +193,7 @@ table!(redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, templ
 
 table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
 
-table!(refund, "refunds", key { redemption_id: Uuid, refund_id: String }, {
+table!(#[derive(serde::Deserialize)] refund, "refunds", key { redemption_id: Uuid, refund_id: String }, {
     request: String,
     reply: String,
     created_at: DateTimeUtc,

@@ -6,11 +6,10 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
-use service_kit::telemetry::part_of_trace;
 use tracing::Instrument;
 
 use crate::cache_marks::Mark;
-use crate::{Database, Error, Result};
+use crate::{Database, Error, Result, Tracer};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -18,23 +17,34 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRIES: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(2)).with_max_times(5).with_jitter();
 
+/// What a read can run on: the [`Database`], or a [`Txn`].
+pub trait Reader: ConnectionTrait {}
+
+impl Reader for Database {}
+impl Reader for Txn {}
+
 /// An open write transaction. Nothing may call Redis, Kafka or a client while it holds one.
 pub struct Txn(Arc<Open>);
 
 struct Open {
     sql: DatabaseTransaction,
+    tracer: Tracer,
     after_commit: Mutex<AfterCommit>,
 }
 
 #[derive(Default)]
 pub(crate) struct AfterCommit {
     pub marks: Vec<Mark>,
-    pub outbox_written: bool,
+    pub step_queued: bool,
 }
 
 impl Txn {
     pub(crate) fn after_commit(&self, add: impl FnOnce(&mut AfterCommit)) {
         add(&mut self.0.after_commit.lock());
+    }
+
+    pub(crate) fn trace_parent(&self) -> Option<String> {
+        (self.0.tracer.current_parent)()
     }
 
     pub(crate) fn share(&self) -> Self {
@@ -49,15 +59,16 @@ impl Database {
         Work: Future<Output = Result<T>>,
     {
         let attempt = || async {
-            let open = Arc::new(Open { sql: bounded(self.begin()).await?, after_commit: Mutex::default() });
+            let (sql, tracer) = (bounded(self.begin()).await?, self.0.tracer);
+            let open = Arc::new(Open { sql, tracer, after_commit: Mutex::default() });
             let value = work(Txn(open.clone())).await?;
             let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
-            bounded(open.sql.commit()).instrument(part_of_trace("commit")).await?;
+            bounded(open.sql.commit()).instrument((tracer.child_span)("commit")).await?;
             Ok((value, open.after_commit.into_inner()))
         };
         let (value, after_commit) = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await?;
-        if after_commit.outbox_written {
-            self.0.outbox_written.notify_waiters();
+        if after_commit.step_queued {
+            self.0.step_queued.notify_waiters();
         }
         if let Some(listener) = self.0.mark_listener.get() {
             for mark in &after_commit.marks {

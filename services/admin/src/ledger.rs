@@ -11,7 +11,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Qu
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::Database;
 use store::ledger::{self, first_id_at};

@@ -12,7 +12,7 @@ use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
 use service_kit::http::openapi::Routes;
-use service_kit::http::page::{Page, PageQuery};
+use domain::page::{Page, PageQuery};
 use service_kit::http::query::Query;
 use store::tables::shop::{Column, Entity, Model};
 use store::{Database, Error, sql};

@@ -16,7 +16,7 @@ use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
 use service_kit::http::openapi::Routes;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::issuing::Issuer;
 use store::tables::{code, coupon, redemption, redemption_coupon, redemption_shop, template};

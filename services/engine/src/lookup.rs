@@ -13,7 +13,7 @@ use domain::Refusal;
 use domain::template::PublicTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::page::Page;
+use domain::page::Page;
 use service_kit::http::problem::PROBLEM_JSON;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;

@@ -9,7 +9,7 @@ use domain::input::ExternalId;
 use domain::template::{PublicTemplate, Template};
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
 use uuid::Uuid;

@@ -9,7 +9,7 @@ use domain::template::Terms;
 use sea_orm::{ColumnTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::tables::coupon::Column;
 use store::{Database, coupons, sql};

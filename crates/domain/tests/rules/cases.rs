@@ -76,7 +76,7 @@ fn of_rivals_the_largest_wins_then_the_earliest_to_expire_but_a_code_beats_the_w
         [100, 300, 300, 200].into_iter().zip(1..).map(|(off, n)| coupon(n, json!({"discount": amount_off(off)})));
     let rivals: Vec<_> = rivals.collect();
     let named = price(&cart, &rivals);
-    assert_eq!((named.applied[0].template_id.as_u128(), obstacles(&named)), (3, vec![(NotStackable, None); 3]));
+    assert_eq!((named.applied[0].template_id.0.as_u128(), obstacles(&named)), (3, vec![(NotStackable, None); 3]));
 
     let code = Candidate { coupon_id: None, code: Some("SMALL"), ..candidate(&rivals[0]) };
     assert_eq!(pricing::price(&cart, &[Candidate { from_wallet: true, ..candidate(&rivals[1]) }, code]).discount, 100);

@@ -35,7 +35,7 @@ fn coupon(number: u128, mut terms: Value) -> Owned {
     terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(1000 - number as i64));
     let draft: TemplateDraft = parse(&terms);
     let template =
-        draft.build(Uuid::from_u128(number), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH).unwrap();
+        draft.build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH).unwrap();
     Owned { template, skus: draft.skus.as_ref().map(|_| draft.distinct_skus().into_iter().map(Box::from).collect()) }
 }
 
@@ -45,8 +45,8 @@ fn amount_off(amount: i64) -> Value {
 
 /// Lines get the ids 0, 1, 2…, and a quantity of 1 unless they have one.
 fn cart(mut lines: Value) -> Cart {
-    for (place, line) in lines.as_array_mut().unwrap().iter_mut().enumerate() {
-        line["id"] = json!(place.to_string());
+    for (index, line) in lines.as_array_mut().unwrap().iter_mut().enumerate() {
+        line["id"] = json!(index.to_string());
         line.as_object_mut().unwrap().entry("quantity").or_insert(json!(1));
     }
     parse(&json!({"currency": "EUR", "lines": lines}))
@@ -55,7 +55,7 @@ fn cart(mut lines: Value) -> Cart {
 fn candidate(owned: &Owned) -> Candidate<'_> {
     let offer =
         Offer { template: &owned.template, skus: owned.skus.as_ref(), expires_at: owned.template.terms.ends_at };
-    Candidate { coupon_id: Some(owned.template.id), code: None, from_wallet: false, offer: Ok(offer) }
+    Candidate { coupon_id: Some(owned.template.id.0.into()), code: None, from_wallet: false, offer: Ok(offer) }
 }
 
 fn price(cart: &Cart, coupons: &[Owned]) -> Price {

@@ -1,14 +1,12 @@
-//! The `Idempotency-Key` header, and the reply that is kept for it.
+//! The `Idempotency-Key` header.
 
 use std::future::{Ready, ready};
 
-use actix_web::body::BoxBody;
 use actix_web::dev::Payload;
-use actix_web::http::StatusCode;
-use actix_web::http::header::ContentType;
-use actix_web::{FromRequest, HttpRequest, HttpResponse, Responder};
+use actix_web::{FromRequest, HttpRequest};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use store::idempotency::Idempotency;
 
 use crate::Problem;
 
@@ -19,13 +17,6 @@ pub const MAX_KEY_BYTES: usize = 255;
 #[derive(Default)]
 pub struct IdempotencyKey(Option<(Vec<u8>, String)>);
 
-/// What makes a request a repeat of an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Idempotency {
-    pub key_hash: [u8; 32],
-    pub request_hash: [u8; 32],
-}
-
 impl IdempotencyKey {
     /// A key that arrived some other way than in the header.
     pub fn new(key: Vec<u8>, path: &str) -> Self {
@@ -33,6 +24,9 @@ impl IdempotencyKey {
     }
 
     /// `scope` says whose key it is. `request` is the parsed request, so spacing and field order do not matter.
+    ///
+    /// A retry may span an upgrade, so a field that a request's type gains must not be serialised when it is left out.
+    /// `#[skip_serializing_none]` on the type sees to that, and `#[serialize_always]` marks the fields that 0.1.0 hashed.
     pub fn identify(&self, scope: &impl Serialize, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
         let Some((key, path)) = &self.0 else { return Ok(None) };
         Ok(Some(Idempotency { key_hash: digest(scope, key)?, request_hash: digest(request, path.as_bytes())? }))
@@ -57,40 +51,5 @@ impl FromRequest for IdempotencyKey {
             }
             Some(_) => Err(Problem::invalid(HEADER, format_args!("must have 1 to {MAX_KEY_BYTES} bytes"))),
         })
-    }
-}
-
-/// A successful reply as bytes, so that a repeat gets exactly the same, even from a later version.
-#[derive(Clone, Debug)]
-pub struct Reply {
-    pub status: StatusCode,
-    pub body: String,
-    /// What a repeat gets instead, when the body holds a secret that must not be stored.
-    pub body_for_repeats: Option<String>,
-}
-
-impl Reply {
-    pub fn new(status: StatusCode, body: &impl Serialize) -> serde_json::Result<Self> {
-        Ok(Self { status, body: serde_json::to_string(body)?, body_for_repeats: None })
-    }
-
-    pub fn ok(body: &impl Serialize) -> serde_json::Result<Self> {
-        Self::new(StatusCode::OK, body)
-    }
-
-    pub fn created(body: &impl Serialize) -> serde_json::Result<Self> {
-        Self::new(StatusCode::CREATED, body)
-    }
-
-    pub fn accepted(body: &impl Serialize) -> serde_json::Result<Self> {
-        Self::new(StatusCode::ACCEPTED, body)
-    }
-}
-
-impl Responder for Reply {
-    type Body = BoxBody;
-
-    fn respond_to(self, _: &HttpRequest) -> HttpResponse {
-        HttpResponse::build(self.status).insert_header(ContentType::json()).body(self.body)
     }
 }

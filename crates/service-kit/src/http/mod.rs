@@ -5,10 +5,11 @@ pub mod csv_export;
 pub mod idempotency;
 pub(crate) mod observe;
 pub mod openapi;
-pub mod page;
 pub mod problem;
 pub mod query;
+pub mod reply;
 pub(crate) mod stalls;
+mod store_errors;
 
 use actix_web::http::StatusCode;
 use actix_web::web::{self, PathConfig, ServiceConfig};

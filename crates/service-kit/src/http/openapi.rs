@@ -3,6 +3,7 @@
 use actix_web::HttpResponse;
 use actix_web::http::header::ContentType;
 use actix_web::web::{self, Bytes, ServiceConfig};
+use domain::page::Limit;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, Type};
@@ -10,7 +11,6 @@ use utoipa::{PartialSchema, ToSchema};
 pub use utoipa_actix_web::service_config::ServiceConfig as Routes;
 
 use super::idempotency;
-use super::page::Limit;
 use super::problem::{Details, PROBLEM_JSON};
 
 /// Adds `routes`, and `/openapi.json`: `base` with those routes and the conventions that all routes share.

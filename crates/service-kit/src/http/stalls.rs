@@ -10,19 +10,17 @@ use actix_web::dev::{Extensions, Payload, ServiceRequest};
 use actix_web::http::header;
 use futures_util::{StreamExt, stream};
 
-const UNREAD_REPLY_TIMEOUT: Duration = Duration::from_secs(60);
-
 /// A connection's latest chunked body.
 #[derive(Default)]
 struct KeptBody(Cell<Option<Rc<RefCell<Payload>>>>);
 
-pub(crate) fn prepare_connection(connection: &dyn Any, data: &mut Extensions) {
+pub(crate) fn prepare_connection(connection: &dyn Any, data: &mut Extensions, unread_reply_timeout: Duration) {
     data.insert(KeptBody::default());
     // The kernel closes a connection whose client takes none of its reply.
     #[cfg(target_os = "linux")]
     if let Some(stream) = connection.downcast_ref::<tokio::net::TcpStream>() {
         // This only fails on a connection that is closed already.
-        let _ = socket2::SockRef::from(stream).set_tcp_user_timeout(Some(UNREAD_REPLY_TIMEOUT));
+        let _ = socket2::SockRef::from(stream).set_tcp_user_timeout(Some(unread_reply_timeout));
     }
 }
 

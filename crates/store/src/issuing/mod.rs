@@ -1,23 +1,23 @@
-//! The one way in which coupons are issued. Claims, codes, grants and files all come through here.
+//! Issuing coupons outside an order. Claims, grants and files all come through here.
 
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, NaiveDate, Utc};
 use domain::Refusal;
-use domain::coupon::{Coupon, CouponBatch, CouponSource};
+use domain::coupon::{Coupon, CouponBatch, CouponRecord, CouponSource};
 use domain::event::Announcement;
 use domain::grant::Grant;
+use domain::id::TemplateId;
 use domain::issuing::Allotment;
 use domain::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Value};
-use service_kit::telemetry::current_trace_parent;
 use uuid::Uuid;
 
 use crate::cache_marks::{self, MarkKind};
 use crate::outbox::{self, Lane};
-use crate::tables::{coupon, template};
-use crate::{Result, Txn, sql, templates};
+use crate::tables::template;
+use crate::{Reader, Result, Txn, sql, templates};
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
 pub struct Issuer<'t> {
@@ -27,7 +27,7 @@ pub struct Issuer<'t> {
 }
 
 impl<'t> Issuer<'t> {
-    pub async fn lock(txn: &'t Txn, template_id: Uuid) -> Result<Self> {
+    pub async fn lock(txn: &'t Txn, template_id: TemplateId) -> Result<Self> {
         let template = templates::lock(txn, template_id).await?;
         // The clock is read after the wait for the lock, so that waiting cannot carry a claim past the end.
         Ok(Self { txn, template, now: crate::now() })
@@ -83,14 +83,14 @@ impl<'t> Issuer<'t> {
             valid_from,
             expires_at,
             created_at: self.now,
-            coupons: of_winners(customers).into_iter().map(|customer_id| (Uuid::now_v7(), customer_id)).collect(),
+            coupons: of_winners(customers).into_iter().map(|customer_id| (Uuid::now_v7().into(), customer_id)).collect(),
             grant_ids: of_winners(grant_ids),
         };
         let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
         if !batch.coupons.is_empty() {
             insert(self.txn, &batch, source_id).await?;
             self.count(self.now.date_naive(), batch.coupons.len() as i64).await?;
-            outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), current_trace_parent()).await?;
+            outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), self.txn.trace_parent()).await?;
         }
         Ok(verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose()).collect())
     }
@@ -107,7 +107,7 @@ impl<'t> Issuer<'t> {
     }
 
     /// Gives back the stock of coupons that are revoked or voided.
-    pub async fn take_back(&mut self, coupons: &[coupon::Model]) -> Result<()> {
+    pub async fn take_back(&mut self, coupons: &[CouponRecord]) -> Result<()> {
         let mut days = BTreeMap::<NaiveDate, i64>::new();
         coupons.iter().for_each(|coupon| *days.entry(coupon.created_at.date_naive()).or_default() -= 1);
         for (day, change) in days {
@@ -116,56 +116,39 @@ impl<'t> Issuer<'t> {
         Ok(())
     }
 
-    /// Counts a discount against the budget, if there is one. A negative amount gives budget back.
-    pub async fn spend_budget(&mut self, amount: i64) -> Result<()> {
-        if self.template.budget.is_some() && amount != 0 {
-            self.template.budget_used += amount;
-            // No cache mark: whoever decides on a budget reads it from SQL.
-            template::Entity::update_many()
-                .col_expr(template::Column::BudgetUsed, Expr::val(self.template.budget_used))
-                .filter(template::Column::Id.eq(self.template.id))
-                .exec(self.txn)
-                .await?;
-        }
-        Ok(())
-    }
-
     /// Moves the count of coupons that were issued on a day.
     async fn count(&mut self, day: NaiveDate, change: i64) -> Result<()> {
-        let by_day = [self.template.id.into(), day.to_string().into(), change.into()];
+        let by_day = [self.template.id.0.into(), day.to_string().into(), change.into()];
         self.txn.execute_raw(sql::statement(self.txn, include_str!("count_day.sql"), by_day)).await?;
-        let was_sold_out = self.template.remaining() == Some(0);
+        let remaining_before = self.template.remaining();
         self.template.issued += change;
         template::Entity::update_many()
             .col_expr(template::Column::Issued, Expr::val(self.template.issued))
-            .filter(template::Column::Id.eq(self.template.id))
+            .filter(template::Column::Id.eq(self.template.id.0))
             .exec(self.txn)
             .await?;
-        // Claims are refused from the cache once it says sold out, so that fact cannot wait for the sweeper.
-        let is_sold_out = self.template.remaining() == Some(0);
-        let kind = if was_sold_out == is_sold_out { MarkKind::Counted } else { MarkKind::Changed };
-        cache_marks::leave(self.txn, &self.template, kind).await
+        cache_marks::leave(self.txn, &self.template, MarkKind::of_counting(remaining_before, self.template.remaining())).await
     }
 }
 
 /// What these customers may be given. It is only binding while the template is locked.
 pub async fn allotment(
-    sql: &impl ConnectionTrait,
+    sql: &impl Reader,
     template: &Template,
     source: CouponSource,
     now: DateTime<Utc>,
     customers: &[&str],
 ) -> Result<Allotment> {
-    let limit_can_bite = template.terms.per_customer_limit.is_some() && template.issued > 0;
+    let limit_may_be_reached = template.terms.per_customer_limit.is_some() && template.issued > 0;
     let mut owned = HashMap::new();
-    if limit_can_bite && !customers.is_empty() && template.admit(source, now).is_ok() {
+    if limit_may_be_reached && !customers.is_empty() && template.admit(source, now).is_ok() {
         let (text, list): (_, Value) = if sql::is_postgres(sql) {
             let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
             (include_str!("count_owned.postgres.sql"), list.into())
         } else {
             (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
         };
-        for row in sql.query_all_raw(sql::statement(sql, text, [template.id.into(), list])).await? {
+        for row in sql.query_all_raw(sql::statement(sql, text, [template.id.0.into(), list])).await? {
             owned.insert(row.try_get_by_index(0)?, row.try_get_by_index(1)?);
         }
     }
@@ -175,7 +158,7 @@ pub async fn allotment(
 /// One prepared statement for any number of coupons.
 async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Result<()> {
     let mut values: Vec<Value> = vec![
-        batch.template_id.into(),
+        batch.template_id.0.into(),
         batch.source.as_ref().into(),
         source_id.into(),
         batch.valid_from.into(),
@@ -183,7 +166,7 @@ async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Resu
         batch.created_at.into(),
     ];
     let text = if sql::is_postgres(txn) {
-        let (ids, customers): (Vec<Uuid>, Vec<String>) = batch.coupons.iter().cloned().unzip();
+        let (ids, customers): (Vec<Uuid>, Vec<String>) = batch.coupons.iter().map(|(id, customer)| (id.0, customer.clone())).unzip();
         values.extend([ids.into(), customers.into(), batch.grant_ids.clone().into()]);
         include_str!("insert.postgres.sql")
     } else {

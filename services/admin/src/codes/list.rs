@@ -9,7 +9,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait, Select};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::tables::code::{Column, Entity, Model};
 use store::tables::code_batch;

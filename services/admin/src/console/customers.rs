@@ -8,7 +8,7 @@ use askama::Template;
 use auth::ShopAccess;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::redemption::Redemption;
-use service_kit::http::page::Page;
+use domain::page::Page;
 use store::Database;
 use uuid::Uuid;
 

@@ -3,7 +3,7 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
 use auth::keys::Role;
-use service_kit::http::page::{Page, PageQuery};
+use domain::page::{Page, PageQuery};
 use store::Database;
 
 use super::form::{replied, text, unknown_action};

@@ -2,7 +2,7 @@ use actix_web::web::Data;
 use actix_web::{get, post};
 use askama::Template;
 use auth::{OperatorAccess, ShopAccess};
-use service_kit::http::page::{Page, PageQuery};
+use domain::page::{Page, PageQuery};
 use store::Database;
 
 use super::form::text;

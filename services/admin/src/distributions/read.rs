@@ -5,7 +5,7 @@ use domain::distribution::{Distribution, DistributionStatus};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::tables::distribution::{Column, Entity};
 use store::{Database, distributions, sql};

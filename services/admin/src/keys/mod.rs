@@ -17,7 +17,7 @@ use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
 use service_kit::http::openapi::Routes;
-use service_kit::http::page::{Page, PageQuery};
+use domain::page::{Page, PageQuery};
 use service_kit::http::query::Query;
 use store::sql::{self, LockSpace};
 use store::tables::api_key::{Column, Entity, Model};

@@ -8,7 +8,7 @@ use sea_orm::sea_query::LikeExpr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::tables::template::{Column, Entity};
 use store::tables::template_sku;

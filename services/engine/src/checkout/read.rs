@@ -6,7 +6,7 @@ use domain::redemption::Redemption;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use store::tables::redemption::{Column, Entity};
 use store::{Database, redemptions, sql};

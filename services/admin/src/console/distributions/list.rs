@@ -5,7 +5,7 @@ use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
 use domain::distribution::Distribution;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use store::Database;
 use uuid::Uuid;
 

@@ -6,7 +6,7 @@ use domain::distribution::Distribution;
 use domain::template::{MerchantTemplate, TemplateStatus};
 use service_kit::Problem;
 use service_kit::http::idempotency::{IdempotencyKey, Reply};
-use service_kit::http::page::Page;
+use domain::page::Page;
 use service_kit::http::query::Query;
 use store::Database;
 use uuid::Uuid;

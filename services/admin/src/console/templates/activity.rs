@@ -5,7 +5,7 @@ use actix_web::web::{Data, Path};
 use askama::Template;
 use auth::ShopAccess;
 use domain::template::MerchantTemplate;
-use service_kit::http::page::Page;
+use domain::page::Page;
 use store::Database;
 use uuid::Uuid;
 

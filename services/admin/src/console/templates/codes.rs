@@ -3,7 +3,7 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::template::{MerchantTemplate, TemplateStatus};
-use service_kit::http::page::Page;
+use domain::page::Page;
 use store::Database;
 use uuid::Uuid;
 

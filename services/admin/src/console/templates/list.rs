@@ -3,7 +3,7 @@ use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
 use domain::template::MerchantTemplate;
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use store::Database;
 
 use crate::console::form::text;

@@ -3,7 +3,7 @@ use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
 use auth::ShopAccess;
 use service_kit::http::body::MIB;
-use service_kit::http::page::{Limit, PageQuery};
+use domain::page::{Limit, PageQuery};
 use store::Database;
 use uuid::Uuid;
 

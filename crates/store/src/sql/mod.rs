@@ -1,14 +1,19 @@
-//! The few things that PostgreSQL and SQLite spell differently, and paging by key.
+//! The few things that PostgreSQL and SQLite write differently, and paging by key.
+
+mod reads;
+mod writes;
 
 use sea_orm::sea_query::{Expr, LockType, ValueType};
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel, Iterable,
     QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
 };
-use service_kit::http::page::{Limit, Page};
+use domain::page::{Limit, Page};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+pub(crate) use self::reads::{Reads, bytes_from_json};
+pub(crate) use self::writes::Writes;
 use crate::Txn;
 
 /// SQLite's limit, which is the lower one.
@@ -35,6 +40,11 @@ where
     }
 }
 
+/// [`any_of`] for typed ids.
+pub fn any_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: impl IntoIterator<Item: Into<Uuid>>) -> Expr {
+    any_of(sql, column, ids.into_iter().map(Into::into).collect::<Vec<Uuid>>())
+}
+
 /// Locks the selected rows against other writers, but lets foreign keys to them pass.
 pub fn for_writing<E: EntityTrait>(select: Select<E>) -> Select<E> {
     select.lock(LockType::NoKeyUpdate)
@@ -51,21 +61,18 @@ pub enum LockSpace {
     TokenSecrets = 6,
 }
 
+impl LockSpace {
+    /// The number of the advisory lock on a name.
+    pub fn key(self, name: &[u8]) -> i64 {
+        let hash = Sha256::new().chain_update([self as u8]).chain_update(name).finalize();
+        hash.iter().take(8).fold(0, |key, byte| key << 8 | i64::from(*byte))
+    }
+}
+
 /// Takes a lock on a name until the transaction ends. On SQLite a writer holds the whole database already.
 pub async fn lock(txn: &impl ConnectionTrait, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
-    advisory_lock(txn, "SELECT pg_advisory_xact_lock($1)", space, name).await
-}
-
-/// Shares the lock on a space's empty name with others who do the same.
-pub async fn lock_shared(txn: &impl ConnectionTrait, space: LockSpace) -> Result<(), DbErr> {
-    advisory_lock(txn, "SELECT pg_advisory_xact_lock_shared($1)", space, &[]).await
-}
-
-async fn advisory_lock(txn: &impl ConnectionTrait, call: &str, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
     if is_postgres(txn) {
-        let hash = Sha256::new().chain_update([space as u8]).chain_update(name).finalize();
-        let key = hash.iter().take(8).fold(0_i64, |key, byte| key << 8 | i64::from(*byte));
-        txn.execute_raw(statement(txn, call, [key.into()])).await?;
+        txn.execute_raw(statement(txn, "SELECT pg_advisory_xact_lock($1)", [space.key(name).into()])).await?;
     }
     Ok(())
 }

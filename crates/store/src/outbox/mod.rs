@@ -1,17 +1,17 @@
 //! Messages that commit with the change they tell of. The relay sends them on.
 
 use chrono::{DateTime, Utc};
+use domain::coupon::CouponRecord;
 use domain::event::{Announcement, DistributionStep, Event};
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::Serialize;
-use service_kit::telemetry::current_trace_parent;
 use sha2::{Digest, Sha256};
 use tokio::sync::futures::Notified;
 use uuid::Uuid;
 
-use crate::tables::{coupon, outbox};
-use crate::{Database, Result, Txn, coupons, sql};
+use crate::tables::outbox;
+use crate::{Database, Result, Txn, sql};
 
 /// Lanes are relayed apart, so that a backlog of events does not hold up work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
@@ -22,16 +22,16 @@ pub enum Lane {
 }
 
 /// Announces `couponry.<name>` about one resource. `data` is the resource as the API shows it.
-pub async fn announce(txn: &Txn, name: &str, subject: Uuid, data: &impl Serialize) -> Result<()> {
+pub async fn announce(txn: &Txn, name: &str, subject: impl ToString, data: &impl Serialize) -> Result<()> {
     announce_all(txn, name, vec![event(Uuid::now_v7(), subject, data)?]).await
 }
 
 /// Announces `couponry.coupon.<verb>` for each coupon.
-pub async fn announce_coupons(txn: &Txn, verb: &str, rows: Vec<coupon::Model>) -> Result<()> {
+pub(crate) async fn announce_coupons(txn: &Txn, verb: &str, coupons: Vec<CouponRecord>) -> Result<()> {
     let now = crate::now();
-    let events = rows
+    let events = coupons
         .into_iter()
-        .map(|row| event(Uuid::now_v7(), row.id, &coupons::from_row(row, now)?))
+        .map(|coupon| event(Uuid::now_v7(), coupon.id, &coupon.at(now)))
         .collect::<Result<_>>()?;
     announce_all(txn, &format!("coupon.{verb}"), events).await
 }
@@ -40,7 +40,7 @@ pub async fn announce_coupons(txn: &Txn, verb: &str, rows: Vec<coupon::Model>) -
 pub async fn announce_each_once(txn: &Txn, name: &str, events: Vec<(String, String, impl Serialize)>) -> Result<()> {
     let id = |identity: String| {
         let hash: [u8; 32] = Sha256::digest(identity).into();
-        uuid::Builder::from_custom_bytes(std::array::from_fn(|place| hash[place])).into_uuid()
+        uuid::Builder::from_custom_bytes(std::array::from_fn(|index| hash[index])).into_uuid()
     };
     let events = events
         .into_iter()
@@ -61,17 +61,23 @@ async fn announce_all(txn: &Txn, name: &str, events: Vec<Event>) -> Result<()> {
         txn,
         Lane::Events,
         &Announcement::Events { name: name.to_owned(), time: crate::now(), events },
-        current_trace_parent(),
+        txn.trace_parent(),
     )
     .await
 }
 
 pub async fn queue_step(txn: &Txn, step: DistributionStep, trace_parent: Option<String>) -> Result<()> {
+    // Only steps wake their relay. That of events polls, so that it takes many at once.
+    txn.after_commit(|after| after.step_queued = true);
     write(txn, Lane::Distributions, &step, trace_parent).await
 }
 
 pub(crate) async fn write(txn: &Txn, lane: Lane, payload: &impl Serialize, trace_parent: Option<String>) -> Result<()> {
-    let row = outbox::ActiveModel {
+    Ok(sql::insert(txn, [row(lane, payload, trace_parent)?]).await?)
+}
+
+pub(crate) fn row(lane: Lane, payload: &impl Serialize, trace_parent: Option<String>) -> Result<outbox::ActiveModel> {
+    Ok(outbox::ActiveModel {
         id: NotSet,
         lane: Set(lane.as_ref().to_owned()),
         payload: Set(serde_json::to_string(payload)?),
@@ -79,16 +85,13 @@ pub(crate) async fn write(txn: &Txn, lane: Lane, payload: &impl Serialize, trace
         // Not the time: the relay's clock may be behind this one.
         available_at: Set(DateTime::UNIX_EPOCH),
         created_at: Set(crate::now()),
-    };
-    sql::insert(txn, [row]).await?;
-    txn.after_commit(|after| after.outbox_written = true);
-    Ok(())
+    })
 }
 
 impl Database {
-    /// Completes when this process next commits to the outbox. Other processes' rows are found by polling.
-    pub fn outbox_written(&self) -> Notified<'_> {
-        self.0.outbox_written.notified()
+    /// Completes when this process next commits a distribution's step. Other processes' rows are found by polling.
+    pub fn step_queued(&self) -> Notified<'_> {
+        self.0.step_queued.notified()
     }
 }
 

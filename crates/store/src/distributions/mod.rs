@@ -84,7 +84,7 @@ pub async fn save_and_continue(txn: &Txn, row: &mut Model) -> Result<()> {
 }
 
 pub async fn queue_step(txn: &Txn, row: &Model) -> Result<()> {
-    let step = DistributionStep { distribution_id: row.id, version: row.version };
+    let step = DistributionStep { distribution_id: row.id.into(), version: row.version };
     outbox::queue_step(txn, step, row.trace_parent.clone()).await
 }
 
@@ -112,8 +112,8 @@ pub fn from_row(row: &Model) -> Result<Distribution> {
     let elapsed =
         row.started_at.filter(|_| is_measured).map(|start| row.finished_at.unwrap_or_else(crate::now) - start);
     Ok(Distribution {
-        id: row.id,
-        template_id: row.template_id,
+        id: row.id.into(),
+        template_id: row.template_id.into(),
         name: row.name.clone(),
         status: row.status.as_ref().ok_or(Error::NotFound("distribution"))?.parse()?,
         dry_run: row.dry_run,

@@ -1,0 +1,33 @@
+//! The problem that tells a caller why a use case did not happen.
+
+use actix_web::http::StatusCode;
+use domain::Refusal;
+use serde_json::json;
+use store::Error;
+
+use crate::Problem;
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
+            Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
+            Error::Unusable(unusable) => match unusable.first() {
+                Some(first) => Problem::from(Error::Refused(first.reason))
+                    .with("coupon_id", json!(first.coupon_id))
+                    .with("shortfall", json!(first.shortfall))
+                    .with("unusable", json!(unusable)),
+                None => Problem::internal("a hold was refused for no reason"),
+            },
+            Error::LapsedAndUnusable(unusable) => {
+                Problem::from(Error::Refused(Refusal::HoldExpired)).with("unusable", json!(unusable))
+            }
+            Error::NotFound(resource) => Problem::not_found(resource),
+            Error::IdempotencyKeyReused => {
+                Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())
+            }
+            Error::Database(_) if error.is_outage() => Problem::unavailable(error),
+            Error::Database(_) => Problem::internal(error),
+        }
+    }
+}

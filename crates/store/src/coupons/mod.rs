@@ -1,0 +1,92 @@
+//! Reading coupons. Expiry is a comparison, so a coupon's status depends on the time that it is read at.
+
+pub mod revoke;
+
+use chrono::{DateTime, Utc};
+use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponStatus};
+use domain::id::CouponId;
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
+
+use crate::tables::coupon::{Column, Entity, Model};
+use crate::{Reader, Result, sql};
+
+/// A page of a customer's coupons, newest first.
+pub async fn wallet(
+    sql: &impl Reader,
+    customer_id: &str,
+    status: Option<CouponStatus>,
+    cursor: Option<CouponId>,
+    limit: Limit,
+) -> Result<Page<Coupon>> {
+    let now = crate::now();
+    let own = select(status, now).filter(Column::CustomerId.eq(customer_id));
+    let rows = sql::newest_first(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
+    rows.try_map(|row| Ok(from_row(row)?.at(now)))
+}
+
+/// The coupons that exist at this time and, if a status is given, that `CouponRecord::status_at` gives it.
+pub(crate) fn select(status: Option<CouponStatus>, now: DateTime<Utc>) -> Select<Entity> {
+    let lapsed = Column::HeldUntil.lte(now);
+    let unheld: Expr =
+        Expr::case(lapsed, Column::StatusAfterHold.into_expr()).finally(Column::Status.into_expr()).into();
+    let is = |status: CouponStatus| Condition::all().add(unheld.clone().eq(status.as_ref()));
+    Entity::find().filter(match status {
+        None => Condition::all().add(unheld.clone().ne(AfterHold::Void.as_ref())),
+        Some(CouponStatus::Available) => is(CouponStatus::Available).add(Column::ExpiresAt.gt(now)),
+        Some(CouponStatus::Expired) => is(CouponStatus::Available).add(Column::ExpiresAt.lte(now)),
+        Some(status) => is(status),
+    })
+}
+
+pub(crate) fn from_row(row: Model) -> Result<CouponRecord> {
+    Ok(CouponRecord {
+        id: row.id.into(),
+        template_id: row.template_id.into(),
+        customer_id: row.customer_id,
+        status: row.status.parse()?,
+        source: row.source.parse()?,
+        source_id: row.source_id,
+        grant_id: row.grant_id,
+        held_until: row.held_until,
+        after_hold: row.status_after_hold.as_deref().map(str::parse).transpose()?,
+        valid_from: row.valid_from,
+        expires_at: row.expires_at,
+        version: row.version,
+        created_at: row.created_at,
+    })
+}
+
+pub(crate) fn to_row(coupon: CouponRecord) -> Model {
+    Model {
+        id: coupon.id.0,
+        template_id: coupon.template_id.0,
+        customer_id: coupon.customer_id,
+        status: coupon.status.as_ref().to_owned(),
+        source: coupon.source.as_ref().to_owned(),
+        source_id: coupon.source_id,
+        grant_id: coupon.grant_id,
+        held_until: coupon.held_until,
+        status_after_hold: coupon.after_hold.map(|after| after.as_ref().to_owned()),
+        valid_from: coupon.valid_from,
+        expires_at: coupon.expires_at,
+        version: coupon.version,
+        created_at: coupon.created_at,
+    }
+}
+
+/// Writes back the parts of a coupon that can change.
+pub(crate) fn update_of(coupon: CouponRecord) -> crate::tables::coupon::ActiveModel {
+    use sea_orm::ActiveValue::{Set, Unchanged};
+    let row = to_row(coupon);
+    crate::tables::coupon::ActiveModel {
+        id: Unchanged(row.id),
+        customer_id: Unchanged(row.customer_id),
+        status: Set(row.status),
+        held_until: Set(row.held_until),
+        status_after_hold: Set(row.status_after_hold),
+        version: Set(row.version),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,30 @@
+//! Revoking coupons.
+
+use domain::coupon::CouponRecord;
+use domain::id::CouponId;
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+
+use super::{from_row, update_of};
+use crate::issuing::Issuer;
+use crate::sql::{self, Writes};
+use crate::tables::coupon::{Column, Entity};
+use crate::{Result, Txn, outbox};
+
+/// Reads coupons, and keeps other writers off them. Lock their template first.
+pub async fn lock(txn: &Txn, ids: Vec<CouponId>) -> Result<Vec<CouponRecord>> {
+    let coupons = Entity::find().filter(sql::any_id(txn, Column::Id, ids)).order_by_asc(Column::Id);
+    sql::for_writing(coupons).all(txn).await?.into_iter().map(from_row).collect()
+}
+
+/// Revokes those of the template's locked coupons that are unused, and gives their stock back. A held one is only
+/// marked: its order keeps it if it is confirmed. Returns the coupons that were revoked or marked, as they now are.
+pub async fn revoke(txn: &Txn, template: &mut Issuer<'_>, coupons: &[CouponRecord]) -> Result<Vec<CouponRecord>> {
+    let changed: Vec<CouponRecord> = coupons.iter().filter_map(CouponRecord::revoked).collect();
+    let mut writes = Writes::default();
+    writes.update(changed.iter().cloned().map(update_of).collect());
+    writes.run(txn).await?;
+    let revoked: Vec<CouponRecord> = changed.iter().filter(|coupon| !coupon.takes_stock()).cloned().collect();
+    template.take_back(&revoked).await?;
+    outbox::announce_coupons(txn, "revoked", revoked).await?;
+    Ok(changed)
+}

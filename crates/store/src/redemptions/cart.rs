@@ -1,0 +1,36 @@
+//! Reads a stored cart. A request's cart refuses fields that it does not know, but a later version may have stored some.
+
+use domain::cart::{Cart, CartLine, Quantity};
+use domain::input::{ExternalId, List};
+use domain::money::{Amount, Currency};
+use domain::template::LineKind;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct StoredCart {
+    currency: Currency,
+    lines: Vec<StoredLine>,
+}
+
+#[derive(Deserialize)]
+struct StoredLine {
+    id: ExternalId,
+    shop_id: Option<ExternalId>,
+    sku: Option<ExternalId>,
+    unit_price: Amount,
+    quantity: Quantity,
+    kind: LineKind,
+}
+
+pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
+    let StoredCart { currency, lines } = serde_json::from_str(json)?;
+    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind }| CartLine {
+        id,
+        shop_id,
+        sku,
+        unit_price,
+        quantity,
+        kind,
+    };
+    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()) })
+}

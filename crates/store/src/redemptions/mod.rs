@@ -1,0 +1,52 @@
+//! Reading redemptions.
+
+pub(crate) mod cart;
+
+use chrono::{DateTime, Utc};
+use domain::id::RedemptionId;
+use domain::page::{Limit, Page};
+use domain::redemption::Redemption;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+
+use crate::tables::redemption::{Column, Entity, Model};
+use crate::{Error, Reader, Result, sql};
+
+pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
+    let row = Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("redemption"))?;
+    from_row(&row, crate::now())
+}
+
+/// A page of an order's redemptions, newest first.
+pub async fn of_order(
+    sql: &impl Reader,
+    order_id: &str,
+    cursor: Option<RedemptionId>,
+    limit: Limit,
+) -> Result<Page<Redemption>> {
+    let of_order = Entity::find().filter(Column::OrderId.eq(order_id));
+    let rows = sql::newest_first(sql, of_order, Column::Id, cursor.map(Into::into), limit).await?;
+    rows.try_map(|row| from_row(&row, crate::now()))
+}
+
+/// As callers see it at that time.
+pub(crate) fn from_row(row: &Model, now: DateTime<Utc>) -> Result<Redemption> {
+    let stored = as_stored(row)?;
+    Ok(Redemption { status: stored.status_at(now), ..stored })
+}
+
+/// A hold that has lapsed stays `Held` until a transaction has given back what it took.
+pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
+    Ok(Redemption {
+        id: row.id.into(),
+        order_id: row.order_id.clone(),
+        customer_id: row.customer_id.clone(),
+        status: row.status.parse()?,
+        price: serde_json::from_str(&row.price)?,
+        cart: cart::read(&row.cart)?,
+        metadata: serde_json::from_str(&row.metadata)?,
+        expires_at: row.expires_at,
+        confirmed_at: row.confirmed_at,
+        version: row.version,
+        created_at: row.created_at,
+    })
+}

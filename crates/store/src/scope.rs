@@ -1,0 +1,25 @@
+//! Whose rows a query may see.
+
+use sea_orm::{ColumnTrait, QueryFilter};
+
+/// Every query for a merchant takes one, so that it cannot be written without saying whose rows it reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShopScope<'a> {
+    /// The operator's view: every shop, and the platform.
+    Everything,
+    Only(&'a str),
+}
+
+impl<'a> ShopScope<'a> {
+    pub fn shop_id(self) -> Option<&'a str> {
+        match self {
+            Self::Everything => None,
+            Self::Only(shop_id) => Some(shop_id),
+        }
+    }
+
+    /// Narrows a query, given the column that names its rows' shop.
+    pub(crate) fn narrow<Query: QueryFilter>(self, query: Query, shop_column: impl ColumnTrait) -> Query {
+        self.shop_id().into_iter().fold(query, |query, shop_id| query.filter(shop_column.eq(shop_id)))
+    }
+}

@@ -1,0 +1,65 @@
+//! Several selects that cost one round trip. PostgreSQL runs them as one statement, and so on one snapshot. SQLite has
+//! no round trips to save, and runs them in turn.
+
+use std::marker::PhantomData;
+
+use sea_orm::sea_query::{Expr, Query, SelectStatement};
+use sea_orm::{DbErr, FromQueryResult, QueryResult, QueryTrait};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+
+use super::is_postgres;
+use crate::{Reader, Result};
+
+#[derive(Default)]
+pub(crate) struct Reads(Vec<SelectStatement>);
+
+/// Stands for the rows of one select until they are read.
+pub(crate) struct Pending<Row>(Option<usize>, PhantomData<Row>);
+
+pub(crate) enum Results {
+    /// One row, with a JSON array for each select.
+    Together(QueryResult),
+    Apart(Vec<Vec<QueryResult>>),
+}
+
+impl Reads {
+    /// `None` gives no rows, and costs nothing.
+    pub fn add<Row>(&mut self, select: Option<impl QueryTrait<QueryStatement = SelectStatement>>) -> Pending<Row> {
+        let index = select.is_some().then_some(self.0.len());
+        self.0.extend(select.map(QueryTrait::into_query));
+        Pending(index, PhantomData)
+    }
+
+    pub async fn run(self, sql: &impl Reader) -> Result<Results> {
+        if !is_postgres(sql) || self.0.is_empty() {
+            let mut results = Vec::with_capacity(self.0.len());
+            for select in &self.0 {
+                results.push(sql.query_all(select).await?);
+            }
+            return Ok(Results::Apart(results));
+        }
+        let mut all = Query::select();
+        for select in self.0 {
+            let as_json = Expr::cust("CAST(coalesce(json_agg(selected), '[]') AS text)");
+            all.expr(Query::select().expr(as_json).from_subquery(select, "selected").take());
+        }
+        let row = sql.query_one(&all).await?;
+        Ok(Results::Together(row.ok_or(DbErr::RecordNotFound("the row of a combined read".to_owned()))?))
+    }
+}
+
+impl Results {
+    pub fn rows<Row: FromQueryResult + DeserializeOwned>(&self, pending: Pending<Row>) -> Result<Vec<Row>> {
+        let Some(index) = pending.0 else { return Ok(Vec::new()) };
+        match self {
+            Self::Together(row) => Ok(serde_json::from_str(&row.try_get_by_index::<String>(index)?)?),
+            Self::Apart(results) => results[index].iter().map(|row| Ok(Row::from_query_result(row, "")?)).collect(),
+        }
+    }
+}
+
+/// Reads a `bytea` as PostgreSQL writes it in JSON: `\x` and hexadecimal digits.
+pub(crate) fn bytes_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    hex::decode(String::deserialize(deserializer)?.trim_start_matches("\\x")).map_err(D::Error::custom)
+}

@@ -1,0 +1,189 @@
+//! Changes to several tables that cost one round trip. PostgreSQL runs them as one prepared statement, whose text does
+//! not depend on the number of rows. SQLite has no round trips to save, and runs them in turn.
+//!
+//! A row is a sea-orm active model: its `Unchanged` fields are its key, and its `Set` fields are what is written. The
+//! rows of one call must all have the same fields.
+
+use std::fmt::Write;
+
+use sea_orm::{
+    ActiveModelTrait, ActiveValue, ColumnTrait, ConnectionTrait, DbErr, EntityName, EntityTrait, IdenStatic,
+    IntoActiveModel, Iterable, Value,
+};
+
+use super::{MAX_BOUND_VALUES, is_postgres, statement};
+use crate::{Result, Txn};
+
+/// The changes take effect in the order of the calls.
+#[derive(Default)]
+pub(crate) struct Writes(Vec<Change>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verb {
+    Insert,
+    Update,
+    Increase,
+    InsertOrIncrease,
+    Delete,
+}
+
+struct Change {
+    verb: Verb,
+    table: &'static str,
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+struct Column {
+    name: &'static str,
+    is_key: bool,
+    is_nullable: bool,
+    values: Vec<Value>,
+}
+
+impl Writes {
+    pub fn insert<Active: ActiveModelTrait>(&mut self, rows: Vec<impl IntoActiveModel<Active>>) {
+        self.push(Verb::Insert, rows.into_iter().map(IntoActiveModel::into_active_model).collect());
+    }
+
+    pub fn update(&mut self, rows: Vec<impl ActiveModelTrait>) {
+        self.push(Verb::Update, rows);
+    }
+
+    /// Adds the `Set` fields to what the rows have.
+    pub fn increase(&mut self, rows: Vec<impl ActiveModelTrait>) {
+        self.push(Verb::Increase, rows);
+    }
+
+    pub fn insert_or_increase(&mut self, rows: Vec<impl ActiveModelTrait>) {
+        self.push(Verb::InsertOrIncrease, rows);
+    }
+
+    pub fn delete(&mut self, rows: Vec<impl ActiveModelTrait>) {
+        self.push(Verb::Delete, rows);
+    }
+
+    fn push<Active: ActiveModelTrait>(&mut self, verb: Verb, mut rows: Vec<Active>) {
+        if rows.is_empty() {
+            return;
+        }
+        let mut columns = Vec::new();
+        for column in <Active::Entity as EntityTrait>::Column::iter() {
+            let fields: Vec<_> = rows.iter_mut().map(|row| row.take(column)).collect();
+            let is_key = fields.iter().all(ActiveValue::is_unchanged);
+            let values: Vec<_> = fields.into_iter().filter_map(ActiveValue::into_value).collect();
+            if !values.is_empty() {
+                columns.push(Column { name: column.as_str(), is_key, is_nullable: column.def().is_null(), values });
+            }
+        }
+        self.0.push(Change { verb, table: Active::Entity::default().table_name(), columns, rows: rows.len() });
+    }
+
+    /// Fails if a row that is to be changed does not exist: the caller has locked them all.
+    pub async fn run(self, txn: &Txn) -> Result<()> {
+        let expected: Vec<_> = self.0.iter().map(|change| (change.table, change.rows as u64)).collect();
+        let affected = if is_postgres(txn) { run_together(txn, self.0).await? } else { run_apart(txn, self.0).await? };
+        match expected.into_iter().zip(affected).find(|((_, expected), affected)| expected != affected) {
+            None => Ok(()),
+            Some(((table, expected), affected)) => {
+                Err(DbErr::Custom(format!("{affected} rows of {table} were written, and not {expected}")).into())
+            }
+        }
+    }
+}
+
+async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
+    let count = changes.len();
+    if count == 0 {
+        return Ok(Vec::new());
+    }
+    let (mut text, mut values) = (String::new(), Vec::new());
+    for (index, mut change) in changes.into_iter().enumerate() {
+        let first_key = change.columns.iter().find(|column| column.is_key).map(|column| column.name);
+        let (mut fields, mut arrays, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let mut narrowed = String::new();
+        for Column { name, is_nullable, values: column, .. } in &mut change.columns {
+            let mut bind = |alias: String, array: Value| {
+                values.push(array);
+                arrays.push(format!("${}", values.len()));
+                names.push(alias);
+                values.len()
+            };
+            // The driver cannot bind an array that holds a null.
+            if *is_nullable {
+                bind(format!("has_{name}"), column.iter().map(Value::is_some).collect::<Vec<_>>().into());
+                column.iter_mut().filter(|value| !value.is_some()).for_each(|value| *value = value.dummy_value());
+                fields.push(format!("CASE WHEN has_{name} THEN {name} END AS {name}"));
+            } else {
+                fields.push((*name).to_owned());
+            }
+            let array = Value::Array(column[0].array_type(), Some(Box::new(std::mem::take(column))));
+            let parameter = bind((*name).to_owned(), array);
+            // Without this, a plan that was cached while the table was small would go on reading all of it.
+            if first_key == Some(name) {
+                narrowed = format!(" AND {}.{name} = ANY(${parameter})", change.table);
+            }
+        }
+        let (fields, arrays, names) = (fields.join(", "), arrays.join(", "), names.join(", "));
+        // The parts of one statement run in no set order, unless one reads the rows of another.
+        let after_previous = index.checked_sub(1).map(|it| format!(" WHERE (SELECT count(*) FROM change{it}) >= 0"));
+        let rows = format!("SELECT {fields} FROM unnest({arrays}) AS bound ({names}){}", after_previous.unwrap_or_default());
+        let sql = change.sql(&rows, &narrowed, true);
+        let _ = write!(text, "{} change{index} AS ({sql} RETURNING 1)", if index == 0 { "WITH" } else { "," });
+    }
+    let counts: Vec<_> = (0..count).map(|index| format!("(SELECT count(*) FROM change{index})")).collect();
+    let row = txn.query_one_raw(statement(txn, &format!("{text} SELECT {}", counts.join(", ")), values)).await?;
+    let row = row.ok_or(DbErr::RecordNotUpdated)?;
+    (0..count).map(|index| Ok(row.try_get_by_index::<i64>(index)?.unsigned_abs())).collect()
+}
+
+async fn run_apart(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
+    let mut counts = Vec::with_capacity(changes.len());
+    for mut change in changes {
+        let width = change.columns.len();
+        let fields = change.columns.iter().zip(1..).map(|(column, number)| format!("column{number} AS {}", column.name));
+        let (fields, one_row) = (fields.collect::<Vec<_>>().join(", "), format!("({})", vec!["?"; width].join(", ")));
+        let mut columns: Vec<_> = change.columns.iter_mut().map(|it| std::mem::take(&mut it.values).into_iter()).collect();
+        let (mut left, mut affected) = (change.rows, 0);
+        while left > 0 {
+            let count = left.min(MAX_BOUND_VALUES / width);
+            let mut values = Vec::with_capacity(count * width);
+            (0..count).for_each(|_| values.extend(columns.iter_mut().filter_map(Iterator::next)));
+            let rows = format!("SELECT {fields} FROM (VALUES {})", vec![one_row.as_str(); count].join(", "));
+            affected += txn.execute_raw(statement(txn, &change.sql(&rows, "", false), values)).await?.rows_affected();
+            left -= count;
+        }
+        counts.push(affected);
+    }
+    Ok(counts)
+}
+
+impl Change {
+    /// `rows` is a select that gives the rows under their columns' names. `narrowed` is added to the search for them.
+    fn sql(&self, rows: &str, narrowed: &str, on_postgres: bool) -> String {
+        let table = self.table;
+        let list = |is_key: Option<bool>, separator: &str, write: &dyn Fn(&str) -> String| {
+            let columns = self.columns.iter().filter(|column| is_key.is_none_or(|is_key| column.is_key == is_key));
+            columns.map(|column| write(column.name)).collect::<Vec<_>>().join(separator)
+        };
+        let (all, keys) = (list(None, ", ", &str::to_owned), list(Some(true), ", ", &str::to_owned));
+        let matching = list(Some(true), " AND ", &|name| format!("{table}.{name} = given.{name}")) + narrowed;
+        let sums = |added: &str| list(Some(false), ", ", &|name| format!("{name} = {table}.{name} + {added}.{name}"));
+        match self.verb {
+            Verb::Insert => format!("INSERT INTO {table} ({all}) {rows}"),
+            Verb::Update => {
+                let changes = list(Some(false), ", ", &|name| format!("{name} = given.{name}"));
+                format!("UPDATE {table} SET {changes} FROM ({rows}) AS given WHERE {matching}")
+            }
+            Verb::Increase => format!("UPDATE {table} SET {} FROM ({rows}) AS given WHERE {matching}", sums("given")),
+            // Without a WHERE, SQLite takes the ON for a join's.
+            Verb::InsertOrIncrease => format!(
+                "INSERT INTO {table} ({all}) SELECT * FROM ({rows}) AS given WHERE true \
+                 ON CONFLICT ({keys}) DO UPDATE SET {}",
+                sums("excluded")
+            ),
+            Verb::Delete if on_postgres => format!("DELETE FROM {table} USING ({rows}) AS given WHERE {matching}"),
+            Verb::Delete => format!("DELETE FROM {table} WHERE ({keys}) IN ({rows})"),
+        }
+    }
+}

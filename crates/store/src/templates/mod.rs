@@ -1,0 +1,108 @@
+//! Reading and writing templates, and the floor under their ids.
+
+mod row;
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use domain::id::TemplateId;
+use domain::template::{Template};
+use domain::{Invalid, input::ExternalId};
+use sea_orm::sea_query::Expr;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
+    QueryOrder, QuerySelect, QueryTrait,
+};
+use domain::page::{Limit, Page};
+use uuid::Uuid;
+
+pub(crate) use self::row::from_row;
+use self::row::to_row;
+use crate::tables::{template, template_id_floor, template_sku};
+use crate::{Database, Error, Reader, Result, Txn, sql};
+
+pub async fn find(sql: &impl Reader, id: TemplateId) -> Result<Option<Template>> {
+    template::Entity::find_by_id(id.0).one(sql).await?.map(from_row).transpose()
+}
+
+pub async fn find_many(sql: &impl Reader, ids: Vec<TemplateId>) -> Result<HashMap<TemplateId, Template>> {
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = template::Entity::find().filter(sql::any_id(sql, template::Column::Id, ids)).all(sql).await?;
+    rows.into_iter().map(|row| Ok((row.id.into(), from_row(row)?))).collect()
+}
+
+/// The rows that `Template::status_at` does not call ended.
+pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
+    Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
+}
+
+/// Reads a template, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: TemplateId) -> Result<Template> {
+    from_row(sql::for_writing(template::Entity::find_by_id(id.0)).one(txn).await?.ok_or(Error::NotFound("template"))?)
+}
+
+pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
+    Ok(sql::insert(txn, [to_row(template)?]).await?)
+}
+
+/// Writes back a template that this transaction has locked.
+pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
+    let mut row = to_row(template)?.into_active_model().reset_all();
+    row.not_set(template::Column::Id);
+    template::Entity::update_many().set(row).filter(template::Column::Id.eq(template.id.0)).exec(txn).await?;
+    Ok(())
+}
+
+/// An id above the floor. The floor stays where it is until this transaction ends, so the filter's keeper, which
+/// raises the floor before it scans, cannot pass a template that is yet to commit.
+pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
+    let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
+    let id = Uuid::now_v7();
+    let lowest = first_id_at(floor.floor_ms.unsigned_abs() + 1);
+    // When this clock is behind the keeper's, the id keeps its random bits and takes the later time.
+    Ok(if id >= lowest { id } else { Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))) }.into())
+}
+
+/// Raises the floor to now, and returns it: every template with an id dated up to then is committed.
+pub async fn raise_id_floor(db: &Database) -> Result<u64> {
+    db.write(|txn| async move {
+        let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
+        let raised = floor.floor_ms.max(crate::now().timestamp_millis());
+        let update =
+            template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));
+        update.exec(&txn).await?;
+        Ok(raised.unsigned_abs())
+    })
+    .await
+}
+
+/// Below every UUIDv7 of that millisecond, and above every earlier one.
+pub(crate) fn first_id_at(unix_ms: u64) -> Uuid {
+    Uuid::from_u128(u128::from(unix_ms) << 80)
+}
+
+/// A page of a template's SKUs. The cursor is the last SKU in hexadecimal, so that it is safe in a URL.
+pub async fn sku_page(
+    sql: &impl Reader,
+    id: TemplateId,
+    cursor: Option<&str>,
+    limit: Limit,
+) -> Result<Page<String>> {
+    use template_sku::{Column, Entity};
+    let decode = |cursor| ExternalId::try_from(String::from_utf8(hex::decode(cursor).ok()?).ok()?).ok();
+    let after = cursor.map(|cursor| decode(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));
+    let skus = Entity::find()
+        .select_only()
+        .column(Column::Sku)
+        .filter(Column::TemplateId.eq(id.0))
+        .apply_if(after.transpose()?, |select, after| select.filter(Column::Sku.gt(after.as_str())))
+        .order_by_asc(Column::Sku)
+        .limit(limit.rows_to_fetch());
+    Ok(Page::new(skus.into_tuple().all(sql).await?, limit, |sku: &String| hex::encode(sku)))
+}
+
+fn missing_floor() -> DbErr {
+    DbErr::RecordNotFound("template_id_floor".to_owned())
+}
