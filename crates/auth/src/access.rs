@@ -8,32 +8,33 @@ use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::web::Path;
 use actix_web::{FromRequest, HttpRequest};
+use domain::id::KeyId;
 use domain::input::ExternalId;
-use sea_orm::{ColumnTrait, QueryFilter};
+use domain::key::{Key, Role};
 use serde::Serialize;
 use service_kit::Problem;
-use service_kit::http::idempotency::{Idempotency, IdempotencyKey};
-use store::tables::api_key;
-use uuid::Uuid;
+use service_kit::http::idempotency::IdempotencyKey;
+use store::ShopScope;
+use store::idempotency::Idempotency;
 
 use crate::authenticator::{Identity, identity_of};
-use crate::keys::Role;
 
 /// The holder of a live key.
 #[derive(Debug)]
 pub struct Caller {
-    pub key_id: Uuid,
+    pub key_id: KeyId,
     pub role: Role,
     /// Set for a shop key, and for no other.
     pub shop_id: Option<String>,
 }
 
-impl Caller {
-    /// `None` for a role that this version does not know.
-    pub(crate) fn holding(key: api_key::Model) -> Option<Arc<Self>> {
-        Some(Arc::new(Self { key_id: key.id, role: key.role.parse().ok()?, shop_id: key.shop_id }))
+impl From<Key> for Caller {
+    fn from(key: Key) -> Self {
+        Self { key_id: key.id, role: key.role, shop_id: key.shop_id }
     }
+}
 
+impl Caller {
     /// Keys of one role and shop share their idempotency keys, so a retry survives the rotation of a key.
     pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
         key.identify(&(self.role, &self.shop_id), request)
@@ -105,12 +106,9 @@ impl ShopAccess {
         }
     }
 
-    /// Narrows a query to the rows that the caller may see, given the column that names their shop.
-    pub fn own<Query: QueryFilter>(&self, query: Query, shop_column: impl ColumnTrait) -> Query {
-        match &self.shop_id {
-            Some(own) => query.filter(shop_column.eq(own)),
-            None => query,
-        }
+    /// The rows that the caller may see.
+    pub fn scope(&self) -> ShopScope<'_> {
+        self.shop_id.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
     }
 }
 

@@ -11,10 +11,8 @@ use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest};
 use domain::input::ExternalId;
 use moka::future::Cache;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
 use service_kit::Problem;
 use store::Database;
-use store::tables::api_key;
 use tokio::sync::Semaphore;
 
 use crate::Caller;
@@ -95,16 +93,15 @@ impl Authenticator {
     }
 
     async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<CheckedKey, Problem> {
-        let _turn = if has_worked {
+        let _permit = if has_worked {
             None
         } else {
-            let turn = tokio::time::timeout(NEW_KEY_WAIT, self.reads_of_new_keys.acquire()).await;
-            Some(turn.map_err(|_| Problem::overloaded())?)
+            let permit = tokio::time::timeout(NEW_KEY_WAIT, self.reads_of_new_keys.acquire()).await;
+            Some(permit.map_err(|_| Problem::overloaded())?)
         };
         let read_at = Instant::now();
-        let live = api_key::Column::SecretHash.eq(hash.to_vec()).and(api_key::Column::RevokedAt.is_null());
-        let row = api_key::Entity::find().filter(live).one(&self.db).await.map_err(store::Error::from)?;
-        Ok(CheckedKey { caller: row.and_then(Caller::holding), read_at })
+        let key = store::keys::find_live_by_secret(&self.db, hash).await?;
+        Ok(CheckedKey { caller: key.map(|key| Arc::new(key.into())), read_at })
     }
 }
 

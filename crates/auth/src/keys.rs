@@ -1,20 +1,7 @@
-//! API keys: their roles and their secrets.
+//! The secrets of API keys.
 
-use serde::{Deserialize, Serialize};
+pub use domain::key::Role;
 use sha2::{Digest, Sha256};
-use utoipa::ToSchema;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Role {
-    /// Everything.
-    Operator,
-    /// The admin API, for one shop.
-    Shop,
-    /// The engine API, for any customer.
-    Checkout,
-}
 
 /// The prefix lets people and secret scanners recognise a key.
 pub fn new_secret(role: Role) -> String {

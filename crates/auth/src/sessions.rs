@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use actix_web::{HttpMessage, HttpRequest};
 use chrono::TimeDelta;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use service_kit::Problem;
-use store::tables::api_key;
-use store::tables::console_session::{Column, Entity, Model};
-use store::{Database, sql};
+use store::sessions::{self, SessionRecord};
+use store::{Database, keys};
 use tokio::sync::Semaphore;
 
 use crate::Caller;
@@ -43,38 +41,35 @@ impl Sessions {
     /// Returns the token.
     pub async fn start(&self, caller: &Caller, time_zone: &str) -> store::Result<String> {
         let token = hex::encode(rand::random::<[u8; 32]>());
-        let row = &Model {
-            token_hash: hash_secret(token.as_bytes()).to_vec(),
+        let token_hash = hash_secret(token.as_bytes());
+        let session = &SessionRecord {
             key_id: caller.key_id,
             time_zone: time_zone.to_owned(),
             expires_at: store::now() + LIFETIME,
         };
         let start = |txn| async move {
-            Entity::delete_many().filter(Column::ExpiresAt.lte(store::now())).exec(&txn).await?;
-            Ok(sql::insert(&txn, [row.clone()]).await?)
+            sessions::delete_expired(&txn).await?;
+            sessions::insert(&txn, token_hash, session).await
         };
         self.db.write(start).await.map(|()| token)
     }
 
     /// Never cached, so that signing out, or revoking the key, ends a session at once.
     pub async fn find(&self, token: &str) -> Result<Option<Session>, Problem> {
-        let _turn = tokio::time::timeout(READ_WAIT, self.reads.acquire()).await.map_err(|_| Problem::overloaded())?;
+        let _permit = tokio::time::timeout(READ_WAIT, self.reads.acquire()).await.map_err(|_| Problem::overloaded())?;
         Ok(self.read(token).await?)
     }
 
     async fn read(&self, token: &str) -> store::Result<Option<Session>> {
         let token_hash = hash_secret(token.as_bytes());
-        let live = Entity::find_by_id(token_hash.to_vec()).filter(Column::ExpiresAt.gt(store::now()));
-        let Some(row) = live.one(&self.db).await? else { return Ok(None) };
-        let key = api_key::Entity::find_by_id(row.key_id).filter(api_key::Column::RevokedAt.is_null());
+        let Some(session) = sessions::find_unexpired(&self.db, token_hash).await? else { return Ok(None) };
+        let Some(key) = keys::find_live(&self.db, session.key_id).await? else { return Ok(None) };
         let form_token = hex::encode(hash_secret(format!("form {token}").as_bytes()));
-        let caller = key.one(&self.db).await?.and_then(Caller::holding);
-        Ok(caller.map(|caller| Session { caller, time_zone: row.time_zone, form_token, token_hash }))
+        Ok(Some(Session { caller: Arc::new(key.into()), time_zone: session.time_zone, form_token, token_hash }))
     }
 
     pub async fn end(&self, session: &Session) -> store::Result<()> {
-        let end = |txn| async move { Ok(Entity::delete_by_id(session.token_hash.to_vec()).exec(&txn).await?) };
-        self.db.write(end).await.map(drop)
+        self.db.write(|txn| async move { sessions::delete(&txn, session.token_hash).await }).await
     }
 }
 

@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use domain::id::TokenSecretId;
 use domain::input::ExternalId;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use parking_lot::RwLock;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
-use store::sql::{self, LockSpace};
-use store::tables::token_secret::{Column, Entity, Model};
+use store::token_secrets::{self, TokenSecret};
 use store::{Database, Txn};
 use tokio::sync::Mutex;
-use uuid::Uuid;
 
 pub const MAX_LIFETIME: TimeDelta = TimeDelta::days(1);
 const SIGNS_FOR: TimeDelta = TimeDelta::days(1);
@@ -31,10 +29,16 @@ struct Claims {
     exp: i64,
 }
 
-/// The secrets as they stood at or after `read_at`, newest first.
+/// The secrets as they stood at or after `read_at`.
 struct Secrets {
-    rows: Vec<Model>,
+    newest_first: Vec<TokenSecret>,
     read_at: Instant,
+}
+
+impl Secrets {
+    fn get(&self, id: TokenSecretId) -> Option<&TokenSecret> {
+        self.newest_first.iter().find(|secret| secret.id == id)
+    }
 }
 
 pub struct Tokens {
@@ -68,7 +72,7 @@ impl Tokens {
     ) -> Result<(String, DateTime<Utc>), Problem> {
         let now = store::now();
         // Always read anew: a token signed with a secret that was revoked a moment ago would be dead on arrival.
-        let secret = match self.secrets(|_| false).await?.rows.first() {
+        let secret = match self.secrets(|_| false).await?.newest_first.first() {
             Some(newest) if now - newest.created_at < SIGNS_FOR => newest.clone(),
             _ => self.db.write(rotate_if_due).await?,
         };
@@ -77,18 +81,17 @@ impl Tokens {
         header.kid = Some(secret.id.to_string());
         let claims = Claims { sub: customer_id, exp: expires_at.timestamp() };
         let token =
-            EncodingKey::from_secret(&secret.secret).and_then(|key| jsonwebtoken::encode(&header, &claims, &key));
+            EncodingKey::from_secret(&secret.bytes).and_then(|key| jsonwebtoken::encode(&header, &claims, &key));
         Ok((token.map_err(Problem::internal)?, expires_at))
     }
 
     /// The token's customer, if it is ours and has not expired.
     pub(crate) async fn verify(&self, token: &[u8]) -> Result<Option<ExternalId>, Problem> {
-        let named = jsonwebtoken::decode_header(token).ok().and_then(|header| Uuid::try_parse(&header.kid?).ok());
+        let named = jsonwebtoken::decode_header(token).ok().and_then(|header| header.kid?.parse().ok());
         let Some(id) = named else { return Ok(None) };
         // A secret that is not known may have been made a moment ago, by another process.
-        let secrets = self.secrets(|known| known.rows.iter().any(|row| row.id == id)).await?;
-        let key =
-            secrets.rows.iter().find(|row| row.id == id).and_then(|row| DecodingKey::from_secret(&row.secret).ok());
+        let secrets = self.secrets(|known| known.get(id).is_some()).await?;
+        let key = secrets.get(id).and_then(|secret| DecodingKey::from_secret(&secret.bytes).ok());
         Ok(key
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &self.validation).ok())
             .map(|token| token.claims.sub))
@@ -97,36 +100,33 @@ impl Tokens {
     /// The known secrets if they are recent and `suffice`; otherwise those of a read begun after this call.
     async fn secrets(&self, suffice: impl Fn(&Secrets) -> bool) -> Result<Arc<Secrets>, Problem> {
         let asked_at = Instant::now();
-        let will_do = |known: &Arc<Secrets>| {
+        let is_usable = |known: &Arc<Secrets>| {
             known.read_at >= asked_at || (known.read_at.elapsed() < TRUSTED_FOR && suffice(known))
         };
-        let known = || self.known.read().clone().filter(will_do);
+        let known = || self.known.read().clone().filter(is_usable);
         if let Some(known) = known() {
             return Ok(known);
         }
-        let _turn = tokio::time::timeout(READ_WAIT, self.reading.lock()).await.map_err(|_| Problem::overloaded())?;
+        let _guard = tokio::time::timeout(READ_WAIT, self.reading.lock()).await.map_err(|_| Problem::overloaded())?;
         if let Some(known) = known() {
             return Ok(known);
         }
         let read_at = Instant::now();
-        let rows = Entity::find().order_by_desc(Column::Id).all(&self.db).await.map_err(store::Error::from)?;
-        Ok(self.known.write().insert(Arc::new(Secrets { rows, read_at })).clone())
+        let newest_first = token_secrets::all(&self.db).await?;
+        Ok(self.known.write().insert(Arc::new(Secrets { newest_first, read_at })).clone())
     }
 }
 
-async fn rotate_if_due(txn: Txn) -> store::Result<Model> {
-    sql::lock(&txn, LockSpace::TokenSecrets, &[]).await?;
-    let current = Entity::find().filter(Column::CreatedAt.gt(store::now() - SIGNS_FOR)).order_by_desc(Column::Id);
-    if let Some(made_meanwhile) = current.one(&txn).await? {
+async fn rotate_if_due(txn: Txn) -> store::Result<TokenSecret> {
+    token_secrets::lock(&txn).await?;
+    if let Some(made_meanwhile) = token_secrets::newest_made_after(&txn, store::now() - SIGNS_FOR).await? {
         return Ok(made_meanwhile);
     }
-    Entity::delete_many().filter(Column::CreatedAt.lt(store::now() - KEPT_FOR)).exec(&txn).await?;
-    let secret = Model { id: Uuid::now_v7(), secret: rand::random::<[u8; 32]>().to_vec(), created_at: store::now() };
-    sql::insert(&txn, [secret.clone()]).await?;
-    Ok(secret)
+    token_secrets::delete_made_before(&txn, store::now() - KEPT_FOR).await?;
+    token_secrets::insert(&txn, rand::random::<[u8; 32]>().to_vec()).await
 }
 
 /// Makes every token so far void. The next one to be issued gets a new secret.
 pub async fn revoke_all(db: &Database) -> store::Result<()> {
-    db.write(|txn| async move { Ok(Entity::delete_many().exec(&txn).await.map(drop)?) }).await
+    db.write(|txn| async move { token_secrets::delete_all(&txn).await }).await
 }

@@ -51,4 +51,6 @@ id!(
     /// Couponry's id of a refund. The caller's own is its `refund_id`, which is text.
     RefundId,
     TemplateId,
+    /// A secret that signs customer tokens.
+    TokenSecretId,
 );

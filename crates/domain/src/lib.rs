@@ -10,6 +10,7 @@ pub mod grant;
 pub mod id;
 pub mod input;
 pub mod issuing;
+pub mod key;
 pub mod money;
 pub mod page;
 pub mod price;

@@ -13,15 +13,18 @@ pub mod distributions;
 mod error;
 pub mod idempotency;
 pub mod issuing;
+pub mod keys;
 pub mod ledger;
 pub mod outbox;
 mod outcome;
 mod pools;
 pub mod redemptions;
 mod scope;
+pub mod sessions;
 mod sql;
 mod tables;
 pub mod templates;
+pub mod token_secrets;
 mod transaction;
 
 pub use backup::back_up;
