@@ -16,6 +16,11 @@ apt_install() {
         return 1
     fi
     say "Installing $1 with apt"
+    if [[ -z ${apt_lists_are_fresh:-} ]]; then
+        # One unreachable source fails the update, though the package may come from another.
+        apt-get update -qq >&2 || true
+        apt_lists_are_fresh=true
+    fi
     (
         # Debian starts a server as soon as it is installed, unless this file forbids it.
         policy=/usr/sbin/policy-rc.d
@@ -24,8 +29,6 @@ apt_install() {
             printf '#!/bin/sh\nexit 101\n' >"$policy"
             chmod +x "$policy"
         fi
-        # One unreachable source fails the update, though the package may come from another.
-        apt-get update -qq || true
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
             -o DPkg::Lock::Timeout=120 "$1"
     ) >&2

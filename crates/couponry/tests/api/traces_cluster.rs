@@ -1,7 +1,9 @@
-//! Traces, as Jaeger receives them.
+//! Traces, as a collector receives them.
 
-use serde_json::{Value, json};
-use testkit::app::{App, Jaeger, Tier};
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use testkit::app::{App, OtlpReceiver, Span, Tier};
 use testkit::eventually;
 
 use crate::distributions::file_of;
@@ -10,21 +12,16 @@ use crate::events_cluster::of_type;
 const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
 
 /// The span's program and name, then those of its parent, and so on up.
-fn lineage(trace: &Value, span: &Value) -> Vec<String> {
-    let spans = trace["spans"].as_array().unwrap();
-    let parent = |span: &&Value| spans.iter().find(|other| other["spanID"] == span["references"][0]["spanID"]);
-    let describe = |span: &Value| {
-        let program = &trace["processes"][span["processID"].as_str().unwrap()]["serviceName"];
-        format!("{}: {}", program.as_str().unwrap(), span["operationName"].as_str().unwrap())
-    };
-    std::iter::successors(Some(span), parent).map(describe).collect()
+fn with_ancestors(span: &Span, all: &[Span]) -> Vec<String> {
+    let parent = |span: &&Span| all.iter().find(|other| other.trace_id == span.trace_id && other.id == span.parent_id);
+    std::iter::successors(Some(span), parent).map(|span| format!("{}: {}", span.program, span.name)).collect()
 }
 
 #[tokio::test]
-#[ignore = "needs PostgreSQL, Redis, Kafka and Jaeger: run scripts/test"]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn one_trace_runs_from_an_upload_through_kafka_to_the_commit_and_its_events() {
-    let jaeger = Jaeger::start().await;
-    let settings = [("TRACING__OTLP_ENDPOINT", &*jaeger.otlp_endpoint), ("TRACING__SAMPLE_RATIO", "0")];
+    let receiver = OtlpReceiver::start();
+    let settings = [("TRACING__OTLP_ENDPOINT", &*receiver.endpoint), ("TRACING__SAMPLE_RATIO", "0")];
     let app = App::start_with(Tier::Cluster, &settings).await;
     let upload = app.admin.upload(&app.admin.template(json!({})).await, file_of(1));
 
@@ -35,11 +32,10 @@ async fn one_trace_runs_from_an_upload_through_kafka_to_the_commit_and_its_event
         "couponry-distribution: advance distribution",
         "couponry-admin: POST /admin/v1/templates/{id}/distributions",
     ];
-    let is_whole =
-        |trace: &Value| trace["spans"].as_array().unwrap().iter().any(|span| lineage(trace, span) == expected);
-    eventually("the whole trace", async || jaeger.traces("couponry-distribution").await.iter().any(is_whole)).await;
-    let sampled: Vec<_> = jaeger.traces("couponry-admin").await.iter().map(|trace| trace["traceID"].clone()).collect();
-    assert_eq!(sampled, [TRACE]);
+    let is_whole = |spans: &Vec<Span>| spans.iter().any(|span| with_ancestors(span, spans) == expected);
+    let spans = eventually("the whole trace", async || Some(receiver.spans()).filter(is_whole)).await;
+    let sampled = spans.iter().filter(|span| span.program == "couponry-admin").map(|span| span.trace_id.as_str());
+    assert_eq!(BTreeSet::from_iter(sampled), BTreeSet::from([TRACE]));
     let issued = app.backing.topic("events.v1").await.await_records(1, of_type("coupon.issued")).await;
     assert!(issued[0].headers["traceparent"].contains(TRACE));
 }

@@ -6,8 +6,8 @@ use super::{Client, Request, id_of};
 
 /// A cart in euros. Lines get the ids 0, 1, 2…, and a quantity of 1 unless they have one.
 pub fn cart(mut lines: Value) -> Value {
-    for (place, line) in lines.as_array_mut().expect("a list").iter_mut().enumerate() {
-        line["id"] = json!(place.to_string());
+    for (index, line) in lines.as_array_mut().expect("a list").iter_mut().enumerate() {
+        line["id"] = json!(index.to_string());
         line.as_object_mut().expect("an object").entry("quantity").or_insert(json!(1));
     }
     json!({"currency": "EUR", "lines": lines})

@@ -5,12 +5,13 @@ mod checkout;
 mod client;
 mod database;
 mod fixtures;
-mod jaeger;
 mod kafka;
+mod otlp;
 mod process;
 mod stack;
 
 use std::env;
+use std::path::PathBuf;
 use std::process::Output;
 
 pub use browser::{Browser, Key};
@@ -18,8 +19,8 @@ pub use checkout::cart;
 pub use client::{Client, Reply, Request};
 pub use database::{Postgres, connect};
 pub use fixtures::{from_now, id_of, template_body};
-pub use jaeger::Jaeger;
 pub use kafka::{Record, Topic};
+pub use otlp::{OtlpReceiver, Span};
 pub use process::{Process, binary};
 use sea_orm::DatabaseConnection;
 pub use stack::PrivateServer;
@@ -67,6 +68,8 @@ macro_rules! on_both_tiers {
 pub struct Backing {
     pub tier: Tier,
     pub settings: Vec<(String, String)>,
+    /// The folder of the binaries for processes started from now on, if they are not to be this build's.
+    pub binaries: Option<PathBuf>,
     pub redis: Option<RedisServer>,
     pub postgres: Option<Postgres>,
     pub dir: TempDir,
@@ -75,7 +78,7 @@ pub struct Backing {
 impl Backing {
     pub async fn new(tier: Tier) -> Self {
         let dir = TempDir::new().expect("a temporary directory");
-        let mut backing = Self { tier, settings: Vec::new(), redis: None, postgres: None, dir };
+        let mut backing = Self { tier, settings: Vec::new(), binaries: None, redis: None, postgres: None, dir };
         for section in ["ADMIN", "ENGINE", "OPS"] {
             backing.set(&format!("{section}__LISTEN"), "127.0.0.1:0");
         }
@@ -115,13 +118,25 @@ impl Backing {
 
     pub async fn try_spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Result<Process, String> {
         let own = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned()));
-        Process::start(program, &Vec::from_iter(self.settings.iter().cloned().chain(own)), self.dir.path()).await
+        let mut command = self.command_for(program);
+        command.envs(own);
+        Process::start(program, command, self.dir.path()).await
+    }
+
+    fn command_for(&self, program: &str) -> Command {
+        let mut words = program.split(' ');
+        let mut command = Command::new(self.binary(words.next().unwrap_or_default()));
+        command.args(words);
+        process::with_settings(command, &self.settings, self.dir.path())
+    }
+
+    fn binary(&self, name: &str) -> PathBuf {
+        self.binaries.as_ref().map_or_else(|| binary(name), |folder| folder.join(name))
     }
 
     /// Runs `couponry` to its end.
     pub async fn command(&self, arguments: &[&str]) -> Output {
-        let mut command = process::command("couponry", &self.settings, self.dir.path());
-        command.args(arguments).output().await.expect("couponry runs")
+        self.command_for("couponry").args(arguments).output().await.expect("couponry runs")
     }
 
     /// Runs `couponry`, checks that it succeeds, and gives what it printed.
@@ -131,12 +146,13 @@ impl Backing {
 
     /// Runs a shell script with these settings and with `couponry` on its path, and gives what it printed.
     pub async fn shell(&self, script: &str) -> String {
-        let path = format!("{}:{}", binary("couponry").with_file_name("").display(), env::var("PATH").expect("a PATH"));
+        let path =
+            format!("{}:{}", self.binary("couponry").with_file_name("").display(), env::var("PATH").expect("a PATH"));
         let mut shell = process::with_settings(Command::new("sh"), &self.settings, self.dir.path());
         printed_on_success(script, shell.args(["-ec", script]).env("PATH", path).output().await.expect("sh runs"))
     }
 
-    /// The database itself, for looking behind the API and for planting faults.
+    /// The database itself, for looking behind the API and for injecting faults.
     pub async fn sql(&self) -> DatabaseConnection {
         match self.get("DATABASE__URL") {
             "" => connect(&format!("sqlite://{}/couponry.db", self.get("DATA_DIR"))).await,

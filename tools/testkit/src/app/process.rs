@@ -35,13 +35,6 @@ pub fn binary(name: &str) -> PathBuf {
     found.unwrap_or_else(|| panic!("{name} is not built: run cargo build --workspace"))
 }
 
-pub(super) fn command(program: &str, settings: &[(String, String)], dir: &Path) -> Command {
-    let mut words = program.split(' ');
-    let mut command = Command::new(binary(words.next().unwrap_or_default()));
-    command.args(words);
-    with_settings(command, settings, dir)
-}
-
 /// Leaves the command no setting but these.
 pub(super) fn with_settings(mut command: Command, settings: &[(String, String)], dir: &Path) -> Command {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("COUPONRY_")) {
@@ -53,11 +46,11 @@ pub(super) fn with_settings(mut command: Command, settings: &[(String, String)],
 
 impl Process {
     /// Fails with the log, if the program stops while starting.
-    pub(super) async fn start(program: &str, settings: &[(String, String)], dir: &Path) -> Result<Self, String> {
+    pub(super) async fn start(program: &str, mut command: Command, dir: &Path) -> Result<Self, String> {
         let stem = dir.join(format!("{program}-{}", Uuid::new_v4().simple()));
         let (banner_path, log_path) = (stem.with_extension("out"), stem.with_extension("log"));
         let create = |path| File::create(path).expect("a file for the output");
-        let child = command(program, settings, dir).stdout(create(&banner_path)).stderr(create(&log_path)).spawn();
+        let child = command.stdout(create(&banner_path)).stderr(create(&log_path)).spawn();
         let child = child.expect("the binary starts");
         let mut process = Self { child, program: program.to_owned(), banner: String::new(), log_path };
         process.banner = eventually_within(START_PATIENCE, "the process to be ready", async || {
