@@ -31,8 +31,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
 const LAST_ACTS_TIMEOUT: Duration = Duration::from_secs(5);
-/// Longer than the 60 seconds after which common load balancers drop an idle connection, so that they close first.
-const KEEP_ALIVE: Duration = Duration::from_secs(75);
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Host {
@@ -145,12 +143,13 @@ impl Host {
                 },
             )
         };
+        let unread_reply_timeout = Duration::from_secs(self.settings.http.unread_reply_seconds.get().into());
         let server = HttpServer::new(app)
             .workers(workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get))
             .tcp_nodelay(true)
-            .keep_alive(KEEP_ALIVE)
+            .keep_alive(Duration::from_secs(self.settings.http.keep_alive_seconds.get().into()))
             .client_request_timeout(HEADERS_TIMEOUT)
-            .on_connect(stalls::prepare_connection)
+            .on_connect(move |connection, data| stalls::prepare_connection(connection, data, unread_reply_timeout))
             .backlog(4096)
             .shutdown_signal(self.stopping().cancelled_owned())
             .shutdown_timeout(DRAIN_SECONDS)

@@ -9,8 +9,9 @@ use testkit::eventually_within;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-/// Twice the longest of the timeouts.
-const PATIENCE: Duration = Duration::from_secs(150);
+const SHORT_TIMEOUTS: [(&str, &str); 2] = [("HTTP__KEEP_ALIVE_SECONDS", "5"), ("HTTP__UNREAD_REPLY_SECONDS", "5")];
+/// Well over the 30 seconds that a body may take, but under the defaults of those settings, so both must take effect.
+const PATIENCE: Duration = Duration::from_secs(55);
 
 async fn connect(app: &App, sending: &str) -> TcpStream {
     let mut socket = TcpStream::connect(app.admin.base_url.trim_start_matches("http://")).await.unwrap();
@@ -38,7 +39,7 @@ async fn statuses_until_closed(mut socket: TcpStream, drip: &str) -> Vec<String>
 
 #[tokio::test]
 async fn slow_and_stalled_clients_are_cut_off_and_their_uploads_grant_nothing() {
-    let app = App::start(Tier::Embedded).await;
+    let app = App::start_with(Tier::Embedded, &SHORT_TIMEOUTS).await;
     let template = app.admin.template(json!({})).await;
     let head = |line: &str| format!("{line} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {OPERATOR_KEY}\r\n");
     let (list, create) = (head("GET /admin/v1/shops"), head("POST /admin/v1/shops"));

@@ -5,7 +5,7 @@ mod shown;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -30,6 +30,7 @@ pub struct Settings {
     pub redis: RedisSettings,
     pub cache: CacheSettings,
     pub kafka: KafkaSettings,
+    pub http: HttpSettings,
     pub admin: ListenSettings,
     pub engine: EngineSettings,
     pub ops: ListenSettings,
@@ -102,6 +103,14 @@ pub struct KafkaSettings {
 }
 
 pub type Properties = BTreeMap<String, SecretString>;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpSettings {
+    /// Should be longer than a load balancer keeps an idle connection, commonly 60 seconds, so that it closes first.
+    pub keep_alive_seconds: NonZeroU16,
+    pub unread_reply_seconds: NonZeroU16,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -201,6 +210,7 @@ fn is_meant_as_setting(name: &str) -> bool {
     let from_kubernetes = name.contains("_SERVICE_") || name.contains("_PORT");
     let in_a_section = match name.split('_').collect::<Vec<_>>()[..] {
         ["ENGINE", word, ..] => OF_THE_ENGINE.contains(&word),
+        ["HTTP", word, ..] => ["KEEP", "UNREAD"].contains(&word),
         [word, ..] => SECTIONS.contains(&word),
         [] => false,
     };
