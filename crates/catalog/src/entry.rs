@@ -83,3 +83,38 @@ impl cache_core::Value for CachedTemplate {
         self.pinned.then(|| self.ended_at.unwrap_or(self.terms.ends_at).into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cache_core::Value;
+
+    use super::CachedTemplate;
+
+    /// As 0.1.0 writes it to Redis.
+    const RELEASED: &str = concat!(
+        r#"{"id":"01900000-0000-7000-8000-000000000001","shop_id":"acme","name":"Spring","description":"","#,
+        r#""currency":"EUR","discount":{"type":"amount_off","amount":500},"applies_to":"goods","sku_count":null,"#,
+        r#""min_spend":0,"per_customer_limit":1,"claimable":true,"starts_at":"2026-01-01T00:00:00Z","#,
+        r#""ends_at":"2999-01-01T00:00:00Z","valid_for_seconds":null,"restore_on_refund":true,"stock":100,"issued":3,"#,
+        r#""budget":null,"budget_used":0,"pinned":false,"paused":false,"ended_at":null,"metadata":{},"version":1,"#,
+        r#""created_at":"2026-01-01T00:00:00Z"}"#,
+    );
+
+    fn read_and_write(entry: &str) -> String {
+        String::from_utf8(CachedTemplate::decode(entry.as_bytes()).unwrap().encode().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn an_entry_is_written_as_the_release_writes_it() {
+        assert_eq!(read_and_write(RELEASED), RELEASED);
+    }
+
+    #[test]
+    fn an_entry_with_a_later_versions_fields_is_read() {
+        let later = RELEASED
+            .replace(r#""amount":500"#, r#""amount":500,"later":1"#)
+            .replace(r#""version":1"#, r#""version":1,"later":[{}]"#);
+
+        assert_eq!(read_and_write(&later), RELEASED);
+    }
+}

@@ -15,13 +15,12 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use cache_core::{Cache, Hit, Redis};
+use domain::id::TemplateId;
 use domain::template::Template;
 pub use entry::{CachedTemplate, Lookup};
 use service_kit::{Host, Problem, Settings};
 use source::TemplateSource;
 use store::Database;
-pub use upkeep::Warm;
-use uuid::Uuid;
 
 const OFFERS_BYTES: u64 = 16 << 20;
 /// No filter knows which shops exist, so made-up ones reach SQL, and get few connections.
@@ -68,17 +67,17 @@ impl Catalog {
         Ok(catalog)
     }
 
-    pub async fn find(&self, id: Uuid) -> Result<Option<Hit<CachedTemplate>>, Problem> {
-        self.templates.get(&id).await.map_err(unanswered)
+    pub async fn find(&self, id: TemplateId) -> Result<Option<Hit<CachedTemplate>>, Problem> {
+        self.templates.get(&id.0).await.map_err(problem_of)
     }
 
     /// In the order of `ids`, with one round trip for all that this process does not hold.
-    pub async fn find_many(&self, ids: &[Uuid]) -> Result<Vec<Option<Hit<CachedTemplate>>>, Problem> {
-        self.templates.get_many(ids).await.map_err(unanswered)
+    pub async fn find_many(&self, ids: &[TemplateId]) -> Result<Vec<Option<Hit<CachedTemplate>>>, Problem> {
+        self.templates.get_many(&source::keys_of(ids)).await.map_err(problem_of)
     }
 
     /// [`Catalog::find_many`] for ids that SQL refers to. They may repeat.
-    pub async fn templates_of(&self, ids: impl IntoIterator<Item = Uuid>) -> Result<Templates, Problem> {
+    pub async fn templates_of(&self, ids: impl IntoIterator<Item = TemplateId>) -> Result<Templates, Problem> {
         let mut ids = Vec::from_iter(ids);
         ids.sort_unstable();
         ids.dedup();
@@ -88,10 +87,10 @@ impl Catalog {
 }
 
 /// The templates of some coupons or codes.
-pub struct Templates(HashMap<Uuid, Arc<CachedTemplate>>);
+pub struct Templates(HashMap<TemplateId, Arc<CachedTemplate>>);
 
 impl Templates {
-    pub fn find(&self, id: Uuid) -> Option<&Template> {
+    pub fn find(&self, id: TemplateId) -> Option<&Template> {
         self.0.get(&id).map(|template| &***template)
     }
 
@@ -100,7 +99,7 @@ impl Templates {
     }
 }
 
-fn unanswered(error: cache_core::Error) -> Problem {
+fn problem_of(error: cache_core::Error) -> Problem {
     match error {
         cache_core::Error::Overloaded | cache_core::Error::Busy => Problem::overloaded(),
         error => Problem::unavailable(error),

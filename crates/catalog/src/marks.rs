@@ -2,15 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use sea_orm::{EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use parking_lot::Mutex;
 use service_kit::host::Backlog;
-use store::cache_marks::{Mark, MarkKind, MarkListener};
-use store::sql;
-use store::tables::cache_mark::{Column, Entity};
+use store::cache_marks::{self, Mark, MarkId, MarkKind, MarkListener};
 
 use crate::Catalog;
 
@@ -40,7 +37,7 @@ impl Catalog {
     }
 
     async fn apply_to_template(&self, mark: &Mark) -> Result<(), cache_core::Error> {
-        let id = mark.template_id;
+        let id = mark.template_id.0;
         match mark.kind {
             MarkKind::Created => {
                 self.templates.seed(&id).await?;
@@ -52,26 +49,22 @@ impl Catalog {
     }
 
     /// Sweeps only if the oldest mark is the one that was oldest last time, which shows that nobody else is sweeping.
-    pub(crate) async fn sweep_neglected_marks(
-        (catalog, last_oldest): (Self, Arc<AtomicI64>),
+    pub(crate) async fn sweep_marks_if_nobody_does(
+        (catalog, last_oldest): (Self, Arc<Mutex<Option<MarkId>>>),
     ) -> anyhow::Result<Backlog> {
-        let oldest = Entity::find().order_by_asc(Column::Id).one(&catalog.db).await?.map(|mark| mark.id);
-        match oldest {
-            Some(id) if last_oldest.swap(id, Ordering::Relaxed) == id => {
-                while catalog.clone().sweep_marks().await? == Backlog::Remains {}
-            }
-            _ => {}
+        let oldest = cache_marks::oldest(&catalog.db, 1).await?.pop().map(|(id, _)| id);
+        if oldest.is_some_and(|id| last_oldest.lock().replace(id) == Some(id)) {
+            while catalog.clone().sweep_marks().await? == Backlog::Remains {}
         }
         Ok(Backlog::Cleared)
     }
 
     pub(crate) async fn sweep_marks(self) -> anyhow::Result<Backlog> {
-        let rows = Entity::find().order_by_asc(Column::Id).limit(MARKS_PER_SWEEP).all(&self.db).await?;
+        let rows = cache_marks::oldest(&self.db, MARKS_PER_SWEEP).await?;
         let backlog = Backlog::remains_if(rows.len() as u64 == MARKS_PER_SWEEP);
-        let mut marks: HashMap<Mark, Vec<i64>> = HashMap::new();
-        for row in rows {
-            let id = row.id;
-            marks.entry(row.into()).or_default().push(id);
+        let mut marks: HashMap<Mark, Vec<MarkId>> = HashMap::new();
+        for (id, mark) in rows {
+            marks.entry(mark).or_default().push(id);
         }
 
         let catalog = &self;
@@ -88,13 +81,9 @@ impl Catalog {
             done.append(&mut ids);
         }
 
-        // By exact id: a mark with a lower id may have committed since the read.
         let done = &done;
         if !done.is_empty() {
-            let delete = |txn| async move {
-                Ok(Entity::delete_many().filter(sql::any_of(&txn, Column::Id, done.clone())).exec(&txn).await?)
-            };
-            self.db.write(delete).await?;
+            self.db.write(|txn| async move { cache_marks::delete(&txn, done).await }).await?;
         }
         failure.map_or(Ok(backlog), |error| Err(error.into()))
     }

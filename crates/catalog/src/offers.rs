@@ -1,19 +1,18 @@
 //! Which of a shop's templates may be on offer. Only ids are kept, so a sale changes nothing here.
 
 use cache_core::{BoxError, Source};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use domain::id::TemplateId;
 use service_kit::Problem;
 use store::Database;
-use store::tables::template::{Column, Entity};
-use uuid::Uuid;
+use store::templates::scan;
 
-use crate::{Catalog, unanswered};
+use crate::{Catalog, problem_of};
 
 const MAX_OFFERS: u64 = 5000;
 
 pub(crate) struct OfferSource(pub Database);
 
-pub(crate) struct OfferIds(Vec<Uuid>);
+pub(crate) struct OfferIds(Vec<TemplateId>);
 
 impl Source for OfferSource {
     type Key = String;
@@ -21,15 +20,7 @@ impl Source for OfferSource {
 
     /// A shop with none is absent, so that made-up shops take room in Redis only for seconds.
     async fn load(&self, shop_id: &String) -> Result<Option<OfferIds>, BoxError> {
-        let offers = Entity::find()
-            .select_only()
-            .column(Column::Id)
-            .filter(Column::ShopId.eq(shop_id))
-            .filter(Column::Claimable.eq(true))
-            .filter(store::templates::unended_at(store::now()))
-            .order_by_desc(Column::Id)
-            .limit(MAX_OFFERS);
-        let ids: Vec<Uuid> = offers.into_tuple().all(&self.0).await?;
+        let ids = scan::offer_ids(&self.0, shop_id, MAX_OFFERS).await?;
         Ok((!ids.is_empty()).then_some(OfferIds(ids)))
     }
 }
@@ -50,8 +41,8 @@ impl cache_core::Value for OfferIds {
 
 impl Catalog {
     /// A shop's newest claimable templates that had not ended when they were read. Their state is the caller's to check.
-    pub async fn offers_of(&self, shop_id: &str) -> Result<Vec<Uuid>, Problem> {
-        let offers = self.offers.get(&shop_id.to_owned()).await.map_err(unanswered)?;
+    pub async fn offers_of(&self, shop_id: &str) -> Result<Vec<TemplateId>, Problem> {
+        let offers = self.offers.get(&shop_id.to_owned()).await.map_err(problem_of)?;
         Ok(offers.map(|hit| hit.value.0.clone()).unwrap_or_default())
     }
 }

@@ -3,27 +3,31 @@
 use std::collections::HashMap;
 
 use cache_core::{BoxError, KeyScan, Source};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use domain::id::TemplateId;
 use store::Database;
-use store::tables::template::{Column, Entity};
-use store::templates::{self, first_id_at};
+use store::templates::{self, scan};
 use uuid::Uuid;
 
 use crate::CachedTemplate;
 
 pub(crate) struct TemplateSource(pub Database);
 
+/// The cache is keyed by the bare UUID, because the filter reads a key's date from it.
+pub(crate) fn keys_of(ids: &[TemplateId]) -> Vec<Uuid> {
+    ids.iter().map(|id| id.0).collect()
+}
+
 impl Source for TemplateSource {
     type Key = Uuid;
     type Value = CachedTemplate;
 
     async fn load(&self, id: &Uuid) -> Result<Option<CachedTemplate>, BoxError> {
-        Ok(templates::find(&self.0, *id).await?.map(CachedTemplate::new))
+        Ok(templates::find(&self.0, TemplateId(*id)).await?.map(CachedTemplate::new))
     }
 
     async fn load_many(&self, ids: &[Uuid]) -> Result<HashMap<Uuid, CachedTemplate>, BoxError> {
-        let found = templates::find_many(&self.0, ids.to_vec()).await?;
-        Ok(found.into_iter().map(|(id, template)| (id, CachedTemplate::new(template))).collect())
+        let found = templates::find_many(&self.0, ids.iter().copied().map(TemplateId).collect()).await?;
+        Ok(found.into_iter().map(|(id, template)| (id.0, CachedTemplate::new(template))).collect())
     }
 }
 
@@ -39,14 +43,7 @@ impl KeyScan for TemplateSource {
         after: Option<&Uuid>,
         limit: usize,
     ) -> Result<Vec<Uuid>, BoxError> {
-        let start = first_id_at(born_after_ms + 1).max(after.copied().unwrap_or_default());
-        let ids = Entity::find()
-            .select_only()
-            .column(Column::Id)
-            .filter(Column::Id.gt(start))
-            .filter(Column::Id.lt(first_id_at(up_to_ms + 1)))
-            .order_by_asc(Column::Id)
-            .limit(limit as u64);
-        Ok(ids.into_tuple().all(&self.0).await?)
+        let cursor = after.copied().map(TemplateId);
+        Ok(keys_of(&scan::ids_dated_between(&self.0, born_after_ms, up_to_ms, cursor, limit as u64).await?))
     }
 }

@@ -3,26 +3,17 @@
 use std::time::Duration;
 
 use cache_core::{FilterPass, FilterPlan, FilterStatus};
-use sea_orm::{EntityTrait, QueryFilter, QueryTrait};
+use domain::id::TemplateId;
 use service_kit::Host;
 use service_kit::host::Backlog;
-use domain::page::Limit;
-use store::sql;
-use store::tables::template::{Column, Entity};
-use uuid::Uuid;
+use store::templates::scan::{self, Unended};
 
+use crate::source::keys_of;
 use crate::{Catalog, marks};
 
 const FILTER_PAUSE: Duration = Duration::from_secs(1);
 /// How soon a pinned template is back after Redis has lost it, if nobody has looked it up.
 const WARM_PAUSE: Duration = Duration::from_secs(60);
-
-/// Which of the templates that have not ended to warm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Warm {
-    Pinned,
-    All,
-}
 
 impl Catalog {
     /// Starts the jobs that keep the shared cache right. Any number of processes may run them.
@@ -36,13 +27,13 @@ impl Catalog {
     /// Sweeps the cache marks whenever no process that [maintains](Catalog::maintain) the cache is running.
     pub fn stand_by_to_sweep(&self, host: &mut Host) {
         let state = (self.clone(), std::sync::Arc::default());
-        host.repeat("sweep_neglected_cache_marks", marks::STANDBY_PAUSE, state, Self::sweep_neglected_marks);
+        host.repeat("sweep_neglected_cache_marks", marks::STANDBY_PAUSE, state, Self::sweep_marks_if_nobody_does);
     }
 
     /// Brings the pinned templates into this process now, and keeps them there.
     pub fn keep_pinned_warm(&self, host: &mut Host) {
         host.repeat("warm_pinned_templates", WARM_PAUSE, self.clone(), |catalog| async move {
-            catalog.warm_unended(Warm::Pinned).await.map(|_| Backlog::Cleared)
+            catalog.warm_unended(Unended::Pinned).await.map(|_| Backlog::Cleared)
         });
     }
 
@@ -53,27 +44,20 @@ impl Catalog {
     }
 
     /// Returns how many of the templates exist.
-    pub async fn warm(&self, ids: &[Uuid]) -> anyhow::Result<usize> {
-        Ok(self.templates.warm(ids).await?)
+    pub async fn warm(&self, ids: &[TemplateId]) -> anyhow::Result<usize> {
+        Ok(self.templates.warm(&keys_of(ids)).await?)
     }
 
     /// Returns how many there were.
-    pub async fn warm_unended(&self, which: Warm) -> anyhow::Result<usize> {
-        let unended = Entity::find()
-            .filter(store::templates::unended_at(store::now()))
-            // Written out, so that the index of pinned templates matches.
-            .apply_if((which == Warm::Pinned).then_some("pinned"), |select, pinned| {
-                select.filter(sea_orm::sea_query::Expr::cust(pinned))
-            });
+    pub async fn warm_unended(&self, which: Unended) -> anyhow::Result<usize> {
         let (mut warmed, mut cursor) = (0, None);
         loop {
-            let page = sql::newest_first(&self.db, unended.clone(), Column::Id, cursor, Limit::EXPORT).await?;
-            let ids: Vec<Uuid> = page.data.iter().map(|row| row.id).collect();
-            warmed += self.warm(&ids).await?;
+            let page = scan::unended_ids(&self.db, which, cursor).await?;
+            warmed += self.warm(&page.data).await?;
             if page.next_cursor.is_none() {
                 return Ok(warmed);
             }
-            cursor = ids.last().copied();
+            cursor = page.data.last().copied();
         }
     }
 

@@ -85,7 +85,7 @@ impl Worker {
         self.consumer.subscribe(&[&self.kafka.topic_name(self.topic)])?;
         loop {
             let batch = self.next_batch().await;
-            (|| self.settle(&batch))
+            (|| self.serve(&batch))
                 .retry(UNTIL_IT_WORKS)
                 .notify(|error, _| {
                     self.failures.increment(1);
@@ -119,46 +119,47 @@ impl Worker {
         batch
     }
 
-    async fn settle(&self, batch: &[OwnedMessage]) -> anyhow::Result<()> {
-        let hopeless =
+    async fn serve(&self, batch: &[OwnedMessage]) -> anyhow::Result<()> {
+        let unservable =
             if self.topic == Topic::Grants { self.serve_grants(batch).await? } else { self.serve_steps(batch).await? };
         dead_letters::send(
             &self.kafka,
-            hopeless.into_iter().map(|(message, reason)| dead_letters::of(message, &reason)).collect(),
+            unservable.into_iter().map(|(message, reason)| dead_letters::of(message, &reason)).collect(),
         )
         .await
     }
 
     /// Gives the messages that can never succeed, each with the reason.
     async fn serve_steps<'m>(&self, batch: &'m [OwnedMessage]) -> Result<Vec<(&'m OwnedMessage, String)>, Failure> {
-        let mut hopeless = Vec::new();
+        let mut unservable = Vec::new();
         for message in batch {
             match serve_step(&*self.handler, message.payload().unwrap_or_default(), header(message, TRACE_PARENT)).await
             {
-                Err(Failure::Permanent(reason)) => hopeless.push((message, reason)),
+                Err(Failure::Permanent(reason)) => unservable.push((message, reason)),
                 outcome => outcome?,
             }
         }
-        Ok(hopeless)
+        Ok(unservable)
     }
 
     async fn serve_grants<'m>(&self, batch: &'m [OwnedMessage]) -> Result<Vec<(&'m OwnedMessage, String)>, Failure> {
-        let (mut hopeless, mut readable, mut grants) = (Vec::new(), Vec::new(), Vec::<Grant>::new());
+        let (mut unservable, mut readable, mut grants) = (Vec::new(), Vec::new(), Vec::<Grant>::new());
         for message in batch {
             match read::<Grant>(message.payload().unwrap_or_default()) {
                 Ok(grant) => {
                     readable.push((message, grant.template_id));
                     grants.push(grant);
                 }
-                Err(failure) => hopeless.push((message, failure.to_string())),
+                Err(failure) => unservable.push((message, failure.to_string())),
             }
         }
         // A batch is one transaction, so it can continue only one of its messages' traces.
         let span = continue_trace("grant coupons", batch.iter().find_map(|message| header(message, TRACE_PARENT)));
         let unknown = self.handler.grant(grants).instrument(span).await?;
-        let strays = readable.into_iter().filter(|(_, template_id)| unknown.contains(template_id));
-        hopeless
-            .extend(strays.map(|(message, id)| (message, format!("template_not_found: there is no template {id}"))));
-        Ok(hopeless)
+        let without_template = readable.into_iter().filter(|(_, template_id)| unknown.contains(template_id));
+        unservable.extend(
+            without_template.map(|(message, id)| (message, format!("template_not_found: there is no template {id}"))),
+        );
+        Ok(unservable)
     }
 }

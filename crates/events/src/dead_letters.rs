@@ -17,7 +17,7 @@ const REASON: &str = "couponry-reason";
 const TOPIC: &str = "couponry-topic";
 /// A parser's complaint may quote the whole message.
 const MAX_REASON_CHARS: usize = 500;
-const PATIENCE: Duration = Duration::from_secs(15);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) fn of(message: &OwnedMessage, reason: &str) -> Outgoing {
     Outgoing {
@@ -88,7 +88,7 @@ pub struct DeadLetters {
 }
 
 impl DeadLetters {
-    /// Starts after those that were settled, or with `from_start` at the oldest that Kafka still has.
+    /// Starts after those that are marked as handled, or with `from_start` at the oldest that Kafka still has.
     pub fn open(kafka: Kafka, from_start: bool) -> anyhow::Result<Self> {
         let name = kafka.topic_name(Topic::DeadLetters);
         let consumer: StreamConsumer<ClientLog> = kafka
@@ -99,7 +99,7 @@ impl DeadLetters {
             .set("auto.offset.reset", "earliest")
             .create_with_context(ClientLog)
             .map_err(without_values)?;
-        let metadata = consumer.fetch_metadata(Some(&name), PATIENCE).context("cannot reach kafka.brokers")?;
+        let metadata = consumer.fetch_metadata(Some(&name), ANSWER_TIMEOUT).context("cannot reach kafka.brokers")?;
         let (mut partitions, mut ends) = (TopicPartitionList::new(), Vec::new());
         for partition in metadata.topics().iter().flat_map(|topic| topic.partitions()) {
             partitions.add_partition_offset(
@@ -107,7 +107,7 @@ impl DeadLetters {
                 partition.id(),
                 if from_start { Offset::Beginning } else { Offset::Stored },
             )?;
-            ends.push((partition.id(), consumer.fetch_watermarks(&name, partition.id(), PATIENCE)?.1));
+            ends.push((partition.id(), consumer.fetch_watermarks(&name, partition.id(), ANSWER_TIMEOUT)?.1));
         }
         ensure!(!ends.is_empty(), "there is no topic {name}; is kafka.prefix right?");
         consumer.assign(&partitions)?;
@@ -116,7 +116,7 @@ impl DeadLetters {
 
     pub async fn next(&mut self) -> anyhow::Result<Option<DeadLetter>> {
         while !self.ends.is_empty() {
-            match tokio::time::timeout(PATIENCE, self.consumer.recv()).await.context("Kafka did not answer")? {
+            match tokio::time::timeout(ANSWER_TIMEOUT, self.consumer.recv()).await.context("Kafka did not answer")? {
                 Err(KafkaError::PartitionEOF(partition)) => self.ends.retain(|(id, _)| *id != partition),
                 Err(error) => return Err(error.into()),
                 Ok(message)
@@ -144,7 +144,7 @@ impl DeadLetters {
     }
 
     /// Leaves this letter, and those before it in its partition, out of later readings.
-    pub fn settle(&self, letter: &DeadLetter) -> anyhow::Result<()> {
+    pub fn mark_handled(&self, letter: &DeadLetter) -> anyhow::Result<()> {
         let mut offsets = TopicPartitionList::new();
         offsets.add_partition_offset(letter.0.topic(), letter.0.partition(), Offset::Offset(letter.0.offset() + 1))?;
         Ok(self.consumer.commit(&offsets, CommitMode::Sync)?)

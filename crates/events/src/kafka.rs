@@ -102,7 +102,7 @@ impl Kafka {
         self.0.config.clone()
     }
 
-    /// Keeps the topics in being, and reports on the brokers to `/readyz`.
+    /// Creates the topics whenever they are missing, and reports on the brokers to `/readyz`.
     pub(crate) fn keep_topics(&self, host: &mut Host) {
         self.watch(host, |kafka| async move { kafka.create_missing_topics().await });
     }
@@ -186,8 +186,8 @@ impl Kafka {
     pub(crate) async fn publish(&self, topic: Topic, messages: Vec<Outgoing>) -> anyhow::Result<Vec<Outgoing>> {
         let mut oversized = Vec::new();
         // A broker refuses a whole batch for its size, so only a message that is refused alone is too large.
-        for suspect in self.publish_together(topic, messages).await? {
-            oversized.extend(self.publish_together(topic, vec![suspect]).await?);
+        for refused in self.publish_together(topic, messages).await? {
+            oversized.extend(self.publish_together(topic, vec![refused]).await?);
         }
         Ok(oversized)
     }

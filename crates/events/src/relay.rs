@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use domain::event::{Announcement, DistributionStep};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::telemetry::TRACE_PARENT;
+use store::Database;
 use store::outbox::Lane;
-use store::tables::outbox::{Column, Entity, Model};
-use store::{Database, sql};
+use store::outbox::relay::{self as outbox, Message, MessageId};
 
 use crate::kafka::{DELIVERY_TIMEOUT, Kafka, Outgoing, Topic};
 use crate::{Failure, Handler, dead_letters, serve_step};
@@ -48,14 +46,14 @@ pub(crate) fn start(host: &mut Host, db: &Database, destination: Destination) {
 
 impl Relay {
     async fn pass(self) -> anyhow::Result<Backlog> {
-        let written = self.db.outbox_written();
+        let step_queued = self.db.step_queued();
         let (ids, batch_is_full) = self.next_batch().await?;
         if !ids.is_empty() {
             self.deliver(ids).await?;
         }
         match self.lane {
             _ if batch_is_full => {}
-            Lane::Distributions => drop(tokio::time::timeout(POLL_PAUSE, written).await),
+            Lane::Distributions => drop(tokio::time::timeout(POLL_PAUSE, step_queued).await),
             // Letting events gather keeps the relay from adding two commits to every one of the writers'.
             Lane::Events => tokio::time::sleep(POLL_PAUSE).await,
         }
@@ -63,17 +61,9 @@ impl Relay {
     }
 
     /// The oldest rows that no relay is working on, and whether more are waiting.
-    async fn next_batch(&self) -> anyhow::Result<(Vec<i64>, bool)> {
-        let waiting = Entity::find()
-            .select_only()
-            .column(Column::Id)
-            .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"))
-            .filter(Column::Lane.eq(self.lane.as_ref()))
-            .filter(Column::AvailableAt.lte(store::now()))
-            .order_by_asc(Column::Id)
-            .limit(MAX_ROWS);
+    async fn next_batch(&self) -> anyhow::Result<(Vec<MessageId>, bool)> {
         let (mut ids, mut bytes) = (Vec::new(), 0);
-        for (id, size) in waiting.into_tuple::<(i64, i64)>().all(&self.db).await? {
+        for (id, size) in outbox::available(&self.db, self.lane, MAX_ROWS).await? {
             ids.push(id);
             bytes += size;
             if bytes >= MAX_BATCH_BYTES || ids.len() as u64 == MAX_ROWS {
@@ -83,7 +73,7 @@ impl Relay {
         Ok((ids, false))
     }
 
-    async fn deliver(&self, ids: Vec<i64>) -> anyhow::Result<()> {
+    async fn deliver(&self, ids: Vec<MessageId>) -> anyhow::Result<()> {
         let delivered = match (&self.destination, self.lane) {
             (Destination::Kafka(kafka), lane) => {
                 anyhow::ensure!(kafka.is_reachable(), "Kafka is not reachable");
@@ -92,9 +82,7 @@ impl Relay {
             }
             (Destination::Handler(handler), Lane::Distributions) => {
                 // No lease is needed: a step that another process has served is void.
-                let rows =
-                    Entity::find().filter(sql::any_of(&self.db, Column::Id, ids.clone())).order_by_asc(Column::Id);
-                for row in rows.all(&self.db).await? {
+                for row in outbox::read(&self.db, &ids).await? {
                     serve_directly(handler.as_ref(), &row).await;
                 }
                 ids
@@ -102,38 +90,18 @@ impl Relay {
             // Events are for other systems, and without Kafka there are none.
             (Destination::Handler(_), Lane::Events) => ids,
         };
-        // By exact id: a row with a lower id may have committed since the read.
         let delivered = &delivered;
-        let delete = |txn| async move {
-            Ok(Entity::delete_many().filter(sql::any_of(&txn, Column::Id, delivered.clone())).exec(&txn).await?)
-        };
-        self.db.write(delete).await?;
-        Ok(())
+        Ok(self.db.write(|txn| async move { outbox::delete(&txn, delivered).await }).await?)
     }
 
-    /// Takes those of the rows that no other relay has taken meanwhile.
-    async fn lease(&self, ids: &[i64]) -> store::Result<Vec<Model>> {
-        let lease = |txn| async move {
-            let now = store::now();
-            let free = Entity::find()
-                .select_only()
-                .column(Column::Id)
-                .filter(sql::any_of(&txn, Column::Id, ids.to_vec()))
-                .filter(Column::AvailableAt.lte(now));
-            let update = Entity::update_many()
-                .col_expr(Column::AvailableAt, Expr::val(now + LEASE))
-                .filter(Column::Id.in_subquery(sql::for_writing(free).into_query()));
-            Ok(update.exec_with_returning(&txn).await?)
-        };
-        let mut rows = self.db.write(lease).await?;
-        rows.sort_by_key(|row| row.id);
-        Ok(rows)
+    async fn lease(&self, ids: &[MessageId]) -> store::Result<Vec<Message>> {
+        self.db.write(|txn| async move { outbox::lease(&txn, ids, LEASE).await }).await
     }
 }
 
 /// A step that fails is dropped: the sweeper queues it again, and meanwhile other distributions go on.
-async fn serve_directly(handler: &dyn Handler, row: &Model) {
-    if let Err(Failure::Passing(reason) | Failure::Permanent(reason)) =
+async fn serve_directly(handler: &dyn Handler, row: &Message) {
+    if let Err(Failure::Temporary(reason) | Failure::Permanent(reason)) =
         serve_step(handler, row.payload.as_bytes(), row.trace_parent.as_deref()).await
     {
         tracing::warn!(reason, "a step of a distribution failed");
@@ -141,7 +109,7 @@ async fn serve_directly(handler: &dyn Handler, row: &Model) {
 }
 
 /// Gives the ids of the rows that Kafka now has.
-async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Model>) -> anyhow::Result<Vec<i64>> {
+async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Message>) -> anyhow::Result<Vec<MessageId>> {
     let (mut ids, mut outgoing) = (Vec::new(), Vec::new());
     for row in rows {
         match messages(topic, &row) {
@@ -150,7 +118,7 @@ async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Model>) -> anyhow::Resul
                 outgoing.extend(messages);
             }
             // A later version may have written it, so it is left for that version's relay.
-            Err(error) => tracing::error!(%error, row = row.id, "an outbox row cannot be read"),
+            Err(error) => tracing::error!(%error, row = row.id.0, "an outbox row cannot be read"),
         }
     }
     let (oversized, name) = (kafka.publish(topic, outgoing).await?, kafka.topic_name(topic));
@@ -162,7 +130,7 @@ async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Model>) -> anyhow::Resul
     Ok(ids)
 }
 
-fn messages(topic: Topic, row: &Model) -> serde_json::Result<Vec<Outgoing>> {
+fn messages(topic: Topic, row: &Message) -> serde_json::Result<Vec<Outgoing>> {
     let keyed = if topic == Topic::Events {
         serde_json::from_str::<Announcement>(&row.payload)?.cloud_events()?
     } else {
@@ -173,4 +141,37 @@ fn messages(topic: Topic, row: &Model) -> serde_json::Result<Vec<Outgoing>> {
     headers.extend(row.trace_parent.clone().map(|parent| (TRACE_PARENT, parent)));
     let outgoing = |(key, payload): (String, _)| Outgoing { key: key.into(), payload, headers: headers.clone() };
     Ok(keyed.into_iter().map(outgoing).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "01900000-0000-7000-8000-000000000001";
+    const TIME: &str = "2026-01-01T00:00:00Z";
+
+    fn events_of(payload: String) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let row = Message { id: MessageId(1), payload, trace_parent: None };
+        messages(Topic::Events, &row).unwrap().into_iter().map(|message| (message.key, message.payload)).collect()
+    }
+
+    #[test]
+    fn announcements_with_a_later_versions_fields_give_the_same_events() {
+        let events = |more: &str| {
+            let event = format!(r#"{{"id":"{ID}","subject":"s","data":{{"version":1}}{more}}}"#);
+            format!(r#"{{"events":{{"name":"template.created","time":"{TIME}","events":[{event}]{more}}}}}"#)
+        };
+        let coupons = |more: &str| {
+            let times = format!(r#""valid_from":"{TIME}","expires_at":"{TIME}","created_at":"{TIME}""#);
+            let coupons = format!(r#""coupons":[["{ID}","ann"]],"grant_ids":[]"#);
+            format!(r#"{{"coupons_issued":{{"template_id":"{ID}","source":"claim",{times},{coupons}{more}}}}}"#)
+        };
+        let more = r#","later":[{}]"#;
+
+        for (released, later) in [(events(""), events(more)), (coupons(""), coupons(more))] {
+            let expected = events_of(released);
+            assert_eq!(expected.len(), 1);
+            assert_eq!(events_of(later), expected);
+        }
+    }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use domain::id::TemplateId;
 use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{EntityTrait, PaginatorTrait};
+use sea_orm::{EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::tables::cache_mark;
-use crate::{Database, Result, Txn, sql};
+use crate::{Database, Reader, Result, Txn, sql};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]
@@ -35,6 +35,9 @@ pub struct Mark {
     pub shop_id: Option<String>,
     pub kind: MarkKind,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MarkId(i64);
 
 #[async_trait::async_trait]
 pub trait MarkListener: Send + Sync {
@@ -68,11 +71,23 @@ pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_m
     row
 }
 
-impl From<cache_mark::Model> for Mark {
-    fn from(row: cache_mark::Model) -> Self {
-        // A kind from a later version is met with the strongest remedy.
-        Self { template_id: row.template_id.into(), shop_id: row.shop_id, kind: row.kind.parse().unwrap_or(MarkKind::Changed) }
-    }
+/// The marks that have waited longest, oldest first.
+pub async fn oldest(sql: &impl Reader, limit: u64) -> Result<Vec<(MarkId, Mark)>> {
+    let rows = cache_mark::Entity::find().order_by_asc(cache_mark::Column::Id).limit(limit).all(sql).await?;
+    Ok(rows.into_iter().map(from_row).collect())
+}
+
+fn from_row(row: cache_mark::Model) -> (MarkId, Mark) {
+    // A kind from a later version is taken for the one that is always safe to act on.
+    let kind = row.kind.parse().unwrap_or(MarkKind::Changed);
+    (MarkId(row.id), Mark { template_id: row.template_id.into(), shop_id: row.shop_id, kind })
+}
+
+/// By exact id: a mark with a lower id may have committed since these were read.
+pub async fn delete(txn: &Txn, ids: &[MarkId]) -> Result<()> {
+    let ids: Vec<i64> = ids.iter().map(|id| id.0).collect();
+    cache_mark::Entity::delete_many().filter(sql::any_of(txn, cache_mark::Column::Id, ids)).exec(txn).await?;
+    Ok(())
 }
 
 /// How many changes the cache has yet to be told of.

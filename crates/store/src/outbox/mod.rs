@@ -1,5 +1,7 @@
 //! Messages that commit with the change they tell of. The relay sends them on.
 
+pub mod relay;
+
 use chrono::{DateTime, Utc};
 use domain::coupon::CouponRecord;
 use domain::event::{Announcement, DistributionStep, Event};
@@ -29,10 +31,8 @@ pub async fn announce(txn: &Txn, name: &str, subject: impl ToString, data: &impl
 /// Announces `couponry.coupon.<verb>` for each coupon.
 pub(crate) async fn announce_coupons(txn: &Txn, verb: &str, coupons: Vec<CouponRecord>) -> Result<()> {
     let now = crate::now();
-    let events = coupons
-        .into_iter()
-        .map(|coupon| event(Uuid::now_v7(), coupon.id, &coupon.at(now)))
-        .collect::<Result<_>>()?;
+    let events =
+        coupons.into_iter().map(|coupon| event(Uuid::now_v7(), coupon.id, &coupon.at(now))).collect::<Result<_>>()?;
     announce_all(txn, &format!("coupon.{verb}"), events).await
 }
 

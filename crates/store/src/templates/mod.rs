@@ -1,6 +1,9 @@
 //! Reading and writing templates, and the floor under their ids.
 
 mod row;
+pub mod scan;
+pub mod search;
+pub mod stats;
 
 use std::collections::HashMap;
 
@@ -33,6 +36,10 @@ pub async fn find_many(sql: &impl Reader, ids: Vec<TemplateId>) -> Result<HashMa
     rows.into_iter().map(|row| Ok((row.id.into(), from_row(row)?))).collect()
 }
 
+pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
+    Ok(template::Entity::find().one(sql).await?.is_some())
+}
+
 /// The rows that `Template::status_at` does not call ended.
 pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
     Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
@@ -45,6 +52,11 @@ pub async fn lock(txn: &Txn, id: TemplateId) -> Result<Template> {
 
 pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
     Ok(sql::insert(txn, [to_row(template)?]).await?)
+}
+
+pub async fn insert_skus(txn: &Txn, id: TemplateId, skus: impl IntoIterator<Item = &str>) -> Result<()> {
+    let rows = skus.into_iter().map(|sku| template_sku::Model { template_id: id.0, sku: sku.to_owned() });
+    Ok(sql::insert(txn, rows.collect::<Vec<_>>()).await?)
 }
 
 /// Writes back a template that this transaction has locked.

@@ -1,0 +1,69 @@
+//! What a relay does to the outbox: find messages, take them, and delete those that it has delivered.
+
+use chrono::TimeDelta;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+use super::Lane;
+use crate::tables::outbox::{Column, Entity, Model};
+use crate::{Reader, Result, Txn, sql};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MessageId(pub i64);
+
+pub struct Message {
+    pub id: MessageId,
+    /// JSON, which a later version may have written.
+    pub payload: String,
+    pub trace_parent: Option<String>,
+}
+
+/// The oldest messages that no relay has a lease on, each with the bytes of its payload.
+pub async fn available(sql: &impl Reader, lane: Lane, limit: u64) -> Result<Vec<(MessageId, i64)>> {
+    let available = Entity::find()
+        .select_only()
+        .column(Column::Id)
+        .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"))
+        .filter(Column::Lane.eq(lane.as_ref()))
+        .filter(Column::AvailableAt.lte(crate::now()))
+        .order_by_asc(Column::Id)
+        .limit(limit);
+    let rows: Vec<(i64, i64)> = available.into_tuple().all(sql).await?;
+    Ok(rows.into_iter().map(|(id, bytes)| (MessageId(id), bytes)).collect())
+}
+
+/// Oldest first, and without a lease.
+pub async fn read(sql: &impl Reader, ids: &[MessageId]) -> Result<Vec<Message>> {
+    let rows = Entity::find().filter(has_one_of(sql, ids)).order_by_asc(Column::Id).all(sql).await?;
+    Ok(rows.into_iter().map(from_row).collect())
+}
+
+/// Takes those of the messages that no other relay has taken meanwhile, and gives them oldest first.
+pub async fn lease(txn: &Txn, ids: &[MessageId], duration: TimeDelta) -> Result<Vec<Message>> {
+    let now = crate::now();
+    let free = Entity::find()
+        .select_only()
+        .column(Column::Id)
+        .filter(has_one_of(txn, ids))
+        .filter(Column::AvailableAt.lte(now));
+    let update = Entity::update_many()
+        .col_expr(Column::AvailableAt, Expr::val(now + duration))
+        .filter(Column::Id.in_subquery(sql::for_writing(free).into_query()));
+    let mut rows = update.exec_with_returning(txn).await?;
+    rows.sort_by_key(|row| row.id);
+    Ok(rows.into_iter().map(from_row).collect())
+}
+
+/// By exact id: a message with a lower id may have committed since these were read.
+pub async fn delete(txn: &Txn, ids: &[MessageId]) -> Result<()> {
+    Entity::delete_many().filter(has_one_of(txn, ids)).exec(txn).await?;
+    Ok(())
+}
+
+fn has_one_of(sql: &impl Reader, ids: &[MessageId]) -> Expr {
+    sql::any_of(sql, Column::Id, ids.iter().map(|id| id.0).collect::<Vec<i64>>())
+}
+
+fn from_row(row: Model) -> Message {
+    Message { id: MessageId(row.id), payload: row.payload, trace_parent: row.trace_parent }
+}

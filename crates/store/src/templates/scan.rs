@@ -1,0 +1,63 @@
+//! What the cache and its filter read of templates, apart from the templates themselves.
+
+use domain::id::TemplateId;
+use domain::page::{Limit, Page};
+use domain::pricing::SkuSet;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
+
+use super::{first_id_at, unended_at};
+use crate::tables::template::{Column, Entity};
+use crate::tables::template_sku;
+use crate::{Reader, Result, sql};
+
+/// Which of the templates that have not ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unended {
+    Pinned,
+    All,
+}
+
+/// Newest first.
+pub async fn unended_ids(sql: &impl Reader, which: Unended, cursor: Option<TemplateId>) -> Result<Page<TemplateId>> {
+    let unended = Entity::find()
+        .filter(unended_at(crate::now()))
+        // Written out, so that the index of pinned templates matches.
+        .apply_if((which == Unended::Pinned).then_some("pinned"), |select, pinned| select.filter(Expr::cust(pinned)));
+    let rows = sql::newest_first(sql, unended, Column::Id, cursor.map(Into::into), Limit::EXPORT).await?;
+    Ok(rows.map(|row| row.id.into()))
+}
+
+/// The ids that are dated after `after_ms` and up to `up_to_ms`, in order, from just after `cursor`.
+pub async fn ids_dated_between(
+    sql: &impl Reader,
+    after_ms: u64,
+    up_to_ms: u64,
+    cursor: Option<TemplateId>,
+    limit: u64,
+) -> Result<Vec<TemplateId>> {
+    let start = first_id_at(after_ms + 1).max(cursor.map(Uuid::from).unwrap_or_default());
+    let between = Entity::find().filter(Column::Id.gt(start)).filter(Column::Id.lt(first_id_at(up_to_ms + 1)));
+    ids_of(sql, between.order_by_asc(Column::Id).limit(limit)).await
+}
+
+/// A shop's newest templates that are claimable and have not ended.
+pub async fn offer_ids(sql: &impl Reader, shop_id: &str, limit: u64) -> Result<Vec<TemplateId>> {
+    let offers = Entity::find()
+        .filter(Column::ShopId.eq(shop_id))
+        .filter(Column::Claimable.eq(true))
+        .filter(unended_at(crate::now()));
+    ids_of(sql, offers.order_by_desc(Column::Id).limit(limit)).await
+}
+
+async fn ids_of(sql: &impl Reader, templates: Select<Entity>) -> Result<Vec<TemplateId>> {
+    let ids: Vec<Uuid> = templates.select_only().column(Column::Id).into_tuple().all(sql).await?;
+    Ok(ids.into_iter().map(TemplateId).collect())
+}
+
+pub async fn all_skus(sql: &impl Reader, id: TemplateId) -> Result<SkuSet> {
+    use template_sku::{Column, Entity};
+    let skus = Entity::find().select_only().column(Column::Sku).filter(Column::TemplateId.eq(id.0));
+    Ok(skus.into_tuple::<String>().all(sql).await?.into_iter().map(String::into_boxed_str).collect())
+}
