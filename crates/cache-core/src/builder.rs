@@ -7,10 +7,10 @@ use crate::{
     Cache, Error, FilterPlan, Policy, Redis, Source,
     cache::Core,
     coherence::Listener,
+    counters::Counters,
     filter::{DEFAULT_SHARDS, LocalFilter, warn_if_evictable},
-    gate::Gate,
+    load_limiter::LoadLimiter,
     memory::MemoryLevel,
-    meters::Meters,
     shared::{Names, SharedLevel},
 };
 
@@ -64,7 +64,7 @@ impl<S: Source> CacheBuilder<S> {
         let shards = plan.map_or(DEFAULT_SHARDS, |plan| plan.shards());
         let names = Names::new(&key_prefix, &name, shards)?;
         let runtime = Handle::try_current().map_err(|_| Error::config("a cache is built inside a Tokio runtime"))?;
-        let meters = Meters::new(&name);
+        let counters = Counters::new(&name);
         let memory = Arc::new(MemoryLevel::new(&policy));
         let shared = redis.map(|redis| Arc::new(SharedLevel::new(redis, names, policy.clone())));
 
@@ -73,7 +73,7 @@ impl<S: Source> CacheBuilder<S> {
             tasks.push(runtime.spawn(shared.clone().end_pins()));
             if shared.has_pub_sub() {
                 let listener =
-                    Listener { shared: shared.clone(), memory: memory.clone(), gaps: meters.link_gaps.clone() };
+                    Listener { shared: shared.clone(), memory: memory.clone(), gaps: counters.link_gaps.clone() };
                 tasks.push(runtime.spawn(listener.run()));
             }
             if plan.is_some() {
@@ -81,7 +81,7 @@ impl<S: Source> CacheBuilder<S> {
             }
         }
         Ok(Cache::from_core(Core {
-            gate: Gate::new(policy.source_concurrency, policy.source_wait),
+            load_limiter: LoadLimiter::new(policy.source_concurrency, policy.source_wait),
             local_filter: LocalFilter::new(shards),
             _tasks: tasks.into_iter().map(AbortOnDropHandle::new).collect(),
             name,
@@ -91,7 +91,7 @@ impl<S: Source> CacheBuilder<S> {
             shards,
             memory,
             shared,
-            meters,
+            counters,
             runtime,
         }))
     }

@@ -6,11 +6,11 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     CacheBuilder, Error, FilterPass, FilterPlan, FilterStatus, KeyScan, Policy, Source,
     clock::Tick,
+    counters::Counters,
     filter::LocalFilter,
-    gate::Gate,
     key::Address,
+    load_limiter::LoadLimiter,
     memory::MemoryLevel,
-    meters::Meters,
     read::BATCH_KEYS,
     shared::{Change, SharedLevel},
 };
@@ -47,8 +47,8 @@ pub(crate) struct Core<S: Source> {
     pub memory: Arc<MemoryLevel<S::Key, S::Value>>,
     pub local_filter: LocalFilter,
     pub shared: Option<Arc<SharedLevel>>,
-    pub gate: Gate,
-    pub meters: Meters,
+    pub load_limiter: LoadLimiter,
+    pub counters: Counters,
     pub runtime: Handle,
     pub _tasks: Vec<AbortOnDropHandle<()>>,
 }
@@ -140,7 +140,7 @@ impl<S: Source> Cache<S> {
     /// Whether this process is proven to be hearing of others' changes. While it is not, entries are fresh for 1 s.
     pub fn is_linked(&self) -> bool {
         let now = Tick::now();
-        now < self.core.memory.link().vouches_until(now)
+        now < self.core.memory.proof().trusted_until(now)
     }
 
     /// The bytes that the in-process level holds, as counted against [`Policy::memory_bytes`].

@@ -22,13 +22,13 @@ impl<S: Source> Core<S> {
 
         let (memory, key) = (self.memory.clone(), key.clone());
         // A task of its own, so that a caller who gives up cannot leave the change half made.
-        let told = self.runtime.spawn(async move {
-            let told = shared.change(&address, &change).await;
+        let sent = self.runtime.spawn(async move {
+            let sent = shared.change(&address, &change).await;
             // A reader may have copied the old value back from Redis since the first time.
             memory.apply(&key, effect);
-            told
+            sent
         });
-        told.await.map_err(|_| Error::Stopped)?
+        sent.await.map_err(|_| Error::Stopped)?
     }
 
     pub async fn put(self: &Arc<Self>, key: S::Key, value: S::Value) -> Result<(), Error> {

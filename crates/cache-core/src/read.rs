@@ -9,10 +9,10 @@ use crate::{
     cache::Core,
     client::Session,
     clock::Tick,
-    fetch::Errand,
+    fetch::FetchRequest,
     filter::Verdict,
     key::{Address, cannot_exist},
-    memory::{Boarding, Entry, Phase, Seat},
+    memory::{Entry, JoinOutcome, Phase, ProgressReceiver},
 };
 
 /// The most keys that go to Redis, and then to the source, together.
@@ -23,9 +23,9 @@ const LEAST_BULK_KEYS: usize = 16;
 
 type Found<S> = Option<Hit<<S as Source>::Value>>;
 
-enum Start<S: Source> {
+enum ReadState<S: Source> {
     Answered(Found<S>),
-    Seated { seat: Seat<S::Value>, is_leader: bool },
+    InFlight { receiver: ProgressReceiver<S::Value>, is_leader: bool },
 }
 
 impl<S: Source> Core<S> {
@@ -42,27 +42,27 @@ impl<S: Source> Core<S> {
     }
 
     pub async fn read_through(self: &Arc<Self>, key: &S::Key) -> Result<Found<S>, Error> {
-        let (arrived_at, mut errands) = (Tick::now(), Vec::new());
-        let start = self.start(key, &mut errands);
-        self.dispatch(errands, None);
-        self.conclude(key, start, arrived_at).await
+        let (arrived_at, mut requests) = (Tick::now(), Vec::new());
+        let state = self.begin_read(key, &mut requests);
+        self.spawn_fetch(requests, None);
+        self.await_answer(key, state, arrived_at).await
     }
 
     pub async fn read_batch(self: &Arc<Self>, keys: &[S::Key]) -> Result<Vec<Found<S>>, Error> {
-        let (arrived_at, mut errands) = (Tick::now(), Vec::new());
+        let (arrived_at, mut requests) = (Tick::now(), Vec::new());
         let mut reads = Vec::with_capacity(keys.len());
         for key in keys {
-            let mut start = match self.read_memory(key) {
-                Some(found) => Ok(Start::Answered(found)),
-                None => self.start(key, &mut errands),
+            let mut state = match self.read_memory(key) {
+                Some(found) => Ok(ReadState::Answered(found)),
+                None => self.begin_read(key, &mut requests),
             };
-            if let Ok(Start::Seated { is_leader, .. }) = &mut start {
+            if let Ok(ReadState::InFlight { is_leader, .. }) = &mut state {
                 // A key given twice joins this call's own flight, which is not another reader's load.
-                *is_leader = *is_leader || errands.iter().any(|errand| errand.flight.key == *key);
+                *is_leader = *is_leader || requests.iter().any(|request| request.flight.key == *key);
             }
-            reads.push(self.conclude(key, start, arrived_at));
+            reads.push(self.await_answer(key, state, arrived_at));
         }
-        self.dispatch(errands, None);
+        self.spawn_fetch(requests, None);
         join_all(reads).await.into_iter().collect()
     }
 
@@ -73,22 +73,23 @@ impl<S: Source> Core<S> {
             Some(shared) => Some(shared.redis.session().await?),
             None => None,
         };
-        let (mut seats, mut errands) = (Vec::new(), Vec::new());
-        let boarded = keys.iter().try_for_each(|key| {
-            if let Some(address) = self.admit(key)?
-                && let Start::Seated { seat, .. } = self.board(key, address, &mut errands, || None)?
+        let (mut receivers, mut requests) = (Vec::new(), Vec::new());
+        let joined = keys.iter().try_for_each(|key| {
+            if let Some(address) = self.address_unless_absent(key)?
+                && let ReadState::InFlight { receiver, .. } =
+                    self.join_or_start_flight(key, address, &mut requests, || None)?
             {
-                seats.push(seat);
+                receivers.push(receiver);
             }
             Ok(())
         });
-        self.dispatch(errands, session);
-        boarded?;
+        self.spawn_fetch(requests, session);
+        joined?;
 
         let mut found = 0;
-        for mut seat in seats {
-            let landing = seat.wait_for(|progress| matches!(progress.phase, Phase::Done | Phase::Failed(_)));
-            let progress = landing.await.map_err(|_| Error::Stopped)?;
+        for mut receiver in receivers {
+            let finished = receiver.wait_for(|progress| matches!(progress.phase, Phase::Done | Phase::Failed(_)));
+            let progress = finished.await.map_err(|_| Error::Stopped)?;
             if let Phase::Failed(error) = &progress.phase {
                 return Err(error.clone());
             }
@@ -101,18 +102,18 @@ impl<S: Source> Core<S> {
     fn refresh(self: &Arc<Self>, key: &S::Key, seen: &Arc<Entry<S::Value>>) {
         let is_replaced = || self.memory.entry(key).filter(|entry| !Arc::ptr_eq(entry, seen));
         if let Ok(address) = self.address(key)
-            && let Ok(Boarding::Leading(flight)) = self.memory.board(key, is_replaced)
+            && let Ok(JoinOutcome::Started(flight)) = self.memory.join_or_start_flight(key, is_replaced)
         {
-            self.dispatch(vec![Errand::new(flight, address)], None);
+            self.spawn_fetch(vec![FetchRequest::new(flight, address)], None);
         }
     }
 
-    fn start(self: &Arc<Self>, key: &S::Key, errands: &mut Vec<Errand<S>>) -> Result<Start<S>, Error> {
-        let Some(address) = self.admit(key)? else {
-            self.meters.read_ruled_out.increment(1);
-            return Ok(Start::Answered(None));
+    fn begin_read(self: &Arc<Self>, key: &S::Key, requests: &mut Vec<FetchRequest<S>>) -> Result<ReadState<S>, Error> {
+        let Some(address) = self.address_unless_absent(key)? else {
+            self.counters.read_ruled_out.increment(1);
+            return Ok(ReadState::Answered(None));
         };
-        self.board(key, address, errands, || {
+        self.join_or_start_flight(key, address, requests, || {
             let served = self.memory.serve(&*self.memory.entry(key)?, Tick::now())?;
             self.count_from_memory(&served.hit);
             Some(served.hit)
@@ -120,7 +121,7 @@ impl<S: Source> Core<S> {
     }
 
     /// `None` for a key that this process can tell is absent without asking anyone.
-    fn admit(self: &Arc<Self>, key: &S::Key) -> Result<Option<Address>, Error> {
+    fn address_unless_absent(self: &Arc<Self>, key: &S::Key) -> Result<Option<Address>, Error> {
         if cannot_exist(key) {
             return Ok(None);
         }
@@ -129,41 +130,41 @@ impl<S: Source> Core<S> {
         Ok((self.local_filter.judge(&address) != Verdict::Excluded).then_some(address))
     }
 
-    fn board(
+    fn join_or_start_flight(
         &self,
         key: &S::Key,
         address: Address,
-        errands: &mut Vec<Errand<S>>,
+        requests: &mut Vec<FetchRequest<S>>,
         recheck: impl FnOnce() -> Option<Found<S>>,
-    ) -> Result<Start<S>, Error> {
-        Ok(match self.memory.board(key, recheck)? {
-            Boarding::Needless(found) => Start::Answered(found),
-            Boarding::Joined(seat) => Start::Seated { seat, is_leader: false },
-            Boarding::Leading(flight) => {
-                let seat = flight.seat();
-                errands.push(Errand::new(flight, address));
-                Start::Seated { seat, is_leader: true }
+    ) -> Result<ReadState<S>, Error> {
+        Ok(match self.memory.join_or_start_flight(key, recheck)? {
+            JoinOutcome::AlreadyAnswered(found) => ReadState::Answered(found),
+            JoinOutcome::Joined(receiver) => ReadState::InFlight { receiver, is_leader: false },
+            JoinOutcome::Started(flight) => {
+                let receiver = flight.subscribe();
+                requests.push(FetchRequest::new(flight, address));
+                ReadState::InFlight { receiver, is_leader: true }
             }
         })
     }
 
     /// The fetch is a task of its own, so that it outlives a first caller who gives up.
-    fn dispatch(self: &Arc<Self>, errands: Vec<Errand<S>>, session: Option<Session>) {
-        if !errands.is_empty() {
-            self.runtime.spawn(self.clone().fetch(errands, session));
+    fn spawn_fetch(self: &Arc<Self>, requests: Vec<FetchRequest<S>>, session: Option<Session>) {
+        if !requests.is_empty() {
+            self.runtime.spawn(self.clone().fetch(requests, session));
         }
     }
 
-    async fn conclude(
+    async fn await_answer(
         self: &Arc<Self>,
         key: &S::Key,
-        start: Result<Start<S>, Error>,
+        state: Result<ReadState<S>, Error>,
         arrived_at: Tick,
     ) -> Result<Found<S>, Error> {
-        let outcome = match start {
-            Ok(Start::Answered(found)) => return Ok(found),
-            Ok(seated) => {
-                let waited = tokio::time::timeout(self.policy.reader_deadline(), self.wait(key, seated, arrived_at));
+        let outcome = match state {
+            Ok(ReadState::Answered(found)) => return Ok(found),
+            Ok(in_flight) => {
+                let waited = tokio::time::timeout(self.policy.reader_deadline(), self.wait(key, in_flight, arrived_at));
                 waited.await.unwrap_or_else(|_| {
                     self.memory.note_failure(key);
                     Err(Error::Timeout)
@@ -177,19 +178,24 @@ impl<S: Source> Core<S> {
                 Error::Busy => Err(error),
                 _ => self.take_stale(key).map(Some).ok_or(error),
             })
-            .inspect_err(|_| self.meters.read_failed.increment(1))
+            .inspect_err(|_| self.counters.read_failed.increment(1))
     }
 
-    async fn wait(self: &Arc<Self>, key: &S::Key, mut start: Start<S>, arrived_at: Tick) -> Result<Found<S>, Error> {
+    async fn wait(
+        self: &Arc<Self>,
+        key: &S::Key,
+        mut state: ReadState<S>,
+        arrived_at: Tick,
+    ) -> Result<Found<S>, Error> {
         loop {
-            let (seat, is_leader) = match &mut start {
-                Start::Answered(found) => return Ok(found.take()),
-                Start::Seated { seat, is_leader } => (seat, *is_leader),
+            let (receiver, is_leader) = match &mut state {
+                ReadState::Answered(found) => return Ok(found.take()),
+                ReadState::InFlight { receiver, is_leader } => (receiver, *is_leader),
             };
             let phase = {
-                let progress = seat.borrow_and_update();
+                let progress = receiver.borrow_and_update();
                 if let Some(answer) = progress.answer.as_ref().filter(|answer| arrived_at <= answer.good_until) {
-                    self.meters.read_fetched.increment(1);
+                    self.counters.read_fetched.increment(1);
                     return Ok(answer.value.clone().map(|value| Hit { value, stale: false }));
                 }
                 progress.phase.clone()
@@ -198,9 +204,9 @@ impl<S: Source> Core<S> {
                 (Phase::Failed(error), _) => return Err(error),
                 (Phase::Done, _) => {
                     // The answer predates this reader. The next flight begins after its arrival, so that one will do.
-                    let mut errands = Vec::new();
-                    start = self.start(key, &mut errands)?;
-                    self.dispatch(errands, None);
+                    let mut requests = Vec::new();
+                    state = self.begin_read(key, &mut requests)?;
+                    self.spawn_fetch(requests, None);
                     continue;
                 }
                 (Phase::Blocked, Waiting::FailFast) => return Err(Error::Busy),
@@ -212,18 +218,18 @@ impl<S: Source> Core<S> {
                 }
                 _ => {}
             }
-            seat.changed().await.map_err(|_| Error::Stopped)?;
+            receiver.changed().await.map_err(|_| Error::Stopped)?;
         }
     }
 
     fn take_stale(&self, key: &S::Key) -> Found<S> {
-        self.memory.stale(key).inspect(|_| self.meters.read_stale.increment(1))
+        self.memory.stale(key).inspect(|_| self.counters.read_stale.increment(1))
     }
 
     fn count_from_memory(&self, found: &Found<S>) {
         match found {
-            Some(Hit { stale: true, .. }) => self.meters.read_stale.increment(1),
-            _ => self.meters.read_from_memory.increment(1),
+            Some(Hit { stale: true, .. }) => self.counters.read_stale.increment(1),
+            _ => self.counters.read_from_memory.increment(1),
         }
     }
 }

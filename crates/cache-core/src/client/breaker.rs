@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::watch, time::sleep};
 
-use super::{Topology, connection::Connection, dialer::Dialer, sentinel::Sentinels};
+use super::{Topology, connection::Connection, connector::Connector, sentinel::Sentinels};
 use crate::Error;
 
 const PROBE_EVERY: Duration = Duration::from_millis(250);
@@ -22,20 +22,20 @@ pub(super) enum Breaker {
     Open(Error),
 }
 
-pub(super) async fn supervise(dialer: Arc<Dialer>, breaker: watch::Sender<Breaker>) {
-    let mut sentinels = match &dialer.config.topology {
-        Topology::Sentinel { master_name } => Some(Sentinels::new(&dialer, master_name)),
+pub(super) async fn supervise(connector: Arc<Connector>, breaker: watch::Sender<Breaker>) {
+    let mut sentinels = match &connector.config.topology {
+        Topology::Sentinel { master_name } => Some(Sentinels::new(&connector, master_name)),
         _ => None,
     };
     loop {
-        match connect(&dialer, sentinels.as_mut()).await {
+        match connect(&connector, sentinels.as_mut()).await {
             Ok(connection) => {
                 let connection = Arc::new(connection);
                 if !matches!(breaker.send_replace(Breaker::Closed(connection.clone())), Breaker::Closed(_)) {
                     tracing::info!("connected to Redis");
                 }
                 let fault = tokio::select! {
-                    fault = watch_over(&connection, &dialer) => fault,
+                    fault = probe_until_failure(&connection, &connector) => fault,
                     () = replaced(sentinels.as_mut(), &connection) => Some(Error::redis("the primary was replaced")),
                 };
                 if let Some(fault) = fault {
@@ -44,7 +44,7 @@ pub(super) async fn supervise(dialer: Arc<Dialer>, breaker: watch::Sender<Breake
             }
             Err(fault) => {
                 let offered = breaker.borrow().clone();
-                if !matches!(offered, Breaker::Closed(old) if old.probe(&dialer).await.is_ok()) {
+                if !matches!(offered, Breaker::Closed(old) if old.probe(&connector).await.is_ok()) {
                     open(&breaker, fault);
                 }
                 sleep(RECONNECT_EVERY).await;
@@ -59,16 +59,16 @@ fn open(breaker: &watch::Sender<Breaker>, fault: Error) {
     }
 }
 
-async fn connect(dialer: &Dialer, sentinels: Option<&mut Sentinels<'_>>) -> Result<Connection, Error> {
+async fn connect(connector: &Connector, sentinels: Option<&mut Sentinels<'_>>) -> Result<Connection, Error> {
     if let Some(sentinels) = sentinels {
-        return Connection::to_server(dialer, sentinels.primary().await?).await;
+        return Connection::to_server(connector, sentinels.primary().await?).await;
     }
-    if dialer.config.topology == Topology::Cluster {
-        return Connection::to_cluster(dialer).await;
+    if connector.config.topology == Topology::Cluster {
+        return Connection::to_cluster(connector).await;
     }
     let mut outcome = Err(Error::redis("no server is configured"));
-    for seed in &dialer.seeds {
-        outcome = Connection::to_server(dialer, seed.clone()).await;
+    for seed in &connector.seeds {
+        outcome = Connection::to_server(connector, seed.clone()).await;
         if outcome.is_ok() {
             break;
         }
@@ -77,17 +77,17 @@ async fn connect(dialer: &Dialer, sentinels: Option<&mut Sentinels<'_>>) -> Resu
 }
 
 /// Returns when the connection should be replaced: with a fault if it is of no use meanwhile.
-async fn watch_over(connection: &Connection, dialer: &Dialer) -> Option<Error> {
+async fn probe_until_failure(connection: &Connection, connector: &Connector) -> Option<Error> {
     loop {
         sleep(LEAST_PROBE_PAUSE).await;
-        let _ = tokio::time::timeout(PROBE_EVERY, connection.trouble.notified()).await;
-        if dialer.config.topology != Topology::Cluster {
-            if let Err(fault) = connection.probe(dialer).await {
+        let _ = tokio::time::timeout(PROBE_EVERY, connection.call_failed.notified()).await;
+        if connector.config.topology != Topology::Cluster {
+            if let Err(fault) = connection.probe(connector).await {
                 return Some(fault);
             }
-        } else if connection.ping(dialer).await.is_err() {
+        } else if connection.ping(connector).await.is_err() {
             // A hung primary sends no redirection, so only a new connection learns who took its slots.
-            return connection.probe(dialer).await.err();
+            return connection.probe(connector).await.err();
         }
     }
 }

@@ -13,8 +13,8 @@ use tokio::sync::Notify;
 
 use super::{
     Topology,
-    dialer::Dialer,
-    wire::{Wire, within},
+    connector::Connector,
+    transport::{Transport, within},
 };
 use crate::Error;
 
@@ -24,11 +24,11 @@ const POOL_SIZE: usize = 8;
 const BULK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Connection {
-    pub wire: Wire,
+    pub transport: Transport,
     /// The one server, or the seeds of a cluster.
     pub servers: Vec<ConnectionInfo>,
-    /// Rung by a failed call, so that the next probe comes at once.
-    pub trouble: Notify,
+    /// Notified by a failed call, so that the next probe comes at once.
+    pub call_failed: Notify,
     bulk: Bulk,
 }
 
@@ -36,36 +36,36 @@ pub(super) struct Connection {
 enum Bulk {
     Pool(Pool),
     /// For a cluster, and for a proxy, which would refuse the pool's health check.
-    Spare(Mutex<Option<Wire>>),
+    Dedicated(Mutex<Option<Transport>>),
 }
 
 impl Connection {
-    pub async fn to_server(dialer: &Dialer, server: ConnectionInfo) -> Result<Self, Error> {
-        let wire = Wire::Node(dialer.node(&server).await?);
-        let bulk = if dialer.config.topology == Topology::Proxy {
-            Bulk::Spare(Mutex::default())
+    pub async fn to_server(connector: &Connector, server: ConnectionInfo) -> Result<Self, Error> {
+        let transport = Transport::Node(connector.node(&server).await?);
+        let bulk = if connector.config.topology == Topology::Proxy {
+            Bulk::Dedicated(Mutex::default())
         } else {
-            let manager = Manager::new_with_config(server.clone(), dialer.node_settings()).map_err(Error::redis)?;
+            let manager = Manager::new_with_config(server.clone(), connector.node_settings()).map_err(Error::redis)?;
             Bulk::Pool(Pool::builder(manager).max_size(POOL_SIZE).build().map_err(Error::redis)?)
         };
-        Self { wire, servers: vec![server], trouble: Notify::new(), bulk }.probed(dialer).await
+        Self { transport, servers: vec![server], call_failed: Notify::new(), bulk }.probed(connector).await
     }
 
-    pub async fn to_cluster(dialer: &Dialer) -> Result<Self, Error> {
-        let wire = Wire::Cluster(dialer.cluster(dialer.config.timeout).await?);
-        let bulk = Bulk::Spare(Mutex::default());
-        Self { wire, servers: dialer.seeds.clone(), trouble: Notify::new(), bulk }.probed(dialer).await
+    pub async fn to_cluster(connector: &Connector) -> Result<Self, Error> {
+        let transport = Transport::Cluster(connector.cluster(connector.config.timeout).await?);
+        let bulk = Bulk::Dedicated(Mutex::default());
+        Self { transport, servers: connector.seeds.clone(), call_failed: Notify::new(), bulk }.probed(connector).await
     }
 
-    async fn probed(self, dialer: &Dialer) -> Result<Self, Error> {
-        self.probe(dialer).await.map(|()| self)
+    async fn probed(self, connector: &Connector) -> Result<Self, Error> {
+        self.probe(connector).await.map(|()| self)
     }
 
     /// Checks that the server answers and is a primary; of a cluster, that some node answers.
-    pub async fn probe(&self, dialer: &Dialer) -> Result<(), Error> {
-        let timeout = dialer.config.timeout;
-        match &self.wire {
-            Wire::Cluster(cluster) => {
+    pub async fn probe(&self, connector: &Connector) -> Result<(), Error> {
+        let timeout = connector.config.timeout;
+        match &self.transport {
+            Transport::Cluster(cluster) => {
                 let pings = (0..8).map(|_| {
                     let mut cluster = cluster.clone();
                     let anywhere = RoutingInfo::SingleNode(SingleNodeRoutingInfo::Random);
@@ -73,11 +73,11 @@ impl Connection {
                 });
                 within(timeout, select_ok(pings)).await.map(drop)
             }
-            Wire::Node(_) if dialer.config.topology == Topology::Proxy => self.ping(dialer).await,
-            Wire::Node(_) => {
+            Transport::Node(_) if connector.config.topology == Topology::Proxy => self.ping(connector).await,
+            Transport::Node(_) => {
                 // Unlike ROLE and INFO, HELLO is open to every ACL user.
                 let hello: HashMap<String, redis::Value> =
-                    within(timeout, self.wire.query(&redis::cmd("HELLO"))).await?;
+                    within(timeout, self.transport.query(&redis::cmd("HELLO"))).await?;
                 match hello.get("role") {
                     Some(redis::Value::BulkString(role)) if role != b"master" => {
                         Err(Error::redis("the server is a replica"))
@@ -89,41 +89,44 @@ impl Connection {
     }
 
     /// In a cluster, every primary must answer.
-    pub async fn ping(&self, dialer: &Dialer) -> Result<(), Error> {
-        within(dialer.config.timeout, self.wire.query(&redis::cmd("PING"))).await
+    pub async fn ping(&self, connector: &Connector) -> Result<(), Error> {
+        within(connector.config.timeout, self.transport.query(&redis::cmd("PING"))).await
     }
 
-    pub fn bulk_timeout(dialer: &Dialer) -> Duration {
-        dialer.config.timeout.max(BULK_TIMEOUT)
+    pub fn bulk_timeout(connector: &Connector) -> Duration {
+        connector.config.timeout.max(BULK_TIMEOUT)
     }
 
-    /// The second part, if any, keeps the wire out of the pool.
-    pub async fn bulk_wire(&self, dialer: &Dialer) -> Result<(Wire, Option<deadpool_redis::Connection>), Error> {
+    /// The second part, if any, keeps the transport out of the pool.
+    pub async fn bulk_transport(
+        &self,
+        connector: &Connector,
+    ) -> Result<(Transport, Option<deadpool_redis::Connection>), Error> {
         match &self.bulk {
             Bulk::Pool(pool) => {
-                let checkout = tokio::time::timeout(Self::bulk_timeout(dialer), pool.get()).await;
+                let checkout = tokio::time::timeout(Self::bulk_timeout(connector), pool.get()).await;
                 let pooled =
                     checkout.map_err(|_| Error::redis("no pooled connection came free"))?.map_err(Error::redis)?;
-                Ok((Wire::Node((*pooled).clone()), Some(pooled)))
+                Ok((Transport::Node((*pooled).clone()), Some(pooled)))
             }
-            Bulk::Spare(spare) => {
-                if let Some(wire) = spare.lock().clone() {
-                    return Ok((wire, None));
+            Bulk::Dedicated(dedicated) => {
+                if let Some(transport) = dedicated.lock().clone() {
+                    return Ok((transport, None));
                 }
-                let wire = match (&self.wire, self.servers.first()) {
-                    (Wire::Node(_), Some(proxy)) => Wire::Node(dialer.node(proxy).await?),
-                    _ => Wire::Cluster(dialer.cluster(Self::bulk_timeout(dialer)).await?),
+                let transport = match (&self.transport, self.servers.first()) {
+                    (Transport::Node(_), Some(proxy)) => Transport::Node(connector.node(proxy).await?),
+                    _ => Transport::Cluster(connector.cluster(Self::bulk_timeout(connector)).await?),
                 };
-                *spare.lock() = Some(wire.clone());
-                Ok((wire, None))
+                *dedicated.lock() = Some(transport.clone());
+                Ok((transport, None))
             }
         }
     }
 
-    /// Nothing probes the spare wire, so any failure retires it.
-    pub fn retire_spare(&self) {
-        if let Bulk::Spare(spare) = &self.bulk {
-            spare.lock().take();
+    /// Nothing probes the dedicated transport, so any failure discards it.
+    pub fn discard_dedicated(&self) {
+        if let Bulk::Dedicated(dedicated) = &self.bulk {
+            dedicated.lock().take();
         }
     }
 }

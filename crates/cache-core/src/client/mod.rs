@@ -3,11 +3,11 @@
 mod breaker;
 mod config;
 mod connection;
-mod dialer;
+mod connector;
 mod script;
 mod sentinel;
 mod session;
-mod wire;
+mod transport;
 
 use std::{fmt, sync::Arc};
 
@@ -15,7 +15,7 @@ use tokio::{runtime::Handle, sync::watch};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::config::{RedisConfig, Topology};
-use self::{breaker::Breaker, connection::Connection, dialer::Dialer};
+use self::{breaker::Breaker, connection::Connection, connector::Connector};
 pub(crate) use self::{
     script::{Call, Script, script},
     session::Session,
@@ -25,7 +25,7 @@ use crate::Error;
 /// A handle on Redis that any number of caches and locks can share. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Redis {
-    dialer: Arc<Dialer>,
+    connector: Arc<Connector>,
     breaker: watch::Receiver<Breaker>,
     runtime: Handle,
     _supervisor: Arc<AbortOnDropHandle<()>>,
@@ -36,11 +36,11 @@ impl Redis {
     ///
     /// The connection lives on the Tokio runtime that this is called in; outside one, it fails.
     pub fn new(config: RedisConfig) -> Result<Self, Error> {
-        let dialer = Arc::new(Dialer::new(config)?);
+        let connector = Arc::new(Connector::new(config)?);
         let runtime = Handle::try_current().map_err(|_| Error::config("Redis::new needs a Tokio runtime"))?;
         let (sender, breaker) = watch::channel(Breaker::Starting);
-        let supervisor = AbortOnDropHandle::new(runtime.spawn(breaker::supervise(dialer.clone(), sender)));
-        Ok(Self { dialer, breaker, runtime, _supervisor: Arc::new(supervisor) })
+        let supervisor = AbortOnDropHandle::new(runtime.spawn(breaker::supervise(connector.clone(), sender)));
+        Ok(Self { connector, breaker, runtime, _supervisor: Arc::new(supervisor) })
     }
 
     /// Whether Redis answered its last probe. It is probed four times a second.
@@ -49,7 +49,7 @@ impl Redis {
     }
 
     pub(crate) fn topology(&self) -> &Topology {
-        &self.dialer.config.topology
+        &self.connector.config.topology
     }
 
     pub(crate) fn runtime(&self) -> &Handle {
@@ -58,12 +58,12 @@ impl Redis {
 
     /// The connection that all small calls share.
     pub(crate) async fn session(&self) -> Result<Session, Error> {
-        Ok(Session::shared(self.connection().await?, &self.dialer))
+        Ok(Session::shared(self.connection().await?, &self.connector))
     }
 
     /// A connection for large or many calls. It may open a socket, which then lives on the caller's runtime.
     pub(crate) async fn bulk_session(&self) -> Result<Session, Error> {
-        Session::bulk(self.connection().await?, &self.dialer).await
+        Session::bulk(self.connection().await?, &self.connector).await
     }
 
     pub(crate) async fn run<T: redis::FromRedisValue>(&self, call: Call) -> Result<T, Error> {
@@ -75,7 +75,7 @@ impl Redis {
             // Without this wait, the first readers of every new process would go to the source with no lease.
             let mut breaker = self.breaker.clone();
             let started = async { breaker.wait_for(|state| !matches!(state, Breaker::Starting)).await.is_ok() };
-            let _ = tokio::time::timeout(self.dialer.config.connect_timeout, started).await;
+            let _ = tokio::time::timeout(self.connector.config.connect_timeout, started).await;
         }
         match &*self.breaker.borrow() {
             Breaker::Closed(connection) => Ok(connection.clone()),
@@ -87,6 +87,6 @@ impl Redis {
 
 impl fmt::Debug for Redis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Redis").field("config", &self.dialer.config).field("healthy", &self.is_healthy()).finish()
+        f.debug_struct("Redis").field("config", &self.connector.config).field("healthy", &self.is_healthy()).finish()
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind, ToRedisArgs};
 
-use super::wire::Wire;
+use super::transport::Transport;
 
 pub(crate) struct Script {
     code: &'static str,
@@ -44,11 +44,11 @@ impl Call {
         self
     }
 
-    pub(super) async fn send<T: FromRedisValue>(&self, wire: &Wire) -> RedisResult<T> {
-        match wire.query(&self.command).await {
+    pub(super) async fn send<T: FromRedisValue>(&self, transport: &Transport) -> RedisResult<T> {
+        match transport.query(&self.command).await {
             // EVAL reaches the same node and loads the script there; a proxy would refuse SCRIPT LOAD.
             Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-                wire.query(&self.with_code()).await
+                transport.query(&self.with_code()).await
             }
             reply => reply,
         }

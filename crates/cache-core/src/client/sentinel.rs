@@ -5,36 +5,36 @@ use std::time::Duration;
 use redis::{ConnectionAddr, ConnectionInfo, RedisConnectionInfo};
 
 use super::{
-    dialer::Dialer,
-    wire::{Wire, within},
+    connector::Connector,
+    transport::{Transport, within},
 };
 use crate::Error;
 
 const ASK_EVERY: Duration = Duration::from_millis(250);
 
 pub(super) struct Sentinels<'a> {
-    dialer: &'a Dialer,
+    connector: &'a Connector,
     master_name: &'a str,
     /// The sentinel that answered last, and the URL that led to it.
-    current: Option<(Wire, &'a ConnectionInfo)>,
+    current: Option<(Transport, &'a ConnectionInfo)>,
 }
 
 impl<'a> Sentinels<'a> {
-    pub fn new(dialer: &'a Dialer, master_name: &'a str) -> Self {
-        Self { dialer, master_name, current: None }
+    pub fn new(connector: &'a Connector, master_name: &'a str) -> Self {
+        Self { connector, master_name, current: None }
     }
 
     pub async fn primary(&mut self) -> Result<ConnectionInfo, Error> {
-        if let Some((wire, seed)) = self.current.take()
-            && let Ok(primary) = self.ask(wire, seed).await
+        if let Some((transport, seed)) = self.current.take()
+            && let Ok(primary) = self.ask(transport, seed).await
         {
             return Ok(primary);
         }
         let mut failure = Error::redis("no sentinel is configured");
-        for seed in &self.dialer.seeds {
+        for seed in &self.connector.seeds {
             for login in self.logins(seed) {
-                let answer = match self.dialer.node(&seed.clone().set_redis_settings(login)).await {
-                    Ok(sentinel) => self.ask(Wire::Node(sentinel), seed).await,
+                let answer = match self.connector.node(&seed.clone().set_redis_settings(login)).await {
+                    Ok(sentinel) => self.ask(Transport::Node(sentinel), seed).await,
                     Err(error) => Err(error),
                 };
                 match answer {
@@ -56,13 +56,13 @@ impl<'a> Sentinels<'a> {
         }
     }
 
-    async fn ask(&mut self, wire: Wire, seed: &'a ConnectionInfo) -> Result<ConnectionInfo, Error> {
+    async fn ask(&mut self, transport: Transport, seed: &'a ConnectionInfo) -> Result<ConnectionInfo, Error> {
         let mut command = redis::cmd("SENTINEL");
         command.arg("GET-MASTER-ADDR-BY-NAME").arg(self.master_name);
-        let named: Option<(String, u16)> = within(self.dialer.config.timeout, wire.query(&command)).await?;
+        let named: Option<(String, u16)> = within(self.connector.config.timeout, transport.query(&command)).await?;
         let (host, port) =
             named.ok_or_else(|| Error::Redis(format!("the sentinel knows no primary named {}", self.master_name)))?;
-        self.current = Some((wire, seed));
+        self.current = Some((transport, seed));
         let address = match seed.addr().clone() {
             ConnectionAddr::TcpTls { insecure, tls_params, .. } => {
                 ConnectionAddr::TcpTls { host, port, insecure, tls_params }
@@ -74,7 +74,7 @@ impl<'a> Sentinels<'a> {
 
     fn logins(&self, seed: &ConnectionInfo) -> Vec<RedisConnectionInfo> {
         let anonymous = RedisConnectionInfo::default();
-        match &self.dialer.config.sentinel_credentials {
+        match &self.connector.config.sentinel_credentials {
             Some((Some(username), password)) => vec![anonymous.set_username(username).set_password(password)],
             Some((None, password)) => vec![anonymous.set_password(password)],
             None if seed.redis_settings().password().is_some() => {

@@ -5,15 +5,15 @@ use redis::{Client, FromRedisValue, aio::PubSub};
 use super::{
     Call,
     connection::Connection,
-    dialer::Dialer,
-    wire::{Wire, within},
+    connector::Connector,
+    transport::{Transport, within},
 };
 use crate::Error;
 
 /// A way to make calls, each under a deadline. Calls made at the same time are pipelined.
 pub(crate) struct Session {
     connection: Arc<Connection>,
-    wire: Wire,
+    transport: Transport,
     timeout: Duration,
     connect_timeout: Duration,
     is_bulk: bool,
@@ -21,28 +21,28 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(super) fn shared(connection: Arc<Connection>, dialer: &Dialer) -> Self {
+    pub(super) fn shared(connection: Arc<Connection>, connector: &Connector) -> Self {
         Self {
-            wire: connection.wire.clone(),
+            transport: connection.transport.clone(),
             connection,
-            timeout: dialer.config.timeout,
-            connect_timeout: dialer.config.connect_timeout,
+            timeout: connector.config.timeout,
+            connect_timeout: connector.config.connect_timeout,
             is_bulk: false,
             _pooled: None,
         }
     }
 
-    pub(super) async fn bulk(connection: Arc<Connection>, dialer: &Dialer) -> Result<Self, Error> {
-        let (wire, pooled) = connection.bulk_wire(dialer).await?;
-        let timeout = Connection::bulk_timeout(dialer);
-        Ok(Self { wire, timeout, is_bulk: true, _pooled: pooled, ..Self::shared(connection, dialer) })
+    pub(super) async fn bulk(connection: Arc<Connection>, connector: &Connector) -> Result<Self, Error> {
+        let (transport, pooled) = connection.bulk_transport(connector).await?;
+        let timeout = Connection::bulk_timeout(connector);
+        Ok(Self { transport, timeout, is_bulk: true, _pooled: pooled, ..Self::shared(connection, connector) })
     }
 
     pub async fn run<T: FromRedisValue>(&self, call: Call) -> Result<T, Error> {
-        within(self.timeout, call.send(&self.wire)).await.inspect_err(|_| {
-            self.connection.trouble.notify_one();
+        within(self.timeout, call.send(&self.transport)).await.inspect_err(|_| {
+            self.connection.call_failed.notify_one();
             if self.is_bulk {
-                self.connection.retire_spare();
+                self.connection.discard_dedicated();
             }
         })
     }

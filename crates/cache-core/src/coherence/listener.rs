@@ -22,9 +22,9 @@ use crate::{
 
 static HEARTBEAT: Script = script!("heartbeat.lua");
 
-const BEAT_EVERY: Duration = Duration::from_millis(250);
+const HEARTBEAT_EVERY: Duration = Duration::from_millis(250);
 
-/// How long after it was sent a heartbeat vouches for the link, which is the longest that a change can go unnoticed.
+/// How long after it was sent a heartbeat proves the subscription, which is the longest that a change can go unnoticed.
 const PROOF_LASTS: Duration = Duration::from_millis(1500);
 
 const RESUBSCRIBE_AFTER: Duration = Duration::from_millis(100);
@@ -44,12 +44,12 @@ impl<K: Key, V: Value> Listener<K, V> {
         for attempt in 0.. {
             let began = Tick::now();
             let Err(error) = self.listen(attempt).await;
-            let link = self.memory.link();
-            if link.vouches_until(Tick::FOREVER) > began {
+            let proof = self.memory.proof();
+            if proof.trusted_until(Tick::FOREVER) > began {
                 self.gaps.increment(1);
                 has_warned = false;
             }
-            link.cut();
+            proof.end();
             // The breaker reports an outage; this is for a subscription that fails on its own.
             let fails_alone = self.shared.redis.is_healthy();
             let pause = if fails_alone && has_warned { RESUBSCRIBE_AFTER_REFUSAL } else { RESUBSCRIBE_AFTER };
@@ -64,26 +64,26 @@ impl<K: Key, V: Value> Listener<K, V> {
 
     async fn listen(&self, attempt: usize) -> Result<Infallible, Error> {
         let session = self.shared.redis.session().await?;
-        // A channel for each attempt, so that a late echo cannot prove a later link.
+        // A channel for each attempt, so that a late heartbeat cannot prove a later subscription.
         let heartbeats = self.shared.names.heartbeat_channel(&unique_token());
         let subscriber = session.subscribe(&[&self.shared.names.changes_channel(), &heartbeats], attempt).await?;
-        self.memory.link().restart();
-        let echo = Notify::new();
+        self.memory.proof().restart();
+        let heartbeat_returned = Notify::new();
         tokio::select! {
-            () = self.receive(subscriber.into_on_message(), &heartbeats, &echo) => {
+            () = self.receive(subscriber.into_on_message(), &heartbeats, &heartbeat_returned) => {
                 Err(Error::redis("the subscription was closed"))
             }
-            failure = self.beat(&session, &heartbeats, &echo) => failure,
+            failure = self.send_heartbeats(&session, &heartbeats, &heartbeat_returned) => failure,
         }
     }
 
-    async fn receive(&self, mut messages: PubSubStream, heartbeats: &str, echo: &Notify) {
+    async fn receive(&self, mut messages: PubSubStream, heartbeats: &str, heartbeat_returned: &Notify) {
         while let Some(message) = messages.next().await {
             if message.get_channel_name() == heartbeats {
-                echo.notify_one();
+                heartbeat_returned.notify_one();
             } else if self.apply(message.get_payload_bytes()).is_none() {
                 // Something changed, and there is no telling what.
-                self.memory.link().restart();
+                self.memory.proof().restart();
             }
         }
     }
@@ -96,7 +96,12 @@ impl<K: Key, V: Value> Listener<K, V> {
         Some(())
     }
 
-    async fn beat(&self, subscribed: &Session, channel: &str, echo: &Notify) -> Result<Infallible, Error> {
+    async fn send_heartbeats(
+        &self,
+        subscribed: &Session,
+        channel: &str,
+        heartbeat_returned: &Notify,
+    ) -> Result<Infallible, Error> {
         let names = &self.shared.names;
         loop {
             let session = self.shared.redis.session().await?;
@@ -108,13 +113,13 @@ impl<K: Key, V: Value> Listener<K, V> {
             let route = names.filter(rand::random_range(0..names.shards()));
             let round_trip = async {
                 session.run::<()>(HEARTBEAT.call(&[&route]).arg(channel)).await?;
-                echo.notified().await;
+                heartbeat_returned.notified().await;
                 Ok(())
             };
             let outcome = tokio::time::timeout(PROOF_LASTS, round_trip).await;
             outcome.unwrap_or_else(|_| Err(Error::redis("a heartbeat did not come back")))?;
-            self.memory.link().prove_until(sent_at + PROOF_LASTS);
-            sleep(BEAT_EVERY).await;
+            self.memory.proof().prove_until(sent_at + PROOF_LASTS);
+            sleep(HEARTBEAT_EVERY).await;
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Keeps the in-process levels of many processes in step.
 
-mod link;
 mod listener;
 mod notice;
+mod proof;
 
 pub(crate) use self::{
-    link::{Link, UNPROVEN_FRESHNESS},
     listener::Listener,
     notice::{Effect, Notice},
+    proof::{SubscriptionProof, UNPROVEN_FRESHNESS},
 };

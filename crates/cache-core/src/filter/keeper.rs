@@ -49,25 +49,25 @@ impl<'a, S: KeyScan> Keeper<'a, S> {
 
     pub async fn keep(mut self) -> Result<FilterPass, Error> {
         let headers = join_all((0..self.plan.shards()).map(|index| self.store.inspect(index, false))).await;
-        let (mut sound, mut wanting) = (Vec::new(), Vec::new());
+        let (mut usable, mut to_build) = (Vec::new(), Vec::new());
         let (mut oldest_ms, mut size) = (u64::MAX, self.plan.size);
         for (index, header) in (0..).zip(headers) {
-            match self.note(header) {
+            match self.ok_or_record_failure(header) {
                 // Shards only grow here, so keepers with different plans do not undo each other's work.
                 Some(Some((header, _))) if header.size.bits >= self.plan.size.bits => {
-                    sound.push(index);
+                    usable.push(index);
                     oldest_ms = oldest_ms.min(header.watermark_ms);
                     size = if header.size.bits > size.bits { header.size } else { size };
                 }
-                Some(_) => wanting.push(index),
+                Some(_) => to_build.push(index),
                 None => {}
             }
         }
         self.seal().await?;
         if oldest_ms < self.pass.watermark_ms {
-            self.catch_up(&sound, oldest_ms).await?;
+            self.catch_up(&usable, oldest_ms).await?;
         }
-        self.build(&wanting, size).await?;
+        self.build(&to_build, size).await?;
         self.failure.map_or(Ok(self.pass), Err)
     }
 
@@ -111,15 +111,18 @@ impl<'a, S: KeyScan> Keeper<'a, S> {
         }
         let calls = shards.iter().map(|&index| self.store.advance(index, from_ms, to_ms, &by_shard[index as usize]));
         for outcome in join_all(calls).await {
-            self.note(outcome);
+            self.ok_or_record_failure(outcome);
         }
     }
 
     async fn build(&mut self, shards: &[u32], size: Size) -> Result<(), Error> {
         // Otherwise a full Redis would cost a scan of every key on every pass.
-        let rooms = join_all(shards.iter().map(|&index| self.store.check_room(index))).await;
-        let shards: Vec<u32> =
-            shards.iter().zip(rooms).filter_map(|(&index, room)| self.note(room).map(|()| index)).collect();
+        let room_checks = join_all(shards.iter().map(|&index| self.store.check_room(index))).await;
+        let shards: Vec<u32> = shards
+            .iter()
+            .zip(room_checks)
+            .filter_map(|(&index, room)| self.ok_or_record_failure(room).map(|()| index))
+            .collect();
 
         let shards_in = |bytes: u64| (bytes / size.bytes()).max(1) as usize;
         for group in shards.chunks(shards_in(BUILD_BYTES)) {
@@ -128,7 +131,7 @@ impl<'a, S: KeyScan> Keeper<'a, S> {
                 let uploads = built.by_ref().take(shards_in(UPLOAD_BYTES));
                 let uploads: Vec<_> = uploads.map(|(index, shard)| self.store.install(index, shard)).collect();
                 for outcome in join_all(uploads).await {
-                    self.pass.shards_rebuilt += u32::from(self.note(outcome).is_some());
+                    self.pass.shards_rebuilt += u32::from(self.ok_or_record_failure(outcome).is_some());
                 }
             }
         }
@@ -150,7 +153,7 @@ impl<'a, S: KeyScan> Keeper<'a, S> {
         Ok(shards)
     }
 
-    fn note<T>(&mut self, outcome: Result<T, Error>) -> Option<T> {
+    fn ok_or_record_failure<T>(&mut self, outcome: Result<T, Error>) -> Option<T> {
         outcome.map_err(|error| self.failure.get_or_insert(error)).ok()
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     key::Address,
 };
 
-/// An old copy is never wrong, only silent on younger keys, which Redis then rules on.
+/// An old copy is never wrong, only undecided about more recent keys, which Redis then rules on.
 const COPY_EVERY: Duration = Duration::from_secs(30);
 const RETRY_COPY_AFTER: Duration = Duration::from_secs(1);
 
@@ -35,7 +35,7 @@ impl LocalFilter {
     pub fn judge(&self, address: &Address) -> Verdict {
         match (address.born_ms, &*self.slot(address.shard).shard.read()) {
             (Some(born_ms), Some(shard)) => shard.judge(address.fingerprint, born_ms),
-            _ => Verdict::Silent,
+            _ => Verdict::Undecided,
         }
     }
 

@@ -14,15 +14,15 @@ pub(super) const SAMPLE_BYTES: usize = 64 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     /// No filter covers the key, or its shard is missing.
-    Silent,
+    Undecided,
     /// Born behind the watermark with its bits unset: it does not exist, and never will.
     Excluded,
-    /// Born past the watermark with its bits unset: probably junk, but possibly just created.
-    Unseen,
+    /// Born past the watermark with its bits unset: probably unknown, but possibly just created.
+    RecentAndUnset,
     /// Its bits are set, and it was born past the watermark.
-    Young,
+    RecentAndSet,
     /// Its bits are set, and it was born behind the watermark: if the source lacks it now, it always will.
-    Sealed,
+    SealedAndSet,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl Shard {
     }
 
     pub fn insert(&mut self, fingerprint: Fingerprint) {
-        for (byte, mask) in places(fingerprint, self.header.size) {
+        for (byte, mask) in bytes_and_masks(fingerprint, self.header.size) {
             self.bytes[byte] |= mask;
         }
     }
@@ -94,12 +94,12 @@ impl Shard {
     }
 
     pub fn judge(&self, fingerprint: Fingerprint, born_ms: u64) -> Verdict {
-        let is_set = places(fingerprint, self.header.size).all(|(byte, mask)| self.bytes[byte] & mask != 0);
+        let is_set = bytes_and_masks(fingerprint, self.header.size).all(|(byte, mask)| self.bytes[byte] & mask != 0);
         match (is_set, born_ms <= self.header.watermark_ms) {
-            (true, true) => Verdict::Sealed,
-            (true, false) => Verdict::Young,
+            (true, true) => Verdict::SealedAndSet,
+            (true, false) => Verdict::RecentAndSet,
             (false, true) => Verdict::Excluded,
-            (false, false) => Verdict::Unseen,
+            (false, false) => Verdict::RecentAndUnset,
         }
     }
 
@@ -109,6 +109,6 @@ impl Shard {
 }
 
 /// Redis numbers a byte's bits from the most significant.
-fn places(fingerprint: Fingerprint, size: Size) -> impl Iterator<Item = (usize, u8)> {
+fn bytes_and_masks(fingerprint: Fingerprint, size: Size) -> impl Iterator<Item = (usize, u8)> {
     fingerprint.positions(size.bits, size.hashes).map(|bit| (HEADER_BYTES + (bit / 8) as usize, 0x80 >> (bit % 8)))
 }

@@ -1,4 +1,4 @@
-//! One holder's place in a lock or a lease.
+//! One holder's entry in a lock or a lease.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl Hold {
     }
 
     /// Renews until Redis says that the hold is gone, reporting how long each renewal is sure to last.
-    pub async fn keep(&self, redis: &Redis, mut renewed_until: impl FnMut(Tick)) {
+    pub async fn keep_renewing(&self, redis: &Redis, mut renewed_until: impl FnMut(Tick)) {
         loop {
             tokio::time::sleep(self.renewal_pause()).await;
             let sent = Tick::now();

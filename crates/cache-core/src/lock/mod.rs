@@ -102,7 +102,10 @@ impl Lock {
             let (redis, hold, held_until) = (self.redis.clone(), hold.clone(), held_until.clone());
             let longest_hold = self.longest_hold;
             async move {
-                if tokio::time::timeout(longest_hold, hold.keep(&redis, |until| held_until.set(until))).await.is_ok() {
+                if tokio::time::timeout(longest_hold, hold.keep_renewing(&redis, |until| held_until.set(until)))
+                    .await
+                    .is_ok()
+                {
                     held_until.set(Tick::LONG_AGO);
                 }
             }

@@ -5,25 +5,25 @@ use std::{sync::Arc, time::Duration};
 use crate::{
     Hit, Value,
     clock::{AtomicTick, Tick},
-    coherence::Link,
+    coherence::SubscriptionProof,
 };
 
 /// The map's nodes, the entry itself and the allocator's slack.
 const BOOKKEEPING_BYTES: usize = 400;
 
-/// With the link unproven, a hot key is checked again at this age, before any reader would have to wait for it.
+/// With the subscription unproven, a hot key is checked again at this age, before any reader would have to wait for it.
 const RECHECK_AT_AGE: Duration = Duration::from_millis(750);
 
 /// Keeps the readers of an expired hot key off the lock that starts its refresh.
 const REFRESH_PAUSE: Duration = Duration::from_millis(50);
 
 /// After a failed load, readers take the stale value without waiting for this long; the retry comes halfway through.
-const FAILURE_MEMORY: Duration = Duration::from_secs(1);
+const REMEMBER_FAILURE_FOR: Duration = Duration::from_secs(1);
 
 pub(crate) struct Entry<V> {
     /// `None` records that the key is absent, or that its value was invalidated.
     value: Option<Arc<V>>,
-    /// Set if the key has had a value, which earns it the reserved lane.
+    /// Set if the key has had a value, which lets its loads use the reserved permits.
     is_known: bool,
     /// When the content was last known to be true.
     checked_at: Tick,
@@ -80,21 +80,21 @@ impl<V: Value> Entry<V> {
         self.weight
     }
 
-    pub(super) fn serve(&self, now: Tick, link: &Link, stale_for: Duration) -> Option<Served<V>> {
-        let is_current = now < link.current_until(self.checked_at);
+    pub(super) fn serve(&self, now: Tick, proof: &SubscriptionProof, stale_for: Duration) -> Option<Served<V>> {
+        let is_current = now < proof.current_until(self.checked_at);
         if is_current && now < self.fresh_until.get() {
-            let is_ageing = now >= self.checked_at + RECHECK_AT_AGE && now >= link.vouches_until(self.checked_at);
+            let is_ageing = now >= self.checked_at + RECHECK_AT_AGE && now >= proof.trusted_until(self.checked_at);
             return Some(Served { hit: self.hit(false), wants_refresh: is_ageing && self.has_value() });
         }
         if now < self.failing_until.get() {
-            return self.stale(now, link, stale_for).map(|hit| Served { hit: Some(hit), wants_refresh: true });
+            return self.stale(now, proof, stale_for).map(|hit| Served { hit: Some(hit), wants_refresh: true });
         }
         (is_current && now < self.served_until.get()).then(|| Served { hit: self.hit(false), wants_refresh: true })
     }
 
     /// The value as a stand-in for one that cannot be had.
-    pub(super) fn stale(&self, now: Tick, link: &Link, stale_for: Duration) -> Option<Hit<V>> {
-        let current_until = link.current_until(self.checked_at);
+    pub(super) fn stale(&self, now: Tick, proof: &SubscriptionProof, stale_for: Duration) -> Option<Hit<V>> {
+        let current_until = proof.current_until(self.checked_at);
         let stale_until = current_until.min(self.fresh_until.get()) + stale_for;
         self.hit(true).filter(|_| now < stale_until.max(current_until.min(self.served_until.get())))
     }
@@ -115,8 +115,8 @@ impl<V: Value> Entry<V> {
     }
 
     pub(super) fn note_failure(&self, now: Tick) {
-        self.next_refresh_at.set(now + FAILURE_MEMORY / 2);
-        self.failing_until.set(now + FAILURE_MEMORY);
+        self.next_refresh_at.set(now + REMEMBER_FAILURE_FOR / 2);
+        self.failing_until.set(now + REMEMBER_FAILURE_FOR);
     }
 
     /// Finding the same expired value in Redis again is no sign that the source has recovered.

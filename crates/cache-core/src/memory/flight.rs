@@ -10,7 +10,7 @@ use crate::{Error, Key, Value, clock::Tick};
 #[derive(Clone)]
 pub(crate) enum Phase {
     /// Asking Redis.
-    Looking,
+    LookingUp,
     /// Asking the source.
     Loading,
     /// Waiting for another process to load the key.
@@ -32,7 +32,7 @@ pub(crate) struct Progress<V> {
 }
 
 /// A reader's view of a flight.
-pub(crate) type Seat<V> = watch::Receiver<Progress<V>>;
+pub(crate) type ProgressReceiver<V> = watch::Receiver<Progress<V>>;
 
 /// The right to fetch a key. A change to the key takes the flight off the table, and with it the right to store.
 pub(crate) struct Flight<K: Key, V: Value> {
@@ -43,19 +43,19 @@ pub(crate) struct Flight<K: Key, V: Value> {
 
 impl<K: Key, V: Value> Flight<K, V> {
     pub(super) fn new(key: K, memory: Arc<MemoryLevel<K, V>>) -> Self {
-        Self { key, memory, progress: watch::Sender::new(Progress { phase: Phase::Looking, answer: None }) }
+        Self { key, memory, progress: watch::Sender::new(Progress { phase: Phase::LookingUp, answer: None }) }
     }
 
-    pub fn seat(&self) -> Seat<V> {
+    pub fn subscribe(&self) -> ProgressReceiver<V> {
         self.progress.subscribe()
     }
 
-    pub fn enter(&self, phase: Phase) {
+    pub fn set_phase(&self, phase: Phase) {
         self.progress.send_modify(|progress| progress.phase = phase);
     }
 
     /// Keeps an expired value from Redis while the flight goes on, and hands it out if there is an `answer`.
-    pub fn offer(&self, entry: Entry<V>, answer: Option<Answer<V>>) {
+    pub fn keep_expired(&self, entry: Entry<V>, answer: Option<Answer<V>>) {
         self.while_listed(false, |memory| {
             if let Some(previous) = memory.entries.get(&self.key) {
                 entry.inherit_failure(&previous);
@@ -77,13 +77,13 @@ impl<K: Key, V: Value> Flight<K, V> {
 
     pub fn fail(self, error: Error) {
         self.while_listed(true, |memory| memory.note_failure(&self.key));
-        self.enter(Phase::Failed(error));
+        self.set_phase(Phase::Failed(error));
     }
 
     /// The fence of the in-process level: `write` runs under the lock that a change takes, and only if none has come.
     fn while_listed(&self, unlist: bool, write: impl FnOnce(&MemoryLevel<K, V>)) {
         let mut flights = self.memory.flights(&self.key).lock();
-        if flights.get(&self.key).is_some_and(|listed| listed.same_channel(&self.seat())) {
+        if flights.get(&self.key).is_some_and(|listed| listed.same_channel(&self.subscribe())) {
             write(&self.memory);
             if unlist {
                 flights.remove(&self.key);

@@ -14,12 +14,12 @@ use parking_lot::Mutex;
 
 pub(crate) use self::{
     entry::{Entry, Served},
-    flight::{Answer, Flight, Phase, Seat},
+    flight::{Answer, Flight, Phase, ProgressReceiver},
 };
 use crate::{
     Error, Hit, Key, Policy, Value,
     clock::Tick,
-    coherence::{Effect, Link},
+    coherence::{Effect, SubscriptionProof},
 };
 
 const STRIPES: u64 = 64;
@@ -27,24 +27,24 @@ const STRIPES: u64 = 64;
 /// Bounds the table at 65,536 keys being fetched at once.
 const FLIGHTS_PER_STRIPE: usize = 1024;
 
-type Stripe<K, V> = Mutex<HashMap<K, Seat<V>>>;
+type Stripe<K, V> = Mutex<HashMap<K, ProgressReceiver<V>>>;
 
 pub(crate) struct MemoryLevel<K: Key, V: Value> {
     /// Only storage: moka's own loading ignores invalidations, and dies with its first caller.
     entries: moka::sync::Cache<K, Arc<Entry<V>>>,
     stripes: Vec<Stripe<K, V>>,
     stripe_hasher: RandomState,
-    link: Link,
+    proof: SubscriptionProof,
     stale_for: Duration,
     grace: Duration,
 }
 
-pub(crate) enum Boarding<K: Key, V: Value, T> {
-    /// A flight landed a moment ago and left this behind.
-    Needless(T),
-    Joined(Seat<V>),
-    /// The caller must fly it.
-    Leading(Flight<K, V>),
+pub(crate) enum JoinOutcome<K: Key, V: Value, T> {
+    /// A flight finished a moment ago, and this is its result.
+    AlreadyAnswered(T),
+    Joined(ProgressReceiver<V>),
+    /// The caller must run the fetch.
+    Started(Flight<K, V>),
 }
 
 impl<K: Key, V: Value> MemoryLevel<K, V> {
@@ -56,14 +56,14 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
                 .build(),
             stripes: (0..STRIPES).map(|_| Stripe::default()).collect(),
             stripe_hasher: RandomState::new(),
-            link: Link::default(),
+            proof: SubscriptionProof::default(),
             stale_for: policy.stale_for,
             grace: policy.effective_grace(),
         }
     }
 
-    pub fn link(&self) -> &Link {
-        &self.link
+    pub fn proof(&self) -> &SubscriptionProof {
+        &self.proof
     }
 
     pub fn entry(&self, key: &K) -> Option<Arc<Entry<V>>> {
@@ -71,14 +71,14 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
     }
 
     pub fn serve(&self, entry: &Entry<V>, now: Tick) -> Option<Served<V>> {
-        entry.serve(now, &self.link, self.stale_for)
+        entry.serve(now, &self.proof, self.stale_for)
     }
 
     pub fn stale(&self, key: &K) -> Option<Hit<V>> {
-        self.entry(key)?.stale(Tick::now(), &self.link, self.stale_for)
+        self.entry(key)?.stale(Tick::now(), &self.proof, self.stale_for)
     }
 
-    pub fn has_held(&self, key: &K) -> bool {
+    pub fn has_had_value(&self, key: &K) -> bool {
         self.entry(key).is_some_and(|entry| entry.is_known())
     }
 
@@ -93,25 +93,25 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
         self.entries.weighted_size()
     }
 
-    /// Joins the key's flight or begins one, unless `recheck`, which runs while none can land, finds no need.
-    pub fn board<T>(
+    /// Joins the key's flight or begins one, unless `recheck`, which runs while no flight can finish, finds no need.
+    pub fn join_or_start_flight<T>(
         self: &Arc<Self>,
         key: &K,
         recheck: impl FnOnce() -> Option<T>,
-    ) -> Result<Boarding<K, V, T>, Error> {
+    ) -> Result<JoinOutcome<K, V, T>, Error> {
         let mut flights = self.flights(key).lock();
-        if let Some(seat) = flights.get(key) {
-            return Ok(Boarding::Joined(seat.clone()));
+        if let Some(receiver) = flights.get(key) {
+            return Ok(JoinOutcome::Joined(receiver.clone()));
         }
         if let Some(found) = recheck() {
-            return Ok(Boarding::Needless(found));
+            return Ok(JoinOutcome::AlreadyAnswered(found));
         }
         if flights.len() >= FLIGHTS_PER_STRIPE {
             return Err(Error::Overloaded);
         }
         let flight = Flight::new(key.clone(), self.clone());
-        flights.insert(key.clone(), flight.seat());
-        Ok(Boarding::Leading(flight))
+        flights.insert(key.clone(), flight.subscribe());
+        Ok(JoinOutcome::Started(flight))
     }
 
     /// Applies a change. A flight under way still answers the readers that it has, but gains no more and stores nothing.

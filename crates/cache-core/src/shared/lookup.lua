@@ -1,5 +1,5 @@
 -- KEYS: entry, lease, filter shard.
--- ARGV: token, lease TTL, leases allowed, the age from which a record is doubted ('' if none is),
+-- ARGV: token, lease TTL, leases allowed, the age from which a record is ignored ('' if none is),
 --       birth ('' with no filter), start, step.
 -- Returns the outcome, the filter's verdict, the time and the record.
 local now = now_ms()
@@ -8,18 +8,18 @@ local began, fresh_until = record_times(record)
 if not began or (ARGV[4] ~= '' and now - began >= tonumber(ARGV[4])) then
   record = false
 elseif now < fresh_until then
-  return { 'hit', 'silent', now, record }
+  return { 'hit', 'undecided', now, record }
 end
 
-local verdict = 'silent'
+local verdict = 'undecided'
 local shard = ARGV[5] ~= '' and read_shard(KEYS[3])
 if shard then
   local is_sealed = tonumber(ARGV[5]) <= shard.watermark
   if has_bits(shard, ARGV[6], ARGV[7]) then
-    verdict = is_sealed and 'sealed' or 'young'
+    verdict = is_sealed and 'sealed_and_set' or 'recent_and_set'
   elseif not record then
-    -- No lease, so that junk leaves nothing in Redis.
-    return { 'unleased', is_sealed and 'excluded' or 'unseen', now, false }
+    -- No lease, so that unknown keys leave nothing in Redis.
+    return { 'unleased', is_sealed and 'excluded' or 'recent_and_unset', now, false }
   end
 end
 

@@ -1,12 +1,12 @@
 //! The level in Redis: entries, leases and the announcement of changes, each step one script.
 
-mod doubts;
 mod names;
 mod record;
+mod unsent_changes;
 
 use std::{sync::Arc, time::Duration};
 
-use self::doubts::Doubts;
+use self::unsent_changes::UnsentChanges;
 pub(crate) use self::{
     names::Names,
     record::{NewRecord, Record},
@@ -28,9 +28,9 @@ static CHANGE: Script = script!("../client/now.lua", "../filter/shard.lua", "rec
 static UNPIN: Script = script!("../client/now.lua", "unpin.lua");
 
 /// How long lookups pass over a shard whose node failed while the rest of a cluster or proxy works.
-const SHARD_REST: Duration = Duration::from_secs(1);
+const SKIP_FAILED_SHARD_FOR: Duration = Duration::from_secs(1);
 
-/// Both clocks round down to a millisecond, and the rounding must fall on the side of doubt.
+/// Both clocks round down to a millisecond, and the rounding must err towards ignoring a record.
 const ROUNDING_MS: u64 = 2;
 
 const UNPIN_EVERY: Duration = Duration::from_millis(250);
@@ -42,8 +42,8 @@ pub(crate) struct SharedLevel {
     /// Marks this cache's own notices, which it has acted on already.
     pub origin: String,
     policy: Policy,
-    doubts: Doubts,
-    resting_until: Vec<AtomicTick>,
+    unsent_changes: UnsentChanges,
+    skipped_until: Vec<AtomicTick>,
 }
 
 pub(crate) struct Lookup {
@@ -80,7 +80,7 @@ impl Change {
     pub fn effect(&self) -> Effect {
         match self {
             Self::Expire => Effect::Expire,
-            Self::Invalidate | Self::Seed | Self::Put(_) => Effect::Kill,
+            Self::Invalidate | Self::Seed | Self::Put(_) => Effect::Invalidate,
         }
     }
 
@@ -91,38 +91,38 @@ impl Change {
 
 impl SharedLevel {
     pub fn new(redis: Redis, names: Names, policy: Policy) -> Self {
-        let resting_until = (0..names.shards()).map(|_| AtomicTick::default()).collect();
-        Self { redis, names, origin: unique_token(), policy, doubts: Doubts::new(), resting_until }
+        let skipped_until = (0..names.shards()).map(|_| AtomicTick::default()).collect();
+        Self { redis, names, origin: unique_token(), policy, unsent_changes: UnsentChanges::new(), skipped_until }
     }
 
     pub fn has_pub_sub(&self) -> bool {
         *self.redis.topology() != Topology::Proxy
     }
 
-    /// Reads the entry, consults the filter and takes a lease, ignoring a record older than `doubted_at`.
-    pub async fn lookup(&self, session: &Session, address: &Address, doubted_at: Tick) -> Result<Lookup, Error> {
+    /// Reads the entry, consults the filter and takes a lease, ignoring a record older than `ignore_before`.
+    pub async fn lookup(&self, session: &Session, address: &Address, ignore_before: Tick) -> Result<Lookup, Error> {
         let sent_at = Tick::now();
-        let resting_until = &self.resting_until[address.shard as usize];
-        if sent_at < resting_until.get() {
+        let skipped_until = &self.skipped_until[address.shard as usize];
+        if sent_at < skipped_until.get() {
             return Err(Error::redis("the key's node failed a moment ago"));
         }
-        let doubted_at = doubted_at.max(self.doubts.latest(address));
-        let doubted_age_ms =
-            (doubted_at > Tick::LONG_AGO).then(|| millis(sent_at - doubted_at).saturating_sub(ROUNDING_MS));
+        let ignore_before = ignore_before.max(self.unsent_changes.latest(address));
+        let ignored_age_ms =
+            (ignore_before > Tick::LONG_AGO).then(|| millis(sent_at - ignore_before).saturating_sub(ROUNDING_MS));
         let hold = Hold { key: self.names.lease(address), token: unique_token(), ttl: self.policy.lease_ttl };
         let call = LOOKUP
             .call(&[&self.names.entry(address), &hold.key, &self.names.filter(address.shard)])
             .arg(&hold.token)
             .arg(millis(hold.ttl))
             .arg(self.policy.leases)
-            .arg(or_blank(doubted_age_ms))
+            .arg(or_blank(ignored_age_ms))
             .arg(or_blank(address.born_ms))
             .arg(address.fingerprint.start)
             .arg(address.fingerprint.step);
 
         let reply: Result<(String, String, i64, Option<Vec<u8>>), _> = session.run(call).await;
         if reply.is_err() && matches!(self.redis.topology(), Topology::Cluster | Topology::Proxy) {
-            resting_until.set(Tick::now() + SHARD_REST);
+            skipped_until.set(Tick::now() + SKIP_FAILED_SHARD_FOR);
         }
         let (outcome, verdict, now_ms, record) = reply?;
         Ok(Lookup {
@@ -134,10 +134,10 @@ impl SharedLevel {
             },
             verdict: match verdict.as_str() {
                 "excluded" => Verdict::Excluded,
-                "unseen" => Verdict::Unseen,
-                "young" => Verdict::Young,
-                "sealed" => Verdict::Sealed,
-                _ => Verdict::Silent,
+                "recent_and_unset" => Verdict::RecentAndUnset,
+                "recent_and_set" => Verdict::RecentAndSet,
+                "sealed_and_set" => Verdict::SealedAndSet,
+                _ => Verdict::Undecided,
             },
             record: record.and_then(|bytes| Record::parse(bytes, sent_at, now_ms)),
             sent_at,
@@ -179,7 +179,7 @@ impl SharedLevel {
             Change::Expire => call.arg(millis(self.policy.effective_grace())),
             Change::Put(record) => record.add_to(call),
         };
-        self.redis.run(call).await.inspect_err(|_| self.doubts.raise(address, changed_at))
+        self.redis.run(call).await.inspect_err(|_| self.unsent_changes.record(address, changed_at))
     }
 
     /// Goes round the shards for ever, giving a TTL to entries whose pin ended with nobody reading them.

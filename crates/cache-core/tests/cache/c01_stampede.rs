@@ -4,14 +4,14 @@ use cache_core::{Error, FilterPlan};
 use testkit::eventually;
 use uuid::Uuid;
 
-use crate::{fleet::*, table::Table, tally::Tally};
+use crate::{counters::RecordedCounters, deployment::*, table::Table};
 
 const BLOCKED: &str = "cache_redis_lookups_total rows blocked";
 
 #[tokio::test]
 async fn readers_in_one_process_share_one_load() {
     let table = Table::new();
-    let cache = builder(&table, patient()).build().unwrap();
+    let cache = builder(&table, long_deadlines()).build().unwrap();
     table.set(&key(), "value");
     let load = table.pause_loads(usize::MAX);
 
@@ -31,33 +31,35 @@ async fn readers_in_one_process_share_one_load() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_burst_over_processes_that_have_just_started_loads_once() {
-    let fleet = Fleet::<Uuid>::start().await;
-    let id = fleet.table.create("value");
-    let load = fleet.table.pause_loads(usize::MAX);
+    let deployment = Deployment::<Uuid>::start().await;
+    let id = deployment.table.create("value");
+    let load = deployment.table.pause_loads(usize::MAX);
     let plan = FilterPlan::new(1000, 0.001).unwrap();
-    let processes = [(); 3].map(|()| Tally::watch(builder(&fleet.table, patient()).redis(fleet.redis()).filter(plan)));
+    let processes = [(); 3].map(|()| {
+        RecordedCounters::watch(builder(&deployment.table, long_deadlines()).redis(deployment.redis()).filter(plan))
+    });
 
     let mut readers = Vec::new();
     for (cache, _) in processes.iter().cycle().take(600) {
         readers.push(start_reading(cache, &id).await);
     }
-    let blocked = || processes.iter().filter(|(_, tally)| tally.get(BLOCKED) > 0).count();
-    eventually("each process to load or wait", async || fleet.table.loads() + blocked() == 3).await;
+    let blocked = || processes.iter().filter(|(_, counters)| counters.get(BLOCKED) > 0).count();
+    eventually("each process to load or wait", async || deployment.table.loads() + blocked() == 3).await;
     load.resume();
 
     for reader in readers {
         assert_eq!(reader.text().await, "value");
     }
-    assert_eq!(fleet.table.loads(), 1);
+    assert_eq!(deployment.table.loads(), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_load_outlives_the_caller_that_began_it() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
-    fleet.table.set(&key(), "value");
-    let load = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
+    deployment.table.set(&key(), "value");
+    let load = deployment.table.pause_next_load();
     let first = start_reading(&cache, &key()).await;
     load.reached().await;
     let second = start_reading(&cache, &key()).await;
@@ -67,16 +69,16 @@ async fn a_load_outlives_the_caller_that_began_it() {
     load.resume();
 
     assert_eq!(second.text().await, "value");
-    assert_eq!(fleet.table.loads(), 1);
+    assert_eq!(deployment.table.loads(), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn the_cache_outlives_the_runtime_of_its_first_caller() {
-    let fleet = Fleet::start().await;
-    let cache = builder(&fleet.table, patient()).redis(fleet.redis()).build().unwrap();
-    fleet.table.set(&key(), "value");
-    let load = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let cache = builder(&deployment.table, long_deadlines()).redis(deployment.redis()).build().unwrap();
+    deployment.table.set(&key(), "value");
+    let load = deployment.table.pause_next_load();
 
     let (worker_cache, worker_load) = (cache.clone(), load.clone());
     let worker = tokio::task::spawn_blocking(move || {
@@ -89,17 +91,18 @@ async fn the_cache_outlives_the_runtime_of_its_first_caller() {
     load.resume();
 
     assert_eq!(read(&cache, &key()).await, "value");
-    assert_eq!(fleet.table.loads(), 1);
+    assert_eq!(deployment.table.loads(), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_slow_load_keeps_its_lease() {
-    let fleet = Fleet::start().await;
+    let deployment = Deployment::start().await;
     let lease_ttl = Duration::from_millis(1500);
-    let (holder, waiter) = (fleet.process_with(patient().lease_ttl(lease_ttl)).await, fleet.process().await);
-    fleet.table.set(&key(), "value");
-    let load = fleet.table.pause_next_load();
+    let (holder, waiter) =
+        (deployment.process_with(long_deadlines().lease_ttl(lease_ttl)).await, deployment.process().await);
+    deployment.table.set(&key(), "value");
+    let load = deployment.table.pause_next_load();
     let first = start_reading(&holder, &key()).await;
     load.reached().await;
     let second = start_reading(&waiter, &key()).await;
@@ -108,71 +111,74 @@ async fn a_slow_load_keeps_its_lease() {
     load.resume();
 
     assert_eq!([first.text().await, second.text().await], ["value", "value"]);
-    assert_eq!(fleet.table.loads(), 1);
+    assert_eq!(deployment.table.loads(), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_killed_lease_holder_is_replaced() {
-    let fleet = Fleet::start().await;
-    fleet.table.set(&key(), "value");
-    let load = fleet.table.pause_next_load();
-    let doomed = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let deployment = Deployment::start().await;
+    deployment.table.set(&key(), "value");
+    let load = deployment.table.pause_next_load();
+    let holder_runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let holder = {
-        let _entered = doomed.enter();
-        builder(&fleet.table, patient().lease_ttl(Duration::from_secs(2))).redis(fleet.redis()).build().unwrap()
+        let _entered = holder_runtime.enter();
+        builder(&deployment.table, long_deadlines().lease_ttl(Duration::from_secs(2)))
+            .redis(deployment.redis())
+            .build()
+            .unwrap()
     };
-    let orphan = start_reading(&holder, &key()).await;
+    let holders_reader = start_reading(&holder, &key()).await;
     load.reached().await;
-    fleet.only_key("lease").await;
+    deployment.only_key("lease").await;
 
-    doomed.shutdown_background();
+    holder_runtime.shutdown_background();
 
-    assert!(matches!(orphan.result().await, Err(Error::Stopped)));
-    assert_eq!(read(&fleet.process().await, &key()).await, "value");
+    assert!(matches!(holders_reader.result().await, Err(Error::Stopped)));
+    assert_eq!(read(&deployment.process().await, &key()).await, "value");
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_load_that_never_ends_loses_its_lease() {
-    let fleet = Fleet::start().await;
-    let stuck = fleet.process_with(patient().load_timeout(Duration::from_millis(200))).await;
-    fleet.table.set(&key(), "value");
-    let _never_resumed = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let stuck = deployment.process_with(long_deadlines().load_timeout(Duration::from_millis(200))).await;
+    deployment.table.set(&key(), "value");
+    let _never_resumed = deployment.table.pause_next_load();
 
     assert!(matches!(try_read(&stuck, &key()).await, Err(Error::Timeout)));
-    assert_eq!(read(&fleet.process().await, &key()).await, "value");
+    assert_eq!(read(&deployment.process().await, &key()).await, "value");
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_failed_load_fails_all_its_readers_and_leaves_nothing_behind() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
-    fleet.table.state().is_failing = true;
-    let load = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
+    deployment.table.state().is_failing = true;
+    let load = deployment.table.pause_next_load();
     let readers = [start_reading(&cache, &key()).await, start_reading(&cache, &key()).await];
     load.reached().await;
-    assert!(fleet.server.command::<i64>(&["PTTL", &fleet.only_key("lease").await]).await > 0);
+    assert!(deployment.server.command::<i64>(&["PTTL", &deployment.only_key("lease").await]).await > 0);
     load.resume();
 
     for reader in readers {
         assert_eq!(reader.result().await.unwrap_err().to_string(), "the source failed: the database is down");
     }
-    assert_eq!(fleet.table.loads(), 1);
-    assert_eq!(fleet.server.keys("*").await, [""; 0]);
+    assert_eq!(deployment.table.loads(), 1);
+    assert_eq!(deployment.server.keys("*").await, [""; 0]);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_source_that_panics_does_not_block_its_key() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
-    fleet.table.set(&key(), "value");
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
+    deployment.table.set(&key(), "value");
 
-    fleet.table.state().is_panicking = true;
+    deployment.table.state().is_panicking = true;
     assert!(matches!(try_read(&cache, &key()).await, Err(Error::Source(_))));
-    fleet.table.state().is_panicking = false;
+    deployment.table.state().is_panicking = false;
 
     assert_eq!(read(&cache, &key()).await, "value");
 }

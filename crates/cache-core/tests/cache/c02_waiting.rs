@@ -2,12 +2,13 @@ use std::time::Duration;
 
 use cache_core::{Error, Waiting};
 
-use crate::{fleet::*, table::Table, tally::Tally};
+use crate::{counters::RecordedCounters, deployment::*, table::Table};
 
 #[tokio::test]
 async fn a_reader_gives_up_at_its_deadline_and_the_load_goes_on() {
     let table = Table::new();
-    let cache = builder(&table, patient().waiting(Waiting::Deadline(Duration::from_millis(50)))).build().unwrap();
+    let cache =
+        builder(&table, long_deadlines().waiting(Waiting::Deadline(Duration::from_millis(50)))).build().unwrap();
     table.set(&key(), "value");
     let load = table.pause_next_load();
 
@@ -23,11 +24,11 @@ async fn a_reader_gives_up_at_its_deadline_and_the_load_goes_on() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn failing_fast_refuses_all_but_the_reader_whose_load_it_is() {
-    let fleet = Fleet::start().await;
-    let policy = patient().waiting(Waiting::FailFast);
-    let (here, there) = (fleet.process_with(policy.clone()).await, fleet.process_with(policy).await);
-    fleet.table.set(&key(), "value");
-    let load = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let policy = long_deadlines().waiting(Waiting::FailFast);
+    let (here, there) = (deployment.process_with(policy.clone()).await, deployment.process_with(policy).await);
+    deployment.table.set(&key(), "value");
+    let load = deployment.table.pause_next_load();
     let first = start_reading(&here, &key()).await;
     load.reached().await;
 
@@ -44,15 +45,15 @@ async fn failing_fast_refuses_all_but_the_reader_whose_load_it_is() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn the_stale_policy_takes_the_old_value_instead_of_waiting() {
-    let fleet = Fleet::start().await;
-    let policy = patient().grace(Duration::ZERO).waiting(Waiting::Stale(AGES));
-    let here = fleet.process_with(policy.clone()).await;
-    fleet.table.set(&key(), "old");
+    let deployment = Deployment::start().await;
+    let policy = long_deadlines().grace(Duration::ZERO).waiting(Waiting::Stale(LONGER_THAN_ANY_TEST));
+    let here = deployment.process_with(policy.clone()).await;
+    deployment.table.set(&key(), "old");
     assert_eq!(read(&here, &key()).await, "old");
-    fleet.table.set(&key(), "new");
+    deployment.table.set(&key(), "new");
     here.expire(&key()).await.unwrap();
-    let there = fleet.process_with(policy).await;
-    let load = fleet.table.pause_next_load();
+    let there = deployment.process_with(policy).await;
+    let load = deployment.table.pause_next_load();
 
     for cache in [&here, &there] {
         let text = tokio::time::timeout(Duration::from_secs(20), read(cache, &key())).await;
@@ -66,22 +67,22 @@ async fn the_stale_policy_takes_the_old_value_instead_of_waiting() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_second_lease_hedges_a_slow_loader_and_a_third_process_waits() {
-    let fleet = Fleet::start().await;
-    let policy = patient().leases(2);
-    let (slow, quick) = (fleet.process_with(policy.clone()).await, fleet.process_with(policy.clone()).await);
-    let (third, tally) = Tally::watch(builder(&fleet.table, policy).redis(fleet.redis()));
-    fleet.table.set(&key(), "value");
-    let slow_load = fleet.table.pause_next_load();
+    let deployment = Deployment::start().await;
+    let policy = long_deadlines().leases(2);
+    let (slow, quick) = (deployment.process_with(policy.clone()).await, deployment.process_with(policy.clone()).await);
+    let (third, counters) = RecordedCounters::watch(builder(&deployment.table, policy).redis(deployment.redis()));
+    deployment.table.set(&key(), "value");
+    let slow_load = deployment.table.pause_next_load();
     let _stuck = start_reading(&slow, &key()).await;
     slow_load.reached().await;
-    let quick_load = fleet.table.pause_next_load();
+    let quick_load = deployment.table.pause_next_load();
     let hedge = start_reading(&quick, &key()).await;
     quick_load.reached().await;
     let waiter = start_reading(&third, &key()).await;
-    tally.reaches("cache_redis_lookups_total rows blocked", 1).await;
+    counters.reaches("cache_redis_lookups_total rows blocked", 1).await;
 
     quick_load.resume();
 
     assert_eq!([hedge.text().await, waiter.text().await], ["value", "value"]);
-    assert_eq!(fleet.table.loads(), 2);
+    assert_eq!(deployment.table.loads(), 2);
 }

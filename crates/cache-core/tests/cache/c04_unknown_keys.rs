@@ -5,15 +5,15 @@ use testkit::eventually;
 use uuid::Uuid;
 
 use crate::{
-    fleet::*,
+    counters::RecordedCounters,
+    deployment::*,
     table::{Table, id_born_at, now_ms, unknown_ids},
-    tally::Tally,
 };
 
 #[tokio::test]
 async fn a_full_filter_in_memory_passes_about_the_planned_share() {
     let table = Table::new();
-    let cache = builder(&table, patient()).filter(FilterPlan::new(50_000, 0.001).unwrap()).build().unwrap();
+    let cache = builder(&table, long_deadlines()).filter(FilterPlan::new(50_000, 0.001).unwrap()).build().unwrap();
     table.create_many(50_000, 100);
     cache.keep_filter().await.unwrap();
 
@@ -26,43 +26,45 @@ async fn a_full_filter_in_memory_passes_about_the_planned_share() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn redis_stops_unknown_keys_and_stores_only_the_false_positives() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.filtered(small_plan()).await;
-    fleet.table.create_many(16_000, 100);
+    let deployment = Deployment::start().await;
+    let cache = deployment.filtered(small_plan()).await;
+    deployment.table.create_many(16_000, 100);
     cache.keep_filter().await.unwrap();
 
     assert_eq!(count_found(&cache, &unknown_ids(10_000)).await, 0);
 
-    assert!(fleet.table.loads() < 20, "{} of 10,000 passed", fleet.table.loads());
-    assert_eq!(fleet.server.keys("*").await.len(), 8 + fleet.table.loads());
+    assert!(deployment.table.loads() < 20, "{} of 10,000 passed", deployment.table.loads());
+    assert_eq!(deployment.server.keys("*").await.len(), 8 + deployment.table.loads());
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_copy_of_the_filter_stops_unknown_keys_with_redis_gone() {
-    let fleet = Fleet::start().await;
-    let (cache, tally) = Tally::watch(builder(&fleet.table, patient()).redis(fleet.redis()).filter(small_plan()));
-    let ids = fleet.table.create_many(100, 10);
+    let deployment = Deployment::start().await;
+    let (cache, counters) = RecordedCounters::watch(
+        builder(&deployment.table, long_deadlines()).redis(deployment.redis()).filter(small_plan()),
+    );
+    let ids = deployment.table.create_many(100, 10);
     cache.keep_filter().await.unwrap();
     eventually("every shard to be copied", async || {
-        let before = tally.get("cache_reads_total rows ruled_out");
+        let before = counters.get("cache_reads_total rows ruled_out");
         count_found(&cache, &unknown_ids(200)).await;
-        tally.get("cache_reads_total rows ruled_out") == before + 200
+        counters.get("cache_reads_total rows ruled_out") == before + 200
     })
     .await;
 
-    fleet.server.kill();
+    deployment.server.kill();
 
     assert_eq!(count_found(&cache, &unknown_ids(1000)).await, 0);
-    assert_eq!(fleet.table.loads(), 0);
+    assert_eq!(deployment.table.loads(), 0);
     assert_eq!(count_found(&cache, &ids).await, 100);
-    assert_eq!(read(&cache, &fleet.table.create("younger than the copy")).await, "younger than the copy");
+    assert_eq!(read(&cache, &deployment.table.create("younger than the copy")).await, "younger than the copy");
 }
 
 #[tokio::test]
 async fn an_id_that_cannot_exist_is_absent_at_once() {
     let table = Table::new();
-    let cache = builder(&table, patient()).build().unwrap();
+    let cache = builder(&table, long_deadlines()).build().unwrap();
 
     for id in [Uuid::new_v4(), Uuid::nil(), Uuid::max(), id_born_at(now_ms() + 2 * 3_600_000)] {
         assert_eq!(read(&cache, &id).await, "absent");
@@ -77,30 +79,32 @@ async fn an_id_that_cannot_exist_is_absent_at_once() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_false_positive_reaches_the_source_once_for_all_processes() {
-    let fleet = Fleet::start().await;
-    let (here, there) = (fleet.filtered(small_plan()).await, fleet.filtered(small_plan()).await);
-    let deleted = fleet.table.create("value");
+    let deployment = Deployment::start().await;
+    let (here, there) = (deployment.filtered(small_plan()).await, deployment.filtered(small_plan()).await);
+    let deleted = deployment.table.create("value");
     here.keep_filter().await.unwrap();
-    fleet.table.remove(&deleted);
+    deployment.table.remove(&deleted);
 
     for cache in [&here, &there, &here] {
         assert_eq!(read(cache, &deleted).await, "absent");
     }
 
-    assert_eq!(fleet.table.loads(), 1);
+    assert_eq!(deployment.table.loads(), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn an_absent_marker_lapses_or_is_cleared_by_seeding() {
-    let fleet = Fleet::start().await;
-    let (lasting, brief) =
-        (fleet.process().await, fleet.process_with(patient().absent_for(Duration::from_millis(100))).await);
+    let deployment = Deployment::start().await;
+    let (lasting, brief) = (
+        deployment.process().await,
+        deployment.process_with(long_deadlines().absent_for(Duration::from_millis(100))).await,
+    );
     let (seeded, unannounced) = ("seeded".to_owned(), "unannounced".to_owned());
     assert_eq!([read(&lasting, &seeded).await, read(&brief, &unannounced).await], ["absent", "absent"]);
 
-    fleet.table.set(&seeded, "value");
-    fleet.table.set(&unannounced, "value");
+    deployment.table.set(&seeded, "value");
+    deployment.table.set(&unannounced, "value");
     assert_eq!(read(&lasting, &seeded).await, "absent");
     lasting.seed(&seeded).await.unwrap();
 
@@ -111,26 +115,26 @@ async fn an_absent_marker_lapses_or_is_cleared_by_seeding() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_flood_of_ids_dated_just_now_leaves_nothing_behind_and_cannot_starve_a_seeded_key() {
-    let fleet = Fleet::start().await;
-    let policy = patient().source_concurrency(4);
-    let cache = linked(builder(&fleet.table, policy).redis(fleet.redis()).filter(small_plan())).await;
+    let deployment = Deployment::start().await;
+    let policy = long_deadlines().source_concurrency(4);
+    let cache = linked(builder(&deployment.table, policy).redis(deployment.redis()).filter(small_plan())).await;
     let watermark_ms = cache.keep_filter().await.unwrap().watermark_ms;
-    let junk_loads = fleet.table.pause_loads(3);
+    let unknown_key_loads = deployment.table.pause_loads(3);
     let mut flood = Vec::new();
     for _ in 0..100 {
         flood.push(start_reading(&cache, &id_born_at(watermark_ms + 1)).await);
     }
-    junk_loads.reached_by(3).await;
+    unknown_key_loads.reached_by(3).await;
 
-    let id = fleet.table.create("value");
+    let id = deployment.table.create("value");
     cache.seed(&id).await.unwrap();
     assert_eq!(read(&cache, &id).await, "value");
-    assert_eq!(fleet.table.loads(), 4);
-    assert_eq!(fleet.server.keys("*:lease:*").await, [""; 0]);
+    assert_eq!(deployment.table.loads(), 4);
+    assert_eq!(deployment.server.keys("*:lease:*").await, [""; 0]);
 
-    junk_loads.resume();
+    unknown_key_loads.resume();
     for reader in flood {
         assert_eq!(reader.text().await, "absent");
     }
-    assert!(fleet.only_key("entry").await.ends_with(&id.to_string()));
+    assert!(deployment.only_key("entry").await.ends_with(&id.to_string()));
 }

@@ -2,7 +2,7 @@ use cache_core::{Error, FilterPlan};
 use uuid::Uuid;
 
 use crate::{
-    fleet::*,
+    deployment::*,
     table::{Table, unknown_ids},
 };
 
@@ -30,12 +30,12 @@ fn a_plan_that_makes_no_sense_is_refused() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn the_layout_and_the_hash_are_fixed() {
-    let fleet = Fleet::<Uuid>::start().await;
-    let cache = fleet.filtered(FilterPlan::new(1, 0.1).unwrap()).await;
-    fleet.table.set(&"01900000-0000-7000-8000-000000000000".parse().unwrap(), "value");
+    let deployment = Deployment::<Uuid>::start().await;
+    let cache = deployment.filtered(FilterPlan::new(1, 0.1).unwrap()).await;
+    deployment.table.set(&"01900000-0000-7000-8000-000000000000".parse().unwrap(), "value");
     let watermark_ms = cache.keep_filter().await.unwrap().watermark_ms;
 
-    let shard: Vec<u8> = fleet.server.command(&["GET", "cache:{rows:58/256}:filter"]).await;
+    let shard: Vec<u8> = deployment.server.command(&["GET", "cache:{rows:58/256}:filter"]).await;
 
     assert_eq!(shard[..32], *format!("BF1{watermark_ms:015}00000000102403").as_bytes());
     let ones: Vec<_> = (0..1024).filter(|bit| shard[32 + bit / 8] & (0x80 >> (bit % 8)) != 0).collect();
@@ -45,64 +45,66 @@ async fn the_layout_and_the_hash_are_fixed() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_shard_sent_in_several_chunks_has_the_bits_that_redis_would_set_itself() {
-    let fleet = Fleet::start().await;
+    let deployment = Deployment::start().await;
     let plan = FilterPlan::with_shards(2_000_000, 0.001, 1).unwrap();
-    let cache = fleet.filtered(plan).await;
+    let cache = deployment.filtered(plan).await;
     cache.keep_filter().await.unwrap();
-    let ids = fleet.table.create_many(500, 10);
+    let ids = deployment.table.create_many(500, 10);
     cache.keep_filter().await.unwrap();
-    let shard = fleet.only_key("filter").await;
-    let set_by_redis: Vec<u8> = fleet.server.command(&["GETRANGE", &shard, "32", "-1"]).await;
+    let shard = deployment.only_key("filter").await;
+    let set_by_redis: Vec<u8> = deployment.server.command(&["GETRANGE", &shard, "32", "-1"]).await;
 
     cache.rebuild_filter(plan).await.unwrap();
 
-    assert!(fleet.server.command::<Vec<u8>>(&["GETRANGE", &shard, "32", "-1"]).await == set_by_redis);
-    assert_eq!(fleet.server.command::<i64>(&["TTL", &fleet.only_key("filter").await]).await, -1);
+    assert!(deployment.server.command::<Vec<u8>>(&["GETRANGE", &shard, "32", "-1"]).await == set_by_redis);
+    assert_eq!(deployment.server.command::<i64>(&["TTL", &deployment.only_key("filter").await]).await, -1);
     assert_eq!(count_found(&cache, &ids).await, 500);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn an_overfull_filter_is_resized_while_it_serves() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.filtered(FilterPlan::with_shards(1000, 0.001, 8).unwrap()).await;
-    let ids = fleet.table.create_many(4000, 10);
+    let deployment = Deployment::start().await;
+    let cache = deployment.filtered(FilterPlan::with_shards(1000, 0.001, 8).unwrap()).await;
+    let ids = deployment.table.create_many(4000, 10);
     cache.keep_filter().await.unwrap();
     assert!(cache.filter_status().await.unwrap().estimated_false_positive_rate > 0.1);
 
-    let scan = fleet.table.pause_scan_after(1);
+    let scan = deployment.table.pause_scan_after(1);
     let meanwhile = async {
         scan.reached().await;
         assert_eq!(cache.filter_status().await.unwrap().shards_ready, 8);
         assert_eq!(count_found(&cache, &ids[..200]).await, 200);
-        let newcomer = fleet.table.create("value");
-        cache.seed(&newcomer).await.unwrap();
+        let new_id = deployment.table.create("value");
+        cache.seed(&new_id).await.unwrap();
         scan.resume();
-        newcomer
+        new_id
     };
-    let (rebuilt, newcomer) = tokio::join!(cache.rebuild_filter(small_plan()), meanwhile);
+    let (rebuilt, new_id) = tokio::join!(cache.rebuild_filter(small_plan()), meanwhile);
 
     assert_eq!(rebuilt.unwrap().shards_rebuilt, 8);
-    assert_eq!(read(&cache, &newcomer).await, "value");
+    assert_eq!(read(&cache, &new_id).await, "value");
     assert_eq!(count_found(&cache, &ids[200..400]).await, 200);
     let status = cache.filter_status().await.unwrap();
     assert_eq!(status.bytes, small_plan().bytes());
     assert!((3800..4200).contains(&status.estimated_keys), "{status:?}");
-    let before = fleet.table.loads();
+    let before = deployment.table.loads();
     count_found(&cache, &unknown_ids(500)).await;
-    assert!(fleet.table.loads() - before < 5);
+    assert!(deployment.table.loads() - before < 5);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn keepers_grow_the_filter_to_the_largest_plan_and_never_shrink_it() {
-    let fleet = Fleet::start().await;
-    let (old, new) =
-        (fleet.filtered(FilterPlan::with_shards(1000, 0.001, 8).unwrap()).await, fleet.filtered(small_plan()).await);
+    let deployment = Deployment::start().await;
+    let (old, new) = (
+        deployment.filtered(FilterPlan::with_shards(1000, 0.001, 8).unwrap()).await,
+        deployment.filtered(small_plan()).await,
+    );
     old.keep_filter().await.unwrap();
 
     assert_eq!(new.keep_filter().await.unwrap().shards_rebuilt, 8);
-    fleet.server.command::<()>(&["DEL", &fleet.server.keys("*:filter").await[0]]).await;
+    deployment.server.command::<()>(&["DEL", &deployment.server.keys("*:filter").await[0]]).await;
     assert_eq!(old.keep_filter().await.unwrap().shards_rebuilt, 1);
 
     assert_eq!(old.filter_status().await.unwrap().bytes, small_plan().bytes());
@@ -111,7 +113,7 @@ async fn keepers_grow_the_filter_to_the_largest_plan_and_never_shrink_it() {
 #[tokio::test]
 async fn an_idle_pass_is_one_empty_scan_and_the_shard_count_is_fixed() {
     let table = Table::new();
-    let cache = builder(&table, patient()).filter(small_plan()).build().unwrap();
+    let cache = builder(&table, long_deadlines()).filter(small_plan()).build().unwrap();
     table.create_many(100, 10);
     cache.keep_filter().await.unwrap();
     let scans = table.state().scans;

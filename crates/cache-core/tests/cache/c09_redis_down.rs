@@ -4,38 +4,38 @@ use cache_core::Error;
 use testkit::eventually;
 
 use crate::{
-    fleet::*,
+    deployment::*,
     table::{Table, id_born_at},
 };
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_cache_started_while_redis_is_down_reads_the_source_and_later_finds_redis() {
-    let fleet = Fleet::start().await;
-    fleet.server.kill();
-    let redis = fleet.redis();
-    let cache = builder(&fleet.table, patient()).redis(redis.clone()).build().unwrap();
-    let keys = numbered_keys(&fleet.table, 2);
+    let deployment = Deployment::start().await;
+    deployment.server.kill();
+    let redis = deployment.redis();
+    let cache = builder(&deployment.table, long_deadlines()).redis(redis.clone()).build().unwrap();
+    let keys = numbered_keys(&deployment.table, 2);
 
     assert_eq!(read(&cache, &keys[0]).await, "value");
     assert!(!redis.is_healthy());
     assert!(matches!(cache.warm(&keys).await, Err(Error::Redis(_))));
 
-    fleet.server.restart().await;
+    deployment.server.restart().await;
     eventually("Redis to be found", async || redis.is_healthy() && cache.is_linked()).await;
     assert_eq!(read(&cache, &keys[1]).await, "value");
-    assert!(fleet.only_key("entry").await.ends_with(&keys[1]));
+    assert!(deployment.only_key("entry").await.ends_with(&keys[1]));
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn reads_go_on_while_redis_hangs_and_stop_waiting_for_it() {
-    let fleet = Fleet::start().await;
-    let redis = connect(hasty_config(&fleet.server.url()));
-    let cache = linked(builder(&fleet.table, patient()).redis(redis.clone())).await;
-    let keys = numbered_keys(&fleet.table, 100);
+    let deployment = Deployment::start().await;
+    let redis = connect(short_timeout_config(&deployment.server.url()));
+    let cache = linked(builder(&deployment.table, long_deadlines()).redis(redis.clone())).await;
+    let keys = numbered_keys(&deployment.table, 100);
 
-    fleet.server.freeze();
+    deployment.server.freeze();
 
     assert_eq!(read(&cache, &keys[0]).await, "value");
     eventually("the breaker to open", async || !redis.is_healthy()).await;
@@ -47,19 +47,19 @@ async fn reads_go_on_while_redis_hangs_and_stop_waiting_for_it() {
     };
     tokio::time::timeout(Duration::from_secs(30), reads).await.unwrap();
 
-    fleet.server.thaw();
+    deployment.server.thaw();
     eventually("the breaker to close", async || redis.is_healthy() && cache.is_linked()).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn with_redis_gone_the_source_sees_no_more_than_its_concurrency() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process_with(patient().source_concurrency(4)).await;
-    let keys = numbered_keys(&fleet.table, 100);
+    let deployment = Deployment::start().await;
+    let cache = deployment.process_with(long_deadlines().source_concurrency(4)).await;
+    let keys = numbered_keys(&deployment.table, 100);
     count_found(&cache, &keys).await;
-    fleet.server.kill();
-    let loads = fleet.table.pause_loads(usize::MAX);
+    deployment.server.kill();
+    let loads = deployment.table.pause_loads(usize::MAX);
 
     let mut readers = Vec::new();
     for key in &keys {
@@ -72,14 +72,14 @@ async fn with_redis_gone_the_source_sees_no_more_than_its_concurrency() {
     for reader in readers {
         assert_eq!(reader.text().await, "value");
     }
-    assert_eq!(fleet.table.state().most_running, 4);
+    assert_eq!(deployment.table.state().most_running, 4);
 }
 
 #[tokio::test]
-async fn beyond_the_gate_a_read_is_refused_after_a_short_wait() {
+async fn beyond_the_load_limit_a_read_is_refused_after_a_short_wait() {
     let table = Table::new();
     let cache =
-        builder(&table, patient().source_concurrency(1).source_wait(Duration::from_millis(20))).build().unwrap();
+        builder(&table, long_deadlines().source_concurrency(1).source_wait(Duration::from_millis(20))).build().unwrap();
     let load = table.pause_next_load();
     let _holder = start_reading(&cache, &"slow".to_owned()).await;
     load.reached().await;
@@ -90,7 +90,7 @@ async fn beyond_the_gate_a_read_is_refused_after_a_short_wait() {
 #[tokio::test]
 async fn a_full_queue_refuses_at_once() {
     let table = Table::new();
-    let cache = builder(&table, patient().source_concurrency(1)).build().unwrap();
+    let cache = builder(&table, long_deadlines().source_concurrency(1)).build().unwrap();
     let _never_resumed = table.pause_next_load();
     for key in numbered_keys(&table, 64) {
         start_reading(&cache, &key).await;
@@ -100,20 +100,20 @@ async fn a_full_queue_refuses_at_once() {
 }
 
 #[tokio::test]
-async fn junk_cannot_starve_a_key_that_the_filter_vouches_for_or_that_was_held() {
+async fn unknown_keys_cannot_starve_a_key_that_is_in_the_filter_or_has_had_a_value() {
     let table = Table::new();
-    let cache = builder(&table, patient().source_concurrency(4)).filter(small_plan()).build().unwrap();
-    let vouched_for = table.create("vouched for");
+    let cache = builder(&table, long_deadlines().source_concurrency(4)).filter(small_plan()).build().unwrap();
+    let in_filter = table.create("in the filter");
     let watermark_ms = cache.keep_filter().await.unwrap().watermark_ms;
     let held = table.create("held");
     read(&cache, &held).await;
     cache.invalidate(&held).await.unwrap();
-    let junk_loads = table.pause_loads(3);
+    let unknown_key_loads = table.pause_loads(3);
     for _ in 0..500 {
         start_reading(&cache, &id_born_at(watermark_ms + 1)).await;
     }
-    junk_loads.reached_by(3).await;
+    unknown_key_loads.reached_by(3).await;
 
-    assert_eq!([read(&cache, &vouched_for).await, read(&cache, &held).await], ["vouched for", "held"]);
+    assert_eq!([read(&cache, &in_filter).await, read(&cache, &held).await], ["in the filter", "held"]);
     assert_eq!(table.loads(), 6);
 }

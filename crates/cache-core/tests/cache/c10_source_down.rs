@@ -2,12 +2,12 @@ use std::time::Duration;
 
 use cache_core::{Error, Policy};
 
-use crate::{fleet::*, table::Table};
+use crate::{deployment::*, table::Table};
 
 const BRIEF: Duration = Duration::from_millis(50);
 
 fn expiring() -> Policy {
-    patient().fresh_for(BRIEF).grace(Duration::ZERO)
+    long_deadlines().fresh_for(BRIEF).grace(Duration::ZERO)
 }
 
 async fn hold_an_expired_value(table: &Table<String>, cache: &Process) {
@@ -20,14 +20,14 @@ async fn hold_an_expired_value(table: &Table<String>, cache: &Process) {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn the_last_good_value_stands_in_until_the_source_recovers_even_in_a_new_process() {
-    let fleet = Fleet::start().await;
-    let (here, there) = (fleet.process_with(expiring()).await, fleet.process_with(expiring()).await);
-    hold_an_expired_value(&fleet.table, &here).await;
+    let deployment = Deployment::start().await;
+    let (here, there) = (deployment.process_with(expiring()).await, deployment.process_with(expiring()).await);
+    hold_an_expired_value(&deployment.table, &here).await;
 
-    fleet.table.state().is_failing = true;
+    deployment.table.state().is_failing = true;
     assert_eq!([read(&here, &key()).await, read(&there, &key()).await], ["stale old", "stale old"]);
 
-    fleet.table.state().is_failing = false;
+    deployment.table.state().is_failing = false;
     read_until(&here, &key(), "new").await;
     read_until(&there, &key(), "new").await;
 }
@@ -50,7 +50,7 @@ async fn readers_of_a_failing_key_do_not_each_try_the_source() {
 #[tokio::test]
 async fn a_value_in_its_grace_is_marked_stale_once_its_refresh_fails() {
     let table = Table::new();
-    let cache = builder(&table, patient().fresh_for(BRIEF)).build().unwrap();
+    let cache = builder(&table, long_deadlines().fresh_for(BRIEF)).build().unwrap();
     hold_an_expired_value(&table, &cache).await;
 
     table.state().is_failing = true;
@@ -73,7 +73,7 @@ async fn a_source_that_hangs_is_stood_in_for() {
 async fn a_stale_value_is_served_only_for_the_set_time() {
     for stale_for in [Duration::ZERO, BRIEF] {
         let table = Table::new();
-        let cache = builder(&table, patient().fresh_for(BRIEF).stale_for(stale_for)).build().unwrap();
+        let cache = builder(&table, long_deadlines().fresh_for(BRIEF).stale_for(stale_for)).build().unwrap();
         hold_an_expired_value(&table, &cache).await;
         table.state().is_failing = true;
 
@@ -86,10 +86,10 @@ async fn a_stale_value_is_served_only_for_the_set_time() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn an_invalidated_value_stays_dead_when_the_source_fails() {
-    let fleet = Fleet::start().await;
-    let (here, there) = (fleet.process_with(expiring()).await, fleet.process_with(expiring()).await);
-    hold_an_expired_value(&fleet.table, &here).await;
-    fleet.table.state().is_failing = true;
+    let deployment = Deployment::start().await;
+    let (here, there) = (deployment.process_with(expiring()).await, deployment.process_with(expiring()).await);
+    hold_an_expired_value(&deployment.table, &here).await;
+    deployment.table.state().is_failing = true;
     assert_eq!([read(&here, &key()).await, read(&there, &key()).await], ["stale old", "stale old"]);
 
     here.invalidate(&key()).await.unwrap();

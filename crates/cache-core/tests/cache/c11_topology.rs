@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use crate::{
-    fleet::*,
+    deployment::*,
     table::{Row, Table, unknown_ids},
 };
 
@@ -22,12 +22,12 @@ fn plan() -> FilterPlan {
 
 fn process(config: &RedisConfig, table: &Table<Uuid>) -> Process<Uuid> {
     // A call that timed out may still have taken a lease, which only its TTL ends.
-    let policy = patient().lease_ttl(Duration::from_secs(3));
+    let policy = long_deadlines().lease_ttl(Duration::from_secs(3));
     builder(table, policy).redis(connect(config.clone())).filter(plan()).build().unwrap()
 }
 
 /// Runs every script, from two processes.
-async fn exercise(config: &RedisConfig, has_pub_sub: bool) {
+async fn assert_cache_works(config: &RedisConfig, has_pub_sub: bool) {
     let table = Table::new();
     let (here, there) = (process(config, &table), process(config, &table));
     let mut ids = table.create_many(50, 10);
@@ -35,7 +35,7 @@ async fn exercise(config: &RedisConfig, has_pub_sub: bool) {
     ids.extend(table.create_many(50, 10));
     assert_eq!(there.keep_filter().await.unwrap().keys_scanned, 50);
     assert_eq!(here.filter_status().await.unwrap().shards_ready, 32);
-    eventually("the link", async || there.is_linked() == has_pub_sub).await;
+    eventually("the subscription", async || there.is_linked() == has_pub_sub).await;
 
     assert_eq!(here.warm(&ids).await.unwrap(), 100);
     assert_eq!(count_found(&there, &ids).await, 100);
@@ -58,7 +58,7 @@ async fn exercise(config: &RedisConfig, has_pub_sub: bool) {
 }
 
 /// Reads hot keys all through `fault`, then checks that both processes share one Redis again.
-async fn survive(config: &RedisConfig, fault: impl Future<Output = ()>) {
+async fn assert_recovers_from(config: &RedisConfig, fault: impl Future<Output = ()>) {
     let table = Table::new();
     let (here, there) = (process(config, &table), process(config, &table));
     let hot = table.create_many(20, 10);
@@ -103,8 +103,8 @@ async fn standalone_redis_with_the_shipped_configuration_works_and_survives_a_re
     let shipped = include_str!("../../../../deploy/redis.conf");
     let server = RedisOptions::default().config(shipped).config("io-threads 1").start().await;
 
-    exercise(&patient_config(&server.url()), true).await;
-    survive(&hasty_config(&server.url()), server.restart()).await;
+    assert_cache_works(&long_timeout_config(&server.url()), true).await;
+    assert_recovers_from(&short_timeout_config(&server.url()), server.restart()).await;
 }
 
 #[tokio::test]
@@ -113,18 +113,18 @@ async fn valkey_works() {
     let server = RedisOptions::default().valkey().start().await;
     assert!(server.reports(&["INFO", "server"], "valkey_version").await);
 
-    exercise(&patient_config(&server.url()), true).await;
+    assert_cache_works(&long_timeout_config(&server.url()), true).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn flushed_scripts_are_loaded_again() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
     cache.put(key(), Row::new("first")).await.unwrap();
     read(&cache, &key()).await;
 
-    fleet.server.command::<()>(&["SCRIPT", "FLUSH"]).await;
+    deployment.server.command::<()>(&["SCRIPT", "FLUSH"]).await;
 
     cache.put(key(), Row::new("second")).await.unwrap();
     assert_eq!(read(&cache, &key()).await, "second");
@@ -136,9 +136,9 @@ async fn tls_works_for_an_acl_user_with_the_least_rights_and_only_with_the_right
     let certificates = TestCertificates::generate();
     let options = RedisOptions::default().tls(&certificates).config(&format!("user app on >s3,cret {ACL_RULE}"));
     let server = options.start().await;
-    let config = |password| patient_config(&format!("rediss://app:{password}@127.0.0.1:{}/2", server.tls_port()));
+    let config = |password| long_timeout_config(&format!("rediss://app:{password}@127.0.0.1:{}/2", server.tls_port()));
 
-    exercise(&config("s3%2Ccret").tls_ca_pem(certificates.ca_pem()), true).await;
+    assert_cache_works(&config("s3%2Ccret").tls_ca_pem(certificates.ca_pem()), true).await;
 
     let wrong_authority = config("s3%2Ccret").tls_ca_pem(TestCertificates::generate().ca_pem());
     for refused in [wrong_authority, config("wr0ng").tls_ca_pem(certificates.ca_pem())] {
@@ -153,20 +153,20 @@ async fn tls_works_for_an_acl_user_with_the_least_rights_and_only_with_the_right
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_primary_that_is_demoted_but_stays_up_is_left_for_the_next_url() {
     let (first, second) = (RedisServer::start().await, RedisServer::start().await);
-    let config = hasty_config(&format!("{}, {}", first.url(), second.url()));
+    let config = short_timeout_config(&format!("{}, {}", first.url(), second.url()));
 
-    survive(&config, first.command(&["REPLICAOF", "127.0.0.1", &second.port().to_string()])).await;
+    assert_recovers_from(&config, first.command(&["REPLICAOF", "127.0.0.1", &second.port().to_string()])).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn sentinel_works_and_is_followed_when_it_replaces_a_primary_that_stays_up() {
     let sentinel = RedisSentinel::start().await;
-    exercise(&through_sentinels(patient_config(&sentinel.urls())), true).await;
+    assert_cache_works(&through_sentinels(long_timeout_config(&sentinel.urls())), true).await;
     sentinel.primary().await.flush_all().await;
     let table = Table::new();
-    let redis = connect(through_sentinels(hasty_config(&sentinel.urls())));
-    let cache = linked(builder(&table, patient()).redis(redis)).await;
+    let redis = connect(through_sentinels(short_timeout_config(&sentinel.urls())));
+    let cache = linked(builder(&table, long_deadlines()).redis(redis)).await;
     // Keeps the sentinels from demoting it, as a partition would: it goes on calling itself the primary.
     sentinel.primary().await.command::<()>(&["ACL", "SETUSER", "default", "-slaveof", "-replicaof"]).await;
 
@@ -183,30 +183,33 @@ async fn sentinel_works_and_is_followed_when_it_replaces_a_primary_that_stays_up
 async fn sentinel_is_followed_when_the_primary_is_killed_under_load() {
     let sentinel = RedisSentinel::start().await;
     let dead_sentinel = format!("redis://127.0.0.1:{}", testkit::free_port());
-    let config = through_sentinels(hasty_config(&format!("{dead_sentinel},{}", sentinel.urls())));
+    let config = through_sentinels(short_timeout_config(&format!("{dead_sentinel},{}", sentinel.urls())));
 
-    survive(&config, async { sentinel.primary().await.kill() }).await;
+    assert_recovers_from(&config, async { sentinel.primary().await.kill() }).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_redis_cluster_works_and_is_followed_when_a_primary_is_killed_under_load() {
     let nodes = RedisCluster::start().await;
-    let config = patient_config(&nodes.urls()).topology(Topology::Cluster);
-    exercise(&config, true).await;
+    let config = long_timeout_config(&nodes.urls()).topology(Topology::Cluster);
+    assert_cache_works(&config, true).await;
     for primary in nodes.primaries() {
         assert!(!primary.keys("*:entry:*").await.is_empty());
         primary.flush_all().await;
     }
 
     let table = Table::new();
-    let cache = builder(&table, patient()).redis(connect(config)).build().unwrap();
+    let cache = builder(&table, long_deadlines()).redis(connect(config)).build().unwrap();
     for key in ["{a}", "}{", "{}", "a b\r\n{c}", ""].map(str::to_owned) {
         cache.put(key.clone(), Row::new(&key)).await.unwrap();
         assert_eq!(read(&cache, &key).await, key);
     }
 
-    survive(&hasty_config(&nodes.urls()).topology(Topology::Cluster), async { nodes.primaries()[0].kill() }).await;
+    assert_recovers_from(&short_timeout_config(&nodes.urls()).topology(Topology::Cluster), async {
+        nodes.primaries()[0].kill()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -214,7 +217,10 @@ async fn a_redis_cluster_works_and_is_followed_when_a_primary_is_killed_under_lo
 async fn a_redis_cluster_is_followed_when_a_primary_hangs() {
     let nodes = RedisCluster::start().await;
 
-    survive(&hasty_config(&nodes.urls()).topology(Topology::Cluster), async { nodes.primaries()[0].freeze() }).await;
+    assert_recovers_from(&short_timeout_config(&nodes.urls()).topology(Topology::Cluster), async {
+        nodes.primaries()[0].freeze()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -223,9 +229,9 @@ async fn a_redis_cluster_works_over_tls_for_an_acl_user() {
     let certificates = TestCertificates::generate();
     let settings = format!("tls-cluster yes\ntls-replication yes\nuser app on >secret {ACL_RULE} +cluster|slots");
     let nodes = RedisCluster::start_with(RedisOptions::default().tls(&certificates).config(&settings)).await;
-    let config = patient_config(&format!("rediss://app:secret@127.0.0.1:{}", nodes.primaries()[0].tls_port()));
+    let config = long_timeout_config(&format!("rediss://app:secret@127.0.0.1:{}", nodes.primaries()[0].tls_port()));
 
-    exercise(&config.topology(Topology::Cluster).tls_ca_pem(certificates.ca_pem()), true).await;
+    assert_cache_works(&config.topology(Topology::Cluster).tls_ca_pem(certificates.ca_pem()), true).await;
 }
 
 #[tokio::test]
@@ -241,18 +247,18 @@ async fn sentinel_works_over_tls_with_credentials_of_its_own() {
         primary.tls_port()
     );
     let sentinel = options.sentinel().config(&settings).start().await;
-    let config = patient_config(&format!("rediss://app:secret@127.0.0.1:{}/1", sentinel.tls_port()));
+    let config = long_timeout_config(&format!("rediss://app:secret@127.0.0.1:{}/1", sentinel.tls_port()));
     let config = through_sentinels(config).tls_ca_pem(certificates.ca_pem());
 
     assert!(Lock::new(&connect(config.clone()), "cache:lock").try_acquire().await.is_err());
-    exercise(&config.sentinel_credentials(Some("watcher"), "other"), true).await;
+    assert_cache_works(&config.sentinel_credentials(Some("watcher"), "other"), true).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Twemproxy: run scripts/test"]
 async fn twemproxy_works_and_survives_restarts() {
     let proxy = Twemproxy::start().await;
-    exercise(&patient_config(&proxy.url()).topology(Topology::Proxy), false).await;
+    assert_cache_works(&long_timeout_config(&proxy.url()).topology(Topology::Proxy), false).await;
     for server in proxy.servers() {
         assert!(!server.keys("*:entry:*").await.is_empty());
         server.flush_all().await;
@@ -262,5 +268,5 @@ async fn twemproxy_works_and_survives_restarts() {
         proxy.servers()[0].restart().await;
         proxy.restart().await;
     };
-    survive(&hasty_config(&proxy.url()).topology(Topology::Proxy), restarts).await;
+    assert_recovers_from(&short_timeout_config(&proxy.url()).topology(Topology::Proxy), restarts).await;
 }

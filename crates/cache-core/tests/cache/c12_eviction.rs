@@ -5,7 +5,7 @@ use testkit::redis::{RedisOptions, RedisServer};
 use uuid::Uuid;
 
 use crate::{
-    fleet::*,
+    deployment::*,
     table::{Row, Table},
 };
 
@@ -18,32 +18,32 @@ async fn used_bytes(server: &RedisServer) -> u64 {
     report.lines().find_map(|line| line.strip_prefix("used_memory:")).unwrap().parse().unwrap()
 }
 
-/// Does not wait for the link, since a full Redis 8 refuses new subscriptions.
-fn newcomer(fleet: &Fleet<Uuid>) -> Process<Uuid> {
+/// Does not wait for a proven subscription, since a full Redis 8 refuses new subscriptions.
+fn new_process(deployment: &Deployment<Uuid>) -> Process<Uuid> {
     // A lease that a full server failed to release must not outlast the test.
-    let policy = patient().lease_ttl(Duration::from_secs(3)).filter_copy_bytes(0);
-    builder(&fleet.table, policy).redis(fleet.redis()).filter(small_plan()).build().unwrap()
+    let policy = long_deadlines().lease_ttl(Duration::from_secs(3)).filter_copy_bytes(0);
+    builder(&deployment.table, policy).redis(deployment.redis()).filter(small_plan()).build().unwrap()
 }
 
 async fn changes_work_when_full(server: RedisServer) {
-    let fleet = Fleet { server, table: Table::new() };
-    let cache = fleet.filtered(small_plan()).await;
-    let ids = fleet.table.create_many(4, 1);
+    let deployment = Deployment { server, table: Table::new() };
+    let cache = deployment.filtered(small_plan()).await;
+    let ids = deployment.table.create_many(4, 1);
     cache.keep_filter().await.unwrap();
     cache.warm(&ids[..3]).await.unwrap();
 
-    limit_memory(&fleet.server, "noeviction", 1).await;
+    limit_memory(&deployment.server, "noeviction", 1).await;
 
-    ids.iter().for_each(|id| fleet.table.set(id, "new"));
+    ids.iter().for_each(|id| deployment.table.set(id, "new"));
     cache.invalidate(&ids[0]).await.unwrap();
     cache.expire(&ids[1]).await.unwrap();
     cache.put(ids[2], Row::new("new")).await.unwrap();
-    let (other, created) = (newcomer(&fleet), fleet.table.create("new"));
+    let (other, created) = (new_process(&deployment), deployment.table.create("new"));
     assert_eq!(cache.keep_filter().await.unwrap().keys_scanned, 1);
     for id in ids.iter().chain([&created]) {
         read_until(&other, id, "new").await;
     }
-    assert!(fleet.only_key("entry").await.ends_with(&ids[1].to_string()));
+    assert!(deployment.only_key("entry").await.ends_with(&ids[1].to_string()));
 }
 
 #[tokio::test]
@@ -61,12 +61,12 @@ async fn a_full_valkey_still_takes_changes_and_does_not_grow() {
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_full_redis_does_not_make_the_keeper_scan_in_vain() {
-    let fleet = Fleet::<Uuid>::start().await;
-    let cache = fleet.filtered(small_plan()).await;
-    limit_memory(&fleet.server, "noeviction", 1).await;
+    let deployment = Deployment::<Uuid>::start().await;
+    let cache = deployment.filtered(small_plan()).await;
+    limit_memory(&deployment.server, "noeviction", 1).await;
 
     assert!(matches!(cache.keep_filter().await, Err(Error::Redis(_))));
-    assert_eq!(fleet.table.state().scans, 0);
+    assert_eq!(deployment.table.state().scans, 0);
 }
 
 #[tokio::test]
@@ -82,29 +82,32 @@ async fn every_eviction_policy_is_correct_and_the_volatile_ones_keep_the_filter_
         "volatile-random",
         "volatile-ttl",
     ] {
-        let fleet = Fleet::start().await;
-        let cache = newcomer(&fleet);
-        let (ids, pinned) = (fleet.table.create_many(100, 10), fleet.table.create("pinned"));
+        let deployment = Deployment::start().await;
+        let cache = new_process(&deployment);
+        let (ids, pinned) = (deployment.table.create_many(100, 10), deployment.table.create("pinned"));
         cache.keep_filter().await.unwrap();
-        cache.put(pinned, Row { pinned_until: Some(SystemTime::now() + AGES), ..Row::new("pinned") }).await.unwrap();
-        limit_memory(&fleet.server, policy, used_bytes(&fleet.server).await + 500_000).await;
+        cache
+            .put(pinned, Row { pinned_until: Some(SystemTime::now() + LONGER_THAN_ANY_TEST), ..Row::new("pinned") })
+            .await
+            .unwrap();
+        limit_memory(&deployment.server, policy, used_bytes(&deployment.server).await + 500_000).await;
 
         for version in ["a", "b"].map(|letter| letter.repeat(20_000)) {
             for id in &ids {
-                fleet.table.set(id, &version);
+                deployment.table.set(id, &version);
                 cache.invalidate(id).await.unwrap();
                 assert!(read(&cache, id).await == version, "{policy}");
             }
         }
 
-        assert!(fleet.server.keys("*:entry:*").await.len() < 100, "{policy} never ran out of room");
-        let found = newcomer(&fleet).get_many(&ids).await.unwrap();
+        assert!(deployment.server.keys("*:entry:*").await.len() < 100, "{policy} never ran out of room");
+        let found = new_process(&deployment).get_many(&ids).await.unwrap();
         assert!(found.iter().all(|hit| hit.as_ref().is_some_and(|hit| hit.value.text.starts_with('b'))), "{policy}");
         let status = cache.filter_status().await.unwrap();
         assert_eq!(status.evictable, Some(policy.starts_with("allkeys")));
         if !policy.starts_with("allkeys") {
             assert_eq!(status.shards_ready, 8);
-            assert_eq!(fleet.server.keys(&format!("*:entry:{pinned}")).await.len(), 1);
+            assert_eq!(deployment.server.keys(&format!("*:entry:{pinned}")).await.len(), 1);
         }
     }
 }

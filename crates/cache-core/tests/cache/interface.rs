@@ -6,18 +6,18 @@ use cache_core::{Cache, Error, FilterPlan, MAX_KEY_BYTES, Policy, Redis, RedisCo
 use testkit::{FaultProxy, eventually};
 
 use crate::{
-    fleet::*,
+    counters::RecordedCounters,
+    deployment::*,
     table::{Row, Table},
-    tally::Tally,
 };
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_batch_keeps_its_order_and_loads_what_neither_level_has_in_one_query() {
-    let fleet = Fleet::start().await;
-    let (cache, other) = (fleet.process().await, fleet.process().await);
+    let deployment = Deployment::start().await;
+    let (cache, other) = (deployment.process().await, deployment.process().await);
     let keys = ["memory", "cold", "missing", "redis", "cold", "colder"].map(str::to_owned);
-    keys.iter().filter(|key| *key != "missing").for_each(|key| fleet.table.set(key, key));
+    keys.iter().filter(|key| *key != "missing").for_each(|key| deployment.table.set(key, key));
     read(&cache, &keys[0]).await;
     read(&other, &keys[3]).await;
 
@@ -25,23 +25,23 @@ async fn a_batch_keeps_its_order_and_loads_what_neither_level_has_in_one_query()
 
     let texts: Vec<_> = found.iter().map(|hit| hit.as_ref().map_or("", |hit| &hit.value.text)).collect();
     assert_eq!(texts, ["memory", "cold", "", "redis", "cold", "colder"]);
-    assert_eq!(fleet.table.loads(), 2 + 3);
-    assert_eq!(fleet.table.state().queries, 2 + 1);
+    assert_eq!(deployment.table.loads(), 2 + 3);
+    assert_eq!(deployment.table.state().queries, 2 + 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_batch_sends_all_its_lookups_before_any_reply() {
-    let fleet = Fleet::start().await;
-    let proxy = FaultProxy::start(fleet.server.port()).await;
-    let redis = connect(patient_config(&format!("redis://127.0.0.1:{}", proxy.port())));
-    let cache = builder(&fleet.table, patient()).redis(redis).build().unwrap();
+    let deployment = Deployment::start().await;
+    let proxy = FaultProxy::start(deployment.server.port()).await;
+    let redis = connect(long_timeout_config(&format!("redis://127.0.0.1:{}", proxy.port())));
+    let cache = builder(&deployment.table, long_deadlines()).redis(redis).build().unwrap();
     read(&cache, &key()).await;
-    let keys = numbered_keys(&fleet.table, 256);
+    let keys = numbered_keys(&deployment.table, 256);
     proxy.hold_replies_with("leased");
 
     let all_sent = async {
-        eventually("every lookup to arrive", async || fleet.server.keys("*:lease:*").await.len() == 256).await;
+        eventually("every lookup to arrive", async || deployment.server.keys("*:lease:*").await.len() == 256).await;
         proxy.heal();
     };
 
@@ -50,7 +50,7 @@ async fn a_batch_sends_all_its_lookups_before_any_reply() {
 
 #[tokio::test]
 async fn memory_is_bounded_in_bytes() {
-    let cache = builder(&Table::new(), patient().memory_bytes(1 << 20)).build().unwrap();
+    let cache = builder(&Table::new(), long_deadlines().memory_bytes(1 << 20)).build().unwrap();
 
     for number in 0..1000_u64 {
         cache.put(number, Row::new(&"x".repeat(10_000))).await.unwrap();
@@ -61,7 +61,7 @@ async fn memory_is_bounded_in_bytes() {
 
 #[tokio::test]
 async fn the_future_of_a_read_is_small() {
-    let cache = builder(&Table::new(), patient()).build().unwrap();
+    let cache = builder(&Table::new(), long_deadlines()).build().unwrap();
 
     assert!(size_of_val(&cache.get(&key())) <= 128);
 }
@@ -69,8 +69,8 @@ async fn the_future_of_a_read_is_small() {
 #[tokio::test]
 async fn each_read_is_counted_once() {
     let table = Table::new();
-    let (cache, tally) = Tally::watch(builder(&table, patient()));
-    assert_eq!(tally.get("cache_source_loads_total rows"), 0);
+    let (cache, counters) = RecordedCounters::watch(builder(&table, long_deadlines()));
+    assert_eq!(counters.get("cache_source_loads_total rows"), 0);
     let (id, failing) = (table.create("value"), table.create("value"));
 
     read(&cache, &id).await;
@@ -79,69 +79,74 @@ async fn each_read_is_counted_once() {
     table.state().is_failing = true;
     assert!(try_read(&cache, &failing).await.is_err());
 
-    let reads = |outcome| tally.get(&format!("cache_reads_total rows {outcome}"));
+    let reads = |outcome| counters.get(&format!("cache_reads_total rows {outcome}"));
     assert_eq!([reads("memory") + reads("fetched"), reads("ruled_out"), reads("failed")], [2, 1, 1]);
-    assert_eq!(tally.get("cache_source_loads_total rows"), table.loads() as u64);
+    assert_eq!(counters.get("cache_source_loads_total rows"), table.loads() as u64);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn an_entry_that_cannot_be_read_is_replaced() {
-    let fleet = Fleet::start().await;
-    fleet.table.set(&key(), "value");
-    read(&fleet.process().await, &key()).await;
-    let entry = fleet.only_key("entry").await;
+    let deployment = Deployment::start().await;
+    deployment.table.set(&key(), "value");
+    read(&deployment.process().await, &key()).await;
+    let entry = deployment.only_key("entry").await;
 
     let damages: [&[&str]; 2] = [&["SETBIT", &entry, "368", "1"], &["SET", &entry, "not a record"]];
     for (damage, loads) in damages.into_iter().zip(2..) {
-        fleet.server.command::<()>(damage).await;
-        assert_eq!(read(&fleet.process().await, &key()).await, "value");
-        assert_eq!(read(&fleet.process().await, &key()).await, "value");
-        assert_eq!(fleet.table.loads(), loads);
+        deployment.server.command::<()>(damage).await;
+        assert_eq!(read(&deployment.process().await, &key()).await, "value");
+        assert_eq!(read(&deployment.process().await, &key()).await, "value");
+        assert_eq!(deployment.table.loads(), loads);
     }
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn a_value_that_cannot_be_encoded_is_still_served_and_still_displaces_the_old_one() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
     cache.put(key(), Row::new("old")).await.unwrap();
-    fleet.table.set(&key(), "unencodable");
+    deployment.table.set(&key(), "unencodable");
 
     assert!(matches!(cache.put(key(), Row::new("unencodable")).await, Err(Error::Encode(_))));
 
     assert_eq!(read(&cache, &key()).await, "unencodable");
-    assert_eq!(fleet.server.keys("*").await, [""; 0]);
+    assert_eq!(deployment.server.keys("*").await, [""; 0]);
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn caches_with_other_names_or_prefixes_share_nothing() {
-    let fleet = Fleet::start().await;
-    fleet.process().await.put(key(), Row::new("value")).await.unwrap();
+    let deployment = Deployment::start().await;
+    deployment.process().await.put(key(), Row::new("value")).await.unwrap();
 
-    for other in [Cache::builder("other", fleet.table.clone()), builder(&fleet.table, patient()).key_prefix("other")] {
-        assert_eq!(read(&other.redis(fleet.redis()).build().unwrap(), &key()).await, "absent");
+    for other in [
+        Cache::builder("other", deployment.table.clone()),
+        builder(&deployment.table, long_deadlines()).key_prefix("other"),
+    ] {
+        assert_eq!(read(&other.redis(deployment.redis()).build().unwrap(), &key()).await, "absent");
     }
 }
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]
 async fn dropping_a_cache_closes_its_connections() {
-    let fleet = Fleet::start().await;
-    let cache = fleet.process().await;
-    cache.warm(&numbered_keys(&fleet.table, 20)).await.unwrap();
+    let deployment = Deployment::start().await;
+    let cache = deployment.process().await;
+    cache.warm(&numbered_keys(&deployment.table, 20)).await.unwrap();
 
     drop(cache);
 
-    eventually("only the asker to remain", async || fleet.server.reports(&["INFO"], "connected_clients:1\r").await)
-        .await;
+    eventually("only the asker to remain", async || {
+        deployment.server.reports(&["INFO"], "connected_clients:1\r").await
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn an_overlong_key_is_refused() {
-    let cache = builder(&Table::new(), patient()).build().unwrap();
+    let cache = builder(&Table::new(), long_deadlines()).build().unwrap();
 
     assert_eq!(read(&cache, &"k".repeat(MAX_KEY_BYTES)).await, "absent");
     assert!(matches!(try_read(&cache, &"k".repeat(MAX_KEY_BYTES + 1)).await, Err(Error::KeyTooLong)));
@@ -186,5 +191,5 @@ async fn a_bad_redis_configuration_is_refused_without_showing_its_password() {
 
 #[test]
 fn building_outside_a_runtime_is_an_error() {
-    assert!(matches!(builder(&Table::<String>::new(), patient()).build(), Err(Error::Config(_))));
+    assert!(matches!(builder(&Table::<String>::new(), long_deadlines()).build(), Err(Error::Config(_))));
 }

@@ -7,11 +7,11 @@ use cache_core::{Error, Lock};
 use futures_util::future::join_all;
 use testkit::{eventually, redis::RedisServer};
 
-use crate::fleet::*;
+use crate::deployment::*;
 
 async fn lock_on_a_server() -> (Lock, RedisServer) {
     let server = RedisServer::start().await;
-    (Lock::new(&connect(patient_config(&server.url())), "lock").ttl(AGES), server)
+    (Lock::new(&connect(long_timeout_config(&server.url())), "lock").ttl(LONGER_THAN_ANY_TEST), server)
 }
 
 #[tokio::test]
@@ -21,7 +21,7 @@ async fn waiters_hold_the_lock_one_at_a_time() {
     let is_taken = AtomicBool::new(false);
 
     join_all((0..10).map(async |_| {
-        let guard = lock.acquire(AGES).await.unwrap();
+        let guard = lock.acquire(LONGER_THAN_ANY_TEST).await.unwrap();
         assert!(!is_taken.swap(true, Ordering::SeqCst));
         assert!(matches!(lock.acquire(Duration::from_millis(10)).await, Err(Error::Timeout)));
         is_taken.store(false, Ordering::SeqCst);

@@ -4,9 +4,9 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod fleet;
+mod counters;
+mod deployment;
 mod table;
-mod tally;
 
 mod c01_stampede;
 mod c02_waiting;

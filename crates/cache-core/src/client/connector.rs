@@ -7,16 +7,16 @@ use redis::{
     aio::MultiplexedConnection, cluster::ClusterClient, cluster_async::ClusterConnection, io::tcp::TcpSettings,
 };
 
-use super::{RedisConfig, Topology, wire::within};
+use super::{RedisConfig, Topology, transport::within};
 use crate::{Error, policy::check_duration};
 
-pub(super) struct Dialer {
+pub(super) struct Connector {
     pub config: RedisConfig,
     /// The servers that the URLs name; never empty.
     pub seeds: Vec<ConnectionInfo>,
 }
 
-impl Dialer {
+impl Connector {
     pub fn new(config: RedisConfig) -> Result<Self, Error> {
         check_duration("the Redis timeout", config.timeout, Duration::from_millis(1))?;
         check_duration("the Redis connect timeout", config.connect_timeout, Duration::from_millis(1))?;
@@ -24,11 +24,11 @@ impl Dialer {
             return Err(Error::config("Sentinel needs the name of the primary"));
         }
         let seeds = config.urls.split(',').zip(1..).map(|(url, position)| parse(url.trim(), position, &config));
-        let dialer = Self { seeds: seeds.collect::<Result<_, _>>()?, config };
-        if dialer.config.topology == Topology::Cluster {
-            dialer.cluster_client(dialer.config.timeout).map_err(|error| Error::config(error.to_string()))?;
+        let connector = Self { seeds: seeds.collect::<Result<_, _>>()?, config };
+        if connector.config.topology == Topology::Cluster {
+            connector.cluster_client(connector.config.timeout).map_err(|error| Error::config(error.to_string()))?;
         }
-        Ok(dialer)
+        Ok(connector)
     }
 
     /// Deadlines are set on each call instead, where they also cover the wait for a place on the connection.

@@ -1,7 +1,7 @@
 //! Remembers the changes that Redis was not told of, in constant memory.
 //!
 //! Redis may still hold the old value of such a key, and this process must not read it back. Keys share slots, so a
-//! doubt also costs each of the slot's other keys one load.
+//! failed change also costs each of the slot's other keys one load.
 
 use crate::{
     clock::{AtomicTick, Tick},
@@ -10,14 +10,14 @@ use crate::{
 
 const SLOTS: u64 = 4096;
 
-pub(super) struct Doubts(Vec<AtomicTick>);
+pub(super) struct UnsentChanges(Vec<AtomicTick>);
 
-impl Doubts {
+impl UnsentChanges {
     pub fn new() -> Self {
         Self((0..SLOTS).map(|_| AtomicTick::default()).collect())
     }
 
-    pub fn raise(&self, address: &Address, changed_at: Tick) {
+    pub fn record(&self, address: &Address, changed_at: Tick) {
         self.slot(address).raise_to(changed_at);
     }
 

@@ -13,12 +13,12 @@ use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, Recorder, Share
 use parking_lot::Mutex;
 
 #[derive(Default)]
-pub struct Tally(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
+pub struct RecordedCounters(Mutex<BTreeMap<String, Arc<AtomicU64>>>);
 
-impl Tally {
+impl RecordedCounters {
     pub fn watch<S: Source>(builder: CacheBuilder<S>) -> (Cache<S>, Self) {
-        let tally = Self::default();
-        (metrics::with_local_recorder(&tally, || builder.build().unwrap()), tally)
+        let counters = Self::default();
+        (metrics::with_local_recorder(&counters, || builder.build().unwrap()), counters)
     }
 
     /// A counter, named by its name and then its labels' values.
@@ -31,7 +31,7 @@ impl Tally {
     }
 }
 
-impl Recorder for Tally {
+impl Recorder for RecordedCounters {
     fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> Counter {
         let name = key.labels().fold(key.name().to_owned(), |name, label| name + " " + label.value());
         Counter::from_arc(self.0.lock().entry(name).or_default().clone())

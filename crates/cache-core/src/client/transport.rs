@@ -7,12 +7,12 @@ use redis::{Cmd, FromRedisValue, RedisResult, aio::MultiplexedConnection, cluste
 use crate::Error;
 
 #[derive(Clone)]
-pub(super) enum Wire {
+pub(super) enum Transport {
     Node(MultiplexedConnection),
     Cluster(ClusterConnection),
 }
 
-impl Wire {
+impl Transport {
     pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
         match self.clone() {
             Self::Node(mut node) => command.query_async(&mut node).await,

@@ -12,25 +12,25 @@ use crate::table::{Row, Table};
 pub type Process<K = String> = Cache<Table<K>>;
 
 /// Longer than any test: a deadline that must not be what ends a wait.
-pub const AGES: Duration = Duration::from_secs(600);
+pub const LONGER_THAN_ANY_TEST: Duration = Duration::from_secs(600);
 
 /// A starved machine must not look like a fault, so every deadline is far off unless a test brings it near.
-pub fn patient() -> Policy {
+pub fn long_deadlines() -> Policy {
     Policy::default()
         .waiting(Waiting::Deadline(Duration::from_secs(30)))
-        .lease_ttl(AGES)
-        .load_timeout(AGES)
-        .source_wait(AGES)
-        .absent_for(AGES)
-        .grace(AGES)
+        .lease_ttl(LONGER_THAN_ANY_TEST)
+        .load_timeout(LONGER_THAN_ANY_TEST)
+        .source_wait(LONGER_THAN_ANY_TEST)
+        .absent_for(LONGER_THAN_ANY_TEST)
+        .grace(LONGER_THAN_ANY_TEST)
 }
 
-pub fn patient_config(urls: &str) -> RedisConfig {
+pub fn long_timeout_config(urls: &str) -> RedisConfig {
     RedisConfig::new(urls).timeout(Duration::from_secs(10)).connect_timeout(Duration::from_secs(10))
 }
 
 /// For tests in which Redis hangs, and a deadline is what must end the wait.
-pub fn hasty_config(urls: &str) -> RedisConfig {
+pub fn short_timeout_config(urls: &str) -> RedisConfig {
     RedisConfig::new(urls).timeout(Duration::from_secs(1)).connect_timeout(Duration::from_secs(1))
 }
 
@@ -42,29 +42,29 @@ pub fn builder<K: Key + Ord>(table: &Table<K>, policy: Policy) -> CacheBuilder<T
     Cache::builder("rows", table.clone()).policy(policy)
 }
 
-/// Waits for the link, so that the process has stopped distrusting its memory.
+/// Waits until the subscription is proven, so that the process has stopped distrusting its memory.
 pub async fn linked<S: Source>(builder: CacheBuilder<S>) -> Cache<S> {
     let cache = builder.build().unwrap();
-    eventually("the link", async || cache.is_linked()).await;
+    eventually("the subscription", async || cache.is_linked()).await;
     cache
 }
 
-pub struct Fleet<K = String> {
+pub struct Deployment<K = String> {
     pub server: RedisServer,
     pub table: Table<K>,
 }
 
-impl<K: Key + Ord> Fleet<K> {
+impl<K: Key + Ord> Deployment<K> {
     pub async fn start() -> Self {
         Self { server: RedisServer::start().await, table: Table::new() }
     }
 
     pub fn redis(&self) -> Redis {
-        connect(patient_config(&self.server.url()))
+        connect(long_timeout_config(&self.server.url()))
     }
 
     pub async fn process(&self) -> Process<K> {
-        self.process_with(patient()).await
+        self.process_with(long_deadlines()).await
     }
 
     pub async fn process_with(&self, policy: Policy) -> Process<K> {
@@ -79,10 +79,10 @@ impl<K: Key + Ord> Fleet<K> {
     }
 }
 
-impl Fleet<Uuid> {
+impl Deployment<Uuid> {
     /// Keeps no copy of the filter, so that every verdict is Redis's.
     pub async fn filtered(&self, plan: FilterPlan) -> Process<Uuid> {
-        linked(builder(&self.table, patient().filter_copy_bytes(0)).redis(self.redis()).filter(plan)).await
+        linked(builder(&self.table, long_deadlines().filter_copy_bytes(0)).redis(self.redis()).filter(plan)).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use metrics::{Counter, counter};
 
-pub(crate) struct Meters {
+pub(crate) struct Counters {
     pub read_from_memory: Counter,
     pub read_ruled_out: Counter,
     pub read_fetched: Counter,
@@ -21,7 +21,7 @@ pub(crate) struct Meters {
     pub link_gaps: Counter,
 }
 
-impl Meters {
+impl Counters {
     pub fn new(cache: &str) -> Self {
         let total = |name: &'static str| counter!(name, "cache" => cache.to_owned());
         let outcome = |name: &'static str, outcome: &'static str| counter!(name, "cache" => cache.to_owned(), "outcome" => outcome);
