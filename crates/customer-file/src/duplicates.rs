@@ -18,7 +18,7 @@ const PARTITIONS: usize = 64;
 /// A file's rows, kept until all have been seen.
 pub(crate) struct Rows {
     in_order: Spool,
-    /// The good ids, each numbered by its place in `in_order`.
+    /// The good ids, each numbered by its index in `in_order`.
     partitions: Vec<Spool>,
     /// Keyed at random, so that no file can be made to fill one partition.
     hasher: RandomState,
@@ -50,9 +50,9 @@ impl Rows {
     /// Gives the rows in order, with every occurrence of an id but the first marked as a duplicate.
     pub(crate) fn replay(self, mut each: impl FnMut(Row) -> ControlFlow<()>) -> io::Result<()> {
         let repeats = find_repeats(self.partitions, self.count)?;
-        for (place, row) in self.in_order.into_rows()?.enumerate() {
+        for (index, row) in self.in_order.into_rows()?.enumerate() {
             let mut row = row?;
-            if repeats[place / 8] & (1 << (place % 8)) != 0 {
+            if repeats[index / 8] & (1 << (index % 8)) != 0 {
                 row.fault = Some(Fault::DuplicateRow);
             }
             if each(row).is_break() {
@@ -69,9 +69,9 @@ fn find_repeats(partitions: Vec<Spool>, count: u32) -> io::Result<Vec<u8>> {
     for partition in partitions {
         seen.clear();
         for row in partition.into_rows()? {
-            let Row { number: place, id, .. } = row?;
+            let Row { number: index, id, .. } = row?;
             if !seen.insert(id.into_boxed_str()) {
-                repeats[place as usize / 8] |= 1 << (place % 8);
+                repeats[index as usize / 8] |= 1 << (index % 8);
             }
         }
     }

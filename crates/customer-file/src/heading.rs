@@ -9,26 +9,26 @@ pub(crate) struct IdHeaders(Vec<String>);
 impl IdHeaders {
     pub(crate) fn new(column: Option<&str>) -> Self {
         let names = column.map_or_else(|| vec!["customer_id", "user_id", "用户ID"], |column| vec![column]);
-        Self(names.into_iter().map(|name| folded(name).collect()).collect())
+        Self(names.into_iter().map(|name| normalized(name).collect()).collect())
     }
 
     /// Which of the headers the text is, if any.
     pub(crate) fn position(&self, text: &str) -> Option<usize> {
-        let first = folded(text).next()?;
-        self.0.iter().position(|name| name.starts_with(first) && folded(text).eq(name.chars()))
+        let first = normalized(text).next()?;
+        self.0.iter().position(|name| name.starts_with(first) && normalized(text).eq(name.chars()))
     }
 }
 
 /// A header without its case and spacing.
-fn folded(text: &str) -> impl Iterator<Item = char> {
+fn normalized(text: &str) -> impl Iterator<Item = char> {
     text.chars()
-        .map(narrowed)
+        .map(to_half_width)
         .filter(|&c| !id::is_invisible(c) && !matches!(c, '_' | '-' | '.' | ':' | '*'))
         .flat_map(char::to_lowercase)
 }
 
 /// Chinese keyboards type `ＩＤ` as readily as `ID`.
-fn narrowed(c: char) -> char {
+fn to_half_width(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - u32::from('！') + u32::from('!')).unwrap_or(c),
         _ => c,
@@ -111,7 +111,7 @@ const LABEL_ENDINGS: &[&str] = &[
 
 /// `email`, `Members`, `Account No.`, `shopify_id`, or the `Column1` of an unnamed column.
 fn is_label(text: &str) -> bool {
-    let word: String = folded(text).collect();
+    let word: String = normalized(text).collect();
     let is_usual_name = LABEL_NOUNS
         .iter()
         .filter_map(|noun| word.strip_prefix(noun))

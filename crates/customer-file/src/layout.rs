@@ -66,11 +66,11 @@ impl Layout {
         };
 
         // "User ID: jsmith" in a report's preamble looks like a header too.
-        let is_rival = |text: &&str| headers.position(text).is_some_and(|it| Some(it) != headers.position(name));
-        if let Some(rival) = preview.rows.iter().flat_map(PreviewRow::texts).find(is_rival) {
+        let is_other_header = |text: &&str| headers.position(text).is_some_and(|it| Some(it) != headers.position(name));
+        if let Some(other_header) = preview.rows.iter().flat_map(PreviewRow::texts).find(is_other_header) {
             return Err(Error::Unreadable(format!(
                 "more than one row could be the header; set `column` to one of {}",
-                quoted([name, rival])
+                quoted([name, other_header])
             )));
         }
 

@@ -73,10 +73,10 @@ pub enum Fault {
 /// that is accepted has at least one. Meanwhile the ids wait in unnamed files in the system's temporary folder.
 pub fn read(mut file: File, options: &Options, each: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), Error> {
     let mut rows = Rows::new();
-    let column = given(&options.column);
+    let column = non_blank(&options.column);
     match Format::of(&mut file)? {
-        Format::Text => text::read(&file, given(&options.charset), column, &mut rows)?,
-        Format::Workbook => workbook::read(&file, given(&options.sheet), column, &mut rows)?,
+        Format::Text => text::read(&file, non_blank(&options.charset), column, &mut rows)?,
+        Format::Workbook => workbook::read(&file, non_blank(&options.sheet), column, &mut rows)?,
     }
     if rows.is_empty() {
         return Err(Error::Unreadable("the file is empty below its header; put one customer id on each row".into()));
@@ -84,6 +84,6 @@ pub fn read(mut file: File, options: &Options, each: impl FnMut(Row) -> ControlF
     Ok(rows.replay(each)?)
 }
 
-fn given(option: &Option<String>) -> Option<&str> {
+fn non_blank(option: &Option<String>) -> Option<&str> {
     option.as_deref().map(str::trim).filter(|value| !value.is_empty())
 }

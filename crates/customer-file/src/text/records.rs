@@ -22,7 +22,7 @@ pub(super) struct Records<R> {
     /// Whether a line feed now would only complete a CRLF.
     after_carriage_return: bool,
     /// The current row as it was written, with its line break.
-    written: Vec<u8>,
+    raw_row: Vec<u8>,
     /// The current row's cells, end to end.
     contents: Vec<u8>,
     ends: Vec<usize>,
@@ -37,7 +37,7 @@ impl<R: Read> Records<R> {
             parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
             number: 0,
             after_carriage_return: false,
-            written: Vec::new(),
+            raw_row: Vec::new(),
             contents: vec![0; MAX_LINE_BYTES + 1],
             ends: vec![0; MAX_COLUMNS],
             width: 0,
@@ -63,17 +63,17 @@ impl<R: Read> Records<R> {
     fn parse_row(&mut self) -> Result<(), Error> {
         let mut length = 0;
         self.width = 0;
-        self.written.clear();
+        self.raw_row.clear();
         loop {
             let input = self.input.fill_buf()?;
             let (outcome, bytes_read, bytes_made, cells_made) =
                 self.parser.read_record(input, &mut self.contents[length..], &mut self.ends[self.width..]);
-            self.written.extend_from_slice(&input[..bytes_read]);
+            self.raw_row.extend_from_slice(&input[..bytes_read]);
             self.input.consume(bytes_read);
             length += bytes_made;
             self.width += cells_made;
 
-            let is_too_long = self.written.len() > MAX_LINE_BYTES + 1;
+            let is_too_long = self.raw_row.len() > MAX_LINE_BYTES + 1;
             match outcome {
                 ReadRecordResult::InputEmpty if !is_too_long => {}
                 ReadRecordResult::Record | ReadRecordResult::End if !is_too_long => break,
@@ -90,16 +90,16 @@ impl<R: Read> Records<R> {
                 }
             }
         }
-        self.after_carriage_return = self.written.ends_with(b"\r");
+        self.after_carriage_return = self.raw_row.ends_with(b"\r");
         Ok(())
     }
 
     /// A cell may span lines only if it is quoted exactly by the rules. Otherwise its opening quote was a stray, and
     /// the lines after it are rows that it has swallowed.
     fn has_stray_quote(&self) -> bool {
-        self.written.contains(&b'"')
+        self.raw_row.contains(&b'"')
             && self.texts().filter(|text| text.contains(['\r', '\n'])).any(|text| {
-                !String::from_utf8_lossy(&self.written).contains(&format!("\"{}\"", text.replace('"', "\"\"")))
+                !String::from_utf8_lossy(&self.raw_row).contains(&format!("\"{}\"", text.replace('"', "\"\"")))
             })
     }
 
@@ -122,11 +122,11 @@ impl<R: Read> Table for Records<R> {
         if !self.count_blank_lines()? {
             return Ok(None);
         }
-        let is_first_line = self.number == 0 && self.written.is_empty();
+        let is_first_line = self.number == 0 && self.raw_row.is_empty();
         self.number += 1;
         self.parse_row()?;
         // Excel takes `sep=;` as a hint, and does not show it as a row.
-        if is_first_line && matches!(self.written[..], [b's', b'e', b'p', b'=', _, b'\r' | b'\n']) {
+        if is_first_line && matches!(self.raw_row[..], [b's', b'e', b'p', b'=', _, b'\r' | b'\n']) {
             self.number = 0;
             return self.advance();
         }
@@ -139,12 +139,12 @@ impl<R: Read> Table for Records<R> {
     }
 
     fn cells(&self) -> impl Iterator<Item = (usize, Cell<'_>)> {
-        self.texts().map(|text| Cell::Text(without_late_quotes(text))).enumerate()
+        self.texts().map(|text| Cell::Text(without_quotes_after_space(text))).enumerate()
     }
 }
 
 /// In `Ada, "c1"` the space hides the quotes from the parser, and they are no part of the id.
-fn without_late_quotes(text: Cow<'_, str>) -> Cow<'_, str> {
+fn without_quotes_after_space(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.starts_with([' ', '\t'])
         && let Some(inner) = text.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'))
     {

@@ -8,18 +8,18 @@ use std::{
 use quick_xml::events::Event;
 use zip::{ZipArchive, result::ZipError};
 
-use super::damaged;
+use super::damaged_file;
 use crate::{Error, MAX_LINE_BYTES, MAX_SHARED_STRINGS, MAX_SHARED_STRINGS_BYTES, MAX_UNPACKED_BYTES};
 
 /// What one XML part may hold.
-struct Allowance {
+struct PartLimits {
     what: &'static str,
     bytes: u64,
     /// Elements, where a row or a shared string counts as one.
     items: u64,
 }
 
-impl Allowance {
+impl PartLimits {
     fn of_part(name: &str) -> Self {
         if name.ends_with("sharedstrings.xml") {
             Self { what: "distinct texts", bytes: MAX_SHARED_STRINGS_BYTES, items: MAX_SHARED_STRINGS + 1 }
@@ -40,10 +40,10 @@ impl Allowance {
 }
 
 pub(super) fn check_sizes(file: &File) -> Result<(), Error> {
-    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(unopened)?;
+    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(open_error)?;
     let mut unpacked_bytes = 0_u64;
     for index in 0..archive.len() {
-        unpacked_bytes = unpacked_bytes.saturating_add(archive.by_index_raw(index).map_err(unopened)?.size());
+        unpacked_bytes = unpacked_bytes.saturating_add(archive.by_index_raw(index).map_err(open_error)?.size());
     }
     if unpacked_bytes > MAX_UNPACKED_BYTES {
         return Err(Error::TooLarge(format!(
@@ -53,21 +53,21 @@ pub(super) fn check_sizes(file: &File) -> Result<(), Error> {
     }
 
     for index in 0..archive.len() {
-        let part = archive.by_index(index).map_err(unopened)?;
+        let part = archive.by_index(index).map_err(open_error)?;
         let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
-        let (allowance, stated_bytes) = (Allowance::of_part(&name), part.size());
-        if stated_bytes > allowance.bytes {
-            return Err(allowance.exceeded());
+        let (limits, stated_bytes) = (PartLimits::of_part(&name), part.size());
+        if stated_bytes > limits.bytes {
+            return Err(limits.exceeded());
         }
         if name.ends_with(".xml") || name.ends_with(".rels") {
-            check_part(part, stated_bytes, &allowance)?;
+            check_part(part, stated_bytes, &limits)?;
         }
     }
     Ok(())
 }
 
 /// Reading to the end also verifies the part's checksum, which calamine stops short of.
-fn check_part(part: impl Read, stated_bytes: u64, allowance: &Allowance) -> Result<(), Error> {
+fn check_part(part: impl Read, stated_bytes: u64, limits: &PartLimits) -> Result<(), Error> {
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(part).take(0));
     xml.config_mut().check_end_names = false;
     let (mut buffer, mut items) = (Vec::new(), 0);
@@ -86,7 +86,7 @@ fn check_part(part: impl Read, stated_bytes: u64, allowance: &Allowance) -> Resu
             )));
         }
         if xml.buffer_position() > stated_bytes {
-            return Err(damaged("a part is larger than it claims"));
+            return Err(damaged_file("a part is larger than it claims"));
         }
         match event {
             Ok(Event::Start(_)) if depth > 0 => depth += 1,
@@ -96,22 +96,22 @@ fn check_part(part: impl Read, stated_bytes: u64, allowance: &Allowance) -> Resu
                 depth = matches!(element.local_name().as_ref(), "row" | "c" | "si").into();
             }
             Ok(Event::Empty(_)) if depth == 0 => items += 1,
-            Err(quick_xml::Error::Io(error)) => return Err(damaged(error)),
+            Err(quick_xml::Error::Io(error)) => return Err(damaged_file(error)),
             // Bad XML matters only in a part that calamine reads, and calamine reports it there.
             Ok(Event::Eof) | Err(_) => return Ok(()),
             Ok(_) => {}
         }
-        if items > allowance.items {
-            return Err(allowance.exceeded());
+        if items > limits.items {
+            return Err(limits.exceeded());
         }
     }
 }
 
-fn unopened(error: ZipError) -> Error {
+fn open_error(error: ZipError) -> Error {
     match error {
         ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => {
             Error::Unreadable("the file is password-protected; save a copy with no password".into())
         }
-        error => damaged(error),
+        error => damaged_file(error),
     }
 }

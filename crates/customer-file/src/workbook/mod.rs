@@ -23,7 +23,7 @@ pub(crate) fn read(file: &File, sheet: Option<&str>, column: Option<&str>, rows:
     archive::check_sizes(file)?;
     let mut workbook = Xlsx::new(BufReader::new(file)).map_err(|error| match error {
         XlsxError::FileNotFound(_) => not_a_workbook(),
-        error => damaged(error),
+        error => damaged_file(error),
     })?;
     if workbook.sheets_metadata().is_empty() {
         return Err(not_a_workbook());
@@ -82,7 +82,7 @@ fn not_a_workbook() -> Error {
     )
 }
 
-fn damaged(cause: impl Display) -> Error {
+fn damaged_file(cause: impl Display) -> Error {
     Error::Unreadable(format!(
         "the xlsx file is truncated or damaged ({}); save it and upload it again",
         id::printable(&cause.to_string())

@@ -4,7 +4,7 @@ use std::{fs::File, io::BufReader};
 
 use calamine::{DataRef, XlsxCellReader};
 
-use super::{Workbook, damaged};
+use super::{Workbook, damaged_file};
 use crate::{
     Error,
     table::{Cell, Table},
@@ -16,14 +16,14 @@ pub(super) struct Sheet<'w, 'f> {
     reader: XlsxCellReader<'w, BufReader<&'f File>>,
     row: Vec<SheetCell<'w>>,
     /// The first cell of the next row, which is how the end of this one shows.
-    ahead: Option<SheetCell<'w>>,
+    next_cell: Option<SheetCell<'w>>,
 }
 
 impl<'w, 'f> Sheet<'w, 'f> {
     pub(super) fn open(workbook: &'w mut Workbook<'f>, name: &str) -> Result<Self, Error> {
-        let mut reader = workbook.worksheet_cells_reader(name).map_err(damaged)?;
-        let ahead = reader.next_cell().map_err(damaged)?;
-        Ok(Self { reader, row: Vec::new(), ahead })
+        let mut reader = workbook.worksheet_cells_reader(name).map_err(damaged_file)?;
+        let next_cell = reader.next_cell().map_err(damaged_file)?;
+        Ok(Self { reader, row: Vec::new(), next_cell })
     }
 }
 
@@ -31,12 +31,12 @@ impl Table for Sheet<'_, '_> {
     const CELLS_CAN_SHIFT: bool = false;
 
     fn advance(&mut self) -> Result<Option<u32>, Error> {
-        let Some((index, _)) = self.ahead.as_ref().map(SheetCell::get_position) else { return Ok(None) };
+        let Some((index, _)) = self.next_cell.as_ref().map(SheetCell::get_position) else { return Ok(None) };
         self.row.clear();
-        while let Some(cell) = self.ahead.take_if(|cell| cell.get_position().0 == index) {
-            self.ahead = self.reader.next_cell().map_err(damaged)?;
-            if self.ahead.as_ref().is_some_and(|next| next.get_position() <= cell.get_position()) {
-                return Err(damaged("its cells are out of order"));
+        while let Some(cell) = self.next_cell.take_if(|cell| cell.get_position().0 == index) {
+            self.next_cell = self.reader.next_cell().map_err(damaged_file)?;
+            if self.next_cell.as_ref().is_some_and(|next| next.get_position() <= cell.get_position()) {
+                return Err(damaged_file("its cells are out of order"));
             }
             self.row.push(cell);
         }

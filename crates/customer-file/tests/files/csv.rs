@@ -109,7 +109,7 @@ fn other_formats_are_named() {
 fn no_mix_of_special_characters_yields_a_malformed_row() {
     let pieces = ["\"", ",", ";", "\n", "\r", "\0", "é1", "\u{FEFF}"];
     for mix in 0..pieces.len().pow(4) {
-        let body: String = (0..4).map(|place| pieces[mix / pieces.len().pow(place) % pieces.len()]).collect();
+        let body: String = (0..4).map(|position| pieces[mix / pieces.len().pow(position) % pieces.len()]).collect();
         for row in upload(&body).outcome().unwrap_or_default() {
             assert!(!row.id.contains(char::is_control) && (row.fault.is_some() || !row.id.is_empty()), "{body:?}");
         }
