@@ -1,5 +1,6 @@
 //! Money, templates, coupons and their rules. Nothing here does I/O or reads a clock: the time is always an argument.
 
+pub mod audit;
 pub mod cart;
 pub mod code;
 pub mod coupon;
@@ -11,14 +12,18 @@ pub mod id;
 pub mod input;
 pub mod issuing;
 pub mod key;
+pub mod ledger;
 pub mod money;
 pub mod page;
 pub mod price;
 pub mod pricing;
+pub mod promo_code;
 pub mod redemption;
 pub mod refund;
 pub mod refusal;
+pub mod shop;
 pub mod split;
+pub mod stats;
 pub mod template;
 
 pub use refusal::{Invalid, Refusal, RuleError};

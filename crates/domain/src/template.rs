@@ -137,6 +137,20 @@ pub struct MerchantTemplate {
     pub remaining: Option<i64>,
 }
 
+/// Reads the text twice, because serde cannot give a flattened field the raw JSON that [`Metadata`] is read from.
+impl<'de> Deserialize<'de> for MerchantTemplate {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct OwnFields {
+            status: TemplateStatus,
+            remaining: Option<i64>,
+        }
+        let json = Box::<serde_json::value::RawValue>::deserialize(deserializer)?;
+        let OwnFields { status, remaining } = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
+        Ok(Self { template: serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?, status, remaining })
+    }
+}
+
 /// A template as anybody may see it: no budget and no metadata.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct PublicTemplate<'a> {

@@ -3,6 +3,7 @@
 //! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons. The ledger's
 //! lock is only ever shared, so it has no position in that order.
 
+pub mod audit;
 mod backup;
 pub mod cache_marks;
 pub mod codes;
@@ -11,6 +12,7 @@ pub mod coupons;
 mod database;
 pub mod distributions;
 mod error;
+pub mod grants;
 pub mod idempotency;
 pub mod issuing;
 pub mod keys;
@@ -21,11 +23,14 @@ mod pools;
 pub mod redemptions;
 mod scope;
 pub mod sessions;
+pub mod shops;
 mod sql;
 mod tables;
 pub mod templates;
 pub mod token_secrets;
 mod transaction;
+pub mod verify;
+mod upgrade;
 
 pub use backup::back_up;
 use chrono::{DateTime, SubsecRound, Utc};
@@ -35,6 +40,7 @@ pub use error::{Error, Result};
 pub use outcome::{Completion, Outcome};
 pub use scope::ShopScope;
 pub use transaction::{Reader, Txn};
+pub use upgrade::Migrated;
 
 /// The time, to the microsecond that the databases keep, so that a reply equals what is read back later.
 pub fn now() -> DateTime<Utc> {

@@ -62,5 +62,5 @@ fn api(routes: &mut Routes) {
         .configure(codes::routes)
         .configure(support::routes)
         .service(ledger::list_ledger)
-        .service(audit::list_audit_records);
+        .configure(audit::routes);
 }

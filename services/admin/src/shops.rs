@@ -3,21 +3,20 @@
 use actix_web::web::{Data, Json};
 use actix_web::{get, post};
 use auth::{OperatorAccess, ShopAccess};
-use chrono::{DateTime, Utc};
 use domain::Refusal;
 use domain::input::{ExternalId, Name};
-use sea_orm::{ConnectionTrait, EntityTrait};
+use domain::page::{Page, PageQuery};
+use domain::shop::Shop;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
-use domain::page::{Page, PageQuery};
 use service_kit::http::query::Query;
-use store::tables::shop::{Column, Entity, Model};
-use store::{Database, Error, sql};
+use service_kit::http::reply::Reply;
+use store::{Database, Error, Outcome, Reader, shops};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use crate::audit::Action;
 
@@ -25,24 +24,12 @@ pub fn routes(routes: &mut Routes) {
     routes.service(create_shop).service(list_shops);
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewShop {
     pub id: ExternalId,
     pub name: Name,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Shop {
-    pub id: String,
-    pub name: String,
-    pub created_at: DateTime<Utc>,
-}
-
-impl From<Model> for Shop {
-    fn from(row: Model) -> Self {
-        Self { id: row.id, name: row.name, created_at: row.created_at }
-    }
 }
 
 /// Creates a shop.
@@ -53,8 +40,8 @@ async fn create_shop(
     db: Data<Database>,
     key: IdempotencyKey,
     body: JsonBody<NewShop>,
-) -> Result<Reply, Problem> {
-    create(&db, &caller, &key, &body.0).await
+) -> Result<Reply<Shop>, Problem> {
+    create(&db, &caller, &key, &body.0).await.map(Reply)
 }
 
 pub async fn create(
@@ -62,17 +49,15 @@ pub async fn create(
     caller: &OperatorAccess,
     key: &IdempotencyKey,
     shop: &NewShop,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<Shop>, Problem> {
     let create = |txn| async move {
         let id = shop.id.as_str();
-        if Entity::find_by_id(id).one(&txn).await?.is_some() {
+        if shops::exists(&txn, id).await? {
             return Err(Refusal::ShopExists.into());
         }
-        let row =
-            Model { id: id.into(), position: Uuid::now_v7(), name: shop.name.to_string(), created_at: store::now() };
-        sql::insert(&txn, [row.clone()]).await?;
+        let created = shops::insert(&txn, id, shop.name.as_str()).await?;
         Action::new("shop.created", id, Some(id)).record(&txn, caller, shop).await?;
-        Ok(Reply::created(&Shop::from(row))?)
+        Outcome::created(created)
     };
     Ok(db.write_once(caller.idempotency(key, shop)?, create).await?)
 }
@@ -89,13 +74,12 @@ async fn list_shops(
 }
 
 pub async fn list(db: &Database, caller: &ShopAccess, page: PageQuery) -> store::Result<Page<Shop>> {
-    let shops = caller.own(Entity::find(), Column::Id);
-    Ok(sql::newest_first(db, shops, Column::Position, page.cursor, page.limit).await?.map(Shop::from))
+    shops::list(db, caller.scope(), page.cursor, page.limit).await
 }
 
-pub async fn check_exists(sql: &impl ConnectionTrait, shop_id: Option<&str>) -> store::Result<()> {
+pub async fn check_exists(sql: &impl Reader, shop_id: Option<&str>) -> store::Result<()> {
     match shop_id {
-        Some(id) if Entity::find_by_id(id).one(sql).await?.is_none() => Err(Error::NotFound("shop")),
+        Some(id) if !shops::exists(sql, id).await? => Err(Error::NotFound("shop")),
         _ => Ok(()),
     }
 }

@@ -1,5 +1,9 @@
 //! Finding promo codes, and marking the single-use ones.
 
+pub mod generate;
+pub mod manage;
+pub mod search;
+
 use domain::code::{Code, CodeRecord};
 use domain::id::CodeId;
 use sea_orm::sea_query::Expr;

@@ -1,6 +1,7 @@
 //! Reading coupons. Expiry is a comparison, so a coupon's status depends on the time that it is read at.
 
 pub mod revoke;
+pub mod search;
 
 use chrono::{DateTime, Utc};
 use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponStatus};

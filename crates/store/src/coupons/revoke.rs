@@ -1,7 +1,7 @@
 //! Revoking coupons.
 
 use domain::coupon::CouponRecord;
-use domain::id::CouponId;
+use domain::id::{CouponId, TemplateId};
 use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::{from_row, update_of};
@@ -9,6 +9,11 @@ use crate::issuing::Issuer;
 use crate::sql::{self, Writes};
 use crate::tables::coupon::{Column, Entity};
 use crate::{Result, Txn, outbox};
+
+/// The template to lock before a coupon. It never changes, so reading it needs no lock.
+pub async fn template_of(txn: &Txn, id: CouponId) -> Result<Option<TemplateId>> {
+    Ok(Entity::find_by_id(id.0).one(txn).await?.map(|row| row.template_id.into()))
+}
 
 /// Reads coupons, and keeps other writers off them. Lock their template first.
 pub async fn lock(txn: &Txn, ids: Vec<CouponId>) -> Result<Vec<CouponRecord>> {

@@ -7,12 +7,13 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::coupon::{Coupon, CouponStatus};
-use domain::redemption::Redemption;
+use domain::id::TemplateId;
 use domain::page::Page;
+use domain::redemption::Redemption;
+use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
-use uuid::Uuid;
 
-use super::form::{replied, text, unknown_action};
+use super::form::{text, unknown_action};
 use super::frame::{Frame, Html, Submitted};
 use super::{numbers, wording};
 use crate::support::{self, Search};
@@ -27,7 +28,7 @@ struct CustomersPage<'a> {
 struct Found {
     coupons: Page<Coupon>,
     orders: Page<Redemption>,
-    templates: HashMap<Uuid, domain::template::Template>,
+    templates: HashMap<TemplateId, domain::template::Template>,
 }
 
 #[get("/customers")]
@@ -42,9 +43,9 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
     if !form.is_valid() || !["customer_id", "order_id", "code"].iter().any(|name| form.has(name)) {
         return frame.render(CustomersPage { frame: &frame, found: None });
     }
-    let from = |cursor| Search { cursor: form.id(cursor), ..search.clone() };
-    let coupons = support::find_coupons(&db, &caller, from("coupons_cursor")).await?;
-    let orders = support::find_redemptions(&db, &caller, from("orders_cursor")).await?;
+    let paged_by = |cursor| Search { cursor: form.id(cursor), ..search.clone() };
+    let coupons = support::find_coupons(&db, &caller, paged_by("coupons_cursor")).await?;
+    let orders = support::find_redemptions(&db, &caller, paged_by("orders_cursor")).await?;
     let templates =
         store::templates::find_many(&**db, coupons.data.iter().map(|coupon| coupon.template_id).collect()).await?;
     frame.render(CustomersPage { frame: &frame, found: Some(Found { coupons, orders, templates }) })
@@ -53,7 +54,6 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
 #[post("/customers")]
 pub async fn revoke_coupon(caller: ShopAccess, Submitted(frame): Submitted, db: Data<Database>) -> Html {
     let id = frame.form.id("coupon_id").ok_or_else(unknown_action)?;
-    let coupon = db.write(|txn| support::revoke(txn, &caller, id)).await?;
-    let is_held = replied(&coupon, "status").as_deref() == Some(CouponStatus::Held.as_ref());
-    frame.done(if is_held { "coupon_held" } else { "coupon_revoked" })
+    let coupon = support::revoke(&db, &caller, id, &IdempotencyKey::default()).await?.into_value()?;
+    frame.done(if coupon.status == CouponStatus::Held { "coupon_held" } else { "coupon_revoked" })
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::str::FromStr;
 
 use actix_web::ResponseError;
 use service_kit::Problem;
-use service_kit::http::idempotency::Reply;
-use uuid::Uuid;
 
 /// No form has half as many.
 const MAX_FIELDS: usize = 100;
@@ -105,7 +104,7 @@ impl Form {
     }
 
     /// An id that a page put there itself: a cursor, or what a button acts on.
-    pub fn id(&self, name: &str) -> Option<Uuid> {
+    pub fn id<Id: FromStr>(&self, name: &str) -> Option<Id> {
         self.value(name).parse().ok()
     }
 
@@ -133,11 +132,6 @@ impl Form {
 /// Reads a field as any of the domain's kinds of text.
 pub fn text<T: TryFrom<String>>(value: &str) -> Result<T, T::Error> {
     value.replace("\r\n", "\n").try_into()
-}
-
-/// A field of what a use case replied.
-pub fn replied(reply: &Reply, field: &str) -> Option<String> {
-    Some(serde_json::from_str::<serde_json::Value>(&reply.body).ok()?.get(field)?.as_str()?.to_owned())
 }
 
 /// For an `action` that no page of this version sends.

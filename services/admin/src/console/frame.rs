@@ -7,10 +7,11 @@ use actix_web::http::header::{self, ContentType};
 use actix_web::http::{StatusCode, Uri};
 use actix_web::{FromRequest, HttpRequest, HttpResponse};
 use askama::Template;
-use auth::keys::Role;
 use auth::sessions::Session;
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
+use domain::id::KeyId;
+use domain::key::Role;
 use futures_util::future::LocalBoxFuture;
 use service_kit::Problem;
 use service_kit::http::body::{BODY_TIMEOUT, BodyReader, KIB};
@@ -110,7 +111,7 @@ impl Frame {
         self.session.as_ref().is_some_and(|session| session.caller.role == Role::Operator)
     }
 
-    pub fn is_signed_in_with(&self, key_id: &Uuid) -> bool {
+    pub fn is_signed_in_with(&self, key_id: &KeyId) -> bool {
         self.session.as_ref().is_some_and(|session| session.caller.key_id == *key_id)
     }
 

@@ -73,9 +73,9 @@ impl Probes {
 
     /// One more than are shown, if there are that many.
     async fn first_letters(&self) -> anyhow::Result<Option<Vec<DeadLetter>>> {
-        let (turn, settings) = (self.letter_readers.clone().acquire_owned().await?, self.settings.clone());
+        let (permit, settings) = (self.letter_readers.clone().acquire_owned().await?, self.settings.clone());
         let read = async move {
-            let _turn = turn;
+            let _permit = permit;
             let Some(kafka) = Kafka::open(&settings.kafka)? else { return Ok(None) };
             let (mut unsettled, mut letters) = (DeadLetters::open(kafka, false)?, Vec::new());
             while letters.len() <= LETTERS_SHOWN

@@ -2,13 +2,13 @@ use actix_web::web::Data;
 use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
-use auth::keys::Role;
+use domain::key::{Key, Role};
 use domain::page::{Page, PageQuery};
 use store::Database;
 
-use super::form::{replied, text, unknown_action};
+use super::form::{text, unknown_action};
 use super::frame::{Frame, Html, Submitted};
-use crate::keys::{self, Key, NewKey};
+use crate::keys::{self, NewKey};
 
 #[derive(Template)]
 #[template(path = "keys.html")]
@@ -43,8 +43,8 @@ async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Op
     let role = form.required("role", |role| role.parse().map_err(|_| "Choose a role."))?;
     let shop_id = if role == Role::Shop { form.required("shop_id", text) } else { None };
     let request = Some(NewKey { role, shop_id, name: form.optional("name", text) }).filter(|_| form.is_valid())?;
-    let reply = form.accept(keys::create(db, caller, &key, &request).await, &[("shop_not_found", "shop_id")])?;
-    let secret = replied(&reply, "secret");
+    let created = keys::create(db, caller, &key, &request).await.and_then(|outcome| Ok(outcome.into_value()?));
+    let secret = form.accept(created, &[("shop_not_found", "shop_id")])?.secret;
     frame.clear_form();
     if secret.is_none() {
         let advice = "That key was made already, and its secret is shown only once. If you missed it, revoke the key and make another.";

@@ -8,7 +8,7 @@ use store::Database;
 use super::form::text;
 use super::frame::{Frame, Html};
 use super::times::{read_date, start_of};
-use crate::ledger::{self, LedgerQuery};
+use crate::ledger::{self, LedgerQuery, SealedEntries};
 
 #[derive(Template)]
 #[template(path = "ledger.html")]
@@ -38,7 +38,7 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
         form.accept(crate::shops::check_exists(&**db, Some(shop_id.as_str())).await, &[("shop_not_found", "shop_id")]);
     }
     if form.is_valid() {
-        ledger::export(&db, &caller, &query).await
+        ledger::csv::stream(SealedEntries::find(&db, caller, query).await?).await
     } else {
         frame.render(LedgerPage { frame: &frame })
     }

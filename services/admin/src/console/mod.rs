@@ -7,10 +7,10 @@ mod customers;
 mod distributions;
 mod form;
 mod frame;
-mod gate;
 mod health;
 mod keys;
 mod ledger;
+mod middleware;
 mod numbers;
 mod reference;
 mod shops;
@@ -26,17 +26,17 @@ pub use health::Probes;
 const HOME: &str = "/admin/templates";
 
 pub fn routes(config: &mut ServiceConfig) {
-    for entrance in ["/", "/admin", "/admin/"] {
-        config.route(entrance, web::get().to(async || frame::redirect(HOME)));
+    for path in ["/", "/admin", "/admin/"] {
+        config.route(path, web::get().to(async || frame::redirect(HOME)));
     }
     let pages = web::scope("/admin")
-        .wrap(from_fn(gate::guard))
+        .wrap(from_fn(middleware::around_page))
         .configure(templates::routes)
         .configure(distributions::routes)
         .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
         .service((customers::show, customers::revoke_coupon, ledger::show))
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
         .service(reference::show);
-    // Outside the gate, so that the page which says that the database is down still has its style.
+    // Outside the middleware, so that the page which says that the database is down still has its style.
     config.service(assets::serve).service(pages);
 }

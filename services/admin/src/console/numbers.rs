@@ -87,8 +87,8 @@ fn wrong(text: &str, reason: &str) -> String {
 pub fn count(number: impl ToString) -> String {
     let mut text = number.to_string();
     let first_digit = usize::from(text.starts_with('-'));
-    for place in (first_digit + 1..text.len().saturating_sub(2)).rev().step_by(3) {
-        text.insert(place, ',');
+    for index in (first_digit + 1..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(index, ',');
     }
     text
 }

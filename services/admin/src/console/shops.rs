@@ -3,11 +3,12 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::{OperatorAccess, ShopAccess};
 use domain::page::{Page, PageQuery};
+use domain::shop::Shop;
 use store::Database;
 
 use super::form::text;
 use super::frame::{Frame, Html, Submitted, redirect};
-use crate::shops::{self, NewShop, Shop};
+use crate::shops::{self, NewShop};
 
 #[derive(Template)]
 #[template(path = "shops.html")]

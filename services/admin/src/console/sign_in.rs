@@ -4,10 +4,10 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
-use auth::keys::Role;
 use auth::{Authenticator, ShopAccess, sessions};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
+use domain::key::Role;
 use service_kit::Problem;
 use service_kit::http::body::KIB;
 

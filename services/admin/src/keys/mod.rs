@@ -5,25 +5,24 @@ mod operator_key;
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, post};
 use auth::OperatorAccess;
-use auth::keys::{Role, hash_secret, new_secret};
-use chrono::{DateTime, Utc};
+use auth::keys::{hash_secret, new_secret};
 use domain::Refusal;
+use domain::id::KeyId;
 use domain::input::{ExternalId, Name};
+use domain::key::{Key, Role};
+use domain::page::{Page, PageQuery};
 pub use operator_key::{add_operator_key, ensure_operator_key};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
-use domain::page::{Page, PageQuery};
 use service_kit::http::query::Query;
-use store::sql::{self, LockSpace};
-use store::tables::api_key::{Column, Entity, Model};
-use store::{Database, Error, Txn};
+use service_kit::http::reply::Reply;
+use store::keys::{self, KeyDraft};
+use store::{Database, Error, Outcome};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use crate::audit::Action;
 use crate::shops;
@@ -32,72 +31,25 @@ pub fn routes(routes: &mut Routes) {
     routes.service(create_key).service(list_keys).service(revoke_key);
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
     pub role: Role,
     /// For the `shop` role, and no other.
+    #[serialize_always]
     pub shop_id: Option<ExternalId>,
     /// To tell keys apart.
+    #[serialize_always]
     pub name: Option<Name>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Key {
-    pub id: Uuid,
-    pub role: Role,
-    pub shop_id: Option<String>,
-    pub name: Option<String>,
-    pub created_at: DateTime<Utc>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct CreatedKey<'a> {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct CreatedKey {
     #[serde(flatten)]
-    key: &'a Key,
+    pub key: Key,
     /// Shown this once, since only its hash is kept. Null when the request is a repeat.
-    secret: Option<&'a str>,
-}
-
-impl TryFrom<Model> for Key {
-    type Error = Error;
-
-    fn try_from(row: Model) -> store::Result<Self> {
-        Ok(Self {
-            id: row.id,
-            role: row.role.parse()?,
-            shop_id: row.shop_id,
-            name: row.name,
-            created_at: row.created_at,
-        })
-    }
-}
-
-fn new_row(role: Role, secret: &str) -> Model {
-    Model {
-        id: Uuid::now_v7(),
-        role: role.as_ref().to_owned(),
-        shop_id: None,
-        name: None,
-        secret_hash: hash_secret(secret.as_bytes()).to_vec(),
-        made_at_start: false,
-        revoked_at: None,
-        created_at: store::now(),
-    }
-}
-
-fn live_keys() -> Select<Entity> {
-    Entity::find().filter(Column::RevokedAt.is_null())
-}
-
-fn live_operator_keys() -> Select<Entity> {
-    live_keys().filter(Column::Role.eq(Role::Operator.as_ref()))
-}
-
-async fn mark_revoked(txn: &Txn, id: Uuid) -> store::Result<()> {
-    let revoke = Entity::update_many().col_expr(Column::RevokedAt, Expr::val(store::now()));
-    revoke.filter(Column::Id.eq(id)).exec(txn).await?;
-    Ok(())
+    pub secret: Option<String>,
 }
 
 /// Creates a key.
@@ -108,8 +60,8 @@ async fn create_key(
     db: Data<Database>,
     key: IdempotencyKey,
     body: JsonBody<NewKey>,
-) -> Result<Reply, Problem> {
-    create(&db, &caller, &key, &body.0).await
+) -> Result<Reply<CreatedKey>, Problem> {
+    create(&db, &caller, &key, &body.0).await.map(Reply)
 }
 
 pub async fn create(
@@ -117,7 +69,7 @@ pub async fn create(
     caller: &OperatorAccess,
     key: &IdempotencyKey,
     request: &NewKey,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<CreatedKey>, Problem> {
     if (request.role == Role::Shop) != request.shop_id.is_some() {
         return Err(Problem::invalid("shop_id", "must be given for the shop role, and for no other"));
     }
@@ -125,14 +77,18 @@ pub async fn create(
         let shop_id = request.shop_id.as_ref().map(ExternalId::as_str);
         shops::check_exists(&txn, shop_id).await?;
         let secret = new_secret(request.role);
-        let name = request.name.clone().map(String::from);
-        let row = Model { shop_id: shop_id.map(String::from), name, ..new_row(request.role, &secret) };
-        sql::insert(&txn, [row.clone()]).await?;
-        Action::new("key.created", row.id, shop_id).record(&txn, caller, request).await?;
+        let draft = KeyDraft {
+            role: request.role,
+            shop_id,
+            name: request.name.as_ref().map(Name::as_str),
+            secret_hash: hash_secret(secret.as_bytes()),
+            made_at_start: false,
+        };
+        let key = keys::insert(&txn, &draft).await?;
+        Action::new("key.created", key.id, shop_id).record(&txn, caller, request).await?;
 
-        let key = &Key::try_from(row)?;
-        let body_for_repeats = Some(serde_json::to_string(&CreatedKey { key, secret: None })?);
-        Ok(Reply { body_for_repeats, ..Reply::created(&CreatedKey { key, secret: Some(&secret) })? })
+        let without_secret = CreatedKey { key: key.clone(), secret: None };
+        Outcome::created(CreatedKey { key, secret: Some(secret) })?.repeating_as(&without_secret)
     };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
@@ -149,29 +105,31 @@ async fn list_keys(
 }
 
 pub async fn list(db: &Database, _: &OperatorAccess, page: PageQuery) -> store::Result<Page<Key>> {
-    sql::newest_first(db, live_keys(), Column::Id, page.cursor, page.limit).await?.try_map(Key::try_from)
+    keys::list_live(db, page.cursor.map(KeyId), page.limit).await
 }
 
 /// Revokes a key. It stops working everywhere within 2 seconds.
-#[utoipa::path(tag = "keys", responses((status = 204, description = "The key is revoked, or was already.")))]
+#[utoipa::path(tag = "keys", params(("id" = Uuid, Path)), responses(
+    (status = 204, description = "The key is revoked, or was already."),
+))]
 #[delete("/keys/{id}")]
-async fn revoke_key(caller: OperatorAccess, db: Data<Database>, id: Path<Uuid>) -> Result<HttpResponse, Problem> {
+async fn revoke_key(caller: OperatorAccess, db: Data<Database>, id: Path<KeyId>) -> Result<HttpResponse, Problem> {
     revoke(&db, &caller, *id).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
-pub async fn revoke(db: &Database, caller: &OperatorAccess, id: Uuid) -> store::Result<()> {
+pub async fn revoke(db: &Database, caller: &OperatorAccess, id: KeyId) -> store::Result<()> {
     let revoke = |txn| async move {
         // Without it, two operators could each revoke the other.
-        sql::lock(&txn, LockSpace::OperatorKeys, &[]).await?;
-        let key = Entity::find_by_id(id).one(&txn).await?.ok_or(Error::NotFound("key"))?;
-        if key.revoked_at.is_some() {
+        keys::lock_operator_keys(&txn).await?;
+        let key = keys::find(&txn, id).await?.ok_or(Error::NotFound("key"))?;
+        if key.is_revoked {
             return Ok(());
         }
-        if live_operator_keys().filter(Column::Id.ne(id)).one(&txn).await?.is_none() {
+        if !keys::has_live_operator_key_besides(&txn, id).await? {
             return Err(Refusal::LastOperatorKey.into());
         }
-        mark_revoked(&txn, id).await?;
+        keys::mark_revoked(&txn, id).await?;
         Action::new("key.revoked", id, key.shop_id.as_deref()).record(&txn, caller, &()).await
     };
     db.write(revoke).await

@@ -4,17 +4,15 @@ use std::io::Write;
 
 use anyhow::{Context, ensure};
 use auth::Caller;
-use auth::keys::{Role, new_secret};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use auth::keys::{hash_secret, new_secret};
+use domain::id::KeyId;
+use domain::key::Role;
 use secrecy::ExposeSecret;
 use serde_json::json;
 use service_kit::Settings;
 use store::Database;
-use store::sql::{self, LockSpace};
-use store::tables::api_key::{Column, Entity, Model};
-use uuid::Uuid;
+use store::keys::{self, KeyDraft};
 
-use super::{live_operator_keys, mark_revoked, new_row};
 use crate::audit::Action;
 
 const ADVISED_LENGTH: usize = 24;
@@ -35,30 +33,31 @@ pub async fn ensure_operator_key(db: &Database, settings: &Settings) -> anyhow::
 }
 
 /// Gives whoever can open the database a new operator key: its id and its secret.
-pub async fn add_operator_key(db: &Database, name: &str) -> store::Result<(Uuid, String)> {
+pub async fn add_operator_key(db: &Database, name: &str) -> store::Result<(KeyId, String)> {
     let secret = new_secret(Role::Operator);
-    let row = &Model { name: Some(name.to_owned()), ..new_row(Role::Operator, &secret) };
+    let draft = &KeyDraft { made_at_start: false, ..draft_made_at_start(name, &secret) };
     let add = |txn| async move {
-        sql::insert(&txn, [row.clone()]).await?;
-        let by = Caller { key_id: row.id, role: Role::Operator, shop_id: None };
-        Action::new("key.created", row.id, None).record(&txn, &by, &json!({"role": Role::Operator, "name": name})).await
+        let new_key = Caller::from(keys::insert(&txn, draft).await?);
+        let details = json!({"role": Role::Operator, "name": name});
+        Action::new("key.created", new_key.key_id, None).record(&txn, &new_key, &details).await?;
+        Ok(new_key.key_id)
     };
-    db.write(add).await?;
-    Ok((row.id, secret))
+    Ok((db.write(add).await?, secret))
+}
+
+fn draft_made_at_start<'a>(name: &'a str, secret: &str) -> KeyDraft<'a> {
+    let secret_hash = hash_secret(secret.as_bytes());
+    KeyDraft { role: Role::Operator, shop_id: None, name: Some(name), secret_hash, made_at_start: true }
 }
 
 async fn make_if_missing(db: &Database) -> store::Result<Option<String>> {
     db.write(|txn| async move {
-        sql::lock(&txn, LockSpace::OperatorKeys, &[]).await?;
-        if live_operator_keys().one(&txn).await?.is_some() {
+        keys::lock_operator_keys(&txn).await?;
+        if keys::has_live_operator_key(&txn).await? {
             return Ok(None);
         }
         let secret = new_secret(Role::Operator);
-        sql::insert(
-            &txn,
-            [Model { name: Some("First start".to_owned()), made_at_start: true, ..new_row(Role::Operator, &secret) }],
-        )
-        .await?;
+        keys::insert(&txn, &draft_made_at_start("First start", &secret)).await?;
         Ok(Some(secret))
     })
     .await
@@ -74,19 +73,17 @@ async fn register(db: &Database, secret: &str) -> anyhow::Result<()> {
     if secret.len() < ADVISED_LENGTH {
         tracing::warn!("operator_key is short enough to guess; use {ADVISED_LENGTH} or more random characters");
     }
-    let new =
-        &Model { name: Some("From the settings".to_owned()), made_at_start: true, ..new_row(Role::Operator, secret) };
+    let draft = &draft_made_at_start("From the settings", secret);
     let register = |txn| async move {
-        sql::lock(&txn, LockSpace::OperatorKeys, &[]).await?;
-        if let Some(known) = Entity::find().filter(Column::SecretHash.eq(new.secret_hash.clone())).one(&txn).await? {
-            return Ok(known.revoked_at.is_none() && known.role == new.role);
+        keys::lock_operator_keys(&txn).await?;
+        if let Some(known) = keys::find_by_secret(&txn, draft.secret_hash).await? {
+            return Ok(!known.is_revoked && known.role == Some(Role::Operator));
         }
-        let replaced = live_operator_keys().filter(Column::MadeAtStart.eq(true)).one(&txn).await?;
-        sql::insert(&txn, [new.clone()]).await?;
-        if let Some(old) = replaced {
-            mark_revoked(&txn, old.id).await?;
-            let by = Caller { key_id: new.id, role: Role::Operator, shop_id: None };
-            Action::new("key.replaced", old.id, None).record(&txn, &by, &()).await?;
+        let replaced = keys::live_operator_key_made_at_start(&txn).await?;
+        let new_key = Caller::from(keys::insert(&txn, draft).await?);
+        if let Some(old_id) = replaced {
+            keys::mark_revoked(&txn, old_id).await?;
+            Action::new("key.replaced", old_id, None).record(&txn, &new_key, &()).await?;
         }
         Ok(true)
     };

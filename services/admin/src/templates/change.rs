@@ -2,17 +2,18 @@ use actix_web::web::{Data, Path};
 use actix_web::{patch, post};
 use auth::ShopAccess;
 use domain::draft::{TemplateChange, TemplatePatch};
+use domain::id::TemplateId;
 use domain::input::PositiveCount;
 use domain::money::PositiveAmount;
 use domain::template::MerchantTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, NoBody};
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
 use store::cache_marks::MarkKind;
-use store::{Database, templates};
+use store::{Database, Outcome, templates};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,96 +28,102 @@ struct AddBudget {
 }
 
 /// Changes what may change. Money terms never do.
-#[utoipa::path(tag = "templates", request_body = TemplatePatch, responses(
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = TemplatePatch, responses(
     (status = 200, description = "The template.", body = MerchantTemplate),
 ))]
 #[patch("/templates/{id}")]
 pub async fn update_template(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     body: JsonBody<TemplatePatch>,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::Patch(body.0)).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::Patch(body.0)).await.map(Reply)
 }
 
 /// Adds stock. It can be claimed within 2 seconds.
-#[utoipa::path(tag = "templates", request_body = AddStock, responses(
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = AddStock, responses(
     (status = 200, description = "The template.", body = MerchantTemplate),
 ))]
 #[post("/templates/{id}/stock")]
 pub async fn add_stock(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     body: JsonBody<AddStock>,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::AddStock { add: body.0.add }).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::AddStock { add: body.0.add }).await.map(Reply)
 }
 
 /// Adds to the budget, even after the end, since coupons outlive their template.
-#[utoipa::path(tag = "templates", request_body = AddBudget, responses(
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = AddBudget, responses(
     (status = 200, description = "The template.", body = MerchantTemplate),
 ))]
 #[post("/templates/{id}/budget")]
 pub async fn add_budget(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     body: JsonBody<AddBudget>,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::AddBudget { add: body.0.add }).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::AddBudget { add: body.0.add }).await.map(Reply)
 }
 
 /// Stops new coupons and new holds until the template is resumed. It works after the end too.
-#[utoipa::path(tag = "templates", responses((status = 200, description = "The template.", body = MerchantTemplate)))]
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The template.", body = MerchantTemplate),
+))]
 #[post("/templates/{id}/pause")]
 pub async fn pause_template(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     _: NoBody,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::Pause).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::Pause).await.map(Reply)
 }
 
 /// Undoes a pause.
-#[utoipa::path(tag = "templates", responses((status = 200, description = "The template.", body = MerchantTemplate)))]
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The template.", body = MerchantTemplate),
+))]
 #[post("/templates/{id}/resume")]
 pub async fn resume_template(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     _: NoBody,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::Resume).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::Resume).await.map(Reply)
 }
 
 /// Stops issuing for good. Issued coupons keep their dates.
-#[utoipa::path(tag = "templates", responses((status = 200, description = "The template.", body = MerchantTemplate)))]
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The template.", body = MerchantTemplate),
+))]
 #[post("/templates/{id}/end")]
 pub async fn end_template(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     _: NoBody,
-) -> Result<Reply, Problem> {
-    change(&db, &caller, *id, &key, &TemplateChange::End).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    change(&db, &caller, *id, &key, &TemplateChange::End).await.map(Reply)
 }
 
 pub async fn change(
     db: &Database,
     caller: &ShopAccess,
-    id: Uuid,
+    id: TemplateId,
     key: &IdempotencyKey,
     change: &TemplateChange,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<MerchantTemplate>, Problem> {
     super::find_own(db, caller, id).await?;
     let apply = |txn| async move {
         let before = templates::lock(&txn, id).await?;
@@ -126,7 +133,7 @@ pub async fn change(
             templates::update(&txn, &after).await?;
             super::publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
         }
-        Ok(Reply::ok(&after.merchant_view(now))?)
+        Outcome::done(after.merchant_view(now))
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
 }

@@ -5,10 +5,10 @@ use domain::draft::TemplateDraft;
 use domain::template::MerchantTemplate;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, MIB};
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
 use store::cache_marks::MarkKind;
-use store::tables::template_sku;
-use store::{Database, Txn, sql, templates};
+use store::{Database, Outcome, Txn, templates};
 
 use crate::shops;
 
@@ -25,8 +25,8 @@ pub async fn create_template(
     db: Data<Database>,
     key: IdempotencyKey,
     body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
-) -> Result<Reply, Problem> {
-    create(&db, &caller, &key, &body.0).await
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    create(&db, &caller, &key, &body.0).await.map(Reply)
 }
 
 pub async fn create(
@@ -34,22 +34,18 @@ pub async fn create(
     caller: &ShopAccess,
     key: &IdempotencyKey,
     draft: &TemplateDraft,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<MerchantTemplate>, Problem> {
     Ok(db.write_once(caller.idempotency(key, draft)?, |txn| insert(txn, caller, draft)).await?)
 }
 
-async fn insert(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Reply> {
+async fn insert(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Outcome<MerchantTemplate>> {
     let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
     caller.check_owner("shop", shop_id.as_deref())?;
     shops::check_exists(&txn, shop_id.as_deref()).await?;
 
     let template = draft.build(templates::new_id(&txn).await?, shop_id, store::now())?;
     templates::insert(&txn, &template).await?;
-    let skus = draft
-        .distinct_skus()
-        .into_iter()
-        .map(|sku| template_sku::Model { template_id: template.id, sku: sku.to_string() });
-    sql::insert(&txn, skus.collect::<Vec<_>>()).await?;
+    templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
     super::publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
-    Ok(Reply::created(&template.merchant_view(store::now()))?)
+    Outcome::created(template.merchant_view(store::now()))
 }

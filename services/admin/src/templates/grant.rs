@@ -2,18 +2,21 @@ use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
 use domain::coupon::{Coupon, CouponSource};
+use domain::id::TemplateId;
 use domain::input::ExternalId;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
-use store::Database;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
 use store::issuing::Issuer;
+use store::{Database, Outcome};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use crate::audit::Action;
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grant {
@@ -21,31 +24,33 @@ pub struct Grant {
 }
 
 /// Gives one customer a coupon. It works before the start, and when the template cannot be claimed.
-#[utoipa::path(tag = "templates", request_body = Grant, responses((status = 201, description = "The coupon.", body = Coupon)))]
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = Grant, responses(
+    (status = 201, description = "The coupon.", body = Coupon),
+))]
 #[post("/templates/{id}/grants")]
 pub async fn grant_coupon(
     caller: ShopAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     body: JsonBody<Grant>,
-) -> Result<Reply, Problem> {
-    grant(&db, &caller, *id, &key, &body.0).await
+) -> Result<Reply<Coupon>, Problem> {
+    grant(&db, &caller, *id, &key, &body.0).await.map(Reply)
 }
 
 pub async fn grant(
     db: &Database,
     caller: &ShopAccess,
-    id: Uuid,
+    id: TemplateId,
     key: &IdempotencyKey,
     grant: &Grant,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<Coupon>, Problem> {
     let template = &super::find_own(db, caller, id).await?;
     let issue = |txn| async move {
         let mut issuer = Issuer::lock(&txn, template.id).await?;
         let coupon = issuer.issue_one(CouponSource::Grant, None, grant.customer_id.as_str()).await?;
         Action::in_template("coupon.granted", coupon.id, template).record(&txn, caller, &coupon).await?;
-        Ok(Reply::created(&coupon)?)
+        Outcome::created(coupon)
     };
     Ok(db.write_once(caller.idempotency(key, grant)?, issue).await?)
 }

@@ -9,18 +9,15 @@ mod stats;
 use auth::{Caller, ShopAccess};
 pub use change::change;
 pub use create::create;
+use domain::id::TemplateId;
 use domain::template::Template;
 pub use grant::{Grant, grant};
 pub use read::{TemplateQuery, list};
-use sea_orm::ConnectionTrait;
 use serde::Serialize;
 use service_kit::http::openapi::Routes;
-#[cfg(test)]
-pub use stats::Figures;
-pub use stats::{DayFigures, TemplateStats, stats};
+pub use stats::stats;
 use store::cache_marks::{self, MarkKind};
-use store::{Error, Txn, outbox};
-use uuid::Uuid;
+use store::{Error, Reader, Txn, outbox};
 
 use crate::audit::Action;
 
@@ -41,16 +38,16 @@ pub fn routes(routes: &mut Routes) {
 }
 
 /// Reads a template that the caller may see. Writers call this before they lock, so that a stranger cannot take the lock.
-pub async fn find_own(sql: &impl ConnectionTrait, caller: &ShopAccess, id: Uuid) -> store::Result<Template> {
+pub async fn find_own(sql: &impl Reader, caller: &ShopAccess, id: TemplateId) -> store::Result<Template> {
     find_owning(sql, caller, "template", id).await
 }
 
 /// Reads the template behind a `resource`, which is not found unless the caller may see that template.
 pub async fn find_owning(
-    sql: &impl ConnectionTrait,
+    sql: &impl Reader,
     caller: &ShopAccess,
     resource: &'static str,
-    id: Uuid,
+    id: TemplateId,
 ) -> store::Result<Template> {
     let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound(resource))?;
     caller.check_owner(resource, template.terms.shop_id.as_deref())?;

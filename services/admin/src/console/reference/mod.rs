@@ -66,7 +66,7 @@ pub async fn show(frame: Frame, service: Path<String>) -> Html {
 fn operation<'a>(schemas: Schemas<'a>, method: &str, path: &'a str, details: &'a Value) -> Operation<'a> {
     let parameter = |parameter: &'a Value| Field {
         name: text(&parameter["name"]),
-        place: text(&parameter["in"]),
+        badge: text(&parameter["in"]),
         is_required: parameter["required"] == true,
         kind: schemas.kind(&parameter["schema"]),
         description: text(&parameter["description"]),

@@ -1,4 +1,4 @@
-//! JSON schemas as rows of a table. Objects are linked by name, and everything else is spelt out where it is used.
+//! JSON schemas as rows of a table. Objects are linked by name, and everything else is described in full where it is used.
 
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ pub struct Schemas<'a>(pub &'a Value);
 pub struct Field<'a> {
     pub name: &'a str,
     /// Where a parameter goes, or which of an object's forms has the field.
-    pub place: &'a str,
+    pub badge: &'a str,
     pub is_required: bool,
     pub kind: Kind<'a>,
     pub description: &'a str,
@@ -36,7 +36,7 @@ impl<'a> Schemas<'a> {
         let schema = self.resolve(schema).1;
         let field = |(name, property): (&'a str, &'a Value)| Field {
             name,
-            place: text(&schema["properties"]["type"]["enum"][0]),
+            badge: text(&schema["properties"]["type"]["enum"][0]),
             is_required: items(&schema["required"]).any(|required| required == name),
             kind: self.kind(property),
             description: self.description(property),

@@ -4,12 +4,15 @@ use actix_web::get;
 use actix_web::web::{Data, Path};
 use askama::Template;
 use auth::ShopAccess;
-use domain::template::MerchantTemplate;
+use domain::audit::AuditRecord;
+use domain::id::TemplateId;
 use domain::page::Page;
+use domain::template::MerchantTemplate;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use store::Database;
-use uuid::Uuid;
 
-use crate::audit::{self, AuditQuery, AuditRecord};
+use crate::audit::{self, AuditQuery};
 use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, wording};
 use crate::templates;
@@ -22,8 +25,21 @@ struct ActivityPage<'a> {
     records: Page<AuditRecord>,
 }
 
+/// What the page shows of a record's details. Each action has only some of these.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    add: i64,
+    customer_id: String,
+    code: Option<String>,
+    count: Option<i64>,
+    rows: i64,
+    dry_run: bool,
+    send_at: Option<String>,
+}
+
 #[get("/templates/{id}/activity")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     let query = AuditQuery { template_id: Some(*id), cursor: frame.form.id("cursor"), ..AuditQuery::default() };
     frame.render(ActivityPage { frame: &frame, shown, records: audit::list(&db, &caller, &query).await? })
@@ -31,28 +47,29 @@ pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path
 
 impl ActivityPage<'_> {
     fn describe(&self, record: &AuditRecord) -> String {
-        let number = |name: &str| record.details[name].as_i64().unwrap_or_default();
-        let text = |name: &str| record.details[name].as_str();
-        match (record.action.as_str(), text("code")) {
+        let details: Details = serde_json::from_str(record.details.get()).unwrap_or_default();
+        match (record.action.as_str(), &details.code) {
             ("template.created", _) => "Created".to_owned(),
             ("template.paused", _) => "Paused".to_owned(),
             ("template.resumed", _) => "Resumed".to_owned(),
             ("template.ended", _) => "Ended".to_owned(),
-            ("template.updated", _) => format!("Edited: {}", self.describe_edit(&record.details)),
-            ("template.restocked", _) => format!("Added {} to the stock", numbers::count(number("add"))),
+            ("template.updated", _) => format!("Edited: {}", self.describe_edit(record)),
+            ("template.restocked", _) => format!("Added {} to the stock", numbers::count(details.add)),
             ("template.funded", _) => {
-                format!("Added {} to the budget", numbers::money(&number("add"), &self.shown.template.terms.currency))
+                format!("Added {} to the budget", numbers::money(&details.add, &self.shown.template.terms.currency))
             }
-            ("coupon.granted", _) => format!("Granted a coupon to {}", text("customer_id").unwrap_or_default()),
+            ("coupon.granted", _) => format!("Granted a coupon to {}", details.customer_id),
             ("codes.created", Some(code)) => format!("Created the code {code}"),
-            ("codes.created", None) => format!("Generated {}", wording::counted(number("count"), "single-use code")),
-            ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
-            ("coupon.revoked", _) => format!("Revoked a coupon of {}", text("customer_id").unwrap_or_default()),
-            ("distribution.created", _) => {
-                let verb = if record.details["dry_run"] == true { "Checked" } else { "Sent" };
-                format!("{verb} a file of {}", wording::counted(number("rows"), "row"))
+            ("codes.created", None) => {
+                format!("Generated {}", wording::counted(details.count.unwrap_or_default(), "single-use code"))
             }
-            ("distribution.started", _) if text("send_at").is_some() => "Scheduled a distribution".to_owned(),
+            ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
+            ("coupon.revoked", _) => format!("Revoked a coupon of {}", details.customer_id),
+            ("distribution.created", _) => {
+                let verb = if details.dry_run { "Checked" } else { "Sent" };
+                format!("{verb} a file of {}", wording::counted(details.rows, "row"))
+            }
+            ("distribution.started", _) if details.send_at.is_some() => "Scheduled a distribution".to_owned(),
             ("distribution.started", _) => "Started a distribution".to_owned(),
             ("distribution.cancelled", _) => "Cancelled a distribution".to_owned(),
             ("distribution.revoked", _) => "Revoked a distribution's coupons".to_owned(),
@@ -60,8 +77,10 @@ impl ActivityPage<'_> {
         }
     }
 
-    fn describe_edit(&self, patch: &serde_json::Value) -> String {
-        let describe = |(field, value): (&String, &serde_json::Value)| match (field.as_str(), value.as_bool()) {
+    /// The patch is read as a map, so that a field which this page does not know is named too.
+    fn describe_edit(&self, record: &AuditRecord) -> String {
+        let patch: Map<String, Value> = serde_json::from_str(record.details.get()).unwrap_or_default();
+        let describe = |(field, value): (&String, &Value)| match (field.as_str(), value.as_bool()) {
             ("name", _) => format!("named “{}”", value.as_str().unwrap_or_default()),
             ("ends_at", _) => {
                 let end = value.as_str().and_then(|time| time.parse().ok());
@@ -71,6 +90,6 @@ impl ActivityPage<'_> {
             (_, Some(true)) => field.clone(),
             _ => format!("new {field}"),
         };
-        patch.as_object().into_iter().flatten().map(describe).collect::<Vec<_>>().join(", ")
+        patch.iter().map(describe).collect::<Vec<_>>().join(", ")
     }
 }

@@ -1,9 +1,9 @@
 //! Coupons issued and redeemed, as pairs of bars in a box of 100 by 100.
 
 use chrono::{Days, NaiveDate};
+use domain::stats::DayFigures;
 
 use crate::console::numbers::count;
-use crate::templates::DayFigures;
 
 /// So that one day's bars are not as wide as the page.
 const MIN_DAYS: u64 = 14;
@@ -34,9 +34,9 @@ impl Chart {
             days.iter().filter_map(|day| Some((day.date.parse::<NaiveDate>().ok()?, day.figures))).collect();
         let last = Some(dated.last()?.0).max(today)?;
         let first = dated.first()?.0.min(last - Days::new(MIN_DAYS - 1));
-        let place = |date: NaiveDate| (date - first).num_days().unsigned_abs();
-        let days_in_period = (place(last) + 1).div_ceil(MAX_BARS);
-        let bars = place(last) / days_in_period + 1;
+        let day_index = |date: NaiveDate| (date - first).num_days().unsigned_abs();
+        let days_in_period = (day_index(last) + 1).div_ceil(MAX_BARS);
+        let bars = day_index(last) / days_in_period + 1;
         let width = 100.0 / bars as f64;
 
         let empty = |number| Period {
@@ -47,7 +47,7 @@ impl Chart {
         };
         let mut periods: Vec<_> = (0..bars).map(empty).collect();
         for (date, figures) in dated {
-            let period = periods.get_mut((place(date) / days_in_period) as usize)?;
+            let period = periods.get_mut((day_index(date) / days_in_period) as usize)?;
             period.issued += figures.issued;
             period.redeemed += figures.redeemed;
         }
@@ -78,8 +78,9 @@ fn round_up(figure: i64) -> i64 {
 
 #[cfg(test)]
 mod tests {
+    use domain::stats::Figures;
+
     use super::*;
-    use crate::templates::Figures;
 
     #[test]
     fn a_long_campaign_keeps_every_coupon_in_fewer_bars() {

@@ -2,12 +2,13 @@ use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use domain::template::{MerchantTemplate, TemplateStatus};
+use domain::id::TemplateId;
 use domain::page::Page;
+use domain::promo_code::{CodeStatus, PromoCode};
+use domain::template::{MerchantTemplate, TemplateStatus};
 use store::Database;
-use uuid::Uuid;
 
-use crate::codes::{self, CodeQuery, NewCodes, PromoCode, TemplateCodes};
+use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes};
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::read_count;
@@ -23,17 +24,22 @@ struct CodesPage<'a> {
 }
 
 #[get("/templates/{id}/codes")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     page(&caller, frame, &db, *id).await
 }
 
 #[get("/templates/{id}/codes/export")]
-pub async fn export(caller: ShopAccess, db: Data<Database>, id: Path<Uuid>) -> Html {
-    TemplateCodes::find(&db, &caller, *id, CodeQuery::default()).await?.export(&db).await
+pub async fn export(caller: ShopAccess, db: Data<Database>, id: Path<TemplateId>) -> Html {
+    codes::csv::stream(TemplateCodes::find(&db, &caller, *id, CodeQuery::default()).await?).await
 }
 
 #[post("/templates/{id}/codes")]
-pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn act(
+    caller: ShopAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+) -> Html {
     let key = frame.idempotency_key();
     let form = &mut frame.form;
     let (request, done) = match (form.value("action"), form.id("code_id")) {
@@ -53,11 +59,11 @@ pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<D
     page(&caller, frame, &db, *id).await
 }
 
-async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Uuid) -> Html {
+async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
     let query =
         CodeQuery { code: frame.form.optional("find", text), cursor: frame.form.id("cursor"), ..CodeQuery::default() };
     let found = TemplateCodes::find(db, caller, id, query).await?;
-    let codes = found.page(db).await?;
+    let codes = found.requested_page().await?;
     frame.render(CodesPage {
         frame: &frame,
         shown: found.template.merchant_view(store::now()),

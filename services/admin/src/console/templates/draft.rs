@@ -77,7 +77,7 @@ fn read_days(value: &str) -> Result<ValiditySeconds, String> {
 
 fn read_skus(value: &str) -> Result<List<ExternalId, MAX_SKUS>, String> {
     let lines = value.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty());
-    let read = |(place, line): (usize, &str)| text(line).map_err(|reason| format!("Line {} {reason}.", place + 1));
+    let read = |(index, line): (usize, &str)| text(line).map_err(|reason| format!("Line {} {reason}.", index + 1));
     let skus: Vec<ExternalId> = lines.take(MAX_SKUS + 1).map(read).collect::<Result<_, _>>()?;
     match &skus[..] {
         // A SKU may hold a comma, but this is far more likely a list, and would then match nothing.

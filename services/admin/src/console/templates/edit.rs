@@ -3,11 +3,11 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::draft::{TemplateChange, TemplatePatch};
+use domain::id::TemplateId;
 use domain::input::{Description, Name};
 use domain::template::{MerchantTemplate, TemplateStatus};
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
-use uuid::Uuid;
 
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html, Submitted, redirect};
@@ -22,7 +22,7 @@ struct EditPage<'a> {
 }
 
 #[get("/templates/{id}/edit")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let template = templates::find_own(&**db, &caller, *id).await?;
     let form = &mut frame.form;
     form.set("version", template.version.to_string());
@@ -35,7 +35,12 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: 
 }
 
 #[post("/templates/{id}/edit")]
-pub async fn save(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn save(
+    caller: ShopAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+) -> Html {
     let template = templates::find_own(&**db, &caller, *id).await?;
     let (form, zone, terms) = (&mut frame.form, frame.zone, &template.terms);
     // The field drops the end's seconds, so one that was left alone must not count as a move.

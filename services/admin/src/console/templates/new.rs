@@ -2,16 +2,16 @@ use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
 use auth::ShopAccess;
-use service_kit::http::body::MIB;
 use domain::page::{Limit, PageQuery};
+use domain::shop::Shop;
+use service_kit::http::body::MIB;
 use store::Database;
 use uuid::Uuid;
 
 use super::draft;
-use crate::console::form::replied;
 use crate::console::frame::{Frame, Html, redirect};
 use crate::console::{times, wording};
-use crate::shops::{self, Shop};
+use crate::shops;
 use crate::templates::{self, TemplateQuery};
 
 /// As in the API: room for 50,000 SKUs.
@@ -47,8 +47,9 @@ pub async fn create(caller: ShopAccess, db: Data<Database>, request: HttpRequest
             Some(format!("{} Nothing is created yet: look it over, and send it again.", stale.detail()));
     } else if let Some(draft) = draft::read(&mut frame.form) {
         let created = templates::create(&db, &caller, &frame.idempotency_key(), &draft).await;
+        let id = created.and_then(|outcome| Ok(outcome.into_value()?.template.id));
         let fields = [("shop_not_found", "shop_id"), ("ends_at", "ends_at")];
-        if let Some(id) = frame.form.accept(created, &fields).and_then(|reply| replied(&reply, "id")) {
+        if let Some(id) = frame.form.accept(id, &fields) {
             return Ok(redirect(&format!("/admin/templates/{id}?done=created")));
         }
     }
@@ -83,7 +84,7 @@ fn describe(caller: &ShopAccess, frame: &Frame) -> String {
     }
     let terms = draft::read(&mut form).and_then(|draft| {
         let shop_id = caller.shop_id.clone().or(draft.shop_id.clone().map(String::from));
-        Some(draft.build(Uuid::nil(), shop_id, store::now()).ok()?.terms)
+        Some(draft.build(Uuid::nil().into(), shop_id, store::now()).ok()?.terms)
     });
     match terms {
         Some(terms) if has_end => {

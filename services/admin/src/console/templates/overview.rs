@@ -3,17 +3,18 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::draft::TemplateChange;
+use domain::id::TemplateId;
+use domain::stats::TemplateStats;
 use domain::template::{MerchantTemplate, TemplateStatus};
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
-use uuid::Uuid;
 
 use super::chart::Chart;
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
 use crate::console::numbers::{self, read_count, read_money};
 use crate::console::wording;
-use crate::templates::{self, Grant, TemplateStats};
+use crate::templates::{self, Grant};
 
 #[derive(Template)]
 #[template(path = "templates/overview.html")]
@@ -25,24 +26,29 @@ struct OverviewPage<'a> {
 }
 
 #[get("/templates/{id}")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     page(&caller, &frame, &db, *id).await
 }
 
 #[post("/templates/{id}")]
-pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn act(
+    caller: ShopAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+) -> Html {
     let currency = templates::find_own(&**db, &caller, *id).await?.terms.currency;
     // Only what adds something needs a key. With one, a page that is used twice would pause only the first time.
-    let (once, always) = (frame.idempotency_key(), IdempotencyKey::default());
+    let (form_key, no_key) = (frame.idempotency_key(), IdempotencyKey::default());
     let form = &mut frame.form;
     let (change, key, field) = match form.value("action") {
-        "pause" => (Some(TemplateChange::Pause), always, ""),
-        "resume" => (Some(TemplateChange::Resume), always, ""),
-        "end" => (Some(TemplateChange::End), always, ""),
-        "stock" => (form.required("stock", read_count).map(|add| TemplateChange::AddStock { add }), once, "stock"),
+        "pause" => (Some(TemplateChange::Pause), no_key, ""),
+        "resume" => (Some(TemplateChange::Resume), no_key, ""),
+        "end" => (Some(TemplateChange::End), no_key, ""),
+        "stock" => (form.required("stock", read_count).map(|add| TemplateChange::AddStock { add }), form_key, "stock"),
         "budget" => {
             let add = form.required("budget", |value| read_money(value, &currency));
-            (add.map(|add| TemplateChange::AddBudget { add }), once, "budget")
+            (add.map(|add| TemplateChange::AddBudget { add }), form_key, "budget")
         }
         "grant" => return grant(&caller, frame, &db, *id).await,
         _ => return Err(unknown_action()),
@@ -55,7 +61,7 @@ pub async fn act(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<D
     page(&caller, &frame, &db, *id).await
 }
 
-async fn grant(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Uuid) -> Html {
+async fn grant(caller: &ShopAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
     if let Some(customer_id) = frame.form.required("customer_id", text) {
         let granted = templates::grant(db, caller, id, &frame.idempotency_key(), &Grant { customer_id }).await;
         if frame.form.accept(granted, &[("customer_limit_reached", "customer_id")]).is_some() {
@@ -65,7 +71,7 @@ async fn grant(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Uuid) -
     page(caller, &frame, db, id).await
 }
 
-async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: Uuid) -> Html {
+async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId) -> Html {
     let (template, now) = (templates::find_own(db, caller, id).await?, store::now());
     let stats = templates::stats(db, &template).await?;
     let shown = template.merchant_view(now);

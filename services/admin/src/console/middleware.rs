@@ -25,12 +25,12 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub async fn guard(
+pub async fn around_page(
     authenticator: Data<Authenticator>,
     request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
-    let reply = match admit(&authenticator, request.request()).await {
+    let reply = match identify(&authenticator, request.request()).await {
         Ok(()) => next.call(request).await?.map_into_boxed_body(),
         Err(problem) => request.error_response(problem),
     };
@@ -42,7 +42,7 @@ pub async fn guard(
 }
 
 /// Without a session the request goes on unidentified, and the handler's access type refuses it.
-async fn admit(authenticator: &Authenticator, request: &HttpRequest) -> Result<(), Problem> {
+async fn identify(authenticator: &Authenticator, request: &HttpRequest) -> Result<(), Problem> {
     if !request.method().is_safe() && !is_from_our_page(request) {
         return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", "This form was sent from another site."));
     }

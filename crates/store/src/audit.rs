@@ -1,0 +1,78 @@
+//! The audit trail. Records are only added.
+
+use chrono::{DateTime, Utc};
+use domain::audit::AuditRecord;
+use domain::id::{AuditRecordId, KeyId, TemplateId};
+use domain::key::Role;
+use domain::page::{Limit, Page};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use crate::tables::audit_record::{Column, Entity, Model};
+use crate::{Reader, Result, ShopScope, Txn, sql};
+
+/// What was done, and to which resource.
+pub struct Change<'a> {
+    pub action: &'a str,
+    pub resource_id: String,
+    pub shop_id: Option<&'a str>,
+    pub template_id: Option<TemplateId>,
+}
+
+pub struct Filter<'a> {
+    pub resource_id: Option<&'a str>,
+    pub template_id: Option<TemplateId>,
+    pub from: Option<DateTime<Utc>>,
+    /// Exclusive.
+    pub to: Option<DateTime<Utc>>,
+}
+
+/// `details` is an object, or `()` for none.
+pub async fn insert(txn: &Txn, change: Change<'_>, key_id: KeyId, role: Role, details: &impl Serialize) -> Result<()> {
+    let details = Some(serde_json::to_string(details)?).filter(|json| json != "null");
+    let row = Model {
+        id: Uuid::now_v7(),
+        key_id: key_id.0,
+        role: role.as_ref().to_owned(),
+        shop_id: change.shop_id.map(String::from),
+        action: change.action.to_owned(),
+        resource_id: change.resource_id,
+        template_id: change.template_id.map(Into::into),
+        details: details.unwrap_or_else(|| "{}".to_owned()),
+        created_at: crate::now(),
+    };
+    Ok(sql::insert(txn, [row]).await?)
+}
+
+/// A page of records, newest first.
+pub async fn list(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    filter: Filter<'_>,
+    cursor: Option<AuditRecordId>,
+    limit: Limit,
+) -> Result<Page<AuditRecord>> {
+    let records = scope
+        .narrow(Entity::find(), Column::ShopId)
+        .apply_if(filter.resource_id, |select, id| select.filter(Column::ResourceId.eq(id)))
+        .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
+        .apply_if(filter.from, |select, from| select.filter(Column::CreatedAt.gte(from)))
+        .apply_if(filter.to, |select, to| select.filter(Column::CreatedAt.lt(to)));
+    sql::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?.try_map(from_row)
+}
+
+fn from_row(row: Model) -> Result<AuditRecord> {
+    Ok(AuditRecord {
+        id: row.id.into(),
+        action: row.action,
+        resource_id: row.resource_id,
+        template_id: row.template_id.map(Into::into),
+        shop_id: row.shop_id,
+        key_id: row.key_id.into(),
+        role: row.role.parse()?,
+        details: RawValue::from_string(row.details)?,
+        created_at: row.created_at,
+    })
+}

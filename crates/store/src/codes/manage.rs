@@ -1,0 +1,69 @@
+//! What a merchant does with codes: sharing one, disabling one, and asking for a batch.
+
+use domain::code::{Code, CodeCount, CodeRecord};
+use domain::id::{CodeBatchId, CodeId, TemplateId};
+use domain::promo_code::{BatchStatus, CodeBatch};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use uuid::Uuid;
+
+use super::from_row;
+use crate::tables::code::{Column, Entity, Model};
+use crate::tables::code_batch;
+use crate::{Error, Reader, Result, Txn, sql};
+
+/// Adds a code that any customer may use.
+pub async fn insert_shared(txn: &Txn, template_id: TemplateId, code: &Code) -> Result<CodeRecord> {
+    let row = Model {
+        id: Uuid::now_v7(),
+        template_id: template_id.0,
+        code: code.as_str().to_owned(),
+        batch_id: None,
+        used_by: None,
+        is_current: true,
+        created_at: crate::now(),
+    };
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(from_row(row))
+}
+
+/// Reads a code, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
+    sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.map(from_row).ok_or(Error::NotFound("code"))
+}
+
+/// Typing the code stops finding it, and its text is free for another.
+pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
+    Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false)).filter(Column::Id.eq(id.0)).exec(txn).await?;
+    Ok(())
+}
+
+/// Records the request. The distribution service generates the codes.
+pub async fn insert_batch(txn: &Txn, template_id: TemplateId, count: CodeCount) -> Result<CodeBatch> {
+    let (id, created_at) = (Uuid::now_v7(), crate::now());
+    let row = code_batch::Model { id, template_id: template_id.0, requested: count.get(), generated: 0, created_at };
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(batch_from_row(row))
+}
+
+pub async fn find_batch(sql: &impl Reader, id: CodeBatchId) -> Result<Option<CodeBatch>> {
+    Ok(code_batch::Entity::find_by_id(id.0).one(sql).await?.map(batch_from_row))
+}
+
+/// How many of a template's codes are still to be generated.
+pub async fn count_pending(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
+    let unfinished = code_batch::Entity::find().filter(Expr::cust("generated < requested"));
+    let batches = unfinished.filter(code_batch::Column::TemplateId.eq(template_id.0)).all(sql).await?;
+    Ok(batches.iter().map(|batch| batch.requested - batch.generated).sum())
+}
+
+fn batch_from_row(row: code_batch::Model) -> CodeBatch {
+    CodeBatch {
+        id: row.id.into(),
+        template_id: row.template_id.into(),
+        status: if row.generated < row.requested { BatchStatus::Running } else { BatchStatus::Completed },
+        count: row.requested,
+        generated: row.generated,
+        created_at: row.created_at,
+    }
+}

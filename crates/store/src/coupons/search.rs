@@ -1,0 +1,55 @@
+//! Finding a merchant's coupons.
+
+use domain::coupon::Coupon;
+use domain::id::{CodeId, CouponId, TemplateId};
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::{Expr, SelectStatement};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
+
+use super::from_row;
+use crate::tables::coupon::Column;
+use crate::tables::{redemption, redemption_coupon};
+use crate::{Reader, Result, ShopScope, sql, templates};
+
+/// Narrows coupons, or the redemptions that have used them.
+pub struct Filter<'a> {
+    pub customer_id: Option<&'a str>,
+    pub order_id: Option<&'a str>,
+    pub template_id: Option<TemplateId>,
+    /// Any of these codes. An empty list matches nothing.
+    pub code_ids: Option<Vec<CodeId>>,
+}
+
+/// A page of the coupons of the scope's templates, newest first.
+pub async fn list(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    filter: Filter<'_>,
+    cursor: Option<CouponId>,
+    limit: Limit,
+) -> Result<Page<Coupon>> {
+    let now = crate::now();
+    let coupons = super::select(None, now)
+        .apply_if(scope.shop_id(), |select, _| {
+            select.filter(Column::TemplateId.in_subquery(templates::search::ids_in(scope)))
+        })
+        .apply_if(filter.code_ids, |select, ids| {
+            // Written out, so that the partial index matches.
+            select.filter(Expr::cust("source = 'code'")).filter(Column::SourceId.is_in(ids.iter().map(|id| id.0)))
+        })
+        .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
+        .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
+        .apply_if(filter.order_id, |select, id| select.filter(Column::Id.in_subquery(ids_used_by_order(id))));
+    let rows = sql::newest_first(sql, coupons, Column::Id, cursor.map(Into::into), limit).await?;
+    rows.try_map(|row| Ok(from_row(row)?.at(now)))
+}
+
+fn ids_used_by_order(order_id: &str) -> SelectStatement {
+    let of_order = redemption::Entity::find().filter(redemption::Column::OrderId.eq(order_id));
+    let redemption_ids = of_order.select_only().column(redemption::Column::Id).into_query();
+    redemption_coupon::Entity::find()
+        .select_only()
+        .column(redemption_coupon::Column::CouponId)
+        .filter(redemption_coupon::Column::RedemptionId.in_subquery(redemption_ids))
+        .into_query()
+}

@@ -1,0 +1,33 @@
+//! Shops.
+
+use domain::page::{Limit, Page};
+use domain::shop::Shop;
+use sea_orm::EntityTrait;
+use uuid::Uuid;
+
+use crate::tables::shop::{Column, Entity, Model};
+use crate::{Reader, Result, ShopScope, Txn, sql};
+
+pub async fn insert(txn: &Txn, id: &str, name: &str) -> Result<Shop> {
+    let row = Model { id: id.to_owned(), position: Uuid::now_v7(), name: name.to_owned(), created_at: crate::now() };
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(from_row(row))
+}
+
+pub async fn exists(sql: &impl Reader, id: &str) -> Result<bool> {
+    Ok(Entity::find_by_id(id).one(sql).await?.is_some())
+}
+
+pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
+    Ok(Entity::find().one(sql).await?.is_some())
+}
+
+/// A page of shops, newest first. Their ids are the caller's own and have no order, so the cursor is not an id.
+pub async fn list(sql: &impl Reader, scope: ShopScope<'_>, cursor: Option<Uuid>, limit: Limit) -> Result<Page<Shop>> {
+    let shops = scope.narrow(Entity::find(), Column::Id);
+    Ok(sql::newest_first(sql, shops, Column::Position, cursor, limit).await?.map(from_row))
+}
+
+fn from_row(row: Model) -> Shop {
+    Shop { id: row.id, name: row.name, created_at: row.created_at }
+}

@@ -1,0 +1,49 @@
+use actix_web::post;
+use actix_web::web::{Data, Path};
+use auth::ShopAccess;
+use domain::code::CodeRecord;
+use domain::id::CodeId;
+use domain::promo_code::PromoCode;
+use serde_json::json;
+use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
+use store::{Database, Outcome, codes};
+
+use crate::audit::Action;
+use crate::templates::find_owning;
+
+/// Disables a code at once. Coupons that it has issued, and live holds, stay as they are.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The code.", body = PromoCode),
+))]
+#[post("/codes/{id}/disable")]
+pub async fn disable_code(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<PromoCode>, Problem> {
+    disable(&db, &caller, *id, &key).await.map(Reply)
+}
+
+pub async fn disable(
+    db: &Database,
+    caller: &ShopAccess,
+    id: CodeId,
+    key: &IdempotencyKey,
+) -> Result<Outcome<PromoCode>, Problem> {
+    let disable = |txn| async move {
+        let code = codes::manage::lock(&txn, id).await?;
+        let template = find_owning(&txn, caller, "code", code.template_id).await?;
+        if code.is_current {
+            codes::manage::disable(&txn, id).await?;
+            let details = json!({"code": code.code});
+            Action::in_template("code.disabled", id, &template).record(&txn, caller, &details).await?;
+        }
+        Outcome::done(PromoCode::from(CodeRecord { is_current: false, ..code }))
+    };
+    Ok(db.write_once(caller.idempotency(key, &())?, disable).await?)
+}

@@ -1,0 +1,16 @@
+//! What support staff need: finding coupons and redemptions, and revoking a coupon.
+
+mod coupons;
+mod redemptions;
+mod revoke;
+mod search;
+
+pub use coupons::find_coupons;
+pub use redemptions::find_redemptions;
+pub use revoke::revoke;
+pub use search::Search;
+use service_kit::http::openapi::Routes;
+
+pub fn routes(routes: &mut Routes) {
+    routes.service(coupons::list_coupons).service(revoke::revoke_coupon).service(redemptions::list_redemptions);
+}

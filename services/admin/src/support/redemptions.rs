@@ -1,0 +1,32 @@
+use actix_web::get;
+use actix_web::web::{Data, Json};
+use auth::ShopAccess;
+use domain::id::RedemptionId;
+use domain::page::Page;
+use domain::redemption::Redemption;
+use service_kit::Problem;
+use service_kit::http::query::Query;
+use store::{Database, redemptions};
+
+use super::Search;
+use crate::templates::find_own;
+
+/// Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in.
+#[utoipa::path(tag = "support", params(Search), responses((status = 200, description = "A page.", body = Page<Redemption>)))]
+#[get("/redemptions")]
+pub async fn list_redemptions(
+    caller: ShopAccess,
+    db: Data<Database>,
+    search: Query<Search>,
+) -> Result<Json<Page<Redemption>>, Problem> {
+    Ok(Json(find_redemptions(&db, &caller, search.0).await?))
+}
+
+pub async fn find_redemptions(db: &Database, caller: &ShopAccess, search: Search) -> store::Result<Page<Redemption>> {
+    if let Some(id) = search.template_id {
+        // Otherwise a shop could learn which of its orders used a rival's coupons.
+        find_own(db, caller, id).await?;
+    }
+    let filter = search.filter(db, caller).await?;
+    redemptions::search::list(db, caller.scope(), filter, search.cursor.map(RedemptionId), search.limit).await
+}

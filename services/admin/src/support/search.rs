@@ -1,0 +1,54 @@
+//! The query that finds both coupons and redemptions.
+
+use auth::ShopAccess;
+use domain::code::Code;
+use domain::id::{CodeId, TemplateId};
+use domain::input::ExternalId;
+use domain::page::Limit;
+use serde::Deserialize;
+use store::coupons::search::Filter;
+use store::{Database, codes};
+use utoipa::IntoParams;
+use uuid::Uuid;
+
+#[derive(Clone, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Search {
+    #[param(value_type = Option<String>)]
+    pub customer_id: Option<ExternalId>,
+    #[param(value_type = Option<Uuid>)]
+    pub template_id: Option<TemplateId>,
+    /// Whether or not the code is disabled by now.
+    #[param(value_type = Option<String>)]
+    pub code: Option<Code>,
+    #[param(value_type = Option<Uuid>)]
+    pub code_id: Option<CodeId>,
+    #[param(value_type = Option<String>)]
+    pub order_id: Option<ExternalId>,
+    #[serde(default)]
+    pub limit: Limit,
+    pub cursor: Option<Uuid>,
+}
+
+impl Search {
+    pub(super) async fn filter(&self, db: &Database, caller: &ShopAccess) -> store::Result<Filter<'_>> {
+        Ok(Filter {
+            customer_id: self.customer_id.as_ref().map(ExternalId::as_str),
+            order_id: self.order_id.as_ref().map(ExternalId::as_str),
+            template_id: self.template_id,
+            code_ids: self.code_ids(db, caller).await?,
+        })
+    }
+
+    /// The codes to search by, if any were asked for. A shop finds only its own, so that it cannot try others' here.
+    async fn code_ids(&self, db: &Database, caller: &ShopAccess) -> store::Result<Option<Vec<CodeId>>> {
+        let mut ids = match (&self.code, self.code_id) {
+            (None, None) => return Ok(None),
+            (None, Some(id)) => vec![id],
+            (Some(code), _) => codes::ids_with_text(db, code).await?,
+        };
+        ids.retain(|id| self.code_id.is_none_or(|wanted| wanted == *id));
+        Ok(Some(codes::search::keep_in_scope(db, caller.scope(), &ids).await?))
+    }
+}
