@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use cache_core::FilterPlan;
-use catalog::{Catalog, Warm};
+use catalog::Catalog;
 use clap::{Args, Subcommand};
+use domain::id::TemplateId;
 use service_kit::Settings;
 use store::Database;
-use uuid::Uuid;
+use store::templates::scan::Unended;
 
 #[derive(Subcommand)]
 pub enum CacheCommand {
@@ -19,7 +20,7 @@ pub enum CacheCommand {
     /// Load templates into Redis: those named, or else the pinned ones
     Warm {
         #[arg(value_name = "TEMPLATE_ID")]
-        ids: Vec<Uuid>,
+        ids: Vec<TemplateId>,
         /// Every template that has not ended
         #[arg(long, conflicts_with = "ids")]
         all: bool,
@@ -60,7 +61,7 @@ impl CacheCommand {
 
 async fn open(settings: &Settings) -> anyhow::Result<(Database, Catalog)> {
     ensure!(settings.redis.url.is_some(), "redis.url is not set; without Redis, each process keeps its own cache");
-    let db = Database::open_existing(settings).await?;
+    let db = Database::open_existing(&settings.store_config()).await?;
     let catalog = Catalog::open(settings, &db)?;
     Ok((db, catalog))
 }
@@ -97,10 +98,10 @@ async fn status(settings: &Settings) -> anyhow::Result<String> {
     ]))
 }
 
-async fn warm(settings: &Settings, ids: &[Uuid], all: bool) -> anyhow::Result<String> {
+async fn warm(settings: &Settings, ids: &[TemplateId], all: bool) -> anyhow::Result<String> {
     let (_, catalog) = open(settings).await?;
     let warmed = match ids {
-        [] => catalog.warm_unended(if all { Warm::All } else { Warm::Pinned }).await?,
+        [] => catalog.warm_unended(if all { Unended::All } else { Unended::Pinned }).await?,
         ids => catalog.warm(ids).await?,
     };
     ensure!(warmed >= ids.len(), "only {warmed} of the {} templates exist; those are warm", ids.len());

@@ -33,10 +33,10 @@ impl DeadLetterCommand {
         match self {
             Self::List { all } => list(DeadLetters::open(kafka, all)?).await?,
             Self::Replay { positions } if positions.is_empty() => {
-                settle_all(DeadLetters::open(kafka, false)?, true).await?
+                handle_all(DeadLetters::open(kafka, false)?, true).await?
             }
             Self::Replay { positions } => replay_some(DeadLetters::open(kafka, true)?, positions).await?,
-            Self::Discard => settle_all(DeadLetters::open(kafka, false)?, false).await?,
+            Self::Discard => handle_all(DeadLetters::open(kafka, false)?, false).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -61,7 +61,7 @@ fn describe(letter: &DeadLetter) -> String {
     format!("{line}\n")
 }
 
-async fn settle_all(mut letters: DeadLetters, replay: bool) -> anyhow::Result<()> {
+async fn handle_all(mut letters: DeadLetters, replay: bool) -> anyhow::Result<()> {
     let mut count = 0;
     while let Some(letter) = letters.next().await? {
         ensure!(
@@ -69,7 +69,7 @@ async fn settle_all(mut letters: DeadLetters, replay: bool) -> anyhow::Result<()
             "{count} replayed, but the topic of {} will not take it",
             letter.position()
         );
-        letters.settle(&letter)?;
+        letters.mark_handled(&letter)?;
         count += 1;
     }
     Ok(crate::print(&format!("{count} {}\n", if replay { "replayed" } else { "discarded" }))?)

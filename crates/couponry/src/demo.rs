@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use reqwest::{Client, Method};
-use sea_orm::EntityTrait;
 use serde_json::{Value, json};
 use store::Database;
-use store::tables::{shop, template};
 
 const SHOP: &str = "acme";
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -21,7 +19,7 @@ struct Api<'a> {
 
 /// Returns what to tell the user.
 pub async fn fill(db: &Database, admin_url: &str, engine_url: &str) -> anyhow::Result<String> {
-    if shop::Entity::find().one(db).await?.is_some() || template::Entity::find().one(db).await?.is_some() {
+    if store::shops::any_exists(db).await? || store::templates::any_exists(db).await? {
         return Ok("There is data already, so --demo added none. For a new sample, set COUPONRY_DATA_DIR to an empty directory.".to_owned());
     }
     // The operator's own key may be known only as a hash, so the sample is made with one that is revoked afterwards.

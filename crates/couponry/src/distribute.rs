@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use backon::{ExponentialBuilder, Retryable};
 use clap::Args;
+use domain::distribution::DistributionStatus::{self, Completed, Running, Scheduled};
+use domain::id::{DistributionId, TemplateId};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{Body, Client, Method, RequestBuilder, Response};
@@ -31,7 +33,7 @@ pub struct Distribute {
     /// A CSV or xlsx file of customer ids
     file: PathBuf,
     #[arg(long, value_name = "ID")]
-    template: Uuid,
+    template: TemplateId,
     /// The admin service [default: the setting admin.listen]
     #[arg(long, env = "COUPONRY_URL")]
     url: Option<String>,
@@ -63,12 +65,29 @@ pub struct Distribute {
 
 #[derive(Deserialize)]
 struct Progress {
-    id: Uuid,
-    status: String,
+    id: DistributionId,
+    status: Status,
     rows: u64,
     granted: u64,
     skipped: u64,
     rejected: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Status {
+    Known(DistributionStatus),
+    /// From a server of a later version.
+    Unknown(String),
+}
+
+impl Status {
+    fn name(&self) -> &str {
+        match self {
+            Self::Known(status) => status.as_ref(),
+            Self::Unknown(name) => name,
+        }
+    }
 }
 
 /// A reply that is not a success.
@@ -107,7 +126,7 @@ async fn send(request: RequestBuilder) -> anyhow::Result<Response> {
     Err(reply.json::<Refused>().await.unwrap_or(unexplained).into())
 }
 
-fn may_pass(error: &anyhow::Error) -> bool {
+fn is_temporary(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refused>().is_none_or(|refused| refused.status >= 500)
 }
 
@@ -132,7 +151,7 @@ impl Distribute {
 
         let idempotency_key = Uuid::new_v4().to_string();
         let upload = || self.upload(&admin, metadata.len(), &idempotency_key);
-        let accepted = upload.retry(RETRIES).when(may_pass).await?;
+        let accepted = upload.retry(RETRIES).when(is_temporary).await?;
         let id = accepted.id;
         crate::print(&format!(
             "Distribution {id} has {} rows. It goes on even if this command is stopped.\n",
@@ -143,17 +162,19 @@ impl Distribute {
         let granted = if self.dry_run { "would be granted" } else { "granted" };
         crate::print(&format!(
             "{}: {} {granted}, {} skipped, {} rejected\n",
-            done.status, done.granted, done.skipped, done.rejected
+            done.status.name(),
+            done.granted,
+            done.skipped,
+            done.rejected
         ))?;
         if let Some(path) = &self.report {
             save_report(&admin, id, path)
                 .await
                 .with_context(|| format!("cannot save the report as {}", path.display()))?;
         }
-        match done.status.as_str() {
-            "completed" | "scheduled" => Ok(ExitCode::SUCCESS),
-            status => bail!("the distribution did not complete: it is {status}"),
-        }
+        let is_as_asked = matches!(done.status, Status::Known(Completed | Scheduled));
+        ensure!(is_as_asked, "the distribution did not complete: it is {}", done.status.name());
+        Ok(ExitCode::SUCCESS)
     }
 
     /// The file's name, as far as the API allows one.
@@ -188,16 +209,16 @@ impl Distribute {
 async fn follow(admin: &Admin, mut progress: Progress) -> anyhow::Result<Progress> {
     let bar = bar(progress.rows, "granting  {wide_bar} {human_pos}/{human_len} rows, {eta} left")?;
     let path = format!("distributions/{}", progress.id);
-    while progress.status == "running" {
+    while matches!(progress.status, Status::Known(Running)) {
         tokio::time::sleep(POLL_PAUSE).await;
-        progress = (|| admin.read(&path)).retry(RETRIES).when(may_pass).await?.json().await?;
+        progress = (|| admin.read(&path)).retry(RETRIES).when(is_temporary).await?.json().await?;
         bar.set_position(progress.granted + progress.skipped + progress.rejected);
     }
     bar.finish_and_clear();
     Ok(progress)
 }
 
-async fn save_report(admin: &Admin, id: Uuid, path: &Path) -> anyhow::Result<()> {
+async fn save_report(admin: &Admin, id: DistributionId, path: &Path) -> anyhow::Result<()> {
     let mut report =
         send(admin.request(Method::GET, &format!("distributions/{id}/report")).timeout(UPLOAD_TIMEOUT)).await?;
     let mut file = tokio::fs::File::create(path).await?;

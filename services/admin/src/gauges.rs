@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use catalog::Catalog;
-use domain::distribution::DistributionStatus::{Revoking, Running};
 use metrics::gauge;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryTrait};
 use service_kit::Host;
 use service_kit::host::Backlog;
 use store::outbox::{self, Lane};
-use store::tables::{distribution, template};
-use store::{Database, cache_marks};
+use store::{Database, cache_marks, distributions};
 
 const BACKLOG_PAUSE: Duration = Duration::from_secs(10);
 /// Each reading samples every shard.
@@ -30,23 +26,11 @@ async fn measure_backlogs(db: Database) -> store::Result<Backlog> {
         gauge!("outbox_oldest_age_seconds", &label).set(age);
     }
     gauge!("cache_marks_waiting").set(cache_marks::count(&db).await? as f64);
-    gauge!("distributions_running").set(running_distributions(&db).await? as f64);
+    gauge!("distributions_running").set(distributions::count_running(&db).await? as f64);
     Ok(Backlog::Cleared)
 }
 
-/// Without those of paused templates, which stand still on purpose.
-async fn running_distributions(db: &Database) -> store::Result<u64> {
-    let its_template = template::Column::Id.into_expr().eq(distribution::Column::TemplateId.into_expr());
-    let unpaused = template::Entity::find().filter(its_template).filter(template::Column::Paused.eq(false));
-    let running = distribution::Entity::find()
-        // Every one that is running is due at some time, and those are indexed.
-        .filter(distribution::Column::DueAt.is_not_null())
-        .filter(distribution::Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]))
-        .filter(Expr::exists(unpaused.into_query()));
-    Ok(running.count(db).await?)
-}
-
-/// What cannot be measured is NaN, or an old reading would stand through an outage.
+/// What cannot be measured is NaN, or an old reading would remain through an outage.
 async fn measure_filter(catalog: Catalog) -> anyhow::Result<Backlog> {
     let status = catalog.filter_status().await;
     let filter = status.as_ref().ok();

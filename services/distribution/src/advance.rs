@@ -1,74 +1,67 @@
 //! Takes a distribution one step on. The step and the message for the next commit together.
 
-use domain::distribution::DistributionStatus;
+use domain::distribution::DistributionRecord;
+use domain::distribution::DistributionStatus::{Failed, Revoking, Running};
 use domain::event::DistributionStep;
 use domain::template::TemplateStatus;
 use events::Failure;
-use sea_orm::{DbErr, EntityTrait};
-use store::tables::distribution;
 use store::{Error, Txn, distributions};
 
 use crate::{Worker, chunks, revoke};
 
+enum Advance {
+    Made,
+    /// The message is void, or the template is paused.
+    NotWanted,
+    /// The distribution has failed for good, for this reason.
+    Failed(String),
+}
+
 impl Worker {
     pub(crate) async fn advance(&self, step: DistributionStep) -> Result<(), Failure> {
-        let row =
-            distribution::Entity::find_by_id(step.distribution_id).one(&self.db).await.map_err(Failure::passing)?;
-        let row = row.ok_or_else(|| Failure::Permanent("there is no such distribution".to_owned()))?;
-        if row.version != step.version || self.waits_for_resume(&row).await? {
-            return Ok(());
-        }
-        match self.db.write(|txn| take_step(txn, step)).await {
-            Ok(()) => {
-                self.steps.increment(1);
-                Ok(())
-            }
+        match self.try_to_advance(step).await {
+            Ok(Advance::Made) => self.steps.increment(1),
             // The refusal is a pause that the cache had not heard of yet.
-            Err(Error::Refused(_)) => Ok(()),
-            Err(error) if error.is_outage() => Err(Failure::passing(error)),
-            Err(Error::Database(DbErr::Json(reason))) => {
-                let reason = format!("stored rows cannot be read: {reason}");
-                self.db.write(|txn| fail(txn, step, &reason)).await.map_err(Failure::passing)?;
-                Err(Failure::Permanent(reason))
-            }
+            Ok(Advance::NotWanted) | Err(Error::Refused(_)) => {}
+            Ok(Advance::Failed(reason)) => return Err(Failure::Permanent(reason)),
+            Err(error @ Error::NotFound(_)) => return Err(Failure::Permanent(error.to_string())),
+            Err(error) if error.is_outage() => return Err(Failure::temporary(error)),
             // An operator may mend this one. The sweeper will ask again, and meanwhile other distributions go on.
             Err(error) => {
-                tracing::error!(%error, distribution_id = %row.id, "a step of a distribution failed");
-                Ok(())
+                tracing::error!(%error, distribution_id = %step.distribution_id, "a step of a distribution failed");
             }
         }
+        Ok(())
     }
 
-    /// A paused template makes its distributions wait, without a lock, until the sweeper asks again.
-    async fn waits_for_resume(&self, row: &distribution::Model) -> Result<bool, Failure> {
-        if row.dry_run || !row.is(DistributionStatus::Running) {
-            return Ok(false);
+    async fn try_to_advance(&self, step: DistributionStep) -> store::Result<Advance> {
+        let record =
+            distributions::find(&self.db, step.distribution_id).await?.ok_or(Error::NotFound("distribution"))?;
+        if record.version != step.version || self.waits_for_resume(&record).await {
+            return Ok(Advance::NotWanted);
         }
-        let template = self.catalog.find(row.template_id).await.map_err(Failure::passing)?;
-        Ok(template.is_some_and(|template| template.value.status_at(store::now()) == TemplateStatus::Paused))
+        self.db.write(|txn| take_step(txn, step)).await
+    }
+
+    /// A paused template makes its distributions wait, without a lock, until the sweeper asks again. If the cache
+    /// cannot tell, the step itself finds out.
+    async fn waits_for_resume(&self, record: &DistributionRecord) -> bool {
+        if record.dry_run || record.status != Some(Running) {
+            return false;
+        }
+        let template = self.catalog.find(record.template_id).await.ok().flatten();
+        template.is_some_and(|template| template.value.status_at(store::now()) == TemplateStatus::Paused)
     }
 }
 
-async fn take_step(txn: Txn, step: DistributionStep) -> store::Result<()> {
-    let mut row = distributions::lock(&txn, step.distribution_id).await?;
-    let (is_done, then) = match distributions::from_row(&row)?.status {
-        _ if row.version != step.version => return Ok(()),
-        DistributionStatus::Running => (chunks::serve_next(&txn, &mut row).await?, DistributionStatus::Completed),
-        DistributionStatus::Revoking => (revoke::revoke_some(&txn, &mut row).await?, DistributionStatus::Revoked),
-        _ => return Ok(()),
+async fn take_step(txn: Txn, step: DistributionStep) -> store::Result<Advance> {
+    let mut record = distributions::lock(&txn, step.distribution_id).await?;
+    let follow_up = match record.status {
+        _ if record.version != step.version => return Ok(Advance::NotWanted),
+        Some(Running) => chunks::serve_next(&txn, &mut record).await?,
+        Some(Revoking) => revoke::revoke_some(&txn, &mut record).await?,
+        _ => return Ok(Advance::NotWanted),
     };
-    if is_done {
-        distributions::finish(&txn, &mut row, then).await
-    } else {
-        distributions::save_and_continue(&txn, &mut row).await
-    }
-}
-
-async fn fail(txn: Txn, step: DistributionStep, reason: &str) -> store::Result<()> {
-    let mut row = distributions::lock(&txn, step.distribution_id).await?;
-    if row.version == step.version {
-        row.failure = Some(reason.to_owned());
-        distributions::finish(&txn, &mut row, DistributionStatus::Failed).await?;
-    }
-    Ok(())
+    distributions::save(&txn, &mut record, follow_up).await?;
+    Ok(record.failure.filter(|_| record.status == Some(Failed)).map_or(Advance::Made, Advance::Failed))
 }

@@ -1,6 +1,7 @@
 //! The outbox relay, the workers that grant coupons in bulk, and the jobs that tidy up.
 
 mod advance;
+mod backlog;
 mod chunks;
 mod codes;
 mod grants;
@@ -14,11 +15,11 @@ use std::time::Duration;
 use catalog::Catalog;
 use domain::event::DistributionStep;
 use domain::grant::Grant;
+use domain::id::TemplateId;
 use events::{Failure, Handler};
 use service_kit::Host;
 use service_kit::host::Backlog;
 use store::Database;
-use uuid::Uuid;
 
 const RECORDS_CLEARED_AT_ONCE: u64 = 5000;
 
@@ -34,7 +35,7 @@ impl Handler for Worker {
         self.advance(step).await
     }
 
-    async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<Uuid>, Failure> {
+    async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<TemplateId>, Failure> {
         self.grant_all(grants).await
     }
 }

@@ -1,59 +1,46 @@
-//! Attends to distributions whose time has come: those that are due to start, those whose message may be lost, and
-//! those whose rows are no longer wanted. So nothing depends on Kafka keeping a message.
+//! Acts on distributions whose time has come: those that are due to start, those whose message may be lost, and
+//! those whose rows are not wanted any more. So nothing depends on Kafka keeping a message.
 
-use domain::distribution::DistributionStatus;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use domain::distribution::DistributionStatus::{Revoking, Running, Scheduled};
+use domain::distribution::{DistributionRecord, FollowUp};
+use domain::id::DistributionId;
 use service_kit::host::Backlog;
-use store::distributions::{self, RESEND_AFTER};
-use store::tables::distribution::{Column, Entity};
-use store::tables::distribution_chunk;
-use store::{Database, Txn, sql};
-use uuid::Uuid;
+use store::distributions::{self, chunks, due, upload};
+use store::{Database, Txn};
 
-const DISTRIBUTIONS_PER_SWEEP: u64 = 100;
+use crate::backlog::{Step, work_through};
+
+const DISTRIBUTIONS_READ_AT_ONCE: u64 = 100;
 const CHUNKS_DELETED_AT_ONCE: u64 = 50;
 
-pub async fn sweep(db: Database) -> store::Result<Backlog> {
-    let due = Entity::find().filter(Column::DueAt.lte(store::now())).order_by_asc(Column::DueAt);
-    let ids: Vec<Uuid> =
-        due.select_only().column(Column::Id).limit(DISTRIBUTIONS_PER_SWEEP).into_tuple().all(&db).await?;
-    for id in &ids {
-        db.write(|txn| attend_to(txn, *id)).await?;
-    }
-    Ok(Backlog::remains_if(!ids.is_empty()))
+pub async fn sweep(db: Database) -> anyhow::Result<Backlog> {
+    let db = &db;
+    let next = |skipped: Vec<_>| async move { due::ids(db, &skipped, DISTRIBUTIONS_READ_AT_ONCE).await };
+    work_through(next, |id| db.write(move |txn| sweep_one(txn, id))).await
 }
 
-async fn attend_to(txn: Txn, id: Uuid) -> store::Result<()> {
-    let still_due = Entity::find_by_id(id).filter(Column::DueAt.lte(store::now()));
-    let Some(mut row) = sql::for_writing(still_due).one(&txn).await? else { return Ok(()) };
-    match row.status.as_deref().map(str::parse).transpose()? {
-        Some(DistributionStatus::Scheduled) => distributions::run(&txn, &mut row).await?,
-        Some(DistributionStatus::Running | DistributionStatus::Revoking) => {
-            // The version stays, so whichever of the old message and the new arrives first is the one that counts.
-            let postpone = Entity::update_many().col_expr(Column::DueAt, Expr::val(store::now() + RESEND_AFTER));
-            postpone.filter(Column::Id.eq(id)).exec(&txn).await?;
-            distributions::queue_step(&txn, &row).await?;
+async fn sweep_one(txn: Txn, id: DistributionId) -> store::Result<Step> {
+    let Some(mut record) = due::lock(&txn, id).await? else { return Ok(Step::Skipped) };
+    match record.status {
+        Some(Scheduled) => {
+            let follow_up = record.run(store::now());
+            distributions::save(&txn, &mut record, follow_up).await?;
         }
+        Some(Running | Revoking) => due::resend_step(&txn, &record).await?,
         // An abandoned upload, or a dry run that nobody started.
-        _ if !clear_some_chunks(&txn, id).await? => {}
-        None => {
-            Entity::delete_by_id(id).exec(&txn).await?;
-        }
-        Some(_) => {
-            row.due_at = None;
-            distributions::save(&txn, &mut row).await?;
-        }
+        _ => delete_some_rows(&txn, record).await?,
     }
-    Ok(())
+    Ok(Step::Taken)
 }
 
-/// Says whether all are gone.
-async fn clear_some_chunks(txn: &Txn, distribution_id: Uuid) -> store::Result<bool> {
-    use distribution_chunk::{Column, Entity};
-    let own = Column::DistributionId.eq(distribution_id);
-    let some = Entity::find().select_only().column(Column::Number).filter(own.clone()).limit(CHUNKS_DELETED_AT_ONCE);
-    let deleted =
-        Entity::delete_many().filter(own).filter(Column::Number.in_subquery(some.into_query())).exec(txn).await?;
-    Ok(deleted.rows_affected < CHUNKS_DELETED_AT_ONCE)
+/// The distribution stays due until the last of its rows are gone.
+async fn delete_some_rows(txn: &Txn, mut record: DistributionRecord) -> store::Result<()> {
+    if chunks::delete_some(txn, record.id, CHUNKS_DELETED_AT_ONCE).await? == CHUNKS_DELETED_AT_ONCE {
+        return Ok(());
+    }
+    if record.status.is_none() {
+        return upload::delete(txn, record.id).await;
+    }
+    record.due_at = None;
+    distributions::save(txn, &mut record, FollowUp::Nothing).await
 }

@@ -1,133 +1,125 @@
-//! What the admin service and the workers both do to a distribution.
+//! Reading and writing distributions.
 
-use chrono::TimeDelta;
-use domain::distribution::{Distribution, DistributionStatus};
+pub mod chunks;
+pub mod due;
+mod row;
+pub mod upload;
+
+use domain::distribution::DistributionStatus::{self, Completed, Revoking, Running, Scheduled};
+use domain::distribution::{Distribution, DistributionRecord, FollowUp};
 use domain::event::DistributionStep;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, RuntimeErr};
+use domain::id::{CouponId, DistributionId, TemplateId};
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select,
+};
 use uuid::Uuid;
 
-use crate::tables::distribution::{Column, Entity, Model};
-use crate::{Database, Error, Result, Txn, outbox, sql};
+use self::row::{from_row, to_row};
+use crate::tables::distribution::{Column, Entity};
+use crate::tables::{coupon, template};
+use crate::{Error, Reader, Result, ShopScope, Txn, outbox, sql};
 
-/// How long a distribution may stand still before the sweeper takes its message for lost.
-pub const RESEND_AFTER: TimeDelta = TimeDelta::seconds(5);
+const NOT_FOUND: Error = Error::NotFound("distribution");
 
-/// How long a finished dry run keeps its rows, so that it can be started.
-const DRY_RUN_KEPT_FOR: TimeDelta = TimeDelta::days(7);
-
-impl Model {
-    pub fn is(&self, status: DistributionStatus) -> bool {
-        self.status.as_deref() == Some(status.as_ref())
-    }
-
-    pub fn set_status(&mut self, status: DistributionStatus) {
-        self.status = Some(status.as_ref().to_owned());
-    }
-
-    /// Whether it is a dry run that still has its rows.
-    pub fn is_startable(&self) -> bool {
-        let is_kept = self.is(DistributionStatus::Completed) && self.due_at > Some(crate::now());
-        self.dry_run && (self.is(DistributionStatus::Running) || is_kept)
-    }
-
-    pub fn rows_served(&self) -> i64 {
-        self.granted + self.skipped + self.rejected
-    }
-
-    /// Ends the serving of rows. Those that are left count as rejected, and their chunks stay on as their report.
-    pub fn stop_as(&mut self, status: DistributionStatus) {
-        self.rejected += self.row_count - self.rows_served();
-        self.finished_at.get_or_insert_with(crate::now);
-        self.set_status(status);
-    }
+/// For a worker, which serves every shop.
+pub async fn find(sql: &impl Reader, id: DistributionId) -> Result<Option<DistributionRecord>> {
+    Entity::find_by_id(id.0).one(sql).await?.map(from_row).transpose()
 }
 
-/// Sets a locked distribution running now.
-pub async fn run(txn: &Txn, row: &mut Model) -> Result<()> {
-    row.set_status(DistributionStatus::Running);
-    row.started_at = Some(crate::now());
-    save_and_continue(txn, row).await
+/// What a merchant may see. A file that is still being stored is nobody's to see.
+fn visible_in(scope: ShopScope<'_>) -> Select<Entity> {
+    scope.narrow(Entity::find(), Column::ShopId).filter(Column::Status.is_not_null())
 }
 
-/// Gives a locked distribution a final status, and announces it.
-pub async fn finish(txn: &Txn, row: &mut Model, status: DistributionStatus) -> Result<()> {
-    row.stop_as(status);
-    row.due_at = if row.dry_run && status == DistributionStatus::Completed {
-        Some(crate::now() + DRY_RUN_KEPT_FOR)
-    } else {
-        // A dry run that completed earlier is still to be cleared.
-        row.due_at.filter(|due_at| row.dry_run && *due_at > crate::now() + RESEND_AFTER)
-    };
-    save(txn, row).await?;
-    outbox::announce(txn, &format!("distribution.{}", status.as_ref()), row.id, &from_row(row)?).await
+pub async fn find_own(sql: &impl Reader, scope: ShopScope<'_>, id: DistributionId) -> Result<DistributionRecord> {
+    from_row(visible_in(scope).filter(Column::Id.eq(id.0)).one(sql).await?.ok_or(NOT_FOUND)?)
 }
 
-pub async fn lock(txn: &Txn, id: Uuid) -> Result<Model> {
-    sql::for_writing(Entity::find_by_id(id)).one(txn).await?.ok_or(Error::NotFound("distribution"))
+/// Newest first.
+pub async fn list(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    template_id: Option<TemplateId>,
+    status: Option<DistributionStatus>,
+    cursor: Option<DistributionId>,
+    limit: Limit,
+) -> Result<Page<Distribution>> {
+    let select = visible_in(scope)
+        .apply_if(template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
+        .apply_if(status, |select, status| select.filter(Column::Status.eq(status.as_ref())));
+    let rows = sql::newest_first(sql, select, Column::Id, cursor.map(Into::into), limit).await?;
+    rows.try_map(|row| view(&from_row(row)?))
+}
+
+/// The distribution as callers see it now. One whose file is still being stored is not found.
+pub fn view(record: &DistributionRecord) -> Result<Distribution> {
+    record.at(crate::now()).ok_or(NOT_FOUND)
+}
+
+/// Reads a distribution, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
+    from_row(sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.ok_or(NOT_FOUND)?)
 }
 
 /// Writes back a locked distribution under a new version, which makes every message queued for it so far void.
-pub async fn save(txn: &Txn, row: &mut Model) -> Result<()> {
-    row.version += 1;
-    let mut changes = row.clone().into_active_model().reset_all();
+pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowUp) -> Result<()> {
+    record.version += 1;
+    let mut changes = to_row(record.clone()).into_active_model().reset_all();
     changes.not_set(Column::Id);
-    Entity::update_many().set(changes).filter(Column::Id.eq(row.id)).exec(txn).await?;
-    Ok(())
-}
-
-/// [`save`], with the message that takes it one step further.
-pub async fn save_and_continue(txn: &Txn, row: &mut Model) -> Result<()> {
-    row.due_at = Some(crate::now() + RESEND_AFTER);
-    save(txn, row).await?;
-    queue_step(txn, row).await
-}
-
-pub async fn queue_step(txn: &Txn, row: &Model) -> Result<()> {
-    let step = DistributionStep { distribution_id: row.id.into(), version: row.version };
-    outbox::queue_step(txn, step, row.trace_parent.clone()).await
-}
-
-/// Fails once the sweeper may have begun to clear the upload's rows away.
-pub fn check_still_uploading(row: &Model) -> Result<()> {
-    if row.due_at > Some(crate::now()) {
-        return Ok(());
+    Entity::update_many().set(changes).filter(Column::Id.eq(record.id.0)).exec(txn).await?;
+    match follow_up {
+        FollowUp::Nothing => Ok(()),
+        FollowUp::QueueStep => queue_step(txn, record).await,
+        FollowUp::AnnounceEnd => {
+            let ended = view(record)?;
+            outbox::announce(txn, &format!("distribution.{}", ended.status.as_ref()), ended.id, &ended).await
+        }
     }
-    Err(DbErr::Conn(RuntimeErr::Internal("an upload stood still for too long, and was given up".to_owned())).into())
 }
 
-/// Hands the rows of a failed upload to the sweeper.
-pub async fn abandon_upload(db: &Database, id: Uuid) -> Result<()> {
-    db.write(|txn| async move {
-        let hidden = Entity::update_many().filter(Column::Id.eq(id)).filter(Column::Status.is_null());
-        hidden.col_expr(Column::DueAt, Expr::val(crate::now())).exec(&txn).await?;
-        Ok(())
-    })
-    .await
+async fn queue_step(txn: &Txn, record: &DistributionRecord) -> Result<()> {
+    let step = DistributionStep { distribution_id: record.id, version: record.version };
+    outbox::queue_step(txn, step, record.trace_parent.clone()).await
 }
 
-/// A distribution whose file is still being stored is not found.
-pub fn from_row(row: &Model) -> Result<Distribution> {
-    let is_measured = row.is(DistributionStatus::Running) || row.is(DistributionStatus::Completed);
-    let elapsed =
-        row.started_at.filter(|_| is_measured).map(|start| row.finished_at.unwrap_or_else(crate::now) - start);
-    Ok(Distribution {
-        id: row.id.into(),
-        template_id: row.template_id.into(),
-        name: row.name.clone(),
-        status: row.status.as_ref().ok_or(Error::NotFound("distribution"))?.parse()?,
-        dry_run: row.dry_run,
-        rows: row.row_count,
-        granted: row.granted,
-        skipped: row.skipped,
-        rejected: row.rejected,
-        revoked: row.revoked,
-        rows_per_second: elapsed.map(|elapsed| row.rows_served() * 1000 / elapsed.num_milliseconds().max(1)),
-        failure: row.failure.clone(),
-        send_at: row.send_at,
-        started_at: row.started_at,
-        finished_at: row.finished_at,
-        version: row.version,
-        created_at: row.created_at,
-    })
+/// Whether a real run of this file has granted the template's coupons, or is going to.
+pub async fn exists_for_file(sql: &impl Reader, template_id: TemplateId, file_hash: &[u8]) -> Result<bool> {
+    // One that is being revoked counts, since its coupons would keep the new rows from being granted.
+    let in_effect = [Scheduled, Running, Completed, Revoking];
+    let same_file = Entity::find()
+        .filter(Column::TemplateId.eq(template_id.0))
+        .filter(Column::FileHash.eq(file_hash.to_vec()))
+        .filter(Column::DryRun.eq(false))
+        .filter(Column::Status.is_in(in_effect.iter().map(AsRef::<str>::as_ref)));
+    Ok(same_file.one(sql).await?.is_some())
+}
+
+/// The template's next coupons that the revocation has not looked at, each with whether this distribution issued it.
+/// An index by distribution would spare reading the others, but would slow every grant down.
+pub async fn next_coupons(sql: &impl Reader, record: &DistributionRecord, limit: u64) -> Result<Vec<(CouponId, bool)>> {
+    use coupon::{Column, Entity};
+    let next = Entity::find()
+        .select_only()
+        .columns([Column::Id, Column::SourceId])
+        .filter(Column::TemplateId.eq(record.template_id.0))
+        .filter(Column::Id.gt(record.revoked_up_to.map(Uuid::from).unwrap_or_default()))
+        .order_by_asc(Column::Id)
+        .limit(limit);
+    let rows: Vec<(Uuid, Option<Uuid>)> = next.into_tuple().all(sql).await?;
+    Ok(rows.into_iter().map(|(id, source_id)| (id.into(), source_id == Some(record.id.0))).collect())
+}
+
+/// How many are granting or revoking, without those of paused templates, which wait on purpose.
+pub async fn count_running(sql: &impl Reader) -> Result<u64> {
+    let its_template = template::Column::Id.into_expr().eq(Column::TemplateId.into_expr());
+    let unpaused = template::Entity::find().filter(its_template).filter(template::Column::Paused.eq(false));
+    let running = Entity::find()
+        // Every one that is running is due at some time, and those are indexed.
+        .filter(Column::DueAt.is_not_null())
+        .filter(Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]))
+        .filter(Expr::exists(unpaused.into_query()));
+    Ok(running.count(sql).await?)
 }

@@ -10,14 +10,15 @@ mod upload;
 
 use auth::ShopAccess;
 pub use control::{Command, StartQuery, control};
+use domain::distribution::DistributionRecord;
+use domain::id::DistributionId;
 pub use read::{DistributionQuery, list};
-pub use report::{export_report, first_reported};
-use sea_orm::EntityTrait;
+pub use report::{ReportedRow, first_reported, stream_report};
 use service_kit::http::openapi::Routes;
-use store::tables::distribution::{Entity, Model};
-use store::{Database, Error};
+use store::Database;
 pub use upload::{UploadQuery, UploadSlots, upload};
-use uuid::Uuid;
+
+use crate::audit::Action;
 
 pub fn routes(routes: &mut Routes) {
     routes
@@ -30,9 +31,10 @@ pub fn routes(routes: &mut Routes) {
         .service(control::revoke_distribution);
 }
 
-pub async fn find_own(db: &Database, caller: &ShopAccess, id: Uuid) -> store::Result<Model> {
-    let row = Entity::find_by_id(id).one(db).await?.ok_or(Error::NotFound("distribution"))?;
-    caller.check_owner("distribution", row.shop_id.as_deref())?;
-    // A file that is still being stored is nobody's to see.
-    if row.status.is_some() { Ok(row) } else { Err(Error::NotFound("distribution")) }
+pub async fn find_own(db: &Database, caller: &ShopAccess, id: DistributionId) -> store::Result<DistributionRecord> {
+    store::distributions::find_own(db, caller.scope(), id).await
+}
+
+fn audit_action<'a>(name: &'a str, record: &'a DistributionRecord) -> Action<'a> {
+    Action::on_distribution(name, record.id, record.template_id, record.shop_id.as_deref())
 }

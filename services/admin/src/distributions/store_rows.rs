@@ -3,43 +3,44 @@
 use std::ops::ControlFlow;
 
 use actix_web::http::StatusCode;
-use chrono::TimeDelta;
 use customer_file::{Fault, Options};
 use domain::distribution::{Row, RowReason};
+use domain::id::DistributionId;
 use service_kit::Problem;
 use sha2::Digest;
-use store::tables::distribution_chunk;
-use store::{Database, Error, distributions, sql};
+use store::Database;
+use store::distributions::chunks::{self, EncodedRows};
+use store::distributions::{self, upload};
 use tokio::sync::mpsc;
-use uuid::Uuid;
 
 use super::spool::Spooled;
 
 /// A worker grants one chunk in a transaction, and this many take about 100 ms.
 const ROWS_PER_CHUNK: usize = 4000;
-/// An upload that stores nothing for this long has lost its process, and the sweeper clears its rows away.
-pub const ABANDONED_AFTER: TimeDelta = TimeDelta::minutes(15);
 
-/// A chunk's number of rows, and their JSON.
-type Chunk = (usize, serde_json::Result<String>);
+/// A chunk's number of rows, and the rows.
+type Chunk = (usize, store::Result<EncodedRows>);
 
 /// Returns a hash of the file and of the rows read from it. Another column of the same file names other customers, and
 /// so is another distribution; another spelling of the same column is not.
-pub async fn store_rows(db: &Database, id: Uuid, upload: Spooled, options: Options) -> Result<Vec<u8>, Problem> {
-    let Spooled { file, mut hash, .. } = upload;
-    let (sender, mut chunks) = mpsc::channel(2);
+pub async fn store_rows(
+    db: &Database,
+    id: DistributionId,
+    spooled: Spooled,
+    options: Options,
+) -> Result<Vec<u8>, Problem> {
+    let Spooled { file, mut hash, .. } = spooled;
+    let (sender, mut received) = mpsc::channel(2);
     let reader = tokio::task::spawn_blocking(move || read_chunks(file, &options, &sender));
     let mut number = 0;
-    while let Some((rows, content)) = chunks.recv().await {
-        let chunk = &distribution_chunk::Model { distribution_id: id, number, content: content.map_err(Error::from)? };
-        hash.update(&chunk.content);
+    while let Some((count, rows)) = received.recv().await {
+        let rows = &rows?;
+        hash.update(rows.as_bytes());
         let store = |txn| async move {
-            let mut distribution = distributions::lock(&txn, id).await?;
-            distributions::check_still_uploading(&distribution)?;
-            distribution.row_count += rows as i64;
-            distribution.due_at = Some(store::now() + ABANDONED_AFTER);
-            distributions::save(&txn, &mut distribution).await?;
-            Ok(sql::insert(&txn, [chunk.clone()]).await?)
+            let mut record = upload::lock(&txn, id).await?;
+            let follow_up = record.add_uploaded_rows(count, store::now());
+            distributions::save(&txn, &mut record, follow_up).await?;
+            chunks::insert(&txn, id, number, rows.clone()).await
         };
         db.write(store).await?;
         number += 1;
@@ -57,10 +58,10 @@ pub async fn store_rows(db: &Database, id: Uuid, upload: Spooled, options: Optio
 fn read_chunks(
     file: std::fs::File,
     options: &Options,
-    chunks: &mpsc::Sender<Chunk>,
+    sender: &mpsc::Sender<Chunk>,
 ) -> Result<(), customer_file::Error> {
     // Sending fails only once the request is gone, and then the rest of the file is not wanted.
-    let send = |rows: Vec<Row>| match chunks.blocking_send((rows.len(), serde_json::to_string(&rows))) {
+    let send = |rows: Vec<Row>| match sender.blocking_send((rows.len(), EncodedRows::encode(&rows))) {
         Ok(()) => ControlFlow::Continue(()),
         Err(_) => ControlFlow::Break(()),
     };

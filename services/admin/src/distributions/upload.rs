@@ -1,28 +1,29 @@
-//! An upload: receive the file, store its rows out of sight, then start the distribution in one transaction.
+//! An upload: receive the file, store its rows where no caller sees them, then start the distribution in one transaction.
 
 use actix_web::web::{self, Data, Path};
 use actix_web::{HttpMessage, HttpRequest, post};
 use auth::ShopAccess;
 use customer_file::Options;
-use domain::distribution::Distribution;
+use domain::distribution::{Distribution, DistributionRecord};
+use domain::id::{DistributionId, TemplateId};
 use domain::input::{Name, Time};
 use domain::template::Template;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use service_kit::Problem;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
+use service_kit::http::reply::Reply;
 use service_kit::telemetry::current_trace_parent;
 use sha2::Digest;
 use store::idempotency::Records;
-use store::tables::distribution::Model;
-use store::{Database, Txn, distributions, sql};
+use store::{Database, Outcome, Txn, distributions};
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
 use super::spool::spool;
-use super::store_rows::{ABANDONED_AFTER, store_rows};
-use crate::audit::Action;
+use super::store_rows::store_rows;
 
 const SMALL_FILE_BYTES: u64 = 64 * 1024;
 const READING_WAIT: std::time::Duration = std::time::Duration::from_secs(600);
@@ -39,18 +40,22 @@ impl Default for UploadSlots {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct UploadQuery {
     /// To tell distributions apart, such as the file's name.
     #[param(value_type = Option<String>)]
+    #[serialize_always]
     name: Option<Name>,
     /// The header of the column that holds the ids, when it is not `customer_id`, `user_id` or `用户ID`.
     #[param(value_type = Option<String>)]
+    #[serialize_always]
     column: Option<Name>,
     /// The sheet of an xlsx file that holds the ids.
     #[param(value_type = Option<String>)]
+    #[serialize_always]
     sheet: Option<Name>,
     /// Distribute the file even though this template has had it before.
     #[serde(default)]
@@ -60,11 +65,12 @@ pub struct UploadQuery {
     dry_run: bool,
     /// Grant at this time instead of now. A dry run runs at once, and keeps the time for when it is started.
     #[param(value_type = Option<DateTime<Utc>>)]
+    #[serialize_always]
     send_at: Option<Time>,
 }
 
 /// Grants a coupon to each customer in a CSV or xlsx file, which is the body.
-#[utoipa::path(tag = "distributions", params(UploadQuery),
+#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path), UploadQuery),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = 202, description = "The whole file is stored, and the distribution will run.", body = Distribution)),
 )]
@@ -72,24 +78,24 @@ pub struct UploadQuery {
 pub async fn create_distribution(
     caller: ShopAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     key: IdempotencyKey,
     query: Query<UploadQuery>,
     request: HttpRequest,
     payload: web::Payload,
-) -> Result<Reply, Problem> {
-    upload((&db, &slots), &caller, *id, &key, &query.0, &request, payload).await
+) -> Result<Reply<Distribution>, Problem> {
+    upload((&db, &slots), &caller, *id, &key, &query.0, &request, payload).await.map(Reply)
 }
 
 pub async fn upload(
     (db, slots): (&Database, &UploadSlots),
     caller: &ShopAccess,
-    template_id: Uuid,
+    template_id: TemplateId,
     key: &IdempotencyKey,
     query: &UploadQuery,
     request: &HttpRequest,
     payload: web::Payload,
-) -> Result<Reply, Problem> {
+) -> Result<Outcome<Distribution>, Problem> {
     let template = crate::templates::find_own(db, caller, template_id).await?;
     let options = reading_options(request, query)?;
     let _receiving = slots.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
@@ -109,16 +115,16 @@ pub async fn upload(
             Some(tokio::time::timeout(READING_WAIT, slots.reading.acquire()).await.map_err(|_| Problem::overloaded())?)
         }
     };
-    let row = &hidden_row(&template, query);
-    db.write(|txn| async move { Ok(sql::insert(&txn, [row.clone()]).await?) }).await?;
+    let record = &new_record(&template, query);
+    db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {
-        let file_hash = store_rows(db, row.id, spooled, options).await?;
-        Ok(db.write_once(idempotency, |txn| start(txn, caller, row.id, &file_hash, query.repeat)).await?)
+        let file_hash = store_rows(db, record.id, spooled, options).await?;
+        Ok(db.write_once(idempotency, |txn| start(txn, caller, record.id, &file_hash, query.repeat)).await?)
     };
     let outcome = started.await;
     if outcome.is_err() {
         // If this fails too, the sweeper finds the rows by itself a little later.
-        let _ = distributions::abandon_upload(db, row.id).await;
+        let _ = db.write(|txn| async move { distributions::upload::abandon(&txn, record.id).await }).await;
     }
     outcome
 }
@@ -139,41 +145,40 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
     })
 }
 
-fn hidden_row(template: &Template, query: &UploadQuery) -> Model {
-    let now = store::now();
-    Model {
-        id: Uuid::now_v7(),
-        template_id: template.id,
-        shop_id: template.terms.shop_id.clone(),
-        status: None,
+fn new_record(template: &Template, query: &UploadQuery) -> DistributionRecord {
+    DistributionRecord {
         name: query.name.clone().map(String::from),
-        file_hash: Vec::new(),
         dry_run: query.dry_run,
-        was_rehearsed: false,
-        row_count: 0,
-        granted: 0,
-        skipped: 0,
-        rejected: 0,
-        next_chunk: 0,
-        revoked: 0,
-        revoked_up_to: None,
-        failure: None,
-        due_at: Some(now + ABANDONED_AFTER),
-        trace_parent: current_trace_parent(),
         send_at: query.send_at.map(Time::get),
-        started_at: None,
-        finished_at: None,
-        version: 0,
-        created_at: now,
+        trace_parent: current_trace_parent(),
+        ..DistributionRecord::uploading(Uuid::now_v7().into(), template, store::now())
     }
 }
 
-async fn start(txn: Txn, caller: &ShopAccess, id: Uuid, file_hash: &[u8], repeat: bool) -> store::Result<Reply> {
-    let mut row = distributions::lock(&txn, id).await?;
-    distributions::check_still_uploading(&row)?;
-    row.file_hash = file_hash.to_vec();
-    super::launch::launch(&txn, &mut row, repeat).await?;
-    let distribution = distributions::from_row(&row)?;
-    Action::on_distribution("distribution.created", &row).record(&txn, caller, &distribution).await?;
-    Ok(Reply::accepted(&distribution)?)
+async fn start(
+    txn: Txn,
+    caller: &ShopAccess,
+    id: DistributionId,
+    file_hash: &[u8],
+    repeat: bool,
+) -> store::Result<Outcome<Distribution>> {
+    let mut record = distributions::upload::lock(&txn, id).await?;
+    record.file_hash = file_hash.to_vec();
+    let follow_up = super::launch::launch(&txn, &mut record, repeat).await?;
+    distributions::save(&txn, &mut record, follow_up).await?;
+    let distribution = distributions::view(&record)?;
+    super::audit_action("distribution.created", &record).record(&txn, caller, &distribution).await?;
+    Outcome::accepted(distribution)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::UploadQuery;
+
+    #[test]
+    fn options_are_hashed_as_the_release_hashes_them() {
+        let released = r#"{"name":null,"column":null,"sheet":null,"repeat":false,"dry_run":false,"send_at":null}"#;
+
+        assert_eq!(serde_json::to_string(&serde_json::from_str::<UploadQuery>("{}").unwrap()).unwrap(), released);
+    }
 }

@@ -5,9 +5,9 @@ use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
 use domain::distribution::Distribution;
+use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use store::Database;
-use uuid::Uuid;
 
 use crate::console::frame::{Frame, Html};
 use crate::console::numbers;
@@ -18,7 +18,7 @@ use crate::distributions::{self, DistributionQuery};
 struct ListPage<'a> {
     frame: &'a Frame,
     distributions: Page<Distribution>,
-    templates: HashMap<Uuid, domain::template::Template>,
+    templates: HashMap<TemplateId, domain::template::Template>,
 }
 
 #[get("/distributions")]
@@ -33,7 +33,7 @@ pub async fn find(
     db: &Database,
     caller: &ShopAccess,
     frame: &Frame,
-    template_id: Option<Uuid>,
+    template_id: Option<TemplateId>,
 ) -> store::Result<Page<Distribution>> {
     let query =
         DistributionQuery { template_id, status: None, limit: Limit::default(), cursor: frame.form.id("cursor") };

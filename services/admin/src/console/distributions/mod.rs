@@ -10,7 +10,7 @@ use domain::distribution::{Distribution, DistributionStatus};
 pub fn routes(config: &mut ServiceConfig) {
     config
         .service((list::show, upload::show, upload::receive, detail::show, detail::act))
-        .route("/distributions/{id}/report", web::get().to(crate::distributions::export_report));
+        .route("/distributions/{id}/report", web::get().to(crate::distributions::stream_report));
 }
 
 /// The status, or the stage of a dry run.

@@ -3,13 +3,14 @@ use actix_web::{HttpRequest, get, post};
 use askama::Template;
 use auth::ShopAccess;
 use domain::distribution::Distribution;
+use domain::id::TemplateId;
+use domain::page::Page;
 use domain::template::{MerchantTemplate, TemplateStatus};
 use service_kit::Problem;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
-use domain::page::Page;
+use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
+use service_kit::http::reply::Reply;
 use store::Database;
-use uuid::Uuid;
 
 use crate::console::frame::{FORM_TOKEN_HEADER, Frame, Html};
 use crate::console::{numbers, wording};
@@ -24,7 +25,7 @@ struct UploadPage<'a> {
 }
 
 #[get("/templates/{id}/distributions")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<Uuid>) -> Html {
+pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = crate::templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     let distributions = super::list::find(&db, &caller, &frame, Some(*id)).await?;
     frame.render(UploadPage { frame: &frame, shown, distributions })
@@ -35,12 +36,14 @@ pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path
 pub async fn receive(
     caller: ShopAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
-    id: Path<Uuid>,
+    id: Path<TemplateId>,
     query: Query<UploadQuery>,
     request: HttpRequest,
     file: Payload,
-) -> Result<Reply, Problem> {
+) -> Result<Reply<Distribution>, Problem> {
     let token = request.headers().get(FORM_TOKEN_HEADER).map(|token| token.as_bytes());
     Frame::of(&request).check_form_token(token.unwrap_or_default())?;
-    distributions::upload((&db, &slots), &caller, *id, &IdempotencyKey::default(), &query.0, &request, file).await
+    distributions::upload((&db, &slots), &caller, *id, &IdempotencyKey::default(), &query.0, &request, file)
+        .await
+        .map(Reply)
 }

@@ -1,0 +1,26 @@
+//! `couponry verify`: recounts every counter, and prints the differences.
+
+use std::process::ExitCode;
+
+use service_kit::Settings;
+use store::Database;
+use store::verify::{CHECKS, Difference, Snapshot};
+
+const MAX_DIFFERENCES_SHOWN: usize = 100;
+
+pub async fn verify(settings: &Settings) -> anyhow::Result<ExitCode> {
+    let snapshot = Snapshot::take(&Database::open_existing(&settings.store_config()).await?).await?;
+    // An empty database passes every check, so say what is being checked.
+    let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
+    crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;
+    let mut is_sound = true;
+    for check in &CHECKS {
+        let differences = snapshot.differences(check, MAX_DIFFERENCES_SHOWN).await?;
+        is_sound &= differences.is_empty();
+        crate::print(&format!("{:<9}{}\n", if differences.is_empty() { "ok" } else { "DIFFERS" }, check.name))?;
+        for Difference { id, stored, counted } in differences {
+            crate::print(&format!("         {id}: stored {stored}, counted {counted}\n"))?;
+        }
+    }
+    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

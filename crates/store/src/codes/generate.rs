@@ -1,0 +1,67 @@
+//! Batches of single-use codes that are not all generated yet.
+
+use domain::id::{CodeBatchId, TemplateId};
+use sea_orm::sea_query::{Expr, LockBehavior, LockType};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, Value};
+use uuid::Uuid;
+
+use crate::tables::code_batch::{Column, Entity};
+use crate::{Reader, Result, Txn, sql};
+
+/// A batch that this transaction has locked.
+pub struct UnfinishedBatch {
+    id: CodeBatchId,
+    template_id: TemplateId,
+    requested: i64,
+    generated: i64,
+}
+
+impl UnfinishedBatch {
+    pub fn codes_missing(&self) -> i64 {
+        self.requested - self.generated
+    }
+}
+
+/// The condition is written out, so that the partial index matches.
+fn unfinished() -> Select<Entity> {
+    Entity::find().filter(Expr::cust("generated < requested"))
+}
+
+/// The batch that has the fewest codes so far, so that a small one never waits for a large one.
+pub async fn next_batch(sql: &impl Reader, except: &[CodeBatchId]) -> Result<Option<CodeBatchId>> {
+    let batches = unfinished().filter(sql::no_id(sql, Column::Id, except)).order_by_asc(Column::Generated);
+    Ok(batches.one(sql).await?.map(|batch| batch.id.into()))
+}
+
+/// `None` if another process is working on the batch, or has finished it.
+pub async fn try_lock(txn: &Txn, id: CodeBatchId) -> Result<Option<UnfinishedBatch>> {
+    let free =
+        unfinished().filter(Column::Id.eq(id.0)).lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
+    Ok(free.one(txn).await?.map(|row| UnfinishedBatch {
+        id,
+        template_id: row.template_id.into(),
+        requested: row.requested,
+        generated: row.generated,
+    }))
+}
+
+/// A code that exists already breaks the unique index, which makes [`crate::Database::write`] run its work again.
+pub async fn add_codes(txn: &Txn, batch: UnfinishedBatch, mut codes: Vec<String>) -> Result<()> {
+    // In order, they reach each page of the index once.
+    codes.sort_unstable();
+    let ids: Vec<Uuid> = codes.iter().map(|_| Uuid::now_v7()).collect();
+    let generated = batch.generated + codes.len() as i64;
+
+    let mut values: Vec<Value> = vec![batch.template_id.0.into(), batch.id.0.into(), crate::now().into()];
+    let text = if sql::is_postgres(txn) {
+        values.extend([ids.into(), codes.into()]);
+        include_str!("insert_generated.postgres.sql")
+    } else {
+        values.push(serde_json::to_string(&ids.iter().zip(&codes).collect::<Vec<_>>())?.into());
+        include_str!("insert_generated.sqlite.sql")
+    };
+    txn.execute_raw(sql::statement(txn, text, values)).await?;
+    let progress = Entity::update_many().col_expr(Column::Generated, Expr::val(generated));
+    progress.filter(Column::Id.eq(batch.id.0)).exec(txn).await?;
+    Ok(())
+}

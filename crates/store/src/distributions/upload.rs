@@ -1,0 +1,36 @@
+//! A distribution whose file is still being stored.
+
+use domain::distribution::DistributionRecord;
+use domain::id::DistributionId;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, RuntimeErr};
+
+use super::row::to_row;
+use crate::tables::distribution::{Column, Entity};
+use crate::{Result, Txn, sql};
+
+pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
+    Ok(sql::insert(txn, [to_row(upload.clone())]).await?)
+}
+
+/// Fails as an outage does if the upload has been given up, since the same request may succeed when it is sent again.
+pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
+    let upload = super::lock(txn, id).await?;
+    if upload.is_still_uploading(crate::now()) {
+        return Ok(upload);
+    }
+    Err(DbErr::Conn(RuntimeErr::Internal("an upload stood still for too long, and was given up".to_owned())).into())
+}
+
+/// Leaves the rows of a failed upload for the sweeper to delete.
+pub async fn abandon(txn: &Txn, id: DistributionId) -> Result<()> {
+    let upload = Entity::update_many().filter(Column::Id.eq(id.0)).filter(Column::Status.is_null());
+    upload.col_expr(Column::DueAt, Expr::val(crate::now())).exec(txn).await?;
+    Ok(())
+}
+
+/// For a locked upload whose chunks are gone.
+pub async fn delete(txn: &Txn, id: DistributionId) -> Result<()> {
+    Entity::delete_by_id(id.0).exec(txn).await?;
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! Recounts every counter from the rows behind it, on one snapshot, while the services run.
+
+use sea_orm::{ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait};
+use uuid::Uuid;
+
+use crate::tables::{coupon, template};
+use crate::{Database, Result, sql};
+
+pub struct Check {
+    /// What it compares.
+    pub name: &'static str,
+    /// Gives an `id`, what is `stored` and what was `counted`; the two must be equal.
+    query: &'static str,
+}
+
+const fn check(name: &'static str, query: &'static str) -> Check {
+    Check { name, query }
+}
+
+pub const CHECKS: [Check; 9] = [
+    check("template: `issued`, against its coupons", include_str!("issued.sql")),
+    check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
+    check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
+    check("template: `budget_used`, against its holds and its ledger", include_str!("budget.sql")),
+    check("redemption: its discounts less refunds, against its ledger entries", include_str!("ledger.sql")),
+    check("coupon: whether it is held, against the holds on it", include_str!("held.sql")),
+    check("coupon: whether it is redeemed, against the orders that have spent it", include_str!("redeemed.sql")),
+    check("single-use code: whether it is used, against its coupons", include_str!("codes.sql")),
+    check("distribution: `granted`, against its coupons", include_str!("distributions.sql")),
+];
+
+pub struct Difference {
+    /// Of the kind of resource that the check names.
+    pub id: Uuid,
+    pub stored: i64,
+    pub counted: i64,
+}
+
+/// The database at one moment.
+pub struct Snapshot(DatabaseTransaction);
+
+impl Snapshot {
+    pub async fn take(db: &Database) -> Result<Self> {
+        Ok(Self(db.snapshot().await?))
+    }
+
+    pub async fn count_templates(&self) -> Result<u64> {
+        Ok(template::Entity::find().count(&self.0).await?)
+    }
+
+    pub async fn count_coupons(&self) -> Result<u64> {
+        Ok(coupon::Entity::find().count(&self.0).await?)
+    }
+
+    pub async fn differences(&self, check: &Check, limit: usize) -> Result<Vec<Difference>> {
+        let text = format!("SELECT * FROM ({}) AS compared WHERE stored <> counted LIMIT {limit}", check.query);
+        let mut differences = Vec::new();
+        for row in self.0.query_all_raw(sql::statement(&self.0, &text, [])).await? {
+            let (id, stored, counted) = row.try_get_many("", &["id", "stored", "counted"].map(String::from))?;
+            differences.push(Difference { id, stored, counted });
+        }
+        Ok(differences)
+    }
+}

@@ -1,0 +1,26 @@
+//! Generates single-use codes, a short transaction at a time, so that a crash only repeats the last one.
+
+use domain::code::generated_code;
+use domain::id::CodeBatchId;
+use service_kit::host::Backlog;
+use store::codes::generate::{add_codes, next_batch, try_lock};
+use store::{Database, Txn};
+
+use crate::backlog::{Step, work_through};
+
+const CODES_PER_TRANSACTION: i64 = 5000;
+
+pub async fn generate(db: Database) -> anyhow::Result<Backlog> {
+    let db = &db;
+    let next = |skipped: Vec<_>| async move { next_batch(db, &skipped).await.map(Vec::from_iter) };
+    work_through(next, |id| db.write(move |txn| generate_some(txn, id))).await
+}
+
+async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Step> {
+    let Some(batch) = try_lock(&txn, id).await? else { return Ok(Step::Skipped) };
+    let count = CODES_PER_TRANSACTION.min(batch.codes_missing());
+    // `rand::random` is a cryptographic generator, seeded by the operating system.
+    let codes = (0..count).map(|_| generated_code(rand::random())).collect();
+    add_codes(&txn, batch, codes).await?;
+    Ok(Step::Taken)
+}
