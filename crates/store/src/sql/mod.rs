@@ -5,7 +5,7 @@ mod writes;
 
 use sea_orm::sea_query::{Expr, LockType, ValueType};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel, Iterable,
+    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel, Iterable,
     QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
 };
 use domain::page::{Limit, Page};
@@ -43,6 +43,12 @@ where
 /// [`any_of`] for typed ids.
 pub fn any_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: impl IntoIterator<Item: Into<Uuid>>) -> Expr {
     any_of(sql, column, ids.into_iter().map(Into::into).collect::<Vec<Uuid>>())
+}
+
+/// `column NOT IN ids`. With no ids it is true.
+pub fn no_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: &[impl Into<Uuid> + Copy]) -> Condition {
+    let listed = || Condition::all().add(any_id(sql, column, ids.iter().copied()));
+    Condition::all().add_option((!ids.is_empty()).then(|| listed().not()))
 }
 
 /// Locks the selected rows against other writers, but lets foreign keys to them pass.
