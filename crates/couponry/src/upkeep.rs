@@ -5,14 +5,21 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 use service_kit::Settings;
-use store::Database;
+use store::{Database, Migrated};
 
 #[derive(Subcommand)]
 pub enum UpkeepCommand {
     /// Print the settings in force, with secrets hidden
     Config,
-    /// Create or upgrade the database's tables, and stop; every service also does this when it starts
-    Migrate,
+    /// Create the database's tables, or add what this version needs; every service also does this when it starts
+    Migrate {
+        /// Also remove what only the earlier version needs, once it has stopped; it can then never start again
+        #[arg(long)]
+        finish: bool,
+        /// Finish although connections are open that look like the earlier version's
+        #[arg(long, requires = "finish")]
+        force: bool,
+    },
     /// Copy the SQLite database to a new file, while the services run
     Backup { file: PathBuf },
     /// Make a new operator key and print it, for when every other is lost
@@ -23,20 +30,23 @@ pub enum UpkeepCommand {
 
 impl UpkeepCommand {
     pub async fn run(self, settings: &Settings) -> anyhow::Result<ExitCode> {
+        let config = &settings.store_config();
         let report = match self {
             Self::Config => settings.shown()?,
-            Self::Migrate => {
-                let (db, applied) = Database::open_migrated(settings).await?;
+            Self::Migrate { finish, force } => {
+                let (db, migrated) = match finish {
+                    true => Database::open_finished(config, force).await?,
+                    false => Database::open_migrated(config).await?,
+                };
                 db.close().await;
-                applied.iter().map(|name| format!("Applied {name}.\n")).collect::<String>()
-                    + "The database is up to date.\n"
+                describe(&migrated)
             }
             Self::Backup { file } => {
-                store::back_up(settings, &file).await?;
+                store::back_up(config, &file).await?;
                 format!("The backup is in {}.\n", file.display())
             }
             Self::NewOperatorKey => {
-                let db = Database::open_existing(settings).await?;
+                let db = Database::open_existing(config).await?;
                 let (_, secret) = admin::add_operator_key(&db, "From the command line").await?;
                 db.close().await;
                 format!(
@@ -44,7 +54,7 @@ impl UpkeepCommand {
                 )
             }
             Self::RevokeTokens => {
-                let db = Database::open_existing(settings).await?;
+                let db = Database::open_existing(config).await?;
                 auth::tokens::revoke_all(&db).await?;
                 db.close().await;
                 "Every customer token is void.\n".to_owned()
@@ -53,4 +63,16 @@ impl UpkeepCommand {
         crate::print(&report)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn describe(Migrated { applied, left }: &Migrated) -> String {
+    let applied: String = applied.iter().map(|name| format!("Applied {name}.\n")).collect();
+    if left.is_empty() {
+        return applied + "The database is up to date.\n";
+    }
+    let left: String = left.iter().map(|name| format!("  {name}\n")).collect();
+    format!(
+        "{applied}This version can run, but the upgrade is unfinished. Once every process of the earlier version has \
+         stopped,\nrun couponry migrate --finish, which applies:\n{left}"
+    )
 }

@@ -26,7 +26,12 @@ impl Host {
 
     /// The process is not ready without it.
     pub async fn open_database(&mut self) -> anyhow::Result<Database> {
-        let (database, _) = Database::open_migrated(&self.settings().store_config()).await?;
+        let (database, migrated) = Database::open_migrated(&self.settings().store_config()).await?;
+        if !migrated.left.is_empty() {
+            tracing::warn!(
+                "the upgrade is unfinished; run couponry migrate --finish once the earlier version has gone"
+            );
+        }
         self.after_draining(database.clone().close());
         let probed = database.clone();
         self.depend_on("database", true, move || {

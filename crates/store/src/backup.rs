@@ -9,7 +9,7 @@ use crate::{Config, Database, sql};
 
 /// Nothing is migrated, so a new version's binary can take the backup that precedes its own upgrade.
 pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
-    let (db, _) = Database::open_any_version(config).await?;
+    let db = Database::open_any_version(config).await?;
     ensure!(!sql::is_postgres(&db), "this command is for SQLite; back PostgreSQL up with pg_dump --format=custom");
     ensure!(!file.exists(), "{} exists already, and is left as it is", file.display());
 

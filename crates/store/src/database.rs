@@ -1,8 +1,10 @@
-//! Opening PostgreSQL or SQLite, and migrating it.
+//! Opening PostgreSQL or SQLite.
 
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, ensure};
+use migrations::{Goal, Progress, SCHEMA};
+use parking_lot::Mutex;
 use sea_orm::{
     AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel,
     SqliteTransactionMode, TransactionOptions, TransactionTrait,
@@ -11,7 +13,7 @@ use tokio::sync::Notify;
 
 use crate::cache_marks::MarkListener;
 use crate::pools::{self, IfMissing};
-use crate::sql::{self, LockSpace};
+use crate::upgrade::{Migrated, UpgradeState};
 use crate::{Config, Tracer};
 
 /// The database. Queries run on it directly are reads; writes go through [`Database::write`].
@@ -21,7 +23,8 @@ pub struct Database(pub(crate) Arc<Pools>);
 pub(crate) struct Pools {
     pub readers: DatabaseConnection,
     /// On SQLite this is one connection, and the pool's fair queue is the line that writers wait in.
-    writers: DatabaseConnection,
+    pub writers: DatabaseConnection,
+    pub upgrade: Mutex<UpgradeState>,
     pub mark_listener: OnceLock<Arc<dyn MarkListener>>,
     pub step_queued: Notify,
     pub tracer: Tracer,
@@ -30,29 +33,44 @@ pub(crate) struct Pools {
 impl Database {
     async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
         let (readers, writers) = pools::connect(config, if_missing).await?;
-        Ok(Self(Arc::new(Pools { readers, writers, mark_listener: OnceLock::new(), step_queued: Notify::new(), tracer: config.tracer })))
+        Ok(Self(Arc::new(Pools {
+            readers,
+            writers,
+            upgrade: Mutex::new(UpgradeState::Unknown),
+            mark_listener: OnceLock::new(),
+            step_queued: Notify::new(),
+            tracer: config.tracer,
+        })))
     }
 
-    /// Creates or upgrades the database, and gives the names of the migrations that it applied.
-    pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Vec<String>)> {
+    /// Creates the database, or adds to it what this version needs.
+    pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Migrated)> {
         let database = Self::connect(config, IfMissing::Create).await?;
-        let applied = database.migrate().await?;
-        Ok((database, applied))
+        let migrated = database.migrate(Goal::Add).await?;
+        Ok((database, migrated))
+    }
+
+    /// [`Database::open_migrated`], and then shuts the earlier version out and removes what only it needed. Unless
+    /// `force` is set, that is refused while the earlier version seems to be connected.
+    pub async fn open_finished(config: &Config, force: bool) -> anyhow::Result<(Self, Migrated)> {
+        let database = Self::connect(config, IfMissing::Create).await?;
+        let migrated = database.migrate(Goal::Finish { force }).await?;
+        Ok((database, migrated))
     }
 
     /// For a command. It must not make an empty database and report on that, nor upgrade one under running services.
     pub async fn open_existing(config: &Config) -> anyhow::Result<Self> {
-        let (database, applied) = Self::open_any_version(config).await?;
-        ensure!(migrations::missing(applied)?.is_empty(), "the database is an earlier version's; run couponry migrate");
+        let database = Self::open_any_version(config).await?;
+        let progress = Progress::read(&database, SCHEMA).await?;
+        ensure!(progress.is_usable(), "the database is an earlier version's; run couponry migrate");
         Ok(database)
     }
 
-    /// Gives the names of its migrations too.
-    pub(crate) async fn open_any_version(config: &Config) -> anyhow::Result<(Self, Vec<String>)> {
+    pub(crate) async fn open_any_version(config: &Config) -> anyhow::Result<Self> {
         let database = Self::connect(config, IfMissing::Refuse).await?;
-        let applied =
-            migrations::applied(&database).await.context("the database is empty, damaged or not Couponry's")?;
-        Ok((database, applied))
+        let probe = database.execute_unprepared("SELECT 1 FROM seaql_migrations").await;
+        probe.context("the database is empty, damaged or not Couponry's")?;
+        Ok(database)
     }
 
     pub async fn answers(&self) -> bool {
@@ -64,18 +82,6 @@ impl Database {
         // Closing only fails for a pool that was never opened.
         let _ = self.0.readers.close_by_ref().await;
         let _ = self.0.writers.close_by_ref().await;
-    }
-
-    /// One transaction holds all the migrations, and a lock, so that processes which start together wait for each other.
-    async fn migrate(&self) -> anyhow::Result<Vec<String>> {
-        let apply = async {
-            let txn = self.begin().await?;
-            lift_timeouts(&txn).await?;
-            sql::lock(&txn, LockSpace::Migrations, &[]).await?;
-            let applied = migrations::apply(&txn).await?;
-            txn.commit().await.map(|()| applied)
-        };
-        apply.await.context("cannot migrate the database")
     }
 
     pub(crate) async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {

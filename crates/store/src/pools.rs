@@ -86,7 +86,11 @@ fn pool_options(url: &str, size: u32) -> ConnectOptions {
 
 async fn postgres(url: &str, size: u32) -> Result<DatabaseConnection, DbErr> {
     let mut options = pool_options(url, size);
-    options.map_sqlx_postgres_opts(|connection| connection.options(POSTGRES_SESSION));
+    options.map_sqlx_postgres_opts(|connection| {
+        // `couponry migrate --finish` tells the versions apart by this name. One that the operator has set is kept.
+        let name = connection.get_application_name().map_or_else(|| migrations::SCHEMA.connection_name(), String::from);
+        connection.application_name(&name).options(POSTGRES_SESSION)
+    });
     sea_orm::Database::connect(options).await
 }
 

@@ -1,29 +1,39 @@
 //! A template as a row of its table.
+//!
+//! Its terms are one JSON document. The few of them that SQL filters or counts on are copied to columns whenever the
+//! row is written, and are never read back from there.
 
 use domain::template::{Template, Terms};
+use sea_orm::DbErr;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::tables::template;
 
+/// A new term does not raise this: it has a default for the documents that lack it, and earlier versions pass it over.
+/// It rises only if a term comes to mean something else, so that a version which would misread it refuses instead.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Document<T> {
+    format: u32,
+    #[serde(flatten)]
+    terms: T,
+}
+
+fn read_terms(json: &str) -> Result<Terms> {
+    match serde_json::from_str(json)? {
+        Document { format: ..=FORMAT, terms } => Ok(terms),
+        Document { format, .. } => {
+            Err(DbErr::Type(format!("a template's terms are in format {format}, which is a later version's")).into())
+        }
+    }
+}
+
 pub(crate) fn from_row(row: template::Model) -> Result<Template> {
     Ok(Template {
         id: row.id.into(),
-        terms: Terms {
-            shop_id: row.shop_id,
-            name: row.name,
-            description: row.description,
-            currency: row.currency,
-            discount: serde_json::from_str(&row.discount)?,
-            applies_to: row.applies_to.parse()?,
-            sku_count: row.sku_count,
-            min_spend: row.min_spend,
-            per_customer_limit: row.per_customer_limit,
-            claimable: row.claimable,
-            starts_at: row.starts_at,
-            ends_at: row.ends_at,
-            valid_for_seconds: row.valid_for_seconds,
-            restore_on_refund: row.restore_on_refund,
-        },
+        terms: read_terms(&row.terms)?,
         stock: row.stock,
         issued: row.issued,
         budget: row.budget,
@@ -38,32 +48,24 @@ pub(crate) fn from_row(row: template::Model) -> Result<Template> {
 }
 
 pub(super) fn to_row(template: &Template) -> Result<template::Model> {
-    let terms = template.terms.clone();
+    let terms = &template.terms;
     Ok(template::Model {
         id: template.id.0,
-        shop_id: terms.shop_id,
+        terms: serde_json::to_string(&Document { format: FORMAT, terms })?,
+        shop_id: terms.shop_id.clone(),
         search_name: terms.name.to_lowercase(),
-        name: terms.name,
-        description: terms.description,
-        metadata: serde_json::to_string(&template.metadata)?,
-        currency: terms.currency,
-        discount: serde_json::to_string(&terms.discount)?,
-        applies_to: terms.applies_to.as_ref().to_owned(),
-        sku_count: terms.sku_count,
-        min_spend: terms.min_spend,
-        stock: template.stock,
-        issued: template.issued,
-        per_customer_limit: terms.per_customer_limit,
-        budget: template.budget,
-        budget_used: template.budget_used,
         claimable: terms.claimable,
-        pinned: template.pinned,
-        paused: template.paused,
         starts_at: terms.starts_at,
         ends_at: terms.ends_at,
+        per_customer_limit: terms.per_customer_limit,
+        stock: template.stock,
+        issued: template.issued,
+        budget: template.budget,
+        budget_used: template.budget_used,
+        pinned: template.pinned,
+        paused: template.paused,
         ended_at: template.ended_at,
-        valid_for_seconds: terms.valid_for_seconds,
-        restore_on_refund: terms.restore_on_refund,
+        metadata: serde_json::to_string(&template.metadata)?,
         version: template.version,
         created_at: template.created_at,
     })

@@ -1,0 +1,64 @@
+//! Migrating the database, and knowing whether its upgrade has been finished.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use migrations::{Goal, Migrator, Progress, SCHEMA};
+use sea_orm::DbErr;
+
+use crate::sql::LockSpace;
+use crate::{Database, Result};
+
+/// How long a process may go on taking a finished upgrade for an unfinished one.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+
+/// What a migration did, and what it left for `couponry migrate --finish`, by the names of the steps.
+pub struct Migrated {
+    pub applied: Vec<String>,
+    pub left: Vec<String>,
+}
+
+/// What a process last learnt of the upgrade.
+#[derive(Clone, Copy)]
+pub(crate) enum UpgradeState {
+    Unknown,
+    UnfinishedAt(Instant),
+    Finished,
+}
+
+impl Database {
+    /// Whether the earlier version is shut out, and the schema complete. Once it is, the answer costs no query.
+    pub async fn upgrade_is_finished(&self) -> Result<bool> {
+        let known = *self.0.upgrade.lock();
+        match known {
+            UpgradeState::Finished => return Ok(true),
+            UpgradeState::UnfinishedAt(then) if then.elapsed() < ASK_AGAIN_AFTER => return Ok(false),
+            _ => {}
+        }
+        let progress = Progress::read(self, SCHEMA).await.map_err(|error| match error {
+            migrations::Error::Database(error) => error,
+            error => DbErr::Migration(error.to_string()),
+        })?;
+        self.note_progress(&progress);
+        Ok(progress.is_finished())
+    }
+
+    pub(crate) async fn migrate(&self, goal: Goal) -> anyhow::Result<Migrated> {
+        let migrator = Migrator { db: &self.0.writers, schema: SCHEMA, lock_key: LockSpace::Migrations.key(&[]) };
+        let (applied, progress) = migrator.migrate(goal).await.context("cannot migrate the database")?;
+        self.note_progress(&progress);
+        Ok(Migrated { applied, left: progress.left().map(String::from).collect() })
+    }
+
+    fn note_progress(&self, progress: &Progress) {
+        let mut known = self.0.upgrade.lock();
+        // A slow reading must not undo what a later one has found.
+        if !matches!(*known, UpgradeState::Finished) {
+            *known = if progress.is_finished() {
+                UpgradeState::Finished
+            } else {
+                UpgradeState::UnfinishedAt(Instant::now())
+            };
+        }
+    }
+}

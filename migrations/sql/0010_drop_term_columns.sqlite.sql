@@ -1,0 +1,9 @@
+ALTER TABLE templates DROP COLUMN name;
+ALTER TABLE templates DROP COLUMN description;
+ALTER TABLE templates DROP COLUMN currency;
+ALTER TABLE templates DROP COLUMN discount;
+ALTER TABLE templates DROP COLUMN applies_to;
+ALTER TABLE templates DROP COLUMN sku_count;
+ALTER TABLE templates DROP COLUMN min_spend;
+ALTER TABLE templates DROP COLUMN valid_for_seconds;
+ALTER TABLE templates DROP COLUMN restore_on_refund;

@@ -1,0 +1,44 @@
+//! Every step, in order. To change the schema, write a file in `sql/` under the next number, and add its line to the
+//! version that is not yet released. A released step is never edited.
+
+use crate::Kind::{Batches, Statements};
+use crate::{Schema, Step, Upgrade};
+
+/// A step from its files. Both databases run `NAME.sql`, unless the step is `for postgres` alone, which runs
+/// `NAME.postgres.sql`, or `for each`, which also has a `NAME.sqlite.sql`.
+macro_rules! step {
+    ($name:literal, $kind:expr) => {
+        Step { name: $name, kind: $kind, postgres: step!(@file $name, ""), sqlite: step!(@file $name, "") }
+    };
+    ($name:literal, $kind:expr, for postgres) => {
+        Step { name: $name, kind: $kind, postgres: step!(@file $name, ".postgres"), sqlite: None }
+    };
+    ($name:literal, $kind:expr, for each) => {
+        Step { sqlite: step!(@file $name, ".sqlite"), ..step!($name, $kind, for postgres) }
+    };
+    (@file $name:literal, $database:literal) => {
+        Some(include_str!(concat!("../sql/", $name, $database, ".sql")))
+    };
+}
+
+pub const SCHEMA: Schema<'static> = Schema {
+    first: &[
+        step!("0001_templates_and_coupons", Statements),
+        step!("0002_distributions", Statements),
+        step!("0003_checkout", Statements),
+        step!("0004_token_secrets", Statements),
+        step!("0005_console_sessions", Statements),
+    ],
+    upgrades: &[Upgrade {
+        version: "0.2.0",
+        adding: &[
+            step!("0006_template_terms", Statements, for each),
+            step!("0007_fill_template_terms", Batches, for postgres),
+        ],
+        finishing: &[
+            step!("0008_require_template_terms", Statements, for postgres),
+            step!("0009_check_template_terms", Statements, for postgres),
+            step!("0010_drop_term_columns", Statements, for each),
+        ],
+    }],
+};
