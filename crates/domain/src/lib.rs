@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cart;
+pub mod checkout;
 pub mod code;
 pub mod coupon;
 pub mod distribution;

@@ -14,6 +14,7 @@ use crate::split::split;
 use crate::{Invalid, Refusal, RuleError};
 
 /// Units of one line that have come back.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Return {

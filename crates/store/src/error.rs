@@ -18,6 +18,9 @@ pub enum Error {
     /// The coupons and codes that stop the late confirmation of a hold.
     #[error("the hold has lapsed, and a coupon or code cannot be used again")]
     LapsedAndUnusable(Vec<Unusable>),
+    /// Another transaction has a row that this one was told not to wait for.
+    #[error("another transaction has one of the rows")]
+    Busy,
     /// Unknown, or somebody else's: callers are not told which.
     #[error("there is no such {0}")]
     NotFound(&'static str),
@@ -33,6 +36,10 @@ impl Error {
         let Self::Database(error) = self else { return false };
         matches!(error.sql_err(), Some(SqlErr::UniqueConstraintViolation(_)))
             || matches!(sql_state(error).as_deref(), Some("40001" | "40P01"))
+    }
+
+    pub(crate) fn is_lock_refused(&self) -> bool {
+        matches!(self, Self::Database(error) if sql_state(error).as_deref() == Some("55P03"))
     }
 
     /// The database is down, slow or full: nothing is wrong with the request itself.

@@ -6,6 +6,7 @@
 pub mod audit;
 mod backup;
 pub mod cache_marks;
+pub mod checkout;
 pub mod codes;
 mod config;
 pub mod coupons;

@@ -49,12 +49,19 @@ impl<T: Serialize> Outcome<T> {
 }
 
 impl<T> Outcome<T> {
-    pub(crate) fn from_json(completion: Completion, json: String) -> Self {
+    /// The outcome of a write that was done before.
+    pub fn from_json(completion: Completion, json: String) -> Self {
         Self { completion, value: None, json, json_for_repeats: None }
     }
 
     pub(crate) fn json_for_repeats(&self) -> &str {
         self.json_for_repeats.as_ref().unwrap_or(&self.json)
+    }
+
+    /// For an outcome that is known to be one variant of an enum, whose JSON is that variant's own.
+    pub fn narrow<U>(self, variant: impl FnOnce(T) -> Option<U>) -> Outcome<U> {
+        let Self { completion, value, json, json_for_repeats } = self;
+        Outcome { completion, value: value.and_then(variant), json, json_for_repeats }
     }
 
     pub fn completion(&self) -> Completion {

@@ -4,20 +4,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domain::code::TypedCode;
+use domain::code::{CodeRecord, TypedCode};
 use domain::input::ExternalId;
 use moka::sync::Cache;
 use service_kit::Problem;
 use store::Database;
-use store::tables::code;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::Instant;
 
 const FAILURES_ALLOWED: u32 = 10;
 const ONE_FORGIVEN_EVERY: Duration = Duration::from_secs(6);
 const MISTAKES_REMEMBERED: usize = 3;
 const MAX_CUSTOMERS: u64 = 200_000;
-const TURN_WAIT: Duration = Duration::from_secs(10);
+const LOCK_WAIT: Duration = Duration::from_secs(10);
 
 pub struct CodeGuesses {
     db: Database,
@@ -48,34 +47,60 @@ impl CodeGuesses {
         Self { db, failures: customers.max_capacity(MAX_CUSTOMERS).time_to_idle(remembered).build() }
     }
 
+    /// Waits for the customer's other lookups to finish.
+    pub async fn of(&self, customer_id: &ExternalId) -> Result<CustomerGuesses, Problem> {
+        let none = || Arc::new(Mutex::new(Failures { all_forgiven_at: Instant::now(), latest: VecDeque::new() }));
+        let failures = self.failures.get_with_by_ref(customer_id, none).lock_owned();
+        tokio::time::timeout(LOCK_WAIT, failures).await.map(CustomerGuesses).map_err(|_| Problem::overloaded())
+    }
+
+    /// Gives those of the codes that exist.
     pub async fn find(
         &self,
         customer_id: &ExternalId,
-        typed: &TypedCode,
-    ) -> Result<Result<Option<code::Model>, Throttled>, Problem> {
-        let none = || Arc::new(Mutex::new(Failures { all_forgiven_at: Instant::now(), latest: VecDeque::new() }));
-        let record = self.failures.get_with_by_ref(customer_id, none);
-        let mut failures = tokio::time::timeout(TURN_WAIT, record.lock()).await.map_err(|_| Problem::overloaded())?;
-        let now = Instant::now();
-        let wait =
-            failures.all_forgiven_at.duration_since(now).saturating_sub(ONE_FORGIVEN_EVERY * (FAILURES_ALLOWED - 1));
-        if !wait.is_zero() {
-            return Ok(Err(Throttled(wait)));
+        typed: &[TypedCode],
+    ) -> Result<Result<Vec<CodeRecord>, Throttled>, Problem> {
+        if typed.is_empty() {
+            return Ok(Ok(Vec::new()));
         }
-        let found = find(&self.db, typed).await?;
-        if found.is_none() && !failures.latest.contains(typed) {
-            failures.all_forgiven_at = failures.all_forgiven_at.max(now) + ONE_FORGIVEN_EVERY;
-            failures.latest.push_front(typed.clone());
-            failures.latest.truncate(MISTAKES_REMEMBERED);
+        let mut guesses = self.of(customer_id).await?;
+        if let Err(throttled) = guesses.admit() {
+            return Ok(Err(throttled));
         }
-        Ok(Ok(found))
+        let found = store::codes::find_typed(&self.db, typed).await?;
+        Ok(guesses.count(typed, &found, &[]).map(|()| found))
     }
 }
 
-/// With no throttle: for a code that has been accepted before.
-pub async fn find(db: &Database, typed: &TypedCode) -> store::Result<Option<code::Model>> {
-    match typed.code() {
-        Some(code) => store::codes::find(db, &code).await,
-        None => Ok(None),
+pub struct CustomerGuesses(OwnedMutexGuard<Failures>);
+
+impl CustomerGuesses {
+    fn admit(&self) -> Result<(), Throttled> {
+        let unforgiven = self.0.all_forgiven_at.duration_since(Instant::now());
+        let wait = unforgiven.saturating_sub(ONE_FORGIVEN_EVERY * (FAILURES_ALLOWED - 1));
+        if wait.is_zero() { Ok(()) } else { Err(Throttled(wait)) }
+    }
+
+    /// Counts, in order, those of the typed codes that were not found. After an error, the customer must not be told
+    /// what was. Those that were `accepted` before pass the throttle.
+    pub fn count(
+        &mut self,
+        typed: &[TypedCode],
+        found: &[CodeRecord],
+        accepted: &[TypedCode],
+    ) -> Result<(), Throttled> {
+        for typed in typed {
+            match self.admit() {
+                Err(_) if accepted.contains(typed) => continue,
+                admission => admission?,
+            }
+            let failures = &mut *self.0;
+            if !found.iter().any(|code| code.code == typed.as_str()) && !failures.latest.contains(typed) {
+                failures.all_forgiven_at = failures.all_forgiven_at.max(Instant::now()) + ONE_FORGIVEN_EVERY;
+                failures.latest.push_front(typed.clone());
+                failures.latest.truncate(MISTAKES_REMEMBERED);
+            }
+        }
+        Ok(())
     }
 }

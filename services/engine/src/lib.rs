@@ -4,6 +4,7 @@ mod checkout;
 mod claims;
 mod code_guesses;
 mod cors;
+mod groups;
 mod lookup;
 mod rate_limit;
 mod shop_offers;
@@ -37,8 +38,8 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let guesses = Arc::new(code_guesses::CodeGuesses::new(db.clone()));
     let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
-    let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses));
-    checkout::start_sweeping(host, db);
+    let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses, &settings));
+    checkout::start_sweeping(host, checkout.clone().into_inner());
     let limits = Data::new(rate_limit::RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
     catalog.stand_by_to_sweep(host);

@@ -10,14 +10,14 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use catalog::{Catalog, Lookup};
 use chrono::Utc;
 use domain::Refusal;
+use domain::id::TemplateId;
+use domain::page::Page;
 use domain::template::PublicTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
-use domain::page::Page;
 use service_kit::http::problem::PROBLEM_JSON;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 use crate::rate_limit::RateLimits;
 
@@ -43,7 +43,7 @@ pub async fn look_up_template(
     limits: Data<RateLimits>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    let Ok(id) = Uuid::try_parse(request.match_info().query("id")) else { return Ok(not_found()) };
+    let Ok(id) = request.match_info().query("id").parse() else { return Ok(not_found()) };
     let query = match request.query_string() {
         "" => LookupQuery::default(),
         query => Query::parse(query)?,
@@ -80,7 +80,7 @@ pub async fn look_up_templates(
     if given.clone().count() > MAX_IDS {
         return Err(Problem::invalid("ids", format_args!("must list at most {MAX_IDS} ids")));
     }
-    let ids: Vec<Uuid> = given.filter_map(|id| Uuid::try_parse(id.trim()).ok()).collect();
+    let ids: Vec<TemplateId> = given.filter_map(|id| id.trim().parse().ok()).collect();
     let (found, now) = (catalog.find_many(&ids).await?, Utc::now());
     Ok(page_of(found.iter().flatten().filter_map(|template| template.value.lookup(now, template.stale)), None))
 }

@@ -5,14 +5,14 @@ use actix_web::{HttpRequest, HttpResponse, get};
 use catalog::Catalog;
 use chrono::Utc;
 use domain::coupon::CouponSource;
+use domain::id::TemplateId;
 use domain::input::ExternalId;
+use domain::page::{Limit, Page};
 use domain::template::{PublicTemplate, Template};
 use serde::Deserialize;
 use service_kit::Problem;
-use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 use crate::lookup::page_of;
 use crate::rate_limit::RateLimits;
@@ -25,7 +25,8 @@ struct OffersQuery {
     upcoming: bool,
     #[serde(default)]
     limit: Limit,
-    cursor: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    cursor: Option<TemplateId>,
 }
 
 /// Lists the templates of a shop that can be claimed now, newest first. A change shows within 2 seconds.

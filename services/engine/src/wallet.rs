@@ -5,16 +5,14 @@ use actix_web::{HttpResponse, get};
 use auth::CustomerAccess;
 use catalog::Catalog;
 use domain::coupon::{Coupon, CouponStatus};
+use domain::id::CouponId;
+use domain::page::{Limit, Page};
 use domain::template::Terms;
-use sea_orm::{ColumnTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
-use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
-use store::tables::coupon::Column;
-use store::{Database, coupons, sql};
+use store::{Database, coupons};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use crate::rate_limit::RateLimits;
 
@@ -25,7 +23,8 @@ struct WalletQuery {
     status: Option<CouponStatus>,
     #[serde(default)]
     limit: Limit,
-    cursor: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    cursor: Option<CouponId>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -48,14 +47,13 @@ pub async fn list_wallet(
     query: Query<WalletQuery>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&caller.customer_id)?;
-    let (query, now) = (query.0, store::now());
-    let select = coupons::select(query.status, now).filter(Column::CustomerId.eq(caller.customer_id.as_str()));
-    let rows = sql::newest_first(&**db, select, Column::Id, query.cursor, query.limit).await?;
-    let templates = catalog.templates_of(rows.data.iter().map(|row| row.template_id)).await?;
-    let page = rows.try_map(|row| {
-        let terms =
-            &templates.find(row.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?.terms;
-        Ok::<_, Problem>(WalletCoupon { terms, coupon: coupons::from_row(row, now)? })
+    let WalletQuery { status, limit, cursor } = query.0;
+    let coupons = coupons::wallet(&**db, caller.customer_id.as_str(), status, cursor, limit).await?;
+    let templates = catalog.templates_of(coupons.data.iter().map(|coupon| coupon.template_id)).await?;
+    let page = coupons.try_map(|coupon| {
+        let template =
+            templates.find(coupon.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?;
+        Ok::<_, Problem>(WalletCoupon { terms: &template.terms, coupon })
     })?;
     Ok(HttpResponse::Ok().json(page))
 }

@@ -1,6 +1,8 @@
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, id_of};
+use testkit::app::{App, OPERATOR_KEY, Tier, cart, id_of};
 use testkit::{eventually, on_both_tiers};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{count_status, send_all};
 
@@ -11,7 +13,10 @@ on_both_tiers!(
     a_hold_is_all_or_nothing_and_a_refused_replacement_leaves_the_old,
     a_replayed_refund_does_not_take_a_coupon_from_the_next_order,
     a_late_payment_is_honoured_only_if_nobody_took_its_place,
+    a_late_payment_is_honoured_when_its_hold_named_the_coupon_of_a_code,
     a_lapsed_hold_gives_everything_back_by_itself,
+    a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it,
+    a_client_that_closes_its_side_after_sending_still_gets_its_hold,
     a_live_hold_outlasts_an_expiry_a_pause_and_an_end,
     a_quote_picks_from_the_wallet_and_a_hold_checks_again,
     a_held_coupon_is_revoked_only_if_its_hold_ends_unconfirmed,
@@ -163,6 +168,57 @@ async fn a_late_payment_is_honoured_only_if_nobody_took_its_place(tier: Tier) {
         assert_eq!(app.admin.read_template(&template).await["issued"], 1);
     }
     app.verify().await;
+}
+
+async fn a_late_payment_is_honoured_when_its_hold_named_the_coupon_of_a_code(tier: Tier) {
+    let app = App::start(tier).await;
+    let template = app.admin.template(json!({"stock": 2})).await;
+    app.admin.create_code(&template, "SPRING").await.is(201);
+    for (customer, codes) in [("ann", json!([])), ("bob", json!(["SPRING"]))] {
+        let first = app.engine.hold(customer, customer, json!({"codes": ["SPRING"]})).await.is(201);
+        let replacement = json!({"coupon_ids": [first["applied"][0]["coupon_id"]], "codes": codes, "hold_seconds": 1});
+        let second = app.engine.hold(customer, customer, replacement).await.is(201);
+        lapse_of(&app, &second).await;
+
+        let confirmed = app.engine.confirm(&second).await.is(200);
+
+        let coupon = &app.engine.wallet(customer).await[0];
+        assert_eq!((&confirmed["total"], &coupon["status"]), (&json!(2500), &json!("redeemed")));
+        assert_eq!(confirmed["lines"][0]["allocations"][0]["coupon_id"], coupon["id"]);
+    }
+    assert_eq!(app.admin.list("/admin/v1/redemptions?code=SPRING").await.len(), 4);
+    app.verify().await;
+}
+
+async fn a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it(tier: Tier) {
+    let app = App::start(tier).await;
+    let template = app.admin.template(json!({})).await;
+    app.admin.create_code(&template, "SPRING").await.is(201);
+    // More than the sweeper reads at once.
+    let damaged = send_all((0..210).map(|n| app.engine.hold(&format!("damaged-{n}"), "ann", json!({}))), 50).await;
+    assert_eq!(count_status(&damaged, 201), 210);
+    let damage = "UPDATE redemptions SET price = 'damaged', expires_at = created_at";
+    app.backing.sql().await.execute_unprepared(damage).await.unwrap();
+
+    app.engine.hold("B", "bob", json!({"codes": ["SPRING"], "hold_seconds": 1})).await.is(201);
+
+    eventually("the stock", async || app.admin.read_template(&template).await["issued"] == 0).await;
+    let failures = r#"job_failures_total{name="sweep_lapsed_holds"}"#;
+    eventually("the failure to be counted", async || app.engine_process().metric(failures).await > 0.0).await;
+}
+
+async fn a_client_that_closes_its_side_after_sending_still_gets_its_hold(tier: Tier) {
+    let app = App::start(tier).await;
+    let body = json!({"order_id": "A", "customer_id": "ann", "cart": cart(json!([{"unit_price": 1}]))}).to_string();
+    let head = format!("Host: engine\r\nAuthorization: Bearer {OPERATOR_KEY}\r\nContent-Length: {}", body.len());
+    let mut connection = tokio::net::TcpStream::connect(app.engine.base_url.replace("http://", "")).await.unwrap();
+
+    connection.write_all(format!("POST /v1/redemptions HTTP/1.1\r\n{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
+    connection.shutdown().await.unwrap();
+
+    let mut reply = String::new();
+    connection.read_to_string(&mut reply).await.unwrap();
+    assert!(reply.starts_with("HTTP/1.1 201"), "{reply}");
 }
 
 async fn a_lapsed_hold_gives_everything_back_by_itself(tier: Tier) {

@@ -1,8 +1,10 @@
-//! The pricing and refund rules: worked cases, and seeded properties.
+//! The rules of pricing, refunds and orders: worked cases, and seeded properties.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod cases;
+mod order_lives;
+mod order_model;
 mod properties;
 
 use chrono::{DateTime, TimeDelta};
@@ -34,8 +36,9 @@ fn coupon(number: u128, mut terms: Value) -> Owned {
     }
     terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(1000 - number as i64));
     let draft: TemplateDraft = parse(&terms);
-    let template =
-        draft.build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH).unwrap();
+    let template = draft
+        .build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH)
+        .unwrap();
     Owned { template, skus: draft.skus.as_ref().map(|_| draft.distinct_skus().into_iter().map(Box::from).collect()) }
 }
 

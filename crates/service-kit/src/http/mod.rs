@@ -1,6 +1,7 @@
 //! The conventions that both APIs share.
 
 pub mod body;
+pub mod connection;
 pub mod csv_export;
 pub mod idempotency;
 pub(crate) mod observe;

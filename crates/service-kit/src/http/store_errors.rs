@@ -22,6 +22,7 @@ impl From<Error> for Problem {
             Error::LapsedAndUnusable(unusable) => {
                 Problem::from(Error::Refused(Refusal::HoldExpired)).with("unusable", json!(unusable))
             }
+            Error::Busy => Problem::overloaded(),
             Error::NotFound(resource) => Problem::not_found(resource),
             Error::IdempotencyKeyReused => {
                 Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())

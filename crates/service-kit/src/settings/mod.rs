@@ -125,6 +125,7 @@ pub struct EngineSettings {
     pub workers: Option<NonZeroUsize>,
     pub claim_group_size: NonZeroUsize,
     pub claim_queue_size: NonZeroUsize,
+    pub order_queue_size: NonZeroUsize,
     pub customer_requests_per_second: Option<NonZeroU32>,
     pub anonymous_requests_per_second: Option<NonZeroU32>,
     #[serde(default)]

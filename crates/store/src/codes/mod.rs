@@ -4,7 +4,7 @@ pub mod generate;
 pub mod manage;
 pub mod search;
 
-use domain::code::{Code, CodeRecord};
+use domain::code::{Code, CodeRecord, TypedCode};
 use domain::id::CodeId;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
@@ -20,6 +20,17 @@ pub(crate) fn select_current(sql: &impl Reader, codes: Vec<String>) -> Select<En
 /// The code that typing this finds: one indexed read.
 pub async fn find(sql: &impl Reader, code: &Code) -> Result<Option<CodeRecord>> {
     Ok(select_current(sql, vec![code.as_str().to_owned()]).one(sql).await?.map(from_row))
+}
+
+/// Those of the typed codes that exist.
+pub async fn find_typed(sql: &impl Reader, typed: &[TypedCode]) -> Result<Vec<CodeRecord>> {
+    let Some(texts) = texts_of(typed) else { return Ok(Vec::new()) };
+    Ok(select_current(sql, texts).all(sql).await?.into_iter().map(from_row).collect())
+}
+
+/// `None` if none of them could be a code.
+pub(crate) fn texts_of<'a>(typed: impl IntoIterator<Item = &'a TypedCode>) -> Option<Vec<String>> {
+    sql::nonempty(typed.into_iter().filter_map(|typed| Some(typed.code()?.as_str().to_owned())))
 }
 
 /// Every code that has ever had this text, disabled or not.

@@ -7,6 +7,7 @@ mod seal;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
+pub(crate) use self::seal::LedgerClock;
 pub use self::seal::seal;
 
 /// The lowest id of an entry at that time. It is a UUIDv7 with the microseconds after the milliseconds, so that one

@@ -3,16 +3,16 @@
 mod reads;
 mod writes;
 
-use sea_orm::sea_query::{Expr, LockType, ValueType};
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel, Iterable,
-    QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
-};
 use domain::page::{Limit, Page};
+use sea_orm::sea_query::{Expr, LockType, SelectStatement, ValueType};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel,
+    Iterable, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
+};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-pub(crate) use self::reads::{Reads, bytes_from_json};
+pub(crate) use self::reads::{Pending, Reads, Results, bytes_from_json};
 pub(crate) use self::writes::Writes;
 use crate::Txn;
 
@@ -49,6 +49,25 @@ pub fn any_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: impl In
 pub fn no_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: &[impl Into<Uuid> + Copy]) -> Condition {
     let listed = || Condition::all().add(any_id(sql, column, ids.iter().copied()));
     Condition::all().add_option((!ids.is_empty()).then(|| listed().not()))
+}
+
+/// `column IN (select)`. PostgreSQL gets an array, so that no plan can turn it into a join that reads the whole table.
+pub fn any_selected(sql: &impl ConnectionTrait, column: impl ColumnTrait, select: SelectStatement) -> Expr {
+    if is_postgres(sql) {
+        Expr::cust_with_exprs("$1 = ANY(ARRAY $2)", [column.into_expr(), select.into()])
+    } else {
+        column.in_subquery(select)
+    }
+}
+
+/// In order, and each once.
+pub fn distinct<T: Ord>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(std::collections::BTreeSet::from_iter(values))
+}
+
+/// The [`distinct`] values, unless there are none and so nothing to ask the database.
+pub fn nonempty<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(distinct(values)).filter(|values| !values.is_empty())
 }
 
 /// Locks the selected rows against other writers, but lets foreign keys to them pass.

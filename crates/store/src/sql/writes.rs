@@ -127,7 +127,8 @@ async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
         let (fields, arrays, names) = (fields.join(", "), arrays.join(", "), names.join(", "));
         // The parts of one statement run in no set order, unless one reads the rows of another.
         let after_previous = index.checked_sub(1).map(|it| format!(" WHERE (SELECT count(*) FROM change{it}) >= 0"));
-        let rows = format!("SELECT {fields} FROM unnest({arrays}) AS bound ({names}){}", after_previous.unwrap_or_default());
+        let rows =
+            format!("SELECT {fields} FROM unnest({arrays}) AS bound ({names}){}", after_previous.unwrap_or_default());
         let sql = change.sql(&rows, &narrowed, true);
         let _ = write!(text, "{} change{index} AS ({sql} RETURNING 1)", if index == 0 { "WITH" } else { "," });
     }
@@ -141,9 +142,11 @@ async fn run_apart(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     let mut counts = Vec::with_capacity(changes.len());
     for mut change in changes {
         let width = change.columns.len();
-        let fields = change.columns.iter().zip(1..).map(|(column, number)| format!("column{number} AS {}", column.name));
+        let fields =
+            change.columns.iter().zip(1..).map(|(column, number)| format!("column{number} AS {}", column.name));
         let (fields, one_row) = (fields.collect::<Vec<_>>().join(", "), format!("({})", vec!["?"; width].join(", ")));
-        let mut columns: Vec<_> = change.columns.iter_mut().map(|it| std::mem::take(&mut it.values).into_iter()).collect();
+        let mut columns: Vec<_> =
+            change.columns.iter_mut().map(|it| std::mem::take(&mut it.values).into_iter()).collect();
         let (mut left, mut affected) = (change.rows, 0);
         while left > 0 {
             let count = left.min(MAX_BOUND_VALUES / width);

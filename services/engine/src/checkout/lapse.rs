@@ -1,95 +1,63 @@
-//! Holds whose time has passed. Each gives back what it took in a transaction of its own, so that no transaction ever
-//! locks two orders.
+//! Holds whose time has passed give back what they took.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use domain::redemption::RedemptionStatus;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use service_kit::Host;
+use domain::id::RedemptionId;
+use futures_util::future::join_all;
+use moka::future::Cache;
 use service_kit::host::Backlog;
-use service_kit::http::idempotency::Reply;
-use store::tables::redemption::{Column, Entity};
-use store::tables::redemption_coupon;
-use store::{Database, Error, Txn, redemptions, sql};
-use uuid::Uuid;
+use service_kit::{Host, Problem};
+use store::checkout::lapsed_holds;
 
 use super::Checkout;
-use super::order::lock_redemption;
-use super::selection::Selection;
+use super::prepare::{Action, Settlement};
+use super::queues::Request;
 
 const SWEEP_PAUSE: Duration = Duration::from_millis(500);
-const HOLDS_PER_SWEEP: u64 = 200;
-/// A refused hold frees at most this many lapsed ones, in this many rounds, and leaves the rest to the sweeper.
-const HOLDS_PER_ROUND: u64 = 20;
-const ROUNDS: usize = 3;
+const HOLDS_PER_PAGE: u64 = 200;
+/// After this long the sweep goes on, and a hold that is waiting for a lock finishes by itself.
+const PAGE_WAIT: Duration = Duration::from_secs(1);
 
-pub fn start_sweeping(host: &mut Host, db: &Database) {
-    host.repeat("sweep_lapsed_holds", SWEEP_PAUSE, db.clone(), |db| async move {
-        let found = expire_all(&db, lapsed().limit(HOLDS_PER_SWEEP)).await;
-        found.map(|found| Backlog::remains_if(found as u64 == HOLDS_PER_SWEEP))
-    });
+/// Lets all who want to free one hold at the same moment share one request.
+pub struct Lapsing(Cache<RedemptionId, ()>);
+
+impl Default for Lapsing {
+    fn default() -> Self {
+        Self(Cache::builder().max_capacity(10_000).time_to_live(Duration::from_millis(100)).build())
+    }
 }
 
 impl Checkout {
-    /// Runs a hold. If it is refused, frees the lapsed holds that may be the reason, and runs it again.
-    pub(super) async fn past_lapsed_holds<Attempt>(
-        &self,
-        selection: &Selection,
-        attempt: impl Fn() -> Attempt,
-    ) -> store::Result<Reply>
-    where
-        Attempt: Future<Output = store::Result<Reply>>,
-    {
-        for _ in 0..ROUNDS {
-            // Found before the attempt, so that a hold which the sweeper frees meanwhile still earns a second try.
-            let in_the_way: Vec<Uuid> = in_the_way(&self.db, selection).into_tuple().all(&self.db).await?;
-            match attempt().await {
-                Err(Error::Unusable(_)) if !in_the_way.is_empty() => expire_each(&self.db, &in_the_way).await?,
-                outcome => return outcome,
-            }
+    pub(super) async fn lapse(&self, id: RedemptionId) -> Result<(), Problem> {
+        let lapse = async {
+            let mut request = Request::new(Action::Settle(id, Settlement::Lapse), None);
+            self.attempt(&mut request).await?.map(drop).map_err(|(error, _)| Problem::from(error))
+        };
+        Box::pin(self.lapsing.0.try_get_with(id, lapse)).await.map_err(Arc::unwrap_or_clone)
+    }
+}
+
+pub fn start_sweeping(host: &mut Host, checkout: Arc<Checkout>) {
+    host.repeat("sweep_lapsed_holds", SWEEP_PAUSE, checkout, sweep);
+}
+
+/// Goes through them all, whichever fail, and then reports the first failure.
+async fn sweep(checkout: Arc<Checkout>) -> anyhow::Result<Backlog> {
+    let (mut after, mut first_failure) = (None, None);
+    loop {
+        let page = lapsed_holds(&checkout.db, after, HOLDS_PER_PAGE).await?;
+        let tasks = page.iter().map(|hold| {
+            let (checkout, id) = (checkout.clone(), hold.id);
+            let lapse =
+                async move { checkout.lapse(id).await.map_err(|problem| anyhow::anyhow!("the hold {id}: {problem}")) };
+            tokio::time::timeout(PAGE_WAIT, tokio::spawn(lapse))
+        });
+        let finished = join_all(tasks.collect::<Vec<_>>()).await.into_iter().flatten().flatten();
+        first_failure = first_failure.or(finished.filter_map(Result::err).next());
+        if (page.len() as u64) < HOLDS_PER_PAGE {
+            return first_failure.map_or(Ok(Backlog::Cleared), Err);
         }
-        attempt().await
+        after = page.last().copied();
     }
-}
-
-/// The ids of holds that have lapsed, and still have what they took.
-fn lapsed() -> Select<Entity> {
-    // Written out, so that the partial index matches.
-    let held = Expr::cust("status = 'held'");
-    Entity::find().select_only().column(Column::Id).filter(held).filter(Column::ExpiresAt.lte(store::now()))
-}
-
-/// Lapsed holds on the selection's templates, the customer's own first, since only those can have its coupons.
-fn in_the_way(db: &Database, selection: &Selection) -> Select<Entity> {
-    use redemption_coupon::Column::{RedemptionId, TemplateId};
-    let templates = selection.templates.iter().map(|template| template.id).collect();
-    let uses = redemption_coupon::Entity::find()
-        .filter(RedemptionId.into_expr().eq(Column::Id.into_expr()))
-        .filter(sql::any_of(db, TemplateId, templates));
-    lapsed()
-        .filter(Expr::exists(uses.into_query()))
-        .order_by_desc(Column::CustomerId.eq(selection.customer_id.as_str()))
-        .limit(HOLDS_PER_ROUND)
-}
-
-async fn expire_all(db: &Database, holds: Select<Entity>) -> store::Result<usize> {
-    let ids: Vec<Uuid> = holds.order_by_asc(Column::ExpiresAt).into_tuple().all(db).await?;
-    expire_each(db, &ids).await.map(|()| ids.len())
-}
-
-async fn expire_each(db: &Database, ids: &[Uuid]) -> store::Result<()> {
-    for id in ids {
-        db.write(|txn| expire(txn, *id)).await?;
-    }
-    Ok(())
-}
-
-async fn expire(txn: Txn, id: Uuid) -> store::Result<()> {
-    let (mut order, row) = lock_redemption(&txn, id).await?;
-    if row.is(RedemptionStatus::Held) {
-        order.give_back(&row).await?;
-        order.move_to(&mut redemptions::from_row(&row, store::now())?, RedemptionStatus::Expired).await?;
-    }
-    Ok(())
 }

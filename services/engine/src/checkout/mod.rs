@@ -1,21 +1,26 @@
 //! Checkout: quote a cart, hold its coupons for an order, then confirm, release or refund.
+//!
+//! Every change to an order goes the same way: `prepare` finds its rows, `queues` puts it in a group, and `commit` loads,
+//! decides and writes that group in one transaction.
 
-mod candidates;
+mod commit;
 mod confirm;
 mod hold;
 mod lapse;
-mod order;
+mod prepare;
+mod queues;
 mod quote;
 mod read;
 mod refund;
 mod release;
-mod reserve;
-mod selection;
-mod turns;
 
 use std::sync::Arc;
 
 use catalog::Catalog;
+use domain::code::TypedCode;
+use domain::id::CouponId;
+use domain::input::List;
+use service_kit::Settings;
 use service_kit::http::body::MIB;
 use service_kit::http::openapi::Routes;
 use store::Database;
@@ -26,16 +31,21 @@ pub use lapse::start_sweeping;
 /// Room for 2,000 lines whose ids, shops and SKUs are all as long as they may be.
 const MAX_BODY_BYTES: usize = 4 * MIB;
 
+type CouponIds = List<CouponId, 200>;
+type Codes = List<TypedCode, 20>;
+
 pub struct Checkout {
     db: Database,
     catalog: Catalog,
     guesses: Arc<CodeGuesses>,
-    turns: turns::Turns,
+    queues: queues::Queues,
+    lapsing: lapse::Lapsing,
 }
 
 impl Checkout {
-    pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>) -> Self {
-        Self { db: db.clone(), catalog: catalog.clone(), guesses, turns: turns::Turns::default() }
+    pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>, settings: &Settings) -> Self {
+        let (queues, lapsing) = (queues::Queues::new(db, settings), lapse::Lapsing::default());
+        Self { db: db.clone(), catalog: catalog.clone(), guesses, queues, lapsing }
     }
 }
 

@@ -1,19 +1,20 @@
+use std::borrow::Cow;
+
 use actix_web::post;
 use actix_web::web::{Data, Json};
 use auth::CheckoutAccess;
 use domain::cart::Cart;
+use domain::checkout::{self as rules, Named, Snapshot};
+use domain::id::CouponId;
 use domain::input::ExternalId;
 use domain::price::Price;
-use domain::pricing;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
-use store::{Database, templates};
+use store::checkout;
 use utoipa::ToSchema;
 
-use super::candidates::Standing;
-use super::selection::{Codes, CouponIds, Named, Purpose, Selection};
-use super::{Checkout, MAX_BODY_BYTES};
+use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES};
 use crate::rate_limit::RateLimits;
 
 #[derive(Deserialize, ToSchema)]
@@ -39,26 +40,30 @@ pub async fn quote_cart(
     limits: Data<RateLimits>,
     body: JsonBody<QuoteRequest, MAX_BODY_BYTES>,
 ) -> Result<Json<Price>, Problem> {
-    let request = body.0;
-    limits.admit_customer(&request.customer_id)?;
-    request.cart.check().map_err(store::Error::from)?;
-    let purpose = if request.coupon_ids.is_none() { Purpose::PickFromWallet } else { Purpose::QuoteNamed };
-    let named = Named::new(request.coupon_ids.as_ref(), request.codes.as_ref());
-    let selection = checkout.select(&request.customer_id, named, purpose).await?;
-    Ok(Json(price(&checkout.db, &selection, &request.cart).await?))
+    limits.admit_customer(&body.0.customer_id)?;
+    body.0.cart.check().map_err(store::Error::from)?;
+    Ok(Json(checkout.quote(&body.0).await?))
 }
 
-async fn price(db: &Database, selection: &Selection, cart: &Cart) -> store::Result<Price> {
-    // Cached counters trail, and a quote should not promise a budget that a hold has just taken.
-    let templates = templates::find_many(db, selection.counted_templates()).await?;
-    let mut standing = Standing {
-        selection,
-        templates,
-        coupons: &selection.coupons,
-        codes: Vec::new(),
-        now: store::now(),
-        is_hold: false,
-    };
-    standing.judge_codes(db, selection.codes.clone()).await?;
-    Ok(pricing::price(cart, &standing.candidates()?))
+impl Checkout {
+    async fn quote(&self, request: &QuoteRequest) -> Result<Price, Problem> {
+        let (customer_id, coupon_ids) = (request.customer_id.as_str(), request.coupon_ids.as_deref());
+        let named = Named::new(coupon_ids.unwrap_or_default(), request.codes.as_deref().unwrap_or_default());
+        let codes = self.guesses.find(&request.customer_id, &named.codes).await??;
+        let coupons = checkout::coupons_to_quote(&self.db, customer_id, coupon_ids).await?;
+        let wallet: Vec<CouponId> = coupons.iter().filter(|_| coupon_ids.is_none()).map(|coupon| coupon.id).collect();
+        let of_coupons = coupons.iter().map(|coupon| coupon.template_id);
+        let templates = self.catalog.templates_of(of_coupons.chain(codes.iter().map(|code| code.template_id))).await?;
+
+        let mut snapshot = Snapshot {
+            templates: templates.iter().map(|template| (template.id, Cow::Borrowed(template))).collect(),
+            skus: self.skus_of(&templates).await?,
+            coupons: coupons.into_iter().map(|coupon| (coupon.id, coupon)).collect(),
+            codes: codes.into_iter().map(|code| (code.id, code)).collect(),
+            ..Snapshot::default()
+        };
+        checkout::load_counters(&self.db, customer_id, &mut snapshot).await?;
+        let price = rules::quote(customer_id, &request.cart, (&named, &wallet), &snapshot, store::now());
+        price.map_err(|_| Problem::not_found("template"))
+    }
 }

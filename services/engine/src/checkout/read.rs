@@ -1,27 +1,27 @@
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::CheckoutAccess;
+use domain::id::RedemptionId;
 use domain::input::ExternalId;
+use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use serde::Deserialize;
 use service_kit::Problem;
-use domain::page::{Limit, Page};
 use service_kit::http::query::Query;
-use store::tables::redemption::{Column, Entity};
-use store::{Database, redemptions, sql};
+use store::{Database, redemptions};
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 /// Reads a redemption.
-#[utoipa::path(tag = "checkout", responses((status = 200, description = "The redemption.", body = Redemption)))]
+#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The redemption.", body = Redemption),
+))]
 #[get("/redemptions/{id}")]
 pub async fn get_redemption(
     _: CheckoutAccess,
     db: Data<Database>,
-    id: Path<Uuid>,
+    id: Path<RedemptionId>,
 ) -> Result<Json<Redemption>, Problem> {
-    Ok(Json(redemptions::from_row(&super::order::find(&**db, *id).await?, store::now())?))
+    Ok(Json(redemptions::find(&**db, *id).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -32,7 +32,8 @@ struct OrderQuery {
     order_id: ExternalId,
     #[serde(default)]
     limit: Limit,
-    cursor: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    cursor: Option<RedemptionId>,
 }
 
 /// Lists an order's redemptions, newest first.
@@ -43,7 +44,5 @@ pub async fn list_redemptions(
     db: Data<Database>,
     query: Query<OrderQuery>,
 ) -> Result<Json<Page<Redemption>>, Problem> {
-    let of_order = Entity::find().filter(Column::OrderId.eq(query.0.order_id.as_str()));
-    let rows = sql::newest_first(&**db, of_order, Column::Id, query.0.cursor, query.0.limit).await?;
-    Ok(Json(rows.try_map(|row| redemptions::from_row(&row, store::now()))?))
+    Ok(Json(redemptions::of_order(&**db, query.0.order_id.as_str(), query.0.cursor, query.0.limit).await?))
 }

@@ -4,23 +4,24 @@ use std::collections::HashMap;
 
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponSource};
+use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
-use service_kit::http::idempotency::{Idempotency, Reply};
-use store::idempotency::{self, Records};
+use store::idempotency::{self, Idempotency, Records};
 use store::issuing::Issuer;
-use store::{Database, Error, Txn, codes};
-use uuid::Uuid;
+use store::{Database, Error, Outcome, Txn, codes};
 
-use super::groups::GroupWork;
+use crate::groups::{GroupWork, Queued, commit_or_split};
+
+type Claimed = store::Result<Outcome<Coupon>>;
 
 pub struct Claim {
     pub customer_id: ExternalId,
     pub idempotency: Option<Idempotency>,
     /// The code that it was made with, if any.
-    pub code_id: Option<Uuid>,
+    pub code_id: Option<CodeId>,
 }
 
-fn source_of(code_id: Option<Uuid>) -> CouponSource {
+fn source_of(code_id: Option<CodeId>) -> CouponSource {
     if code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
 }
 
@@ -34,58 +35,49 @@ impl Claim {
 pub struct CommitClaims(pub Database);
 
 impl GroupWork for CommitClaims {
-    type Key = Uuid;
+    type Key = TemplateId;
     type Request = Claim;
-    type Outcome = store::Result<Reply>;
+    type Outcome = Claimed;
 
-    async fn serve(&self, template_id: Uuid, group: &[Claim]) -> Vec<Self::Outcome> {
+    async fn serve(&self, template_id: &TemplateId, group: &[Queued<Claim>]) -> Vec<Option<Claimed>> {
         metrics::counter!("claim_groups_total").increment(1);
         metrics::counter!("claims_grouped_total").increment(group.len() as u64);
-        let mut outcomes = Vec::with_capacity(group.len());
-        let mut parts = vec![group];
-        while let Some(part) = parts.pop() {
-            match self.0.write(|txn| commit(txn, template_id, part)).await {
-                Ok(committed) => outcomes.extend(committed),
-                // The database refused something in the group. Halving finds it, so that one bad claim fails alone.
-                Err(error @ Error::Database(_)) if part.len() > 1 && !error.is_outage() => {
-                    let (first, second) = part.split_at(part.len() / 2);
-                    parts.extend([second, first]);
-                }
-                Err(error) => outcomes.extend(part.iter().map(|_| Err(error.clone()))),
-            }
-        }
-        outcomes
+        let results = commit_or_split(group, |part| self.0.write(move |txn| commit(txn, *template_id, part))).await;
+        results.into_iter().map(|result| result.unwrap_or_else(|error| Some(Err(error)))).collect()
     }
 }
 
 /// Where a claim's outcome comes from.
-enum Plan {
-    Known(store::Result<Reply>),
-    /// The claim at this place among the new ones: itself, or its twin with the same key.
+enum Origin {
+    Known(Option<Claimed>),
+    /// The claim at this index among the new ones: itself, or an earlier one with the same key.
     New(usize),
 }
 
-async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<Vec<store::Result<Reply>>> {
+async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> store::Result<Vec<Option<Claimed>>> {
     let mut issuer = Issuer::lock(&txn, template_id).await?;
     // Read under the lock, so that a retry which overlaps its first try on another engine sees that try's record.
     let records = Records::read(&txn, group.iter().filter_map(|claim| claim.idempotency).collect::<Vec<_>>()).await?;
 
     let mut new: Vec<&Claim> = Vec::with_capacity(group.len());
-    let mut place_of_key = HashMap::new();
-    let mut plans = Vec::with_capacity(group.len());
+    let mut index_of_key = HashMap::new();
+    let mut origins = Vec::with_capacity(group.len());
     for claim in group {
-        if let Some(first) = claim.idempotency.and_then(|request| records.replay(&request)) {
-            plans.push(Plan::Known(first));
+        let first = claim.idempotency.and_then(|request| records.replay(&request));
+        if first.is_some() || !claim.is_wanted() {
+            origins.push(Origin::Known(first));
             continue;
         }
-        let place =
-            claim.idempotency.map_or(new.len(), |request| *place_of_key.entry(request.key_hash).or_insert(new.len()));
-        plans.push(match new.get(place) {
-            Some(twin) if twin.idempotency != claim.idempotency => Plan::Known(Err(Error::IdempotencyKeyReused)),
-            Some(_) => Plan::New(place),
+        let index =
+            claim.idempotency.map_or(new.len(), |request| *index_of_key.entry(request.key_hash).or_insert(new.len()));
+        origins.push(match new.get(index) {
+            Some(earlier) if earlier.idempotency != claim.idempotency => {
+                Origin::Known(Some(Err(Error::IdempotencyKeyReused)))
+            }
+            Some(_) => Origin::New(index),
             None => {
                 new.push(claim);
-                Plan::New(place)
+                Origin::New(index)
             }
         });
     }
@@ -95,29 +87,29 @@ async fn commit(txn: Txn, template_id: Uuid, group: &[Claim]) -> store::Result<V
         let customers: Vec<&str> = run.iter().map(|claim| claim.customer_id.as_str()).collect();
         issued.extend(issue(&txn, &mut issuer, run[0].code_id, &customers).await?);
     }
-    let replies: Vec<store::Result<Reply>> = issued.into_iter().map(|coupon| Ok(Reply::created(&coupon?)?)).collect();
+    let outcomes: Vec<Claimed> = issued.into_iter().map(|coupon| Outcome::created(coupon?)).collect();
     let winners: Vec<_> = new
         .iter()
-        .zip(&replies)
-        .filter_map(|(claim, reply)| Some((claim.idempotency?, reply.as_ref().ok()?)))
+        .zip(&outcomes)
+        .filter_map(|(claim, outcome)| Some((claim.idempotency?, outcome.as_ref().ok()?)))
         .collect();
     idempotency::remember(&txn, &winners).await?;
 
-    let outcome = |plan| match plan {
-        Plan::Known(outcome) => outcome,
-        Plan::New(place) => replies[place].clone(),
+    let outcome = |origin| match origin {
+        Origin::Known(outcome) => outcome,
+        Origin::New(index) => Some(outcomes[index].clone()),
     };
-    Ok(plans.into_iter().map(outcome).collect())
+    Ok(origins.into_iter().map(outcome).collect())
 }
 
 async fn issue(
     txn: &Txn,
     issuer: &mut Issuer<'_>,
-    code_id: Option<Uuid>,
+    code_id: Option<CodeId>,
     customers: &[&str],
 ) -> store::Result<Vec<store::Result<Coupon>>> {
     let code = match code_id {
-        Some(id) => Some(codes::refresh(txn, id).await?),
+        Some(id) => Some(codes::find_current(txn, id).await?),
         None => None,
     };
     match code {
@@ -127,10 +119,10 @@ async fn issue(
             for customer_id in customers {
                 let outcome = match is_used {
                     true => Err(Refusal::CodeUsed.into()),
-                    false => issuer.issue_one(CouponSource::Code, Some(code.id), customer_id).await,
+                    false => issuer.issue_one(CouponSource::Code, Some(code.id.0), customer_id).await,
                 };
                 match &outcome {
-                    Ok(_) => codes::set_user(txn, code.id, Some(customer_id)).await?,
+                    Ok(_) => codes::mark_used(txn, code.id, customer_id).await?,
                     Err(error @ Error::Database(_)) => return Err(error.clone()),
                     Err(_) => {}
                 }
@@ -140,7 +132,7 @@ async fn issue(
             Ok(outcomes)
         }
         _ => Ok(issuer
-            .issue(source_of(code_id), code_id, customers)
+            .issue(source_of(code_id), code_id.map(Into::into), customers)
             .await?
             .into_iter()
             .map(|outcome| Ok(outcome?))
@@ -154,12 +146,12 @@ pub struct ReadFirstReplies(pub Database);
 impl GroupWork for ReadFirstReplies {
     type Key = ();
     type Request = Idempotency;
-    type Outcome = Option<store::Result<Reply>>;
+    type Outcome = Option<Claimed>;
 
-    async fn serve(&self, (): (), group: &[Idempotency]) -> Vec<Self::Outcome> {
-        match Records::read(&self.0, group.to_vec()).await {
-            Ok(records) => group.iter().map(|request| records.replay(request)).collect(),
-            Err(error) => vec![Some(Err(error)); group.len()],
+    async fn serve(&self, (): &(), group: &[Queued<Idempotency>]) -> Vec<Option<Self::Outcome>> {
+        match Records::read(&self.0, group.iter().map(|request| **request).collect::<Vec<_>>()).await {
+            Ok(records) => group.iter().map(|request| Some(records.replay(request))).collect(),
+            Err(error) => vec![Some(Some(Err(error))); group.len()],
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Claims: refused from the cache where that is safe, and otherwise committed in groups before the reply.
 
 mod commit;
-mod groups;
 
 use std::sync::Arc;
 
@@ -14,27 +13,32 @@ use commit::{Claim, CommitClaims, ReadFirstReplies};
 use domain::Refusal;
 use domain::code::TypedCode;
 use domain::coupon::Coupon;
-use groups::{Bounds, Groups};
+use domain::id::TemplateId;
 use serde::{Deserialize, Serialize};
 use service_kit::http::body::JsonBody;
-use service_kit::http::idempotency::{IdempotencyKey, Reply};
+use service_kit::http::connection::ClientConnection;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
 use service_kit::{Problem, Settings};
-use store::Database;
+use store::{Database, Outcome};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use crate::code_guesses::CodeGuesses;
+use crate::groups::{Bounds, Groups};
 use crate::rate_limit::RateLimits;
 
 /// A claim that locked the template just before its end may still be committing for this long.
 const LAST_COMMITS: TimeDelta = TimeDelta::seconds(30);
 
 /// Either `template_id` or `code`.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct ClaimRequest {
     #[schema(value_type = Option<Uuid>)]
+    #[serialize_always]
     template_id: Option<String>,
+    #[serialize_always]
     code: Option<TypedCode>,
 }
 
@@ -48,19 +52,21 @@ pub async fn claim_coupon(
     claims: Data<Claims>,
     key: IdempotencyKey,
     limits: Data<RateLimits>,
+    client: ClientConnection,
     body: JsonBody<ClaimRequest>,
-) -> Result<Reply, Problem> {
+) -> Result<Reply<Coupon>, Problem> {
     limits.admit_customer(&caller.customer_id)?;
     let claim =
         Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id, code_id: None };
-    match (body.0.template_id, body.0.code) {
+    let outcome = match (body.0.template_id, body.0.code) {
         (Some(id), None) => {
-            let template_id = Uuid::try_parse(&id).map_err(|_| Problem::not_found("template"))?;
-            claims.claim(template_id, claim).await
+            let template_id = id.parse().map_err(|_| Problem::not_found("template"))?;
+            claims.claim(template_id, claim, client).await
         }
-        (None, Some(code)) => claims.claim_by_code(&code, claim).await,
+        (None, Some(code)) => claims.claim_by_code(code, claim, client).await,
         _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
-    }
+    };
+    outcome.map(Reply)
 }
 
 pub struct Claims {
@@ -86,15 +92,25 @@ impl Claims {
         }
     }
 
-    async fn claim_by_code(&self, typed: &TypedCode, claim: Claim) -> Result<Reply, Problem> {
-        match self.guesses.find(&claim.customer_id, typed).await? {
-            Ok(Some(code)) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }).await,
+    async fn claim_by_code(
+        &self,
+        typed: TypedCode,
+        claim: Claim,
+        client: ClientConnection,
+    ) -> Result<Outcome<Coupon>, Problem> {
+        match self.guesses.find(&claim.customer_id, &[typed]).await?.map(|mut found| found.pop()) {
+            Ok(Some(code)) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }, client).await,
             Ok(None) => self.refuse(&claim, store::Error::NotFound("code")).await,
             Err(throttled) => self.refuse(&claim, throttled).await,
         }
     }
 
-    async fn claim(&self, template_id: Uuid, claim: Claim) -> Result<Reply, Problem> {
+    async fn claim(
+        &self,
+        template_id: TemplateId,
+        claim: Claim,
+        client: ClientConnection,
+    ) -> Result<Outcome<Coupon>, Problem> {
         let template = self.catalog.find(template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
         let now = Utc::now();
         let refusal = template.value.admit(claim.source(), now).err().filter(|_| !template.stale);
@@ -104,14 +120,14 @@ impl Claims {
             && (now - template.value.terms.ends_at).abs() < LAST_COMMITS;
         match refusal {
             Some(refusal) if !own_first_try_may_be_in_flight => self.refuse(&claim, store::Error::from(refusal)).await,
-            _ => Ok(self.commits.submit(template_id, claim).await??),
+            _ => Ok(self.commits.submit(template_id, claim, Some(client)).await??),
         }
     }
 
     /// A winner's retry must still get its coupon. The read begins after the refusal was seen, so it cannot miss one.
-    async fn refuse(&self, claim: &Claim, refusal: impl Into<Problem>) -> Result<Reply, Problem> {
+    async fn refuse(&self, claim: &Claim, refusal: impl Into<Problem>) -> Result<Outcome<Coupon>, Problem> {
         let first_reply = match claim.idempotency {
-            Some(request) => self.first_replies.submit((), request).await?,
+            Some(request) => self.first_replies.submit((), request, None).await?,
             None => None,
         };
         first_reply.ok_or_else(|| refusal.into())?.map_err(Problem::from)

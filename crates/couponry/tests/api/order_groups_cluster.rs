@@ -1,0 +1,147 @@
+//! Orders are committed in groups, and still none waits for a lock that is not its own, or fails for another's fault.
+
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, TransactionTrait};
+use serde_json::json;
+use testkit::app::{App, Tier, cart, id_of};
+use testkit::eventually;
+
+use crate::{count, count_status, send_all};
+
+/// A transaction that has run the statement, and keeps its locks.
+async fn holding(sql: &DatabaseConnection, statement: &str) -> DatabaseTransaction {
+    let txn = sql.begin().await.unwrap();
+    txn.execute_unprepared(statement).await.unwrap();
+    txn
+}
+
+/// The number of an advisory lock, which every version must work out alike.
+fn lock_key(space: u8, name: &str) -> String {
+    format!(r"('x' || left(encode(sha256('\x0{space}'::bytea || '{name}'::bytea), 'hex'), 16))::bit(64)::bigint")
+}
+
+async fn waiting_for_locks(sql: &DatabaseConnection) -> i64 {
+    count(sql, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
+        .await
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
+    let app = App::start(Tier::Cluster).await;
+    let (template, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    let blocker = holding(&sql, "LOCK TABLE redemptions IN SHARE MODE").await;
+    let first = tokio::spawn(app.engine.hold("first", "ann", json!({})).into_future());
+    eventually("the first hold to wait", async || waiting_for_locks(&sql).await > 0).await;
+
+    // A large cart counts as many small ones, so that these few fill the queue.
+    let large = json!({"cart": cart(json!(vec![json!({"unit_price": 1}); 2000]))});
+    let holds = (0..110).map(|n| app.engine.hold(&format!("flood-{n}"), "bob", large.clone()).into_future());
+    let mut flood: FuturesUnordered<_> = holds.collect();
+    let refused = flood.next().await.unwrap();
+
+    refused.is_problem(503, "overloaded");
+    assert_eq!(refused.header("retry-after"), "1");
+    app.engine.claim(&template, "cy").await.is(201);
+    drop(flood);
+    let left_at = Instant::now();
+    eventually("the engine to be sure that they left", async || left_at.elapsed() > Duration::from_secs(1)).await;
+    blocker.rollback().await.unwrap();
+    first.await.unwrap().is(201);
+    eventually("room in the queue", async || app.engine.hold("last", "ann", json!({})).await.status == 201).await;
+    assert_eq!(count(&sql, "SELECT count(*) FROM redemptions WHERE customer_id = 'bob'").await, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn an_order_waits_only_for_its_own_template_order_or_coupon() {
+    let app = App::start_with(Tier::Cluster, &[("DATABASE__MAX_CONNECTIONS", "24")]).await;
+    let (plain, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    let (locked, free) = (app.admin.template(json!({})).await, app.admin.template(json!({})).await);
+    app.admin.create_code(&locked, "LOCKED").await.is(201);
+    app.admin.create_code(&free, "FREE").await.is(201);
+    let (locked_coupon, free_coupon) = (app.engine.coupon(&plain, "cy").await, app.engine.coupon(&plain, "di").await);
+    let locks = format!(
+        "SELECT 1 FROM templates WHERE id = '{locked}' FOR UPDATE; SELECT pg_advisory_xact_lock({}); \
+         SELECT 1 FROM coupons WHERE id = '{locked_coupon}' FOR UPDATE",
+        lock_key(4, "B")
+    );
+    let blocker = holding(&sql, &locks).await;
+    let waiting = [
+        app.engine.hold("A", "ann", json!({"codes": ["LOCKED"]})),
+        app.engine.hold("B", "bob", json!({})),
+        app.engine.hold("C", "cy", json!({"coupon_ids": [locked_coupon]})),
+    ]
+    .map(|hold| tokio::spawn(hold.into_future()));
+    eventually("all three to wait", async || waiting_for_locks(&sql).await == 3).await;
+
+    app.engine.buy("D", "di", json!({"coupon_ids": [free_coupon]})).await;
+    app.engine.buy("E", "ed", json!({"codes": ["FREE"]})).await;
+
+    assert!(!waiting.iter().any(|hold| hold.is_finished()));
+    blocker.rollback().await.unwrap();
+    for hold in waiting {
+        hold.await.unwrap().is(201);
+    }
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn orders_share_transactions_and_one_that_the_database_refuses_fails_alone() {
+    let app = App::start(Tier::Cluster).await;
+    let (template, sql) = (app.admin.template(json!({"budget": 1_000_000})).await, app.backing.sql().await);
+    app.admin.create_code(&template, "SHARED").await.is(201);
+    sql.execute_unprepared("ALTER TABLE redemptions ADD CHECK (order_id <> 'o50')").await.unwrap();
+
+    let holds = (0..100).map(|n| app.engine.hold(&format!("o{n}"), &format!("c{n}"), json!({"codes": ["SHARED"]})));
+    let replies = send_all(holds, 100).await;
+
+    assert_eq!((count_status(&replies, 201), replies[50].status), (99, 500));
+    assert!(count(&sql, "SELECT count(DISTINCT xmin::text) FROM redemptions").await < 50);
+    assert_eq!(app.admin.read_template(&template).await["budget_used"], 99 * 500);
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_ledger_read_waits_for_a_slow_writer_and_no_confirmation_waits_for_the_read() {
+    let app = App::start(Tier::Cluster).await;
+    let (shop, sql) = (app.shop("acme").await, app.backing.sql().await);
+    let coupon = app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+    let hold = app.engine.hold("A", "ann", json!({"coupon_ids": [coupon]})).await.is(201);
+    let slow_writer = holding(&sql, &format!("SELECT pg_advisory_xact_lock_shared({})", lock_key(5, ""))).await;
+    let read = tokio::spawn(shop.get("/admin/v1/ledger").into_future());
+    let has_begun =
+        async || count(&sql, "SELECT sealed_at_micros FROM ledger_seal").await + waiting_for_locks(&sql).await > 0;
+    eventually("the read to begin", has_begun).await;
+
+    app.engine.confirm(&hold).await.is(200);
+
+    assert!(!read.is_finished());
+    slow_writer.rollback().await.unwrap();
+    read.await.unwrap().is(200);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_lapsed_hold_whose_template_is_locked_keeps_no_other_from_being_freed() {
+    let app = App::start(Tier::Cluster).await;
+    let (locked, free) = (app.admin.template(json!({})).await, app.admin.template(json!({})).await);
+    app.admin.create_code(&locked, "LOCKED").await.is(201);
+    app.admin.create_code(&free, "FREE").await.is(201);
+    let stuck = app.engine.hold("A", "ann", json!({"codes": ["LOCKED"]})).await.is(201);
+    let sql = app.backing.sql().await;
+    let blocker = holding(&sql, &format!("SELECT 1 FROM templates WHERE id = '{locked}' FOR UPDATE")).await;
+    let lapse = format!("UPDATE redemptions SET expires_at = created_at WHERE id = '{}'", id_of(&stuck));
+    sql.execute_unprepared(&lapse).await.unwrap();
+
+    app.engine.hold("B", "bob", json!({"codes": ["FREE"], "hold_seconds": 1})).await.is(201);
+
+    eventually("the free one's stock", async || app.admin.read_template(&free).await["issued"] == 0).await;
+    blocker.rollback().await.unwrap();
+    eventually("the other's stock", async || app.admin.read_template(&locked).await["issued"] == 0).await;
+}

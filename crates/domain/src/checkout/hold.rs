@@ -1,0 +1,70 @@
+use chrono::TimeDelta;
+
+use super::plan::Planner;
+use super::reserve::Reservation;
+use super::{Context, Named, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
+use crate::Refusal;
+use crate::cart::Cart;
+use crate::input::{ExternalId, Metadata};
+use crate::redemption::{HoldSeconds, Redemption, RedemptionStatus};
+use crate::refund::Returned;
+
+/// A request to hold coupons and codes for an order. Its cart has passed [`Cart::check`].
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub order_id: ExternalId,
+    pub customer_id: ExternalId,
+    pub cart: Cart,
+    pub named: Named,
+    pub seconds: HoldSeconds,
+    pub metadata: Metadata,
+}
+
+/// Holds all that is named, or nothing, in place of the order's earlier hold. If the order has this very hold already,
+/// the plan is empty.
+pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Result<(Redemption, Plan), PlanError> {
+    Planner::run(snapshot, context, |planner| {
+        let (customer_id, now) = (hold.customer_id.as_str(), context.now);
+        let mut carried_over = Vec::new();
+        if let Some(mut current) = planner.snapshot.current_redemption(hold.order_id.as_str()).cloned() {
+            let (status, is_same_customer) =
+                (current.redemption.status_at(now), current.redemption.customer_id == customer_id);
+            let is_repeat =
+                is_same_customer && current.redemption.cart == hold.cart && hold.named.same_as(&current.named);
+            match status {
+                RedemptionStatus::Held | RedemptionStatus::Confirmed if is_repeat => return Ok(current.redemption),
+                RedemptionStatus::Confirmed => return Err(Refusal::OrderAlreadyConfirmed.into()),
+                _ => {}
+            }
+            // The customer can see the coupons that a live hold has issued, and so may name them in the next.
+            let is_live = status == RedemptionStatus::Held && is_same_customer;
+            carried_over = planner.give_back(&current, if is_live { &hold.named.coupon_ids } else { &[] })?;
+            planner.move_to(RedemptionStatus::Replaced, RedemptionChange::StatusChanged, &mut current);
+        }
+
+        let (named, cart, until) = (&hold.named, &hold.cart, now + TimeDelta::seconds(hold.seconds.get()));
+        let (price, uses) =
+            planner.reserve(Reservation { customer_id, named, cart, until, carried_over: &carried_over })?;
+        let redemption = Redemption {
+            id: (context.new_id)().into(),
+            order_id: hold.order_id.to_string(),
+            customer_id: customer_id.to_owned(),
+            status: RedemptionStatus::Held,
+            price,
+            cart: cart.clone(),
+            metadata: hold.metadata.clone(),
+            expires_at: until,
+            confirmed_at: None,
+            version: 1,
+            created_at: now,
+        };
+        let record = RedemptionRecord {
+            redemption: redemption.clone(),
+            named: named.clone(),
+            returned: Returned::default(),
+            uses,
+        };
+        planner.save_redemption(RedemptionChange::Created, record);
+        Ok(redemption)
+    })
+}

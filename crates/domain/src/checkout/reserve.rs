@@ -1,0 +1,109 @@
+//! Taking coupons, stock and budget for a hold, and giving them back.
+
+use chrono::{DateTime, Utc};
+
+use super::candidates::{Candidates, CodeUse};
+use super::plan::Planner;
+use super::{Change, CouponUse, Named, PlanError, RedemptionRecord};
+use crate::cart::Cart;
+use crate::coupon::{AfterHold, CouponRecord, CouponSource, CouponStatus};
+use crate::id::CouponId;
+use crate::price::Price;
+use crate::redemption::RedemptionStatus;
+
+/// What a hold is for.
+pub(super) struct Reservation<'a> {
+    pub customer_id: &'a str,
+    pub named: &'a Named,
+    pub cart: &'a Cart,
+    pub until: DateTime<Utc>,
+    /// Coupons that the hold before this one issued from codes. They are still voided if this one ends unconfirmed.
+    pub carried_over: &'a [CouponId],
+}
+
+impl Planner<'_, '_> {
+    /// Takes exactly what is named, or fails.
+    pub fn reserve(&mut self, wanted: Reservation) -> Result<(Price, Vec<CouponUse>), PlanError> {
+        let Reservation { customer_id, named, cart, until, carried_over } = wanted;
+        let candidates =
+            Candidates { snapshot: self.snapshot, customer_id, named, now: self.context.now, is_hold: true };
+        let (mut price, code_uses) = candidates.price(cart, &[])?;
+        if !price.unusable.is_empty() {
+            return Err(PlanError::Unusable(price.unusable));
+        }
+
+        let mut uses = Vec::with_capacity(price.applied.len());
+        for applied in &price.applied {
+            let (template_id, amount) = (applied.template_id, applied.amount);
+            let code = code_uses.iter().find(|code| code.template_id == template_id);
+            let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
+            let coupon = match own {
+                Some(id) => self.snapshot.coupon(id)?.clone(),
+                None => self.issue(code.ok_or(PlanError::Incomplete)?, customer_id)?,
+            };
+            let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
+            let typed_code = code.filter(|code| code.uses_the_code).map(|code| code.code_id);
+            let code_id = typed_code.or(coupon.code_id().filter(|_| is_voidable));
+            uses.push(CouponUse { template_id, coupon_id: coupon.id, code_id, amount, reversed: 0, restored: false });
+
+            let after_hold = Some(if is_voidable { AfterHold::Void } else { AfterHold::Available });
+            let held = coupon.with_status(CouponStatus::Held);
+            self.save_coupon(CouponRecord { held_until: Some(until), after_hold, ..held })?;
+            self.spend_budget(template_id, amount)?;
+        }
+        uses.iter().for_each(|used| price.assign_coupon(used.template_id, used.coupon_id));
+        Ok((price, uses))
+    }
+
+    fn issue(&mut self, code: &CodeUse, customer_id: &str) -> Result<CouponRecord, PlanError> {
+        let now = self.context.now;
+        let (valid_from, expires_at) = self.snapshot.template(code.template_id)?.validity(now);
+        let coupon = CouponRecord {
+            id: (self.context.new_id)().into(),
+            template_id: code.template_id,
+            customer_id: customer_id.to_owned(),
+            status: CouponStatus::Available,
+            source: CouponSource::Code,
+            source_id: Some(code.code_id.into()),
+            grant_id: None,
+            held_until: None,
+            after_hold: None,
+            valid_from,
+            expires_at,
+            version: 1,
+            created_at: now,
+        };
+        self.save_coupon(coupon.clone())?;
+        self.set_code_user(code.code_id, Some(customer_id))?;
+        Ok(coupon)
+    }
+
+    /// Gives back whatever the redemption still holds. Returns the coupons that would have been voided, had they not
+    /// been among those to `keep`.
+    pub fn give_back(&mut self, record: &RedemptionRecord, keep: &[CouponId]) -> Result<Vec<CouponId>, PlanError> {
+        let mut kept = Vec::new();
+        if record.redemption.status != RedemptionStatus::Held {
+            return Ok(kept);
+        }
+        for used in record.all_uses()? {
+            self.spend_budget(used.template_id, -used.amount)?;
+            let coupon = self.snapshot.coupon(used.coupon_id)?.clone();
+            match coupon.after_hold {
+                Some(AfterHold::Revoked) => self.save_coupon(coupon.with_status(CouponStatus::Revoked))?,
+                Some(AfterHold::Void) if !keep.contains(&coupon.id) => self.void(coupon)?,
+                after_hold => {
+                    kept.extend((after_hold == Some(AfterHold::Void)).then_some(coupon.id));
+                    self.save_coupon(coupon.with_status(CouponStatus::Available))?;
+                }
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Undoes the issue of a coupon from a code: the stock, the customer's allowance and the code all come back.
+    fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
+        let code_id = coupon.code_id();
+        self.change(Change::Coupon { before: Some(coupon), after: None })?;
+        code_id.map_or(Ok(()), |code_id| self.set_code_user(code_id, None))
+    }
+}

@@ -1,0 +1,119 @@
+//! What is known when orders are decided.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use super::{Change, Named, PlanError, RefundRecord};
+use crate::code::CodeRecord;
+use crate::coupon::CouponRecord;
+use crate::id::{CodeId, CouponId, RedemptionId, TemplateId};
+use crate::pricing::SkuSet;
+use crate::redemption::{Redemption, RedemptionStatus};
+use crate::refund::Returned;
+use crate::template::Template;
+
+/// The rows that some orders touch. A plan that needs one which is missing fails with [`PlanError::Incomplete`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot<'a> {
+    /// A quote borrows those whose counters do not matter from the cache.
+    pub templates: HashMap<TemplateId, Cow<'a, Template>>,
+    /// The templates whose stock and budget may be changed.
+    pub locked_templates: HashSet<TemplateId>,
+    /// For the templates that list SKUs.
+    pub skus: HashMap<TemplateId, Arc<SkuSet>>,
+    pub coupons: HashMap<CouponId, CouponRecord>,
+    pub codes: HashMap<CodeId, CodeRecord>,
+    /// How many coupons count against a customer's limit, for each template whose code that customer has named. Those
+    /// of them that the code could use are in `coupons`.
+    pub owned: HashMap<(String, TemplateId), i64>,
+    pub redemptions: HashMap<RedemptionId, RedemptionRecord>,
+    /// By the redemption and the caller's `refund_id`.
+    pub refunds: HashMap<(RedemptionId, String), RefundRecord>,
+    /// The time of the ledger entries that these orders add.
+    pub ledger_time: Option<DateTime<Utc>>,
+}
+
+/// A redemption as it is stored.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RedemptionRecord {
+    /// A hold that has lapsed stays `Held` until it has given back what it took.
+    pub redemption: Redemption,
+    pub named: Named,
+    pub returned: Returned,
+    /// One for each entry of the price's `applied`.
+    pub uses: Vec<CouponUse>,
+}
+
+/// One coupon's part in a redemption.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CouponUse {
+    pub template_id: TemplateId,
+    pub coupon_id: CouponId,
+    /// The code that it came from, in this hold or in one that this hold replaced.
+    pub code_id: Option<CodeId>,
+    pub amount: i64,
+    pub reversed: i64,
+    /// Whether a refund has put the coupon back in the wallet.
+    pub restored: bool,
+}
+
+impl RedemptionRecord {
+    /// Its uses, which a redemption that appeared after its order's rows were chosen lacks.
+    pub(super) fn all_uses(&self) -> Result<&[CouponUse], PlanError> {
+        (self.uses.len() == self.redemption.price.applied.len()).then_some(&*self.uses).ok_or(PlanError::Incomplete)
+    }
+}
+
+impl Snapshot<'_> {
+    pub(super) fn template(&self, id: TemplateId) -> Result<&Template, PlanError> {
+        self.templates.get(&id).map(|template| &**template).ok_or(PlanError::Incomplete)
+    }
+
+    pub(super) fn coupon(&self, id: CouponId) -> Result<&CouponRecord, PlanError> {
+        self.coupons.get(&id).ok_or(PlanError::Incomplete)
+    }
+
+    pub(super) fn redemption(&self, id: RedemptionId) -> Result<&RedemptionRecord, PlanError> {
+        self.redemptions.get(&id).ok_or(PlanError::Incomplete)
+    }
+
+    /// The order's one redemption that has been neither replaced nor released.
+    pub(super) fn current_redemption(&self, order_id: &str) -> Option<&RedemptionRecord> {
+        self.redemptions.values().find(|record| {
+            let has_ended = matches!(record.redemption.status, RedemptionStatus::Replaced | RedemptionStatus::Released);
+            record.redemption.order_id == order_id && !has_ended
+        })
+    }
+
+    /// Counters follow from the coupons here, so that no rule can move one and forget the other.
+    pub(super) fn apply(&mut self, change: &Change) -> Result<(), PlanError> {
+        match change {
+            Change::Coupon { before, after } => {
+                let Some(coupon) = after.as_ref().or(before.as_ref()) else { return Ok(()) };
+                let stock_taken = change.stock_taken();
+                if stock_taken != 0 {
+                    self.locked_template(coupon.template_id)?.issued += stock_taken;
+                    let owner = (coupon.customer_id.clone(), coupon.template_id);
+                    self.owned.entry(owner).and_modify(|owned| *owned += stock_taken);
+                }
+                match after {
+                    Some(after) => self.coupons.insert(after.id, after.clone()),
+                    None => self.coupons.remove(&coupon.id),
+                };
+            }
+            Change::CodeUser { code_id, after, .. } => {
+                self.codes.get_mut(code_id).ok_or(PlanError::Incomplete)?.used_by.clone_from(after);
+            }
+            Change::Budget { template_id, amount } => self.locked_template(*template_id)?.budget_used += amount,
+        }
+        Ok(())
+    }
+
+    fn locked_template(&mut self, id: TemplateId) -> Result<&mut Template, PlanError> {
+        let is_locked = self.locked_templates.contains(&id);
+        self.templates.get_mut(&id).filter(|_| is_locked).map(Cow::to_mut).ok_or(PlanError::Incomplete)
+    }
+}

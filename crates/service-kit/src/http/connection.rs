@@ -1,0 +1,36 @@
+//! Whether a request's client is still there. Actix runs a handler to its end even when the client has gone.
+
+use std::future::{Ready, ready};
+use std::os::fd::{AsRawFd, RawFd};
+
+use actix_web::dev::Payload;
+use actix_web::{FromRequest, HttpRequest};
+use nix::errno::Errno;
+use nix::sys::socket::{MsgFlags, recv};
+use tokio::net::TcpStream;
+
+use crate::Problem;
+
+/// It only means something while the request's handler runs, since that keeps the socket open.
+#[derive(Clone, Copy)]
+pub struct ClientConnection(RawFd);
+
+impl ClientConnection {
+    pub(crate) fn of(stream: &TcpStream) -> Self {
+        Self(stream.as_raw_fd())
+    }
+
+    /// Whether the client has closed its side. This takes no bytes from the connection, and does not wait.
+    pub fn is_closed(self) -> bool {
+        matches!(recv(self.0, &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT), Ok(0) | Err(Errno::ECONNRESET))
+    }
+}
+
+impl FromRequest for ClientConnection {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(request.conn_data().copied().ok_or_else(|| Problem::internal("the request has no TCP connection")))
+    }
+}

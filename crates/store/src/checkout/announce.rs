@@ -1,0 +1,91 @@
+//! The outbox rows of a group's plans. Events of one name and one trace share a row.
+//!
+//! Kafka orders events by their subject alone. No subject has two events of different names in one transaction, so
+//! sharing rows reorders nothing that a reader can rely on.
+
+use chrono::{DateTime, Utc};
+use domain::checkout::{Change, RedemptionChange};
+use domain::coupon::{CouponBatch, CouponRecord, CouponStatus};
+use domain::event::{Announcement, Event};
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::Planned;
+use crate::Result;
+use crate::outbox::{self, Lane};
+use crate::tables::outbox::ActiveModel;
+
+/// Each with its trace.
+struct Announcements(Vec<(Option<String>, Announcement)>);
+
+pub(super) fn outbox_rows(group: &[Planned], now: DateTime<Utc>) -> Result<Vec<ActiveModel>> {
+    let mut all = Announcements(Vec::new());
+    for Planned { plan, trace_parent: trace, .. } in group {
+        for change in &plan.changes {
+            let Change::Coupon { before, after } = change else { continue };
+            let (verb, coupon) = match (before, after) {
+                (None, Some(issued)) => {
+                    all.add_issued(trace, issued);
+                    continue;
+                }
+                (Some(voided), None) => ("voided", voided.with_status(CouponStatus::Revoked)),
+                (Some(_), Some(after)) if after.status == CouponStatus::Revoked => ("revoked", after.clone()),
+                (Some(before), Some(after)) if before.status == CouponStatus::Redeemed => ("restored", after.clone()),
+                _ => continue,
+            };
+            all.add(trace, format!("coupon.{verb}"), now, coupon.id, &coupon.at(now))?;
+        }
+        for (change, record) in &plan.redemptions {
+            let order = &record.redemption;
+            match change {
+                RedemptionChange::Refunded(it) => all.add(trace, "refund.created".to_owned(), now, it.0.id, &it.0)?,
+                _ => all.add(trace, format!("redemption.{}", order.status.as_ref()), now, order.id, order)?,
+            }
+        }
+    }
+    all.0.into_iter().map(|(trace, announcement)| outbox::row(Lane::Events, &announcement, trace)).collect()
+}
+
+impl Announcements {
+    fn in_trace(&mut self, trace: &Option<String>) -> impl Iterator<Item = &mut Announcement> {
+        self.0.iter_mut().filter(move |(known, _)| known == trace).map(|(_, announcement)| announcement)
+    }
+
+    fn add(
+        &mut self,
+        trace: &Option<String>,
+        name: String,
+        time: DateTime<Utc>,
+        subject: impl ToString,
+        data: &impl Serialize,
+    ) -> Result<()> {
+        let event =
+            Event { id: Uuid::now_v7(), subject: subject.to_string(), data: serde_json::value::to_raw_value(data)? };
+        let shared = self.in_trace(trace).find_map(|announcement| match announcement {
+            Announcement::Events { name: known, events, .. } if *known == name => Some(events),
+            _ => None,
+        });
+        match shared {
+            Some(events) => events.push(event),
+            None => self.0.push((trace.clone(), Announcement::Events { name, time, events: vec![event] })),
+        }
+        Ok(())
+    }
+
+    /// The coupons that one group issues from one template all have the same dates.
+    fn add_issued(&mut self, trace: &Option<String>, coupon: &CouponRecord) {
+        let CouponRecord { id, template_id, source, valid_from, expires_at, created_at, .. } = *coupon;
+        let shared = self.in_trace(trace).find_map(|announcement| match announcement {
+            Announcement::CouponsIssued(batch) if batch.template_id == template_id => Some(batch),
+            _ => None,
+        });
+        match shared {
+            Some(batch) => batch.coupons.push((id, coupon.customer_id.clone())),
+            None => {
+                let (coupons, grant_ids) = (vec![(id, coupon.customer_id.clone())], Vec::new());
+                let batch = CouponBatch { template_id, source, valid_from, expires_at, created_at, coupons, grant_ids };
+                self.0.push((trace.clone(), Announcement::CouponsIssued(batch)));
+            }
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Which rows an order touches. They are found without locks, from facts that hardly ever change; when one has changed,
+//! the plan finds its snapshot incomplete and the order starts again.
+
+use chrono::{DateTime, Utc};
+use domain::checkout::Named;
+use domain::code::CodeRecord;
+use domain::coupon::AfterHold;
+use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
+use domain::redemption::RedemptionStatus;
+use sea_orm::sea_query::Expr;
+use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select};
+use serde::Deserialize;
+use uuid::Uuid;
+
+use crate::idempotency::Idempotency;
+use crate::sql::{self, Reads};
+use crate::tables::{code, coupon, redemption, redemption_coupon};
+use crate::{Reader, Result, codes};
+
+#[derive(Default)]
+pub struct KeyQuery {
+    pub redemption: Option<WantedRedemption>,
+    /// The customer, and what they name.
+    pub named: Option<(String, Named)>,
+}
+
+pub enum WantedRedemption {
+    ById(RedemptionId),
+    /// The one redemption of this order that has been neither replaced nor released.
+    CurrentOf(String),
+}
+
+pub struct FoundKeys {
+    pub redemption: Option<RedemptionKeys>,
+    /// Those of the named coupons that are the customer's.
+    pub coupons: Vec<(CouponId, TemplateId)>,
+    /// Those of the named codes that exist.
+    pub codes: Vec<CodeRecord>,
+}
+
+pub struct RedemptionKeys {
+    pub id: RedemptionId,
+    pub order_id: String,
+    pub customer_id: String,
+    /// As stored: a hold that has lapsed is `Held` until it has given back what it took.
+    pub status: RedemptionStatus,
+    pub expires_at: DateTime<Utc>,
+    pub named: Named,
+    pub cart_bytes: usize,
+    uses: Vec<UseKeys>,
+}
+
+#[derive(Deserialize, FromQueryResult)]
+struct RedemptionRow {
+    id: Uuid,
+    order_id: String,
+    customer_id: String,
+    status: String,
+    expires_at: DateTime<Utc>,
+    named: String,
+    cart_bytes: i64,
+}
+
+#[derive(Clone, Deserialize, FromQueryResult)]
+struct UseKeys {
+    redemption_id: Uuid,
+    template_id: Uuid,
+    coupon_id: Uuid,
+    code_id: Option<Uuid>,
+    budget: Option<i64>,
+    status_after_hold: Option<String>,
+    source_id: Option<Uuid>,
+}
+
+#[derive(Deserialize, FromQueryResult)]
+struct CouponRow {
+    id: Uuid,
+    template_id: Uuid,
+    customer_id: String,
+}
+
+/// One round trip, and one result for each query.
+pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<Result<FoundKeys>>> {
+    let (mut ids, mut order_ids) = (Vec::new(), Vec::new());
+    for wanted in queries.iter().flat_map(|query| &query.redemption) {
+        match wanted {
+            WantedRedemption::ById(id) => ids.push(id.0),
+            WantedRedemption::CurrentOf(order_id) => order_ids.push(order_id.clone()),
+        }
+    }
+    let all_named = queries.iter().flat_map(|query| &query.named).map(|(_, named)| named);
+    let coupon_ids: Vec<CouponId> = all_named.clone().flat_map(|named| named.coupon_ids.clone()).collect();
+    let texts = codes::texts_of(all_named.flat_map(|named| &named.codes));
+
+    let mut reads = Reads::default();
+    let with_ids = |ids| redemption::Entity::find().filter(sql::any_of(sql, redemption::Column::Id, ids));
+    let by_id = reads.add(sql::nonempty(ids.clone()).map(with_ids).map(keys_of));
+    let uses_by_id = sql::nonempty(ids).map(|ids| sql::any_of(sql, redemption_coupon::Column::RedemptionId, ids));
+    let uses_by_id = reads.add(uses_by_id.map(keys_of_uses));
+    let current = sql::nonempty(order_ids).map(|order_ids| current_of(sql, order_ids));
+    let by_order = reads.add(current.clone().map(keys_of));
+    let uses_by_order = reads.add(current.map(|current| {
+        let ids = current.select_only().column(redemption::Column::Id).into_query();
+        keys_of_uses(sql::any_selected(sql, redemption_coupon::Column::RedemptionId, ids))
+    }));
+    let coupons = reads.add(sql::nonempty(coupon_ids).map(|ids| {
+        let columns = [coupon::Column::Id, coupon::Column::TemplateId, coupon::Column::CustomerId];
+        coupon::Entity::find().select_only().columns(columns).filter(sql::any_id(sql, coupon::Column::Id, ids))
+    }));
+    let codes = reads.add(texts.map(|texts| codes::select_current(sql, texts)));
+
+    let results = reads.run(sql).await?;
+    let (by_id, by_order): (Vec<RedemptionRow>, Vec<RedemptionRow>) = (results.rows(by_id)?, results.rows(by_order)?);
+    let (uses_by_id, uses_by_order): (Vec<UseKeys>, Vec<UseKeys>) =
+        (results.rows(uses_by_id)?, results.rows(uses_by_order)?);
+    let coupons: Vec<CouponRow> = results.rows(coupons)?;
+    let codes: Vec<CodeRecord> = results.rows::<code::Model>(codes)?.into_iter().map(codes::from_row).collect();
+    let found = |query: &&KeyQuery| {
+        let redemption = match &query.redemption {
+            None => None,
+            Some(WantedRedemption::ById(id)) => by_id.iter().find(|row| row.id == id.0).zip(Some(&uses_by_id)),
+            Some(WantedRedemption::CurrentOf(id)) => {
+                by_order.iter().find(|row| row.order_id == *id).zip(Some(&uses_by_order))
+            }
+        };
+        let redemption = redemption.map(|(row, uses)| RedemptionKeys::new(row, uses)).transpose()?;
+        let Some((customer_id, named)) = &query.named else {
+            return Ok(FoundKeys { redemption, coupons: Vec::new(), codes: Vec::new() });
+        };
+        let own =
+            coupons.iter().filter(|row| row.customer_id == *customer_id && named.coupon_ids.contains(&row.id.into()));
+        let typed = codes.iter().filter(|code| named.codes.iter().any(|typed| typed.as_str() == code.code));
+        let coupons = own.map(|row| (row.id.into(), row.template_id.into())).collect();
+        Ok(FoundKeys { redemption, coupons, codes: typed.cloned().collect() })
+    };
+    Ok(queries.iter().map(found).collect())
+}
+
+pub(super) fn current_of(sql: &impl Reader, order_ids: Vec<String>) -> Select<redemption::Entity> {
+    // Written out, so that the partial index matches.
+    let is_current = Expr::cust("status IN ('held', 'expired', 'confirmed')");
+    redemption::Entity::find().filter(sql::any_of(sql, redemption::Column::OrderId, order_ids)).filter(is_current)
+}
+
+fn keys_of(redemptions: Select<redemption::Entity>) -> Select<redemption::Entity> {
+    use redemption::Column::{CustomerId, ExpiresAt, Id, Named, OrderId, Status};
+    let columns = redemptions.select_only().columns([Id, OrderId, CustomerId, Status, ExpiresAt, Named]);
+    columns.expr_as(Expr::cust("CAST(octet_length(cart) AS bigint)"), "cart_bytes")
+}
+
+/// Subqueries and not joins, so that every plan reads by primary key, whatever the tables' statistics say.
+fn keys_of_uses(condition: Expr) -> Select<redemption_coupon::Entity> {
+    use redemption_coupon::Column::{CodeId, CouponId, RedemptionId, TemplateId};
+    let of_coupon =
+        |column| Expr::cust(format!("(SELECT {column} FROM coupons WHERE id = redemption_coupons.coupon_id)"));
+    redemption_coupon::Entity::find()
+        .select_only()
+        .columns([RedemptionId, TemplateId, CouponId, CodeId])
+        .expr_as(Expr::cust("(SELECT budget FROM templates WHERE id = redemption_coupons.template_id)"), "budget")
+        .expr_as(of_coupon("status_after_hold"), "status_after_hold")
+        .expr_as(of_coupon("source_id"), "source_id")
+        .filter(condition)
+}
+
+impl RedemptionKeys {
+    fn new(row: &RedemptionRow, uses: &[UseKeys]) -> Result<Self> {
+        Ok(Self {
+            id: row.id.into(),
+            order_id: row.order_id.clone(),
+            customer_id: row.customer_id.clone(),
+            status: row.status.parse()?,
+            expires_at: row.expires_at,
+            named: serde_json::from_str(&row.named)?,
+            cart_bytes: row.cart_bytes.try_into().unwrap_or_default(),
+            uses: uses.iter().filter(|used| used.redemption_id == row.id).cloned().collect(),
+        })
+    }
+}
+
+/// What to lock and load for one order.
+#[derive(Clone, Default)]
+pub struct OrderKeys {
+    pub order_id: String,
+    pub idempotency: Option<Idempotency>,
+    pub(super) customer_ids: Vec<String>,
+    /// Whether the order's current redemption is wanted, whichever that is once the order is locked.
+    pub(super) wants_current: bool,
+    pub(super) redemption_id: Option<RedemptionId>,
+    pub(super) refund_id: Option<String>,
+    pub(super) coupon_ids: Vec<CouponId>,
+    pub(super) code_ids: Vec<CodeId>,
+    pub(super) template_ids: Vec<TemplateId>,
+    pub(super) locked_template_ids: Vec<TemplateId>,
+    /// The templates from which a code may issue a coupon to the first of the customers.
+    pub(super) code_template_ids: Vec<TemplateId>,
+    pub(super) adds_ledger_entries: bool,
+}
+
+impl OrderKeys {
+    pub fn to_hold(order_id: &str, customer_id: &str, current: Option<&RedemptionKeys>) -> Self {
+        let (order_id, customer_ids) = (order_id.to_owned(), vec![customer_id.to_owned()]);
+        let mut keys = Self { order_id, customer_ids, wants_current: true, ..Self::default() };
+        current.into_iter().for_each(|current| keys.add_giving_back(current));
+        keys
+    }
+
+    pub fn to_confirm(redemption: &RedemptionKeys) -> Self {
+        let mut keys = Self { order_id: redemption.order_id.clone(), adds_ledger_entries: true, ..Self::default() };
+        keys.add_redemption(redemption);
+        keys
+    }
+
+    /// What it named must be added too.
+    pub fn to_confirm_late(redemption: &RedemptionKeys) -> Self {
+        let mut keys = Self::to_confirm(redemption);
+        keys.add_giving_back(redemption);
+        for used in &redemption.uses {
+            used.code_id.into_iter().for_each(|code_id| keys.add_code(code_id.into(), used.template_id.into()));
+        }
+        keys
+    }
+
+    /// For a release or a lapse.
+    pub fn to_give_back(redemption: &RedemptionKeys) -> Self {
+        let mut keys = Self { order_id: redemption.order_id.clone(), ..Self::default() };
+        keys.add_giving_back(redemption);
+        keys
+    }
+
+    pub fn to_refund(redemption: &RedemptionKeys, refund_id: &str) -> Self {
+        let mut keys = Self { refund_id: Some(refund_id.to_owned()), ..Self::to_confirm(redemption) };
+        redemption.uses.iter().for_each(|used| keys.add_template(used.template_id.into(), used.budget.is_some()));
+        keys
+    }
+
+    pub fn add_named(&mut self, found: &FoundKeys, has_budget: impl Fn(TemplateId) -> bool) {
+        for (coupon_id, template_id) in &found.coupons {
+            self.coupon_ids.push(*coupon_id);
+            self.add_template(*template_id, has_budget(*template_id));
+        }
+        found.codes.iter().for_each(|code| self.add_code(code.id, code.template_id));
+    }
+
+    pub fn template_ids(&self) -> &[TemplateId] {
+        &self.template_ids
+    }
+
+    /// The first template that the order waits for, since templates are locked in the order of their ids.
+    pub fn first_locked_template(&self) -> Option<TemplateId> {
+        self.locked_template_ids.iter().min().copied()
+    }
+
+    fn add_redemption(&mut self, redemption: &RedemptionKeys) {
+        self.redemption_id = Some(redemption.id);
+        self.customer_ids.push(redemption.customer_id.clone());
+        self.coupon_ids.extend(redemption.uses.iter().map(|used| CouponId(used.coupon_id)));
+    }
+
+    pub(super) fn add_giving_back(&mut self, redemption: &RedemptionKeys) {
+        self.add_redemption(redemption);
+        for used in redemption.uses.iter().filter(|_| redemption.status == RedemptionStatus::Held) {
+            let after_hold: Option<AfterHold> = used.status_after_hold.as_ref().and_then(|after| after.parse().ok());
+            let returns_stock = matches!(after_hold, Some(AfterHold::Revoked | AfterHold::Void));
+            self.add_template(used.template_id.into(), used.budget.is_some() || returns_stock);
+            self.code_ids.extend(used.source_id.filter(|_| after_hold == Some(AfterHold::Void)).map(CodeId));
+        }
+    }
+
+    fn add_code(&mut self, code_id: CodeId, template_id: TemplateId) {
+        self.code_ids.push(code_id);
+        self.code_template_ids.push(template_id);
+        self.add_template(template_id, true);
+    }
+
+    fn add_template(&mut self, id: TemplateId, is_locked: bool) {
+        self.template_ids.push(id);
+        self.locked_template_ids.extend(is_locked.then_some(id));
+    }
+}

@@ -1,0 +1,16 @@
+-- Tries the advisory locks $1, and gives those that somebody else holds. Then it waits for the templates $2 and, if $3
+-- is true, shares the ledger's lock $4. Each step reads the rows of the one before, which puts them in that order.
+WITH busy AS MATERIALIZED (
+    SELECT key FROM unnest($1::bigint[]) AS wanted (key) WHERE NOT pg_try_advisory_xact_lock(key)
+), locked_templates AS MATERIALIZED (
+    SELECT id FROM templates
+    WHERE id = ANY($2::uuid[]) AND (SELECT count(*) FROM busy) >= 0
+    ORDER BY id
+    FOR NO KEY UPDATE
+)
+SELECT ARRAY(SELECT key FROM busy),
+       CASE WHEN locked.count >= 0 AND $3 THEN pg_advisory_xact_lock_shared($4) IS NULL END,
+       locked.count,
+       -- The statements that follow find every row by its key, and take longer to plan than to run.
+       set_config('plan_cache_mode', 'force_generic_plan', true)
+FROM (SELECT count(*) FROM locked_templates) AS locked

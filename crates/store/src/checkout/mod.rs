@@ -1,0 +1,26 @@
+//! The SQL of orders, for a whole group of them at once.
+//!
+//! [`find_keys`] learns which rows the orders will touch, before a transaction begins. In the transaction, [`load`] locks
+//! and reads those rows, the caller plans each order on the snapshot, and [`apply`] writes the plans. On PostgreSQL
+//! that is six round trips with `BEGIN` and `COMMIT`, however many orders there are.
+
+mod announce;
+mod apply;
+mod code_coupons;
+mod keys;
+mod lapsed;
+mod ledger_entries;
+mod load;
+mod lock;
+mod quote;
+
+pub use apply::{Planned, apply};
+pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption, find_keys};
+pub use lapsed::{LapsedHold, lapsed_holds, lapsed_holds_in_the_way};
+pub use load::{Loaded, load};
+pub use lock::WhenBusy;
+pub use quote::{coupons_to_quote, load_counters};
+
+/// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
+/// 64 for each connection that it allows.
+pub const MAX_GROUP_SIZE: usize = 64;

@@ -1,0 +1,53 @@
+//! What a quote reads. It takes no lock.
+
+use std::borrow::Cow;
+
+use domain::checkout::Snapshot;
+use domain::coupon::{CouponRecord, CouponStatus};
+use domain::id::{CouponId, TemplateId};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+
+use super::code_coupons::CodeCoupons;
+use crate::sql::{self, Reads};
+use crate::tables::coupon::{Column, Entity};
+use crate::tables::template;
+use crate::{Database, Result, coupons, templates};
+
+/// A quote weighs this many of a wallet's available coupons, those that expire first.
+const MAX_WALLET_COUPONS: u64 = 1000;
+
+/// Those of the named coupons that are the customer's, or with `None` the available ones of the wallet.
+pub async fn coupons_to_quote(
+    db: &Database,
+    customer_id: &str,
+    named: Option<&[CouponId]>,
+) -> Result<Vec<CouponRecord>> {
+    let select = match named {
+        Some([]) => return Ok(Vec::new()),
+        Some(ids) => Entity::find().filter(sql::any_id(db, Column::Id, ids.iter().copied())),
+        None => coupons::select(Some(CouponStatus::Available), crate::now())
+            .order_by_asc(Column::ExpiresAt)
+            .order_by_asc(Column::Id)
+            .limit(MAX_WALLET_COUPONS),
+    };
+    select.filter(Column::CustomerId.eq(customer_id)).all(db).await?.into_iter().map(coupons::from_row).collect()
+}
+
+/// Reads again those of the snapshot's templates whose counters decide, since cached counters trail, and adds what the
+/// customer has of the templates of its codes.
+pub async fn load_counters(db: &Database, customer_id: &str, snapshot: &mut Snapshot<'_>) -> Result<()> {
+    let of_codes: Vec<TemplateId> = snapshot.codes.values().map(|code| code.template_id).collect();
+    let with_budget = snapshot.templates.values().filter(|template| template.budget.is_some());
+    let counted = sql::nonempty(with_budget.map(|template| template.id).chain(of_codes.clone()));
+
+    let mut reads = Reads::default();
+    let counted =
+        reads.add(counted.map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))));
+    let owners = of_codes.into_iter().map(|id| (customer_id.to_owned(), id)).collect();
+    let code_coupons = CodeCoupons::read(db, &mut reads, owners, |select| select);
+    let results = reads.run(db).await?;
+    for row in results.rows::<template::Model>(counted)? {
+        snapshot.templates.insert(row.id.into(), Cow::Owned(templates::from_row(row)?));
+    }
+    code_coupons.add_to(snapshot, &results)
+}

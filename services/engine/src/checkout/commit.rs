@@ -1,0 +1,147 @@
+//! One transaction for a group of orders: load, decide each in turn, write.
+
+use domain::checkout::{self as rules, Context, Plan, PlanError, RefundResult, Snapshot};
+use domain::id::RedemptionId;
+use domain::redemption::Redemption;
+use domain::refund::Refund;
+use serde::Serialize;
+use store::checkout::{self, Loaded, OrderKeys, Planned, WhenBusy};
+use store::{Completion, Database, Error, Outcome, Txn};
+use uuid::Uuid;
+
+use super::prepare::{Action, Order, Settlement};
+use super::queues::QueueKey;
+use crate::groups::{GroupWork, Queued, commit_or_split};
+
+/// A refused order frees at most this many lapsed holds before it tries again.
+const LAPSED_HOLDS_PER_ATTEMPT: u64 = 20;
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Decided {
+    Redemption(Box<Redemption>),
+    Refund(Box<Refund>),
+}
+
+impl Decided {
+    pub fn redemption(self) -> Option<Redemption> {
+        if let Self::Redemption(redemption) = self { Some(*redemption) } else { None }
+    }
+
+    pub fn refund(self) -> Option<Refund> {
+        if let Self::Refund(refund) = self { Some(*refund) } else { None }
+    }
+}
+
+pub enum Attempt {
+    Succeeded(Outcome<Decided>),
+    Failed {
+        error: Error,
+        /// Those that may have the coupons, the stock or the budget that it was refused for.
+        lapsed_holds: Vec<RedemptionId>,
+    },
+    /// Another transaction has the order, or has just changed it. Nothing was done.
+    Contended,
+}
+
+impl From<Error> for Attempt {
+    fn from(error: Error) -> Self {
+        if matches!(error, Error::Busy) { Self::Contended } else { Self::Failed { error, lapsed_holds: Vec::new() } }
+    }
+}
+
+impl From<PlanError> for Attempt {
+    fn from(error: PlanError) -> Self {
+        match error {
+            PlanError::Rule(error) => Error::from(error).into(),
+            PlanError::Unusable(unusable) => Error::Unusable(unusable).into(),
+            PlanError::LapsedAndUnusable(unusable) => Error::LapsedAndUnusable(unusable).into(),
+            PlanError::Incomplete => Self::Contended,
+        }
+    }
+}
+
+pub struct CommitOrders(pub Database);
+
+impl GroupWork for CommitOrders {
+    type Key = QueueKey;
+    type Request = Order;
+    type Outcome = Attempt;
+
+    fn weight(order: &Order) -> usize {
+        order.weight
+    }
+
+    async fn serve(&self, key: &QueueKey, group: &[Queued<Order>]) -> Vec<Option<Attempt>> {
+        metrics::counter!("order_groups_total").increment(1);
+        metrics::counter!("orders_grouped_total").increment(group.len() as u64);
+        let when_busy = if matches!(key, QueueKey::Contended(_)) { WhenBusy::Wait } else { WhenBusy::GiveUp };
+        let results = commit_or_split(group, |part| self.0.write(move |txn| commit(txn, part, when_busy))).await;
+        results.into_iter().map(|result| result.unwrap_or_else(|error| Some(error.into()))).collect()
+    }
+}
+
+async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store::Result<Vec<Option<Attempt>>> {
+    let keys = group.iter().map(|order| order.keys.clone()).collect();
+    let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, when_busy).await?;
+    snapshot.skus = group.iter().flat_map(|order| order.skus.clone()).collect();
+    // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
+    let context = Context { now: store::now(), new_id: Uuid::now_v7 };
+
+    let (mut attempts, mut plans) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
+    for (order, is_locked) in group.iter().zip(is_locked) {
+        let idempotency = order.keys.idempotency;
+        attempts.push(match idempotency.and_then(|request| records.replay(&request)) {
+            _ if !order.is_wanted() => None,
+            _ if !is_locked => Some(Attempt::Contended),
+            Some(first) => Some(first.map_or_else(Attempt::from, Attempt::Succeeded)),
+            None => Some(match decide(order, &mut snapshot, context) {
+                Ok((outcome, plan)) => {
+                    let outcome = outcome?;
+                    plans.push(Planned::new(plan, &outcome, idempotency, order.trace_parent.clone()));
+                    Attempt::Succeeded(outcome)
+                }
+                Err(error) => error.into(),
+            }),
+        });
+    }
+    find_lapsed_holds(&txn, group, &mut attempts).await?;
+    checkout::apply(&txn, &snapshot, plans, context.now).await?;
+    Ok(attempts)
+}
+
+type Decision = (store::Result<Outcome<Decided>>, Plan);
+
+fn decide(order: &Order, snapshot: &mut Snapshot, context: Context) -> Result<Decision, PlanError> {
+    let (redemption, plan) = match &*order.action {
+        Action::Hold(hold) => rules::plan_hold(hold, snapshot, context)?,
+        Action::Settle(id, Settlement::Confirm) => rules::plan_confirm(*id, order.may_be_late, snapshot, context)?,
+        Action::Settle(id, Settlement::Release) => rules::plan_release(*id, snapshot, context)?,
+        Action::Settle(id, Settlement::Lapse) => rules::plan_lapse(*id, snapshot, context)?,
+        Action::Settle(id, Settlement::Refund { refund_id, returns }) => {
+            return Ok(match rules::plan_refund(*id, (refund_id, returns.as_deref()), snapshot, context)? {
+                (RefundResult::New(refund), plan) => (Outcome::created(Decided::Refund(Box::new(refund))), plan),
+                (RefundResult::Repeat(json), plan) => (Ok(Outcome::from_json(Completion::Created, json)), plan),
+            });
+        }
+    };
+    let is_new_hold = matches!(*order.action, Action::Hold(_)) && !plan.redemptions.is_empty();
+    let redemption = Decided::Redemption(Box::new(redemption));
+    Ok((if is_new_hold { Outcome::created(redemption) } else { Outcome::done(redemption) }, plan))
+}
+
+/// A transaction changes only the orders that it has locked, so a refused one is told which holds to free first.
+async fn find_lapsed_holds(txn: &Txn, group: &[Queued<Order>], attempts: &mut [Option<Attempt>]) -> store::Result<()> {
+    let mut refused: Vec<&OrderKeys> = Vec::new();
+    let mut lists = Vec::new();
+    for (order, attempt) in group.iter().zip(attempts) {
+        if let Some(Attempt::Failed { error: Error::Unusable(_) | Error::LapsedAndUnusable(_), lapsed_holds }) = attempt
+        {
+            refused.push(&order.keys);
+            lists.push(lapsed_holds);
+        }
+    }
+    let in_the_way = checkout::lapsed_holds_in_the_way(txn, &refused, LAPSED_HOLDS_PER_ATTEMPT).await?;
+    lists.into_iter().for_each(|list| list.clone_from(&in_the_way));
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! What is learnt of an order before its transaction begins: which rows it touches, and its templates' SKUs. No
+//! transaction may call the cache, and only facts that never change are taken from it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use catalog::Templates;
+use domain::checkout::{Hold, Named};
+use domain::id::{RedemptionId, TemplateId};
+use domain::input::ExternalId;
+use domain::pricing::SkuSet;
+use domain::redemption::RedemptionStatus;
+use domain::refund::Return;
+use service_kit::Problem;
+use service_kit::telemetry::current_trace_parent;
+use store::Error;
+use store::checkout::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption};
+use store::idempotency::{Idempotency, Records};
+
+use super::Checkout;
+use super::queues::Stage;
+
+/// A cart weighs one more for this many lines, or for as many stored bytes as they usually take.
+const LINES_PER_WEIGHT: usize = 100;
+const BYTES_PER_WEIGHT: usize = 16 * 1024;
+
+pub enum Action {
+    Hold(Hold),
+    Settle(RedemptionId, Settlement),
+}
+
+/// What becomes of a redemption that exists.
+pub enum Settlement {
+    Confirm,
+    Release,
+    Lapse,
+    Refund { refund_id: ExternalId, returns: Option<Vec<Return>> },
+}
+
+impl Action {
+    pub fn stage(&self) -> Stage {
+        match self {
+            Self::Hold(_) => Stage::Holding,
+            Self::Settle(..) => Stage::Settling,
+        }
+    }
+}
+
+pub struct Order {
+    pub action: Arc<Action>,
+    pub keys: OrderKeys,
+    pub skus: HashMap<TemplateId, Arc<SkuSet>>,
+    /// Whether the keys cover a confirmation that comes after its hold has lapsed.
+    pub may_be_late: bool,
+    pub weight: usize,
+    pub trace_parent: Option<String>,
+}
+
+impl Checkout {
+    /// A hold's unknown codes count as guesses on its first attempt, and not again.
+    pub(super) async fn prepare(
+        &self,
+        action: &Arc<Action>,
+        idempotency: Option<Idempotency>,
+        is_first_attempt: bool,
+    ) -> Result<Order, Problem> {
+        let (mut keys, named, weight) = match &**action {
+            Action::Hold(hold) => {
+                let found = self.find_for_hold(hold, is_first_attempt).await?;
+                let keys =
+                    OrderKeys::to_hold(hold.order_id.as_str(), hold.customer_id.as_str(), found.redemption.as_ref());
+                (keys, Some(found), hold.cart.lines.len() / LINES_PER_WEIGHT)
+            }
+            Action::Settle(id, settlement) => {
+                let redemption = self.find_redemption(*id, idempotency).await?;
+                let (keys, named) = self.keys_to_settle(&redemption, settlement).await?;
+                (keys, named, redemption.cart_bytes / BYTES_PER_WEIGHT)
+            }
+        };
+        let mut skus = HashMap::new();
+        if let Some(found) = &named {
+            let of_codes = found.codes.iter().map(|code| code.template_id);
+            let of_coupons = found.coupons.iter().map(|(_, template_id)| *template_id);
+            let ids: Vec<TemplateId> = of_codes.chain(of_coupons).chain(keys.template_ids().iter().copied()).collect();
+            let templates = self.catalog.templates_of(ids).await?;
+            keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
+            skus = self.skus_of(&templates).await?;
+        }
+        keys.idempotency = idempotency;
+        let (action, trace_parent) = (action.clone(), current_trace_parent());
+        Ok(Order { action, keys, skus, may_be_late: named.is_some(), weight: weight + 1, trace_parent })
+    }
+
+    pub(super) async fn skus_of(&self, templates: &Templates) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
+        let mut skus = HashMap::new();
+        for template in templates.iter() {
+            skus.extend(self.catalog.skus(template).await?.map(|listed| (template.id, listed)));
+        }
+        Ok(skus)
+    }
+
+    async fn find_for_hold(&self, hold: &Hold, counts_guesses: bool) -> Result<FoundKeys, Problem> {
+        let guesses = match counts_guesses && !hold.named.codes.is_empty() {
+            true => Some(self.guesses.of(&hold.customer_id).await?),
+            false => None,
+        };
+        let redemption = Some(WantedRedemption::CurrentOf(hold.order_id.to_string()));
+        let query = KeyQuery { redemption, named: Some((hold.customer_id.to_string(), hold.named.clone())) };
+        let found = self.queues.find_keys(Stage::Holding, query).await?;
+        if let Some(mut guesses) = guesses {
+            // A retry is no guess, and must get its hold back.
+            let accepted = found.redemption.as_ref().map(|current| current.named.codes.as_slice());
+            guesses.count(&hold.named.codes, &found.codes, accepted.unwrap_or_default())?;
+        }
+        Ok(found)
+    }
+
+    async fn find_redemption(
+        &self,
+        id: RedemptionId,
+        idempotency: Option<Idempotency>,
+    ) -> Result<RedemptionKeys, Problem> {
+        let query = KeyQuery { redemption: Some(WantedRedemption::ById(id)), named: None };
+        if let Some(redemption) = self.queues.find_keys(Stage::Settling, query).await?.redemption {
+            return Ok(redemption);
+        }
+        // A key that was used for something else is refused before anything else is.
+        let records = Records::read(&self.db, idempotency).await?;
+        idempotency.and_then(|request| records.replay::<()>(&request)).transpose()?;
+        Err(Error::NotFound("redemption").into())
+    }
+
+    /// For a late confirmation, this also finds again what the hold named. Those codes are no guesses.
+    async fn keys_to_settle(
+        &self,
+        redemption: &RedemptionKeys,
+        settlement: &Settlement,
+    ) -> Result<(OrderKeys, Option<FoundKeys>), Problem> {
+        let has_lapsed = redemption.status.at(redemption.expires_at, store::now()) == RedemptionStatus::Expired;
+        Ok(match settlement {
+            Settlement::Confirm if has_lapsed => {
+                let named: (String, Named) = (redemption.customer_id.clone(), redemption.named.clone());
+                let found = self.queues.find_keys(Stage::Settling, KeyQuery { redemption: None, named: Some(named) });
+                (OrderKeys::to_confirm_late(redemption), Some(found.await?))
+            }
+            Settlement::Confirm => (OrderKeys::to_confirm(redemption), None),
+            Settlement::Release | Settlement::Lapse => (OrderKeys::to_give_back(redemption), None),
+            Settlement::Refund { refund_id, .. } => (OrderKeys::to_refund(redemption, refund_id.as_str()), None),
+        })
+    }
+}
