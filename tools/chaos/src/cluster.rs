@@ -52,7 +52,7 @@ impl Cluster {
         backing.set("KAFKA__PREFIX", "chaos");
         let sides = [Side::new(1, &postgres, &redis).await, Side::new(2, &postgres, &redis).await];
         let cluster = Self { sides, backing, postgres, redis, kafka, to_kafka };
-        join_all(cluster.services().map(|service| cluster.revive(service))).await;
+        join_all(cluster.services().map(|service| cluster.start_service(service))).await;
         cluster
     }
 
@@ -66,7 +66,7 @@ impl Cluster {
     }
 
     /// Starts a service as a supervisor would: again and again, since it stops if it cannot reach its database.
-    pub async fn revive(&self, service: &Service) {
+    pub async fn start_service(&self, service: &Service) {
         let settings: Vec<_> = service.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
         loop {
             if let Ok(process) = self.backing.try_spawn_with(&service.program, &settings).await {

@@ -36,31 +36,34 @@ enum Fault {
     LoseReplies(Server),
 }
 
-pub async fn inflict(run: &Run) {
-    let on_services = (0..SERVICES.len()).flat_map(|place| [Fault::KillService(place), Fault::FreezeService(place)]);
+pub async fn inject(run: &Run) {
+    let on_services = (0..SERVICES.len()).flat_map(|index| [Fault::KillService(index), Fault::FreezeService(index)]);
     let on_servers = [Server::Postgres, Server::Redis, Server::Kafka]
         .into_iter()
         .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)));
-    tokio::join!(deal(run, run.random(900), on_services.collect()), deal(run, run.random(901), on_servers.collect()));
+    tokio::join!(
+        apply_shuffled(run, run.random(900), on_services.collect()),
+        apply_shuffled(run, run.random(901), on_servers.collect())
+    );
 }
 
-/// Like a deck of cards, so that each fault comes once before any comes twice.
-async fn deal(run: &Run, mut random: StdRng, mut deck: Vec<Fault>) {
+/// Each fault comes once before any comes twice.
+async fn apply_shuffled(run: &Run, mut random: StdRng, mut faults: Vec<Fault>) {
     loop {
-        deck.shuffle(&mut random);
-        for fault in &deck {
+        faults.shuffle(&mut random);
+        for fault in &faults {
             sleep(Duration::from_millis(random.random_range(2000..6000))).await;
             if !run.is_on() {
                 return;
             }
             let is_long = run.length >= LONG_RUN && random.random_ratio(1, 10);
             let length = Duration::from_millis(if is_long { 25_000 } else { random.random_range(500..7000) });
-            strike(run, *fault, random.random_range(0..2), length).await;
+            apply(run, *fault, random.random_range(0..2), length).await;
         }
     }
 }
 
-async fn strike(run: &Run, fault: Fault, side: usize, length: Duration) {
+async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
     let cluster = &run.cluster;
     let lasting = async |verb: &'static str, target: String| {
         run.history.count(verb);
@@ -75,15 +78,15 @@ async fn strike(run: &Run, fault: Fault, side: usize, length: Duration) {
         }
     };
     match fault {
-        Fault::KillService(place) => {
-            let service = &cluster.sides[0].services[place];
+        Fault::KillService(index) => {
+            let service = &cluster.sides[0].services[index];
             signal(run, service, Signal::SIGKILL);
             service.process.take();
             lasting("killed", service.name.clone()).await;
-            cluster.revive(service).await;
+            cluster.start_service(service).await;
         }
-        Fault::FreezeService(place) => {
-            let service = &cluster.sides[side].services[place];
+        Fault::FreezeService(index) => {
+            let service = &cluster.sides[side].services[index];
             signal(run, service, Signal::SIGSTOP);
             lasting("frozen", service.name.clone()).await;
             signal(run, service, Signal::SIGCONT);

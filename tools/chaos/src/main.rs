@@ -3,12 +3,12 @@
 
 mod check;
 mod cluster;
+mod completion;
+mod defects;
 mod faults;
 mod history;
 mod load;
 mod memory;
-mod plant;
-mod settle;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -31,8 +31,8 @@ struct Arguments {
     #[arg(long, default_value = "1", value_parser = minutes)]
     minutes: Duration,
     /// Put a defect in the database on purpose, to see the checker catch it
-    #[arg(long, value_name = "DEFECT")]
-    plant: Vec<plant::Defect>,
+    #[arg(long = "defect", alias = "plant", value_name = "DEFECT")]
+    defects: Vec<defects::Defect>,
 }
 
 fn minutes(text: &str) -> anyhow::Result<Duration> {
@@ -72,20 +72,20 @@ async fn main() -> anyhow::Result<ExitCode> {
     }
 }
 
-async fn run(Arguments { seed, minutes, plant }: Arguments) -> anyhow::Result<ExitCode> {
+async fn run(Arguments { seed, minutes, defects }: Arguments) -> anyhow::Result<ExitCode> {
     let cluster = Cluster::start().await;
-    plant::plant(&cluster.sql().await, &plant).await?;
+    defects::install(&cluster.sql().await, &defects).await?;
     let run = &Run { cluster, history: History::default(), length: minutes, seed, began: Instant::now() };
 
-    let ((), (), memory) = tokio::join!(load::drive(run), faults::inflict(run), Memory::follow(run));
+    let ((), (), memory) = tokio::join!(load::drive(run), faults::inject(run), Memory::follow(run));
     run.say("the faults and the load have stopped");
-    settle::settle(run).await;
+    completion::wait(run).await;
     run.say("checking");
     check::check(run).await?;
     memory.report(run);
 
     let is_sound = run.history.report();
-    if !is_sound && plant.is_empty() {
+    if !is_sound && defects.is_empty() {
         println!("The services' logs are in {}", run.cluster.keep_logs()?.display());
     }
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })

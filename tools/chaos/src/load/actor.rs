@@ -50,7 +50,12 @@ impl<'r> Actor<'r> {
     }
 
     /// For a write that no rule should refuse.
-    pub async fn insist(&mut self, what: &str, service: &str, request: impl Fn(&Client) -> Request) -> Option<Value> {
+    pub async fn write_expecting_success(
+        &mut self,
+        what: &str,
+        service: &str,
+        request: impl Fn(&Client) -> Request,
+    ) -> Option<Value> {
         match self.write(what, service, request).await {
             Answer::Done(body) => Some(body),
             Answer::Refused { .. } => {

@@ -10,14 +10,18 @@ use super::shopper::{RECENT_TEMPLATES, SHOP};
 use crate::history::{File, Template};
 
 pub async fn open_shop(actor: &mut Actor<'_>) {
-    actor.insist("shops", "admin", |admin| admin.post("/admin/v1/shops", json!({"id": SHOP, "name": SHOP}))).await;
+    actor
+        .write_expecting_success("shops", "admin", |admin| {
+            admin.post("/admin/v1/shops", json!({"id": SHOP, "name": SHOP}))
+        })
+        .await;
 }
 
 pub async fn launch_or_restock(actor: &mut Actor<'_>) {
     let on_sale = actor.run.history.on_sale.borrow().len();
     if on_sale > RECENT_TEMPLATES && actor.random.random_ratio(1, 4) {
-        let place = on_sale - actor.random.random_range(1..=RECENT_TEMPLATES);
-        restock(actor, place).await;
+        let index = on_sale - actor.random.random_range(1..=RECENT_TEMPLATES);
+        restock(actor, index).await;
     } else {
         launch(actor).await;
     }
@@ -39,7 +43,9 @@ async fn launch(actor: &mut Actor<'_>) {
     let Some(mut template) = create(actor, terms).await else { return };
     if actor.random.random_bool(0.5) {
         let code = actor.name("CODE");
-        let created = actor.insist("codes", "admin", |admin| admin.create_code(&template.id.to_string(), &code)).await;
+        let created = actor
+            .write_expecting_success("codes", "admin", |admin| admin.create_code(&template.id.to_string(), &code))
+            .await;
         template.code = created.map(|_| code);
     }
     actor.run.history.on_sale.borrow_mut().push(template);
@@ -47,7 +53,11 @@ async fn launch(actor: &mut Actor<'_>) {
 
 async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
     let body = template_body(terms);
-    let id = id_in(&actor.insist("templates", "admin", |admin| admin.post("/admin/v1/templates", body.clone())).await?);
+    let id = id_in(
+        &actor
+            .write_expecting_success("templates", "admin", |admin| admin.post("/admin/v1/templates", body.clone()))
+            .await?,
+    );
     for engine in actor.run.cluster.apis("engine") {
         super::look_up(actor.run, engine, id).await;
     }
@@ -61,11 +71,15 @@ async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
     })
 }
 
-async fn restock(actor: &mut Actor<'_>, place: usize) {
+async fn restock(actor: &mut Actor<'_>, index: usize) {
     let (on_sale, add) = (&actor.run.history.on_sale, actor.random.random_range(1..20));
-    let path = format!("/admin/v1/templates/{}/stock", on_sale.borrow()[place].id);
-    if actor.insist("restockings", "admin", |admin| admin.post(&path, json!({"add": add}))).await.is_some() {
-        on_sale.borrow_mut()[place].stock.iter_mut().for_each(|stock| *stock += add);
+    let path = format!("/admin/v1/templates/{}/stock", on_sale.borrow()[index].id);
+    if actor
+        .write_expecting_success("restockings", "admin", |admin| admin.post(&path, json!({"add": add})))
+        .await
+        .is_some()
+    {
+        on_sale.borrow_mut()[index].stock.iter_mut().for_each(|stock| *stock += add);
     }
 }
 
@@ -83,8 +97,9 @@ pub async fn send_file(actor: &mut Actor<'_>) {
     let Some(template) = create_for_bulk(actor, stock).await else { return };
     let customers: Vec<_> = (0..rows).map(|_| format!("member-{}", actor.random.random_range(0..rows * 10))).collect();
     let file = format!("customer_id\n{}\n", customers.join("\n"));
-    if let Some(accepted) =
-        actor.insist("files", "admin", |admin| admin.upload(&template.id.to_string(), file.clone())).await
+    if let Some(accepted) = actor
+        .write_expecting_success("files", "admin", |admin| admin.upload(&template.id.to_string(), file.clone()))
+        .await
     {
         let customers = customers.into_iter().collect();
         actor.run.history.files.borrow_mut().push(File {

@@ -59,7 +59,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     let ending = match actor.random.random_range(0..10) {
         0 => Ending::Lapsed,
         1 => actor
-            .insist("releases", "engine", |engine| engine.release(&hold))
+            .write_expecting_success("releases", "engine", |engine| engine.release(&hold))
             .await
             .map_or(Ending::Unknown, |_| Ending::Released),
         _ => match actor.write("confirmations", "engine", |engine| engine.confirm(&hold)).await {
@@ -91,7 +91,9 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
 async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: Value) {
     let id = actor.name("refund");
     let request = json!({"refund_id": id, "lines": lines});
-    if let Some(refund) = actor.insist("refunds", "engine", |engine| engine.refund(hold, request.clone())).await {
+    if let Some(refund) =
+        actor.write_expecting_success("refunds", "engine", |engine| engine.refund(hold, request.clone())).await
+    {
         order.refunds.insert(id, refund["discount_reversed"].as_i64().unwrap_or_default());
     }
 }

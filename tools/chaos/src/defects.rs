@@ -12,7 +12,7 @@ pub enum Defect {
     UnspentCoupons,
 }
 
-pub async fn plant(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(), DbErr> {
+pub async fn install(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(), DbErr> {
     for defect in defects {
         let (name, event, body) = match defect {
             Defect::LostClaims => {

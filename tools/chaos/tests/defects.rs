@@ -2,8 +2,8 @@
 
 #[test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-fn the_checker_catches_planted_defects_with_postgres_redis_and_kafka() {
-    let defects = ["lost-claims", "forgotten-keys", "unspent-coupons"].map(|defect| format!("--plant={defect}"));
+fn the_checker_catches_deliberate_defects_with_postgres_redis_and_kafka() {
+    let defects = ["lost-claims", "forgotten-keys", "unspent-coupons"].map(|defect| format!("--defect={defect}"));
     let mut chaos = std::process::Command::new(env!("CARGO_BIN_EXE_couponry-chaos"));
 
     let output = chaos.args(["--seed=2", "--minutes=0.4"]).args(defects).output().expect("it runs");

@@ -10,7 +10,7 @@ use crate::history::Rule;
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(250);
 
-pub async fn settle(run: &Run) {
+pub async fn wait(run: &Run) {
     let (sql, began) = (run.cluster.sql().await, Instant::now());
     while let Some(undone) = first_undone(run, &sql).await {
         if began.elapsed() > PATIENCE {
