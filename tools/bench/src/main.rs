@@ -2,12 +2,14 @@
 
 mod baselines;
 mod bulk;
+mod cart;
 mod checkout;
 mod claims;
 mod installation;
 mod load;
 mod lookups;
 mod machine;
+mod orders;
 mod report;
 mod rounds;
 mod sql_proxy;
@@ -16,7 +18,7 @@ mod templates;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use machine::Turns;
+use machine::MachineLock;
 use rounds::Rounds;
 
 /// Benchmarks Couponry against its baselines
@@ -33,6 +35,8 @@ struct Arguments {
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
+    #[command(flatten)]
+    orders: orders::Options,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -42,6 +46,7 @@ enum Suite {
     Lookups,
     Claims,
     Checkout,
+    Orders,
     Bulk,
 }
 
@@ -55,16 +60,16 @@ enum Command {
 /// How this run was asked to measure.
 struct Run {
     rounds: Rounds,
-    turns: Turns,
+    machine_lock: MachineLock,
     skip_large: bool,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, orders, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
-    let run = Run { rounds, turns: Turns::new(lock.as_deref())?, skip_large };
+    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large };
     let suites = if suites.is_empty() { Suite::value_variants() } else { &suites };
     // One thread, so that the load never takes more than one core from what it measures.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -75,6 +80,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Claims => claims::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
+                Suite::Orders => orders::measure(&run, &orders).await?,
             };
             print!("{report}");
         }

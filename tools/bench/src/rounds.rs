@@ -1,4 +1,4 @@
-//! Contenders take short rounds in turn, so that a machine whose speed drifts treats them alike.
+//! Contenders alternate in short rounds, so that a machine whose speed drifts treats them alike.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use crate::load::{Sample, Until};
 #[derive(Clone, Copy, clap::Args)]
 pub struct Rounds {
     /// Rounds for each contender, after one that is not counted
-    #[arg(long = "rounds", value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(3..=50))]
+    #[arg(long = "rounds", value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=50))]
     count: u8,
     /// The length of a round
     #[arg(long = "round-ms", value_name = "N", default_value_t = 2000, value_parser = clap::value_parser!(u64).range(500..=60_000))]
@@ -20,7 +20,11 @@ pub struct Series<Outcome>(Vec<Outcome>);
 
 impl Rounds {
     pub fn length(self) -> Until {
-        Until::Elapsed(Duration::from_millis(self.length_ms))
+        Until::Elapsed(self.duration())
+    }
+
+    pub fn duration(self) -> Duration {
+        Duration::from_millis(self.length_ms)
     }
 
     /// The same time in five times as many rounds. Work that is quick to start and stop then feels less of the drift.
@@ -33,7 +37,7 @@ impl Rounds {
         Self { count: 3, ..self }
     }
 
-    pub async fn in_turn<Contender: Copy, Outcome, const N: usize>(
+    pub async fn alternate<Contender: Copy, Outcome, const N: usize>(
         self,
         contenders: [Contender; N],
         mut round: impl AsyncFnMut(Contender) -> anyhow::Result<Outcome>,
@@ -74,7 +78,7 @@ impl<Outcome> Series<Outcome> {
         sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
     }
 
-    /// The median of each round's ratio to the baseline's round of the same turn.
+    /// The median of each round's ratio to the baseline's round with the same number.
     pub fn ratio_to(&self, baseline: &Self, figure: impl Fn(&Outcome) -> f64) -> f64 {
         let ratios = self.0.iter().zip(&baseline.0).map(|(own, baseline)| figure(own) / figure(baseline));
         Series(ratios.collect()).median(|ratio| *ratio)

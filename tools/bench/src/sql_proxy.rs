@@ -1,4 +1,4 @@
-//! Stands between a server and PostgreSQL, to see which statements it runs and to make some reads slow.
+//! Stands between a server and PostgreSQL, to see which statements it runs in which round trips, and to make some reads slow.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
@@ -25,6 +25,7 @@ pub struct SqlProxy {
 #[derive(Default)]
 struct Seen {
     statements: Mutex<Vec<String>>,
+    round_trips: Mutex<Vec<String>>,
     slow_reads: AtomicUsize,
 }
 
@@ -46,6 +47,11 @@ impl SqlProxy {
     /// The text of each statement run since the last call.
     pub fn take_statements(&self) -> Vec<String> {
         std::mem::take(&mut self.seen.statements.lock())
+    }
+
+    /// What each round trip since the last call asked for. A ping, which asks for nothing, is left out.
+    pub fn take_round_trips(&self) -> Vec<String> {
+        std::mem::take(&mut self.seen.round_trips.lock())
     }
 
     /// How many slow rows were read since the last call.
@@ -83,18 +89,28 @@ fn pass_replies(mut server: &TcpStream, mut client: &TcpStream, seen: &Seen) -> 
 
 /// Each message but the first is a letter, then a length that counts itself, then fields that end in NUL.
 fn pass_requests(client: &TcpStream, mut server: &TcpStream, seen: &Seen) -> io::Result<()> {
-    let (mut client, mut prepared) = (BufReader::new(client), HashMap::new());
+    let (mut client, mut prepared, mut asked) = (BufReader::new(client), HashMap::new(), Vec::new());
     server.write_all(&read_counted(&mut client)?)?;
     loop {
         let mut letter = [0];
         client.read_exact(&mut letter)?;
         let message = read_counted(&mut client)?;
         let mut fields = message[4..].split(|byte| *byte == 0).map(|field| String::from_utf8_lossy(field).into_owned());
-        match (&letter, fields.next(), fields.next()) {
-            (b"P", Some(name), Some(text)) => drop(prepared.insert(name, text)),
-            (b"B", _, Some(name)) => seen.statements.lock().push(prepared.get(&name).cloned().unwrap_or(name)),
-            (b"Q", Some(text), _) => seen.statements.lock().push(text),
-            _ => {}
+        let statement = match (&letter, fields.next(), fields.next()) {
+            (b"P", Some(name), Some(text)) => {
+                asked.push(format!("(prepare) {text}"));
+                prepared.insert(name, text);
+                None
+            }
+            (b"B", _, Some(name)) => Some(prepared.get(&name).cloned().unwrap_or(name)),
+            (b"Q", text, _) => text,
+            _ => None,
+        };
+        asked.extend(statement.clone());
+        seen.statements.lock().extend(statement);
+        // A client waits for the server after a simple query, a Sync or a Flush.
+        if matches!(&letter, b"Q" | b"S" | b"H") && !asked.is_empty() {
+            seen.round_trips.lock().push(std::mem::take(&mut asked).join("; "));
         }
         server.write_all(&[&letter, &*message].concat())?;
     }

@@ -6,6 +6,7 @@ use actix_web::web::{self, Data, Json, Path, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::Utc;
 use domain::coupon::{Coupon, CouponSource, CouponStatus};
+use domain::id::TemplateId;
 use redis::Script;
 use serde::Deserialize;
 use uuid::Uuid;
@@ -17,7 +18,7 @@ const STOCK: u64 = 1_000_000_000;
 
 #[derive(Deserialize)]
 struct ClaimRequest {
-    template_id: Uuid,
+    template_id: TemplateId,
 }
 
 pub fn routes(redis_url: &str) -> anyhow::Result<impl Fn(&mut ServiceConfig) + Clone + Send + use<>> {
@@ -39,7 +40,7 @@ async fn claim(
     let key = key.ok_or_else(|| ErrorBadRequest("no Idempotency-Key"))?;
     let now = Utc::now();
     let coupon = Coupon {
-        id: Uuid::now_v7(),
+        id: Uuid::now_v7().into(),
         template_id,
         customer_id: customer_id.into_inner(),
         status: CouponStatus::Available,

@@ -14,7 +14,7 @@ const CODES: usize = 100_000;
 const MOST_CODES: usize = 5_000_000;
 
 pub async fn measure(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
-    run.turns.run_alone("generating codes")?;
+    run.machine_lock.run_alone("generating codes")?;
     let template = installation.app.admin.template(json!({})).await;
     let round = async |contender| {
         installation.empty("codes").await?;
@@ -25,7 +25,7 @@ pub async fn measure(run: &Run, installation: &Installation, report: &mut Report
             Contender::Couponry => generate(installation, &template, CODES).await,
         }
     };
-    let [bare, own] = run.rounds.fewest().in_turn([Contender::BareInsert, Contender::Couponry], round).await?;
+    let [bare, own] = run.rounds.fewest().alternate([Contender::BareInsert, Contender::Couponry], round).await?;
     let seconds = |round: &f64| *round;
     report.ratio("100,000 codes, to a bare insert", own.ratio_to(&bare, seconds), Bound::AtMost(3.0));
     report.figure(

@@ -18,7 +18,7 @@ const MEMORY_TARGET_MB: f64 = 250.0;
 const SMALL_FILE_TARGET_SECONDS: f64 = 10.0;
 
 pub async fn measure(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
-    run.turns.run_alone("distributing a million rows")?;
+    run.machine_lock.run_alone("distributing a million rows")?;
     let file = csv(ROWS)?;
     let round = async |contender| {
         let template = fresh_template(installation).await?;
@@ -29,7 +29,7 @@ pub async fn measure(run: &Run, installation: &Installation, report: &mut Report
             Contender::Couponry => distribute(installation, &template, file.clone(), ROWS).await,
         }
     };
-    let [bare, own] = run.rounds.fewest().in_turn([Contender::BareInsert, Contender::Couponry], round).await?;
+    let [bare, own] = run.rounds.fewest().alternate([Contender::BareInsert, Contender::Couponry], round).await?;
     let seconds = |round: &f64| *round;
     report.ratio("1,000,000 rows, to a bare insert", own.ratio_to(&bare, seconds), Bound::AtMost(2.5));
     report.figure(
@@ -40,12 +40,12 @@ pub async fn measure(run: &Run, installation: &Installation, report: &mut Report
     report_memory(installation, report, "1,000,000")?;
 
     if !run.skip_large {
-        run.turns.run_alone("distributing ten million rows")?;
+        run.machine_lock.run_alone("distributing ten million rows")?;
         let large = measure_largest(installation, report).await?;
         report.ratio("10,000,000 rows, once, to 1,000,000", large / own.median(seconds), Bound::AtMost(13.0));
         report_memory(installation, report, "10,000,000")?;
     }
-    run.turns.share("reading an xlsx file")?;
+    run.machine_lock.share("reading an xlsx file")?;
     measure_xlsx(installation, report).await
 }
 
@@ -58,7 +58,7 @@ async fn measure_largest(installation: &Installation, report: &mut Report) -> an
     let small = distribute(installation, &template, small.into_bytes(), 100).await?;
     installation.completion(&path, "granted", MOST_ROWS).await?;
     let seconds = began.elapsed().as_secs_f64();
-    installation.settle().await;
+    installation.wait_until_idle().await;
 
     let is_met = small <= SMALL_FILE_TARGET_SECONDS;
     report.target("100 rows, started behind 10,000,000", format!("{small:.1} s"), "≤ 10 s", is_met);

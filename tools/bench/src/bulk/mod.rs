@@ -34,7 +34,7 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
 impl Installation {
     /// Gives each round an empty table, and a database with nothing left to write.
     async fn empty(&self, table: &str) -> anyhow::Result<()> {
-        self.settle().await;
+        self.wait_until_idle().await;
         self.sql.execute_unprepared(&format!("TRUNCATE {table}")).await?;
         self.sql.execute_unprepared("CHECKPOINT").await?;
         Ok(())

@@ -1,8 +1,5 @@
-//! Quotes, holds and confirmations on the cluster tier.
+//! Quotes on the cluster tier.
 
-mod cart;
-mod lock_waits;
-mod orders;
 mod quotes;
 
 use testkit::app::Tier;
@@ -15,10 +12,9 @@ const CONNECTIONS: usize = 32;
 
 pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     let mut report = Report::new("Checkout");
-    run.turns.run_alone("Timing checkout")?;
+    run.machine_lock.run_alone("Timing checkout")?;
     let installation = Installation::start(Tier::Cluster, &[]).await?;
     quotes::measure(run.rounds.brief(), &installation, &mut report).await?;
-    orders::measure(run.rounds, &installation, &mut report).await?;
     installation.app.verify().await;
     Ok(report)
 }

@@ -3,13 +3,13 @@
 use anyhow::ensure;
 use serde_json::json;
 
-use super::{CONNECTIONS, cart};
+use super::CONNECTIONS;
 use crate::installation::Installation;
 use crate::load::{self, Post, Sample, Until};
 use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::Report;
 use crate::rounds::Rounds;
-use crate::templates;
+use crate::{cart, templates};
 
 const CUSTOMER: &str = "collector";
 const WALLET_COUPONS: usize = 50;
@@ -28,12 +28,12 @@ pub async fn measure(rounds: Rounds, installation: &Installation, report: &mut R
         Work::Quote => quote(installation, 20, CONNECTIONS, rounds.length()).await,
         Work::ReadWallet => read_wallet(installation, rounds.length()).await,
     };
-    let [quotes, wallets] = rounds.in_turn([Work::Quote, Work::ReadWallet], round).await?;
+    let [quotes, wallets] = rounds.alternate([Work::Quote, Work::ReadWallet], round).await?;
     report.rates("a wallet of 50", &[("quotes of 20 lines", &quotes), ("reading it", &wallets)]);
     report.ratio("quotes, to reading the wallet", quotes.rate_to(&wallets), AtLeast(0.5));
 
     let [large, small] =
-        rounds.in_turn([2000, 200], async |lines| quote(installation, lines, 1, rounds.length()).await).await?;
+        rounds.alternate([2000, 200], async |lines| quote(installation, lines, 1, rounds.length()).await).await?;
     report.rates("a lone quote", &[("2,000 lines", &large), ("200 lines", &small)]);
     report.ratio(
         "a 2,000-line quote, latency to a 200-line one's",
@@ -58,7 +58,7 @@ async fn fill_wallet(installation: &Installation) -> anyhow::Result<()> {
         let template_id = templates::create(&app.admin, json!({"shop_id": shop_id, "discount": discount})).await?;
         app.engine.coupon(&template_id.to_string(), CUSTOMER).await;
     }
-    installation.settle().await;
+    installation.wait_until_idle().await;
 
     let price = app.engine.quote(CUSTOMER, json!({"cart": cart::of(20)})).await.is(200);
     let applied = price["applied"].as_array().map_or(0, Vec::len);

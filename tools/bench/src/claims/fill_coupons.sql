@@ -29,8 +29,8 @@ BEGIN
            template_id,
            lpad(to_hex(hashint8extended(number % 2000000, 0)), 16, '0'),
            'available', 'claim', now(), now() + interval '1 year', 1, now()
-    FROM (SELECT id, row_number() OVER () - 1 FROM templates) AS old (template_id, place)
-    CROSS JOIN LATERAL generate_series(place * 10000, place * 10000 + 9999) AS number;
+    FROM (SELECT id, row_number() OVER () - 1 FROM templates) AS old (template_id, position)
+    CROSS JOIN LATERAL generate_series(position * 10000, position * 10000 + 9999) AS number;
     UPDATE templates SET issued = 10000;
 
     FOREACH command IN ARRAY remakes LOOP

@@ -4,7 +4,7 @@ use sea_orm::ConnectionTrait;
 use serde_json::json;
 use testkit::app::Tier;
 
-use super::crowd::Crowd;
+use super::claimants::Claimants;
 use crate::installation::Installation;
 use crate::report::Bound::AtLeast;
 use crate::report::Report;
@@ -14,7 +14,7 @@ use crate::{Run, templates};
 const OLD_TEMPLATES: usize = 1000;
 
 pub async fn measure(run: &Run, report: &mut Report) -> anyhow::Result<()> {
-    run.turns.share("Filling the coupon table")?;
+    run.machine_lock.share("Filling the coupon table")?;
     let full = Installation::start(Tier::Cluster, &[]).await?;
     let model = templates::create(&full.app.admin, json!({})).await?;
     templates::copy(&full.sql, model, OLD_TEMPLATES - 1).await?;
@@ -23,11 +23,11 @@ pub async fn measure(run: &Run, report: &mut Report) -> anyhow::Result<()> {
     }
     let empty = Installation::start(Tier::Cluster, &[]).await?;
 
-    run.turns.run_alone("Timing claims on the full table")?;
-    let round = async |at| Crowd::at(at).win(at, run.rounds.length()).await;
-    let [on_full, on_empty] = run.rounds.in_turn([&full, &empty], round).await?;
+    run.machine_lock.run_alone("Timing claims on the full table")?;
+    let round = async |at| Claimants::at(at).win(at, run.rounds.length()).await;
+    let [on_full, on_empty] = run.rounds.alternate([&full, &empty], round).await?;
     report.rates("winning claims, by table", &[("10,000,000 coupons", &on_full), ("empty at first", &on_empty)]);
     report.ratio("winning claims with 10,000,000 coupons, to an empty table", on_full.rate_to(&on_empty), AtLeast(0.6));
-    run.turns.share("Dropping the coupon table")?;
+    run.machine_lock.share("Dropping the coupon table")?;
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! A flash sale on one template, against a transaction for each claim and against a Redis script.
 
-mod crowd;
+mod claimants;
 mod large_table;
 mod sold_out;
 mod winning;
@@ -15,7 +15,7 @@ const GROUPS_OF_ONE: [(&str, &str); 1] = [("ENGINE__CLAIM_GROUP_SIZE", "1")];
 
 pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     let mut report = Report::new("Claims");
-    run.turns.run_alone("Timing claims")?;
+    run.machine_lock.run_alone("Timing claims")?;
     {
         let grouped = Installation::start(Tier::Cluster, &[]).await?;
         let ungrouped = grouped.app.backing.spawn_with("couponry-engine", &GROUPS_OF_ONE).await;

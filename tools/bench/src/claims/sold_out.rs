@@ -1,9 +1,9 @@
-//! The crowd that comes after the last coupon has gone.
+//! Claims that come after the last coupon has gone.
 
 use serde_json::json;
 use uuid::Uuid;
 
-use super::crowd::{CONNECTIONS, Crowd};
+use super::claimants::{CONNECTIONS, Claimants};
 use crate::installation::Installation;
 use crate::load::{self, Sample, Until};
 use crate::report::Bound::AtLeast;
@@ -24,18 +24,18 @@ enum Work {
 
 pub async fn measure(rounds: Rounds, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
     let template_id = templates::create(&installation.app.admin, json!({"stock": 1})).await?;
-    let crowd = Crowd::at(installation);
-    crowd.claim(template_id, Until::Steps(1), 201).await?;
-    installation.settle().await;
+    let claimants = Claimants::at(installation);
+    claimants.claim(template_id, Until::Steps(1), 201).await?;
+    installation.wait_until_idle().await;
 
     let round = async |work| match work {
         Work::Refusals { with_keys } => {
-            Crowd { sends_idempotency_keys: with_keys, ..crowd }.claim(template_id, rounds.length(), 409).await
+            Claimants { sends_idempotency_keys: with_keys, ..claimants }.claim(template_id, rounds.length(), 409).await
         }
         Work::Lookups => look_up(installation, template_id, rounds.length()).await,
     };
     let works = [Work::Refusals { with_keys: true }, Work::Refusals { with_keys: false }, Work::Lookups];
-    let [with_keys, without_keys, lookups] = rounds.in_turn(works, round).await?;
+    let [with_keys, without_keys, lookups] = rounds.alternate(works, round).await?;
     report.rates(
         "sold out",
         &[("claims with keys", &with_keys), ("claims without", &without_keys), ("lookups", &lookups)],
@@ -58,11 +58,11 @@ async fn count_statements(installation: &Installation, template_id: Uuid, report
     let proxy = SqlProxy::start(backing.get("DATABASE__URL"))?;
     let engine = backing.spawn_with("couponry-engine", &[("DATABASE__URL", &proxy.url)]).await;
     let server = load::engine_address(&engine)?;
-    let crowd = Crowd { server, sends_idempotency_keys: false, ..Crowd::at(installation) };
-    crowd.claim(template_id, Until::Steps(WATCHED_REFUSALS / 10), 409).await?;
+    let claimants = Claimants { server, sends_idempotency_keys: false, ..Claimants::at(installation) };
+    claimants.claim(template_id, Until::Steps(WATCHED_REFUSALS / 10), 409).await?;
 
     proxy.take_statements();
-    crowd.claim(template_id, Until::Steps(WATCHED_REFUSALS), 409).await?;
+    claimants.claim(template_id, Until::Steps(WATCHED_REFUSALS), 409).await?;
     let statements = proxy.take_statements();
     let is_on_a_timer = |text: &&String| READ_ON_TIMERS.iter().any(|table| text.contains(&format!("FROM \"{table}\"")));
     let (on_timers, others): (Vec<_>, Vec<_>) = statements.iter().partition(is_on_a_timer);

@@ -1,10 +1,10 @@
-//! Claims that get a coupon: in a crowd, and alone.
+//! Claims that get a coupon: many at once, and alone.
 
 use testkit::app::Process;
 use testkit::redis::RedisServer;
 use uuid::Uuid;
 
-use super::crowd::Crowd;
+use super::claimants::Claimants;
 use crate::baselines::Baseline;
 use crate::installation::Installation;
 use crate::load::{self, Sample, Until};
@@ -16,8 +16,8 @@ const LONE_CLAIMS: Until = Until::Steps(50);
 
 #[derive(Clone, Copy)]
 enum Contender<'a> {
-    Couponry(Crowd<'a>),
-    RedisScript(Crowd<'a>),
+    Couponry(Claimants<'a>),
+    RedisScript(Claimants<'a>),
 }
 
 pub async fn on_the_cluster_tier(
@@ -28,27 +28,33 @@ pub async fn on_the_cluster_tier(
 ) -> anyhow::Result<()> {
     let redis = RedisServer::start().await;
     let script = Baseline::RedisClaims { redis_url: redis.url() }.spawn(None).await?;
-    let grouped = Crowd::at(installation);
-    let ungrouped = Crowd { server: load::engine_address(ungrouped_engine)?, ..grouped };
+    let grouped = Claimants::at(installation);
+    let ungrouped = Claimants { server: load::engine_address(ungrouped_engine)?, ..grouped };
 
-    let alone = [grouped, ungrouped].map(|crowd| Crowd { connections: 1, ..crowd });
-    let alone = rounds.brief().in_turn(alone, async |crowd| crowd.win(installation, LONE_CLAIMS).await).await?;
+    let alone = [grouped, ungrouped].map(|claimants| Claimants { connections: 1, ..claimants });
+    let alone =
+        rounds.brief().alternate(alone, async |claimants| claimants.win(installation, LONE_CLAIMS).await).await?;
     let contenders = [
         Contender::Couponry(grouped),
         Contender::Couponry(ungrouped),
-        Contender::RedisScript(Crowd { server: script.address, ..grouped }),
+        Contender::RedisScript(Claimants { server: script.address, ..grouped }),
     ];
     let round = async |contender| match contender {
-        Contender::Couponry(crowd) => crowd.win(installation, rounds.length()).await,
-        Contender::RedisScript(crowd) => crowd.claim(Uuid::now_v7(), rounds.length(), 201).await,
+        Contender::Couponry(claimants) => claimants.win(installation, rounds.length()).await,
+        Contender::RedisScript(claimants) => claimants.claim(Uuid::now_v7(), rounds.length(), 201).await,
     };
-    let [grouped, ungrouped, script] = rounds.in_turn(contenders, round).await?;
+    let [grouped, ungrouped, script] = rounds.alternate(contenders, round).await?;
 
-    let crowded = Ratios::report(report, "winning claims", &[grouped, ungrouped]);
+    let concurrent = Ratios::report(report, "winning claims", &[grouped, ungrouped]);
     report.rates("winning claims", &[("Redis script, not durable", &script)]);
     let alone = Ratios::report(report, "a lone claim", &alone);
-    report.ratio("winning claims, to group size 1", crowded.rate, AtLeast(6.0));
-    report.target("winning claims, p99 to group size 1's", format!("{:.2}×", crowded.p99), "< 1×", crowded.p99 < 1.0);
+    report.ratio("winning claims, to group size 1", concurrent.rate, AtLeast(6.0));
+    report.target(
+        "winning claims, p99 to group size 1's",
+        format!("{:.2}×", concurrent.p99),
+        "< 1×",
+        concurrent.p99 < 1.0,
+    );
     report.ratio("a lone claim, latency to group size 1's", alone.p50, AtMost(1.1));
     Ok(())
 }
@@ -59,13 +65,14 @@ pub async fn on_the_embedded_tier(
     ungrouped: &Installation,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let alone = async |at| Crowd { connections: 1, ..Crowd::at(at) }.win(at, LONE_CLAIMS).await;
-    let alone = rounds.brief().in_turn([grouped, ungrouped], alone).await?;
-    let crowded = rounds.in_turn([grouped, ungrouped], async |at| Crowd::at(at).win(at, rounds.length()).await).await?;
+    let alone = async |at| Claimants { connections: 1, ..Claimants::at(at) }.win(at, LONE_CLAIMS).await;
+    let alone = rounds.brief().alternate([grouped, ungrouped], alone).await?;
+    let concurrent =
+        rounds.alternate([grouped, ungrouped], async |at| Claimants::at(at).win(at, rounds.length()).await).await?;
 
-    let crowded = Ratios::report(report, "embedded, winning claims", &crowded);
+    let concurrent = Ratios::report(report, "embedded, winning claims", &concurrent);
     let alone = Ratios::report(report, "embedded, a lone claim", &alone);
-    report.figure("embedded, winning claims, to group size 1", format!("{:.2}×", crowded.rate));
+    report.figure("embedded, winning claims, to group size 1", format!("{:.2}×", concurrent.rate));
     report.figure("embedded, a lone claim, latency to group size 1's", format!("{:.2}×", alone.p50));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! An engine's memory and its filter's accuracy, with as many templates as the default filter is planned for.
 
 use super::ids;
-use super::stage::Stage;
+use super::setup::Setup;
 use crate::report::{Report, grouped};
 use crate::{load, machine};
 
@@ -11,10 +11,10 @@ const UNKNOWN_IDS: usize = 1_000_000;
 const PLANNED_FALSE_POSITIVE_RATE: f64 = 0.001;
 const MOST_MEGABYTES: f64 = 300.0;
 
-pub async fn measure(stage: &Stage, report: &mut Report) -> anyhow::Result<()> {
-    let engine = stage.backing.spawn("couponry-engine").await;
+pub async fn measure(setup: &Setup, report: &mut Report) -> anyhow::Result<()> {
+    let engine = setup.backing.spawn("couponry-engine").await;
     let address = load::engine_address(&engine)?;
-    ids::look_up_all(address, &stage.templates, true).await?;
+    ids::look_up_all(address, &setup.templates, true).await?;
 
     let loads_before = engine.template_loads().await;
     ids::look_up_all(address, &Vec::from_iter((0..UNKNOWN_IDS).map(|_| ids::unknown())), false).await?;

@@ -1,4 +1,4 @@
-//! A crowd asks at once for a template that no cache holds, and its source is slow.
+//! Many readers ask at once for a template that no cache holds, and its source is slow.
 
 use std::net::SocketAddr;
 use std::time::Instant;
@@ -7,7 +7,7 @@ use anyhow::Context;
 use futures_util::future::try_join_all;
 use uuid::Uuid;
 
-use super::stage::{Servers, Stage};
+use super::setup::{Servers, Setup};
 use crate::load::{self, Connection};
 use crate::report::Report;
 use crate::rounds::Rounds;
@@ -24,18 +24,18 @@ struct Bursts {
     loads: usize,
 }
 
-pub async fn measure(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
-    let mut unread = stage.slow_templates.iter();
+pub async fn measure(rounds: Rounds, setup: &Setup, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
+    let mut unread = setup.slow_templates.iter();
     let round = async |server: SocketAddr| {
         let cold = *unread.next().context("no unread template is left")?;
         let mut readers = load::connect(server, READERS).await?;
         // A connection costs a server more the first time that it is used.
-        burst_ms(&mut readers, stage.hot_template()).await?;
+        burst_ms(&mut readers, setup.hot_template()).await?;
         let (cold_ms, warm_ms) = (burst_ms(&mut readers, cold).await?, burst_ms(&mut readers, cold).await?);
-        Ok(Bursts { cold_ms, warm_ms, loads: stage.proxy.take_slow_reads() })
+        Ok(Bursts { cold_ms, warm_ms, loads: setup.proxy.take_slow_reads() })
     };
     let contenders = [load::engine_address(&servers.engine_behind_proxy)?, servers.textbook.address];
-    let [couponry, textbook] = rounds.in_turn(contenders, round).await?.map(|series| Bursts {
+    let [couponry, textbook] = rounds.alternate(contenders, round).await?.map(|series| Bursts {
         cold_ms: series.median(|round| round.cold_ms),
         warm_ms: series.median(|round| round.warm_ms),
         loads: series.range(|round| round.loads as f64).1 as usize,

@@ -4,9 +4,9 @@ mod capacity;
 mod cold_key;
 mod ids;
 mod rates;
-mod stage;
+mod setup;
 
-use stage::Stage;
+use setup::Setup;
 
 use crate::Run;
 use crate::machine::Pinned;
@@ -14,22 +14,22 @@ use crate::report::Report;
 
 pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     let mut report = Report::new("Lookups");
-    run.turns.share("Seeding templates")?;
-    let stage = Stage::set(if run.skip_large { rates::ZIPF_TEMPLATES } else { capacity::TEMPLATES }).await?;
+    run.machine_lock.share("Seeding templates")?;
+    let setup = Setup::prepare(if run.skip_large { rates::ZIPF_TEMPLATES } else { capacity::TEMPLATES }).await?;
 
-    run.turns.run_alone("Timing lookups")?;
-    let servers = stage.start_servers().await?;
+    run.machine_lock.run_alone("Timing lookups")?;
+    let servers = setup.start_servers().await?;
     let pinned = Pinned::to_load_core()?;
-    rates::one_hot_template(run.rounds.brief(), &stage, &servers, &mut report).await?;
+    rates::one_hot_template(run.rounds.brief(), &setup, &servers, &mut report).await?;
     // While Redis holds little else, so that whatever it gains is the unknown ids' doing.
-    rates::unknown_ids(run.rounds.brief(), &stage, &servers, &mut report).await?;
-    rates::zipf(run.rounds.brief(), &stage, &servers, &mut report).await?;
-    cold_key::measure(run.rounds, &stage, &servers, &mut report).await?;
+    rates::unknown_ids(run.rounds.brief(), &setup, &servers, &mut report).await?;
+    rates::zipf(run.rounds.brief(), &setup, &servers, &mut report).await?;
+    cold_key::measure(run.rounds, &setup, &servers, &mut report).await?;
     drop((pinned, servers));
 
     if !run.skip_large {
-        run.turns.share("Reading a million templates")?;
-        capacity::measure(&stage, &mut report).await?;
+        run.machine_lock.share("Reading a million templates")?;
+        capacity::measure(&setup, &mut report).await?;
     }
     Ok(report)
 }

@@ -8,7 +8,7 @@ use testkit::redis::RedisServer;
 use uuid::Uuid;
 
 use super::ids;
-use super::stage::{Servers, Stage};
+use super::setup::{Servers, Setup};
 use crate::load::{self, Sample, Until};
 use crate::report::Bound::AtLeast;
 use crate::report::{Report, grouped};
@@ -20,14 +20,14 @@ const CONNECTIONS: usize = 64;
 
 pub async fn one_hot_template(
     rounds: Rounds,
-    stage: &Stage,
+    setup: &Setup,
     servers: &Servers,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     const WORK: &str = "one hot template";
     let contenders = [load::engine_address(&servers.engine)?, servers.floor.address, servers.textbook.address];
-    let round = async |server| look_up(server, rounds.length(), || stage.hot_template(), 200).await;
-    let [couponry, floor, textbook] = rounds.in_turn(contenders, round).await?;
+    let round = async |server| look_up(server, rounds.length(), || setup.hot_template(), 200).await;
+    let [couponry, floor, textbook] = rounds.alternate(contenders, round).await?;
 
     report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor), ("textbook", &textbook)]);
     report.ratio("one hot template, to the floor", couponry.rate_to(&floor), AtLeast(0.85));
@@ -35,9 +35,9 @@ pub async fn one_hot_template(
     Ok(())
 }
 
-pub async fn zipf(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
+pub async fn zipf(rounds: Rounds, setup: &Setup, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
     const WORK: &str = "100,000 templates, Zipf 1.0";
-    let (engine, by_rank) = (load::engine_address(&servers.engine)?, &stage.templates[..ZIPF_TEMPLATES]);
+    let (engine, by_rank) = (load::engine_address(&servers.engine)?, &setup.templates[..ZIPF_TEMPLATES]);
     let (draws, drawn) = (ids::zipf(by_rank), Cell::new(0));
     let draw = || draws[drawn.replace(drawn.get() + 1) % draws.len()];
     // The rarest first, so that the engine must find out for itself which are worth their memory.
@@ -48,7 +48,7 @@ pub async fn zipf(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut
         async |outcome| servers.engine.metric(&format!(r#"cache_reads_total{{cache="templates"{outcome}"#)).await;
     let (all_before, from_memory_before) = (reads("").await, reads(r#",outcome="memory""#).await);
     let round = async |server| look_up(server, rounds.length(), draw, 200).await;
-    let [couponry, floor] = rounds.in_turn([engine, servers.floor.address], round).await?;
+    let [couponry, floor] = rounds.alternate([engine, servers.floor.address], round).await?;
     let from_memory = (reads(r#",outcome="memory""#).await - from_memory_before) / (reads("").await - all_before);
 
     report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor)]);
@@ -57,18 +57,18 @@ pub async fn zipf(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut
     Ok(())
 }
 
-pub async fn unknown_ids(rounds: Rounds, stage: &Stage, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
+pub async fn unknown_ids(rounds: Rounds, setup: &Setup, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
     const WORK: &str = "unknown ids";
     let engine = load::engine_address(&servers.engine)?;
-    let (keys_before, loads_before) = (keys_ever_kept(stage.redis()?).await?, servers.engine.template_loads().await);
+    let (keys_before, loads_before) = (keys_ever_kept(setup.redis()?).await?, servers.engine.template_loads().await);
     let mut asked = 0;
     let round = async |server| {
         let sample = look_up(server, rounds.length(), ids::unknown, 404).await?;
         asked += if server == engine { sample.steps } else { 0 };
         Ok(sample)
     };
-    let [couponry, textbook] = rounds.in_turn([engine, servers.textbook.address], round).await?;
-    let new_keys = keys_ever_kept(stage.redis()?).await? - keys_before;
+    let [couponry, textbook] = rounds.alternate([engine, servers.textbook.address], round).await?;
+    let new_keys = keys_ever_kept(setup.redis()?).await? - keys_before;
     let false_positives = servers.engine.template_loads().await - loads_before;
 
     report.rates(WORK, &[("Couponry", &couponry), ("textbook", &textbook)]);

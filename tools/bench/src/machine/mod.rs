@@ -1,11 +1,11 @@
 //! The machine that the benchmarks share with what they measure.
 
 mod cores;
-mod turns;
+mod lock;
 
 use anyhow::Context;
 pub use cores::Pinned;
-pub use turns::Turns;
+pub use lock::MachineLock;
 
 pub fn describe() -> anyhow::Result<String> {
     let (cores, model) = (std::thread::available_parallelism()?, proc_field("cpuinfo", "model name"));

@@ -14,17 +14,18 @@ use domain::template::Template;
 use lock::Locks;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncCommands, Script};
-use sea_orm::DatabaseConnection;
+use store::{Config, Database, Tracer};
 use uuid::Uuid;
 
 use super::WorkerRedis;
 
 pub(super) const DATABASE_URL_VARIABLE: &str = "TEXTBOOK_DATABASE_URL";
+const SQL_CONNECTIONS: u32 = 4;
 const HASH_SECONDS: u64 = 3600;
 const ABSENT_MARKER_SECONDS: u64 = 1800;
 
 struct Textbook {
-    sql: DatabaseConnection,
+    sql: Database,
     locks: Locks,
     store: Script,
 }
@@ -32,7 +33,7 @@ struct Textbook {
 pub(super) async fn routes(redis_url: &str) -> anyhow::Result<impl Fn(&mut ServiceConfig) + Clone + Send + use<>> {
     let client = redis::Client::open(redis_url)?;
     let textbook = Data::new(Textbook {
-        sql: testkit::app::connect(&std::env::var(DATABASE_URL_VARIABLE)?).await,
+        sql: open_database().await?,
         locks: Locks::listen(&client).await?,
         store: Script::new(include_str!("store.lua")),
     });
@@ -40,6 +41,16 @@ pub(super) async fn routes(redis_url: &str) -> anyhow::Result<impl Fn(&mut Servi
         routes.app_data(WorkerRedis::new(&client)).app_data(textbook.clone());
         routes.route(super::LOOKUP_ROUTE, web::get().to(look_up));
     })
+}
+
+async fn open_database() -> anyhow::Result<Database> {
+    let config = Config {
+        url: Some(std::env::var(DATABASE_URL_VARIABLE)?.into()),
+        data_dir: Default::default(),
+        max_connections: SQL_CONNECTIONS.try_into()?,
+        tracer: Tracer { current_parent: || None, child_span: |_| tracing::Span::none() },
+    };
+    Database::open_existing(&config).await
 }
 
 async fn look_up(
@@ -75,7 +86,7 @@ impl Textbook {
         if redis.exists(absent_key(id)).await? {
             return Ok(None);
         }
-        let Some(template) = store::templates::find(&self.sql, id).await? else {
+        let Some(template) = store::templates::find(&self.sql, id.into()).await? else {
             redis.set_ex::<_, _, ()>(absent_key(id), "", ABSENT_MARKER_SECONDS).await?;
             return Ok(None);
         };

@@ -1,12 +1,12 @@
-//! Takes turns with the machine's other work through a lock file, if one is named.
+//! Keeps timing apart from the machine's other work through a lock file, if one is named.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-pub struct Turns(Option<File>);
+pub struct MachineLock(Option<File>);
 
-impl Turns {
+impl MachineLock {
     pub fn new(lock: Option<&Path>) -> io::Result<Self> {
         lock.map(|path| File::options().append(true).create(true).open(path)).transpose().map(Self)
     }

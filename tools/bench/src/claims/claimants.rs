@@ -13,14 +13,14 @@ use crate::templates;
 pub const CONNECTIONS: usize = 256;
 
 #[derive(Clone, Copy)]
-pub struct Crowd<'a> {
+pub struct Claimants<'a> {
     pub server: SocketAddr,
     pub api_key: &'a str,
     pub connections: usize,
     pub sends_idempotency_keys: bool,
 }
 
-impl<'a> Crowd<'a> {
+impl<'a> Claimants<'a> {
     pub fn at(installation: &'a Installation) -> Self {
         let (server, api_key) = (installation.engine, &installation.checkout_key);
         Self { server, api_key, connections: CONNECTIONS, sends_idempotency_keys: true }
@@ -39,13 +39,13 @@ impl<'a> Crowd<'a> {
         round.await
     }
 
-    /// Claims a new template, and checks that it counted exactly the coupons that the crowd was given.
+    /// Claims a new template, and checks that it counted exactly the coupons that were won.
     pub async fn win(self, installation: &Installation, until: Until) -> anyhow::Result<Sample> {
         let template_id = templates::create(&installation.app.admin, json!({})).await?;
         let sample = self.claim(template_id, until, 201).await?;
         let issued = &installation.app.admin.read_template(&template_id.to_string()).await["issued"];
         ensure!(*issued == sample.steps, "{} claims won, but {issued} coupons were issued", sample.steps);
-        installation.settle().await;
+        installation.wait_until_idle().await;
         Ok(sample)
     }
 }

@@ -18,7 +18,7 @@ use crate::templates;
 /// Enough for the most rounds that can be asked for, of both contenders.
 const SLOW_TEMPLATES: usize = 512;
 
-pub struct Stage {
+pub struct Setup {
     pub templates: Vec<Uuid>,
     /// Never read yet, and slow to read through the proxy.
     pub slow_templates: Vec<Uuid>,
@@ -37,8 +37,8 @@ pub struct Servers {
     pub textbook: BaselineProcess,
 }
 
-impl Stage {
-    pub async fn set(template_count: usize) -> anyhow::Result<Self> {
+impl Setup {
+    pub async fn prepare(template_count: usize) -> anyhow::Result<Self> {
         let backing = Backing::new(Tier::Cluster).await;
         let admin = backing.spawn("couponry-admin").await;
         let (operator, sql) = (admin.client("admin").with_key(OPERATOR_KEY), backing.sql().await);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 pub const SHOPS: usize = 5;
 
-/// Shops take their turns over and over.
+/// The numbers wrap around, so any number names a shop.
 pub fn shop_id(number: usize) -> String {
     format!("shop-{}", number % SHOPS)
 }

@@ -1,0 +1,110 @@
+//! Orders, each a hold and then its confirmation, on this build and on the last release.
+
+mod batch;
+mod lock_waits;
+mod round_trips;
+mod speed;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use batch::Kind;
+use clap::ValueEnum;
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
+use testkit::app::{Backing, Tier};
+
+use crate::Run;
+use crate::installation::Installation;
+use crate::report::Report;
+
+const CONNECTIONS: usize = 64;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Orders")]
+pub struct Options {
+    /// Only these tiers
+    #[arg(long = "tier", value_name = "TIER", value_delimiter = ',')]
+    tiers: Vec<TierName>,
+    /// Only these kinds of order
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
+    /// Only these measures; the embedded tier has just the first two
+    #[arg(long = "measure", value_name = "MEASURE", value_delimiter = ',')]
+    measures: Vec<Measure>,
+    /// The folder that scripts/build-released prints
+    #[arg(long, env = "COUPONRY_TEST_RELEASED_BINARIES", value_name = "FOLDER")]
+    released_binaries: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TierName {
+    Cluster,
+    Embedded,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Measure {
+    Rate,
+    Latency,
+    RoundTrips,
+    LockWaits,
+}
+
+/// Two installations of one tier, each with its own database, Redis and topics.
+struct Builds {
+    tier: Tier,
+    current: Installation,
+    released: Installation,
+}
+
+pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
+    let released = options.released_binaries.as_ref().context("orders need --released-binaries: use scripts/bench")?;
+    let mut report = Report::new("Orders");
+    for tier in chosen_or_all(&options.tiers) {
+        let tier = match tier {
+            TierName::Cluster => Tier::Cluster,
+            TierName::Embedded => Tier::Embedded,
+        };
+        run.machine_lock.run_alone(&format!("Timing orders: {tier:?}"))?;
+        let builds = Builds::start(tier, released.canonicalize().context("the folder of released binaries")?).await?;
+        for measure in chosen_or_all(&options.measures) {
+            for &kind in chosen_or_all(&options.kinds) {
+                match (measure, tier) {
+                    (Measure::Rate, _) => speed::rate(run.rounds, &builds, kind, &mut report).await?,
+                    (Measure::Latency, _) => speed::latency(run.rounds, &builds, kind, &mut report).await?,
+                    (Measure::RoundTrips, Tier::Cluster) => round_trips::measure(&builds, kind, &mut report).await?,
+                    (Measure::LockWaits, Tier::Cluster) => lock_waits::measure(&builds, kind, &mut report).await?,
+                    (Measure::RoundTrips | Measure::LockWaits, Tier::Embedded) => {}
+                }
+            }
+        }
+        builds.current.app.verify().await;
+        builds.released.app.verify().await;
+    }
+    Ok(report)
+}
+
+fn chosen_or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
+    if chosen.is_empty() { T::value_variants() } else { chosen }
+}
+
+impl Builds {
+    async fn start(tier: Tier, released_binaries: PathBuf) -> anyhow::Result<Self> {
+        let current = Installation::start(tier, &[]).await?;
+        if tier == Tier::Cluster {
+            require_durable_commits(&current).await?;
+        }
+        let mut backing = Backing::new(tier).await;
+        backing.binaries = Some(released_binaries);
+        Ok(Self { tier, current, released: Installation::start_on(backing).await? })
+    }
+}
+
+/// The server may be the caller's own, and set up for quick tests.
+async fn require_durable_commits(installation: &Installation) -> anyhow::Result<()> {
+    const DURABLE: &str =
+        "SELECT 1 WHERE current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'";
+    let durable = installation.sql.query_one_raw(Statement::from_string(DbBackend::Postgres, DURABLE)).await?;
+    ensure!(durable.is_some(), "PostgreSQL must have fsync and synchronous_commit on");
+    Ok(())
+}
