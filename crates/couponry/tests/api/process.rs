@@ -90,7 +90,7 @@ async fn sigterm_commits_and_answers_the_claims_in_the_queue(tier: Tier) {
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     app.engine.claim(&id, "first").await.is(201);
     let blocker = sql.begin().await.unwrap();
-    blocker.execute_unprepared("UPDATE templates SET name = name").await.unwrap();
+    blocker.execute_unprepared("UPDATE templates SET issued = issued").await.unwrap();
     let claims = send_all((0..22).map(|n| app.engine.claim(&id, &format!("c{n}"))).collect::<Vec<_>>(), 22);
     let address = app.engine.base_url.trim_start_matches("http://").to_owned();
     let stop = async {

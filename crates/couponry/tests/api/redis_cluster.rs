@@ -108,7 +108,8 @@ async fn the_sweeper_finishes_for_a_writer_that_died_after_its_commit() {
     app.engine.look_up(&id).await.is(200);
 
     let mark = format!("INSERT INTO cache_marks (template_id, kind) VALUES ('{id}', 'changed')");
-    app.backing.sql().await.execute_unprepared(&format!("UPDATE templates SET name = 'Summer'; {mark}")).await.unwrap();
+    let rename = "UPDATE templates SET terms = replace(terms, 'Spring', 'Summer')";
+    app.backing.sql().await.execute_unprepared(&format!("{rename}; {mark}")).await.unwrap();
 
     app.engine.lookup_shows(&id, "name", json!("Summer")).await;
 }

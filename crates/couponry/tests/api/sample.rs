@@ -149,7 +149,7 @@ async fn read(app: &App, path: &str) -> Value {
 }
 
 /// Replies may gain fields, and nothing else may differ.
-fn assert_still_has(before: &Value, now: &Value, place: &str) {
+pub fn assert_still_has(before: &Value, now: &Value, place: &str) {
     match (before, now) {
         (Value::Object(before), Value::Object(now)) => {
             for (name, before) in before {

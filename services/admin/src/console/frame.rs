@@ -5,7 +5,7 @@ use std::future::{Ready, ready};
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, ContentType};
 use actix_web::http::{StatusCode, Uri};
-use actix_web::{FromRequest, HttpRequest, HttpResponse};
+use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse};
 use askama::Template;
 use auth::sessions::Session;
 use chrono::{DateTime, Utc};
@@ -28,6 +28,9 @@ const MAX_FORM_BYTES: usize = 64 * KIB;
 
 pub type Html = Result<HttpResponse, Problem>;
 
+/// Marks a request whose page tells the operator to finish the upgrade.
+pub struct UpgradeUnfinished;
+
 pub struct Frame {
     pub session: Option<Session>,
     pub zone: Tz,
@@ -35,6 +38,7 @@ pub struct Frame {
     pub form: Form,
     /// Sent back with a form, so that sending it twice acts once.
     pub once: String,
+    pub upgrade_is_unfinished: bool,
     uri: Uri,
 }
 
@@ -46,6 +50,7 @@ impl Frame {
             session,
             form: Form::parse(request.query_string().as_bytes()),
             once: Uuid::new_v4().to_string(),
+            upgrade_is_unfinished: request.extensions().contains::<UpgradeUnfinished>(),
             uri: request.uri().clone(),
         }
     }

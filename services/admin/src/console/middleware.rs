@@ -6,12 +6,15 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
-use actix_web::{HttpRequest, ResponseError};
+use actix_web::{HttpMessage, HttpRequest, ResponseError};
 use askama::Template;
 use auth::Authenticator;
+use auth::sessions::Session;
+use domain::key::Role;
 use service_kit::Problem;
+use store::Database;
 
-use super::frame::{FORM_TOKEN_HEADER, Frame, redirect};
+use super::frame::{FORM_TOKEN_HEADER, Frame, UpgradeUnfinished, redirect};
 use super::sign_in;
 
 const HEADERS: [(HeaderName, &str); 4] = [
@@ -26,12 +29,15 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub async fn around_page(
-    authenticator: Data<Authenticator>,
+    (authenticator, db): (Data<Authenticator>, Data<Database>),
     request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
     let reply = match identify(&authenticator, request.request()).await {
-        Ok(()) => next.call(request).await?.map_into_boxed_body(),
+        Ok(()) => {
+            note_unfinished_upgrade(&db, request.request()).await;
+            next.call(request).await?.map_into_boxed_body()
+        }
         Err(problem) => request.error_response(problem),
     };
     let mut reply = problem_as_page(reply)?;
@@ -52,6 +58,14 @@ async fn identify(authenticator: &Authenticator, request: &HttpRequest) -> Resul
         session.attach_to(request);
     }
     Ok(())
+}
+
+/// Only an operator can act on the notice, and a page is worth showing even if the database cannot say.
+async fn note_unfinished_upgrade(db: &Database, request: &HttpRequest) {
+    let is_operator = Session::of(request).is_some_and(|session| session.caller.role == Role::Operator);
+    if is_operator && matches!(db.upgrade_is_finished().await, Ok(false)) {
+        request.extensions_mut().insert(UpgradeUnfinished);
+    }
 }
 
 /// This also guards signing in, which has no form token yet. Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.
