@@ -15,7 +15,6 @@ use clap::{Parser, Subcommand};
 use service_kit::Host;
 use service_kit::host::{run_command, run_service};
 use service_kit::settings::SettingsFile;
-use store::Database;
 
 /// A self-hosted coupon platform for shops and marketplaces
 #[derive(Parser)]

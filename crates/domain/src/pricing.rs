@@ -84,7 +84,11 @@ pub fn price(cart: &Cart, candidates: &[Candidate]) -> Price {
 impl<'a> Offer<'a> {
     fn issuer_and_kind(&self) -> IssuerAndKind<'a> {
         let terms = &self.template.terms;
-        IssuerAndKind { is_platform: terms.shop_id.is_none(), shop_id: terms.shop_id.as_deref(), kind: terms.applies_to }
+        IssuerAndKind {
+            is_platform: terms.shop_id.is_none(),
+            shop_id: terms.shop_id.as_deref(),
+            kind: terms.applies_to,
+        }
     }
 
     fn covers(&self, line: &CartLine) -> bool {

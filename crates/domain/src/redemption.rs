@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::id::RedemptionId;
 use crate::cart::{Cart, CartLine};
+use crate::id::RedemptionId;
 use crate::input::{Metadata, bounded_integer};
 use crate::price::Price;
 

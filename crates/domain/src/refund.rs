@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
 use crate::cart::{Cart, CartLine, Quantity};
+use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
 use crate::input::ExternalId;
 use crate::price::{Allocation, Price, PricedLine};
 use crate::split::split;
@@ -80,7 +80,8 @@ impl Returned {
                 .filter(|(_, n)| *n > 0)
                 .collect(),
         };
-        if quantities.is_empty() || quantities.iter().any(|(index, quantity)| *quantity > self.units_not_returned(cart, *index))
+        if quantities.is_empty()
+            || quantities.iter().any(|(index, quantity)| *quantity > self.units_not_returned(cart, *index))
         {
             return Err(Refusal::RefundExceedsOrder.into());
         }
@@ -93,7 +94,11 @@ impl Returned {
     /// Whether every line that the template's coupon discounted is wholly back.
     pub fn undoes(&self, cart: &Cart, price: &Price, template_id: TemplateId) -> bool {
         let discounted = |line: &PricedLine| line.allocations.iter().any(|share| share.template_id == template_id);
-        price.lines.iter().enumerate().all(|(index, line)| !discounted(line) || self.units_not_returned(cart, index) == 0)
+        price
+            .lines
+            .iter()
+            .enumerate()
+            .all(|(index, line)| !discounted(line) || self.units_not_returned(cart, index) == 0)
     }
 
     fn units_not_returned(&self, cart: &Cart, index: usize) -> i64 {

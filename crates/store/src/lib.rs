@@ -30,8 +30,8 @@ mod tables;
 pub mod templates;
 pub mod token_secrets;
 mod transaction;
-pub mod verify;
 mod upgrade;
+pub mod verify;
 
 pub use backup::back_up;
 use chrono::{DateTime, SubsecRound, Utc};

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod access;
+mod background_jobs;
 mod backups;
 mod bad_input;
 mod browsers;
@@ -11,6 +12,7 @@ mod checkout_model;
 mod claims;
 mod codes;
 mod console;
+mod console_activity;
 mod console_chromium;
 mod contracts;
 mod deployment;
@@ -22,6 +24,7 @@ mod holds;
 mod idempotency;
 mod kafka_cluster;
 mod ledger;
+mod order_groups_cluster;
 mod process;
 mod rate_limits;
 mod readme;

@@ -83,7 +83,10 @@ impl<'t> Issuer<'t> {
             valid_from,
             expires_at,
             created_at: self.now,
-            coupons: of_winners(customers).into_iter().map(|customer_id| (Uuid::now_v7().into(), customer_id)).collect(),
+            coupons: of_winners(customers)
+                .into_iter()
+                .map(|customer_id| (Uuid::now_v7().into(), customer_id))
+                .collect(),
             grant_ids: of_winners(grant_ids),
         };
         let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
@@ -127,7 +130,8 @@ impl<'t> Issuer<'t> {
             .filter(template::Column::Id.eq(self.template.id.0))
             .exec(self.txn)
             .await?;
-        cache_marks::leave(self.txn, &self.template, MarkKind::of_counting(remaining_before, self.template.remaining())).await
+        cache_marks::leave(self.txn, &self.template, MarkKind::of_counting(remaining_before, self.template.remaining()))
+            .await
     }
 }
 
@@ -166,7 +170,8 @@ async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Resu
         batch.created_at.into(),
     ];
     let text = if sql::is_postgres(txn) {
-        let (ids, customers): (Vec<Uuid>, Vec<String>) = batch.coupons.iter().map(|(id, customer)| (id.0, customer.clone())).unzip();
+        let (ids, customers): (Vec<Uuid>, Vec<String>) =
+            batch.coupons.iter().map(|(id, customer)| (id.0, customer.clone())).unzip();
         values.extend([ids.into(), customers.into(), batch.grant_ids.clone().into()]);
         include_str!("insert.postgres.sql")
     } else {

@@ -9,14 +9,14 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
-use domain::template::{Template};
+use domain::page::{Limit, Page};
+use domain::template::Template;
 use domain::{Invalid, input::ExternalId};
 use sea_orm::sea_query::Expr;
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
-    QueryOrder, QuerySelect, QueryTrait,
+    ActiveModelTrait, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait,
 };
-use domain::page::{Limit, Page};
 use uuid::Uuid;
 
 pub(crate) use self::row::from_row;
@@ -96,12 +96,7 @@ pub(crate) fn first_id_at(unix_ms: u64) -> Uuid {
 }
 
 /// A page of a template's SKUs. The cursor is the last SKU in hexadecimal, so that it is safe in a URL.
-pub async fn sku_page(
-    sql: &impl Reader,
-    id: TemplateId,
-    cursor: Option<&str>,
-    limit: Limit,
-) -> Result<Page<String>> {
+pub async fn sku_page(sql: &impl Reader, id: TemplateId, cursor: Option<&str>, limit: Limit) -> Result<Page<String>> {
     use template_sku::{Column, Entity};
     let decode = |cursor| ExternalId::try_from(String::from_utf8(hex::decode(cursor).ok()?).ok()?).ok();
     let after = cursor.map(|cursor| decode(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));

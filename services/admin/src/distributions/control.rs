@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 /// Runs a dry run's rows for real, under the same id. They are kept for 7 days.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path), StartQuery), responses(
+#[utoipa::path(tag = "distributions", params(StartQuery, ("id" = Uuid, Path)), responses(
     (status = 202, description = "The distribution.", body = Distribution),
 ))]
 #[post("/distributions/{id}/start")]

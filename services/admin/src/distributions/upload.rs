@@ -70,7 +70,7 @@ pub struct UploadQuery {
 }
 
 /// Grants a coupon to each customer in a CSV or xlsx file, which is the body.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path), UploadQuery),
+#[utoipa::path(tag = "distributions", params(UploadQuery, ("id" = Uuid, Path)),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = 202, description = "The whole file is stored, and the distribution will run.", body = Distribution)),
 )]
