@@ -28,6 +28,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "most changes are of coupons, so a box would only add allocations")]
 pub enum Change {
     /// With no `before` it is issued, and with no `after` it is voided.
     Coupon { before: Option<CouponRecord>, after: Option<CouponRecord> },
