@@ -1,7 +1,7 @@
 //! Every step, in order. To change the schema, write a file in `sql/` under the next number, and add its line to the
 //! version that is not yet released. A released step is never edited.
 
-use crate::Kind::{Batches, Statements};
+use crate::Kind::{Batches, Index, Statements};
 use crate::{Schema, Step, Upgrade};
 
 /// A step from its files. Both databases run `NAME.sql`, unless the step is `for postgres` alone, which runs
@@ -34,11 +34,13 @@ pub const SCHEMA: Schema<'static> = Schema {
         adding: &[
             step!("0006_template_terms", Statements, for each),
             step!("0007_fill_template_terms", Batches, for postgres),
+            step!("0015_code_revocations", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
             step!("0009_check_template_terms", Statements, for postgres),
             step!("0010_drop_term_columns", Statements, for each),
+            step!("0016_shared_codes", Index("shared_codes")),
         ],
     }],
 };

@@ -7,7 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/redis.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/kafka.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/schemathesis.sh"
 
-# Debian puts nutcracker in a folder that only root has on PATH.
+# Debian puts nutcracker and nginx in a folder that only root has on PATH.
 PATH=$PATH:/usr/sbin
 
 provide_for_tests() {
@@ -30,6 +30,10 @@ provide_chromium() {
 
 provide_twemproxy() {
     provide nutcracker nutcracker ""
+}
+
+provide_nginx() {
+    provide nginx nginx-light nginx
 }
 
 provide_for_deployment_checks() {

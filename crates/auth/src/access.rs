@@ -14,6 +14,7 @@ use domain::key::{Key, Role};
 use serde::Serialize;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::query;
 use store::ShopScope;
 use store::idempotency::Idempotency;
 
@@ -41,9 +42,10 @@ impl Caller {
     }
 }
 
+/// The query is looked at only once the caller has passed, so that a stranger learns nothing else about the request.
 fn require(request: &HttpRequest, roles: &[Role]) -> Result<Arc<Caller>, Problem> {
     match identity_of(request)? {
-        Identity::Key(caller) if roles.contains(&caller.role) => Ok(caller),
+        Identity::Key(caller) if roles.contains(&caller.role) => query::refuse_unexpected(request).map(|()| caller),
         Identity::Key(caller) => Err(forbidden(format!("A {} key may not call this route.", caller.role.as_ref()))),
         Identity::Customer(_) => Err(forbidden("A customer token may only claim, and read its own wallet.".to_owned())),
     }
@@ -123,6 +125,7 @@ impl CustomerAccess {
         if !matches!(identity_of(request)?, Identity::Customer(own) if own.as_str() == given) {
             require(request, &[Role::Operator, Role::Checkout])?;
         }
+        query::refuse_unexpected(request)?;
         // Bytes that are not UTF-8 are decoded to this character, which would make one customer of several.
         if given.contains(char::REPLACEMENT_CHARACTER) && !request.uri().path().to_uppercase().contains("%EF%BF%BD") {
             return Err(Problem::invalid("customer_id", "must be percent-encoded UTF-8"));

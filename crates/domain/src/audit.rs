@@ -23,6 +23,8 @@ pub struct AuditRecord {
     /// The key that made the change.
     #[schema(value_type = Uuid)]
     pub key_id: KeyId,
+    /// That key's name, if it has one.
+    pub key_name: Option<String>,
     #[schema(value_type = String)]
     pub role: Role,
     /// What was asked for.

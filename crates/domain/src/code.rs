@@ -27,13 +27,33 @@ impl TryFrom<String> for Code {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let code = text.trim();
-        if (4..=64).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-            Ok(Self(code.to_ascii_uppercase()))
-        } else {
-            Err("must be 4 to 64 letters, digits and hyphens")
-        }
+        in_capitals(&text, 4).map(Self).ok_or("must be 4 to 64 letters, digits and hyphens")
     }
+}
+
+/// The start of a code. It is kept in capitals.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CodePrefix(String);
+
+impl CodePrefix {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for CodePrefix {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        in_capitals(&text, 1).map(Self).ok_or("must be up to 64 letters, digits and hyphens")
+    }
+}
+
+fn in_capitals(text: &str, min_length: usize) -> Option<String> {
+    let code = text.trim();
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    ((min_length..=64).contains(&code.len()) && code.bytes().all(is_allowed)).then(|| code.to_ascii_uppercase())
 }
 
 /// A code as it is stored.
@@ -49,12 +69,19 @@ pub struct CodeRecord {
     pub used_by: Option<String>,
     /// Whether typing the code finds it: not once it is disabled, or another template has taken it over.
     pub is_current: bool,
+    /// Whether it stopped being current because another template took it over.
+    pub is_taken_over: bool,
     pub created_at: DateTime<Utc>,
 }
 
 impl CodeRecord {
     pub fn is_single_use(&self) -> bool {
         self.batch_id.is_some()
+    }
+
+    /// Whether a merchant has stopped it, as they would one that has leaked.
+    pub fn is_disabled(&self) -> bool {
+        !self.is_current && !self.is_taken_over
     }
 }
 

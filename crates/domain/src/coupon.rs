@@ -37,6 +37,9 @@ pub struct Coupon {
     pub template_id: TemplateId,
     pub customer_id: String,
     pub status: CouponStatus,
+    /// Present, and true, for a held coupon that will be revoked unless its order is confirmed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub revocation_pending: bool,
     pub source: CouponSource,
     /// The `id` of the message that granted it.
     pub grant_id: Option<String>,
@@ -91,8 +94,10 @@ impl CouponRecord {
     }
 
     pub fn at(self, now: DateTime<Utc>) -> Coupon {
+        let status = self.status_at(now);
         Coupon {
-            status: self.status_at(now),
+            status,
+            revocation_pending: status == CouponStatus::Held && self.after_hold == Some(AfterHold::Revoked),
             id: self.id,
             template_id: self.template_id,
             customer_id: self.customer_id,
@@ -153,6 +158,7 @@ impl CouponBatch {
             template_id: self.template_id,
             customer_id: customer_id.clone(),
             status: CouponStatus::Available,
+            revocation_pending: false,
             source: self.source,
             grant_id: self.grant_ids.get(index).cloned(),
             valid_from: self.valid_from,

@@ -73,3 +73,18 @@ pub enum BatchStatus {
     Running,
     Completed,
 }
+
+/// The revoking of the unused coupons that a code has issued.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct CodeRevocation {
+    #[schema(value_type = Uuid)]
+    pub code_id: CodeId,
+    #[schema(value_type = Uuid)]
+    pub template_id: TemplateId,
+    pub status: BatchStatus,
+    /// How many coupons have been revoked so far.
+    pub revoked: i64,
+    /// How many an order was holding. Each of those is revoked later, unless its order is confirmed.
+    pub held: i64,
+    pub created_at: DateTime<Utc>,
+}

@@ -1,6 +1,6 @@
 //! Refunds, worked out from the split that the hold stored.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub struct Return {
     pub quantity: Quantity,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Refund {
     #[schema(value_type = Uuid)]
     pub id: RefundId,
@@ -44,7 +44,7 @@ pub struct Refund {
     pub created_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RefundedLine {
     pub id: String,
     pub quantity: i64,
@@ -52,6 +52,19 @@ pub struct RefundedLine {
     pub discount_reversed: i64,
     /// Each coupon's part of `discount_reversed`.
     pub allocations: Vec<Allocation>,
+}
+
+impl Refund {
+    /// The part of this refund that is for the lines of `cart`, which may be one shop's part of the order's.
+    pub fn of_lines_in(mut self, cart: &Cart) -> Self {
+        let ids: HashSet<&str> = cart.lines.iter().map(|line| line.id.as_str()).collect();
+        self.lines.retain(|line| ids.contains(line.id.as_str()));
+        self.amount = self.lines.iter().map(|line| line.amount).sum();
+        self.discount_reversed = self.lines.iter().map(|line| line.discount_reversed).sum();
+        let shares = self.lines.iter().flat_map(|line| &line.allocations);
+        self.restored_coupon_ids.retain(|id| shares.clone().any(|share| share.coupon_id == Some(*id)));
+        self
+    }
 }
 
 /// What has come back of an order so far, by the index of the line in its cart.

@@ -55,6 +55,18 @@ pub struct Terms {
     pub restore_on_refund: bool,
 }
 
+impl Terms {
+    /// The smallest discount that these terms promise: a fixed amount in full, or a percentage of the minimum spend.
+    pub fn least_discount(&self) -> i64 {
+        match (self.discount, self.applies_to) {
+            // Shipping often costs less than the amount, which is then only a cap.
+            (_, LineKind::Shipping) => 1,
+            (Discount::AmountOff { amount }, _) => amount.get(),
+            (Discount::PercentOff { .. }, _) => self.discount.off(self.min_spend).max(1),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TemplateState)]
 pub struct Template {
@@ -107,8 +119,18 @@ impl Template {
         self.stock.map(|stock| stock - self.issued)
     }
 
+    /// Whether what is left of the budget is too little for an order to get the discount that the terms promise.
+    pub fn budget_is_exhausted(&self) -> bool {
+        self.budget_is_exhausted_at(self.budget_used)
+    }
+
+    pub fn budget_is_exhausted_at(&self, budget_used: i64) -> bool {
+        self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
+    }
+
     pub fn merchant_view(self, now: DateTime<Utc>) -> MerchantTemplate {
-        MerchantTemplate { status: self.status_at(now), remaining: self.remaining(), template: self }
+        let (status, remaining, budget_exhausted) = (self.status_at(now), self.remaining(), self.budget_is_exhausted());
+        MerchantTemplate { template: self, status, remaining, budget_exhausted }
     }
 
     pub fn public_view(&self, now: DateTime<Utc>, stale: bool) -> PublicTemplate<'_> {
@@ -120,6 +142,7 @@ impl Template {
             stock: self.stock,
             issued: self.issued,
             remaining: self.remaining(),
+            budget_exhausted: self.budget_is_exhausted(),
             created_at: self.created_at,
             stale,
         }
@@ -135,6 +158,8 @@ pub struct MerchantTemplate {
     pub status: TemplateStatus,
     /// Null when the stock is unlimited.
     pub remaining: Option<i64>,
+    /// True when what is left of the budget is less than the smallest discount that the terms promise.
+    pub budget_exhausted: bool,
 }
 
 /// Reads the text twice, because serde cannot give a flattened field the raw JSON that [`Metadata`] is read from.
@@ -147,7 +172,8 @@ impl<'de> Deserialize<'de> for MerchantTemplate {
         }
         let json = Box::<serde_json::value::RawValue>::deserialize(deserializer)?;
         let OwnFields { status, remaining } = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
-        Ok(Self { template: serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?, status, remaining })
+        let template: Template = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
+        Ok(Self { budget_exhausted: template.budget_is_exhausted(), template, status, remaining })
     }
 }
 
@@ -164,6 +190,8 @@ pub struct PublicTemplate<'a> {
     pub issued: i64,
     /// Trails by at most 2 seconds. Null when the stock is unlimited.
     pub remaining: Option<i64>,
+    /// True when too little is left of the template's budget for its coupons to be used.
+    pub budget_exhausted: bool,
     pub created_at: DateTime<Utc>,
     /// Present, and true, when the database could not be asked and this is the last good copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

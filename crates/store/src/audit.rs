@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use crate::tables::audit_record::{Column, Entity, Model};
-use crate::{Reader, Result, ShopScope, Txn, sql};
+use crate::{Reader, Result, ShopScope, Txn, keys, sql};
 
 /// What was done, and to which resource.
 pub struct Change<'a> {
@@ -60,10 +60,12 @@ pub async fn list(
         .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(filter.from, |select, from| select.filter(Column::CreatedAt.gte(from)))
         .apply_if(filter.to, |select, to| select.filter(Column::CreatedAt.lt(to)));
-    sql::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?.try_map(from_row)
+    let rows = sql::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?;
+    let names = keys::names_of(sql, rows.data.iter().map(|row| row.key_id.into())).await?;
+    rows.try_map(|row| from_row(names.get(&row.key_id.into()).cloned(), row))
 }
 
-fn from_row(row: Model) -> Result<AuditRecord> {
+fn from_row(key_name: Option<String>, row: Model) -> Result<AuditRecord> {
     Ok(AuditRecord {
         id: row.id.into(),
         action: row.action,
@@ -71,6 +73,7 @@ fn from_row(row: Model) -> Result<AuditRecord> {
         template_id: row.template_id.map(Into::into),
         shop_id: row.shop_id,
         key_id: row.key_id.into(),
+        key_name,
         role: row.role.parse()?,
         details: RawValue::from_string(row.details)?,
         created_at: row.created_at,

@@ -1,10 +1,12 @@
 //! API keys. Only the hash of a secret is stored, and a revoked key stays, so that its secret cannot come back.
 
+use std::collections::HashMap;
+
 use domain::id::KeyId;
 use domain::key::{Key, Role};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait, Select};
 use uuid::Uuid;
 
 use crate::sql::{self, LockSpace};
@@ -71,9 +73,44 @@ pub async fn find_live_by_secret(sql: &impl Reader, secret_hash: [u8; 32]) -> Re
     one_of_known_role(sql, live().filter(Column::SecretHash.eq(secret_hash.to_vec()))).await
 }
 
+#[derive(Default)]
+pub struct Filter<'a> {
+    /// Any part of the name, in any case.
+    pub name: Option<&'a str>,
+    pub shop_id: Option<&'a str>,
+    pub role: Option<Role>,
+}
+
 /// A page of the keys that work, newest first.
-pub async fn list_live(sql: &impl Reader, cursor: Option<KeyId>, limit: Limit) -> Result<Page<Key>> {
-    sql::newest_first(sql, live(), Column::Id, cursor.map(Into::into), limit).await?.try_map(from_row)
+pub async fn list_live(
+    sql: &impl Reader,
+    filter: Filter<'_>,
+    cursor: Option<KeyId>,
+    limit: Limit,
+) -> Result<Page<Key>> {
+    let keys = live()
+        .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
+        .apply_if(filter.role, |select, role| select.filter(Column::Role.eq(role.as_ref())));
+    // Names are compared here, because SQLite knows the cases of ASCII letters alone, and there are few keys.
+    let name = filter.name.map(str::to_lowercase);
+    let is_named = |row: &Model| {
+        name.as_ref().is_none_or(|part| row.name.as_ref().is_some_and(|name| name.to_lowercase().contains(part)))
+    };
+    let (mut found, mut cursor) = (Vec::new(), cursor.map(Uuid::from));
+    loop {
+        let page = sql::newest_first(sql, keys.clone(), Column::Id, cursor, Limit::EXPORT).await?;
+        cursor = page.data.last().map(|row| row.id);
+        found.extend(page.data.into_iter().filter(is_named));
+        if page.next_cursor.is_none() || found.len() as u64 >= limit.rows_to_fetch() {
+            return Page::new(found, limit, |row| row.id).try_map(from_row);
+        }
+    }
+}
+
+/// The names of those of the keys that have one, whether or not they still work.
+pub(crate) async fn names_of(sql: &impl Reader, ids: impl Iterator<Item = KeyId>) -> Result<HashMap<KeyId, String>> {
+    let rows = Entity::find().filter(sql::any_id(sql, Column::Id, sql::distinct(ids))).all(sql).await?;
+    Ok(rows.into_iter().filter_map(|row| Some((row.id.into(), row.name?))).collect())
 }
 
 pub async fn has_live_operator_key(sql: &impl Reader) -> Result<bool> {

@@ -64,6 +64,11 @@ impl<T> Outcome<T> {
         Outcome { completion, value: value.and_then(variant), json, json_for_repeats }
     }
 
+    /// Whether the write was done before, by an earlier request.
+    pub fn is_repeat(&self) -> bool {
+        self.value.is_none()
+    }
+
     pub fn completion(&self) -> Completion {
         self.completion
     }

@@ -157,6 +157,16 @@ table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     batch_id: Option<Uuid>,
     used_by: Option<String>,
     is_current: bool,
+    is_taken_over: bool,
+    created_at: DateTimeUtc,
+});
+
+table!(code_revocation, "code_revocations", key { code_id: Uuid }, {
+    template_id: Uuid,
+    last_coupon_id: Option<Uuid>,
+    revoked: i64,
+    held: i64,
+    finished_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });
 

@@ -36,12 +36,13 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let uploads = Data::new(distributions::UploadSlots::default());
     let database = Data::new(db.clone());
     let probes = Data::new(console::Probes::new(catalog.clone(), settings.clone()));
+    let addresses = Data::new(console::Addresses::new(&settings));
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config.app_data(database.clone()).app_data(authenticator.clone()).app_data(uploads.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             routes.service(utoipa_actix_web::scope("/admin/v1").wrap(from_fn(auth::authenticate)).configure(api));
         });
-        config.app_data(probes.clone()).configure(console::routes);
+        config.app_data(probes.clone()).app_data(addresses.clone()).configure(console::routes);
     })?;
     keys::ensure_operator_key(db, &settings).await?;
     catalog.maintain(host);

@@ -1,9 +1,11 @@
-//! Generates single-use codes, a short transaction at a time, so that a crash only repeats the last one.
+//! Generates single-use codes, and revokes a leaked code's coupons. Both go a short transaction at a time, so that a
+//! crash only repeats the last one.
 
 use domain::code::generated_code;
 use domain::id::CodeBatchId;
 use service_kit::host::Backlog;
 use store::codes::generate::{add_codes, next_batch, try_lock};
+use store::codes::revocations;
 use store::{Database, Txn};
 
 use crate::backlog::{Step, work_through};
@@ -23,4 +25,13 @@ async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Step> {
     let codes = (0..count).map(|_| generated_code(rand::random())).collect();
     add_codes(&txn, batch, codes).await?;
     Ok(Step::Taken)
+}
+
+pub async fn revoke_coupons(db: Database) -> anyhow::Result<Backlog> {
+    let db = &db;
+    let next = |skipped: Vec<_>| async move { revocations::next_unfinished(db, &skipped).await };
+    let revoke_some = |txn: Txn, id| async move {
+        Ok(if revocations::advance(&txn, id).await? { Step::Taken } else { Step::Skipped })
+    };
+    work_through(next, |id| db.write(move |txn| revoke_some(txn, id))).await
 }

@@ -29,7 +29,7 @@ struct OffersQuery {
     cursor: Option<TemplateId>,
 }
 
-/// Lists the templates of a shop that can be claimed now, newest first. A change shows within 2 seconds.
+/// Lists the templates of a shop that can be claimed and used now, newest first. A change shows within 2 seconds.
 #[utoipa::path(tag = "templates", security(()), params(("id" = String, Path, description = "The shop."), OffersQuery),
     responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
 )]
@@ -45,7 +45,7 @@ pub async fn list_shop_offers(
     let (query, now) = (query.0, Utc::now());
     let is_on_offer = |template: &Template| {
         let when = if query.upcoming { now.max(template.terms.starts_at) } else { now };
-        template.admit(CouponSource::Claim, when).is_ok()
+        template.admit(CouponSource::Claim, when).is_ok() && !template.budget_is_exhausted()
     };
     let mut ids = catalog.offers_of(shop_id.as_str()).await?;
     ids.retain(|id| query.cursor.is_none_or(|cursor| *id < cursor));

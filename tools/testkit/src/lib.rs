@@ -2,11 +2,15 @@
 
 #[cfg(feature = "app")]
 pub mod app;
+mod daemon;
 mod fault_proxy;
+mod https_proxy;
 mod port;
 pub mod redis;
+mod tls;
 mod wait;
 
 pub use fault_proxy::FaultProxy;
+pub use https_proxy::HttpsProxy;
 pub use port::free_port;
 pub use wait::{Condition, eventually, eventually_within};

@@ -4,19 +4,17 @@
 //! place of `redis-server`, and `COUPONRY_TEST_VALKEY` names Valkey's.
 
 mod cluster;
-mod daemon;
 mod sentinel;
 mod server;
-mod tls;
 mod twemproxy;
 
 pub use self::{
     cluster::RedisCluster,
     sentinel::RedisSentinel,
     server::{RedisOptions, RedisServer},
-    tls::TestCertificates,
     twemproxy::Twemproxy,
 };
+pub use crate::tls::TestCertificates;
 
 fn joined_urls(servers: &[RedisServer]) -> String {
     servers.iter().map(RedisServer::url).collect::<Vec<_>>().join(",")

@@ -2,8 +2,10 @@
 
 use sea_orm::ConnectionTrait;
 use serde_json::json;
-use testkit::app::{App, Backing, Client, OPERATOR_KEY, PrivateServer, Reply, Request, Tier, id_of};
+use testkit::app::{App, Backing, OPERATOR_KEY, PrivateServer, Tier, id_of};
 use testkit::{eventually, on_both_tiers};
+
+use crate::visitor::{Visitor, assert_shows, between, form, sign_in};
 
 on_both_tiers!(
     a_session_ends_with_its_key_its_time_or_signing_out,
@@ -11,54 +13,6 @@ on_both_tiers!(
     a_form_sent_twice_acts_once,
     the_demo_fills_only_an_empty_database,
 );
-
-/// A signed-in browser.
-struct Visitor {
-    site: Client,
-    cookie: String,
-    form_token: String,
-}
-
-fn form(site: &Client, path: &str, fields: &[(&str, &str)]) -> Request {
-    site.anonymous().act(path).body(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
-}
-
-fn sign_in(site: &Client, key: &str) -> Request {
-    form(site, "/admin/sign-in", &[("key", key), ("time_zone", "Asia/Tokyo")])
-}
-
-fn between<'t>(text: &'t str, start: &str, end: char) -> &'t str {
-    text.split_once(start).unwrap_or_else(|| panic!("no {start} in {text}")).1.split(end).next().unwrap()
-}
-
-#[track_caller]
-fn assert_shows(reply: &Reply, status: u16, words: &str) {
-    assert!(reply.status == status && reply.text.contains(words), "{words}: {} {}", reply.status, reply.text);
-}
-
-impl Visitor {
-    async fn new(app: &App, key: &str) -> Self {
-        let cookie = sign_in(&app.admin, key).await.header("set-cookie").split(';').next().unwrap().to_owned();
-        let mut visitor =
-            Self { site: app.admin.anonymous(), cookie: format!("other=é; {cookie}"), form_token: String::new() };
-        visitor.form_token =
-            between(&visitor.get("/admin/templates").await.text, r#"name="form_token" value=""#, '"').to_owned();
-        visitor
-    }
-
-    fn get(&self, path: &str) -> Request {
-        self.site.get(path).header("Cookie", &self.cookie)
-    }
-
-    fn send(&self, path: &str, fields: &[(&str, &str)]) -> Request {
-        let fields = [&[("form_token", self.form_token.as_str())], fields].concat();
-        form(&self.site, path, &fields).header("Cookie", &self.cookie).header("Sec-Fetch-Site", "same-origin")
-    }
-
-    async fn is_signed_in(&self) -> bool {
-        self.get("/admin/templates").await.status == 200
-    }
-}
 
 async fn a_session_ends_with_its_key_its_time_or_signing_out(tier: Tier) {
     let app = App::start(tier).await;
@@ -117,8 +71,8 @@ async fn no_form_is_taken_without_its_token_or_from_another_site() {
         let with = |token| {
             form(&app.admin, &path, &[("form_token", token), ("action", "end")]).header("Cookie", &visitor.cookie)
         };
-        assert_shows(&with("").await, 403, "reload the page");
-        assert_shows(&with(&other.form_token).await, 403, "reload the page");
+        with("").await.is(403);
+        with(&other.form_token).await.is(403);
         assert_shows(&with(&visitor.form_token).header("Sec-Fetch-Site", "same-site").await, 403, "another site");
     }
     let draft = [
@@ -130,8 +84,10 @@ async fn no_form_is_taken_without_its_token_or_from_another_site() {
         ("ends_at", "2099-01-01T00:00"),
         ("time_zone", "UTC"),
     ];
-    assert_shows(&visitor.send("/admin/templates/new", &draft).await, 422, r#"value="Kept""#);
-    assert_eq!(app.admin.list("/admin/v1/templates").await.len(), 1);
+    assert_shows(&visitor.send("/admin/templates/new", &draft).await, 403, r#"value="Kept""#);
+    let templates = app.admin.list("/admin/v1/templates").await;
+    assert_eq!((templates.len(), &templates[0]["status"]), (1, &json!("active")));
+    assert!(visitor.is_signed_in().await);
     assert_shows(&sign_in(&app.admin, OPERATOR_KEY).header("Origin", "http://shop.example").await, 403, "another site");
     sign_in(&app.admin, OPERATOR_KEY).header("Origin", &app.admin.base_url).await.is(303);
 }
@@ -149,12 +105,13 @@ async fn a_shop_sees_and_changes_only_its_own(tier: Tier) {
 
     let (template, distribution) =
         (format!("/admin/templates/{template}"), format!("/admin/distributions/{distribution}"));
-    let tabs =
-        ["", "/edit", "/codes", "/codes/export", "/activity", "/distributions"].map(|tab| format!("{template}{tab}"));
+    let tabs = ["", "/edit", "/codes", "/codes/export", "/skus.csv", "/activity", "/distributions"]
+        .map(|tab| format!("{template}{tab}"));
     for path in tabs.iter().chain([&distribution, &format!("{distribution}/report")]) {
         assert_shows(&acme.get(path).await, 404, "Not found");
     }
-    for list in ["templates", "templates?shop_id=rival", "templates/new", "distributions", "customers?customer_id=ann"]
+    for list in
+        ["templates", "templates?shop_id=rival", "templates/new?once=a", "distributions", "customers?customer_id=ann"]
     {
         let page = acme.get(&format!("/admin/{list}")).await;
         assert!(page.status == 200 && !page.text.contains("Hidden") && !page.text.contains(">rival<"), "{list}");
@@ -166,6 +123,8 @@ async fn a_shop_sees_and_changes_only_its_own(tier: Tier) {
     acme.send(&format!("{template}/edit"), &[("name", "Mine")]).await.is(404);
     acme.send(&format!("{template}/codes"), &[("action", "share"), ("code", "MINE")]).await.is(404);
     acme.send(&format!("/admin/templates/{own}/codes"), &[("action", "disable"), ("code_id", &code)]).await.is(404);
+    let revoking = [("action", "disable"), ("code_id", &code), ("revoke", "on")];
+    acme.send(&format!("/admin/templates/{own}/codes"), &revoking).await.is(404);
     acme.send(&distribution, &[("action", "revoke")]).await.is(404);
     acme.send("/admin/customers", &[("coupon_id", &coupon)]).await.is(404);
     acme.send("/admin/keys", &[("action", "create"), ("role", "operator")]).await.is(403);
@@ -210,12 +169,10 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
     let id = app.admin.template(json!({"shop_id": "acme", "ends_at": "2099-01-01T00:00:30Z"})).await;
     let [page, edit, codes] = ["", "/edit", "/codes"].map(|tab| format!("/admin/templates/{id}{tab}"));
 
-    let rename = |name| {
-        visitor.send(&edit, &[("version", "1"), ("name", name), ("ends_at", "2099-01-01T09:00"), ("claimable", "on")])
-    };
+    let rename = |name| visitor.send(&edit, &[("was_name", "Spring"), ("name", name)]);
     rename("Renamed").await.is(303);
     rename("Renamed").await.is(303);
-    assert_shows(&rename("From an older tab").await, 422, "has changed since you opened");
+    assert_shows(&rename("From an older tab").await, 422, "Somebody changed this to “Renamed”");
     assert_shows(&visitor.get("/admin/ledger?download=csv&shop_id=Acme").await, 422, "no such shop");
     assert_eq!(app.admin.list("/admin/v1/audit").await[0]["details"], json!({"name": "Renamed"}));
     visitor.send(&page, &[("action", "grant"), ("customer_id", "ann")]).await.is(303);
@@ -223,7 +180,8 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
     visitor.send(&codes, &[("action", "generate"), ("count", "60")]).await.is(303);
     eventually("the codes", async || visitor.get(&format!("{codes}/export")).await.text.lines().count() == 62).await;
     let older = between(&visitor.get(&codes).await.text, "?cursor=", '"').to_owned();
-    assert_shows(&visitor.get(&format!("{codes}?cursor={older}")).await, 200, "SPRING</code>");
+    let rows = async |path: &str| visitor.get(path).await.text.matches("One use").count();
+    assert_eq!([rows(&codes).await, rows(&format!("{codes}?cursor={older}")).await], [50, 10]);
 
     let draft = |name, value| {
         vec![
@@ -236,10 +194,12 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
             (name, value),
         ]
     };
+    let was_end = ("was_ends_at", "2099-01-01T09:00");
     for (path, fields, field, reason) in [
         ("/admin/shops", vec![("id", "acme"), ("name", "Again")], "id", "already exists"),
         ("/admin/keys", vec![("action", "create"), ("role", "shop"), ("shop_id", "none")], "shop_id", "no such shop"),
-        (&edit, vec![("name", "A"), ("ends_at", "2098-01-01T00:00")], "ends_at", "can only move later"),
+        (&edit, vec![was_end, ("ends_at", "2098-01-01T00:00")], "ends_at", "can only move later"),
+        (&edit, vec![was_end, ("ends_at", "")], "ends_at", "must have an end"),
         (&page, vec![("action", "stock"), ("stock", "0")], "stock", "more than 0"),
         (&page, vec![("action", "grant"), ("customer_id", "ann")], "customer_id", "already has"),
         (&codes, vec![("action", "share"), ("code", "Spring")], "code", "has this code already"),

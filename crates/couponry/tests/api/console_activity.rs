@@ -3,11 +3,17 @@
 use serde_json::json;
 use testkit::app::{App, OPERATOR_KEY, Tier, id_of};
 
+use crate::visitor::Visitor;
+
 #[tokio::test]
 async fn the_activity_page_words_each_change_with_its_details() {
     let app = App::start(Tier::Embedded).await;
     let admin = &app.admin;
-    let id = admin.template(json!({"currency": "EUR", "stock": 100, "budget": 1000})).await;
+    app.shop("acme").await;
+    let key =
+        admin.post("/admin/v1/keys", json!({"role": "shop", "shop_id": "acme", "name": "Marketing"})).await.is(201);
+    let id = admin.with_key(key["secret"].as_str().unwrap()).template(json!({"stock": 100, "budget": 1000})).await;
+    admin.request("DELETE", &format!("/admin/v1/keys/{}", id_of(&key))).await.is(204);
     let template = format!("/admin/v1/templates/{id}");
     admin.post(&format!("{template}/stock"), json!({"add": 1200})).await.is(200);
     admin.post(&format!("{template}/budget"), json!({"add": 550})).await.is(200);
@@ -21,10 +27,7 @@ async fn the_activity_page_words_each_change_with_its_details() {
     let dry_run = admin.distribute(admin.upload(&id, "customer_id\nbob\ncy\n").query("dry_run", "true")).await;
     admin.act(&format!("/admin/v1/distributions/{}/start", id_of(&dry_run))).await.is(202);
 
-    let browser = admin.anonymous();
-    let signed_in = browser.act("/admin/sign-in").body(format!("key={OPERATOR_KEY}&time_zone=UTC")).await;
-    let cookie = signed_in.header("set-cookie").split(';').next().unwrap();
-    let page = browser.get(&format!("/admin/templates/{id}/activity")).header("Cookie", cookie).await.text;
+    let page = Visitor::new(&app, OPERATOR_KEY).await.get(&format!("/admin/templates/{id}/activity")).await.text;
 
     for words in [
         "Created",
@@ -38,7 +41,7 @@ async fn the_activity_page_words_each_change_with_its_details() {
         "Generated 3 single-use codes",
         "Checked a file of 2 rows",
         "Started a distribution",
-        "Operator key ",
+        "The shop key “Marketing”",
     ] {
         assert!(page.contains(&format!(">{words}<")), "{words}: {page}");
     }

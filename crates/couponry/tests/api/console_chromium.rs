@@ -11,7 +11,7 @@ on_both_tiers!(
     a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arrive,
 );
 
-async fn signed_in(site: &str, key: &str) -> Browser {
+pub async fn signed_in(site: &str, key: &str) -> Browser {
     let browser = Browser::start(site).await;
     browser.open("/").await;
     browser.fill("Key", key).await;
@@ -20,7 +20,7 @@ async fn signed_in(site: &str, key: &str) -> Browser {
     browser
 }
 
-async fn as_acme(app: &App) -> Browser {
+pub async fn as_acme(app: &App) -> Browser {
     app.shop("acme").await;
     signed_in(&app.admin.base_url, &app.key(json!({"role": "shop", "shop_id": "acme"})).await).await
 }
@@ -89,7 +89,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     browser.shows("Done: 9,000 customers got the coupon").await;
     browser.click("Download the report").await;
     let report = browser.downloaded(&format!("distribution-{}.csv", last_in_path(&browser).await)).await;
-    assert_eq!(report, "row,customer_id,reason\n9002,c7,duplicate_row\n9003,1.23457E+17,damaged_id\n");
+    assert_eq!(report, "\u{feff}row,customer_id,reason\n9002,c7,duplicate_row\n9003,1.23457E+17,damaged_id\n");
 
     browser.click("Customers").await;
     browser.fill("Customer id", "c7").await;
@@ -136,7 +136,7 @@ async fn a_campaign_can_be_run_by_keyboard_alone() {
     enter("More stock", "10", "15 left of 15").await;
     enter("One customer", "ann", "14 left of 15").await;
     enter("Pause", "", "The template is paused").await;
-    enter("End…", "", "End this template for good?").await;
+    enter("End…", "", "End “Typed” for good?").await;
     browser.type_keys(&format!("{}{}", Key::Tab, Key::Enter)).await;
     browser.shows("The template has ended").await;
     enter("Activity", "", "Added 10 to the stock").await;

@@ -1,5 +1,6 @@
 use super::plan::Planner;
 use super::{Context, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
+use crate::code::CodeRecord;
 use crate::coupon::CouponStatus;
 use crate::id::{CouponId, RedemptionId};
 use crate::input::ExternalId;
@@ -94,10 +95,12 @@ impl Planner<'_, '_> {
             self.spend_budget(used.template_id, -reversed)?;
 
             let coupon = self.snapshot.coupon(used.coupon_id)?;
-            let was_revoked_while_held = coupon.after_hold.is_some();
+            let was_revoked = coupon.after_hold.is_some();
+            let code = coupon.code_id().map(|id| self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete));
             used.restored = self.snapshot.template(used.template_id)?.terms.restore_on_refund
                 && record.returned.undoes(&record.redemption.cart, &record.redemption.price, used.template_id)
-                && !was_revoked_while_held;
+                && !was_revoked
+                && !code.transpose()?.is_some_and(CodeRecord::is_disabled);
             if used.restored {
                 restored_ids.push(used.coupon_id);
                 self.save_coupon(coupon.with_status(CouponStatus::Available))?;

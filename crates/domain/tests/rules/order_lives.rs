@@ -104,7 +104,16 @@ impl Comparison {
             let (batch_id, created_at) = (is_single_use.then(|| Uuid::nil().into()), DateTime::UNIX_EPOCH);
             snapshot.codes.insert(
                 id,
-                CodeRecord { id, template_id, code, batch_id, used_by: None, is_current: true, created_at },
+                CodeRecord {
+                    id,
+                    template_id,
+                    code,
+                    batch_id,
+                    used_by: None,
+                    is_current: true,
+                    is_taken_over: false,
+                    created_at,
+                },
             );
         }
         Self {

@@ -1,6 +1,6 @@
 //! CSV replies, streamed a page at a time and safe to open in a spreadsheet.
 
-use actix_web::http::header::{self, Accept, ContentDisposition, Header};
+use actix_web::http::header::{self, Accept, Charset, ContentDisposition, DispositionParam, ExtendedValue, Header};
 use actix_web::web::Bytes;
 use actix_web::{HttpRequest, HttpResponse};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -37,8 +37,21 @@ pub async fn stream_csv<Cursor: 'static, const COLUMNS: usize>(
     let body = stream::iter(start).chain(rest).try_filter(|piece| std::future::ready(!piece.is_empty()));
     Ok(HttpResponse::Ok()
         .insert_header((header::CONTENT_TYPE, "text/csv; charset=utf-8"))
-        .insert_header(ContentDisposition::attachment(file_name))
+        .insert_header(attachment(file_name))
         .streaming(body))
+}
+
+/// A name may hold somebody's text. It keeps only what every file system takes, and is also given in ASCII for old clients.
+fn attachment(file_name: &str) -> ContentDisposition {
+    let keeping = |is_letter: fn(&char) -> bool| -> String {
+        file_name.chars().map(|c| if is_letter(&c) || matches!(c, '.' | '_') { c } else { '-' }).collect()
+    };
+    let mut attachment = ContentDisposition::attachment(keeping(char::is_ascii_alphanumeric));
+    if !file_name.is_ascii() {
+        let (charset, value) = (Charset::Ext("UTF-8".to_owned()), keeping(|c| c.is_alphanumeric()).into_bytes());
+        attachment.parameters.push(DispositionParam::FilenameExt(ExtendedValue { charset, language_tag: None, value }));
+    }
+    attachment
 }
 
 fn encode<Cell: AsRef<[u8]>, const COLUMNS: usize>(

@@ -1,27 +1,50 @@
 //! Mounts an API's routes together with the OpenAPI document made from them, so that the two cannot differ.
 
 use actix_web::HttpResponse;
+use actix_web::http::Method;
 use actix_web::http::header::ContentType;
 use actix_web::web::{self, Bytes, ServiceConfig};
 use domain::page::Limit;
-use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, Type};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Type};
 use utoipa::{PartialSchema, ToSchema};
 pub use utoipa_actix_web::service_config::ServiceConfig as Routes;
 
 use super::idempotency;
 use super::problem::{Details, PROBLEM_JSON};
+use super::query::RoutesWithoutQuery;
 
 /// Adds `routes`, and `/openapi.json`: `base` with those routes and the conventions that all routes share.
 pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Routes)) {
     use utoipa_actix_web::AppExt;
     let (_, mut document) = actix_web::App::new().into_utoipa_app().openapi(base).configure(&routes).split_for_parts();
     add_conventions(&mut document);
+    config.app_data(routes_without_query(&document));
     let json = Bytes::from(document.to_pretty_json().unwrap_or_default());
     let serve = move || std::future::ready(HttpResponse::Ok().insert_header(ContentType::json()).body(json.clone()));
     config.route("/openapi.json", web::get().to(serve));
     routes(&mut Routes::new(config));
+}
+
+fn routes_without_query(document: &OpenApi) -> RoutesWithoutQuery {
+    let is_in_query =
+        |parameter: &RefOr<Parameter>| matches!(parameter, RefOr::T(it) if it.parameter_in == ParameterIn::Query);
+    let mut routes = RoutesWithoutQuery::default();
+    for (pattern, path) in &document.paths.paths {
+        let operations = [
+            (Method::GET, &path.get),
+            (Method::POST, &path.post),
+            (Method::PATCH, &path.patch),
+            (Method::DELETE, &path.delete),
+        ];
+        for (method, operation) in operations {
+            if operation.as_ref().is_some_and(|operation| !operation.parameters.iter().flatten().any(is_in_query)) {
+                routes.0.insert((method, pattern.clone()));
+            }
+        }
+    }
+    routes
 }
 
 fn add_conventions(document: &mut OpenApi) {

@@ -209,11 +209,16 @@ impl<'a> NetChanges<'a> {
                 budget_used: Set(budget_used),
                 ..Default::default()
             });
-            // A budget leaves no mark: whoever decides on one reads it from SQL.
-            if issued != 0 {
-                let kind = MarkKind::of_counting(template.remaining().map(|left| left + issued), template.remaining());
-                marks.push(cache_marks::prepare(txn, template, kind));
-            }
+            // Of a budget, the cache only shows whether it is exhausted. Whoever decides on one reads it from SQL.
+            let kind = if template.budget_is_exhausted()
+                != template.budget_is_exhausted_at(template.budget_used - budget_used)
+            {
+                Some(MarkKind::Changed)
+            } else {
+                let remaining_before = template.remaining().map(|left| left + issued);
+                (issued != 0).then(|| MarkKind::of_counting(remaining_before, template.remaining()))
+            };
+            marks.extend(kind.map(|kind| cache_marks::prepare(txn, template, kind)));
         }
         writes.increase(counters);
         writes.insert(marks);

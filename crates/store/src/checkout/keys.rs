@@ -230,6 +230,8 @@ impl OrderKeys {
     pub fn to_refund(redemption: &RedemptionKeys, refund_id: &str) -> Self {
         let mut keys = Self { refund_id: Some(refund_id.to_owned()), ..Self::to_confirm(redemption) };
         redemption.uses.iter().for_each(|used| keys.add_template(used.template_id.into(), used.budget.is_some()));
+        // Whether a coupon is restored depends on the code that issued it. Another source's id finds no code.
+        keys.code_ids.extend(redemption.uses.iter().filter_map(|used| used.source_id.map(CodeId)));
         keys
     }
 

@@ -2,9 +2,10 @@
 
 use domain::code::{Code, CodeCount, CodeRecord};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
+use domain::page::{Limit, Page};
 use domain::promo_code::{BatchStatus, CodeBatch};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use super::from_row;
@@ -21,6 +22,7 @@ pub async fn insert_shared(txn: &Txn, template_id: TemplateId, code: &Code) -> R
         batch_id: None,
         used_by: None,
         is_current: true,
+        is_taken_over: false,
         created_at: crate::now(),
     };
     sql::insert(txn, [row.clone()]).await?;
@@ -34,7 +36,16 @@ pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
 
 /// Typing the code stops finding it, and its text is free for another.
 pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
-    Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false)).filter(Column::Id.eq(id.0)).exec(txn).await?;
+    let stop = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
+    stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.eq(id.0)).exec(txn).await?;
+    Ok(())
+}
+
+/// Frees the text of an ended template's code for another template. Unlike [`disable`], this does not mark it as leaked.
+pub async fn take_over(txn: &Txn, id: CodeId) -> Result<()> {
+    let free = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
+    let current = free.filter(Column::Id.eq(id.0)).filter(Column::IsCurrent.eq(true));
+    current.col_expr(Column::IsTakenOver, Expr::val(true)).exec(txn).await?;
     Ok(())
 }
 
@@ -48,6 +59,26 @@ pub async fn insert_batch(txn: &Txn, template_id: TemplateId, count: CodeCount) 
 
 pub async fn find_batch(sql: &impl Reader, id: CodeBatchId) -> Result<Option<CodeBatch>> {
     Ok(code_batch::Entity::find_by_id(id.0).one(sql).await?.map(batch_from_row))
+}
+
+/// A page of a template's batches, newest first.
+pub async fn list_batches(
+    sql: &impl Reader,
+    template_id: TemplateId,
+    cursor: Option<CodeBatchId>,
+    limit: Limit,
+) -> Result<Page<CodeBatch>> {
+    let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0));
+    Ok(sql::newest_first(sql, batches, code_batch::Column::Id, cursor.map(Into::into), limit)
+        .await?
+        .map(batch_from_row))
+}
+
+/// How many single-use codes a template has been asked for in all.
+pub async fn count_requested(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
+    let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0)).select_only();
+    let total = batches.expr(Expr::cust("CAST(coalesce(sum(requested), 0) AS bigint)"));
+    Ok(total.into_tuple().one(sql).await?.unwrap_or_default())
 }
 
 /// How many of a template's codes are still to be generated.

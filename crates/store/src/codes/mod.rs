@@ -2,6 +2,7 @@
 
 pub mod generate;
 pub mod manage;
+pub mod revocations;
 pub mod search;
 
 use domain::code::{Code, CodeRecord, TypedCode};
@@ -60,6 +61,7 @@ pub(crate) fn from_row(row: Model) -> CodeRecord {
         batch_id: row.batch_id.map(Into::into),
         used_by: row.used_by,
         is_current: row.is_current,
+        is_taken_over: row.is_taken_over,
         created_at: row.created_at,
     }
 }

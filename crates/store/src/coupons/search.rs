@@ -1,7 +1,8 @@
 //! Finding a merchant's coupons.
 
+use domain::code::CodeRecord;
 use domain::coupon::Coupon;
-use domain::id::{CodeId, CouponId, TemplateId};
+use domain::id::{CouponId, TemplateId};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, SelectStatement};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
@@ -17,7 +18,7 @@ pub struct Filter<'a> {
     pub order_id: Option<&'a str>,
     pub template_id: Option<TemplateId>,
     /// Any of these codes. An empty list matches nothing.
-    pub code_ids: Option<Vec<CodeId>>,
+    pub codes: Option<Vec<CodeRecord>>,
 }
 
 /// A page of the coupons of the scope's templates, newest first.
@@ -33,15 +34,24 @@ pub async fn list(
         .apply_if(scope.shop_id(), |select, _| {
             select.filter(Column::TemplateId.in_subquery(templates::search::ids_in(scope)))
         })
-        .apply_if(filter.code_ids, |select, ids| {
+        .apply_if(filter.codes, |select, codes| {
             // Written out, so that the partial index matches.
-            select.filter(Expr::cust("source = 'code'")).filter(Column::SourceId.is_in(ids.iter().map(|id| id.0)))
+            select
+                .filter(Expr::cust("source = 'code'"))
+                .filter(Column::SourceId.is_in(codes.iter().map(|code| code.id.0)))
         })
         .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::Id.in_subquery(ids_used_by_order(id))));
     let rows = sql::newest_first(sql, coupons, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
+}
+
+/// The caller has checked that it may see these.
+pub async fn find_many(sql: &impl Reader, ids: Vec<CouponId>) -> Result<Vec<Coupon>> {
+    let now = crate::now();
+    let rows = super::select(None, now).filter(sql::any_id(sql, Column::Id, ids)).all(sql).await?;
+    rows.into_iter().map(|row| Ok(from_row(row)?.at(now))).collect()
 }
 
 fn ids_used_by_order(order_id: &str) -> SelectStatement {

@@ -1,6 +1,7 @@
 //! Reading redemptions.
 
 pub(crate) mod cart;
+pub mod refunds;
 pub mod search;
 
 use chrono::{DateTime, Utc};

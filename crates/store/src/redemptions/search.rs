@@ -1,15 +1,16 @@
 //! Finding the redemptions that a merchant has a part in.
 
+use domain::code::CodeRecord;
 use domain::id::RedemptionId;
 use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
-use sea_orm::sea_query::{Expr, SelectStatement};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
+use sea_orm::sea_query::{Expr, Query, SelectStatement, UnionType};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::from_row;
 use crate::coupons::search::Filter;
 use crate::tables::redemption::{Column, Entity};
-use crate::tables::{redemption_coupon, redemption_shop};
+use crate::tables::{coupon, redemption_coupon, redemption_shop};
 use crate::{Reader, Result, ShopScope, sql};
 
 /// A page of redemptions, newest first. One shop's scope gets only that shop's part of each.
@@ -20,13 +21,11 @@ pub async fn list(
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    use redemption_coupon::Column::{CodeId, TemplateId};
+    use redemption_coupon::Column::TemplateId;
     let now = crate::now();
     let redemptions = Entity::find()
         .apply_if(scope.shop_id(), |select, id| select.filter(Column::Id.in_subquery(ids_involving_shop(id))))
-        .apply_if(filter.code_ids, |select, ids| {
-            select.filter(Column::Id.in_subquery(ids_with_coupon(CodeId.is_in(ids.iter().map(|id| id.0)))))
-        })
+        .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(&codes))))
         .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::OrderId.eq(id)))
         .apply_if(filter.template_id, |select, id| {
@@ -43,6 +42,27 @@ pub async fn list(
 fn ids_involving_shop(shop_id: &str) -> SelectStatement {
     let of_shop = redemption_shop::Entity::find().filter(redemption_shop::Column::ShopId.eq(shop_id));
     of_shop.select_only().column(redemption_shop::Column::RedemptionId).into_query()
+}
+
+/// Those in which a code was typed, and those that spent a coupon which a single-use one had put in a wallet.
+fn ids_using(codes: &[CodeRecord]) -> SelectStatement {
+    use redemption_coupon::{Column as Use, Entity as Uses};
+    let mut typed = ids_with_coupon(Use::CodeId.is_in(codes.iter().map(|code| code.id.0)));
+    let single_use = codes.iter().filter(|code| code.is_single_use()).map(|code| code.id.0);
+    let Some(single_use) = sql::nonempty(single_use) else { return typed };
+    // Through the coupon's customer, because no index leads from a coupon to its uses.
+    let of_same_customer = Column::CustomerId.into_expr().eq(coupon::Column::CustomerId.into_expr());
+    let through_wallets = Query::select()
+        .column((Entity, Column::Id))
+        .from(coupon::Entity)
+        .inner_join(Entity, of_same_customer)
+        .inner_join(Uses, Use::RedemptionId.into_expr().eq(Column::Id.into_expr()))
+        .and_where(Expr::cust("source = 'code'"))
+        .and_where(coupon::Column::SourceId.is_in(single_use))
+        .and_where(Use::CouponId.into_expr().eq(coupon::Column::Id.into_expr()))
+        .take();
+    typed.union(UnionType::All, through_wallets);
+    typed
 }
 
 fn ids_with_coupon(condition: Expr) -> SelectStatement {

@@ -85,7 +85,7 @@ async fn share(txn: &Txn, template: &Template, code: &Code) -> store::Result<Pro
         if templates::lock(txn, taken.template_id).await?.status_at(store::now()) != TemplateStatus::Ended {
             return Err(Refusal::CodeTaken.into());
         }
-        codes::manage::disable(txn, taken.id).await?;
+        codes::manage::take_over(txn, taken.id).await?;
     }
     Ok(codes::manage::insert_shared(txn, template.id, code).await?.into())
 }

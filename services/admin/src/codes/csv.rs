@@ -1,4 +1,4 @@
-//! A template's codes as a file, for the API and the console.
+//! A template's codes as the API's file.
 
 use actix_web::HttpResponse;
 use domain::page::Limit;

@@ -4,17 +4,19 @@ use auth::ShopAccess;
 use domain::code::CodeRecord;
 use domain::id::CodeId;
 use domain::promo_code::PromoCode;
+use domain::template::Template;
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::{Database, Outcome, codes};
+use store::{Database, Outcome, Txn, codes};
 
 use crate::audit::Action;
 use crate::templates::find_owning;
 
-/// Disables a code at once. Coupons that it has issued, and live holds, stay as they are.
+/// Disables a code at once. Coupons that it has issued, and live holds, stay as they are, but no refund will restore
+/// one of them.
 #[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
     (status = 200, description = "The code.", body = PromoCode),
 ))]
@@ -35,15 +37,20 @@ pub async fn disable(
     id: CodeId,
     key: &IdempotencyKey,
 ) -> Result<Outcome<PromoCode>, Problem> {
-    let disable = |txn| async move {
-        let code = codes::manage::lock(&txn, id).await?;
-        let template = find_owning(&txn, caller, "code", code.template_id).await?;
-        if code.is_current {
-            codes::manage::disable(&txn, id).await?;
-            let details = json!({"code": code.code});
-            Action::in_template("code.disabled", id, &template).record(&txn, caller, &details).await?;
-        }
-        Outcome::done(PromoCode::from(CodeRecord { is_current: false, ..code }))
-    };
+    let disable = |txn| async move { Outcome::done(PromoCode::from(lock_and_disable(&txn, caller, id).await?.0)) };
     Ok(db.write_once(caller.idempotency(key, &())?, disable).await?)
+}
+
+pub(super) async fn lock_and_disable(
+    txn: &Txn,
+    caller: &ShopAccess,
+    id: CodeId,
+) -> store::Result<(CodeRecord, Template)> {
+    let code = codes::manage::lock(txn, id).await?;
+    let template = find_owning(txn, caller, "code", code.template_id).await?;
+    if !code.is_disabled() {
+        codes::manage::disable(txn, id).await?;
+        Action::in_template("code.disabled", id, &template).record(txn, caller, &json!({"code": code.code})).await?;
+    }
+    Ok((CodeRecord { is_current: false, is_taken_over: false, ..code }, template))
 }

@@ -2,7 +2,7 @@ use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ShopAccess;
-use domain::code::Code;
+use domain::code::{Code, CodePrefix};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
 use domain::page::{Limit, Page};
 use domain::promo_code::PromoCode;
@@ -24,6 +24,11 @@ const CODES_PENDING: HeaderName = HeaderName::from_static("couponry-codes-pendin
 pub struct CodeQuery {
     #[param(value_type = Option<String>)]
     pub code: Option<Code>,
+    /// Codes that start with this, in any case.
+    #[param(value_type = Option<String>)]
+    pub prefix: Option<CodePrefix>,
+    /// False for shared codes alone, and true for single-use ones alone.
+    pub single_use: Option<bool>,
     #[param(value_type = Option<Uuid>)]
     pub batch_id: Option<CodeBatchId>,
     #[serde(default)]
@@ -74,7 +79,8 @@ impl TemplateCodes {
             Some(code) => Some(codes::ids_with_text(db, code).await?),
             None => None,
         };
-        let filter = Filter { template_id: id, batch_id: query.batch_id, ids };
+        let (batch_id, single_use, prefix) = (query.batch_id, query.single_use, query.prefix.clone());
+        let filter = Filter { template_id: id, batch_id, ids, single_use, prefix };
         Ok(Self { template, pending: codes::manage::count_pending(db, id).await?, query, filter, db: db.clone() })
     }
 
@@ -82,7 +88,7 @@ impl TemplateCodes {
         self.page(self.query.cursor, self.query.limit).await
     }
 
-    pub(super) async fn page(&self, cursor: Option<CodeId>, limit: Limit) -> store::Result<Page<PromoCode>> {
+    pub async fn page(&self, cursor: Option<CodeId>, limit: Limit) -> store::Result<Page<PromoCode>> {
         Ok(codes::search::list(&self.db, &self.filter, cursor, limit).await?.map(PromoCode::from))
     }
 }

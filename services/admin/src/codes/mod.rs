@@ -2,13 +2,15 @@
 
 mod batch;
 mod create;
-pub mod csv;
+mod csv;
 mod disable;
 mod list;
+mod revoke;
 
 pub use create::{NewCodes, create};
 pub use disable::disable;
 pub use list::{CodeQuery, TemplateCodes};
+pub use revoke::revoke;
 use service_kit::http::openapi::Routes;
 
 pub fn routes(routes: &mut Routes) {
@@ -16,5 +18,8 @@ pub fn routes(routes: &mut Routes) {
         .service(create::create_codes)
         .service(batch::get_code_batch)
         .service(list::list_codes)
-        .service(disable::disable_code);
+        .service(batch::list_code_batches)
+        .service(disable::disable_code)
+        .service(revoke::revoke_code)
+        .service(revoke::get_code_revocation);
 }

@@ -9,13 +9,16 @@ use service_kit::Problem;
 
 /// No form has half as many.
 const MAX_FIELDS: usize = 100;
+const SEEN_WARNINGS: &str = "seen_warnings";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Form {
     values: BTreeMap<String, String>,
     errors: BTreeMap<&'static str, String>,
     /// Why the form was refused, when no field is at fault.
     pub refusal: Option<String>,
+    /// What looks like a mistake. Sending the form again goes ahead all the same.
+    pub warnings: Vec<String>,
 }
 
 impl Form {
@@ -34,6 +37,10 @@ impl Form {
         Self { values: self.values.clone(), ..Self::default() }
     }
 
+    pub fn overlay(&mut self, other: &Self) {
+        self.values.extend(other.values.clone());
+    }
+
     pub fn encode(&self) -> String {
         form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.values).finish()
     }
@@ -45,6 +52,11 @@ impl Form {
 
     pub fn has(&self, name: &str) -> bool {
         !self.value(name).is_empty()
+    }
+
+    /// Unlike [`Form::has`], this is true of an empty field too.
+    pub fn was_sent(&self, name: &str) -> bool {
+        self.values.contains_key(name)
     }
 
     pub fn is(&self, name: &str, value: &str) -> bool {
@@ -73,6 +85,17 @@ impl Form {
 
     pub fn is_valid(&self) -> bool {
         self.errors.is_empty() && self.refusal.is_none()
+    }
+
+    /// Whether the form may go ahead: it has no warning, or has been sent again with these very ones on show.
+    pub fn passes_warnings(&mut self, warnings: Vec<String>) -> bool {
+        let (seen, all) = (self.take(SEEN_WARNINGS), warnings.join(" "));
+        if warnings.is_empty() || seen.is_some_and(|seen| seen == all) {
+            return true;
+        }
+        self.set(SEEN_WARNINGS, all);
+        self.warnings = warnings;
+        false
     }
 
     /// `reason` is a sentence, or what the rules give: the rest of one that starts with the field.

@@ -12,19 +12,19 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use domain::id::KeyId;
 use domain::key::Role;
-use futures_util::future::LocalBoxFuture;
 use service_kit::Problem;
-use service_kit::http::body::{BODY_TIMEOUT, BodyReader, KIB};
 use service_kit::http::idempotency::IdempotencyKey;
 use uuid::Uuid;
 
 use super::form::Form;
+use super::intake::{Interrupted, Received};
 use super::{times, wording};
 
 /// How the script sends the form token.
 pub const FORM_TOKEN_HEADER: &str = "couponry-form-token";
 
-const MAX_FORM_BYTES: usize = 64 * KIB;
+pub const FORM_TOKEN: &str = "form_token";
+pub const ONCE: &str = "once";
 
 pub type Html = Result<HttpResponse, Problem>;
 
@@ -38,6 +38,8 @@ pub struct Frame {
     pub form: Form,
     /// Sent back with a form, so that sending it twice acts once.
     pub once: String,
+    /// Whether `form` has what was sent to this page after its session had ended. Nothing was done with it.
+    pub was_interrupted: bool,
     pub upgrade_is_unfinished: bool,
     uri: Uri,
 }
@@ -45,22 +47,17 @@ pub struct Frame {
 impl Frame {
     pub fn of(request: &HttpRequest) -> Self {
         let session = Session::of(request);
+        let mut form = Form::parse(request.query_string().as_bytes());
+        let interrupted = request.extensions().get::<Interrupted>().map(|work| form.overlay(&work.0));
         Self {
             zone: session.as_ref().and_then(|session| session.time_zone.parse().ok()).unwrap_or(Tz::UTC),
             session,
-            form: Form::parse(request.query_string().as_bytes()),
-            once: Uuid::new_v4().to_string(),
+            once: form.take(ONCE).unwrap_or_else(|| Uuid::new_v4().to_string()),
+            form,
+            was_interrupted: interrupted.is_some(),
             upgrade_is_unfinished: request.extensions().contains::<UpgradeUnfinished>(),
             uri: request.uri().clone(),
         }
-    }
-
-    /// Also gives the form's token, which is yet to be checked.
-    pub async fn receive(request: &HttpRequest, body: Payload, max_bytes: usize) -> Result<(Self, String), Problem> {
-        let body = BodyReader::new(request, body, max_bytes as u64, BODY_TIMEOUT)?.read_whole().await?;
-        let (frame, mut form) = (Self::of(request), Form::parse(&body));
-        let (once, token) = (form.take("once").unwrap_or(frame.once), form.take("form_token").unwrap_or_default());
-        Ok((Self { form, once, ..frame }, token))
     }
 
     pub fn check_form_token(&self, given: &[u8]) -> Result<(), Problem> {
@@ -82,7 +79,7 @@ impl Frame {
     }
 
     pub fn notice(&self) -> Option<&'static str> {
-        wording::notice(self.form.value("done"))
+        wording::notice(self.form.value("done")).filter(|_| !self.was_interrupted)
     }
 
     /// This page's address, with one parameter changed.
@@ -106,6 +103,11 @@ impl Frame {
 
     pub fn path(&self) -> &str {
         self.uri.path()
+    }
+
+    /// This page's address, with its query.
+    pub fn address(&self) -> &str {
+        self.uri.path_and_query().map_or(self.path(), |address| address.as_str())
     }
 
     pub fn form_token(&self) -> &str {
@@ -143,13 +145,13 @@ pub struct Submitted(pub Frame);
 
 impl FromRequest for Submitted {
     type Error = Problem;
-    type Future = LocalBoxFuture<'static, Result<Self, Problem>>;
+    type Future = Ready<Result<Self, Problem>>;
 
-    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move {
-            let (frame, token) = Frame::receive(&request, payload, MAX_FORM_BYTES).await?;
-            frame.check_form_token(token.as_bytes()).map(|()| Self(frame))
-        })
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let mut form = request.extensions_mut().remove::<Received>().map(|received| received.0).unwrap_or_default();
+        let (frame, token) = (Frame::of(request), form.take(FORM_TOKEN).unwrap_or_default());
+        let checked = frame.check_form_token(token.as_bytes());
+        let once = form.take(ONCE).unwrap_or(frame.once);
+        ready(checked.map(|()| Self(Frame { form, once, ..frame })))
     }
 }

@@ -3,12 +3,13 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
 use domain::key::{Key, Role};
-use domain::page::{Page, PageQuery};
+use domain::page::Page;
 use store::Database;
 
 use super::form::{text, unknown_action};
 use super::frame::{Frame, Html, Submitted};
-use crate::keys::{self, NewKey};
+use super::wording;
+use crate::keys::{self, KeyQuery, NewKey};
 
 #[derive(Template)]
 #[template(path = "keys.html")]
@@ -19,8 +20,8 @@ struct KeysPage<'a> {
 }
 
 #[get("/keys")]
-pub async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
-    page(&caller, &frame, &db, None).await
+pub async fn show(caller: OperatorAccess, mut frame: Frame, db: Data<Database>) -> Html {
+    page(&caller, &mut frame, &db, None).await
 }
 
 #[post("/keys")]
@@ -34,7 +35,7 @@ pub async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Da
         _ => return Err(unknown_action()),
     };
     // No redirect follows a new key, since its secret can be shown only in this reply.
-    page(&caller, &frame, &db, secret).await
+    page(&caller, &mut frame, &db, secret).await
 }
 
 async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Option<String> {
@@ -53,7 +54,14 @@ async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Op
     secret
 }
 
-async fn page(caller: &OperatorAccess, frame: &Frame, db: &Database, secret: Option<String>) -> Html {
-    let query = PageQuery { cursor: frame.form.id("cursor"), ..PageQuery::default() };
+async fn page(caller: &OperatorAccess, frame: &mut Frame, db: &Database, secret: Option<String>) -> Html {
+    let form = &mut frame.form;
+    let query = KeyQuery {
+        name: form.optional("find_name", text),
+        shop_id: form.optional("find_shop", text),
+        role: form.value("find_role").parse().ok(),
+        cursor: form.id("cursor"),
+        ..KeyQuery::default()
+    };
     frame.render(KeysPage { frame, keys: keys::list(db, caller, query).await?, secret })
 }

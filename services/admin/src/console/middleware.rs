@@ -15,7 +15,8 @@ use service_kit::Problem;
 use store::Database;
 
 use super::frame::{FORM_TOKEN_HEADER, Frame, UpgradeUnfinished, redirect};
-use super::sign_in;
+use super::intake::{self, Intake};
+use super::{downloads, sign_in};
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
@@ -30,17 +31,28 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 pub async fn around_page(
     (authenticator, db): (Data<Authenticator>, Data<Database>),
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
-    let reply = match identify(&authenticator, request.request()).await {
-        Ok(()) => {
+    let intake = async {
+        identify(&authenticator, request.request()).await?;
+        intake::take_in(&authenticator, &mut request).await
+    };
+    let reply = match intake.await {
+        Ok(Intake::NotSignedIn(page)) => request.into_response(page),
+        Ok(intake) => {
             note_unfinished_upgrade(&db, request.request()).await;
-            next.call(request).await?.map_into_boxed_body()
+            let mut reply = next.call(request).await?.map_into_boxed_body();
+            match intake {
+                Intake::Stale => *reply.response_mut().status_mut() = StatusCode::FORBIDDEN,
+                Intake::SignedIn(session) => session.set_cookies(&reply.request().clone(), reply.response_mut())?,
+                Intake::Unchanged | Intake::NotSignedIn(_) => {}
+            }
+            reply
         }
         Err(problem) => request.error_response(problem),
     };
-    let mut reply = problem_as_page(reply)?;
+    let mut reply = downloads::with_byte_order_mark(problem_as_page(reply)?);
     for (name, value) in HEADERS {
         reply.headers_mut().insert(name, HeaderValue::from_static(value));
     }

@@ -5,9 +5,11 @@
 mod assets;
 mod customers;
 mod distributions;
+mod downloads;
 mod form;
 mod frame;
 mod health;
+mod intake;
 mod keys;
 mod ledger;
 mod middleware;
@@ -17,11 +19,13 @@ mod shops;
 mod sign_in;
 mod templates;
 mod times;
+mod usability;
 mod wording;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::{self, ServiceConfig};
 pub use health::Probes;
+pub use reference::Addresses;
 
 const HOME: &str = "/admin/templates";
 

@@ -1,52 +1,79 @@
 //! Signing in with a key, and the cookie that stands for it afterwards.
 
 use actix_web::http::header::{self, HeaderValue};
-use actix_web::web::{Data, Payload};
-use actix_web::{HttpRequest, HttpResponse, get, post};
+use actix_web::web::Data;
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, get, post};
 use askama::Template;
 use auth::{Authenticator, ShopAccess, sessions};
+use chrono_tz::Tz;
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use domain::key::Role;
 use service_kit::Problem;
-use service_kit::http::body::KIB;
 
 use super::form::Form;
-use super::frame::{Frame, Html, Submitted, redirect};
-use super::{HOME, times};
+use super::frame::{FORM_TOKEN, Frame, Html, Submitted, redirect};
+use super::intake::Received;
+use super::{HOME, downloads, times};
 
-const COOKIE: &str = "couponry_session";
+const SESSION_COOKIE: &str = "couponry_session";
+/// It outlives the session, so that the next one starts in the same zone.
+const ZONE_COOKIE: &str = "couponry_time_zone";
 const ADDRESS: &str = "/admin/sign-in";
+const SIGN_OUT: &str = "/admin/sign-out";
+pub const OWN_PATHS: [&str; 2] = [ADDRESS, SIGN_OUT];
+/// The field of the sign-in form that holds another form, which was sent after its session had ended.
+pub const CARRIED_WORK: &str = "work";
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct Page<'a> {
     frame: &'a Frame,
+    has_zone: bool,
+}
+
+pub struct NewSession {
+    pub token: String,
+    zone: Tz,
 }
 
 #[get("/sign-in")]
-pub async fn show(mut frame: Frame) -> Html {
-    if frame.session.is_some() {
-        return Ok(redirect(HOME));
+pub async fn show(frame: Frame, request: HttpRequest) -> Html {
+    match frame.session {
+        Some(_) => Ok(redirect(next_address(&frame.form))),
+        None => page(&request, frame.form),
     }
-    frame.form.set("time_zone", frame.zone.name());
-    frame.render(Page { frame: &frame })
 }
 
 #[post("/sign-in")]
-pub async fn sign_in(authenticator: Data<Authenticator>, request: HttpRequest, body: Payload) -> Html {
-    let (mut frame, _) = Frame::receive(&request, body.into_inner(), 16 * KIB).await?;
-    match start_session(&authenticator, &mut frame.form).await {
-        Some(token) => {
-            let next = frame.form.value("next");
-            let is_ours = next.starts_with("/admin/") && next.bytes().all(|byte| byte.is_ascii_graphic());
-            with_cookie(redirect(if is_ours { next } else { HOME }), &request, &token, sessions::LIFETIME.num_seconds())
-        }
-        None => frame.render(Page { frame: &frame }),
-    }
+pub async fn sign_in(authenticator: Data<Authenticator>, request: HttpRequest) -> Html {
+    let mut form = request.extensions_mut().remove::<Received>().map(|received| received.0).unwrap_or_default();
+    let Some(session) = start_session(&authenticator, &mut form).await else { return page(&request, form) };
+    let mut reply = redirect(next_address(&form));
+    session.set_cookies(&request, &mut reply).map(|()| reply)
 }
 
-async fn start_session(authenticator: &Authenticator, form: &mut Form) -> Option<String> {
+fn next_address(form: &Form) -> &str {
+    let is_ours = |next: &&str| next.starts_with("/admin/") && next.bytes().all(|byte| byte.is_ascii_graphic());
+    Some(form.value("next")).filter(is_ours).unwrap_or(HOME)
+}
+
+pub fn page(request: &HttpRequest, mut form: Form) -> Html {
+    let known = times::read_zone(form.value("time_zone")).ok().or_else(|| cookie(request, ZONE_COOKIE)?.parse().ok());
+    form.set("time_zone", known.unwrap_or(Tz::UTC).name());
+    let mut frame = Frame::of(request);
+    frame.form = form;
+    frame.render(Page { frame: &frame, has_zone: known.is_some() })
+}
+
+pub fn page_carrying(request: &HttpRequest, mut work: Form) -> Html {
+    work.take(FORM_TOKEN);
+    let mut form = Form::default();
+    form.set(CARRIED_WORK, work.encode());
+    page(request, form)
+}
+
+pub async fn start_session(authenticator: &Authenticator, form: &mut Form) -> Option<NewSession> {
     let zone = form.required("time_zone", times::read_zone);
     let key = form.required("key", str::parse::<String>)?;
     let caller = form.accept(authenticator.check_key(key.as_bytes()).await, &[("unauthenticated", "key")])?;
@@ -54,7 +81,8 @@ async fn start_session(authenticator: &Authenticator, form: &mut Form) -> Option
         form.fail("key", "This is a checkout key, which only a backend uses. Sign in with a shop or operator key.");
         return None;
     }
-    form.accept(authenticator.sessions().start(&caller, zone?.name()).await, &[])
+    let token = form.accept(authenticator.sessions().start(&caller, zone?.name()).await, &[])?;
+    Some(NewSession { token, zone: zone? })
 }
 
 #[post("/sign-out")]
@@ -67,36 +95,52 @@ pub async fn sign_out(
     if let Some(session) = &form.0.session {
         authenticator.sessions().end(session).await?;
     }
-    with_cookie(redirect(&format!("{ADDRESS}?done=signed_out")), &request, "", 0)
+    let mut reply = redirect(&format!("{ADDRESS}?done=signed_out"));
+    set_cookie(&request, &mut reply, (SESSION_COOKIE, ""), Duration::ZERO).map(|()| reply)
 }
 
-fn with_cookie(mut reply: HttpResponse, request: &HttpRequest, token: &str, seconds: i64) -> Html {
+impl NewSession {
+    pub fn set_cookies(&self, request: &HttpRequest, reply: &mut HttpResponse) -> Result<(), Problem> {
+        set_cookie(request, reply, (SESSION_COOKIE, &self.token), Duration::seconds(sessions::LIFETIME.num_seconds()))?;
+        set_cookie(request, reply, (ZONE_COOKIE, self.zone.name()), Duration::days(365))
+    }
+}
+
+fn set_cookie(
+    request: &HttpRequest,
+    reply: &mut HttpResponse,
+    cookie: (&str, &str),
+    age: Duration,
+) -> Result<(), Problem> {
     // A proxy ends TLS, and may not say so; the browser's `Origin` does.
     let origin = request.headers().get(header::ORIGIN).map(HeaderValue::as_bytes).unwrap_or_default();
-    let cookie = Cookie::build((COOKIE, token))
+    let cookie = Cookie::build(cookie)
         .path("/admin")
         .http_only(true)
         .same_site(SameSite::Lax)
         .secure(origin.starts_with(b"https:") || request.connection_info().scheme() == "https")
-        .max_age(Duration::seconds(seconds));
-    reply.headers_mut().insert(header::SET_COOKIE, cookie.to_string().try_into().map_err(Problem::internal)?);
-    Ok(reply)
+        .max_age(age);
+    reply.headers_mut().append(header::SET_COOKIE, cookie.to_string().try_into().map_err(Problem::internal)?);
+    Ok(())
 }
 
 pub fn token_of(request: &HttpRequest) -> Option<String> {
-    // Other sites of the same domain set cookies too, and theirs need not be ASCII.
-    let headers = request.headers().get_all(header::COOKIE).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    headers
-        .flat_map(Cookie::split_parse)
-        .flatten()
-        .find(|cookie| cookie.name() == COOKIE)
-        .map(|cookie| cookie.value().to_owned())
+    cookie(request, SESSION_COOKIE)
 }
 
-/// The sign-in page, set to lead back to the page that was asked for.
+fn cookie(request: &HttpRequest, name: &str) -> Option<String> {
+    // Other sites of the same domain set cookies too, and theirs need not be ASCII.
+    let headers = request.headers().get_all(header::COOKIE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let mut cookies = headers.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+}
+
+/// The sign-in page, set to lead back to the page that was asked for. A file would leave the browser on the sign-in page,
+/// so its own page stands in for it.
 pub fn address_returning_to(request: &HttpRequest) -> String {
-    match request.uri().path_and_query().map(|asked| asked.as_str()) {
-        None | Some(HOME | "/admin/sign-out") => ADDRESS.to_owned(),
+    let offering = downloads::page_offering(request.uri());
+    match offering.as_deref().or(request.uri().path_and_query().map(|asked| asked.as_str())) {
+        None | Some(HOME | SIGN_OUT) => ADDRESS.to_owned(),
         Some(asked) => {
             format!("{ADDRESS}?next={}", form_urlencoded::byte_serialize(asked.as_bytes()).collect::<String>())
         }

@@ -2,8 +2,10 @@
 
 use chrono_tz::Tz;
 use domain::distribution::RowReason;
+use domain::id::KeyId;
+use domain::key::Role;
 use domain::money::Discount;
-use domain::template::{LineKind, Terms};
+use domain::template::{LineKind, Template, Terms};
 
 use super::numbers::{count, money, percentage};
 use super::times;
@@ -21,8 +23,9 @@ pub fn discount(terms: &Terms) -> String {
 pub fn offer(terms: &Terms) -> String {
     let money = |amount| money(&amount, &terms.currency);
     let mut text = discount(terms);
+    let is_shipping = terms.applies_to == LineKind::Shipping;
     if let Some(skus) = terms.sku_count {
-        text += &format!(" on {}", counted(skus, "listed SKU"));
+        text += &format!(" on {}", counted(skus, if is_shipping { "listed shipping SKU" } else { "listed SKU" }));
     }
     text += &format!(" at {}", terms.shop_id.as_deref().unwrap_or("every shop"));
     if let Discount::PercentOff { max_amount: Some(most), .. } = terms.discount {
@@ -30,6 +33,12 @@ pub fn offer(terms: &Terms) -> String {
     }
     if terms.min_spend > 0 {
         text += &format!(", on a spend of {} or more", money(terms.min_spend));
+        text += match terms.sku_count {
+            _ if is_shipping => " on goods",
+            Some(1) => " on that SKU alone",
+            Some(_) => " on those SKUs alone",
+            None => "",
+        };
     }
     let limit = terms.per_customer_limit.map_or("any number".to_owned(), count);
     format!("{text}. A customer may have {limit}.")
@@ -44,6 +53,12 @@ pub fn validity(terms: &Terms, zone: Tz) -> String {
     }
 }
 
+/// [`validity`], unless the template was ended by hand.
+pub fn dates(template: &Template, zone: Tz) -> String {
+    let Some(ended_at) = template.ended_at else { return validity(&template.terms, zone) };
+    format!("Ended early, on {}. Coupons that were issued keep their own dates.", times::show(ended_at, zone))
+}
+
 fn duration(seconds: i64) -> String {
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
     let (size, unit) = units.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or((1, "second"));
@@ -54,6 +69,14 @@ fn duration(seconds: i64) -> String {
 pub fn counted(number: impl ToString, noun: &str) -> String {
     let number = count(number);
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+/// `the shop key “Marketing”`. One with no name is told from the others by the end of its id, which is random.
+pub fn key(name: Option<&str>, role: &Role, id: &KeyId) -> String {
+    match name {
+        Some(name) => format!("the {} key “{name}”", role.as_ref()),
+        None => format!("the unnamed {} key ending in {:06x}", role.as_ref(), id.0.as_u128() & 0xff_ffff),
+    }
 }
 
 pub fn row_reason(reason: &RowReason) -> &'static str {
@@ -72,6 +95,8 @@ pub fn row_reason(reason: &RowReason) -> &'static str {
 pub fn notice(done: &str) -> Option<&'static str> {
     Some(match done {
         "created" => "The template is created.",
+        "created_before" => "This form had created the template already, so no second one was made.",
+        "unchanged" => "You changed nothing, so nothing was saved.",
         "updated" => "The changes are saved.",
         "restocked" => "The stock is added.",
         "funded" => "The budget is raised.",
@@ -79,12 +104,14 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "resumed" => "The template is resumed.",
         "ended" => "The template has ended.",
         "granted" => "The coupon is in the customer's wallet.",
-        "code_created" => "The code is ready to use.",
+        "code_created" => "The code is created.",
         "code_disabled" => "The code is disabled.",
+        "code_revoked" => "The code is disabled, and its row shows how far the revoking of its coupons has come.",
         "coupon_revoked" => "The coupon is revoked.",
         "coupon_held" => "A checkout is holding the coupon. It will be revoked unless that order is confirmed.",
         "shop_created" => "The shop is created. Make it a key, so that its staff can sign in.",
         "key_revoked" => "The key is revoked, and whoever used it is signed out.",
+        "signed_in_for_file" => "You are signed in again. Start the download once more.",
         "signed_out" => "You are signed out.",
         _ => return None,
     })

@@ -10,7 +10,7 @@ use domain::Refusal;
 use domain::id::KeyId;
 use domain::input::{ExternalId, Name};
 use domain::key::{Key, Role};
-use domain::page::{Page, PageQuery};
+use domain::page::{Limit, Page};
 pub use operator_key::{add_operator_key, ensure_operator_key};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -20,9 +20,9 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
-use store::keys::{self, KeyDraft};
+use store::keys::{self, Filter, KeyDraft};
 use store::{Database, Error, Outcome};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::audit::Action;
 use crate::shops;
@@ -93,19 +93,36 @@ pub async fn create(
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct KeyQuery {
+    /// Any part of the name, in any case.
+    #[param(value_type = Option<String>)]
+    pub name: Option<Name>,
+    #[param(value_type = Option<String>)]
+    pub shop_id: Option<ExternalId>,
+    pub role: Option<Role>,
+    #[serde(default)]
+    pub limit: Limit,
+    #[param(value_type = Option<Uuid>)]
+    pub cursor: Option<KeyId>,
+}
+
 /// Lists the keys that work.
-#[utoipa::path(tag = "keys", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Key>)))]
+#[utoipa::path(tag = "keys", params(KeyQuery), responses((status = 200, description = "A page.", body = Page<Key>)))]
 #[get("/keys")]
 async fn list_keys(
     caller: OperatorAccess,
     db: Data<Database>,
-    page: Query<PageQuery>,
+    query: Query<KeyQuery>,
 ) -> Result<Json<Page<Key>>, Problem> {
-    Ok(Json(list(&db, &caller, page.0).await?))
+    Ok(Json(list(&db, &caller, query.0).await?))
 }
 
-pub async fn list(db: &Database, _: &OperatorAccess, page: PageQuery) -> store::Result<Page<Key>> {
-    keys::list_live(db, page.cursor.map(KeyId), page.limit).await
+pub async fn list(db: &Database, _: &OperatorAccess, query: KeyQuery) -> store::Result<Page<Key>> {
+    let (name, shop_id) = (query.name.as_ref().map(Name::as_str), query.shop_id.as_ref().map(ExternalId::as_str));
+    keys::list_live(db, Filter { name, shop_id, role: query.role }, query.cursor, query.limit).await
 }
 
 /// Revokes a key. It stops working everywhere within 2 seconds.

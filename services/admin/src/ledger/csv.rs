@@ -25,10 +25,10 @@ const HEADER: [&str; 13] = [
     "amount",
 ];
 
-pub async fn stream(entries: SealedEntries) -> Result<HttpResponse, Problem> {
+pub async fn stream(entries: SealedEntries, file_name: &str) -> Result<HttpResponse, Problem> {
     let first_cursor = entries.query.cursor;
     let pages = async move |cursor| Ok(entries.page(cursor, Limit::EXPORT).await?.for_export(|entry| entry.id, row));
-    stream_csv("ledger.csv", HEADER, first_cursor, pages).await
+    stream_csv(file_name, HEADER, first_cursor, pages).await
 }
 
 fn row(entry: LedgerEntry) -> [String; 13] {

@@ -37,6 +37,8 @@ pub struct LedgerQuery {
     pub shop_id: Option<ExternalId>,
     #[param(value_type = Option<Uuid>)]
     pub template_id: Option<TemplateId>,
+    #[param(value_type = Option<String>)]
+    pub order_id: Option<ExternalId>,
     #[serde(default)]
     pub limit: Limit,
     /// Any entry's id will do, so the last one seen continues the list later.
@@ -57,9 +59,9 @@ pub async fn list_ledger(
 ) -> Result<HttpResponse, Problem> {
     let entries = SealedEntries::find(&db, caller, query.0).await?;
     if wants_csv(&request) {
-        return csv::stream(entries).await;
+        return csv::stream(entries, "ledger.csv").await;
     }
-    Ok(HttpResponse::Ok().json(entries.page(entries.query.cursor, entries.query.limit).await?))
+    Ok(HttpResponse::Ok().json(entries.requested_page().await?))
 }
 
 /// The entries that match a query, up to a time before which no more will appear.
@@ -75,12 +77,17 @@ impl SealedEntries {
         Ok(Self { until: complete_until(db, query.to).await?, db: db.clone(), caller, query })
     }
 
+    pub async fn requested_page(&self) -> store::Result<Page<LedgerEntry>> {
+        self.page(self.query.cursor, self.query.limit).await
+    }
+
     async fn page(&self, cursor: Option<LedgerEntryId>, limit: Limit) -> store::Result<Page<LedgerEntry>> {
         let filter = Filter {
             from: self.query.from.map(Time::get),
             to: self.until,
             shop_id: self.query.shop_id.as_ref().map(ExternalId::as_str),
             template_id: self.query.template_id,
+            order_id: self.query.order_id.as_ref().map(ExternalId::as_str),
         };
         ledger::read::list(&self.db, self.caller.scope(), filter, cursor, limit).await
     }

@@ -1,7 +1,7 @@
 //! The query that finds both coupons and redemptions.
 
 use auth::ShopAccess;
-use domain::code::Code;
+use domain::code::{Code, CodeRecord};
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
 use domain::page::Limit;
@@ -37,18 +37,18 @@ impl Search {
             customer_id: self.customer_id.as_ref().map(ExternalId::as_str),
             order_id: self.order_id.as_ref().map(ExternalId::as_str),
             template_id: self.template_id,
-            code_ids: self.code_ids(db, caller).await?,
+            codes: self.codes(db, caller).await?,
         })
     }
 
     /// The codes to search by, if any were asked for. A shop finds only its own, so that it cannot try others' here.
-    async fn code_ids(&self, db: &Database, caller: &ShopAccess) -> store::Result<Option<Vec<CodeId>>> {
+    pub async fn codes(&self, db: &Database, caller: &ShopAccess) -> store::Result<Option<Vec<CodeRecord>>> {
         let mut ids = match (&self.code, self.code_id) {
             (None, None) => return Ok(None),
             (None, Some(id)) => vec![id],
             (Some(code), _) => codes::ids_with_text(db, code).await?,
         };
         ids.retain(|id| self.code_id.is_none_or(|wanted| wanted == *id));
-        Ok(Some(codes::search::keep_in_scope(db, caller.scope(), &ids).await?))
+        Ok(Some(codes::search::in_scope(db, caller.scope(), &ids).await?))
     }
 }

@@ -61,7 +61,12 @@ impl Browser {
         // Chromium will not start as root with its sandbox on.
         flags.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
         let options = json!({"args": flags, "prefs": {"download.default_directory": dir.path()}});
-        let capabilities = [("goog:chromeOptions", options), ("goog:loggingPrefs", json!({"browser": "SEVERE"}))];
+        let capabilities = [
+            ("goog:chromeOptions", options),
+            ("goog:loggingPrefs", json!({"browser": "SEVERE"})),
+            // The tests' own HTTPS proxy has a throwaway certificate.
+            ("acceptInsecureCerts", json!(true)),
+        ];
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities(capabilities.into_iter().map(|(name, value)| (name.to_owned(), value)).collect());
         let page = builder.connect(&url).await.expect("Chromium starts");
@@ -84,6 +89,14 @@ impl Browser {
         self.page.goto(&format!("{}{path}", self.site)).await.expect("the page loads");
     }
 
+    pub async fn back(&self) {
+        self.page.back().await.expect("the page before loads");
+    }
+
+    pub async fn cookie_is_secure(&self, name: &str) -> bool {
+        self.page.get_named_cookie(name).await.expect("the cookie").secure() == Some(true)
+    }
+
     pub async fn path(&self) -> String {
         self.page.current_url().await.expect("an address").path().to_owned()
     }
@@ -95,9 +108,19 @@ impl Browser {
 
     /// Waits until the page is loaded and shows the words, whatever the spaces between them.
     pub async fn shows(&self, words: &str) {
-        let shown = r"document.readyState === 'complete' && document.body.innerText.replace(/\s+/g, ' ')";
         let what = format!("the page to show “{words}”");
-        eventually(&what, async || self.evaluate(shown).await.as_str().is_some_and(|text| text.contains(words))).await;
+        eventually(&what, async || self.text().await.is_some_and(|text| text.contains(words))).await;
+    }
+
+    /// Waits until the page is loaded and does not show the words.
+    pub async fn stops_showing(&self, words: &str) {
+        let what = format!("the page to stop showing “{words}”");
+        eventually(&what, async || self.text().await.is_some_and(|text| !text.contains(words))).await;
+    }
+
+    async fn text(&self) -> Option<String> {
+        let shown = r"document.readyState === 'complete' && document.body.innerText.replace(/\s+/g, ' ')";
+        self.evaluate(shown).await.as_str().map(String::from)
     }
 
     async fn field(&self, label: &str) -> Element {

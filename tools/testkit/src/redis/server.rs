@@ -4,8 +4,8 @@ use nix::sys::signal::Signal;
 use redis::{AsyncConnectionConfig, FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use super::{TestCertificates, daemon::Daemon};
-use crate::{eventually, free_port};
+use super::TestCertificates;
+use crate::{daemon::Daemon, eventually, free_port};
 
 /// How to start a [`RedisServer`].
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl RedisOptions {
 
     /// Also listens for TLS, on [`RedisServer::tls_port`].
     pub fn tls(self, certificates: &TestCertificates) -> Self {
-        Self { serves_tls: true, ..self.config(&certificates.server_config()) }
+        Self { serves_tls: true, ..self.config(&certificates.redis_config()) }
     }
 
     /// Starts a sentinel instead.

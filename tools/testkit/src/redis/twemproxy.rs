@@ -3,8 +3,8 @@ use std::{fs, net::Ipv4Addr};
 use tempfile::TempDir;
 use tokio::net::TcpStream;
 
-use super::{RedisServer, daemon::Daemon};
-use crate::{eventually, free_port};
+use super::RedisServer;
+use crate::{daemon::Daemon, eventually, free_port};
 
 /// Twemproxy, sharding by hash tag over two servers.
 pub struct Twemproxy {

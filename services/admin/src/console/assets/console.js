@@ -1,4 +1,4 @@
-// What HTML cannot do alone: the time zone, the preview, uploads and live progress.
+// What HTML cannot do alone: the time zone, the preview, uploads, live progress, and messages that go once untrue.
 
 const PREVIEW_PAUSE_MS = 200;
 const POLL_PAUSE_MS = 1000;
@@ -33,15 +33,17 @@ function previewWhileTyping(form) {
     const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
     const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
     const sentence = await fetch(form.dataset.preview ?? "", { method: "POST", body, signal, redirect: "error" })
-      .then((reply) => (reply.ok ? reply.text() : null))
+      .then((reply) => (reply.headers.get("Content-Type")?.startsWith("text/plain") && reply.ok ? reply.text() : null))
       .catch(() => null);
     if (mine !== latest) return;
-    output.value = sentence ?? "There is no preview just now. Check the connection, or sign in again in another tab.";
+    output.value = sentence ?? "There is no preview just now. The connection is down, or your session has ended.";
   }
   form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = setTimeout(ask, PREVIEW_PAUSE_MS);
   });
+  // After Back, the browser has put back what was typed.
+  addEventListener("pageshow", ask);
 }
 
 /** @param {HTMLFormElement} form */
@@ -157,9 +159,56 @@ function ignoreDoubleClicks(form) {
   });
 }
 
+/**
+ * Keeps the touched fields, each with what it was, for when Back leads here again. Once they are sent, they are forgotten.
+ * @param {HTMLFormElement} form
+ */
+function keepTouched(form) {
+  const pairs = [...form.querySelectorAll("input")].flatMap((was) => {
+    const field = was.name.startsWith("was_") && form.elements.namedItem(was.name.slice("was_".length));
+    return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? [{ field, was }] : [];
+  });
+  const read = (/** @type {Element & {name: string}} */ field) => String(new FormData(form).get(field.name) ?? "");
+  for (const { field, was } of pairs.filter(({ field }) => history.state?.[field.name])) {
+    const kept = history.state[field.name];
+    was.value = kept.was;
+    if (field instanceof HTMLInputElement && field.type === "checkbox") field.checked = kept.value !== "";
+    else field.value = kept.value;
+  }
+  form.addEventListener("input", () => {
+    const touched = pairs.filter(({ field, was }) => read(field) !== read(was));
+    const kept = touched.map(({ field, was }) => [field.name, { value: read(field), was: was.value }]);
+    history.replaceState(Object.fromEntries(kept), "");
+  });
+  form.addEventListener("submit", () => history.replaceState(null, ""));
+}
+
+/** A notice tells of one moment, so reloading the page or coming back to it must not show it again. */
+function forgetNotice() {
+  const address = new URL(location.href);
+  if (!address.searchParams.has("done")) return;
+  address.searchParams.delete("done");
+  history.replaceState(history.state, "", address);
+}
+
+/**
+ * An error is about what was sent, and goes when that is changed.
+ * @param {Event} event
+ */
+function dropErrors({ target }) {
+  if (!(target instanceof Element)) return;
+  target.removeAttribute("aria-invalid");
+  document.getElementById(`${target.id}-about`)?.querySelector(".error")?.remove();
+  const untrue = document.querySelector("[aria-invalid]") ? "" : ", [data-until-corrected]";
+  for (const banner of document.querySelectorAll(`[data-until-edited]${untrue}`)) banner.remove();
+}
+
+forgetNotice();
+document.addEventListener("input", dropErrors);
 for (const form of document.forms) {
   if (form.method === "post") ignoreDoubleClicks(form);
   if ("detectZone" in form.dataset) detectZone();
+  if ("keepTouched" in form.dataset) keepTouched(form);
   if ("preview" in form.dataset) previewWhileTyping(form);
   if ("upload" in form.dataset) uploadOnChoosing(form);
 }

@@ -1,13 +1,17 @@
 //! The API reference. It is made from the OpenAPI documents in `contracts/`, which a test holds equal to those that the
 //! services serve, so that this service need not know or reach the engine.
 
+mod addresses;
+mod guide;
 mod schema;
 
 use std::collections::BTreeMap;
 
-use actix_web::get;
-use actix_web::web::Path;
+use actix_web::web::{Data, Path};
+use actix_web::{HttpRequest, get};
+pub use addresses::Addresses;
 use askama::Template;
+use guide::RouteGuide;
 use schema::{Field, Kind, Schemas};
 use serde_json::Value;
 use service_kit::Problem;
@@ -20,7 +24,9 @@ struct ReferencePage<'a> {
     frame: &'a Frame,
     title: &'a str,
     description: &'a str,
-    groups: BTreeMap<&'a str, Vec<Operation<'a>>>,
+    base_url: String,
+    guides: &'a [RouteGuide],
+    groups: BTreeMap<&'a str, Vec<(Operation<'a>, &'a RouteGuide)>>,
     objects: Vec<(&'a str, &'a str, Vec<Field<'a>>)>,
 }
 
@@ -39,18 +45,23 @@ struct Operation<'a> {
 
 /// Open to all, as the documents themselves are: those who integrate a checkout have no key that signs in.
 #[get("/reference/{service}")]
-pub async fn show(frame: Frame, service: Path<String>) -> Html {
-    let json = match service.as_str() {
-        "admin" => include_str!("../../../../../contracts/admin.openapi.json"),
-        "engine" => include_str!("../../../../../contracts/engine.openapi.json"),
+pub async fn show(frame: Frame, service: Path<String>, addresses: Data<Addresses>, request: HttpRequest) -> Html {
+    let (json, base_url) = match service.as_str() {
+        "admin" => (include_str!("../../../../../contracts/admin.openapi.json"), addresses.admin(&request)),
+        "engine" => (include_str!("../../../../../contracts/engine.openapi.json"), addresses.engine(&request)),
         _ => return Err(Problem::not_found("API")),
     };
     let document: &Value = &serde_json::from_str(json).map_err(Problem::internal)?;
     let schemas = Schemas(&document["components"]["schemas"]);
+    let guides = &guide::read_all().map_err(Problem::internal)?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (path, methods) in entries(&document["paths"]) {
         for (method, details) in entries(methods) {
-            groups.entry(text(&details["tags"][0])).or_default().push(operation(schemas, method, path, details));
+            let operation = operation(schemas, method, path, details);
+            let route = format!("{} {path}", operation.method);
+            let guide = guides.iter().find(|guide| guide.route == route);
+            let guide = guide.ok_or_else(|| Problem::internal(format!("routes.json lacks {route}")))?;
+            groups.entry(text(&details["tags"][0])).or_default().push((operation, guide));
         }
     }
     let objects = entries(schemas.0).map(|(name, schema)| (name, text(&schema["description"]), schemas.fields(schema)));
@@ -58,6 +69,8 @@ pub async fn show(frame: Frame, service: Path<String>) -> Html {
         frame: &frame,
         title: text(&document["info"]["title"]),
         description: text(&document["info"]["description"]),
+        base_url,
+        guides,
         groups,
         objects: objects.filter(|(_, _, fields)| !fields.is_empty()).collect(),
     })

@@ -64,6 +64,7 @@ impl ActivityPage<'_> {
                 format!("Generated {}", wording::counted(details.count.unwrap_or_default(), "single-use code"))
             }
             ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
+            ("code.revoked", Some(code)) => format!("Revoked the unused coupons of the code {code}"),
             ("coupon.revoked", _) => format!("Revoked a coupon of {}", details.customer_id),
             ("distribution.created", _) => {
                 let verb = if details.dry_run { "Checked" } else { "Sent" };

@@ -1,36 +1,39 @@
+use std::collections::HashMap;
+
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use domain::id::TemplateId;
-use domain::page::Page;
-use domain::promo_code::{CodeStatus, PromoCode};
+use domain::code::CodeCount;
+use domain::id::{CodeId, TemplateId};
+use domain::page::{Limit, Page};
+use domain::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
 use domain::template::{MerchantTemplate, TemplateStatus};
 use store::Database;
+use store::codes::{manage, revocations};
 
 use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes};
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
-use crate::console::numbers::read_count;
-use crate::console::wording;
+use crate::console::numbers::{self, read_count};
+use crate::console::{usability, wording};
+use crate::templates;
 
 #[derive(Template)]
 #[template(path = "templates/codes.html")]
 struct CodesPage<'a> {
     frame: &'a Frame,
     shown: MerchantTemplate,
-    codes: Page<PromoCode>,
+    shared: Page<PromoCode>,
+    batches: Page<CodeBatch>,
+    single_use: Page<PromoCode>,
+    revocations: HashMap<CodeId, CodeRevocation>,
     pending: i64,
 }
 
 #[get("/templates/{id}/codes")]
 pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     page(&caller, frame, &db, *id).await
-}
-
-#[get("/templates/{id}/codes/export")]
-pub async fn export(caller: ShopAccess, db: Data<Database>, id: Path<TemplateId>) -> Html {
-    codes::csv::stream(TemplateCodes::find(&db, &caller, *id, CodeQuery::default()).await?).await
 }
 
 #[post("/templates/{id}/codes")]
@@ -45,13 +48,22 @@ pub async fn act(
     let (request, done) = match (form.value("action"), form.id("code_id")) {
         ("share", _) => (NewCodes { code: form.required("code", text), count: None }, "?done=code_created"),
         ("generate", _) => (NewCodes { code: None, count: form.required("count", read_count) }, ""),
+        ("disable", Some(code)) if form.has("revoke") => {
+            codes::revoke(&db, &caller, code, &key).await?;
+            return frame.done("code_revoked");
+        }
         ("disable", Some(code)) => {
             codes::disable(&db, &caller, code, &key).await?;
             return frame.done("code_disabled");
         }
         _ => return Err(unknown_action()),
     };
+    let warning = match request.count {
+        Some(count) => too_many_for_stock(&db, &caller, *id, count).await?,
+        None => None,
+    };
     if form.is_valid()
+        && form.passes_warnings(Vec::from_iter(warning))
         && form.accept(codes::create(&db, &caller, *id, &key, &request).await, &[("code_taken", "code")]).is_some()
     {
         return Ok(redirect(&format!("{}{done}", frame.path())));
@@ -59,15 +71,46 @@ pub async fn act(
     page(&caller, frame, &db, *id).await
 }
 
+async fn too_many_for_stock(
+    db: &Database,
+    caller: &ShopAccess,
+    id: TemplateId,
+    count: CodeCount,
+) -> store::Result<Option<String>> {
+    let template = templates::find_own(db, caller, id).await?;
+    let Some((stock, remaining)) = template.stock.zip(template.remaining()) else { return Ok(None) };
+    let in_all = manage::count_requested(db, id).await? + count.get();
+    let (codes, coupons) = match count.get() {
+        count if count > remaining => (wording::counted(count, "code"), format!("{} left", numbers::count(remaining))),
+        _ if in_all > stock => (format!("{} in all", wording::counted(in_all, "code")), numbers::count(stock)),
+        _ => return Ok(None),
+    };
+    Ok(Some(format!(
+        "That makes {codes} for a stock of {coupons}. Once the stock has gone, the other codes will not work."
+    )))
+}
+
 async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
-    let query =
-        CodeQuery { code: frame.form.optional("find", text), cursor: frame.form.id("cursor"), ..CodeQuery::default() };
-    let found = TemplateCodes::find(db, caller, id, query).await?;
-    let codes = found.requested_page().await?;
-    frame.render(CodesPage {
-        frame: &frame,
-        shown: found.template.merchant_view(store::now()),
-        codes,
-        pending: found.pending,
-    })
+    let form = &mut frame.form;
+    let prefix = form.optional("find", text);
+    let query = |single_use, cursor| CodeQuery {
+        prefix: prefix.clone(),
+        single_use: Some(single_use),
+        cursor: form.id(cursor),
+        ..CodeQuery::default()
+    };
+    let shared = TemplateCodes::find(db, caller, id, query(false, "shared_cursor")).await?.requested_page().await?;
+    let found = TemplateCodes::find(db, caller, id, query(true, "cursor")).await?;
+    let single_use = found.requested_page().await?;
+    let batches = manage::list_batches(db, id, form.id("batch_cursor"), Limit::default()).await?;
+    let ids = shared.data.iter().chain(&single_use.data).map(|code| code.id).collect();
+    let (revocations, pending) = (revocations::of_codes(db, ids).await?, found.pending);
+    let shown = found.template.merchant_view(store::now());
+    frame.render(CodesPage { frame: &frame, shown, shared, batches, single_use, revocations, pending })
+}
+
+impl CodesPage<'_> {
+    fn is_revoking(&self) -> bool {
+        self.revocations.values().any(|revocation| revocation.status == BatchStatus::Running)
+    }
 }

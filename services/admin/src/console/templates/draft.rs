@@ -1,11 +1,13 @@
 //! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
 
-use domain::draft::{MAX_SKUS, TemplateDraft, ValiditySeconds};
-use domain::input::{ExternalId, List, Metadata, PositiveCount};
+use domain::draft::{TemplateDraft, ValiditySeconds};
+use domain::input::{Metadata, PositiveCount};
 use domain::money::{Amount, Currency, Discount};
+use domain::template::{LineKind, Template};
 
+use super::skus;
 use crate::console::form::{Form, text};
-use crate::console::numbers::{count, read_count, read_money, read_percentage};
+use crate::console::numbers::{money, read_count, read_money, read_percentage};
 use crate::console::times;
 
 /// `None` if any field is wrong. Every field is read even so, to show all the errors at once.
@@ -22,7 +24,13 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
     let name = form.required("name", text);
     let description = form.optional("description", text);
     let discount = read_discount(form, code);
-    let skus = form.optional("skus", read_skus);
+    let (applies_to, skus) = (form.value("applies_to").parse().unwrap_or_default(), form.optional("skus", skus::read));
+    if applies_to == LineKind::Shipping && skus.is_some() {
+        form.fail(
+            "skus",
+            "A discount on shipping cannot be limited to products, so it would never apply. Leave this empty.",
+        );
+    }
     let min_spend = form.optional("min_spend", |value| read_money(value, code));
     let stock = if form.has("unlimited") { None } else { form.required("stock", read_count) };
     let per_customer_limit = form.optional("per_customer_limit", read_count);
@@ -45,7 +53,7 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
         description,
         currency: currency?,
         discount: discount?,
-        applies_to: form.value("applies_to").parse().unwrap_or_default(),
+        applies_to,
         skus,
         min_spend,
         stock,
@@ -75,14 +83,18 @@ fn read_days(value: &str) -> Result<ValiditySeconds, String> {
     seconds.try_into().map_err(|_| "A coupon can last a hundred years at most.".to_owned())
 }
 
-fn read_skus(value: &str) -> Result<List<ExternalId, MAX_SKUS>, String> {
-    let lines = value.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty());
-    let read = |(index, line): (usize, &str)| text(line).map_err(|reason| format!("Line {} {reason}.", index + 1));
-    let skus: Vec<ExternalId> = lines.take(MAX_SKUS + 1).map(read).collect::<Result<_, _>>()?;
-    match &skus[..] {
-        // A SKU may hold a comma, but this is far more likely a list, and would then match nothing.
-        [only] if only.as_str().contains([',', ';']) => Err("Put each SKU on a line of its own.".to_owned()),
-        _ if skus.len() > MAX_SKUS => Err(format!("A template can list {} SKUs at most.", count(MAX_SKUS))),
-        _ => Ok(List(skus)),
-    }
+/// What the API would accept, but is seldom meant.
+pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
+    let money = |amount| money(&amount, &template.terms.currency);
+    let small_budget = template.budget.filter(|_| template.budget_is_exhausted()).map(|budget| {
+        let discount = money(template.terms.least_discount());
+        format!(
+            "The budget of {} is less than one discount of {discount}, so checkouts will refuse these coupons.",
+            money(budget)
+        )
+    });
+    let no_stock =
+        (template.stock == Some(0)).then(|| "With a stock of 0, nobody gets a coupon until you add some.".to_owned());
+    let skus = draft.skus.as_deref().and_then(|skus| skus::warning(skus));
+    [small_budget, no_stock, skus].into_iter().flatten().collect()
 }

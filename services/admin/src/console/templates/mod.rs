@@ -2,12 +2,14 @@
 
 mod activity;
 mod chart;
+mod code_files;
 mod codes;
 mod draft;
 mod edit;
 mod list;
 mod new;
 mod overview;
+mod skus;
 
 use actix_web::web::ServiceConfig;
 
@@ -15,5 +17,5 @@ pub fn routes(config: &mut ServiceConfig) {
     config
         .service((list::show, new::show, new::create, new::preview))
         .service((overview::show, overview::act, edit::show, edit::save))
-        .service((codes::show, codes::act, codes::export, activity::show));
+        .service((codes::show, codes::act, code_files::export, skus::export, activity::show));
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use auth::ShopAccess;
 use domain::draft::TemplateChange;
 use domain::id::TemplateId;
+use domain::page::{Limit, Page};
 use domain::stats::TemplateStats;
 use domain::template::{MerchantTemplate, TemplateStatus};
 use service_kit::http::idempotency::IdempotencyKey;
@@ -23,6 +24,7 @@ struct OverviewPage<'a> {
     shown: MerchantTemplate,
     stats: TemplateStats,
     chart: Option<Chart>,
+    skus: Page<String>,
 }
 
 #[get("/templates/{id}")]
@@ -76,5 +78,6 @@ async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId)
     let stats = templates::stats(db, &template).await?;
     let shown = template.merchant_view(now);
     let chart = Chart::new(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
-    frame.render(OverviewPage { frame, shown, stats, chart })
+    let skus = store::templates::sku_page(db, id, None, Limit::default()).await?;
+    frame.render(OverviewPage { frame, shown, stats, chart, skus })
 }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 pub fn from_template(template: &Template) -> anyhow::Result<Vec<(String, String)>> {
     let view = serde_json::to_value(template.public_view(Utc::now(), false))?;
     let fields = view.as_object().context("an object")?.iter();
-    let is_derived = |name: &str| ["status", "remaining"].contains(&name);
+    let is_derived = |name: &str| ["status", "remaining", "budget_exhausted"].contains(&name);
     let kept = fields.filter(|(name, value)| !value.is_null() && !is_derived(name));
     Ok(kept.map(|(name, value)| (name.clone(), value.to_string())).collect())
 }

@@ -12,7 +12,7 @@ use nix::{
 };
 
 /// A server process that can be stopped, frozen and started again, and that is killed on drop.
-pub(super) struct Daemon {
+pub(crate) struct Daemon {
     program: OsString,
     arguments: Vec<OsString>,
     log: PathBuf,

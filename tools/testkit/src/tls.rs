@@ -1,4 +1,4 @@
-use std::{fs, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use tempfile::TempDir;
 
@@ -22,8 +22,13 @@ impl TestCertificates {
         fs::read(self.folder.path().join("ca.pem")).expect("the authority's certificate")
     }
 
-    pub(super) fn server_config(&self) -> String {
-        let folder = self.folder.path().display();
+    /// It has `ca.pem`, `server.pem` and `server.key`.
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn redis_config(&self) -> String {
+        let folder = self.folder().display();
         format!(
             "tls-cert-file \"{folder}/server.pem\"\ntls-key-file \"{folder}/server.key\"\n\
              tls-ca-cert-file \"{folder}/ca.pem\"\ntls-auth-clients no"

@@ -1,0 +1,92 @@
+//! Revoking the unused coupons of a code, a few at a time.
+
+use std::collections::HashMap;
+
+use domain::code::CodeRecord;
+use domain::id::{CodeId, CouponId};
+use domain::promo_code::{BatchStatus, CodeRevocation};
+use sea_orm::ActiveValue::Set;
+use sea_orm::sea_query::{Expr, LockBehavior, LockType};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select,
+};
+use uuid::Uuid;
+
+use crate::coupons::revoke;
+use crate::issuing::Issuer;
+use crate::tables::code_revocation::{Column, Entity, Model};
+use crate::tables::coupon;
+use crate::{Reader, Result, Txn, sql};
+
+const COUPONS_PER_STEP: u64 = 2000;
+const FOUND_AT_ONCE: u64 = 20;
+
+/// Records the request, for the distribution service to carry out. The code must be locked, and disabled.
+pub async fn insert(txn: &Txn, code: &CodeRecord) -> Result<CodeRevocation> {
+    let row = Model {
+        code_id: code.id.0,
+        template_id: code.template_id.0,
+        last_coupon_id: None,
+        revoked: 0,
+        held: 0,
+        finished_at: None,
+        created_at: crate::now(),
+    };
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(from_row(row))
+}
+
+/// The revocations of those of the codes that have one.
+pub async fn of_codes(sql: &impl Reader, ids: Vec<CodeId>) -> Result<HashMap<CodeId, CodeRevocation>> {
+    let rows = Entity::find().filter(sql::any_id(sql, Column::CodeId, ids)).all(sql).await?;
+    Ok(rows.into_iter().map(|row| (row.code_id.into(), from_row(row))).collect())
+}
+
+pub async fn next_unfinished(sql: &impl Reader, except: &[CodeId]) -> Result<Vec<CodeId>> {
+    let rows = unfinished().filter(sql::no_id(sql, Column::CodeId, except)).limit(FOUND_AT_ONCE).all(sql).await?;
+    Ok(rows.into_iter().map(|row| row.code_id.into()).collect())
+}
+
+/// Revokes the next few coupons. False if another process is doing that, or has finished.
+pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
+    let free = unfinished().lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
+    let Some(row) = free.filter(Column::CodeId.eq(id.0)).one(txn).await? else { return Ok(false) };
+    // Under the template's lock, every coupon that the code issued before it was disabled has been committed.
+    let mut template = Issuer::lock(txn, row.template_id.into()).await?;
+    let ids = next_coupons(txn, &row).await?;
+    // Spent ones are locked too, which waits for a refund that is restoring one at this moment.
+    let changed = revoke::revoke(txn, &mut template, &revoke::lock(txn, ids.clone()).await?).await?;
+    let held = changed.iter().filter(|coupon| coupon.takes_stock()).count() as i64;
+    let mut progress = row.clone().into_active_model();
+    progress.revoked = Set(row.revoked + changed.len() as i64 - held);
+    progress.held = Set(row.held + held);
+    progress.last_coupon_id = Set(ids.last().map(|id| id.0).or(row.last_coupon_id));
+    progress.finished_at = Set(((ids.len() as u64) < COUPONS_PER_STEP).then(crate::now));
+    progress.update(txn).await?;
+    Ok(true)
+}
+
+async fn next_coupons(txn: &Txn, revocation: &Model) -> Result<Vec<CouponId>> {
+    use coupon::Column::{Id, SourceId};
+    // Written out, so that the partial index matches.
+    let issued = coupon::Entity::find().filter(Expr::cust("source = 'code'")).filter(SourceId.eq(revocation.code_id));
+    let next = issued.apply_if(revocation.last_coupon_id, |select, last| select.filter(Id.gt(last))).order_by_asc(Id);
+    let ids: Vec<Uuid> = next.select_only().column(Id).limit(COUPONS_PER_STEP).into_tuple().all(txn).await?;
+    Ok(ids.into_iter().map(CouponId).collect())
+}
+
+fn unfinished() -> Select<Entity> {
+    Entity::find().filter(Column::FinishedAt.is_null())
+}
+
+fn from_row(row: Model) -> CodeRevocation {
+    CodeRevocation {
+        code_id: row.code_id.into(),
+        template_id: row.template_id.into(),
+        status: if row.finished_at.is_some() { BatchStatus::Completed } else { BatchStatus::Running },
+        revoked: row.revoked,
+        held: row.held,
+        created_at: row.created_at,
+    }
+}

@@ -1,0 +1,1 @@
+CREATE INDEX {concurrently} shared_codes ON codes (template_id, id) WHERE batch_id IS NULL;

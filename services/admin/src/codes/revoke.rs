@@ -1,0 +1,63 @@
+use actix_web::web::{Data, Json, Path};
+use actix_web::{get, post};
+use auth::ShopAccess;
+use domain::id::CodeId;
+use domain::promo_code::CodeRevocation;
+use serde_json::json;
+use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
+use store::codes::revocations;
+use store::{Database, Error, Outcome};
+
+use super::disable::lock_and_disable;
+use crate::audit::Action;
+use crate::templates::find_owning;
+
+/// Disables a code at once, and revokes the unused coupons that it has issued in the background.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
+    (status = 202, description = "How far the revoking has come.", body = CodeRevocation),
+))]
+#[post("/codes/{id}/revoke")]
+pub async fn revoke_code(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<CodeRevocation>, Problem> {
+    revoke(&db, &caller, *id, &key).await.map(Reply)
+}
+
+pub async fn revoke(
+    db: &Database,
+    caller: &ShopAccess,
+    id: CodeId,
+    key: &IdempotencyKey,
+) -> Result<Outcome<CodeRevocation>, Problem> {
+    let revoke = |txn| async move {
+        let (code, template) = lock_and_disable(&txn, caller, id).await?;
+        if let Some(earlier) = revocations::of_codes(&txn, vec![id]).await?.remove(&id) {
+            return Outcome::accepted(earlier);
+        }
+        Action::in_template("code.revoked", id, &template).record(&txn, caller, &json!({"code": code.code})).await?;
+        Outcome::accepted(revocations::insert(&txn, &code).await?)
+    };
+    Ok(db.write_once(caller.idempotency(key, &())?, revoke).await?)
+}
+
+/// Reads how far the revoking of a code's coupons has come.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "How far the revoking has come.", body = CodeRevocation),
+))]
+#[get("/codes/{id}/revocation")]
+pub async fn get_code_revocation(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeId>,
+) -> Result<Json<CodeRevocation>, Problem> {
+    let revocation = revocations::of_codes(&**db, vec![*id]).await?.remove(&id).ok_or(Error::NotFound("revocation"))?;
+    find_owning(&**db, &caller, "revocation", revocation.template_id).await?;
+    Ok(Json(revocation))
+}

@@ -1,0 +1,83 @@
+//! What an OpenAPI document does not say of a route: who may call it, an example, and its refusals. A test runs the examples
+//! in the order of `routes.json`, and tries every route with every kind of caller.
+
+use domain::Refusal;
+use serde::Deserialize;
+use service_kit::Problem;
+
+#[derive(Deserialize)]
+pub struct RouteGuide {
+    /// The method and the path's pattern.
+    pub route: String,
+    /// Empty for a route that anyone may call.
+    callers: Vec<String>,
+    id: Option<String>,
+    query: Option<String>,
+    body: Option<String>,
+    /// The shell variable in which other examples expect the id that this one gets.
+    pub gives: Option<String>,
+    refusals: Vec<String>,
+}
+
+pub fn read_all() -> serde_json::Result<Vec<RouteGuide>> {
+    serde_json::from_str(include_str!("routes.json"))
+}
+
+impl RouteGuide {
+    pub fn callers(&self) -> String {
+        let describe = |caller: &String| match caller.as_str() {
+            "token" => "the customer's own token".to_owned(),
+            "operator" => "an `operator` key".to_owned(),
+            role => format!("a `{role}` key"),
+        };
+        match self.callers.iter().map(describe).collect::<Vec<_>>() {
+            callers if callers.is_empty() => "Anyone may call it, with no key.".to_owned(),
+            callers => format!("Call it with {}.", callers.join(" or ")),
+        }
+    }
+
+    /// `base_url` must hold nothing that a shell would act on.
+    pub fn example(&self, base_url: &str) -> String {
+        let (method, pattern) = self.route.split_once(' ').unwrap_or_default();
+        let path = pattern.replace("{id}", self.id.as_deref().unwrap_or_default());
+        let query = self.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
+        let mut lines = vec![format!(r#"curl -X {method} "{base_url}{path}{query}""#)];
+        lines.extend((!self.callers.is_empty()).then(|| r#"-H "Authorization: Bearer $KEY""#.to_owned()));
+        let outside_quotes =
+            |body: String, name: &str| body.replace(&format!("\"${name}\""), &format!("\"'\"${name}\"'\""));
+        let body = self.body.clone().map(|body| variables(&body.clone()).fold(body, outside_quotes));
+        lines.extend(body.map(|body| format!("--data-binary '{body}'")));
+        lines.join(" \\\n  ")
+    }
+
+    /// Each variable that the example reads, with the route that gives its value.
+    pub fn needs<'g>(&self, all: &'g [Self]) -> Vec<(&'g str, &'g str)> {
+        let used: Vec<&str> =
+            [&self.id, &self.query, &self.body].into_iter().flatten().flat_map(|text| variables(text)).collect();
+        let given = all.iter().filter_map(|guide| Some((guide.gives.as_deref()?, guide.route.as_str())));
+        given.filter(|(name, _)| used.contains(name)).collect()
+    }
+
+    /// Each code, with its meaning.
+    pub fn refusals(&self) -> Result<Vec<(&str, String)>, Problem> {
+        let explained =
+            |code| Ok((code, meaning(code).ok_or_else(|| Problem::internal(format!("no refusal is called {code}")))?));
+        self.refusals.iter().map(String::as_str).map(explained).collect()
+    }
+}
+
+fn variables(text: &str) -> impl Iterator<Item = &str> {
+    text.split('$').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_ascii_uppercase() && c != '_').next())
+}
+
+fn meaning(code: &str) -> Option<String> {
+    match code {
+        "invalid_file" => Some("The file cannot be read, and `detail` says why.".to_owned()),
+        "rate_limited" => Some("The caller is over a rate limit that the operator has set.".to_owned()),
+        "too_many_guesses" => Some("Too many of this customer's codes were unknown.".to_owned()),
+        _ => match serde_json::from_value::<Refusal>(code.into()) {
+            Ok(refusal) if !code.ends_with("_not_found") => Some(refusal.to_string()),
+            _ => Some(Problem::not_found(code.strip_suffix("_not_found")?).detail().to_owned()),
+        },
+    }
+}

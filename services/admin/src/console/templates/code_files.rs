@@ -1,0 +1,50 @@
+//! A template's codes as a file for a merchant, who needs to tell one batch from another.
+
+use actix_web::get;
+use actix_web::web::{Data, Path};
+use auth::ShopAccess;
+use chrono::SecondsFormat;
+use domain::id::TemplateId;
+use domain::page::Limit;
+use domain::promo_code::PromoCode;
+use service_kit::Problem;
+use service_kit::http::csv_export::{stream_csv, text_cell};
+use store::Database;
+
+use crate::codes::{CodeQuery, TemplateCodes};
+use crate::console::downloads;
+use crate::console::frame::{Frame, Html};
+
+const HEADER: [&str; 6] = ["code", "kind", "status", "used_by", "created_at", "batch_id"];
+
+/// One batch, or else all the codes.
+#[get("/templates/{id}/codes/export")]
+pub async fn export(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+    let batch_id = frame.form.id("batch_id");
+    let codes = TemplateCodes::find(&db, &caller, *id, CodeQuery { batch_id, ..CodeQuery::default() }).await?;
+    let (kind, time) = match batch_id {
+        Some(batch_id) => {
+            let batch =
+                store::codes::manage::find_batch(&**db, batch_id).await?.filter(|batch| batch.template_id == *id);
+            let batch = batch.ok_or_else(|| Problem::not_found("code_batch"))?;
+            (format!("{}-single-use", batch.count), batch.created_at)
+        }
+        None => ("all".to_owned(), store::now()),
+    };
+    let (terms, time) = (&codes.template.terms, time.with_timezone(&frame.zone).format("%Y-%m-%d-%H%M%S").to_string());
+    let name =
+        downloads::file_name(&["codes", terms.shop_id.as_deref().unwrap_or("platform"), &terms.name, &kind, &time]);
+    let pages = async move |cursor| Ok(codes.page(cursor, Limit::EXPORT).await?.for_export(|code| code.id, row));
+    stream_csv(&name, HEADER, None, pages).await
+}
+
+fn row(code: PromoCode) -> [String; 6] {
+    [
+        text_cell(&code.code),
+        if code.single_use { "single_use" } else { "shared" }.to_owned(),
+        code.status.as_ref().to_owned(),
+        text_cell(&code.used_by.unwrap_or_default()),
+        code.created_at.to_rfc3339_opts(SecondsFormat::Secs, true),
+        code.batch_id.map(|id| id.to_string()).unwrap_or_default(),
+    ]
+}
