@@ -15,18 +15,25 @@ pub enum Defect {
 pub async fn install(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(), DbErr> {
     for defect in defects {
         let (name, event, body) = match defect {
-            Defect::LostClaims => {
-                ("lose", "INSERT ON coupons", "IF NEW.source = 'claim' AND random() < 0.1 THEN RETURN NULL; END IF")
-            }
-            Defect::ForgottenKeys => ("forget", "INSERT ON idempotency_records", "RETURN NULL"),
+            Defect::LostClaims => (
+                "lose",
+                "BEFORE INSERT ON coupons",
+                "IF NEW.source = 'claim' AND random() < 0.1 THEN RETURN NULL; END IF",
+            ),
+            // Afterwards, because the store notices a record that is not inserted.
+            Defect::ForgottenKeys => (
+                "forget",
+                "AFTER INSERT ON idempotency_records",
+                "DELETE FROM idempotency_records WHERE key_hash = NEW.key_hash",
+            ),
             Defect::UnspentCoupons => {
-                ("unspend", "UPDATE ON coupons", "NEW.status = replace(NEW.status, 'redeemed', 'available')")
+                ("unspend", "BEFORE UPDATE ON coupons", "NEW.status = replace(NEW.status, 'redeemed', 'available')")
             }
         };
         let function =
             format!("CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$");
         sql.execute_unprepared(&format!(
-            "{function}; CREATE TRIGGER {name} BEFORE {event} FOR EACH ROW EXECUTE FUNCTION {name}()"
+            "{function}; CREATE TRIGGER {name} {event} FOR EACH ROW EXECUTE FUNCTION {name}()"
         ))
         .await?;
     }

@@ -125,8 +125,8 @@ async fn a_distribution_whose_template_cannot_be_read_holds_up_no_other() {
     let app = App::start_with(Tier::Cluster, &[("KAFKA__PARTITIONS", "1")]).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let waiting = id_of(&app.admin.upload(&id, file_of(1)).query("send_at", &from_now(3600)).await.is(202));
-    run(&sql, "UPDATE templates SET metadata = '?'").await;
     marks_are_swept(&app).await;
+    run(&sql, "UPDATE templates SET metadata = '?'").await;
     run(&sql, "INSERT INTO cache_marks (template_id, kind) SELECT id, 'changed' FROM templates").await;
     marks_are_swept(&app).await;
     run(&sql, "UPDATE distributions SET due_at = created_at").await;

@@ -170,7 +170,10 @@ impl Model {
             "replaced" => return Err("hold_replaced"),
             "released" => return Err("hold_released"),
             "expired" => {
-                self.holds[hold].coupons = self.take(&self.holds[hold].wish.clone()).map_err(|_| "hold_expired")?
+                let mut wish = self.holds[hold].wish.clone();
+                // The lapse has voided a coupon that an earlier hold issued, so its code stands in for it.
+                wish.with_code |= wish.coupon.take_if(|coupon| self.coupons[*coupon].status == "void").is_some();
+                self.holds[hold].coupons = self.take(&wish).map_err(|_| "hold_expired")?
             }
             _ => {}
         }

@@ -31,7 +31,7 @@ async fn waiting_for_locks(sql: &DatabaseConnection) -> i64 {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
-    let app = App::start(Tier::Cluster).await;
+    let app = App::start_with(Tier::Cluster, &[("ENGINE__ORDER_QUEUE_SIZE", "64")]).await;
     let (template, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let blocker = holding(&sql, "LOCK TABLE redemptions IN SHARE MODE").await;
     let first = tokio::spawn(app.engine.hold("first", "ann", json!({})).into_future());
@@ -39,7 +39,7 @@ async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
 
     // A large cart counts as many small ones, so that these few fill the queue.
     let large = json!({"cart": cart(json!(vec![json!({"unit_price": 1}); 2000]))});
-    let holds = (0..110).map(|n| app.engine.hold(&format!("flood-{n}"), "bob", large.clone()).into_future());
+    let holds = (0..6).map(|n| app.engine.hold(&format!("flood-{n}"), "bob", large.clone()).into_future());
     let mut flood: FuturesUnordered<_> = holds.collect();
     let refused = flood.next().await.unwrap();
 

@@ -206,7 +206,7 @@ impl SettingsFile {
 fn is_meant_as_setting(name: &str) -> bool {
     const SECTIONS: [&str; 8] = ["DATA", "OPERATOR", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
     /// Not the whole section, since a shop's backend may well have a `COUPONRY_ENGINE_URL`.
-    const OF_THE_ENGINE: [&str; 6] = ["WORKERS", "CLAIM", "CUSTOMER", "ANONYMOUS", "TRUSTED", "CORS"];
+    const OF_THE_ENGINE: [&str; 7] = ["WORKERS", "CLAIM", "ORDER", "CUSTOMER", "ANONYMOUS", "TRUSTED", "CORS"];
     let Some(name) = name.strip_prefix("COUPONRY_") else { return false };
     let from_kubernetes = name.contains("_SERVICE_") || name.contains("_PORT");
     let in_a_section = match name.split('_').collect::<Vec<_>>()[..] {

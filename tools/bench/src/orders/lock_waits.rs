@@ -34,7 +34,7 @@ pub async fn measure(builds: &Builds, kind: Kind, report: &mut Report) -> anyhow
 async fn sample(installation: &Installation, kind: Kind) -> anyhow::Result<Samples> {
     let (batch, mut samples) = (Batch::prepare(installation, kind, ORDERS).await?, Samples::default());
     tokio::select! {
-        done = batch.buy_all(CONNECTIONS) => drop(done?),
+        done = batch.buy_all(CONNECTIONS) => done.map(|_| ())?,
         failed = keep_sampling(&installation.sql, &mut samples) => failed?,
     }
     installation.wait_until_idle().await;

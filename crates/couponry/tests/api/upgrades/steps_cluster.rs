@@ -10,8 +10,9 @@ use crate::count;
 
 /// Enough for three batches.
 const MORE_TEMPLATES: &str = "INSERT INTO templates SELECT copy.* \
-    FROM (SELECT * FROM templates WHERE issued = 0 LIMIT 1) AS model, generate_series(1, 1200) AS number, \
-    jsonb_populate_record(model, jsonb_build_object('id', md5(number::text))) AS copy";
+    FROM templates AS model, generate_series(1, 1200) AS number, \
+    jsonb_populate_record(model, jsonb_build_object('id', md5(number::text))) AS copy \
+    WHERE model.id = (SELECT id FROM templates WHERE issued = 0 LIMIT 1)";
 
 const WITHOUT_TERMS: &str = "SELECT count(*) FROM templates WHERE terms IS NULL";
 
