@@ -11,7 +11,7 @@ use std::{
 
 use customer_file::Options;
 
-const USAGE: &str = "usage: list_ids FILE [charset=NAME] [column=NAME] [sheet=NAME]";
+const USAGE: &str = "usage: list_ids FILE [charset=NAME] [column=NAME] [column_number=N] [header_row=N] [sheet=NAME]";
 
 fn main() -> ExitCode {
     match list_ids() {
@@ -31,6 +31,8 @@ fn list_ids() -> Result<(), Box<dyn Error>> {
         match argument.split_once('=') {
             Some(("charset", name)) => options.charset = Some(name.into()),
             Some(("column", name)) => options.column = Some(name.into()),
+            Some(("column_number", number)) => options.column_number = Some(number.parse()?),
+            Some(("header_row", number)) => options.header_row = Some(number.parse()?),
             Some(("sheet", name)) => options.sheet = Some(name.into()),
             _ => return Err(USAGE.into()),
         }
@@ -38,12 +40,13 @@ fn list_ids() -> Result<(), Box<dyn Error>> {
 
     let mut output = BufWriter::new(io::stdout().lock());
     let mut written = Ok(());
-    customer_file::read(file, &options, |row| {
+    let reading = customer_file::read(file, &options, |row| {
         written = match row.fault {
             None => writeln!(output, "{}\t{}", row.number, row.id),
             Some(fault) => writeln!(output, "{}\t{}\t{fault:?}", row.number, row.id),
         };
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
+    reading.warnings.iter().for_each(|warning| eprintln!("{}", warning.message));
     Ok(written.and_then(|()| output.flush())?)
 }

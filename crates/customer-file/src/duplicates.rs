@@ -10,7 +10,11 @@ use std::{
     ops::ControlFlow,
 };
 
-use crate::{Error, Fault, MAX_ROWS, Row, spool::Spool};
+use crate::{
+    Error, Fault, MAX_ROWS, Row,
+    shape::{Shape, Shapes},
+    spool::Spool,
+};
 
 /// More would take less memory, but each is an open file.
 const PARTITIONS: usize = 64;
@@ -23,12 +27,13 @@ pub(crate) struct Rows {
     /// Keyed at random, so that no file can be made to fill one partition.
     hasher: RandomState,
     count: u32,
+    pub shapes: Shapes,
 }
 
 impl Rows {
     pub(crate) fn new() -> Self {
         let partitions = (0..PARTITIONS).map(|_| Spool::new()).collect();
-        Self { in_order: Spool::new(), partitions, hasher: RandomState::new(), count: 0 }
+        Self { in_order: Spool::new(), partitions, hasher: RandomState::new(), count: 0, shapes: Shapes::default() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -41,18 +46,22 @@ impl Rows {
         }
         self.in_order.push(number, id, fault)?;
         if fault.is_none() {
+            self.shapes.add(number, id);
             self.partitions[self.hasher.hash_one(id) as usize % PARTITIONS].push(self.count, id, None)?;
         }
         self.count += 1;
         Ok(())
     }
 
-    /// Gives the rows in order, with every occurrence of an id but the first marked as a duplicate.
+    /// Gives the rows in order, with every occurrence of an id but the first marked as a duplicate, and notes as invalid.
     pub(crate) fn replay(self, mut each: impl FnMut(Row) -> ControlFlow<()>) -> io::Result<()> {
         let repeats = find_repeats(self.partitions, self.count)?;
+        let phrases_are_notes = self.shapes.phrases_are_notes();
         for (index, row) in self.in_order.into_rows()?.enumerate() {
             let mut row = row?;
-            if repeats[index / 8] & (1 << (index % 8)) != 0 {
+            if phrases_are_notes && row.fault.is_none() && Shape::of(&row.id) == Shape::Phrase {
+                row.fault = Some(Fault::InvalidId);
+            } else if repeats[index / 8] & (1 << (index % 8)) != 0 {
                 row.fault = Some(Fault::DuplicateRow);
             }
             if each(row).is_break() {

@@ -1,6 +1,6 @@
 //! Why a whole file is refused.
 
-use crate::id;
+use crate::{id, reading::NAMES_SHOWN};
 
 /// The messages are for the uploader: each names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -24,10 +24,9 @@ impl Error {
 
 /// Names from the file or the request, made short and safe enough for a message.
 pub(crate) fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    const MOST_SHOWN: usize = 40;
     let mut names = names.into_iter();
     let mut shown: Vec<_> =
-        names.by_ref().take(MOST_SHOWN).map(|name| format!("\"{}\"", id::printable(name))).collect();
+        names.by_ref().take(NAMES_SHOWN).map(|name| format!("\"{}\"", id::printable(name))).collect();
     if names.next().is_some() {
         shown.push("…".into());
     }

@@ -37,6 +37,29 @@ impl Format {
     }
 }
 
+/// Refuses a document that is text but no table, by how it starts. Each of its lines would pass for an id.
+pub(crate) fn refuse_markup(start: &str) -> Result<(), Error> {
+    let start = start.trim_start().to_lowercase();
+    let starts_with = |openings: &[&str]| openings.iter().any(|opening| start.starts_with(opening));
+    let is_markup = start.starts_with('<');
+    let name = match () {
+        () if is_markup && start.contains("urn:schemas-microsoft-com:office:spreadsheet") => {
+            "an Excel 2003 XML spreadsheet"
+        }
+        () if starts_with(&["<!doctype html", "<html", "<head", "<meta", "<style", "<body", "<table", "<div"]) => {
+            "a web page (HTML), whatever its name says"
+        }
+        () if starts_with(&["mime-version:"]) => "a web archive (MHTML)",
+        () if starts_with(&["<?xml", "<!--"]) || (is_markup && start.contains(">\n") && start.contains("</")) => {
+            "an XML document"
+        }
+        () if starts_with(&["{\\rtf"]) => "rich text (RTF)",
+        () if starts_with(&["{\"", "[\"", "[{", "{\n", "{\r", "[\n", "[\r"]) => "JSON",
+        () => return Ok(()),
+    };
+    Err(Error::Unreadable(format!("the file is {name}; save the list as .xlsx or CSV")))
+}
+
 /// An encrypted xlsx file comes in the same container as an `.xls` file.
 fn is_encrypted_workbook(file: &File) -> bool {
     matches!(Xlsx::new(BufReader::new(file)), Err(XlsxError::Password))

@@ -1,6 +1,9 @@
 //! Tells headings from ids.
 
-use crate::id;
+use crate::{
+    id,
+    shape::{Shape, pattern},
+};
 
 /// The headers that name the id column.
 #[derive(Clone)]
@@ -35,19 +38,34 @@ fn to_half_width(c: char) -> char {
     }
 }
 
-/// Whether the first cell of a lone column may be a title or a header, judged by its words and by the cells below.
+/// Whether the first cell of a column may be a title or a header, judged by its words and by the cells below.
 pub(crate) fn may_be_heading(first: &str, below: &[&str]) -> bool {
     let most_below = |test: fn(&str) -> bool| below.iter().filter(|text| test(text)).count() * 2 > below.len();
     is_label(first)
         || (!has_digit_or_at(first) && most_below(has_digit_or_at))
         || (has_space(first) && most_below(|text| !has_space(text)))
+        || breaks_pattern(first, below)
 }
 
-/// Whether the text labels the sum at the foot of a report.
+/// `Q3-2031` above `c1`, `c2` and `c3`, or `List2` above addresses.
+fn breaks_pattern(first: &str, below: &[&str]) -> bool {
+    let form = |text: &str| (Shape::of(text) != Shape::Email).then(|| pattern(text));
+    // A footer says nothing of the ids.
+    let forms: Vec<_> =
+        below.iter().filter(|text| !has_space(text) && !is_total(text)).map(|text| form(text)).collect();
+    // Names come in many patterns, so a few that share one prove nothing.
+    let are_names = below.iter().all(|text| Shape::of(text) == Shape::Word) && !has_digit_or_at(first);
+    forms.len() >= 3 && !are_names && forms.iter().all(|it| *it == forms[0]) && form(first) != forms[0]
+}
+
+const TOTAL_LABELS: &[&str] =
+    &["total", "totals", "subtotal", "grand total", "sum", "count", "summe", "gesamt", "合计", "总计", "小计"];
+
+/// Whether the text is the sum at the foot of a report, or labels it: `Total`, `Total:40` or `共40条`.
 pub(crate) fn is_total(text: &str) -> bool {
-    ["total", "totals", "subtotal", "grand total", "合计", "总计"]
-        .iter()
-        .any(|label| text.trim_end_matches(':').eq_ignore_ascii_case(label))
+    let label = text.split([':', '：']).next().unwrap_or(text);
+    TOTAL_LABELS.iter().any(|known| label.eq_ignore_ascii_case(known))
+        || text.strip_prefix('共').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether the text is far more like an id than like a title.
@@ -110,7 +128,7 @@ const LABEL_ENDINGS: &[&str] = &[
 ];
 
 /// `email`, `Members`, `Account No.`, `shopify_id`, or the `Column1` of an unnamed column.
-fn is_label(text: &str) -> bool {
+pub(crate) fn is_label(text: &str) -> bool {
     let word: String = normalized(text).collect();
     let is_usual_name = LABEL_NOUNS
         .iter()

@@ -2,29 +2,30 @@
 
 use std::{borrow::Cow, char::REPLACEMENT_CHARACTER};
 
-use crate::{Fault, MAX_ID_CHARS, table::Cell};
+use crate::{Fault, MAX_ID_CHARS, heading, placeholder::is_placeholder, table::Cell};
 
 /// A spreadsheet keeps this many digits of a number, and zeroes the rest.
 const EXACT_DIGITS: usize = 15;
 
-const FORMULA_ERRORS: [&str; 9] =
-    ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"];
+/// A carriage return as xlsx escapes it. Some libraries hand it on as text, even into a CSV file.
+pub(crate) const ESCAPED_RETURN: &str = "_x000D_";
 
 pub(crate) fn from_cell<'a>(cell: &'a Cell) -> Result<Cow<'a, str>, Fault> {
     match cell {
         Cell::Text(text) => from_text(text).map(Cow::from),
-        Cell::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => Ok(cell.text()),
-        Cell::Number(_) | Cell::Date(_) => Err(Fault::DamagedId),
+        Cell::Number { value, .. } if value.fract() == 0.0 && value.abs() < 1e15 => Ok(cell.text()),
+        Cell::Number { .. } | Cell::Date(_) => Err(Fault::DamagedId),
         Cell::Other(_) => Err(Fault::InvalidId),
     }
 }
 
-fn from_text(text: &str) -> Result<&str, Fault> {
-    let text = without_formula_guard(without_text_formula(trim(text)));
+pub(crate) fn from_text(text: &str) -> Result<&str, Fault> {
+    let text = trim(text);
+    let text = without_text_mark(without_text_formula(text.strip_suffix(ESCAPED_RETURN).map_or(text, trim)));
     let is_too_long = text.chars().nth(MAX_ID_CHARS).is_some();
     // The replacement character stands for bytes that were not in the file's charset.
     let is_garbled = text.contains(|c: char| c.is_control() || c == REPLACEMENT_CHARACTER);
-    if text.is_empty() || is_too_long || is_garbled || FORMULA_ERRORS.contains(&text) {
+    if is_too_long || is_garbled || is_placeholder(text) {
         return Err(Fault::InvalidId);
     }
     if !text.starts_with(|c: char| c.is_ascii_digit()) || is_digits(text) {
@@ -45,9 +46,18 @@ fn without_text_formula(text: &str) -> &str {
     text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).filter(|id| !id.contains('"')).map_or(text, trim)
 }
 
-/// Exports, Couponry's own too, write `'+4915112` to keep a spreadsheet from running it as a formula.
-fn without_formula_guard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|id| id.starts_with(['=', '+', '-', '@'])).unwrap_or(text)
+/// Exports write `'8100000000001` to keep a spreadsheet from rounding it, and `'+4915112`, as Couponry's own do, to keep
+/// it from running as a formula. Some Chinese exports use a backtick, and a database's dump quotes both ends.
+fn without_text_mark(text: &str) -> &str {
+    let Some(rest) = text.strip_prefix(['\'', '`']) else { return text };
+    if rest.starts_with(['=', '+', '-', '@']) {
+        return rest;
+    }
+    match rest.strip_suffix('\'') {
+        Some(quoted) => trim(quoted),
+        None if heading::resembles_id(rest) => trim(rest),
+        None => text,
+    }
 }
 
 /// `1.23457E+17`, but not `12e45`: a program that writes a number this way adds a point or a sign.

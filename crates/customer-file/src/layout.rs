@@ -3,21 +3,28 @@
 use std::char::REPLACEMENT_CHARACTER;
 
 use crate::{
-    Error, Fault,
-    duplicates::Rows,
+    Error, Options, columns,
     error::quoted,
     heading::{self, IdHeaders},
     id,
-    table::{Cell, Preview, PreviewRow, Table},
+    reading::{Column, NAMES_SHOWN, Reading},
+    shape::Shape,
+    table::{Cell, Preview, PreviewRow},
 };
 
 pub(crate) struct Layout {
-    /// The row that the ids are below; 0 with no header.
-    header_row: u32,
-    column: usize,
-    /// How many columns the header has.
+    pub header_row: Option<u32>,
+    /// The first row that may hold an id.
+    pub first_row: u32,
+    /// From 0.
+    pub column: usize,
+    pub headers: IdHeaders,
+    /// Whether most ids have no digit, so that any word may be one.
+    pub ids_are_words: bool,
+    /// How many columns a row should have.
     width: usize,
-    headers: IdHeaders,
+    was_chosen_by_number: bool,
+    other_columns: Vec<Column>,
 }
 
 /// The first row that names an id column.
@@ -30,119 +37,159 @@ pub(crate) fn header_row<'a>(preview: &'a Preview, column: Option<&str>) -> Opti
     Some(rows.next().filter(|next| first.filled.len() == 1 && names_ids(next)).unwrap_or(first))
 }
 
+fn refuse<T>(message: String) -> Result<T, Error> {
+    Err(Error::Unreadable(message))
+}
+
 impl Layout {
     /// Refuses whatever it would have to guess, since a wrong guess gives coupons to strangers.
-    pub(crate) fn find(preview: &Preview, column: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn find(preview: &Preview, options: &Options) -> Result<Self, Error> {
         let fullest = preview.fullest_row().ok_or_else(Error::empty_file)?;
-        if let Some(header) = header_row(preview, column) {
-            return Self::below_header(preview, header, IdHeaders::new(column));
+        if let Some(number) = options.column_number {
+            let layout = Self::by_number(preview, number.get() as usize - 1, options.header_row)?;
+            return Ok(Self { was_chosen_by_number: true, ..layout });
+        }
+        if let Some(header) = header_row(preview, options.column()) {
+            return Self::below_header(preview, header, IdHeaders::new(options.column()));
         }
 
-        let seen = quoted(fullest.texts());
         let top = preview.rows.iter().take_while(|row| row.number <= fullest.number);
         if top.flat_map(PreviewRow::texts).any(|text| text.contains(REPLACEMENT_CHARACTER)) {
-            return Err(Error::Unreadable(format!(
-                "the header cannot be read: {seen}; name the file's charset (such as `gbk`, `windows-1252` or \
-                 `utf-16le`), or save it as CSV UTF-8"
-            )));
+            return refuse(format!(
+                "the header cannot be read: {}; name the file's charset (such as `gbk`, `windows-1252` or \
+                 `utf-16le`), or save it as CSV UTF-8",
+                quoted(fullest.texts())
+            ));
         }
-        if let Some(column) = column {
-            return Err(Error::Unreadable(format!(
-                "no column is named {}; set `column` to one of the columns seen: {seen}",
-                quoted([column])
-            )));
+        let choices = columns::how_to_choose(preview);
+        match (options.column(), &Vec::from_iter(columns::first_cells(preview))[..]) {
+            (Some(name), _) => refuse(format!("no column is named {}; {choices}", quoted([name]))),
+            (None, [(column, _)]) => Self::without_header(preview, *column),
+            (None, _) => {
+                refuse(format!("no column is named customer_id, user_id or 用户ID; add such a header, or {choices}"))
+            }
         }
-        Self::without_header(preview, fullest)
+    }
+
+    /// A `header_row` of 0 is none.
+    fn new(preview: &Preview, column: usize, header_row: u32, headers: IdHeaders) -> Self {
+        let header = preview.rows.iter().find(|row| row.number == header_row);
+        let other_columns = columns::first_cells(preview).into_keys().filter(|other| *other != column).map(|other| {
+            Column { number: other as u32 + 1, header: header.and_then(|row| row.text_in(other)).map(str::to_owned) }
+        });
+        let ids = ids_below(preview, column, header_row);
+        Self {
+            header_row: Some(header_row).filter(|row| *row > 0),
+            first_row: header_row.saturating_add(1),
+            column,
+            headers,
+            ids_are_words: ids.iter().filter(|id| Shape::of(id) == Shape::Word).count() * 2 > ids.len(),
+            width: header.map_or_else(|| preview.median(|row| row.width), |row| row.width).max(column + 1),
+            was_chosen_by_number: false,
+            other_columns: other_columns.take(NAMES_SHOWN).collect(),
+        }
     }
 
     fn below_header(preview: &Preview, header: &PreviewRow, headers: IdHeaders) -> Result<Self, Error> {
-        let seen = quoted(header.texts());
         let named: Vec<_> = header.filled.iter().filter(|(_, text)| headers.position(text).is_some()).collect();
         let [&(column, ref name)] = named[..] else {
-            return Err(Error::Unreadable(format!(
-                "more than one column could hold the ids; rename the others, or set `column` to one of the columns \
-                 seen: {seen}"
-            )));
+            return refuse(format!(
+                "more than one column could hold the ids; set `column_number`, or set `column` to one of the columns \
+                 seen: {}",
+                quoted(header.texts())
+            ));
         };
 
         // "User ID: jsmith" in a report's preamble looks like a header too.
         let is_other_header = |text: &&str| headers.position(text).is_some_and(|it| Some(it) != headers.position(name));
         if let Some(other_header) = preview.rows.iter().flat_map(PreviewRow::texts).find(is_other_header) {
-            return Err(Error::Unreadable(format!(
+            return refuse(format!(
                 "more than one row could be the header; set `column` to one of {}",
                 quoted([name, other_header])
-            )));
+            ));
         }
 
         // Sorting a sheet can bury its header, and the ids above it must not pass for a title.
         let above: Vec<_> = preview.rows.iter().take_while(|row| row.number < header.number).collect();
         if above.len() > 1 && above.iter().all(|row| row.text_in(column).is_some_and(heading::resembles_id)) {
-            return Err(Error::Unreadable(format!(
-                "the header is on row {}, below what look like ids; move it to the top",
-                header.number
-            )));
+            return refuse(format!(
+                "the header is on row {}, below what look like ids; move it to the top, or, to read every row, clear \
+                 `column` and set `column_number` to {} and `header_row` to 0",
+                header.number,
+                column + 1
+            ));
         }
-        Ok(Self { header_row: header.number, column, width: header.width, headers })
+        Ok(Self::new(preview, column, header.number, headers))
     }
 
-    fn without_header(preview: &Preview, fullest: &PreviewRow) -> Result<Self, Error> {
-        let lone_column = match &fullest.filled[..] {
-            [(column, _)] => {
-                let texts: Option<Vec<_>> = preview.rows.iter().map(|row| row.text_in(*column)).collect();
-                texts.map(|texts| (*column, texts))
-            }
-            _ => None,
-        };
-        let Some((column, texts)) = lone_column else {
-            return Err(Error::Unreadable(format!(
-                "no column is named customer_id, user_id or 用户ID; add such a header, or set `column` to one of the \
-                 columns seen: {}",
-                quoted(fullest.texts())
-            )));
-        };
-        if let [first, below @ ..] = &texts[..]
-            && heading::may_be_heading(first, below)
-        {
-            return Err(Error::Unreadable(format!(
-                "row {} holds {}, which may be a heading and not an id; if it is the column's header, set `column` to \
-                 it, and otherwise put the header customer_id above the first id",
-                fullest.number,
-                quoted([*first])
-            )));
+    fn by_number(preview: &Preview, column: usize, header_row: Option<u32>) -> Result<Self, Error> {
+        if !columns::first_cells(preview).contains_key(&column) {
+            return refuse(format!(
+                "column {} is empty; set `column_number` to the one with the ids: {}",
+                column + 1,
+                columns::by_number(preview)
+            ));
         }
-        Ok(Self { header_row: 0, column, width: column + 1, headers: IdHeaders::new(None) })
+        let known = IdHeaders::new(None);
+        let is_known = |row: &&PreviewRow| row.text_in(column).is_some_and(|text| known.position(text).is_some());
+        match header_row.or_else(|| preview.rows.iter().find(is_known).map(|row| row.number)) {
+            Some(number) => {
+                let name = preview.rows.iter().find(|row| row.number == number).and_then(|row| row.text_in(column));
+                Ok(Self::new(preview, column, number, IdHeaders::new(name)))
+            }
+            None => Self::without_header(preview, column),
+        }
     }
 
-    /// Reads the table from its first row to its last.
-    pub(crate) fn collect<T: Table>(&self, mut table: T, rows: &mut Rows) -> Result<(), Error> {
-        // Only the first of several columns is safe from a stray delimiter: nothing precedes it to push it along.
-        let overflow_moves_id = T::CELLS_CAN_SHIFT && (self.column > 0 || self.width == 1);
-
-        while let Some(number) = table.advance()? {
-            if number <= self.header_row {
-                continue;
-            }
-            let (mut id_cell, mut is_empty, mut overflows) = (Cell::Text("".into()), true, false);
-            for (column, cell) in table.cells().filter(|(_, cell)| !cell.is_blank()) {
-                is_empty = false;
-                overflows |= column >= self.width;
-                if column == self.column {
-                    id_cell = cell;
-                }
-            }
-            if is_empty {
-                continue;
-            }
-            let id = if overflows && overflow_moves_id { Err(Fault::InvalidId) } else { id::from_cell(&id_cell) };
-            match id {
-                // Files that were joined together repeat their header.
-                Ok(id) if self.headers.position(&id).is_some() || heading::is_total(&id) => {
-                    rows.push(number, &id, Some(Fault::InvalidId))?;
-                }
-                Ok(id) => rows.push(number, &id, None)?,
-                Err(fault) => rows.push(number, &id::printable(&id_cell.text()), Some(fault))?,
-            }
+    fn without_header(preview: &Preview, column: usize) -> Result<Self, Error> {
+        let (row, first) =
+            preview.rows.iter().find_map(|row| Some((row, row.text_in(column)?))).ok_or_else(Error::empty_file)?;
+        let below = ids_below(preview, column, row.number);
+        let may_be_heading = id::from_text(first).is_ok_and(|first| heading::may_be_heading(first, &below));
+        // A data frame is saved with its index in the first column, under a blank header.
+        let indexed = preview.rows.iter().filter(|other| other.text_in(0).is_some()).count();
+        let heads_index = row.text_in(0).is_none() && indexed > 0 && indexed == preview.rows.len() - 1;
+        if may_be_heading || heads_index || row.texts().any(heading::is_label) {
+            return refuse(format!(
+                "row {number} holds {}, which may be a heading and not an id; if it is the column's header, set \
+                 `column` to it, or set `column_number` to {} and `header_row` to {number}; if it is an id, set that \
+                 `column_number` and `header_row` to 0",
+                quoted([first]),
+                column + 1,
+                number = row.number
+            ));
         }
-        Ok(())
+        // Above the column's first cell there can only be the headers of the others.
+        let layout = Self::new(preview, column, 0, IdHeaders::new(None));
+        let is_lone = layout.other_columns.is_empty();
+        Ok(Self { first_row: row.number, width: if is_lone { column + 1 } else { layout.width }, ..layout })
     }
+
+    /// Whether this cell, which is not blank, shows that a delimiter inside a cell may have cut or moved the id.
+    pub(crate) fn betrays_stray_delimiter(&self, column: usize, cell: &Cell) -> bool {
+        column >= self.width
+            && match (self.column, self.width) {
+                // Whoever chose the column has seen the notes beside it, but `17,850` is still a number cut in two.
+                (0, 1) if self.was_chosen_by_number => Shape::of(&cell.text()) == Shape::Number,
+                (0, 1) => true,
+                // Nothing precedes the first of several columns to push it along.
+                (0, _) => false,
+                _ => true,
+            }
+    }
+
+    /// What is known before the rows are read.
+    pub(crate) fn reading(&self) -> Reading {
+        Reading {
+            column: Column { number: self.column as u32 + 1, header: None },
+            header_row: self.header_row,
+            ignored_columns: self.other_columns.clone(),
+            ..Reading::default()
+        }
+    }
+}
+
+fn ids_below(preview: &Preview, column: usize, row: u32) -> Vec<&str> {
+    let below = preview.rows.iter().filter(|below| below.number > row);
+    below.filter_map(|below| id::from_text(below.text_in(column)?).ok()).collect()
 }

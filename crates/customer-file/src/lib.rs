@@ -8,14 +8,17 @@
 //! file.write_all(b"Name;Customer ID\nAda;17850.0\n\nAda again;17850\n")?;
 //!
 //! let mut rows = Vec::new();
-//! customer_file::read(file, &Options::default(), |row| {
+//! let reading = customer_file::read(file, &Options::default(), |row| {
 //!     rows.push((row.number, row.id, row.fault));
 //!     ControlFlow::Continue(())
 //! })?;
 //! assert_eq!(rows, [(2, "17850".into(), None), (4, "17850".into(), Some(Fault::DuplicateRow))]);
+//! assert_eq!(reading.column.header.as_deref(), Some("Customer ID"));
 //! # Ok::<(), customer_file::Error>(())
 //! ```
 
+mod collect;
+mod columns;
 mod duplicates;
 mod error;
 mod format;
@@ -23,6 +26,10 @@ mod heading;
 mod id;
 mod layout;
 mod limits;
+mod options;
+mod placeholder;
+mod reading;
+mod shape;
 mod spool;
 mod table;
 mod text;
@@ -34,17 +41,8 @@ use duplicates::Rows;
 pub use error::Error;
 use format::Format;
 pub use limits::*;
-
-/// What the uploader said about the file. A blank value counts as none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// The encoding of a CSV file with no byte-order mark, by any of its WHATWG labels. UTF-8 by default.
-    pub charset: Option<String>,
-    /// The header of the id column, in any case or spacing.
-    pub column: Option<String>,
-    /// The name of an xlsx file's sheet, in any case.
-    pub sheet: Option<String>,
-}
+pub use options::Options;
+pub use reading::{Column, Excerpt, Reading, Warning};
 
 /// A row that is neither empty nor part of the heading.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,23 +65,25 @@ pub enum Fault {
     DuplicateRow,
 }
 
-/// Gives `each` the file's rows in order, until it breaks. Reads from the start, wherever the file's cursor is.
+/// Gives `each` the file's rows in order, until it breaks, and then says what was read. Reads from the start, wherever
+/// the file's cursor is.
 ///
 /// The whole file is checked before the first row is given, so only [`Error::Io`] can follow a row, and a file
 /// that is accepted has at least one. Meanwhile the ids wait in unnamed files in the system's temporary folder.
-pub fn read(mut file: File, options: &Options, each: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), Error> {
+pub fn read(mut file: File, options: &Options, mut each: impl FnMut(Row) -> ControlFlow<()>) -> Result<Reading, Error> {
+    options.check()?;
     let mut rows = Rows::new();
-    let column = non_blank(&options.column);
-    match Format::of(&mut file)? {
-        Format::Text => text::read(&file, non_blank(&options.charset), column, &mut rows)?,
-        Format::Workbook => workbook::read(&file, non_blank(&options.sheet), column, &mut rows)?,
-    }
+    let mut reading = match Format::of(&mut file)? {
+        Format::Text => text::read(&file, options, &mut rows)?,
+        Format::Workbook => workbook::read(&file, options, &mut rows)?,
+    };
     if rows.is_empty() {
         return Err(Error::Unreadable("the file is empty below its header; put one customer id on each row".into()));
     }
-    Ok(rows.replay(each)?)
-}
-
-fn non_blank(option: &Option<String>) -> Option<&str> {
-    option.as_deref().map(str::trim).filter(|value| !value.is_empty())
+    reading.warnings.extend(rows.shapes.warnings());
+    rows.replay(|row| {
+        reading.add(&row);
+        each(row)
+    })?;
+    Ok(reading)
 }

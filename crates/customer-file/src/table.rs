@@ -6,7 +6,11 @@ use crate::{Error, MAX_LINE_BYTES, id};
 
 pub(crate) enum Cell<'a> {
     Text(Cow<'a, str>),
-    Number(f64),
+    Number {
+        value: f64,
+        /// To how many digits its format pads it with zeros.
+        digits_shown: usize,
+    },
     Date(String),
     /// A truth value or a formula's error.
     Other(String),
@@ -16,9 +20,16 @@ impl Cell<'_> {
     pub(crate) fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Text(text) => id::trim(text).into(),
-            Self::Number(number) => number.to_string().into(),
+            Self::Number { value, .. } => value.to_string().into(),
             Self::Date(text) | Self::Other(text) => text.into(),
         }
+    }
+
+    /// The text as a heading is compared and shown, however it was wrapped.
+    pub(crate) fn on_one_line(&self) -> String {
+        let text = self.text().replace(id::ESCAPED_RETURN, "\r");
+        let lines: Vec<_> = text.split(['\r', '\n']).map(id::trim).filter(|line| !line.is_empty()).collect();
+        id::printable(&lines.join(" "))
     }
 
     pub(crate) fn is_blank(&self) -> bool {
@@ -35,6 +46,11 @@ pub(crate) trait Table {
 
     /// The current row's cells, each with its column. Blank ones may be left out.
     fn cells(&self) -> impl Iterator<Item = (usize, Cell<'_>)>;
+
+    /// Whether a spreadsheet does not show the row with this number.
+    fn is_hidden(&self, _number: u32) -> bool {
+        false
+    }
 }
 
 /// The first rows that are not empty: enough to find the id column in.
@@ -67,7 +83,7 @@ impl Preview {
             for (column, cell) in table.cells() {
                 row.width = column + 1;
                 if !cell.is_blank() {
-                    let text = id::printable(&cell.text());
+                    let text = cell.on_one_line();
                     bytes += text.len();
                     row.filled.push((column, text));
                 }
@@ -78,6 +94,13 @@ impl Preview {
             }
         }
         Ok(())
+    }
+
+    /// The middle one of the rows' sizes, by any measure; of two, the greater.
+    pub(crate) fn median(&self, size: impl Fn(&PreviewRow) -> usize) -> usize {
+        let mut sizes: Vec<_> = self.rows.iter().map(size).collect();
+        sizes.sort_unstable();
+        sizes.get(sizes.len() / 2).copied().unwrap_or_default()
     }
 
     /// The first of the rows with the most filled cells, which is a header sooner than a title.

@@ -13,9 +13,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use records::Records;
 
 use crate::{
-    Error,
+    Error, Options, Reading,
+    collect::collect,
     duplicates::Rows,
     error::quoted,
+    format,
     layout::{self, Layout},
     table::Preview,
 };
@@ -23,10 +25,16 @@ use crate::{
 /// In order of preference, where they read a file equally well.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-pub(crate) fn read(file: &File, charset: Option<&str>, column: Option<&str>, rows: &mut Rows) -> Result<(), Error> {
-    let encoding = charset.map_or(Ok(UTF_8), encoding_named)?;
-    let (delimiter, preview) = choose_delimiter(file, encoding, column)?;
-    Layout::find(&preview, column)?.collect(records(file, encoding, delimiter)?, rows)
+/// Enough to hold the namespaces that open an XML document.
+const START_BYTES: u64 = 1024;
+
+pub(crate) fn read(file: &File, options: &Options, rows: &mut Rows) -> Result<Reading, Error> {
+    let encoding = options.charset().map_or(Ok(UTF_8), encoding_named)?;
+    let mut start = Vec::new();
+    decoded(file, encoding)?.take(START_BYTES).read_to_end(&mut start)?;
+    format::refuse_markup(&String::from_utf8_lossy(&start))?;
+    let (delimiter, preview) = choose_delimiter(file, encoding, options.column())?;
+    collect(Layout::find(&preview, options)?, Records::new(decoded(file, encoding)?, delimiter), rows)
 }
 
 fn encoding_named(charset: &str) -> Result<&'static Encoding, Error> {
@@ -38,14 +46,9 @@ fn encoding_named(charset: &str) -> Result<&'static Encoding, Error> {
     })
 }
 
-fn records<'a>(
-    mut file: &'a File,
-    encoding: &'static Encoding,
-    delimiter: u8,
-) -> Result<Records<impl Read + 'a>, Error> {
+fn decoded<'a>(mut file: &'a File, encoding: &'static Encoding) -> Result<impl Read + 'a, Error> {
     file.rewind()?;
-    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file);
-    Ok(Records::new(text, delimiter))
+    Ok(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file))
 }
 
 /// The delimiter that reveals a header; failing that, the one that splits a row into the most cells.
@@ -55,7 +58,7 @@ fn choose_delimiter(file: &File, encoding: &'static Encoding, column: Option<&st
     for delimiter in DELIMITERS {
         let mut preview = Preview::default();
         // Under the wrong delimiter, sound quoting can look broken.
-        match preview.fill(&mut records(file, encoding, delimiter)?) {
+        match preview.fill(&mut Records::new(decoded(file, encoding)?, delimiter)) {
             Err(error @ Error::Io(_)) => return Err(error),
             outcome => first_error = first_error.or(outcome.err()),
         }
@@ -63,16 +66,17 @@ fn choose_delimiter(file: &File, encoding: &'static Encoding, column: Option<&st
     }
 
     let header_width = |preview: &Preview| layout::header_row(preview, column).map(|row| row.width);
-    let best = if previews.iter().any(|(_, preview)| header_width(preview).is_some()) {
-        previews.into_iter().min_by_key(|(_, preview)| Reverse(header_width(preview)))
-    } else if let Some(error) = first_error {
-        return Err(error);
-    } else {
-        // With no header to say otherwise, a bar is part of an id (`auth0|5f7c`), and a tab beside one is padding.
-        previews.into_iter().filter(|(delimiter, _)| *delimiter != b'|').min_by_key(|(delimiter, preview)| {
-            let most_filled = preview.fullest_row().map_or(1, |row| row.filled.len());
-            Reverse((most_filled, if *delimiter == b'\t' { 0 } else { preview.width }))
-        })
-    };
-    best.ok_or_else(Error::empty_file)
+    let most_filled = |preview: &Preview| preview.fullest_row().map_or(1, |row| row.filled.len());
+    if previews.iter().any(|(_, preview)| header_width(preview).is_some()) {
+        return previews.into_iter().min_by_key(|(_, it)| Reverse(header_width(it))).ok_or_else(Error::empty_file);
+    }
+    // With no header to say otherwise, a bar is part of an id (`auth0|5f7c`), and a tab beside one is padding.
+    let best = previews.into_iter().filter(|(delimiter, _)| *delimiter != b'|').min_by_key(|(delimiter, preview)| {
+        Reverse((most_filled(preview), if *delimiter == b'\t' { 0 } else { preview.width }))
+    });
+    match (best.ok_or_else(Error::empty_file)?, first_error) {
+        // A delimiter that splits nothing also finds nothing wrong.
+        ((_, preview), Some(error)) if most_filled(&preview) == 1 => Err(error),
+        (best, _) => Ok(best),
+    }
 }

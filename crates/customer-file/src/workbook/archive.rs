@@ -8,7 +8,7 @@ use std::{
 use quick_xml::events::Event;
 use zip::{ZipArchive, result::ZipError};
 
-use super::damaged_file;
+use super::{damaged_file, hidden};
 use crate::{Error, MAX_LINE_BYTES, MAX_SHARED_STRINGS, MAX_SHARED_STRINGS_BYTES, MAX_UNPACKED_BYTES};
 
 /// What one XML part may hold.
@@ -39,8 +39,26 @@ impl PartLimits {
     }
 }
 
-pub(super) fn check_sizes(file: &File) -> Result<(), Error> {
+/// What the check came across on its way.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// In any sheet. Few workbooks have one, and the others are spared a search.
+    pub has_hidden_rows: bool,
+}
+
+/// A part that only one other format has, and the name of that format.
+const OTHER_FORMATS: [(&str, &str); 4] = [
+    ("xl/workbook.bin", "an Excel binary workbook (.xlsb)"),
+    ("content.xml", "an OpenDocument file (.ods)"),
+    ("Index/Document.iwa", "an Apple Numbers document"),
+    ("word/document.xml", "a Word document"),
+];
+
+pub(super) fn check(file: &File) -> Result<Findings, Error> {
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(open_error)?;
+    if let Some((_, name)) = OTHER_FORMATS.iter().find(|(part, _)| archive.index_for_name(part).is_some()) {
+        return Err(Error::Unreadable(format!("the file is {name}; save the list as .xlsx or CSV")));
+    }
     let mut unpacked_bytes = 0_u64;
     for index in 0..archive.len() {
         unpacked_bytes = unpacked_bytes.saturating_add(archive.by_index_raw(index).map_err(open_error)?.size());
@@ -52,6 +70,7 @@ pub(super) fn check_sizes(file: &File) -> Result<(), Error> {
         )));
     }
 
+    let mut findings = Findings::default();
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(open_error)?;
         let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
@@ -60,14 +79,14 @@ pub(super) fn check_sizes(file: &File) -> Result<(), Error> {
             return Err(limits.exceeded());
         }
         if name.ends_with(".xml") || name.ends_with(".rels") {
-            check_part(part, stated_bytes, &limits)?;
+            check_part(part, stated_bytes, &limits, &mut findings)?;
         }
     }
-    Ok(())
+    Ok(findings)
 }
 
 /// Reading to the end also verifies the part's checksum, which calamine stops short of.
-fn check_part(part: impl Read, stated_bytes: u64, limits: &PartLimits) -> Result<(), Error> {
+fn check_part(part: impl Read, stated_bytes: u64, limits: &PartLimits, findings: &mut Findings) -> Result<(), Error> {
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(part).take(0));
     xml.config_mut().check_end_names = false;
     let (mut buffer, mut items) = (Vec::new(), 0);
@@ -94,6 +113,7 @@ fn check_part(part: impl Read, stated_bytes: u64, limits: &PartLimits) -> Result
             Ok(Event::Start(element)) => {
                 items += 1;
                 depth = matches!(element.local_name().as_ref(), "row" | "c" | "si").into();
+                findings.has_hidden_rows |= depth > 0 && hidden::is_hidden(&element);
             }
             Ok(Event::Empty(_)) if depth == 0 => items += 1,
             Err(quick_xml::Error::Io(error)) => return Err(damaged_file(error)),

@@ -1,38 +1,48 @@
 //! xlsx files.
 
 mod archive;
+mod hidden;
+mod repack;
 mod sheet;
 
 use std::{fmt::Display, fs::File, io::BufReader};
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use hidden::HiddenRows;
 use sheet::Sheet;
 
 use crate::{
-    Error,
+    Error, Options, Reading,
+    collect::collect,
     duplicates::Rows,
     error::quoted,
-    id,
+    heading, id,
     layout::{self, Layout},
+    reading::NAMES_SHOWN,
     table::Preview,
 };
 
 type Workbook<'f> = Xlsx<BufReader<&'f File>>;
 
-pub(crate) fn read(file: &File, sheet: Option<&str>, column: Option<&str>, rows: &mut Rows) -> Result<(), Error> {
-    archive::check_sizes(file)?;
-    let mut workbook = Xlsx::new(BufReader::new(file)).map_err(|error| match error {
+pub(crate) fn read(file: &File, options: &Options, rows: &mut Rows) -> Result<Reading, Error> {
+    let findings = archive::check(file)?;
+    let repacked = repack::with_consistent_headers(file)?;
+    let mut workbook = Xlsx::new(BufReader::new(repacked.as_ref().unwrap_or(file))).map_err(|error| match error {
         XlsxError::FileNotFound(_) => not_a_workbook(),
         error => damaged_file(error),
     })?;
     if workbook.sheets_metadata().is_empty() {
         return Err(not_a_workbook());
     }
-    let name = match sheet {
+    let name = match options.sheet() {
         Some(sheet) => sheet_named(&workbook, sheet)?,
-        None => sheet_with_ids(&mut workbook, column)?,
+        None => sheet_with_ids(&mut workbook, options.column())?,
     };
-    Layout::find(&preview(&mut workbook, &name)?, column)?.collect(Sheet::open(&mut workbook, &name)?, rows)
+    let layout = Layout::find(&preview(&mut workbook, &name)?, options)?;
+    let hidden = if findings.has_hidden_rows { HiddenRows::of_sheet(file, &name)? } else { HiddenRows::default() };
+    let reading = collect(layout, Sheet::open(&mut workbook, &name, hidden)?, rows)?;
+    let others = worksheets(&workbook).filter(|sheet| sheet.name != name).map(|sheet| id::printable(&sheet.name));
+    Ok(Reading { sheet: Some(id::printable(&name)), ignored_sheets: others.take(NAMES_SHOWN).collect(), ..reading })
 }
 
 fn worksheets<'w>(workbook: &'w Workbook) -> impl Iterator<Item = &'w calamine::Sheet> {
@@ -46,19 +56,20 @@ fn sheet_named(workbook: &Workbook, wanted: &str) -> Result<String, Error> {
     })
 }
 
-/// The one visible sheet with an id header; where none has it, the one that is not empty.
+/// The one visible sheet that could hold ids; where none seems to, the one that is not empty. A known header does not
+/// settle it, since the sheet that has one may be the list of those who opted out.
 fn sheet_with_ids(workbook: &mut Workbook, column: Option<&str>) -> Result<String, Error> {
     let visible = worksheets(workbook).filter(|sheet| sheet.visible == SheetVisible::Visible);
-    let (mut with_header, mut without_header) = (Vec::new(), Vec::new());
+    let (mut lists, mut notes) = (Vec::new(), Vec::new());
     for name in visible.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let preview = preview(workbook, &name)?;
-        if layout::header_row(&preview, column).is_some() {
-            with_header.push(name);
+        if layout::header_row(&preview, column).is_some() || !is_only_notes(&preview) {
+            lists.push(name);
         } else if !preview.rows.is_empty() {
-            without_header.push(name);
+            notes.push(name);
         }
     }
-    match if with_header.is_empty() { &without_header[..] } else { &with_header[..] } {
+    match if lists.is_empty() { &notes[..] } else { &lists[..] } {
         [] => Err(Error::empty_file()),
         [name] => Ok(name.clone()),
         names => Err(Error::Unreadable(format!(
@@ -68,17 +79,22 @@ fn sheet_with_ids(workbook: &mut Workbook, column: Option<&str>) -> Result<Strin
     }
 }
 
+/// Sentences, under at most one word as their title.
+fn is_only_notes(preview: &Preview) -> bool {
+    let texts = preview.rows.iter().flat_map(|row| row.texts());
+    let words: Vec<_> = texts.filter(|text| !text.contains(char::is_whitespace)).collect();
+    words.len() <= 1 && !words.into_iter().any(heading::resembles_id)
+}
+
 fn preview(workbook: &mut Workbook, name: &str) -> Result<Preview, Error> {
     let mut preview = Preview::default();
-    preview.fill(&mut Sheet::open(workbook, name)?)?;
+    preview.fill(&mut Sheet::open(workbook, name, HiddenRows::default())?)?;
     Ok(preview)
 }
 
 fn not_a_workbook() -> Error {
     Error::Unreadable(
-        "the file is a zip archive but not an xlsx workbook; unpack a zipped file, and save an .ods, .xlsb or Numbers \
-         file as .xlsx or CSV"
-            .into(),
+        "the file is a zip archive but not an xlsx workbook; unpack it, and upload the CSV or xlsx file".into(),
     )
 }
 

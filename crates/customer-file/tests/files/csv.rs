@@ -103,6 +103,21 @@ fn an_empty_file_says_so() {
 fn other_formats_are_named() {
     upload("%PDF-1.7\n").assert_unreadable("PDF");
     upload([0x1F, 0x8B, 8, 0]).assert_unreadable("gzip");
+    let excel_2003 =
+        "<?xml version=\"1.0\"?>\n<Workbook xmlns=\"urn:schemas-microsoft-com:office:spreadsheet\">\n<Row/>\n";
+    upload(excel_2003).assert_unreadable("Excel 2003 XML");
+    let in_utf16: Vec<_> = format!("\u{FEFF}{excel_2003}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    upload(in_utf16).assert_unreadable("Excel 2003 XML");
+    for (file, name) in [
+        ("<ids>\n<id>1</id>\n</ids>\n", "XML document"),
+        ("\r\n<HTML>\n<td>1</td>\n", "web page"),
+        ("{\\rtf1\\ansi\n101\\\n", "rich text"),
+        ("[\n101\n]\n", "JSON"),
+        ("{\"id\":1}\n{\"id\":2}\n", "JSON"),
+    ] {
+        upload(file).assert_unreadable(name);
+    }
+    assert_eq!(upload("{5f7c-01}\n{9a1b-02}\n").ids().len(), 2);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod duplicates;
 mod headers;
 mod ids;
 mod limits;
+mod reading;
 mod real_data;
 mod upload;
 mod xlsx;

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Write, ops::ControlFlow};
 
-use customer_file::{Error, Fault, Options, Row};
+use customer_file::{Error, Fault, Options, Reading, Row};
 
 pub struct Upload {
     file: File,
@@ -40,12 +40,22 @@ impl Upload {
         self
     }
 
+    pub fn column_number(mut self, number: u32) -> Self {
+        self.options.column_number = Some(number.try_into().unwrap());
+        self
+    }
+
+    pub fn header_row(mut self, number: u32) -> Self {
+        self.options.header_row = Some(number);
+        self
+    }
+
     pub fn sheet(mut self, name: &str) -> Self {
         self.options.sheet = Some(name.into());
         self
     }
 
-    pub fn each(self, each: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), Error> {
+    pub fn each(self, each: impl FnMut(Row) -> ControlFlow<()>) -> Result<Reading, Error> {
         customer_file::read(self.file, &self.options, each)
     }
 
@@ -56,12 +66,23 @@ impl Upload {
             ControlFlow::Continue(())
         });
         assert_eq!(outcome.is_err(), rows.is_empty(), "a file gives rows or is refused: {outcome:?}");
-        outcome.map(|()| rows)
+        outcome.map(|_| rows)
     }
 
     #[track_caller]
     pub fn rows(self) -> Vec<Row> {
         self.outcome().unwrap()
+    }
+
+    #[track_caller]
+    pub fn reading(self) -> Reading {
+        self.each(|_| ControlFlow::Continue(())).unwrap()
+    }
+
+    /// The code and the count of each.
+    #[track_caller]
+    pub fn warnings(self) -> Vec<(&'static str, u32)> {
+        self.reading().warnings.iter().map(|warning| (warning.code, warning.count)).collect()
     }
 
     /// The ids of a file that has no bad row.

@@ -67,7 +67,10 @@ fn only_a_whole_number_of_up_to_15_digits_is_an_id() {
 fn the_visible_sheet_with_ids_is_chosen() {
     let mut book = workbook(&[("Notes", &["Read me"]), ("Old", &["user_id", "c0"]), ("List", &["user_id", "c1"])]);
     book.worksheet_from_index(1).unwrap().set_hidden(true);
-    assert_eq!(upload(saved(book)).ids(), ["c1"]);
+    let file = saved(book);
+    assert_eq!(upload(&file).ids(), ["c1"]);
+    let reading = upload(&file).reading();
+    assert_eq!((reading.sheet.unwrap(), reading.ignored_sheets), ("List".into(), vec!["Notes".into(), "Old".into()]));
     assert_eq!(upload(saved(workbook(&[("Blank", &[]), ("List", &["c1", "c2"])]))).ids(), ["c1", "c2"]);
 }
 
@@ -86,6 +89,8 @@ fn a_file_that_is_no_usable_workbook_says_why() {
     upload(saved(workbook(&[("List", &[])]))).assert_unreadable("empty");
     upload(compound_file("EncryptedPackage")).assert_unreadable("password-protected");
     upload(compound_file("Workbook")).assert_unreadable(".xls format");
+    upload(archive("xl/workbook.bin", "")).assert_unreadable("is an Excel binary workbook (.xlsb)");
+    upload(archive("content.xml", "")).assert_unreadable("(.ods)");
     upload(archive("customers.csv", "c1\n")).assert_unreadable("not an xlsx workbook");
 }
 
@@ -99,4 +104,58 @@ fn a_corrupted_byte_never_changes_the_ids() {
             assert_eq!(rows, [good(2, "c1"), good(3, "c2")], "byte {at}");
         }
     }
+}
+
+#[test]
+fn a_known_header_does_not_choose_between_two_lists() {
+    for wanted in [&["Member", "c2"][..], &["c2"], &["ann", "bob"]] {
+        let file = saved(workbook(&[("Send", wanted), ("Do not send", &["customer_id", "c1"])]));
+        upload(&file).assert_unreadable("set `sheet` to one of \"Send\", \"Do not send\"");
+    }
+}
+
+#[test]
+fn a_wrapped_header_is_read_with_a_space() {
+    for header in ["Customer\nID", "Customer\r\nID", "Customer_x000D_\nID"] {
+        let reading = upload(saved(workbook(&[("List", &[header, "c1"])]))).reading();
+        assert_eq!((reading.column.header.unwrap(), reading.first_ids.len()), ("Customer ID".into(), 1));
+    }
+}
+
+#[test]
+fn a_workbook_whose_two_times_for_a_part_differ_is_read() {
+    let mut file = saved(workbook(&[("List", &["user_id", "c1", "c2"])]));
+    let headers: Vec<_> = (0..file.len()).filter(|at| file[*at..].starts_with(b"PK\x03\x04")).collect();
+    // The time is 10 bytes into a part's header, and counts in steps of 2 seconds.
+    headers.into_iter().for_each(|at| file[at + 10] ^= 1);
+
+    assert_eq!(upload(file).ids(), ["c1", "c2"]);
+}
+
+#[test]
+fn hidden_rows_are_read_with_a_warning() {
+    let cells = ["user_id", "c1", "c2", "c3"];
+    let mut book = workbook(&[("All", &cells), ("Ann & Bo", &cells)]);
+    for row in [1, 3, 9] {
+        book.worksheet_from_index(1).unwrap().set_row_hidden(row).unwrap();
+    }
+    let file = saved(book);
+
+    assert_eq!(upload(&file).sheet("Ann & Bo").ids(), ["c1", "c2", "c3"]);
+    assert_eq!(upload(&file).sheet("Ann & Bo").warnings(), [("hidden_rows", 2)]);
+    assert_eq!(upload(&file).sheet("All").warnings(), []);
+}
+
+#[test]
+fn numbers_shown_with_leading_zeros_are_read_with_a_warning() {
+    let mut book = workbook(&[("List", &["user_id"])]);
+    let cells = [(7, "00000"), (42, "000-000"), (12345, "00000"), (8, "0.00"), (9, "[$-409]0\" of 100\"")];
+    for (row, (number, format)) in (1..).zip(cells) {
+        let format = Format::new().set_num_format(format);
+        book.worksheet_from_index(0).unwrap().write_with_format(row, 0, number, &format).unwrap();
+    }
+    let file = saved(book);
+
+    assert_eq!(upload(&file).ids(), ["7", "42", "12345", "8", "9"]);
+    assert_eq!(upload(&file).warnings(), [("leading_zeros", 2)]);
 }

@@ -1,0 +1,110 @@
+//! Reads a table from its first row to its last, once it is known where the ids are.
+
+use crate::{
+    Error, Fault,
+    duplicates::Rows,
+    heading, id,
+    layout::Layout,
+    reading::{Excerpt, IGNORED_ROWS_SHOWN, Reading, Tally},
+    table::{Cell, Table},
+};
+
+/// The rows that the uploader is warned of.
+#[derive(Default)]
+struct Doubts {
+    ids_not_read: Tally,
+    hidden: Tally,
+    leading_zeros: Tally,
+    first_without_header: Tally,
+}
+
+pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -> Result<Reading, Error> {
+    let (mut reading, mut doubts) = (layout.reading(), Doubts::default());
+    while let Some(number) = table.advance()? {
+        if number < layout.first_row {
+            note_ignored_row(&layout, &table, number, &mut reading, &mut doubts.ids_not_read);
+            continue;
+        }
+        let Some((cell, has_moved)) = id_cell(&layout, &table) else { continue };
+        match if has_moved { Err(Fault::InvalidId) } else { id::from_cell(&cell) } {
+            // Files that were joined together repeat their header.
+            Ok(id) if layout.headers.position(&id).is_some() || heading::is_total(&id) => {
+                rows.push(number, &id, Some(Fault::InvalidId))?;
+            }
+            Ok(id) => {
+                if layout.header_row.is_none() && rows.is_empty() {
+                    doubts.first_without_header.add(number, &id);
+                }
+                if table.is_hidden(number) {
+                    doubts.hidden.add(number, &id);
+                }
+                if matches!(cell, Cell::Number { digits_shown, .. } if digits_shown > id.len()) {
+                    doubts.leading_zeros.add(number, &id);
+                }
+                rows.push(number, &id, None)?;
+            }
+            Err(fault) => rows.push(number, &id::printable(&cell.text()), Some(fault))?,
+        }
+    }
+    let warnings = [
+        doubts.ids_not_read.warning(
+            "ids_not_read",
+            "Like an id, but in or above the header, and so not read",
+            "To include it, put the header above every id.",
+        ),
+        doubts.first_without_header.warning(
+            "no_header",
+            "The column has no header, so its first cell is read as an id",
+            "If that is a heading, change it to customer_id.",
+        ),
+        doubts.hidden.warning(
+            "hidden_rows",
+            "Hidden by a filter or by hand, and read all the same",
+            "To leave hidden rows out, copy the visible ones to a new sheet.",
+        ),
+        doubts.leading_zeros.warning(
+            "leading_zeros",
+            "Shown with leading zeros, but stored and read without them",
+            "If the zeros are part of the ids, save the sheet as CSV.",
+        ),
+    ];
+    reading.warnings.extend(warnings.into_iter().flatten());
+    Ok(reading)
+}
+
+/// The current row's cell in the id column, and whether a stray delimiter may have put it there. `None` for an empty row.
+fn id_cell<'t, T: Table>(layout: &Layout, table: &'t T) -> Option<(Cell<'t>, bool)> {
+    let (mut id_cell, mut is_empty, mut has_moved) = (Cell::Text("".into()), true, false);
+    for (column, cell) in table.cells().filter(|(_, cell)| !cell.is_blank()) {
+        is_empty = false;
+        has_moved |= T::CELLS_CAN_SHIFT && layout.betrays_stray_delimiter(column, &cell);
+        if column == layout.column {
+            id_cell = cell;
+        }
+    }
+    (!is_empty).then_some((id_cell, has_moved))
+}
+
+/// For the header, and the rows above it.
+fn note_ignored_row(layout: &Layout, table: &impl Table, number: u32, reading: &mut Reading, ids: &mut Tally) {
+    let cells = table.cells().filter(|(_, cell)| !cell.is_blank());
+    let texts: Vec<_> = cells.map(|(column, cell)| (column, cell.on_one_line())).collect();
+    let own = texts.iter().find(|(column, _)| *column == layout.column).map(|(_, text)| text);
+    let is_header = layout.header_row == Some(number);
+    let is_like_id = |text: &&String| {
+        let is_like_the_words = !is_header && layout.ids_are_words && !text.contains(char::is_whitespace);
+        (heading::resembles_id(text) || is_like_the_words) && !heading::is_label(text)
+    };
+    if let Some(text) = own.filter(is_like_id) {
+        ids.add(number, text);
+    }
+    if is_header {
+        reading.column.header = own.cloned();
+    } else if !texts.is_empty() {
+        reading.ignored_row_count += 1;
+        if reading.ignored_rows.len() < IGNORED_ROWS_SHOWN {
+            let texts: Vec<_> = texts.into_iter().map(|(_, text)| text).collect();
+            reading.ignored_rows.push(Excerpt { row: number, text: id::printable(&texts.join(", ")) });
+        }
+    }
+}
