@@ -27,8 +27,7 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
         }
         let Some((cell, has_moved)) = id_cell(&layout, &table) else { continue };
         match if has_moved { Err(Fault::InvalidId) } else { id::from_cell(&cell) } {
-            // Files that were joined together repeat their header.
-            Ok(id) if layout.headers.position(&id).is_some() || heading::is_total(&id) => {
+            Ok(id) if is_heading_or_total(&layout, &id, rows.is_empty()) => {
                 rows.push(number, &id, Some(Fault::InvalidId))?;
             }
             Ok(id) => {
@@ -70,6 +69,12 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
     ];
     reading.warnings.extend(warnings.into_iter().flatten());
     Ok(reading)
+}
+
+/// Files that were joined together repeat their header, and a title that was named as the header has the real one below it.
+fn is_heading_or_total(layout: &Layout, text: &str, is_first: bool) -> bool {
+    let is_second_header = is_first && layout.header_row.is_some() && !layout.ids_are_words && heading::is_label(text);
+    is_second_header || layout.headers.position(text).is_some() || heading::is_total(text)
 }
 
 /// The current row's cell in the id column, and whether a stray delimiter may have put it there. `None` for an empty row.

@@ -176,3 +176,9 @@ fn a_repeated_header_is_not_a_customer() {
     let rows = upload("customer_id\ncustomer_id\nc1\n").rows();
     assert_eq!(rows, [good(3, "c1")]);
 }
+
+#[test]
+fn the_header_below_a_title_is_not_a_customer() {
+    let rows = upload("May mailing\nMember no\n101\n102\n").column("May mailing").rows();
+    assert_eq!(rows, [bad(2, "Member no", InvalidId), good(3, "101"), good(4, "102")]);
+}
