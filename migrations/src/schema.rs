@@ -34,11 +34,13 @@ pub const SCHEMA: Schema<'static> = Schema {
         adding: &[
             step!("0006_template_terms", Statements, for each),
             step!("0007_fill_template_terms", Batches, for postgres),
+            step!("0011_distribution_lists", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
             step!("0009_check_template_terms", Statements, for postgres),
             step!("0010_drop_term_columns", Statements, for each),
+            step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
         ],
     }],
 };

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use backon::{ExponentialBuilder, Retryable};
 use clap::Args;
 use domain::distribution::DistributionStatus::{self, Completed, Running, Scheduled};
+use domain::distribution::{DistributionWarning, FileReading};
 use domain::id::{DistributionId, TemplateId};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
@@ -43,6 +44,12 @@ pub struct Distribute {
     /// The header of the column that holds the ids
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// The position of that column, from 1, in place of its header
+    #[arg(long, value_name = "N", conflicts_with = "column")]
+    column_number: Option<u32>,
+    /// The row that the ids are below, or 0 if they start at the top
+    #[arg(long, value_name = "N", requires = "column_number")]
+    header_row: Option<u32>,
     /// The sheet that holds the ids
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
@@ -52,7 +59,7 @@ pub struct Distribute {
     /// Count and report, but grant nothing
     #[arg(long)]
     dry_run: bool,
-    /// Distribute the file even though the template has had it before
+    /// Grant to the whole list, even though the template has had it before
     #[arg(long)]
     repeat: bool,
     /// Grant at this RFC 3339 time, and do not wait for it
@@ -71,6 +78,9 @@ struct Progress {
     granted: u64,
     skipped: u64,
     rejected: u64,
+    reading: Option<FileReading>,
+    #[serde(default)]
+    warnings: Vec<DistributionWarning>,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +167,7 @@ impl Distribute {
             "Distribution {id} has {} rows. It goes on even if this command is stopped.\n",
             accepted.rows
         ))?;
+        crate::print(&crate::file_reading::describe(accepted.reading.as_ref(), &accepted.warnings))?;
         let done = follow(&admin, accepted).await?;
 
         let granted = if self.dry_run { "would be granted" } else { "granted" };
@@ -195,6 +206,7 @@ impl Distribute {
                 ("sheet", &self.sheet),
                 ("send_at", &self.send_at),
             ])
+            .query(&[("column_number", self.column_number), ("header_row", self.header_row)])
             .query(&[("dry_run", self.dry_run), ("repeat", self.repeat)])
             .header("Idempotency-Key", idempotency_key)
             .header(CONTENT_TYPE, format!("application/octet-stream{charset}"))

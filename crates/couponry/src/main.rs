@@ -4,6 +4,7 @@ mod cache;
 mod dead_letters;
 mod demo;
 mod distribute;
+mod file_reading;
 mod upkeep;
 mod verify;
 

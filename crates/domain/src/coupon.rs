@@ -130,6 +130,12 @@ impl CouponRecord {
             CouponStatus::Redeemed | CouponStatus::Revoked => None,
         }
     }
+
+    /// The spent coupon, marked so that no refund restores it. `None` for one that is not spent, or is marked already.
+    pub fn barred_from_restoring(&self) -> Option<Self> {
+        (self.status == CouponStatus::Redeemed && self.after_hold.is_none())
+            .then(|| Self { after_hold: Some(AfterHold::Revoked), ..self.clone() })
+    }
 }
 
 /// Coupons issued together. They differ only in id and customer, so a million of them are cheap to record.

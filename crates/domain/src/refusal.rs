@@ -61,10 +61,14 @@ pub enum Refusal {
     ShopExists,
     #[error("This is the last operator key; create another before revoking it.")]
     LastOperatorKey,
-    #[error("This file was already uploaded for this template; add repeat=true to distribute it again.")]
+    #[error("This list of customers was already sent for this template; add repeat=true to distribute it again.")]
     DuplicateDistribution,
     #[error("Only a dry run can be started, for 7 days, and not once it is cancelled; upload the file again.")]
     NotStartable,
+    #[error("Only a distribution that is still scheduled can be given another time.")]
+    NotScheduled,
+    #[error("The earlier version would get this wrong, so it waits until the operator runs couponry migrate --finish.")]
+    UpgradeUnfinished,
 }
 
 impl Refusal {

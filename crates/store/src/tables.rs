@@ -116,6 +116,8 @@ table!(distribution, "distributions", key { id: Uuid }, {
     status: Option<String>,
     name: Option<String>,
     file_hash: Vec<u8>,
+    list_hash: Option<Vec<u8>>,
+    details: Option<String>,
     dry_run: bool,
     was_rehearsed: bool,
     row_count: i64,
@@ -124,6 +126,7 @@ table!(distribution, "distributions", key { id: Uuid }, {
     rejected: i64,
     next_chunk: i32,
     revoked: i64,
+    kept: i64,
     revoked_up_to: Option<Uuid>,
     failure: Option<String>,
     due_at: Option<DateTimeUtc>,
@@ -135,7 +138,22 @@ table!(distribution, "distributions", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
-table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, number: i32 }, { content: String });
+// The columns of a coupon that say which distribution it belongs to. Checkout has no use for `kept_for`.
+table!(distributed_coupon, "coupons", key { id: Uuid }, {
+    template_id: Uuid,
+    customer_id: String,
+    source_id: Option<Uuid>,
+    kept_for: Option<Uuid>,
+});
+
+table!(distribution_held_coupon, "distribution_held_coupons", key { distribution_id: Uuid, coupon_id: Uuid }, {
+    customer_id: String,
+});
+
+table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, number: i32 }, {
+    content: String,
+    duplicate_rows: i32,
+});
 
 table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });
 

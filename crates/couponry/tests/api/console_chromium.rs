@@ -11,7 +11,7 @@ on_both_tiers!(
     a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arrive,
 );
 
-async fn signed_in(site: &str, key: &str) -> Browser {
+pub async fn signed_in(site: &str, key: &str) -> Browser {
     let browser = Browser::start(site).await;
     browser.open("/").await;
     browser.fill("Key", key).await;

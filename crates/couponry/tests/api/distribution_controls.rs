@@ -6,13 +6,16 @@ use testkit::app::{App, Request, Tier, from_now, id_of, scale};
 use testkit::{eventually, on_both_tiers};
 
 use crate::count;
+use crate::distribution_lists::warnings;
 use crate::distributions::{counts, file_of, report};
 
 on_both_tiers!(
     a_dry_run_foretells_the_real_run_and_grants_nothing,
     a_dry_runs_rows_are_cleared_in_the_end,
     a_scheduled_file_waits_for_its_time_and_can_be_cancelled,
+    a_scheduled_file_keeps_its_dry_runs_counts_and_can_be_rescheduled,
     a_cancelled_run_accounts_for_every_row,
+    a_cancelled_files_bad_and_repeated_rows_keep_their_reasons,
     revoking_takes_back_only_its_own_unused_coupons,
     a_small_file_overtakes_a_large_one,
     unreadable_stored_rows_fail_the_distribution_once,
@@ -20,7 +23,7 @@ on_both_tiers!(
     the_command_line_uploads_follows_and_saves_the_report,
 );
 
-fn act(app: &App, distribution: &Value, action: &str) -> Request {
+pub fn act(app: &App, distribution: &Value, action: &str) -> Request {
     app.admin.act(&format!("/admin/v1/distributions/{}/{action}", id_of(distribution)))
 }
 
@@ -78,6 +81,38 @@ async fn a_scheduled_file_waits_for_its_time_and_can_be_cancelled(tier: Tier) {
     let soon = app.admin.distribute(upload(&from_now(2))).await;
     let time = |value: &Value| chrono::DateTime::parse_from_rfc3339(value.as_str().unwrap()).unwrap();
     assert!(time(&app.engine.wallet("c1").await[0]["created_at"]) >= time(&soon["send_at"]));
+}
+
+async fn a_scheduled_file_keeps_its_dry_runs_counts_and_can_be_rescheduled(tier: Tier) {
+    let app = App::start(tier).await;
+    let id = app.admin.template(json!({})).await;
+    let dry = app.admin.distribute(app.admin.upload(&id, file_of(2) + "c1\nNULL\n").query("dry_run", "true")).await;
+    act(&app, &dry, "reschedule").await.is_problem(409, "not_scheduled");
+    act(&app, &dry, "start").query("send_at", &from_now(3600)).await.is(202);
+
+    let moved = act(&app, &dry, "reschedule").query("send_at", "2098-01-01T00:00:00Z").await.is(202);
+
+    assert_eq!(json!([moved["status"], moved["send_at"]]), json!(["scheduled", "2098-01-01T00:00:00Z"]));
+    assert_eq!(moved["expected"], json!({"granted": 2, "skipped": 1, "rejected": 1}));
+    act(&app, &dry, "reschedule").query("send_at", "3000-01-01T00:00:00Z").await.is_invalid("send_at");
+    let done = app.admin.distribute(act(&app, &dry, "reschedule").query("send_at", &from_now(1))).await;
+    assert_eq!(counts(&done), [4, 2, 1, 1]);
+    let too_late = act(&app, &dry, "cancel").await.is(202);
+    assert_eq!((&too_late["status"], warnings(&too_late)), (&json!("completed"), json!([["cancelled_too_late", 2]])));
+}
+
+async fn a_cancelled_files_bad_and_repeated_rows_keep_their_reasons(tier: Tier) {
+    let app = App::start(tier).await;
+    let id = app.admin.template(json!({})).await;
+    for action in ["cancel", "revoke"] {
+        let upload = app.admin.upload(&id, file_of(1) + "c1\nNULL\n1.2E+17\n").query("send_at", &from_now(3600));
+
+        let stopped = act(&app, &upload.await.is(202), action).await.is(202);
+
+        let expected =
+            "row,customer_id,reason\n2,c1,cancelled\n3,c1,duplicate_row\n4,NULL,invalid_id\n5,1.2E+17,damaged_id\n";
+        assert_eq!((counts(&stopped), report(&app, &stopped).await.as_str()), ([4, 0, 1, 3], expected));
+    }
 }
 
 async fn a_cancelled_run_accounts_for_every_row(tier: Tier) {
@@ -167,7 +202,7 @@ async fn spreadsheets_and_other_encodings_give_the_same_coupons(tier: Tier) {
         app.admin.upload(&id, utf16),
         app.admin.upload(&id, gbk).header("Content-Type", "text/csv; charset=GBK"),
     ] {
-        assert_eq!(counts(&app.admin.distribute(upload).await), [2, 2, 0, 0]);
+        assert_eq!(counts(&app.admin.distribute(upload.query("repeat", "true")).await), [2, 2, 0, 0]);
     }
 
     assert_eq!((app.engine.wallet("17850").await.len(), app.engine.wallet("007").await.len()), (3, 3));
@@ -184,6 +219,7 @@ async fn the_command_line_uploads_follows_and_saves_the_report(tier: Tier) {
     let real = app.backing.output(&command).await;
     let again = app.backing.command(&command).await;
 
+    assert!(dry.contains("Ids from: “buyer” (column 2)\nHeader: row 1\nFirst ids: c1 (row 2), c2"), "{dry}");
     assert!(dry.ends_with("completed: 2 would be granted, 0 skipped, 1 rejected\n"), "{dry}");
     assert!(real.ends_with("completed: 2 granted, 0 skipped, 1 rejected\n"), "{real}");
     assert!(std::fs::read_to_string(app.backing.dir.path().join("report.csv")).unwrap().ends_with("4,c3,sold_out\n"));

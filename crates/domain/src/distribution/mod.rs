@@ -1,14 +1,20 @@
 //! A distribution: a file of customers who are each granted a coupon.
 
+mod details;
+mod reading;
 mod record;
 mod row;
+mod same_list;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::details::{Details, ExpectedCounts};
+pub use self::reading::{DistributionWarning, FileColumn, FileExcerpt, FileReading};
 pub use self::record::{DistributionRecord, FollowUp, RESEND_AFTER};
 pub use self::row::{Row, RowReason};
+pub use self::same_list::SameList;
 use crate::id::{DistributionId, TemplateId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
@@ -24,6 +30,7 @@ pub enum DistributionStatus {
     Failed,
 }
 
+// The fields that version 0.1.0 lacks are not required, since its events and its kept replies are still read.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Distribution {
     #[schema(value_type = Uuid)]
@@ -40,8 +47,21 @@ pub struct Distribution {
     pub granted: i64,
     pub skipped: i64,
     pub rejected: i64,
-    /// Of those granted, how many its revocation has taken back, or will once their holds end unconfirmed.
+    /// How many coupons its revocation has taken back, or will once their holds end unconfirmed.
     pub revoked: i64,
+    /// Of those `revoked`, how many a checkout is still holding. One that is then spent leaves both counts.
+    #[schema(required = false)]
+    pub still_held: i64,
+    /// Of those granted, how many its revocation left alone, because another distribution has the same customer.
+    #[schema(required = false)]
+    pub kept: i64,
+    /// What its dry run counted; null unless it was started from one that had completed.
+    pub expected: Option<ExpectedCounts>,
+    /// What was read from the file; null if version 0.1.0 read it.
+    pub reading: Option<FileReading>,
+    /// What a person should look at before the coupons are granted.
+    #[schema(required = false)]
+    pub warnings: Vec<DistributionWarning>,
     /// The mean since it started; null until then.
     pub rows_per_second: Option<i64>,
     /// Why it has `failed`.

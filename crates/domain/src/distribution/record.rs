@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::DistributionStatus::{self, Cancelled, Completed, Failed, Revoked, Revoking, Running, Scheduled};
-use super::{Distribution, Row};
+use super::{Details, Distribution, ExpectedCounts, Row, SameList};
 use crate::id::{CouponId, DistributionId, TemplateId};
 use crate::template::{Template, TemplateStatus};
 use crate::{Invalid, Refusal, RuleError};
@@ -25,6 +25,9 @@ pub struct DistributionRecord {
     pub name: Option<String>,
     /// Of the file, and of the rows that were read from it.
     pub file_hash: Vec<u8>,
+    /// Of the set of its ids. `None` if it has none, or version 0.1.0 read the file.
+    pub list_hash: Option<Vec<u8>>,
+    pub details: Details,
     pub dry_run: bool,
     /// Whether it was a dry run before it was started for real.
     pub was_dry_run: bool,
@@ -33,7 +36,9 @@ pub struct DistributionRecord {
     pub skipped: i64,
     pub rejected: i64,
     pub next_chunk: i32,
+    /// With every coupon that was held at the time, whatever has become of it.
     pub revoked: i64,
+    pub kept: i64,
     /// The last of the template's coupons that the revocation has looked at.
     pub revoked_up_to: Option<CouponId>,
     pub failure: Option<String>,
@@ -68,6 +73,8 @@ impl DistributionRecord {
             status: None,
             name: None,
             file_hash: Vec::new(),
+            list_hash: None,
+            details: Details::default(),
             dry_run: false,
             was_dry_run: false,
             rows: 0,
@@ -76,6 +83,7 @@ impl DistributionRecord {
             rejected: 0,
             next_chunk: 0,
             revoked: 0,
+            kept: 0,
             revoked_up_to: None,
             failure: None,
             due_at: Some(now + ABANDONED_AFTER),
@@ -120,6 +128,8 @@ impl DistributionRecord {
         if !self.is_startable(now) {
             return Err(Refusal::NotStartable);
         }
+        let counts = ExpectedCounts { granted: self.granted, skipped: self.skipped, rejected: self.rejected };
+        self.details.expected = (self.status == Some(Completed)).then_some(counts);
         (self.dry_run, self.was_dry_run) = (false, true);
         (self.granted, self.skipped, self.rejected, self.next_chunk) = (0, 0, 0, 0);
         (self.started_at, self.finished_at) = (None, None);
@@ -131,23 +141,51 @@ impl DistributionRecord {
     pub fn launch(
         &mut self,
         template: &Template,
-        is_duplicate: bool,
+        same_list: &SameList,
         now: DateTime<Utc>,
     ) -> Result<FollowUp, RuleError> {
+        self.check_time(template, now)?;
+        // A dry run grants nothing, so it does no harm to run it on a list that was sent before.
+        if !self.dry_run && same_list.refuses(self, now) {
+            return Err(Refusal::DuplicateDistribution.into());
+        }
+        // A limit of one skips those customers by itself.
+        let allows_second_coupon = template.terms.per_customer_limit != Some(1);
+        self.details.continues = same_list.unfinished().filter(|_| allows_second_coupon).map(|it| it.id).collect();
+        Ok(self.run_or_schedule(now))
+    }
+
+    /// With no time, it runs now.
+    pub fn reschedule(
+        &mut self,
+        template: &Template,
+        send_at: Option<DateTime<Utc>>,
+        now: DateTime<Utc>,
+    ) -> Result<FollowUp, RuleError> {
+        if self.status != Some(Scheduled) {
+            return Err(Refusal::NotScheduled.into());
+        }
+        self.send_at = send_at;
+        self.check_time(template, now)?;
+        Ok(self.run_or_schedule(now))
+    }
+
+    fn check_time(&self, template: &Template, now: DateTime<Utc>) -> Result<(), RuleError> {
         if template.status_at(now) == TemplateStatus::Ended {
             return Err(Refusal::TemplateEnded.into());
         }
         if self.send_at >= Some(template.terms.ends_at) {
             return Err(Invalid::new("send_at", "is not before the template's end").into());
         }
-        if is_duplicate {
-            return Err(Refusal::DuplicateDistribution.into());
-        }
+        Ok(())
+    }
+
+    fn run_or_schedule(&mut self, now: DateTime<Utc>) -> FollowUp {
         if self.dry_run || self.send_at <= Some(now) {
-            return Ok(self.run(now));
+            return self.run(now);
         }
         (self.status, self.due_at) = (Some(Scheduled), self.send_at);
-        Ok(FollowUp::Nothing)
+        FollowUp::Nothing
     }
 
     pub fn run(&mut self, now: DateTime<Utc>) -> FollowUp {
@@ -168,16 +206,21 @@ impl DistributionRecord {
         if self.rows_served() >= self.rows { self.finish(Completed, now) } else { self.await_step(now) }
     }
 
-    /// `None` if there is nothing to cancel.
-    pub fn cancel(&mut self, now: DateTime<Utc>) -> Option<FollowUp> {
-        matches!(self.status, Some(Scheduled | Running)).then(|| self.finish(Cancelled, now))
+    /// `None` if there is nothing to cancel. `duplicates_left` counts the repeats among the rows not yet served.
+    pub fn cancel(&mut self, duplicates_left: i64, now: DateTime<Utc>) -> Option<FollowUp> {
+        matches!(self.status, Some(Scheduled | Running)).then(|| {
+            self.count_unserved(duplicates_left);
+            self.finish(Cancelled, now)
+        })
     }
 
     /// `None` if its revocation has begun already.
-    pub fn revoke(&mut self, now: DateTime<Utc>) -> Option<FollowUp> {
+    pub fn revoke(&mut self, duplicates_left: i64, now: DateTime<Utc>) -> Option<FollowUp> {
+        self.count_unserved(duplicates_left);
         match self.status {
             Some(Revoking | Revoked) => None,
-            _ if self.dry_run || self.granted == 0 => Some(self.finish(Revoked, now)),
+            // One that granted nothing may still have kept another's coupons for the customers that it passed over.
+            _ if self.dry_run || self.next_chunk == 0 => Some(self.finish(Revoked, now)),
             _ => {
                 self.stop_as(Revoking, now);
                 Some(self.await_step(now))
@@ -198,12 +241,13 @@ impl DistributionRecord {
         if is_last { self.finish(Revoked, now) } else { self.await_step(now) }
     }
 
-    pub fn fail(&mut self, failure: String, now: DateTime<Utc>) -> FollowUp {
+    pub fn fail(&mut self, failure: String, duplicates_left: i64, now: DateTime<Utc>) -> FollowUp {
+        self.count_unserved(duplicates_left);
         self.failure = Some(failure);
         self.finish(Failed, now)
     }
 
-    fn await_step(&mut self, now: DateTime<Utc>) -> FollowUp {
+    pub fn await_step(&mut self, now: DateTime<Utc>) -> FollowUp {
         self.due_at = Some(now + RESEND_AFTER);
         FollowUp::QueueStep
     }
@@ -219,14 +263,18 @@ impl DistributionRecord {
         FollowUp::AnnounceEnd
     }
 
-    /// Ends the serving of rows. Those that are left count as rejected, and their chunks stay on as their report.
-    fn stop_as(&mut self, status: DistributionStatus, now: DateTime<Utc>) {
+    /// Counts the rows that will never be served. Their chunks stay on as their report.
+    fn count_unserved(&mut self, duplicates: i64) {
+        self.skipped += duplicates.min(self.rows - self.rows_served());
         self.rejected += self.rows - self.rows_served();
+    }
+
+    fn stop_as(&mut self, status: DistributionStatus, now: DateTime<Utc>) {
         self.finished_at.get_or_insert(now);
         self.status = Some(status);
     }
 
-    /// What callers see. `None` until its whole file is stored.
+    /// What callers see, as far as the record itself tells. `None` until its whole file is stored.
     pub fn at(&self, now: DateTime<Utc>) -> Option<Distribution> {
         let is_measured = matches!(self.status, Some(Running | Completed));
         let elapsed = self.started_at.filter(|_| is_measured).map(|start| self.finished_at.unwrap_or(now) - start);
@@ -241,6 +289,11 @@ impl DistributionRecord {
             skipped: self.skipped,
             rejected: self.rejected,
             revoked: self.revoked,
+            still_held: 0,
+            kept: self.kept,
+            expected: self.details.expected,
+            reading: self.details.reading.clone(),
+            warnings: self.details.warnings.clone(),
             rows_per_second: elapsed.map(|elapsed| self.rows_served() * 1000 / elapsed.num_milliseconds().max(1)),
             failure: self.failure.clone(),
             send_at: self.send_at,

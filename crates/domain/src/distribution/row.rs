@@ -12,6 +12,8 @@ use crate::Refusal;
 pub enum RowReason {
     DuplicateRow,
     CustomerLimitReached,
+    /// An unfinished distribution of the same list had reached the customer.
+    AlreadyGranted,
     InvalidId,
     DamagedId,
     SoldOut,
@@ -22,7 +24,13 @@ pub enum RowReason {
 impl RowReason {
     /// A skipped row's customer is served some other way; a rejected row's is not.
     pub fn is_skip(self) -> bool {
-        matches!(self, Self::DuplicateRow | Self::CustomerLimitReached)
+        matches!(self, Self::DuplicateRow | Self::CustomerLimitReached | Self::AlreadyGranted)
+    }
+
+    /// Whether another distribution's coupon may be why the customer got none, by taking up the limit or the stock. The
+    /// customer keeps that coupon when the other distribution is revoked.
+    pub fn keeps_other_coupon(self) -> bool {
+        matches!(self, Self::CustomerLimitReached | Self::AlreadyGranted | Self::SoldOut)
     }
 
     /// `None` for a temporary refusal, which makes the distribution wait instead.

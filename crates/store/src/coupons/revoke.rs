@@ -33,3 +33,10 @@ pub async fn revoke(txn: &Txn, template: &mut Issuer<'_>, coupons: &[CouponRecor
     outbox::announce_coupons(txn, "revoked", revoked).await?;
     Ok(changed)
 }
+
+/// Marks those of the locked coupons that are spent, so that no refund restores them.
+pub async fn bar_from_restoring(txn: &Txn, coupons: &[CouponRecord]) -> Result<()> {
+    let mut writes = Writes::default();
+    writes.update(coupons.iter().filter_map(CouponRecord::barred_from_restoring).map(update_of).collect());
+    writes.run(txn).await
+}

@@ -1,6 +1,6 @@
 //! A distribution's rows, stored some thousands to a chunk, and the parts of its report that served chunks leave.
 
-use domain::distribution::Row;
+use domain::distribution::{DistributionRecord, Row};
 use domain::id::DistributionId;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
@@ -25,8 +25,18 @@ impl EncodedRows {
     }
 }
 
-pub async fn insert(txn: &Txn, id: DistributionId, number: i32, rows: EncodedRows) -> Result<()> {
-    Ok(sql::insert(txn, [distribution_chunk::Model { distribution_id: id.0, number, content: rows.0 }]).await?)
+pub async fn insert(txn: &Txn, id: DistributionId, number: i32, rows: EncodedRows, duplicate_rows: i32) -> Result<()> {
+    let chunk = distribution_chunk::Model { distribution_id: id.0, number, content: rows.0, duplicate_rows };
+    Ok(sql::insert(txn, [chunk]).await?)
+}
+
+/// How many of the rows that are still to be served repeat an earlier id.
+pub async fn duplicates_left(sql: &impl Reader, record: &DistributionRecord) -> Result<i64> {
+    use distribution_chunk::{Column, Entity};
+    let left =
+        Entity::find().filter(Column::DistributionId.eq(record.id.0)).filter(Column::Number.gte(record.next_chunk));
+    let sum = left.select_only().column_as(Column::DuplicateRows.sum(), "sum").into_tuple::<Option<i64>>();
+    Ok(sum.one(sql).await?.flatten().unwrap_or_default())
 }
 
 pub async fn find(sql: &impl Reader, id: DistributionId, number: i32) -> Result<Option<EncodedRows>> {

@@ -2,24 +2,24 @@
 
 pub mod chunks;
 pub mod due;
+pub mod overlap;
+pub mod revocation;
 mod row;
 pub mod upload;
 
-use domain::distribution::DistributionStatus::{self, Completed, Revoking, Running, Scheduled};
+use domain::distribution::DistributionStatus::{self, Revoking, Running};
 use domain::distribution::{Distribution, DistributionRecord, FollowUp};
 use domain::event::DistributionStep;
-use domain::id::{CouponId, DistributionId, TemplateId};
+use domain::id::{DistributionId, TemplateId};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait, Select,
+    ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QueryTrait, Select,
 };
-use uuid::Uuid;
 
 use self::row::{from_row, to_row};
 use crate::tables::distribution::{Column, Entity};
-use crate::tables::{coupon, template};
+use crate::tables::template;
 use crate::{Error, Reader, Result, ShopScope, Txn, outbox, sql};
 
 const NOT_FOUND: Error = Error::NotFound("distribution");
@@ -51,12 +51,26 @@ pub async fn list(
         .apply_if(template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(status, |select, status| select.filter(Column::Status.eq(status.as_ref())));
     let rows = sql::newest_first(sql, select, Column::Id, cursor.map(Into::into), limit).await?;
-    rows.try_map(|row| view(&from_row(row)?))
+    let mut data = Vec::with_capacity(rows.data.len());
+    for row in rows.data {
+        data.push(view(sql, &from_row(row)?).await?);
+    }
+    Ok(Page { data, next_cursor: rows.next_cursor })
 }
 
-/// The distribution as callers see it now. One whose file is still being stored is not found.
-pub fn view(record: &DistributionRecord) -> Result<Distribution> {
-    record.at(crate::now()).ok_or(NOT_FOUND)
+/// The distribution as callers see it now, with what depends on orders and on other distributions. One whose file is
+/// still being stored is not found.
+pub async fn view(sql: &impl Reader, record: &DistributionRecord) -> Result<Distribution> {
+    let mut distribution = record.at(crate::now()).ok_or(NOT_FOUND)?;
+    if record.is_startable(crate::now()) {
+        distribution.warnings.extend(overlap::same_list(sql, record).await?.warning());
+    }
+    if record.revoked > 0 {
+        let held = revocation::count_held(sql, record.id).await?;
+        distribution.revoked -= held.spent;
+        distribution.still_held = held.still_held;
+    }
+    Ok(distribution)
 }
 
 /// Reads a distribution, and keeps every other writer off it until the transaction ends.
@@ -67,14 +81,14 @@ pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
 /// Writes back a locked distribution under a new version, which makes every message queued for it so far void.
 pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowUp) -> Result<()> {
     record.version += 1;
-    let mut changes = to_row(record.clone()).into_active_model().reset_all();
+    let mut changes = to_row(record.clone())?.into_active_model().reset_all();
     changes.not_set(Column::Id);
     Entity::update_many().set(changes).filter(Column::Id.eq(record.id.0)).exec(txn).await?;
     match follow_up {
         FollowUp::Nothing => Ok(()),
         FollowUp::QueueStep => queue_step(txn, record).await,
         FollowUp::AnnounceEnd => {
-            let ended = view(record)?;
+            let ended = view(txn, record).await?;
             outbox::announce(txn, &format!("distribution.{}", ended.status.as_ref()), ended.id, &ended).await
         }
     }
@@ -83,33 +97,6 @@ pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowU
 async fn queue_step(txn: &Txn, record: &DistributionRecord) -> Result<()> {
     let step = DistributionStep { distribution_id: record.id, version: record.version };
     outbox::queue_step(txn, step, record.trace_parent.clone()).await
-}
-
-/// Whether a real run of this file has granted the template's coupons, or is going to.
-pub async fn exists_for_file(sql: &impl Reader, template_id: TemplateId, file_hash: &[u8]) -> Result<bool> {
-    // One that is being revoked counts, since its coupons would keep the new rows from being granted.
-    let in_effect = [Scheduled, Running, Completed, Revoking];
-    let same_file = Entity::find()
-        .filter(Column::TemplateId.eq(template_id.0))
-        .filter(Column::FileHash.eq(file_hash.to_vec()))
-        .filter(Column::DryRun.eq(false))
-        .filter(Column::Status.is_in(in_effect.iter().map(AsRef::<str>::as_ref)));
-    Ok(same_file.one(sql).await?.is_some())
-}
-
-/// The template's next coupons that the revocation has not looked at, each with whether this distribution issued it.
-/// An index by distribution would spare reading the others, but would slow every grant down.
-pub async fn next_coupons(sql: &impl Reader, record: &DistributionRecord, limit: u64) -> Result<Vec<(CouponId, bool)>> {
-    use coupon::{Column, Entity};
-    let next = Entity::find()
-        .select_only()
-        .columns([Column::Id, Column::SourceId])
-        .filter(Column::TemplateId.eq(record.template_id.0))
-        .filter(Column::Id.gt(record.revoked_up_to.map(Uuid::from).unwrap_or_default()))
-        .order_by_asc(Column::Id)
-        .limit(limit);
-    let rows: Vec<(Uuid, Option<Uuid>)> = next.into_tuple().all(sql).await?;
-    Ok(rows.into_iter().map(|(id, source_id)| (id.into(), source_id == Some(record.id.0))).collect())
 }
 
 /// How many are granting or revoking, without those of paused templates, which wait on purpose.

@@ -10,7 +10,7 @@ use crate::tables::distribution::{Column, Entity};
 use crate::{Result, Txn, sql};
 
 pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
-    Ok(sql::insert(txn, [to_row(upload.clone())]).await?)
+    Ok(sql::insert(txn, [to_row(upload.clone())?]).await?)
 }
 
 /// Fails as an outage does if the upload has been given up, since the same request may succeed when it is sent again.

@@ -60,7 +60,8 @@ pub fn row_reason(reason: &RowReason) -> &'static str {
     match reason {
         RowReason::DuplicateRow => "Already on an earlier row",
         RowReason::CustomerLimitReached => "Already has as many as are allowed",
-        RowReason::InvalidId => "Not a customer id: empty, too long or unreadable",
+        RowReason::AlreadyGranted => "Got it when this list was sent before",
+        RowReason::InvalidId => "Not a customer id: empty, a placeholder, a note, or unreadable",
         RowReason::DamagedId => "A spreadsheet has rounded this id; export the column as text",
         RowReason::SoldOut => "No stock left; add some to the template",
         RowReason::TemplateEnded => "The template had ended",

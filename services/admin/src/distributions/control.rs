@@ -1,9 +1,10 @@
-//! Starting a dry run for real, cancelling, and revoking.
+//! Starting a dry run for real, rescheduling, cancelling, and revoking.
 
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
-use domain::distribution::{Distribution, DistributionRecord, FollowUp};
+use domain::Refusal;
+use domain::distribution::{Distribution, DistributionRecord, DistributionStatus, DistributionWarning, FollowUp};
 use domain::id::DistributionId;
 use domain::input::Time;
 use serde::{Deserialize, Serialize};
@@ -13,9 +14,11 @@ use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
-use store::distributions::{self, chunks};
-use store::{Database, Outcome, Txn};
+use store::distributions::{self, chunks, overlap};
+use store::{Database, Outcome, Txn, templates};
 use utoipa::IntoParams;
+
+use super::launch::Launch;
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -26,15 +29,26 @@ pub struct StartQuery {
     #[param(value_type = Option<DateTime<Utc>>)]
     #[serialize_always]
     pub send_at: Option<Time>,
-    /// Distribute the file even though this template has had it before.
+    /// Grant to the whole list, even though this template has had it before.
     #[serde(default)]
     pub repeat: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RescheduleQuery {
+    /// The new time. Without one, the coupons are granted now.
+    #[param(value_type = Option<DateTime<Utc>>)]
+    pub send_at: Option<Time>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Command {
     Start(StartQuery),
+    Reschedule(RescheduleQuery),
     Cancel,
     Revoke,
 }
@@ -53,6 +67,22 @@ pub async fn start_distribution(
     _: NoBody,
 ) -> Result<Reply<Distribution>, Problem> {
     control(&db, &caller, *id, &key, &Command::Start(query.0)).await.map(Reply)
+}
+
+/// Gives a scheduled distribution another time.
+#[utoipa::path(tag = "distributions", params(RescheduleQuery, ("id" = Uuid, Path)), responses(
+    (status = 202, description = "The distribution.", body = Distribution),
+))]
+#[post("/distributions/{id}/reschedule")]
+pub async fn reschedule_distribution(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<DistributionId>,
+    key: IdempotencyKey,
+    query: Query<RescheduleQuery>,
+    _: NoBody,
+) -> Result<Reply<Distribution>, Problem> {
+    control(&db, &caller, *id, &key, &Command::Reschedule(query.0)).await.map(Reply)
 }
 
 /// Stops a distribution. What it has granted stays, and the rows that are left count as `cancelled`.
@@ -93,31 +123,71 @@ pub async fn control(
     command: &Command,
 ) -> Result<Outcome<Distribution>, Problem> {
     super::find_own(db, caller, id).await?;
+    let upgrade_is_finished = db.upgrade_is_finished().await?;
     let apply = |txn| async move {
         let mut record = distributions::lock(&txn, id).await?;
         let (name, change) = match command {
-            Command::Start(query) => ("distribution.started", start(&txn, &mut record, query).await?),
-            Command::Cancel => ("distribution.cancelled", record.cancel(store::now())),
-            Command::Revoke => ("distribution.revoked", record.revoke(store::now())),
+            Command::Start(query) => {
+                ("distribution.started", start(&txn, &mut record, query, upgrade_is_finished).await?)
+            }
+            Command::Reschedule(query) => {
+                ("distribution.rescheduled", Some(reschedule(&txn, &mut record, query).await?))
+            }
+            Command::Cancel => {
+                let duplicates_left = chunks::duplicates_left(&txn, &record).await?;
+                ("distribution.cancelled", record.cancel(duplicates_left, store::now()))
+            }
+            Command::Revoke => ("distribution.revoked", revoke(&txn, &mut record, upgrade_is_finished).await?),
         };
         if let Some(follow_up) = change {
             distributions::save(&txn, &mut record, follow_up).await?;
             super::audit_action(name, &record).record(&txn, caller, command).await?;
         }
-        Outcome::accepted(distributions::view(&record)?)
+        let mut distribution = distributions::view(&txn, &record).await?;
+        if matches!(command, Command::Cancel) && distribution.status == DistributionStatus::Completed && !record.dry_run
+        {
+            distribution.warnings.push(DistributionWarning::cancelled_too_late(record.granted));
+        }
+        Outcome::accepted(distribution)
     };
     Ok(db.write_once(caller.idempotency(key, command)?, apply).await?)
 }
 
 /// `None` if it has been started already.
-async fn start(txn: &Txn, record: &mut DistributionRecord, query: &StartQuery) -> store::Result<Option<FollowUp>> {
+async fn start(
+    txn: &Txn,
+    record: &mut DistributionRecord,
+    query: &StartQuery,
+    upgrade_is_finished: bool,
+) -> store::Result<Option<FollowUp>> {
     let send_at = query.send_at.map(Time::get);
     if record.is_started_already(send_at) {
         return Ok(None);
     }
     record.end_dry_run(send_at, store::now())?;
     chunks::delete_report(txn, record.id).await?;
-    super::launch::launch(txn, record, query.repeat).await.map(Some)
+    Launch { repeat: query.repeat, upgrade_is_finished }.run(txn, record).await.map(Some)
+}
+
+async fn reschedule(txn: &Txn, record: &mut DistributionRecord, query: &RescheduleQuery) -> store::Result<FollowUp> {
+    let template = templates::lock(txn, record.template_id).await?;
+    Ok(record.reschedule(&template, query.send_at.map(Time::get), store::now())?)
+}
+
+/// `None` if its revocation has begun already.
+async fn revoke(
+    txn: &Txn,
+    record: &mut DistributionRecord,
+    upgrade_is_finished: bool,
+) -> store::Result<Option<FollowUp>> {
+    let duplicates_left = chunks::duplicates_left(txn, record).await?;
+    let follow_up = record.revoke(duplicates_left, store::now());
+    // A worker of version 0.1.0 would also take the coupons of the customers that another distribution passed over.
+    let takes_coupons = follow_up == Some(FollowUp::QueueStep) && record.granted > 0;
+    if takes_coupons && !upgrade_is_finished && overlap::next_other_report(txn, record).await?.is_some() {
+        return Err(Refusal::UpgradeUnfinished.into());
+    }
+    Ok(follow_up)
 }
 
 #[cfg(test)]

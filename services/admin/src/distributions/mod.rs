@@ -6,10 +6,11 @@ mod read;
 mod report;
 mod spool;
 mod store_rows;
+mod stored_file;
 mod upload;
 
 use auth::ShopAccess;
-pub use control::{Command, StartQuery, control};
+pub use control::{Command, RescheduleQuery, StartQuery, control};
 use domain::distribution::DistributionRecord;
 use domain::id::DistributionId;
 pub use read::{DistributionQuery, list};
@@ -27,6 +28,7 @@ pub fn routes(routes: &mut Routes) {
         .service(read::get_distribution)
         .service(report::get_report)
         .service(control::start_distribution)
+        .service(control::reschedule_distribution)
         .service(control::cancel_distribution)
         .service(control::revoke_distribution);
 }

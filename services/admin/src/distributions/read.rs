@@ -20,7 +20,7 @@ pub async fn get_distribution(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<Json<Distribution>, Problem> {
-    Ok(Json(distributions::view(&super::find_own(&db, &caller, *id).await?)?))
+    Ok(Json(distributions::view(&**db, &super::find_own(&db, &caller, *id).await?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -87,6 +87,9 @@ async fn report_page(db: &Database, record: &DistributionRecord, from: i32) -> s
         return Ok(ReportPage { rows: Vec::new(), next_chunk: None });
     };
     // A chunk that cannot be read is why a distribution fails; the chunks after it are still reported.
-    let rows = unserved.decode().unwrap_or_default().into_iter().map(|row| reported(row, RowReason::Cancelled));
+    let rows = unserved.decode().unwrap_or_default().into_iter().map(|row| {
+        let reason = row.reason.unwrap_or(RowReason::Cancelled);
+        reported(row, reason)
+    });
     Ok(ReportPage { rows: rows.collect(), next_chunk: Some(number + 1) })
 }

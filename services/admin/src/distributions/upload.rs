@@ -1,5 +1,7 @@
 //! An upload: receive the file, store its rows where no caller sees them, then start the distribution in one transaction.
 
+use std::num::NonZeroU32;
+
 use actix_web::web::{self, Data, Path};
 use actix_web::{HttpMessage, HttpRequest, post};
 use auth::ShopAccess;
@@ -22,8 +24,10 @@ use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
+use super::launch::Launch;
 use super::spool::spool;
 use super::store_rows::store_rows;
+use super::stored_file::StoredFile;
 
 const SMALL_FILE_BYTES: u64 = 64 * 1024;
 const READING_WAIT: std::time::Duration = std::time::Duration::from_secs(600);
@@ -53,11 +57,16 @@ pub struct UploadQuery {
     #[param(value_type = Option<String>)]
     #[serialize_always]
     column: Option<Name>,
+    /// The position of that column, from 1, in place of its header.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    column_number: Option<NonZeroU32>,
+    /// With `column_number`: the row that the ids are below, or 0 if they start at the top.
+    header_row: Option<u32>,
     /// The sheet of an xlsx file that holds the ids.
     #[param(value_type = Option<String>)]
     #[serialize_always]
     sheet: Option<Name>,
-    /// Distribute the file even though this template has had it before.
+    /// Grant to the whole list, even though this template has had it before.
     #[serde(default)]
     repeat: bool,
     /// Count and report, but grant nothing.
@@ -118,8 +127,9 @@ pub async fn upload(
     let record = &new_record(&template, query);
     db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {
-        let file_hash = store_rows(db, record.id, spooled, options).await?;
-        Ok(db.write_once(idempotency, |txn| start(txn, caller, record.id, &file_hash, query.repeat)).await?)
+        let file = store_rows(db, record.id, spooled, options).await?;
+        let launch = Launch { repeat: query.repeat, upgrade_is_finished: db.upgrade_is_finished().await? };
+        Ok(db.write_once(idempotency, |txn| start(txn, caller, record.id, &file, launch)).await?)
     };
     let outcome = started.await;
     if outcome.is_err() {
@@ -141,6 +151,8 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
     Ok(Options {
         charset: media_type.and_then(|media_type| Some(media_type.get_param("charset")?.to_string())),
         column: query.column.clone().map(String::from),
+        column_number: query.column_number,
+        header_row: query.header_row,
         sheet: query.sheet.clone().map(String::from),
     })
 }
@@ -159,14 +171,14 @@ async fn start(
     txn: Txn,
     caller: &ShopAccess,
     id: DistributionId,
-    file_hash: &[u8],
-    repeat: bool,
+    file: &StoredFile,
+    launch: Launch,
 ) -> store::Result<Outcome<Distribution>> {
     let mut record = distributions::upload::lock(&txn, id).await?;
-    record.file_hash = file_hash.to_vec();
-    let follow_up = super::launch::launch(&txn, &mut record, repeat).await?;
+    file.describe_in(&mut record);
+    let follow_up = launch.run(&txn, &mut record).await?;
     distributions::save(&txn, &mut record, follow_up).await?;
-    let distribution = distributions::view(&record)?;
+    let distribution = distributions::view(&txn, &record).await?;
     super::audit_action("distribution.created", &record).record(&txn, caller, &distribution).await?;
     Outcome::accepted(distribution)
 }

@@ -1,6 +1,7 @@
 //! Migrations, and the databases that each version has written, which every later one must open whole.
 
 mod console_chromium_cluster;
+mod distribution_lists;
 mod fleet;
 mod keyed_requests;
 mod later_documents;

@@ -58,12 +58,16 @@ function uploadOnChoosing(form) {
   function fail(message) {
     progress.hidden = true;
     error.hidden = false;
-    error.textContent = message.replace(/`(column|sheet)`/g, "the $1 below").replace(/\.\.$/, ".");
+    error.textContent = message
+      .replace(/(that )?`(column|column_number|header_row|sheet)`/g, (_, __, name) => `the ${name.replace("_", " ")}`)
+      .replace(/\.\.$/, ".");
     find("[data-upload] details", HTMLDetailsElement).open = true;
   }
 
   /** @param {XMLHttpRequest} done */
   function finish(done) {
+    // The Back button may bring this page back just as it was left.
+    progress.hidden = true;
     if (done.status === 202) location.assign(`/admin/distributions/${done.response.id}`);
     else if (done.status === 401) location.reload();
     else if (done.status < 500 && done.response?.detail) fail(`The file was not accepted: ${done.response.detail}.`);
@@ -78,7 +82,7 @@ function uploadOnChoosing(form) {
     if (file.size > Number(form.dataset.maxBytes)) return fail("The file is too large. Split it into several.");
     const option = (/** @type {string} */ name) => find(`#${name}`, HTMLInputElement).value.trim();
     const query = new URLSearchParams({ dry_run: "true", name: [...file.name].slice(0, 200).join("") });
-    for (const name of ["column", "sheet"].filter(option)) query.set(name, option(name));
+    for (const name of ["column", "column_number", "header_row", "sheet"].filter(option)) query.set(name, option(name));
     const charset = option("charset") && `; charset=${encodeURIComponent(option("charset"))}`;
 
     // Unlike fetch, this reports how much of the file is sent.

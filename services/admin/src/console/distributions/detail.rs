@@ -1,17 +1,17 @@
+use actix_web::get;
 use actix_web::web::{Data, Path};
-use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use domain::Refusal;
-use domain::distribution::{Distribution, DistributionStatus};
+use chrono::{DateTime, Utc};
+use domain::distribution::{Distribution, DistributionStatus, ExpectedCounts};
 use domain::id::DistributionId;
-use service_kit::http::idempotency::IdempotencyKey;
+use domain::page::Limit;
+use domain::template::TemplateStatus;
 use store::Database;
 
-use crate::console::form::unknown_action;
-use crate::console::frame::{Frame, Html, Submitted, redirect};
+use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, times, wording};
-use crate::distributions::{self, Command, ReportedRow, StartQuery};
+use crate::distributions::{self, DistributionQuery, ReportedRow};
 
 const ROWS_SHOWN: usize = 10;
 
@@ -21,66 +21,73 @@ struct DetailPage<'a> {
     frame: &'a Frame,
     distribution: &'a Distribution,
     stage: &'a str,
-    is_in_progress: bool,
+    /// Whether the page refreshes itself, because what it says may stop being true at any moment.
+    is_live: bool,
     is_startable: bool,
+    is_revocable: bool,
     served: i64,
+    /// `None` for a scheduled file that had no dry run.
+    counts: Option<ExpectedCounts>,
     template: domain::template::Template,
+    template_has_ended: bool,
     first_reported: Vec<ReportedRow>,
 }
 
-#[get("/distributions/{id}")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
-    page(&caller, &frame, &db, *id).await
-}
-
-#[post("/distributions/{id}")]
-pub async fn act(
-    caller: ShopAccess,
-    Submitted(mut frame): Submitted,
-    db: Data<Database>,
-    id: Path<DistributionId>,
-) -> Html {
-    let (form, zone) = (&mut frame.form, frame.zone);
-    let command = match form.value("action") {
-        "start" => {
-            let send_at = form.optional("send_at", |value| times::read(value, zone));
-            // The API would start at once; here a time in the past is more likely a mistake.
-            if send_at.is_some_and(|time| time.get() <= store::now()) {
-                form.fail("send_at", "This time has passed. Choose a later one, or clear it to start now.");
-            }
-            Command::Start(StartQuery { send_at, repeat: form.has("repeat") })
-        }
-        "cancel" => Command::Cancel,
-        "revoke" => Command::Revoke,
-        _ => return Err(unknown_action()),
-    };
-    if form.is_valid() {
-        let outcome = distributions::control(&db, &caller, *id, &IdempotencyKey::default(), &command).await;
-        if outcome.as_ref().is_err_and(|problem| problem.code() == Refusal::DuplicateDistribution.code()) {
-            form.fail("repeat", "This template has had this file before. Tick this to grant it again.");
-        } else if form.accept(outcome, &[("send_at", "send_at")]).is_some() {
-            return Ok(redirect(frame.path()));
-        }
+impl DetailPage<'_> {
+    /// Whether the same customers were sent the coupon before, all of them or some.
+    fn has_same_list(&self) -> bool {
+        self.distribution.warnings.iter().any(|warning| warning.distribution_id.is_some())
     }
-    page(&caller, &frame, &db, *id).await
 }
 
-async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: DistributionId) -> Html {
+#[get("/distributions/{id}")]
+pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
+    page(&caller, &mut frame, &db, *id).await
+}
+
+/// Its `send_at`, unless that has passed.
+pub fn planned_time(distribution: &Distribution) -> Option<DateTime<Utc>> {
+    distribution.send_at.filter(|time| *time > store::now())
+}
+
+pub async fn page(caller: &ShopAccess, frame: &mut Frame, db: &Database, id: DistributionId) -> Html {
     let record = distributions::find_own(db, caller, id).await?;
-    let distribution = &store::distributions::view(&record)?;
-    let is_in_progress = matches!(distribution.status, DistributionStatus::Running | DistributionStatus::Revoking);
+    let distribution = &store::distributions::view(db, &record).await?;
+    let template = crate::templates::find_own(db, caller, record.template_id).await?;
+    let was_typed = ["start", "reschedule"].contains(&frame.form.value("action"));
+    if let Some(time) = planned_time(distribution).filter(|_| !was_typed) {
+        frame.form.set("send_at", times::for_field(time, frame.zone));
+    }
+    let Distribution { status, granted, skipped, rejected, .. } = *distribution;
+    let is_in_progress = matches!(status, DistributionStatus::Running | DistributionStatus::Revoking);
+    let is_scheduled = status == DistributionStatus::Scheduled;
     frame.render(DetailPage {
         frame,
         distribution,
         stage: super::stage(distribution),
-        is_in_progress,
+        is_live: is_in_progress || is_scheduled || distribution.still_held > 0,
         is_startable: record.is_startable(store::now()),
+        is_revocable: is_revocable(caller, db, distribution).await?,
         served: record.rows_served(),
-        template: crate::templates::find_own(db, caller, record.template_id).await?,
+        counts: if is_scheduled { distribution.expected } else { Some(ExpectedCounts { granted, skipped, rejected }) },
+        template_has_ended: template.status_at(store::now()) == TemplateStatus::Ended,
+        template,
         first_reported: if is_in_progress {
             Vec::new()
         } else {
             distributions::first_reported(db, &record, ROWS_SHOWN).await?
         },
     })
+}
+
+/// One that granted nothing may still have the coupons that a revoked one left to it.
+async fn is_revocable(caller: &ShopAccess, db: &Database, distribution: &Distribution) -> store::Result<bool> {
+    use DistributionStatus::{Cancelled, Completed, Failed, Revoked};
+    let is_over = !distribution.dry_run && matches!(distribution.status, Completed | Cancelled | Failed);
+    if !is_over || distribution.granted > 0 || distribution.started_at.is_none() {
+        return Ok(is_over && distribution.granted > 0);
+    }
+    let template_id = Some(distribution.template_id);
+    let revoked = DistributionQuery { template_id, status: Some(Revoked), limit: Limit::default(), cursor: None };
+    Ok(distributions::list(db, caller, revoked).await?.data.iter().any(|other| other.kept > 0))
 }

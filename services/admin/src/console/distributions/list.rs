@@ -21,6 +21,13 @@ struct ListPage<'a> {
     templates: HashMap<TemplateId, domain::template::Template>,
 }
 
+impl ListPage<'_> {
+    fn will_grant_nothing(&self, distribution: &Distribution) -> bool {
+        let template = self.templates.get(&distribution.template_id);
+        template.is_some_and(|template| super::ends_before_sending(template, distribution))
+    }
+}
+
 #[get("/distributions")]
 pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
     let distributions = find(&db, &caller, &frame, None).await?;

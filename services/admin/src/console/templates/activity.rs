@@ -71,6 +71,7 @@ impl ActivityPage<'_> {
             }
             ("distribution.started", _) if details.send_at.is_some() => "Scheduled a distribution".to_owned(),
             ("distribution.started", _) => "Started a distribution".to_owned(),
+            ("distribution.rescheduled", _) => "Changed a distribution's time".to_owned(),
             ("distribution.cancelled", _) => "Cancelled a distribution".to_owned(),
             ("distribution.revoked", _) => "Revoked a distribution's coupons".to_owned(),
             (other, _) => other.to_owned(),

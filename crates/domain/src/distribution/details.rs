@@ -1,0 +1,29 @@
+//! The parts of a distribution that no query filters on. They are stored as one document.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{DistributionWarning, FileReading};
+use crate::id::DistributionId;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// `None` if version 0.1.0 read the file.
+    pub reading: Option<FileReading>,
+    /// About the file.
+    pub warnings: Vec<DistributionWarning>,
+    pub expected: Option<ExpectedCounts>,
+    /// The unfinished distributions of the same list, whose customers it skips.
+    pub continues: Vec<DistributionId>,
+    /// The last part of another distribution's report that the revocation has searched for its own customers.
+    pub compared_up_to: Option<(DistributionId, i32)>,
+}
+
+/// What a dry run counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ExpectedCounts {
+    pub granted: i64,
+    pub skipped: i64,
+    pub rejected: i64,
+}
