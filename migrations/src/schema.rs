@@ -34,13 +34,15 @@ pub const SCHEMA: Schema<'static> = Schema {
         adding: &[
             step!("0006_template_terms", Statements, for each),
             step!("0007_fill_template_terms", Batches, for postgres),
-            step!("0015_code_revocations", Statements),
+            step!("0011_distribution_lists", Statements),
+            step!("0013_code_revocations", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
             step!("0009_check_template_terms", Statements, for postgres),
             step!("0010_drop_term_columns", Statements, for each),
-            step!("0016_shared_codes", Index("shared_codes")),
+            step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
+            step!("0014_shared_codes", Index("shared_codes")),
         ],
     }],
 };

@@ -29,7 +29,8 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
     }
     let grants = run.history.grants.borrow().len();
     for (undone, query) in [
-        ("a distribution is running", "SELECT 1 FROM distributions WHERE status <> 'completed'"),
+        ("a distribution is running", "SELECT 1 FROM distributions WHERE status NOT IN ('completed', 'revoked')"),
+        ("a code's coupons are being revoked", "SELECT 1 FROM code_revocations WHERE finished_at IS NULL"),
         (
             "grants are not served",
             &format!("SELECT 1 FROM coupons WHERE grant_id IS NOT NULL HAVING count(*) < {grants}"),

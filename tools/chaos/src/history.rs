@@ -53,6 +53,13 @@ pub struct File {
     pub customers: BTreeSet<String>,
 }
 
+/// A template of which a code or a list was revoked.
+pub struct Revocation {
+    pub template: Uuid,
+    /// The customers who must have one coupon of it in the end. Nobody else may.
+    pub keeping: Vec<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Confirmed,
@@ -82,6 +89,7 @@ pub struct History {
     /// By template and customer: claims that were refused after a try that got no answer, and may yet have counted.
     pub doubtful_claims: RefCell<BTreeMap<(Uuid, String), usize>>,
     pub files: RefCell<Vec<File>>,
+    pub revocations: RefCell<Vec<Revocation>>,
     pub grants: RefCell<BTreeSet<String>>,
     pub orders: RefCell<Vec<Order>>,
     counts: RefCell<BTreeMap<String, u64>>,

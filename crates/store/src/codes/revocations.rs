@@ -55,8 +55,10 @@ pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
     // Under the template's lock, every coupon that the code issued before it was disabled has been committed.
     let mut template = Issuer::lock(txn, row.template_id.into()).await?;
     let ids = next_coupons(txn, &row).await?;
-    // Spent ones are locked too, which waits for a refund that is restoring one at this moment.
-    let changed = revoke::revoke(txn, &mut template, &revoke::lock(txn, ids.clone()).await?).await?;
+    let coupons = revoke::lock(txn, ids.clone()).await?;
+    let changed = revoke::revoke(txn, &mut template, &coupons).await?;
+    // For a refund that read the code just before it was disabled, or that version 0.1.0 serves.
+    revoke::bar_from_restoring(txn, &coupons).await?;
     let held = changed.iter().filter(|coupon| coupon.takes_stock()).count() as i64;
     let mut progress = row.clone().into_active_model();
     progress.revoked = Set(row.revoked + changed.len() as i64 - held);

@@ -6,7 +6,7 @@ use sea_orm::DatabaseConnection;
 use uuid::Uuid;
 
 use super::rows;
-use crate::history::{History, Rule};
+use crate::history::{History, Revocation, Rule};
 
 /// A coupon's id, customer, source and grant id.
 type Issued = (Uuid, String, String, Option<String>);
@@ -14,15 +14,19 @@ type Issued = (Uuid, String, String, Option<String>);
 pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Result<()> {
     let mut coupons = HashMap::<Uuid, Vec<Issued>>::new();
     for (template, id, customer, source, grant) in
-        rows(sql, "SELECT template_id, id, customer_id, source, grant_id FROM coupons").await?
+        rows(sql, "SELECT template_id, id, customer_id, source, grant_id FROM coupons WHERE status <> 'revoked'")
+            .await?
     {
         coupons.entry(template).or_default().push((id, customer, source, grant));
     }
     check_templates(history, &coupons, rows(sql, "SELECT id, stock, issued FROM templates").await?);
     check_claims(history, &coupons);
-    let distributions = "SELECT id, row_count, granted, skipped, rejected FROM distributions WHERE status IS NOT NULL";
+    // Only the templates of revocations have both files and a limit.
+    let distributions = "SELECT distributions.id, row_count, granted, skipped, rejected FROM distributions \
+        JOIN templates ON templates.id = template_id WHERE status IS NOT NULL AND per_customer_limit IS NULL";
     check_files(history, &coupons, rows(sql, distributions).await?);
     check_grants(history, &coupons);
+    check_revocations(history, &coupons);
     Ok(())
 }
 
@@ -112,4 +116,17 @@ fn check_grants(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
         history.require(unserved.remove(grant), Rule::MadeTwice, || format!("{grant} was served twice"));
     }
     unserved.iter().for_each(|grant| history.violated(Rule::Lost, format!("{grant} was never served")));
+}
+
+fn check_revocations(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
+    for Revocation { template, keeping } in &*history.revocations.borrow() {
+        let owners: BTreeSet<&String> = of(coupons, *template).iter().map(|(_, customer, ..)| customer).collect();
+        let keeping = BTreeSet::from_iter(keeping);
+        keeping
+            .difference(&owners)
+            .for_each(|it| history.violated(Rule::Lost, format!("{it} has no coupon of {template}")));
+        for customer in owners.difference(&keeping) {
+            history.violated(Rule::Unfinished, format!("{customer} still has a coupon of {template}"));
+        }
+    }
 }

@@ -16,7 +16,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     issuing::check(&sql, history).await?;
     spending::check(&sql, history).await?;
     check_topics(run, &sql).await?;
-    for what in ["lookups answered", "claims", "files", "grants", "confirmations", "refunds"] {
+    for what in ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations"] {
         history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
     }
     Ok(())

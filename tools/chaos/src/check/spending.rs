@@ -16,7 +16,8 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
         rows(sql, "SELECT redemption_id, refund_id, template_id, coupon_id, amount FROM ledger_entries").await?;
     let statuses = rows(sql, "SELECT id, status FROM redemptions").await?;
     check_orders(history, &ledger, statuses.into_iter().collect());
-    let coupons = rows(sql, "SELECT id, status FROM coupons WHERE source IN ('claim', 'code')").await?;
+    let coupons =
+        rows(sql, "SELECT id, status FROM coupons WHERE source IN ('claim', 'code') AND status <> 'revoked'").await?;
     check_coupons(history, &ledger, coupons.into_iter().collect());
     let budgets_used = rows(sql, "SELECT id, budget_used FROM templates").await?;
     check_budgets(history, &ledger, budgets_used.into_iter().collect());

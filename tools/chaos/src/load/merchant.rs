@@ -51,7 +51,7 @@ async fn launch(actor: &mut Actor<'_>) {
     actor.run.history.on_sale.borrow_mut().push(template);
 }
 
-async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
+pub async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
     let body = template_body(terms);
     let id = id_in(
         &actor

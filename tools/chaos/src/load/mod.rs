@@ -2,6 +2,7 @@
 
 mod actor;
 mod merchant;
+mod revocations;
 mod shopper;
 
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub async fn drive(run: &Run) {
         first.repeat(Duration::from_millis(1500), merchant::launch_or_restock),
         Actor::new(run, 1).repeat(Duration::from_secs(8), merchant::send_file),
         Actor::new(run, 2).repeat(Duration::from_secs(4), merchant::send_grants),
+        Actor::new(run, 3).repeat(Duration::from_secs(3), revocations::revoke_something),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(
             (0..SHOPPERS).map(|number| Actor::new(run, 100 + number).repeat(Duration::from_millis(200), shopper::shop))
