@@ -88,7 +88,10 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     app.admin.change_template(&template, "resume").await;
     browser.shows("Done: 9,000 customers got the coupon").await;
     browser.click("Download the report").await;
-    let report = browser.downloaded(&format!("distribution-{}.csv", last_in_path(&browser).await)).await;
+    let stored = app.admin.distribution_once(&last_in_path(&browser).await, "completed").await;
+    let uploaded: chrono::DateTime<chrono::Utc> = stored["created_at"].as_str().unwrap().parse().unwrap();
+    let day = uploaded.with_timezone(&chrono_tz::Europe::Berlin).date_naive();
+    let report = browser.downloaded(&format!("report-acme-{day}-list.csv")).await;
     assert_eq!(report, "\u{feff}row,customer_id,reason\n9002,c7,duplicate_row\n9003,1.23457E+17,damaged_id\n");
 
     browser.click("Customers").await;

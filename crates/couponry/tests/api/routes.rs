@@ -63,7 +63,7 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
     let (routes, guides) = (all_routes(&app).await, guides());
     assert_eq!(routes.len(), guides.len());
     for (service, method, pattern) in routes {
-        let (path, mut admitted) = (pattern.replace("{id}", SOME_ID), Vec::new());
+        let (path, mut admitted) = (pattern.replace("{id}", SOME_ID), Vec::<&&str>::new());
         if service.anonymous().request(&method, &path).await.status == 401 {
             for (caller, secret) in &callers {
                 admitted

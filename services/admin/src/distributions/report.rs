@@ -35,22 +35,22 @@ pub async fn get_report(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<HttpResponse, Problem> {
-    stream_report(caller, db, id).await
+    let record = super::find_own(&db, &caller, *id).await?;
+    stream_report(db, record, &format!("distribution-{id}.csv")).await
 }
 
 /// The API and the console serve the same file.
 pub async fn stream_report(
-    caller: ShopAccess,
     db: Data<Database>,
-    id: Path<DistributionId>,
+    record: DistributionRecord,
+    file_name: &str,
 ) -> Result<HttpResponse, Problem> {
-    let record = super::find_own(&db, &caller, *id).await?;
     let line = |row: ReportedRow| [row.number.to_string(), text_cell(&row.customer_id), row.reason.as_ref().to_owned()];
     let pages = async move |from| {
         let page = report_page(&db, &record, from).await?;
         Ok((page.rows.into_iter().map(line).collect(), page.next_chunk))
     };
-    stream_csv(&format!("distribution-{id}.csv"), ["row", "customer_id", "reason"], 0, pages).await
+    stream_csv(file_name, ["row", "customer_id", "reason"], 0, pages).await
 }
 
 /// The start of the report, with rejected rows first: a file's harmless duplicates must not hide them.

@@ -44,6 +44,7 @@ async fn claim(
         template_id,
         customer_id: customer_id.into_inner(),
         status: CouponStatus::Available,
+        revocation_pending: false,
         source: CouponSource::Claim,
         grant_id: None,
         valid_from: now,

@@ -3,16 +3,15 @@
 mod act;
 mod detail;
 mod list;
+mod report;
 mod upload;
 
-use actix_web::web::{self, ServiceConfig};
+use actix_web::web::ServiceConfig;
 use domain::distribution::{Distribution, DistributionStatus};
 use domain::template::{Template, TemplateStatus};
 
 pub fn routes(config: &mut ServiceConfig) {
-    config
-        .service((list::show, upload::show, upload::receive, detail::show, act::act))
-        .route("/distributions/{id}/report", web::get().to(crate::distributions::stream_report));
+    config.service((list::show, upload::show, upload::receive, detail::show, act::act, report::download));
 }
 
 /// The status, or the stage of a dry run. One that granted nothing is only `finished`, which does not look like a success.

@@ -95,6 +95,6 @@ pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
     });
     let no_stock =
         (template.stock == Some(0)).then(|| "With a stock of 0, nobody gets a coupon until you add some.".to_owned());
-    let skus = draft.skus.as_deref().and_then(|skus| skus::warning(skus));
+    let skus = draft.skus.as_deref().and_then(skus::warning);
     [small_budget, no_stock, skus].into_iter().flatten().collect()
 }
