@@ -36,6 +36,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0007_fill_template_terms", Batches, for postgres),
             step!("0011_distribution_lists", Statements),
             step!("0013_code_revocations", Statements),
+            step!("0015_promotions", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
@@ -43,6 +44,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0010_drop_term_columns", Statements, for each),
             step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
             step!("0014_shared_codes", Index("shared_codes")),
+            step!("0016_automatic_templates", Index("automatic_templates")),
         ],
     }],
 };

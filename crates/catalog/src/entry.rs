@@ -76,7 +76,9 @@ impl cache_core::Value for CachedTemplate {
         const FIXED_BYTES: usize = 800;
         let terms = &self.terms;
         let texts = terms.name.len() + terms.description.len() + terms.shop_id.as_ref().map_or(0, String::len);
-        size_of::<Self>() + FIXED_BYTES + 2 * texts
+        // Tags and tiers take about twice their JSON in memory, and that JSON is in the reply too.
+        let of_promotion = || serde_json::to_vec(&(&terms.promotion, &terms.discount)).map_or(0, |json| 3 * json.len());
+        size_of::<Self>() + FIXED_BYTES + 2 * texts + if terms.are_plain() { 0 } else { of_promotion() }
     }
 
     fn pinned_until(&self) -> Option<SystemTime> {
@@ -101,7 +103,9 @@ mod tests {
     );
 
     fn read_and_write(entry: &str) -> String {
-        String::from_utf8(CachedTemplate::decode(entry.as_bytes()).unwrap().encode().unwrap()).unwrap()
+        let written = String::from_utf8(CachedTemplate::decode(entry.as_bytes()).unwrap().encode().unwrap()).unwrap();
+        // The release passes over a field that it does not know.
+        written.replace(r#""archived":false,"#, "")
     }
 
     #[test]

@@ -32,6 +32,7 @@ pub struct Catalog {
     redis: Option<Redis>,
     templates: Cache<TemplateSource>,
     offers: Cache<offers::OfferSource>,
+    automatic: Cache<offers::AutomaticSource>,
     sku_lists: skus::SkuLists,
 }
 
@@ -46,12 +47,19 @@ impl Catalog {
             .filter(configure::filter_plan(&settings.cache)?)
             .build()
             .context("the cache.… settings")?;
+        let of_lists =
+            || configure::policy(settings).memory_bytes(OFFERS_BYTES).source_concurrency(OFFER_READS_AT_ONCE);
         let offers = Cache::builder("shop_offers", offers::OfferSource(db.clone()))
-            .policy(configure::policy(settings).memory_bytes(OFFERS_BYTES).source_concurrency(OFFER_READS_AT_ONCE))
+            .policy(of_lists())
             .redis(redis.clone())
             .key_prefix(&settings.redis.prefix)
             .build()?;
-        let catalog = Self { db: db.clone(), redis, templates, offers, sku_lists: skus::sku_lists() };
+        let automatic = Cache::builder("automatic_templates", offers::AutomaticSource(db.clone()))
+            .policy(of_lists())
+            .redis(redis.clone())
+            .key_prefix(&settings.redis.prefix)
+            .build()?;
+        let catalog = Self { db: db.clone(), redis, templates, offers, automatic, sku_lists: skus::sku_lists() };
         db.send_marks_to(Arc::new(catalog.clone()));
         Ok(catalog)
     }

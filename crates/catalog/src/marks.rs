@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, future, stream};
 use parking_lot::Mutex;
 use service_kit::host::Backlog;
 use store::cache_marks::{self, Mark, MarkId, MarkKind, MarkListener};
 
-use crate::Catalog;
+use crate::{Catalog, offers};
 
 pub(crate) const SWEEP_PAUSE: Duration = Duration::from_millis(500);
 /// A little longer, so that a sweeper which is running gets to every mark first.
@@ -28,12 +28,14 @@ impl MarkListener for Catalog {
 
 impl Catalog {
     async fn apply(&self, mark: &Mark) -> Result<(), cache_core::Error> {
-        let offers = match &mark.shop_id {
-            Some(shop_id) if mark.kind != MarkKind::Counted => self.offers.invalidate(shop_id).await,
-            _ => Ok(()),
-        };
-        // Both are tried, since each takes effect in this process even when Redis fails.
-        self.apply_to_template(mark).await.and(offers)
+        if mark.kind == MarkKind::Counted {
+            return self.apply_to_template(mark).await;
+        }
+        // All are tried, since each takes effect in this process even when Redis fails.
+        let issuer = offers::key_of(mark.shop_id.as_deref());
+        let (offers, automatic) =
+            future::join(self.offers.invalidate(&issuer), self.automatic.invalidate(&issuer)).await;
+        self.apply_to_template(mark).await.and(offers).and(automatic)
     }
 
     async fn apply_to_template(&self, mark: &Mark) -> Result<(), cache_core::Error> {

@@ -1,31 +1,69 @@
-//! Which of a shop's templates may be on offer. Only ids are kept, so a sale changes nothing here.
+//! Which of an issuer's templates are claimable, and which are automatic. Only ids are kept, so a sale changes nothing here.
+
+use std::collections::HashMap;
 
 use cache_core::{BoxError, Source};
 use domain::id::TemplateId;
 use service_kit::Problem;
-use store::Database;
-use store::templates::scan;
+use store::templates::{automatic, scan};
+use store::{Database, shops};
 
 use crate::{Catalog, problem_of};
 
 const MAX_OFFERS: u64 = 5000;
+/// No shop has this id, since it holds a control character.
+const PLATFORM_KEY: &str = "\u{7f}platform";
 
 pub(crate) struct OfferSource(pub Database);
 
-pub(crate) struct OfferIds(Vec<TemplateId>);
+pub(crate) struct AutomaticSource(pub Database);
+
+#[derive(Default)]
+pub(crate) struct TemplateIds(Vec<TemplateId>);
+
+/// `None` is the platform.
+pub(crate) fn key_of(shop_id: Option<&str>) -> String {
+    shop_id.unwrap_or(PLATFORM_KEY).to_owned()
+}
+
+fn issuer_of(key: &str) -> Option<&str> {
+    Some(key).filter(|key| *key != PLATFORM_KEY)
+}
 
 impl Source for OfferSource {
     type Key = String;
-    type Value = OfferIds;
+    type Value = TemplateIds;
 
     /// A shop with none is absent, so that made-up shops take room in Redis only for seconds.
-    async fn load(&self, shop_id: &String) -> Result<Option<OfferIds>, BoxError> {
-        let ids = scan::offer_ids(&self.0, shop_id, MAX_OFFERS).await?;
-        Ok((!ids.is_empty()).then_some(OfferIds(ids)))
+    async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
+        let ids = scan::offer_ids(&self.0, issuer_of(key), MAX_OFFERS).await?;
+        Ok((!ids.is_empty() || issuer_of(key).is_none()).then_some(TemplateIds(ids)))
     }
 }
 
-impl cache_core::Value for OfferIds {
+impl Source for AutomaticSource {
+    type Key = String;
+    type Value = TemplateIds;
+
+    async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
+        Ok(self.load_many(std::slice::from_ref(key)).await?.remove(key))
+    }
+
+    /// Only a made-up shop is absent. A real one with none is remembered as long as any other, since quotes ask for it.
+    async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
+        let issuers: Vec<Option<&str>> = keys.iter().map(|key| issuer_of(key)).collect();
+        let mut real = shops::existing(&self.0, keys.to_vec()).await?;
+        real.extend(issuers.contains(&None).then(|| key_of(None)));
+        let mut lists: HashMap<String, TemplateIds> =
+            real.into_iter().map(|key| (key, TemplateIds::default())).collect();
+        for (shop_id, id) in automatic::ids_of(&self.0, &issuers, store::now()).await? {
+            lists.entry(key_of(shop_id.as_deref())).or_default().0.push(id);
+        }
+        Ok(lists)
+    }
+}
+
+impl cache_core::Value for TemplateIds {
     fn encode(&self) -> Result<Vec<u8>, BoxError> {
         Ok(serde_json::to_vec(&self.0)?)
     }
@@ -39,10 +77,19 @@ impl cache_core::Value for OfferIds {
     }
 }
 
+/// These lists hold what had not ended when they were read. Each template's state is the caller's to check.
 impl Catalog {
-    /// A shop's newest claimable templates that had not ended when they were read. Their state is the caller's to check.
-    pub async fn offers_of(&self, shop_id: &str) -> Result<Vec<TemplateId>, Problem> {
-        let offers = self.offers.get(&shop_id.to_owned()).await.map_err(problem_of)?;
+    /// The newest claimable templates of a shop, or with `None` of the platform.
+    pub async fn offers_of(&self, shop_id: Option<&str>) -> Result<Vec<TemplateId>, Problem> {
+        let offers = self.offers.get(&key_of(shop_id)).await.map_err(problem_of)?;
         Ok(offers.map(|hit| hit.value.0.clone()).unwrap_or_default())
+    }
+
+    /// The automatic templates of these shops, which may repeat, and of the platform.
+    pub async fn automatic_of(&self, shop_ids: impl Iterator<Item = &str>) -> Result<Vec<TemplateId>, Problem> {
+        let issuers = std::collections::BTreeSet::from_iter(shop_ids.map(Some).chain([None]));
+        let lists =
+            self.automatic.get_many(&Vec::from_iter(issuers.into_iter().map(key_of))).await.map_err(problem_of)?;
+        Ok(lists.iter().flatten().flat_map(|hit| hit.value.0.iter().copied()).collect())
     }
 }

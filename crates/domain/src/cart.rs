@@ -7,9 +7,10 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, bounded_integer};
+use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, bounded_integer, is_default, null_as_default};
 use crate::money::{Amount, Currency};
-use crate::template::LineKind;
+use crate::tags::Tags;
+use crate::terms::LineKind;
 
 pub const MAX_LINES: usize = 2000;
 
@@ -25,6 +26,10 @@ pub struct Cart {
     pub currency: Currency,
     #[schema(value_type = Vec<CartLine>, max_items = 2000)]
     pub lines: List<CartLine, MAX_LINES>,
+    /// What is true of the customer and the order, such as `first_order` or `channel:app`.
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
+    #[schema(value_type = Option<Vec<ExternalId>>, max_items = 100)]
+    pub tags: Tags,
 }
 
 #[skip_serializing_none]
@@ -43,6 +48,10 @@ pub struct CartLine {
     pub quantity: Quantity,
     #[serde(default)]
     pub kind: LineKind,
+    /// What is true of the product, such as `category:socks` or `sale`.
+    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
+    #[schema(value_type = Option<Vec<ExternalId>>, max_items = 100)]
+    pub tags: Tags,
 }
 
 impl CartLine {
@@ -57,6 +66,10 @@ impl CartLine {
 }
 
 impl Cart {
+    pub fn has_tags(&self) -> bool {
+        !self.tags.is_empty() || self.lines.iter().any(|line| !line.tags.is_empty())
+    }
+
     /// Checks that lines can be told apart, and that no sum of them can overflow.
     pub fn check(&self) -> Result<(), Invalid> {
         let mut ids = HashSet::with_capacity(self.lines.len());

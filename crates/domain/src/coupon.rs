@@ -16,6 +16,8 @@ pub enum CouponStatus {
     Redeemed,
     Expired,
     Revoked,
+    /// An automatic template's coupon whose order was refunded. It no longer counts against its customer's limit.
+    Refunded,
 }
 
 /// How a coupon came to its customer.
@@ -27,6 +29,8 @@ pub enum CouponSource {
     Code,
     Grant,
     Distribution,
+    /// A hold issued it from an automatic template. It is never in a wallet.
+    Automatic,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -56,7 +60,7 @@ pub struct Coupon {
 pub enum AfterHold {
     Available,
     Revoked,
-    /// The hold issued it from a code, so it goes as if it had never been.
+    /// The hold issued it, so it goes as if it had never been.
     Void,
 }
 
@@ -121,9 +125,14 @@ impl CouponRecord {
         Self { status, held_until: None, after_hold, version: self.version + 1, ..self.clone() }
     }
 
-    /// Whether it counts against its template's stock, and against its customer's limit.
+    /// Whether it counts against its template's stock.
     pub fn takes_stock(&self) -> bool {
         self.status != CouponStatus::Revoked
+    }
+
+    /// Whether it counts against its customer's limit.
+    pub fn takes_allowance(&self) -> bool {
+        !matches!(self.status, CouponStatus::Revoked | CouponStatus::Refunded)
     }
 
     /// The coupon once a merchant has revoked it. A held one is only marked: its order keeps it if that is confirmed.
@@ -132,7 +141,7 @@ impl CouponRecord {
         match self.status {
             CouponStatus::Available | CouponStatus::Expired => Some(self.with_status(CouponStatus::Revoked)),
             CouponStatus::Held => Some(Self { after_hold: Some(AfterHold::Revoked), ..self.clone() }),
-            CouponStatus::Redeemed | CouponStatus::Revoked => None,
+            CouponStatus::Redeemed | CouponStatus::Revoked | CouponStatus::Refunded => None,
         }
     }
 

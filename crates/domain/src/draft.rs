@@ -1,19 +1,23 @@
-//! Creating and changing templates.
+//! A request for a new template.
 
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+use crate::Invalid;
+use crate::cart::Quantity;
+use crate::discount::Discount;
 use crate::id::TemplateId;
-use crate::input::{
-    Count, Description, ExternalId, List, MAX_SAFE_INTEGER, Metadata, Name, PositiveCount, Time, bounded_integer,
-};
-use crate::money::{Amount, Currency, Discount, PositiveAmount};
-use crate::template::{LineKind, Template, TemplateStatus, Terms};
-use crate::{Invalid, Refusal, RuleError};
+use crate::input::{Count, Description, ExternalId, List, Metadata, Name, PositiveCount, Time};
+use crate::input::{bounded_integer, given, is_default, strictly};
+use crate::money::{Amount, Currency};
+use crate::schedule::Schedule;
+use crate::tags::TagMatch;
+use crate::template::Template;
+use crate::terms::{LineKind, Priority, Promotion, Sets, SpendOn, Terms};
 
 pub const MAX_SKUS: usize = 50_000;
 
@@ -49,14 +53,16 @@ pub struct TemplateDraft {
     #[schema(required)]
     #[serialize_always]
     pub stock: Option<Count>,
-    /// 1 when left out; null is unlimited.
-    #[serde(default = "one_each")]
-    #[serialize_always]
-    pub per_customer_limit: Option<PositiveCount>,
+    /// Null is unlimited. Left out, it is 1, or unlimited for an automatic template.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<PositiveCount>)]
+    pub per_customer_limit: Option<Option<PositiveCount>>,
     #[serialize_always]
     pub budget: Option<Amount>,
-    #[serde(default = "yes")]
-    pub claimable: bool,
+    /// Left out, it is true, or false for an automatic template.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub claimable: Option<bool>,
     /// Keeps the template in the cache until it ends.
     #[serde(default)]
     pub pinned: bool,
@@ -70,10 +76,36 @@ pub struct TemplateDraft {
     pub restore_on_refund: bool,
     #[serde(default)]
     pub metadata: Metadata,
-}
-
-fn one_each() -> Option<PositiveCount> {
-    PositiveCount::try_from(1).ok()
+    /// Applies with no coupon or code, to a quote that has `automatic: true`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub automatic: bool,
+    /// What its lines must meet, as well as `skus`.
+    #[serde(default, deserialize_with = "strictly")]
+    pub line_tags: Option<TagMatch>,
+    /// What the cart's tags must meet.
+    #[serde(default, deserialize_with = "strictly")]
+    pub cart_tags: Option<TagMatch>,
+    #[serde(default, deserialize_with = "strictly")]
+    pub schedule: Option<Schedule>,
+    /// The fewest units on its lines. A discount on shipping counts the units of goods.
+    pub min_quantity: Option<Quantity>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_spend_on: SpendOn,
+    /// Whether the spend is what earlier discounts have left.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_spend_after_discounts: bool,
+    #[serde(default, deserialize_with = "strictly")]
+    pub sets: Option<Sets>,
+    /// A second discount, on shipping, which is given with the first.
+    #[serde(default, deserialize_with = "Discount::deserialize_optional")]
+    pub shipping_discount: Option<Discount>,
+    /// One discount applies in each group of an issuer and kind. Templates with no group share one.
+    pub stack_group: Option<ExternalId>,
+    /// Applies alone among those of its issuer and kind, or not at all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclusive: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Priority,
 }
 
 fn yes() -> bool {
@@ -81,6 +113,19 @@ fn yes() -> bool {
 }
 
 impl TemplateDraft {
+    /// Spells out the defaults that depend on `automatic`. An idempotency hash is taken of this, as version 0.1.0's was.
+    pub fn with_defaults(self) -> Self {
+        Self { per_customer_limit: Some(self.limit()), claimable: Some(self.is_claimable()), ..self }
+    }
+
+    fn limit(&self) -> Option<PositiveCount> {
+        self.per_customer_limit.unwrap_or_else(|| PositiveCount::try_from(1).ok().filter(|_| !self.automatic))
+    }
+
+    fn is_claimable(&self) -> bool {
+        self.claimable.unwrap_or(!self.automatic)
+    }
+
     pub fn distinct_skus(&self) -> BTreeSet<&str> {
         self.skus.iter().flat_map(|skus| skus.iter()).map(ExternalId::as_str).collect()
     }
@@ -105,16 +150,17 @@ impl TemplateDraft {
                 name: self.name.to_string(),
                 description: self.description.clone().map(String::from).unwrap_or_default(),
                 currency: self.currency.as_str().to_owned(),
-                discount: self.discount,
+                discount: self.discount.clone(),
                 applies_to: self.applies_to,
                 sku_count: sku_count.map(|count| count as i64),
                 min_spend: self.min_spend.map_or(0, Amount::get),
-                per_customer_limit: self.per_customer_limit.map(PositiveCount::get),
-                claimable: self.claimable,
+                per_customer_limit: self.limit().map(PositiveCount::get),
+                claimable: self.is_claimable(),
                 starts_at,
                 ends_at,
                 valid_for_seconds: self.valid_for_seconds.map(ValiditySeconds::get),
                 restore_on_refund: self.restore_on_refund,
+                promotion: self.promotion()?,
             },
             stock: self.stock.map(Count::get),
             issued: 0,
@@ -123,124 +169,64 @@ impl TemplateDraft {
             pinned: self.pinned,
             paused: false,
             ended_at: None,
+            archived: false,
             metadata: self.metadata.clone(),
             version: 1,
             created_at: now,
         })
     }
-}
 
-/// The fields that may change. Money terms never do, because issued coupons rely on them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TemplatePatch {
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub name: Option<Name>,
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub description: Option<Description>,
-    /// Replaces the whole object.
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub metadata: Option<Metadata>,
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub claimable: Option<bool>,
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub pinned: Option<bool>,
-    /// Only later, and only until the template has ended.
-    #[serde(deserialize_with = "not_null", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub ends_at: Option<Time>,
-}
-
-/// A caller who sends null means to clear the field; ignoring that would look like success.
-fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
-/// Something a merchant does to a template.
-#[derive(Clone, Debug, Serialize)]
-#[serde(untagged)]
-pub enum TemplateChange {
-    Patch(TemplatePatch),
-    AddStock { add: PositiveCount },
-    AddBudget { add: PositiveAmount },
-    Pause,
-    Resume,
-    End,
-}
-
-impl TemplateChange {
-    /// The name of the change in events and in the audit trail.
-    pub fn past_tense(&self) -> &'static str {
-        match self {
-            Self::Patch(_) => "updated",
-            Self::AddStock { .. } => "restocked",
-            Self::AddBudget { .. } => "funded",
-            Self::Pause => "paused",
-            Self::Resume => "resumed",
-            Self::End => "ended",
-        }
+    fn promotion(&self) -> Result<Promotion, Invalid> {
+        self.check_for_contradictions()?;
+        let asking = |wanted: &Option<TagMatch>| wanted.clone().filter(|wanted| !wanted.asks_nothing()).map(Box::new);
+        Ok(Promotion {
+            automatic: self.automatic,
+            line_tags: asking(&self.line_tags),
+            cart_tags: asking(&self.cart_tags),
+            schedule: self.schedule.clone().map(Box::new),
+            min_quantity: self.min_quantity,
+            min_spend_on: self.min_spend_on,
+            min_spend_after_discounts: self.min_spend_after_discounts,
+            sets: self.sets.clone().map(Box::new),
+            shipping_discount: self.shipping_discount.clone().map(Box::new),
+            stack_group: self.stack_group.clone(),
+            exclusive: self.exclusive,
+            priority: self.priority,
+        })
     }
 
-    /// The template after this change. Its version grows only if something differs.
-    pub fn apply(&self, before: &Template, now: DateTime<Utc>) -> Result<Template, RuleError> {
-        let ended = before.status_at(now) == TemplateStatus::Ended;
-        let mut after = before.clone();
-        match self {
-            Self::Patch(patch) => patch.apply(&mut after, ended)?,
-            Self::AddStock { .. } if ended => return Err(RuleError::Refused(Refusal::TemplateEnded)),
-            Self::AddStock { add } => after.stock = Some(raise("stock", before.stock, add.get())?),
-            // Coupons outlive their template, so its budget may still need to grow.
-            Self::AddBudget { add } => after.budget = Some(raise("budget", before.budget, add.get())?),
-            Self::Pause => after.paused = true,
-            Self::Resume => after.paused = false,
-            Self::End if ended => {}
-            Self::End => after.ended_at = Some(now),
+    fn check_for_contradictions(&self) -> Result<(), Invalid> {
+        let buy_tags = self.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref());
+        let matches = [
+            ("line_tags", self.line_tags.as_ref()),
+            ("cart_tags", self.cart_tags.as_ref()),
+            ("sets.buy_tags", buy_tags),
+        ];
+        if let Some(invalid) =
+            matches.into_iter().find_map(|(field, wanted)| Some(Invalid::new(field, wanted?.contradiction()?)))
+        {
+            return Err(invalid);
         }
-        if after != *before {
-            after.version += 1;
-        }
-        Ok(after)
-    }
-}
-
-fn raise(what: &str, limit: Option<i64>, add: i64) -> Result<i64, RuleError> {
-    let reason = match limit {
-        Some(limit) if limit + add <= MAX_SAFE_INTEGER => return Ok(limit + add),
-        Some(_) => format!("would take the {what} past {MAX_SAFE_INTEGER}"),
-        None => format!("cannot raise the {what}, which is unlimited"),
-    };
-    Err(RuleError::Invalid(Invalid::new("add", reason)))
-}
-
-impl TemplatePatch {
-    fn apply(&self, template: &mut Template, ended: bool) -> Result<(), RuleError> {
-        let terms = &mut template.terms;
-        if let Some(ends_at) = self.ends_at.map(Time::get).filter(|ends_at| *ends_at != terms.ends_at) {
-            if ended {
-                return Err(RuleError::Refused(Refusal::TemplateEnded));
-            }
-            if ends_at < terms.ends_at {
-                let reason = "can only move later; to stop sooner, end the template";
-                return Err(RuleError::Invalid(Invalid::new("ends_at", reason)));
-            }
-            terms.ends_at = ends_at;
-        }
-        if let Some(name) = &self.name {
-            terms.name = name.to_string();
-        }
-        if let Some(description) = &self.description {
-            terms.description = description.to_string();
-        }
-        if let Some(metadata) = &self.metadata {
-            template.metadata = metadata.clone();
-        }
-        terms.claimable = self.claimable.unwrap_or(terms.claimable);
-        template.pinned = self.pinned.unwrap_or(template.pinned);
-        Ok(())
+        self.schedule.iter().try_for_each(Schedule::check)?;
+        let min_spend = self.min_spend.map_or(0, Amount::get);
+        let hides_a_tier = matches!(&self.discount, Discount::Tiered { tiers } if tiers.iter().any(|tier| tier.min_spend.get() < min_spend));
+        let buys_nothing = self.sets.as_ref().is_some_and(|sets| sets.buy.get() == 0);
+        let is_shipping = self.applies_to == LineKind::Shipping;
+        let contradictions = [
+            (hides_a_tier, "min_spend", "is above the lowest tier's, which would then not be given as it says"),
+            (buys_nothing && buy_tags.is_some(), "sets.buy_tags", "names what to buy, but a set has no units to buy"),
+            (
+                is_shipping && self.shipping_discount.is_some(),
+                "shipping_discount",
+                "is for a template that applies to goods",
+            ),
+            (
+                self.exclusive && self.stack_group.is_some(),
+                "stack_group",
+                "must be left out, since an exclusive template joins no group",
+            ),
+        ];
+        let found = contradictions.into_iter().find(|(is_so, ..)| *is_so);
+        found.map_or(Ok(()), |(_, field, reason)| Err(Invalid::new(field, reason)))
     }
 }

@@ -214,6 +214,12 @@ impl TryFrom<Box<RawValue>> for Metadata {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct List<T, const MAX: usize>(pub Vec<T>);
 
+impl<T, const MAX: usize> Default for List<T, MAX> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl<T, const MAX: usize> std::ops::Deref for List<T, MAX> {
     type Target = [T];
 
@@ -247,4 +253,31 @@ impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for ListVisitor<T,
         }
         Ok(List(items))
     }
+}
+
+/// For a field that is not written when it has its default, so that adding it changed no hash and no stored bytes.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// For a field in which null means the same as leaving it out.
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// Tells a field that was sent from one that was left out. It takes null only if `T` does: a caller who sends null means to
+/// clear the field, and ignoring that would look like success.
+pub(crate) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// Reads part of a request with a type that is also stored, and so would pass over a field that it does not know.
+pub(crate) fn strictly<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    let mut unknown = None;
+    let value = serde_ignored::deserialize(deserializer, |path| {
+        unknown.get_or_insert_with(|| path.to_string().replace("?.", ""));
+    })?;
+    unknown.map_or(Ok(value), |name| Err(D::Error::custom(format_args!("unknown field `{name}`"))))
 }

@@ -12,7 +12,7 @@ use crate::template::{Template, TemplateStatus};
 impl Template {
     /// Checks everything that does not depend on the customer, in the order that the API documents.
     pub fn admit(&self, source: CouponSource, now: DateTime<Utc>) -> Result<(), Refusal> {
-        let asked_by_customer = matches!(source, CouponSource::Claim | CouponSource::Code);
+        let asked_by_customer = matches!(source, CouponSource::Claim | CouponSource::Code | CouponSource::Automatic);
         match self.status_at(now) {
             TemplateStatus::Ended => Err(Refusal::TemplateEnded),
             TemplateStatus::Paused => Err(Refusal::TemplatePaused),
@@ -32,7 +32,7 @@ impl Template {
     ) -> Result<(), Refusal> {
         match status {
             CouponStatus::Revoked => Err(Refusal::CouponRevoked),
-            CouponStatus::Redeemed => Err(Refusal::CouponRedeemed),
+            CouponStatus::Redeemed | CouponStatus::Refunded => Err(Refusal::CouponRedeemed),
             CouponStatus::Held => Err(Refusal::CouponHeld),
             CouponStatus::Expired => Err(Refusal::CouponExpired),
             CouponStatus::Available if self.paused => Err(Refusal::TemplatePaused),

@@ -1,7 +1,6 @@
-//! Amounts, currencies and discounts. Money is always an integer in the currency's minor unit.
+//! Amounts and currencies. Money is always an integer in the currency's minor unit.
 
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::input::{MAX_SAFE_INTEGER, bounded_integer};
@@ -47,49 +46,6 @@ impl TryFrom<String> for Currency {
     }
 }
 
-/// What a coupon takes off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Discount {
-    AmountOff { amount: PositiveAmount },
-    PercentOff { basis_points: BasisPoints, max_amount: Option<PositiveAmount> },
-}
-
-impl Discount {
-    /// Reads a request's discount, which unlike a stored one may have no field that this version does not know.
-    pub(crate) fn deserialize_strictly<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        DiscountFields::deserialize(deserializer)?.try_into().map_err(D::Error::custom)
-    }
-}
-
-/// Serde loses the path to a bad field inside a tagged enum, so a discount is read flat and then checked.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct DiscountFields {
-    r#type: DiscountType,
-    amount: Option<PositiveAmount>,
-    basis_points: Option<BasisPoints>,
-    max_amount: Option<PositiveAmount>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum DiscountType {
-    AmountOff,
-    PercentOff,
-}
-
-impl TryFrom<DiscountFields> for Discount {
-    type Error = &'static str;
-
-    fn try_from(fields: DiscountFields) -> Result<Self, Self::Error> {
-        match (fields.r#type, fields.amount, fields.basis_points, fields.max_amount) {
-            (DiscountType::AmountOff, Some(amount), None, None) => Ok(Self::AmountOff { amount }),
-            (DiscountType::AmountOff, ..) => Err("amount_off takes `amount` and nothing else"),
-            (DiscountType::PercentOff, None, Some(basis_points), max_amount) => {
-                Ok(Self::PercentOff { basis_points, max_amount })
-            }
-            (DiscountType::PercentOff, ..) => Err("percent_off takes `basis_points` and, optionally, `max_amount`"),
-        }
-    }
+impl BasisPoints {
+    pub const WHOLE: Self = Self(10_000);
 }

@@ -13,7 +13,7 @@ pub struct Price {
     pub total: i64,
     /// Every line of the cart, in its order.
     pub lines: Vec<PricedLine>,
-    /// In the order in which they were applied.
+    /// The shops' by their ids, and then the platform's. Each issuer's are in the order in which they were applied.
     pub applied: Vec<Applied>,
     pub unusable: Vec<Unusable>,
 }
@@ -28,7 +28,7 @@ pub struct PricedLine {
 /// One coupon's share of one line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Allocation {
-    /// Null for a code in a quote.
+    /// Null for a code or an automatic template in a quote.
     #[schema(value_type = Option<Uuid>)]
     pub coupon_id: Option<CouponId>,
     #[schema(value_type = Uuid)]
@@ -48,13 +48,18 @@ pub enum Funder {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Applied {
-    /// Null for a code in a quote.
+    /// Null for a code or an automatic template in a quote.
     #[schema(value_type = Option<Uuid>)]
     pub coupon_id: Option<CouponId>,
     pub code: Option<String>,
     #[schema(value_type = Uuid)]
     pub template_id: TemplateId,
+    /// The template's name at the time. Null in an order that version 0.1.0 held.
+    pub name: Option<String>,
+    /// With its discount on shipping, if it has one.
     pub amount: i64,
+    /// How much more must be spent to reach the next tier, if there is one.
+    pub next_tier_shortfall: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -62,9 +67,13 @@ pub struct Unusable {
     #[schema(value_type = Option<Uuid>)]
     pub coupon_id: Option<CouponId>,
     pub code: Option<String>,
+    /// Null, like `name`, for a coupon or a code that was not found.
+    #[schema(value_type = Option<Uuid>)]
+    pub template_id: Option<TemplateId>,
+    pub name: Option<String>,
     #[schema(value_type = String, example = "below_min_spend")]
     pub reason: Refusal,
-    /// With `below_min_spend`: how much more must be spent.
+    /// With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
     pub shortfall: Option<i64>,
 }
 

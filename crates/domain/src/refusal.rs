@@ -35,7 +35,15 @@ pub enum Refusal {
     NoEligibleLines,
     #[error("The cart is below the coupon's minimum spend.")]
     BelowMinSpend,
-    #[error("Another coupon of the same issuer and kind takes more off.")]
+    #[error("The cart has too few units for this offer.")]
+    BelowMinQuantity,
+    #[error("The cart's tags do not meet the offer's.")]
+    NotEligible,
+    #[error("The offer does not run on this day, or at this hour.")]
+    OutsideSchedule,
+    #[error("The offer has a limit for each customer, so the customer must be known.")]
+    CustomerRequired,
+    #[error("Another discount applies in its place.")]
     NotStackable,
     #[error("What is left of the template's budget does not cover the discount.")]
     BudgetExhausted,
@@ -57,6 +65,8 @@ pub enum Refusal {
     OrderNotConfirmed,
     #[error("More would be returned than the order has left.")]
     RefundExceedsOrder,
+    #[error("A shop, and the platform, may each have 1,000 automatic templates that have not ended; end one first.")]
+    TooManyAutomatic,
     #[error("A shop with this id already exists.")]
     ShopExists,
     #[error("This is the last operator key; create another before revoking it.")]

@@ -6,66 +6,7 @@ use utoipa::ToSchema;
 
 use crate::id::TemplateId;
 use crate::input::Metadata;
-use crate::money::Discount;
-
-/// What a cart line is, and so which coupons can discount it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::EnumString,
-    strum::AsRefStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum LineKind {
-    #[default]
-    Goods,
-    Shipping,
-}
-
-/// What a template promises its customers. All of it is public.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Terms {
-    /// Null for a platform template, which covers every shop.
-    pub shop_id: Option<String>,
-    pub name: String,
-    pub description: String,
-    pub currency: String,
-    pub discount: Discount,
-    pub applies_to: LineKind,
-    /// Null when the template covers every SKU.
-    pub sku_count: Option<i64>,
-    pub min_spend: i64,
-    /// Null when unlimited.
-    pub per_customer_limit: Option<i64>,
-    pub claimable: bool,
-    pub starts_at: DateTime<Utc>,
-    pub ends_at: DateTime<Utc>,
-    pub valid_for_seconds: Option<i64>,
-    pub restore_on_refund: bool,
-}
-
-impl Terms {
-    /// The smallest discount that these terms promise: a fixed amount in full, or a percentage of the minimum spend.
-    pub fn least_discount(&self) -> i64 {
-        match (self.discount, self.applies_to) {
-            // Shipping often costs less than the amount, which is then only a cap.
-            (_, LineKind::Shipping) => 1,
-            (Discount::AmountOff { amount }, _) => amount.get(),
-            (Discount::PercentOff { .. }, _) => self.discount.off(self.min_spend).max(1),
-        }
-    }
-}
+use crate::terms::Terms;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TemplateState)]
@@ -85,6 +26,9 @@ pub struct Template {
     pub paused: bool,
     /// When the template was ended by hand, ahead of `ends_at`.
     pub ended_at: Option<DateTime<Utc>>,
+    /// Hidden from the console's lists.
+    #[serde(default)]
+    pub archived: bool,
     pub metadata: Metadata,
     /// Grows with each change by a merchant.
     pub version: i64,
@@ -126,6 +70,11 @@ impl Template {
 
     pub fn budget_is_exhausted_at(&self, budget_used: i64) -> bool {
         self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
+    }
+
+    /// Whether a stock, a budget or a limit for each customer can refuse it, which only SQL can tell for sure.
+    pub fn has_limits(&self) -> bool {
+        self.stock.is_some() || self.budget.is_some() || self.terms.per_customer_limit.is_some()
     }
 
     pub fn merchant_view(self, now: DateTime<Utc>) -> MerchantTemplate {

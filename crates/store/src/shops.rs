@@ -2,7 +2,7 @@
 
 use domain::page::{Limit, Page};
 use domain::shop::Shop;
-use sea_orm::EntityTrait;
+use sea_orm::{EntityTrait, QueryFilter};
 use uuid::Uuid;
 
 use crate::tables::shop::{Column, Entity, Model};
@@ -30,4 +30,9 @@ pub async fn list(sql: &impl Reader, scope: ShopScope<'_>, cursor: Option<Uuid>,
 
 fn from_row(row: Model) -> Shop {
     Shop { id: row.id, name: row.name, created_at: row.created_at }
+}
+
+/// Those of the shops that exist.
+pub async fn existing(sql: &impl Reader, ids: Vec<String>) -> Result<Vec<String>> {
+    Ok(Entity::find().filter(sql::any_of(sql, Column::Id, ids)).all(sql).await?.into_iter().map(|row| row.id).collect())
 }

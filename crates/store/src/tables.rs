@@ -44,6 +44,7 @@ table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
     shop_id: Option<String>,
     search_name: String,
     claimable: bool,
+    automatic: bool,
     starts_at: DateTimeUtc,
     ends_at: DateTimeUtc,
     per_customer_limit: Option<i64>,
@@ -54,9 +55,17 @@ table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
     pinned: bool,
     paused: bool,
     ended_at: Option<DateTimeUtc>,
+    archived: bool,
     metadata: String,
     version: i64,
     created_at: DateTimeUtc,
+});
+
+table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {
+    template_id: Uuid,
+    old_end: DateTimeUtc,
+    new_end: DateTimeUtc,
+    last_coupon_id: Option<Uuid>,
 });
 
 table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});

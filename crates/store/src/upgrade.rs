@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use domain::Refusal;
 use migrations::{Goal, Migrator, Progress, SCHEMA};
 use sea_orm::DbErr;
 
@@ -41,6 +42,11 @@ impl Database {
         })?;
         self.note_progress(&progress);
         Ok(progress.is_finished())
+    }
+
+    /// For whatever the earlier version would get wrong.
+    pub async fn require_finished_upgrade(&self) -> Result<()> {
+        if self.upgrade_is_finished().await? { Ok(()) } else { Err(Refusal::UpgradeUnfinished.into()) }
     }
 
     pub(crate) async fn migrate(&self, goal: Goal) -> anyhow::Result<Migrated> {

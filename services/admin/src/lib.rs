@@ -10,6 +10,7 @@ mod ledger;
 mod shops;
 mod support;
 mod templates;
+mod trials;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
@@ -63,5 +64,6 @@ fn api(routes: &mut Routes) {
         .configure(codes::routes)
         .configure(support::routes)
         .service(ledger::list_ledger)
+        .service(trials::try_cart)
         .configure(audit::routes);
 }

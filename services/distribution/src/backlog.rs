@@ -13,6 +13,12 @@ pub enum Step {
     Skipped,
 }
 
+impl Step {
+    pub fn taken_if(was_taken: bool) -> Self {
+        if was_taken { Self::Taken } else { Self::Skipped }
+    }
+}
+
 /// Takes a step on each item that `next` gives, until it gives none. `next` must leave out the ids that it is passed.
 ///
 /// An item that fails is skipped for the rest of the pass. Its error is then the pass's, so that the job reports it,

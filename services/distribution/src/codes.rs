@@ -30,8 +30,6 @@ async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Step> {
 pub async fn revoke_coupons(db: Database) -> anyhow::Result<Backlog> {
     let db = &db;
     let next = |skipped: Vec<_>| async move { revocations::next_unfinished(db, &skipped).await };
-    let revoke_some = |txn: Txn, id| async move {
-        Ok(if revocations::advance(&txn, id).await? { Step::Taken } else { Step::Skipped })
-    };
+    let revoke_some = |txn: Txn, id| async move { revocations::advance(&txn, id).await.map(Step::taken_if) };
     work_through(next, |id| db.write(move |txn| revoke_some(txn, id))).await
 }

@@ -4,6 +4,7 @@ mod advance;
 mod backlog;
 mod chunks;
 mod codes;
+mod extensions;
 mod grants;
 mod revoke;
 mod sweep;
@@ -48,6 +49,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
     host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
     host.repeat("revoke_coupons_of_codes", Duration::from_millis(500), db.clone(), codes::revoke_coupons);
+    host.repeat("extend_coupons", Duration::from_millis(500), db.clone(), extensions::extend_coupons);
     host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {
         let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;
         cleared.map(|cleared| Backlog::remains_if(cleared == RECORDS_CLEARED_AT_ONCE))

@@ -6,8 +6,8 @@ mod code_guesses;
 mod cors;
 mod groups;
 mod lookup;
+mod offers;
 mod rate_limit;
-mod shop_offers;
 mod tokens;
 mod wallet;
 
@@ -67,6 +67,7 @@ fn api(routes: &mut Routes) {
     routes
         .service(lookup::look_up_template)
         .service(lookup::look_up_templates)
-        .service(shop_offers::list_shop_offers)
+        .service(offers::list_shop_offers)
+        .service(offers::list_product_offers)
         .service(with_credentials);
 }

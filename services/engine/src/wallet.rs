@@ -7,7 +7,7 @@ use catalog::Catalog;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::id::CouponId;
 use domain::page::{Limit, Page};
-use domain::template::Terms;
+use domain::terms::Terms;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::query::Query;

@@ -36,6 +36,7 @@ pub struct Template {
     pub per_customer_limit: Option<i64>,
     pub budget: Option<i64>,
     pub restores: bool,
+    pub is_automatic: bool,
     pub code: Option<String>,
 }
 

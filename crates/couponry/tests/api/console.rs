@@ -79,6 +79,7 @@ async fn no_form_is_taken_without_its_token_or_from_another_site() {
         ("form_token", &*other.form_token),
         ("name", "Kept"),
         ("currency", "EUR"),
+        ("delivery", "claim"),
         ("percent", "5"),
         ("stock", "1"),
         ("ends_at", "2099-01-01T00:00"),
@@ -140,7 +141,12 @@ async fn a_form_sent_twice_acts_once(tier: Tier) {
     };
 
     let draft = [("name", "Once"), ("currency", "jpy"), ("percent", "12,5"), ("stock", "1"), ("budget", "1,000")];
-    let dates = [("ends_at", "2099-01-01T09:00"), ("time_zone", "Asia/Tokyo"), ("skus", "A\r\n\r\n B \r\n")];
+    let dates = [
+        ("delivery", "claim"),
+        ("ends_at", "2099-01-01T09:00"),
+        ("time_zone", "Asia/Tokyo"),
+        ("skus", "A\r\n\r\n B \r\n"),
+    ];
     let (first, second) = twice("/admin/templates/new", &[&draft[..], &dates].concat()).await;
     assert_eq!(first.header("location"), second.header("location"));
     let id = between(first.header("location"), "/admin/templates/", '?');
@@ -187,6 +193,7 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
         vec![
             ("name", "A"),
             ("currency", "EUR"),
+            ("delivery", "claim"),
             ("percent", "5"),
             ("stock", "1"),
             ("ends_at", "2099-01-01T00:00"),
@@ -198,8 +205,8 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
     for (path, fields, field, reason) in [
         ("/admin/shops", vec![("id", "acme"), ("name", "Again")], "id", "already exists"),
         ("/admin/keys", vec![("action", "create"), ("role", "shop"), ("shop_id", "none")], "shop_id", "no such shop"),
-        (&edit, vec![was_end, ("ends_at", "2098-01-01T00:00")], "ends_at", "can only move later"),
-        (&edit, vec![was_end, ("ends_at", "")], "ends_at", "must have an end"),
+        (&edit, vec![was_end, ("ends_at", "2008-01-01T00:00")], "ends_at", "must be in the future"),
+        (&edit, vec![was_end, ("ends_at", "")], "ends_at", "tick “No end”"),
         (&page, vec![("action", "stock"), ("stock", "0")], "stock", "more than 0"),
         (&page, vec![("action", "grant"), ("customer_id", "ann")], "customer_id", "already has"),
         (&codes, vec![("action", "share"), ("code", "Spring")], "code", "has this code already"),

@@ -37,7 +37,8 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
 
     browser.click("Create a template").await;
     browser.fill("Name", "Spring").await;
-    browser.fill("Kind", "An amount off").await;
+    browser.click("An amount off").await;
+    browser.click("By claiming it").await;
     browser.fill("Amount", "12,50").await;
     browser.fill("Minimum spend", "1,250").await;
     browser.fill("Ends", "2099-07-01T00:00").await;
@@ -124,6 +125,8 @@ async fn a_campaign_can_be_run_by_keyboard_alone() {
     browser.open("/").await;
     enter("Key", OPERATOR_KEY, "No templates yet").await;
     enter("Create a template", "", "Preview").await;
+    browser.tab_to("Automatically").await;
+    browser.type_keys(&format!("{}{}", Key::Right, Key::Right)).await;
     for (label, keys) in [("Name", "Typed"), ("Percentage", "15%"), ("Stock", "5")] {
         browser.tab_to(label).await;
         browser.type_keys(keys).await;
@@ -186,7 +189,8 @@ async fn a_dropped_file_can_be_scheduled_and_cancelled_and_a_lost_server_is_noti
 /// Every page that a link leads to, for one template and one distribution.
 fn pages(template: &str, distribution: &str, customer: &str) -> Vec<(&'static str, String)> {
     let tab = |name| format!("templates/{template}{name}");
-    let fixed = ["templates", "distributions", "ledger", "shops", "keys", "health"].map(|name| (name, name.to_owned()));
+    let fixed = ["templates", "calendar", "trial", "distributions", "ledger", "shops", "keys", "health"]
+        .map(|name| (name, name.to_owned()));
     let others = [
         ("new", "templates/new".to_owned()),
         ("overview", tab("")),

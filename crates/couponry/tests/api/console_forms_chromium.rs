@@ -14,6 +14,7 @@ async fn start() -> (App, Browser) {
 
 async fn fill_draft(browser: &Browser, more: &[(&str, &str)]) {
     browser.open("/admin/templates/new").await;
+    browser.click("By claiming it").await;
     for (label, text) in [("Name", "Spring"), ("Stock", "500"), ("Ends", "2099-01-01T00:00")].iter().chain(more) {
         browser.fill(label, text).await;
     }
@@ -97,20 +98,22 @@ async fn going_back_to_a_form_that_created_a_template_makes_no_second_one_unaske
 #[ignore = "needs Chromium: run scripts/test"]
 async fn terms_that_would_not_work_are_refused_or_warned_of_before_saving() {
     let (app, browser) = start().await;
-    let terms = [("Kind", "An amount off"), ("Amount", "10"), ("Minimum spend", "50"), ("Budget", "5")];
-    fill_draft(
-        &browser,
-        &[&terms[..], &[("Only these SKUs", " A-1,\nB-2 ;\nC-3 D-4,"), ("Taken off", "Shipping")]].concat(),
-    )
-    .await;
-    browser.shows("A discount on shipping cannot be limited to products").await;
+    fill_draft(&browser, &[("Minimum spend", "50"), ("Budget", "5")]).await;
+    browser.click("An amount off").await;
+    browser.fill("Amount", "10").await;
+    browser.click("By SKU, or by several tags at once").await;
+    browser.fill("Only these SKUs", "A-1, B-2").await;
     browser.click("Create the template").await;
     browser.shows("Nothing is created yet").await;
     browser.fill("Only these SKUs", " A-1,\nB-2 ;\nC-3 D-4").await;
     browser.stops_showing("Nothing is created yet").await;
-    assert!(!browser.remark("Only these SKUs").await.contains("cannot be limited"));
+    assert!(!browser.remark("Only these SKUs").await.contains("a line of its own"));
 
-    browser.fill("Taken off", "Goods").await;
+    // A discount on shipping that was limited to products would never apply.
+    browser.click("Cheaper shipping").await;
+    browser.shows("Free shipping at every shop, on a spend of 50.00 EUR or more on goods.").await;
+    browser.stops_showing("Only these SKUs").await;
+    browser.click("An amount off").await;
     browser.shows("on a spend of 50.00 EUR or more on those SKUs alone").await;
     browser.click("Create the template").await;
     browser.shows("Nothing is saved yet").await;

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod access;
+mod automatic;
 mod background_jobs;
 mod backups;
 mod bad_input;
@@ -34,6 +35,8 @@ mod kafka_cluster;
 mod ledger;
 mod order_groups_cluster;
 mod process;
+mod promotion_examples;
+mod promotions_chromium;
 mod rate_limits;
 mod readme;
 mod real_data;
@@ -43,6 +46,8 @@ mod sale_cluster;
 mod sample;
 mod settings;
 mod stalls;
+mod storefront;
+mod template_changes;
 mod templates;
 mod traces_cluster;
 mod upgrades;

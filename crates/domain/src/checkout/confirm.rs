@@ -50,17 +50,19 @@ impl Planner<'_, '_> {
         Ok(())
     }
 
-    /// A hold may name a coupon that an earlier hold issued from a code. The lapse has voided that coupon, so the code
-    /// stands in for it.
+    /// A hold may name a coupon that an earlier hold issued. The lapse has voided that coupon, so its code or its automatic
+    /// template stands in for it.
     fn named_after_lapse(&self, record: &RedemptionRecord) -> Result<Named, PlanError> {
         let mut named = record.named.clone();
-        for used in record.all_uses()? {
-            let is_voided = !self.snapshot.coupons.contains_key(&used.coupon_id);
-            let Some(code_id) = used.code_id.filter(|_| is_voided) else { continue };
+        for used in record.all_uses()?.iter().filter(|used| !self.snapshot.coupons.contains_key(&used.coupon_id)) {
             named.coupon_ids.retain(|id| *id != used.coupon_id);
             let mut applied = record.redemption.price.applied.iter();
-            if applied.any(|applied| applied.template_id == used.template_id && applied.code.is_none()) {
-                named.codes.push(self.snapshot.codes.get(&code_id).ok_or(PlanError::Incomplete)?.code.clone().into());
+            match used.code_id {
+                Some(_) if applied.any(|it| it.template_id == used.template_id && it.code.is_some()) => {}
+                Some(id) => {
+                    named.codes.push(self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete)?.code.clone().into())
+                }
+                None => named.template_ids.push(used.template_id),
             }
         }
         Ok(named)

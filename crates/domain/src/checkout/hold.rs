@@ -36,9 +36,8 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
                 RedemptionStatus::Confirmed => return Err(Refusal::OrderAlreadyConfirmed.into()),
                 _ => {}
             }
-            // The customer can see the coupons that a live hold has issued, and so may name them in the next.
-            let is_live = status == RedemptionStatus::Held && is_same_customer;
-            carried_over = planner.give_back(&current, if is_live { &hold.named.coupon_ids } else { &[] })?;
+            carried_over =
+                planner.give_back(&current, current.coupons_to_carry_over(Some(customer_id), &hold.named, now))?;
             planner.move_to(RedemptionStatus::Replaced, RedemptionChange::StatusChanged, &mut current);
         }
 

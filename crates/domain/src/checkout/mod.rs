@@ -9,16 +9,17 @@ mod confirm;
 mod hold;
 mod named;
 mod plan;
+mod quote;
 mod refund;
 mod release;
 mod reserve;
 mod snapshot;
 
-pub use candidates::quote;
 pub use confirm::plan_confirm;
 pub use hold::{Hold, plan_hold};
 pub use named::Named;
 pub use plan::{Change, Context, Plan, PlanError, RedemptionChange};
+pub use quote::{Quote, quote};
 pub use refund::{RefundRecord, RefundResult, plan_refund};
 pub use release::{plan_lapse, plan_release};
 pub use snapshot::{CouponUse, RedemptionRecord, Snapshot};

@@ -1,25 +1,29 @@
-//! The coupons and codes that a request names.
+//! The coupons, codes and automatic templates that a request names.
 
 use serde::{Deserialize, Serialize};
 
 use crate::code::TypedCode;
-use crate::id::CouponId;
+use crate::id::{CouponId, TemplateId};
 
 /// Each is here once, in the request's order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Named {
     pub coupon_ids: Vec<CouponId>,
     pub codes: Vec<TypedCode>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub template_ids: Vec<TemplateId>,
 }
 
 impl Named {
-    pub fn new(coupon_ids: &[CouponId], codes: &[TypedCode]) -> Self {
-        Self { coupon_ids: distinct(coupon_ids), codes: distinct(codes) }
+    pub fn new(coupon_ids: &[CouponId], codes: &[TypedCode], template_ids: &[TemplateId]) -> Self {
+        Self { coupon_ids: distinct(coupon_ids), codes: distinct(codes), template_ids: distinct(template_ids) }
     }
 
     /// Whether the two name the same, in whatever order.
     pub fn same_as(&self, other: &Self) -> bool {
-        same_items(&self.coupon_ids, &other.coupon_ids) && same_items(&self.codes, &other.codes)
+        same_items(&self.coupon_ids, &other.coupon_ids)
+            && same_items(&self.codes, &other.codes)
+            && same_items(&self.template_ids, &other.template_ids)
     }
 }
 

@@ -67,7 +67,16 @@ impl From<Refusal> for PlanError {
 impl Change {
     /// 1 when a coupon starts to count against its template's stock, and -1 when it stops.
     pub fn stock_taken(&self) -> i64 {
-        let counts = |coupon: &Option<CouponRecord>| i64::from(coupon.as_ref().is_some_and(CouponRecord::takes_stock));
+        self.difference_in(CouponRecord::takes_stock)
+    }
+
+    /// The same for its customer's limit.
+    pub(super) fn allowance_taken(&self) -> i64 {
+        self.difference_in(CouponRecord::takes_allowance)
+    }
+
+    fn difference_in(&self, is_counted: fn(&CouponRecord) -> bool) -> i64 {
+        let counts = |coupon: &Option<CouponRecord>| i64::from(coupon.as_ref().is_some_and(is_counted));
         match self {
             Self::Coupon { before, after } => counts(after) - counts(before),
             Self::CodeUser { .. } | Self::Budget { .. } => 0,

@@ -1,7 +1,7 @@
 use super::plan::Planner;
 use super::{Context, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
 use crate::code::CodeRecord;
-use crate::coupon::CouponStatus;
+use crate::coupon::{CouponSource, CouponStatus};
 use crate::id::{CouponId, RedemptionId};
 use crate::input::ExternalId;
 use crate::redemption::RedemptionStatus;
@@ -101,7 +101,9 @@ impl Planner<'_, '_> {
                 && record.returned.undoes(&record.redemption.cart, &record.redemption.price, used.template_id)
                 && !was_revoked
                 && !code.transpose()?.is_some_and(CodeRecord::is_disabled);
-            if used.restored {
+            if used.restored && coupon.source == CouponSource::Automatic {
+                self.save_coupon(coupon.with_status(CouponStatus::Refunded))?;
+            } else if used.restored {
                 restored_ids.push(used.coupon_id);
                 self.save_coupon(coupon.with_status(CouponStatus::Available))?;
             }

@@ -2,12 +2,12 @@
 
 use chrono::{DateTime, Utc};
 
-use super::candidates::{Candidates, CodeUse};
+use super::candidates::Candidates;
 use super::plan::Planner;
 use super::{Change, CouponUse, Named, PlanError, RedemptionRecord};
 use crate::cart::Cart;
 use crate::coupon::{AfterHold, CouponRecord, CouponSource, CouponStatus};
-use crate::id::CouponId;
+use crate::id::{CodeId, CouponId, TemplateId};
 use crate::price::Price;
 use crate::redemption::RedemptionStatus;
 
@@ -17,7 +17,7 @@ pub(super) struct Reservation<'a> {
     pub named: &'a Named,
     pub cart: &'a Cart,
     pub until: DateTime<Utc>,
-    /// Coupons that the hold before this one issued from codes. They are still voided if this one ends unconfirmed.
+    /// Coupons that the hold before this one issued. They are still voided if this one ends unconfirmed.
     pub carried_over: &'a [CouponId],
 }
 
@@ -25,9 +25,14 @@ impl Planner<'_, '_> {
     /// Takes exactly what is named, or fails.
     pub fn reserve(&mut self, wanted: Reservation) -> Result<(Price, Vec<CouponUse>), PlanError> {
         let Reservation { customer_id, named, cart, until, carried_over } = wanted;
-        let candidates =
-            Candidates { snapshot: self.snapshot, customer_id, named, now: self.context.now, is_hold: true };
-        let (mut price, code_uses) = candidates.price(cart, &[])?;
+        let candidates = Candidates {
+            snapshot: self.snapshot,
+            customer_id: Some(customer_id),
+            named,
+            now: self.context.now,
+            is_hold: true,
+        };
+        let (mut price, code_uses) = candidates.price(cart, &[], &[])?;
         if !price.unusable.is_empty() {
             return Err(PlanError::Unusable(price.unusable));
         }
@@ -39,7 +44,7 @@ impl Planner<'_, '_> {
             let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
             let coupon = match own {
                 Some(id) => self.snapshot.coupon(id)?.clone(),
-                None => self.issue(code.ok_or(PlanError::Incomplete)?, customer_id)?,
+                None => self.issue(template_id, code.map(|code| code.code_id), customer_id)?,
             };
             let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
             let typed_code = code.filter(|code| code.uses_the_code).map(|code| code.code_id);
@@ -55,16 +60,22 @@ impl Planner<'_, '_> {
         Ok((price, uses))
     }
 
-    fn issue(&mut self, code: &CodeUse, customer_id: &str) -> Result<CouponRecord, PlanError> {
+    /// From a code or, with none, from an automatic template.
+    fn issue(
+        &mut self,
+        template_id: TemplateId,
+        code_id: Option<CodeId>,
+        customer_id: &str,
+    ) -> Result<CouponRecord, PlanError> {
         let now = self.context.now;
-        let (valid_from, expires_at) = self.snapshot.template(code.template_id)?.validity(now);
+        let (valid_from, expires_at) = self.snapshot.template(template_id)?.validity(now);
         let coupon = CouponRecord {
             id: (self.context.new_id)().into(),
-            template_id: code.template_id,
+            template_id,
             customer_id: customer_id.to_owned(),
             status: CouponStatus::Available,
-            source: CouponSource::Code,
-            source_id: Some(code.code_id.into()),
+            source: if code_id.is_some() { CouponSource::Code } else { CouponSource::Automatic },
+            source_id: code_id.map(Into::into),
             grant_id: None,
             held_until: None,
             after_hold: None,
@@ -74,7 +85,7 @@ impl Planner<'_, '_> {
             created_at: now,
         };
         self.save_coupon(coupon.clone())?;
-        self.set_code_user(code.code_id, Some(customer_id))?;
+        code_id.into_iter().try_for_each(|code_id| self.set_code_user(code_id, Some(customer_id)))?;
         Ok(coupon)
     }
 
@@ -100,7 +111,7 @@ impl Planner<'_, '_> {
         Ok(kept)
     }
 
-    /// Undoes the issue of a coupon from a code: the stock, the customer's allowance and the code all come back.
+    /// Undoes a hold's issue of a coupon: the stock, the customer's allowance and the code all come back.
     fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
         let code_id = coupon.code_id();
         self.change(Change::Coupon { before: Some(coupon), after: None })?;

@@ -26,8 +26,8 @@ pub struct Snapshot<'a> {
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
     pub coupons: HashMap<CouponId, CouponRecord>,
     pub codes: HashMap<CodeId, CodeRecord>,
-    /// How many coupons count against a customer's limit, for each template whose code that customer has named. Those
-    /// of them that the code could use are in `coupons`.
+    /// How many coupons count against a customer's limit, for each template whose code that customer has named, and
+    /// each automatic one that has a limit. Those of them that a code could use are in `coupons`.
     pub owned: HashMap<(String, TemplateId), i64>,
     pub redemptions: HashMap<RedemptionId, RedemptionRecord>,
     /// By the redemption and the caller's `refund_id`.
@@ -56,11 +56,22 @@ pub struct CouponUse {
     pub code_id: Option<CodeId>,
     pub amount: i64,
     pub reversed: i64,
-    /// Whether a refund has put the coupon back in the wallet.
+    /// Whether a refund has put the coupon back in the wallet or, for an automatic template, given back the allowance.
     pub restored: bool,
 }
 
 impl RedemptionRecord {
+    /// The customer can see the coupons that a live hold has issued, and so may name them in the hold that replaces it.
+    pub(super) fn coupons_to_carry_over<'n>(
+        &self,
+        customer_id: Option<&str>,
+        named: &'n Named,
+        now: DateTime<Utc>,
+    ) -> &'n [CouponId] {
+        let is_live = self.redemption.status_at(now) == RedemptionStatus::Held;
+        if is_live && Some(&*self.redemption.customer_id) == customer_id { &named.coupon_ids } else { &[] }
+    }
+
     /// Its uses, which a redemption that appeared after its order's rows were chosen lacks.
     pub(super) fn all_uses(&self) -> Result<&[CouponUse], PlanError> {
         (self.uses.len() == self.redemption.price.applied.len()).then_some(&*self.uses).ok_or(PlanError::Incomplete)
@@ -96,8 +107,10 @@ impl Snapshot<'_> {
                 let stock_taken = change.stock_taken();
                 if stock_taken != 0 {
                     self.locked_template(coupon.template_id)?.issued += stock_taken;
+                }
+                if change.allowance_taken() != 0 {
                     let owner = (coupon.customer_id.clone(), coupon.template_id);
-                    self.owned.entry(owner).and_modify(|owned| *owned += stock_taken);
+                    self.owned.entry(owner).and_modify(|owned| *owned += change.allowance_taken());
                 }
                 match after {
                     Some(after) => self.coupons.insert(after.id, after.clone()),

@@ -1,8 +1,9 @@
+use chrono::DateTime;
 use domain::Refusal::{self, *};
 use domain::code::{TypedCode, generated_code};
 use domain::input::MAX_SAFE_INTEGER;
 use domain::price::Price;
-use domain::pricing::{self, Candidate};
+use domain::pricing::{self, Candidate, Origin};
 use domain::refund::Returned;
 use serde_json::json;
 
@@ -79,7 +80,15 @@ fn of_rivals_the_largest_wins_then_the_earliest_to_expire_but_a_code_beats_the_w
     assert_eq!((named.applied[0].template_id.0.as_u128(), obstacles(&named)), (3, vec![(NotStackable, None); 3]));
 
     let code = Candidate { coupon_id: None, code: Some("SMALL"), ..candidate(&rivals[0]) };
-    assert_eq!(pricing::price(&cart, &[Candidate { from_wallet: true, ..candidate(&rivals[1]) }, code]).discount, 100);
+    assert_eq!(
+        pricing::price(
+            &cart,
+            &[Candidate { origin: Origin::Wallet, ..candidate(&rivals[1]) }, code],
+            DateTime::UNIX_EPOCH
+        )
+        .discount,
+        100
+    );
 }
 
 #[test]
@@ -128,4 +137,27 @@ fn typed_text_is_a_code_only_if_it_is_one_but_for_case_and_space() {
         assert_eq!(code(text), None, "{text}");
     }
     assert_eq!(code(&generated_code(u128::MAX)), Some(generated_code(u128::MAX)));
+}
+
+#[test]
+fn a_set_is_split_over_the_units_that_took_part_however_many_there_are() {
+    let free = json!({"type": "percent_off", "basis_points": 10_000});
+    let three_for_two = [coupon(1, json!({"discount": free, "sets": {"buy": 2, "get": 1}}))];
+    let three = cart(json!([{"unit_price": 900}, {"unit_price": 600}, {"unit_price": 300}, {"unit_price": 0}]));
+    assert_eq!(discounts(&price(&three, &three_for_two)), [150, 100, 50, 0]);
+    let trillions = cart(json!([{"unit_price": 7, "quantity": 3_000_000_000_001_i64}]));
+    assert_eq!(price(&trillions, &three_for_two).discount, 7_000_000_000_000);
+}
+
+#[test]
+fn an_exclusive_coupon_in_the_wallet_never_displaces_a_named_one() {
+    let cart = cart(json!([{"unit_price": 1000}]));
+    let (small, large) = (
+        coupon(1, json!({"discount": amount_off(100)})),
+        coupon(2, json!({"discount": amount_off(900), "exclusive": true})),
+    );
+    let with = |origin| {
+        pricing::price(&cart, &[candidate(&small), Candidate { origin, ..candidate(&large) }], DateTime::UNIX_EPOCH)
+    };
+    assert_eq!([with(Origin::Wallet).discount, with(Origin::Named).discount], [100, 900]);
 }

@@ -6,12 +6,13 @@ mod cases;
 mod order_lives;
 mod order_model;
 mod properties;
+mod sets_model;
 
 use chrono::{DateTime, TimeDelta};
 use domain::cart::Cart;
 use domain::draft::TemplateDraft;
 use domain::price::Price;
-use domain::pricing::{self, Candidate, Offer, SkuSet};
+use domain::pricing::{self, Candidate, Offer, Origin, SkuSet};
 use domain::refund::Return;
 use domain::template::Template;
 use serde_json::{Value, json};
@@ -58,12 +59,20 @@ fn cart(mut lines: Value) -> Cart {
 fn candidate(owned: &Owned) -> Candidate<'_> {
     let offer =
         Offer { template: &owned.template, skus: owned.skus.as_ref(), expires_at: owned.template.terms.ends_at };
-    Candidate { coupon_id: Some(owned.template.id.0.into()), code: None, from_wallet: false, offer: Ok(offer) }
+    match owned.template.terms.promotion.automatic {
+        true => Candidate { coupon_id: None, code: None, origin: Origin::NamedAutomatic, offer: Ok(offer) },
+        false => Candidate {
+            coupon_id: Some(owned.template.id.0.into()),
+            code: None,
+            origin: Origin::Named,
+            offer: Ok(offer),
+        },
+    }
 }
 
 fn price(cart: &Cart, coupons: &[Owned]) -> Price {
     cart.check().unwrap();
-    pricing::price(cart, &coupons.iter().map(candidate).collect::<Vec<_>>())
+    pricing::price(cart, &coupons.iter().map(candidate).collect::<Vec<_>>(), DateTime::UNIX_EPOCH)
 }
 
 fn units_of(line: usize, quantity: i64) -> [Return; 1] {

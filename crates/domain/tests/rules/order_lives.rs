@@ -187,7 +187,7 @@ impl Comparison {
             order_id: parse(&json!(order.to_string())),
             customer_id: parse(&json!(customer_id(customer))),
             cart: cart(json!([{"shop_id": "acme", "unit_price": unit_price, "quantity": UNITS}])),
-            named: Named::new(&coupon_ids, &codes),
+            named: Named::new(&coupon_ids, &codes, &[]),
             seconds: parse(&json!(HOLD_SECONDS)),
             metadata: Default::default(),
         };
@@ -266,7 +266,7 @@ impl Comparison {
             let state = snapshot.coupons.get(id).map_or(CouponState::Voided, |coupon| match coupon.status {
                 CouponStatus::Available | CouponStatus::Expired => CouponState::Free,
                 CouponStatus::Held => CouponState::Held,
-                CouponStatus::Redeemed => CouponState::Spent,
+                CouponStatus::Redeemed | CouponStatus::Refunded => CouponState::Spent,
                 CouponStatus::Revoked => CouponState::Revoked,
             });
             assert_eq!(state, expected.state);

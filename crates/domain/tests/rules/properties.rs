@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Owned, amount_off, cart, coupon, price, units_of};
 
@@ -15,26 +15,67 @@ const SHOPS: &[Option<&str>] = &[None, Some("a"), Some("b")];
 const KINDS: &[&str] = &["goods", "goods", "shipping"];
 
 fn carts() -> impl Strategy<Value = Cart> {
-    let prices = prop_oneof![0..4_i64, 0..5000_i64, 0..1_i64 << 45];
+    let prices = prop_oneof![0..4_i64, 0..5000_i64, 0..5000_i64, 0..1_i64 << 45];
     let line = (select(SHOPS), select(KINDS), select(&["x", "y"][..]), prices, 1..8_i64).prop_map(
-        |(shop, kind, sku, price, quantity)| json!({"shop_id": shop, "kind": kind, "sku": sku, "unit_price": price, "quantity": quantity}),
+        |(shop, kind, sku, price, quantity)| {
+            json!({"shop_id": shop, "kind": kind, "sku": sku, "tags": [sku], "unit_price": price, "quantity": quantity})
+        },
     );
     vec(line, 1..8).prop_map(|lines| cart(json!(lines)))
 }
 
-fn wallets() -> impl Strategy<Value = Vec<Owned>> {
-    let percent = (1..=10_000, proptest::option::of(1..3000))
+pub fn simple_discounts() -> impl Strategy<Value = Value> {
+    let percent = (prop_oneof![1..=10_000, Just(10_000)], proptest::option::weighted(0.3, 1..3000))
         .prop_map(|(points, cap)| json!({"type": "percent_off", "basis_points": points, "max_amount": cap}));
-    let discount = prop_oneof![(1..9000_i64).prop_map(amount_off), Just(amount_off(100)), percent];
-    let terms = (select(SHOPS), select(KINDS), proptest::option::weighted(0.3, Just(["x"])), select(&[0, 0, 4000][..]), discount)
-        .prop_map(|(shop, kind, skus, minimum, discount)| {
-            json!({"shop_id": shop, "applies_to": kind, "skus": skus, "min_spend": minimum, "discount": discount})
-        });
-    vec(terms, 0..8).prop_map(|all| all.into_iter().zip(1..).map(|(terms, number)| coupon(number, terms)).collect())
+    let fixed_price = (0..4000).prop_map(|amount| json!({"type": "fixed_price", "amount": amount}));
+    prop_oneof![(1..9000_i64).prop_map(amount_off), Just(amount_off(100)), percent, fixed_price]
+}
+
+/// Up to three of the terms that go beyond a plain coupon.
+fn promotions() -> impl Strategy<Value = Vec<(&'static str, Value)>> {
+    let sets = (0..3, 1..3, proptest::option::of(1..3))
+        .prop_map(|(buy, get, max)| json!({"buy": buy, "get": get, "max": max}));
+    let term = prop_oneof![
+        3 => select(&["g", "h", "i"][..]).prop_map(|group| ("stack_group", json!(group))),
+        2 => Just(("automatic", json!(true))),
+        1 => Just(("exclusive", json!(true))),
+        1 => (-1..2).prop_map(|priority| ("priority", json!(priority))),
+        2 => sets.prop_map(|sets| ("sets", sets)),
+        1 => Just(("line_tags", json!({"none": ["y"]}))),
+        1 => Just(("min_quantity", json!(4))),
+        1 => Just(("min_spend_on", json!("cart"))),
+        2 => Just(("min_spend_after_discounts", json!(true))),
+        2 => simple_discounts().prop_map(|discount| ("shipping_discount", discount)),
+    ];
+    vec(term, 0..4)
+}
+
+fn wallets() -> impl Strategy<Value = Vec<Owned>> {
+    let tiered = (simple_discounts(), simple_discounts()).prop_map(|(low, high)| {
+        json!({"type": "tiered", "tiers": [{"min_spend": 4000, "discount": low}, {"min_spend": 9000, "discount": high}]})
+    });
+    let discount = prop_oneof![4 => simple_discounts(), 1 => tiered];
+    let limits = (
+        proptest::option::weighted(0.3, Just(["x"])),
+        select(&[0, 0, 4000][..]),
+        proptest::option::weighted(0.2, 1..5000),
+    );
+    let terms = (select(SHOPS), select(KINDS), limits, discount, promotions()).prop_map(|(shop, kind, (skus, minimum, budget), discount, promotion)| {
+        let mut terms = json!({"shop_id": shop, "applies_to": kind, "skus": skus, "min_spend": minimum, "budget": budget, "discount": discount});
+        promotion.into_iter().for_each(|(name, value)| terms[name] = value);
+        if terms["exclusive"] == true {
+            terms["stack_group"] = Value::Null;
+        }
+        if kind == "shipping" {
+            terms["shipping_discount"] = Value::Null;
+        }
+        terms
+    });
+    vec(terms, 0..12).prop_map(|all| all.into_iter().zip(1..).map(|(terms, number)| coupon(number, terms)).collect())
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(500) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(1000) })]
 
     #[test]
     fn each_share_is_within_one_of_exact(weights in vec(0..1_i64 << 49, 1..12), part in any::<Index>()) {
@@ -56,8 +97,10 @@ proptest! {
             prop_assert_eq!(priced.allocations.iter().map(|share| share.amount).sum::<i64>(), priced.discount);
         }
         for applied in &price.applied {
-            let shares = price.lines.iter().flat_map(|line| &line.allocations).filter(|share| share.coupon_id == applied.coupon_id);
+            let shares = price.lines.iter().flat_map(|line| &line.allocations).filter(|share| share.template_id == applied.template_id);
             prop_assert_eq!(shares.map(|share| share.amount).sum::<i64>(), applied.amount);
+            let template = wallet.iter().map(|owned| &owned.template).find(|template| template.id == applied.template_id).unwrap();
+            prop_assert!((1..=template.budget.unwrap_or(i64::MAX)).contains(&applied.amount));
         }
         prop_assert_eq!(price.applied.iter().map(|applied| applied.amount).sum::<i64>(), price.discount);
         prop_assert_eq!(price.total, cart.lines.iter().map(|line| line.total()).sum::<i64>() - price.discount);
@@ -70,7 +113,7 @@ proptest! {
         (wallet, shuffled) in wallets().prop_flat_map(|wallet| (Just(wallet.clone()), Just(wallet).prop_shuffle())),
     ) {
         let mut reordered = price(&cart, &shuffled);
-        reordered.unusable.sort_by_key(|unusable| unusable.coupon_id);
+        reordered.unusable.sort_by_key(|unusable| unusable.template_id);
         prop_assert_eq!(price(&cart, &wallet), reordered);
     }
 

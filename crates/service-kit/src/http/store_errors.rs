@@ -15,6 +15,7 @@ impl From<Error> for Problem {
             Error::Unusable(unusable) => match unusable.first() {
                 Some(first) => Problem::from(Error::Refused(first.reason))
                     .with("coupon_id", json!(first.coupon_id))
+                    .with("template_id", json!(first.template_id))
                     .with("shortfall", json!(first.shortfall))
                     .with("unusable", json!(unusable)),
                 None => Problem::internal("a hold was refused for no reason"),

@@ -30,7 +30,12 @@ pub(super) fn outbox_rows(group: &[Planned], now: DateTime<Utc>) -> Result<Vec<A
                 }
                 (Some(voided), None) => ("voided", voided.with_status(CouponStatus::Revoked)),
                 (Some(_), Some(after)) if after.status == CouponStatus::Revoked => ("revoked", after.clone()),
-                (Some(before), Some(after)) if before.status == CouponStatus::Redeemed => ("restored", after.clone()),
+                (Some(before), Some(after))
+                    if before.status == CouponStatus::Redeemed && after.status == CouponStatus::Available =>
+                {
+                    ("restored", after.clone())
+                }
+                (Some(_), Some(after)) if after.status == CouponStatus::Refunded => ("refunded", after.clone()),
                 _ => continue,
             };
             all.add(trace, format!("coupon.{verb}"), now, coupon.id, &coupon.at(now))?;
@@ -76,7 +81,9 @@ impl Announcements {
     fn add_issued(&mut self, trace: &Option<String>, coupon: &CouponRecord) {
         let CouponRecord { id, template_id, source, valid_from, expires_at, created_at, .. } = *coupon;
         let shared = self.in_trace(trace).find_map(|announcement| match announcement {
-            Announcement::CouponsIssued(batch) if batch.template_id == template_id => Some(batch),
+            Announcement::CouponsIssued(batch) if (batch.template_id, batch.source) == (template_id, source) => {
+                Some(batch)
+            }
             _ => None,
         });
         match shared {

@@ -1,4 +1,5 @@
-//! What customers have already of the templates whose codes they name.
+//! What customers have already of the templates that a hold may issue from: those of their codes, and automatic ones
+//! with a limit.
 
 use domain::checkout::Snapshot;
 use domain::coupon::CouponStatus;
@@ -46,7 +47,7 @@ impl CodeCoupons {
         });
         let counts = reads.add(owned.clone().map(|owned| {
             (owned.columns([Column::CustomerId, Column::TemplateId]).expr_as(Expr::cust("count(*)"), "coupons"))
-                .filter(Column::Status.ne(CouponStatus::Revoked.as_ref()))
+                .filter(Column::Status.is_not_in([CouponStatus::Revoked.as_ref(), CouponStatus::Refunded.as_ref()]))
                 .group_by(Column::CustomerId)
                 .group_by(Column::TemplateId)
         }));

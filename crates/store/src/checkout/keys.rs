@@ -7,6 +7,7 @@ use domain::code::CodeRecord;
 use domain::coupon::AfterHold;
 use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
 use domain::redemption::RedemptionStatus;
+use domain::template::Template;
 use sea_orm::sea_query::Expr;
 use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select};
 use serde::Deserialize;
@@ -191,8 +192,8 @@ pub struct OrderKeys {
     pub(super) code_ids: Vec<CodeId>,
     pub(super) template_ids: Vec<TemplateId>,
     pub(super) locked_template_ids: Vec<TemplateId>,
-    /// The templates from which a code may issue a coupon to the first of the customers.
-    pub(super) code_template_ids: Vec<TemplateId>,
+    /// The templates of which the coupons that the first of the customers has must be counted.
+    pub(super) counted_template_ids: Vec<TemplateId>,
     pub(super) adds_ledger_entries: bool,
 }
 
@@ -243,6 +244,12 @@ impl OrderKeys {
         found.codes.iter().for_each(|code| self.add_code(code.id, code.template_id));
     }
 
+    /// For a hold that may issue a coupon from it.
+    pub fn add_automatic(&mut self, template: &Template) {
+        self.counted_template_ids.extend(template.terms.per_customer_limit.map(|_| template.id));
+        self.add_template(template.id, true);
+    }
+
     pub fn template_ids(&self) -> &[TemplateId] {
         &self.template_ids
     }
@@ -270,7 +277,7 @@ impl OrderKeys {
 
     fn add_code(&mut self, code_id: CodeId, template_id: TemplateId) {
         self.code_ids.push(code_id);
-        self.code_template_ids.push(template_id);
+        self.counted_template_ids.push(template_id);
         self.add_template(template_id, true);
     }
 

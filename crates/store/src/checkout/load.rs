@@ -13,7 +13,7 @@ use crate::idempotency::Records;
 use crate::ledger::LedgerClock;
 use crate::sql::{self, Reads, distinct, nonempty};
 use crate::tables::{code, coupon, redemption, redemption_coupon, refund, template};
-use crate::{Error, Result, Txn, codes, coupons, redemptions, templates};
+use crate::{Error, Reader, Result, Txn, codes, coupons, redemptions, templates};
 
 pub struct Loaded {
     pub snapshot: Snapshot<'static>,
@@ -34,7 +34,7 @@ pub async fn load(txn: &Txn, mut orders: Vec<OrderKeys>, when_busy: WhenBusy) ->
         orders.iter().zip(&is_locked).filter(|(_, it)| **it).map(|(order, _)| order).collect();
 
     // A statement sees what was committed when it began, so the reading cannot be part of the locking.
-    let (mut snapshot, records) = read(txn, &locked, when_busy).await.map_err(|error| match when_busy {
+    let (mut snapshot, records) = read(txn, &locked, Some(when_busy)).await.map_err(|error| match when_busy {
         WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
         _ => error,
     })?;
@@ -53,7 +53,13 @@ async fn add_current_redemption(txn: &Txn, order: &mut OrderKeys) -> Result<()> 
     Ok(())
 }
 
-async fn read(txn: &Txn, orders: &[&OrderKeys], when_busy: WhenBusy) -> Result<(Snapshot<'static>, Records)> {
+/// With no `when_busy`, the coupons are not locked.
+pub(super) async fn read(
+    txn: &impl Reader,
+    orders: &[&OrderKeys],
+    when_busy: Option<WhenBusy>,
+) -> Result<(Snapshot<'static>, Records)> {
+    let lock = |coupons| when_busy.into_iter().fold(coupons, |coupons, when_busy| when_busy.lock_rows(coupons));
     let (holds, others): (Vec<&OrderKeys>, Vec<&OrderKeys>) = orders.iter().partition(|order| order.wants_current);
     let mut reads = Reads::default();
     let records = reads.add(Records::select(txn, orders.iter().filter_map(|order| order.idempotency)));
@@ -80,12 +86,12 @@ async fn read(txn: &Txn, orders: &[&OrderKeys], when_busy: WhenBusy) -> Result<(
             coupon::Column::CustomerId,
             customer_ids,
         ));
-        when_busy.lock_rows(named.order_by_asc(coupon::Column::Id))
+        lock(named.order_by_asc(coupon::Column::Id))
     }));
     let owners = orders.iter().flat_map(|order| {
-        order.customer_ids.iter().take(1).flat_map(|id| order.code_template_ids.iter().map(|it| (id.clone(), *it)))
+        order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
     });
-    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), |select| when_busy.lock_rows(select));
+    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), lock);
     let codes = nonempty(orders.iter().flat_map(|order| order.code_ids.clone()))
         .map(|ids| code::Entity::find().filter(sql::any_id(txn, code::Column::Id, ids)));
     let codes = reads.add(codes);

@@ -19,7 +19,7 @@ pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption,
 pub use lapsed::{LapsedHold, lapsed_holds, lapsed_holds_in_the_way};
 pub use load::{Loaded, load};
 pub use lock::WhenBusy;
-pub use quote::{coupons_to_quote, load_counters};
+pub use quote::{coupons_to_quote, hold_to_quote, load_counters};
 
 /// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
 /// 64 for each connection that it allows.

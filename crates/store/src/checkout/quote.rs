@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use domain::checkout::Snapshot;
 use domain::coupon::{CouponRecord, CouponStatus};
 use domain::id::{CouponId, TemplateId};
+use domain::redemption::RedemptionStatus;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::code_coupons::CodeCoupons;
+use super::{KeyQuery, OrderKeys, WantedRedemption, find_keys, load};
 use crate::sql::{self, Reads};
 use crate::tables::coupon::{Column, Entity};
 use crate::tables::template;
@@ -33,17 +35,32 @@ pub async fn coupons_to_quote(
     select.filter(Column::CustomerId.eq(customer_id)).all(db).await?.into_iter().map(coupons::from_row).collect()
 }
 
-/// Reads again those of the snapshot's templates whose counters decide, since cached counters trail, and adds what the
-/// customer has of the templates of its codes.
-pub async fn load_counters(db: &Database, customer_id: &str, snapshot: &mut Snapshot<'_>) -> Result<()> {
+/// What the order's hold has taken, or nothing if it has none.
+pub async fn hold_to_quote(db: &Database, order_id: &str) -> Result<Snapshot<'static>> {
+    let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order_id.to_owned())), named: None };
+    let current = find_keys(db, &[&query]).await?.pop().transpose()?.and_then(|found| found.redemption);
+    match current.filter(|current| current.status == RedemptionStatus::Held) {
+        Some(hold) => Ok(load::read(db, &[&OrderKeys::to_give_back(&hold)], None).await?.0),
+        None => Ok(Snapshot::default()),
+    }
+}
+
+/// Reads again those of the snapshot's templates whose counters decide, since cached counters trail. It also adds what the
+/// customer has of the templates of its codes, and of the automatic ones with a limit. With none of those, it runs no SQL.
+pub async fn load_counters(db: &Database, customer_id: Option<&str>, snapshot: &mut Snapshot<'_>) -> Result<()> {
     let of_codes: Vec<TemplateId> = snapshot.codes.values().map(|code| code.template_id).collect();
-    let with_budget = snapshot.templates.values().filter(|template| template.budget.is_some());
-    let counted = sql::nonempty(with_budget.map(|template| template.id).chain(of_codes.clone()));
+    let (mut counted, mut limited) = (of_codes.clone(), of_codes);
+    for template in snapshot.templates.values() {
+        let is_automatic = template.terms.promotion.automatic;
+        counted.extend((template.budget.is_some() || is_automatic && template.has_limits()).then_some(template.id));
+        limited.extend((is_automatic && template.terms.per_customer_limit.is_some()).then_some(template.id));
+    }
+    let counted = sql::nonempty(counted);
 
     let mut reads = Reads::default();
     let counted =
         reads.add(counted.map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))));
-    let owners = of_codes.into_iter().map(|id| (customer_id.to_owned(), id)).collect();
+    let owners = limited.into_iter().filter_map(|id| Some((customer_id?.to_owned(), id))).collect();
     let code_coupons = CodeCoupons::read(db, &mut reads, owners, |select| select);
     let results = reads.run(db).await?;
     for row in results.rows::<template::Model>(counted)? {

@@ -4,12 +4,14 @@ use domain::code::{Code, CodeCount, CodeRecord};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
 use domain::page::{Limit, Page};
 use domain::promo_code::{BatchStatus, CodeBatch};
+use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use super::from_row;
-use crate::tables::code::{Column, Entity, Model};
+use crate::sql::Writes;
+use crate::tables::code::{ActiveModel, Column, Entity, Model};
 use crate::tables::code_batch;
 use crate::{Error, Reader, Result, Txn, sql};
 
@@ -47,6 +49,25 @@ pub async fn take_over(txn: &Txn, id: CodeId) -> Result<()> {
     let current = free.filter(Column::Id.eq(id.0)).filter(Column::IsCurrent.eq(true));
     current.col_expr(Column::IsTakenOver, Expr::val(true)).exec(txn).await?;
     Ok(())
+}
+
+/// Gives one template's shared codes to another. Each becomes a new row, so that the old one keeps its coupons and orders.
+pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
+    let shared = Entity::find().filter(Column::TemplateId.eq(from.0)).filter(Column::BatchId.is_null());
+    let rows = sql::for_writing(shared.filter(Column::IsCurrent.eq(true))).all(txn).await?;
+    let mut writes = Writes::default();
+    let taken_over = |row: &Model| ActiveModel {
+        id: Unchanged(row.id),
+        is_current: Set(false),
+        is_taken_over: Set(true),
+        ..Default::default()
+    };
+    writes.update(rows.iter().map(taken_over).collect());
+    let created_at = crate::now();
+    writes.insert(
+        rows.into_iter().map(|row| Model { id: Uuid::now_v7(), template_id: to.0, created_at, ..row }).collect(),
+    );
+    writes.run(txn).await
 }
 
 /// Records the request. The distribution service generates the codes.

@@ -1,10 +1,11 @@
 //! Reading coupons. Expiry is a comparison, so a coupon's status depends on the time that it is read at.
 
+pub mod extensions;
 pub mod revoke;
 pub mod search;
 
 use chrono::{DateTime, Utc};
-use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponStatus};
+use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponSource, CouponStatus};
 use domain::id::CouponId;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
@@ -23,6 +24,7 @@ pub async fn wallet(
 ) -> Result<Page<Coupon>> {
     let now = crate::now();
     let own = select(status, now).filter(Column::CustomerId.eq(customer_id));
+    let own = own.filter(Column::Source.ne(CouponSource::Automatic.as_ref()));
     let rows = sql::newest_first(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
 }

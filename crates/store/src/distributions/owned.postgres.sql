@@ -7,7 +7,7 @@ CROSS JOIN LATERAL (
     FROM coupons
     WHERE customer_id = wanted.id
       AND (customer_id, template_id) BETWEEN (wanted.id, $1) AND (wanted.id, $1)
-      AND status <> 'revoked'
+      AND status NOT IN ('revoked', 'refunded')
       AND coalesce(kept_for, source_id) = ANY ($3::uuid[])
     -- This keeps the planner from making one join of the whole.
     OFFSET 0

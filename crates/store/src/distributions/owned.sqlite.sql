@@ -4,5 +4,5 @@ SELECT id, customer_id, coalesce(kept_for, source_id) AS distribution_id, status
 FROM coupons INDEXED BY coupons_by_customer
 WHERE template_id = $1
   AND customer_id IN (SELECT value FROM json_each($2))
-  AND status <> 'revoked'
+  AND status NOT IN ('revoked', 'refunded')
   AND coalesce(kept_for, source_id) IN (SELECT unhex(value, '-') FROM json_each($3))

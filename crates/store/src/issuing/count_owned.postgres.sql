@@ -8,6 +8,6 @@ CROSS JOIN LATERAL (
     FROM coupons
     WHERE customer_id = wanted.id
       AND (customer_id, template_id) BETWEEN (wanted.id, $1) AND (wanted.id, $1)
-      AND status <> 'revoked'
+      AND status NOT IN ('revoked', 'refunded')
 ) AS owned
 WHERE owned.total > 0

@@ -3,5 +3,5 @@ SELECT customer_id, count(*)
 FROM coupons INDEXED BY coupons_by_customer
 WHERE template_id = $1
   AND customer_id IN (SELECT value FROM json_each($2))
-  AND status <> 'revoked'
+  AND status NOT IN ('revoked', 'refunded')
 GROUP BY customer_id

@@ -3,13 +3,16 @@
 use domain::cart::{Cart, CartLine, Quantity};
 use domain::input::{ExternalId, List};
 use domain::money::{Amount, Currency};
-use domain::template::LineKind;
+use domain::tags::Tags;
+use domain::terms::LineKind;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
 struct StoredCart {
     currency: Currency,
     lines: Vec<StoredLine>,
+    #[serde(default)]
+    tags: Tags,
 }
 
 #[derive(Deserialize)]
@@ -20,17 +23,20 @@ struct StoredLine {
     unit_price: Amount,
     quantity: Quantity,
     kind: LineKind,
+    #[serde(default)]
+    tags: Tags,
 }
 
 pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
-    let StoredCart { currency, lines } = serde_json::from_str(json)?;
-    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind }| CartLine {
+    let StoredCart { currency, lines, tags } = serde_json::from_str(json)?;
+    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags }| CartLine {
         id,
         shop_id,
         sku,
         unit_price,
         quantity,
         kind,
+        tags,
     };
-    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()) })
+    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags })
 }

@@ -18,15 +18,24 @@ pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
     from_row(&row, crate::now())
 }
 
-/// A page of an order's redemptions, newest first.
-pub async fn of_order(
+#[derive(Clone, Copy)]
+pub enum Whose<'a> {
+    Order(&'a str),
+    Customer(&'a str),
+}
+
+/// A page of redemptions, newest first.
+pub async fn list(
     sql: &impl Reader,
-    order_id: &str,
+    whose: Whose<'_>,
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    let of_order = Entity::find().filter(Column::OrderId.eq(order_id));
-    let rows = sql::newest_first(sql, of_order, Column::Id, cursor.map(Into::into), limit).await?;
+    let theirs = Entity::find().filter(match whose {
+        Whose::Order(id) => Column::OrderId.eq(id),
+        Whose::Customer(id) => Column::CustomerId.eq(id),
+    });
+    let rows = sql::newest_first(sql, theirs, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| from_row(&row, crate::now()))
 }
 

@@ -1,8 +1,12 @@
 //! Reading refunds.
 
+use chrono::{DateTime, Utc};
+use domain::Invalid;
 use domain::id::RedemptionId;
+use domain::input::{ExternalId, Time};
+use domain::page::{Limit, Page};
 use domain::refund::Refund;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::tables::refund::{Column, Entity};
 use crate::{Reader, Result};
@@ -11,4 +15,27 @@ use crate::{Reader, Result};
 pub async fn first_of(sql: &impl Reader, id: RedemptionId, limit: u64) -> Result<Vec<Refund>> {
     let refunds = Entity::find().filter(Column::RedemptionId.eq(id.0)).order_by_asc(Column::CreatedAt).limit(limit);
     refunds.all(sql).await?.iter().map(|row| Ok(serde_json::from_str(&row.reply)?)).collect()
+}
+
+/// A page of a redemption's refunds, newest first. The cursor is the last one's time, and its `refund_id` in hexadecimal.
+pub async fn list(sql: &impl Reader, id: RedemptionId, cursor: Option<&str>, limit: Limit) -> Result<Page<Refund>> {
+    let after =
+        cursor.map(|cursor| read_cursor(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));
+    let refunds =
+        Entity::find().filter(Column::RedemptionId.eq(id.0)).apply_if(after.transpose()?, |select, (time, last)| {
+            select.filter(
+                Column::CreatedAt.lt(time).or(Column::CreatedAt.eq(time).and(Column::RefundId.lt(last.as_str()))),
+            )
+        });
+    let rows = refunds.order_by_desc(Column::CreatedAt).order_by_desc(Column::RefundId).limit(limit.rows_to_fetch());
+    let page = Page::new(rows.all(sql).await?, limit, |row| {
+        format!("{}-{}", row.created_at.timestamp_micros(), hex::encode(&row.refund_id))
+    });
+    page.try_map(|row| Ok(serde_json::from_str(&row.reply)?))
+}
+
+fn read_cursor(cursor: &str) -> Option<(DateTime<Utc>, ExternalId)> {
+    let (micros, refund_id) = cursor.split_once('-')?;
+    let time = Time::try_from(DateTime::from_timestamp_micros(micros.parse().ok()?)?).ok()?;
+    Some((time.get(), String::from_utf8(hex::decode(refund_id).ok()?).ok()?.try_into().ok()?))
 }

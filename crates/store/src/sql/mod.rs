@@ -84,6 +84,7 @@ pub enum LockSpace {
     Order = 4,
     Ledger = 5,
     TokenSecrets = 6,
+    AutomaticTemplates = 7,
 }
 
 impl LockSpace {

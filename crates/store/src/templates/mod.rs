@@ -1,5 +1,6 @@
 //! Reading and writing templates, and the floor under their ids.
 
+pub mod automatic;
 mod row;
 pub mod scan;
 pub mod search;
@@ -43,6 +44,11 @@ pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
 /// The rows that `Template::status_at` does not call ended.
 pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
     Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
+}
+
+/// `None` is the platform.
+pub(crate) fn of_issuer(shop_id: Option<&str>) -> Expr {
+    shop_id.map_or(template::Column::ShopId.is_null(), |id| template::Column::ShopId.eq(id))
 }
 
 /// Reads a template, and keeps every other writer off it until the transaction ends.

@@ -3,7 +3,8 @@
 //! Its terms are one JSON document. The few of them that SQL filters or counts on are copied to columns whenever the
 //! row is written, and are never read back from there.
 
-use domain::template::{Template, Terms};
+use domain::template::Template;
+use domain::terms::Terms;
 use sea_orm::DbErr;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,7 @@ pub(crate) fn from_row(row: template::Model) -> Result<Template> {
         pinned: row.pinned,
         paused: row.paused,
         ended_at: row.ended_at,
+        archived: row.archived,
         metadata: serde_json::from_str(&row.metadata)?,
         version: row.version,
         created_at: row.created_at,
@@ -55,6 +57,7 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         shop_id: terms.shop_id.clone(),
         search_name: terms.name.to_lowercase(),
         claimable: terms.claimable,
+        automatic: terms.promotion.automatic,
         starts_at: terms.starts_at,
         ends_at: terms.ends_at,
         per_customer_limit: terms.per_customer_limit,
@@ -65,6 +68,7 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         pinned: template.pinned,
         paused: template.paused,
         ended_at: template.ended_at,
+        archived: template.archived,
         metadata: serde_json::to_string(&template.metadata)?,
         version: template.version,
         created_at: template.created_at,

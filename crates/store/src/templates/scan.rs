@@ -1,5 +1,7 @@
 //! What the cache and its filter read of templates, apart from the templates themselves.
 
+use std::collections::HashMap;
+
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use domain::pricing::SkuSet;
@@ -7,7 +9,7 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
-use super::{first_id_at, unended_at};
+use super::{first_id_at, of_issuer, unended_at};
 use crate::tables::template::{Column, Entity};
 use crate::tables::template_sku;
 use crate::{Reader, Result, sql};
@@ -42,12 +44,10 @@ pub async fn ids_dated_between(
     ids_of(sql, between.order_by_asc(Column::Id).limit(limit)).await
 }
 
-/// A shop's newest templates that are claimable and have not ended.
-pub async fn offer_ids(sql: &impl Reader, shop_id: &str, limit: u64) -> Result<Vec<TemplateId>> {
-    let offers = Entity::find()
-        .filter(Column::ShopId.eq(shop_id))
-        .filter(Column::Claimable.eq(true))
-        .filter(unended_at(crate::now()));
+/// The newest templates of a shop, or with `None` of the platform, that are claimable and have not ended.
+pub async fn offer_ids(sql: &impl Reader, shop_id: Option<&str>, limit: u64) -> Result<Vec<TemplateId>> {
+    let offers =
+        Entity::find().filter(of_issuer(shop_id)).filter(Column::Claimable.eq(true)).filter(unended_at(crate::now()));
     ids_of(sql, offers.order_by_desc(Column::Id).limit(limit)).await
 }
 
@@ -60,4 +60,20 @@ pub async fn all_skus(sql: &impl Reader, id: TemplateId) -> Result<SkuSet> {
     use template_sku::{Column, Entity};
     let skus = Entity::find().select_only().column(Column::Sku).filter(Column::TemplateId.eq(id.0));
     Ok(skus.into_tuple::<String>().all(sql).await?.into_iter().map(String::into_boxed_str).collect())
+}
+
+/// Which of some SKUs each of the templates lists.
+pub async fn listed_among(
+    sql: &impl Reader,
+    ids: Vec<TemplateId>,
+    skus: Vec<String>,
+) -> Result<HashMap<TemplateId, SkuSet>> {
+    use template_sku::{Column, Entity};
+    let listings =
+        Entity::find().filter(sql::any_id(sql, Column::TemplateId, ids)).filter(sql::any_of(sql, Column::Sku, skus));
+    let mut listed = HashMap::<_, SkuSet>::new();
+    for row in listings.all(sql).await? {
+        listed.entry(row.template_id.into()).or_default().insert(row.sku.into());
+    }
+    Ok(listed)
 }

@@ -1,5 +1,7 @@
 //! Finding a merchant's templates.
 
+use std::ops::Range;
+
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
@@ -12,12 +14,17 @@ use crate::tables::template::{Column, Entity};
 use crate::tables::template_sku;
 use crate::{Reader, Result, ShopScope, sql};
 
+#[derive(Default)]
 pub struct Filter<'a> {
     pub shop_id: Option<&'a str>,
     pub status: Option<TemplateStatus>,
     /// Any part of the name, in any case.
     pub name: Option<&'a str>,
     pub sku: Option<&'a str>,
+    pub automatic: Option<bool>,
+    pub archived: Option<bool>,
+    /// Those that run at some moment of this period.
+    pub running: Option<Range<DateTime<Utc>>>,
 }
 
 /// A page of templates, newest first.
@@ -34,6 +41,9 @@ pub async fn list(
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
         .apply_if(filter.status, |select, status| select.filter(having_status(status, now)))
         .apply_if(filter.name, |select, name| select.filter(Column::SearchName.like(containing(name))))
+        .apply_if(filter.automatic, |select, automatic| select.filter(Column::Automatic.eq(automatic)))
+        .apply_if(filter.archived, |select, archived| select.filter(Column::Archived.eq(archived)))
+        .apply_if(filter.running, |select, period| select.filter(running_in(period)))
         .apply_if(filter.sku, |select, sku| select.filter(Column::Id.in_subquery(ids_listing(sku))));
     let rows = sql::newest_first(sql, templates, Column::Id, cursor.map(Into::into), limit).await?;
     Ok(rows.try_map(from_row)?.map(|template| template.merchant_view(now)))
@@ -47,6 +57,11 @@ pub(crate) fn ids_in(scope: ShopScope<'_>) -> SelectStatement {
 fn ids_listing(sku: &str) -> SelectStatement {
     let listings = template_sku::Entity::find().filter(template_sku::Column::Sku.eq(sku));
     listings.select_only().column(template_sku::Column::TemplateId).into_query()
+}
+
+fn running_in(period: Range<DateTime<Utc>>) -> Condition {
+    let not_ended_by_hand = Condition::any().add(Column::EndedAt.is_null()).add(Column::EndedAt.gt(period.start));
+    Condition::all().add(Column::StartsAt.lt(period.end)).add(Column::EndsAt.gt(period.start)).add(not_ended_by_hand)
 }
 
 /// The rows that `Template::status_at` gives this status.

@@ -61,22 +61,28 @@ pub async fn create(
     key: &IdempotencyKey,
     request: &NewCodes,
 ) -> Result<Outcome<CreatedCodes>, Problem> {
-    let create = |txn| async move {
-        let template = find_own(&txn, caller, id).await?;
-        if template.status_at(store::now()) == TemplateStatus::Ended {
-            return Err(Refusal::TemplateEnded.into());
-        }
-        let outcome = match (&request.code, request.count) {
-            (Some(code), None) => Outcome::created(CreatedCodes::Shared(share(&txn, &template, code).await?))?,
-            (None, Some(count)) => {
-                Outcome::accepted(CreatedCodes::Batch(codes::manage::insert_batch(&txn, id, count).await?))?
-            }
-            _ => return Err(domain::Invalid::new("code", "give either `code` or `count`").into()),
-        };
-        Action::in_template("codes.created", id, &template).record(&txn, caller, request).await?;
-        Ok(outcome)
-    };
+    let create = |txn| async move { create_in(&txn, caller, &find_own(&txn, caller, id).await?, request).await };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
+}
+
+pub async fn create_in(
+    txn: &Txn,
+    caller: &ShopAccess,
+    template: &Template,
+    request: &NewCodes,
+) -> store::Result<Outcome<CreatedCodes>> {
+    if template.status_at(store::now()) == TemplateStatus::Ended {
+        return Err(Refusal::TemplateEnded.into());
+    }
+    let outcome = match (&request.code, request.count) {
+        (Some(code), None) => Outcome::created(CreatedCodes::Shared(share(txn, template, code).await?))?,
+        (None, Some(count)) => {
+            Outcome::accepted(CreatedCodes::Batch(codes::manage::insert_batch(txn, template.id, count).await?))?
+        }
+        _ => return Err(domain::Invalid::new("code", "give either `code` or `count`").into()),
+    };
+    Action::in_template("codes.created", template.id, template).record(txn, caller, request).await?;
+    Ok(outcome)
 }
 
 async fn share(txn: &Txn, template: &Template, code: &Code) -> store::Result<PromoCode> {

@@ -7,7 +7,7 @@ mod disable;
 mod list;
 mod revoke;
 
-pub use create::{NewCodes, create};
+pub use create::{NewCodes, create, create_in};
 pub use disable::disable;
 pub use list::{CodeQuery, TemplateCodes};
 pub use revoke::revoke;

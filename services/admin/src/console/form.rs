@@ -7,14 +7,14 @@ use std::str::FromStr;
 use actix_web::ResponseError;
 use service_kit::Problem;
 
-/// No form has half as many.
-const MAX_FIELDS: usize = 100;
+/// A new template, with a cart to try, has under 300.
+const MAX_FIELDS: usize = 500;
 const SEEN_WARNINGS: &str = "seen_warnings";
 
 #[derive(Clone, Default)]
 pub struct Form {
     values: BTreeMap<String, String>,
-    errors: BTreeMap<&'static str, String>,
+    errors: BTreeMap<String, String>,
     /// Why the form was refused, when no field is at fault.
     pub refusal: Option<String>,
     /// What looks like a mistake. Sending the form again goes ahead all the same.
@@ -41,6 +41,11 @@ impl Form {
         self.values.extend(other.values.clone());
     }
 
+    /// Takes on what another reading of the same values found wrong.
+    pub fn adopt_errors(&mut self, other: Self) {
+        self.errors.extend(other.errors);
+    }
+
     pub fn encode(&self) -> String {
         form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.values).finish()
     }
@@ -57,6 +62,10 @@ impl Form {
     /// Unlike [`Form::has`], this is true of an empty field too.
     pub fn was_sent(&self, name: &str) -> bool {
         self.values.contains_key(name)
+    }
+
+    pub fn names_with_values(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str).filter(|name| self.has(name))
     }
 
     pub fn is(&self, name: &str, value: &str) -> bool {
@@ -80,7 +89,7 @@ impl Form {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.errors.iter().map(|(name, error)| (*name, error.as_str()))
+        self.errors.iter().map(|(name, error)| (name.as_str(), error.as_str()))
     }
 
     pub fn is_valid(&self) -> bool {
@@ -99,27 +108,19 @@ impl Form {
     }
 
     /// `reason` is a sentence, or what the rules give: the rest of one that starts with the field.
-    pub fn fail(&mut self, name: &'static str, reason: impl Display) {
+    pub fn fail(&mut self, name: &str, reason: impl Display) {
         let reason = reason.to_string();
         let sentence = if reason.starts_with(char::is_lowercase) { format!("This {reason}.") } else { reason };
-        self.errors.entry(name).or_insert(sentence);
+        self.errors.entry(name.to_owned()).or_insert(sentence);
     }
 
     /// `None` if the field is empty, or wrong; [`Form::is_valid`] tells which.
-    pub fn optional<T, E: Display>(
-        &mut self,
-        name: &'static str,
-        read: impl FnOnce(&str) -> Result<T, E>,
-    ) -> Option<T> {
+    pub fn optional<T, E: Display>(&mut self, name: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
         let outcome = self.has(name).then(|| read(self.value(name)))?;
         outcome.map_err(|reason| self.fail(name, reason)).ok()
     }
 
-    pub fn required<T, E: Display>(
-        &mut self,
-        name: &'static str,
-        read: impl FnOnce(&str) -> Result<T, E>,
-    ) -> Option<T> {
+    pub fn required<T, E: Display>(&mut self, name: &str, read: impl FnOnce(&str) -> Result<T, E>) -> Option<T> {
         if !self.has(name) {
             self.fail(name, "Fill this in.");
         }
@@ -133,11 +134,11 @@ impl Form {
 
     /// Gives what a use case returned, or else keeps its refusal. `fields` says which field an API field, or a problem's
     /// code, points at.
-    pub fn accept<T>(&mut self, outcome: Result<T, impl Into<Problem>>, fields: &[(&str, &'static str)]) -> Option<T> {
+    pub fn accept<T>(&mut self, outcome: Result<T, impl Into<Problem>>, fields: &[(&str, &str)]) -> Option<T> {
         outcome.map_err(|problem| self.refuse(&problem.into(), fields)).ok()
     }
 
-    fn refuse(&mut self, problem: &Problem, fields: &[(&str, &'static str)]) {
+    fn refuse(&mut self, problem: &Problem, fields: &[(&str, &str)]) {
         let (cause, reason) = problem.invalid_field().unwrap_or((problem.code(), problem.detail()));
         if let Some((_, field)) = fields.iter().find(|(known, _)| *known == cause) {
             self.fail(field, reason);

@@ -3,6 +3,7 @@
 //! A page shows itself on GET, and takes its forms by POST at the same address.
 
 mod assets;
+mod calendar;
 mod customers;
 mod distributions;
 mod downloads;
@@ -14,11 +15,14 @@ mod keys;
 mod ledger;
 mod middleware;
 mod numbers;
+mod offer_wording;
 mod reference;
 mod shops;
 mod sign_in;
+mod tags;
 mod templates;
 mod times;
+mod trial;
 mod usability;
 mod wording;
 
@@ -38,6 +42,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(templates::routes)
         .configure(distributions::routes)
         .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
+        .service((calendar::show, trial::show))
         .service((customers::show, customers::revoke_coupon, ledger::show))
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
         .service(reference::show);

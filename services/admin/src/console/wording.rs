@@ -4,49 +4,22 @@ use chrono_tz::Tz;
 use domain::distribution::RowReason;
 use domain::id::KeyId;
 use domain::key::Role;
-use domain::money::Discount;
-use domain::template::{LineKind, Template, Terms};
+use domain::template::Template;
+use domain::terms::Terms;
 
-use super::numbers::{count, money, percentage};
+use super::numbers::count;
 use super::times;
 
-/// `15% off` or `5.00 EUR off shipping`
-pub fn discount(terms: &Terms) -> String {
-    let size = match terms.discount {
-        Discount::AmountOff { amount } => money(&amount.get(), &terms.currency),
-        Discount::PercentOff { basis_points, .. } => percentage(basis_points.get()),
-    };
-    format!("{size} off{}", if terms.applies_to == LineKind::Shipping { " shipping" } else { "" })
-}
-
-/// What the coupon gives, and on what conditions.
-pub fn offer(terms: &Terms) -> String {
-    let money = |amount| money(&amount, &terms.currency);
-    let mut text = discount(terms);
-    let is_shipping = terms.applies_to == LineKind::Shipping;
-    if let Some(skus) = terms.sku_count {
-        text += &format!(" on {}", counted(skus, if is_shipping { "listed shipping SKU" } else { "listed SKU" }));
-    }
-    text += &format!(" at {}", terms.shop_id.as_deref().unwrap_or("every shop"));
-    if let Discount::PercentOff { max_amount: Some(most), .. } = terms.discount {
-        text += &format!(", up to {}", money(most.get()));
-    }
-    if terms.min_spend > 0 {
-        text += &format!(", on a spend of {} or more", money(terms.min_spend));
-        text += match terms.sku_count {
-            _ if is_shipping => " on goods",
-            Some(1) => " on that SKU alone",
-            Some(_) => " on those SKUs alone",
-            None => "",
-        };
-    }
-    let limit = terms.per_customer_limit.map_or("any number".to_owned(), count);
-    format!("{text}. A customer may have {limit}.")
-}
+pub use super::offer_wording::{discount, offer};
 
 /// When its coupons can be had, and for how long they last.
 pub fn validity(terms: &Terms, zone: Tz) -> String {
-    let window = format!("from {} until {}", times::show(terms.starts_at, zone), times::show(terms.ends_at, zone));
+    let end = if terms.has_end() {
+        format!(" until {}", times::show(terms.ends_at, zone))
+    } else {
+        ", with no end".to_owned()
+    };
+    let window = format!("from {}{end}", times::show(terms.starts_at, zone));
     match terms.valid_for_seconds {
         Some(seconds) => format!("On offer {window}; each coupon lasts {}.", duration(seconds)),
         None => format!("Valid {window}."),
@@ -56,7 +29,24 @@ pub fn validity(terms: &Terms, zone: Tz) -> String {
 /// [`validity`], unless the template was ended by hand.
 pub fn dates(template: &Template, zone: Tz) -> String {
     let Some(ended_at) = template.ended_at else { return validity(&template.terms, zone) };
-    format!("Ended early, on {}. Coupons that were issued keep their own dates.", times::show(ended_at, zone))
+    let coupons =
+        if template.terms.promotion.automatic { "" } else { " Coupons that were issued keep their own dates." };
+    format!("Ended early, on {}.{coupons}", times::show(ended_at, zone))
+}
+
+pub fn end(template: &Template, zone: Tz) -> String {
+    let end = template.ended_at.or(template.terms.has_end().then_some(template.terms.ends_at));
+    end.map_or("No end".to_owned(), |end| times::show(end, zone))
+}
+
+/// How customers get it.
+pub fn delivery(terms: &Terms) -> &'static str {
+    match (terms.promotion.automatic, terms.claimable) {
+        (true, false) => "Automatic",
+        (true, true) => "Automatic, and can be claimed",
+        (false, true) => "Can be claimed",
+        (false, false) => "By code, file or grant",
+    }
 }
 
 fn duration(seconds: i64) -> String {
@@ -97,6 +87,12 @@ pub fn notice(done: &str) -> Option<&'static str> {
     Some(match done {
         "created" => "The template is created.",
         "created_before" => "This form had created the template already, so no second one was made.",
+        "replaced" => {
+            "The template is created. The one that it replaces has ended, and its shared codes now lead here."
+        }
+        "archived" => "The template is archived. The list shows it only under the status Archived.",
+        "unarchived" => "The template is back in the list.",
+        "extended" => "The changes are saved. Unused coupons are getting the new end, which takes a moment.",
         "unchanged" => "You changed nothing, so nothing was saved.",
         "updated" => "The changes are saved.",
         "restocked" => "The stock is added.",

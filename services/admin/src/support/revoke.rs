@@ -42,7 +42,7 @@ pub async fn revoke(
         let template = find_owning(&txn, caller, "coupon", template_id).await?;
         let mut issuer = Issuer::lock(&txn, template_id).await?;
         let coupon = coupons::revoke::lock(&txn, vec![id]).await?.pop().ok_or(Error::NotFound("coupon"))?;
-        if coupon.status == CouponStatus::Redeemed {
+        if matches!(coupon.status, CouponStatus::Redeemed | CouponStatus::Refunded) {
             return Err(Refusal::CouponRedeemed.into());
         }
         let changed = coupons::revoke::revoke(&txn, &mut issuer, std::slice::from_ref(&coupon)).await?.pop();

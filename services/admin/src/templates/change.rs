@@ -1,18 +1,18 @@
 use actix_web::web::{Data, Path};
 use actix_web::{patch, post};
 use auth::ShopAccess;
-use domain::draft::{TemplateChange, TemplatePatch};
 use domain::id::TemplateId;
 use domain::input::PositiveCount;
 use domain::money::PositiveAmount;
 use domain::template::MerchantTemplate;
+use domain::template_change::{TemplateChange, TemplatePatch};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, NoBody};
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use store::cache_marks::MarkKind;
-use store::{Database, Outcome, templates};
+use store::{Database, Outcome, coupons, templates};
 use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
@@ -129,6 +129,13 @@ pub async fn change(
         let before = templates::lock(&txn, id).await?;
         let now = store::now();
         let after = change.apply(&before, now)?;
+        let (old_end, new_end) = (before.terms.ends_at, after.terms.ends_at);
+        if old_end <= now && now < new_end {
+            templates::automatic::check_room_for(&txn, &after).await?;
+        }
+        if old_end < new_end && matches!(change, TemplateChange::Patch(patch) if patch.extend_coupons) {
+            coupons::extensions::begin(&txn, id, old_end, new_end).await?;
+        }
         if after != before {
             templates::update(&txn, &after).await?;
             super::publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;

@@ -1,8 +1,12 @@
 use actix_web::post;
-use actix_web::web::Data;
+use actix_web::web::{Data, Path};
 use auth::ShopAccess;
+use domain::code::Code;
 use domain::draft::TemplateDraft;
-use domain::template::MerchantTemplate;
+use domain::id::TemplateId;
+use domain::template::{MerchantTemplate, Template};
+use domain::{Invalid, Refusal};
+use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, MIB};
 use service_kit::http::idempotency::IdempotencyKey;
@@ -10,6 +14,7 @@ use service_kit::http::reply::Reply;
 use store::cache_marks::MarkKind;
 use store::{Database, Outcome, Txn, templates};
 
+use crate::codes::{self, NewCodes};
 use crate::shops;
 
 /// Room for 50,000 SKUs of 128 characters.
@@ -26,26 +31,91 @@ pub async fn create_template(
     key: IdempotencyKey,
     body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
 ) -> Result<Reply<MerchantTemplate>, Problem> {
-    create(&db, &caller, &key, &body.0).await.map(Reply)
+    create(&db, &caller, &key, Creation { draft: body.0, replaces: None, code: None }).await.map(Reply)
+}
+
+/// Creates a template in place of this one, which ends. Its shared codes go to the new one, all in one step.
+#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = TemplateDraft, responses(
+    (status = 201, description = "The new template.", body = MerchantTemplate),
+))]
+#[post("/templates/{id}/replace")]
+pub async fn replace_template(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+    key: IdempotencyKey,
+    body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
+) -> Result<Reply<MerchantTemplate>, Problem> {
+    create(&db, &caller, &key, Creation { draft: body.0, replaces: Some(*id), code: None }).await.map(Reply)
+}
+
+pub struct Creation {
+    pub draft: TemplateDraft,
+    pub replaces: Option<TemplateId>,
+    /// A shared code to create along with it.
+    pub code: Option<Code>,
 }
 
 pub async fn create(
     db: &Database,
     caller: &ShopAccess,
     key: &IdempotencyKey,
-    draft: &TemplateDraft,
+    creation: Creation,
 ) -> Result<Outcome<MerchantTemplate>, Problem> {
-    Ok(db.write_once(caller.idempotency(key, draft)?, |txn| insert(txn, caller, draft)).await?)
+    let creation = &Creation { draft: creation.draft.with_defaults(), ..creation };
+    let idempotency = match &creation.code {
+        Some(code) => caller.idempotency(key, &(&creation.draft, code))?,
+        None => caller.idempotency(key, &creation.draft)?,
+    };
+    let is_upgraded = db.upgrade_is_finished().await?;
+    Ok(db.write_once(idempotency, |txn| insert(txn, caller, creation, is_upgraded)).await?)
 }
 
-async fn insert(txn: Txn, caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Outcome<MerchantTemplate>> {
-    let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
+async fn insert(
+    txn: Txn,
+    caller: &ShopAccess,
+    creation: &Creation,
+    is_upgraded: bool,
+) -> store::Result<Outcome<MerchantTemplate>> {
+    let Creation { draft, replaces, code } = creation;
+    let named_shop = draft.shop_id.clone().map(String::from);
+    let shop_id = match replaces {
+        Some(id) => super::find_own(&txn, caller, *id).await?.terms.shop_id,
+        None => named_shop.clone().or_else(|| caller.shop_id.clone()),
+    };
+    if named_shop.is_some() && named_shop != shop_id {
+        return Err(Invalid::new("shop_id", "must be that of the template which is replaced").into());
+    }
     caller.check_owner("shop", shop_id.as_deref())?;
     shops::check_exists(&txn, shop_id.as_deref()).await?;
 
     let template = draft.build(templates::new_id(&txn).await?, shop_id, store::now())?;
+    if !is_upgraded && !template.terms.are_plain() {
+        return Err(Refusal::UpgradeUnfinished.into());
+    }
+    if let Some(id) = replaces {
+        end_replaced(&txn, caller, *id, template.id).await?;
+    }
+    templates::automatic::check_room_for(&txn, &template).await?;
     templates::insert(&txn, &template).await?;
     templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
     super::publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
+    if let Some(id) = replaces {
+        store::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
+    }
+    if code.is_some() {
+        codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), count: None }).await?;
+    }
     Outcome::created(template.merchant_view(store::now()))
+}
+
+/// Only one that has not been ended by hand can be replaced, so that two people cannot each replace it.
+async fn end_replaced(txn: &Txn, caller: &ShopAccess, id: TemplateId, successor: TemplateId) -> store::Result<()> {
+    let old = templates::lock(txn, id).await?;
+    if old.ended_at.is_some() {
+        return Err(Refusal::TemplateEnded.into());
+    }
+    let ended = Template { ended_at: Some(store::now().min(old.terms.ends_at)), version: old.version + 1, ..old };
+    templates::update(txn, &ended).await?;
+    super::publish(txn, caller, &ended, ("ended", MarkKind::Changed), &json!({"replaced_by": successor})).await
 }

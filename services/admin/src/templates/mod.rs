@@ -8,7 +8,7 @@ mod stats;
 
 use auth::{Caller, ShopAccess};
 pub use change::change;
-pub use create::create;
+pub use create::{Creation, create};
 use domain::id::TemplateId;
 use domain::template::Template;
 pub use grant::{Grant, grant};
@@ -24,6 +24,7 @@ use crate::audit::Action;
 pub fn routes(routes: &mut Routes) {
     routes
         .service(create::create_template)
+        .service(create::replace_template)
         .service(read::list_templates)
         .service(read::get_template)
         .service(read::list_skus)

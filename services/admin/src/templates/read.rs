@@ -38,6 +38,8 @@ pub struct TemplateQuery {
     /// Templates that list this SKU.
     #[param(value_type = Option<String>)]
     pub sku: Option<ExternalId>,
+    pub automatic: Option<bool>,
+    pub archived: Option<bool>,
     #[serde(default)]
     pub limit: Limit,
     #[param(value_type = Option<Uuid>)]
@@ -63,6 +65,9 @@ pub async fn list(db: &Database, caller: &ShopAccess, query: TemplateQuery) -> s
         status: query.status,
         name: query.name.as_ref().map(Name::as_str),
         sku: query.sku.as_ref().map(ExternalId::as_str),
+        automatic: query.automatic,
+        archived: query.archived,
+        running: None,
     };
     templates::search::list(db, caller.scope(), filter, query.cursor, query.limit).await
 }

@@ -1,5 +1,6 @@
 //! One transaction for a group of orders: load, decide each in turn, write.
 
+use domain::Refusal;
 use domain::checkout::{self as rules, Context, Plan, PlanError, RefundResult, Snapshot};
 use domain::id::RedemptionId;
 use domain::redemption::Redemption;
@@ -101,6 +102,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
                     plans.push(Planned::new(plan, &outcome, idempotency, order.trace_parent.clone()));
                     Attempt::Succeeded(outcome)
                 }
+                Err(error) if has_lost_a_code(order, &error) => Attempt::Contended,
                 Err(error) => error.into(),
             }),
         });
@@ -108,6 +110,12 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     find_lapsed_holds(&txn, group, &mut attempts).await?;
     checkout::apply(&txn, &snapshot, plans, context.now).await?;
     Ok(attempts)
+}
+
+/// Its template may just have been replaced, in which case another attempt finds the code on the new one.
+fn has_lost_a_code(order: &Order, error: &PlanError) -> bool {
+    let was_found = |code: &String| order.found_codes.contains(code);
+    matches!(error, PlanError::Unusable(all) if all.iter().any(|it| it.reason == Refusal::CodeNotFound && it.code.as_ref().is_some_and(was_found)))
 }
 
 type Decision = (store::Result<Outcome<Decided>>, Plan);

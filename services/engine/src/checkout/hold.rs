@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use super::commit::Decided;
 use super::prepare::Action;
 use super::queues::Request;
-use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES};
+use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
 use crate::rate_limit::RateLimits;
 
 #[skip_serializing_none]
@@ -39,17 +39,25 @@ struct HoldRequest {
     hold_seconds: HoldSeconds,
     #[serde(default)]
     metadata: Metadata,
+    /// The automatic templates to apply: those that the quote applied with no coupon and no code.
+    #[schema(value_type = Option<Vec<Uuid>>, max_items = 2000)]
+    template_ids: Option<TemplateIds>,
 }
 
 impl From<HoldRequest> for Hold {
     fn from(request: HoldRequest) -> Self {
-        let HoldRequest { order_id, customer_id, cart, coupon_ids, codes, hold_seconds, metadata } = request;
-        let named = Named::new(coupon_ids.as_deref().unwrap_or_default(), codes.as_deref().unwrap_or_default());
+        let HoldRequest { order_id, customer_id, cart, coupon_ids, codes, hold_seconds, metadata, template_ids } =
+            request;
+        let named = Named::new(
+            coupon_ids.as_deref().unwrap_or_default(),
+            codes.as_deref().unwrap_or_default(),
+            template_ids.as_deref().unwrap_or_default(),
+        );
         Self { order_id, customer_id, cart, named, seconds: hold_seconds, metadata }
     }
 }
 
-/// Holds coupons and codes for an order: all of them, or none. It replaces the order's earlier hold.
+/// Holds coupons, codes and automatic templates for an order: all of them, or none. It replaces the order's earlier hold.
 #[utoipa::path(tag = "checkout", request_body = HoldRequest, responses(
     (status = 201, description = "The new hold.", body = Redemption),
     (status = 200, description = "The order has this very hold already.", body = Redemption),
@@ -65,6 +73,10 @@ pub async fn hold_coupons(
 ) -> Result<Reply<Redemption>, Problem> {
     limits.admit_customer(&body.0.customer_id)?;
     body.0.cart.check().map_err(store::Error::from)?;
+    // Version 0.1.0 cannot read a stored cart that has tags.
+    if body.0.cart.has_tags() {
+        checkout.db.require_finished_upgrade().await?;
+    }
     let idempotency = caller.idempotency(&key, &body.0)?;
     // A hold that nobody hears of would keep its coupons from other orders until it lapsed.
     let request = Request::new(Action::Hold(body.0.into()), idempotency).for_as_long_as(client);

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use catalog::Catalog;
 use domain::code::TypedCode;
-use domain::id::CouponId;
+use domain::id::{CouponId, TemplateId};
 use domain::input::List;
 use service_kit::Settings;
 use service_kit::http::body::MIB;
@@ -33,6 +33,7 @@ const MAX_BODY_BYTES: usize = 4 * MIB;
 
 type CouponIds = List<CouponId, 200>;
 type Codes = List<TypedCode, 20>;
+type TemplateIds = List<TemplateId, 2000>;
 
 pub struct Checkout {
     db: Database,
@@ -57,5 +58,7 @@ pub fn routes(routes: &mut Routes) {
         .service(release::release_redemption)
         .service(refund::refund_redemption)
         .service(read::get_redemption)
-        .service(read::list_redemptions);
+        .service(read::list_redemptions)
+        .service(read::list_customer_redemptions)
+        .service(read::list_refunds);
 }

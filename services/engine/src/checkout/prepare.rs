@@ -11,6 +11,7 @@ use domain::input::ExternalId;
 use domain::pricing::SkuSet;
 use domain::redemption::RedemptionStatus;
 use domain::refund::Return;
+use domain::template::Template;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
 use store::Error;
@@ -50,6 +51,8 @@ pub struct Order {
     pub action: Arc<Action>,
     pub keys: OrderKeys,
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
+    /// Those of the named codes that existed a moment ago.
+    pub found_codes: Vec<String>,
     /// Whether the keys cover a confirmation that comes after its hold has lapsed.
     pub may_be_late: bool,
     pub weight: usize,
@@ -64,36 +67,48 @@ impl Checkout {
         idempotency: Option<Idempotency>,
         is_first_attempt: bool,
     ) -> Result<Order, Problem> {
-        let (mut keys, named, weight) = match &**action {
+        let (mut keys, found, automatic_ids, weight) = match &**action {
             Action::Hold(hold) => {
                 let found = self.find_for_hold(hold, is_first_attempt).await?;
                 let keys =
                     OrderKeys::to_hold(hold.order_id.as_str(), hold.customer_id.as_str(), found.redemption.as_ref());
-                (keys, Some(found), hold.cart.lines.len() / LINES_PER_WEIGHT)
+                (keys, Some(found), &hold.named.template_ids[..], hold.cart.lines.len() / LINES_PER_WEIGHT)
             }
             Action::Settle(id, settlement) => {
                 let redemption = self.find_redemption(*id, idempotency).await?;
-                let (keys, named) = self.keys_to_settle(&redemption, settlement).await?;
-                (keys, named, redemption.cart_bytes / BYTES_PER_WEIGHT)
+                let (keys, found) = self.keys_to_settle(&redemption, settlement).await?;
+                (keys, found, &[][..], redemption.cart_bytes / BYTES_PER_WEIGHT)
             }
         };
         let mut skus = HashMap::new();
-        if let Some(found) = &named {
+        if let Some(found) = &found {
             let of_codes = found.codes.iter().map(|code| code.template_id);
             let of_coupons = found.coupons.iter().map(|(_, template_id)| *template_id);
-            let ids: Vec<TemplateId> = of_codes.chain(of_coupons).chain(keys.template_ids().iter().copied()).collect();
+            let ids: Vec<TemplateId> =
+                of_codes.chain(of_coupons).chain([keys.template_ids(), automatic_ids].concat()).collect();
             let templates = self.catalog.templates_of(ids).await?;
+            check_automatic(automatic_ids, &templates)?;
+            // A late confirmation issues again from every automatic template that its hold had.
+            let is_late = matches!(**action, Action::Settle(..));
+            let automatic = templates
+                .iter()
+                .filter(|it| it.terms.promotion.automatic && (is_late || automatic_ids.contains(&it.id)));
+            automatic.for_each(|template| keys.add_automatic(template));
             keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
-            skus = self.skus_of(&templates).await?;
+            skus = self.skus_of(templates.iter()).await?;
         }
         keys.idempotency = idempotency;
+        let found_codes = found.iter().flat_map(|found| &found.codes).map(|code| code.code.clone()).collect();
         let (action, trace_parent) = (action.clone(), current_trace_parent());
-        Ok(Order { action, keys, skus, may_be_late: named.is_some(), weight: weight + 1, trace_parent })
+        Ok(Order { action, keys, skus, found_codes, may_be_late: found.is_some(), weight: weight + 1, trace_parent })
     }
 
-    pub(super) async fn skus_of(&self, templates: &Templates) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
+    pub(super) async fn skus_of<'t>(
+        &self,
+        templates: impl Iterator<Item = &'t Template>,
+    ) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
         let mut skus = HashMap::new();
-        for template in templates.iter() {
+        for template in templates {
             skus.extend(self.catalog.skus(template).await?.map(|listed| (template.id, listed)));
         }
         Ok(skus)
@@ -147,5 +162,15 @@ impl Checkout {
             Settlement::Release | Settlement::Lapse => (OrderKeys::to_give_back(redemption), None),
             Settlement::Refund { refund_id, .. } => (OrderKeys::to_refund(redemption, refund_id.as_str()), None),
         })
+    }
+}
+
+/// Any other template would give its discount to somebody who has no coupon of it.
+pub(super) fn check_automatic(ids: &[TemplateId], templates: &Templates) -> Result<(), Problem> {
+    match ids.iter().find(|id| templates.find(**id).is_none_or(|template| !template.terms.promotion.automatic)) {
+        Some(id) => {
+            Err(Problem::invalid("template_ids", format_args!("takes only automatic templates, and {id} is none")))
+        }
+        None => Ok(()),
     }
 }

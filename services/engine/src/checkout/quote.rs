@@ -3,30 +3,41 @@ use std::borrow::Cow;
 use actix_web::post;
 use actix_web::web::{Data, Json};
 use auth::CheckoutAccess;
-use domain::cart::Cart;
-use domain::checkout::{self as rules, Named, Snapshot};
-use domain::id::CouponId;
+use domain::cart::{Cart, CartLine};
+use domain::checkout::{self as rules, Named, Quote, Snapshot};
+use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::price::Price;
+use domain::template::{Template, TemplateStatus};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use store::checkout;
 use utoipa::ToSchema;
 
-use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES};
+use super::prepare::check_automatic;
+use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
 use crate::rate_limit::RateLimits;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct QuoteRequest {
-    customer_id: ExternalId,
+    /// Leave it out for a visitor who is not known, who can then name no coupon and no code.
+    customer_id: Option<ExternalId>,
     cart: Cart,
+    /// Whether to consider the automatic templates of the cart's shops and of the platform.
+    #[serde(default)]
+    automatic: bool,
+    /// That order's own hold counts as free.
+    order_id: Option<ExternalId>,
     /// Leave it out to have the best coupons picked from the wallet.
     #[schema(value_type = Option<Vec<uuid::Uuid>>, max_items = 200)]
     coupon_ids: Option<CouponIds>,
     #[schema(value_type = Option<Vec<String>>, max_items = 20)]
     codes: Option<Codes>,
+    /// Automatic templates to consider, each of which is given a reason if it does not apply.
+    #[schema(value_type = Option<Vec<uuid::Uuid>>, max_items = 2000)]
+    template_ids: Option<TemplateIds>,
 }
 
 /// Prices a cart. It uses nothing up.
@@ -40,30 +51,60 @@ pub async fn quote_cart(
     limits: Data<RateLimits>,
     body: JsonBody<QuoteRequest, MAX_BODY_BYTES>,
 ) -> Result<Json<Price>, Problem> {
-    limits.admit_customer(&body.0.customer_id)?;
+    body.0.customer_id.iter().try_for_each(|customer_id| limits.admit_customer(customer_id))?;
     body.0.cart.check().map_err(store::Error::from)?;
     Ok(Json(checkout.quote(&body.0).await?))
 }
 
 impl Checkout {
     async fn quote(&self, request: &QuoteRequest) -> Result<Price, Problem> {
-        let (customer_id, coupon_ids) = (request.customer_id.as_str(), request.coupon_ids.as_deref());
-        let named = Named::new(coupon_ids.unwrap_or_default(), request.codes.as_deref().unwrap_or_default());
-        let codes = self.guesses.find(&request.customer_id, &named.codes).await??;
-        let coupons = checkout::coupons_to_quote(&self.db, customer_id, coupon_ids).await?;
-        let wallet: Vec<CouponId> = coupons.iter().filter(|_| coupon_ids.is_none()).map(|coupon| coupon.id).collect();
-        let of_coupons = coupons.iter().map(|coupon| coupon.template_id);
-        let templates = self.catalog.templates_of(of_coupons.chain(codes.iter().map(|code| code.template_id))).await?;
-
-        let mut snapshot = Snapshot {
-            templates: templates.iter().map(|template| (template.id, Cow::Borrowed(template))).collect(),
-            skus: self.skus_of(&templates).await?,
-            coupons: coupons.into_iter().map(|coupon| (coupon.id, coupon)).collect(),
-            codes: codes.into_iter().map(|code| (code.id, code)).collect(),
-            ..Snapshot::default()
+        let QuoteRequest { cart, coupon_ids, codes, template_ids, .. } = request;
+        let (customer_id, order_id) =
+            (request.customer_id.as_ref().map(ExternalId::as_str), request.order_id.as_ref().map(ExternalId::as_str));
+        let named = Named::new(
+            coupon_ids.as_deref().unwrap_or_default(),
+            codes.as_deref().unwrap_or_default(),
+            template_ids.as_deref().unwrap_or_default(),
+        );
+        let (codes, coupons) = match &request.customer_id {
+            Some(id) => (
+                self.guesses.find(id, &named.codes).await??,
+                checkout::coupons_to_quote(&self.db, id.as_str(), coupon_ids.as_deref()).await?,
+            ),
+            None if named.codes.is_empty() && named.coupon_ids.is_empty() => (Vec::new(), Vec::new()),
+            None => return Err(Problem::invalid("customer_id", "must be given along with coupons or codes")),
         };
+        let own_hold = match order_id {
+            Some(order_id) => checkout::hold_to_quote(&self.db, order_id).await?,
+            None => Snapshot::default(),
+        };
+        let wallet = coupon_ids.is_none().then(|| coupons.iter().map(|coupon| coupon.id).collect());
+        let of_coupons = coupons.iter().map(|coupon| coupon.template_id).chain(own_hold.templates.keys().copied());
+        let ids = of_coupons.chain(codes.iter().map(|code| code.template_id)).chain(named.template_ids.iter().copied());
+        let templates = self.catalog.templates_of(ids).await?;
+        check_automatic(&named.template_ids, &templates)?;
+        let of_issuers = match request.automatic {
+            true => {
+                self.catalog
+                    .find_many(&self.catalog.automatic_of(cart.lines.iter().filter_map(CartLine::shop)).await?)
+                    .await?
+            }
+            false => Vec::new(),
+        };
+
+        // One that no line can change the answer for is never reported, so its counters need not be read.
+        let now = store::now();
+        let may_apply =
+            |it: &&Template| it.status_at(now) == TemplateStatus::Active && it.terms.admit_cart(cart, now).is_ok();
+        let automatic: Vec<&Template> = of_issuers.iter().flatten().map(|hit| &**hit.value).filter(may_apply).collect();
+        let all = || templates.iter().chain(automatic.iter().copied());
+        let mut snapshot = Snapshot { skus: self.skus_of(all()).await?, ..own_hold };
+        snapshot.templates.extend(all().map(|template| (template.id, Cow::Borrowed(template))));
+        snapshot.coupons.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
+        snapshot.codes.extend(codes.into_iter().map(|code| (code.id, code)));
         checkout::load_counters(&self.db, customer_id, &mut snapshot).await?;
-        let price = rules::quote(customer_id, &request.cart, (&named, &wallet), &snapshot, store::now());
-        price.map_err(|_| Problem::not_found("template"))
+        let automatic: &Vec<TemplateId> = &automatic.iter().map(|template| template.id).collect();
+        let quote = Quote { customer_id, order_id, cart, named: &named, wallet, automatic };
+        rules::quote(quote, snapshot, store::now()).map_err(|_| Problem::not_found("template"))
     }
 }

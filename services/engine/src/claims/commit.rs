@@ -14,6 +14,7 @@ use crate::groups::{GroupWork, Queued, commit_or_split};
 
 type Claimed = store::Result<Outcome<Coupon>>;
 
+#[derive(Clone)]
 pub struct Claim {
     pub customer_id: ExternalId,
     pub idempotency: Option<Idempotency>,

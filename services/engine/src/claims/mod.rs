@@ -98,10 +98,26 @@ impl Claims {
         claim: Claim,
         client: ClientConnection,
     ) -> Result<Outcome<Coupon>, Problem> {
-        match self.guesses.find(&claim.customer_id, &[typed]).await?.map(|mut found| found.pop()) {
-            Ok(Some(code)) => self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim }, client).await,
-            Ok(None) => self.refuse(&claim, store::Error::NotFound("code")).await,
-            Err(throttled) => self.refuse(&claim, throttled).await,
+        let mut refused_by = None;
+        loop {
+            let code =
+                match self.guesses.find(&claim.customer_id, std::slice::from_ref(&typed)).await?.map(|mut it| it.pop())
+                {
+                    Ok(Some(code)) => code,
+                    Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
+                    Err(throttled) => return self.refuse(&claim, throttled).await,
+                };
+            match refused_by {
+                Some((id, problem)) if id == code.id => return Err(problem),
+                _ => {}
+            }
+            // If its template is being replaced at this moment, the text has another code by now.
+            match self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim.clone() }, client).await {
+                Err(problem) if matches!(problem.code(), "template_ended" | "code_not_found") => {
+                    refused_by = Some((code.id, problem))
+                }
+                outcome => return outcome,
+            }
         }
     }
 

@@ -25,6 +25,8 @@ pub enum Kind {
     Code,
     /// Each customer has a coupon, and the template has a budget
     Budget,
+    /// Every order gets the same automatic sale, which the release does not have
+    Automatic,
 }
 
 impl fmt::Display for Kind {
@@ -33,6 +35,7 @@ impl fmt::Display for Kind {
             Self::Coupons => "distinct coupons",
             Self::Code => "one shared code",
             Self::Budget => "one template with a budget",
+            Self::Automatic => "one automatic sale",
         })
     }
 }
@@ -58,8 +61,14 @@ impl<'a> Batch<'a> {
     /// Each order has a customer of its own, and the template is new.
     pub async fn prepare(installation: &'a Installation, kind: Kind, orders: usize) -> anyhow::Result<Self> {
         let admin = &installation.app.admin;
-        let template_id = templates::create(admin, json!({"budget": (kind == Kind::Budget).then_some(BUDGET)})).await?;
-        let mut holds = if kind == Kind::Code {
+        let terms = match kind {
+            Kind::Automatic => json!({"automatic": true, "per_customer_limit": null}),
+            _ => json!({"budget": (kind == Kind::Budget).then_some(BUDGET)}),
+        };
+        let template_id = templates::create(admin, terms).await?;
+        let mut holds = if kind == Kind::Automatic {
+            (0..orders).map(|_| json!({"customer_id": Uuid::new_v4(), "template_ids": [template_id]})).collect()
+        } else if kind == Kind::Code {
             let code = Uuid::new_v4().simple().to_string();
             admin.create_code(&template_id.to_string(), &code).await.is(201);
             (0..orders).map(|_| json!({"customer_id": Uuid::new_v4(), "codes": [code]})).collect()

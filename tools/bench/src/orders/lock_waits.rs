@@ -26,7 +26,7 @@ pub async fn measure(builds: &Builds, kind: Kind, report: &mut Report) -> anyhow
     );
     match kind {
         Kind::Coupons => report.target(&what, measured, "none", current.with_waits == 0),
-        Kind::Code | Kind::Budget => report.figure(&what, measured),
+        Kind::Code | Kind::Budget | Kind::Automatic => report.figure(&what, measured),
     }
     Ok(())
 }

@@ -71,6 +71,7 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
             for &kind in chosen_or_all(&options.kinds) {
                 match (measure, tier) {
                     (Measure::Rate, _) => speed::rate(run.rounds, &builds, kind, &mut report).await?,
+                    _ if kind == Kind::Automatic => {}
                     (Measure::Latency, _) => speed::latency(run.rounds, &builds, kind, &mut report).await?,
                     (Measure::RoundTrips, Tier::Cluster) => round_trips::measure(&builds, kind, &mut report).await?,
                     (Measure::LockWaits, Tier::Cluster) => lock_waits::measure(&builds, kind, &mut report).await?,

@@ -21,8 +21,9 @@ pub async fn rate(rounds: Rounds, builds: &Builds, kind: Kind, report: &mut Repo
     // Coupons are claimed beforehand, so a round is a number of orders: what its build last did in a round's time.
     let sizes = [FEWEST_ORDERS; 2].map(Cell::new);
     let longest_backlog_ms = [0; 2].map(Cell::new);
+    let baseline = if kind == Kind::Automatic { (&builds.current, Kind::Coupons) } else { (&builds.released, kind) };
     let round = async |build: usize| {
-        let installation = [&builds.current, &builds.released][build];
+        let (installation, kind) = [(&builds.current, kind), baseline][build];
         let sample = Batch::prepare(installation, kind, sizes[build].get()).await?.buy_all(CONNECTIONS).await?;
         let ended = Instant::now();
         installation.wait_until_idle().await;
@@ -31,12 +32,23 @@ pub async fn rate(rounds: Rounds, builds: &Builds, kind: Kind, report: &mut Repo
         sizes[build].set(next_size.clamp(FEWEST_ORDERS, MOST_ORDERS));
         Ok(sample)
     };
-    let [current, released] = rounds.alternate([0, 1], round).await?;
+    let [current, baseline] = rounds.alternate([0, 1], round).await?;
 
     let work = label(builds.tier, kind);
-    report.rates(&work, &[("this build", &current), ("released", &released)]);
+    if kind == Kind::Automatic {
+        report.rates(&work, &[("this build", &current), ("distinct coupons", &baseline)]);
+        report_ratio(
+            report,
+            builds.tier,
+            &format!("{work}, to distinct coupons"),
+            current.rate_to(&baseline),
+            AtLeast(0.8),
+        );
+        return Ok(());
+    }
+    report.rates(&work, &[("this build", &current), ("released", &baseline)]);
     let bound = AtLeast(if kind == Kind::Code { 7.0 } else { 4.0 });
-    report_ratio(report, builds.tier, &format!("{work}, to the release"), current.rate_to(&released), bound);
+    report_ratio(report, builds.tier, &format!("{work}, to the release"), current.rate_to(&baseline), bound);
     // A rate would flatter a build whose relay left its events until after the round.
     let [current_ms, released_ms] = longest_backlog_ms.map(Cell::into_inner);
     report.figure(

@@ -8,16 +8,18 @@ use uuid::Uuid;
 use super::rows;
 use crate::history::{History, Revocation, Rule};
 
-/// A coupon's id, customer, source and grant id.
-type Issued = (Uuid, String, String, Option<String>);
+/// A coupon's id, customer, source, status and grant id.
+type Issued = (Uuid, String, String, String, Option<String>);
 
 pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Result<()> {
     let mut coupons = HashMap::<Uuid, Vec<Issued>>::new();
-    for (template, id, customer, source, grant) in
-        rows(sql, "SELECT template_id, id, customer_id, source, grant_id FROM coupons WHERE status <> 'revoked'")
-            .await?
+    for (template, id, customer, source, status, grant) in rows(
+        sql,
+        "SELECT template_id, id, customer_id, source, status, grant_id FROM coupons WHERE status <> 'revoked'",
+    )
+    .await?
     {
-        coupons.entry(template).or_default().push((id, customer, source, grant));
+        coupons.entry(template).or_default().push((id, customer, source, status, grant));
     }
     check_templates(history, &coupons, rows(sql, "SELECT id, stock, issued FROM templates").await?);
     check_claims(history, &coupons);
@@ -54,7 +56,8 @@ fn check_templates(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>, stor
         });
 
         let mut owned = HashMap::<&str, i64>::new();
-        of(coupons, id).iter().for_each(|(_, customer, ..)| *owned.entry(customer).or_default() += 1);
+        let counted = of(coupons, id).iter().filter(|(.., status, _)| status != "refunded");
+        counted.for_each(|(_, customer, ..)| *owned.entry(customer).or_default() += 1);
         for (customer, count) in owned {
             let is_allowed = template.per_customer_limit.is_none_or(|limit| count <= limit);
             history.require(is_allowed, Rule::LimitPassed, || format!("{customer} has {count} of template {id}"));
@@ -76,7 +79,7 @@ fn check_claims(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
     let mut doubtful = history.doubtful_claims.borrow().clone();
     for (template, issued) in coupons {
         for (id, customer, ..) in
-            issued.iter().filter(|(id, _, source, _)| source == "claim" && !acknowledged.contains(id))
+            issued.iter().filter(|(id, _, source, ..)| source == "claim" && !acknowledged.contains(id))
         {
             match doubtful.get_mut(&(*template, customer.clone())) {
                 Some(left) if *left > 0 => *left -= 1,

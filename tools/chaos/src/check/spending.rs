@@ -16,8 +16,11 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
         rows(sql, "SELECT redemption_id, refund_id, template_id, coupon_id, amount FROM ledger_entries").await?;
     let statuses = rows(sql, "SELECT id, status FROM redemptions").await?;
     check_orders(history, &ledger, statuses.into_iter().collect());
-    let coupons =
-        rows(sql, "SELECT id, status FROM coupons WHERE source IN ('claim', 'code') AND status <> 'revoked'").await?;
+    let coupons = rows(
+        sql,
+        "SELECT id, status FROM coupons WHERE source IN ('claim', 'code', 'automatic') AND status <> 'revoked'",
+    )
+    .await?;
     check_coupons(history, &ledger, coupons.into_iter().collect());
     let budgets_used = rows(sql, "SELECT id, budget_used FROM templates").await?;
     check_budgets(history, &ledger, budgets_used.into_iter().collect());
@@ -67,10 +70,17 @@ fn check_coupons(history: &History, ledger: &[Entry], statuses: HashMap<Uuid, St
             spenders.entry(*coupon).or_default().insert(*redemption);
         }
     }
+    let automatic: HashSet<_> = history.templates().iter().filter(|it| it.is_automatic).map(|it| it.id).collect();
+    let of_automatic: HashSet<_> =
+        ledger.iter().filter(|entry| automatic.contains(&entry.2)).map(|entry| entry.3).collect();
     for (coupon, status) in statuses {
         let orders = spenders.remove(&coupon).unwrap_or_default();
         history.require(orders.len() <= 1, Rule::SpentTwice, || format!("the coupon {coupon} is spent by {orders:?}"));
-        let expected = if orders.is_empty() { "available" } else { "redeemed" };
+        let expected = match orders.is_empty() {
+            true if of_automatic.contains(&coupon) => "refunded",
+            true => "available",
+            false => "redeemed",
+        };
         history.require(status == expected, Rule::Miscounted, || {
             format!("the coupon {coupon} is {status}, not {expected}")
         });

@@ -30,8 +30,11 @@ pub async fn launch_or_restock(actor: &mut Actor<'_>) {
 /// Stocks and budgets are small, so that most of them run out.
 async fn launch(actor: &mut Actor<'_>) {
     let random = &mut actor.random;
-    let discounts =
-        [json!({"type": "amount_off", "amount": 500}), json!({"type": "percent_off", "basis_points": 1250})];
+    let discounts = [
+        json!({"type": "amount_off", "amount": 500}),
+        json!({"type": "percent_off", "basis_points": 1250}),
+        json!({"type": "fixed_price", "amount": 150}),
+    ];
     let terms = json!({
         "shop_id": random.random_bool(0.7).then_some(SHOP),
         "discount": discounts.choose(random),
@@ -39,9 +42,13 @@ async fn launch(actor: &mut Actor<'_>) {
         "per_customer_limit": random.random_range(1..=3),
         "budget": random.random_bool(0.5).then(|| random.random_range(1000..8000)),
         "restore_on_refund": random.random_bool(0.5),
+        "automatic": random.random_ratio(1, 4),
+        "sets": random.random_ratio(1, 4).then(|| json!({"buy": 2, "get": 1})),
+        "shipping_discount": random.random_ratio(1, 4).then(|| json!({"type": "fixed_price", "amount": 100})),
+        "stack_group": random.random_bool(0.5).then_some("on top"),
     });
     let Some(mut template) = create(actor, terms).await else { return };
-    if actor.random.random_bool(0.5) {
+    if !template.is_automatic && actor.random.random_bool(0.5) {
         let code = actor.name("CODE");
         let created = actor
             .write_expecting_success("codes", "admin", |admin| admin.create_code(&template.id.to_string(), &code))
@@ -67,6 +74,7 @@ pub async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
         per_customer_limit: body["per_customer_limit"].as_i64(),
         budget: body["budget"].as_i64(),
         restores: body["restore_on_refund"] == true,
+        is_automatic: body["automatic"] == true,
         code: None,
     })
 }

@@ -25,6 +25,10 @@ pub async fn shop(actor: &mut Actor<'_>) {
     let coupon = recent(actor, &history.claims.borrow(), RECENT_COUPONS);
     let customer = format!("customer-{}", actor.random.random_range(0..CUSTOMERS));
     match (actor.random.random_range(0..10), coupon, &template.code) {
+        (0..2, Some(coupon), _) if template.is_automatic => {
+            check_out(actor, &coupon.customer, json!({"coupon_ids": [coupon.id], "template_ids": [template.id]})).await
+        }
+        _ if template.is_automatic => check_out(actor, &customer, json!({"template_ids": [template.id]})).await,
         (0..3, Some(coupon), _) => check_out(actor, &coupon.customer, json!({"coupon_ids": [coupon.id]})).await,
         (3, _, Some(code)) => check_out(actor, &customer, json!({"codes": [code]})).await,
         _ => claim(actor, &template, customer).await,
@@ -46,8 +50,11 @@ async fn claim(actor: &mut Actor<'_>, template: &Template, customer: String) {
 
 async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     let price = actor.random.random_range(300..3000);
-    request["cart"] =
-        cart(json!([{"shop_id": SHOP, "unit_price": price, "quantity": 3}, {"shop_id": SHOP, "unit_price": 199}]));
+    request["cart"] = cart(json!([
+        {"shop_id": SHOP, "unit_price": price, "quantity": 3},
+        {"shop_id": SHOP, "unit_price": 199},
+        {"shop_id": SHOP, "unit_price": 495, "kind": "shipping"},
+    ]));
     // Short enough to lapse in the middle of a fault.
     request["hold_seconds"] = json!(actor.random.random_range(1..8));
     let order_id = actor.name("order");

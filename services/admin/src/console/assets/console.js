@@ -201,8 +201,9 @@ function forgetNotice() {
  */
 function dropErrors({ target }) {
   if (!(target instanceof Element)) return;
-  target.removeAttribute("aria-invalid");
-  document.getElementById(`${target.id}-about`)?.querySelector(".error")?.remove();
+  const name = target.getAttribute("name") ?? "";
+  for (const field of document.getElementsByName(name)) field.removeAttribute("aria-invalid");
+  document.getElementById(`${name}-about`)?.querySelector(".error")?.remove();
   const untrue = document.querySelector("[aria-invalid]") ? "" : ", [data-until-corrected]";
   for (const banner of document.querySelectorAll(`[data-until-edited]${untrue}`)) banner.remove();
 }

@@ -6,6 +6,7 @@ use askama::Template;
 use auth::ShopAccess;
 use domain::audit::AuditRecord;
 use domain::id::TemplateId;
+use domain::input::Time;
 use domain::page::Page;
 use domain::template::MerchantTemplate;
 use serde::Deserialize;
@@ -36,6 +37,7 @@ struct Details {
     rows: i64,
     dry_run: bool,
     send_at: Option<String>,
+    replaced_by: Option<TemplateId>,
 }
 
 #[get("/templates/{id}/activity")]
@@ -52,6 +54,7 @@ impl ActivityPage<'_> {
             ("template.created", _) => "Created".to_owned(),
             ("template.paused", _) => "Paused".to_owned(),
             ("template.resumed", _) => "Resumed".to_owned(),
+            ("template.ended", _) if details.replaced_by.is_some() => "Replaced by a new template".to_owned(),
             ("template.ended", _) => "Ended".to_owned(),
             ("template.updated", _) => format!("Edited: {}", self.describe_edit(record)),
             ("template.restocked", _) => format!("Added {} to the stock", numbers::count(details.add)),
@@ -86,8 +89,10 @@ impl ActivityPage<'_> {
             ("name", _) => format!("named “{}”", value.as_str().unwrap_or_default()),
             ("ends_at", _) => {
                 let end = value.as_str().and_then(|time| time.parse().ok());
-                format!("ends {}", end.map(|end| self.frame.time(&end)).unwrap_or_default())
+                end.filter(|end| *end < Time::LATEST)
+                    .map_or("no end".to_owned(), |end| format!("ends {}", self.frame.time(&end)))
             }
+            ("extend_coupons", _) => "unused coupons extended".to_owned(),
             (_, Some(false)) => format!("not {field}"),
             (_, Some(true)) => field.clone(),
             _ => format!("new {field}"),

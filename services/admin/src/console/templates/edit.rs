@@ -6,18 +6,19 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
 use chrono_tz::Tz;
-use domain::draft::{TemplateChange, TemplatePatch};
 use domain::id::TemplateId;
-use domain::template::{MerchantTemplate, TemplateStatus};
+use domain::template::MerchantTemplate;
+use domain::template_change::{TemplateChange, TemplatePatch};
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
+use super::draft;
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::{times, wording};
 use crate::templates;
 
-const FIELDS: [&str; 5] = ["name", "description", "ends_at", "claimable", "pinned"];
+const FIELDS: [&str; 6] = ["name", "description", "ends_at", "no_end", "claimable", "pinned"];
 
 #[derive(Template)]
 #[template(path = "templates/edit.html")]
@@ -30,6 +31,9 @@ struct EditPage<'a> {
 pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     catch_up(&mut frame, &shown);
+    if !frame.was_interrupted {
+        frame.form.tick("extend_coupons", true);
+    }
     frame.render(EditPage { frame: &frame, shown })
 }
 
@@ -43,11 +47,18 @@ pub async fn save(
     let shown = templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     let was_touched = FIELDS.iter().any(|name| is_touched(&frame.form, name));
     let zone = catch_up(&mut frame, &shown);
-    let change = TemplateChange::Patch(read_touched(&mut frame.form, zone));
+    let mut patch = read_touched(&mut frame.form, zone);
+    patch.extend_coupons =
+        frame.form.has("extend_coupons") && patch.ends_at.is_some_and(|end| end.get() > shown.template.terms.ends_at);
+    let done = match was_touched {
+        _ if patch.extend_coupons => "extended",
+        true => "updated",
+        false => "unchanged",
+    };
+    let change = TemplateChange::Patch(patch);
     if frame.form.is_valid() {
         let saved = templates::change(&db, &caller, *id, &IdempotencyKey::default(), &change).await;
         if frame.form.accept(saved, &[("ends_at", "ends_at")]).is_some() {
-            let done = if was_touched { "updated" } else { "unchanged" };
             return Ok(redirect(&format!("/admin/templates/{id}?done={done}")));
         }
     }
@@ -61,14 +72,21 @@ fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> Tz {
     let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
     form.set("time_zone", zone.name());
     let ticked = |is_ticked: bool| if is_ticked { "on" } else { "" };
-    let (terms, ends_at) = (&template.terms, times::for_field(template.terms.ends_at, zone));
-    let values: [&str; 5] =
-        [&terms.name, &terms.description, &ends_at, ticked(terms.claimable), ticked(template.pinned)];
+    let terms = &template.terms;
+    let ends_at = if terms.has_end() { times::for_field(terms.ends_at, zone) } else { String::new() };
+    let values: [&str; 6] = [
+        &terms.name,
+        &terms.description,
+        &ends_at,
+        ticked(!terms.has_end()),
+        ticked(terms.claimable),
+        ticked(template.pinned),
+    ];
     for (name, current) in FIELDS.into_iter().zip(values) {
         if !is_touched(form, name) {
             form.set(name, current);
         } else if ![form.value(name), form.value(&was(name))].iter().any(|known| is_same(known, current)) {
-            let theirs = if name == "ends_at" { times::show(terms.ends_at, zone) } else { format!("“{current}”") };
+            let theirs = if name == "ends_at" { wording::end(template, zone) } else { format!("“{current}”") };
             form.fail(
                 name,
                 format!("Somebody changed this to {theirs} after you opened the page. Save again to replace it."),
@@ -80,17 +98,14 @@ fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> Tz {
 }
 
 fn read_touched(form: &mut Form, zone: Tz) -> TemplatePatch {
-    let [name, description, ends_at, claimable, pinned] = FIELDS.map(|name| is_touched(form, name));
-    if ends_at && !form.has("ends_at") {
-        form.fail("ends_at", "A template must have an end. Give a date and a time.");
-    }
+    let [name, description, ends_at, no_end, claimable, pinned] = FIELDS.map(|name| is_touched(form, name));
     TemplatePatch {
         name: name.then(|| form.required("name", text)).flatten(),
         description: description.then(|| form.optional("description", text).or(text("").ok())).flatten(),
-        metadata: None,
         claimable: claimable.then(|| form.has("claimable")),
         pinned: pinned.then(|| form.has("pinned")),
-        ends_at: ends_at.then(|| form.optional("ends_at", |value| times::read(value, zone))).flatten(),
+        ends_at: (ends_at || no_end).then(|| draft::read_end(form, zone)).flatten(),
+        ..TemplatePatch::default()
     }
 }
 

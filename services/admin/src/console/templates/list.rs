@@ -17,6 +17,8 @@ struct ListPage<'a> {
     frame: &'a Frame,
     templates: Page<MerchantTemplate>,
     is_filtered: bool,
+    /// Archived ones count, since only the search leads to them.
+    has_any: bool,
 }
 
 #[get("/templates")]
@@ -27,9 +29,14 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
         status: form.value("status").parse().ok(),
         sku: form.optional("sku", text),
         shop_id: form.optional("shop_id", text),
+        automatic: None,
+        archived: Some(form.is("status", "archived")),
         limit: Limit::default(),
         cursor: form.id("cursor"),
     };
     let is_filtered = ["name", "status", "sku", "shop_id"].iter().any(|name| form.has(name));
-    frame.render(ListPage { frame: &frame, templates: templates::list(&db, &caller, query).await?, is_filtered })
+    let templates = templates::list(&db, &caller, query).await?;
+    let has_any =
+        !templates.data.is_empty() || !templates::list(&db, &caller, TemplateQuery::default()).await?.data.is_empty();
+    frame.render(ListPage { frame: &frame, templates, is_filtered, has_any })
 }

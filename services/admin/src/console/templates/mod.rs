@@ -8,10 +8,14 @@ mod draft;
 mod edit;
 mod list;
 mod new;
+mod offer_fields;
 mod overview;
+mod prefill;
 mod skus;
 
 use actix_web::web::ServiceConfig;
+pub use draft::read_currency;
+pub use new::usual_currency;
 
 pub fn routes(config: &mut ServiceConfig) {
     config

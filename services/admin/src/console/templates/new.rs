@@ -1,19 +1,29 @@
-use actix_web::web::Data;
+//! Creating a template, from nothing or from another that it duplicates or replaces.
+
+use actix_web::web::{Data, Query};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use auth::ShopAccess;
+use domain::discount::MAX_TIERS;
 use domain::draft::TemplateDraft;
+use domain::id::TemplateId;
 use domain::page::{Limit, PageQuery};
+use domain::schedule::Day;
 use domain::shop::Shop;
+use serde::Deserialize;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 use uuid::Uuid;
 
-use super::draft;
+use super::prefill::{self, Source};
+use super::{draft, offer_fields};
+use crate::codes::{CodeQuery, TemplateCodes};
+use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
-use crate::console::{times, wording};
+use crate::console::trial::{self, TrialPanel};
+use crate::console::{offer_wording, times, wording};
 use crate::shops;
-use crate::templates::{self, TemplateQuery};
+use crate::templates::{self, Creation, TemplateQuery};
 
 #[derive(Template)]
 #[template(path = "templates/new.html")]
@@ -21,51 +31,133 @@ struct NewPage<'a> {
     frame: &'a Frame,
     preview: String,
     shops: Vec<Shop>,
+    source: Option<Source>,
+    trial: TrialPanel,
+}
+
+impl NewPage<'_> {
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.frame.form.has(name) || self.frame.form.error(name).is_some())
+    }
+
+    fn has_schedule(&self) -> bool {
+        self.has_any(&["from", "to"]) || Day::ALL.iter().any(|day| self.frame.form.has(&draft::day_field(day)))
+    }
+
+    /// Each tier's number, and its two fields.
+    fn tiers(&self) -> Vec<(usize, [String; 2])> {
+        (1..=MAX_TIERS).map(|number| (number, offer_fields::tier_fields(number))).collect()
+    }
+
+    fn has_many_tiers(&self) -> bool {
+        self.tiers().iter().skip(3).any(|(_, [spend, discount])| self.has_any(&[spend, discount]))
+    }
+
+    fn is_replacing(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.is_replaced)
+    }
+}
+
+/// It stays in the address, to which the form is sent.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Origin {
+    duplicate: Option<TemplateId>,
+    replace: Option<TemplateId>,
+}
+
+impl Origin {
+    async fn source(self, caller: &ShopAccess, db: &Database) -> store::Result<Option<Source>> {
+        let Some(id) = self.replace.or(self.duplicate) else { return Ok(None) };
+        let codes = TemplateCodes::find(db, caller, id, CodeQuery::default()).await?;
+        let has_codes = !codes.page(None, Limit::default()).await?.data.is_empty();
+        let mut skus: Vec<String> =
+            store::templates::scan::all_skus(db, id).await?.into_iter().map(String::from).collect();
+        skus.sort();
+        Ok(Some(Source { template: codes.template, skus, has_codes, is_replaced: self.replace.is_some() }))
+    }
 }
 
 #[get("/templates/new")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
+pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
+    let source = origin.source(&caller, &db).await?;
     if frame.was_interrupted {
-        return page(&caller, &frame, &db).await;
+        return page(&caller, &frame, &db, source, None).await;
     }
     // With its key in the address, the form is the same one when Back leads to it again.
     let keyed = frame.link_with(ONCE, &frame.once);
     if frame.address() != keyed {
         return Ok(redirect(&keyed));
     }
-    let newest = templates::list(&db, &caller, TemplateQuery::default()).await?.data.into_iter().next();
-    let form = &mut frame.form;
-    form.set("currency", newest.map_or("EUR".to_owned(), |newest| newest.template.terms.currency));
-    form.set("time_zone", frame.zone.name());
-    form.set("discount", "percent");
-    form.set("per_customer_limit", "1");
-    form.tick("claimable", true);
-    form.tick("restore_on_refund", true);
-    page(&caller, &frame, &db).await
+    match &source {
+        Some(source) => source.fill(&mut frame.form, frame.zone),
+        None => prefill::defaults(&mut frame.form, &usual_currency(&caller, &db).await?, frame.zone),
+    }
+    page(&caller, &frame, &db, source, None).await
+}
+
+pub async fn usual_currency(caller: &ShopAccess, db: &Database) -> store::Result<String> {
+    let newest = templates::list(db, caller, TemplateQuery::default()).await?.data.into_iter().next();
+    Ok(newest.map_or("EUR".to_owned(), |newest| newest.template.terms.currency))
 }
 
 #[post("/templates/new")]
-pub async fn create(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
-    let Some(draft) = draft::read(&mut frame.form) else { return page(&caller, &frame, &db).await };
-    let warnings = as_built(&caller, &draft).map(|template| draft::warnings(&draft, &template));
-    if !frame.form.passes_warnings(warnings.unwrap_or_default()) {
-        return page(&caller, &frame, &db).await;
+pub async fn create(
+    caller: ShopAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    origin: Query<Origin>,
+) -> Html {
+    // What was typed must not be lost for want of it.
+    let source = frame.form.accept(origin.source(&caller, &db).await, &[]).flatten();
+    if frame.form.is("action", "try") {
+        let (draft, errors) = read_unfinished(&caller, &frame.form);
+        frame.form.adopt_errors(errors);
+        let priced = match draft {
+            Some((draft, _)) => trial::run(&caller, &mut frame, &db, Some(draft), origin.replace).await,
+            None => None,
+        };
+        return page(&caller, &frame, &db, source, priced).await;
     }
+    match submit(&caller, &mut frame, &db, source.as_ref()).await? {
+        Some(address) => Ok(redirect(&address)),
+        None => page(&caller, &frame, &db, source, None).await,
+    }
+}
+
+/// Gives the address to go on to, or leaves in the form why nothing was created.
+async fn submit(
+    caller: &ShopAccess,
+    frame: &mut Frame,
+    db: &Database,
+    source: Option<&Source>,
+) -> store::Result<Option<String>> {
+    let form = &mut frame.form;
+    let code = form.is("delivery", "code").then(|| form.optional("code", text)).flatten();
+    let Some((mut draft, template)) = read(caller, form) else { return Ok(None) };
+    if !form.passes_warnings(draft::warnings(&draft, &template)) {
+        return Ok(None);
+    }
+    draft.metadata = source.map(|source| source.template.metadata.clone()).unwrap_or_default();
+    let replaces = source.filter(|source| source.is_replaced).map(|source| source.template.id);
+    let tab = match form.value("delivery") {
+        "code" => "/codes",
+        "list" if replaces.is_none() => "/distributions",
+        _ => "",
+    };
     let key = IdempotencyKey::new(format!("{} {}", frame.once, frame.path()).into_bytes(), frame.path());
-    match templates::create(&db, &caller, &key, &draft).await {
-        Err(problem) if problem.code() == "idempotency_key_reused" => {
-            let advice = "You have created a template from this form already. To make a second one, send it again.";
-            (frame.form.refusal, frame.once) = (Some(advice.to_owned()), Uuid::new_v4().to_string());
-        }
-        created => {
-            if let Some(outcome) = frame.form.accept(created, &[("shop_not_found", "shop_id"), ("ends_at", "ends_at")])
-            {
-                let done = if outcome.is_repeat() { "created_before" } else { "created" };
-                return Ok(redirect(&format!("/admin/templates/{}?done={done}", outcome.into_value()?.template.id)));
-            }
-        }
+    let created = templates::create(db, caller, &key, Creation { draft, replaces, code }).await;
+    if created.as_ref().is_err_and(|problem| problem.code() == "idempotency_key_reused") {
+        let advice = "You have created a template from this form already. To make a second one, send it again.";
+        (frame.form.refusal, frame.once) = (Some(advice.to_owned()), Uuid::new_v4().to_string());
+        return Ok(None);
     }
-    page(&caller, &frame, &db).await
+    let Some(outcome) = frame.form.accept(created, &draft::FIELDS_AT_FAULT) else { return Ok(None) };
+    let done = match replaces {
+        _ if outcome.is_repeat() => "created_before",
+        Some(_) => "replaced",
+        None => "created",
+    };
+    Ok(Some(format!("/admin/templates/{}{tab}?done={done}", outcome.into_value()?.template.id)))
 }
 
 /// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
@@ -74,38 +166,57 @@ pub async fn preview(caller: ShopAccess, Submitted(frame): Submitted) -> Html {
     Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame)))
 }
 
-async fn page(caller: &ShopAccess, frame: &Frame, db: &Database) -> Html {
+async fn page(
+    caller: &ShopAccess,
+    frame: &Frame,
+    db: &Database,
+    source: Option<Source>,
+    priced: Option<trial::Priced>,
+) -> Html {
     // They are only suggestions, and what was typed must not be lost for want of them.
     let shops = shops::list(db, caller, PageQuery { limit: Limit::MAX, cursor: None }).await;
-    frame.render(NewPage {
-        frame,
-        preview: describe(caller, frame),
-        shops: shops.map(|page| page.data).unwrap_or_default(),
-    })
+    let shops = shops.map(|page| page.data).unwrap_or_default();
+    let trial = TrialPanel::new(caller, frame, db, priced).await;
+    frame.render(NewPage { frame, preview: describe(caller, frame), shops, source, trial })
 }
 
 fn describe(caller: &ShopAccess, frame: &Frame) -> String {
-    let mut form = frame.form.values_only();
-    let has_end = form.has("ends_at");
-    // The sentence can do without these.
-    form.set("name", "-");
-    form.tick("unlimited", true);
-    if !has_end {
-        form.set("ends_at", "9999-01-01T00:00");
-    }
-    let Some((template, draft)) = draft::read(&mut form).and_then(|draft| Some((as_built(caller, &draft)?, draft)))
-    else {
+    let (read, form) = read_unfinished(caller, &frame.form);
+    let Some((draft, template)) = read else {
         let mistake = form.errors().find(|(name, _)| form.has(name));
-        return mistake.map_or("Fill in the discount to see how the coupon reads.", |(_, error)| error).to_owned();
+        return mistake.map_or("Fill in the offer to see how it reads.", |(_, error)| error).to_owned();
     };
     let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
     let mut sentences = vec![wording::offer(&template.terms)];
-    sentences.extend(has_end.then(|| wording::validity(&template.terms, zone)));
+    sentences.extend(
+        (frame.form.has("ends_at") || frame.form.has("no_end")).then(|| wording::validity(&template.terms, zone)),
+    );
     sentences.extend(draft::warnings(&draft, &template));
     sentences.join(" ")
 }
 
-fn as_built(caller: &ShopAccess, draft: &TemplateDraft) -> Option<domain::template::Template> {
+/// The draft, and the template that it would be.
+type Read = (TemplateDraft, domain::template::Template);
+
+fn read(caller: &ShopAccess, form: &mut Form) -> Option<Read> {
+    let draft = draft::read(form)?;
     let shop_id = caller.shop_id.clone().or(draft.shop_id.clone().map(String::from));
-    draft.build(Uuid::nil().into(), shop_id, store::now()).ok()
+    let built = draft.build(Uuid::nil().into(), shop_id, store::now()).map_err(store::Error::from);
+    form.accept(built, &draft::FIELDS_AT_FAULT).map(|template| (draft, template))
+}
+
+/// For the sentence and for a trial, which can do without a name, a stock, an end and a delivery.
+fn read_unfinished(caller: &ShopAccess, typed: &Form) -> (Option<Read>, Form) {
+    let mut form = typed.values_only();
+    for (needed, name, value) in [
+        ("name", "name", "This offer"),
+        ("stock", "unlimited", "on"),
+        ("ends_at", "no_end", "on"),
+        ("delivery", "delivery", "list"),
+    ] {
+        if !form.has(needed) {
+            form.set(name, value);
+        }
+    }
+    (read(caller, &mut form), form)
 }

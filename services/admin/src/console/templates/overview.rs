@@ -2,11 +2,11 @@ use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use domain::draft::TemplateChange;
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use domain::stats::TemplateStats;
 use domain::template::{MerchantTemplate, TemplateStatus};
+use domain::template_change::{TemplateChange, TemplatePatch};
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
@@ -51,6 +51,14 @@ pub async fn act(
         "budget" => {
             let add = form.required("budget", |value| read_money(value, &currency));
             (add.map(|add| TemplateChange::AddBudget { add }), form_key, "budget")
+        }
+        action @ ("archive" | "unarchive") => {
+            let (archived, done) = if action == "archive" { (true, "archived") } else { (false, "unarchived") };
+            let patch = TemplateChange::Patch(TemplatePatch { archived: Some(archived), ..TemplatePatch::default() });
+            if form.accept(templates::change(&db, &caller, *id, &no_key, &patch).await, &[]).is_some() {
+                return frame.done(done);
+            }
+            (None, no_key, "")
         }
         "grant" => return grant(&caller, frame, &db, *id).await,
         _ => return Err(unknown_action()),

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use chrono::Utc;
-use domain::template::{Template, Terms};
+use domain::template::Template;
+use domain::terms::Terms;
 use serde::de::DeserializeOwned;
 
 pub fn from_template(template: &Template) -> anyhow::Result<Vec<(String, String)>> {
@@ -33,6 +34,7 @@ pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
             ends_at: field(hash, "ends_at")?,
             valid_for_seconds: field(hash, "valid_for_seconds")?,
             restore_on_refund: field(hash, "restore_on_refund")?,
+            promotion: Default::default(),
         },
         stock: field(hash, "stock")?,
         issued: field(hash, "issued")?,
@@ -42,6 +44,7 @@ pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
         budget_used: 0,
         pinned: false,
         ended_at: None,
+        archived: false,
         metadata: Default::default(),
         version: 0,
     })

@@ -1,0 +1,128 @@
+//! The days and hours at which a template's discount is given, by the wall clock of one time zone.
+
+use std::fmt;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Timelike, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use crate::Invalid;
+use crate::input::List;
+
+const MINUTES_PER_DAY: u32 = 24 * 60;
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Schedule {
+    pub time_zone: TimeZone,
+    /// Every day, when left out. A window that goes past midnight belongs to the day on which it began.
+    #[schema(value_type = Option<Vec<Day>>, min_items = 1, max_items = 7)]
+    pub days: Option<List<Day, 7>>,
+    /// All day, when this and `to` are left out.
+    pub from: Option<TimeOfDay>,
+    /// The first minute that is outside the window.
+    pub to: Option<TimeOfDay>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Day {
+    Mon,
+    Tue,
+    Wed,
+    Thu,
+    Fri,
+    Sat,
+    Sun,
+}
+
+impl Day {
+    pub const ALL: [Self; 7] = [Self::Mon, Self::Tue, Self::Wed, Self::Thu, Self::Fri, Self::Sat, Self::Sun];
+}
+
+/// The name of a zone in the IANA database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "Europe/Berlin")]
+pub struct TimeZone(pub Tz);
+
+/// Hours and minutes, from `00:00` to `24:00`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, example = "22:00")]
+pub struct TimeOfDay(u32);
+
+impl Schedule {
+    pub fn includes(&self, time: DateTime<Utc>) -> bool {
+        let local = time.with_timezone(&self.time_zone.0);
+        let (today, minute) = (local.date_naive(), local.hour() * 60 + local.minute());
+        let (from, to) = self.from.zip(self.to).map_or((0, MINUTES_PER_DAY), |(from, to)| (from.0, to.0));
+        if from < to {
+            (from..to).contains(&minute) && self.opens_on(today)
+        } else if minute < to {
+            today.pred_opt().is_some_and(|yesterday| self.opens_on(yesterday))
+        } else {
+            minute >= from && self.opens_on(today)
+        }
+    }
+
+    /// `date` is in the schedule's own zone.
+    pub fn opens_on(&self, date: NaiveDate) -> bool {
+        self.days.as_ref().is_none_or(|days| days.contains(&Day::ALL[date.weekday().num_days_from_monday() as usize]))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Invalid> {
+        let (field, reason) = match (self.from, self.to) {
+            _ if self.days.as_ref().is_some_and(|days| days.is_empty()) => {
+                ("days", "must hold a day; leave it out for every day")
+            }
+            (Some(_), None) => ("to", "must be given along with the start"),
+            (None, Some(_)) => ("from", "must be given along with the end"),
+            (Some(from), _) if from.0 == MINUTES_PER_DAY => ("from", "must be before 24:00"),
+            (Some(from), Some(to)) if from == to => ("to", "must differ from the start; leave both out for all day"),
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(format!("schedule.{field}"), reason))
+    }
+}
+
+impl TryFrom<String> for TimeZone {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.parse().map(Self).map_err(|_| "must be the name of a time zone, such as Europe/Berlin")
+    }
+}
+
+impl From<TimeZone> for String {
+    fn from(zone: TimeZone) -> Self {
+        zone.0.name().to_owned()
+    }
+}
+
+impl TryFrom<String> for TimeOfDay {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match NaiveTime::parse_from_str(&text, "%H:%M") {
+            Ok(time) => Ok(Self(time.hour() * 60 + time.minute())),
+            Err(_) if text == "24:00" => Ok(Self(MINUTES_PER_DAY)),
+            Err(_) => Err("must be a time of day, such as 09:30 or 22:00"),
+        }
+    }
+}
+
+impl fmt::Display for TimeOfDay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:02}:{:02}", self.0 / 60, self.0 % 60)
+    }
+}
+
+impl From<TimeOfDay> for String {
+    fn from(time: TimeOfDay) -> Self {
+        time.to_string()
+    }
+}

@@ -1,0 +1,119 @@
+//! Fills the form for a new template: with its defaults, or from a template that is duplicated or replaced.
+
+use chrono_tz::Tz;
+use domain::template::Template;
+use domain::terms::{SpendOn, Terms};
+
+use super::{draft, offer_fields};
+use crate::console::form::Form;
+use crate::console::numbers::money_for_field;
+use crate::console::{tags, times};
+
+pub fn defaults(form: &mut Form, currency: &str, zone: Tz) {
+    let values = [
+        ("currency", currency),
+        ("time_zone", zone.name()),
+        ("kind", "percent"),
+        ("buy", "2"),
+        ("get", "1"),
+        ("set_discount", "100%"),
+        ("gift_max", "1"),
+        ("shipping", "free"),
+        ("per_customer_limit", "1"),
+        ("stack_group", "on top"),
+        ("priority", "1"),
+        ("restore_on_refund", "on"),
+    ];
+    values.into_iter().for_each(|(name, value)| form.set(name, value));
+}
+
+pub struct Source {
+    pub template: Template,
+    pub skus: Vec<String>,
+    pub has_codes: bool,
+    /// A replacement goes on with what is left of the stock and the budget. A duplicate starts with all of them.
+    pub is_replaced: bool,
+}
+
+impl Source {
+    pub fn fill(&self, form: &mut Form, own_zone: Tz) {
+        let (template, terms, promotion) = (&self.template, &self.template.terms, &self.template.terms.promotion);
+        let zone = promotion.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone.0);
+        defaults(form, &terms.currency, zone);
+        offer_fields::show(form, terms);
+        self.fill_delivery_and_limits(form);
+        fill_conditions(form, terms);
+        let to_come = |time| (time > store::now()).then(|| times::for_field(time, zone));
+        let values = [
+            ("name", Some(terms.name.clone())),
+            ("description", Some(terms.description.clone())),
+            ("shop_id", terms.shop_id.clone()),
+            ("skus", Some(self.skus.join("\n"))),
+            ("starts_at", to_come(terms.starts_at)),
+            ("ends_at", to_come(terms.ends_at).filter(|_| terms.has_end())),
+            ("valid_for_days", terms.valid_for_seconds.map(|seconds| (seconds / 86_400).max(1).to_string())),
+        ];
+        values.into_iter().for_each(|(name, value)| form.set(name, value.unwrap_or_default()));
+        form.tick("no_end", !terms.has_end());
+        form.tick("restore_on_refund", terms.restore_on_refund);
+        form.tick("pinned", template.pinned);
+        if let Some(group) = &promotion.stack_group {
+            form.set("stacking", "group");
+            form.set("stack_group", group.as_str());
+            form.set("priority", promotion.priority.get().to_string());
+        } else if promotion.exclusive {
+            form.set("stacking", "exclusive");
+        }
+    }
+
+    fn fill_delivery_and_limits(&self, form: &mut Form) {
+        let (template, terms) = (&self.template, &self.template.terms);
+        let (delivery, stock_field, limit_field) = match (terms.promotion.automatic, terms.claimable) {
+            (true, _) => ("automatic", "orders", "orders_each"),
+            (false, true) => ("claim", "stock", "per_customer_limit"),
+            (false, false) => (if self.has_codes { "code" } else { "list" }, "stock", "per_customer_limit"),
+        };
+        let (stock, used) =
+            if self.is_replaced { (template.remaining(), template.budget_used) } else { (template.stock, 0) };
+        let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
+        form.set("delivery", delivery);
+        form.set(stock_field, number(stock));
+        form.tick("unlimited", stock.is_none());
+        form.set(limit_field, number(terms.per_customer_limit));
+        form.set(
+            "budget",
+            template.budget.map(|budget| money_for_field(budget - used, &terms.currency)).unwrap_or_default(),
+        );
+    }
+
+    /// Whether the form can say all of the terms. The API takes some that it has no field for.
+    pub fn fits_the_form(&self, zone: Tz) -> bool {
+        let (mut form, original) = (Form::default(), &self.template.terms);
+        self.fill(&mut form, zone);
+        form.tick("no_end", true);
+        form.set("budget", "");
+        let copy = draft::read(&mut form)
+            .and_then(|draft| draft.build(self.template.id, original.shop_id.clone(), store::now()).ok());
+        let (starts_at, ends_at, name, description) =
+            (original.starts_at, original.ends_at, original.name.clone(), original.description.clone());
+        copy.is_some_and(|copy| Terms { starts_at, ends_at, name, description, ..copy.terms } == *original)
+    }
+}
+
+fn fill_conditions(form: &mut Form, terms: &Terms) {
+    let promotion = &terms.promotion;
+    if terms.min_spend > 0 {
+        form.set("min_spend", money_for_field(terms.min_spend, &terms.currency));
+    }
+    form.tick("spend_on_cart", promotion.min_spend_on == SpendOn::Cart);
+    form.tick("after_discounts", promotion.min_spend_after_discounts);
+    promotion.min_quantity.iter().for_each(|least| form.set("min_quantity", least.get().to_string()));
+    promotion.line_tags.iter().for_each(|wanted| tags::show_match(form, "line", wanted));
+    promotion.cart_tags.iter().for_each(|wanted| tags::show_match(form, "cart", wanted));
+    let Some(schedule) = &promotion.schedule else { return };
+    schedule.days.iter().flat_map(|days| days.iter()).for_each(|day| form.tick(&draft::day_field(day), true));
+    for (name, time) in [("from", schedule.from), ("to", schedule.to)] {
+        // A browser's time field has no 24:00, and a window that ends at 00:00 is the same one.
+        form.set(name, time.map(|time| time.to_string().replace("24:00", "00:00")).unwrap_or_default());
+    }
+}

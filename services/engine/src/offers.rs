@@ -1,0 +1,140 @@
+//! The templates that a shop's page, or a product's, can offer.
+
+use std::sync::Arc;
+
+use actix_web::web::{Data, Path};
+use actix_web::{HttpRequest, HttpResponse, get};
+use catalog::Catalog;
+use chrono::{DateTime, Utc};
+use domain::coupon::CouponSource;
+use domain::id::TemplateId;
+use domain::input::ExternalId;
+use domain::page::{Limit, Page};
+use domain::pricing::SkuSet;
+use domain::tags::MAX_TAGS;
+use domain::template::{PublicTemplate, Template};
+use domain::terms::LineKind;
+use serde::Deserialize;
+use service_kit::Problem;
+use service_kit::http::query::Query;
+use utoipa::IntoParams;
+
+use crate::lookup::page_of;
+use crate::rate_limit::RateLimits;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OffersQuery {
+    /// Include those that can be claimed once they start.
+    #[serde(default)]
+    upcoming: bool,
+    #[serde(default)]
+    limit: Limit,
+    #[param(value_type = Option<Uuid>)]
+    cursor: Option<TemplateId>,
+}
+
+/// Lists the templates of a shop that can be claimed and used now, newest first. A change shows within 2 seconds.
+#[utoipa::path(tag = "templates", security(()), params(("id" = String, Path, description = "The shop."), OffersQuery),
+    responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+)]
+#[get("/v1/shops/{id}/templates")]
+pub async fn list_shop_offers(
+    request: HttpRequest,
+    catalog: Data<Catalog>,
+    limits: Data<RateLimits>,
+    shop_id: Path<ExternalId>,
+    query: Query<OffersQuery>,
+) -> Result<HttpResponse, Problem> {
+    limits.admit_lookup(&request).await?;
+    let (query, now) = (query.0, Utc::now());
+    let is_on_offer = async |template: &Template| {
+        let when = if query.upcoming { now.max(template.terms.starts_at) } else { now };
+        Ok(template.admit(CouponSource::Claim, when).is_ok() && !template.budget_is_exhausted())
+    };
+    let ids = catalog.offers_of(Some(shop_id.as_str())).await?;
+    page_among(&catalog, ids, (query.cursor, query.limit), now, is_on_offer).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ProductQuery {
+    /// The shop that sells it. Leave it out for a product of the platform's own.
+    #[param(value_type = Option<String>)]
+    shop_id: Option<ExternalId>,
+    #[param(value_type = Option<String>)]
+    sku: Option<ExternalId>,
+    #[serde(default)]
+    limit: Limit,
+    #[param(value_type = Option<Uuid>)]
+    cursor: Option<TemplateId>,
+}
+
+/// Lists the claimable and automatic templates that cover a product now, the platform's too, newest first.
+///
+/// Those with no stock or budget left are left out, and so are those that ask for cart tags.
+#[utoipa::path(tag = "templates", security(()),
+    params(ProductQuery, ("tag" = Option<Vec<String>>, Query, max_items = 100, description = "Repeat it for each of the product's tags.")),
+    responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+)]
+#[get("/v1/offers")]
+pub async fn list_product_offers(
+    request: HttpRequest,
+    catalog: Data<Catalog>,
+    limits: Data<RateLimits>,
+    query: Query<ProductQuery>,
+) -> Result<HttpResponse, Problem> {
+    limits.admit_lookup(&request).await?;
+    let (query, tags, now) = (query.0, tags_in(request.query_string())?, Utc::now());
+    let is_on_offer = async |template: &Template| {
+        let promotion = &template.terms.promotion;
+        let source = if promotion.automatic { CouponSource::Automatic } else { CouponSource::Claim };
+        let is_listed = |skus: Arc<SkuSet>| query.sku.as_ref().is_some_and(|sku| skus.contains(sku.as_str()));
+        Ok(template.admit(source, now).is_ok()
+            && !template.budget_is_exhausted()
+            && template.terms.applies_to == LineKind::Goods
+            && promotion.cart_tags.is_none()
+            && promotion.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
+            && catalog.skus(template).await?.is_none_or(is_listed))
+    };
+    let shop_id = query.shop_id.as_ref().map(ExternalId::as_str);
+    let mut ids = catalog.automatic_of(shop_id.into_iter()).await?;
+    for issuer in [None].into_iter().chain(shop_id.map(Some)) {
+        ids.extend(catalog.offers_of(issuer).await?);
+    }
+    ids.sort_unstable_by(|this, that| that.cmp(this));
+    ids.dedup();
+    page_among(&catalog, ids, (query.cursor, query.limit), now, is_on_offer).await
+}
+
+fn tags_in(query: &str) -> Result<Vec<ExternalId>, Problem> {
+    let given = Query::<Vec<(String, String)>>::parse(query)?.into_iter().filter(|(name, _)| name == "tag");
+    match given.map(|(_, tag)| tag.try_into()).collect::<Result<Vec<_>, String>>() {
+        Ok(tags) if tags.len() > MAX_TAGS => {
+            Err(Problem::invalid("tag", format_args!("may be given at most {MAX_TAGS} times")))
+        }
+        tags => tags.map_err(|reason| Problem::invalid("tag", reason)),
+    }
+}
+
+/// `ids` are newest first.
+async fn page_among(
+    catalog: &Catalog,
+    mut ids: Vec<TemplateId>,
+    (cursor, limit): (Option<TemplateId>, Limit),
+    now: DateTime<Utc>,
+    is_on_offer: impl AsyncFn(&Template) -> Result<bool, Problem>,
+) -> Result<HttpResponse, Problem> {
+    ids.retain(|id| cursor.is_none_or(|cursor| *id < cursor));
+    let (wanted, mut offers) = (limit.rows_to_fetch() as usize, Vec::new());
+    for ids in ids.chunks(wanted.max(50)) {
+        for hit in catalog.find_many(ids).await?.into_iter().flatten() {
+            offers.extend(is_on_offer(&hit.value).await?.then_some(hit));
+        }
+        if offers.len() >= wanted {
+            break;
+        }
+    }
+    let page = Page::new(offers, limit, |hit| hit.value.id);
+    Ok(page_of(page.data.iter().filter_map(|hit| hit.value.lookup(now, hit.stale)), page.next_cursor))
+}
