@@ -37,6 +37,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0011_distribution_lists", Statements),
             step!("0013_code_revocations", Statements),
             step!("0015_promotions", Statements),
+            step!("0017_codes_and_customers", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
@@ -45,6 +46,10 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
             step!("0014_shared_codes", Index("shared_codes")),
             step!("0016_automatic_templates", Index("automatic_templates")),
+            step!("0018_codes_by_shop", Index("codes_current_in_shop")),
+            step!("0019_drop_global_code_index", Statements),
+            step!("0020_codes_by_customer", Index("codes_by_customer")),
+            step!("0021_mark_restored_coupons", Batches, for each),
         ],
     }],
 };

@@ -28,7 +28,7 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
         let Some((cell, has_moved)) = id_cell(&layout, &table) else { continue };
         match if has_moved { Err(Fault::InvalidId) } else { id::from_cell(&cell) } {
             Ok(id) if is_heading_or_total(&layout, &id, rows.is_empty()) => {
-                rows.push(number, &id, Some(Fault::InvalidId))?;
+                rows.push(number, &id, Some(Fault::InvalidId), &[])?;
             }
             Ok(id) => {
                 if layout.header_row.is_none() && rows.is_empty() {
@@ -40,9 +40,9 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
                 if matches!(cell, Cell::Number { digits_shown, .. } if digits_shown > id.len()) {
                     doubts.leading_zeros.add(number, &id);
                 }
-                rows.push(number, &id, None)?;
+                rows.push(number, &id, None, &layout.companions.read(&table))?;
             }
-            Err(fault) => rows.push(number, &id::printable(&cell.text()), Some(fault))?,
+            Err(fault) => rows.push(number, &id::printable(&cell.text()), Some(fault), &[])?,
         }
     }
     let warnings = [

@@ -1,17 +1,22 @@
 //! Finds repeated ids exactly, without holding them all in memory.
 //!
-//! Equal ids hash to the same partition, so one partition at a time is enough to compare. What is kept of the
-//! comparison is one bit for each row.
+//! Ids that are equal, or differ only by case, hash to the same partition, so one partition at a time is enough to compare. What is kept of the
+//! comparison is two bits for each row.
 
 use std::{
+    borrow::Cow,
     collections::HashSet,
     hash::{BuildHasher, RandomState},
     io,
     ops::ControlFlow,
 };
 
+use fixedbitset::FixedBitSet;
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::{
-    Error, Fault, MAX_ROWS, Row,
+    Companion, Error, Fault, MAX_ROWS, Row, Subject,
+    reading::Tally,
     shape::{Shape, Shapes},
     spool::Spool,
 };
@@ -27,62 +32,101 @@ pub(crate) struct Rows {
     /// Keyed at random, so that no file can be made to fill one partition.
     hasher: RandomState,
     count: u32,
+    subject: Subject,
+    has_capitals: bool,
     pub shapes: Shapes,
 }
 
 impl Rows {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(subject: Subject) -> Self {
         let partitions = (0..PARTITIONS).map(|_| Spool::new()).collect();
-        Self { in_order: Spool::new(), partitions, hasher: RandomState::new(), count: 0, shapes: Shapes::default() }
+        Self {
+            in_order: Spool::new(),
+            partitions,
+            hasher: RandomState::new(),
+            count: 0,
+            subject,
+            has_capitals: false,
+            shapes: Shapes::default(),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.count == 0
     }
 
-    pub(crate) fn push(&mut self, number: u32, id: &str, fault: Option<Fault>) -> Result<(), Error> {
+    pub(crate) fn push(
+        &mut self,
+        number: u32,
+        id: &str,
+        fault: Option<Fault>,
+        companions: &[Companion],
+    ) -> Result<(), Error> {
         if self.count == MAX_ROWS {
             return Err(Error::TooLarge(format!("the file has more than {MAX_ROWS} rows; split it")));
         }
-        self.in_order.push(number, id, fault)?;
+        self.in_order.push(number, id, fault, companions)?;
         if fault.is_none() {
-            self.shapes.add(number, id);
-            self.partitions[self.hasher.hash_one(id) as usize % PARTITIONS].push(self.count, id, None)?;
+            let key = match self.subject {
+                Subject::Customers => {
+                    self.shapes.add(number, id);
+                    Cow::from(id)
+                }
+                Subject::Codes { key } => key(id).into(),
+            };
+            let small = in_small_letters(&key);
+            self.has_capitals |= small != key;
+            self.partitions[self.hasher.hash_one(small) as usize % PARTITIONS].push(self.count, &key, None, &[])?;
         }
         self.count += 1;
         Ok(())
     }
 
     /// Gives the rows in order, with every occurrence of an id but the first marked as a duplicate, and notes as invalid.
-    pub(crate) fn replay(self, mut each: impl FnMut(Row) -> ControlFlow<()>) -> io::Result<()> {
-        let repeats = find_repeats(self.partitions, self.count)?;
+    /// Returns the ids that differ from an earlier one only by case.
+    pub(crate) fn replay(self, mut each: impl FnMut(Row) -> ControlFlow<()>) -> io::Result<Tally> {
+        let compares_case = self.has_capitals && matches!(self.subject, Subject::Customers);
+        let (repeats, differing) = find_repeats(self.partitions, self.count, compares_case)?;
+        let mut differing_by_case = Tally::default();
         let phrases_are_notes = self.shapes.phrases_are_notes();
         for (index, row) in self.in_order.into_rows()?.enumerate() {
             let mut row = row?;
             if phrases_are_notes && row.fault.is_none() && Shape::of(&row.id) == Shape::Phrase {
                 row.fault = Some(Fault::InvalidId);
-            } else if repeats[index / 8] & (1 << (index % 8)) != 0 {
+            } else if repeats.contains(index) {
                 row.fault = Some(Fault::DuplicateRow);
+            } else if differing.contains(index) {
+                differing_by_case.add(row.number, &row.id);
             }
             if each(row).is_break() {
                 break;
             }
         }
-        Ok(())
+        Ok(differing_by_case)
     }
 }
 
-fn find_repeats(partitions: Vec<Spool>, count: u32) -> io::Result<Vec<u8>> {
-    let mut repeats = vec![0; count.div_ceil(8) as usize];
-    let mut seen = HashSet::new();
+fn in_small_letters(text: &str) -> Cow<'_, str> {
+    if text.chars().any(char::is_uppercase) { text.to_lowercase().into() } else { text.into() }
+}
+
+/// The rows that repeat an earlier id, and the others that do but for their case.
+fn find_repeats(partitions: Vec<Spool>, count: u32, compares_case: bool) -> io::Result<(FixedBitSet, FixedBitSet)> {
+    let (mut repeats, mut differing) =
+        (FixedBitSet::with_capacity(count as usize), FixedBitSet::with_capacity(count as usize));
+    // A warning can bear the rare error of comparing hashes.
+    let (mut seen, mut seen_in_small_letters) = (HashSet::new(), HashSet::new());
     for partition in partitions {
         seen.clear();
+        seen_in_small_letters.clear();
         for row in partition.into_rows()? {
             let Row { number: index, id, .. } = row?;
-            if !seen.insert(id.into_boxed_str()) {
-                repeats[index as usize / 8] |= 1 << (index % 8);
-            }
+            differing.set(
+                index as usize,
+                compares_case && !seen_in_small_letters.insert(xxh3_64(in_small_letters(&id).as_bytes())),
+            );
+            repeats.set(index as usize, !seen.insert(id.into_boxed_str()));
         }
     }
-    Ok(repeats)
+    Ok((repeats, differing))
 }

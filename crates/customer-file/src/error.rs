@@ -18,7 +18,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn empty_file() -> Self {
-        Self::Unreadable("the file is empty; put one customer id on each row".into())
+        Self::Unreadable("the file is empty; put one customer id, or one code, on each row".into())
     }
 }
 

@@ -4,6 +4,7 @@ use std::char::REPLACEMENT_CHARACTER;
 
 use crate::{
     Error, Options, columns,
+    companions::CompanionColumns,
     error::quoted,
     heading::{self, IdHeaders},
     id,
@@ -19,6 +20,7 @@ pub(crate) struct Layout {
     /// From 0.
     pub column: usize,
     pub headers: IdHeaders,
+    pub companions: CompanionColumns,
     /// Whether most ids have no digit, so that any word may be one.
     pub ids_are_words: bool,
     /// How many columns a row should have.
@@ -44,6 +46,14 @@ fn refuse<T>(message: String) -> Result<T, Error> {
 impl Layout {
     /// Refuses whatever it would have to guess, since a wrong guess gives coupons to strangers.
     pub(crate) fn find(preview: &Preview, options: &Options) -> Result<Self, Error> {
+        let mut layout = Self::of_ids(preview, options)?;
+        let header = preview.rows.iter().find(|row| Some(row.number) == layout.header_row);
+        let companions = CompanionColumns::find(options.subject, header)?;
+        layout.other_columns.retain(|other| companions.found().all(|found| found != other));
+        Ok(Self { companions, ..layout })
+    }
+
+    fn of_ids(preview: &Preview, options: &Options) -> Result<Self, Error> {
         let fullest = preview.fullest_row().ok_or_else(Error::empty_file)?;
         if let Some(number) = options.column_number {
             let layout = Self::by_number(preview, number.get() as usize - 1, options.header_row)?;
@@ -83,6 +93,7 @@ impl Layout {
             first_row: header_row.saturating_add(1),
             column,
             headers,
+            companions: CompanionColumns::default(),
             ids_are_words: ids.iter().filter(|id| Shape::of(id) == Shape::Word).count() * 2 > ids.len(),
             width: header.map_or_else(|| preview.median(|row| row.width), |row| row.width).max(column + 1),
             was_chosen_by_number: false,
@@ -173,7 +184,7 @@ impl Layout {
                 (0, 1) if self.was_chosen_by_number => Shape::of(&cell.text()) == Shape::Number,
                 (0, 1) => true,
                 // Nothing precedes the first of several columns to push it along.
-                (0, _) => false,
+                (0, _) => self.companions.found().next().is_some(),
                 _ => true,
             }
     }
@@ -183,7 +194,9 @@ impl Layout {
         Reading {
             column: Column { number: self.column as u32 + 1, header: None },
             header_row: self.header_row,
+            companion_columns: self.companions.found().cloned().collect(),
             ignored_columns: self.other_columns.clone(),
+            warnings: self.companions.warning(&self.other_columns).into_iter().collect(),
             ..Reading::default()
         }
     }

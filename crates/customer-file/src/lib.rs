@@ -1,4 +1,4 @@
-//! Reads customer ids from a CSV or xlsx file as people save them, in bounded memory.
+//! Reads customer ids, or codes, from a CSV or xlsx file as people save them, in bounded memory.
 //!
 //! ```
 //! use std::{io::Write, ops::ControlFlow};
@@ -19,6 +19,7 @@
 
 mod collect;
 mod columns;
+mod companions;
 mod duplicates;
 mod error;
 mod format;
@@ -37,11 +38,12 @@ mod workbook;
 
 use std::{fs::File, ops::ControlFlow};
 
+pub use companions::Companion;
 use duplicates::Rows;
 pub use error::Error;
 use format::Format;
 pub use limits::*;
-pub use options::Options;
+pub use options::{Options, Subject};
 pub use reading::{Column, Excerpt, Reading, Warning};
 
 /// A row that is neither empty nor part of the heading.
@@ -52,6 +54,8 @@ pub struct Row {
     /// The cleaned id; or the bad cell's text, cut to [`MAX_ID_CHARS`] and with control characters replaced.
     pub id: String,
     pub fault: Option<Fault>,
+    /// One for each that the [`Subject`] has.
+    pub companions: Vec<Companion>,
 }
 
 /// Why a row must get no coupon.
@@ -72,18 +76,25 @@ pub enum Fault {
 /// that is accepted has at least one. Meanwhile the ids wait in unnamed files in the system's temporary folder.
 pub fn read(mut file: File, options: &Options, mut each: impl FnMut(Row) -> ControlFlow<()>) -> Result<Reading, Error> {
     options.check()?;
-    let mut rows = Rows::new();
+    let mut rows = Rows::new(options.subject);
     let mut reading = match Format::of(&mut file)? {
         Format::Text => text::read(&file, options, &mut rows)?,
         Format::Workbook => workbook::read(&file, options, &mut rows)?,
     };
     if rows.is_empty() {
-        return Err(Error::Unreadable("the file is empty below its header; put one customer id on each row".into()));
+        return Err(Error::Unreadable(
+            "the file is empty below its header; put one customer id, or one code, on each row".into(),
+        ));
     }
     reading.warnings.extend(rows.shapes.warnings());
-    rows.replay(|row| {
+    let differing_by_case = rows.replay(|row| {
         reading.add(&row);
         each(row)
     })?;
+    reading.warnings.extend(differing_by_case.warning(
+        "ids_differ_by_case",
+        "The same as an earlier id but for its capitals, and so another customer",
+        "If the ids are emails, put them all in small letters, here and in your shop.",
+    ));
     Ok(reading)
 }

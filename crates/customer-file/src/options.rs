@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use crate::Error;
+use crate::{Error, heading::IdHeaders};
 
 /// A blank value counts as none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The encoding of a CSV file with no byte-order mark, by any of its WHATWG labels. UTF-8 by default.
     pub charset: Option<String>,
@@ -17,6 +17,29 @@ pub struct Options {
     pub header_row: Option<u32>,
     /// The name of an xlsx file's sheet, in any case.
     pub sheet: Option<String>,
+    pub subject: Subject,
+}
+
+/// What the ids are.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Subject {
+    #[default]
+    Customers,
+    /// Their column is named `code`. Each row's companions are its `customer_id` and its `max_uses`.
+    Codes {
+        /// Gives the same text for two codes that are the same.
+        key: fn(&str) -> String,
+    },
+}
+
+impl Subject {
+    /// The headers that each companion's column may have.
+    pub(crate) fn companions(self) -> Vec<IdHeaders> {
+        match self {
+            Self::Customers => Vec::new(),
+            Self::Codes { .. } => vec![IdHeaders::new(None), IdHeaders::new(Some("max_uses"))],
+        }
+    }
 }
 
 impl Options {
@@ -34,7 +57,8 @@ impl Options {
     }
 
     pub(crate) fn column(&self) -> Option<&str> {
-        non_blank(&self.column)
+        let has_default = matches!(self.subject, Subject::Codes { .. }) && self.column_number.is_none();
+        non_blank(&self.column).or(has_default.then_some("code"))
     }
 
     pub(crate) fn sheet(&self) -> Option<&str> {

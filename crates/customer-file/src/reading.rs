@@ -14,6 +14,7 @@ pub struct Reading {
     /// `None` for a CSV file.
     pub sheet: Option<String>,
     pub column: Column,
+    pub companion_columns: Vec<Column>,
     pub header_row: Option<u32>,
     /// Up to 5 of the ids that have no fault.
     pub first_ids: Vec<Excerpt>,

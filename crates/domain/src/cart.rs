@@ -1,12 +1,14 @@
 //! A cart, as the caller priced it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::Invalid;
+use crate::code::Typist;
 use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, bounded_integer, is_default, null_as_default};
 use crate::money::{Amount, Currency};
 use crate::tags::Tags;
@@ -18,6 +20,14 @@ bounded_integer!(
     /// A number of units.
     Quantity, 1..=MAX_SAFE_INTEGER
 );
+
+/// Many shops keep quantities as floats, and so send `2.0`. Money gets no such leniency, since `12.0` may mean 12.00.
+pub(crate) fn whole_quantity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Quantity, D::Error> {
+    let number = serde_json::Number::deserialize(deserializer)?;
+    let whole = number.as_i64().or(number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i64));
+    let advice = "must be a whole number; send weighed goods as one unit at the line's price";
+    whole.ok_or_else(|| D::Error::custom(advice))?.try_into().map_err(D::Error::custom)
+}
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -45,6 +55,7 @@ pub struct CartLine {
     pub sku: Option<ExternalId>,
     /// With or without tax, as the caller counts.
     pub unit_price: Amount,
+    #[serde(deserialize_with = "whole_quantity")]
     pub quantity: Quantity,
     #[serde(default)]
     pub kind: LineKind,
@@ -66,6 +77,11 @@ impl CartLine {
 }
 
 impl Cart {
+    pub fn typist(&self, customer_id: &str) -> Typist {
+        let shops: BTreeSet<&str> = self.lines.iter().filter_map(CartLine::shop).collect();
+        Typist { customer_id: customer_id.to_owned(), shop_ids: shops.into_iter().map(String::from).collect() }
+    }
+
     pub fn has_tags(&self) -> bool {
         !self.tags.is_empty() || self.lines.iter().any(|line| !line.tags.is_empty())
     }

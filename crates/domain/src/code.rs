@@ -1,72 +1,26 @@
-//! Promo codes.
+//! A promo code as it is stored, and which codes a customer's typing means.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
+use crate::code_text::TypedCode;
 use crate::id::{CodeBatchId, CodeId, TemplateId};
-use crate::input::bounded_integer;
 
-bounded_integer!(
-    /// How many single-use codes one request may ask for.
-    CodeCount, 1..=5_000_000
-);
-
-/// 4 to 64 letters, digits and hyphens. Case and surrounding space are ignored; it is kept in capitals.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String")]
-pub struct Code(String);
-
-impl Code {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for Code {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        in_capitals(&text, 4).map(Self).ok_or("must be 4 to 64 letters, digits and hyphens")
-    }
-}
-
-/// The start of a code. It is kept in capitals.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct CodePrefix(String);
-
-impl CodePrefix {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for CodePrefix {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        in_capitals(&text, 1).map(Self).ok_or("must be up to 64 letters, digits and hyphens")
-    }
-}
-
-fn in_capitals(text: &str, min_length: usize) -> Option<String> {
-    let code = text.trim();
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
-    ((min_length..=64).contains(&code.len()) && code.bytes().all(is_allowed)).then(|| code.to_ascii_uppercase())
-}
-
-/// A code as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodeRecord {
     pub id: CodeId,
     pub template_id: TemplateId,
     /// In capitals.
     pub code: String,
-    /// Set for a single-use code, and for no other.
+    /// The form in which it is compared.
+    pub key: String,
+    /// Its template's shop. `None` for the platform's, for a generated one, and for one that version 0.1.0 stored.
+    pub shop_id: Option<String>,
+    /// The batch or the import that a single-use code came in.
     pub batch_id: Option<CodeBatchId>,
-    /// The customer who has used a single-use code. It only changes under its template's lock.
-    pub used_by: Option<String>,
+    /// The only customer who can use it.
+    pub customer_id: Option<String>,
+    pub max_uses: Option<i64>,
+    pub usage: CodeUsage,
     /// Whether typing the code finds it: not once it is disabled, or another template has taken it over.
     pub is_current: bool,
     /// Whether it stopped being current because another template took it over.
@@ -74,53 +28,89 @@ pub struct CodeRecord {
     pub created_at: DateTime<Utc>,
 }
 
+/// It only changes under the lock of the code's template.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CodeUsage {
+    /// The customer who has used a single-use code.
+    pub used_by: Option<String>,
+    /// Counted only for a code that has a cap above 1, so that an uncapped one is never written to.
+    pub uses: i64,
+}
+
 impl CodeRecord {
     pub fn is_single_use(&self) -> bool {
-        self.batch_id.is_some()
+        self.batch_id.is_some() || self.max_uses == Some(1)
     }
 
     /// Whether a merchant has stopped it, as they would one that has leaked.
     pub fn is_disabled(&self) -> bool {
         !self.is_current && !self.is_taken_over
     }
-}
 
-/// What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(from = "String")]
-pub struct TypedCode(String);
-
-impl TypedCode {
-    /// Longer than any code, so that cutting the text cannot make one of it.
-    const MAX_CHARS: usize = 65;
-
-    pub fn as_str(&self) -> &str {
-        &self.0
+    /// `None` for a code with no cap.
+    pub fn uses_left(&self) -> Option<i64> {
+        if self.is_single_use() {
+            Some(self.usage.used_by.is_none().into())
+        } else {
+            Some(self.max_uses? - self.usage.uses)
+        }
     }
 
-    /// `None` if no code can be written like this.
-    pub fn code(&self) -> Option<Code> {
-        self.0.clone().try_into().ok()
+    /// Its usage once it has issued a coupon to this customer, or with `None` once such a coupon is voided.
+    pub fn usage_after(&self, customer_id: Option<&str>) -> CodeUsage {
+        match (self.max_uses, customer_id) {
+            _ if self.is_single_use() => CodeUsage { used_by: customer_id.map(String::from), uses: 0 },
+            (Some(_), Some(_)) => CodeUsage { used_by: None, uses: self.usage.uses + 1 },
+            (Some(_), None) => CodeUsage { used_by: None, uses: self.usage.uses - 1 },
+            (None, _) => CodeUsage::default(),
+        }
     }
-}
 
-impl From<String> for TypedCode {
-    fn from(text: String) -> Self {
-        let visible = |c: char| if c.is_control() || c.is_whitespace() { '\u{fffd}' } else { c.to_ascii_uppercase() };
-        Self(text.trim().chars().take(Self::MAX_CHARS).map(visible).collect())
+    /// Whether its coupon goes to whoever types it, if a refund has restored that coupon.
+    pub fn may_move_its_coupon(&self) -> bool {
+        self.usage.used_by.is_some() && self.customer_id.is_none()
     }
 }
 
-/// No character here is easily taken for another: 0 O Q, 1 I L, 2 Z, 5 S, 8 B, G and U V are left out.
-const ALPHABET: &[u8; 21] = b"34679ACDEFHJKMNPRTWXY";
-const GENERATED_LENGTH: usize = 16;
+/// Who is typing, and at which shops.
+#[derive(Clone, Debug, Default)]
+pub struct Typist {
+    pub customer_id: String,
+    pub shop_ids: Vec<String>,
+}
 
-/// A single-use code made of random bits. It is one of 21^16, or about 2^70.
-pub fn generated_code(mut random: u128) -> String {
-    let mut next = || {
-        let digit = (random % ALPHABET.len() as u128) as usize;
-        random /= ALPHABET.len() as u128;
-        char::from(ALPHABET[digit])
-    };
-    (0..GENERATED_LENGTH).map(|_| next()).collect()
+impl Typist {
+    /// Those of the codes that the text means, oldest first: one for each shop that has it, or the platform's.
+    pub fn means<'c>(
+        &self,
+        typed: &TypedCode,
+        codes: impl Iterator<Item = &'c CodeRecord> + Clone,
+    ) -> Vec<&'c CodeRecord> {
+        let is_in_reach = |code: &&CodeRecord| {
+            code.is_current
+                && code.customer_id.as_ref().is_none_or(|id| *id == self.customer_id)
+                && code.shop_id.as_ref().is_none_or(|id| self.shop_ids.contains(id))
+        };
+        let with_key =
+            |key: String| codes.clone().filter(|code| code.key == key).filter(is_in_reach).collect::<Vec<_>>();
+        let mut found = typed.keys().into_iter().map(with_key).find(|found| !found.is_empty()).unwrap_or_default();
+        found.sort_by_key(|code| code.id);
+        found
+    }
+}
+
+/// What some typed codes were found to mean.
+#[derive(Clone, Debug, Default)]
+pub struct FoundCodes {
+    pub records: Vec<CodeRecord>,
+    /// The typed codes that mean one of `records`.
+    pub here: Vec<TypedCode>,
+    /// Those that only other shops have.
+    pub elsewhere: Vec<TypedCode>,
+}
+
+impl FoundCodes {
+    pub fn knows(&self, typed: &TypedCode) -> bool {
+        self.here.contains(typed) || self.elsewhere.contains(typed)
+    }
 }

@@ -80,6 +80,8 @@ pub struct CouponRecord {
     pub held_until: Option<DateTime<Utc>>,
     /// `Revoked` stays after a confirmation, so that a refund does not bring the coupon back.
     pub after_hold: Option<AfterHold>,
+    /// Whether a refund has ever put it back in a wallet.
+    pub was_restored: bool,
     pub valid_from: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     pub version: i64,
@@ -123,6 +125,15 @@ impl CouponRecord {
     pub fn with_status(&self, status: CouponStatus) -> Self {
         let after_hold = self.after_hold.filter(|after| *after == AfterHold::Revoked);
         Self { status, held_until: None, after_hold, version: self.version + 1, ..self.clone() }
+    }
+
+    /// Whether typing the single-use code that issued it brings it to another customer.
+    pub fn can_move(&self, now: DateTime<Utc>) -> bool {
+        self.was_restored && self.status == CouponStatus::Available && now < self.expires_at
+    }
+
+    pub fn moved_to(&self, customer_id: &str) -> Self {
+        Self { customer_id: customer_id.to_owned(), version: self.version + 1, ..self.clone() }
     }
 
     /// Whether it counts against its template's stock.

@@ -160,7 +160,7 @@ impl DiscountFields {
         use DiscountType::{AmountOff, FixedPrice, PercentOff, Tiered};
         match (self.r#type, self.amount, self.basis_points, self.max_amount, self.tiers) {
             (AmountOff, Some(amount), None, None, None) => Ok(SimpleDiscount::AmountOff {
-                amount: amount.get().try_into().map_err(|_| "amount_off needs an `amount` above 0")?,
+                amount: amount.get().try_into().map_err(|_| "field `amount` must be above 0 for amount_off")?,
             }),
             (AmountOff, ..) => Err("amount_off takes `amount` and nothing else"),
             (PercentOff, None, Some(basis_points), max_amount, None) => {

@@ -43,8 +43,10 @@ id!(
     /// One request for single-use codes.
     CodeBatchId,
     CodeId,
+    CodeImportId,
     CouponId,
     DistributionId,
+    ErasureId,
     KeyId,
     LedgerEntryId,
     RedemptionId,

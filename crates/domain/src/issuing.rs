@@ -23,6 +23,15 @@ impl Template {
         }
     }
 
+    /// `owned` counts the coupons that the customer has already.
+    pub fn admit_one_more(&self, owned: i64) -> Result<(), Refusal> {
+        if self.terms.per_customer_limit.is_some_and(|limit| owned >= limit) {
+            Err(Refusal::CustomerLimitReached)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Checks whether one of this template's coupons may go into a new hold. The template's end does not matter.
     pub fn admit_spending(
         &self,

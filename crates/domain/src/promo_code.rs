@@ -1,7 +1,7 @@
 //! Codes, and the batches that generate them, as their merchant sees them.
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::code::CodeRecord;
@@ -16,12 +16,19 @@ pub struct PromoCode {
     /// In capitals.
     pub code: String,
     pub single_use: bool,
-    /// The request that generated a single-use code.
+    /// The batch or the import that a single-use code came in.
     #[schema(value_type = Option<Uuid>)]
     pub batch_id: Option<CodeBatchId>,
     pub status: CodeStatus,
     /// The customer who has used a single-use code.
     pub used_by: Option<String>,
+    /// The only customer who can use it.
+    pub customer_id: Option<String>,
+    /// How many coupons it has issued. A hold that ends unconfirmed gives its use back.
+    #[schema(required = false)]
+    pub uses: i64,
+    /// Null when there is no cap.
+    pub max_uses: Option<i64>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -30,26 +37,33 @@ pub struct PromoCode {
 #[strum(serialize_all = "snake_case")]
 pub enum CodeStatus {
     Enabled,
+    /// It has no use left.
     Used,
     /// By hand, or because its template had ended and another took the code over.
     Disabled,
 }
 
-impl From<CodeRecord> for PromoCode {
-    fn from(record: CodeRecord) -> Self {
-        let status = match record.used_by {
+impl PromoCode {
+    /// A code with no cap keeps no count, so its `coupons` are counted for it.
+    pub fn new(record: CodeRecord, coupons: i64) -> Self {
+        let (uses_left, max_uses) =
+            (record.uses_left(), if record.is_single_use() { Some(1) } else { record.max_uses });
+        let status = match uses_left {
             _ if !record.is_current => CodeStatus::Disabled,
-            Some(_) => CodeStatus::Used,
-            None => CodeStatus::Enabled,
+            Some(0) => CodeStatus::Used,
+            _ => CodeStatus::Enabled,
         };
         Self {
             id: record.id,
             template_id: record.template_id,
             single_use: record.is_single_use(),
+            uses: max_uses.zip(uses_left).map_or(coupons, |(most, left)| most - left),
+            max_uses,
+            customer_id: record.customer_id,
             code: record.code,
             batch_id: record.batch_id,
             status,
-            used_by: record.used_by,
+            used_by: record.usage.used_by,
             created_at: record.created_at,
         }
     }
@@ -64,10 +78,15 @@ pub struct CodeBatch {
     pub status: BatchStatus,
     pub count: i64,
     pub generated: i64,
+    #[schema(required = false)]
+    pub prefix: String,
+    /// The random characters after the prefix.
+    #[schema(required = false)]
+    pub length: i64,
     pub created_at: DateTime<Utc>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BatchStatus {
     Running,

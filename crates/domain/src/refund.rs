@@ -3,23 +3,40 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use crate::cart::{Cart, CartLine, Quantity};
+use crate::cart::{Cart, CartLine, Quantity, whole_quantity};
 use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
 use crate::input::ExternalId;
+use crate::money::PositiveAmount;
 use crate::price::{Allocation, Price, PricedLine};
 use crate::split::split;
 use crate::{Invalid, Refusal, RuleError};
 
-/// Units of one line that have come back.
+/// What is refunded of one line: either `quantity` or `amount`.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Return {
     pub id: ExternalId,
-    pub quantity: Quantity,
+    /// The units that have come back.
+    #[serde(default, deserialize_with = "optional_quantity")]
+    pub quantity: Option<Quantity>,
+    /// That much of what is still paid for the line, with no unit coming back.
+    pub amount: Option<PositiveAmount>,
+}
+
+fn optional_quantity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Quantity>, D::Error> {
+    #[derive(Deserialize)]
+    struct Whole(#[serde(deserialize_with = "whole_quantity")] Quantity);
+    Ok(Option::<Whole>::deserialize(deserializer)?.map(|whole| whole.0))
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Units(i64),
+    Amount(i64),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -76,6 +93,17 @@ struct ReturnedLine {
     quantity: i64,
     /// For each of the line's allocations, in their order.
     reversed: Vec<i64>,
+    /// What was left after the last refund of an amount. The rule for units starts again from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    restart: Option<Left>,
+}
+
+/// What is left of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Left {
+    units: i64,
+    paid: i64,
+    discount: i64,
 }
 
 impl Returned {
@@ -86,22 +114,26 @@ impl Returned {
         price: &Price,
         returns: Option<&[Return]>,
     ) -> Result<Vec<RefundedLine>, RuleError> {
-        let quantities = match returns {
+        let parts = match returns {
             Some(returns) => by_line_index(cart, returns)?,
             None => (0..cart.lines.len())
                 .map(|index| (index, self.units_not_returned(cart, index)))
-                .filter(|(_, n)| *n > 0)
+                .filter_map(|(index, units)| (units > 0).then_some((index, Part::Units(units))))
                 .collect(),
         };
-        if quantities.is_empty()
-            || quantities.iter().any(|(index, quantity)| *quantity > self.units_not_returned(cart, *index))
-        {
+        let exceeds = |(index, part): (&usize, &Part)| {
+            let left = self.0.get(index).cloned().unwrap_or_default().left(&cart.lines[*index], &price.lines[*index]);
+            match *part {
+                Part::Units(units) => units > left.units,
+                Part::Amount(amount) => amount > left.paid,
+            }
+        };
+        if parts.is_empty() || parts.iter().any(exceeds) {
             return Err(Refusal::RefundExceedsOrder.into());
         }
-        let refund = |(index, quantity)| {
-            self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], quantity)
-        };
-        Ok(quantities.into_iter().map(refund).collect())
+        let refund =
+            |(index, part)| self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], part);
+        Ok(parts.into_iter().map(refund).collect())
     }
 
     /// Whether every line that the template's coupon discounted is wholly back.
@@ -119,31 +151,50 @@ impl Returned {
     }
 }
 
-fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, i64>, Invalid> {
+fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, Part>, Invalid> {
     if returns.is_empty() {
         return Err(Invalid::new("lines", "must hold a line; leave it out to refund all that is left"));
     }
     let line_indexes: HashMap<&ExternalId, usize> =
         cart.lines.iter().enumerate().map(|(index, line)| (&line.id, index)).collect();
-    let mut quantities = BTreeMap::new();
+    let mut parts = BTreeMap::new();
     for (position, returned) in returns.iter().enumerate() {
         let invalid = |reason| Invalid::new(format!("lines[{position}].id"), reason);
         let index = line_indexes.get(&returned.id).ok_or_else(|| invalid("is not a line of this order"))?;
-        if quantities.insert(*index, returned.quantity.get()).is_some() {
+        let part = match (returned.quantity, returned.amount) {
+            (Some(units), None) => Part::Units(units.get()),
+            (None, Some(amount)) => Part::Amount(amount.get()),
+            _ => return Err(Invalid::new(format!("lines[{position}].quantity"), "give either `quantity` or `amount`")),
+        };
+        if parts.insert(*index, part).is_some() {
             return Err(invalid("is listed twice"));
         }
     }
-    Ok(quantities)
+    Ok(parts)
 }
 
 impl ReturnedLine {
-    fn take_back(&mut self, line: &CartLine, priced: &PricedLine, quantity: i64) -> RefundedLine {
-        // Rounding the running total, and not each refund, makes any sequence of refunds sum to what was paid.
-        let paid = i128::from(line.total() - priced.discount);
-        let refunded_for = |units: i64| (paid * i128::from(units) / i128::from(line.quantity.get())) as i64;
-        let amount = refunded_for(self.quantity + quantity) - refunded_for(self.quantity);
-        let discount_reversed = line.unit_price.get() * quantity - amount;
-        self.quantity += quantity;
+    /// Rounding the running total, and not each refund, makes any sequence of refunds sum to what was paid.
+    fn left(&self, line: &CartLine, priced: &PricedLine) -> Left {
+        let bought =
+            Left { units: line.quantity.get(), paid: line.total() - priced.discount, discount: priced.discount };
+        let (start, units) = (self.restart.unwrap_or(bought), bought.units - self.quantity);
+        let refunded = share_of(start.paid, start.units - units, start.units);
+        Left { units, paid: start.paid - refunded, discount: share_of(start.discount, units, start.units) }
+    }
+
+    fn take_back(&mut self, line: &CartLine, priced: &PricedLine, part: Part) -> RefundedLine {
+        let before = self.left(line, priced);
+        match part {
+            Part::Units(units) => self.quantity += units,
+            Part::Amount(amount) => {
+                let discount = before.discount - share_of(before.discount, amount, before.paid);
+                self.restart = Some(Left { paid: before.paid - amount, discount, ..before });
+            }
+        }
+        let after = self.left(line, priced);
+        let (quantity, amount, discount_reversed) =
+            (before.units - after.units, before.paid - after.paid, before.discount - after.discount);
 
         self.reversed.resize(priced.allocations.len(), 0);
         let unreversed: Vec<i64> =
@@ -156,4 +207,9 @@ impl ReturnedLine {
         }
         RefundedLine { id: priced.id.clone(), quantity, amount, discount_reversed, allocations }
     }
+}
+
+/// ⌊amount × part / whole⌋
+fn share_of(amount: i64, part: i64, whole: i64) -> i64 {
+    (i128::from(amount) * i128::from(part)).checked_div(whole.into()).unwrap_or_default() as i64
 }

@@ -1,6 +1,6 @@
 //! Every query, grouped by subject. SQL is the only truth: stock, limits and money are decided here and in no cache.
 //!
-//! Locks are taken in one order: the idempotency key, the order or distribution, templates by id, coupons. The ledger's
+//! Locks are taken in one order: the idempotency key, the order, distribution or import, templates by id, coupons. The ledger's
 //! lock is only ever shared, so it has no position in that order.
 
 pub mod audit;
@@ -10,6 +10,7 @@ pub mod checkout;
 pub mod codes;
 mod config;
 pub mod coupons;
+pub mod customers;
 mod database;
 pub mod distributions;
 mod error;

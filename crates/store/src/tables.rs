@@ -85,6 +85,7 @@ table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
     grant_id: Option<String>,
     held_until: Option<DateTimeUtc>,
     status_after_hold: Option<String>,
+    was_restored: bool,
     valid_from: DateTimeUtc,
     expires_at: DateTimeUtc,
     version: i64,
@@ -175,16 +176,49 @@ table!(code_batch, "code_batches", key { id: Uuid }, {
     template_id: Uuid,
     requested: i64,
     generated: i64,
+    prefix: String,
+    length: i64,
     created_at: DateTimeUtc,
 });
 
 table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     template_id: Uuid,
     code: String,
+    shown_as: Option<String>,
+    shop_id: Option<String>,
     batch_id: Option<Uuid>,
+    customer_id: Option<String>,
+    max_uses: Option<i64>,
+    uses: i64,
     used_by: Option<String>,
     is_current: bool,
     is_taken_over: bool,
+    created_at: DateTimeUtc,
+});
+
+table!(code_import, "code_imports", key { id: Uuid }, {
+    template_id: Uuid,
+    stage: String,
+    name: Option<String>,
+    dry_run: bool,
+    row_count: i64,
+    imported: i64,
+    skipped: i64,
+    rejected: i64,
+    next_chunk: i32,
+    details: String,
+    due_at: Option<DateTimeUtc>,
+    finished_at: Option<DateTimeUtc>,
+    created_at: DateTimeUtc,
+});
+
+table!(code_import_chunk, "code_import_chunks", key { import_id: Uuid, is_report: bool, number: i32 }, { content: String });
+
+table!(erasure, "erasures", key { id: Uuid }, {
+    customer_id: Option<String>,
+    replacement: Option<String>,
+    due_at: Option<DateTimeUtc>,
+    finished_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });
 

@@ -3,6 +3,7 @@
 mod audit;
 mod codes;
 mod console;
+mod customers;
 mod distributions;
 mod gauges;
 mod keys;
@@ -11,6 +12,7 @@ mod shops;
 mod support;
 mod templates;
 mod trials;
+mod uploads;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
@@ -34,7 +36,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     host.runs("admin");
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
-    let uploads = Data::new(distributions::UploadSlots::default());
+    let uploads = Data::new(uploads::UploadSlots::default());
     let database = Data::new(db.clone());
     let probes = Data::new(console::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(console::Addresses::new(&settings));
@@ -62,6 +64,7 @@ fn api(routes: &mut Routes) {
         .configure(templates::routes)
         .configure(distributions::routes)
         .configure(codes::routes)
+        .configure(customers::routes)
         .configure(support::routes)
         .service(ledger::list_ledger)
         .service(trials::try_cart)

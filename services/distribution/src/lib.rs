@@ -4,6 +4,7 @@ mod advance;
 mod backlog;
 mod chunks;
 mod codes;
+mod erasures;
 mod extensions;
 mod grants;
 mod revoke;
@@ -48,6 +49,8 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
     host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
     host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
+    host.repeat("import_codes", Duration::from_millis(200), db.clone(), codes::import);
+    host.repeat("erase_customers", Duration::from_secs(1), db.clone(), erasures::erase);
     host.repeat("revoke_coupons_of_codes", Duration::from_millis(500), db.clone(), codes::revoke_coupons);
     host.repeat("extend_coupons", Duration::from_millis(500), db.clone(), extensions::extend_coupons);
     host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {

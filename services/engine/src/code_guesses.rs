@@ -1,14 +1,14 @@
-//! Looks typed codes up, and throttles customers whose guesses fail before they reach SQL.
+//! Throttles customers whose guesses at codes fail, before they reach SQL.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domain::code::{CodeRecord, TypedCode};
+use domain::code::FoundCodes;
+use domain::code_text::TypedCode;
 use domain::input::ExternalId;
 use moka::sync::Cache;
 use service_kit::Problem;
-use store::Database;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::Instant;
 
@@ -19,7 +19,6 @@ const MAX_CUSTOMERS: u64 = 200_000;
 const LOCK_WAIT: Duration = Duration::from_secs(10);
 
 pub struct CodeGuesses {
-    db: Database,
     /// The lock makes a customer's parallel guesses count one by one.
     failures: Cache<ExternalId, Arc<Mutex<Failures>>>,
 }
@@ -40,11 +39,11 @@ impl From<Throttled> for Problem {
 }
 
 impl CodeGuesses {
-    pub fn new(db: Database) -> Self {
+    pub fn new() -> Self {
         let remembered = ONE_FORGIVEN_EVERY * FAILURES_ALLOWED * 2;
         // By default a full cache refuses newcomers, which would let a new guesser go uncounted.
         let customers = Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self { db, failures: customers.max_capacity(MAX_CUSTOMERS).time_to_idle(remembered).build() }
+        Self { failures: customers.max_capacity(MAX_CUSTOMERS).time_to_idle(remembered).build() }
     }
 
     /// Waits for the customer's other lookups to finish.
@@ -54,20 +53,21 @@ impl CodeGuesses {
         tokio::time::timeout(LOCK_WAIT, failures).await.map(CustomerGuesses).map_err(|_| Problem::overloaded())
     }
 
-    /// Gives those of the codes that exist.
+    /// `search` only runs if the customer may guess.
     pub async fn find(
         &self,
         customer_id: &ExternalId,
         typed: &[TypedCode],
-    ) -> Result<Result<Vec<CodeRecord>, Throttled>, Problem> {
+        search: impl Future<Output = store::Result<FoundCodes>>,
+    ) -> Result<Result<FoundCodes, Throttled>, Problem> {
         if typed.is_empty() {
-            return Ok(Ok(Vec::new()));
+            return Ok(Ok(FoundCodes::default()));
         }
         let mut guesses = self.of(customer_id).await?;
         if let Err(throttled) = guesses.admit() {
             return Ok(Err(throttled));
         }
-        let found = store::codes::find_typed(&self.db, typed).await?;
+        let found = search.await?;
         Ok(guesses.count(typed, &found, &[]).map(|()| found))
     }
 }
@@ -83,19 +83,14 @@ impl CustomerGuesses {
 
     /// Counts, in order, those of the typed codes that were not found. After an error, the customer must not be told
     /// what was. Those that were `accepted` before pass the throttle.
-    pub fn count(
-        &mut self,
-        typed: &[TypedCode],
-        found: &[CodeRecord],
-        accepted: &[TypedCode],
-    ) -> Result<(), Throttled> {
+    pub fn count(&mut self, typed: &[TypedCode], found: &FoundCodes, accepted: &[TypedCode]) -> Result<(), Throttled> {
         for typed in typed {
             match self.admit() {
                 Err(_) if accepted.contains(typed) => continue,
                 admission => admission?,
             }
             let failures = &mut *self.0;
-            if !found.iter().any(|code| code.code == typed.as_str()) && !failures.latest.contains(typed) {
+            if !found.knows(typed) && !failures.latest.contains(typed) {
                 failures.all_forgiven_at = failures.all_forgiven_at.max(Instant::now()) + ONE_FORGIVEN_EVERY;
                 failures.latest.push_front(typed.clone());
                 failures.latest.truncate(MISTAKES_REMEMBERED);

@@ -37,6 +37,8 @@ struct Arguments {
     lock: Option<PathBuf>,
     #[command(flatten)]
     orders: orders::Options,
+    #[command(flatten)]
+    bulk: bulk::Options,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -65,7 +67,7 @@ struct Run {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, orders, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, orders, bulk, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
@@ -78,7 +80,7 @@ fn main() -> anyhow::Result<()> {
             let report = match suite {
                 Suite::Lookups => lookups::measure(&run).await?,
                 Suite::Claims => claims::measure(&run).await?,
-                Suite::Bulk => bulk::measure(&run).await?,
+                Suite::Bulk => bulk::measure(&run, &bulk).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };
@@ -86,4 +88,8 @@ fn main() -> anyhow::Result<()> {
         }
         Ok(())
     })
+}
+
+fn chosen_or_all<T: clap::ValueEnum>(chosen: &[T]) -> &[T] {
+    if chosen.is_empty() { T::value_variants() } else { chosen }
 }

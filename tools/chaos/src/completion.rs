@@ -35,6 +35,8 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
             "grants are not served",
             &format!("SELECT 1 FROM coupons WHERE grant_id IS NOT NULL HAVING count(*) < {grants}"),
         ),
+        ("an import is running", "SELECT 1 FROM code_imports WHERE stage = 'running'"),
+        ("an erasure is running", "SELECT 1 FROM erasures WHERE finished_at IS NULL"),
         ("a lapsed hold is not given back", "SELECT 1 FROM redemptions WHERE status = 'held'"),
         ("the outbox is not empty", "SELECT 1 FROM outbox"),
         ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),

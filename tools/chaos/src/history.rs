@@ -90,6 +90,8 @@ pub struct History {
     /// By template and customer: claims that were refused after a try that got no answer, and may yet have counted.
     pub doubtful_claims: RefCell<BTreeMap<(Uuid, String), usize>>,
     pub files: RefCell<Vec<File>>,
+    /// Each import, and its rows.
+    pub imports: RefCell<Vec<(Uuid, i64)>>,
     pub revocations: RefCell<Vec<Revocation>>,
     pub grants: RefCell<BTreeSet<String>>,
     pub orders: RefCell<Vec<Order>>,

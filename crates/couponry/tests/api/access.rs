@@ -16,6 +16,13 @@ struct Route {
     is_public: bool,
 }
 
+impl Route {
+    fn is_for_operators(&self) -> bool {
+        let is_under = |collection: &str| self.path.starts_with(&format!("/admin/v1/{collection}"));
+        ["keys", "customers", "erasures"].into_iter().any(is_under) || (self.method == "POST" && is_under("shops"))
+    }
+}
+
 async fn routes(service: &Client) -> Vec<Route> {
     let document = service.anonymous().get("/openapi.json").await.is(200);
     let mut routes = Vec::new();
@@ -46,6 +53,10 @@ impl Victim {
         let batch = id_of(&client.post(&codes, json!({"count": 1})).await.is(202));
         let request = json!({"codes": ["VICTIM"], "cart": cart(json!([{"shop_id": "victim", "sku": "victim", "unit_price": 900}]))});
         let order = app.engine.buy("victim", "buyer", request).await;
+        let import = id_of(
+            &client.act(&format!("/admin/v1/templates/{template}/code-imports")).body("code\nIMPORTED\n").await.is(202),
+        );
+        let erasure = id_of(&app.admin.act("/admin/v1/customers/nobody/erase").await.is(202));
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -54,6 +65,8 @@ impl Victim {
             ("templates", template),
             ("distributions", distribution),
             ("keys", key),
+            ("code-imports", import),
+            ("erasures", erasure),
             ("customers", "victim".to_owned()),
             ("shops", "victim".to_owned()),
         ];
@@ -70,11 +83,14 @@ impl Victim {
         match (route.method.as_str(), path.rsplit('/').next().unwrap()) {
             ("POST", "shops") => request.json(&json!({"id": "new", "name": "New"})),
             ("POST", "keys") => request.json(&json!({"role": "shop", "shop_id": "victim"})),
-            ("POST", "templates") => request.json(&template_body(json!({"shop_id": "victim"}))),
+            ("POST", "templates" | "replace") => request.json(&template_body(json!({"shop_id": "victim"}))),
             ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
             ("POST", "codes") => request.json(&json!({"code": "THIEF"})),
             ("POST", "grants") => request.json(&json!({"customer_id": "thief"})),
             ("POST", "distributions") => request.body("thief\n"),
+            ("POST", "code-imports") => request.body("code\nSTOLEN\n"),
+            ("POST", "merge") => request.json(&json!({"into": "thief"})),
+            ("POST", "trials") => request.json(&json!({"cart": cart(json!([])), "template_ids": [self.ids[4].1]})),
             ("PATCH", _) => request.json(&json!({"name": "Taken"})),
             _ => request,
         }
@@ -101,7 +117,11 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
         assert!(routes.len() >= 3);
         for route in routes {
             if route.is_public {
-                assert!(route.method == "GET" && route.path.starts_with("/v1/") && route.path.contains("/templates"));
+                assert!(
+                    route.method == "GET"
+                        && (route.path == "/v1/offers"
+                            || route.path.starts_with("/v1/") && route.path.contains("/templates"))
+                );
                 continue;
             }
             let strangers =
@@ -129,11 +149,10 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
     for route in &routes {
         let reply = victim.request(&thief, route).await;
         let label = format!("{} {}: {}", route.method, route.path, reply.text);
-        let for_operators = route.path.contains("/keys") || (route.method == "POST" && route.path.ends_with("/shops"));
         let is_list = route.method == "GET" && !route.path.contains("{id}");
         assert_eq!(
             reply.status,
-            if for_operators {
+            if route.is_for_operators() {
                 403
             } else if is_list {
                 200
@@ -156,7 +175,7 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
     assert_eq!(state(&app).await, before);
 
     // The refusals were about the caller, not the requests: the owner finds everything.
-    for route in routes.iter().filter(|route| route.path.contains("{id}") && !route.path.contains("/keys")) {
+    for route in routes.iter().filter(|route| route.path.contains("{id}") && !route.is_for_operators()) {
         let reply = victim.request(&victim.client, route).await;
         assert!(reply.status < 300 || reply.status == 409, "{} {}: {}", route.method, route.path, reply.text);
     }

@@ -24,7 +24,7 @@ async fn case_and_space_do_not_make_a_second_code(tier: Tier) {
     let quote = app.engine.quote("ann", json!({"codes": ["mapleten", "MAPLETEN "]})).await.is(200);
     assert_eq!(
         quote["applied"],
-        json!([{"coupon_id": null, "code": "MAPLETEN", "template_id": template, "amount": 500}])
+        json!([{"coupon_id": null, "code": "MAPLETEN", "template_id": template, "name": "Spring", "amount": 500, "next_tier_shortfall": null}])
     );
     assert_eq!((&quote["unusable"], &app.admin.read_template(&template).await["issued"]), (&json!([]), &json!(0)));
 

@@ -265,7 +265,7 @@ async fn every_page_of_the_demo_fits_a_desk_and_a_phone() {
     let shop_key = process.banner.split_whitespace().find(|word| word.starts_with("cpn_shop_")).unwrap();
 
     let browser = signed_in(&admin.base_url, shop_key).await;
-    browser.shows("Season sale Active 15% off 160 of 250").await;
+    browser.shows("Season sale Active 15% off Can be claimed 160 of 250").await;
     browser.photograph("demo").await;
     browser.click("Sign out").await;
     browser.shows("You are signed out").await;

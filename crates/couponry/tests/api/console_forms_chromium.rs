@@ -49,6 +49,7 @@ async fn editing_saves_only_what_was_touched() {
 
     colleague(json!({"name": "Theirs", "pinned": true})).await;
     browser.back().await;
+    browser.shows("Theirs Active").await;
     browser.fill("Description", "Typed").await;
     browser.click("Overview").await;
     browser.shows("Details").await;
@@ -147,7 +148,7 @@ async fn a_session_that_ends_loses_no_work_and_no_time_zone() {
     browser.shows("Asia/Tokyo time").await;
 
     fill_draft(&browser, &[("Percentage", "15"), ("Description", "One & \"two\"\nThree")]).await;
-    browser.click("Customers can claim it").await;
+    browser.click("With a code").await;
     end_sessions(&app).await;
     browser.click("Create the template").await;
     browser.shows("Your session has ended").await;

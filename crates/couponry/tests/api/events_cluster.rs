@@ -94,6 +94,24 @@ async fn cause_every_event(app: &App) {
     engine.hold("changed", "cat", json!({"codes": ["SUMMER"]})).await.is(201);
     engine.release(&engine.hold("changed", "dan", json!({"codes": ["SUMMER"]})).await.is(201)).await.is(200);
 
+    admin
+        .request("PATCH", &path)
+        .json(&json!({"ends_at": "3000-01-01T00:00:00Z", "extend_coupons": true}))
+        .await
+        .is(200);
+    let sale = admin.template(json!({"automatic": true})).await;
+    engine
+        .refund(&engine.buy("sale", "guest", json!({"template_ids": [sale]})).await, json!({"refund_id": "1"}))
+        .await
+        .is(201);
+    admin.post("/admin/v1/customers/guest/merge", json!({"into": "ann"})).await.is(200);
+    admin.post(&format!("{path}/codes"), json!({"code": "ONCE", "max_uses": 1})).await.is(201);
+    engine
+        .refund(&engine.buy("once", "fay", json!({"codes": ["ONCE"]})).await, json!({"refund_id": "1"}))
+        .await
+        .is(201);
+    engine.claim_code("ONCE", "gil").await.is(201);
+
     let act = async |file: &Value, action: &str| {
         admin.act(&format!("/admin/v1/distributions/{}/{action}", id_of(file))).await.is(202)
     };

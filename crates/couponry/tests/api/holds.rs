@@ -266,7 +266,8 @@ async fn a_live_hold_outlasts_an_expiry_a_pause_and_an_end(tier: Tier) {
 
 async fn a_quote_picks_from_the_wallet_and_a_hold_checks_again(tier: Tier) {
     let app = App::start(tier).await;
-    let small = app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+    let other = app.admin.template(json!({})).await;
+    let small = app.engine.coupon(&other, "ann").await;
     let template =
         app.admin.template(json!({"min_spend": 5000, "discount": {"type": "amount_off", "amount": 900}})).await;
     let large = app.engine.coupon(&template, "ann").await;
@@ -277,8 +278,8 @@ async fn a_quote_picks_from_the_wallet_and_a_hold_checks_again(tier: Tier) {
     let expected = json!({
         "subtotal": 6000, "discount": 900, "total": 5100,
         "lines": [{"id": "0", "discount": 900, "allocations": [{"coupon_id": large, "template_id": template, "funder": "platform", "amount": 900}]}],
-        "applied": [{"coupon_id": large, "code": null, "template_id": template, "amount": 900}],
-        "unusable": [{"coupon_id": small, "code": null, "reason": "not_stackable", "shortfall": null}],
+        "applied": [{"coupon_id": large, "code": null, "template_id": template, "name": "Spring", "amount": 900, "next_tier_shortfall": null}],
+        "unusable": [{"coupon_id": small, "code": null, "template_id": other, "name": "Spring", "reason": "not_stackable", "shortfall": null}],
     });
     assert_eq!(quote, expected);
     let refusal = app.engine.hold("A", "ann", json!({"coupon_ids": [large]})).await.is_problem(409, "below_min_spend");

@@ -154,8 +154,8 @@ async fn an_offer_for_a_code_is_not_public_and_is_corrected_extended_and_archive
     browser.photograph("replace").await;
     browser.click("Replace the template").await;
     browser.shows("its shared codes now lead here").await;
-    let coupon = app.engine.claim_code("spring10", "bob").await.is(201);
-    assert_eq!(coupon["terms"]["discount"]["basis_points"], 1000);
+    app.engine.claim_code("spring10", "bob").await.is(201);
+    assert_eq!(app.engine.wallet("bob").await[0]["terms"]["discount"]["basis_points"], 1000);
 
     go_through(&browser, &[("Edit", ""), ("No end", ""), ("Save", "")]).await;
     browser.shows("Unused coupons are getting the new end").await;

@@ -42,7 +42,10 @@ async fn every_route_but_the_lookups_refuses_an_unknown_query_parameter() {
             tolerant.insert(pattern);
         }
     }
-    assert_eq!(Vec::from_iter(tolerant), ["/v1/shops/{id}/templates", "/v1/templates", "/v1/templates/{id}"]);
+    assert_eq!(
+        Vec::from_iter(tolerant),
+        ["/v1/offers", "/v1/shops/{id}/templates", "/v1/templates", "/v1/templates/{id}"]
+    );
 
     let template = app.admin.template(json!({})).await;
     app.admin.act(&format!("/admin/v1/templates/{template}/end?dry_run=true")).await.is_invalid("dry_run");

@@ -24,7 +24,7 @@ async fn a_template_takes_the_documented_defaults(tier: Tier) {
         "stock": 100, "issued": 0, "remaining": 100, "per_customer_limit": 1, "budget": null, "budget_used": 0,
         "claimable": true, "pinned": false, "paused": false, "status": "active", "starts_at": created["created_at"],
         "ends_at": "2999-01-01T00:00:00Z", "ended_at": null, "valid_for_seconds": null, "restore_on_refund": true,
-        "metadata": {}, "version": 1, "created_at": created["created_at"],
+        "metadata": {}, "archived": false, "budget_exhausted": false, "version": 1, "created_at": created["created_at"],
     });
     assert_eq!(created, expected);
     assert_eq!(shop.read_template(&id_of(&created)).await, expected);
@@ -36,7 +36,11 @@ async fn a_lookup_has_the_terms_and_an_etag_but_nothing_private(tier: Tier) {
 
     let reply = app.engine.look_up(&id).await;
     assert_eq!((&reply.is(200)["remaining"], &reply.json()["discount"]["amount"]), (&json!(100), &json!(500)));
-    assert!(["budget", "metadata", "secret", "stale"].iter().all(|word| !reply.text.contains(word)), "{}", reply.text);
+    assert!(
+        ["budget\"", "budget_used", "metadata", "secret", "stale"].iter().all(|word| !reply.text.contains(word)),
+        "{}",
+        reply.text
+    );
     let etag = reply.header("etag");
     app.engine.look_up(&id).header("If-None-Match", &format!("\"other\", W/{etag}")).await.is(304);
 
@@ -86,7 +90,7 @@ async fn what_may_not_change_is_refused(tier: Tier) {
 
     patch(json!({"min_spend": 1})).await.is_invalid("min_spend");
     patch(json!({"name": null})).await.is_invalid("name");
-    patch(json!({"ends_at": from_now(60)})).await.is_invalid("ends_at");
+    patch(json!({"ends_at": from_now(-60)})).await.is_invalid("ends_at");
     app.admin.post(&format!("{path}/stock"), json!({"add": 1})).await.is_invalid("add");
     app.admin.post(&format!("{path}/end"), json!({"at": from_now(60)})).await.is_invalid("at");
     assert_eq!(app.admin.read_template(&id).await["version"], 1);

@@ -16,11 +16,11 @@ pub fn upload(bytes: impl AsRef<[u8]>) -> Upload {
 }
 
 pub fn good(number: u32, id: &str) -> Row {
-    Row { number, id: id.into(), fault: None }
+    Row { number, id: id.into(), fault: None, companions: Vec::new() }
 }
 
 pub fn bad(number: u32, id: &str, fault: Fault) -> Row {
-    Row { number, id: id.into(), fault: Some(fault) }
+    Row { number, id: id.into(), fault: Some(fault), companions: Vec::new() }
 }
 
 impl From<File> for Upload {

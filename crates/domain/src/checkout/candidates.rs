@@ -1,17 +1,16 @@
 //! Judges each coupon, code and automatic template by its own state, for quotes and holds alike. Pricing then judges them by the cart.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 
 use super::{Named, PlanError, Snapshot};
 use crate::Refusal;
 use crate::cart::Cart;
-use crate::code::{CodeRecord, TypedCode};
+use crate::code::CodeRecord;
 use crate::coupon::{CouponRecord, CouponSource, CouponStatus};
 use crate::id::{CodeId, CouponId, TemplateId};
-use crate::issuing::Allotment;
-use crate::price::Price;
+use crate::price::{Price, Unusable};
 use crate::pricing::{self, Candidate, Offer, Origin};
 use crate::template::Template;
 
@@ -21,7 +20,7 @@ pub(super) struct CodeUse {
     pub template_id: TemplateId,
     /// The customer's own coupon of that template. With none, the code issues one.
     pub coupon_id: Option<CouponId>,
-    /// A single-use code that only points at a coupon from elsewhere stays free for somebody else.
+    /// A code with a cap keeps its use if it only points at a coupon from elsewhere.
     pub uses_the_code: bool,
 }
 
@@ -35,8 +34,10 @@ pub(super) struct Candidates<'a> {
     pub is_hold: bool,
 }
 
-/// The outer error is the snapshot's fault. The inner one is the customer's answer, with the template if that is known.
-type Judged<'a, T> = Result<Result<T, (Refusal, Option<&'a Template>)>, PlanError>;
+/// The customer's answer. A refusal comes with its template, if that is known.
+type Verdict<'a, T> = Result<T, (Refusal, Option<&'a Template>)>;
+/// The error is the snapshot's fault.
+type Judged<'a, T> = Result<Verdict<'a, T>, PlanError>;
 
 impl<'a> Candidates<'a> {
     /// Also gives what each named code that is usable would do.
@@ -46,7 +47,7 @@ impl<'a> Candidates<'a> {
         wallet: &[CouponId],
         automatic: &[TemplateId],
     ) -> Result<(Price, Vec<CodeUse>), PlanError> {
-        let codes = self.named.codes.iter().map(|typed| self.judge_code(typed)).collect::<Result<Vec<_>, _>>()?;
+        let (texts, codes): (Vec<&str>, Vec<_>) = self.judge_codes(cart)?.into_iter().unzip();
         // A code and the coupon that it would use are one candidate, not two rivals.
         let stands_alone = |id: &&CouponId| !codes.iter().flatten().any(|code| code.coupon_id == Some(**id));
         let of_coupon = |id: &CouponId, origin| -> Result<_, PlanError> {
@@ -58,9 +59,9 @@ impl<'a> Candidates<'a> {
         for id in self.named.coupon_ids.iter().filter(stands_alone) {
             candidates.push(of_coupon(id, Origin::Named)?);
         }
-        for (typed, judged) in self.named.codes.iter().zip(&codes) {
+        for (text, judged) in texts.into_iter().zip(&codes) {
             let offer = judged.as_ref().map_or_else(|refusal| Ok(Err(*refusal)), |code| self.code_offer(code))?;
-            candidates.push(Candidate { coupon_id: None, code: Some(typed.as_str()), origin: Origin::Named, offer });
+            candidates.push(Candidate { coupon_id: None, code: Some(text), origin: Origin::Named, offer });
         }
         for id in wallet.iter().filter(stands_alone).filter(|id| !self.named.coupon_ids.contains(id)) {
             candidates.push(of_coupon(id, Origin::Wallet)?);
@@ -74,7 +75,9 @@ impl<'a> Candidates<'a> {
         for (id, is_named) in named.chain(automatic.iter().map(|id| (*id, false))).filter(|(id, _)| seen.insert(*id)) {
             candidates.push(self.automatic_candidate(self.snapshot.template(id)?, is_named)?);
         }
-        Ok((pricing::price(cart, &candidates, self.now), codes.into_iter().flatten().collect()))
+        let mut price = pricing::price(cart, &candidates, self.now);
+        report_each_code_once(&mut price);
+        Ok((price, codes.into_iter().flatten().collect()))
     }
 
     fn automatic_candidate(&self, template: &'a Template, is_named: bool) -> Result<Candidate<'a>, PlanError> {
@@ -101,29 +104,57 @@ impl<'a> Candidates<'a> {
         source: CouponSource,
         customer_id: &str,
     ) -> Result<Result<(), Refusal>, PlanError> {
-        let owner = (customer_id.to_owned(), template.id);
-        let owned = *self.snapshot.owned.get(&owner).ok_or(PlanError::Incomplete)?;
-        Ok(Allotment::new(template, source, self.now, HashMap::from([(owner.0, owned)])).take(customer_id))
+        let owned = self.owned(template, customer_id)?;
+        Ok(template.admit(source, self.now).and_then(|()| template.admit_one_more(owned)))
     }
 
-    fn judge_code(&self, typed: &TypedCode) -> Judged<'a, CodeUse> {
-        let is_typed = |code: &&CodeRecord| code.is_current && code.code == typed.as_str();
-        let Some((code, customer_id)) = self.snapshot.codes.values().find(is_typed).zip(self.customer_id) else {
-            return Ok(Err((Refusal::CodeNotFound, None)));
-        };
+    fn owned(&self, template: &Template, customer_id: &str) -> Result<i64, PlanError> {
+        self.snapshot.owned.get(&(customer_id.to_owned(), template.id)).copied().ok_or(PlanError::Incomplete)
+    }
+
+    /// Each code that the request means, by its text. One that is typed in two ways is judged once.
+    fn judge_codes(&self, cart: &Cart) -> Result<Vec<(&'a str, Verdict<'a, CodeUse>)>, PlanError> {
+        let (mut judged, mut seen) = (Vec::new(), HashSet::new());
+        let Some(customer_id) = self.customer_id.filter(|_| !self.named.codes.is_empty()) else { return Ok(judged) };
+        let typist = cart.typist(customer_id);
+        for typed in &self.named.codes {
+            let meant = typist.means(typed, self.snapshot.codes.values());
+            let Some(first) = meant.first() else {
+                let is_elsewhere = self.snapshot.codes_elsewhere.contains(typed);
+                judged.push((
+                    typed.as_str(),
+                    Err((if is_elsewhere { Refusal::NoEligibleLines } else { Refusal::CodeNotFound }, None)),
+                ));
+                continue;
+            };
+            for code in meant.iter().filter(|code| seen.insert(code.id)) {
+                judged.push((first.code.as_str(), self.judge_code(code, customer_id)?));
+            }
+        }
+        Ok(judged)
+    }
+
+    fn judge_code(&self, code: &CodeRecord, customer_id: &str) -> Judged<'a, CodeUse> {
         let template = self.snapshot.template(code.template_id)?;
-        let coupon = self.available_coupon_of(code.template_id);
-        let allowed = match (&code.used_by, coupon) {
-            (Some(user), _) if user != customer_id => Err(Refusal::CodeUsed),
-            (_, Some(_)) => Ok(()),
-            (Some(_), None) => Err(Refusal::CodeUsed),
-            (None, None) => self.admit_issue(template, CouponSource::Code, customer_id)?,
+        let own = self.available_coupon_of(code.template_id);
+        let movable =
+            || self.snapshot.coupons.values().find(|it| it.code_id() == Some(code.id) && it.can_move(self.now));
+        let coupon = match own {
+            _ if code.usage.used_by.as_ref().is_some_and(|user| user != customer_id) => {
+                match movable().filter(|_| code.may_move_its_coupon()) {
+                    Some(coupon) => template.admit_one_more(self.owned(template, customer_id)?).map(|()| Some(coupon)),
+                    None => Err(Refusal::CodeUsed),
+                }
+            }
+            Some(_) => Ok(own),
+            None if code.uses_left() == Some(0) => Err(Refusal::CodeUsed),
+            None => self.admit_issue(template, CouponSource::Code, customer_id)?.map(|()| None),
         };
-        Ok(allowed.map_err(|refusal| (refusal, Some(template))).map(|()| CodeUse {
+        Ok(coupon.map_err(|refusal| (refusal, Some(template))).map(|coupon| CodeUse {
             code_id: code.id,
             template_id: code.template_id,
             coupon_id: coupon.map(|coupon| coupon.id),
-            uses_the_code: !code.is_single_use() || coupon.is_none_or(|coupon| coupon.code_id() == Some(code.id)),
+            uses_the_code: code.uses_left().is_none() || coupon.is_none_or(|coupon| coupon.code_id() == Some(code.id)),
         }))
     }
 
@@ -149,7 +180,7 @@ impl<'a> Candidates<'a> {
 
     fn code_offer(&self, code: &CodeUse) -> Judged<'a, Offer<'a>> {
         match code.coupon_id {
-            Some(id) => self.coupon_offer(id),
+            Some(id) => self.offer_of(self.snapshot.coupon(id)?),
             None => {
                 let template = self.snapshot.template(code.template_id)?;
                 self.offer(template, template.validity(self.now).1).map(Ok)
@@ -159,7 +190,10 @@ impl<'a> Candidates<'a> {
 
     fn coupon_offer(&self, id: CouponId) -> Judged<'a, Offer<'a>> {
         let own = self.snapshot.coupons.get(&id).filter(|coupon| self.is_own(coupon));
-        let Some(coupon) = own else { return Ok(Err((Refusal::CouponNotFound, None))) };
+        own.map_or(Ok(Err((Refusal::CouponNotFound, None))), |coupon| self.offer_of(coupon))
+    }
+
+    fn offer_of(&self, coupon: &CouponRecord) -> Judged<'a, Offer<'a>> {
         let template = self.snapshot.template(coupon.template_id)?;
         match template.admit_spending(self.status_of(coupon), coupon.valid_from, self.now) {
             Ok(()) => self.offer(template, coupon.expires_at).map(Ok),
@@ -171,4 +205,19 @@ impl<'a> Candidates<'a> {
         let listed = |_| self.snapshot.skus.get(&template.id).map(|skus| &**skus).ok_or(PlanError::Incomplete);
         Ok(Offer { template, skus: template.terms.sku_count.map(listed).transpose()?, expires_at })
     }
+}
+
+/// A text that several shops have is usable when any of them applies. Otherwise it gets the reason that says most.
+fn report_each_code_once(price: &mut Price) {
+    let says_little = |it: &Unusable| it.reason == Refusal::NoEligibleLines;
+    let mut reported: Vec<Unusable> = Vec::with_capacity(price.unusable.len());
+    for unusable in std::mem::take(&mut price.unusable) {
+        match unusable.code.as_ref().map(|_| reported.iter_mut().find(|earlier| earlier.code == unusable.code)) {
+            Some(_) if price.applied.iter().any(|applied| applied.code == unusable.code) => {}
+            Some(Some(earlier)) if says_little(earlier) => *earlier = unusable,
+            Some(Some(_)) => {}
+            _ => reported.push(unusable),
+        }
+    }
+    price.unusable = reported;
 }

@@ -24,16 +24,21 @@ pub fn plan_confirm(
             RedemptionStatus::Expired if !may_be_late => return Err(PlanError::Incomplete),
             RedemptionStatus::Expired => planner.hold_again(&mut record).map(|()| RedemptionChange::ConfirmedLate)?,
         };
-        for used in record.all_uses()? {
-            planner.save_coupon(planner.snapshot.coupon(used.coupon_id)?.with_status(CouponStatus::Redeemed))?;
-        }
-        record.redemption.confirmed_at = Some(planner.ledger_time()?);
+        planner.spend(&mut record)?;
         planner.move_to(RedemptionStatus::Confirmed, change, &mut record);
         Ok(record.redemption)
     })
 }
 
 impl Planner<'_, '_> {
+    pub(super) fn spend(&mut self, record: &mut RedemptionRecord) -> Result<(), PlanError> {
+        for used in record.all_uses()? {
+            self.save_coupon(self.snapshot.coupon(used.coupon_id)?.with_status(CouponStatus::Redeemed))?;
+        }
+        record.redemption.confirmed_at = Some(self.ledger_time()?);
+        Ok(())
+    }
+
     /// Takes again what a lapsed hold had. Its codes may issue new coupons, but every amount must be as it was.
     fn hold_again(&mut self, record: &mut RedemptionRecord) -> Result<(), PlanError> {
         self.give_back(record, &[])?;
@@ -55,6 +60,10 @@ impl Planner<'_, '_> {
     fn named_after_lapse(&self, record: &RedemptionRecord) -> Result<Named, PlanError> {
         let mut named = record.named.clone();
         for used in record.all_uses()?.iter().filter(|used| !self.snapshot.coupons.contains_key(&used.coupon_id)) {
+            // A coupon is also missing once it has gone to another customer, and then nothing stands in for it.
+            if used.code_id.is_none() && !self.snapshot.template(used.template_id)?.terms.promotion.automatic {
+                continue;
+            }
             named.coupon_ids.retain(|id| *id != used.coupon_id);
             let mut applied = record.redemption.price.applied.iter();
             match used.code_id {

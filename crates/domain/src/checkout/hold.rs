@@ -18,6 +18,8 @@ pub struct Hold {
     pub named: Named,
     pub seconds: HoldSeconds,
     pub metadata: Metadata,
+    /// Whether to confirm it in the same step.
+    pub confirms: bool,
 }
 
 /// Holds all that is named, or nothing, in place of the order's earlier hold. If the order has this very hold already,
@@ -32,6 +34,11 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
             let is_repeat =
                 is_same_customer && current.redemption.cart == hold.cart && hold.named.same_as(&current.named);
             match status {
+                RedemptionStatus::Held if is_repeat && hold.confirms => {
+                    planner.spend(&mut current)?;
+                    planner.move_to(RedemptionStatus::Confirmed, RedemptionChange::StatusChanged, &mut current);
+                    return Ok(current.redemption);
+                }
                 RedemptionStatus::Held | RedemptionStatus::Confirmed if is_repeat => return Ok(current.redemption),
                 RedemptionStatus::Confirmed => return Err(Refusal::OrderAlreadyConfirmed.into()),
                 _ => {}
@@ -57,12 +64,12 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
             version: 1,
             created_at: now,
         };
-        let record = RedemptionRecord {
-            redemption: redemption.clone(),
-            named: named.clone(),
-            returned: Returned::default(),
-            uses,
-        };
+        let mut record = RedemptionRecord { redemption, named: named.clone(), returned: Returned::default(), uses };
+        if hold.confirms {
+            planner.spend(&mut record)?;
+            record.redemption.status = RedemptionStatus::Confirmed;
+        }
+        let redemption = record.redemption.clone();
         planner.save_redemption(RedemptionChange::Created, record);
         Ok(redemption)
     })

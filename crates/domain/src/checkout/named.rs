@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::code::TypedCode;
+use crate::code_text::TypedCode;
 use crate::id::{CouponId, TemplateId};
 
 /// Each is here once, in the request's order.

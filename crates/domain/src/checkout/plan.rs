@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use super::{RedemptionRecord, RefundRecord, Snapshot};
+use crate::code::CodeUsage;
 use crate::coupon::CouponRecord;
 use crate::id::{CodeId, TemplateId};
 use crate::price::Unusable;
@@ -32,8 +33,8 @@ pub struct Plan {
 pub enum Change {
     /// With no `before` it is issued, and with no `after` it is voided.
     Coupon { before: Option<CouponRecord>, after: Option<CouponRecord> },
-    /// Who has used a single-use code.
-    CodeUser { code_id: CodeId, before: Option<String>, after: Option<String> },
+    /// For a code that is single-use, or has a cap.
+    CodeUsage { code_id: CodeId, before: CodeUsage, after: CodeUsage },
     /// A negative amount gives budget back.
     Budget { template_id: TemplateId, amount: i64 },
 }
@@ -67,26 +68,17 @@ impl From<Refusal> for PlanError {
 impl Change {
     /// 1 when a coupon starts to count against its template's stock, and -1 when it stops.
     pub fn stock_taken(&self) -> i64 {
-        self.difference_in(CouponRecord::takes_stock)
-    }
-
-    /// The same for its customer's limit.
-    pub(super) fn allowance_taken(&self) -> i64 {
-        self.difference_in(CouponRecord::takes_allowance)
-    }
-
-    fn difference_in(&self, is_counted: fn(&CouponRecord) -> bool) -> i64 {
-        let counts = |coupon: &Option<CouponRecord>| i64::from(coupon.as_ref().is_some_and(is_counted));
+        let counts = |coupon: &Option<CouponRecord>| i64::from(coupon.as_ref().is_some_and(CouponRecord::takes_stock));
         match self {
             Self::Coupon { before, after } => counts(after) - counts(before),
-            Self::CodeUser { .. } | Self::Budget { .. } => 0,
+            Self::CodeUsage { .. } | Self::Budget { .. } => 0,
         }
     }
 
     fn inverse(self) -> Self {
         match self {
             Self::Coupon { before, after } => Self::Coupon { before: after, after: before },
-            Self::CodeUser { code_id, before, after } => Self::CodeUser { code_id, before: after, after: before },
+            Self::CodeUsage { code_id, before, after } => Self::CodeUsage { code_id, before: after, after: before },
             Self::Budget { template_id, amount } => Self::Budget { template_id, amount: -amount },
         }
     }
@@ -137,13 +129,11 @@ impl<'p, 's> Planner<'p, 's> {
         self.change(Change::Coupon { before: self.snapshot.coupons.get(&coupon.id).cloned(), after: Some(coupon) })
     }
 
-    /// Marks a single-use code as used by a customer, or with `None` as free again. A shared code is left as it is.
-    pub fn set_code_user(&mut self, code_id: CodeId, customer_id: Option<&str>) -> Result<(), PlanError> {
+    /// Takes one of a code's uses for a customer, or with `None` gives one back.
+    pub fn count_code_use(&mut self, code_id: CodeId, customer_id: Option<&str>) -> Result<(), PlanError> {
         let code = self.snapshot.codes.get(&code_id).ok_or(PlanError::Incomplete)?;
-        if !code.is_single_use() {
-            return Ok(());
-        }
-        self.change(Change::CodeUser { code_id, before: code.used_by.clone(), after: customer_id.map(String::from) })
+        let (before, after) = (code.usage.clone(), code.usage_after(customer_id));
+        if before == after { Ok(()) } else { self.change(Change::CodeUsage { code_id, before, after }) }
     }
 
     /// A template with no budget has nothing to count, so its orders never wait for each other.

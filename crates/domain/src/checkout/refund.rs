@@ -1,7 +1,7 @@
 use super::plan::Planner;
 use super::{Context, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
 use crate::code::CodeRecord;
-use crate::coupon::{CouponSource, CouponStatus};
+use crate::coupon::{CouponRecord, CouponSource, CouponStatus};
 use crate::id::{CouponId, RedemptionId};
 use crate::input::ExternalId;
 use crate::redemption::RedemptionStatus;
@@ -105,7 +105,7 @@ impl Planner<'_, '_> {
                 self.save_coupon(coupon.with_status(CouponStatus::Refunded))?;
             } else if used.restored {
                 restored_ids.push(used.coupon_id);
-                self.save_coupon(coupon.with_status(CouponStatus::Available))?;
+                self.save_coupon(CouponRecord { was_restored: true, ..coupon.with_status(CouponStatus::Available) })?;
             }
         }
         Ok(restored_ids)

@@ -43,7 +43,7 @@ impl Planner<'_, '_> {
             let code = code_uses.iter().find(|code| code.template_id == template_id);
             let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
             let coupon = match own {
-                Some(id) => self.snapshot.coupon(id)?.clone(),
+                Some(id) => self.bring(id, customer_id)?,
                 None => self.issue(template_id, code.map(|code| code.code_id), customer_id)?,
             };
             let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
@@ -58,6 +58,18 @@ impl Planner<'_, '_> {
         }
         uses.iter().for_each(|used| price.assign_coupon(used.template_id, used.coupon_id));
         Ok((price, uses))
+    }
+
+    /// The coupon, in this customer's wallet. A refund may have left a single-use code's in another.
+    fn bring(&mut self, id: CouponId, customer_id: &str) -> Result<CouponRecord, PlanError> {
+        let coupon = self.snapshot.coupon(id)?;
+        if coupon.customer_id == customer_id {
+            return Ok(coupon.clone());
+        }
+        let moved = coupon.moved_to(customer_id);
+        self.save_coupon(moved.clone())?;
+        self.count_code_use(moved.code_id().ok_or(PlanError::Incomplete)?, Some(customer_id))?;
+        Ok(moved)
     }
 
     /// From a code or, with none, from an automatic template.
@@ -79,13 +91,14 @@ impl Planner<'_, '_> {
             grant_id: None,
             held_until: None,
             after_hold: None,
+            was_restored: false,
             valid_from,
             expires_at,
             version: 1,
             created_at: now,
         };
         self.save_coupon(coupon.clone())?;
-        code_id.into_iter().try_for_each(|code_id| self.set_code_user(code_id, Some(customer_id)))?;
+        code_id.into_iter().try_for_each(|code_id| self.count_code_use(code_id, Some(customer_id)))?;
         Ok(coupon)
     }
 
@@ -115,6 +128,6 @@ impl Planner<'_, '_> {
     fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
         let code_id = coupon.code_id();
         self.change(Change::Coupon { before: Some(coupon), after: None })?;
-        code_id.map_or(Ok(()), |code_id| self.set_code_user(code_id, None))
+        code_id.map_or(Ok(()), |code_id| self.count_code_use(code_id, None))
     }
 }

@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 
 use super::{Change, Named, PlanError, RefundRecord};
 use crate::code::CodeRecord;
+use crate::code_text::TypedCode;
 use crate::coupon::CouponRecord;
 use crate::id::{CodeId, CouponId, RedemptionId, TemplateId};
 use crate::pricing::SkuSet;
@@ -26,6 +27,8 @@ pub struct Snapshot<'a> {
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
     pub coupons: HashMap<CouponId, CouponRecord>,
     pub codes: HashMap<CodeId, CodeRecord>,
+    /// The typed codes that only shops outside their carts have.
+    pub codes_elsewhere: HashSet<TypedCode>,
     /// How many coupons count against a customer's limit, for each template whose code that customer has named, and
     /// each automatic one that has a limit. Those of them that a code could use are in `coupons`.
     pub owned: HashMap<(String, TemplateId), i64>,
@@ -108,17 +111,20 @@ impl Snapshot<'_> {
                 if stock_taken != 0 {
                     self.locked_template(coupon.template_id)?.issued += stock_taken;
                 }
-                if change.allowance_taken() != 0 {
-                    let owner = (coupon.customer_id.clone(), coupon.template_id);
-                    self.owned.entry(owner).and_modify(|owned| *owned += change.allowance_taken());
+                for (side, taken) in [(before, -1), (after, 1)] {
+                    if let Some(coupon) = side.as_ref().filter(|coupon| coupon.takes_allowance()) {
+                        self.owned
+                            .entry((coupon.customer_id.clone(), coupon.template_id))
+                            .and_modify(|owned| *owned += taken);
+                    }
                 }
                 match after {
                     Some(after) => self.coupons.insert(after.id, after.clone()),
                     None => self.coupons.remove(&coupon.id),
                 };
             }
-            Change::CodeUser { code_id, after, .. } => {
-                self.codes.get_mut(code_id).ok_or(PlanError::Incomplete)?.used_by.clone_from(after);
+            Change::CodeUsage { code_id, after, .. } => {
+                self.codes.get_mut(code_id).ok_or(PlanError::Incomplete)?.usage.clone_from(after);
             }
             Change::Budget { template_id, amount } => self.locked_template(*template_id)?.budget_used += amount,
         }

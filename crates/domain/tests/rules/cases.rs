@@ -1,13 +1,12 @@
 use chrono::DateTime;
 use domain::Refusal::{self, *};
-use domain::code::{TypedCode, generated_code};
 use domain::input::MAX_SAFE_INTEGER;
 use domain::price::Price;
 use domain::pricing::{self, Candidate, Origin};
-use domain::refund::Returned;
+use domain::refund::{Return, Returned};
 use serde_json::json;
 
-use crate::{amount_off, candidate, cart, coupon, price, units_of};
+use crate::{amount_of, amount_off, candidate, cart, coupon, price, units_of};
 
 fn discounts(price: &Price) -> Vec<i64> {
     price.lines.iter().map(|line| line.discount).collect()
@@ -130,13 +129,17 @@ fn a_refund_uses_the_stored_split_and_rounds_the_running_total_down() {
 }
 
 #[test]
-fn typed_text_is_a_code_only_if_it_is_one_but_for_case_and_space() {
-    let code = |text: &str| TypedCode::from(text.to_owned()).code().map(|code| code.as_str().to_owned());
-    assert_eq!(code("\u{a0} maple-Ten\n").as_deref(), Some("MAPLE-TEN"));
-    for text in ["abc", "maple ten", "ma\0ple", "maplé", &"a".repeat(65), &format!("{} b", "a".repeat(64))] {
-        assert_eq!(code(text), None, "{text}");
-    }
-    assert_eq!(code(&generated_code(u128::MAX)), Some(generated_code(u128::MAX)));
+fn an_amount_is_refunded_and_the_units_then_share_what_is_left() {
+    let cart = cart(json!([{"unit_price": 700, "quantity": 3.0}]));
+    let priced = price(&cart, &[coupon(1, json!({"discount": amount_off(200)}))]);
+    let mut returned = Returned::default();
+    let mut refund = |part: &[Return]| {
+        returned.take_back(&cart, &priced, Some(part)).map(|lines| (lines[0].amount, lines[0].discount_reversed))
+    };
+    assert_eq!(refund(&amount_of(0, 1901)), Err(RefundExceedsOrder.into()));
+    assert_eq!(refund(&amount_of(0, 500)), Ok((500, 52)));
+    assert_eq!([(); 3].map(|()| refund(&units_of(0, 1)).unwrap()), [(466, 50), (467, 49), (467, 49)]);
+    assert_eq!(refund(&amount_of(0, 1)), Err(RefundExceedsOrder.into()));
 }
 
 #[test]

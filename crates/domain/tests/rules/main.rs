@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod cases;
+mod code_texts;
 mod order_lives;
 mod order_model;
 mod properties;
@@ -77,4 +78,8 @@ fn price(cart: &Cart, coupons: &[Owned]) -> Price {
 
 fn units_of(line: usize, quantity: i64) -> [Return; 1] {
     [parse(&json!({"id": line.to_string(), "quantity": quantity}))]
+}
+
+fn amount_of(line: usize, amount: i64) -> [Return; 1] {
+    [parse(&json!({"id": line.to_string(), "amount": amount}))]
 }

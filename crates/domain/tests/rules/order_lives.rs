@@ -109,7 +109,11 @@ impl Comparison {
                     template_id,
                     code,
                     batch_id,
-                    used_by: None,
+                    key: text.to_owned(),
+                    shop_id: None,
+                    customer_id: None,
+                    max_uses: None,
+                    usage: Default::default(),
                     is_current: true,
                     is_taken_over: false,
                     created_at,
@@ -170,6 +174,7 @@ impl Comparison {
             grant_id: None,
             held_until: None,
             after_hold: None,
+            was_restored: false,
             valid_from,
             expires_at,
             version: 1,
@@ -188,6 +193,7 @@ impl Comparison {
             customer_id: parse(&json!(customer_id(customer))),
             cart: cart(json!([{"shop_id": "acme", "unit_price": unit_price, "quantity": UNITS}])),
             named: Named::new(&coupon_ids, &codes, &[]),
+            confirms: false,
             seconds: parse(&json!(HOLD_SECONDS)),
             metadata: Default::default(),
         };
@@ -278,7 +284,7 @@ impl Comparison {
         }
         for (index, (text, ..)) in CODES.iter().enumerate() {
             let code = snapshot.codes.values().find(|code| code.code == *text).unwrap();
-            assert_eq!(code.used_by, model.user_of(index).map(customer_id));
+            assert_eq!(code.usage.used_by, model.user_of(index).map(customer_id));
         }
         for (id, expected) in self.hold_ids.iter().zip(&model.holds) {
             let order = &snapshot.redemptions[id].redemption;

@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::{Owned, amount_off, cart, coupon, price, units_of};
+use crate::{Owned, amount_of, amount_off, cart, coupon, price, units_of};
 
 const SHOPS: &[Option<&str>] = &[None, Some("a"), Some("b")];
 const KINDS: &[&str] = &["goods", "goods", "shipping"];
@@ -125,12 +125,14 @@ proptest! {
     }
 
     #[test]
-    fn any_sequence_of_refunds_sums_to_what_was_paid(cart in carts(), wallet in wallets(), steps in vec((any::<Index>(), 1..4_i64), 0..20)) {
+    fn any_sequence_of_refunds_sums_to_what_was_paid(cart in carts(), wallet in wallets(), steps in vec((any::<Index>(), prop_oneof![1..4_i64, -3000..0_i64]), 0..20)) {
         let price = price(&cart, &wallet);
         let mut returned = Returned::default();
         let mut lines = Vec::new();
-        for (line, quantity) in steps {
-            lines.extend(returned.take_back(&cart, &price, Some(&units_of(line.index(cart.lines.len()), quantity))).unwrap_or_default());
+        for (line, step) in steps {
+            let line = line.index(cart.lines.len());
+            let part = if step > 0 { units_of(line, step) } else { amount_of(line, -step) };
+            lines.extend(returned.take_back(&cart, &price, Some(&part)).unwrap_or_default());
         }
         lines.extend(returned.take_back(&cart, &price, None).unwrap_or_default());
 

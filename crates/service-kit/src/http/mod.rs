@@ -29,7 +29,7 @@ pub(crate) fn conventions(routes: &mut ServiceConfig) {
 fn unknown_resource(request: &HttpRequest) -> Problem {
     let pattern = request.match_pattern().unwrap_or_default();
     let collection = pattern.split("s/{").next().and_then(|start| start.rsplit('/').next());
-    Problem::not_found(collection.unwrap_or("resource"))
+    Problem::not_found(&collection.unwrap_or("resource").replace('-', "_"))
 }
 
 async fn unknown_route(request: HttpRequest) -> Result<HttpResponse, Problem> {

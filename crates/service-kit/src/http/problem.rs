@@ -74,8 +74,9 @@ impl Problem {
         /// Serde quotes the offending value, which may be megabytes long.
         const MAX_CHARS: usize = 600;
         let mut names = Vec::from_iter(path.iter().next().map(|_| path.to_string()));
-        // For these two, the path ends at the object, and only the message has the field.
-        let named = ["missing field `", "duplicate field `"].iter().find_map(|start| reason.strip_prefix(start));
+        // For these, the path ends at the object, and only the message has the field.
+        let named =
+            ["missing field `", "duplicate field `", "field `"].iter().find_map(|start| reason.strip_prefix(start));
         names.extend(named.and_then(|rest| rest.split('`').next()).map(str::to_owned));
         let field = if names.is_empty() { "body".to_owned() } else { names.join(".") };
         let cut = |text: &str| text.chars().take(MAX_CHARS).collect::<String>();

@@ -35,6 +35,7 @@ pub(super) fn outbox_rows(group: &[Planned], now: DateTime<Utc>) -> Result<Vec<A
                 {
                     ("restored", after.clone())
                 }
+                (Some(before), Some(after)) if before.customer_id != after.customer_id => ("moved", after.clone()),
                 (Some(_), Some(after)) if after.status == CouponStatus::Refunded => ("refunded", after.clone()),
                 _ => continue,
             };

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, NaiveDate, Utc};
 use domain::cart::CartLine;
 use domain::checkout::{Change, CouponUse, Plan, RedemptionChange, RedemptionRecord, Snapshot};
+use domain::code::CodeUsage;
 use domain::coupon::CouponRecord;
 use domain::id::{CodeId, CouponId, TemplateId};
 use sea_orm::ActiveValue::{Set, Unchanged};
@@ -14,9 +15,9 @@ use crate::cache_marks::{self, MarkKind};
 use crate::idempotency::{self, Idempotency};
 use crate::sql::Writes;
 use crate::tables::{
-    code, coupon, idempotency_record, redemption, redemption_coupon, redemption_shop, refund, template, template_day,
+    coupon, idempotency_record, redemption, redemption_coupon, redemption_shop, refund, template, template_day,
 };
-use crate::{Error, Outcome, Result, Txn, coupons};
+use crate::{Error, Outcome, Result, Txn, codes, coupons};
 
 /// One order's plan, and what is stored beside it.
 pub struct Planned {
@@ -142,7 +143,7 @@ fn row_of_use(record: &RedemptionRecord, used: &CouponUse) -> redemption_coupon:
 struct NetChanges<'a> {
     /// Each before the first change, and after the last.
     coupons: BTreeMap<CouponId, (&'a Option<CouponRecord>, &'a Option<CouponRecord>)>,
-    code_users: BTreeMap<CodeId, &'a Option<String>>,
+    code_usages: BTreeMap<CodeId, &'a CodeUsage>,
     counters: BTreeMap<TemplateId, Counters>,
     issued_by_day: BTreeMap<(TemplateId, NaiveDate), i64>,
 }
@@ -165,7 +166,7 @@ impl<'a> NetChanges<'a> {
                     let day = (coupon.template_id, coupon.created_at.date_naive());
                     *net.issued_by_day.entry(day).or_default() += change.stock_taken();
                 }
-                Change::CodeUser { code_id, after, .. } => drop(net.code_users.insert(*code_id, after)),
+                Change::CodeUsage { code_id, after, .. } => drop(net.code_usages.insert(*code_id, after)),
                 Change::Budget { template_id, amount } => {
                     net.counters.entry(*template_id).or_default().budget_used += amount
                 }
@@ -177,28 +178,27 @@ impl<'a> NetChanges<'a> {
     }
 
     fn write(self, writes: &mut Writes, txn: &Txn, snapshot: &Snapshot) -> Result<()> {
-        let (mut issued, mut changed, mut voided) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut added, mut changed, mut removed) = (Vec::new(), Vec::new(), Vec::new());
         for states in self.coupons.into_values() {
             match states {
-                (None, Some(after)) => issued.push(coupons::to_row(after.clone())),
-                (Some(_), Some(after)) => changed.push(coupons::update_of(after.clone())),
-                (Some(before), None) => voided.push(coupon::ActiveModel {
-                    id: Unchanged(before.id.0),
-                    customer_id: Unchanged(before.customer_id.clone()),
-                    ..Default::default()
-                }),
-                (None, None) => {}
+                (Some(before), Some(after)) if before.customer_id == after.customer_id => {
+                    changed.push(coupons::update_of(after.clone()))
+                }
+                // A row is found by its customer too, so one that changes hands is removed and added.
+                (before, after) => {
+                    added.extend(after.clone().map(coupons::to_row));
+                    removed.extend(before.iter().map(|before| coupon::ActiveModel {
+                        id: Unchanged(before.id.0),
+                        customer_id: Unchanged(before.customer_id.clone()),
+                        ..Default::default()
+                    }));
+                }
             }
         }
-        writes.insert(issued);
+        writes.delete(removed);
+        writes.insert(added);
         writes.update(changed);
-        writes.delete(voided);
-        let code_row = |(id, user): (CodeId, &Option<String>)| code::ActiveModel {
-            id: Unchanged(id.0),
-            used_by: Set(user.clone()),
-            ..Default::default()
-        };
-        writes.update(self.code_users.into_iter().map(code_row).collect());
+        writes.update(self.code_usages.into_iter().map(|(id, usage)| codes::uses::row_of(id, usage)).collect());
 
         let (mut counters, mut marks) = (Vec::new(), Vec::new());
         for (id, Counters { issued, budget_used }) in self.counters {

@@ -2,8 +2,8 @@
 //! the plan finds its snapshot incomplete and the order starts again.
 
 use chrono::{DateTime, Utc};
-use domain::checkout::Named;
-use domain::code::CodeRecord;
+use domain::checkout::{Hold, Named};
+use domain::code::{FoundCodes, Typist};
 use domain::coupon::AfterHold;
 use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
 use domain::redemption::RedemptionStatus;
@@ -22,7 +22,7 @@ use crate::{Reader, Result, codes};
 pub struct KeyQuery {
     pub redemption: Option<WantedRedemption>,
     /// The customer, and what they name.
-    pub named: Option<(String, Named)>,
+    pub named: Option<(Typist, Named)>,
 }
 
 pub enum WantedRedemption {
@@ -35,8 +35,7 @@ pub struct FoundKeys {
     pub redemption: Option<RedemptionKeys>,
     /// Those of the named coupons that are the customer's.
     pub coupons: Vec<(CouponId, TemplateId)>,
-    /// Those of the named codes that exist.
-    pub codes: Vec<CodeRecord>,
+    pub codes: FoundCodes,
 }
 
 pub struct RedemptionKeys {
@@ -90,8 +89,9 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
         }
     }
     let all_named = queries.iter().flat_map(|query| &query.named).map(|(_, named)| named);
-    let coupon_ids: Vec<CouponId> = all_named.clone().flat_map(|named| named.coupon_ids.clone()).collect();
-    let texts = codes::texts_of(all_named.flat_map(|named| &named.codes));
+    let coupon_ids: Vec<CouponId> = all_named.flat_map(|named| named.coupon_ids.clone()).collect();
+    let typings: Vec<_> =
+        queries.iter().flat_map(|query| &query.named).map(|(typist, named)| (typist, &named.codes[..])).collect();
 
     let mut reads = Reads::default();
     let with_ids = |ids| redemption::Entity::find().filter(sql::any_of(sql, redemption::Column::Id, ids));
@@ -108,15 +108,16 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
         let columns = [coupon::Column::Id, coupon::Column::TemplateId, coupon::Column::CustomerId];
         coupon::Entity::find().select_only().columns(columns).filter(sql::any_id(sql, coupon::Column::Id, ids))
     }));
-    let codes = reads.add(texts.map(|texts| codes::select_current(sql, texts)));
+    let codes = reads.add(codes::typed::select(sql, &typings));
 
     let results = reads.run(sql).await?;
     let (by_id, by_order): (Vec<RedemptionRow>, Vec<RedemptionRow>) = (results.rows(by_id)?, results.rows(by_order)?);
     let (uses_by_id, uses_by_order): (Vec<UseKeys>, Vec<UseKeys>) =
         (results.rows(uses_by_id)?, results.rows(uses_by_order)?);
     let coupons: Vec<CouponRow> = results.rows(coupons)?;
-    let codes: Vec<CodeRecord> = results.rows::<code::Model>(codes)?.into_iter().map(codes::from_row).collect();
+    let mut codes = codes::typed::sort_out(sql, &typings, results.rows::<code::Model>(codes)?).await?.into_iter();
     let found = |query: &&KeyQuery| {
+        let codes = query.named.as_ref().and_then(|_| codes.next()).unwrap_or_default();
         let redemption = match &query.redemption {
             None => None,
             Some(WantedRedemption::ById(id)) => by_id.iter().find(|row| row.id == id.0).zip(Some(&uses_by_id)),
@@ -125,14 +126,13 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
             }
         };
         let redemption = redemption.map(|(row, uses)| RedemptionKeys::new(row, uses)).transpose()?;
-        let Some((customer_id, named)) = &query.named else {
-            return Ok(FoundKeys { redemption, coupons: Vec::new(), codes: Vec::new() });
+        let Some((Typist { customer_id, .. }, named)) = &query.named else {
+            return Ok(FoundKeys { redemption, coupons: Vec::new(), codes });
         };
         let own =
             coupons.iter().filter(|row| row.customer_id == *customer_id && named.coupon_ids.contains(&row.id.into()));
-        let typed = codes.iter().filter(|code| named.codes.iter().any(|typed| typed.as_str() == code.code));
         let coupons = own.map(|row| (row.id.into(), row.template_id.into())).collect();
-        Ok(FoundKeys { redemption, coupons, codes: typed.cloned().collect() })
+        Ok(FoundKeys { redemption, coupons, codes })
     };
     Ok(queries.iter().map(found).collect())
 }
@@ -190,6 +190,8 @@ pub struct OrderKeys {
     pub(super) refund_id: Option<String>,
     pub(super) coupon_ids: Vec<CouponId>,
     pub(super) code_ids: Vec<CodeId>,
+    /// Used single-use codes, whose coupons a refund may have left in other wallets.
+    pub(super) used_code_ids: Vec<CodeId>,
     pub(super) template_ids: Vec<TemplateId>,
     pub(super) locked_template_ids: Vec<TemplateId>,
     /// The templates of which the coupons that the first of the customers has must be counted.
@@ -198,9 +200,10 @@ pub struct OrderKeys {
 }
 
 impl OrderKeys {
-    pub fn to_hold(order_id: &str, customer_id: &str, current: Option<&RedemptionKeys>) -> Self {
-        let (order_id, customer_ids) = (order_id.to_owned(), vec![customer_id.to_owned()]);
-        let mut keys = Self { order_id, customer_ids, wants_current: true, ..Self::default() };
+    pub fn to_hold(hold: &Hold, current: Option<&RedemptionKeys>) -> Self {
+        let (order_id, customer_ids) = (hold.order_id.to_string(), vec![hold.customer_id.to_string()]);
+        let mut keys =
+            Self { order_id, customer_ids, wants_current: true, adds_ledger_entries: hold.confirms, ..Self::default() };
         current.into_iter().for_each(|current| keys.add_giving_back(current));
         keys
     }
@@ -216,6 +219,7 @@ impl OrderKeys {
         let mut keys = Self::to_confirm(redemption);
         keys.add_giving_back(redemption);
         for used in &redemption.uses {
+            keys.add_template(used.template_id.into(), false);
             used.code_id.into_iter().for_each(|code_id| keys.add_code(code_id.into(), used.template_id.into()));
         }
         keys
@@ -241,7 +245,10 @@ impl OrderKeys {
             self.coupon_ids.push(*coupon_id);
             self.add_template(*template_id, has_budget(*template_id));
         }
-        found.codes.iter().for_each(|code| self.add_code(code.id, code.template_id));
+        for code in &found.codes.records {
+            self.add_code(code.id, code.template_id);
+            self.used_code_ids.extend(code.may_move_its_coupon().then_some(code.id));
+        }
     }
 
     /// For a hold that may issue a coupon from it.

@@ -88,6 +88,8 @@ pub(super) async fn read(
         ));
         lock(named.order_by_asc(coupon::Column::Id))
     }));
+    let used_codes = nonempty(orders.iter().flat_map(|order| order.used_code_ids.clone()));
+    let restored = reads.add(used_codes.map(|ids| lock(coupons::select_restored(txn, ids))));
     let owners = orders.iter().flat_map(|order| {
         order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
     });
@@ -110,7 +112,7 @@ pub(super) async fn read(
     for refund::Model { redemption_id, refund_id, request, reply, .. } in results.rows(refunds)? {
         snapshot.refunds.insert((redemption_id.into(), refund_id), RefundRecord { request, reply });
     }
-    for row in results.rows::<coupon::Model>(coupons)? {
+    for row in results.rows::<coupon::Model>(coupons)?.into_iter().chain(results.rows(restored)?) {
         snapshot.coupons.insert(row.id.into(), coupons::from_row(row)?);
     }
     code_coupons.add_to(&mut snapshot, &results)?;

@@ -62,7 +62,13 @@ pub async fn load_counters(db: &Database, customer_id: Option<&str>, snapshot: &
         reads.add(counted.map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))));
     let owners = limited.into_iter().filter_map(|id| Some((customer_id?.to_owned(), id))).collect();
     let code_coupons = CodeCoupons::read(db, &mut reads, owners, |select| select);
+    let used_codes =
+        sql::nonempty(snapshot.codes.values().filter(|code| code.may_move_its_coupon()).map(|code| code.id));
+    let restored = reads.add(used_codes.map(|ids| coupons::select_restored(db, ids)));
     let results = reads.run(db).await?;
+    for row in results.rows::<crate::tables::coupon::Model>(restored)? {
+        snapshot.coupons.insert(row.id.into(), coupons::from_row(row)?);
+    }
     for row in results.rows::<template::Model>(counted)? {
         snapshot.templates.insert(row.id.into(), Cow::Owned(templates::from_row(row)?));
     }

@@ -1,5 +1,6 @@
 //! Batches of single-use codes that are not all generated yet.
 
+use domain::code_pattern::CodePattern;
 use domain::id::{CodeBatchId, TemplateId};
 use sea_orm::sea_query::{Expr, LockBehavior, LockType};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, Value};
@@ -14,6 +15,7 @@ pub struct UnfinishedBatch {
     template_id: TemplateId,
     requested: i64,
     generated: i64,
+    pub pattern: CodePattern,
 }
 
 impl UnfinishedBatch {
@@ -42,15 +44,17 @@ pub async fn try_lock(txn: &Txn, id: CodeBatchId) -> Result<Option<UnfinishedBat
         template_id: row.template_id.into(),
         requested: row.requested,
         generated: row.generated,
+        pattern: CodePattern { prefix: row.prefix, length: row.length },
     }))
 }
 
-/// A code that exists already breaks the unique index, which makes [`crate::Database::write`] run its work again.
+/// A code that any shop has already is left out, and a later step makes up for it. One that is being added at the same
+/// moment breaks the unique index, which makes [`crate::Database::write`] run its work again.
 pub async fn add_codes(txn: &Txn, batch: UnfinishedBatch, mut codes: Vec<String>) -> Result<()> {
     // In order, they reach each page of the index once.
     codes.sort_unstable();
+    codes.dedup();
     let ids: Vec<Uuid> = codes.iter().map(|_| Uuid::now_v7()).collect();
-    let generated = batch.generated + codes.len() as i64;
 
     let mut values: Vec<Value> = vec![batch.template_id.0.into(), batch.id.0.into(), crate::now().into()];
     let text = if sql::is_postgres(txn) {
@@ -60,7 +64,7 @@ pub async fn add_codes(txn: &Txn, batch: UnfinishedBatch, mut codes: Vec<String>
         values.push(serde_json::to_string(&ids.iter().zip(&codes).collect::<Vec<_>>())?.into());
         include_str!("insert_generated.sqlite.sql")
     };
-    txn.execute_raw(sql::statement(txn, text, values)).await?;
+    let generated = batch.generated + txn.execute_raw(sql::statement(txn, text, values)).await?.rows_affected() as i64;
     let progress = Entity::update_many().col_expr(Column::Generated, Expr::val(generated));
     progress.filter(Column::Id.eq(batch.id.0)).exec(txn).await?;
     Ok(())

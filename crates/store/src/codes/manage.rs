@@ -1,32 +1,35 @@
-//! What a merchant does with codes: sharing one, disabling one, and asking for a batch.
+//! What a merchant does with codes: choosing one, disabling one, and asking for a batch.
 
-use domain::code::{Code, CodeCount, CodeRecord};
+use domain::Refusal;
+use domain::code::CodeRecord;
+use domain::code_pattern::{CodeCount, CodePattern};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
 use domain::page::{Limit, Page};
 use domain::promo_code::{BatchStatus, CodeBatch};
+use domain::template::Template;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
 use uuid::Uuid;
 
-use super::from_row;
+use super::texts::{self, NewCode};
+use super::{from_row, with_keys};
 use crate::sql::Writes;
 use crate::tables::code::{ActiveModel, Column, Entity, Model};
 use crate::tables::code_batch;
 use crate::{Error, Reader, Result, Txn, sql};
 
-/// Adds a code that any customer may use.
-pub async fn insert_shared(txn: &Txn, template_id: TemplateId, code: &Code) -> Result<CodeRecord> {
-    let row = Model {
-        id: Uuid::now_v7(),
-        template_id: template_id.0,
-        code: code.as_str().to_owned(),
-        batch_id: None,
-        used_by: None,
-        is_current: true,
-        is_taken_over: false,
-        created_at: crate::now(),
-    };
+/// Until the upgrade is finished, an index still keeps two shops from having one text, and `is_upgraded` says so.
+pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode, is_upgraded: bool) -> Result<CodeRecord> {
+    texts::lock(txn).await?;
+    let clashes = texts::clashes(txn, template, vec![code.code.key()]).await?;
+    if !clashes.taken.is_empty() {
+        return Err(Refusal::CodeTaken.into());
+    }
+    let row = texts::prepare(txn, template, vec![code], clashes).await?.pop().ok_or(DbErr::RecordNotInserted)?;
+    if !is_upgraded && with_keys(txn, vec![row.code.clone()], true).one(txn).await?.is_some() {
+        return Err(Refusal::UpgradeUnfinished.into());
+    }
     sql::insert(txn, [row.clone()]).await?;
     Ok(from_row(row))
 }
@@ -43,18 +46,14 @@ pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
     Ok(())
 }
 
-/// Frees the text of an ended template's code for another template. Unlike [`disable`], this does not mark it as leaked.
-pub async fn take_over(txn: &Txn, id: CodeId) -> Result<()> {
-    let free = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
-    let current = free.filter(Column::Id.eq(id.0)).filter(Column::IsCurrent.eq(true));
-    current.col_expr(Column::IsTakenOver, Expr::val(true)).exec(txn).await?;
-    Ok(())
-}
-
-/// Gives one template's shared codes to another. Each becomes a new row, so that the old one keeps its coupons and orders.
+/// Gives one template's shared codes to another, with the uses that they have left. Each becomes a new row, so that the old
+/// one keeps its coupons and orders.
 pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
+    texts::lock(txn).await?;
     let shared = Entity::find().filter(Column::TemplateId.eq(from.0)).filter(Column::BatchId.is_null());
-    let rows = sql::for_writing(shared.filter(Column::IsCurrent.eq(true))).all(txn).await?;
+    let mut rows = sql::for_writing(shared.filter(Column::IsCurrent.eq(true))).all(txn).await?;
+    let uses_left = |row: &Model| from_row(row.clone()).uses_left();
+    rows.retain(|row| uses_left(row) != Some(0));
     let mut writes = Writes::default();
     let taken_over = |row: &Model| ActiveModel {
         id: Unchanged(row.id),
@@ -65,15 +64,43 @@ pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Re
     writes.update(rows.iter().map(taken_over).collect());
     let created_at = crate::now();
     writes.insert(
-        rows.into_iter().map(|row| Model { id: Uuid::now_v7(), template_id: to.0, created_at, ..row }).collect(),
+        rows.into_iter()
+            .map(|row| Model {
+                id: Uuid::now_v7(),
+                template_id: to.0,
+                max_uses: uses_left(&row),
+                uses: 0,
+                created_at,
+                ..row
+            })
+            .collect(),
     );
     writes.run(txn).await
 }
 
 /// Records the request. The distribution service generates the codes.
-pub async fn insert_batch(txn: &Txn, template_id: TemplateId, count: CodeCount) -> Result<CodeBatch> {
+pub async fn insert_batch(
+    txn: &Txn,
+    template_id: TemplateId,
+    count: CodeCount,
+    pattern: CodePattern,
+) -> Result<CodeBatch> {
+    texts::lock(txn).await?;
+    let alike = code_batch::Entity::find()
+        .filter(code_batch::Column::Prefix.eq(&pattern.prefix))
+        .filter(code_batch::Column::Length.eq(pattern.length));
+    pattern.check_hard_to_guess(sum_requested(txn, alike).await? + count.get())?;
+    let CodePattern { prefix, length } = pattern;
     let (id, created_at) = (Uuid::now_v7(), crate::now());
-    let row = code_batch::Model { id, template_id: template_id.0, requested: count.get(), generated: 0, created_at };
+    let row = code_batch::Model {
+        id,
+        template_id: template_id.0,
+        requested: count.get(),
+        generated: 0,
+        prefix,
+        length,
+        created_at,
+    };
     sql::insert(txn, [row.clone()]).await?;
     Ok(batch_from_row(row))
 }
@@ -97,8 +124,11 @@ pub async fn list_batches(
 
 /// How many single-use codes a template has been asked for in all.
 pub async fn count_requested(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
-    let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0)).select_only();
-    let total = batches.expr(Expr::cust("CAST(coalesce(sum(requested), 0) AS bigint)"));
+    sum_requested(sql, code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0))).await
+}
+
+async fn sum_requested(sql: &impl Reader, batches: Select<code_batch::Entity>) -> Result<i64> {
+    let total = batches.select_only().expr(Expr::cust("CAST(coalesce(sum(requested), 0) AS bigint)"));
     Ok(total.into_tuple().one(sql).await?.unwrap_or_default())
 }
 
@@ -116,6 +146,8 @@ fn batch_from_row(row: code_batch::Model) -> CodeBatch {
         status: if row.generated < row.requested { BatchStatus::Running } else { BatchStatus::Completed },
         count: row.requested,
         generated: row.generated,
+        prefix: row.prefix,
+        length: row.length,
         created_at: row.created_at,
     }
 }

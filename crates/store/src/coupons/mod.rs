@@ -6,7 +6,7 @@ pub mod search;
 
 use chrono::{DateTime, Utc};
 use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponSource, CouponStatus};
-use domain::id::CouponId;
+use domain::id::{CodeId, CouponId};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
@@ -54,6 +54,7 @@ pub(crate) fn from_row(row: Model) -> Result<CouponRecord> {
         grant_id: row.grant_id,
         held_until: row.held_until,
         after_hold: row.status_after_hold.as_deref().map(str::parse).transpose()?,
+        was_restored: row.was_restored,
         valid_from: row.valid_from,
         expires_at: row.expires_at,
         version: row.version,
@@ -72,11 +73,22 @@ pub(crate) fn to_row(coupon: CouponRecord) -> Model {
         grant_id: coupon.grant_id,
         held_until: coupon.held_until,
         status_after_hold: coupon.after_hold.map(|after| after.as_ref().to_owned()),
+        was_restored: coupon.was_restored,
         valid_from: coupon.valid_from,
         expires_at: coupon.expires_at,
         version: coupon.version,
         created_at: coupon.created_at,
     }
+}
+
+/// The coupons that these single-use codes issued, and that a refund has restored.
+pub(crate) fn select_restored(sql: &impl Reader, code_ids: Vec<CodeId>) -> Select<Entity> {
+    // Written out, so that the partial index matches.
+    Entity::find().filter(Expr::cust("source = 'code' AND was_restored")).filter(sql::any_id(
+        sql,
+        Column::SourceId,
+        code_ids,
+    ))
 }
 
 /// Writes back the parts of a coupon that can change.
@@ -89,6 +101,7 @@ pub(crate) fn update_of(coupon: CouponRecord) -> crate::tables::coupon::ActiveMo
         status: Set(row.status),
         held_until: Set(row.held_until),
         status_after_hold: Set(row.status_after_hold),
+        was_restored: Set(row.was_restored),
         version: Set(row.version),
         ..Default::default()
     }

@@ -144,19 +144,21 @@ pub async fn allotment(
     customers: &[&str],
 ) -> Result<Allotment> {
     let limit_may_be_reached = template.terms.per_customer_limit.is_some() && template.issued > 0;
-    let mut owned = HashMap::new();
-    if limit_may_be_reached && !customers.is_empty() && template.admit(source, now).is_ok() {
-        let (text, list): (_, Value) = if sql::is_postgres(sql) {
-            let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
-            (include_str!("count_owned.postgres.sql"), list.into())
-        } else {
-            (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
-        };
-        for row in sql.query_all_raw(sql::statement(sql, text, [template.id.0.into(), list])).await? {
-            owned.insert(row.try_get_by_index(0)?, row.try_get_by_index(1)?);
-        }
-    }
+    let is_counted = limit_may_be_reached && !customers.is_empty() && template.admit(source, now).is_ok();
+    let owned = if is_counted { count_owned(sql, template.id, customers).await? } else { HashMap::new() };
     Ok(Allotment::new(template, source, now, owned))
+}
+
+/// How many of the template's coupons count against each customer's limit.
+pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[&str]) -> Result<HashMap<String, i64>> {
+    let (text, list): (_, Value) = if sql::is_postgres(sql) {
+        let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
+        (include_str!("count_owned.postgres.sql"), list.into())
+    } else {
+        (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
+    };
+    let rows = sql.query_all_raw(sql::statement(sql, text, [id.0.into(), list])).await?;
+    rows.into_iter().map(|row| Ok((row.try_get_by_index(0)?, row.try_get_by_index(1)?))).collect()
 }
 
 /// One prepared statement for any number of coupons.

@@ -85,6 +85,7 @@ pub enum LockSpace {
     Ledger = 5,
     TokenSecrets = 6,
     AutomaticTemplates = 7,
+    CodeTexts = 8,
 }
 
 impl LockSpace {

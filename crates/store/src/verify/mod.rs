@@ -17,7 +17,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, query }
 }
 
-pub const CHECKS: [Check; 11] = [
+pub const CHECKS: [Check; 13] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -26,7 +26,9 @@ pub const CHECKS: [Check; 11] = [
     check("redemption: its discounts less refunds, against its ledger entries", include_str!("ledger.sql")),
     check("coupon: whether it is held, against the holds on it", include_str!("held.sql")),
     check("coupon: whether it is redeemed, against the orders that have spent it", include_str!("redeemed.sql")),
-    check("single-use code: whether it is used, against its coupons", include_str!("codes.sql")),
+    check("code: its uses, against its coupons", include_str!("codes.sql")),
+    check("code: `max_uses`, against its uses", include_str!("code_caps.sql")),
+    check("code import: `rows`, against what became of them", include_str!("code_imports.sql")),
     check("revoked code: that none is left, against its unused coupons", include_str!("code_revocations.sql")),
     check("distribution: `granted`, against its coupons", include_str!("distributions.sql")),
 ];

@@ -1,18 +1,21 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
-use domain::Refusal;
-use domain::code::{Code, CodeCount};
+use domain::code_pattern::{CodeCount, CodeLength, CodePattern};
+use domain::code_text::{Code, CodePrefix};
 use domain::id::TemplateId;
+use domain::input::{ExternalId, PositiveCount};
 use domain::promo_code::{CodeBatch, PromoCode};
 use domain::template::{Template, TemplateStatus};
+use domain::{Invalid, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::{Database, Outcome, Txn, codes, templates};
+use store::codes::texts::NewCode;
+use store::{Database, Outcome, Txn, codes};
 use utoipa::ToSchema;
 
 use crate::audit::Action;
@@ -20,15 +23,23 @@ use crate::templates::find_own;
 
 /// Either `code` or `count`.
 #[skip_serializing_none]
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCodes {
-    /// One code that any customer may use.
+    /// One code of your own.
     #[serialize_always]
     pub code: Option<Code>,
     /// This many single-use codes.
     #[serialize_always]
     pub count: Option<CodeCount>,
+    /// With `code`: how many coupons it may issue.
+    pub max_uses: Option<PositiveCount>,
+    /// With `code`: the only customer who can use it.
+    pub customer_id: Option<ExternalId>,
+    /// With `count`: what each code starts with. It has no hyphen.
+    pub prefix: Option<CodePrefix>,
+    /// With `count`: the random characters after the prefix. 16 when left out.
+    pub length: Option<CodeLength>,
 }
 
 #[derive(Serialize)]
@@ -61,7 +72,9 @@ pub async fn create(
     key: &IdempotencyKey,
     request: &NewCodes,
 ) -> Result<Outcome<CreatedCodes>, Problem> {
-    let create = |txn| async move { create_in(&txn, caller, &find_own(&txn, caller, id).await?, request).await };
+    let is_upgraded = db.upgrade_is_finished().await?;
+    let create =
+        |txn| async move { create_in(&txn, caller, &find_own(&txn, caller, id).await?, request, is_upgraded).await };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
@@ -70,28 +83,41 @@ pub async fn create_in(
     caller: &ShopAccess,
     template: &Template,
     request: &NewCodes,
+    is_upgraded: bool,
 ) -> store::Result<Outcome<CreatedCodes>> {
-    if template.status_at(store::now()) == TemplateStatus::Ended {
+    let NewCodes { code, count, max_uses, customer_id, prefix, length } = request;
+    let of_code = [("max_uses", max_uses.is_some()), ("customer_id", customer_id.is_some())];
+    let of_count = [("prefix", prefix.is_some()), ("length", length.is_some())];
+    let (others, partner) = if code.is_some() { (of_count, "count") } else { (of_code, "code") };
+    let is_plain =
+        code.as_ref().is_none_or(Code::is_plain) && !of_code.iter().chain(&of_count).any(|(_, is_given)| *is_given);
+    if let Some((field, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
+        return Err(Invalid::new(field, format!("can only be given along with `{partner}`")).into());
+    } else if template.status_at(store::now()) == TemplateStatus::Ended {
         return Err(Refusal::TemplateEnded.into());
+    } else if !is_plain && !is_upgraded {
+        return Err(Refusal::UpgradeUnfinished.into());
     }
-    let outcome = match (&request.code, request.count) {
-        (Some(code), None) => Outcome::created(CreatedCodes::Shared(share(txn, template, code).await?))?,
-        (None, Some(count)) => {
-            Outcome::accepted(CreatedCodes::Batch(codes::manage::insert_batch(txn, template.id, count).await?))?
+    let outcome = match (code.clone(), *count) {
+        (Some(code), None) => {
+            let (customer_id, max_uses) = (customer_id.clone().map(String::from), max_uses.map(PositiveCount::get));
+            let record = codes::manage::insert_chosen(
+                txn,
+                template,
+                NewCode { code, customer_id, max_uses, batch_id: None },
+                is_upgraded,
+            )
+            .await?;
+            Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0)))?
         }
-        _ => return Err(domain::Invalid::new("code", "give either `code` or `count`").into()),
+        (None, Some(count)) => {
+            let pattern = CodePattern::new(prefix.as_ref(), *length)?;
+            Outcome::accepted(CreatedCodes::Batch(
+                codes::manage::insert_batch(txn, template.id, count, pattern).await?,
+            ))?
+        }
+        _ => return Err(Invalid::new("code", "give either `code` or `count`").into()),
     };
     Action::in_template("codes.created", template.id, template).record(txn, caller, request).await?;
     Ok(outcome)
-}
-
-async fn share(txn: &Txn, template: &Template, code: &Code) -> store::Result<PromoCode> {
-    if let Some(taken) = codes::find(txn, code).await? {
-        // The lock keeps the other template's end from being moved later at this very moment.
-        if templates::lock(txn, taken.template_id).await?.status_at(store::now()) != TemplateStatus::Ended {
-            return Err(Refusal::CodeTaken.into());
-        }
-        codes::manage::take_over(txn, taken.id).await?;
-    }
-    Ok(codes::manage::insert_shared(txn, template.id, code).await?.into())
 }

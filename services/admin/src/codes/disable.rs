@@ -10,7 +10,7 @@ use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::{Database, Outcome, Txn, codes};
+use store::{Database, Error, Outcome, Txn, codes};
 
 use crate::audit::Action;
 use crate::templates::find_owning;
@@ -37,7 +37,10 @@ pub async fn disable(
     id: CodeId,
     key: &IdempotencyKey,
 ) -> Result<Outcome<PromoCode>, Problem> {
-    let disable = |txn| async move { Outcome::done(PromoCode::from(lock_and_disable(&txn, caller, id).await?.0)) };
+    let disable = |txn| async move {
+        let (code, _) = lock_and_disable(&txn, caller, id).await?;
+        Outcome::done(codes::search::view(&txn, vec![code]).await?.pop().ok_or(Error::NotFound("code"))?)
+    };
     Ok(db.write_once(caller.idempotency(key, &())?, disable).await?)
 }
 

@@ -2,8 +2,9 @@ use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ShopAccess;
-use domain::code::{Code, CodePrefix};
+use domain::code_text::{CodePrefix, TypedCode};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
+use domain::input::ExternalId;
 use domain::page::{Limit, Page};
 use domain::promo_code::PromoCode;
 use domain::template::Template;
@@ -23,12 +24,16 @@ const CODES_PENDING: HeaderName = HeaderName::from_static("couponry-codes-pendin
 #[into_params(parameter_in = Query)]
 pub struct CodeQuery {
     #[param(value_type = Option<String>)]
-    pub code: Option<Code>,
+    pub code: Option<TypedCode>,
     /// Codes that start with this, in any case.
     #[param(value_type = Option<String>)]
     pub prefix: Option<CodePrefix>,
     /// False for shared codes alone, and true for single-use ones alone.
     pub single_use: Option<bool>,
+    /// Codes that are bound to this customer.
+    #[param(value_type = Option<String>)]
+    pub customer_id: Option<ExternalId>,
+    /// The id of a batch, or of an import.
     #[param(value_type = Option<Uuid>)]
     pub batch_id: Option<CodeBatchId>,
     #[serde(default)]
@@ -76,11 +81,18 @@ impl TemplateCodes {
     pub async fn find(db: &Database, caller: &ShopAccess, id: TemplateId, query: CodeQuery) -> store::Result<Self> {
         let template = crate::templates::find_own(db, caller, id).await?;
         let ids = match &query.code {
-            Some(code) => Some(codes::ids_with_text(db, code).await?),
+            Some(code) => Some(codes::search::ids_with_text(db, code).await?),
             None => None,
         };
         let (batch_id, single_use, prefix) = (query.batch_id, query.single_use, query.prefix.clone());
-        let filter = Filter { template_id: id, batch_id, ids, single_use, prefix };
+        let filter = Filter {
+            template_id: id,
+            batch_id,
+            ids,
+            single_use,
+            prefix,
+            customer_id: query.customer_id.clone().map(String::from),
+        };
         Ok(Self { template, pending: codes::manage::count_pending(db, id).await?, query, filter, db: db.clone() })
     }
 
@@ -89,6 +101,7 @@ impl TemplateCodes {
     }
 
     pub async fn page(&self, cursor: Option<CodeId>, limit: Limit) -> store::Result<Page<PromoCode>> {
-        Ok(codes::search::list(&self.db, &self.filter, cursor, limit).await?.map(PromoCode::from))
+        let Page { data, next_cursor } = codes::search::list(&self.db, &self.filter, cursor, limit).await?;
+        Ok(Page { data: codes::search::view(&self.db, data).await?, next_cursor })
     }
 }

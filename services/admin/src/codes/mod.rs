@@ -1,9 +1,10 @@
-//! Promo codes: shared ones that a merchant chooses, and single-use ones that are generated in bulk.
+//! Promo codes: those that a merchant chooses or imports, and single-use ones that are generated in bulk.
 
 mod batch;
 mod create;
 mod csv;
 mod disable;
+pub mod imports;
 mod list;
 mod revoke;
 
@@ -16,6 +17,7 @@ use service_kit::http::openapi::Routes;
 pub fn routes(routes: &mut Routes) {
     routes
         .service(create::create_codes)
+        .configure(imports::routes)
         .service(batch::get_code_batch)
         .service(list::list_codes)
         .service(batch::list_code_batches)

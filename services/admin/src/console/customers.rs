@@ -58,7 +58,8 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
 
 async fn find(db: &Database, caller: &ShopAccess, search: Search, form: &Form) -> store::Result<Found> {
     let paged_by = |cursor| Search { cursor: form.id(cursor), ..search.clone() };
-    let codes: Vec<PromoCode> = search.codes(db, caller).await?.into_iter().flatten().map(PromoCode::from).collect();
+    let codes: Vec<PromoCode> =
+        store::codes::search::view(db, search.codes(db, caller).await?.unwrap_or_default()).await?;
     let mut coupons = support::find_coupons(db, caller, paged_by("coupons_cursor")).await?;
     let Page { data: found, next_cursor } = support::find_redemptions(db, caller, paged_by("orders_cursor")).await?;
     // A code that found a coupon in the wallet issued none, and its order leads to the one that it used.

@@ -7,6 +7,7 @@ use actix_web::dev::ServiceResponse;
 use actix_web::http::Uri;
 use actix_web::http::header::CONTENT_TYPE;
 use actix_web::web::Bytes;
+use chrono::NaiveDate;
 use futures_util::{StreamExt, stream};
 
 /// Keeps a whole name well within the 255 bytes that file systems allow.
@@ -27,6 +28,12 @@ pub fn with_byte_order_mark(reply: ServiceResponse) -> ServiceResponse {
 pub fn file_name(parts: &[&str]) -> String {
     let parts: Vec<&str> = parts.iter().map(|part| &part[..part.floor_char_boundary(MAX_PART_BYTES)]).collect();
     format!("{}.csv", parts.join("-"))
+}
+
+/// `report-acme-2031-03-01-members.csv`, for the upload of `members.xlsx`.
+pub fn report_name(shop_id: Option<&str>, uploaded: NaiveDate, upload: Option<&str>) -> String {
+    let stem = upload.map_or("file", |name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    file_name(&["report", shop_id.unwrap_or("platform"), &uploaded.to_string(), stem])
 }
 
 /// If the address is a file's, the page that offers that file, with what was filled in there.

@@ -60,11 +60,17 @@ impl Frame {
         }
     }
 
-    pub fn check_form_token(&self, given: &[u8]) -> Result<(), Problem> {
+    fn check_form_token(&self, given: &[u8]) -> Result<(), Problem> {
         if self.session.as_ref().is_some_and(|session| session.accepts_form_token(given)) {
             return Ok(());
         }
         Err(Problem::new(StatusCode::FORBIDDEN, "stale_form", "This form is from before you last signed in."))
+    }
+
+    /// For a request that the script sends.
+    pub fn check_token_header(request: &HttpRequest) -> Result<(), Problem> {
+        let token = request.headers().get(FORM_TOKEN_HEADER).map(|token| token.as_bytes());
+        Self::of(request).check_form_token(token.unwrap_or_default())
     }
 
     pub fn render(&self, page: impl Template) -> Html {
@@ -140,7 +146,7 @@ impl FromRequest for Frame {
     }
 }
 
-/// A form that one of this session's own pages sent. Every handler that writes takes one, or calls [`Frame::check_form_token`].
+/// A form that one of this session's own pages sent. Every handler that writes takes one, or calls [`Frame::check_token_header`].
 pub struct Submitted(pub Frame);
 
 impl FromRequest for Submitted {

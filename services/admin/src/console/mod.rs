@@ -4,6 +4,7 @@
 
 mod assets;
 mod calendar;
+mod customer_data;
 mod customers;
 mod distributions;
 mod downloads;
@@ -44,6 +45,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
         .service((calendar::show, trial::show))
         .service((customers::show, customers::revoke_coupon, ledger::show))
+        .service((customer_data::show, customer_data::act, customer_data::show_erasure))
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
         .service(reference::show);
     // Outside the middleware, so that the page which says that the database is down still has its style.

@@ -4,6 +4,7 @@ use chrono_tz::Tz;
 use domain::distribution::RowReason;
 use domain::id::KeyId;
 use domain::key::Role;
+use domain::promo_code::PromoCode;
 use domain::template::Template;
 use domain::terms::Terms;
 
@@ -61,6 +62,11 @@ pub fn counted(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// `12 of 100`, or `12` for a code with no cap.
+pub fn uses(code: &PromoCode) -> String {
+    code.max_uses.map_or_else(|| count(code.uses), |cap| format!("{} of {}", count(code.uses), count(cap)))
+}
+
 /// `the shop key “Marketing”`. One with no name is told from the others by the end of its id, which is random.
 pub fn key(name: Option<&str>, role: &Role, id: &KeyId) -> String {
     match name {
@@ -106,6 +112,7 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "code_revoked" => "The code is disabled, and its row shows how far the revoking of its coupons has come.",
         "coupon_revoked" => "The coupon is revoked.",
         "coupon_held" => "A checkout is holding the coupon. It will be revoked unless that order is confirmed.",
+        "merged" => "The other id's coupons and orders now belong to this customer.",
         "shop_created" => "The shop is created. Make it a key, so that its staff can sign in.",
         "key_revoked" => "The key is revoked, and whoever used it is signed out.",
         "signed_in_for_file" => "You are signed in again. Start the download once more.",

@@ -4,9 +4,7 @@ mod control;
 mod launch;
 mod read;
 mod report;
-mod spool;
 mod store_rows;
-mod stored_file;
 mod upload;
 
 use auth::ShopAccess;
@@ -17,7 +15,7 @@ pub use read::{DistributionQuery, list};
 pub use report::{ReportedRow, first_reported, stream_report};
 use service_kit::http::openapi::Routes;
 use store::Database;
-pub use upload::{UploadQuery, UploadSlots, upload};
+pub use upload::{UploadQuery, upload};
 
 use crate::audit::Action;
 

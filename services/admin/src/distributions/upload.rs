@@ -3,9 +3,9 @@
 use std::num::NonZeroU32;
 
 use actix_web::web::{self, Data, Path};
-use actix_web::{HttpMessage, HttpRequest, post};
+use actix_web::{HttpRequest, post};
 use auth::ShopAccess;
-use customer_file::Options;
+use customer_file::{Options, Subject};
 use domain::distribution::{Distribution, DistributionRecord};
 use domain::id::{DistributionId, TemplateId};
 use domain::input::{Name, Time};
@@ -20,29 +20,12 @@ use service_kit::telemetry::current_trace_parent;
 use sha2::Digest;
 use store::idempotency::Records;
 use store::{Database, Outcome, Txn, distributions};
-use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
 use super::launch::Launch;
-use super::spool::spool;
-use super::store_rows::store_rows;
-use super::stored_file::StoredFile;
-
-const SMALL_FILE_BYTES: u64 = 64 * 1024;
-const READING_WAIT: std::time::Duration = std::time::Duration::from_secs(600);
-
-/// Bounds the temporary files, and apart from them the memory that reading takes.
-pub struct UploadSlots {
-    receiving: Semaphore,
-    reading: Semaphore,
-}
-
-impl Default for UploadSlots {
-    fn default() -> Self {
-        Self { receiving: Semaphore::new(32), reading: Semaphore::new(2) }
-    }
-}
+use super::store_rows::{StoredFile, store_rows};
+use crate::uploads::{self, UploadSlots};
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -107,8 +90,7 @@ pub async fn upload(
 ) -> Result<Outcome<Distribution>, Problem> {
     let template = crate::templates::find_own(db, caller, template_id).await?;
     let options = reading_options(request, query)?;
-    let _receiving = slots.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
-    let spooled = spool(request, payload.into_inner()).await?;
+    let (spooled, _receiving) = slots.receive(request, payload.into_inner()).await?;
 
     let idempotency = caller.idempotency(key, &(spooled.hash.clone().finalize().to_vec(), query))?;
     // This spares the reading of a large file that was accepted before. The last transaction checks again.
@@ -117,13 +99,7 @@ pub async fn upload(
         return Ok(first?);
     }
 
-    // Small files take little memory, and should not wait behind large ones.
-    let _reading = match spooled.bytes {
-        ..=SMALL_FILE_BYTES => None,
-        _ => {
-            Some(tokio::time::timeout(READING_WAIT, slots.reading.acquire()).await.map_err(|_| Problem::overloaded())?)
-        }
-    };
+    let _reading = slots.wait_to_read(&spooled).await?;
     let record = &new_record(&template, query);
     db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {
@@ -140,16 +116,9 @@ pub async fn upload(
 }
 
 fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options, Problem> {
-    let media_type = request.mime_type().map_err(|_| Problem::invalid("Content-Type", "is not a media type"))?;
-    if media_type.as_ref().is_some_and(|media_type| media_type.type_() == "multipart" || media_type.subtype() == "json")
-    {
-        return Err(Problem::invalid(
-            "Content-Type",
-            "send the file itself as the body, not a form or JSON (curl: --data-binary)",
-        ));
-    }
     Ok(Options {
-        charset: media_type.and_then(|media_type| Some(media_type.get_param("charset")?.to_string())),
+        subject: Subject::Customers,
+        charset: uploads::charset_of(request)?,
         column: query.column.clone().map(String::from),
         column_number: query.column_number,
         header_row: query.header_row,

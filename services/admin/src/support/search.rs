@@ -1,7 +1,8 @@
 //! The query that finds both coupons and redemptions.
 
 use auth::ShopAccess;
-use domain::code::{Code, CodeRecord};
+use domain::code::CodeRecord;
+use domain::code_text::TypedCode;
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
 use domain::page::Limit;
@@ -21,7 +22,7 @@ pub struct Search {
     pub template_id: Option<TemplateId>,
     /// Whether or not the code is disabled by now.
     #[param(value_type = Option<String>)]
-    pub code: Option<Code>,
+    pub code: Option<TypedCode>,
     #[param(value_type = Option<Uuid>)]
     pub code_id: Option<CodeId>,
     #[param(value_type = Option<String>)]
@@ -46,7 +47,7 @@ impl Search {
         let mut ids = match (&self.code, self.code_id) {
             (None, None) => return Ok(None),
             (None, Some(id)) => vec![id],
-            (Some(code), _) => codes::ids_with_text(db, code).await?,
+            (Some(code), _) => codes::search::ids_with_text(db, code).await?,
         };
         ids.retain(|id| self.code_id.is_none_or(|wanted| wanted == *id));
         Ok(Some(codes::search::in_scope(db, caller.scope(), &ids).await?))

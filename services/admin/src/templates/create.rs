@@ -1,7 +1,7 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
-use domain::code::Code;
+use domain::code_text::Code;
 use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
 use domain::template::{MerchantTemplate, Template};
@@ -104,7 +104,8 @@ async fn insert(
         store::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
     }
     if code.is_some() {
-        codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), count: None }).await?;
+        codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }, is_upgraded)
+            .await?;
     }
     Outcome::created(template.merchant_view(store::now()))
 }

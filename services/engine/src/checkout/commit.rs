@@ -1,7 +1,7 @@
 //! One transaction for a group of orders: load, decide each in turn, write.
 
 use domain::Refusal;
-use domain::checkout::{self as rules, Context, Plan, PlanError, RefundResult, Snapshot};
+use domain::checkout::{self as rules, Context, Plan, PlanError, RedemptionChange, RefundResult, Snapshot};
 use domain::id::RedemptionId;
 use domain::redemption::Redemption;
 use domain::refund::Refund;
@@ -86,6 +86,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     let keys = group.iter().map(|order| order.keys.clone()).collect();
     let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, when_busy).await?;
     snapshot.skus = group.iter().flat_map(|order| order.skus.clone()).collect();
+    snapshot.codes_elsewhere = group.iter().flat_map(|order| order.codes.elsewhere.clone()).collect();
     // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
     let context = Context { now: store::now(), new_id: Uuid::now_v7 };
 
@@ -114,7 +115,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
 
 /// Its template may just have been replaced, in which case another attempt finds the code on the new one.
 fn has_lost_a_code(order: &Order, error: &PlanError) -> bool {
-    let was_found = |code: &String| order.found_codes.contains(code);
+    let was_found = |code: &String| order.codes.here.iter().any(|typed| typed.as_str() == code);
     matches!(error, PlanError::Unusable(all) if all.iter().any(|it| it.reason == Refusal::CodeNotFound && it.code.as_ref().is_some_and(was_found)))
 }
 
@@ -133,7 +134,7 @@ fn decide(order: &Order, snapshot: &mut Snapshot, context: Context) -> Result<De
             });
         }
     };
-    let is_new_hold = matches!(*order.action, Action::Hold(_)) && !plan.redemptions.is_empty();
+    let is_new_hold = plan.redemptions.iter().any(|(change, _)| matches!(change, RedemptionChange::Created));
     let redemption = Decided::Redemption(Box::new(redemption));
     Ok((if is_new_hold { Outcome::created(redemption) } else { Outcome::done(redemption) }, plan))
 }

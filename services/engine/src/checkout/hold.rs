@@ -3,7 +3,7 @@ use actix_web::web::Data;
 use auth::CheckoutAccess;
 use domain::cart::Cart;
 use domain::checkout::{Hold, Named};
-use domain::input::{ExternalId, Metadata};
+use domain::input::{ExternalId, Metadata, is_default};
 use domain::redemption::{HoldSeconds, Redemption};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -42,18 +42,30 @@ struct HoldRequest {
     /// The automatic templates to apply: those that the quote applied with no coupon and no code.
     #[schema(value_type = Option<Vec<Uuid>>, max_items = 2000)]
     template_ids: Option<TemplateIds>,
+    /// Confirms the hold in the same step, as a till would.
+    #[serde(default, skip_serializing_if = "is_default")]
+    confirm: bool,
 }
 
 impl From<HoldRequest> for Hold {
     fn from(request: HoldRequest) -> Self {
-        let HoldRequest { order_id, customer_id, cart, coupon_ids, codes, hold_seconds, metadata, template_ids } =
-            request;
+        let HoldRequest {
+            order_id,
+            customer_id,
+            cart,
+            coupon_ids,
+            codes,
+            hold_seconds,
+            metadata,
+            template_ids,
+            confirm,
+        } = request;
         let named = Named::new(
             coupon_ids.as_deref().unwrap_or_default(),
             codes.as_deref().unwrap_or_default(),
             template_ids.as_deref().unwrap_or_default(),
         );
-        Self { order_id, customer_id, cart, named, seconds: hold_seconds, metadata }
+        Self { order_id, customer_id, cart, named, seconds: hold_seconds, metadata, confirms: confirm }
     }
 }
 

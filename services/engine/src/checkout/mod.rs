@@ -17,7 +17,7 @@ mod release;
 use std::sync::Arc;
 
 use catalog::Catalog;
-use domain::code::TypedCode;
+use domain::code_text::TypedCode;
 use domain::id::{CouponId, TemplateId};
 use domain::input::List;
 use service_kit::Settings;

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use catalog::Templates;
-use domain::checkout::{Hold, Named};
+use domain::checkout::Hold;
+use domain::code::FoundCodes;
 use domain::id::{RedemptionId, TemplateId};
 use domain::input::ExternalId;
 use domain::pricing::SkuSet;
@@ -51,8 +52,8 @@ pub struct Order {
     pub action: Arc<Action>,
     pub keys: OrderKeys,
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
-    /// Those of the named codes that existed a moment ago.
-    pub found_codes: Vec<String>,
+    /// What the named codes meant a moment ago.
+    pub codes: FoundCodes,
     /// Whether the keys cover a confirmation that comes after its hold has lapsed.
     pub may_be_late: bool,
     pub weight: usize,
@@ -70,8 +71,7 @@ impl Checkout {
         let (mut keys, found, automatic_ids, weight) = match &**action {
             Action::Hold(hold) => {
                 let found = self.find_for_hold(hold, is_first_attempt).await?;
-                let keys =
-                    OrderKeys::to_hold(hold.order_id.as_str(), hold.customer_id.as_str(), found.redemption.as_ref());
+                let keys = OrderKeys::to_hold(hold, found.redemption.as_ref());
                 (keys, Some(found), &hold.named.template_ids[..], hold.cart.lines.len() / LINES_PER_WEIGHT)
             }
             Action::Settle(id, settlement) => {
@@ -82,7 +82,7 @@ impl Checkout {
         };
         let mut skus = HashMap::new();
         if let Some(found) = &found {
-            let of_codes = found.codes.iter().map(|code| code.template_id);
+            let of_codes = found.codes.records.iter().map(|code| code.template_id);
             let of_coupons = found.coupons.iter().map(|(_, template_id)| *template_id);
             let ids: Vec<TemplateId> =
                 of_codes.chain(of_coupons).chain([keys.template_ids(), automatic_ids].concat()).collect();
@@ -98,9 +98,9 @@ impl Checkout {
             skus = self.skus_of(templates.iter()).await?;
         }
         keys.idempotency = idempotency;
-        let found_codes = found.iter().flat_map(|found| &found.codes).map(|code| code.code.clone()).collect();
+        let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());
         let (action, trace_parent) = (action.clone(), current_trace_parent());
-        Ok(Order { action, keys, skus, found_codes, may_be_late: found.is_some(), weight: weight + 1, trace_parent })
+        Ok(Order { action, keys, skus, codes, may_be_late, weight: weight + 1, trace_parent })
     }
 
     pub(super) async fn skus_of<'t>(
@@ -119,8 +119,9 @@ impl Checkout {
             true => Some(self.guesses.of(&hold.customer_id).await?),
             false => None,
         };
+        let typist = hold.cart.typist(hold.customer_id.as_str());
         let redemption = Some(WantedRedemption::CurrentOf(hold.order_id.to_string()));
-        let query = KeyQuery { redemption, named: Some((hold.customer_id.to_string(), hold.named.clone())) };
+        let query = KeyQuery { redemption, named: Some((typist, hold.named.clone())) };
         let found = self.queues.find_keys(Stage::Holding, query).await?;
         if let Some(mut guesses) = guesses {
             // A retry is no guess, and must get its hold back.
@@ -154,7 +155,8 @@ impl Checkout {
         let has_lapsed = redemption.status.at(redemption.expires_at, store::now()) == RedemptionStatus::Expired;
         Ok(match settlement {
             Settlement::Confirm if has_lapsed => {
-                let named: (String, Named) = (redemption.customer_id.clone(), redemption.named.clone());
+                let cart = store::redemptions::find(&self.db, redemption.id).await?.cart;
+                let named = (cart.typist(&redemption.customer_id), redemption.named.clone());
                 let found = self.queues.find_keys(Stage::Settling, KeyQuery { redemption: None, named: Some(named) });
                 (OrderKeys::to_confirm_late(redemption), Some(found.await?))
             }

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use store::checkout;
+use store::codes::typed;
 use utoipa::ToSchema;
 
 use super::prepare::check_automatic;
@@ -68,10 +69,12 @@ impl Checkout {
         );
         let (codes, coupons) = match &request.customer_id {
             Some(id) => (
-                self.guesses.find(id, &named.codes).await??,
+                self.guesses
+                    .find(id, &named.codes, typed::find(&self.db, &cart.typist(id.as_str()), &named.codes))
+                    .await??,
                 checkout::coupons_to_quote(&self.db, id.as_str(), coupon_ids.as_deref()).await?,
             ),
-            None if named.codes.is_empty() && named.coupon_ids.is_empty() => (Vec::new(), Vec::new()),
+            None if named.codes.is_empty() && named.coupon_ids.is_empty() => Default::default(),
             None => return Err(Problem::invalid("customer_id", "must be given along with coupons or codes")),
         };
         let own_hold = match order_id {
@@ -80,7 +83,9 @@ impl Checkout {
         };
         let wallet = coupon_ids.is_none().then(|| coupons.iter().map(|coupon| coupon.id).collect());
         let of_coupons = coupons.iter().map(|coupon| coupon.template_id).chain(own_hold.templates.keys().copied());
-        let ids = of_coupons.chain(codes.iter().map(|code| code.template_id)).chain(named.template_ids.iter().copied());
+        let ids = of_coupons
+            .chain(codes.records.iter().map(|code| code.template_id))
+            .chain(named.template_ids.iter().copied());
         let templates = self.catalog.templates_of(ids).await?;
         check_automatic(&named.template_ids, &templates)?;
         let of_issuers = match request.automatic {
@@ -101,7 +106,8 @@ impl Checkout {
         let mut snapshot = Snapshot { skus: self.skus_of(all()).await?, ..own_hold };
         snapshot.templates.extend(all().map(|template| (template.id, Cow::Borrowed(template))));
         snapshot.coupons.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
-        snapshot.codes.extend(codes.into_iter().map(|code| (code.id, code)));
+        snapshot.codes.extend(codes.records.into_iter().map(|code| (code.id, code)));
+        snapshot.codes_elsewhere.extend(codes.elsewhere);
         checkout::load_counters(&self.db, customer_id, &mut snapshot).await?;
         let automatic: &Vec<TemplateId> = &automatic.iter().map(|template| template.id).collect();
         let quote = Quote { customer_id, order_id, cart, named: &named, wallet, automatic };

@@ -30,7 +30,7 @@ struct RefundRequest {
     lines: Option<List<Return, MAX_LINES>>,
 }
 
-/// Works out what to pay back for returned units, and reverses their discount.
+/// Works out what to pay back for returned units, or takes an amount, and reverses their discount.
 #[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), request_body = RefundRequest, responses(
     (status = 201, description = "The refund.", body = Refund),
 ))]
@@ -42,6 +42,10 @@ pub async fn refund_redemption(
     key: IdempotencyKey,
     body: JsonBody<RefundRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply<Refund>, Problem> {
+    // Version 0.1.0 would work out the line's later refunds as if this one had not been.
+    if body.0.lines.iter().flat_map(|lines| lines.iter()).any(|line| line.amount.is_some()) {
+        checkout.db.require_finished_upgrade().await?;
+    }
     let idempotency = caller.idempotency(&key, &body.0)?;
     let refund = Settlement::Refund { refund_id: body.0.refund_id, returns: body.0.lines.map(|lines| lines.0) };
     Ok(Reply(checkout.carry_out(Request::new(Action::Settle(*id, refund), idempotency)).await?.narrow(Decided::refund)))

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use domain::Refusal;
 use domain::coupon::{Coupon, CouponSource};
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
@@ -22,13 +21,9 @@ pub struct Claim {
     pub code_id: Option<CodeId>,
 }
 
-fn source_of(code_id: Option<CodeId>) -> CouponSource {
-    if code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
-}
-
 impl Claim {
     pub fn source(&self) -> CouponSource {
-        source_of(self.code_id)
+        if self.code_id.is_some() { CouponSource::Code } else { CouponSource::Claim }
     }
 }
 
@@ -109,31 +104,10 @@ async fn issue(
     code_id: Option<CodeId>,
     customers: &[&str],
 ) -> store::Result<Vec<store::Result<Coupon>>> {
-    let code = match code_id {
-        Some(id) => Some(codes::find_current(txn, id).await?),
-        None => None,
-    };
-    match code {
-        Some(None) => Ok(vec![Err(Error::NotFound("code")); customers.len()]),
-        Some(Some(code)) if code.is_single_use() => {
-            let (mut outcomes, mut is_used) = (Vec::new(), code.used_by.is_some());
-            for customer_id in customers {
-                let outcome = match is_used {
-                    true => Err(Refusal::CodeUsed.into()),
-                    false => issuer.issue_one(CouponSource::Code, Some(code.id.0), customer_id).await,
-                };
-                match &outcome {
-                    Ok(_) => codes::mark_used(txn, code.id, customer_id).await?,
-                    Err(error @ Error::Database(_)) => return Err(error.clone()),
-                    Err(_) => {}
-                }
-                is_used |= outcome.is_ok();
-                outcomes.push(outcome);
-            }
-            Ok(outcomes)
-        }
-        _ => Ok(issuer
-            .issue(source_of(code_id), code_id.map(Into::into), customers)
+    match code_id {
+        Some(id) => codes::uses::claim(txn, issuer, id, customers).await,
+        None => Ok(issuer
+            .issue(CouponSource::Claim, None, customers)
             .await?
             .into_iter()
             .map(|outcome| Ok(outcome?))

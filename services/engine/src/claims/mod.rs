@@ -11,15 +11,17 @@ use catalog::Catalog;
 use chrono::{TimeDelta, Utc};
 use commit::{Claim, CommitClaims, ReadFirstReplies};
 use domain::Refusal;
-use domain::code::TypedCode;
+use domain::code_text::TypedCode;
 use domain::coupon::Coupon;
 use domain::id::TemplateId;
+use domain::input::ExternalId;
 use serde::{Deserialize, Serialize};
 use service_kit::http::body::JsonBody;
 use service_kit::http::connection::ClientConnection;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use service_kit::{Problem, Settings};
+use store::codes::typed::find_to_claim;
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 
@@ -40,6 +42,8 @@ struct ClaimRequest {
     template_id: Option<String>,
     #[serialize_always]
     code: Option<TypedCode>,
+    /// With a code that several shops have: the shop that is meant. Otherwise it is the oldest whose template has not ended.
+    shop_id: Option<ExternalId>,
 }
 
 /// Claims a coupon. A 201 means that it is committed.
@@ -59,17 +63,21 @@ pub async fn claim_coupon(
     let claim =
         Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id, code_id: None };
     let outcome = match (body.0.template_id, body.0.code) {
+        (Some(_), None) if body.0.shop_id.is_some() => {
+            Err(Problem::invalid("shop_id", "is only for a claim with a code"))
+        }
         (Some(id), None) => {
             let template_id = id.parse().map_err(|_| Problem::not_found("template"))?;
             claims.claim(template_id, claim, client).await
         }
-        (None, Some(code)) => claims.claim_by_code(code, claim, client).await,
+        (None, Some(code)) => claims.claim_by_code(code, body.0.shop_id, claim, client).await,
         _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
     };
     outcome.map(Reply)
 }
 
 pub struct Claims {
+    db: Database,
     catalog: Catalog,
     guesses: Arc<CodeGuesses>,
     commits: Groups<CommitClaims>,
@@ -85,6 +93,7 @@ impl Claims {
             groups_at_once: (settings.database.max_connections.get() as usize / 2).max(1),
         };
         Self {
+            db: db.clone(),
             catalog: catalog.clone(),
             guesses,
             commits: Groups::new(CommitClaims(db.clone()), bounds),
@@ -95,24 +104,35 @@ impl Claims {
     async fn claim_by_code(
         &self,
         typed: TypedCode,
+        shop_id: Option<ExternalId>,
         claim: Claim,
         client: ClientConnection,
     ) -> Result<Outcome<Coupon>, Problem> {
         let mut refused_by = None;
         loop {
-            let code =
-                match self.guesses.find(&claim.customer_id, std::slice::from_ref(&typed)).await?.map(|mut it| it.pop())
-                {
-                    Ok(Some(code)) => code,
-                    Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
-                    Err(throttled) => return self.refuse(&claim, throttled).await,
-                };
+            let search =
+                find_to_claim(&self.db, claim.customer_id.as_str(), &typed, shop_id.as_ref().map(ExternalId::as_str));
+            let code = match self
+                .guesses
+                .find(&claim.customer_id, std::slice::from_ref(&typed), search)
+                .await?
+                .map(|mut it| it.records.pop())
+            {
+                Ok(Some(code)) => code,
+                Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
+                Err(throttled) => return self.refuse(&claim, throttled).await,
+            };
             match refused_by {
                 Some((id, problem)) if id == code.id => return Err(problem),
                 _ => {}
             }
+            let claim = Claim { code_id: Some(code.id), ..claim.clone() };
+            // A coupon that only changes hands takes no stock, so the cache cannot refuse it.
+            if code.may_move_its_coupon() {
+                return Ok(self.commits.submit(code.template_id, claim, Some(client)).await??);
+            }
             // If its template is being replaced at this moment, the text has another code by now.
-            match self.claim(code.template_id, Claim { code_id: Some(code.id), ..claim.clone() }, client).await {
+            match self.claim(code.template_id, claim, client).await {
                 Err(problem) if matches!(problem.code(), "template_ended" | "code_not_found") => {
                     refused_by = Some((code.id, problem))
                 }

@@ -88,7 +88,7 @@ async fn measure_xlsx(installation: &Installation, report: &mut Report) -> anyho
     Ok(())
 }
 
-fn report_memory(installation: &Installation, report: &mut Report, rows: &str) -> anyhow::Result<()> {
+pub fn report_memory(installation: &Installation, report: &mut Report, rows: &str) -> anyhow::Result<()> {
     let peaks = installation.app.processes.iter().map(|process| Ok(peak_memory_bytes(process.pid())? / 1e6));
     let peaks = peaks.collect::<anyhow::Result<Vec<f64>>>()?;
     let measured = peaks.iter().map(|peak| format!("{peak:.0}")).collect::<Vec<_>>().join(", ") + " MB";

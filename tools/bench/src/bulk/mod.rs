@@ -2,6 +2,7 @@
 
 mod codes;
 mod files;
+mod imports;
 
 use std::time::{Duration, Instant};
 
@@ -23,11 +24,32 @@ enum Contender {
     Couponry,
 }
 
-pub async fn measure(run: &Run) -> anyhow::Result<Report> {
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bulk work")]
+#[group(id = "bulk_options")]
+pub struct Options {
+    /// Only these kinds of work
+    #[arg(long = "work", value_name = "WORK", value_delimiter = ',')]
+    works: Vec<Work>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Work {
+    Codes,
+    Imports,
+    Files,
+}
+
+pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
     let mut report = Report::new("Bulk work");
     let installation = Installation::start(Tier::Cluster, &[]).await?;
-    codes::measure(run, &installation, &mut report).await?;
-    files::measure(run, &installation, &mut report).await?;
+    for work in crate::chosen_or_all(&options.works) {
+        match work {
+            Work::Codes => codes::measure(run, &installation, &mut report).await?,
+            Work::Imports => imports::measure(run, &installation, &mut report).await?,
+            Work::Files => files::measure(run, &installation, &mut report).await?,
+        }
+    }
     Ok(report)
 }
 

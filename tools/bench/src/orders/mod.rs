@@ -13,9 +13,9 @@ use clap::ValueEnum;
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use testkit::app::{Backing, Tier};
 
-use crate::Run;
 use crate::installation::Installation;
 use crate::report::Report;
+use crate::{Run, chosen_or_all};
 
 const CONNECTIONS: usize = 64;
 
@@ -83,10 +83,6 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
         builds.released.app.verify().await;
     }
     Ok(report)
-}
-
-fn chosen_or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
-    if chosen.is_empty() { T::value_variants() } else { chosen }
 }
 
 impl Builds {

@@ -29,6 +29,9 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
     check_files(history, &coupons, rows(sql, distributions).await?);
     check_grants(history, &coupons);
     check_revocations(history, &coupons);
+    let imports =
+        "SELECT id, imported, (SELECT count(*) FROM codes WHERE batch_id = code_imports.id) FROM code_imports";
+    check_imports(history, &rows(sql, imports).await?);
     Ok(())
 }
 
@@ -131,5 +134,13 @@ fn check_revocations(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>) {
         for customer in owners.difference(&keeping) {
             history.violated(Rule::Unfinished, format!("{customer} still has a coupon of {template}"));
         }
+    }
+}
+
+fn check_imports(history: &History, stored: &[(Uuid, i64, i64)]) {
+    for &(id, rows) in &*history.imports.borrow() {
+        history.require(stored.contains(&(id, rows, rows)), Rule::Miscounted, || {
+            format!("import {id} has not made its {rows} codes")
+        });
     }
 }

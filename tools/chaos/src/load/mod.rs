@@ -1,6 +1,7 @@
 //! The clients. Each finishes what it has begun, even after the run's time is up.
 
 mod actor;
+mod customers;
 mod merchant;
 mod revocations;
 mod shopper;
@@ -27,6 +28,7 @@ pub async fn drive(run: &Run) {
         Actor::new(run, 1).repeat(Duration::from_secs(8), merchant::send_file),
         Actor::new(run, 2).repeat(Duration::from_secs(4), merchant::send_grants),
         Actor::new(run, 3).repeat(Duration::from_secs(3), revocations::revoke_something),
+        Actor::new(run, 4).repeat(Duration::from_secs(6), customers::import_or_merge),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(
             (0..SHOPPERS).map(|number| Actor::new(run, 100 + number).repeat(Duration::from_millis(200), shopper::shop))

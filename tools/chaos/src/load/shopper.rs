@@ -49,7 +49,7 @@ async fn claim(actor: &mut Actor<'_>, template: &Template, customer: String) {
 }
 
 async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
-    let price = actor.random.random_range(300..3000);
+    let price: i64 = actor.random.random_range(300..3000);
     request["cart"] = cart(json!([
         {"shop_id": SHOP, "unit_price": price, "quantity": 3},
         {"shop_id": SHOP, "unit_price": 199},
@@ -57,6 +57,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     ]));
     // Short enough to lapse in the middle of a fault.
     request["hold_seconds"] = json!(actor.random.random_range(1..8));
+    request["confirm"] = json!(actor.random.random_ratio(1, 5));
     let order_id = actor.name("order");
     let Answer::Done(hold) =
         actor.write("holds", "engine", |engine| engine.hold(&order_id, customer, request.clone())).await
@@ -64,6 +65,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
         return;
     };
     let ending = match actor.random.random_range(0..10) {
+        _ if hold["status"] == "confirmed" => Ending::Confirmed,
         0 => Ending::Lapsed,
         1 => actor
             .write_expecting_success("releases", "engine", |engine| engine.release(&hold))
@@ -84,6 +86,9 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     let mut order =
         Order { redemption: id_in(&hold), ending, discount, refunds: BTreeMap::new(), is_wholly_refunded: false };
     if ending == Ending::Confirmed {
+        if actor.random.random_ratio(1, 4) && hold["lines"][0]["discount"].as_i64() < Some(price) {
+            refund(actor, &hold, &mut order, json!([{"id": "0", "amount": 100}])).await;
+        }
         if actor.random.random_ratio(1, 4) {
             refund(actor, &hold, &mut order, json!([{"id": "0", "quantity": 1}])).await;
         }

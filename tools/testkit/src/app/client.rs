@@ -64,7 +64,7 @@ impl Client {
     pub async fn list(&self, path: &str) -> Vec<Value> {
         let (mut items, mut cursor) = (Vec::new(), None::<String>);
         loop {
-            let request = self.get(path).query("limit", "200");
+            let request = if path.contains("limit=") { self.get(path) } else { self.get(path).query("limit", "200") };
             let page = cursor.iter().fold(request, |request, cursor| request.query("cursor", cursor)).await.is(200);
             items.extend(page["data"].as_array().expect("a list").iter().cloned());
             cursor = page["next_cursor"].as_str().map(String::from);

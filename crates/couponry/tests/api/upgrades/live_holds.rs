@@ -76,8 +76,10 @@ impl LiveHolds {
         let Hold { order, request, reply } = &self.to_confirm;
         assert_eq!(engine.hold(order, order, request.clone()).await.is(200)["id"], reply["id"]);
         let confirmed = engine.confirm(reply).await.is(200);
-        for field in ["id", "cart", "lines", "applied", "total"] {
-            assert_eq!(confirmed[field], reply[field], "{field}");
+        for field in
+            ["/id", "/cart", "/lines", "/total", "/applied/0/coupon_id", "/applied/0/code", "/applied/0/amount"]
+        {
+            assert_eq!(confirmed.pointer(field).unwrap(), reply.pointer(field).unwrap(), "{field}");
         }
 
         let Hold { order, request, reply } = &self.to_replace;

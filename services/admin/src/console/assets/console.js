@@ -70,15 +70,16 @@ function uploadOnChoosing(form) {
   function finish(done) {
     // The Back button may bring this page back just as it was left.
     progress.hidden = true;
-    if (done.status === 202) location.assign(`/admin/distributions/${done.response.id}`);
+    if (done.status === 202) location.assign(`${form.dataset.leadsTo}/${done.response.id}`);
     else if (done.status === 401) location.reload();
     else if (done.status < 500 && done.response?.detail) fail(`The file was not accepted: ${done.response.detail}.`);
     else if (done.status === 413) fail("The file is too large for a proxy on the way. Split it, or ask the operator.");
-    else fail("The server could not take the file just now. Nothing was granted; check it again in a moment.");
+    else fail("The server could not take the file just now. Nothing was done; check it again in a moment.");
   }
 
   function send() {
     request?.abort();
+    form.closest("details")?.setAttribute("open", "");
     const file = input.files?.[0];
     if (!file) return fail("Choose a file first.");
     if (file.size > Number(form.dataset.maxBytes)) return fail("The file is too large. Split it into several.");
@@ -102,7 +103,7 @@ function uploadOnChoosing(form) {
       status.textContent = `Reading ${file.name}. Keep this page open; a large file takes a minute or two.`;
     };
     sending.onload = () => finish(sending);
-    sending.onerror = () => fail("The upload broke off, and nothing was granted. Choose the file again.");
+    sending.onerror = () => fail("The upload broke off, and nothing was done. Choose the file again.");
     error.hidden = true;
     progress.hidden = false;
     bar.value = 0;
@@ -184,7 +185,11 @@ function keepTouched(form) {
     const kept = touched.map(({ field, was }) => [field.name, { value: read(field), was: was.value }]);
     history.replaceState(Object.fromEntries(kept), "");
   });
-  form.addEventListener("submit", () => history.replaceState(null, ""));
+  form.addEventListener("submit", () => {
+    history.replaceState(null, "");
+    // Back can bring this very page from memory, where what was saved would pass for a new change.
+    addEventListener("pageshow", () => location.reload());
+  });
 }
 
 /** A notice tells of one moment, so reloading the page or coming back to it must not show it again. */

@@ -13,8 +13,7 @@ use crate::distributions;
 #[get("/distributions/{id}/report")]
 pub async fn download(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
     let record = distributions::find_own(&db, &caller, *id).await?;
-    let date = record.created_at.with_timezone(&frame.zone).date_naive().to_string();
-    let list = record.name.as_deref().map_or("list", |name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
-    let name = downloads::file_name(&["report", record.shop_id.as_deref().unwrap_or("platform"), &date, list]);
+    let uploaded = record.created_at.with_timezone(&frame.zone).date_naive();
+    let name = downloads::report_name(record.shop_id.as_deref(), uploaded, record.name.as_deref());
     distributions::stream_report(db, record, &name).await
 }

@@ -12,9 +12,10 @@ use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
 use store::Database;
 
-use crate::console::frame::{FORM_TOKEN_HEADER, Frame, Html};
+use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, wording};
-use crate::distributions::{self, UploadQuery, UploadSlots};
+use crate::distributions::{self, UploadQuery};
+use crate::uploads::UploadSlots;
 
 #[derive(Template)]
 #[template(path = "distributions/upload.html")]
@@ -41,8 +42,7 @@ pub async fn receive(
     request: HttpRequest,
     file: Payload,
 ) -> Result<Reply<Distribution>, Problem> {
-    let token = request.headers().get(FORM_TOKEN_HEADER).map(|token| token.as_bytes());
-    Frame::of(&request).check_form_token(token.unwrap_or_default())?;
+    Frame::check_token_header(&request)?;
     distributions::upload((&db, &slots), &caller, *id, &IdempotencyKey::default(), &query.0, &request, file)
         .await
         .map(Reply)

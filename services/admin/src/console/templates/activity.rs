@@ -66,6 +66,12 @@ impl ActivityPage<'_> {
             ("codes.created", None) => {
                 format!("Generated {}", wording::counted(details.count.unwrap_or_default(), "single-use code"))
             }
+            ("code_import.created", _) if details.dry_run => {
+                format!("Checked a file of {}", wording::counted(details.rows, "code"))
+            }
+            ("code_import.created" | "code_import.started", _) => {
+                format!("Imported a file of {}", wording::counted(details.rows, "code"))
+            }
             ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
             ("code.revoked", Some(code)) => format!("Revoked the unused coupons of the code {code}"),
             ("coupon.revoked", _) => format!("Revoked a coupon of {}", details.customer_id),

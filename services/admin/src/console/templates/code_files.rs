@@ -15,7 +15,8 @@ use crate::codes::{CodeQuery, TemplateCodes};
 use crate::console::downloads;
 use crate::console::frame::{Frame, Html};
 
-const HEADER: [&str; 6] = ["code", "kind", "status", "used_by", "created_at", "batch_id"];
+const HEADER: [&str; 9] =
+    ["code", "kind", "status", "used_by", "created_at", "batch_id", "customer_id", "uses", "max_uses"];
 
 /// One batch, or else all the codes.
 #[get("/templates/{id}/codes/export")]
@@ -38,7 +39,7 @@ pub async fn export(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Pa
     stream_csv(&name, HEADER, None, pages).await
 }
 
-fn row(code: PromoCode) -> [String; 6] {
+fn row(code: PromoCode) -> [String; 9] {
     [
         text_cell(&code.code),
         if code.single_use { "single_use" } else { "shared" }.to_owned(),
@@ -46,5 +47,8 @@ fn row(code: PromoCode) -> [String; 6] {
         text_cell(&code.used_by.unwrap_or_default()),
         code.created_at.to_rfc3339_opts(SecondsFormat::Secs, true),
         code.batch_id.map(|id| id.to_string()).unwrap_or_default(),
+        text_cell(&code.customer_id.unwrap_or_default()),
+        code.uses.to_string(),
+        code.max_uses.map(|cap| cap.to_string()).unwrap_or_default(),
     ]
 }

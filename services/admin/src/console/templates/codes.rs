@@ -4,16 +4,17 @@ use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use domain::code::CodeCount;
+use domain::code_import::CodeImport;
+use domain::code_pattern::CodeCount;
 use domain::id::{CodeId, TemplateId};
 use domain::page::{Limit, Page};
 use domain::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
 use domain::template::{MerchantTemplate, TemplateStatus};
 use store::Database;
-use store::codes::{manage, revocations};
+use store::codes::{imports, manage, revocations};
 
 use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes};
-use crate::console::form::{text, unknown_action};
+use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::{self, read_count};
 use crate::console::{usability, wording};
@@ -26,6 +27,7 @@ struct CodesPage<'a> {
     shown: MerchantTemplate,
     shared: Page<PromoCode>,
     batches: Page<CodeBatch>,
+    imports: Page<CodeImport>,
     single_use: Page<PromoCode>,
     revocations: HashMap<CodeId, CodeRevocation>,
     pending: i64,
@@ -46,8 +48,8 @@ pub async fn act(
     let key = frame.idempotency_key();
     let form = &mut frame.form;
     let (request, done) = match (form.value("action"), form.id("code_id")) {
-        ("share", _) => (NewCodes { code: form.required("code", text), count: None }, "?done=code_created"),
-        ("generate", _) => (NewCodes { code: None, count: form.required("count", read_count) }, ""),
+        ("share", _) => (read_chosen(form), "?done=code_created"),
+        ("generate", _) => (read_batch(form), ""),
         ("disable", Some(code)) if form.has("revoke") => {
             codes::revoke(&db, &caller, code, &key).await?;
             return frame.done("code_revoked");
@@ -64,11 +66,26 @@ pub async fn act(
     };
     if form.is_valid()
         && form.passes_warnings(Vec::from_iter(warning))
-        && form.accept(codes::create(&db, &caller, *id, &key, &request).await, &[("code_taken", "code")]).is_some()
+        && form
+            .accept(
+                codes::create(&db, &caller, *id, &key, &request).await,
+                &[("code_taken", "code"), ("prefix", "prefix"), ("length", "length")],
+            )
+            .is_some()
     {
         return Ok(redirect(&format!("{}{done}", frame.path())));
     }
     page(&caller, frame, &db, *id).await
+}
+
+fn read_chosen(form: &mut Form) -> NewCodes {
+    let (max_uses, customer_id) = (form.optional("max_uses", read_count), form.optional("customer_id", text));
+    NewCodes { code: form.required("code", text), max_uses, customer_id, ..NewCodes::default() }
+}
+
+fn read_batch(form: &mut Form) -> NewCodes {
+    let (prefix, length) = (form.optional("prefix", text), form.optional("length", read_count));
+    NewCodes { count: form.required("count", read_count), prefix, length, ..NewCodes::default() }
 }
 
 async fn too_many_for_stock(
@@ -92,9 +109,10 @@ async fn too_many_for_stock(
 
 async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
     let form = &mut frame.form;
-    let prefix = form.optional("find", text);
+    let (prefix, customer_id) = (form.optional("find", text), form.optional("bound_to", text));
     let query = |single_use, cursor| CodeQuery {
         prefix: prefix.clone(),
+        customer_id: customer_id.clone(),
         single_use: Some(single_use),
         cursor: form.id(cursor),
         ..CodeQuery::default()
@@ -103,13 +121,18 @@ async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Template
     let found = TemplateCodes::find(db, caller, id, query(true, "cursor")).await?;
     let single_use = found.requested_page().await?;
     let batches = manage::list_batches(db, id, form.id("batch_cursor"), Limit::default()).await?;
+    let imports = imports::list(db, id, form.id("import_cursor"), Limit::default()).await?;
     let ids = shared.data.iter().chain(&single_use.data).map(|code| code.id).collect();
     let (revocations, pending) = (revocations::of_codes(db, ids).await?, found.pending);
     let shown = found.template.merchant_view(store::now());
-    frame.render(CodesPage { frame: &frame, shown, shared, batches, single_use, revocations, pending })
+    frame.render(CodesPage { frame: &frame, shown, shared, batches, imports, single_use, revocations, pending })
 }
 
 impl CodesPage<'_> {
+    fn is_searching(&self) -> bool {
+        self.frame.form.has("find") || self.frame.form.has("bound_to")
+    }
+
     fn is_revoking(&self) -> bool {
         self.revocations.values().any(|revocation| revocation.status == BatchStatus::Running)
     }

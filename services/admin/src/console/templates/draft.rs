@@ -39,7 +39,7 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
         form.fail("delivery", "Choose how customers get it.");
     }
     let (automatic, is_goods) = (form.is("delivery", "automatic"), !form.is("kind", "shipping"));
-    let counts_cart = is_goods && (form.has("spend_on_cart") || form.is("kind", "gift"));
+    let counts_cart = is_goods && (form.has("spend_on_cart") || form.is("kind", "gift") && form.has("min_spend"));
     let (name, offer) = (form.required("name", text), offer_fields::read(form, code));
     let (shop_id, description) = (form.optional("shop_id", text), form.optional("description", text));
     let skus = is_goods.then(|| form.optional("skus", skus::read)).flatten();

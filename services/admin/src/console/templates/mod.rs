@@ -3,6 +3,7 @@
 mod activity;
 mod chart;
 mod code_files;
+mod code_imports;
 mod codes;
 mod draft;
 mod edit;
@@ -21,5 +22,6 @@ pub fn routes(config: &mut ServiceConfig) {
     config
         .service((list::show, new::show, new::create, new::preview))
         .service((overview::show, overview::act, edit::show, edit::save))
+        .service((code_imports::receive, code_imports::show, code_imports::start, code_imports::report))
         .service((codes::show, codes::act, code_files::export, skus::export, activity::show));
 }

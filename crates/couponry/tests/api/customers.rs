@@ -1,0 +1,183 @@
+//! Merging a guest into an account, and erasing a customer.
+
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
+use serde_json::{Value, json};
+use testkit::app::{App, OPERATOR_KEY, Request, Tier, cart, from_now, id_of};
+use testkit::{eventually, on_both_tiers};
+
+use crate::console_chromium::signed_in;
+use crate::{count, send_all};
+
+on_both_tiers!(
+    a_guests_use_counts_against_the_account,
+    a_merge_that_races_checkouts_leaves_every_order_whole,
+    an_erased_id_is_in_no_table,
+    erasing_an_id_that_is_a_common_word_changes_nothing_else,
+);
+
+fn merge(app: &App, guest: &str, into: &str) -> Request {
+    app.admin.post(&format!("/admin/v1/customers/{guest}/merge"), json!({"into": into}))
+}
+
+async fn erase(app: &App, customer: &str) {
+    let erasure =
+        app.admin.act(&format!("/admin/v1/customers/{customer}/erase")).idempotency_key("erase").await.is(202);
+    let path = format!("/admin/v1/erasures/{}", id_of(&erasure));
+    eventually("the erasure", async || app.admin.get(&path).await.is(200)["status"] == "completed").await;
+}
+
+async fn a_guests_use_counts_against_the_account(tier: Tier) {
+    let app = App::start(tier).await;
+    let [once, both, claimed] =
+        [app.admin.template(json!({})).await, app.admin.template(json!({})).await, app.admin.template(json!({})).await];
+    app.admin.create_code(&once, "ONCE").await.is(201);
+    app.admin.create_code(&both, "BOTH").await.is(201);
+    app.engine.buy("A", "guest", json!({"codes": ["ONCE"]})).await;
+    let spent_twice = [
+        app.engine.buy("B", "guest", json!({"codes": ["BOTH"]})).await,
+        app.engine.buy("C", "ann", json!({"codes": ["BOTH"]})).await,
+    ];
+    app.engine.coupon(&claimed, "ann").await;
+    let held = app
+        .engine
+        .hold("D", "guest", json!({"coupon_ids": [app.engine.coupon(&claimed, "guest").await]}))
+        .await
+        .is(201);
+
+    merge(&app, "ann", "ann").await.is_invalid("into");
+    let merged = merge(&app, "guest", "ann").await.is(200);
+    assert_eq!(
+        json!([merged["coupons"], merged["redemptions"], merged["revoked_coupon_ids"].as_array().unwrap().len()]),
+        json!([3, 3, 1])
+    );
+    app.engine.hold("E", "ann", json!({"codes": ["ONCE"]})).await.is_problem(409, "customer_limit_reached");
+    assert_eq!(app.engine.confirm(&held).await.is(200)["customer_id"], "ann");
+    app.verify().await;
+
+    for order in &spent_twice {
+        app.engine.refund(order, json!({"refund_id": "r"})).await.is(201);
+    }
+    assert_eq!(app.engine.list("/v1/customers/ann/coupons?status=available").await.len(), 1);
+    let data = app.admin.get("/admin/v1/customers/ann").await.is(200);
+    assert_eq!(["coupons", "redemptions", "refunds"].map(|name| data[name].as_array().unwrap().len()), [5, 4, 2]);
+    assert_eq!(app.admin.get("/admin/v1/customers/guest").await.is(200)["coupons"], json!([]));
+    app.verify().await;
+}
+
+async fn a_merge_that_races_checkouts_leaves_every_order_whole(tier: Tier) {
+    let app = App::start(tier).await;
+    for code in 0..4 {
+        app.admin
+            .create_code(&app.admin.template(json!({"per_customer_limit": null})).await, &format!("CODE{code}"))
+            .await
+            .is(201);
+    }
+    let request = |number: u32| match number % 5 {
+        4 => merge(&app, "guest", "ann"),
+        code => app.engine.hold(&number.to_string(), "guest", json!({"codes": [format!("CODE{code}")]})),
+    };
+    let replies = send_all((0..60).map(request), 10).await;
+    assert!(replies.iter().all(|reply| reply.status < 300 || reply.code() == "overloaded"));
+    for hold in replies.iter().filter(|reply| reply.status == 201) {
+        app.engine.refund(&app.engine.confirm(&hold.json()).await.is(200), json!({"refund_id": "r"})).await.is(201);
+    }
+    app.verify().await;
+}
+
+/// Each column of text in the database that has the words.
+async fn columns_with(app: &App, words: &str) -> Vec<String> {
+    let sql = app.backing.sql().await;
+    let all = match sql.get_database_backend() {
+        DbBackend::Postgres => {
+            "SELECT table_name::text, column_name::text FROM information_schema.columns WHERE table_schema = 'public' AND data_type = 'text'"
+        }
+        _ => {
+            "SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns WHERE tables.type = 'table' AND columns.type LIKE 'text%'"
+        }
+    };
+    let mut found = Vec::new();
+    for row in sql.query_all_raw(Statement::from_string(sql.get_database_backend(), all)).await.unwrap() {
+        let (table, column): (String, String) = (row.try_get_by_index(0).unwrap(), row.try_get_by_index(1).unwrap());
+        if count(&sql, &format!("SELECT count(*) FROM {table} WHERE \"{column}\" LIKE '%{words}%'")).await > 0 {
+            found.push(format!("{table}.{column}"));
+        }
+    }
+    found
+}
+
+async fn an_erased_id_is_in_no_table(tier: Tier) {
+    const EVE: &str = "eve@example.com";
+    let app = App::start(tier).await;
+    let template = app.admin.template(json!({"per_customer_limit": null})).await;
+    let codes = format!("/admin/v1/templates/{template}/codes");
+    app.admin
+        .post(&codes, json!({"code": "HERS", "customer_id": EVE, "max_uses": 1}))
+        .idempotency_key("code")
+        .await
+        .is(201);
+    let order = app.engine.buy("A", EVE, json!({"codes": ["HERS"], "metadata": {"email": EVE}})).await;
+    app.engine.claim(&template, EVE).idempotency_key("claim").await.is(201);
+    app.admin.grant(&template, EVE).await.is(201);
+    merge(&app, "guest", EVE).await.is(200);
+    let file = format!("customer_id\n{EVE}\nann\n{EVE}\n");
+    app.admin.distribute(app.admin.upload(&template, file.clone())).await;
+    let later =
+        app.admin.upload(&template, file).query("repeat", "true").query("send_at", &from_now(3600)).await.is(202);
+    let import = app.admin.act(&format!("/admin/v1/templates/{template}/code-imports?dry_run=true"));
+    import.body(format!("code,customer_id\nNEW1,{EVE}\n")).await.is(202);
+    let (ledger, before) = (app.admin.list("/admin/v1/ledger").await, columns_with(&app, EVE).await);
+    assert!(before.len() >= 11, "{before:?}");
+
+    erase(&app, EVE).await;
+
+    assert_eq!(columns_with(&app, EVE).await, [""; 0]);
+    assert_eq!(app.admin.list("/admin/v1/ledger").await, ledger);
+    assert_eq!(app.admin.read_template(&template).await["issued"], 2);
+    let refund = app.engine.refund(&order, json!({"refund_id": "r"})).await.is(201);
+    assert_eq!(json!([refund["amount"], refund["restored_coupon_ids"]]), json!([2500, []]));
+    app.admin.act(&format!("/admin/v1/distributions/{}/reschedule", id_of(&later))).await.is(202);
+    assert_eq!(app.admin.distribution_once(&id_of(&later), "completed").await["granted"], 1);
+    app.verify().await;
+}
+
+async fn erasing_an_id_that_is_a_common_word_changes_nothing_else(tier: Tier) {
+    let app = App::start(tier).await;
+    let request = json!({"cart": cart(json!([{"unit_price": 900, "sku": "0", "tags": ["a", "0"]}])), "metadata": {"customer_id": "0"}});
+    let hold = async || -> Value { app.engine.hold("0", "ann", request.clone()).idempotency_key("k").await.is(201) };
+    let first = hold().await;
+    erase(&app, "0").await;
+    assert_eq!(hold().await, first);
+}
+
+#[tokio::test]
+async fn a_dry_run_warns_of_ids_that_differ_only_by_case() {
+    let app = App::start(Tier::Embedded).await;
+    let upload =
+        app.admin.upload(&app.admin.template(json!({})).await, "customer_id\nann@x.de\nbob@x.de\nAnn@x.de\nann@x.de\n");
+    let checked = app.admin.distribute(upload.query("dry_run", "true")).await;
+    assert_eq!(
+        json!([checked["granted"], checked["warnings"][0]["code"], checked["warnings"][0]["count"]]),
+        json!([3, "ids_differ_by_case", 1])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn the_operator_exports_merges_and_erases_in_chromium() {
+    let app = App::start(Tier::Embedded).await;
+    app.engine.coupon(&app.admin.template(json!({})).await, "guest").await;
+    let browser = signed_in(&app.admin.base_url, OPERATOR_KEY).await;
+    browser.open("/admin/customers?customer_id=guest").await;
+    browser.click("Export, merge or erase this customer").await;
+    browser.click("Download as JSON").await;
+    assert!(browser.downloaded("customer.json").await.contains("available"));
+    browser.photograph("customer-data").await;
+    browser.fill("The account", "ann").await;
+    browser.click("Merge into it").await;
+    browser.shows("ann Available").await;
+    for step in ["Export, merge or erase this customer", "Erase…", "Erase"] {
+        browser.click(step).await;
+    }
+    browser.shows("The customer was erased").await;
+    assert!(app.engine.wallet("ann").await.is_empty());
+}

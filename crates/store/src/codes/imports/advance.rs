@@ -1,0 +1,126 @@
+//! A worker's step on an import.
+
+use std::collections::HashSet;
+
+use domain::code_import::{CodeRow, CodeRowReason, DRY_RUN_KEPT_FOR};
+use domain::code_text::Code;
+use domain::id::{CodeBatchId, CodeImportId};
+use domain::template::TemplateStatus;
+use sea_orm::sea_query::{LockBehavior, LockType};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
+
+use super::{Locked, Stage};
+use crate::codes::texts::{self, NewCode};
+use crate::sql::{self, Writes};
+use crate::tables::code_import::{Column, Entity};
+use crate::tables::code_import_chunk as chunk;
+use crate::{Error, Reader, Result, Txn, templates};
+
+const FOUND_AT_ONCE: u64 = 20;
+const CHUNKS_DELETED_AT_ONCE: u64 = 50;
+
+fn due() -> Select<Entity> {
+    Entity::find().filter(Column::DueAt.lte(crate::now()))
+}
+
+pub async fn due_ids(sql: &impl Reader, except: &[CodeImportId]) -> Result<Vec<CodeImportId>> {
+    let ids = due()
+        .filter(sql::no_id(sql, Column::Id, except))
+        .order_by_asc(Column::NextChunk)
+        .select_only()
+        .column(Column::Id);
+    Ok(ids.limit(FOUND_AT_ONCE).into_tuple::<Uuid>().all(sql).await?.into_iter().map(CodeImportId).collect())
+}
+
+/// False if another process is working on it, or has done the work.
+pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<bool> {
+    let free = due().filter(Column::Id.eq(id.0)).lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
+    let Some(mut locked) = free.one(txn).await?.map(Locked::from_row).transpose()? else { return Ok(false) };
+    let key = (id.0, false, locked.next_chunk);
+    if locked.stage != Stage::Running {
+        return delete_some_rows(txn, locked).await.map(|()| true);
+    }
+    match chunk::Entity::find_by_id(key).one(txn).await? {
+        Some(stored) => {
+            let mut rows: Vec<CodeRow> = serde_json::from_str(&stored.content)?;
+            import_rows(txn, &locked, &mut rows).await?;
+            locked.import.count(&rows);
+            rows.retain(|row| row.reason.is_some());
+            if !rows.is_empty() {
+                sql::insert(txn, [chunk::Model { is_report: true, content: serde_json::to_string(&rows)?, ..stored }])
+                    .await?;
+            }
+            if !locked.import.dry_run {
+                chunk::Entity::delete_by_id(key).exec(txn).await?;
+            }
+            locked.next_chunk += 1;
+        }
+        None => {
+            (locked.stage, locked.import.finished_at) = (Stage::Completed, Some(crate::now()));
+            locked.due_at = locked.import.dry_run.then_some(locked.import.created_at + DRY_RUN_KEPT_FOR);
+        }
+    }
+    locked.save(txn).await.map(|()| true)
+}
+
+/// Gives a reason to each row that is not imported.
+async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [CodeRow]) -> Result<()> {
+    if !import.dry_run {
+        texts::lock(txn).await?;
+    }
+    let template = templates::find(txn, import.template_id).await?.ok_or(Error::NotFound("template"))?;
+    let has_ended = template.status_at(crate::now()) == TemplateStatus::Ended;
+    let with_code = |row: &CodeRow| Code::try_from(row.code.clone()).ok().map(|code| (code.key(), code));
+    let mut good: Vec<_> =
+        rows.iter_mut().filter(|row| row.reason.is_none()).map(|row| (with_code(row), row)).collect();
+    // In order, they reach each page of the index once.
+    good.sort_unstable_by(|this, that| this.0.cmp(&that.0));
+    let keys: Vec<String> = good.iter().filter_map(|(code, _)| Some(code.as_ref()?.0.clone())).collect();
+    let clashes = texts::clashes(txn, &template, keys.clone()).await?;
+    let former: HashSet<String> = texts::former_of(txn, template.id, keys).await?.into_iter().collect();
+
+    let mut codes = Vec::with_capacity(good.len());
+    for (code, row) in good {
+        row.reason = match code.as_ref().map(|(key, _)| (clashes.taken.get(key), former.contains(key))) {
+            None => Some(CodeRowReason::InvalidCode),
+            _ if has_ended => Some(CodeRowReason::TemplateEnded),
+            Some((Some(owner), _)) if *owner != template.id => Some(CodeRowReason::CodeTaken),
+            Some((Some(_), _) | (_, true)) => Some(CodeRowReason::AlreadyImported),
+            Some((None, false)) => None,
+        };
+        // One that can be used several times is a shared code like any other.
+        let batch_id = row.max_uses.is_none().then_some(CodeBatchId(import.id.0));
+        let new = |(_, code)| NewCode { code, customer_id: row.customer_id.clone(), max_uses: row.max_uses, batch_id };
+        codes.extend(code.filter(|_| row.reason.is_none() && !import.dry_run).map(new));
+    }
+    let mut writes = Writes::default();
+    writes.insert(texts::prepare(txn, &template, codes, clashes).await?);
+    writes.run(txn).await
+}
+
+/// For an abandoned upload, or a dry run that nobody started. It stays due until the last of its rows are gone.
+async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<()> {
+    let id = locked.import.id.0;
+    let unserved =
+        || sea_orm::Condition::all().add(chunk::Column::ImportId.eq(id)).add(chunk::Column::IsReport.eq(false));
+    let some = chunk::Entity::find()
+        .filter(unserved())
+        .select_only()
+        .column(chunk::Column::Number)
+        .limit(CHUNKS_DELETED_AT_ONCE);
+    let deleted = chunk::Entity::delete_many()
+        .filter(unserved())
+        .filter(chunk::Column::Number.in_subquery(some.into_query()))
+        .exec(txn)
+        .await?;
+    match locked.stage {
+        _ if deleted.rows_affected == CHUNKS_DELETED_AT_ONCE => {}
+        Stage::Uploading => _ = Entity::delete_by_id(id).exec(txn).await?,
+        _ => {
+            locked.due_at = None;
+            locked.save(txn).await?;
+        }
+    }
+    Ok(())
+}

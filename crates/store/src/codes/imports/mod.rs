@@ -1,0 +1,210 @@
+//! Imports of codes. A file's rows are stored in chunks, and each chunk is imported in the transaction that deletes it, so
+//! a crash repeats none and loses none.
+
+mod advance;
+
+pub use advance::{advance, due_ids};
+use chrono::{DateTime, TimeDelta, Utc};
+use domain::Refusal;
+use domain::code_import::{CodeImport, CodeRow, ImportedFile};
+use domain::id::{CodeImportId, TemplateId};
+use domain::page::{Limit, Page};
+use domain::promo_code::BatchStatus;
+use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+
+use crate::tables::code_import::{Column, Entity, Model};
+use crate::tables::code_import_chunk as chunk;
+use crate::{Error, Reader, Result, Txn, sql};
+
+const RESOURCE: &str = "code_import";
+/// An upload that stores nothing for this long has lost its process.
+const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(1);
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::AsRefStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Stage {
+    Uploading,
+    Running,
+    Completed,
+}
+
+/// An import that this transaction has locked.
+struct Locked {
+    import: CodeImport,
+    stage: Stage,
+    next_chunk: i32,
+    due_at: Option<DateTime<Utc>>,
+}
+
+pub async fn begin_upload(
+    txn: &Txn,
+    id: CodeImportId,
+    template_id: TemplateId,
+    name: Option<String>,
+    dry_run: bool,
+) -> Result<()> {
+    let created_at = crate::now();
+    let (status, file) = (BatchStatus::Running, ImportedFile::default());
+    let import = CodeImport {
+        id,
+        template_id,
+        name,
+        status,
+        dry_run,
+        rows: 0,
+        imported: 0,
+        skipped: 0,
+        rejected: 0,
+        file,
+        created_at,
+        finished_at: None,
+    };
+    let new = Locked { import, stage: Stage::Uploading, next_chunk: 0, due_at: Some(created_at + ABANDONED_AFTER) };
+    Ok(sql::insert(txn, [new.row()?]).await?)
+}
+
+/// `content` is the JSON of `row_count` rows.
+pub async fn add_chunk(txn: &Txn, id: CodeImportId, number: i32, row_count: usize, content: String) -> Result<()> {
+    let mut locked = Locked::lock(txn, id).await?;
+    locked.import.rows += row_count as i64;
+    locked.due_at = Some(crate::now() + ABANDONED_AFTER);
+    locked.save(txn).await?;
+    Ok(sql::insert(txn, [chunk::Model { import_id: id.0, is_report: false, number, content }]).await?)
+}
+
+/// With no `file` the upload has failed, and a worker deletes its rows.
+pub async fn end_upload(txn: &Txn, id: CodeImportId, file: Option<ImportedFile>) -> Result<CodeImport> {
+    let mut locked = Locked::lock(txn, id).await?;
+    // The commit of an upload can succeed, and yet seem to have failed.
+    if locked.stage != Stage::Uploading {
+        return Ok(locked.import);
+    }
+    if let Some(file) = file {
+        (locked.import.file, locked.stage) = (file, Stage::Running);
+    }
+    locked.due_at = Some(DateTime::UNIX_EPOCH);
+    locked.save(txn).await.map(|()| locked.import)
+}
+
+/// Imports the rows of a dry run.
+pub async fn start(txn: &Txn, id: CodeImportId) -> Result<CodeImport> {
+    let import = Locked::lock(txn, id).await?.import;
+    if !import.is_startable(crate::now()) {
+        return Err(Refusal::NotStartable.into());
+    }
+    chunk::Entity::delete_many()
+        .filter(chunk::Column::ImportId.eq(id.0))
+        .filter(chunk::Column::IsReport.eq(true))
+        .exec(txn)
+        .await?;
+    let import = CodeImport {
+        status: BatchStatus::Running,
+        dry_run: false,
+        imported: 0,
+        skipped: 0,
+        rejected: 0,
+        finished_at: None,
+        ..import
+    };
+    let started = Locked { import, stage: Stage::Running, next_chunk: 0, due_at: Some(DateTime::UNIX_EPOCH) };
+    started.save(txn).await.map(|()| started.import)
+}
+
+pub async fn find(sql: &impl Reader, id: CodeImportId) -> Result<CodeImport> {
+    let row = Entity::find_by_id(id.0).filter(Column::Stage.ne(Stage::Uploading.as_ref())).one(sql).await?;
+    Ok(Locked::from_row(row.ok_or(Error::NotFound(RESOURCE))?)?.import)
+}
+
+/// A page of a template's imports, newest first.
+pub async fn list(
+    sql: &impl Reader,
+    template_id: TemplateId,
+    cursor: Option<CodeImportId>,
+    limit: Limit,
+) -> Result<Page<CodeImport>> {
+    let imports =
+        Entity::find().filter(Column::TemplateId.eq(template_id.0)).filter(Column::Stage.ne(Stage::Uploading.as_ref()));
+    sql::newest_first(sql, imports, Column::Id, cursor.map(Into::into), limit)
+        .await?
+        .try_map(|row| Ok(Locked::from_row(row)?.import))
+}
+
+/// The rows that were not imported from the first chunk, from this number on, that has any; and the number to go on from.
+pub async fn report_page(sql: &impl Reader, id: CodeImportId, from: i32) -> Result<(Vec<CodeRow>, Option<i32>)> {
+    let parts = chunk::Entity::find().filter(chunk::Column::ImportId.eq(id.0)).filter(chunk::Column::IsReport.eq(true));
+    match parts.filter(chunk::Column::Number.gte(from)).order_by_asc(chunk::Column::Number).one(sql).await? {
+        Some(part) => Ok((serde_json::from_str(&part.content)?, Some(part.number + 1))),
+        None => Ok((Vec::new(), None)),
+    }
+}
+
+impl Locked {
+    async fn lock(txn: &Txn, id: CodeImportId) -> Result<Self> {
+        Self::from_row(sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.ok_or(Error::NotFound(RESOURCE))?)
+    }
+
+    async fn save(&self, txn: &Txn) -> Result<()> {
+        Entity::update_many()
+            .set(self.row()?.into_active_model().reset_all())
+            .filter(Column::Id.eq(self.import.id.0))
+            .exec(txn)
+            .await?;
+        Ok(())
+    }
+
+    fn from_row(row: Model) -> Result<Self> {
+        let Model { name, dry_run, imported, skipped, rejected, next_chunk, due_at, finished_at, created_at, .. } = row;
+        let stage = row.stage.parse()?;
+        let status = if stage == Stage::Completed { BatchStatus::Completed } else { BatchStatus::Running };
+        let (id, template_id, rows, file) =
+            (row.id.into(), row.template_id.into(), row.row_count, serde_json::from_str(&row.details)?);
+        let import = CodeImport {
+            id,
+            template_id,
+            name,
+            status,
+            dry_run,
+            rows,
+            imported,
+            skipped,
+            rejected,
+            file,
+            created_at,
+            finished_at,
+        };
+        Ok(Self { import, stage, next_chunk, due_at })
+    }
+
+    fn row(&self) -> Result<Model> {
+        let CodeImport {
+            id,
+            template_id,
+            ref name,
+            dry_run,
+            rows,
+            imported,
+            skipped,
+            rejected,
+            ref file,
+            created_at,
+            finished_at,
+            ..
+        } = self.import;
+        Ok(Model {
+            id: id.0,
+            template_id: template_id.0,
+            stage: self.stage.as_ref().to_owned(),
+            name: name.clone(),
+            dry_run,
+            row_count: rows,
+            imported,
+            skipped,
+            rejected,
+            next_chunk: self.next_chunk,
+            details: serde_json::to_string(file)?,
+            due_at: self.due_at,
+            finished_at,
+            created_at,
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! Erasing a customer: their id is replaced by a random one wherever it is stored. Every step can be repeated, so a worker
+//! that takes over from a dead one simply starts again.
+
+use chrono::{DateTime, TimeDelta};
+use domain::customer::Erasure;
+use domain::id::ErasureId;
+use domain::promo_code::BatchStatus;
+use sea_orm::ActiveValue::Set;
+use sea_orm::sea_query::{Expr, Func};
+use sea_orm::{
+    ColumnTrait, EntityTrait, ExprTrait, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait, Value,
+};
+use uuid::Uuid;
+
+use super::mentions::Replacement;
+use super::transfer::{Transferred, transfer};
+use crate::coupons::revoke;
+use crate::tables::erasure::{ActiveModel, Column, Entity, Model};
+use crate::tables::{
+    audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
+};
+use crate::tables::{idempotency_record, outbox, redemption};
+use crate::{Database, Error, Reader, Result, Txn, sql};
+
+const LEASE: TimeDelta = TimeDelta::seconds(30);
+const FOUND_AT_ONCE: u64 = 20;
+/// How many rows one read looks through, where a row is a chunk of a file, and where it is not.
+const CHUNKS_PER_READ: u64 = 100;
+const ROWS_PER_READ: u64 = 2000;
+
+pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
+    let (customer_id, replacement) =
+        (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
+    let row = Model {
+        id: Uuid::now_v7(),
+        customer_id,
+        replacement,
+        due_at: Some(DateTime::UNIX_EPOCH),
+        finished_at: None,
+        created_at: crate::now(),
+    };
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(from_row(&row))
+}
+
+pub async fn find(sql: &impl Reader, id: ErasureId) -> Result<Erasure> {
+    Ok(from_row(&Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("erasure"))?))
+}
+
+fn from_row(row: &Model) -> Erasure {
+    let status = if row.finished_at.is_some() { BatchStatus::Completed } else { BatchStatus::Running };
+    Erasure { id: row.id.into(), status, created_at: row.created_at, finished_at: row.finished_at }
+}
+
+pub async fn due_ids(sql: &impl Reader, except: &[ErasureId]) -> Result<Vec<ErasureId>> {
+    let due = Entity::find().filter(Column::DueAt.lte(crate::now())).filter(sql::no_id(sql, Column::Id, except));
+    Ok(due.limit(FOUND_AT_ONCE).all(sql).await?.into_iter().map(|row| row.id.into()).collect())
+}
+
+/// False if another process has taken it.
+pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
+    let row = Entity::find_by_id(id.0).one(db).await?;
+    let Some((from, to)) = row.and_then(|row| row.customer_id.zip(row.replacement)) else { return Ok(false) };
+    let work = &Work { db, id, replacement: Replacement { from, to } };
+    if !work.extend_lease(Column::DueAt.lte(crate::now())).await? {
+        return Ok(false);
+    }
+    // Files come first, since they turn into coupons. Coupons and orders come before what is written about them.
+    work.rewrite::<distribution_chunk::Entity>(distribution_chunk::Column::Content, CHUNKS_PER_READ, |it| {
+        Some(Owner::Distribution(it.distribution_id))
+    })
+    .await?;
+    work.rewrite::<distribution_report::Entity>(distribution_report::Column::Content, CHUNKS_PER_READ, |it| {
+        Some(Owner::Distribution(it.distribution_id))
+    })
+    .await?;
+    work.rewrite::<distribution::Entity>(distribution::Column::Details, ROWS_PER_READ, |_| None).await?;
+    work.rewrite::<code_import_chunk::Entity>(code_import_chunk::Column::Content, CHUNKS_PER_READ, |it| {
+        Some(Owner::Import(it.import_id))
+    })
+    .await?;
+    work.rewrite::<code_import::Entity>(code_import::Column::Details, ROWS_PER_READ, |_| None).await?;
+    db.write(|txn| async move { work.take_coupons_and_orders(&txn).await }).await?;
+    work.rewrite::<outbox::Entity>(outbox::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
+    work.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
+    work.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
+    db.write(|txn| async move {
+        let finished = ActiveModel {
+            customer_id: Set(None),
+            replacement: Set(None),
+            due_at: Set(None),
+            finished_at: Set(Some(crate::now())),
+            ..Default::default()
+        };
+        Ok(Entity::update_many().set(finished).filter(Column::Id.eq(id.0)).exec(&txn).await?.rows_affected > 0)
+    })
+    .await
+}
+
+struct Work<'a> {
+    db: &'a Database,
+    id: ErasureId,
+    replacement: Replacement,
+}
+
+/// What a worker locks while it serves a chunk.
+#[derive(Clone, Copy)]
+enum Owner {
+    Distribution(Uuid),
+    Import(Uuid),
+}
+
+impl Work<'_> {
+    async fn extend_lease(&self, condition: Expr) -> Result<bool> {
+        let own = &Entity::update_many().filter(Column::Id.eq(self.id.0)).filter(condition);
+        let extend = |txn| async move {
+            Ok(own.clone().col_expr(Column::DueAt, Expr::val(crate::now() + LEASE)).exec(&txn).await?)
+        };
+        Ok(self.db.write(extend).await?.rows_affected > 0)
+    }
+
+    async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
+        let Replacement { from, to } = &self.replacement;
+        let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
+        for (mut issuer, coupons) in coupons.into_values() {
+            revoke::revoke(txn, &mut issuer, &coupons).await?;
+            revoke::bar_from_restoring(txn, &coupons).await?;
+        }
+        for ids in redemption_ids.chunks(ROWS_PER_READ as usize) {
+            let noted =
+                redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids.iter().copied()));
+            let noted = noted.filter(self.is_mentioned_in(redemption::Column::Metadata)).select_only();
+            for (id, metadata) in noted
+                .columns([redemption::Column::Id, redemption::Column::Metadata])
+                .into_tuple::<(Uuid, String)>()
+                .all(txn)
+                .await?
+            {
+                let change = redemption::Entity::update_many()
+                    .col_expr(redemption::Column::Metadata, Expr::val(self.replacement.in_notes(&metadata)?));
+                change.filter(redemption::Column::Id.eq(id)).exec(txn).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_mentioned_in(&self, column: impl ColumnTrait) -> Expr {
+        let without =
+            Func::cust("replace").args([column.into_expr(), Expr::val(self.replacement.as_in_json()), Expr::val("")]);
+        Expr::from(without).ne(column.into_expr())
+    }
+
+    /// Goes through a column of JSON in the order of its table's key. Each read is short and outside any transaction, and
+    /// each row that mentions the customer gets a transaction of its own.
+    async fn rewrite<E: EntityTrait>(
+        &self,
+        column: E::Column,
+        rows_per_read: u64,
+        owner: fn(&E::Model) -> Option<Owner>,
+    ) -> Result<()> {
+        let keys: Vec<E::Column> = E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect();
+        let key = || Expr::tuple(keys.iter().map(|column| column.into_expr()));
+        let key_of = |row: &E::Model| Expr::tuple(keys.iter().map(|column| Expr::val(row.get(*column))));
+        let mut after = None;
+        loop {
+            let rest = E::find().apply_if(after, |rows, after: Expr| rows.filter(key().gt(after)));
+            let in_order = keys.iter().fold(rest.clone(), |rows, column| rows.order_by_asc(*column));
+            let last = in_order.offset(rows_per_read - 1).one(self.db).await?.map(|row| key_of(&row));
+            let page = rest.apply_if(last.clone(), |rows, last| rows.filter(key().lte(last)));
+            for row in page.filter(self.is_mentioned_in(column)).all(self.db).await? {
+                let (this_row, owner) = (&key().eq(key_of(&row)), owner(&row));
+                self.db.write(|txn| async move { self.rewrite_row::<E>(&txn, column, this_row, owner).await }).await?;
+            }
+            if last.is_none() {
+                return Ok(());
+            }
+            self.extend_lease(Column::DueAt.lt(crate::now() + LEASE / 2)).await?;
+            after = last;
+        }
+    }
+
+    async fn rewrite_row<E: EntityTrait>(
+        &self,
+        txn: &Txn,
+        column: E::Column,
+        this_row: &Expr,
+        owner: Option<Owner>,
+    ) -> Result<()> {
+        match owner {
+            Some(Owner::Distribution(id)) => {
+                drop(sql::for_writing(distribution::Entity::find_by_id(id)).one(txn).await?)
+            }
+            Some(Owner::Import(id)) => drop(sql::for_writing(code_import::Entity::find_by_id(id)).one(txn).await?),
+            None => {}
+        }
+        let row = sql::for_writing(E::find().filter(this_row.clone())).one(txn).await?;
+        if let Some(Value::String(Some(json))) = row.map(|row| row.get(column))
+            && let Some(rewritten) = self.replacement.in_document(&json)?
+        {
+            E::update_many().col_expr(column, Expr::val(rewritten)).filter(this_row.clone()).exec(txn).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Where stored JSON names a customer. An id may be any text, such as `1` or `EUR`, so only those places are changed.
+
+use serde_json::Value;
+
+pub(super) struct Replacement {
+    pub from: String,
+    pub to: String,
+}
+
+impl Replacement {
+    /// The id as it stands inside a JSON string.
+    pub fn as_in_json(&self) -> String {
+        let quoted = Value::from(self.from.as_str()).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    }
+
+    /// `None` if the document does not name the customer.
+    pub fn in_document(&self, json: &str) -> serde_json::Result<Option<String>> {
+        let before: Value = serde_json::from_str(json)?;
+        let mut after = before.clone();
+        self.in_value(&mut after);
+        Ok((after != before).then(|| after.to_string()))
+    }
+
+    /// For the metadata of one of the customer's own orders, where any value may be their id.
+    pub fn in_notes(&self, json: &str) -> serde_json::Result<String> {
+        let mut notes = serde_json::from_str(json)?;
+        self.everywhere(&mut notes);
+        Ok(notes.to_string())
+    }
+
+    fn in_value(&self, value: &mut Value) {
+        match value {
+            Value::Object(fields) => {
+                let is_theirs = fields.get("customer_id").is_some_and(|id| *id == self.from);
+                for (name, value) in fields {
+                    match (name.as_str(), value) {
+                        ("customer_id" | "used_by" | "into", value) => self.everywhere(value),
+                        ("metadata", value) if is_theirs => self.everywhere(value),
+                        ("metadata" | "cart", _) => {}
+                        // The start of a row of a file, and a warning that quotes one.
+                        ("text", Value::String(text)) => {
+                            *text = text
+                                .split(", ")
+                                .map(|cell| if cell == self.from { &self.to } else { cell })
+                                .collect::<Vec<_>>()
+                                .join(", ");
+                        }
+                        ("message", Value::String(text)) => {
+                            *text = text.replace(&format!("\"{}\"", self.from), &format!("\"{}\"", self.to))
+                        }
+                        (_, value) => self.in_value(value),
+                    }
+                }
+            }
+            Value::Array(items) => match &mut items[..] {
+                // A row of a distribution. If it is still to be served, it must get no coupon.
+                [Value::Number(_), id, reason, ..] if *id == self.from => {
+                    *id = self.to.as_str().into();
+                    if reason.is_null() {
+                        *reason = "invalid_id".into();
+                    }
+                }
+                // One of a batch of coupons.
+                [Value::String(coupon_id), id] if *id == self.from && uuid::Uuid::try_parse(coupon_id).is_ok() => {
+                    *id = self.to.as_str().into()
+                }
+                items => items.iter_mut().for_each(|item| self.in_value(item)),
+            },
+            _ => {}
+        }
+    }
+
+    fn everywhere(&self, value: &mut Value) {
+        match value {
+            Value::String(text) if *text == self.from => text.clone_from(&self.to),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.everywhere(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.everywhere(field)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Giving one customer's coupons, orders and codes to another id, in one transaction.
+
+use std::collections::BTreeMap;
+
+use domain::Invalid;
+use domain::coupon::CouponRecord;
+use domain::customer::{CustomerMerge, above_limit};
+use domain::id::{CouponId, TemplateId};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use uuid::Uuid;
+
+use crate::coupons::revoke;
+use crate::issuing::Issuer;
+use crate::sql::{self, LockSpace};
+use crate::tables::{code, coupon, distribution_held_coupon, redemption, waiting_grant};
+use crate::{Error, Result, Txn, outbox};
+
+const MAX_MERGED_COUPONS: usize = 10_000;
+/// Only a lapsed order that is confirmed at this very moment needs its lock, and PostgreSQL has room for few.
+const MAX_ORDERS_LOCKED: u64 = 200;
+
+/// What was transferred. Its templates and coupons are locked.
+pub(super) struct Transferred<'t> {
+    pub coupons: BTreeMap<TemplateId, (Issuer<'t>, Vec<CouponRecord>)>,
+    pub redemption_ids: Vec<Uuid>,
+}
+
+/// Fails with [`Error::Busy`] if the customer got a coupon meanwhile.
+pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons: usize) -> Result<Transferred<'t>> {
+    let orders = || redemption::Entity::find().filter(redemption::Column::CustomerId.eq(from)).select_only();
+    let open =
+        orders().column(redemption::Column::OrderId).filter(redemption::Column::Status.is_in(["held", "expired"]));
+    for order_id in sql::distinct(
+        open.order_by_desc(redemption::Column::Id).limit(MAX_ORDERS_LOCKED).into_tuple::<String>().all(txn).await?,
+    ) {
+        sql::lock(txn, LockSpace::Order, order_id.as_bytes()).await?;
+    }
+    let found = coupon_keys(txn, from).await?;
+    if found.len() > max_coupons {
+        return Err(
+            Invalid::new("id", format!("is a customer with more than {max_coupons} coupons, who is no guest")).into()
+        );
+    }
+    let mut coupons = BTreeMap::new();
+    for id in sql::distinct(found.iter().map(|(_, id)| TemplateId(*id))) {
+        coupons.insert(id, (Issuer::lock(txn, id).await?, Vec::new()));
+    }
+    let mut code_ids = Vec::new();
+    for ids in found.chunks(MAX_MERGED_COUPONS) {
+        for coupon in revoke::lock(txn, ids.iter().map(|(id, _)| CouponId(*id)).collect()).await? {
+            code_ids.extend(coupon.code_id());
+            coupons.entry(coupon.template_id).and_modify(|(_, own)| own.push(coupon.moved_to(to)));
+        }
+    }
+    // An order and its coupons must change hands together, so the orders are read before the coupons are read again.
+    let redemption_ids: Vec<Uuid> = orders().column(redemption::Column::Id).into_tuple().all(txn).await?;
+    if coupon_keys(txn, from).await? != found {
+        return Err(Error::Busy);
+    }
+
+    for ids in found.chunks(MAX_MERGED_COUPONS) {
+        let own =
+            coupon::Entity::update_many().filter(sql::any_id(txn, coupon::Column::Id, ids.iter().map(|(id, _)| *id)));
+        own.col_expr(coupon::Column::CustomerId, Expr::val(to))
+            .col_expr(coupon::Column::Version, coupon::Column::Version.into_expr().add(1))
+            .exec(txn)
+            .await?;
+    }
+    for ids in redemption_ids.chunks(MAX_MERGED_COUPONS) {
+        let own =
+            redemption::Entity::update_many().filter(sql::any_id(txn, redemption::Column::Id, ids.iter().copied()));
+        own.col_expr(redemption::Column::CustomerId, Expr::val(to))
+            .col_expr(redemption::Column::Version, redemption::Column::Version.into_expr().add(1))
+            .exec(txn)
+            .await?;
+    }
+    for ids in code_ids.chunks(MAX_MERGED_COUPONS) {
+        let used = code::Entity::update_many().filter(sql::any_id(txn, code::Column::Id, ids.iter().copied()));
+        used.filter(code::Column::UsedBy.eq(from)).col_expr(code::Column::UsedBy, Expr::val(to)).exec(txn).await?;
+    }
+    rename::<code::Entity>(txn, code::Column::CustomerId, from, to).await?;
+    rename::<waiting_grant::Entity>(txn, waiting_grant::Column::CustomerId, from, to).await?;
+    rename::<distribution_held_coupon::Entity>(txn, distribution_held_coupon::Column::CustomerId, from, to).await?;
+    Ok(Transferred { coupons, redemption_ids })
+}
+
+async fn rename<E: EntityTrait>(txn: &Txn, column: E::Column, from: &str, to: &str) -> Result<()> {
+    E::update_many().col_expr(column, Expr::val(to)).filter(column.eq(from)).exec(txn).await?;
+    Ok(())
+}
+
+/// The id and the template of each of the customer's coupons, in order.
+async fn coupon_keys(txn: &Txn, customer_id: &str) -> Result<Vec<(Uuid, Uuid)>> {
+    let own = coupon::Entity::find().filter(coupon::Column::CustomerId.eq(customer_id));
+    Ok(sql::distinct(
+        own.select_only().columns([coupon::Column::Id, coupon::Column::TemplateId]).into_tuple().all(txn).await?,
+    ))
+}
+
+/// A guest's coupons and orders become the account's, and count against its limits.
+pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerge> {
+    let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
+    let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
+    let owned = coupon_keys(txn, account).await?;
+    for (template_id, (mut issuer, _)) in coupons {
+        let Some(limit) = issuer.template().terms.per_customer_limit else { continue };
+        let ids = owned.iter().filter(|(_, of)| *of == template_id.0).map(|(id, _)| CouponId(*id));
+        let above = above_limit(revoke::lock(txn, ids.collect()).await?, limit);
+        revoked_coupon_ids.extend(revoke::revoke(txn, &mut issuer, &above).await?.iter().map(|coupon| coupon.id));
+        revoke::bar_from_restoring(txn, &above).await?;
+    }
+    let (customer_id, into) = (guest.to_owned(), account.to_owned());
+    let merge = CustomerMerge {
+        id: Uuid::now_v7(),
+        version: 1,
+        customer_id,
+        into,
+        coupons: moved,
+        redemptions: redemption_ids.len(),
+        revoked_coupon_ids,
+    };
+    if merge.coupons + merge.redemptions > 0 {
+        outbox::announce(txn, "customer.merged", merge.id, &merge).await?;
+    }
+    Ok(merge)
+}

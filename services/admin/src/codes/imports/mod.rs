@@ -1,0 +1,123 @@
+//! Importing codes from a file, and following what becomes of it.
+
+mod upload;
+
+use actix_web::web::{Data, Json, Path};
+use actix_web::{HttpResponse, get, post};
+use auth::ShopAccess;
+use domain::Refusal;
+use domain::code_import::{CodeImport, CodeRow};
+use domain::id::{CodeImportId, TemplateId};
+use domain::page::{Page, PageQuery};
+use domain::template::{Template, TemplateStatus};
+use serde_json::json;
+use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::csv_export::{stream_csv, text_cell};
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::openapi::Routes;
+use service_kit::http::query::Query;
+use service_kit::http::reply::Reply;
+use store::codes::imports;
+use store::{Database, Outcome, Reader, Txn};
+pub use upload::{ImportQuery, upload};
+
+use crate::audit::Action;
+use crate::templates;
+
+pub fn routes(routes: &mut Routes) {
+    routes
+        .service(upload::create_code_import)
+        .service(list_code_imports)
+        .service(get_code_import)
+        .service(get_code_import_report)
+        .service(start_code_import);
+}
+
+pub async fn find_own(
+    sql: &impl Reader,
+    caller: &ShopAccess,
+    id: CodeImportId,
+) -> store::Result<(CodeImport, Template)> {
+    let import = imports::find(sql, id).await?;
+    let template = templates::find_owning(sql, caller, "code_import", import.template_id).await?;
+    Ok((import, template))
+}
+
+/// Lists a template's imports, newest first.
+#[utoipa::path(tag = "codes", params(PageQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<CodeImport>)))]
+#[get("/templates/{id}/code-imports")]
+pub async fn list_code_imports(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+    page: Query<PageQuery>,
+) -> Result<Json<Page<CodeImport>>, Problem> {
+    templates::find_own(&**db, &caller, *id).await?;
+    Ok(Json(imports::list(&**db, *id, page.0.cursor.map(CodeImportId), page.0.limit).await?))
+}
+
+/// Reads how far an import has come, and what was read from its file.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The import.", body = CodeImport)))]
+#[get("/code-imports/{id}")]
+pub async fn get_code_import(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeImportId>,
+) -> Result<Json<CodeImport>, Problem> {
+    Ok(Json(find_own(&**db, &caller, *id).await?.0))
+}
+
+/// Streams every row that was not imported, so far, as `row,code,reason`.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The report.", body = String, content_type = "text/csv")))]
+#[get("/code-imports/{id}/report")]
+pub async fn get_code_import_report(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeImportId>,
+) -> Result<HttpResponse, Problem> {
+    find_own(&**db, &caller, *id).await?;
+    stream_report(db, *id, &format!("code-import-{id}.csv")).await
+}
+
+pub async fn stream_report(db: Data<Database>, id: CodeImportId, file_name: &str) -> Result<HttpResponse, Problem> {
+    let line = |row: CodeRow| Some([row.row.to_string(), text_cell(&row.code), row.reason?.as_ref().to_owned()]);
+    let pages = async move |from| {
+        let (rows, next) = imports::report_page(&**db, id, from).await?;
+        Ok((rows.into_iter().filter_map(line).collect(), next))
+    };
+    stream_csv(file_name, ["row", "code", "reason"], 0, pages).await
+}
+
+/// Imports the codes of a dry run, with no second upload.
+#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 202, description = "The import will run.", body = CodeImport)))]
+#[post("/code-imports/{id}/start")]
+pub async fn start_code_import(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<CodeImportId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<CodeImport>, Problem> {
+    start(&db, &caller, *id, &key).await.map(Reply)
+}
+
+pub async fn start(
+    db: &Database,
+    caller: &ShopAccess,
+    id: CodeImportId,
+    key: &IdempotencyKey,
+) -> Result<Outcome<CodeImport>, Problem> {
+    let start = |txn: Txn| async move {
+        let (_, template) = find_own(&txn, caller, id).await?;
+        if template.status_at(store::now()) == TemplateStatus::Ended {
+            return Err(Refusal::TemplateEnded.into());
+        }
+        let import = imports::start(&txn, id).await?;
+        Action::in_template("code_import.started", id, &template)
+            .record(&txn, caller, &json!({"rows": import.rows}))
+            .await?;
+        Outcome::accepted(import)
+    };
+    Ok(db.write_once(caller.idempotency(key, &())?, start).await?)
+}
