@@ -56,6 +56,7 @@ impl Victim {
         let import = id_of(
             &client.act(&format!("/admin/v1/templates/{template}/code-imports")).body("code\nIMPORTED\n").await.is(202),
         );
+        client.act(&format!("/admin/v1/codes/{code}/revoke")).await.is(202);
         let erasure = id_of(&app.admin.act("/admin/v1/customers/nobody/erase").await.is(202));
         let ids = vec![
             ("codes", code),

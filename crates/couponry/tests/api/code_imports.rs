@@ -34,7 +34,7 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
     rival.create_code(&rival.template(json!({})).await, "THEIRS").await.is(201);
     let leaked = id_of(&shop.create_code(&template, "LEAKED").await.is(201));
     shop.act(&format!("/admin/v1/codes/{leaked}/disable")).await.is(200);
-    let file = "\u{feff}Old codes\r\n\r\nCode;Customer ID;Max uses;Usage limit\r\nçok10;;\r\nÇOK10;ann;\r\nMINE;'8100000000001;2.0\r\ntaken;;\r\nfreed;NULL;\r\n\
+    let file = "\u{feff}Old codes\r\n\r\nCode;Customer ID;Max uses\r\nçok10;;\r\nÇOK10;ann;\r\nMINE;'8100000000001;2.0\r\ntaken;;\r\nfreed;NULL;\r\n\
                 theirs;;\r\nleaked;;\r\nno good;;\r\n1.23457E+17;;\r\nLOST;#N/A;\r\nMANY;;lots\r\n";
 
     let checked = completed(&shop, &upload(&shop, &template, file).query("dry_run", "true").await.is(202)).await;
@@ -45,7 +45,7 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
             checked["other_columns"][1]["header"],
             checked["warnings"][0]["code"]
         ]),
-        json!([3, "Max uses", "columns_not_read"])
+        json!([3, "Max uses", []])
     );
     app.engine.claim_code("ÇOK10", "bob").await.is(404);
     let path = format!("/admin/v1/code-imports/{}", id_of(&checked));
@@ -63,10 +63,12 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
     app.engine.claim_code("mine", "8100000000001").await.is(201);
     assert_eq!(counts(&completed(&shop, &upload(&shop, &template, file).await.is(202)).await), json!([11, 0, 6, 5]));
     upload(&shop, &template, "voucher,name\nA1,Ann\n").await.is_problem(422, "invalid_file");
+    let misnamed = upload(&shop, &template, "code,Usage limit\nA1,5\n").query("dry_run", "true").await.is(202);
+    assert_eq!(misnamed["warnings"][0]["code"], "columns_not_read");
     upload(&shop, &ended, file).await.is_problem(409, "template_ended");
-    assert_eq!(shop.list(&format!("/admin/v1/templates/{template}/code-imports")).await.len(), 2);
+    assert_eq!(shop.list(&format!("/admin/v1/templates/{template}/code-imports")).await.len(), 3);
     let sql = app.backing.sql().await;
-    eventually("the refused file to go", async || count(&sql, "SELECT count(*) FROM code_imports").await == 2).await;
+    eventually("the refused file to go", async || count(&sql, "SELECT count(*) FROM code_imports").await == 3).await;
     app.verify().await;
 }
 

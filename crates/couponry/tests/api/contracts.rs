@@ -45,9 +45,11 @@ fn assert_matches_contract(name: &str, current: &str) {
 async fn the_openapi_documents_are_the_recorded_ones_and_the_reference_shows_all_of_them() {
     let app = App::start(Tier::Embedded).await;
     for (name, service) in [("admin", &app.admin), ("engine", &app.engine)] {
+        assert_matches_contract(&format!("{name}.openapi.json"), &service.get("/openapi.json").await.text);
+    }
+    // The reference is built from the recorded documents, so after an update it needs another build.
+    for (name, service) in [("admin", &app.admin), ("engine", &app.engine)] {
         let reply = service.get("/openapi.json").await;
-        assert_matches_contract(&format!("{name}.openapi.json"), &reply.text);
-
         let page = app.admin.anonymous().get(&format!("/admin/reference/{name}")).await.text;
         for path in reply.json()["paths"].as_object().unwrap().keys() {
             assert!(page.contains(&format!("<code>{path}</code>")), "{path}");

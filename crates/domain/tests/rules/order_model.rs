@@ -45,6 +45,7 @@ pub struct Coupon {
     /// Whether it goes if its hold ends unconfirmed.
     is_voidable: bool,
     is_revocation_due: bool,
+    was_restored: bool,
 }
 
 /// What an order names of one template.
@@ -111,7 +112,15 @@ impl Model {
         let terms = &TEMPLATES[template];
         (has_room(terms.stock, None) && has_room(terms.per_customer_limit, Some(customer))).then_some(())?;
         let (state, is_voidable) = (CouponState::Free, from_code.is_some());
-        self.coupons.push(Coupon { template, customer, state, from_code, is_voidable, is_revocation_due: false });
+        self.coupons.push(Coupon {
+            template,
+            customer,
+            state,
+            from_code,
+            is_voidable,
+            is_revocation_due: false,
+            was_restored: false,
+        });
         Some(self.coupons.len() - 1)
     }
 
@@ -190,7 +199,7 @@ impl Model {
             paid -= TEMPLATES[coupon.template].amount_off;
             if hold.units_returned == UNITS && TEMPLATES[coupon.template].restore_on_refund && !coupon.is_revocation_due
             {
-                coupon.state = CouponState::Free;
+                (coupon.state, coupon.was_restored) = (CouponState::Free, true);
             }
         }
         Some(paid * units / UNITS)
@@ -209,15 +218,31 @@ impl Model {
         hold.state = state;
     }
 
+    /// A single-use code brings along the coupon that a refund has left with somebody else.
+    fn move_restored(&mut self, pick: Pick, customer: usize) -> Option<()> {
+        let is_movable = |it: &Coupon| it.from_code == pick.code && it.was_restored && it.state == CouponState::Free;
+        let number = self
+            .coupons
+            .iter()
+            .position(is_movable)
+            .filter(|number| pick.coupon.is_none_or(|named| named == *number))?;
+        let template = self.coupons[number].template;
+        let has_room =
+            TEMPLATES[template].per_customer_limit.is_none_or(|limit| self.owned(template, Some(customer)) < limit);
+        has_room.then(|| self.coupons[number].customer = customer)
+    }
+
     fn take(&mut self, customer: usize, picks: [Pick; 2]) -> Option<Vec<usize>> {
         let mut taken = Vec::new();
         for (template, pick) in picks.into_iter().enumerate().filter(|(_, pick)| *pick != Pick::default()) {
+            let user = pick.code.and_then(|code| self.user_of(code));
+            if user.is_some_and(|user| user != customer) {
+                self.move_restored(pick, customer)?;
+            }
             let is_usable = |number: &usize| {
                 let coupon = &self.coupons[*number];
                 (coupon.template, coupon.customer, coupon.state) == (template, customer, CouponState::Free)
             };
-            let user = pick.code.and_then(|code| self.user_of(code));
-            user.is_none_or(|user| user == customer).then_some(())?;
             let coupon = match (pick.coupon, (0..self.coupons.len()).find(is_usable)) {
                 (Some(named), _) => Some(named).filter(is_usable)?,
                 (None, Some(own)) => own,

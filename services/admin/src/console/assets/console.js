@@ -198,6 +198,7 @@ function forgetNotice() {
   if (!address.searchParams.has("done")) return;
   address.searchParams.delete("done");
   history.replaceState(history.state, "", address);
+  addEventListener("pagehide", () => document.getElementById("notice")?.remove());
 }
 
 /**
