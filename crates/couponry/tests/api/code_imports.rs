@@ -43,7 +43,7 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
         json!([
             checked["reading"]["header_row"],
             checked["other_columns"][1]["header"],
-            checked["warnings"][0]["code"]
+            checked["warnings"]
         ]),
         json!([3, "Max uses", []])
     );
