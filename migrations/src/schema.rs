@@ -38,6 +38,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0013_code_revocations", Statements),
             step!("0015_promotions", Statements),
             step!("0017_codes_and_customers", Statements),
+            step!("0022_events_and_webhooks", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
@@ -50,6 +51,8 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0019_drop_global_code_index", Statements),
             step!("0020_codes_by_customer", Index("codes_by_customer")),
             step!("0021_mark_restored_coupons", Batches, for each),
+            step!("0023_coupons_to_remind", Index("coupons_to_remind")),
+            step!("0024_set_template_alarms", Batches, for each),
         ],
     }],
 };

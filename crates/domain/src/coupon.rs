@@ -82,6 +82,8 @@ pub struct CouponRecord {
     pub after_hold: Option<AfterHold>,
     /// Whether a refund has ever put it back in a wallet.
     pub was_restored: bool,
+    /// When to announce that it is expiring, until that is done.
+    pub remind_at: Option<DateTime<Utc>>,
     pub valid_from: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     pub version: i64,
@@ -175,11 +177,18 @@ pub struct CouponBatch {
     pub coupons: Vec<(CouponId, String)>,
     /// One for each coupon, or none at all.
     pub grant_ids: Vec<String>,
+    /// The template's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shop_id: Option<String>,
 }
 
 impl CouponBatch {
     pub fn iter(&self) -> impl Iterator<Item = Coupon> {
-        self.coupons.iter().enumerate().map(|(index, (id, customer_id))| Coupon {
+        self.iter_from(0)
+    }
+
+    pub fn iter_from(&self, first: usize) -> impl Iterator<Item = Coupon> {
+        self.coupons.iter().enumerate().skip(first).map(|(index, (id, customer_id))| Coupon {
             id: *id,
             template_id: self.template_id,
             customer_id: customer_id.clone(),

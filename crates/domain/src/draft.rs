@@ -22,7 +22,7 @@ use crate::terms::{LineKind, Priority, Promotion, Sets, SpendOn, Terms};
 pub const MAX_SKUS: usize = 50_000;
 
 bounded_integer!(
-    /// How long a coupon lasts: up to a hundred years.
+    /// A length of time in a coupon's life: up to a hundred years.
     ValiditySeconds, 1..=100 * 366 * 86_400
 );
 
@@ -106,6 +106,8 @@ pub struct TemplateDraft {
     pub exclusive: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: Priority,
+    /// How long before an unused coupon expires the event `coupon.expiring` is sent.
+    pub remind_before_seconds: Option<ValiditySeconds>,
 }
 
 fn yes() -> bool {
@@ -192,6 +194,7 @@ impl TemplateDraft {
             stack_group: self.stack_group.clone(),
             exclusive: self.exclusive,
             priority: self.priority,
+            remind_before_seconds: self.remind_before_seconds,
         })
     }
 

@@ -1,12 +1,17 @@
 //! What a transaction leaves in the outbox, and the CloudEvents that are made of it.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::coupon::{Coupon, CouponBatch};
+use crate::coupon::CouponBatch;
 use crate::id::DistributionId;
+
+pub const TYPE_PREFIX: &str = "couponry.";
 
 /// Something that happened, for other systems to hear of.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,64 +26,112 @@ pub enum Announcement {
     CouponsIssued(CouponBatch),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub id: Uuid,
     /// The id of the resource that it is about.
     pub subject: String,
     pub data: Box<RawValue>,
+    /// The shops that may see it, besides the operator.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shop_ids: Vec<String>,
+}
+
+impl Event {
+    pub fn new(
+        subject: impl ToString,
+        data: &impl Serialize,
+        shop_ids: impl IntoIterator<Item: ToString>,
+        id: Uuid,
+    ) -> serde_json::Result<Self> {
+        let shop_ids = shop_ids.into_iter().map(|id| id.to_string()).collect();
+        Ok(Self { id, subject: subject.to_string(), data: serde_json::value::to_raw_value(data)?, shop_ids })
+    }
 }
 
 /// A CloudEvent 1.0 in structured form.
-#[derive(Serialize)]
-struct CloudEvent<'a, Data> {
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CloudEvent {
     specversion: &'static str,
-    id: Uuid,
+    /// The same on every delivery.
+    pub id: Uuid,
     source: &'static str,
-    r#type: &'a str,
-    subject: &'a str,
-    time: DateTime<Utc>,
+    /// Such as `couponry.coupon.issued`.
+    pub r#type: String,
+    /// The id of the resource that it is about.
+    pub subject: String,
+    pub time: DateTime<Utc>,
     datacontenttype: &'static str,
-    data: Data,
+    /// The resource, as the API shows it.
+    #[schema(value_type = Object)]
+    pub data: Box<RawValue>,
 }
 
-impl Announcement {
-    /// Each event's subject and JSON. The same announcement always gives the same ids.
-    pub fn cloud_events(&self) -> serde_json::Result<Vec<(String, Vec<u8>)>> {
-        match self {
-            Self::Events { name, time, events } => {
-                let name = format!("couponry.{name}");
-                events.iter().map(|event| render(event.id, &name, event.subject.clone(), *time, &event.data)).collect()
-            }
-            Self::CouponsIssued(batch) => {
-                let issued = |coupon: Coupon| {
-                    render(coupon.id.0, "couponry.coupon.issued", coupon.id.to_string(), batch.created_at, coupon)
-                };
-                batch.iter().map(issued).collect()
-            }
+impl CloudEvent {
+    pub fn new(name: &str, time: DateTime<Utc>, Event { id, subject, data, .. }: Event) -> Self {
+        let r#type = format!("{TYPE_PREFIX}{name}");
+        Self {
+            specversion: "1.0",
+            id,
+            source: "/couponry",
+            r#type,
+            subject,
+            time,
+            datacontenttype: "application/json",
+            data,
         }
     }
 }
 
-fn render(
-    id: Uuid,
-    r#type: &str,
-    subject: String,
-    time: DateTime<Utc>,
-    data: impl Serialize,
-) -> serde_json::Result<(String, Vec<u8>)> {
-    let event = CloudEvent {
-        specversion: "1.0",
-        id,
-        source: "/couponry",
-        r#type,
-        subject: &subject,
-        time,
-        datacontenttype: "application/json",
-        data,
-    };
-    let json = serde_json::to_vec(&event)?;
-    Ok((subject, json))
+impl Announcement {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Events { name, .. } => name,
+            Self::CouponsIssued(_) => "coupon.issued",
+        }
+    }
+
+    pub fn event_count(&self) -> usize {
+        match self {
+            Self::Events { events, .. } => events.len(),
+            Self::CouponsIssued(batch) => batch.coupons.len(),
+        }
+    }
+
+    /// The shops that may see any of its events.
+    pub fn shop_ids(&self) -> BTreeSet<&str> {
+        match self {
+            Self::Events { events, .. } => {
+                events.iter().flat_map(|event| &event.shop_ids).map(String::as_str).collect()
+            }
+            Self::CouponsIssued(batch) => batch.shop_id.as_deref().into_iter().collect(),
+        }
+    }
+
+    /// Up to `limit` of its events from index `first` on, each with its index. With a shop, only those that it may see. The
+    /// same announcement always gives the same ids.
+    pub fn cloud_events(
+        &self,
+        first: usize,
+        limit: usize,
+        shop_id: Option<&str>,
+    ) -> serde_json::Result<Vec<(usize, CloudEvent)>> {
+        match self {
+            Self::Events { name, time, events } => {
+                let is_seen = |event: &Event| shop_id.is_none_or(|id| event.shop_ids.iter().any(|own| own == id));
+                let seen = events.iter().enumerate().skip(first).filter(|(_, event)| is_seen(event)).take(limit);
+                Ok(seen.map(|(index, event)| (index, CloudEvent::new(name, *time, event.clone()))).collect())
+            }
+            Self::CouponsIssued(batch) if shop_id.is_some() && shop_id != batch.shop_id.as_deref() => Ok(Vec::new()),
+            Self::CouponsIssued(batch) => (first..)
+                .zip(batch.iter_from(first).take(limit))
+                .map(|(index, coupon)| {
+                    let event = Event::new(coupon.id, &coupon, [""; 0], coupon.id.0)?;
+                    Ok((index, CloudEvent::new(self.name(), batch.created_at, event)))
+                })
+                .collect(),
+        }
+    }
 }
 
 /// Asks a worker to take a distribution one step on.

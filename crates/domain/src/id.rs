@@ -55,4 +55,5 @@ id!(
     TemplateId,
     /// A secret that signs customer tokens.
     TokenSecretId,
+    WebhookId,
 );

@@ -50,6 +50,12 @@ impl Template {
         }
     }
 
+    /// When to announce that a coupon with this end is expiring.
+    pub fn reminder_of(&self, expires_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let before = self.terms.promotion.remind_before_seconds.filter(|_| expires_at < Time::LATEST)?;
+        Some((expires_at - TimeDelta::seconds(before.get())).max(DateTime::UNIX_EPOCH))
+    }
+
     /// The start and end of a coupon issued now.
     pub fn validity(&self, now: DateTime<Utc>) -> (DateTime<Utc>, DateTime<Utc>) {
         let valid_from = now.max(self.terms.starts_at);

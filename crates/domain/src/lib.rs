@@ -13,6 +13,7 @@ pub mod discount;
 pub mod distribution;
 pub mod draft;
 pub mod event;
+pub mod event_log;
 pub mod grant;
 pub mod id;
 pub mod input;
@@ -36,5 +37,6 @@ pub mod template;
 pub mod template_change;
 pub mod terms;
 pub mod trial;
+pub mod webhook;
 
 pub use refusal::{Invalid, Refusal, RuleError};

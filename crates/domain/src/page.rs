@@ -14,6 +14,10 @@ impl Limit {
     /// Exports are streamed, so their pages can be larger than a reply's.
     pub const EXPORT: Self = Self(2000);
 
+    pub fn get(self) -> usize {
+        self.0
+    }
+
     /// One more than the page holds: the extra row shows that there is a next page.
     pub fn rows_to_fetch(self) -> u64 {
         self.0 as u64 + 1

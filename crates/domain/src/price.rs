@@ -71,7 +71,7 @@ pub struct Unusable {
     #[schema(value_type = Option<Uuid>)]
     pub template_id: Option<TemplateId>,
     pub name: Option<String>,
-    #[schema(value_type = String, example = "below_min_spend")]
+    #[schema(schema_with = crate::refusal::reference_to_codes)]
     pub reason: Refusal,
     /// With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
     pub shortfall: Option<i64>,

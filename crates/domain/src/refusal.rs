@@ -2,7 +2,16 @@
 
 /// A well-formed request that a rule refuses. Its name in snake case is its stable code.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    thiserror::Error,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -67,6 +76,8 @@ pub enum Refusal {
     RefundExceedsOrder,
     #[error("A shop, and the platform, may each have 1,000 automatic templates that have not ended; end one first.")]
     TooManyAutomatic,
+    #[error("A shop, and the operator, may each have 20 webhooks; delete one first.")]
+    TooManyWebhooks,
     #[error("A shop with this id already exists.")]
     ShopExists,
     #[error("This is the last operator key; create another before revoking it.")]
@@ -82,6 +93,8 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    pub const CODES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     pub fn code(self) -> &'static str {
         self.into()
     }
@@ -108,4 +121,9 @@ pub enum RuleError {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Invalid(#[from] Invalid),
+}
+
+/// The schema that lists every code is added where the problems are defined.
+pub(crate) fn reference_to_codes() -> utoipa::openapi::Ref {
+    utoipa::openapi::Ref::from_schema_name("ErrorCode")
 }

@@ -72,6 +72,16 @@ impl Template {
         self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
     }
 
+    /// The names of the events that are due, now that the counters have moved by this much.
+    pub fn limits_just_reached(&self, issued: i64, budget_used: i64) -> impl Iterator<Item = &'static str> {
+        let is_sold_out = issued > 0 && self.remaining() == Some(0);
+        let is_exhausted = self.budget_is_exhausted() && !self.budget_is_exhausted_at(self.budget_used - budget_used);
+        is_sold_out
+            .then_some("template.sold_out")
+            .into_iter()
+            .chain(is_exhausted.then_some("template.budget_exhausted"))
+    }
+
     /// Whether a stock, a budget or a limit for each customer can refuse it, which only SQL can tell for sure.
     pub fn has_limits(&self) -> bool {
         self.stock.is_some() || self.budget.is_some() || self.terms.per_customer_limit.is_some()

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::cart::{Cart, Quantity};
 use crate::discount::{Discount, SimpleDiscount};
+use crate::draft::ValiditySeconds;
 use crate::input::{Count, ExternalId, Time, bounded_integer, is_default};
 use crate::schedule::Schedule;
 use crate::tags::TagMatch;
@@ -95,6 +96,8 @@ pub struct Promotion {
     pub exclusive: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: Priority,
+    /// How long before an unused coupon expires the event `coupon.expiring` is sent.
+    pub remind_before_seconds: Option<ValiditySeconds>,
 }
 
 /// Which lines count towards the minimum spend and the tiers.

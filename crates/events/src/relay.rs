@@ -1,4 +1,5 @@
-//! Takes rows from the outbox, delivers them, and only then deletes them.
+//! Takes rows from the outbox, delivers them, and only then deletes them. Events are delivered to the log, and Kafka is sent
+//! them from there. Until an upgrade is finished they go straight to Kafka, as the earlier version would not look in the log.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use service_kit::Host;
 use service_kit::host::Backlog;
 use service_kit::telemetry::TRACE_PARENT;
 use store::Database;
+use store::event_log::{self, kafka as kafka_position};
 use store::outbox::Lane;
 use store::outbox::relay::{self as outbox, Message, MessageId};
 
@@ -42,12 +44,50 @@ pub(crate) fn start(host: &mut Host, db: &Database, destination: Destination) {
         let relay = Relay { db: db.clone(), lane, destination: destination.clone() };
         host.repeat(name, PAUSE_AFTER_FAILURE, relay, Relay::pass);
     }
+    if let Destination::Kafka(kafka) = destination {
+        host.repeat("send_events_to_kafka", PAUSE_AFTER_FAILURE, (db.clone(), kafka), send_from_log);
+    }
+}
+
+async fn send_from_log((db, kafka): (Database, Kafka)) -> anyhow::Result<Backlog> {
+    let (ids, batch_is_full) = first_batch(kafka_position::unsent(&db, MAX_ROWS).await?);
+    let mut has_sent = false;
+    if let Some((&first, &last)) = ids.first().zip(ids.last()) {
+        anyhow::ensure!(kafka.is_reachable(), "Kafka is not reachable");
+        let entries = kafka_position::lease(&db, (first, last), LEASE).await?;
+        has_sent = !entries.is_empty();
+        if has_sent {
+            let count = entries.len();
+            anyhow::ensure!(
+                publish(&kafka, Topic::Events, entries).await?.len() == count,
+                "a later version must send these events"
+            );
+            db.write(|txn| async move { kafka_position::mark_sent(&txn, last).await }).await?;
+        }
+    }
+    if !(batch_is_full && has_sent) {
+        tokio::time::sleep(POLL_PAUSE).await;
+    }
+    Ok(Backlog::Remains)
+}
+
+/// As many of the oldest rows as one batch takes, and whether more are waiting.
+fn first_batch(sizes: Vec<(MessageId, i64)>) -> (Vec<MessageId>, bool) {
+    let (mut ids, mut bytes) = (Vec::new(), 0);
+    for (id, size) in sizes {
+        ids.push(id);
+        bytes += size;
+        if bytes >= MAX_BATCH_BYTES || ids.len() as u64 == MAX_ROWS {
+            return (ids, true);
+        }
+    }
+    (ids, false)
 }
 
 impl Relay {
     async fn pass(self) -> anyhow::Result<Backlog> {
         let step_queued = self.db.step_queued();
-        let (ids, batch_is_full) = self.next_batch().await?;
+        let (ids, batch_is_full) = first_batch(outbox::available(&self.db, self.lane, MAX_ROWS).await?);
         if !ids.is_empty() {
             self.deliver(ids).await?;
         }
@@ -60,21 +100,9 @@ impl Relay {
         Ok(Backlog::Remains)
     }
 
-    /// The oldest rows that no relay is working on, and whether more are waiting.
-    async fn next_batch(&self) -> anyhow::Result<(Vec<MessageId>, bool)> {
-        let (mut ids, mut bytes) = (Vec::new(), 0);
-        for (id, size) in outbox::available(&self.db, self.lane, MAX_ROWS).await? {
-            ids.push(id);
-            bytes += size;
-            if bytes >= MAX_BATCH_BYTES || ids.len() as u64 == MAX_ROWS {
-                return Ok((ids, true));
-            }
-        }
-        Ok((ids, false))
-    }
-
     async fn deliver(&self, ids: Vec<MessageId>) -> anyhow::Result<()> {
         let delivered = match (&self.destination, self.lane) {
+            (_, Lane::Events) if self.db.upgrade_is_finished().await? => return self.append_to_log(&ids).await,
             (Destination::Kafka(kafka), lane) => {
                 anyhow::ensure!(kafka.is_reachable(), "Kafka is not reachable");
                 let topic = if lane == Lane::Events { Topic::Events } else { Topic::Distribution };
@@ -87,11 +115,18 @@ impl Relay {
                 }
                 ids
             }
-            // Events are for other systems, and without Kafka there are none.
             (Destination::Handler(_), Lane::Events) => ids,
         };
         let delivered = &delivered;
         Ok(self.db.write(|txn| async move { outbox::delete(&txn, delivered).await }).await?)
+    }
+
+    async fn append_to_log(&self, ids: &[MessageId]) -> anyhow::Result<()> {
+        let has_kafka = matches!(self.destination, Destination::Kafka(_));
+        for id in self.db.write(|txn| async move { event_log::append(&txn, ids, has_kafka).await }).await? {
+            tracing::error!(row = id.0, "an outbox row cannot be read, and is left for the version that wrote it");
+        }
+        Ok(())
     }
 
     async fn lease(&self, ids: &[MessageId]) -> store::Result<Vec<Message>> {
@@ -132,7 +167,10 @@ async fn publish(kafka: &Kafka, topic: Topic, rows: Vec<Message>) -> anyhow::Res
 
 fn messages(topic: Topic, row: &Message) -> serde_json::Result<Vec<Outgoing>> {
     let keyed = if topic == Topic::Events {
-        serde_json::from_str::<Announcement>(&row.payload)?.cloud_events()?
+        let events = serde_json::from_str::<Announcement>(&row.payload)?.cloud_events(0, usize::MAX, None)?.into_iter();
+        events
+            .map(|(_, event)| serde_json::to_vec(&event).map(|json| (event.subject, json)))
+            .collect::<Result<_, _>>()?
     } else {
         let step: DistributionStep = serde_json::from_str(&row.payload)?;
         vec![(step.distribution_id.to_string(), row.payload.clone().into_bytes())]

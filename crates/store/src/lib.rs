@@ -14,6 +14,7 @@ pub mod customers;
 mod database;
 pub mod distributions;
 mod error;
+pub mod event_log;
 pub mod grants;
 pub mod idempotency;
 pub mod issuing;
@@ -33,6 +34,7 @@ pub mod token_secrets;
 mod transaction;
 mod upgrade;
 pub mod verify;
+pub mod webhooks;
 
 pub use backup::back_up;
 use chrono::{DateTime, SubsecRound, Utc};

@@ -5,6 +5,7 @@ mod codes;
 mod console;
 mod customers;
 mod distributions;
+mod events;
 mod gauges;
 mod keys;
 mod ledger;
@@ -13,6 +14,7 @@ mod support;
 mod templates;
 mod trials;
 mod uploads;
+mod webhooks;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
@@ -27,7 +29,7 @@ use utoipa::OpenApi;
 #[derive(OpenApi)]
 #[openapi(info(
     title = "Couponry admin API",
-    description = "Shops, keys, templates, codes, distributions and the ledger. Replies may gain fields and enum values.",
+    description = "Shops, keys, templates, codes, distributions, events and the ledger. Replies may gain fields and enum values.",
 ))]
 struct Api;
 
@@ -37,11 +39,16 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::new(db.clone()));
     let uploads = Data::new(uploads::UploadSlots::default());
+    let sender = Data::new(::webhooks::Sender::new(&settings.webhooks)?);
     let database = Data::new(db.clone());
     let probes = Data::new(console::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(console::Addresses::new(&settings));
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
-        config.app_data(database.clone()).app_data(authenticator.clone()).app_data(uploads.clone());
+        config
+            .app_data(database.clone())
+            .app_data(authenticator.clone())
+            .app_data(uploads.clone())
+            .app_data(sender.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             routes.service(utoipa_actix_web::scope("/admin/v1").wrap(from_fn(auth::authenticate)).configure(api));
         });
@@ -68,5 +75,7 @@ fn api(routes: &mut Routes) {
         .configure(support::routes)
         .service(ledger::list_ledger)
         .service(trials::try_cart)
+        .service(events::list_events)
+        .configure(webhooks::routes)
         .configure(audit::routes);
 }

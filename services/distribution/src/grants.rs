@@ -76,7 +76,8 @@ async fn grant_unless_paused(txn: &Txn, issuer: &mut Issuer<'_>, grants: &[Grant
         let identity = format!("{} {} {}", grant.template_id, reason.code(), grant.id);
         Some((identity, grant.id.to_string(), RefusedGrant { grant, reason, version: 1 }))
     });
-    outbox::announce_each_once(txn, "grant.refused", refused.collect()).await
+    outbox::announce_each_once(txn, "grant.refused", issuer.template().terms.shop_id.as_deref(), refused.collect())
+        .await
 }
 
 /// Serves the grants whose template has been resumed, or has ended, in the order in which they came.

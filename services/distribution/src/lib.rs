@@ -3,6 +3,7 @@
 mod advance;
 mod backlog;
 mod chunks;
+mod clock_events;
 mod codes;
 mod erasures;
 mod extensions;
@@ -46,6 +47,21 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.runs("distribution");
     let steps = metrics::counter!("distribution_steps_total");
     events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone(), steps }))?;
+    webhooks::start_delivering(host, db)?;
+    host.repeat(
+        "announce_starts_and_ends",
+        Duration::from_millis(500),
+        db.clone(),
+        clock_events::announce_starts_and_ends,
+    );
+    host.repeat(
+        "announce_expiring_coupons",
+        Duration::from_secs(1),
+        db.clone(),
+        clock_events::announce_expiring_coupons,
+    );
+    let retention = chrono::TimeDelta::days(host.settings().events.retention_days.get().into());
+    host.repeat("clear_old_events", Duration::from_secs(60), (db.clone(), retention), clock_events::clear_old_events);
     host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
     host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
     host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);

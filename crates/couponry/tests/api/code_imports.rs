@@ -40,11 +40,7 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
     let checked = completed(&shop, &upload(&shop, &template, file).query("dry_run", "true").await.is(202)).await;
     assert_eq!(counts(&checked), json!([11, 4, 2, 5]));
     assert_eq!(
-        json!([
-            checked["reading"]["header_row"],
-            checked["other_columns"][1]["header"],
-            checked["warnings"]
-        ]),
+        json!([checked["reading"]["header_row"], checked["other_columns"][1]["header"], checked["warnings"]]),
         json!([3, "Max uses", []])
     );
     app.engine.claim_code("ÇOK10", "bob").await.is(404);

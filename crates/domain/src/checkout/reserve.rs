@@ -80,7 +80,8 @@ impl Planner<'_, '_> {
         customer_id: &str,
     ) -> Result<CouponRecord, PlanError> {
         let now = self.context.now;
-        let (valid_from, expires_at) = self.snapshot.template(template_id)?.validity(now);
+        let template = self.snapshot.template(template_id)?;
+        let (valid_from, expires_at) = template.validity(now);
         let coupon = CouponRecord {
             id: (self.context.new_id)().into(),
             template_id,
@@ -92,6 +93,7 @@ impl Planner<'_, '_> {
             held_until: None,
             after_hold: None,
             was_restored: false,
+            remind_at: template.reminder_of(expires_at),
             valid_from,
             expires_at,
             version: 1,

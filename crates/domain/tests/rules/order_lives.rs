@@ -175,6 +175,7 @@ impl Comparison {
             held_until: None,
             after_hold: None,
             was_restored: false,
+            remind_at: None,
             valid_from,
             expires_at,
             version: 1,

@@ -1,13 +1,17 @@
 //! Errors as RFC 9457 problems.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
+use domain::Refusal;
+use domain::id::{CouponId, TemplateId};
+use domain::price::Unusable;
 use serde::Serialize;
-use serde_json::{Map, Value};
 use utoipa::ToSchema;
+use utoipa::openapi::Ref;
 
 pub const PROBLEM_JSON: &str = "application/problem+json";
 
@@ -23,20 +27,49 @@ pub(crate) struct Details {
     r#type: &'static str,
     title: &'static str,
     status: u16,
-    /// Stable, and meant for programs.
+    #[schema(schema_with = code_schema)]
     code: Cow<'static, str>,
     /// For people; its wording may change.
     detail: Cow<'static, str>,
     /// With `invalid_request`: the field, parameter or header at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
+    /// When a hold is refused: each coupon, code and template that stops it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unusable: Option<Vec<Unusable>>,
     #[serde(flatten)]
-    #[schema(ignore)]
-    extensions: Map<String, Value>,
+    #[schema(inline)]
+    first_unusable: Option<FirstUnusable>,
     #[serde(skip)]
     retry_after_seconds: Option<u64>,
     #[serde(skip)]
     cause: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+struct FirstUnusable {
+    /// Of the first in `unusable`, like `template_id` and `shortfall`.
+    #[schema(value_type = Option<String>, format = Uuid)]
+    coupon_id: Option<CouponId>,
+    #[schema(value_type = Option<String>, format = Uuid)]
+    template_id: Option<TemplateId>,
+    shortfall: Option<i64>,
+}
+
+fn code_schema() -> Ref {
+    Ref::builder()
+        .ref_location_from_schema_name("ErrorCode")
+        .description(Some("Stable, and meant for programs."))
+        .build()
+}
+
+/// Every code that a problem can have.
+pub(crate) fn all_codes() -> BTreeSet<String> {
+    const OF_REQUESTS: &str = "unreadable_request unauthenticated forbidden method_not_allowed request_timeout cursor_expired body_too_large \
+                               invalid_request invalid_file idempotency_key_reused rate_limited too_many_guesses internal_error overloaded unavailable";
+    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure key redemption revocation route shop template webhook";
+    let not_found = RESOURCES.split(' ').map(|resource| format!("{resource}_not_found"));
+    OF_REQUESTS.split(' ').chain(Refusal::CODES.iter().copied()).map(String::from).chain(not_found).collect()
 }
 
 impl Problem {
@@ -48,7 +81,8 @@ impl Problem {
             code: code.into(),
             detail: detail.into(),
             field: None,
-            extensions: Map::new(),
+            unusable: None,
+            first_unusable: None,
             retry_after_seconds: None,
             cause: None,
         }))
@@ -118,9 +152,13 @@ impl Problem {
         self
     }
 
-    /// Adds a member to the reply.
-    pub fn with(mut self, name: &str, value: Value) -> Self {
-        self.0.extensions.insert(name.to_owned(), value);
+    pub(crate) fn with_unusable(mut self, unusable: Vec<Unusable>) -> Self {
+        self.0.first_unusable = unusable.first().map(|it| FirstUnusable {
+            coupon_id: it.coupon_id,
+            template_id: it.template_id,
+            shortfall: it.shortfall,
+        });
+        self.0.unusable = Some(unusable);
         self
     }
 

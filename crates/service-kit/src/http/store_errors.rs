@@ -2,7 +2,6 @@
 
 use actix_web::http::StatusCode;
 use domain::Refusal;
-use serde_json::json;
 use store::Error;
 
 use crate::Problem;
@@ -13,15 +12,11 @@ impl From<Error> for Problem {
             Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
             Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
             Error::Unusable(unusable) => match unusable.first() {
-                Some(first) => Problem::from(Error::Refused(first.reason))
-                    .with("coupon_id", json!(first.coupon_id))
-                    .with("template_id", json!(first.template_id))
-                    .with("shortfall", json!(first.shortfall))
-                    .with("unusable", json!(unusable)),
+                Some(first) => Problem::from(Error::Refused(first.reason)).with_unusable(unusable),
                 None => Problem::internal("a hold was refused for no reason"),
             },
             Error::LapsedAndUnusable(unusable) => {
-                Problem::from(Error::Refused(Refusal::HoldExpired)).with("unusable", json!(unusable))
+                Problem::from(Error::Refused(Refusal::HoldExpired)).with_unusable(unusable)
             }
             Error::Busy => Problem::overloaded(),
             Error::NotFound(resource) => Problem::not_found(resource),

@@ -30,6 +30,8 @@ pub struct Settings {
     pub redis: RedisSettings,
     pub cache: CacheSettings,
     pub kafka: KafkaSettings,
+    pub events: EventSettings,
+    pub webhooks: WebhookSettings,
     pub http: HttpSettings,
     pub admin: ListenSettings,
     pub engine: EngineSettings,
@@ -100,6 +102,20 @@ pub struct KafkaSettings {
     /// Passed to librdkafka, with underscores in names read as dots.
     #[serde(default, serialize_with = "shown::secrets")]
     pub properties: Properties,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EventSettings {
+    pub retention_days: NonZeroU16,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookSettings {
+    #[serde(default)]
+    pub allowed_networks: List,
+    pub retry_seconds: NonZeroU32,
 }
 
 pub type Properties = BTreeMap<String, SecretString>;
@@ -206,7 +222,8 @@ impl SettingsFile {
 /// Kubernetes and people's shells define `COUPONRY_…` variables of their own, which must not stop the start.
 /// `COUPONRY_DATABASE_URL` must: ignoring it would quietly put a shop's coupons in SQLite.
 fn is_meant_as_setting(name: &str) -> bool {
-    const SECTIONS: [&str; 8] = ["DATA", "OPERATOR", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
+    const SECTIONS: [&str; 10] =
+        ["DATA", "OPERATOR", "EVENTS", "WEBHOOKS", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
     /// Not the whole section, since a shop's backend may well have a `COUPONRY_ENGINE_URL`.
     const OF_THE_ENGINE: [&str; 8] =
         ["PUBLIC", "WORKERS", "CLAIM", "ORDER", "CUSTOMER", "ANONYMOUS", "TRUSTED", "CORS"];

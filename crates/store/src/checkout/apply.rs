@@ -8,6 +8,7 @@ use domain::checkout::{Change, CouponUse, Plan, RedemptionChange, RedemptionReco
 use domain::code::CodeUsage;
 use domain::coupon::CouponRecord;
 use domain::id::{CodeId, CouponId, TemplateId};
+use domain::template::Template;
 use sea_orm::ActiveValue::{Set, Unchanged};
 
 use super::{announce, ledger_entries};
@@ -42,11 +43,13 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     let redemptions = group.iter().flat_map(|planned| &planned.plan.redemptions);
     let mut writes = Writes::default();
     write_redemptions(&mut writes, redemptions.clone())?;
-    NetChanges::of(group.iter().flat_map(|planned| &planned.plan.changes)).write(&mut writes, txn, snapshot)?;
+    let net = NetChanges::of(group.iter().flat_map(|planned| &planned.plan.changes));
+    let reached = net.limits_reached(snapshot);
+    net.write(&mut writes, txn, snapshot)?;
     if let Some(time) = snapshot.ledger_time {
         writes.insert(ledger_entries::entries(redemptions, time)?);
     }
-    writes.insert(announce::outbox_rows(&group, now)?);
+    writes.insert(announce::outbox_rows(&group, snapshot, &reached, now)?);
     writes.insert(group.into_iter().filter_map(|planned| planned.record).collect());
     writes.run(txn).await
 }
@@ -175,6 +178,16 @@ impl<'a> NetChanges<'a> {
         net.counters.retain(|_, counters| *counters != Counters::default());
         net.issued_by_day.retain(|_, issued| *issued != 0);
         net
+    }
+
+    fn limits_reached<'s>(&self, snapshot: &'s Snapshot) -> Vec<(&'static str, &'s Template)> {
+        let changed =
+            self.counters.iter().filter_map(|(id, counters)| Some((&**snapshot.templates.get(id)?, counters)));
+        changed
+            .flat_map(|(template, by)| {
+                template.limits_just_reached(by.issued, by.budget_used).map(move |name| (name, template))
+            })
+            .collect()
     }
 
     fn write(self, writes: &mut Writes, txn: &Txn, snapshot: &Snapshot) -> Result<()> {

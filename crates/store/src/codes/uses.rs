@@ -66,7 +66,7 @@ async fn move_restored(
         .filter(coupon::Column::Id.eq(moved.id.0))
         .exec(txn)
         .await?;
-    outbox::announce_coupons(txn, "moved", vec![moved.clone()]).await?;
+    outbox::announce_coupons(txn, "moved", template, vec![moved.clone()]).await?;
     Ok(Ok(moved.at(now)))
 }
 

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use domain::coupon::{CouponRecord, CouponSource, CouponStatus};
 use domain::id::{CouponId, TemplateId};
+use domain::template::Template;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
@@ -18,14 +19,15 @@ const COUPONS_PER_STEP: u64 = 2000;
 const FOUND_AT_ONCE: u64 = 20;
 
 /// Extends the first coupons in this transaction, which has locked their template, and leaves the rest to [`advance`].
-pub async fn begin(txn: &Txn, template_id: TemplateId, old_end: DateTime<Utc>, new_end: DateTime<Utc>) -> Result<()> {
+pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Result<()> {
+    let (template_id, new_end) = (template.id, template.terms.ends_at);
     // The coupons that are still on their way to the old end go straight to the new one.
     let under_way =
         Entity::update_many().filter(Column::TemplateId.eq(template_id.0)).filter(Column::NewEnd.eq(old_end));
     under_way.col_expr(Column::NewEnd, Expr::val(new_end)).exec(txn).await?;
     let extension = Model { id: Uuid::now_v7(), template_id: template_id.0, old_end, new_end, last_coupon_id: None };
     sql::insert(txn, [extension.clone()]).await?;
-    extend_next(txn, extension).await
+    extend_next(txn, template, extension).await
 }
 
 /// Templates that have coupons still to extend.
@@ -36,14 +38,14 @@ pub async fn next_templates(sql: &impl Reader, except: &[TemplateId]) -> Result<
 
 /// False if another process has finished the work.
 pub async fn advance(txn: &Txn, template_id: TemplateId) -> Result<bool> {
-    templates::lock(txn, template_id).await?;
+    let template = templates::lock(txn, template_id).await?;
     match Entity::find().filter(Column::TemplateId.eq(template_id.0)).order_by_asc(Column::Id).one(txn).await? {
-        Some(extension) => extend_next(txn, extension).await.map(|()| true),
+        Some(extension) => extend_next(txn, &template, extension).await.map(|()| true),
         None => Ok(false),
     }
 }
 
-async fn extend_next(txn: &Txn, extension: Model) -> Result<()> {
+async fn extend_next(txn: &Txn, template: &Template, extension: Model) -> Result<()> {
     use coupon::Column::{ExpiresAt, Id, TemplateId};
     let next = (coupon::Entity::find().filter(TemplateId.eq(extension.template_id)))
         .apply_if(extension.last_coupon_id, |select, last| select.filter(Id.gt(last)));
@@ -59,11 +61,14 @@ async fn extend_next(txn: &Txn, extension: Model) -> Result<()> {
     let extended: Vec<CouponRecord> = coupons.into_iter().map(extend).collect();
 
     let mut writes = Writes::default();
-    let row =
-        |coupon: &CouponRecord| coupon::ActiveModel { expires_at: Set(coupon.expires_at), ..update_of(coupon.clone()) };
+    let row = |coupon: &CouponRecord| coupon::ActiveModel {
+        expires_at: Set(coupon.expires_at),
+        remind_at: Set(template.reminder_of(coupon.expires_at)),
+        ..update_of(coupon.clone())
+    };
     writes.update(extended.iter().map(row).collect());
     writes.run(txn).await?;
-    outbox::announce_coupons(txn, "extended", extended).await?;
+    outbox::announce_coupons(txn, "extended", template, extended).await?;
     match seen.get(COUPONS_PER_STEP as usize - 1) {
         Some((last, _)) => {
             let progress = Entity::update_many().col_expr(Column::LastCouponId, Expr::val(*last));

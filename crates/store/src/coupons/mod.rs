@@ -1,6 +1,7 @@
 //! Reading coupons. Expiry is a comparison, so a coupon's status depends on the time that it is read at.
 
 pub mod extensions;
+pub mod reminders;
 pub mod revoke;
 pub mod search;
 
@@ -55,6 +56,7 @@ pub(crate) fn from_row(row: Model) -> Result<CouponRecord> {
         held_until: row.held_until,
         after_hold: row.status_after_hold.as_deref().map(str::parse).transpose()?,
         was_restored: row.was_restored,
+        remind_at: row.remind_at,
         valid_from: row.valid_from,
         expires_at: row.expires_at,
         version: row.version,
@@ -74,6 +76,7 @@ pub(crate) fn to_row(coupon: CouponRecord) -> Model {
         held_until: coupon.held_until,
         status_after_hold: coupon.after_hold.map(|after| after.as_ref().to_owned()),
         was_restored: coupon.was_restored,
+        remind_at: coupon.remind_at,
         valid_from: coupon.valid_from,
         expires_at: coupon.expires_at,
         version: coupon.version,

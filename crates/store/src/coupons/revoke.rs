@@ -30,7 +30,7 @@ pub async fn revoke(txn: &Txn, template: &mut Issuer<'_>, coupons: &[CouponRecor
     writes.run(txn).await?;
     let revoked: Vec<CouponRecord> = changed.iter().filter(|coupon| !coupon.takes_stock()).cloned().collect();
     template.take_back(&revoked).await?;
-    outbox::announce_coupons(txn, "revoked", revoked).await?;
+    outbox::announce_coupons(txn, "revoked", template.template(), revoked).await?;
     Ok(changed)
 }
 

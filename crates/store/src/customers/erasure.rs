@@ -20,7 +20,7 @@ use crate::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::tables::{
     audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
 };
-use crate::tables::{idempotency_record, outbox, redemption};
+use crate::tables::{event_log, idempotency_record, outbox, redemption, webhook_attempt};
 use crate::{Database, Error, Reader, Result, Txn, sql};
 
 const LEASE: TimeDelta = TimeDelta::seconds(30);
@@ -83,9 +83,14 @@ pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
     work.rewrite::<code_import::Entity>(code_import::Column::Details, ROWS_PER_READ, |_| None).await?;
     db.write(|txn| async move { work.take_coupons_and_orders(&txn).await }).await?;
     work.rewrite::<outbox::Entity>(outbox::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
+    work.rewrite::<event_log::Entity>(event_log::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
     work.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
     work.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
     db.write(|txn| async move {
+        // A receiver may have repeated the id in its reply.
+        let quoting =
+            webhook_attempt::Entity::update_many().filter(work.is_mentioned_in(webhook_attempt::Column::Reply));
+        quoting.col_expr(webhook_attempt::Column::Reply, Expr::val("")).exec(&txn).await?;
         let finished = ActiveModel {
             customer_id: Set(None),
             replacement: Set(None),

@@ -121,7 +121,7 @@ pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerg
         revoked_coupon_ids,
     };
     if merge.coupons + merge.redemptions > 0 {
-        outbox::announce(txn, "customer.merged", merge.id, &merge).await?;
+        outbox::announce(txn, "customer.merged", merge.id, &merge, None).await?;
     }
     Ok(merge)
 }

@@ -89,7 +89,14 @@ pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowU
         FollowUp::QueueStep => queue_step(txn, record).await,
         FollowUp::AnnounceEnd => {
             let ended = view(txn, record).await?;
-            outbox::announce(txn, &format!("distribution.{}", ended.status.as_ref()), ended.id, &ended).await
+            outbox::announce(
+                txn,
+                &format!("distribution.{}", ended.status.as_ref()),
+                ended.id,
+                &ended,
+                record.shop_id.as_deref(),
+            )
+            .await
         }
     }
 }

@@ -88,12 +88,17 @@ impl<'t> Issuer<'t> {
                 .map(|customer_id| (Uuid::now_v7().into(), customer_id))
                 .collect(),
             grant_ids: of_winners(grant_ids),
+            shop_id: self.template.terms.shop_id.clone(),
         };
         let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
         if !batch.coupons.is_empty() {
-            insert(self.txn, &batch, source_id).await?;
-            self.count(self.now.date_naive(), batch.coupons.len() as i64).await?;
+            insert(self.txn, &batch, source_id, self.template.reminder_of(expires_at)).await?;
+            let issued = batch.coupons.len() as i64;
+            self.count(self.now.date_naive(), issued).await?;
             outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), self.txn.trace_parent()).await?;
+            for name in self.template.limits_just_reached(issued, 0) {
+                outbox::announce_template(self.txn, name, &self.template).await?;
+            }
         }
         Ok(verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose()).collect())
     }
@@ -162,7 +167,12 @@ pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[
 }
 
 /// One prepared statement for any number of coupons.
-async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Result<()> {
+async fn insert(
+    txn: &Txn,
+    batch: &CouponBatch,
+    source_id: Option<Uuid>,
+    remind_at: Option<DateTime<Utc>>,
+) -> Result<()> {
     let mut values: Vec<Value> = vec![
         batch.template_id.0.into(),
         batch.source.as_ref().into(),
@@ -170,6 +180,7 @@ async fn insert(txn: &Txn, batch: &CouponBatch, source_id: Option<Uuid>) -> Resu
         batch.valid_from.into(),
         batch.expires_at.into(),
         batch.created_at.into(),
+        remind_at.into(),
     ];
     let text = if sql::is_postgres(txn) {
         let (ids, customers): (Vec<Uuid>, Vec<String>) =

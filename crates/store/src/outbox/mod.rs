@@ -5,6 +5,7 @@ pub mod relay;
 use chrono::{DateTime, Utc};
 use domain::coupon::CouponRecord;
 use domain::event::{Announcement, DistributionStep, Event};
+use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::Serialize;
@@ -23,34 +24,47 @@ pub enum Lane {
     Distributions,
 }
 
-/// Announces `couponry.<name>` about one resource. `data` is the resource as the API shows it.
-pub async fn announce(txn: &Txn, name: &str, subject: impl ToString, data: &impl Serialize) -> Result<()> {
-    announce_all(txn, name, vec![event(Uuid::now_v7(), subject, data)?]).await
+/// Announces `couponry.<name>` about one resource, to the operator and to its shop. `data` is the resource as the API shows it.
+pub async fn announce(
+    txn: &Txn,
+    name: &str,
+    subject: impl ToString,
+    data: &impl Serialize,
+    shop_id: Option<&str>,
+) -> Result<()> {
+    announce_all(txn, name, vec![Event::new(subject, data, shop_id, Uuid::now_v7())?]).await
 }
 
-/// Announces `couponry.coupon.<verb>` for each coupon.
-pub(crate) async fn announce_coupons(txn: &Txn, verb: &str, coupons: Vec<CouponRecord>) -> Result<()> {
+pub async fn announce_template(txn: &Txn, name: &str, template: &Template) -> Result<()> {
+    announce(txn, name, template.id, &template.clone().merchant_view(crate::now()), template.terms.shop_id.as_deref())
+        .await
+}
+
+/// Announces `couponry.coupon.<verb>` for each of a template's coupons.
+pub(crate) async fn announce_coupons(
+    txn: &Txn,
+    verb: &str,
+    template: &Template,
+    coupons: Vec<CouponRecord>,
+) -> Result<()> {
     let now = crate::now();
-    let events =
-        coupons.into_iter().map(|coupon| event(Uuid::now_v7(), coupon.id, &coupon.at(now))).collect::<Result<_>>()?;
-    announce_all(txn, &format!("coupon.{verb}"), events).await
+    let event = |coupon: CouponRecord| Event::new(coupon.id, &coupon.at(now), &template.terms.shop_id, Uuid::now_v7());
+    announce_all(txn, &format!("coupon.{verb}"), coupons.into_iter().map(event).collect::<Result<_, _>>()?).await
 }
 
 /// For what may be found out more than once. Each is an identity, a subject and data; one identity is one event id.
-pub async fn announce_each_once(txn: &Txn, name: &str, events: Vec<(String, String, impl Serialize)>) -> Result<()> {
+pub async fn announce_each_once(
+    txn: &Txn,
+    name: &str,
+    shop_id: Option<&str>,
+    events: Vec<(String, String, impl Serialize)>,
+) -> Result<()> {
     let id = |identity: String| {
         let hash: [u8; 32] = Sha256::digest(identity).into();
         uuid::Builder::from_custom_bytes(std::array::from_fn(|index| hash[index])).into_uuid()
     };
-    let events = events
-        .into_iter()
-        .map(|(identity, subject, data)| event(id(identity), subject, &data))
-        .collect::<Result<_>>()?;
-    announce_all(txn, name, events).await
-}
-
-fn event(id: Uuid, subject: impl ToString, data: &impl Serialize) -> Result<Event> {
-    Ok(Event { id, subject: subject.to_string(), data: serde_json::value::to_raw_value(data)? })
+    let events = events.into_iter().map(|(identity, subject, data)| Event::new(subject, &data, shop_id, id(identity)));
+    announce_all(txn, name, events.collect::<Result<_, _>>()?).await
 }
 
 async fn announce_all(txn: &Txn, name: &str, events: Vec<Event>) -> Result<()> {
@@ -95,7 +109,8 @@ impl Database {
     }
 }
 
-/// What a lane has yet to relay.
+/// What a lane has yet to relay. For events, that includes what Kafka has yet to be sent from the log.
+#[derive(Default)]
 pub struct Waiting {
     pub messages: u64,
     /// When the first of them was written.
@@ -105,5 +120,7 @@ pub struct Waiting {
 pub async fn waiting(db: &Database, lane: Lane) -> Result<Waiting> {
     let in_lane = outbox::Entity::find().filter(outbox::Column::Lane.eq(lane.as_ref()));
     let oldest = in_lane.clone().order_by_asc(outbox::Column::Id).select_only().column(outbox::Column::CreatedAt);
-    Ok(Waiting { since: oldest.into_tuple().one(db).await?, messages: in_lane.count(db).await? })
+    let (since, messages) = (oldest.into_tuple().one(db).await?, in_lane.count(db).await?);
+    let in_log = if lane == Lane::Events { crate::event_log::kafka::waiting(db).await? } else { Waiting::default() };
+    Ok(Waiting { since: in_log.since.or(since), messages: messages + in_log.messages })
 }

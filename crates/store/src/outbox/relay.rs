@@ -38,6 +38,12 @@ pub async fn read(sql: &impl Reader, ids: &[MessageId]) -> Result<Vec<Message>> 
     Ok(rows.into_iter().map(from_row).collect())
 }
 
+/// Those of the messages that are still there, oldest first, for this transaction alone.
+pub(crate) async fn lock(txn: &Txn, ids: &[MessageId]) -> Result<Vec<Message>> {
+    let rows = sql::for_writing(Entity::find().filter(has_one_of(txn, ids)).order_by_asc(Column::Id)).all(txn).await?;
+    Ok(rows.into_iter().map(from_row).collect())
+}
+
 /// Takes those of the messages that no other relay has taken meanwhile, and gives them oldest first.
 pub async fn lease(txn: &Txn, ids: &[MessageId], duration: TimeDelta) -> Result<Vec<Message>> {
     let now = crate::now();

@@ -4,7 +4,7 @@ mod reads;
 mod writes;
 
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::{Expr, LockType, SelectStatement, ValueType};
+use sea_orm::sea_query::{Expr, LockBehavior, LockType, SelectStatement, ValueType};
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel,
     Iterable, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
@@ -75,6 +75,11 @@ pub fn for_writing<E: EntityTrait>(select: Select<E>) -> Select<E> {
     select.lock(LockType::NoKeyUpdate)
 }
 
+/// [`for_writing`], but passing over the rows that another transaction has.
+pub fn for_writing_if_free<E: EntityTrait>(select: Select<E>) -> Select<E> {
+    select.lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked)
+}
+
 /// What a named lock guards. The numbers are shared by processes of different versions, and so never change.
 #[derive(Clone, Copy)]
 pub enum LockSpace {
@@ -86,6 +91,7 @@ pub enum LockSpace {
     TokenSecrets = 6,
     AutomaticTemplates = 7,
     CodeTexts = 8,
+    Webhooks = 9,
 }
 
 impl LockSpace {

@@ -1,5 +1,6 @@
 //! Reading and writing templates, and the floor under their ids.
 
+pub mod alarms;
 pub mod automatic;
 mod row;
 pub mod scan;

@@ -25,6 +25,7 @@ mod templates;
 mod times;
 mod trial;
 mod usability;
+mod webhooks;
 mod wording;
 
 use actix_web::middleware::from_fn;
@@ -46,6 +47,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .service((calendar::show, trial::show))
         .service((customers::show, customers::revoke_coupon, ledger::show))
         .service((customer_data::show, customer_data::act, customer_data::show_erasure))
+        .service((webhooks::list, webhooks::create, webhooks::show, webhooks::act))
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
         .service(reference::show);
     // Outside the middleware, so that the page which says that the database is down still has its style.

@@ -113,6 +113,8 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "coupon_revoked" => "The coupon is revoked.",
         "coupon_held" => "A checkout is holding the coupon. It will be revoked unless that order is confirmed.",
         "merged" => "The other id's coupons and orders now belong to this customer.",
+        "webhook_deleted" => "The webhook is deleted.",
+        "webhook_replayed" => "Its events from that time on are being sent again.",
         "shop_created" => "The shop is created. Make it a key, so that its staff can sign in.",
         "key_revoked" => "The key is revoked, and whoever used it is signed out.",
         "signed_in_for_file" => "You are signed in again. Start the download once more.",

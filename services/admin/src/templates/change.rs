@@ -134,10 +134,13 @@ pub async fn change(
             templates::automatic::check_room_for(&txn, &after).await?;
         }
         if old_end < new_end && matches!(change, TemplateChange::Patch(patch) if patch.extend_coupons) {
-            coupons::extensions::begin(&txn, id, old_end, new_end).await?;
+            coupons::extensions::begin(&txn, &after, old_end).await?;
         }
         if after != before {
             templates::update(&txn, &after).await?;
+            if old_end != new_end {
+                templates::alarms::set_for_end(&txn, &after).await?;
+            }
             super::publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
         }
         Outcome::done(after.merchant_view(now))

@@ -98,6 +98,7 @@ async fn insert(
     }
     templates::automatic::check_room_for(&txn, &template).await?;
     templates::insert(&txn, &template).await?;
+    templates::alarms::set_for_both(&txn, &template).await?;
     templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
     super::publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     if let Some(id) = replaces {

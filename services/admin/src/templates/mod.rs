@@ -65,6 +65,6 @@ async fn publish(
 ) -> store::Result<()> {
     let name = format!("template.{verb}");
     cache_marks::leave(txn, template, mark).await?;
-    outbox::announce(txn, &name, template.id, &template.clone().merchant_view(store::now())).await?;
+    outbox::announce_template(txn, &name, template).await?;
     Action::in_template(&name, template.id, template).record(txn, caller, details).await
 }

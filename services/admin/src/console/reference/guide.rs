@@ -73,6 +73,7 @@ fn variables(text: &str) -> impl Iterator<Item = &str> {
 fn meaning(code: &str) -> Option<String> {
     match code {
         "invalid_file" => Some("The file cannot be read, and `detail` says why.".to_owned()),
+        "cursor_expired" => Some("The events after this cursor are no longer kept.".to_owned()),
         "rate_limited" => Some("The caller is over a rate limit that the operator has set.".to_owned()),
         "too_many_guesses" => Some("Too many of this customer's codes were unknown.".to_owned()),
         _ => match serde_json::from_value::<Refusal>(code.into()) {

@@ -36,7 +36,7 @@ impl<'a> Schemas<'a> {
         let schema = self.resolve(schema).1;
         let field = |(name, property): (&'a str, &'a Value)| Field {
             name,
-            badge: text(&schema["properties"]["type"]["enum"][0]),
+            badge: text(&schema["properties"]["type"]["const"]),
             is_required: items(&schema["required"]).any(|required| required == name),
             kind: self.kind(property),
             description: self.description(property),
@@ -48,7 +48,8 @@ impl<'a> Schemas<'a> {
     }
 
     pub fn kind(self, schema: &'a Value) -> Kind<'a> {
-        let (name, schema) = self.resolve(schema);
+        // An enum in a reply is described by the values that it has today.
+        let (name, schema) = self.resolve(schema["anyOf"].get(0).unwrap_or(schema));
         let types: Vec<&str> = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str).collect();
         let mut kind = if name.is_some() && !self.fields(schema).is_empty() {
             Kind { object: name, ..Kind::default() }
@@ -57,6 +58,10 @@ impl<'a> Schemas<'a> {
         } else if types.contains(&"array") {
             let item = self.kind(&schema["items"]);
             Kind { before: format!("list of {}", item.before), ..item }
+        } else if name == Some("ErrorCode") {
+            Kind::plain("the code of a refusal")
+        } else if let Some(only) = schema["const"].as_str() {
+            Kind::plain(format!("`{only}`"))
         } else if schema["enum"].is_array() {
             Kind::plain(items(&schema["enum"]).map(|value| format!("`{}`", text(value))).collect::<Vec<_>>().join(", "))
         } else {
@@ -70,7 +75,7 @@ impl<'a> Schemas<'a> {
     }
 
     fn description(self, schema: &'a Value) -> &'a str {
-        let inner = nullable(schema).unwrap_or(schema);
+        let inner = nullable(schema).or(schema["anyOf"].get(0)).unwrap_or(schema);
         [schema, inner, self.resolve(inner).1]
             .iter()
             .find_map(|schema| schema["description"].as_str())

@@ -51,6 +51,7 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
     let ((stock, per_customer_limit), budget) = (read_limits(form, automatic), read_budget(form, code));
     let ((starts_at, ends_at), schedule) = (read_dates(form, zone), read_schedule(form, zone));
     let valid_for_seconds = (!automatic).then(|| form.optional("valid_for_days", read_days)).flatten();
+    let remind_before_seconds = (!automatic).then(|| form.optional("remind_days", read_days)).flatten();
     let (stack_group, priority) = read_stack_group(form);
 
     let offer = offer?;
@@ -85,6 +86,7 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
         stack_group,
         exclusive: form.is("stacking", "exclusive"),
         priority,
+        remind_before_seconds,
     };
     form.is_valid().then_some(draft)
 }

@@ -51,6 +51,7 @@ impl Source {
             ("skus", Some(self.skus.join("\n"))),
             ("starts_at", to_come(terms.starts_at)),
             ("ends_at", to_come(terms.ends_at).filter(|_| terms.has_end())),
+            ("remind_days", promotion.remind_before_seconds.map(|seconds| (seconds.get() / 86_400).max(1).to_string())),
             ("valid_for_days", terms.valid_for_seconds.map(|seconds| (seconds / 86_400).max(1).to_string())),
         ];
         values.into_iter().for_each(|(name, value)| form.set(name, value.unwrap_or_default()));

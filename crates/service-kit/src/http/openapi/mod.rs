@@ -1,10 +1,13 @@
 //! Mounts an API's routes together with the OpenAPI document made from them, so that the two cannot differ.
 
+mod for_generators;
+
 use actix_web::HttpResponse;
 use actix_web::http::Method;
 use actix_web::http::header::ContentType;
 use actix_web::web::{self, Bytes, ServiceConfig};
 use domain::page::Limit;
+use domain::price::Unusable;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Type};
@@ -12,7 +15,7 @@ use utoipa::{PartialSchema, ToSchema};
 pub use utoipa_actix_web::service_config::ServiceConfig as Routes;
 
 use super::idempotency;
-use super::problem::{Details, PROBLEM_JSON};
+use super::problem::{Details, PROBLEM_JSON, all_codes};
 use super::query::RoutesWithoutQuery;
 
 /// Adds `routes`, and `/openapi.json`: `base` with those routes and the conventions that all routes share.
@@ -21,7 +24,9 @@ pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Rou
     let (_, mut document) = actix_web::App::new().into_utoipa_app().openapi(base).configure(&routes).split_for_parts();
     add_conventions(&mut document);
     config.app_data(routes_without_query(&document));
-    let json = Bytes::from(document.to_pretty_json().unwrap_or_default());
+    let mut document = serde_json::to_value(document).unwrap_or_default();
+    for_generators::rewrite(&mut document);
+    let json = Bytes::from(format!("{document:#}"));
     let serve = move || std::future::ready(HttpResponse::Ok().insert_header(ContentType::json()).body(json.clone()));
     config.route("/openapi.json", web::get().to(serve));
     routes(&mut Routes::new(config));
@@ -50,6 +55,11 @@ fn routes_without_query(document: &OpenApi) -> RoutesWithoutQuery {
 fn add_conventions(document: &mut OpenApi) {
     let components = document.components.get_or_insert_default();
     components.schemas.insert(Details::name().into(), Details::schema());
+    components.schemas.insert(Unusable::name().into(), Unusable::schema());
+    let codes = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(all_codes()));
+    components
+        .schemas
+        .insert("ErrorCode".to_owned(), codes.description(Some("Why a request, or a coupon, was refused.")).into());
     components.schemas.insert(Limit::name().into(), Limit::schema());
     let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build();
     components.add_security_scheme("bearer", SecurityScheme::Http(bearer));

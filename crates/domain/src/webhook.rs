@@ -1,0 +1,176 @@
+//! Webhooks, and when a delivery that has failed is tried again.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::event_log::{EventCursor, EventPattern};
+use crate::id::WebhookId;
+
+/// After this many failures in a row, the receiver is taken to be down, and is only probed.
+pub const FAILURES_WHEN_DOWN: i64 = 20;
+const LONGEST_PAUSE_WHEN_DOWN: TimeDelta = TimeDelta::minutes(1);
+const FIRST_RETRY: TimeDelta = TimeDelta::seconds(2);
+const LONGEST_RETRY: TimeDelta = TimeDelta::hours(4);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Webhook {
+    #[schema(value_type = Uuid)]
+    pub id: WebhookId,
+    /// Null for the operator's, which gets every event.
+    pub shop_id: Option<String>,
+    pub url: String,
+    /// Null for every type.
+    pub types: Option<Vec<EventPattern>>,
+    pub status: WebhookStatus,
+    /// Why it is disabled.
+    pub disabled_because: Option<DisabledBecause>,
+    /// How long the oldest event that has not been tried has been waiting.
+    pub lag_seconds: i64,
+    /// The events that have failed, and will be tried again.
+    pub retrying: i64,
+    /// The events that kept failing while others succeeded, and are no longer tried.
+    pub given_up: i64,
+    pub last_error: Option<String>,
+    pub last_error_at: Option<DateTime<Utc>>,
+    pub last_success_at: Option<DateTime<Utc>>,
+    /// Null unless the latest attempt failed.
+    pub failing_since: Option<DateTime<Utc>>,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WebhookStatus {
+    Enabled,
+    Disabled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DisabledBecause {
+    Requested,
+    /// The receiver answered 410.
+    Gone,
+    /// Nothing succeeded for as long as deliveries are retried.
+    KeptFailing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct WebhookAttempt {
+    pub id: Uuid,
+    pub event_id: Uuid,
+    pub event_type: String,
+    pub outcome: AttemptOutcome,
+    /// The reply's HTTP status. Null if there was no reply.
+    pub status: Option<i32>,
+    pub duration_ms: i64,
+    /// The start of the reply, or why there was none.
+    pub reply: String,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum AttemptOutcome {
+    Delivered,
+    Failed,
+    /// It failed, and was the last attempt at its event.
+    GivenUp,
+}
+
+impl WebhookAttempt {
+    /// Whether the receiver is up, and has only objected to this event.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.status, Some(400 | 409 | 413 | 422))
+    }
+
+    pub fn error(&self) -> String {
+        self.status.map_or_else(|| self.reply.clone(), |status| format!("The receiver answered {status}."))
+    }
+}
+
+/// An event that has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retry {
+    pub place: EventCursor,
+    pub failures: i64,
+    pub first_failed_at: DateTime<Utc>,
+    pub due_at: DateTime<Utc>,
+}
+
+/// How a webhook's deliveries have been going.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Health {
+    /// Refusals of single events are not counted.
+    pub failures_in_a_row: i64,
+    pub failing_since: Option<DateTime<Utc>>,
+    pub last_error: Option<(String, DateTime<Utc>)>,
+    pub last_success_at: Option<DateTime<Utc>>,
+    pub disabled_because: Option<DisabledBecause>,
+    /// Nothing is sent before this.
+    pub paused_until: Option<DateTime<Utc>>,
+    pub given_up: i64,
+}
+
+/// One try at one event.
+pub struct Delivery {
+    pub place: EventCursor,
+    /// `None` on the first.
+    pub earlier: Option<Retry>,
+    pub attempt: WebhookAttempt,
+    pub retry_after: Option<TimeDelta>,
+}
+
+impl Health {
+    pub fn is_down(&self) -> bool {
+        self.failures_in_a_row >= FAILURES_WHEN_DOWN
+    }
+
+    /// Whether to send nothing more just now.
+    pub fn calls_for_a_stop(&self, now: DateTime<Utc>) -> bool {
+        self.disabled_because.is_some() || self.paused_until.is_some_and(|until| now < until)
+    }
+
+    /// Takes note of a delivery, and gives its event's next retry if there is to be one. `patience` is how long a failure
+    /// may last.
+    pub fn note(&mut self, delivery: &mut Delivery, patience: TimeDelta, now: DateTime<Utc>) -> Option<Retry> {
+        let attempt = &mut delivery.attempt;
+        if attempt.outcome == AttemptOutcome::Delivered {
+            (self.failures_in_a_row, self.failing_since, self.last_success_at) = (0, None, Some(now));
+            return None;
+        }
+        self.last_error = Some((attempt.error(), now));
+        self.failures_in_a_row = if attempt.is_refusal() { 0 } else { self.failures_in_a_row + 1 };
+        let asked = delivery.retry_after.map(|wait| now + wait.min(patience / 3));
+        let probed = self.is_down().then(|| {
+            now + growing(TimeDelta::milliseconds(50), self.failures_in_a_row / 8).min(LONGEST_PAUSE_WHEN_DOWN)
+        });
+        self.paused_until =
+            self.paused_until.max(probed).max(asked.filter(|_| matches!(attempt.status, Some(429 | 503))));
+        if attempt.status == Some(410) {
+            self.disabled_because = Some(DisabledBecause::Gone);
+        } else if now - *self.failing_since.get_or_insert(now) >= patience {
+            self.disabled_because = Some(DisabledBecause::KeptFailing);
+        }
+
+        let (failures, first_failed_at) =
+            delivery.earlier.map_or((0, now), |earlier| (earlier.failures, earlier.first_failed_at));
+        if now - first_failed_at >= patience && self.disabled_because.is_none() {
+            (attempt.outcome, self.given_up) = (AttemptOutcome::GivenUp, self.given_up + 1);
+            return None;
+        }
+        let due_at =
+            (now + growing(FIRST_RETRY, failures).min(LONGEST_RETRY).min(patience / 4)).max(asked.unwrap_or(now));
+        Some(Retry { place: delivery.place, failures: failures + 1, first_failed_at, due_at })
+    }
+}
+
+/// Three times as long with each step.
+fn growing(first: TimeDelta, steps: i64) -> TimeDelta {
+    first * 3_i32.pow(steps.min(12) as u32)
+}

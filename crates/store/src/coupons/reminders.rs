@@ -1,0 +1,51 @@
+//! Announcing that unused coupons are about to expire.
+
+use std::collections::BTreeMap;
+
+use domain::coupon::{CouponRecord, CouponSource, CouponStatus};
+use sea_orm::ActiveValue::Set;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+
+use super::{from_row, update_of};
+use crate::sql::{self, Writes};
+use crate::tables::coupon::{ActiveModel, Column, Entity};
+use crate::{Database, Result, Txn, outbox, templates};
+
+const COUPONS_PER_STEP: u64 = 1000;
+
+fn due() -> Select<Entity> {
+    Entity::find().filter(Column::RemindAt.lte(crate::now())).order_by_asc(Column::RemindAt).limit(COUPONS_PER_STEP)
+}
+
+/// Says whether more may be due.
+pub async fn announce_due(db: &Database) -> Result<bool> {
+    // Until the upgrade is finished, no coupon has a reminder and there is no index to find one by.
+    if !db.upgrade_is_finished().await? || due().one(db).await?.is_none() {
+        return Ok(false);
+    }
+    db.write(|txn| async move { announce_some(&txn).await }).await
+}
+
+async fn announce_some(txn: &Txn) -> Result<bool> {
+    let coupons =
+        sql::for_writing_if_free(due()).all(txn).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
+    let (now, is_full, mut writes) = (crate::now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());
+    // One that is held is looked at again when its hold would lapse.
+    let row = |coupon: &CouponRecord| ActiveModel {
+        remind_at: Set(coupon.held_until.filter(|until| now < *until)),
+        ..update_of(coupon.clone())
+    };
+    writes.update(coupons.iter().map(row).collect());
+    writes.run(txn).await?;
+    let mut by_template = BTreeMap::<_, Vec<_>>::new();
+    for coupon in coupons
+        .into_iter()
+        .filter(|it| it.status_at(now) == CouponStatus::Available && it.source != CouponSource::Automatic)
+    {
+        by_template.entry(coupon.template_id).or_default().push(coupon);
+    }
+    for (id, template) in templates::find_many(txn, by_template.keys().copied().collect()).await? {
+        outbox::announce_coupons(txn, "expiring", &template, by_template.remove(&id).unwrap_or_default()).await?;
+    }
+    Ok(is_full)
+}

@@ -1,0 +1,131 @@
+//! The retained log of events. Kafka, each webhook and each caller of the API read it from a position of their own.
+
+pub mod kafka;
+mod read;
+mod shop_view;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use domain::event::Announcement;
+pub use read::{Audience, Events, read, read_places, waiting_since};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+
+use crate::outbox::relay::{self, MessageId};
+use crate::sql::{self, Writes};
+use crate::tables::event_log::{Column, Entity, Model};
+use crate::tables::{event_log_mark, event_log_shop};
+use crate::{Database, Error, Reader, Result, Txn};
+
+/// An outbox row that this version cannot read is offered to another version for this long.
+const UNREADABLE_LEFT_FOR: TimeDelta = TimeDelta::seconds(30);
+const ENTRIES_CLEARED_AT_ONCE: i64 = 500;
+
+#[derive(Clone, Copy, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
+enum Mark {
+    End,
+    Cleared,
+    Kafka,
+}
+
+impl Mark {
+    async fn read(self, sql: &impl Reader) -> Result<i64> {
+        Ok(event_log_mark::Entity::find_by_id(self.as_ref())
+            .one(sql)
+            .await?
+            .ok_or(Error::NotFound("event_log"))?
+            .position)
+    }
+
+    async fn lock(self, txn: &Txn) -> Result<i64> {
+        Ok(sql::for_writing(event_log_mark::Entity::find_by_id(self.as_ref()))
+            .one(txn)
+            .await?
+            .ok_or(Error::NotFound("event_log"))?
+            .position)
+    }
+
+    /// It never goes back.
+    async fn advance(self, txn: &Txn, position: i64) -> Result<()> {
+        use event_log_mark::{Column, Entity};
+        let behind = Entity::update_many().filter(Column::Name.eq(self.as_ref())).filter(Column::Position.lt(position));
+        behind
+            .col_expr(Column::Position, Expr::val(position))
+            .col_expr(Column::LeasedUntil, Expr::val(None::<DateTime<Utc>>))
+            .exec(txn)
+            .await?;
+        Ok(())
+    }
+}
+
+/// The position of the last entry.
+pub async fn end(sql: &impl Reader) -> Result<i64> {
+    Mark::End.read(sql).await
+}
+
+/// The position of the last entry that has been deleted for its age.
+pub async fn cleared(sql: &impl Reader) -> Result<i64> {
+    Mark::Cleared.read(sql).await
+}
+
+/// The position of the last entry that was logged before this time.
+pub async fn last_before(sql: &impl Reader, time: DateTime<Utc>) -> Result<i64> {
+    let earlier = Entity::find()
+        .filter(Column::LoggedAt.lt(time))
+        .order_by_desc(Column::LoggedAt)
+        .order_by_desc(Column::Position);
+    match earlier.select_only().column(Column::Position).into_tuple().one(sql).await? {
+        Some(position) => Ok(position),
+        None => cleared(sql).await,
+    }
+}
+
+/// Moves rows of the outbox to the end of the log, and gives those that it cannot read. With no Kafka, they count as sent to it.
+pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<Vec<MessageId>> {
+    let (mut position, logged_at) = (Mark::End.lock(txn).await?, crate::now());
+    let (mut entries, mut shops, mut moved, mut unreadable) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for relay::Message { id, payload, trace_parent } in relay::lock(txn, ids).await? {
+        let Ok(announcement) = serde_json::from_str::<Announcement>(&payload) else {
+            unreadable.push(id);
+            continue;
+        };
+        position += 1;
+        shops.extend(
+            announcement.shop_ids().into_iter().map(|id| event_log_shop::Model { shop_id: id.to_owned(), position }),
+        );
+        let (name, event_count) = (announcement.name().to_owned(), announcement.event_count() as i64);
+        entries.push(Model { position, name, event_count, payload, trace_parent, logged_at });
+        moved.push(id);
+    }
+    let mut writes = Writes::default();
+    writes.insert(entries);
+    writes.insert(shops);
+    writes.run(txn).await?;
+    relay::delete(txn, &moved).await?;
+    if !unreadable.is_empty() {
+        relay::lease(txn, &unreadable, UNREADABLE_LEFT_FOR).await?;
+    }
+    for mark in [Mark::End].into_iter().chain((!has_kafka).then_some(Mark::Kafka)) {
+        mark.advance(txn, position).await?;
+    }
+    Ok(unreadable)
+}
+
+/// Deletes some of the entries that were logged before this time, and says whether more may remain. What Kafka has yet to be
+/// sent is kept.
+pub async fn clear_before(db: &Database, time: DateTime<Utc>) -> Result<bool> {
+    let (cleared, wanted) = (cleared(db).await?, last_before(db, time).await?.min(Mark::Kafka.read(db).await?));
+    let last = wanted.min(cleared + ENTRIES_CLEARED_AT_ONCE);
+    if last > cleared {
+        let clear = |txn: Txn| async move {
+            Mark::Cleared.advance(&txn, last).await?;
+            event_log_shop::Entity::delete_many()
+                .filter(event_log_shop::Column::Position.between(cleared, last))
+                .exec(&txn)
+                .await?;
+            Ok(Entity::delete_many().filter(Column::Position.between(cleared, last)).exec(&txn).await?)
+        };
+        db.write(clear).await?;
+    }
+    Ok(last < wanted)
+}

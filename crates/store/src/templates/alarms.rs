@@ -1,0 +1,65 @@
+//! Announcing that the clock has passed a template's start or end. An alarm is deleted in the transaction that announces
+//! it, so that happens once however many processes run.
+
+use chrono::{DateTime, Utc};
+use domain::id::TemplateId;
+use domain::template::Template;
+use sea_orm::sea_query::OnConflict;
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
+
+use crate::tables::template_alarm::{Column, Entity, Model};
+use crate::{Database, Result, Txn, outbox, sql};
+
+const FOUND_AT_ONCE: u64 = 100;
+
+pub async fn set_for_both(txn: &Txn, template: &Template) -> Result<()> {
+    set(txn, template.id, &[(false, template.terms.starts_at), (true, template.terms.ends_at)]).await
+}
+
+/// Lock the template first.
+pub async fn set_for_end(txn: &Txn, template: &Template) -> Result<()> {
+    set(txn, template.id, &[(true, template.terms.ends_at)]).await
+}
+
+async fn set(txn: &Txn, id: TemplateId, alarms: &[(bool, DateTime<Utc>)]) -> Result<()> {
+    let rows = alarms.iter().map(|&(is_end, due_at)| Model { template_id: id.0, is_end, due_at }.into_active_model());
+    let move_it = OnConflict::columns([Column::TemplateId, Column::IsEnd]).update_column(Column::DueAt).to_owned();
+    Entity::insert_many(rows).on_conflict(move_it).exec_without_returning(txn).await?;
+    Ok(())
+}
+
+/// Version 0.1.0 moves ends without their alarms, so none is due until it has gone.
+pub async fn due_templates(db: &Database, except: &[TemplateId]) -> Result<Vec<TemplateId>> {
+    if !db.upgrade_is_finished().await? {
+        return Ok(Vec::new());
+    }
+    let due = Entity::find().filter(Column::DueAt.lte(crate::now())).filter(sql::no_id(db, Column::TemplateId, except));
+    Ok(sql::distinct(
+        due.order_by_asc(Column::DueAt)
+            .limit(FOUND_AT_ONCE)
+            .all(db)
+            .await?
+            .into_iter()
+            .map(|alarm| alarm.template_id.into()),
+    ))
+}
+
+/// False if another process has announced them.
+pub async fn announce_due(txn: &Txn, id: TemplateId) -> Result<bool> {
+    let (template, now) = (super::lock(txn, id).await?, crate::now());
+    let due = Entity::delete_many().filter(Column::TemplateId.eq(id.0)).filter(Column::DueAt.lte(now));
+    let ends = sql::distinct(due.exec_with_returning(txn).await?.into_iter().map(|alarm| alarm.is_end));
+    for &is_end in &ends {
+        let (name, time) = if is_end {
+            ("template.expired", template.terms.ends_at)
+        } else {
+            ("template.started", template.terms.starts_at)
+        };
+        if now < time {
+            set(txn, id, &[(is_end, time)]).await?;
+        } else if template.ended_at.is_none_or(|ended_at| time <= ended_at) {
+            outbox::announce_template(txn, name, &template).await?;
+        }
+    }
+    Ok(!ends.is_empty())
+}

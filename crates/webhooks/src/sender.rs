@@ -1,0 +1,108 @@
+//! One attempt at one event.
+
+use std::error::Error;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, TimeDelta};
+use domain::event::CloudEvent;
+use domain::webhook::{AttemptOutcome, WebhookAttempt};
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, Response, redirect};
+use service_kit::settings::WebhookSettings;
+use store::webhooks::WebhookRecord;
+use uuid::Uuid;
+
+use crate::addresses::Guard;
+use crate::signing::signatures;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const REPLY_BYTES_KEPT: usize = 300;
+
+#[derive(Clone)]
+pub struct Sender {
+    client: Client,
+    guard: Guard,
+}
+
+impl Sender {
+    pub fn new(settings: &WebhookSettings) -> anyhow::Result<Self> {
+        let guard = Guard::new(settings.allowed_networks.iter())?;
+        // A proxy would resolve the name itself, and a redirect could lead anywhere.
+        let guarded = Client::builder().dns_resolver(guard.clone()).no_proxy().redirect(redirect::Policy::none());
+        Ok(Self {
+            client: guarded.timeout(TIMEOUT).user_agent(concat!("Couponry/", env!("CARGO_PKG_VERSION"))).build()?,
+            guard,
+        })
+    }
+
+    /// Gives the URL in its usual form. The error completes a sentence about it.
+    pub fn check_url(&self, url: &str) -> Result<String, &'static str> {
+        self.guard.check(url).map(String::from)
+    }
+
+    /// Also gives how long the receiver asked to be left alone.
+    pub async fn send(&self, webhook: &WebhookRecord, event: &CloudEvent) -> (WebhookAttempt, Option<TimeDelta>) {
+        let (id, created_at, began) = (Uuid::now_v7(), store::now(), Instant::now());
+        let (status, retry_after, reply) = match self.post(webhook, event).await {
+            Ok(reply) => (Some(reply.status()), retry_after(&reply), start_of(reply).await),
+            Err(reason) => (None, None, reason),
+        };
+        let outcome = if status.is_some_and(|status| status.is_success()) {
+            AttemptOutcome::Delivered
+        } else {
+            AttemptOutcome::Failed
+        };
+        let (status, duration_ms) = (status.map(|status| status.as_u16().into()), began.elapsed().as_millis() as i64);
+        (
+            WebhookAttempt {
+                id,
+                event_id: event.id,
+                event_type: event.r#type.clone(),
+                outcome,
+                status,
+                duration_ms,
+                reply,
+                created_at,
+            },
+            retry_after,
+        )
+    }
+
+    async fn post(&self, webhook: &WebhookRecord, event: &CloudEvent) -> Result<Response, String> {
+        let url = self.guard.check(&webhook.url).map_err(|reason| format!("The URL {reason}."))?;
+        let (id, timestamp, body) = (
+            event.id.to_string(),
+            store::now().timestamp(),
+            serde_json::to_vec(event).map_err(|error| error.to_string())?,
+        );
+        let request = (self.client.post(url).header(CONTENT_TYPE, "application/json"))
+            .header("webhook-signature", signatures(webhook.secrets(), &id, timestamp, &body))
+            .header("webhook-id", id)
+            .header("webhook-timestamp", timestamp);
+        request.body(body).send().await.map_err(|error| match error.is_timeout() {
+            true => format!("There was no reply within {} seconds.", TIMEOUT.as_secs()),
+            // The first cause says what happened, and the errors around it only repeat the URL.
+            false => format!(
+                "It could not be sent: {}.",
+                std::iter::successors(Some(&error as &dyn Error), |it| (*it).source()).last().unwrap_or(&error)
+            ),
+        })
+    }
+}
+
+/// The header has either a number of seconds or a date.
+fn retry_after(reply: &Response) -> Option<TimeDelta> {
+    let text = reply.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    let seconds = text.parse::<u32>().ok().map(|seconds| TimeDelta::seconds(seconds.into()));
+    seconds.or_else(|| Some(DateTime::parse_from_rfc2822(text).ok()?.to_utc() - store::now()))
+}
+
+async fn start_of(mut reply: Response) -> String {
+    let mut start = Vec::new();
+    while start.len() < REPLY_BYTES_KEPT
+        && let Ok(Some(piece)) = reply.chunk().await
+    {
+        start.extend(piece.iter().take(REPLY_BYTES_KEPT - start.len()));
+    }
+    String::from_utf8_lossy(&start).replace(char::is_control, " ")
+}

@@ -1,0 +1,179 @@
+use actix_web::web::{Data, Json, Path};
+use actix_web::{HttpResponse, delete, patch, post};
+use auth::ShopAccess;
+use domain::event::{CloudEvent, Event};
+use domain::event_log::{EventCursor, EventPattern};
+use domain::id::WebhookId;
+use domain::input::{Time, given};
+use domain::webhook::{DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
+use service_kit::Problem;
+use service_kit::http::body::{JsonBody, NoBody};
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
+use store::webhooks::attempts;
+use store::{Database, Outcome, Txn, event_log};
+use utoipa::ToSchema;
+use uuid::Uuid;
+use webhooks::Sender;
+
+use super::create::{Types, checked_types, checked_url};
+
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebhookPatch {
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub url: Option<String>,
+    /// Null for every type.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<EventPattern>>, min_items = 1, max_items = 50)]
+    pub types: Option<Option<Types>>,
+    /// A webhook that is enabled again goes on from where it stopped.
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub status: Option<WebhookStatus>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReplayRequest {
+    /// An RFC 3339 time, or a cursor of the list of events.
+    pub from: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Change {
+    Patch(WebhookPatch),
+    Replay(ReplayRequest),
+}
+
+/// Changes a webhook, disables it or enables it again.
+#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = WebhookPatch, responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[patch("/webhooks/{id}")]
+pub async fn update_webhook(
+    caller: ShopAccess,
+    db: Data<Database>,
+    sender: Data<Sender>,
+    id: Path<WebhookId>,
+    body: JsonBody<WebhookPatch>,
+) -> Result<Reply<Webhook>, Problem> {
+    change(&db, &sender, &caller, *id, &IdempotencyKey::default(), &Change::Patch(body.0)).await.map(Reply)
+}
+
+/// Sends a webhook its events again, from a time or a cursor on.
+#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = ReplayRequest, responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[post("/webhooks/{id}/replay")]
+pub async fn replay_webhook(
+    caller: ShopAccess,
+    db: Data<Database>,
+    sender: Data<Sender>,
+    id: Path<WebhookId>,
+    key: IdempotencyKey,
+    body: JsonBody<ReplayRequest>,
+) -> Result<Reply<Webhook>, Problem> {
+    change(&db, &sender, &caller, *id, &key, &Change::Replay(body.0)).await.map(Reply)
+}
+
+pub async fn change(
+    db: &Database,
+    sender: &Sender,
+    caller: &ShopAccess,
+    id: WebhookId,
+    key: &IdempotencyKey,
+    change: &Change,
+) -> Result<Outcome<Webhook>, Problem> {
+    let (verb, patch, from) = match change {
+        Change::Patch(patch) => ("updated", patch, None),
+        Change::Replay(request) => {
+            ("replayed", &WebhookPatch::default(), Some(start_of_replay(db, &request.from).await?))
+        }
+    };
+    let url = &patch.url.as_deref().map(|url| checked_url(sender, url)).transpose()?;
+    let types: &Option<Option<Vec<EventPattern>>> =
+        &patch.types.as_ref().map(|types| checked_types(types.as_ref())).transpose()?;
+    let apply = |txn: Txn| async move {
+        let mut record = store::webhooks::lock(&txn, caller.scope(), id).await?;
+        let has_moved = url.as_ref().is_some_and(|url| *url != record.url);
+        record.url = url.clone().unwrap_or(record.url);
+        record.types = types.clone().unwrap_or(record.types);
+        // A replay never passes over an event that has not been sent.
+        record.next = from.map_or(record.next, |from| from.min(record.next));
+        match (patch.status, record.health.disabled_because) {
+            (Some(WebhookStatus::Disabled), None) => record.health.disabled_because = Some(DisabledBecause::Requested),
+            (Some(WebhookStatus::Enabled), _) => store::webhooks::resume(&txn, &mut record).await?,
+            (None, None) if has_moved => store::webhooks::resume(&txn, &mut record).await?,
+            _ => {}
+        }
+        store::webhooks::save(&txn, &record).await?;
+        super::audit(&txn, caller, verb, &record, change).await?;
+        Outcome::done(store::webhooks::view(&txn, record).await?)
+    };
+    Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
+}
+
+async fn start_of_replay(db: &Database, from: &str) -> Result<EventCursor, Problem> {
+    match (Time::try_from(from.to_owned()), EventCursor::try_from(from.to_owned())) {
+        (Ok(time), _) => Ok(EventCursor::after_entry(event_log::last_before(db, time.get()).await?)),
+        (_, Ok(cursor)) => crate::events::check_cursor(db, "from", cursor).await.map(|()| cursor),
+        _ => {
+            Err(Problem::invalid("from", "must be an RFC 3339 time with an offset, or a cursor of the list of events"))
+        }
+    }
+}
+
+/// Deletes a webhook.
+#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 204, description = "It is deleted.")))]
+#[delete("/webhooks/{id}")]
+pub async fn delete_webhook(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<WebhookId>,
+) -> Result<HttpResponse, Problem> {
+    delete(&db, &caller, *id).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+pub async fn delete(db: &Database, caller: &ShopAccess, id: WebhookId) -> store::Result<()> {
+    let delete = |txn: Txn| async move {
+        let record = store::webhooks::lock(&txn, caller.scope(), id).await?;
+        store::webhooks::delete(&txn, id).await?;
+        super::audit(&txn, caller, "deleted", &record, &json!({"url": record.url})).await
+    };
+    db.write(delete).await
+}
+
+/// Sends the event `couponry.webhook.test` at once, and only once. It is not in the log.
+#[utoipa::path(tags = ["events", "read-only"], params(("id" = Uuid, Path)), responses((status = 200, description = "What came of it.", body = WebhookAttempt)))]
+#[post("/webhooks/{id}/test")]
+pub async fn test_webhook(
+    caller: ShopAccess,
+    db: Data<Database>,
+    sender: Data<Sender>,
+    id: Path<WebhookId>,
+    _: NoBody,
+) -> Result<Json<WebhookAttempt>, Problem> {
+    send_test(&db, &sender, &caller, *id).await.map(Json)
+}
+
+pub async fn send_test(
+    db: &Database,
+    sender: &Sender,
+    caller: &ShopAccess,
+    id: WebhookId,
+) -> Result<WebhookAttempt, Problem> {
+    let record = store::webhooks::find(db, caller.scope(), id).await?;
+    let event =
+        Event::new(id, &json!({"id": id, "version": 1}), &record.shop_id, Uuid::now_v7()).map_err(Problem::internal)?;
+    let sent = &[sender.send(&record, &CloudEvent::new("webhook.test", store::now(), event)).await.0];
+    let keep = |txn: Txn| async move {
+        store::webhooks::lock(&txn, caller.scope(), id).await?;
+        attempts::add(&txn, id, sent).await
+    };
+    db.write(keep).await?;
+    Ok(sent[0].clone())
+}

@@ -1,0 +1,58 @@
+use actix_web::get;
+use actix_web::web::{Data, Json, Path};
+use auth::ShopAccess;
+use domain::id::WebhookId;
+use domain::page::{Limit, Page, PageQuery};
+use domain::webhook::{AttemptOutcome, Webhook, WebhookAttempt};
+use serde::Deserialize;
+use service_kit::Problem;
+use service_kit::http::query::Query;
+use store::Database;
+use store::webhooks::{self, attempts};
+use utoipa::IntoParams;
+use uuid::Uuid;
+
+/// Lists webhooks, newest first.
+#[utoipa::path(tag = "events", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Webhook>)))]
+#[get("/webhooks")]
+pub async fn list_webhooks(
+    caller: ShopAccess,
+    db: Data<Database>,
+    page: Query<PageQuery>,
+) -> Result<Json<Page<Webhook>>, Problem> {
+    Ok(Json(webhooks::list(&**db, caller.scope(), page.0.cursor, page.0.limit).await?))
+}
+
+/// Reads a webhook, with its lag and its last error.
+#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[get("/webhooks/{id}")]
+pub async fn get_webhook(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<WebhookId>,
+) -> Result<Json<Webhook>, Problem> {
+    Ok(Json(webhooks::view(&**db, webhooks::find(&**db, caller.scope(), *id).await?).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct AttemptQuery {
+    outcome: Option<AttemptOutcome>,
+    #[serde(default)]
+    limit: Limit,
+    cursor: Option<Uuid>,
+}
+
+/// Lists a webhook's latest attempts, newest first. 200 of each outcome are kept.
+#[utoipa::path(tag = "events", params(AttemptQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<WebhookAttempt>)))]
+#[get("/webhooks/{id}/attempts")]
+pub async fn list_webhook_attempts(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<WebhookId>,
+    query: Query<AttemptQuery>,
+) -> Result<Json<Page<WebhookAttempt>>, Problem> {
+    webhooks::find(&**db, caller.scope(), *id).await?;
+    Ok(Json(attempts::list(&**db, *id, query.0.outcome, query.0.cursor, query.0.limit).await?))
+}
