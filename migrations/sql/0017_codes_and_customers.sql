@@ -7,6 +7,8 @@ ALTER TABLE codes ADD COLUMN customer_id {exact_text};
 ALTER TABLE codes ADD COLUMN max_uses bigint;
 -- Counted only where max_uses is above 1.
 ALTER TABLE codes ADD COLUMN uses bigint NOT NULL DEFAULT 0;
+-- The row of the replaced template that handed the code over.
+ALTER TABLE codes ADD COLUMN handed_from uuid;
 
 ALTER TABLE code_batches ADD COLUMN prefix {exact_text} NOT NULL DEFAULT '';
 ALTER TABLE code_batches ADD COLUMN length bigint NOT NULL DEFAULT 16;
@@ -43,6 +45,14 @@ CREATE TABLE code_import_chunks (
     content text NOT NULL,
     PRIMARY KEY (import_id, is_report, number)
 );
+
+-- The accounts that took over a guest's coupons from distributions, whose files and reports still name the guest.
+CREATE TABLE merged_customers (
+    customer_id {exact_text} NOT NULL,
+    merged_into {exact_text} NOT NULL,
+    PRIMARY KEY (customer_id, merged_into)
+);
+CREATE INDEX merged_customers_by_account ON merged_customers (merged_into);
 
 CREATE TABLE erasures (
     id uuid PRIMARY KEY,

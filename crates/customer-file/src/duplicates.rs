@@ -29,6 +29,8 @@ pub(crate) struct Rows {
     in_order: Spool,
     /// The good ids, each numbered by its index in `in_order`.
     partitions: Vec<Spool>,
+    /// Likewise the customers that codes are bound to, once there is one.
+    bound_customers: Vec<Spool>,
     /// Keyed at random, so that no file can be made to fill one partition.
     hasher: RandomState,
     count: u32,
@@ -43,6 +45,7 @@ impl Rows {
         Self {
             in_order: Spool::new(),
             partitions,
+            bound_customers: Vec::new(),
             hasher: RandomState::new(),
             count: 0,
             subject,
@@ -74,12 +77,22 @@ impl Rows {
                 }
                 Subject::Codes { key } => key(id).into(),
             };
-            let small = in_small_letters(&key);
-            self.has_capitals |= small != key;
-            self.partitions[self.hasher.hash_one(small) as usize % PARTITIONS].push(self.count, &key, None, &[])?;
+            let partition = self.partition_of(&key);
+            self.partitions[partition].push(self.count, &key, None, &[])?;
+            if let Some(Companion::Value(customer_id)) = companions.first() {
+                let partition = self.partition_of(customer_id);
+                self.bound_customers.resize_with(PARTITIONS, Spool::new);
+                self.bound_customers[partition].push(self.count, customer_id, None, &[])?;
+            }
         }
         self.count += 1;
         Ok(())
+    }
+
+    fn partition_of(&mut self, id: &str) -> usize {
+        let small = in_small_letters(id);
+        self.has_capitals |= small != id;
+        self.hasher.hash_one(small) as usize % PARTITIONS
     }
 
     /// Gives the rows in order, with every occurrence of an id but the first marked as a duplicate, and notes as invalid.
@@ -87,6 +100,8 @@ impl Rows {
     pub(crate) fn replay(self, mut each: impl FnMut(Row) -> ControlFlow<()>) -> io::Result<Tally> {
         let compares_case = self.has_capitals && matches!(self.subject, Subject::Customers);
         let (repeats, differing) = find_repeats(self.partitions, self.count, compares_case)?;
+        let (bound_before, mut bound_differing) = find_repeats(self.bound_customers, self.count, self.has_capitals)?;
+        bound_differing.difference_with(&bound_before);
         let mut differing_by_case = Tally::default();
         let phrases_are_notes = self.shapes.phrases_are_notes();
         for (index, row) in self.in_order.into_rows()?.enumerate() {
@@ -97,6 +112,9 @@ impl Rows {
                 row.fault = Some(Fault::DuplicateRow);
             } else if differing.contains(index) {
                 differing_by_case.add(row.number, &row.id);
+            } else if let (true, Some(Companion::Value(id))) = (bound_differing.contains(index), row.companions.first())
+            {
+                differing_by_case.add(row.number, id);
             }
             if each(row).is_break() {
                 break;

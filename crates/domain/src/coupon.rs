@@ -131,7 +131,7 @@ impl CouponRecord {
 
     /// Whether typing the single-use code that issued it brings it to another customer.
     pub fn can_move(&self, now: DateTime<Utc>) -> bool {
-        self.was_restored && self.status == CouponStatus::Available && now < self.expires_at
+        self.was_restored && self.status_at(now) == CouponStatus::Available
     }
 
     pub fn moved_to(&self, customer_id: &str) -> Self {

@@ -78,6 +78,10 @@ pub struct Unusable {
 }
 
 impl Price {
+    pub(crate) fn applies_code(&self, code: Option<&str>) -> bool {
+        code.is_some() && self.applied.iter().any(|applied| applied.code.as_deref() == code)
+    }
+
     /// Names the coupon that stands behind a template's discount. A price has at most one of each template.
     pub fn assign_coupon(&mut self, template_id: TemplateId, coupon_id: CouponId) {
         let allocations = self.lines.iter_mut().flat_map(|line| &mut line.allocations);

@@ -10,6 +10,7 @@ use crate::id::WebhookId;
 
 /// After this many failures in a row, the receiver is taken to be down, and is only probed.
 pub const FAILURES_WHEN_DOWN: i64 = 20;
+const SHORTEST_PAUSE_WHEN_DOWN: TimeDelta = TimeDelta::milliseconds(500);
 const LONGEST_PAUSE_WHEN_DOWN: TimeDelta = TimeDelta::minutes(1);
 const FIRST_RETRY: TimeDelta = TimeDelta::seconds(2);
 const LONGEST_RETRY: TimeDelta = TimeDelta::hours(4);
@@ -147,14 +148,14 @@ impl Health {
         self.last_error = Some((attempt.error(), now));
         self.failures_in_a_row = if attempt.is_refusal() { 0 } else { self.failures_in_a_row + 1 };
         let asked = delivery.retry_after.map(|wait| now + wait.min(patience / 3));
-        let probed = self.is_down().then(|| {
-            now + growing(TimeDelta::milliseconds(50), self.failures_in_a_row / 8).min(LONGEST_PAUSE_WHEN_DOWN)
-        });
+        let failing_for = now - *self.failing_since.get_or_insert(now);
+        let probed =
+            self.is_down().then(|| now + (failing_for / 4).clamp(SHORTEST_PAUSE_WHEN_DOWN, LONGEST_PAUSE_WHEN_DOWN));
         self.paused_until =
             self.paused_until.max(probed).max(asked.filter(|_| matches!(attempt.status, Some(429 | 503))));
         if attempt.status == Some(410) {
             self.disabled_because = Some(DisabledBecause::Gone);
-        } else if now - *self.failing_since.get_or_insert(now) >= patience {
+        } else if failing_for >= patience {
             self.disabled_because = Some(DisabledBecause::KeptFailing);
         }
 
@@ -164,13 +165,12 @@ impl Health {
             (attempt.outcome, self.given_up) = (AttemptOutcome::GivenUp, self.given_up + 1);
             return None;
         }
-        let due_at =
-            (now + growing(FIRST_RETRY, failures).min(LONGEST_RETRY).min(patience / 4)).max(asked.unwrap_or(now));
+        let due_at = (now + retry_pause(failures).min(LONGEST_RETRY).min(patience / 4)).max(asked.unwrap_or(now));
         Some(Retry { place: delivery.place, failures: failures + 1, first_failed_at, due_at })
     }
 }
 
-/// Three times as long with each step.
-fn growing(first: TimeDelta, steps: i64) -> TimeDelta {
-    first * 3_i32.pow(steps.min(12) as u32)
+/// Three times as long after each failure.
+fn retry_pause(earlier_failures: i64) -> TimeDelta {
+    FIRST_RETRY * 3_i32.pow(earlier_failures.min(12) as u32)
 }

@@ -219,6 +219,8 @@ table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, n
 
 table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });
 
+table!(merged_customer, "merged_customers", key { customer_id: String, merged_into: String }, {});
+
 table!(waiting_grant, "waiting_grants", key { template_id: Uuid, grant_id: String }, {
     position: Uuid,
     customer_id: String,
@@ -245,6 +247,7 @@ table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     used_by: Option<String>,
     is_current: bool,
     is_taken_over: bool,
+    handed_from: Option<Uuid>,
     created_at: DateTimeUtc,
 });
 

@@ -7,7 +7,7 @@ use metrics::gauge;
 use service_kit::Host;
 use service_kit::host::Backlog;
 use store::outbox::{self, Lane};
-use store::{Database, cache_marks, distributions};
+use store::{Database, cache_marks, distributions, webhooks};
 
 const BACKLOG_PAUSE: Duration = Duration::from_secs(10);
 /// Each reading samples every shard.
@@ -27,6 +27,7 @@ async fn measure_backlogs(db: Database) -> store::Result<Backlog> {
     }
     gauge!("cache_marks_waiting").set(cache_marks::count(&db).await? as f64);
     gauge!("distributions_running").set(distributions::count_running(&db).await? as f64);
+    gauge!("webhooks_failed").set(webhooks::count_failed(&db).await? as f64);
     Ok(Backlog::Cleared)
 }
 

@@ -1,11 +1,13 @@
 //! A whole Couponry on either tier, for the benchmarks that write.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Context;
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use serde_json::json;
-use testkit::app::{App, Backing, Tier};
+use testkit::app::{Answer, App, Backing, LOCAL_RECEIVERS, Tier, WebhookReceiver};
 use testkit::eventually_within;
 
 use crate::load;
@@ -26,7 +28,22 @@ impl Installation {
         Self::start_on(backing).await
     }
 
-    pub async fn start_on(backing: Backing) -> anyhow::Result<Self> {
+    /// The last release, from a folder of its binaries.
+    pub async fn start_released(tier: Tier, binaries: &Path) -> anyhow::Result<Self> {
+        let mut backing = Backing::new(tier).await;
+        backing.binaries = Some(binaries.canonicalize().context("the folder of released binaries")?);
+        Self::start_on(backing).await
+    }
+
+    /// With a webhook for every event, whose receiver fails each time.
+    pub async fn start_with_dead_webhook(tier: Tier) -> anyhow::Result<Self> {
+        let (installation, receiver) = (Self::start(tier, &[LOCAL_RECEIVERS]).await?, WebhookReceiver::start());
+        receiver.answer(|_| Answer::status(502));
+        installation.app.admin.post("/admin/v1/webhooks", json!({"url": receiver.url})).await.is(201);
+        Ok(installation)
+    }
+
+    async fn start_on(backing: Backing) -> anyhow::Result<Self> {
         let app = App::start_on(backing).await;
         let checkout_key = app.key(json!({"role": "checkout"})).await;
         Ok(Self {
@@ -39,8 +56,11 @@ impl Installation {
 
     /// Waits for the relay and the sweeper to catch up, so that no round pays for the one before.
     pub async fn wait_until_idle(&self) {
-        const ANY_WAITING: &str = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM cache_marks LIMIT 1";
-        let waiting = || self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), ANY_WAITING));
+        const ANY_WAITING: &str = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM cache_marks";
+        const OR_IN_THE_LOG: &str = "UNION ALL SELECT 1 FROM event_log_marks AS sent, event_log WHERE sent.name = 'kafka' AND event_log.position > sent.position";
+        let has_log = self.app.backing.binaries.is_none();
+        let query = format!("{ANY_WAITING} {} LIMIT 1", if has_log { OR_IN_THE_LOG } else { "" });
+        let waiting = || self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), &query));
         eventually_within(IDLE_WAIT, "the outbox to empty", async || matches!(waiting().await, Ok(None))).await;
     }
 }

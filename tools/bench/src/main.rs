@@ -5,6 +5,7 @@ mod bulk;
 mod cart;
 mod checkout;
 mod claims;
+mod events;
 mod installation;
 mod load;
 mod lookups;
@@ -15,8 +16,9 @@ mod rounds;
 mod sql_proxy;
 mod templates;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use machine::MachineLock;
 use rounds::Rounds;
@@ -35,6 +37,9 @@ struct Arguments {
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
+    /// The folder that scripts/build-released prints
+    #[arg(long, env = "COUPONRY_TEST_RELEASED_BINARIES", value_name = "FOLDER")]
+    released_binaries: Option<PathBuf>,
     #[command(flatten)]
     orders: orders::Options,
     #[command(flatten)]
@@ -49,6 +54,7 @@ enum Suite {
     Claims,
     Checkout,
     Orders,
+    Events,
     Bulk,
 }
 
@@ -64,14 +70,21 @@ struct Run {
     rounds: Rounds,
     machine_lock: MachineLock,
     skip_large: bool,
+    released_binaries: Option<PathBuf>,
+}
+
+impl Run {
+    fn released_binaries(&self) -> anyhow::Result<&Path> {
+        self.released_binaries.as_deref().context("this suite needs --released-binaries: use scripts/bench")
+    }
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, orders, bulk, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, released_binaries, orders, bulk, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
-    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large };
+    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large, released_binaries };
     let suites = if suites.is_empty() { Suite::value_variants() } else { &suites };
     // One thread, so that the load never takes more than one core from what it measures.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -80,6 +93,7 @@ fn main() -> anyhow::Result<()> {
             let report = match suite {
                 Suite::Lookups => lookups::measure(&run).await?,
                 Suite::Claims => claims::measure(&run).await?,
+                Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use reqwest::Url;
 use sea_orm::DatabaseConnection;
-use testkit::app::{Backing, Client, OPERATOR_KEY, PrivateServer, Process, Tier, connect};
+use testkit::app::{Backing, Client, LOCAL_RECEIVERS, OPERATOR_KEY, PrivateServer, Process, Tier, connect};
 use testkit::redis::RedisServer;
 use testkit::{FaultProxy, free_port};
 
@@ -50,6 +50,7 @@ impl Cluster {
         let mut backing = Backing::new(Tier::Embedded).await;
         backing.set("KAFKA__BROKERS", &format!("127.0.0.1:{}", to_kafka.port()));
         backing.set("KAFKA__PREFIX", "chaos");
+        backing.set(LOCAL_RECEIVERS.0, LOCAL_RECEIVERS.1);
         let sides = [Side::new(1, &postgres, &redis).await, Side::new(2, &postgres, &redis).await];
         let cluster = Self { sides, backing, postgres, redis, kafka, to_kafka };
         join_all(cluster.services().map(|service| cluster.start_service(service))).await;

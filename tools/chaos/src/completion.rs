@@ -39,6 +39,15 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
         ("an erasure is running", "SELECT 1 FROM erasures WHERE finished_at IS NULL"),
         ("a lapsed hold is not given back", "SELECT 1 FROM redemptions WHERE status = 'held'"),
         ("the outbox is not empty", "SELECT 1 FROM outbox"),
+        (
+            "Kafka is behind the log",
+            "SELECT 1 FROM event_log_marks WHERE name <> 'cleared' HAVING min(position) < max(position)",
+        ),
+        (
+            "the webhook is behind the log",
+            "SELECT 1 FROM webhooks, event_log_marks WHERE name = 'end' AND next_entry <= position",
+        ),
+        ("a delivery is to be retried", "SELECT 1 FROM webhook_retries"),
         ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),
     ] {
         if !matches!(sql.query_one_raw(Statement::from_string(DbBackend::Postgres, query)).await, Ok(None)) {

@@ -9,6 +9,7 @@ mod faults;
 mod history;
 mod load;
 mod memory;
+mod webhook;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ use history::History;
 use memory::Memory;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+use webhook::FlakyWebhook;
 
 /// Runs Couponry under faults, and exits 1 if a promise is broken
 #[derive(Parser)]
@@ -43,6 +45,7 @@ fn minutes(text: &str) -> anyhow::Result<Duration> {
 pub struct Run {
     pub cluster: Cluster,
     pub history: History,
+    pub webhook: FlakyWebhook,
     pub length: Duration,
     seed: u64,
     began: Instant,
@@ -75,7 +78,8 @@ async fn main() -> anyhow::Result<ExitCode> {
 async fn run(Arguments { seed, minutes, defects }: Arguments) -> anyhow::Result<ExitCode> {
     let cluster = Cluster::start().await;
     defects::install(&cluster.sql().await, &defects).await?;
-    let run = &Run { cluster, history: History::default(), length: minutes, seed, began: Instant::now() };
+    let webhook = FlakyWebhook::add(&cluster, StdRng::seed_from_u64(seed), minutes).await;
+    let run = &Run { cluster, history: History::default(), webhook, length: minutes, seed, began: Instant::now() };
 
     let ((), (), memory) = tokio::join!(load::drive(run), faults::inject(run), Memory::follow(run));
     run.say("the faults and the load have stopped");

@@ -1,7 +1,7 @@
 //! Walks every route in both OpenAPI documents, so that a new route is covered without being listed here.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, Request, Tier, cart, id_of, template_body};
+use testkit::app::{App, Client, LOCAL_RECEIVERS, Request, Tier, WebhookReceiver, cart, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(
@@ -40,6 +40,7 @@ struct Victim {
     client: Client,
     /// The id to use after each collection's name in a path.
     ids: Vec<(&'static str, String)>,
+    receiver: WebhookReceiver,
 }
 
 impl Victim {
@@ -58,6 +59,8 @@ impl Victim {
         );
         client.act(&format!("/admin/v1/codes/{code}/revoke")).await.is(202);
         let erasure = id_of(&app.admin.act("/admin/v1/customers/nobody/erase").await.is(202));
+        let receiver = WebhookReceiver::start();
+        let webhook = id_of(&client.post("/admin/v1/webhooks", json!({"url": receiver.url})).await.is(201));
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -68,10 +71,11 @@ impl Victim {
             ("keys", key),
             ("code-imports", import),
             ("erasures", erasure),
+            ("webhooks", webhook),
             ("customers", "victim".to_owned()),
             ("shops", "victim".to_owned()),
         ];
-        Self { client, ids }
+        Self { client, ids, receiver }
     }
 
     /// A request that would succeed with the right key.
@@ -92,6 +96,9 @@ impl Victim {
             ("POST", "code-imports") => request.body("code\nSTOLEN\n"),
             ("POST", "merge") => request.json(&json!({"into": "thief"})),
             ("POST", "trials") => request.json(&json!({"cart": cart(json!([])), "template_ids": [self.ids[4].1]})),
+            ("POST", "webhooks") => request.json(&json!({"url": self.receiver.url, "shop_id": "victim"})),
+            ("POST", "replay") => request.json(&json!({"from": "2020-01-01T00:00:00Z"})),
+            ("PATCH", _) if path.contains("webhooks") => request.json(&json!({"status": "disabled"})),
             ("PATCH", _) => request.json(&json!({"name": "Taken"})),
             _ => request,
         }
@@ -104,7 +111,7 @@ async fn state(app: &App) -> (Vec<Value>, Vec<Value>) {
 }
 
 async fn every_route_refuses_every_wrong_credential(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[LOCAL_RECEIVERS]).await;
     let victim = Victim::new(&app).await;
     let checkout = app.key(json!({"role": "checkout"})).await;
     let shop = app.key(json!({"role": "shop", "shop_id": "victim"})).await;
@@ -140,13 +147,13 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
 }
 
 async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[LOCAL_RECEIVERS]).await;
     let victim = Victim::new(&app).await;
     let platform_template = app.admin.template(json!({"name": "victim too"})).await;
     let thief = app.shop("thief").await;
     let before = state(&app).await;
 
-    let routes = routes(&app.admin).await;
+    let mut routes = routes(&app.admin).await;
     for route in &routes {
         let reply = victim.request(&thief, route).await;
         let label = format!("{} {}: {}", route.method, route.path, reply.text);
@@ -176,6 +183,7 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
     assert_eq!(state(&app).await, before);
 
     // The refusals were about the caller, not the requests: the owner finds everything.
+    routes.sort_by_key(|route| route.method == "DELETE");
     for route in routes.iter().filter(|route| route.path.contains("{id}") && !route.is_for_operators()) {
         let reply = victim.request(&victim.client, route).await;
         assert!(reply.status < 300 || reply.status == 409, "{} {}: {}", route.method, route.path, reply.text);

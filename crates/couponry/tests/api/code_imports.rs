@@ -23,6 +23,14 @@ fn counts(import: &Value) -> Value {
     json!(["rows", "imported", "skipped", "rejected"].map(|name| &import[name]))
 }
 
+#[tokio::test]
+async fn bound_customers_who_differ_only_by_case_get_a_warning() {
+    let app = App::start(Tier::Embedded).await;
+    let file = "code,customer_id\nK1,ann@x.de\nK2,ann@x.de\nK3,Ann@x.de\n";
+    let warnings = upload(&app.admin, &app.admin.template(json!({})).await, file).await.is(202)["warnings"].take();
+    assert_eq!(json!([warnings[0]["code"], warnings[0]["count"]]), json!(["ids_differ_by_case", 1]));
+}
+
 async fn each_row_is_imported_or_reported(tier: Tier) {
     let app = App::start(tier).await;
     let (shop, rival) = (app.shop("acme").await, app.shop("rival").await);

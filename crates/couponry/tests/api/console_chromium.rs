@@ -189,7 +189,7 @@ async fn a_dropped_file_can_be_scheduled_and_cancelled_and_a_lost_server_is_noti
 /// Every page that a link leads to, for one template and one distribution.
 fn pages(template: &str, distribution: &str, customer: &str) -> Vec<(&'static str, String)> {
     let tab = |name| format!("templates/{template}{name}");
-    let fixed = ["templates", "calendar", "trial", "distributions", "ledger", "shops", "keys", "health"]
+    let fixed = ["templates", "calendar", "trial", "distributions", "ledger", "shops", "keys", "health", "webhooks"]
         .map(|name| (name, name.to_owned()));
     let others = [
         ("new", "templates/new".to_owned()),
@@ -238,7 +238,7 @@ async fn markup_in_any_name_stays_text_and_long_names_fit_a_phone() {
         browser.open(&path).await;
         let intruders = "[window.hit ?? 0, document.querySelectorAll('body script, [onerror]').length]";
         assert_eq!(browser.evaluate(intruders).await, json!([0, 0]), "{page}");
-        if !["new", "ledger", "health", "not-found"].contains(&page) && !page.starts_with("reference") {
+        if !["new", "ledger", "health", "webhooks", "not-found"].contains(&page) && !page.starts_with("reference") {
             browser.shows(MARKUP).await;
         }
         check_layout(&browser, page).await;

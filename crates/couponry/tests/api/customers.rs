@@ -12,6 +12,8 @@ on_both_tiers!(
     a_guests_use_counts_against_the_account,
     a_merge_that_races_checkouts_leaves_every_order_whole,
     an_erased_id_is_in_no_table,
+    a_merged_guest_on_two_lists_keeps_the_coupon_when_one_is_revoked,
+    refunds_give_back_the_allowance_of_both_who_were_merged,
     erasing_an_id_that_is_a_common_word_changes_nothing_else,
 );
 
@@ -121,6 +123,9 @@ async fn an_erased_id_is_in_no_table(tier: Tier) {
     merge(&app, "guest", EVE).await.is(200);
     let file = format!("customer_id\n{EVE}\nann\n{EVE}\n");
     app.admin.distribute(app.admin.upload(&template, file.clone())).await;
+    app.admin.upload(&template, format!("Sent by {EVE}\ncustomer_id\nann\n")).query("dry_run", "true").await.is(202);
+    let without_header = app.admin.upload(&template, format!("{EVE};Eve\nbob;Bob\n")).query("dry_run", "true");
+    without_header.query("column_number", "1").query("header_row", "1").await.is(202);
     let later =
         app.admin.upload(&template, file).query("repeat", "true").query("send_at", &from_now(3600)).await.is(202);
     let import = app.admin.act(&format!("/admin/v1/templates/{template}/code-imports?dry_run=true"));
@@ -180,4 +185,36 @@ async fn the_operator_exports_merges_and_erases_in_chromium() {
     }
     browser.shows("The customer was erased").await;
     assert!(app.engine.wallet("ann").await.is_empty());
+}
+
+async fn a_merged_guest_on_two_lists_keeps_the_coupon_when_one_is_revoked(tier: Tier) {
+    let app = App::start(tier).await;
+    let template = app.admin.template(json!({})).await;
+    let wrong = id_of(&app.admin.distribute(app.admin.upload(&template, "customer_id\nb1\nb2\nb3\n")).await);
+    app.admin.distribute(app.admin.upload(&template, "customer_id\nb2\nb3\nb4\n")).await;
+    merge(&app, "b2", "first-account").await.is(200);
+    merge(&app, "first-account", "account").await.is(200);
+
+    app.admin.act(&format!("/admin/v1/distributions/{wrong}/revoke")).await.is(202);
+
+    assert_eq!(app.admin.distribution_once(&wrong, "revoked").await["kept"], 2);
+    assert_eq!(app.engine.wallet("account").await[0]["status"], "available");
+    erase(&app, "first-account").await;
+    assert_eq!(columns_with(&app, "first-account").await, [""; 0]);
+    app.verify().await;
+}
+
+async fn refunds_give_back_the_allowance_of_both_who_were_merged(tier: Tier) {
+    let app = App::start(tier).await;
+    let named =
+        json!({"template_ids": [app.admin.template(json!({"automatic": true, "per_customer_limit": 1})).await]});
+    let orders = [app.engine.buy("A", "guest", named.clone()).await, app.engine.buy("B", "ann", named.clone()).await];
+    merge(&app, "guest", "ann").await.is(200);
+
+    app.engine.refund(&orders[0], json!({"refund_id": "r"})).await.is(201);
+    app.engine.hold("C", "ann", named.clone()).await.is_problem(409, "customer_limit_reached");
+    app.engine.refund(&orders[1], json!({"refund_id": "r"})).await.is(201);
+
+    app.engine.hold("C", "ann", named).await.is(201);
+    app.verify().await;
 }

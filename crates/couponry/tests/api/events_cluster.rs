@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Record, Tier, id_of};
+use testkit::app::{App, Record, Tier, from_now, id_of};
 use testkit::eventually;
 
 use crate::contracts::{read_contract, validator};
@@ -71,8 +71,8 @@ async fn no_event_is_lost_to_a_small_topic_or_held_up_by_an_unreadable_one() {
         events.read().await.into_iter().filter(of_type("coupon.issued")).map(|event| event.key).collect::<HashSet<_>>()
     };
     eventually("every coupon's event", async || issued().await.len() == 200).await;
-    let too_large = letters.await_records(1, |_| true).await;
-    assert!(too_large.iter().all(of_type("template.created")));
+    let too_large = letters.await_records(2, |_| true).await;
+    assert!(too_large.iter().all(|letter| letter.json()["data"]["metadata"]["noise"] == noise));
     events.limit_size(100_000).await;
     eventually("the replay", async || app.backing.command(&["dead-letters", "replay"]).await.status.success()).await;
     events.await_records(1, of_type("template.created")).await;
@@ -111,6 +111,11 @@ async fn cause_every_event(app: &App) {
         .await
         .is(201);
     engine.claim_code("ONCE", "gil").await.is(201);
+
+    let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(6), "remind_before_seconds": 3});
+    let brief = admin.template(brief).await;
+    engine.buy("all", "hal", json!({"coupon_ids": [engine.coupon(&brief, "hal").await]})).await;
+    engine.coupon(&brief, "ida").await;
 
     let act = async |file: &Value, action: &str| {
         admin.act(&format!("/admin/v1/distributions/{}/{action}", id_of(file))).await.is(202)

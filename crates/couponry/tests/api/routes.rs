@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, OPERATOR_KEY, Tier};
+use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WebhookReceiver};
 use testkit::{eventually, free_port};
 
 use crate::visitor::{between, unescaped};
@@ -80,7 +80,8 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
 
 #[tokio::test]
 async fn every_example_in_the_reference_runs() {
-    let app = App::start_with(Tier::Embedded, &[("ENGINE__LISTEN", &format!("127.0.0.1:{}", free_port()))]).await;
+    let engine = ("ENGINE__LISTEN", &*format!("127.0.0.1:{}", free_port()));
+    let (app, receiver) = (App::start_with(Tier::Embedded, &[engine, LOCAL_RECEIVERS]).await, WebhookReceiver::start());
     let mut pages = String::new();
     for service in ["admin", "engine"] {
         pages += &app.admin.anonymous().get(&format!("/admin/reference/{service}")).await.text;
@@ -91,7 +92,8 @@ async fn every_example_in_the_reference_runs() {
     let (hold, confirm) = (index_of("POST /v1/redemptions"), index_of("POST /v1/redemptions/{id}/confirm"));
     guides.insert(confirm, guides[hold].clone());
 
-    let mut variables = HashMap::from([("KEY".to_owned(), OPERATOR_KEY.to_owned())]);
+    let mut variables =
+        HashMap::from([("KEY".to_owned(), OPERATOR_KEY.to_owned()), ("YOUR_URL".to_owned(), receiver.url)]);
     for guide in guides {
         let route = guide["route"].as_str().unwrap();
         let example = unescaped(between(&pages, &format!(r#"data-route="{route}">"#), '<'));

@@ -32,6 +32,8 @@ pub(super) struct Candidates<'a> {
     pub now: DateTime<Utc>,
     /// A hold can only take a coupon once the lapsed hold on it has given it back; a quote need not wait for that.
     pub is_hold: bool,
+    /// The templates of a lapsed hold that is taken again. Its codes do not come to mean more than they did.
+    pub held_before: &'a [TemplateId],
 }
 
 /// The customer's answer. A refusal comes with its template, if that is known.
@@ -118,7 +120,10 @@ impl<'a> Candidates<'a> {
         let Some(customer_id) = self.customer_id.filter(|_| !self.named.codes.is_empty()) else { return Ok(judged) };
         let typist = cart.typist(customer_id);
         for typed in &self.named.codes {
-            let meant = typist.means(typed, self.snapshot.codes.values());
+            let mut meant = typist.means(typed, self.snapshot.codes.values());
+            if meant.iter().any(|code| self.held_before.contains(&code.template_id)) {
+                meant.retain(|code| self.held_before.contains(&code.template_id));
+            }
             let Some(first) = meant.first() else {
                 let is_elsewhere = self.snapshot.codes_elsewhere.contains(typed);
                 judged.push((
@@ -137,8 +142,8 @@ impl<'a> Candidates<'a> {
     fn judge_code(&self, code: &CodeRecord, customer_id: &str) -> Judged<'a, CodeUse> {
         let template = self.snapshot.template(code.template_id)?;
         let own = self.available_coupon_of(code.template_id);
-        let movable =
-            || self.snapshot.coupons.values().find(|it| it.code_id() == Some(code.id) && it.can_move(self.now));
+        let can_move = |it: &&CouponRecord| it.can_move(self.now) && self.status_of(it) == CouponStatus::Available;
+        let movable = || self.snapshot.coupons.values().filter(|it| it.code_id() == Some(code.id)).find(can_move);
         let coupon = match own {
             _ if code.usage.used_by.as_ref().is_some_and(|user| user != customer_id) => {
                 match movable().filter(|_| code.may_move_its_coupon()) {
@@ -213,7 +218,7 @@ fn report_each_code_once(price: &mut Price) {
     let mut reported: Vec<Unusable> = Vec::with_capacity(price.unusable.len());
     for unusable in std::mem::take(&mut price.unusable) {
         match unusable.code.as_ref().map(|_| reported.iter_mut().find(|earlier| earlier.code == unusable.code)) {
-            Some(_) if price.applied.iter().any(|applied| applied.code == unusable.code) => {}
+            Some(_) if price.applies_code(unusable.code.as_deref()) => {}
             Some(Some(earlier)) if says_little(earlier) => *earlier = unusable,
             Some(Some(_)) => {}
             _ => reported.push(unusable),

@@ -43,8 +43,9 @@ impl Planner<'_, '_> {
     fn hold_again(&mut self, record: &mut RedemptionRecord) -> Result<(), PlanError> {
         self.give_back(record, &[])?;
         let named = &self.named_after_lapse(record)?;
+        let held_before = &record.uses.iter().map(|used| used.template_id).collect::<Vec<_>>();
         let Redemption { customer_id, cart, price, .. } = &mut record.redemption;
-        let wanted = Reservation { customer_id, named, cart, until: self.context.now, carried_over: &[] };
+        let wanted = Reservation { customer_id, named, cart, until: self.context.now, carried_over: &[], held_before };
         record.uses = match self.reserve(wanted) {
             Ok((new_price, uses)) if new_price.discounts_like(price) => uses,
             Ok(_) => return Err(Refusal::HoldExpired.into()),

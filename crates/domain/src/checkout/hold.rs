@@ -49,8 +49,14 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
         }
 
         let (named, cart, until) = (&hold.named, &hold.cart, now + TimeDelta::seconds(hold.seconds.get()));
-        let (price, uses) =
-            planner.reserve(Reservation { customer_id, named, cart, until, carried_over: &carried_over })?;
+        let (price, uses) = planner.reserve(Reservation {
+            held_before: &[],
+            customer_id,
+            named,
+            cart,
+            until,
+            carried_over: &carried_over,
+        })?;
         let redemption = Redemption {
             id: (context.new_id)().into(),
             order_id: hold.order_id.to_string(),

@@ -35,7 +35,7 @@ pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> 
         wallet.extend(freed.into_iter().filter(|id| snapshot.coupons.get(id).is_some_and(is_in_wallet)));
     }
     let Quote { customer_id, named, cart, wallet, automatic, .. } = request;
-    let candidates = Candidates { snapshot: &snapshot, customer_id, named, now, is_hold: false };
+    let candidates = Candidates { snapshot: &snapshot, customer_id, named, now, is_hold: false, held_before: &[] };
     Ok(candidates.price(cart, &wallet.unwrap_or_default(), automatic)?.0)
 }
 

@@ -95,7 +95,8 @@ impl Planner<'_, '_> {
             self.spend_budget(used.template_id, -reversed)?;
 
             let coupon = self.snapshot.coupon(used.coupon_id)?;
-            let was_revoked = coupon.after_hold.is_some();
+            // An automatic template's coupon never comes back, so revoking it does not keep the allowance from doing so.
+            let was_revoked = coupon.after_hold.is_some() && coupon.source != CouponSource::Automatic;
             let code = coupon.code_id().map(|id| self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete));
             used.restored = self.snapshot.template(used.template_id)?.terms.restore_on_refund
                 && record.returned.undoes(&record.redemption.cart, &record.redemption.price, used.template_id)

@@ -19,18 +19,21 @@ pub(super) struct Reservation<'a> {
     pub until: DateTime<Utc>,
     /// Coupons that the hold before this one issued. They are still voided if this one ends unconfirmed.
     pub carried_over: &'a [CouponId],
+    /// For a late confirmation, the templates that the hold had.
+    pub held_before: &'a [TemplateId],
 }
 
 impl Planner<'_, '_> {
     /// Takes exactly what is named, or fails.
     pub fn reserve(&mut self, wanted: Reservation) -> Result<(Price, Vec<CouponUse>), PlanError> {
-        let Reservation { customer_id, named, cart, until, carried_over } = wanted;
+        let Reservation { customer_id, named, cart, until, carried_over, held_before } = wanted;
         let candidates = Candidates {
             snapshot: self.snapshot,
             customer_id: Some(customer_id),
             named,
             now: self.context.now,
             is_hold: true,
+            held_before,
         };
         let (mut price, code_uses) = candidates.price(cart, &[], &[])?;
         if !price.unusable.is_empty() {

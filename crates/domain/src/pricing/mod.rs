@@ -80,6 +80,25 @@ struct IssuerPart<'a> {
 
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
+    let mut price = price_once(cart, candidates, now);
+    // A hold names a code by its text, which brings in each shop that has the text, now without the rivals that it lost to.
+    // So a price stands only once holding it would give the same. Each turn has fewer candidates than the one before.
+    while price.unusable.iter().any(|it| price.applies_code(it.code.as_deref())) {
+        let is_held = |candidate: &&Candidate| {
+            price.applies_code(candidate.code) || price.applied.iter().any(|applied| candidate.gave(applied))
+        };
+        let held = price_once(cart, &candidates.iter().filter(is_held).cloned().collect::<Vec<_>>(), now);
+        if held.applied == price.applied {
+            break;
+        }
+        let is_left_out = |it: &&Unusable| !price.applies_code(it.code.as_deref());
+        let unusable = price.unusable.iter().filter(is_left_out).cloned().chain(held.unusable).collect();
+        price = Price { unusable, ..held };
+    }
+    price
+}
+
+fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
     let blank = |line: &CartLine| PricedLine { id: line.id.to_string(), discount: 0, allocations: Vec::new() };
     let mut pricing = Pricing {
         candidates,
@@ -115,6 +134,11 @@ pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price
 }
 
 impl Candidate<'_> {
+    fn gave(&self, applied: &Applied) -> bool {
+        (self.coupon_id, self.code) == (applied.coupon_id, applied.code.as_deref())
+            && self.offer.is_ok_and(|offer| offer.template.id == applied.template_id)
+    }
+
     fn unusable(&self, (mut reason, mut shortfall): Obstacle) -> Option<Unusable> {
         let is_near_miss = shortfall.is_some() || reason == Refusal::NotStackable;
         match self.origin {

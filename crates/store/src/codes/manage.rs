@@ -39,10 +39,23 @@ pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
     sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.map(from_row).ok_or(Error::NotFound("code"))
 }
 
-/// Typing the code stops finding it, and its text is free for another.
+/// The code, and then its rows in the templates that handed it over, newest first.
+pub async fn with_predecessors(sql: &impl Reader, id: CodeId) -> Result<Vec<CodeRecord>> {
+    let (mut codes, mut next) = (Vec::new(), Some(id.0));
+    while let Some(id) = next {
+        let row = Entity::find_by_id(id).one(sql).await?.ok_or(Error::NotFound("code"))?;
+        next = row.handed_from;
+        codes.push(from_row(row));
+    }
+    Ok(codes)
+}
+
+/// Typing the code stops finding it, and its text is free for another. It counts as disabled in the templates that
+/// handed it over too, so that no refund restores what it issued there.
 pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
+    let ids = with_predecessors(txn, id).await?.into_iter().map(|code| code.id.0);
     let stop = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
-    stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.eq(id.0)).exec(txn).await?;
+    stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.is_in(ids)).exec(txn).await?;
     Ok(())
 }
 
@@ -70,6 +83,7 @@ pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Re
                 template_id: to.0,
                 max_uses: uses_left(&row),
                 uses: 0,
+                handed_from: Some(row.id),
                 created_at,
                 ..row
             })

@@ -13,18 +13,22 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
+use super::manage;
 use crate::coupons::revoke;
 use crate::issuing::Issuer;
 use crate::tables::code_revocation::{Column, Entity, Model};
 use crate::tables::coupon;
-use crate::{Reader, Result, Txn, sql};
+use crate::{Error, Reader, Result, Txn, sql};
 
 const COUPONS_PER_STEP: u64 = 2000;
 const FOUND_AT_ONCE: u64 = 20;
 
-/// Records the request, for the distribution service to carry out. The code must be locked, and disabled.
-pub async fn insert(txn: &Txn, code: &CodeRecord) -> Result<CodeRevocation> {
-    let row = Model {
+/// Records the request, for the distribution service to carry out. The code must be locked, and disabled. What it issued
+/// in the templates that handed it over is revoked too.
+pub async fn insert(txn: &Txn, id: CodeId) -> Result<CodeRevocation> {
+    let codes = manage::with_predecessors(txn, id).await?;
+    let begun = of_codes(txn, codes.iter().map(|code| code.id).collect()).await?;
+    let row = |code: &CodeRecord| Model {
         code_id: code.id.0,
         template_id: code.template_id.0,
         last_coupon_id: None,
@@ -33,8 +37,20 @@ pub async fn insert(txn: &Txn, code: &CodeRecord) -> Result<CodeRevocation> {
         finished_at: None,
         created_at: crate::now(),
     };
-    sql::insert(txn, [row.clone()]).await?;
-    Ok(from_row(row))
+    sql::insert(txn, codes.iter().filter(|code| !begun.contains_key(&code.id)).map(row).collect::<Vec<_>>()).await?;
+    find(txn, id).await?.ok_or(Error::NotFound("revocation"))
+}
+
+/// A code's revocation, with its work in the templates that handed the code over.
+pub async fn find(sql: &impl Reader, id: CodeId) -> Result<Option<CodeRevocation>> {
+    let Some(own) = of_codes(sql, vec![id]).await?.remove(&id) else { return Ok(None) };
+    let earlier = manage::with_predecessors(sql, id).await?.into_iter().skip(1).map(|code| code.id).collect();
+    Ok(Some(of_codes(sql, earlier).await?.into_values().fold(own, |sum, part| CodeRevocation {
+        status: if part.status == BatchStatus::Running { part.status } else { sum.status },
+        revoked: sum.revoked + part.revoked,
+        held: sum.held + part.held,
+        ..sum
+    })))
 }
 
 /// The revocations of those of the codes that have one.

@@ -87,6 +87,7 @@ pub(super) async fn prepare(
             used_by: None,
             is_current: true,
             is_taken_over: false,
+            handed_from: None,
             created_at,
         }
     };

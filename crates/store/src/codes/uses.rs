@@ -52,6 +52,8 @@ async fn move_restored(
             .transpose()?,
         false => None,
     };
+    // A lapsed hold must give it back first.
+    let restored = restored.filter(|coupon| coupon.held_until.is_none());
     let Some(coupon) = restored.filter(|coupon| coupon.can_move(now) && coupon.customer_id != customer_id) else {
         return Ok(Err(Refusal::CodeUsed));
     };

@@ -38,14 +38,8 @@ impl Replacement {
                         ("customer_id" | "used_by" | "into", value) => self.everywhere(value),
                         ("metadata", value) if is_theirs => self.everywhere(value),
                         ("metadata" | "cart", _) => {}
-                        // The start of a row of a file, and a warning that quotes one.
-                        ("text", Value::String(text)) => {
-                            *text = text
-                                .split(", ")
-                                .map(|cell| if cell == self.from { &self.to } else { cell })
-                                .collect::<Vec<_>>()
-                                .join(", ");
-                        }
+                        // The start of a row of a file, a header that was no header, and a warning that quotes either.
+                        ("text" | "header", Value::String(text)) => *text = self.among_words(text),
                         ("message", Value::String(text)) => {
                             *text = text.replace(&format!("\"{}\"", self.from), &format!("\"{}\"", self.to))
                         }
@@ -69,6 +63,19 @@ impl Replacement {
             },
             _ => {}
         }
+    }
+
+    fn among_words(&self, text: &str) -> String {
+        let (mut rewritten, mut done) = (String::new(), 0);
+        for (start, id) in text.match_indices(&self.from) {
+            let end = start + id.len();
+            let neighbours = [text[..start].chars().next_back(), text[end..].chars().next()];
+            if neighbours.into_iter().flatten().all(|it| it.is_whitespace() || ",;:\"<>()".contains(it)) {
+                rewritten.extend([&text[done..start], &self.to]);
+                done = end;
+            }
+        }
+        rewritten + &text[done..]
     }
 
     fn everywhere(&self, value: &mut Value) {

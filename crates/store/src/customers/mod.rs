@@ -2,6 +2,7 @@
 
 pub mod erasure;
 mod mentions;
+pub(crate) mod merges;
 mod transfer;
 
 use domain::customer::CustomerData;

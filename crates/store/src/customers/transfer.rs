@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use domain::Invalid;
-use domain::coupon::CouponRecord;
+use domain::coupon::{CouponRecord, CouponSource};
 use domain::customer::{CustomerMerge, above_limit};
 use domain::id::{CouponId, TemplateId};
 use sea_orm::sea_query::Expr;
@@ -102,6 +102,9 @@ async fn coupon_keys(txn: &Txn, customer_id: &str) -> Result<Vec<(Uuid, Uuid)>> 
 pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerge> {
     let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
     let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
+    if coupons.values().flat_map(|(_, moved)| moved).any(|coupon| coupon.source == CouponSource::Distribution) {
+        super::merges::record(txn, guest, account).await?;
+    }
     let owned = coupon_keys(txn, account).await?;
     for (template_id, (mut issuer, _)) in coupons {
         let Some(limit) = issuer.template().terms.per_customer_limit else { continue };

@@ -18,6 +18,7 @@ use sea_orm::{
 use uuid::Uuid;
 
 use super::row::from_row;
+use crate::customers::merges;
 use crate::sql::{self, Writes};
 use crate::tables::distributed_coupon;
 use crate::tables::distribution::{Column, Entity};
@@ -90,7 +91,9 @@ pub async fn keep_coupons(
     revoked: &[DistributionId],
 ) -> Result<()> {
     let passed_over = rows.iter().filter(|row| row.reason.is_some_and(RowReason::keeps_other_coupon));
-    let customers: Vec<&str> = passed_over.map(|row| row.customer_id.as_str()).collect();
+    let mut customers: Vec<&str> = passed_over.map(|row| row.customer_id.as_str()).collect();
+    let accounts = merges::accounts_of(txn, &customers).await?;
+    customers.extend(accounts.iter().map(String::as_str));
     let owned = owned(txn, keeper.template_id, &customers, &[revoked, &[keeper.id]].concat()).await?;
     let (own, mut others): (Vec<_>, Vec<_>) = owned.into_iter().partition(|it| it.distribution_id == keeper.id.0);
     let mut served: HashSet<String> = own.into_iter().map(|coupon| coupon.customer_id).collect();

@@ -38,11 +38,11 @@ pub async fn revoke(
 ) -> Result<Outcome<CodeRevocation>, Problem> {
     let revoke = |txn| async move {
         let (code, template) = lock_and_disable(&txn, caller, id).await?;
-        if let Some(earlier) = revocations::of_codes(&txn, vec![id]).await?.remove(&id) {
+        if let Some(earlier) = revocations::find(&txn, id).await? {
             return Outcome::accepted(earlier);
         }
         Action::in_template("code.revoked", id, &template).record(&txn, caller, &json!({"code": code.code})).await?;
-        Outcome::accepted(revocations::insert(&txn, &code).await?)
+        Outcome::accepted(revocations::insert(&txn, id).await?)
     };
     Ok(db.write_once(caller.idempotency(key, &())?, revoke).await?)
 }
@@ -57,7 +57,7 @@ pub async fn get_code_revocation(
     db: Data<Database>,
     id: Path<CodeId>,
 ) -> Result<Json<CodeRevocation>, Problem> {
-    let revocation = revocations::of_codes(&**db, vec![*id]).await?.remove(&id).ok_or(Error::NotFound("revocation"))?;
+    let revocation = revocations::find(&**db, *id).await?.ok_or(Error::NotFound("revocation"))?;
     find_owning(&**db, &caller, "revocation", revocation.template_id).await?;
     Ok(Json(revocation))
 }

@@ -1,6 +1,6 @@
 //! A flash sale on one template, against a transaction for each claim and against a Redis script.
 
-mod claimants;
+pub mod claimants;
 mod large_table;
 mod sold_out;
 mod winning;

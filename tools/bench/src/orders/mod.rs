@@ -5,13 +5,13 @@ mod lock_waits;
 mod round_trips;
 mod speed;
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use batch::Kind;
 use clap::ValueEnum;
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
-use testkit::app::{Backing, Tier};
+use testkit::app::Tier;
 
 use crate::installation::Installation;
 use crate::report::Report;
@@ -31,9 +31,6 @@ pub struct Options {
     /// Only these measures; the embedded tier has just the first two
     #[arg(long = "measure", value_name = "MEASURE", value_delimiter = ',')]
     measures: Vec<Measure>,
-    /// The folder that scripts/build-released prints
-    #[arg(long, env = "COUPONRY_TEST_RELEASED_BINARIES", value_name = "FOLDER")]
-    released_binaries: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,7 +55,6 @@ struct Builds {
 }
 
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
-    let released = options.released_binaries.as_ref().context("orders need --released-binaries: use scripts/bench")?;
     let mut report = Report::new("Orders");
     for tier in chosen_or_all(&options.tiers) {
         let tier = match tier {
@@ -66,7 +62,7 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
             TierName::Embedded => Tier::Embedded,
         };
         run.machine_lock.run_alone(&format!("Timing orders: {tier:?}"))?;
-        let builds = Builds::start(tier, released.canonicalize().context("the folder of released binaries")?).await?;
+        let builds = Builds::start(tier, run.released_binaries()?).await?;
         for measure in chosen_or_all(&options.measures) {
             for &kind in chosen_or_all(&options.kinds) {
                 match (measure, tier) {
@@ -86,14 +82,12 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
 }
 
 impl Builds {
-    async fn start(tier: Tier, released_binaries: PathBuf) -> anyhow::Result<Self> {
-        let current = Installation::start(tier, &[]).await?;
+    async fn start(tier: Tier, released_binaries: &Path) -> anyhow::Result<Self> {
+        let current = Installation::start_with_dead_webhook(tier).await?;
         if tier == Tier::Cluster {
             require_durable_commits(&current).await?;
         }
-        let mut backing = Backing::new(tier).await;
-        backing.binaries = Some(released_binaries);
-        Ok(Self { tier, current, released: Installation::start_on(backing).await? })
+        Ok(Self { tier, current, released: Installation::start_released(tier, released_binaries).await? })
     }
 }
 

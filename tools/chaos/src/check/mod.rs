@@ -24,8 +24,9 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
 
 async fn check_topics(run: &Run, sql: &DatabaseConnection) -> anyhow::Result<()> {
     let (backing, history) = (&run.cluster.backing, &run.history);
-    let mut announced = HashSet::new();
+    let (mut announced, mut event_ids) = (HashSet::new(), HashSet::new());
     for event in backing.topic("events.v1").await.read().await.iter().map(|record| record.json()) {
+        event_ids.extend(event["id"].as_str().map(String::from));
         if event["type"] == "couponry.coupon.issued" || event["type"] == "couponry.redemption.confirmed" {
             announced.extend(event["subject"].as_str().and_then(|id| id.parse::<Uuid>().ok()));
         }
@@ -34,6 +35,7 @@ async fn check_topics(run: &Run, sql: &DatabaseConnection) -> anyhow::Result<()>
     for (id, what) in rows::<(Uuid, String)>(sql, due).await? {
         history.require(announced.contains(&id), Rule::Lost, || format!("Kafka has no event for the {what} {id}"));
     }
+    run.webhook.check(run, &event_ids);
     for letter in backing.topic("dead-letters.v1").await.read().await {
         history.violated(Rule::Unfinished, format!("a passing fault made a dead letter: {:?}", letter.headers));
     }

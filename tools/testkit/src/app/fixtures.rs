@@ -63,6 +63,24 @@ impl Client {
         self.distribution_once(&id_of(&upload.await.is(202)), "completed").await
     }
 
+    /// The log's events that the query asks for, from the oldest that is kept.
+    pub async fn events(&self, query: &str) -> Vec<Value> {
+        let (mut events, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let mut page = self.get(&format!("/admin/v1/events?{query}{cursor}")).await.is(200);
+            events.append(page["data"].as_array_mut().expect("a list"));
+            if page["has_more"] == false {
+                return events;
+            }
+            cursor = format!("&cursor={}", page["next_cursor"].as_str().expect("a cursor"));
+        }
+    }
+
+    /// Waits for at least so many.
+    pub async fn await_events(&self, query: &str, count: usize) -> Vec<Value> {
+        eventually(query, async || Some(self.events(query).await).filter(|events| events.len() >= count)).await
+    }
+
     pub fn look_up(&self, template: &str) -> Request {
         self.anonymous().get(&format!("/v1/templates/{template}"))
     }

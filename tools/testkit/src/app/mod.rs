@@ -9,6 +9,7 @@ mod kafka;
 mod otlp;
 mod process;
 mod stack;
+mod webhook_receiver;
 
 use std::env;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ pub use stack::PrivateServer;
 use tempfile::TempDir;
 use tokio::process::Command;
 use uuid::Uuid;
+pub use webhook_receiver::{Answer, Delivery, LOCAL_RECEIVERS, WebhookReceiver};
 
 use crate::redis::RedisServer;
 

@@ -3,6 +3,7 @@
 use domain::cart::Quantity;
 use domain::discount::{Discount, MAX_TIERS, SimpleDiscount, Tier};
 use domain::input::Count;
+use domain::money::decimals_of;
 use domain::tags::TagMatch;
 use domain::terms::{LineKind, Sets, Terms};
 
@@ -65,8 +66,12 @@ fn read_gift(form: &mut Form) -> Option<Sets> {
     })
 }
 
-/// `10%` is a percentage, and `10` an amount.
+/// `10%` is a percentage, and `10.00` an amount. A bare `10` could be either, so it is refused.
 fn read_reduction(value: &str, currency: &str) -> Result<SimpleDiscount, String> {
+    let decimals = decimals_of(currency) as usize;
+    if value.parse().is_ok_and(|number: u8| (1..=100).contains(&number)) && decimals > 0 {
+        return Err(format!("Write {value}% for a percentage, or {value}.{} for an amount.", "0".repeat(decimals)));
+    }
     Ok(if value.ends_with('%') {
         SimpleDiscount::PercentOff { basis_points: read_percentage(value)?, max_amount: None }
     } else {

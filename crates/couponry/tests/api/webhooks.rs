@@ -1,0 +1,235 @@
+//! Webhooks, against a receiver that the test starts. No test dials any other address.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use testkit::app::{Answer, App, Client, Delivery, LOCAL_RECEIVERS, Request, Tier, WebhookReceiver, from_now, id_of};
+use testkit::{eventually, on_both_tiers};
+
+use crate::console_chromium::as_acme;
+use crate::distributions::file_of;
+
+on_both_tiers!(
+    deliveries_are_the_logs_events_signed_by_each_live_secret,
+    a_shop_gets_only_its_own_events_of_its_types,
+    what_failed_arrives_after_an_outage_and_a_crash,
+    an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on,
+    a_disabled_webhook_resumes_from_where_it_stopped,
+    retry_after_is_honoured,
+    nothing_is_sent_to_the_operators_network,
+);
+
+struct Hook {
+    receiver: WebhookReceiver,
+    owner: Client,
+    path: String,
+    secret: String,
+}
+
+impl Hook {
+    async fn add(owner: &Client, types: &[&str]) -> Self {
+        let receiver = WebhookReceiver::start();
+        let added = owner.post("/admin/v1/webhooks", json!({"url": receiver.url, "types": types})).await.is(201);
+        let (path, secret) =
+            (format!("/admin/v1/webhooks/{}", id_of(&added)), added["secret"].as_str().unwrap().into());
+        Self { receiver, owner: owner.clone(), path, secret }
+    }
+
+    fn patch(&self, changes: Value) -> Request {
+        self.owner.request("PATCH", &self.path).json(&changes)
+    }
+
+    async fn once(&self, field: &str, value: Value) -> Value {
+        eventually(field, async || Some(self.owner.get(&self.path).await.is(200)).filter(|it| it[field] == value)).await
+    }
+
+    /// Waits until it has accepted so many different events, and gives the customers that they name.
+    async fn customers_told_of(&self, count: usize) -> HashSet<String> {
+        let customer = |it: &Delivery| it.event()["data"]["customer_id"].as_str().unwrap().to_owned();
+        let told = || self.receiver.accepted().iter().map(customer).collect::<HashSet<_>>();
+        eventually("the deliveries", async || Some(told()).filter(|told| told.len() >= count)).await
+    }
+}
+
+async fn start(tier: Tier, retry_seconds: &str) -> (App, Hook, String) {
+    let app = App::start_with(tier, &[LOCAL_RECEIVERS, ("WEBHOOKS__RETRY_SECONDS", retry_seconds)]).await;
+    let hook = Hook::add(&app.admin, &["couponry.coupon.*"]).await;
+    let template = app.admin.template(json!({"stock": null})).await;
+    (app, hook, template)
+}
+
+async fn deliveries_are_the_logs_events_signed_by_each_live_secret(tier: Tier) {
+    let (app, hook, template) = start(tier, "3600").await;
+    let began = from_now(-1);
+    app.engine.coupon(&template, "änn").await;
+    hook.customers_told_of(1).await;
+    let (first, logged) = (hook.receiver.accepted().remove(0), app.admin.events("type=coupon.issued").await.remove(0));
+    assert_eq!((first.event(), first.id()), (logged.clone(), logged["id"].as_str().unwrap()));
+    assert!(first.is_signed_by(&hook.secret));
+    eventually("the record", async || app.admin.get(&hook.path).await.is(200)["last_success_at"].is_string()).await;
+
+    let rotate = || app.admin.act(&format!("{}/rotate-secret", hook.path)).idempotency_key("once");
+    let new_secret = rotate().await.is(200)["secret"].as_str().unwrap().to_owned();
+    assert_eq!(rotate().await.is(200)["secret"], Value::Null);
+    app.admin.post(&format!("{}/replay", hook.path), json!({"from": began})).await.is(200);
+
+    let again = eventually("the replay", async || hook.receiver.accepted().into_iter().nth(1)).await;
+    assert_eq!((again.id(), &again.body), (first.id(), &first.body));
+    assert!(again.is_signed_by(&hook.secret) && again.is_signed_by(&new_secret) && !first.is_signed_by(&new_secret));
+    let test = app.admin.act(&format!("{}/test", hook.path)).await.is(200);
+    assert_eq!(json!([test["status"], test["reply"]]), json!([200, "answered 200"]));
+    assert!(app.admin.list(&format!("{}/attempts", hook.path)).await.contains(&test));
+    let shown = [app.admin.get("/admin/v1/webhooks").await.text, app.admin.get("/admin/v1/audit").await.text];
+    for text in shown.into_iter().chain(app.processes.iter().map(|process| process.log())) {
+        assert!(!text.contains("whsec_"), "{text}");
+    }
+    app.admin.request("DELETE", &hook.path).await.is(204);
+    app.admin.get(&hook.path).await.is_problem(404, "webhook_not_found");
+}
+
+async fn a_shop_gets_only_its_own_events_of_its_types(tier: Tier) {
+    let (app, operators, platforms) = start(tier, "3600").await;
+    let shop = app.shop("acme").await;
+    let own = shop.template(json!({})).await;
+    app.engine.coupon(&own, "early").await;
+    operators.customers_told_of(1).await;
+    let hook = Hook::add(&shop, &["couponry.coupon.issued"]).await;
+
+    app.engine.coupon(&platforms, "ann").await;
+    shop.change_template(&shop.template(json!({})).await, "pause").await;
+    app.engine.coupon(&own, "bob").await;
+
+    assert_eq!(hook.customers_told_of(1).await, HashSet::from(["bob".to_owned()]));
+    assert_eq!(operators.customers_told_of(3).await.len(), 3);
+    assert_eq!(hook.receiver.count(), 1);
+    hook.patch(json!({"types": []})).await.is_invalid("types");
+    assert_eq!(hook.patch(json!({"types": null})).await.is(200)["types"], Value::Null);
+}
+
+async fn what_failed_arrives_after_an_outage_and_a_crash(tier: Tier) {
+    let (app, mut hook, template) = start(tier, "3600").await;
+    let healthy = Hook::add(&app.admin, &["couponry.coupon.issued"]).await;
+    hook.receiver.answer(|_| Answer::status(500));
+    app.admin.distribute(app.admin.upload(&template, file_of(300))).await;
+    healthy.customers_told_of(300).await;
+    let failing = hook.once("last_error", json!("The receiver answered 500.")).await;
+    assert!(failing["retrying"].as_i64() > Some(0) && failing["failing_since"].is_string(), "{failing}");
+
+    let app = app.crash_and_restart().await;
+    hook.receiver.answer(|_| Answer::status(204));
+
+    assert_eq!(hook.customers_told_of(300).await.len(), 300);
+    assert_eq!(hook.receiver.deliveries().iter().map(Delivery::id).collect::<HashSet<_>>().len(), 300);
+    hook.owner = app.admin.clone();
+    assert_eq!(hook.once("retrying", json!(0)).await["failing_since"], Value::Null);
+}
+
+async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier: Tier) {
+    let (app, hook, template) = start(tier, "4").await;
+    hook.receiver.answer(|it| Answer::status(if it.event()["data"]["customer_id"] == "bad" { 500 } else { 200 }));
+    app.engine.coupon(&template, "bad").await;
+
+    let mut others = 0;
+    let webhook = eventually("the giving up", async || {
+        others += 1;
+        app.engine.coupon(&template, &format!("c{others}")).await;
+        Some(app.admin.get(&hook.path).await.is(200)).filter(|it| it["given_up"] == 1)
+    })
+    .await;
+
+    assert_eq!(webhook["status"], "enabled");
+    assert!(!hook.customers_told_of(others).await.contains("bad"));
+    let last = app.admin.list(&format!("{}/attempts?outcome=given_up", hook.path)).await;
+    assert_eq!(json!([last.len(), last[0]["status"], last[0]["reply"]]), json!([1, 500, "answered 500"]));
+}
+
+async fn a_disabled_webhook_resumes_from_where_it_stopped(tier: Tier) {
+    let (app, hook, template) = start(tier, "3").await;
+    for (round, (status, reason)) in [(410, "gone"), (502, "kept_failing")].into_iter().enumerate() {
+        hook.receiver.answer(move |_| Answer::status(status));
+        app.engine.coupon(&template, &format!("refused {status}")).await;
+        assert_eq!(hook.once("status", json!("disabled")).await["disabled_because"], reason);
+        app.engine.coupon(&template, &format!("missed {status}")).await;
+        hook.receiver.answer(|_| Answer::status(200));
+
+        hook.patch(json!({"status": "enabled"})).await.is(200);
+
+        assert!(hook.customers_told_of(2 * round + 2).await.contains(&format!("refused {status}")));
+    }
+}
+
+async fn retry_after_is_honoured(tier: Tier) {
+    let (app, hook, template) = start(tier, "3600").await;
+    let mut answers = [Answer { header: Some(("Retry-After", "5")), ..Answer::status(429) }].into_iter();
+    hook.receiver.answer(move |_| answers.next().unwrap_or(Answer::status(200)));
+
+    app.engine.coupon(&template, "ann").await;
+
+    hook.customers_told_of(1).await;
+    let [refused, accepted] = &hook.receiver.deliveries()[..] else { panic!("there must be two attempts") };
+    assert!((accepted.time - refused.time).to_std().unwrap() >= Duration::from_secs(5));
+}
+
+async fn nothing_is_sent_to_the_operators_network(tier: Tier) {
+    let (app, receiver) = (App::start(tier).await, WebhookReceiver::start());
+    let add = |url: &str| app.admin.post("/admin/v1/webhooks", json!({"url": url}));
+    add(&receiver.url).await.is_invalid("url");
+    let path =
+        format!("/admin/v1/webhooks/{}", id_of(&add(&receiver.url.replace("127.0.0.1", "localhost")).await.is(201)));
+    app.admin.request("PATCH", &path).json(&json!({"url": receiver.url})).await.is_invalid("url");
+
+    app.admin.template(json!({})).await;
+
+    let attempt = eventually("an attempt", async || app.admin.list(&format!("{path}/attempts")).await.pop()).await;
+    assert!(attempt["reply"].as_str().unwrap().contains("localhost is not a public address"), "{attempt}");
+    assert_eq!(app.admin.act(&format!("{path}/test")).await.is(200)["outcome"], "failed");
+    assert_eq!(receiver.count(), 0);
+}
+
+#[tokio::test]
+async fn a_redirect_is_a_failure_and_is_not_followed() {
+    let (app, hook, _) = start(Tier::Embedded, "3600").await;
+    hook.receiver.answer(|_| Answer { header: Some(("Location", "/elsewhere")), ..Answer::status(307) });
+
+    let test = app.admin.act(&format!("{}/test", hook.path)).await.is(200);
+
+    assert_eq!(json!([test["outcome"], test["status"], hook.receiver.count()]), json!(["failed", 307, 1]));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn a_merchant_adds_a_webhook_sees_it_fail_and_replays() {
+    let (app, receiver) = (App::start_with(Tier::Embedded, &[LOCAL_RECEIVERS]).await, WebhookReceiver::start());
+    let browser = as_acme(&app).await;
+    let shop = app.admin.with_key(&app.key(json!({"role": "shop", "shop_id": "acme"})).await);
+    browser.click("Webhooks").await;
+    browser.shows("No webhooks yet").await;
+    browser.fill("URL", &receiver.url).await;
+    browser.fill("Types (optional)", "cupon.*").await;
+    browser.click("Add the webhook").await;
+    browser.shows("must be the type of an event").await;
+    browser.fill("Types (optional)", "coupon.*").await;
+    browser.click("Add the webhook").await;
+    browser.shows("Copy the secret now").await;
+    let secret = browser.evaluate("document.getElementById('secret').value").await;
+    browser.photograph("webhooks").await;
+    browser.click("Then send it a test").await;
+    browser.click("Send a test").await;
+    browser.shows("The test was delivered").await;
+    assert!(receiver.accepted()[0].is_signed_by(secret.as_str().unwrap()));
+
+    receiver.answer(|_| Answer::status(410));
+    app.engine.coupon(&shop.template(json!({})).await, "ann").await;
+    eventually("the disabling", async || shop.list("/admin/v1/webhooks").await[0]["status"] == "disabled").await;
+    browser.open(&browser.path().await).await;
+    browser.shows("because the receiver answered 410").await;
+    browser.photograph("webhook").await;
+    receiver.answer(|_| Answer::status(200));
+    browser.click("Resume").await;
+    eventually("the delivery", async || receiver.accepted().len() == 2).await;
+    browser.evaluate("document.querySelector('[name=from]').value = '2020-01-01T00:00'").await;
+    browser.click("Replay").await;
+    eventually("the replay", async || receiver.accepted().len() >= 3).await;
+    assert_eq!(browser.complaints().await.iter().filter(|it| !it.to_string().contains("422")).count(), 0);
+}
