@@ -39,6 +39,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0015_promotions", Statements),
             step!("0017_codes_and_customers", Statements),
             step!("0022_events_and_webhooks", Statements),
+            step!("0025_compress_events_quickly", Statements, for postgres),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),

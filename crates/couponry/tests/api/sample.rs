@@ -66,6 +66,8 @@ impl Sample {
         engine.refund(&order, json!({"refund_id": "1", "lines": [{"id": "0", "quantity": 1}]})).await.is(201);
         engine.release(&engine.hold("1043", "dan", json!({"codes": ["WELCOME"]})).await.is(201)).await.is(200);
 
+        let later_paths = add_promotions_imports_and_webhooks(app).await;
+
         admin.change_template(&paused, "pause").await;
         let sql = app.backing.sql().await;
         if app.backing.tier == Tier::Cluster {
@@ -86,7 +88,7 @@ impl Sample {
             engine.lookup_shows(id, "issued", admin.read_template(id).await["issued"].clone()).await;
         }
         let mut replies = BTreeMap::new();
-        for path in paths(app, &batch).await {
+        for path in paths(app, &batch).await.into_iter().chain(later_paths) {
             replies.insert(path.clone(), read(app, &path).await);
         }
         Self { replies, shop_key, sale, paused, order, hold, first_claim, unfinished_file }
@@ -123,6 +125,30 @@ impl Sample {
         }
         app.verify().await;
     }
+}
+
+/// Gives the paths at which they are read.
+async fn add_promotions_imports_and_webhooks(app: &App) -> [String; 3] {
+    let (admin, engine) = (&app.admin, &app.engine);
+    let three_for_two = json!({
+        "automatic": true, "discount": {"type": "percent_off", "basis_points": 10_000}, "sets": {"buy": 2, "get": 1},
+        "line_tags": {"any": ["socks"]}, "stack_group": "sets", "priority": 1,
+    });
+    let (automatic, coded) =
+        (admin.template(three_for_two).await, admin.template(json!({"remind_before_seconds": 60})).await);
+    let import = admin.act(&format!("/admin/v1/templates/{coded}/code-imports"));
+    let import = id_of(&import.body("code,customer_id,max_uses\nçok10,,5\nHERS,ann,\nno good,,\n").await.is(202));
+    let import = format!("/admin/v1/code-imports/{import}");
+    eventually("the import", async || admin.get(&import).await.is(200)["status"] == "completed").await;
+    let socks = cart(json!([{"unit_price": 700, "quantity": 3, "tags": ["socks"]}]));
+    let order =
+        engine.buy("1044", "guest", json!({"template_ids": [automatic], "codes": ["ÇOK10"], "cart": socks})).await;
+    engine.refund(&order, json!({"refund_id": "1", "lines": [{"id": "0", "amount": 100}]})).await.is(201);
+    admin.post("/admin/v1/customers/guest/merge", json!({"into": "hal"})).await.is(200);
+    // Nothing here causes this type, and the address would be refused.
+    let webhook = json!({"url": "http://localhost/", "types": ["couponry.coupon.expiring"]});
+    admin.post("/admin/v1/webhooks", webhook).await.is(201);
+    [format!("{import}/report"), import, "/admin/v1/webhooks".to_owned()]
 }
 
 async fn paths(app: &App, code_batch: &str) -> Vec<String> {

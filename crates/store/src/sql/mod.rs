@@ -27,14 +27,15 @@ pub fn statement(sql: &impl ConnectionTrait, text: &str, values: impl IntoIterat
     Statement::from_sql_and_values(sql.get_database_backend(), text, values)
 }
 
-/// `column IN values`. PostgreSQL gets one array, so that it prepares one statement for every length.
+/// `column IN values`. PostgreSQL gets one array, so that it prepares one statement for every length. The subquery hides
+/// the length from the planner, which would otherwise plan again each time that it saw a short array.
 pub fn any_of<T>(sql: &impl ConnectionTrait, column: impl ColumnTrait, values: Vec<T>) -> Expr
 where
     T: Into<Value>,
     Vec<T>: Into<Value>,
 {
     if is_postgres(sql) {
-        Expr::cust_with_exprs("$1 = ANY($2)", [column.into_expr(), Expr::val(values)])
+        Expr::cust_with_exprs("$1 = ANY(coalesce((SELECT $2)))", [column.into_expr(), Expr::val(values)])
     } else {
         column.is_in(values.into_iter().map(Into::<Value>::into))
     }
