@@ -1,0 +1,28 @@
+"""Runs the guide, with the built program in place of `cargo run` and free ports in place of the default ones."""
+
+import os
+import re
+import subprocess
+
+from conftest import CHECKOUT, running_server, until
+
+
+def test_the_guides_commands_print_what_it_shows(tmp_path):
+    guide = (CHECKOUT / "docs/first-order.md").read_text()
+    start, *commands = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
+    shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
+    assert start == "cargo run --release -- serve\n"
+
+    with running_server(tmp_path, {}) as (engine_url, admin_url, banner):
+        export_key = until("the key", lambda: re.search(r"export KEY=.*\n", banner.read_text()))[0]
+        script = "".join(commands)
+        script = script.replace("http://127.0.0.1:8080", engine_url).replace("http://127.0.0.1:8081", admin_url)
+        assert set(re.findall(r"https?://\S+", script)) == {engine_url, admin_url}
+        printed = subprocess.check_output(
+            ["bash", "-euo", "pipefail"],
+            input=export_key + script,
+            env={"PATH": os.environ["PATH"]},
+            text=True,
+            timeout=60,
+        )
+    assert printed == "".join(shown)
