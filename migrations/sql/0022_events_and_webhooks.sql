@@ -61,7 +61,9 @@ CREATE TABLE webhooks (
     last_error_at timestamptz,
     last_success_at timestamptz,
     given_up bigint NOT NULL,
-    -- No worker takes it before this: another has it, or the receiver is being left in peace.
+    -- The receiver is down, or has asked for a pause.
+    paused_until timestamptz,
+    -- A worker has it until this.
     free_at timestamptz NOT NULL,
     -- Grows whenever a worker takes it or a merchant changes it, so that an overtaken worker records nothing.
     turn bigint NOT NULL,

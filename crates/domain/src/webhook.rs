@@ -12,6 +12,8 @@ use crate::id::WebhookId;
 pub const FAILURES_WHEN_DOWN: i64 = 20;
 const SHORTEST_PAUSE_WHEN_DOWN: TimeDelta = TimeDelta::milliseconds(500);
 const LONGEST_PAUSE_WHEN_DOWN: TimeDelta = TimeDelta::minutes(1);
+/// For a receiver that answers by itself. It may only be failing on one kind of event, with others waiting behind.
+const LONGEST_PAUSE_WHEN_ANSWERING: TimeDelta = TimeDelta::seconds(5);
 const FIRST_RETRY: TimeDelta = TimeDelta::seconds(2);
 const LONGEST_RETRY: TimeDelta = TimeDelta::hours(4);
 
@@ -145,12 +147,18 @@ impl Health {
             (self.failures_in_a_row, self.failing_since, self.last_success_at) = (0, None, Some(now));
             return None;
         }
-        self.last_error = Some((attempt.error(), now));
+        // Retries come more often than this, so a longer gap was a time with nothing to send, and no time of failing.
+        if self.last_error.replace((attempt.error(), now)).is_some_and(|(_, last)| now - last > patience / 2) {
+            self.failing_since = None;
+        }
         self.failures_in_a_row = if attempt.is_refusal() { 0 } else { self.failures_in_a_row + 1 };
         let asked = delivery.retry_after.map(|wait| now + wait.min(patience / 3));
         let failing_for = now - *self.failing_since.get_or_insert(now);
-        let probed =
-            self.is_down().then(|| now + (failing_for / 4).clamp(SHORTEST_PAUSE_WHEN_DOWN, LONGEST_PAUSE_WHEN_DOWN));
+        let longest_pause = match attempt.status {
+            None | Some(502..=504) => LONGEST_PAUSE_WHEN_DOWN,
+            Some(_) => LONGEST_PAUSE_WHEN_ANSWERING,
+        };
+        let probed = self.is_down().then(|| now + (failing_for / 4).clamp(SHORTEST_PAUSE_WHEN_DOWN, longest_pause));
         self.paused_until =
             self.paused_until.max(probed).max(asked.filter(|_| matches!(attempt.status, Some(429 | 503))));
         if attempt.status == Some(410) {
@@ -173,4 +181,37 @@ impl Health {
 /// Three times as long after each failure.
 fn retry_pause(earlier_failures: i64) -> TimeDelta {
     FIRST_RETRY * 3_i32.pow(earlier_failures.min(12) as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PATIENCE: TimeDelta = TimeDelta::days(3);
+
+    fn fail(health: &mut Health, now: DateTime<Utc>) {
+        let attempt = WebhookAttempt {
+            id: Uuid::nil(),
+            event_id: Uuid::nil(),
+            event_type: String::new(),
+            outcome: AttemptOutcome::Failed,
+            status: Some(500),
+            duration_ms: 1,
+            reply: String::new(),
+            created_at: now,
+        };
+        let mut delivery = Delivery { place: EventCursor::after_entry(0), earlier: None, attempt, retry_after: None };
+        health.note(&mut delivery, PATIENCE, now);
+    }
+
+    #[test]
+    fn only_failing_that_goes_on_disables_a_webhook() {
+        let disabled_by = |hours: Vec<i64>| {
+            let mut health = Health::default();
+            hours.into_iter().for_each(|hour| fail(&mut health, DateTime::UNIX_EPOCH + TimeDelta::hours(hour)));
+            health.disabled_because
+        };
+        assert_eq!(disabled_by((0..=72).step_by(4).collect()), Some(DisabledBecause::KeptFailing));
+        assert_eq!(disabled_by(vec![0, 4, 100]), None);
+    }
 }

@@ -140,6 +140,7 @@ table!(webhook, "webhooks", key { id: Uuid }, {
     last_error_at: Option<DateTimeUtc>,
     last_success_at: Option<DateTimeUtc>,
     given_up: i64,
+    paused_until: Option<DateTimeUtc>,
     free_at: DateTimeUtc,
     turn: i64,
     created_at: DateTimeUtc,

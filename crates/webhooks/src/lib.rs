@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 
 const POLL_PAUSE: Duration = Duration::from_millis(100);
 /// How many webhooks one process serves at a time.
-const ROUNDS_AT_ONCE: usize = 32;
+const ROUNDS_AT_ONCE: usize = 64;
 
 #[derive(Clone)]
 struct Worker {
@@ -47,9 +47,9 @@ impl Worker {
                 continue;
             };
             let worker = self.clone();
-            // A round that is cut short has recorded nothing, so its events are sent again once its lease has passed.
+            // If a round is cut short, what it has not recorded is sent again once its lease has passed.
             tokio::spawn(async move {
-                if let Err(error) = worker.run_round(webhook).await {
+                if let Err(error) = round::Round::new(worker, webhook).run().await {
                     tracing::warn!(webhook = %id, %error, "a round of deliveries failed");
                 }
                 drop(permit);

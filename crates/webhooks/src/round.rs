@@ -1,26 +1,34 @@
-//! One round for one webhook: its due retries, and then its next events.
+//! One worker's time with one webhook. It reads what is due, sends for a while, and records what happened. If some deliveries
+//! are still under way it does all that again, so that a slow one holds up no other.
 
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use domain::event::CloudEvent;
 use domain::event_log::EventCursor;
 use domain::webhook::{AttemptOutcome, Delivery, Retry};
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use store::webhooks::WebhookRecord;
 use store::webhooks::rounds::{self, Results};
 use store::{Txn, event_log};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
 
 use crate::Worker;
 
 const DELIVERIES_AT_ONCE: usize = 64;
-const EVENTS_PER_ROUND: usize = 2000;
-const RETRIES_PER_ROUND: u64 = 200;
+/// The rest are kept for new events.
+const RETRIES_AT_ONCE: usize = DELIVERIES_AT_ONCE / 2;
+const EVENTS_PER_READ: usize = 2000;
+const RETRIES_PER_READ: usize = 1000;
 /// With this many failed events waiting, no new one is tried.
 const MAX_RETRIES: u64 = 100_000;
-/// No delivery begins later than this in a round, so that progress is recorded often.
-const ROUND_TIME: Duration = Duration::from_secs(5);
-const RENEW_EVERY: Duration = Duration::from_secs(rounds::LEASE.num_seconds() as u64 / 3);
+/// Well within the lease, which each recording renews.
+const RECORD_EVERY: Duration = Duration::from_secs(2);
+/// How long the last deliveries are waited for, before more events are read.
+const WAIT_FOR_THE_LAST: Duration = Duration::from_millis(250);
+/// After this long, a round makes way if other webhooks are waiting for one.
+const FAIR_TIME: Duration = Duration::from_secs(5);
 
 struct Pending {
     place: EventCursor,
@@ -28,78 +36,129 @@ struct Pending {
     earlier: Option<Retry>,
 }
 
-impl Worker {
-    pub(crate) async fn run_round(&self, mut webhook: WebhookRecord) -> store::Result<()> {
-        let (taken, mut results) = (webhook.clone(), Results::default());
-        tokio::select! {
-            sent = self.send_due(&mut webhook, &mut results) => sent?,
-            lost = self.keep_lease(&taken) => return lost,
-        }
-        let (webhook, results) = (&webhook, &results);
-        self.db.write(|txn: Txn| async move { rounds::record(&txn, webhook, results).await }).await
+struct Due {
+    retries: VecDeque<Pending>,
+    new: VecDeque<Pending>,
+    /// Where the log is to be read from once all the new events have been tried.
+    after_all: EventCursor,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UnderWay {
+    New,
+    /// The webhook's position has passed it, so it is stored as a retry in case this process dies.
+    NewAndStored,
+    Retry,
+}
+
+pub(crate) struct Round {
+    worker: Worker,
+    webhook: WebhookRecord,
+    deliveries: JoinSet<Delivery>,
+    under_way: BTreeMap<EventCursor, UnderWay>,
+    results: Results,
+}
+
+impl Round {
+    pub fn new(worker: Worker, webhook: WebhookRecord) -> Self {
+        Self { worker, webhook, deliveries: JoinSet::new(), under_way: BTreeMap::new(), results: Results::default() }
     }
 
-    /// Ends once the webhook has been changed or deleted.
-    async fn keep_lease(&self, webhook: &WebhookRecord) -> store::Result<()> {
+    pub async fn run(mut self) -> store::Result<()> {
+        let began = Instant::now();
         loop {
-            tokio::time::sleep(RENEW_EVERY).await;
-            if !self.db.write(|txn: Txn| async move { rounds::renew(&txn, webhook).await }).await? {
+            let mut due = Due { retries: VecDeque::new(), new: VecDeque::new(), after_all: self.webhook.next };
+            if began.elapsed() < FAIR_TIME || self.worker.rounds.available_permits() > 0 {
+                self.read(&mut due).await?;
+            }
+            self.send(&mut due).await;
+            self.webhook.next = due.new.front().map_or(due.after_all, |unsent| unsent.place);
+            if !self.record().await? || self.deliveries.is_empty() {
                 return Ok(());
             }
         }
     }
 
-    async fn send_due(&self, webhook: &mut WebhookRecord, results: &mut Results) -> store::Result<()> {
-        let (pending, after_all) = self.find_pending(webhook, results).await?;
-        let (target, began, was_down) = (webhook.clone(), Instant::now(), webhook.health.is_down());
-        let send = async |Pending { place, event, earlier }| {
-            let (attempt, retry_after) = self.sender.send(&target, &event).await;
-            Delivery { place, earlier, attempt, retry_after }
+    async fn read(&mut self, due: &mut Due) -> store::Result<()> {
+        let Self { worker: Worker { db, .. }, webhook, under_way, results, .. } = self;
+        // A receiver that is down is sent only as many as can begin at once.
+        let (retry_limit, event_limit) = match webhook.health.is_down() {
+            true => (RETRIES_AT_ONCE, DELIVERIES_AT_ONCE),
+            false => (RETRIES_PER_READ, EVENTS_PER_READ),
         };
-        let (mut pending, mut under_way) = (pending.into_iter(), FuturesUnordered::new());
-        loop {
-            let may_go_on = began.elapsed() < ROUND_TIME && !webhook.health.calls_for_a_stop(store::now());
-            under_way.extend(
-                pending.by_ref().take(if may_go_on { DELIVERIES_AT_ONCE - under_way.len() } else { 0 }).map(&send),
-            );
-            let Some(mut delivery) = under_way.next().await else { break };
-            match webhook.health.note(&mut delivery, self.patience, store::now()) {
-                Some(retry) => results.retries.push(retry),
-                None => results.settled.extend(delivery.earlier.map(|earlier| earlier.place)),
+        let found = rounds::due_retries(db, webhook.id, (retry_limit + under_way.len()) as u64).await?;
+        let is_idle = |place: &EventCursor| !under_way.contains_key(place);
+        let places: Vec<EventCursor> = found.iter().map(|retry| retry.place).filter(is_idle).collect();
+        let mut events = BTreeMap::from_iter(event_log::read_places(db, webhook.audience().scope, &places).await?);
+        for retry in found.into_iter().filter(|retry| is_idle(&retry.place)) {
+            match events.remove(&retry.place) {
+                Some(event) => due.retries.push_back(Pending { place: retry.place, event, earlier: Some(retry) }),
+                // The log no longer has it.
+                None => results.settled.push(retry.place),
             }
-            metrics::counter!("webhook_attempts_total", "outcome" => delivery.attempt.outcome.as_ref().to_owned())
-                .increment(1);
-            results.has_recovered |= was_down && delivery.attempt.outcome == AttemptOutcome::Delivered;
-            results.attempts.push(delivery.attempt);
         }
-        webhook.next = pending.find(|unsent| unsent.earlier.is_none()).map_or(after_all, |unsent| unsent.place);
-        webhook.health.paused_until = webhook.health.paused_until.max(Some(store::now()));
+        if !rounds::has_more_retries_than(db, webhook.id, MAX_RETRIES).await? {
+            let new = event_log::read(db, webhook.audience(), webhook.next, event_limit).await?;
+            // After a replay, the log may give an event that is being retried already.
+            let untried = new.events.into_iter().filter(|(place, _)| is_idle(place) && !places.contains(place));
+            due.new.extend(untried.map(|(place, event)| Pending { place, event, earlier: None }));
+            due.after_all = new.next;
+        }
         Ok(())
     }
 
-    /// Also gives where the log is to be read from once they have all been tried.
-    async fn find_pending(
-        &self,
-        webhook: &WebhookRecord,
-        results: &mut Results,
-    ) -> store::Result<(Vec<Pending>, EventCursor)> {
-        let (audience, is_down) = (webhook.audience(), webhook.health.is_down());
-        // A receiver that is down gets a new event among its probes, in case it only fails on the old ones.
-        let (retry_limit, event_limit) = if is_down { (4, 1) } else { (RETRIES_PER_ROUND, EVENTS_PER_ROUND) };
-        let retries = rounds::due_retries(&self.db, webhook.id, retry_limit).await?;
-        let places: Vec<EventCursor> = retries.iter().map(|retry| retry.place).collect();
-        let again = event_log::read_places(&self.db, audience.scope, &places).await?;
-        results.settled.extend(places.iter().filter(|place| again.iter().all(|(found, _)| found != *place)));
-        let earlier = |place| retries.iter().copied().find(|retry| retry.place == place);
-        let mut pending: Vec<Pending> =
-            again.into_iter().map(|(place, event)| Pending { place, event, earlier: earlier(place) }).collect();
-        if rounds::has_more_retries_than(&self.db, webhook.id, MAX_RETRIES).await? {
-            return Ok((pending, webhook.next));
+    async fn send(&mut self, due: &mut Due) {
+        let (target, mut deadline) = (Arc::new(self.webhook.clone()), Instant::now() + RECORD_EVERY);
+        loop {
+            while let Some(Pending { place, event, earlier }) = self.next_to_begin(due) {
+                self.under_way.insert(place, if earlier.is_some() { UnderWay::Retry } else { UnderWay::New });
+                let (sender, target) = (self.worker.sender.clone(), target.clone());
+                self.deliveries.spawn(async move {
+                    let (attempt, retry_after) = sender.send(&target, &event).await;
+                    Delivery { place, earlier, attempt, retry_after }
+                });
+            }
+            if due.new.is_empty() && due.retries.is_empty() {
+                deadline = deadline.min(Instant::now() + WAIT_FOR_THE_LAST);
+            }
+            match timeout_at(deadline, self.deliveries.join_next()).await {
+                Ok(Some(Ok(delivery))) => self.note(delivery, target.health.is_down()),
+                _ => return,
+            }
+            if Instant::now() >= deadline {
+                return;
+            }
         }
-        let new = event_log::read(&self.db, audience, webhook.next, event_limit).await?;
-        // After a replay, the log may give an event that is being retried in this very round.
-        let not_retried = new.events.into_iter().filter(|(place, _)| !places.contains(place));
-        pending.extend(not_retried.map(|(place, event)| Pending { place, event, earlier: None }));
-        Ok((pending, new.next))
+    }
+
+    fn next_to_begin(&self, due: &mut Due) -> Option<Pending> {
+        if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(store::now()) {
+            return None;
+        }
+        let may_retry = self.under_way.values().filter(|it| **it == UnderWay::Retry).count() < RETRIES_AT_ONCE;
+        due.retries.pop_front_if(|_| may_retry).or_else(|| due.new.pop_front())
+    }
+
+    fn note(&mut self, mut delivery: Delivery, was_down: bool) {
+        let is_stored = self.under_way.remove(&delivery.place) != Some(UnderWay::New);
+        match self.webhook.health.note(&mut delivery, self.worker.patience, store::now()) {
+            Some(retry) => self.results.retries.push(retry),
+            None => self.results.settled.extend(is_stored.then_some(delivery.place)),
+        }
+        let outcome = delivery.attempt.outcome;
+        metrics::counter!("webhook_attempts_total", "outcome" => outcome.as_ref().to_owned()).increment(1);
+        self.results.has_recovered |= was_down && outcome == AttemptOutcome::Delivered;
+        self.results.attempts.push(delivery.attempt);
+    }
+
+    /// False if the webhook has been changed or deleted.
+    async fn record(&mut self) -> store::Result<bool> {
+        let (mut results, now) = (std::mem::take(&mut self.results), store::now());
+        for (&place, state) in self.under_way.iter_mut().filter(|(_, state)| **state == UnderWay::New) {
+            results.retries.push(Retry { place, failures: 0, first_failed_at: now, due_at: now });
+            *state = UnderWay::NewAndStored;
+        }
+        let (webhook, results, goes_on) = (&self.webhook, &results, !self.deliveries.is_empty());
+        self.worker.db.write(|txn: Txn| async move { rounds::record(&txn, webhook, results, goes_on).await }).await
     }
 }

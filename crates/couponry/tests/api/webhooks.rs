@@ -17,6 +17,7 @@ on_both_tiers!(
     an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on,
     a_disabled_webhook_resumes_from_where_it_stopped,
     retry_after_is_honoured,
+    neither_a_slow_event_nor_many_failing_ones_hold_up_the_next,
     nothing_is_sent_to_the_operators_network,
 );
 
@@ -169,6 +170,24 @@ async fn retry_after_is_honoured(tier: Tier) {
     hook.customers_told_of(1).await;
     let [refused, accepted] = &hook.receiver.deliveries()[..] else { panic!("there must be two attempts") };
     assert!((accepted.time - refused.time).to_std().unwrap() >= Duration::from_secs(5));
+}
+
+async fn neither_a_slow_event_nor_many_failing_ones_hold_up_the_next(tier: Tier) {
+    let (app, hook, template) = start(tier, "3600").await;
+    hook.receiver.answer(|it| match it.event()["data"]["customer_id"].as_str() {
+        Some("slow") => Answer { delay: Duration::from_secs(14), ..Answer::status(200) },
+        Some("first" | "quick" | "last") => Answer::status(200),
+        _ => Answer::status(500),
+    });
+    app.admin.distribute(app.admin.upload(&template, "customer_id\nslow\nfirst\n")).await;
+    hook.customers_told_of(1).await;
+
+    app.engine.coupon(&template, "quick").await;
+    assert!(!hook.customers_told_of(2).await.contains("slow"));
+    app.admin.distribute(app.admin.upload(&template, file_of(300))).await;
+    app.engine.coupon(&template, "last").await;
+
+    assert!(hook.customers_told_of(4).await.contains("last"));
 }
 
 async fn nothing_is_sent_to_the_operators_network(tier: Tier) {

@@ -106,7 +106,14 @@ impl Planner<'_, '_> {
                 self.save_coupon(coupon.with_status(CouponStatus::Refunded))?;
             } else if used.restored {
                 restored_ids.push(used.coupon_id);
-                self.save_coupon(CouponRecord { was_restored: true, ..coupon.with_status(CouponStatus::Available) })?;
+                // A reminder that fell due while the coupon was spent was not sent.
+                let reminder = self.snapshot.template(used.template_id)?.reminder_of(coupon.expires_at);
+                let remind_at = coupon.remind_at.or(reminder.filter(|time| record.redemption.created_at < *time));
+                self.save_coupon(CouponRecord {
+                    was_restored: true,
+                    remind_at,
+                    ..coupon.with_status(CouponStatus::Available)
+                })?;
             }
         }
         Ok(restored_ids)

@@ -105,6 +105,7 @@ pub(crate) fn update_of(coupon: CouponRecord) -> crate::tables::coupon::ActiveMo
         held_until: Set(row.held_until),
         status_after_hold: Set(row.status_after_hold),
         was_restored: Set(row.was_restored),
+        remind_at: Set(row.remind_at),
         version: Set(row.version),
         ..Default::default()
     }

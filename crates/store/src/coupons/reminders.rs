@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use domain::coupon::{CouponRecord, CouponSource, CouponStatus};
-use sea_orm::ActiveValue::Set;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, update_of};
 use crate::sql::{self, Writes};
-use crate::tables::coupon::{ActiveModel, Column, Entity};
+use crate::tables::coupon::{Column, Entity};
 use crate::{Database, Result, Txn, outbox, templates};
 
 const COUPONS_PER_STEP: u64 = 1000;
+const PAUSE_WHILE_HELD: TimeDelta = TimeDelta::seconds(5);
 
 fn due() -> Select<Entity> {
     Entity::find().filter(Column::RemindAt.lte(crate::now())).order_by_asc(Column::RemindAt).limit(COUPONS_PER_STEP)
@@ -30,10 +31,9 @@ async fn announce_some(txn: &Txn) -> Result<bool> {
     let coupons =
         sql::for_writing_if_free(due()).all(txn).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
     let (now, is_full, mut writes) = (crate::now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());
-    // One that is held is looked at again when its hold would lapse.
-    let row = |coupon: &CouponRecord| ActiveModel {
-        remind_at: Set(coupon.held_until.filter(|until| now < *until)),
-        ..update_of(coupon.clone())
+    let row = |coupon: &CouponRecord| {
+        let is_held = coupon.status_at(now) == CouponStatus::Held;
+        update_of(CouponRecord { remind_at: is_held.then(|| now + PAUSE_WHILE_HELD), ..coupon.clone() })
     };
     writes.update(coupons.iter().map(row).collect());
     writes.run(txn).await?;

@@ -64,7 +64,7 @@ impl WebhookRecord {
             last_error: row.last_error.zip(row.last_error_at),
             last_success_at: row.last_success_at,
             disabled_because: row.disabled_because.map(|reason| reason.parse()).transpose()?,
-            paused_until: None,
+            paused_until: row.paused_until,
             given_up: row.given_up,
         };
         Ok(Self {
@@ -102,7 +102,8 @@ impl WebhookRecord {
             last_error_at,
             last_success_at: health.last_success_at,
             given_up: health.given_up,
-            free_at: health.paused_until.unwrap_or(DateTime::UNIX_EPOCH),
+            paused_until: health.paused_until,
+            free_at: DateTime::UNIX_EPOCH,
             turn: self.turn,
             created_at: self.created_at,
         })
@@ -153,15 +154,23 @@ pub async fn lock(txn: &Txn, scope: ShopScope<'_>, id: WebhookId) -> Result<Webh
 
 /// For a locked webhook. A worker that is delivering it at this moment records nothing, and its events are sent again.
 pub async fn save(txn: &Txn, record: &WebhookRecord) -> Result<()> {
-    let row = Model { turn: record.turn + 1, ..record.row()? };
-    Entity::update_many().set(row.into_active_model().reset_all()).filter(Column::Id.eq(record.id.0)).exec(txn).await?;
+    overwrite(txn, Model { turn: record.turn + 1, ..record.row()? }).await
+}
+
+async fn overwrite(txn: &Txn, row: Model) -> Result<()> {
+    Entity::update_many().filter(Column::Id.eq(row.id)).set(row.into_active_model().reset_all()).exec(txn).await?;
     Ok(())
 }
 
 /// Enables a locked webhook, and gives its failed events a fresh start. It must still be saved.
 pub async fn resume(txn: &Txn, record: &mut WebhookRecord) -> Result<()> {
-    record.health =
-        Health { failures_in_a_row: 0, failing_since: None, disabled_because: None, ..record.health.clone() };
+    record.health = Health {
+        failures_in_a_row: 0,
+        failing_since: None,
+        disabled_because: None,
+        paused_until: None,
+        ..record.health.clone()
+    };
     let failed = retry::Entity::update_many().filter(retry::Column::WebhookId.eq(record.id.0));
     let due = failed
         .col_expr(retry::Column::DueAt, Expr::val(DateTime::UNIX_EPOCH))

@@ -11,12 +11,12 @@ use uuid::Uuid;
 
 use super::{WebhookRecord, attempts};
 use crate::sql::{self, Writes};
-use crate::tables::webhook::{Column, Entity};
+use crate::tables::webhook::{Column, Entity, Model};
 use crate::tables::{event_log_shop as shop, webhook_retry as retry};
 use crate::{Reader, Result, Txn, event_log};
 
 /// A worker renews it while it is sending.
-pub const LEASE: TimeDelta = TimeDelta::seconds(10);
+const LEASE: TimeDelta = TimeDelta::seconds(10);
 
 /// Those that have something to send, and that no worker has. Those that have been left longest come first.
 pub async fn due_ids(sql: &impl Reader, limit: u64) -> Result<Vec<WebhookId>> {
@@ -34,7 +34,8 @@ pub async fn due_ids(sql: &impl Reader, limit: u64) -> Result<Vec<WebhookId>> {
 }
 
 fn is_free() -> Expr {
-    Column::DisabledBecause.is_null().and(Column::FreeAt.lte(crate::now()))
+    let is_not_paused = Column::PausedUntil.is_null().or(Column::PausedUntil.lte(crate::now()));
+    Column::DisabledBecause.is_null().and(Column::FreeAt.lte(crate::now())).and(is_not_paused)
 }
 
 fn is_still_taken(record: &WebhookRecord) -> Expr {
@@ -48,12 +49,6 @@ pub async fn take(txn: &Txn, id: WebhookId) -> Result<Option<WebhookRecord>> {
         .col_expr(Column::FreeAt, Expr::val(crate::now() + LEASE))
         .col_expr(Column::Turn, Column::Turn.into_expr().add(1));
     taken.exec_with_returning(txn).await?.pop().map(WebhookRecord::from_row).transpose()
-}
-
-/// False if the webhook has been changed, or taken by another worker.
-pub async fn renew(txn: &Txn, record: &WebhookRecord) -> Result<bool> {
-    let own = Entity::update_many().filter(is_still_taken(record));
-    Ok(own.col_expr(Column::FreeAt, Expr::val(crate::now() + LEASE)).exec(txn).await?.rows_affected > 0)
 }
 
 pub async fn due_retries(sql: &impl Reader, id: WebhookId, limit: u64) -> Result<Vec<Retry>> {
@@ -86,12 +81,13 @@ pub struct Results {
     pub has_recovered: bool,
 }
 
-/// It also ends the lease. Nothing is recorded if the webhook has been changed since it was taken.
-pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Result<()> {
+/// It also renews the lease, or ends it. False if the webhook has been changed since it was taken, and then nothing is recorded.
+pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results, keeps_lease: bool) -> Result<bool> {
     if sql::for_writing(Entity::find().filter(is_still_taken(record))).one(txn).await?.is_none() {
-        return Ok(());
+        return Ok(false);
     }
-    super::save(txn, record).await?;
+    let free_at = crate::now() + if keeps_lease { LEASE } else { TimeDelta::zero() };
+    super::overwrite(txn, Model { free_at, ..record.row()? }).await?;
     let (webhook_id, mut writes) = (record.id.0, Writes::default());
     let key = |place: &EventCursor| retry::ActiveModel {
         webhook_id: Unchanged(webhook_id),
@@ -118,5 +114,5 @@ pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Res
             .exec_without_returning(txn)
             .await?;
     }
-    attempts::add(txn, record.id, &results.attempts).await
+    attempts::add(txn, record.id, &results.attempts).await.map(|()| true)
 }

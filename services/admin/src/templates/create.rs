@@ -94,6 +94,9 @@ async fn insert(
         return Err(Refusal::UpgradeUnfinished.into());
     }
     if let Some(id) = replaces {
+        if is_upgraded {
+            templates::alarms::announce_due(&txn, *id).await?;
+        }
         end_replaced(&txn, caller, *id, template.id).await?;
     }
     templates::automatic::check_room_for(&txn, &template).await?;
