@@ -5,6 +5,7 @@ mod dead_letters;
 mod demo;
 mod distribute;
 mod file_reading;
+mod moving;
 mod upkeep;
 mod verify;
 
@@ -39,6 +40,8 @@ enum Command {
     Distribute(Box<distribute::Distribute>),
     /// Recount every counter from the coupons and the ledger; exits 1 on a difference
     Verify,
+    /// Copy everything from SQLite to an empty PostgreSQL database, and verify the copy
+    Move(moving::Move),
     #[command(flatten)]
     Upkeep(upkeep::UpkeepCommand),
     /// Look after the template cache and its Bloom filter
@@ -56,7 +59,8 @@ fn main() -> ExitCode {
     match command.unwrap_or(Command::Serve { demo: false }) {
         Command::Serve { demo } => run_service(NAME, &file, async |host| serve(host, demo).await),
         Command::Distribute(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
-        Command::Verify => run_command(NAME, &file, async |settings| verify::verify(&settings).await),
+        Command::Verify => run_command(NAME, &file, async |settings| verify::verify(&settings.store_config()).await),
+        Command::Move(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Upkeep(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Cache(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::DeadLetters(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),

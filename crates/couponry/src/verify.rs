@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
-use service_kit::Settings;
-use store::Database;
 use store::verify::{CHECKS, Difference, Snapshot};
+use store::{Config, Database};
 
 const MAX_DIFFERENCES_SHOWN: usize = 100;
 
-pub async fn verify(settings: &Settings) -> anyhow::Result<ExitCode> {
-    let snapshot = Snapshot::take(&Database::open_existing(&settings.store_config()).await?).await?;
+pub async fn verify(config: &Config) -> anyhow::Result<ExitCode> {
+    let snapshot = Snapshot::take(&Database::open_existing(config).await?).await?;
     // An empty database passes every check, so say what is being checked.
     let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
     crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;
@@ -19,7 +18,8 @@ pub async fn verify(settings: &Settings) -> anyhow::Result<ExitCode> {
         is_sound &= differences.is_empty();
         crate::print(&format!("{:<9}{}\n", if differences.is_empty() { "ok" } else { "DIFFERS" }, check.name))?;
         for Difference { id, stored, counted } in differences {
-            crate::print(&format!("         {id}: stored {stored}, counted {counted}\n"))?;
+            let id = id.map(|id| format!("{id}: ")).unwrap_or_default();
+            crate::print(&format!("         {id}stored {stored}, counted {counted}\n"))?;
         }
     }
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use crate::client_log::ClientLog;
 
 /// The event of an order with 2,000 lines can pass the usual limit of 1 MB.
-const MAX_MESSAGE_BYTES: &str = "16777216";
+const DEFAULT_MAX_MESSAGE_BYTES: &str = "16777216";
 const WATCH_PAUSE: Duration = Duration::from_secs(2);
 const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long the producer tries. The outbox row outlives that, and is sent again.
@@ -167,7 +167,7 @@ impl Kafka {
             .iter()
             .map(|name| {
                 NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(-1))
-                    .set("max.message.bytes", MAX_MESSAGE_BYTES)
+                    .set("max.message.bytes", max_message_bytes(&self.0.config))
             })
             .collect();
         let options =
@@ -216,13 +216,22 @@ impl Kafka {
     }
 }
 
+fn max_message_bytes(config: &ClientConfig) -> &str {
+    config.get("message.max.bytes").unwrap_or(DEFAULT_MAX_MESSAGE_BYTES)
+}
+
 fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer<ClientLog>> {
-    config
-        .clone()
-        .set("enable.idempotence", "true")
-        .set("compression.type", "lz4")
-        .set("linger.ms", "2")
-        .set("message.max.bytes", MAX_MESSAGE_BYTES)
+    let mut own = config.clone();
+    // librdkafka has two names for each of these.
+    for (names, default) in
+        [(["compression.type", "compression.codec"], "lz4"), (["linger.ms", "queue.buffering.max.ms"], "2")]
+    {
+        if names.iter().all(|name| config.get(name).is_none()) {
+            own.set(names[0], default);
+        }
+    }
+    own.set("enable.idempotence", "true")
+        .set("message.max.bytes", max_message_bytes(config))
         .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
         .create_with_context(ClientLog)
         .map_err(without_values)

@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::http::observe::Observer;
-use crate::http::stalls;
+use crate::http::{methods, stalls};
 use crate::ops::{Dependency, Ops};
 use crate::outage::Outage;
 use crate::settings::{LogFormat, Settings, SettingsFile, local_url};
@@ -101,6 +101,10 @@ pub fn run_service(
             banner: Vec::new(),
             hints: Vec::new(),
         };
+        // Each connection takes a file, and the usual soft limit is 1,024.
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!(%error, "the limit on open files could not be raised");
+        }
         let ops = Ops::install(&mut host)?;
         start(&mut host).await?;
         let dependencies = std::mem::take(&mut host.dependencies);
@@ -139,6 +143,7 @@ impl Host {
             App::new().configure(crate::http::conventions).configure(routes.clone()).wrap_fn(
                 move |mut request, service| {
                     stalls::keep_chunked_body(&mut request);
+                    methods::route_head_as_get(&mut request);
                     observer.observe(request, service)
                 },
             )

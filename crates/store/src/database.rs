@@ -31,7 +31,7 @@ pub(crate) struct Pools {
 }
 
 impl Database {
-    async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
+    pub(crate) async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
         let (readers, writers) = pools::connect(config, if_missing).await?;
         Ok(Self(Arc::new(Pools {
             readers,
@@ -102,7 +102,7 @@ impl Database {
     }
 }
 
-async fn lift_timeouts(txn: &DatabaseTransaction) -> Result<(), DbErr> {
+pub(crate) async fn lift_timeouts(txn: &DatabaseTransaction) -> Result<(), DbErr> {
     if txn.get_database_backend() == DbBackend::Postgres {
         txn.execute_unprepared(
             "SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on",

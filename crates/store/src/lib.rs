@@ -20,6 +20,7 @@ pub mod idempotency;
 pub mod issuing;
 pub mod keys;
 pub mod ledger;
+pub mod moving;
 pub mod outbox;
 mod outcome;
 mod pools;

@@ -16,13 +16,15 @@ const SQLITE_FILE: &str = "couponry.db";
 /// How long anything waits for a connection, or for its turn to write to SQLite.
 const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 
-const POSTGRES_SESSION: [(&str, &str); 6] = [
+const POSTGRES_SESSION: [(&str, &str); 7] = [
     // The first two make sure that one frozen process cannot stop a sale for long.
     ("lock_timeout", "8s"),
     ("idle_in_transaction_session_timeout", "5s"),
     ("statement_timeout", "15s"),
     // Success means committed, whatever the server's default is.
     ("synchronous_commit", "on"),
+    // A statement that follows a wait for a lock must see what the lock's holder committed.
+    ("default_transaction_isolation", "read committed"),
     // Every query here has an index. A plan cached while a table was small would go on scanning it all through a sale.
     ("enable_seqscan", "off"),
     ("jit", "off"),

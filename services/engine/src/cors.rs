@@ -31,9 +31,9 @@ impl Origins {
 
     pub fn middleware(&self) -> Cors {
         let cors = Cors::default()
-            .allowed_methods([Method::GET, Method::POST])
+            .allowed_methods([Method::GET, Method::HEAD, Method::POST])
             .allowed_headers([AUTHORIZATION, CONTENT_TYPE, IF_NONE_MATCH])
-            .allowed_headers([idempotency::HEADER, "X-Request-Id", "traceparent", "tracestate"])
+            .allowed_headers([idempotency::HEADER, "X-Request-Id", "traceparent", "tracestate", "baggage"])
             .expose_headers([ETAG.as_str(), RETRY_AFTER.as_str(), "x-request-id"])
             .max_age(PREFLIGHT_SECONDS);
         if self.0.iter().any(|origin| origin == "*") {

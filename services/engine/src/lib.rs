@@ -5,6 +5,7 @@ mod claims;
 mod code_guesses;
 mod cors;
 mod groups;
+mod lifetime;
 mod lookup;
 mod offers;
 mod rate_limit;

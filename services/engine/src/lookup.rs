@@ -19,6 +19,7 @@ use service_kit::http::problem::PROBLEM_JSON;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
 
+use crate::lifetime::Lifetime;
 use crate::rate_limit::RateLimits;
 
 const MAX_IDS: usize = 100;
@@ -54,7 +55,10 @@ pub async fn look_up_template(
         return Ok(not_found());
     }
     let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
-    Ok(reply(&request, template.value.lookup(Utc::now(), template.stale).ok_or_else(ended)?))
+    let now = Utc::now();
+    let reply =
+        template.value.lookup(now, template.stale).map_or_else(|| ended().error_response(), |it| reply(&request, it));
+    Ok(Lifetime::of([&**template.value], now).give_to(reply))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -82,7 +86,8 @@ pub async fn look_up_templates(
     }
     let ids: Vec<TemplateId> = given.filter_map(|id| id.trim().parse().ok()).collect();
     let (found, now) = (catalog.find_many(&ids).await?, Utc::now());
-    Ok(page_of(found.iter().flatten().filter_map(|template| template.value.lookup(now, template.stale)), None))
+    let page = page_of(found.iter().flatten().filter_map(|template| template.value.lookup(now, template.stale)), None);
+    Ok(Lifetime::of(found.iter().flatten().map(|template| &**template.value), now).give_to(page))
 }
 
 /// A list made of ready replies, with nothing serialised again.
@@ -115,7 +120,7 @@ fn not_found() -> HttpResponse {
     });
     let mut reply = HttpResponse::with_body(StatusCode::NOT_FOUND, BODY.as_slice()).map_into_boxed_body();
     reply.headers_mut().insert(header::CONTENT_TYPE, const { HeaderValue::from_static(PROBLEM_JSON) });
-    reply
+    Lifetime::OneSecond.give_to(reply)
 }
 
 /// The comparison is weak, because a proxy that compresses a reply weakens its tag.

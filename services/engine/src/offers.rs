@@ -19,6 +19,7 @@ use service_kit::Problem;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
 
+use crate::lifetime::Lifetime;
 use crate::lookup::page_of;
 use crate::rate_limit::RateLimits;
 
@@ -126,9 +127,10 @@ async fn page_among(
     is_on_offer: impl AsyncFn(&Template) -> Result<bool, Problem>,
 ) -> Result<HttpResponse, Problem> {
     ids.retain(|id| cursor.is_none_or(|cursor| *id < cursor));
-    let (wanted, mut offers) = (limit.rows_to_fetch() as usize, Vec::new());
+    let (wanted, mut offers, mut lifetime) = (limit.rows_to_fetch() as usize, Vec::new(), Lifetime::OneSecond);
     for ids in ids.chunks(wanted.max(50)) {
         for hit in catalog.find_many(ids).await?.into_iter().flatten() {
+            lifetime = lifetime.min(Lifetime::of([&**hit.value], now));
             offers.extend(is_on_offer(&hit.value).await?.then_some(hit));
         }
         if offers.len() >= wanted {
@@ -136,5 +138,5 @@ async fn page_among(
         }
     }
     let page = Page::new(offers, limit, |hit| hit.value.id);
-    Ok(page_of(page.data.iter().filter_map(|hit| hit.value.lookup(now, hit.stale)), page.next_cursor))
+    Ok(lifetime.give_to(page_of(page.data.iter().filter_map(|hit| hit.value.lookup(now, hit.stale)), page.next_cursor)))
 }

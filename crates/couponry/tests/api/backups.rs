@@ -127,3 +127,22 @@ async fn once_stopped_sqlite_is_all_in_one_file() {
     assert_eq!(app.backing.shell("ls data").await, "couponry.db\n");
     assert!(app.backing.output(&["verify"]).await.contains("Coupons: 1."));
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn an_installation_moves_from_sqlite_to_a_cluster_database_and_carries_on() {
+    let mut app = App::start(Tier::Embedded).await;
+    let sample = Sample::fill(&mut app).await;
+    assert!(app.processes[0].terminate().await.success());
+    let (mut old, target) = (app.backing, Backing::new(Tier::Cluster).await);
+    let (url, before) = (target.get("DATABASE__URL"), old.shell("sha256sum data/couponry.db").await);
+
+    let printed = old.shell(&format!("NEW_URL='{url}'\n{}", shell_block(OPERATIONS, "couponry move"))).await;
+
+    assert!(printed.contains("of the rows of coupons.") && printed.contains("ok       event log"), "{printed}");
+    assert_eq!(old.shell("sha256sum data/couponry.db").await, before);
+    let again = old.command(&["move", "--to", url]).await;
+    assert!(!again.status.success() && String::from_utf8_lossy(&again.stderr).contains("the target is not empty"));
+    old.set("DATABASE__URL", url);
+    sample.check(&App::start_on(old).await).await;
+}

@@ -116,7 +116,7 @@ async fn only_the_configured_origins_may_read_replies(tier: Tier) {
         let request = app.engine.anonymous().request("OPTIONS", WALLET).header("Origin", origin);
         request
             .header("Access-Control-Request-Method", "POST")
-            .header("Access-Control-Request-Headers", "authorization, content-type, idempotency-key")
+            .header("Access-Control-Request-Headers", "authorization, content-type, idempotency-key, baggage")
     };
 
     assert_eq!(preflight("https://shop.example").await.header(ALLOWED), "https://shop.example");

@@ -79,6 +79,9 @@ async fn a_bulk_grant_is_read_in_pages_and_by_type(tier: Tier) {
     app.admin.get("/admin/v1/events?type=couponry.cupon.*").await.is_invalid("type");
     app.admin.get("/admin/v1/events?cursor=yesterday").await.is_invalid("cursor");
     app.admin.get("/admin/v1/events?cursor=9000-0").await.is_invalid("cursor");
+    app.verify().await;
+    app.backing.sql().await.execute_unprepared("DELETE FROM event_log WHERE position = 2").await.unwrap();
+    assert!(String::from_utf8(app.backing.command(&["verify"]).await.stdout).unwrap().contains("DIFFERS  event log"));
 }
 
 async fn a_shop_sees_its_own_events_and_its_own_lines(tier: Tier) {
@@ -142,6 +145,22 @@ async fn the_clock_announces_each_start_and_end_once(tier: Tier) {
     assert_eq!(subjects(&app.admin.events("type=template.started").await), [&sale]);
 }
 
+#[tokio::test]
+async fn an_end_is_announced_even_if_the_template_is_revived_at_once() {
+    let app = App::start(Tier::Embedded).await;
+    let sale = app.admin.template(json!({"ends_at": from_now(2)})).await;
+    eventually("the end", async || app.admin.read_template(&sale).await["status"] == "ended").await;
+
+    app.admin
+        .request("PATCH", &format!("/admin/v1/templates/{sale}"))
+        .json(&json!({"ends_at": from_now(600)}))
+        .await
+        .is(200);
+
+    let events = app.admin.await_events("", 4).await;
+    assert_eq!([&events[2]["type"], &events[3]["type"]], ["couponry.template.expired", "couponry.template.updated"]);
+}
+
 async fn running_out_is_announced_each_time(tier: Tier) {
     let app = App::start(tier).await;
     let scarce = app.admin.template(json!({"stock": 2})).await;
@@ -166,7 +185,7 @@ async fn only_an_unused_coupon_gets_a_reminder(tier: Tier) {
     let app = with_two_workers(tier).await;
     let template = app.admin.template(json!({"valid_for_seconds": 604, "remind_before_seconds": 600})).await;
     let spent = app.engine.coupon(&template, "ann").await;
-    app.engine.buy("A", "ann", json!({"coupon_ids": [spent]})).await;
+    let order = app.engine.buy("A", "ann", json!({"coupon_ids": [spent]})).await;
     let claimed = app.engine.coupon(&template, "bob").await;
     app.admin.distribute(app.admin.upload(&template, "customer_id\ncat\n")).await;
     let granted = id_of(&app.engine.wallet("cat").await[0]);
@@ -177,6 +196,8 @@ async fn only_an_unused_coupon_gets_a_reminder(tier: Tier) {
 
     reminders.sort_by_key(|event| event["data"]["customer_id"].to_string());
     assert_eq!(subjects(&reminders), [&claimed, &granted, &later]);
+    app.engine.refund(&order, json!({"refund_id": "r"})).await.is(201);
+    assert_eq!(app.admin.await_events("type=coupon.expiring", 4).await[3]["subject"], spent);
 }
 
 #[test]

@@ -160,3 +160,14 @@ async fn every_type_of_event_is_sent_and_fits_its_recorded_schema() {
         assert!(!validator.is_valid(&event), "the schema says nothing of the data: {event}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn the_operators_limit_on_messages_is_kept() {
+    let app = App::start_with(Tier::Cluster, &[("KAFKA__PROPERTIES__MESSAGE_MAX_BYTES", "3000")]).await;
+
+    app.admin.template(json!({"metadata": {"long": "x".repeat(4000)}})).await;
+
+    let letter = app.backing.topic("dead-letters.v1").await.await_records(1, |_| true).await.remove(0);
+    assert!(letter.headers["couponry-reason"].contains("larger than"), "{letter:?}");
+}

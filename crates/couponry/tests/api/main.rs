@@ -52,6 +52,7 @@ mod sample;
 mod settings;
 mod stalls;
 mod storefront;
+mod surroundings;
 mod template_changes;
 mod templates;
 mod tills_and_refunds;

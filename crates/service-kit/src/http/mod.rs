@@ -4,6 +4,7 @@ pub mod body;
 pub mod connection;
 pub mod csv_export;
 pub mod idempotency;
+pub(crate) mod methods;
 pub(crate) mod observe;
 pub mod openapi;
 pub mod problem;
@@ -12,7 +13,7 @@ pub mod reply;
 pub(crate) mod stalls;
 mod store_errors;
 
-use actix_web::http::StatusCode;
+use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, PathConfig, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
 
@@ -32,11 +33,23 @@ fn unknown_resource(request: &HttpRequest) -> Problem {
     Problem::not_found(&collection.unwrap_or("resource").replace('-', "_"))
 }
 
-async fn unknown_route(request: HttpRequest) -> Result<HttpResponse, Problem> {
-    Err(if request.resource_map().has_resource(request.path()) {
-        let detail = format!("This path does not take {}.", request.method());
-        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
-    } else {
-        Problem::new(StatusCode::NOT_FOUND, "route_not_found", "There is no such route; /openapi.json lists them.")
-    })
+async fn unknown_route(request: HttpRequest) -> HttpResponse {
+    if !request.resource_map().has_resource(request.path()) {
+        let detail = "There is no such route; /openapi.json lists them.";
+        return HttpResponse::from_error(Problem::new(StatusCode::NOT_FOUND, "route_not_found", detail));
+    }
+    let detail = format!("This path does not take {}.", request.method());
+    let mut reply =
+        HttpResponse::from_error(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail));
+    if let Ok(methods) = methods::allowed(&request).try_into() {
+        reply.headers_mut().insert(header::ALLOW, methods);
+    }
+    reply
+}
+
+/// Only a reply that says otherwise may be kept by a cache.
+pub(crate) fn forbid_storing_by_default(reply: &mut HttpResponse) {
+    if !reply.headers().contains_key(header::CACHE_CONTROL) {
+        reply.headers_mut().insert(header::CACHE_CONTROL, const { header::HeaderValue::from_static("no-store") });
+    }
 }

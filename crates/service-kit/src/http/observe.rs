@@ -50,6 +50,7 @@ impl Observer {
         let observer = self.clone();
         async move {
             let mut reply = reply.await?;
+            super::forbid_storing_by_default(reply.response_mut());
             observer.record(&mut reply, started, &span);
             Ok(reply)
         }

@@ -17,7 +17,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, query }
 }
 
-pub const CHECKS: [Check; 13] = [
+pub const CHECKS: [Check; 14] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -31,11 +31,12 @@ pub const CHECKS: [Check; 13] = [
     check("code import: `rows`, against what became of them", include_str!("code_imports.sql")),
     check("revoked code: that none is left, against its unused coupons", include_str!("code_revocations.sql")),
     check("distribution: `granted`, against its coupons", include_str!("distributions.sql")),
+    check("event log: its length, against its entries", include_str!("event_log.sql")),
 ];
 
 pub struct Difference {
-    /// Of the kind of resource that the check names.
-    pub id: Uuid,
+    /// Of the kind of resource that the check names, unless there is only one.
+    pub id: Option<Uuid>,
     pub stored: i64,
     pub counted: i64,
 }

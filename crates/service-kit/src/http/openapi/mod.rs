@@ -15,6 +15,7 @@ use utoipa::{PartialSchema, ToSchema};
 pub use utoipa_actix_web::service_config::ServiceConfig as Routes;
 
 use super::idempotency;
+use super::methods::RouteMethods;
 use super::problem::{Details, PROBLEM_JSON, all_codes};
 use super::query::RoutesWithoutQuery;
 
@@ -23,7 +24,8 @@ pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Rou
     use utoipa_actix_web::AppExt;
     let (_, mut document) = actix_web::App::new().into_utoipa_app().openapi(base).configure(&routes).split_for_parts();
     add_conventions(&mut document);
-    config.app_data(routes_without_query(&document));
+    let (methods, without_query) = index_routes(&document);
+    config.app_data(methods).app_data(without_query);
     let mut document = serde_json::to_value(document).unwrap_or_default();
     for_generators::rewrite(&mut document);
     let json = Bytes::from(format!("{document:#}"));
@@ -32,10 +34,10 @@ pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Rou
     routes(&mut Routes::new(config));
 }
 
-fn routes_without_query(document: &OpenApi) -> RoutesWithoutQuery {
+fn index_routes(document: &OpenApi) -> (RouteMethods, RoutesWithoutQuery) {
     let is_in_query =
         |parameter: &RefOr<Parameter>| matches!(parameter, RefOr::T(it) if it.parameter_in == ParameterIn::Query);
-    let mut routes = RoutesWithoutQuery::default();
+    let (mut methods, mut without_query) = (RouteMethods::default(), RoutesWithoutQuery::default());
     for (pattern, path) in &document.paths.paths {
         let operations = [
             (Method::GET, &path.get),
@@ -44,12 +46,14 @@ fn routes_without_query(document: &OpenApi) -> RoutesWithoutQuery {
             (Method::DELETE, &path.delete),
         ];
         for (method, operation) in operations {
-            if operation.as_ref().is_some_and(|operation| !operation.parameters.iter().flatten().any(is_in_query)) {
-                routes.0.insert((method, pattern.clone()));
+            let Some(operation) = operation else { continue };
+            methods.0.entry(pattern.clone()).or_default().push(method.clone());
+            if !operation.parameters.iter().flatten().any(is_in_query) {
+                without_query.0.insert((method, pattern.clone()));
             }
         }
     }
-    routes
+    (methods, without_query)
 }
 
 fn add_conventions(document: &mut OpenApi) {

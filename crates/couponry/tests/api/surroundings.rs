@@ -1,0 +1,110 @@
+//! What Couponry must get right for the caches in front of it, and despite the defaults of what it runs on.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use sea_orm::ConnectionTrait;
+use serde_json::json;
+use testkit::app::{App, Backing, Tier, from_now};
+use testkit::eventually;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::{count_status, send_all};
+
+const KEPT_BY_A_CDN: &str = "public, max-age=0, s-maxage=1";
+
+#[tokio::test]
+async fn no_cache_may_keep_a_lookup_past_its_start_or_its_end() {
+    let app = App::start(Tier::Embedded).await;
+    let (starts_at, ends_at) = (from_now(5), from_now(9));
+    let id = app.shop("acme").await.template(json!({"starts_at": starts_at, "ends_at": ends_at})).await;
+    let changes = [starts_at, ends_at].map(|time| time.parse::<DateTime<Utc>>().unwrap());
+    let paths = [
+        format!("/v1/templates/{id}"),
+        format!("/v1/templates?ids={id}"),
+        "/v1/shops/acme/templates".to_owned(),
+        "/v1/offers?shop_id=acme".to_owned(),
+    ];
+
+    let mut refused_keeping = [0; 4];
+    eventually("the end", async || {
+        for (path, refused) in paths.iter().zip(&mut refused_keeping) {
+            let (asked, reply, answered) = (Utc::now(), app.engine.get(path).await, Utc::now());
+            let is_imminent = |change| answered < change && change < asked + TimeDelta::seconds(2);
+            if changes.into_iter().any(is_imminent) {
+                assert_eq!(reply.header("cache-control"), "no-cache", "{path}");
+                *refused += 1;
+            }
+        }
+        Utc::now() > changes[1]
+    })
+    .await;
+
+    assert!(!refused_keeping.contains(&0), "{refused_keeping:?}");
+    for path in &paths {
+        assert_eq!(app.engine.get(path).await.header("cache-control"), KEPT_BY_A_CDN, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn what_is_private_is_never_stored() {
+    let app = App::start(Tier::Embedded).await;
+    let wallet = "/v1/customers/ann/coupons";
+    for request in [app.engine.get(wallet), app.engine.anonymous().get(wallet), app.admin.get("/admin/v1/keys")] {
+        assert_eq!(request.await.header("cache-control"), "no-store");
+    }
+}
+
+#[tokio::test]
+async fn head_is_get_without_a_body_and_a_refused_method_names_the_others() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({})).await;
+    let got = app.engine.look_up(&id).await;
+    let mut socket = tokio::net::TcpStream::connect(app.engine.base_url.trim_start_matches("http://")).await.unwrap();
+    let (request, mut reply) =
+        (format!("HEAD /v1/templates/{id} HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n"), String::new());
+
+    socket.write_all(request.as_bytes()).await.unwrap();
+    socket.read_to_string(&mut reply).await.unwrap();
+
+    assert!(reply.starts_with("HTTP/1.1 200") && reply.ends_with("\r\n\r\n"), "{reply}");
+    assert!(reply.contains(got.header("etag")) && reply.contains(&format!("content-length: {}", got.text.len())));
+    for (service, path, allowed) in [
+        (&app.admin, format!("/admin/v1/templates/{id}"), "GET, PATCH, HEAD"),
+        (&app.engine, "/v1/quotes".to_owned(), "POST"),
+    ] {
+        let refusal = service.request("PUT", &path).await;
+        refusal.is_problem(405, "method_not_allowed");
+        assert_eq!(refusal.header("allow"), allowed);
+    }
+}
+
+#[tokio::test]
+async fn a_service_raises_its_limit_on_open_files() {
+    let script = r#"ulimit -Sn 256
+        mkfifo banner
+        couponry serve >banner &
+        read -r _ <banner
+        grep 'open files' "/proc/$!/limits"
+        kill "$!"
+        wait"#;
+
+    let printed = Backing::new(Tier::Embedded).await.shell(script).await;
+
+    let limits: Vec<u64> = printed.split_whitespace().flat_map(str::parse).collect();
+    assert!(limits[0] > 256 && limits[0] == limits[1], "{printed}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_cluster_database_that_defaults_to_another_isolation_level_keeps_limits() {
+    let backing = Backing::new(Tier::Cluster).await;
+    let change = "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = %L', \
+                  current_database(), 'repeatable read'); END $$";
+    backing.sql().await.execute_unprepared(change).await.unwrap();
+    let app = App::start_on(backing).await;
+    let id = app.admin.template(json!({"stock": null})).await;
+
+    let replies = send_all((0..120).map(|number| app.admin.grant(&id, &(number / 12).to_string())), 24).await;
+
+    assert_eq!((count_status(&replies, 201), count_status(&replies, 409)), (10, 110));
+    app.verify().await;
+}

@@ -1,0 +1,118 @@
+//! Copies an SQLite database into an empty PostgreSQL one. The tables and their columns are read from the target's
+//! catalogue, so a later migration needs no change here.
+
+use anyhow::{Context, ensure};
+use futures_util::TryStreamExt;
+use sea_orm::{ConnectionTrait, DatabaseTransaction, TryGetableMany, sqlx};
+
+use crate::database::lift_timeouts;
+use crate::pools::IfMissing;
+use crate::{Config, Database, sql};
+
+/// Rows are sent once their JSON is this large.
+const BYTES_AT_ONCE: usize = 4 << 20;
+/// Each database has its own record of its migrations.
+const NOT_COPIED: [&str; 2] = ["seaql_migrations", "upgrade_steps"];
+/// A new database has rows in these.
+const SEEDED: [&str; 3] = ["event_log_marks", "ledger_seal", "template_id_floor"];
+
+/// In the order of their creation, so that a table comes after those that it refers to.
+const TABLES: &str = "SELECT relname::text FROM pg_class \
+                      WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace ORDER BY oid";
+const COLUMNS: &str = "SELECT attname::text, atttypid::regtype::text, attidentity <> '' FROM pg_attribute \
+                       WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
+
+/// It is one transaction, so a failure leaves the target with no data. `report` is given a table, and its rows so far.
+pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
+    let source = Database::open_existing(from).await?;
+    ensure!(!sql::is_postgres(&source), "this command moves from SQLite; copy PostgreSQL with pg_dump");
+    let target = Database::connect(to, IfMissing::Refuse).await?;
+    ensure!(sql::is_postgres(&target), "--to must start with postgres://");
+    require_empty(&target).await?;
+    target.migrate(migrations::Goal::Finish { force: false }).await?;
+
+    // Nothing is written with this. It only keeps every other writer out.
+    let _source_lock = source.begin().await?;
+    let txn = target.begin().await?;
+    lift_timeouts(&txn).await?;
+    txn.execute_unprepared("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+    for table in copied_tables(&txn).await? {
+        copy(&source, &txn, &table, &mut report).await.with_context(|| format!("cannot copy the table {table}"))?;
+    }
+    txn.execute_unprepared("ANALYZE").await?;
+    Ok(txn.commit().await?)
+}
+
+async fn require_empty(target: &Database) -> anyhow::Result<()> {
+    for table in copied_tables(target).await?.iter().filter(|table| !SEEDED.contains(&table.as_str())) {
+        let any_row = format!("SELECT 1 FROM {} LIMIT 1", quoted(table));
+        let is_empty = target.query_one_raw(sql::statement(target, &any_row, [])).await?.is_none();
+        ensure!(is_empty, "the target is not empty: its table {table} has rows");
+    }
+    Ok(())
+}
+
+async fn copied_tables(target: &impl ConnectionTrait) -> anyhow::Result<Vec<String>> {
+    let tables = rows::<(String,)>(target, TABLES, None).await?.into_iter().map(|(name,)| name);
+    Ok(tables.filter(|name| !NOT_COPIED.contains(&name.as_str())).collect())
+}
+
+async fn copy(
+    source: &Database,
+    target: &DatabaseTransaction,
+    name: &str,
+    report: &mut impl FnMut(&str, u64),
+) -> anyhow::Result<()> {
+    let table = quoted(name);
+    let columns: Vec<(String, String, bool)> = rows(target, COLUMNS, Some(&table)).await?;
+    let fields: Vec<String> = columns.iter().map(|(name, kind, _)| json_field(name, kind)).collect();
+    let select = sqlx::AssertSqlSafe(format!("SELECT json_object({}) FROM {table}", fields.join(", ")));
+    let insert = format!(
+        "INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM json_populate_recordset(NULL::{table}, $1::text::json)"
+    );
+    if SEEDED.contains(&name) {
+        target.execute_unprepared(&format!("DELETE FROM {table}")).await?;
+    }
+
+    let mut found = sqlx::query_scalar::<_, String>(select).fetch(source.0.readers.get_sqlite_connection_pool());
+    let (mut batch, mut bytes, mut copied, mut has_ended) = (Vec::new(), 0, 0, false);
+    while !has_ended {
+        let row = found.try_next().await?;
+        (has_ended, bytes) = (row.is_none(), bytes + row.as_ref().map_or(0, String::len));
+        batch.extend(row);
+        if !batch.is_empty() && (has_ended || bytes >= BYTES_AT_ONCE) {
+            let json = format!("[{}]", std::mem::take(&mut batch).join(","));
+            copied += target.execute_raw(sql::statement(target, &insert, [json.into()])).await?.rows_affected();
+            bytes = 0;
+            report(name, copied);
+        }
+    }
+    for (column, ..) in columns.iter().filter(|(.., is_numbered)| *is_numbered) {
+        let go_on = format!("SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table}");
+        target.execute_unprepared(&go_on).await?;
+    }
+    Ok(())
+}
+
+/// A name and a value for SQLite's `json_object`, in a form that PostgreSQL reads as this type.
+fn json_field(name: &str, kind: &str) -> String {
+    let column = quoted(name);
+    match kind {
+        "uuid" => format!("'{name}', nullif(hex({column}), '')"),
+        "bytea" => format!(r"'{name}', iif({column} IS NULL, NULL, '\x' || hex({column}))"),
+        _ => format!("'{name}', {column}"),
+    }
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+async fn rows<Row: TryGetableMany>(
+    target: &impl ConnectionTrait,
+    query: &str,
+    value: Option<&str>,
+) -> anyhow::Result<Vec<Row>> {
+    let found = target.query_all_raw(sql::statement(target, query, value.map(Into::into))).await?;
+    Ok(found.iter().map(|row| row.try_get_many_by_index()).collect::<Result<_, _>>()?)
+}
