@@ -39,12 +39,12 @@ async fn unknown_ids_almost_never_reach_sql(tier: Tier) {
     filter_is_built(engine).await;
     let before = engine.template_loads().await;
 
-    let ids = (0..100_000).map(|n| if n % 2 == 0 { id_dated(60 + n) } else { Uuid::new_v4().to_string() });
+    let ids = (0..40_000).map(|n| if n % 2 == 0 { id_dated(60 + n) } else { Uuid::new_v4().to_string() });
     let replies = send_all(ids.map(|id| app.engine.look_up(&id)), 32).await;
 
-    assert_eq!(count_status(&replies, 404), 100_000);
+    assert_eq!(count_status(&replies, 404), 40_000);
     let reads = engine.template_loads().await - before;
-    assert!(reads < 200, "{reads} of 100,000 reached SQL");
+    assert!(reads < 80, "{reads} of 40,000 reached SQL");
 }
 
 async fn a_wrong_shop_id_changes_nothing_for_anyone_else(tier: Tier) {

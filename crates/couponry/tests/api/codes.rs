@@ -69,14 +69,16 @@ async fn a_hold_can_be_replaced_by_naming_what_it_applied(tier: Tier) {
 
 async fn a_code_is_unique_among_the_enabled_ones_of_unended_templates(tier: Tier) {
     let app = App::start(tier).await;
-    let (acme, other) = (app.shop("acme").await, app.shop("other").await);
+    // The platform's codes clash with every shop's.
+    let (acme, other) = (app.shop("acme").await, &app.admin);
     let (first, second) = (acme.template(json!({})).await, other.template(json!({})).await);
     let racing = send_all((0..8).map(|_| acme.create_code(&first, "SALE")), 8).await;
     assert_eq!((count_status(&racing, 201), count_status(&racing, 409)), (1, 7));
     other.create_code(&second, "sale").await.is_problem(409, "code_taken");
 
     acme.change_template(&first, "end").await;
-    app.engine.hold("A", "ann", json!({"codes": ["SALE"]})).await.is_problem(409, "template_ended");
+    let at_acme = testkit::app::cart(json!([{"shop_id": "acme", "unit_price": 3000}]));
+    app.engine.hold("A", "ann", json!({"codes": ["SALE"], "cart": at_acme})).await.is_problem(409, "template_ended");
     let taken_over = other.create_code(&second, "sale").await.is(201);
     assert_eq!(app.engine.claim_code("SALE", "ann").await.is(201)["template_id"], second);
 
