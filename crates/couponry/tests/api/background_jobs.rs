@@ -165,7 +165,7 @@ async fn events_do_not_wake_the_distributions_relay() {
     }
 
     let reads = reads_so_far().await - before;
-    // At each poll, both relays read and that of events deletes. The margin is for a poll under way, and the gauges.
+    // At each poll, both relays read, and that of events locks and deletes. The rest is a poll under way, and the gauges.
     let polls = began.elapsed().as_millis() as i64 / POLL_PAUSE_MS;
-    assert!(reads <= 3 * polls + 10 + polls / 25, "{reads} reads for 200 events, in the time of {polls} polls");
+    assert!(reads <= 4 * polls + 10 + polls / 25, "{reads} reads for 200 events, in the time of {polls} polls");
 }

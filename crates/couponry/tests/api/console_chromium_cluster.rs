@@ -35,7 +35,7 @@ async fn health_follows_dead_letters_and_outages_of_redis_and_kafka() {
     app.admin.template(json!({})).await;
     check_until(&browser, "filter", "Check that Redis is running").await;
     browser.shows("Check that Kafka is running").await;
-    browser.shows("Events 1 waiting").await;
+    browser.shows("waiting, since").await;
     browser.photograph("health-outage").await;
 
     app.redis().restart().await;

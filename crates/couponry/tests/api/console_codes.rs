@@ -27,7 +27,9 @@ async fn each_batch_has_its_own_file_and_shared_codes_come_first(tier: Tier) {
         assert!(shown.text.contains(&link));
         let file = visitor.get(&link).await;
         assert!(file.header("content-disposition").contains(&format!("codes-acme-Spring-{count}-single-use-2")));
-        assert!(file.text.starts_with("\u{feff}code,kind,status,used_by,created_at,batch_id\n"));
+        assert!(
+            file.text.starts_with("\u{feff}code,kind,status,used_by,created_at,batch_id,customer_id,uses,max_uses\n")
+        );
         assert_eq!(
             (file.text.lines().count(), file.text.matches(",single_use,enabled,,2").count()),
             (count + 1, count)
@@ -38,10 +40,10 @@ async fn each_batch_has_its_own_file_and_shared_codes_come_first(tier: Tier) {
     let single_use = app.admin.list(&format!("{api}/codes?single_use=true")).await;
     let code = single_use[66]["code"].as_str().unwrap();
     app.admin.act(&format!("/admin/v1/codes/{}/disable", single_use[66]["id"].as_str().unwrap())).await.is(200);
-    for (typed, found) in [("sp", "SPRING-15"), (&code[..8].to_lowercase(), code)] {
+    for (typed, found) in [("spring", "SPRING-15"), (&code[..8].to_lowercase(), code)] {
         let page = visitor.get(&format!("{page}?find={typed}")).await;
         assert!(
-            page.text.contains(&format!("<code>{found}</code>")) && page.text.matches("</code>").count() == 1,
+            page.text.contains(&format!("<code>{found}</code>")) && page.text.matches("</code></a>").count() == 1,
             "{typed}"
         );
     }

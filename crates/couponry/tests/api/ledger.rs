@@ -133,7 +133,9 @@ async fn verify_finds_each_kind_of_difference(tier: Tier) {
         ("against its ledger entries", "DELETE FROM ledger_entries WHERE funder = 'shop'"),
         ("whether it is held", "UPDATE coupons SET status = 'held' WHERE status = 'available'"),
         ("whether it is redeemed", "UPDATE coupons SET status = 'available' WHERE status = 'redeemed'"),
-        ("single-use code", "UPDATE codes SET used_by = 'ann'"),
+        ("its uses, against its coupons", "UPDATE codes SET used_by = 'ann'"),
+        ("`max_uses`", "UPDATE codes SET max_uses = 1, uses = 2"),
+        ("event log", "UPDATE event_log_marks SET position = position - 1 WHERE name = 'cleared'"),
         ("`granted`", "UPDATE distributions SET granted = 2"),
     ] {
         let verdict = async || {
