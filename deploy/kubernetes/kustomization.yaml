@@ -15,3 +15,5 @@ configMapGenerator:
   - name: couponry
     literals:
       - COUPONRY_LOG__FORMAT=json
+      # Nine pods during a rollout, each with these and one more, stay under PostgreSQL's default of 100.
+      - COUPONRY_DATABASE__MAX_CONNECTIONS=9

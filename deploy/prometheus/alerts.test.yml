@@ -10,6 +10,9 @@ tests:
       - { series: 'dependency_up{job="couponry", dependency="database"}', values: 1x20 0x29 }
       - { series: 'dependency_up{job="couponry", dependency="redis"}', values: 1x17 0x32 }
       - { series: 'dependency_up{job="couponry", dependency="kafka"}', values: 1x50 }
+      - { series: 'dependency_up{job="couponry", dependency="kafka_groups"}', values: 1x20 0x29 }
+      - { series: 'clock_ahead_of_database_seconds{job="couponry"}', values: 0x20 -60x29 }
+      - { series: 'job_failures_total{job="couponry", name="resume_waiting_grants"}', values: 0x20 1+1x29 }
       - series: http_request_duration_seconds_count{job="couponry", service="engine", route="/v1/quotes", status="200"}
         values: 0+10x50
       - series: http_request_duration_seconds_count{job="couponry", service="engine", route="/v1/quotes", status="503"}
@@ -42,6 +45,9 @@ tests:
           - { labels: '{alertname="CouponryOutboxStuck", lane="events"}', value: 1 }
           - { labels: '{alertname="CouponryDistributionsStalled"}', value: 1 }
           - { labels: '{alertname="CouponryDeadLetters"}', value: 1 }
+          - { labels: '{alertname="CouponryConsumersRefused"}', value: 1 }
+          - { labels: '{alertname="CouponryClockWrong"}', value: 1 }
+          - { labels: '{alertname="CouponryGrantsFailing"}', value: 1 }
           - { labels: '{alertname="CouponryFilterWeak"}', value: 1 }
 
   # Above, an outage explains the failing job. Here nothing does.

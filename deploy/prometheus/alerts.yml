@@ -22,12 +22,28 @@ groups:
           runbook: docs/runbook.md#couponrydatabasedown
 
       - alert: CouponryDegraded
-        expr: min by (dependency) (dependency_up{job="couponry", dependency!="database"}) == 0
+        expr: min by (dependency) (dependency_up{job="couponry", dependency=~"redis|kafka"}) == 0
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: A process cannot reach {{ $labels.dependency }}
           runbook: docs/runbook.md#couponrydegraded
+
+      - alert: CouponryConsumersRefused
+        expr: min(dependency_up{job="couponry", dependency="kafka_groups"}) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka's ACLs refuse a consumer, so grants or files wait
+          runbook: docs/runbook.md#couponryconsumersrefused
+
+      - alert: CouponryClockWrong
+        expr: max(abs(clock_ahead_of_database_seconds{job="couponry"})) > 5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A process's clock and the database's disagree
+          runbook: docs/runbook.md#couponryclockwrong
 
       - alert: CouponryRequestsFailing
         expr: |
@@ -72,6 +88,14 @@ groups:
         annotations:
           summary: A message became a dead letter in the last hour
           runbook: docs/runbook.md#couponrydeadletters
+
+      - alert: CouponryGrantsFailing
+        expr: sum(rate(job_failures_total{job="couponry", name=~"consume_grants|resume_waiting_grants"}[3m])) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Grants from other systems keep failing, so their customers have no coupon
+          runbook: docs/runbook.md#couponrygrantsfailing
 
       - alert: CouponryJobFailing
         # An outage has an alert of its own.

@@ -16,8 +16,9 @@ use sea_orm::{
 use crate::progress::{self, Task, Work, statement};
 use crate::{Error, Kind, Progress, Schema, Step, index};
 
-/// Nothing but other migrators queues behind this wait.
-const AWAIT_TURN: &str = "SET LOCAL lock_timeout = '10min'; SET LOCAL statement_timeout = 0";
+/// Nothing but other migrators queues behind this wait. What is read after it must include the last one's work.
+const AWAIT_TURN: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '10min'; \
+                          SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
 /// Traffic queues behind a statement that waits for a table, so it gives way soon, and tries again.
 const GIVE_WAY_TO_TRAFFIC: &str = "SET LOCAL lock_timeout = '250ms'";
@@ -37,6 +38,8 @@ pub enum Goal {
 pub struct Migrator<'m> {
     /// The pool that writes.
     pub db: &'m DatabaseConnection,
+    /// Nothing that outlasts a transaction may then be set or locked.
+    pub is_behind_pooler: bool,
     pub schema: Schema<'m>,
     /// The number of the advisory lock that every version takes in order to migrate.
     pub lock_key: i64,
@@ -121,7 +124,7 @@ impl Migrator<'_> {
                 match (step.kind, step.sql(DbBackend::Postgres)) {
                     (Kind::Index(name), Some(sql)) => {
                         txn.commit().await?;
-                        index::build(self.db, name, &sql).await?;
+                        index::build(self.db, self.is_behind_pooler, name, &sql).await?;
                         txn = self.begin_turn().await?;
                     }
                     _ => resume_after = run(&txn, step, task.resume_after).await?,

@@ -40,6 +40,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0017_codes_and_customers", Statements),
             step!("0022_events_and_webhooks", Statements),
             step!("0025_compress_events_quickly", Statements, for postgres),
+            step!("0026_cancelled_batches", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
@@ -54,6 +55,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0021_mark_restored_coupons", Batches, for each),
             step!("0023_coupons_to_remind", Index("coupons_to_remind")),
             step!("0024_set_template_alarms", Batches, for each),
+            step!("0027_codes_by_batch", Index("codes_by_batch")),
         ],
     }],
 };

@@ -44,6 +44,13 @@ postgres_create() (
     if is_root; then
         chown nobody data password
     fi
+    if [[ ${COUPONRY_STACK_PRIMARY:-} =~ ://[^:]+:([^@]+)@ ]]; then
+        echo "${BASH_REMATCH[1]}" >password
+        "$@" pg_basebackup --dbname "$COUPONRY_STACK_PRIMARY" --pgdata "$folder/data" --write-recovery-conf \
+            --checkpoint fast --no-sync
+        touch created
+        return
+    fi
     # Not SCRAM: an unoptimised client takes so long over it that tests would time out opening their pools.
     "$@" initdb --pgdata "$folder/data" --username couponry --pwfile "$folder/password" --auth md5 \
         --encoding UTF8 --locale C --no-sync >/dev/null

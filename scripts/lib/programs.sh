@@ -36,6 +36,14 @@ provide_nginx() {
     provide nginx nginx-light nginx
 }
 
+provide_pgbouncer() {
+    provide pgbouncer pgbouncer pgbouncer
+}
+
+provide_faketime() {
+    provide faketime faketime ""
+}
+
 provide_for_deployment_checks() {
     provide jq jq jq
     provide yq yq yq yq_wraps_jq

@@ -137,6 +137,14 @@ impl<S: Source> Cache<S> {
         self.on_own_runtime(async move { FilterStatus::read(&core.filter_store().await?, shards).await }).await
     }
 
+    /// Checks that Redis runs the script of a lookup, which an ACL can refuse while Redis is healthy. It writes nothing.
+    pub async fn check_redis(&self) -> Result<(), Error> {
+        match &self.core.shared {
+            Some(shared) => shared.try_lookup().await,
+            None => Ok(()),
+        }
+    }
+
     /// Whether this process is proven to be hearing of others' changes. While it is not, entries are fresh for 1 s.
     pub fn is_linked(&self) -> bool {
         let now = Tick::now();

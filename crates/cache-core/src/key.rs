@@ -1,4 +1,4 @@
-use std::{fmt::Display, hash::Hash, str::FromStr};
+use std::{fmt::Display, hash::Hash, str::FromStr, time::Duration};
 
 use uuid::Uuid;
 
@@ -6,9 +6,6 @@ use crate::{Error, clock, filter::Fingerprint};
 
 /// The longest text that a key may have.
 pub const MAX_KEY_BYTES: usize = 1024;
-
-/// How far ahead of this machine's clock a key may be dated and still be looked for.
-const CLOCK_SKEW_MS: u64 = 60 * 60 * 1000;
 
 /// What a cache is keyed by.
 ///
@@ -27,7 +24,7 @@ pub trait Key: Clone + Eq + Hash + Display + FromStr + Send + Sync + 'static {
 pub enum Birth {
     /// The key does not say, and uses no filter.
     Unknown,
-    /// Unix milliseconds. A key dated more than an hour ahead is absent at once.
+    /// Unix milliseconds. A key dated further ahead than [`Policy::dated_ahead`](crate::Policy::dated_ahead) is absent at once.
     At(u64),
     /// No such key can exist, so it is absent at once.
     Never,
@@ -49,10 +46,10 @@ impl Key for Uuid {
     }
 }
 
-pub(crate) fn cannot_exist(key: &impl Key) -> bool {
+pub(crate) fn cannot_exist(key: &impl Key, dated_ahead: Duration) -> bool {
     match key.birth() {
         Birth::Unknown => false,
-        Birth::At(born_ms) => born_ms > clock::unix_ms().saturating_add(CLOCK_SKEW_MS),
+        Birth::At(born_ms) => Duration::from_millis(born_ms.saturating_sub(clock::unix_ms())) > dated_ahead,
         Birth::Never => true,
     }
 }

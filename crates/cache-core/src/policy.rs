@@ -28,6 +28,7 @@ pub struct Policy {
     grace: Duration,
     pub(crate) stale_for: Duration,
     pub(crate) absent_for: Duration,
+    pub(crate) dated_ahead: Duration,
     pub(crate) waiting: Waiting,
     pub(crate) leases: u32,
     pub(crate) lease_ttl: Duration,
@@ -46,6 +47,7 @@ impl Default for Policy {
             grace: Duration::from_secs(5),
             stale_for: Duration::from_secs(10 * 60),
             absent_for: Duration::from_secs(5),
+            dated_ahead: Duration::from_secs(60 * 60),
             waiting: Waiting::Deadline(Duration::from_secs(5)),
             leases: 1,
             lease_ttl: Duration::from_secs(3),
@@ -94,6 +96,11 @@ impl Policy {
     /// How long "no such key" is remembered. With zero, it is not. Default: 5 seconds.
     pub fn absent_for(self, absent_for: Duration) -> Self {
         Self { absent_for, ..self }
+    }
+
+    /// How far ahead of this machine's clock a key may be dated and still be looked for. Default: 1 hour.
+    pub fn dated_ahead(self, dated_ahead: Duration) -> Self {
+        Self { dated_ahead, ..self }
     }
 
     /// What a reader does while its key is being loaded. Default: wait up to 5 seconds.

@@ -122,7 +122,7 @@ impl<S: Source> Core<S> {
 
     /// `None` for a key that this process can tell is absent without asking anyone.
     fn address_unless_absent(self: &Arc<Self>, key: &S::Key) -> Result<Option<Address>, Error> {
-        if cannot_exist(key) {
+        if cannot_exist(key, self.policy.dated_ahead) {
             return Ok(None);
         }
         let address = self.address(key)?;

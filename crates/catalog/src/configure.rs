@@ -39,6 +39,8 @@ pub(crate) fn policy(settings: &Settings) -> Policy {
         .stale_for(Duration::from_secs(cache.stale_seconds.into()))
         // With the sweeper's half second, this keeps `remaining` within two seconds of the truth.
         .grace(Duration::from_secs(1))
+        // A clock that once ran ahead leaves ids of any date behind.
+        .dated_ahead(Duration::MAX)
         .leases(cache.leases.get())
         .waiting(match cache.waiting {
             CacheWaiting::Deadline => Waiting::Deadline(wait),

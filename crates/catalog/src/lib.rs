@@ -12,6 +12,7 @@ mod upkeep;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use cache_core::{Cache, Hit, Redis};
@@ -68,7 +69,11 @@ impl Catalog {
     pub fn open_for(host: &mut Host, db: &Database) -> anyhow::Result<Self> {
         let catalog = Self::open(&host.settings(), db)?;
         match catalog.redis.clone() {
-            Some(redis) => host.depend_on("redis", false, move || std::future::ready(redis.is_healthy())),
+            Some(redis) => {
+                let (templates, was_refused) = (catalog.templates.clone(), Arc::default());
+                let probe = move || serves_lookups(redis.clone(), templates.clone(), Arc::clone(&was_refused));
+                host.depend_on("redis", false, probe);
+            }
             // With no Redis to share a filter in, each process keeps its own.
             None => catalog.keep_filter(host),
         }
@@ -105,6 +110,18 @@ impl Templates {
     pub fn iter(&self) -> impl Iterator<Item = &Template> {
         self.0.values().map(|template| &***template)
     }
+}
+
+/// The cache logs an outage itself.
+async fn serves_lookups(redis: Redis, templates: Cache<TemplateSource>, was_refused: Arc<AtomicBool>) -> bool {
+    if !redis.is_healthy() {
+        return false;
+    }
+    let outcome = templates.check_redis().await;
+    if let (false, Err(error)) = (was_refused.swap(outcome.is_err(), Ordering::Relaxed), &outcome) {
+        tracing::warn!(%error, "Redis answers, but lookups fail in it");
+    }
+    outcome.is_ok()
 }
 
 fn problem_of(error: cache_core::Error) -> Problem {

@@ -1,6 +1,11 @@
 //! Templates' SKU lists. They never change, so they need no invalidation, and they are too large to send with a lookup.
+//!
+//! A list is cached only if there is room for it. To evict another would mean reading whole lists for every cart once
+//! those in use did not fit, while asking SQL about one cart's SKUs costs the same for a list of any length.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use domain::id::TemplateId;
 use domain::pricing::SkuSet;
@@ -14,6 +19,9 @@ use crate::Catalog;
 const MAX_BYTES: u64 = 64 << 20;
 /// A slot in the set, and the allocator's least block.
 const BYTES_PER_SKU: usize = 48;
+/// Nearly all SKUs are ASCII, and none has more characters.
+const LONGEST_SKU_BYTES: usize = 128;
+const KEPT_UNUSED_FOR: Duration = Duration::from_secs(600);
 
 pub(crate) type SkuLists = Cache<TemplateId, Arc<SkuSet>>;
 
@@ -21,17 +29,43 @@ pub(crate) fn sku_lists() -> SkuLists {
     let weigh = |_: &TemplateId, skus: &Arc<SkuSet>| {
         skus.iter().map(|sku| sku.len() + BYTES_PER_SKU).sum::<usize>().try_into().unwrap_or(u32::MAX)
     };
-    Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).build()
+    Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).time_to_idle(KEPT_UNUSED_FOR).build()
 }
 
 impl Catalog {
-    /// `None` when the template covers every SKU.
-    pub async fn skus(&self, template: &Template) -> Result<Option<Arc<SkuSet>>, Problem> {
-        if template.terms.sku_count.is_none() {
+    /// A set for each of the templates that lists SKUs. It is right about the `wanted` ones, and may lack others.
+    pub async fn skus<'t>(
+        &self,
+        templates: impl Iterator<Item = &'t Template>,
+        wanted: Vec<&str>,
+    ) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
+        let (mut found, mut uncached) = (HashMap::new(), Vec::new());
+        for template in templates {
+            let Some(count) = template.terms.sku_count else { continue };
+            match self.whole_list(template.id, count as usize).await? {
+                Some(skus) => _ = found.insert(template.id, skus),
+                None => uncached.push(template.id),
+            }
+        }
+        if !uncached.is_empty() {
+            let mut listed =
+                scan::listed_among(&self.db, uncached.clone(), wanted.into_iter().map(String::from).collect()).await?;
+            for id in uncached {
+                found.entry(id).or_insert_with(|| listed.remove(&id).unwrap_or_default().into());
+            }
+        }
+        Ok(found)
+    }
+
+    async fn whole_list(&self, id: TemplateId, count: usize) -> store::Result<Option<Arc<SkuSet>>> {
+        if let Some(skus) = self.sku_lists.get(&id).await {
+            return Ok(Some(skus));
+        }
+        self.sku_lists.run_pending_tasks().await;
+        if self.sku_lists.weighted_size() + (count * (BYTES_PER_SKU + LONGEST_SKU_BYTES)) as u64 > MAX_BYTES {
             return Ok(None);
         }
-        let read = async { scan::all_skus(&self.db, template.id).await.map(Arc::new) };
-        let skus = self.sku_lists.try_get_with(template.id, read).await;
-        Ok(Some(skus.map_err(Arc::unwrap_or_clone)?))
+        let read = async { scan::all_skus(&self.db, id).await.map(Arc::new) };
+        self.sku_lists.try_get_with(id, read).await.map(Some).map_err(Arc::unwrap_or_clone)
     }
 }

@@ -77,6 +77,10 @@ impl CartLine {
 }
 
 impl Cart {
+    pub fn skus(&self) -> Vec<&str> {
+        self.lines.iter().filter_map(|line| line.sku.as_ref()).map(ExternalId::as_str).collect()
+    }
+
     pub fn typist(&self, customer_id: &str) -> Typist {
         let shops: BTreeSet<&str> = self.lines.iter().filter_map(CartLine::shop).collect();
         Typist { customer_id: customer_id.to_owned(), shop_ids: shops.into_iter().map(String::from).collect() }

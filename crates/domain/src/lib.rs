@@ -36,6 +36,7 @@ pub mod tags;
 pub mod template;
 pub mod template_change;
 pub mod terms;
+pub mod time_zone;
 pub mod trial;
 pub mod webhook;
 

@@ -18,6 +18,11 @@ impl Limit {
         self.0
     }
 
+    /// Never less than one.
+    pub fn at_most(self, count: usize) -> Self {
+        Self(count.clamp(1, self.0))
+    }
+
     /// One more than the page holds: the extra row shows that there is a next page.
     pub fn rows_to_fetch(self) -> u64 {
         self.0 as u64 + 1

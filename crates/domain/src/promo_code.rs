@@ -69,7 +69,7 @@ impl PromoCode {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CodeBatch {
     #[schema(value_type = Uuid)]
     pub id: CodeBatchId,
@@ -91,6 +91,8 @@ pub struct CodeBatch {
 pub enum BatchStatus {
     Running,
     Completed,
+    /// Only for generated codes: by hand, or because the template ended. The codes so far still work.
+    Cancelled,
 }
 
 /// The revoking of the unused coupons that a code has issued.

@@ -78,6 +78,12 @@ pub enum Refusal {
     TooManyAutomatic,
     #[error("A shop, and the operator, may each have 20 webhooks; delete one first.")]
     TooManyWebhooks,
+    #[error("A shop, and the platform, may each have 1,000 keys; revoke one first.")]
+    TooManyKeys,
+    #[error("A shop may have 5,000 files of one kind that are unfinished, or are dry runs of the last 7 days.")]
+    TooManyFiles,
+    #[error("The report of a dry run is kept for 7 days; upload the file again.")]
+    ReportExpired,
     #[error("A shop with this id already exists.")]
     ShopExists,
     #[error("This is the last operator key; create another before revoking it.")]

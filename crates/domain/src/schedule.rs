@@ -3,13 +3,13 @@
 use std::fmt;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Timelike, Utc};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::Invalid;
 use crate::input::List;
+use crate::time_zone::TimeZone;
 
 const MINUTES_PER_DAY: u32 = 24 * 60;
 
@@ -43,12 +43,6 @@ impl Day {
     pub const ALL: [Self; 7] = [Self::Mon, Self::Tue, Self::Wed, Self::Thu, Self::Fri, Self::Sat, Self::Sun];
 }
 
-/// The name of a zone in the IANA database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schema(value_type = String, example = "Europe/Berlin")]
-pub struct TimeZone(pub Tz);
-
 /// Hours and minutes, from `00:00` to `24:00`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", into = "String")]
@@ -57,7 +51,7 @@ pub struct TimeOfDay(u32);
 
 impl Schedule {
     pub fn includes(&self, time: DateTime<Utc>) -> bool {
-        let local = time.with_timezone(&self.time_zone.0);
+        let local = self.time_zone.local(time);
         let (today, minute) = (local.date_naive(), local.hour() * 60 + local.minute());
         let (from, to) = self.from.zip(self.to).map_or((0, MINUTES_PER_DAY), |(from, to)| (from.0, to.0));
         if from < to {
@@ -86,20 +80,6 @@ impl Schedule {
             _ => return Ok(()),
         };
         Err(Invalid::new(format!("schedule.{field}"), reason))
-    }
-}
-
-impl TryFrom<String> for TimeZone {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        name.parse().map(Self).map_err(|_| "must be the name of a time zone, such as Europe/Berlin")
-    }
-}
-
-impl From<TimeZone> for String {
-    fn from(zone: TimeZone) -> Self {
-        zone.0.name().to_owned()
     }
 }
 

@@ -13,7 +13,7 @@ use service_kit::Host;
 use service_kit::telemetry::{TRACE_PARENT, continue_trace};
 use tracing::Instrument;
 
-use crate::client_log::ClientLog;
+use crate::group_access::GroupAccess;
 use crate::kafka::{Kafka, Topic, header, without_values};
 use crate::{Failure, Handler, dead_letters, read, serve_step};
 
@@ -29,7 +29,7 @@ const MAX_BATCH_BYTES: usize = 4 << 20;
 
 struct Worker {
     topic: Topic,
-    consumer: StreamConsumer<ClientLog>,
+    consumer: StreamConsumer<GroupAccess>,
     kafka: Kafka,
     handler: Arc<dyn Handler>,
     failures: metrics::Counter,
@@ -38,6 +38,7 @@ struct Worker {
 pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) -> anyhow::Result<()> {
     // A counter that first appears at 1 shows no increase, so no alert would tell of the first dead letter.
     dead_letters::counter().increment(0);
+    let mut groups = Vec::new();
     for (job, topic) in [("consume_distribution_steps", Topic::Distribution), ("consume_grants", Topic::Grants)] {
         let failures = metrics::counter!("job_failures_total", "name" => job);
         let worker = Worker {
@@ -47,6 +48,7 @@ pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) 
             handler: handler.clone(),
             failures,
         };
+        groups.push(worker.consumer.context().clone());
         let stopping = host.stopping();
         host.spawn(async move {
             if let Some(Err(error)) = stopping.run_until_cancelled(worker.run()).await {
@@ -56,10 +58,11 @@ pub(crate) fn start(host: &mut Host, kafka: &Kafka, handler: &Arc<dyn Handler>) 
             let _ = tokio::task::spawn_blocking(move || drop(worker)).await;
         });
     }
+    host.depend_on("kafka_groups", true, move || std::future::ready(!groups.iter().any(|group| group.is_refused())));
     Ok(())
 }
 
-fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer<ClientLog>> {
+fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer<GroupAccess>> {
     let mut config = kafka.config();
     // A dead worker's partitions move after this long. It is the lowest value that brokers allow by default.
     for (property, default) in [("session.timeout.ms", "6000"), ("heartbeat.interval.ms", "1000")] {
@@ -74,7 +77,7 @@ fn join_group(kafka: &Kafka, topic: Topic) -> anyhow::Result<StreamConsumer<Clie
         .set("auto.commit.interval.ms", "1000")
         .set("queued.max.messages.kbytes", "8192")
         .set("fetch.queue.backoff.ms", "20")
-        .create_with_context(ClientLog)
+        .create_with_context(GroupAccess::default())
         .map_err(without_values)
 }
 
@@ -108,11 +111,15 @@ impl Worker {
                 if batch.is_empty() { Some(self.consumer.recv().await) } else { self.consumer.recv().now_or_never() };
             match next {
                 Some(Ok(message)) => {
+                    self.consumer.context().note_success();
                     bytes += message.payload_len();
                     batch.push(message.detach());
                 }
                 // librdkafka recovers by itself, and `/readyz` shows an outage.
-                Some(Err(error)) => tracing::debug!(%error, "the consumer met an error"),
+                Some(Err(error)) => {
+                    self.consumer.context().note_error(&error);
+                    tracing::debug!(%error, "the consumer met an error");
+                }
                 None => break,
             }
         }

@@ -17,7 +17,7 @@ const REASON: &str = "couponry-reason";
 const TOPIC: &str = "couponry-topic";
 /// A parser's complaint may quote the whole message.
 const MAX_REASON_CHARS: usize = 500;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) fn of(message: &OwnedMessage, reason: &str) -> Outgoing {
     Outgoing {
@@ -79,6 +79,22 @@ impl DeadLetter {
     }
 }
 
+pub(crate) fn operators_consumer(kafka: &Kafka) -> anyhow::Result<StreamConsumer<ClientLog>> {
+    kafka
+        .config()
+        .set("group.id", format!("{}.operator", kafka.topic_name(Topic::DeadLetters)))
+        .set("enable.auto.commit", "false")
+        .set("enable.partition.eof", "true")
+        .set("auto.offset.reset", "earliest")
+        .create_with_context(ClientLog)
+        .map_err(without_values)
+}
+
+pub(crate) fn partitions_of(consumer: &StreamConsumer<ClientLog>, topic: &str) -> anyhow::Result<Vec<i32>> {
+    let metadata = consumer.fetch_metadata(Some(topic), ANSWER_TIMEOUT).context("cannot reach kafka.brokers")?;
+    Ok(metadata.topics().iter().flat_map(|topic| topic.partitions()).map(|partition| partition.id()).collect())
+}
+
 /// Reads the letters that exist when it is opened, so that one which is replayed and fails again is not met twice.
 pub struct DeadLetters {
     kafka: Kafka,
@@ -91,23 +107,10 @@ impl DeadLetters {
     /// Starts after those that are marked as handled, or with `from_start` at the oldest that Kafka still has.
     pub fn open(kafka: Kafka, from_start: bool) -> anyhow::Result<Self> {
         let name = kafka.topic_name(Topic::DeadLetters);
-        let consumer: StreamConsumer<ClientLog> = kafka
-            .config()
-            .set("group.id", format!("{name}.operator"))
-            .set("enable.auto.commit", "false")
-            .set("enable.partition.eof", "true")
-            .set("auto.offset.reset", "earliest")
-            .create_with_context(ClientLog)
-            .map_err(without_values)?;
-        let metadata = consumer.fetch_metadata(Some(&name), ANSWER_TIMEOUT).context("cannot reach kafka.brokers")?;
-        let (mut partitions, mut ends) = (TopicPartitionList::new(), Vec::new());
-        for partition in metadata.topics().iter().flat_map(|topic| topic.partitions()) {
-            partitions.add_partition_offset(
-                &name,
-                partition.id(),
-                if from_start { Offset::Beginning } else { Offset::Stored },
-            )?;
-            ends.push((partition.id(), consumer.fetch_watermarks(&name, partition.id(), ANSWER_TIMEOUT)?.1));
+        let (consumer, mut partitions, mut ends) = (operators_consumer(&kafka)?, TopicPartitionList::new(), Vec::new());
+        for id in partitions_of(&consumer, &name)? {
+            partitions.add_partition_offset(&name, id, if from_start { Offset::Beginning } else { Offset::Stored })?;
+            ends.push((id, consumer.fetch_watermarks(&name, id, ANSWER_TIMEOUT)?.1));
         }
         ensure!(!ends.is_empty(), "there is no topic {name}; is kafka.prefix right?");
         consumer.assign(&partitions)?;

@@ -63,6 +63,8 @@ struct Clients {
     config: ClientConfig,
     prefix: String,
     partitions: i32,
+    /// -1 asks for the broker's default.
+    replicas: i32,
     producer: RwLock<FutureProducer<ClientLog>>,
     admin: AdminClient<ClientLog>,
     /// Whether the brokers answered last time, and had every topic.
@@ -84,12 +86,14 @@ impl Kafka {
         for (name, value) in &settings.properties {
             config.set(name.replace('_', "."), value.expose_secret());
         }
+        trust_the_systems_authorities(&mut config);
         Ok(Some(Self(Arc::new(Clients {
             admin: config.create_with_context(ClientLog).map_err(without_values)?,
             producer: RwLock::new(producer(&config)?),
             config,
             prefix: settings.prefix.clone(),
             partitions: settings.partitions.get().try_into().context("kafka.partitions")?,
+            replicas: settings.replication_factor.map_or(-1, |replicas| replicas.get().into()),
             reachable: watch::Sender::new(false),
         }))))
     }
@@ -100,6 +104,10 @@ impl Kafka {
 
     pub(crate) fn config(&self) -> ClientConfig {
         self.0.config.clone()
+    }
+
+    pub(crate) fn admin(&self) -> &AdminClient<ClientLog> {
+        &self.0.admin
     }
 
     /// Creates the topics whenever they are missing, and reports on the brokers to `/readyz`.
@@ -162,17 +170,14 @@ impl Kafka {
         if missing.is_empty() {
             return Ok(());
         }
-        // -1 asks for the broker's default replication factor.
         let topics: Vec<_> = missing
             .iter()
             .map(|name| {
-                NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(-1))
+                NewTopic::new(name, self.0.partitions, TopicReplication::Fixed(self.0.replicas))
                     .set("max.message.bytes", max_message_bytes(&self.0.config))
             })
             .collect();
-        let options =
-            AdminOptions::new().request_timeout(Some(DELIVERY_TIMEOUT)).operation_timeout(Some(METADATA_TIMEOUT));
-        for outcome in self.0.admin.create_topics(&topics, &options).await? {
+        for outcome in self.0.admin.create_topics(&topics, &admin_options()).await? {
             match outcome {
                 Ok(_) | Err((_, RDKafkaErrorCode::TopicAlreadyExists)) => {}
                 Err((name, error)) => bail!("cannot create the topic {name}: {error}"),
@@ -213,6 +218,21 @@ impl Kafka {
             }
         }
         Ok(refused)
+    }
+}
+
+pub(crate) fn admin_options() -> AdminOptions {
+    AdminOptions::new().request_timeout(Some(DELIVERY_TIMEOUT)).operation_timeout(Some(METADATA_TIMEOUT))
+}
+
+/// The OpenSSL that is compiled in looks for them in a folder of the machine that built it.
+fn trust_the_systems_authorities(config: &mut ClientConfig) {
+    let uses_tls = config.get("security.protocol").is_some_and(|protocol| protocol.to_lowercase().ends_with("ssl"));
+    if uses_tls
+        && ["ssl.ca.location", "ssl.ca.pem"].iter().all(|name| config.get(name).is_none())
+        && let Some(file) = openssl_probe::probe().cert_file
+    {
+        config.set("ssl.ca.location", file.to_string_lossy());
     }
 }
 

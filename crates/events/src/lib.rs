@@ -5,7 +5,9 @@
 
 mod client_log;
 mod consumer;
+mod dead_letter_retention;
 mod dead_letters;
+mod group_access;
 mod kafka;
 mod relay;
 
@@ -51,6 +53,7 @@ pub fn start(host: &mut Host, db: &Database, handler: Arc<dyn Handler>) -> anyho
     match Kafka::open(&host.settings().kafka)? {
         Some(kafka) => {
             kafka.keep_topics(host);
+            dead_letter_retention::start(host, &kafka);
             consumer::start(host, &kafka, &handler)?;
             relay::start(host, db, relay::Destination::Kafka(kafka));
         }

@@ -36,8 +36,9 @@ impl Host {
         let probed = database.clone();
         self.depend_on("database", true, move || {
             let database = probed.clone();
-            async move { database.answers().await }
+            async move { database.is_usable().await }
         });
+        crate::clock::watch(self, &database);
         Ok(database)
     }
 }

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::http::observe::Observer;
 use crate::http::{methods, stalls};
+use crate::open_files;
 use crate::ops::{Dependency, Ops};
 use crate::outage::Outage;
 use crate::settings::{LogFormat, Settings, SettingsFile, local_url};
@@ -31,6 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
 const LAST_ACTS_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_CONNECTIONS_OF_A_WORKER: usize = 25_000;
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Host {
@@ -101,10 +103,7 @@ pub fn run_service(
             banner: Vec::new(),
             hints: Vec::new(),
         };
-        // Each connection takes a file, and the usual soft limit is 1,024.
-        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-            tracing::warn!(%error, "the limit on open files could not be raised");
-        }
+        open_files::raise_limit();
         let ops = Ops::install(&mut host)?;
         start(&mut host).await?;
         let dependencies = std::mem::take(&mut host.dependencies);
@@ -149,8 +148,11 @@ impl Host {
             )
         };
         let unread_reply_timeout = Duration::from_secs(self.settings.http.unread_reply_seconds.get().into());
+        let workers = workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let connections = open_files::connections_of_a_server(&self.settings) / workers;
         let server = HttpServer::new(app)
-            .workers(workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get))
+            .workers(workers)
+            .max_connections(connections.clamp(1, MAX_CONNECTIONS_OF_A_WORKER))
             .tcp_nodelay(true)
             .keep_alive(Duration::from_secs(self.settings.http.keep_alive_seconds.get().into()))
             .client_request_timeout(HEADERS_TIMEOUT)

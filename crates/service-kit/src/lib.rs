@@ -1,8 +1,10 @@
 //! What every service needs and no coupon rule does: settings, telemetry, HTTP conventions and shutdown.
 
+mod clock;
 mod database;
 pub mod host;
 pub mod http;
+mod open_files;
 mod ops;
 mod outage;
 pub mod settings;

@@ -20,7 +20,7 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
         tempfile::NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
     let path = partial.path().to_str().context("the backup's path must be UTF-8")?;
     // On the pool itself, since a large copy takes longer than a query may.
-    db.0.readers.execute_raw(sql::statement(&db, "VACUUM INTO $1", [path.into()])).await?;
+    db.pools().readers.execute_raw(sql::statement(&db, "VACUUM INTO $1", [path.into()])).await?;
     partial.as_file().sync_all()?;
     partial.persist_noclobber(&file)?;
     Ok(std::fs::File::open(folder)?.sync_all()?)

@@ -48,7 +48,7 @@ pub trait MarkListener: Send + Sync {
 impl Database {
     /// Only the first listener counts: a process has one catalog.
     pub fn send_marks_to(&self, listener: Arc<dyn MarkListener>) {
-        self.0.mark_listener.get_or_init(|| listener);
+        self.shared.mark_listener.get_or_init(|| listener);
     }
 }
 

@@ -1,29 +1,41 @@
 //! Opening PostgreSQL or SQLite.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use migrations::{Goal, Progress, SCHEMA};
 use parking_lot::Mutex;
 use sea_orm::{
-    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel,
-    SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    ConnAcquireErr, ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode, TransactionOptions,
+    TransactionTrait,
 };
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::cache_marks::MarkListener;
-use crate::pools::{self, IfMissing};
+use crate::pools::{self, IfMissing, Pools};
+use crate::shop_slots::{ShopShare, ShopSlots};
 use crate::upgrade::{Migrated, UpgradeState};
-use crate::{Config, Tracer};
+use crate::{Config, ShopScope, Tracer, error, postgres, sql};
+
+/// Small writes can succeed on a full disk, so one success does not show that there is room again.
+const FULL_FOR: Duration = Duration::from_secs(10);
 
 /// The database. Queries run on it directly are reads; writes go through [`Database::write`].
 #[derive(Clone)]
-pub struct Database(pub(crate) Arc<Pools>);
+pub struct Database {
+    pub(crate) shared: Arc<Shared>,
+    /// Each read waits for one of these slots first.
+    pub(crate) report_share: Option<ShopShare>,
+}
 
-pub(crate) struct Pools {
-    pub readers: DatabaseConnection,
-    /// On SQLite this is one connection, and the pool's fair queue is the line that writers wait in.
-    pub writers: DatabaseConnection,
+pub(crate) struct Shared {
+    pools: watch::Receiver<Pools>,
+    pub backend: DbBackend,
+    pool_timed_out: Arc<AtomicBool>,
+    last_found_full: Mutex<Option<Instant>>,
+    report_slots: ShopSlots,
     pub upgrade: Mutex<UpgradeState>,
     pub mark_listener: OnceLock<Arc<dyn MarkListener>>,
     pub step_queued: Notify,
@@ -32,15 +44,32 @@ pub(crate) struct Pools {
 
 impl Database {
     pub(crate) async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
-        let (readers, writers) = pools::connect(config, if_missing).await?;
-        Ok(Self(Arc::new(Pools {
-            readers,
-            writers,
+        let pool_timed_out = Arc::default();
+        let pools = pools::connect(config, if_missing, &pool_timed_out).await?;
+        let backend = pools.borrow().readers.get_database_backend();
+        let connections = config.max_connections.get() as usize;
+        let shared = Shared {
+            pools,
+            backend,
+            pool_timed_out,
+            last_found_full: Mutex::default(),
+            report_slots: ShopSlots::new((connections / 8).max(1), (connections / 2).max(2)),
             upgrade: Mutex::new(UpgradeState::Unknown),
             mark_listener: OnceLock::new(),
             step_queued: Notify::new(),
             tracer: config.tracer,
-        })))
+        };
+        Ok(Self { shared: Arc::new(shared), report_share: None })
+    }
+
+    /// The same database, for a merchant's lists, figures and exports. Their reads get half of the connections in
+    /// all, and one shop's get an eighth, so that however slow they are, sales and other shops have the rest.
+    pub fn for_reports(&self, scope: ShopScope<'_>) -> Self {
+        Self { shared: self.shared.clone(), report_share: Some(self.shared.report_slots.share_of(scope.shop_id())) }
+    }
+
+    pub(crate) fn pools(&self) -> Pools {
+        self.shared.pools.borrow().clone()
     }
 
     /// Creates the database, or adds to it what this version needs.
@@ -73,30 +102,46 @@ impl Database {
         Ok(database)
     }
 
-    pub async fn answers(&self) -> bool {
-        self.0.readers.ping().await.is_ok()
+    /// Whether the primary answers, and has had room for the latest writes.
+    pub async fn is_usable(&self) -> bool {
+        let is_full = self.shared.last_found_full.lock().is_some_and(|then| then.elapsed() < FULL_FOR);
+        let pools = self.pools();
+        !is_full && pools.has_primary && pools.readers.ping().await.is_ok()
+    }
+
+    pub(crate) fn note_failure(&self, failure: &DbErr) {
+        if error::is_disk_full(failure) {
+            *self.shared.last_found_full.lock() = Some(Instant::now());
+        } else if matches!(failure, DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)) {
+            self.shared.pool_timed_out.store(true, Ordering::Relaxed);
+        }
     }
 
     /// SQLite's last connection moves the write-ahead log into the main file, which people take for the whole database.
     pub async fn close(self) {
+        let pools = self.pools();
         // Closing only fails for a pool that was never opened.
-        let _ = self.0.readers.close_by_ref().await;
-        let _ = self.0.writers.close_by_ref().await;
+        let _ = pools.readers.close().await;
+        let _ = pools.writers.close().await;
     }
 
     pub(crate) async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {
         // SQLite has no row locks, so its writers take the whole database before they read anything.
-        let sqlite_transaction_mode = Some(SqliteTransactionMode::Immediate);
-        self.0.writers.begin_with_options(TransactionOptions { sqlite_transaction_mode, ..Default::default() }).await
+        let (pools, sqlite_transaction_mode) = (self.pools(), Some(SqliteTransactionMode::Immediate));
+        let options = TransactionOptions { sqlite_transaction_mode, ..Default::default() };
+        let txn = pools.writers.begin_with_options(options).await?;
+        if pools.is_behind_pooler {
+            postgres::apply_settings(&txn).await?;
+        }
+        Ok(txn)
     }
 
     /// A view of one moment, with no time limit: for commands that count whole tables.
     pub(crate) async fn snapshot(&self) -> Result<DatabaseTransaction, DbErr> {
-        let txn = if self.get_database_backend() == DbBackend::Postgres {
-            self.0.readers.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await?
-        } else {
-            self.0.readers.begin().await?
-        };
+        let txn = self.pools().readers.begin().await?;
+        if sql::is_postgres(self) {
+            txn.execute_unprepared("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
+        }
         lift_timeouts(&txn).await?;
         Ok(txn)
     }

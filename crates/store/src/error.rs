@@ -42,12 +42,16 @@ impl Error {
         matches!(self, Self::Database(error) if sql_state(error).as_deref() == Some("55P03"))
     }
 
+    pub fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Database(error) if is_disk_full(error))
+    }
+
     /// The database is down, slow or full: nothing is wrong with the request itself.
     pub fn is_outage(&self) -> bool {
         /// Connection, rolled back, out of resources, lock timeout, shutdown or statement timeout, read-only or idle.
         const POSTGRES_CLASSES: [&str; 6] = ["08", "40", "53", "55", "57", "25"];
-        /// Busy, locked, I/O error, full.
-        const SQLITE_CODES: [u32; 4] = [5, 6, 10, 13];
+        /// Busy, locked, I/O error, full, a file cannot be opened.
+        const SQLITE_CODES: [u32; 5] = [5, 6, 10, 13, 14];
         let Self::Database(error) = self else { return false };
         match (sql_state(error), driver_error(error)) {
             (Some(state), _) if state.len() == 5 => POSTGRES_CLASSES.iter().any(|class| state.starts_with(class)),
@@ -58,7 +62,12 @@ impl Error {
     }
 }
 
-pub(crate) fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
+pub(crate) fn is_disk_full(error: &DbErr) -> bool {
+    // PostgreSQL's code, SQLite's, and SQLite's for a log index that cannot grow.
+    matches!(sql_state(error).as_deref(), Some("53100" | "13" | "4874"))
+}
+
+fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
     match error {
         DbErr::Conn(RuntimeErr::SqlxError(error))
         | DbErr::Exec(RuntimeErr::SqlxError(error))

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use domain::Refusal;
 use domain::id::KeyId;
 use domain::key::{Key, Role};
 use domain::page::{Limit, Page};
@@ -12,6 +13,8 @@ use uuid::Uuid;
 use crate::sql::{self, LockSpace};
 use crate::tables::api_key::{Column, Entity, Model};
 use crate::{Reader, Result, Txn};
+
+const MAX_KEYS: u64 = 1000;
 
 pub struct KeyDraft<'a> {
     pub role: Role,
@@ -44,6 +47,11 @@ pub async fn insert(txn: &Txn, draft: &KeyDraft<'_>) -> Result<Key> {
     };
     sql::insert(txn, [row.clone()]).await?;
     from_row(row)
+}
+
+pub async fn require_room(sql: &impl Reader, shop_id: Option<&str>) -> Result<()> {
+    let own = live().filter(sql::equals_or_null(Column::ShopId, shop_id));
+    if sql::reaches(sql, own, MAX_KEYS).await? { Err(Refusal::TooManyKeys.into()) } else { Ok(()) }
 }
 
 pub async fn mark_revoked(txn: &Txn, id: KeyId) -> Result<()> {

@@ -74,7 +74,8 @@ async fn copy(
         target.execute_unprepared(&format!("DELETE FROM {table}")).await?;
     }
 
-    let mut found = sqlx::query_scalar::<_, String>(select).fetch(source.0.readers.get_sqlite_connection_pool());
+    let readers = source.pools().readers;
+    let mut found = sqlx::query_scalar::<_, String>(select).fetch(readers.get_sqlite_connection_pool());
     let (mut batch, mut bytes, mut copied, mut has_ended) = (Vec::new(), 0, 0, false);
     while !has_ended {
         let row = found.try_next().await?;

@@ -230,6 +230,7 @@ table!(waiting_grant, "waiting_grants", key { template_id: Uuid, grant_id: Strin
 table!(code_batch, "code_batches", key { id: Uuid }, {
     template_id: Uuid,
     requested: i64,
+    requested_before_cancelling: Option<i64>,
     generated: i64,
     prefix: String,
     length: i64,

@@ -9,10 +9,13 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult
 use tracing::Instrument;
 
 use crate::cache_marks::Mark;
-use crate::{Database, Error, Result, Tracer};
+use crate::{Database, Error, Result, ShopSlot, Tracer};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How long a report's query waits behind the others.
+const REPORT_WAIT: Duration = Duration::from_secs(20);
 
 const RETRIES: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(2)).with_max_times(5).with_jitter();
@@ -59,23 +62,33 @@ impl Database {
         Work: Future<Output = Result<T>>,
     {
         let attempt = || async {
-            let (sql, tracer) = (bounded(self.begin()).await?, self.0.tracer);
+            let (sql, tracer) = (bounded(self.begin()).await?, self.shared.tracer);
             let open = Arc::new(Open { sql, tracer, after_commit: Mutex::default() });
             let value = work(Txn(open.clone())).await?;
             let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
             bounded(open.sql.commit()).instrument((tracer.child_span)("commit")).await?;
             Ok((value, open.after_commit.into_inner()))
         };
-        let (value, after_commit) = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await?;
-        if after_commit.step_queued {
-            self.0.step_queued.notify_waiters();
+        let outcome = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await;
+        if let Err(Error::Database(failure)) = &outcome {
+            self.note_failure(failure);
         }
-        if let Some(listener) = self.0.mark_listener.get() {
+        let (value, after_commit) = outcome?;
+        if after_commit.step_queued {
+            self.shared.step_queued.notify_waiters();
+        }
+        if let Some(listener) = self.shared.mark_listener.get() {
             for mark in &after_commit.marks {
                 listener.committed(mark).await;
             }
         }
         Ok(value)
+    }
+
+    async fn report_slot(&self) -> Result<Option<ShopSlot>, DbErr> {
+        let Some(share) = &self.report_share else { return Ok(None) };
+        let crowded = || DbErr::Conn(RuntimeErr::Internal("too many reports are waiting".to_owned()));
+        share.take(REPORT_WAIT).await.ok_or_else(crowded).map(Some)
     }
 }
 
@@ -84,33 +97,57 @@ async fn bounded<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T, D
     tokio::time::timeout(ANSWER_TIMEOUT, call).await.unwrap_or_else(|_| Err(silent()))
 }
 
-/// Lets sea-orm's queries run on a type, each within [`ANSWER_TIMEOUT`].
+/// Lets sea-orm's queries run on a type. `run` is a macro, which is given the value and the call to make.
 macro_rules! runs_queries_on {
-    ($type:ty, $field:ident) => {
+    ($type:ty, $run:ident, $backend:expr) => {
         #[async_trait::async_trait]
         impl ConnectionTrait for $type {
             fn get_database_backend(&self) -> DbBackend {
-                self.0.$field.get_database_backend()
+                let backend: fn(&Self) -> DbBackend = $backend;
+                backend(self)
             }
 
             async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
-                bounded(self.0.$field.execute_raw(statement)).await
+                $run!(self, execute_raw(statement))
             }
 
             async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
-                bounded(self.0.$field.execute_unprepared(sql)).await
+                $run!(self, execute_unprepared(sql))
             }
 
             async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
-                bounded(self.0.$field.query_one_raw(statement)).await
+                $run!(self, query_one_raw(statement))
             }
 
             async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
-                bounded(self.0.$field.query_all_raw(statement)).await
+                $run!(self, query_all_raw(statement))
             }
         }
     };
 }
 
-runs_queries_on!(Txn, sql);
-runs_queries_on!(Database, readers);
+macro_rules! in_transaction {
+    ($txn:ident, $method:ident($query:ident)) => {
+        bounded($txn.0.sql.$method($query)).await
+    };
+}
+
+macro_rules! on_its_own {
+    ($db:ident, $method:ident($query:ident)) => {{
+        let _slot = $db.report_slot().await?;
+        let read = async {
+            let pools = $db.pools();
+            if !pools.is_behind_pooler {
+                return pools.readers.$method($query).await;
+            }
+            // Nothing but a transaction can carry the timeouts.
+            let txn = $db.begin().await?;
+            let found = txn.$method($query).await?;
+            txn.commit().await.map(|()| found)
+        };
+        bounded(read).await.inspect_err(|failure| $db.note_failure(failure))
+    }};
+}
+
+runs_queries_on!(Txn, in_transaction, |txn| txn.0.sql.get_database_backend());
+runs_queries_on!(Database, on_its_own, |db| db.shared.backend);

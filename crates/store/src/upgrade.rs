@@ -30,7 +30,7 @@ pub(crate) enum UpgradeState {
 impl Database {
     /// Whether the earlier version is shut out, and the schema complete. Once it is, the answer costs no query.
     pub async fn upgrade_is_finished(&self) -> Result<bool> {
-        let known = *self.0.upgrade.lock();
+        let known = *self.shared.upgrade.lock();
         match known {
             UpgradeState::Finished => return Ok(true),
             UpgradeState::UnfinishedAt(then) if then.elapsed() < ASK_AGAIN_AFTER => return Ok(false),
@@ -50,14 +50,16 @@ impl Database {
     }
 
     pub(crate) async fn migrate(&self, goal: Goal) -> anyhow::Result<Migrated> {
-        let migrator = Migrator { db: &self.0.writers, schema: SCHEMA, lock_key: LockSpace::Migrations.key(&[]) };
+        let (pools, lock_key) = (self.pools(), LockSpace::Migrations.key(&[]));
+        let migrator =
+            Migrator { db: &pools.writers, is_behind_pooler: pools.is_behind_pooler, schema: SCHEMA, lock_key };
         let (applied, progress) = migrator.migrate(goal).await.context("cannot migrate the database")?;
         self.note_progress(&progress);
         Ok(Migrated { applied, left: progress.left().map(String::from).collect() })
     }
 
     fn note_progress(&self, progress: &Progress) {
-        let mut known = self.0.upgrade.lock();
+        let mut known = self.shared.upgrade.lock();
         // A slow reading must not undo what a later one has found.
         if !matches!(*known, UpgradeState::Finished) {
             *known = if progress.is_finished() {

@@ -9,6 +9,7 @@ mod events;
 mod gauges;
 mod keys;
 mod ledger;
+mod report_share;
 mod shops;
 mod support;
 mod templates;
@@ -50,7 +51,8 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
             .app_data(uploads.clone())
             .app_data(sender.clone());
         openapi::mount(config, Api::openapi(), |routes| {
-            routes.service(utoipa_actix_web::scope("/admin/v1").wrap(from_fn(auth::authenticate)).configure(api));
+            let scope = utoipa_actix_web::scope("/admin/v1").wrap(from_fn(report_share::for_reads));
+            routes.service(scope.wrap(from_fn(auth::authenticate)).configure(api));
         });
         config.app_data(probes.clone()).app_data(addresses.clone()).configure(console::routes);
     })?;

@@ -2,10 +2,11 @@
 //! crash only repeats the last one.
 
 use domain::id::CodeBatchId;
+use domain::template::TemplateStatus;
 use service_kit::host::Backlog;
-use store::codes::generate::{add_codes, next_batch, try_lock};
+use store::codes::generate::{add_codes, cancel, next_batches, try_lock};
 use store::codes::{imports, revocations};
-use store::{Database, Txn};
+use store::{Database, Txn, templates};
 
 use crate::backlog::{Step, work_through};
 
@@ -13,12 +14,16 @@ const CODES_PER_TRANSACTION: i64 = 5000;
 
 pub async fn generate(db: Database) -> anyhow::Result<Backlog> {
     let db = &db;
-    let next = |skipped: Vec<_>| async move { next_batch(db, &skipped).await.map(Vec::from_iter) };
+    let next = |skipped: Vec<_>| async move { next_batches(db, &skipped).await };
     work_through(next, |id| db.write(move |txn| generate_some(txn, id))).await
 }
 
 async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Step> {
     let Some(batch) = try_lock(&txn, id).await? else { return Ok(Step::Skipped) };
+    let template = templates::find(&txn, batch.template_id).await?;
+    if template.is_none_or(|template| template.status_at(store::now()) == TemplateStatus::Ended) {
+        return cancel(&txn, id).await.map(Step::taken_if);
+    }
     let count = CODES_PER_TRANSACTION.min(batch.codes_missing());
     // This is a cryptographic generator, seeded by the operating system.
     let codes = (0..count).map(|_| batch.pattern.generate(|end| rand::random_range(..end))).collect();

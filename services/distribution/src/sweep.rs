@@ -41,6 +41,9 @@ async fn delete_some_rows(txn: &Txn, mut record: DistributionRecord) -> store::R
     if record.status.is_none() {
         return upload::delete(txn, record.id).await;
     }
+    if record.dry_run {
+        chunks::delete_report(txn, record.id).await?;
+    }
     record.due_at = None;
     distributions::save(txn, &mut record, FollowUp::Nothing).await
 }

@@ -90,13 +90,14 @@ pub async fn list_product_offers(
     let is_on_offer = async |template: &Template| {
         let promotion = &template.terms.promotion;
         let source = if promotion.automatic { CouponSource::Automatic } else { CouponSource::Claim };
-        let is_listed = |skus: Arc<SkuSet>| query.sku.as_ref().is_some_and(|sku| skus.contains(sku.as_str()));
+        let sku = query.sku.as_ref().map(ExternalId::as_str);
+        let is_listed = |skus: Arc<SkuSet>| sku.is_some_and(|sku| skus.contains(sku));
         Ok(template.admit(source, now).is_ok()
             && !template.budget_is_exhausted()
             && template.terms.applies_to == LineKind::Goods
             && promotion.cart_tags.is_none()
             && promotion.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
-            && catalog.skus(template).await?.is_none_or(is_listed))
+            && catalog.skus([template].into_iter(), Vec::from_iter(sku)).await?.into_values().all(is_listed))
     };
     let shop_id = query.shop_id.as_ref().map(ExternalId::as_str);
     let mut ids = catalog.automatic_of(shop_id.into_iter()).await?;

@@ -10,6 +10,7 @@ mod installation;
 mod load;
 mod lookups;
 mod machine;
+mod neighbours;
 mod orders;
 mod report;
 mod rounds;
@@ -56,6 +57,7 @@ enum Suite {
     Orders,
     Events,
     Bulk,
+    Neighbours,
 }
 
 #[derive(Subcommand)]
@@ -95,6 +97,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Claims => claims::measure(&run).await?,
                 Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
+                Suite::Neighbours => neighbours::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };

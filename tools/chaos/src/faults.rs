@@ -34,13 +34,16 @@ enum Fault {
     Sever(Server),
     /// Requests arrive and take effect, but their replies never do.
     LoseReplies(Server),
+    /// Open connections are never answered or closed again, as when a primary is replaced without a reset.
+    Silence(Server),
 }
 
 pub async fn inject(run: &Run) {
     let on_services = (0..SERVICES.len()).flat_map(|index| [Fault::KillService(index), Fault::FreezeService(index)]);
     let on_servers = [Server::Postgres, Server::Redis, Server::Kafka]
         .into_iter()
-        .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)));
+        .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)))
+        .chain([Fault::Silence(Server::Postgres), Fault::Silence(Server::Redis)]);
     tokio::join!(
         apply_shuffled(run, run.random(900), on_services.collect()),
         apply_shuffled(run, run.random(901), on_servers.collect())
@@ -118,6 +121,11 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
             proxy.sever();
             lasting("cut off", name).await;
             proxy.heal();
+        }
+        Fault::Silence(server) => {
+            let (proxy, name) = link(server);
+            proxy.silence_open_connections();
+            lasting("silenced", name).await;
         }
         Fault::LoseReplies(server) => {
             let (proxy, name) = link(server);

@@ -12,7 +12,7 @@ use std::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
-    sync::watch,
+    sync::{Notify, watch},
     task::{JoinHandle, JoinSet},
 };
 
@@ -27,6 +27,7 @@ pub struct FaultProxy {
 struct Faults {
     rule: watch::Sender<Rule>,
     held_replies: AtomicUsize,
+    silencing: Notify,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -81,6 +82,11 @@ impl FaultProxy {
         self.faults.rule.send_replace(Rule::Sever);
     }
 
+    /// The connections that are open now never get a reply or a close, as when a machine vanishes. New ones work.
+    pub fn silence_open_connections(&self) {
+        self.faults.silencing.notify_waiters();
+    }
+
     /// Delivers what was held, and forwards everything again.
     pub fn heal(&self) {
         self.faults.rule.send_replace(Rule::Pass);
@@ -99,6 +105,13 @@ impl Drop for FaultProxy {
 }
 
 async fn relay(mut client: TcpStream, server_port: u16, faults: Arc<Faults>) -> io::Result<()> {
+    tokio::select! {
+        ended = forward(&mut client, server_port, &faults) => ended,
+        () = faults.silencing.notified() => tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop),
+    }
+}
+
+async fn forward(client: &mut TcpStream, server_port: u16, faults: &Faults) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;

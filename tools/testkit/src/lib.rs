@@ -5,6 +5,7 @@ pub mod app;
 mod daemon;
 mod fault_proxy;
 mod https_proxy;
+mod pgbouncer;
 mod port;
 pub mod redis;
 mod tls;
@@ -12,5 +13,7 @@ mod wait;
 
 pub use fault_proxy::FaultProxy;
 pub use https_proxy::HttpsProxy;
+pub use pgbouncer::PgBouncer;
 pub use port::free_port;
+pub use tls::TestCertificates;
 pub use wait::{Condition, eventually, eventually_within};

@@ -23,7 +23,7 @@ impl TestCertificates {
     }
 
     /// It has `ca.pem`, `server.pem` and `server.key`.
-    pub(crate) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 

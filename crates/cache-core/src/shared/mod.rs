@@ -144,6 +144,17 @@ impl SharedLevel {
         })
     }
 
+    /// Runs a lookup's script with and without the filter. It allows no lease, and so writes nothing.
+    pub async fn try_lookup(&self) -> Result<(), Error> {
+        let address = Address::of(&String::new(), self.names.shards(), false)?;
+        let keys = [&*self.names.entry(&address), &self.names.lease(&address), &self.names.filter(address.shard)];
+        for born_ms in [None, Some(1)] {
+            let call = LOOKUP.call(&keys).arg("").arg(0).arg(0).arg("").arg(or_blank(born_ms));
+            self.redis.run::<redis::Value>(call.arg(address.fingerprint.start).arg(address.fingerprint.step)).await?;
+        }
+        Ok(())
+    }
+
     /// Ends a lease by writing its record, or with none by deleting the old one. `false` means that the lease was void.
     pub async fn store(
         &self,

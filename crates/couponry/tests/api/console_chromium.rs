@@ -91,7 +91,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     browser.click("Download the report").await;
     let stored = app.admin.distribution_once(&last_in_path(&browser).await, "completed").await;
     let uploaded: chrono::DateTime<chrono::Utc> = stored["created_at"].as_str().unwrap().parse().unwrap();
-    let day = uploaded.with_timezone(&chrono_tz::Europe::Berlin).date_naive();
+    let day = "Europe/Berlin".parse::<domain::time_zone::TimeZone>().unwrap().local(uploaded).date_naive();
     let report = browser.downloaded(&format!("report-acme-{day}-list.csv")).await;
     assert_eq!(report, "\u{feff}row,customer_id,reason\n9002,c7,duplicate_row\n9003,1.23457E+17,damaged_id\n");
 

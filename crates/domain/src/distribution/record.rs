@@ -254,12 +254,9 @@ impl DistributionRecord {
 
     fn finish(&mut self, status: DistributionStatus, now: DateTime<Utc>) -> FollowUp {
         self.stop_as(status, now);
-        self.due_at = if self.dry_run && status == Completed {
-            Some(now + DRY_RUN_KEPT_FOR)
-        } else {
-            // The rows of a dry run that completed earlier are still to be deleted.
-            self.due_at.filter(|due_at| self.dry_run && *due_at > now + RESEND_AFTER)
-        };
+        // A dry run that completed earlier keeps the time at which its rows and its report are deleted.
+        let deleted_at = self.due_at.filter(|due_at| status != Completed && *due_at > now + RESEND_AFTER);
+        self.due_at = self.dry_run.then(|| deleted_at.unwrap_or(now + DRY_RUN_KEPT_FOR));
         FollowUp::AnnounceEnd
     }
 

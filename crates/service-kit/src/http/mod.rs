@@ -4,6 +4,7 @@ pub mod body;
 pub mod connection;
 pub mod csv_export;
 pub mod idempotency;
+pub mod large_page;
 pub(crate) mod methods;
 pub(crate) mod observe;
 pub mod openapi;

@@ -142,6 +142,12 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(1).caused_by(cause)
     }
 
+    /// The code is that of any other outage, because a caller does the same about it.
+    pub fn disk_full(disk: &str, cause: impl Display) -> Self {
+        let detail = format!("{disk} is full; try again once the operator has made room.");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(10).caused_by(cause)
+    }
+
     pub fn internal(cause: impl Display) -> Self {
         let detail = "Something went wrong on our side; the log has the cause under this reply's X-Request-Id.";
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", detail).caused_by(cause)

@@ -23,6 +23,7 @@ impl From<Error> for Problem {
             Error::IdempotencyKeyReused => {
                 Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error.to_string())
             }
+            Error::Database(_) if error.is_disk_full() => Problem::disk_full("The database's disk", error),
             Error::Database(_) if error.is_outage() => Problem::unavailable(error),
             Error::Database(_) => Problem::internal(error),
         }

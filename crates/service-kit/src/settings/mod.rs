@@ -99,6 +99,7 @@ pub struct KafkaSettings {
     pub brokers: Option<String>,
     pub prefix: String,
     pub partitions: NonZeroU32,
+    pub replication_factor: Option<NonZeroU16>,
     /// Passed to librdkafka, with underscores in names read as dots.
     #[serde(default, serialize_with = "shown::secrets")]
     pub properties: Properties,

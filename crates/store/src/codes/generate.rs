@@ -9,10 +9,14 @@ use uuid::Uuid;
 use crate::tables::code_batch::{Column, Entity};
 use crate::{Reader, Result, Txn, sql};
 
+/// Written out, so that the partial index matches.
+const UNFINISHED: &str = "generated < requested";
+const SHOPS_AT_ONCE: u64 = 20;
+
 /// A batch that this transaction has locked.
 pub struct UnfinishedBatch {
     id: CodeBatchId,
-    template_id: TemplateId,
+    pub template_id: TemplateId,
     requested: i64,
     generated: i64,
     pub pattern: CodePattern,
@@ -24,15 +28,28 @@ impl UnfinishedBatch {
     }
 }
 
-/// The condition is written out, so that the partial index matches.
 fn unfinished() -> Select<Entity> {
-    Entity::find().filter(Expr::cust("generated < requested"))
+    Entity::find().filter(Expr::cust(UNFINISHED))
 }
 
-/// The batch that has the fewest codes so far, so that a small one never waits for a large one.
-pub async fn next_batch(sql: &impl Reader, except: &[CodeBatchId]) -> Result<Option<CodeBatchId>> {
-    let batches = unfinished().filter(sql::no_id(sql, Column::Id, except)).order_by_asc(Column::Generated);
-    Ok(batches.one(sql).await?.map(|batch| batch.id.into()))
+/// One batch of each shop, so that shops take turns. It is the one that has the fewest codes so far, so that a small
+/// batch never waits for a large one.
+pub async fn next_batches(sql: &impl Reader, except: &[CodeBatchId]) -> Result<Vec<CodeBatchId>> {
+    const RANK_IN_SHOP: &str =
+        "row_number() OVER (PARTITION BY (SELECT shop_id FROM templates WHERE id = template_id) ORDER BY generated)";
+    let batches = unfinished().filter(sql::no_id(sql, Column::Id, except)).select_only().column(Column::Id);
+    let ranked = batches.expr_as(Expr::cust(RANK_IN_SHOP), "rank_in_shop").order_by_asc(Expr::cust("rank_in_shop"));
+    let ranked: Vec<(Uuid, i64)> =
+        ranked.order_by_asc(Column::Generated).limit(SHOPS_AT_ONCE).into_tuple().all(sql).await?;
+    Ok(ranked.into_iter().filter(|(_, rank)| *rank == 1).map(|(id, _)| id.into()).collect())
+}
+
+/// False if it had finished already.
+pub async fn cancel(txn: &Txn, id: CodeBatchId) -> Result<bool> {
+    let cancel = Entity::update_many()
+        .col_expr(Column::RequestedBeforeCancelling, Column::Requested.into_expr())
+        .col_expr(Column::Requested, Column::Generated.into_expr());
+    Ok(cancel.filter(Column::Id.eq(id.0)).filter(Expr::cust(UNFINISHED)).exec(txn).await?.rows_affected > 0)
 }
 
 /// `None` if another process is working on the batch, or has finished it.

@@ -110,6 +110,7 @@ pub async fn insert_batch(
         id,
         template_id: template_id.0,
         requested: count.get(),
+        requested_before_cancelling: None,
         generated: 0,
         prefix,
         length,
@@ -157,8 +158,12 @@ fn batch_from_row(row: code_batch::Model) -> CodeBatch {
     CodeBatch {
         id: row.id.into(),
         template_id: row.template_id.into(),
-        status: if row.generated < row.requested { BatchStatus::Running } else { BatchStatus::Completed },
-        count: row.requested,
+        status: match row.requested_before_cancelling {
+            Some(_) => BatchStatus::Cancelled,
+            None if row.generated < row.requested => BatchStatus::Running,
+            None => BatchStatus::Completed,
+        },
+        count: row.requested_before_cancelling.unwrap_or(row.requested),
         generated: row.generated,
         prefix: row.prefix,
         length: row.length,

@@ -8,7 +8,7 @@ use sea_orm::sea_query::{Expr, SelectStatement};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::from_row;
-use crate::tables::coupon::Column;
+use crate::tables::coupon::{Column, Entity};
 use crate::tables::{redemption, redemption_coupon};
 use crate::{Reader, Result, ShopScope, sql, templates};
 
@@ -40,7 +40,11 @@ pub async fn list(
                 .filter(Expr::cust("source = 'code'"))
                 .filter(Column::SourceId.is_in(codes.iter().map(|code| code.id.0)))
         })
-        .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
+        .apply_if(filter.customer_id, |select, id| {
+            // On its own, SQLite would rather read all of a template's coupons in order than sort a customer's few.
+            let theirs = Entity::find().filter(Column::CustomerId.eq(id)).select_only().column(Column::Id);
+            select.filter(sql::any_selected(sql, Column::Id, theirs.into_query()))
+        })
         .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::Id.in_subquery(ids_used_by_order(id))));
     let rows = sql::newest_first(sql, coupons, Column::Id, cursor.map(Into::into), limit).await?;

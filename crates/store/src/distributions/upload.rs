@@ -1,5 +1,6 @@
 //! A distribution whose file is still being stored.
 
+use domain::Refusal;
 use domain::distribution::DistributionRecord;
 use domain::id::DistributionId;
 use sea_orm::sea_query::Expr;
@@ -9,7 +10,14 @@ use super::row::to_row;
 use crate::tables::distribution::{Column, Entity};
 use crate::{Result, Txn, sql};
 
+/// Those that still have rows stored, and so are due at some time.
+pub(crate) const MAX_PENDING_FILES: u64 = 5000;
+
 pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
+    let own = Entity::find().filter(sql::equals_or_null(Column::ShopId, upload.shop_id.as_deref()));
+    if sql::reaches(txn, own.filter(Column::DueAt.is_not_null()), MAX_PENDING_FILES).await? {
+        return Err(Refusal::TooManyFiles.into());
+    }
     Ok(sql::insert(txn, [to_row(upload.clone())?]).await?)
 }
 

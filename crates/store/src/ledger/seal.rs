@@ -5,17 +5,25 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Utc};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QuerySelect, RuntimeErr, Select};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, RuntimeErr, Select,
+};
 use serde::Deserialize;
 
+use super::first_id_at;
 use crate::sql::{self, LockSpace};
+use crate::tables::ledger_entry;
 use crate::tables::ledger_seal::{Column, Entity};
-use crate::{Database, Reader, Result};
+use crate::{Database, Error, Reader, Result};
 
 /// Longer than the server lets a writer wait for a lock, or stand idle in its transaction.
 const WRITERS_WAIT: Duration = Duration::from_secs(15);
+/// A clock that shows an earlier year has been reset.
+const FIRST_YEAR: i32 = 2026;
+/// A seal that is less far ahead is waited out.
+const VERY_FAR: TimeDelta = TimeDelta::days(7);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
@@ -34,9 +42,24 @@ impl LedgerClock {
 
     /// Never behind the seal, even if the clock has stepped back.
     pub fn time(read: Option<Self>) -> Result<DateTime<Utc>> {
-        let clock = read.ok_or(DbErr::RecordNotFound("ledger_seal".to_owned()))?;
-        Ok(clock.now.max(DateTime::from_timestamp_micros(clock.sealed_at_micros).unwrap_or_default()))
+        read.map(|clock| clock.now.max(clock.sealed_at())).ok_or_else(missing_seal)
     }
+
+    async fn read(sql: &impl Reader, select: Select<Entity>) -> Result<Self> {
+        select.into_model().one(sql).await?.ok_or_else(missing_seal)
+    }
+
+    fn sealed_at(&self) -> DateTime<Utc> {
+        DateTime::from_timestamp_micros(self.sealed_at_micros).unwrap_or_default()
+    }
+
+    fn is_far_behind_seal(&self) -> bool {
+        self.now.year() >= FIRST_YEAR && self.sealed_at() - self.now > VERY_FAR
+    }
+}
+
+fn missing_seal() -> Error {
+    DbErr::RecordNotFound("ledger_seal".to_owned()).into()
 }
 
 /// Returns a time before which the ledger is complete for good.
@@ -55,6 +78,39 @@ pub async fn seal(db: &Database) -> Result<DateTime<Utc>> {
         tokio::time::timeout(WRITERS_WAIT, wait_for_present_writers(db)).await.map_err(late)??;
     }
     Ok(time)
+}
+
+pub(crate) async fn database_time(db: &Database) -> Result<DateTime<Utc>> {
+    Ok(LedgerClock::read(db, LedgerClock::select(db)).await?.now)
+}
+
+/// Lets entries have their true time again, after a reader under a clock that ran ahead has sealed the future.
+///
+/// The seal is also ahead of a clock that has fallen behind, and then it must stay, or readers would miss entries. So it
+/// only comes back from very far, and only over a gap in the ledger, which a jump ahead leaves and a fall behind does not.
+pub(crate) async fn bring_seal_back(db: &Database) -> Result<()> {
+    if !LedgerClock::read(db, LedgerClock::select(db)).await?.is_far_behind_seal() {
+        return Ok(());
+    }
+    let bring_back = |txn| async move {
+        let clock = LedgerClock::read(&txn, sql::for_writing(LedgerClock::select(&txn))).await?;
+        let quarter = (clock.sealed_at() - clock.now) / 4;
+        let (from, to) = (clock.now + quarter, clock.sealed_at() - quarter);
+        let between = ledger_entry::Column::Id.between(first_id_at(from), first_id_at(to));
+        if !clock.is_far_behind_seal() {
+            return Ok(None);
+        } else if ledger_entry::Entity::find().filter(between).one(&txn).await?.is_some() {
+            tracing::warn!(latest = %clock.sealed_at(), "the clock seems to be behind, so the ledger keeps its latest time");
+            return Ok(None);
+        }
+        let now = Expr::val(clock.now.timestamp_micros());
+        Entity::update_many().col_expr(Column::SealedAtMicros, now).exec(&txn).await?;
+        Ok(Some(from.to_rfc3339_opts(SecondsFormat::Secs, true)))
+    };
+    if let Some(from) = db.write(bring_back).await? {
+        tracing::warn!(%from, "a clock ran ahead; ledger entries that it dated are only listed by asking for this `from`");
+    }
+    Ok(())
 }
 
 async fn wait_for_present_writers(db: &Database) -> Result<()> {

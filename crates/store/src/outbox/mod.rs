@@ -105,7 +105,7 @@ pub(crate) fn row(lane: Lane, payload: &impl Serialize, trace_parent: Option<Str
 impl Database {
     /// Completes when this process next commits a distribution's step. Other processes' rows are found by polling.
     pub fn step_queued(&self) -> Notified<'_> {
-        self.0.step_queued.notified()
+        self.shared.step_queued.notified()
     }
 }
 

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use domain::id::RedemptionId;
 use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait, Select};
 
 use crate::tables::redemption::{Column, Entity, Model};
 use crate::{Error, Reader, Result, sql};
@@ -35,8 +35,20 @@ pub async fn list(
         Whose::Order(id) => Column::OrderId.eq(id),
         Whose::Customer(id) => Column::CustomerId.eq(id),
     });
-    let rows = sql::newest_first(sql, theirs, Column::Id, cursor.map(Into::into), limit).await?;
-    rows.try_map(|row| from_row(&row, crate::now()))
+    page_of(sql, theirs, cursor, limit).await
+}
+
+/// A page of large orders ends before its limit, so that its memory is bounded.
+async fn page_of(
+    sql: &impl Reader,
+    select: Select<Entity>,
+    cursor: Option<RedemptionId>,
+    limit: Limit,
+) -> Result<Page<Redemption>> {
+    let select = select.apply_if(cursor, |select, cursor| select.filter(Column::Id.lt(cursor.0)));
+    let in_order = select.clone().order_by_desc(Column::Id);
+    let limit = sql::limit_by_size(sql, in_order, "octet_length(cart) + octet_length(price)", limit).await?;
+    sql::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, crate::now()))
 }
 
 /// As callers see it at that time.

@@ -9,7 +9,7 @@ use domain::refund::Refund;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::tables::refund::{Column, Entity};
-use crate::{Reader, Result};
+use crate::{Reader, Result, sql};
 
 /// A redemption's first refunds, oldest first.
 pub async fn first_of(sql: &impl Reader, id: RedemptionId, limit: u64) -> Result<Vec<Refund>> {
@@ -27,8 +27,9 @@ pub async fn list(sql: &impl Reader, id: RedemptionId, cursor: Option<&str>, lim
                 Column::CreatedAt.lt(time).or(Column::CreatedAt.eq(time).and(Column::RefundId.lt(last.as_str()))),
             )
         });
-    let rows = refunds.order_by_desc(Column::CreatedAt).order_by_desc(Column::RefundId).limit(limit.rows_to_fetch());
-    let page = Page::new(rows.all(sql).await?, limit, |row| {
+    let in_order = refunds.order_by_desc(Column::CreatedAt).order_by_desc(Column::RefundId);
+    let limit = sql::limit_by_size(sql, in_order.clone(), "octet_length(request) + octet_length(reply)", limit).await?;
+    let page = Page::new(in_order.limit(limit.rows_to_fetch()).all(sql).await?, limit, |row| {
         format!("{}-{}", row.created_at.timestamp_micros(), hex::encode(&row.refund_id))
     });
     page.try_map(|row| Ok(serde_json::from_str(&row.reply)?))

@@ -7,7 +7,7 @@ use domain::redemption::Redemption;
 use sea_orm::sea_query::{Expr, Query, SelectStatement, UnionType};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
 
-use super::from_row;
+use super::page_of;
 use crate::coupons::search::Filter;
 use crate::tables::redemption::{Column, Entity};
 use crate::tables::{coupon, redemption_coupon, redemption_shop};
@@ -22,7 +22,6 @@ pub async fn list(
     limit: Limit,
 ) -> Result<Page<Redemption>> {
     use redemption_coupon::Column::TemplateId;
-    let now = crate::now();
     let redemptions = Entity::find()
         .apply_if(scope.shop_id(), |select, id| select.filter(Column::Id.in_subquery(ids_involving_shop(id))))
         .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(&codes))))
@@ -31,8 +30,7 @@ pub async fn list(
         .apply_if(filter.template_id, |select, id| {
             select.filter(Column::Id.in_subquery(ids_with_coupon(TemplateId.eq(id.0))))
         });
-    let rows = sql::newest_first(sql, redemptions, Column::Id, cursor.map(Into::into), limit).await?;
-    let page = rows.try_map(|row| from_row(&row, now))?;
+    let page = page_of(sql, redemptions, cursor, limit).await?;
     Ok(match scope {
         ShopScope::Everything => page,
         ShopScope::Only(shop_id) => page.map(|whole| whole.part_of(shop_id)),

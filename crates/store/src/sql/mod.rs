@@ -19,6 +19,8 @@ use crate::Txn;
 /// SQLite's limit, which is the lower one.
 const MAX_BOUND_VALUES: usize = 32_766;
 
+const MAX_PAGE_BYTES: i64 = 1 << 20;
+
 pub fn is_postgres(sql: &impl ConnectionTrait) -> bool {
     sql.get_database_backend() == DbBackend::Postgres
 }
@@ -125,6 +127,32 @@ where
         Active::Entity::insert_many(std::mem::replace(&mut rows, rest)).exec_without_returning(txn).await?;
     }
     Ok(())
+}
+
+/// Whether `select` has at least this many rows.
+pub async fn reaches<E: EntityTrait>(sql: &impl ConnectionTrait, select: Select<E>, count: u64) -> Result<bool, DbErr> {
+    Ok(select.offset(count - 1).one(sql).await?.is_some())
+}
+
+/// `column = value`, where `None` matches null.
+pub fn equals_or_null(column: impl ColumnTrait, value: Option<&str>) -> Expr {
+    value.map_or(column.is_null(), |value| column.eq(value))
+}
+
+/// As much of the limit as keeps a page within [`MAX_PAGE_BYTES`], but at least one row. `bytes` is a row's size in SQL.
+pub async fn limit_by_size<E: EntityTrait>(
+    sql: &impl ConnectionTrait,
+    in_order: Select<E>,
+    bytes: &str,
+    limit: Limit,
+) -> Result<Limit, DbErr> {
+    let sizes = in_order.select_only().expr(Expr::cust(format!("CAST({bytes} AS bigint)"))).limit(limit.get() as u64);
+    let mut total = 0;
+    let too_many = sizes.into_tuple::<i64>().all(sql).await?.into_iter().position(|bytes| {
+        total += bytes;
+        total > MAX_PAGE_BYTES
+    });
+    Ok(too_many.map_or(limit, |fitting| limit.at_most(fitting)))
 }
 
 /// A page of `select`, newest first by a UUIDv7 column, from just after `cursor`.

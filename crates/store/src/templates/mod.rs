@@ -49,7 +49,7 @@ pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
 
 /// `None` is the platform.
 pub(crate) fn of_issuer(shop_id: Option<&str>) -> Expr {
-    shop_id.map_or(template::Column::ShopId.is_null(), |id| template::Column::ShopId.eq(id))
+    sql::equals_or_null(template::Column::ShopId, shop_id)
 }
 
 /// Reads a template, and keeps every other writer off it until the transaction ends.
@@ -79,22 +79,34 @@ pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
 pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
     let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
     let id = Uuid::now_v7();
-    let lowest = first_id_at(floor.floor_ms.unsigned_abs() + 1);
-    // When this clock is behind the keeper's, the id keeps its random bits and takes the later time.
-    Ok(if id >= lowest { id } else { Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))) }.into())
+    if id >= first_id_at(floor.floor_ms.unsigned_abs() + 1) {
+        return Ok(id.into());
+    }
+    // This clock is behind the keeper's, or the keeper's once ran ahead. The id keeps its random bits.
+    let lowest = first_id_at(latest_ms(txn, floor.floor_ms).await?.unsigned_abs() + 1);
+    Ok(Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))).into())
 }
 
-/// Raises the floor to now, and returns it: every template with an id dated up to then is committed.
+/// Raises the floor to now, and returns it: every template with an id dated up to then is committed. A floor that is
+/// ahead of now can never come down, so it follows the ids that are made above it.
 pub async fn raise_id_floor(db: &Database) -> Result<u64> {
     db.write(|txn| async move {
         let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
-        let raised = floor.floor_ms.max(crate::now().timestamp_millis());
+        let now_ms = crate::now().timestamp_millis();
+        let raised = if floor.floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor.floor_ms).await? };
         let update =
             template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));
         update.exec(&txn).await?;
         Ok(raised.unsigned_abs())
     })
     .await
+}
+
+/// The date of the latest id, or the floor if that is later.
+async fn latest_ms(txn: &Txn, floor_ms: i64) -> Result<i64> {
+    let ids = template::Entity::find().select_only().column(template::Column::Id).order_by_desc(template::Column::Id);
+    let latest: Option<Uuid> = ids.into_tuple().one(txn).await?;
+    Ok(latest.map_or(floor_ms, |id| floor_ms.max((id.as_u128() >> 80) as i64)))
 }
 
 /// Below every UUIDv7 of that millisecond, and above every earlier one.

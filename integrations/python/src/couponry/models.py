@@ -74,7 +74,7 @@ class AuditRecordPage(TypedDict):
 BasisPoints: TypeAlias = int
 
 
-BatchStatus: TypeAlias = Literal["running", "completed"]
+BatchStatus: TypeAlias = Literal["running", "completed", "cancelled"]
 
 
 class CloudEvent(TypedDict):
@@ -317,6 +317,7 @@ ErrorCode: TypeAlias = Literal[
     "rate_limited",
     "redemption_not_found",
     "refund_exceeds_order",
+    "report_expired",
     "request_timeout",
     "revocation_not_found",
     "route_not_found",
@@ -327,7 +328,9 @@ ErrorCode: TypeAlias = Literal[
     "template_not_found",
     "template_paused",
     "too_many_automatic",
+    "too_many_files",
     "too_many_guesses",
+    "too_many_keys",
     "too_many_webhooks",
     "unauthenticated",
     "unavailable",

@@ -1,13 +1,19 @@
-use actix_web::get;
 use actix_web::web::{Data, Json, Path};
+use actix_web::{get, post};
 use auth::ShopAccess;
 use domain::id::{CodeBatchId, TemplateId};
 use domain::page::{Page, PageQuery};
 use domain::promo_code::CodeBatch;
+use domain::template::Template;
+use serde_json::json;
 use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
-use store::{Database, Error, codes};
+use service_kit::http::reply::Reply;
+use store::{Database, Error, Outcome, Reader, codes};
 
+use crate::audit::Action;
 use crate::templates::{find_own, find_owning};
 
 const RESOURCE: &str = "code_batch";
@@ -20,9 +26,37 @@ pub async fn get_code_batch(
     db: Data<Database>,
     id: Path<String>,
 ) -> Result<Json<CodeBatch>, Problem> {
-    // Parsed here, because the refusal of a malformed path takes its code from the path, and would say `code-batche`.
-    let id = id.parse().map_err(|_| Error::NotFound(RESOURCE))?;
-    Ok(Json(find(&db, &caller, id).await?))
+    Ok(Json(find(&**db, &caller, parse(&id)?).await?.0))
+}
+
+/// Stops the generating of a batch. The codes that it has so far still work.
+#[utoipa::path(tag = "codes", responses((status = 200, description = "The batch.", body = CodeBatch)))]
+#[post("/code-batches/{id}/cancel")]
+pub async fn cancel_code_batch(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<String>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<CodeBatch>, Problem> {
+    cancel(&db, &caller, parse(&id)?, &key).await.map(Reply)
+}
+
+pub async fn cancel(
+    db: &Database,
+    caller: &ShopAccess,
+    id: CodeBatchId,
+    key: &IdempotencyKey,
+) -> Result<Outcome<CodeBatch>, Problem> {
+    let cancel = |txn| async move {
+        let (batch, template) = find(&txn, caller, id).await?;
+        if codes::generate::cancel(&txn, id).await? {
+            let action = Action::in_template("code_batch.cancelled", id, &template);
+            action.record(&txn, caller, &json!({"count": batch.count})).await?;
+        }
+        Outcome::done(find(&txn, caller, id).await?.0)
+    };
+    Ok(db.write_once(caller.idempotency(key, &())?, cancel).await?)
 }
 
 /// Lists a template's batches of single-use codes, newest first.
@@ -40,8 +74,13 @@ pub async fn list_code_batches(
     Ok(Json(codes::manage::list_batches(&**db, *id, page.0.cursor.map(CodeBatchId), page.0.limit).await?))
 }
 
-async fn find(db: &Database, caller: &ShopAccess, id: CodeBatchId) -> store::Result<CodeBatch> {
-    let batch = codes::manage::find_batch(db, id).await?.ok_or(Error::NotFound(RESOURCE))?;
-    find_owning(db, caller, RESOURCE, batch.template_id).await?;
-    Ok(batch)
+/// The refusal of a malformed path takes its code from the path, and would say `code-batche`.
+fn parse(id: &str) -> store::Result<CodeBatchId> {
+    id.parse().map_err(|_| Error::NotFound(RESOURCE))
+}
+
+async fn find(sql: &impl Reader, caller: &ShopAccess, id: CodeBatchId) -> store::Result<(CodeBatch, Template)> {
+    let batch = codes::manage::find_batch(sql, id).await?.ok_or(Error::NotFound(RESOURCE))?;
+    let template = find_owning(sql, caller, RESOURCE, batch.template_id).await?;
+    Ok((batch, template))
 }

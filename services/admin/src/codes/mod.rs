@@ -8,6 +8,7 @@ pub mod imports;
 mod list;
 mod revoke;
 
+pub use batch::cancel as cancel_batch;
 pub use create::{NewCodes, create, create_in};
 pub use disable::disable;
 pub use list::{CodeQuery, TemplateCodes};
@@ -19,6 +20,7 @@ pub fn routes(routes: &mut Routes) {
         .service(create::create_codes)
         .configure(imports::routes)
         .service(batch::get_code_batch)
+        .service(batch::cancel_code_batch)
         .service(list::list_codes)
         .service(batch::list_code_batches)
         .service(disable::disable_code)

@@ -7,9 +7,9 @@ use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
 use chrono::{DateTime, Datelike, Months, NaiveDate, Utc};
-use chrono_tz::Tz;
 use domain::page::{Limit, Page};
 use domain::template::MerchantTemplate;
+use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use store::Database;
 use store::templates::search::{self, Filter};
@@ -33,7 +33,7 @@ struct CalendarDay {
 }
 
 impl CalendarDay {
-    fn new(date: NaiveDate, zone: Tz) -> Option<Self> {
+    fn new(date: NaiveDate, zone: TimeZone) -> Option<Self> {
         let start = |date| times::start_of(date, zone).ok().map(|time| time.get());
         Some(Self { date, period: start(date)?..start(date.succ_opt()?)? })
     }
@@ -74,7 +74,7 @@ impl CalendarPage<'_> {
 
 #[get("/calendar")]
 pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
-    let today = store::now().with_timezone(&frame.zone).date_naive();
+    let today = frame.zone.local(store::now()).date_naive();
     let chosen = times::read_date(&format!("{}-01", frame.form.value("month"))).ok();
     let first = chosen.or(today.with_day(1)).unwrap_or(today);
     let dates = first.iter_days().take(first.num_days_in_month().into());

@@ -9,9 +9,9 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse};
 use askama::Template;
 use auth::sessions::Session;
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use domain::id::KeyId;
 use domain::key::Role;
+use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use uuid::Uuid;
@@ -33,7 +33,7 @@ pub struct UpgradeUnfinished;
 
 pub struct Frame {
     pub session: Option<Session>,
-    pub zone: Tz,
+    pub zone: TimeZone,
     /// The query of a GET, or the body of a POST.
     pub form: Form,
     /// Sent back with a form, so that sending it twice acts once.
@@ -50,7 +50,7 @@ impl Frame {
         let mut form = Form::parse(request.query_string().as_bytes());
         let interrupted = request.extensions().get::<Interrupted>().map(|work| form.overlay(&work.0));
         Self {
-            zone: session.as_ref().and_then(|session| session.time_zone.parse().ok()).unwrap_or(Tz::UTC),
+            zone: session.as_ref().and_then(|session| session.time_zone.parse().ok()).unwrap_or(TimeZone::UTC),
             session,
             once: form.take(ONCE).unwrap_or_else(|| Uuid::new_v4().to_string()),
             form,

@@ -35,7 +35,7 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
     if frame.form.has("download") {
         return download(caller, frame, &db).await;
     }
-    let (form, today) = (&mut frame.form, store::now().with_timezone(&frame.zone).date_naive());
+    let (form, today) = (&mut frame.form, frame.zone.local(store::now()).date_naive());
     if !form.was_sent("first_day") {
         form.set("first_day", today.with_day(1).unwrap_or(today).to_string());
         form.set("last_day", today.to_string());
@@ -70,7 +70,7 @@ async fn download(caller: ShopAccess, mut frame: Frame, db: &Database) -> Html {
     if !form.is_valid() {
         return frame.render(LedgerPage { frame: &frame, found: None });
     }
-    let today = now.with_timezone(&zone).date_naive();
+    let today = zone.local(now).date_naive();
     let first = read_date(form.value("first_day")).map_or("start".to_owned(), |day| day.to_string());
     let last = read_date(form.value("last_day")).map_or(today, |day| day.min(today)).to_string();
     let shop = caller.shop_id.as_deref().or(query.shop_id.as_ref().map(|id| id.as_str())).unwrap_or("all-shops");

@@ -40,6 +40,7 @@ pub fn routes(config: &mut ServiceConfig) {
         config.route(path, web::get().to(async || frame::redirect(HOME)));
     }
     let pages = web::scope("/admin")
+        .wrap(from_fn(crate::report_share::for_reads))
         .wrap(from_fn(middleware::around_page))
         .configure(templates::routes)
         .configure(distributions::routes)

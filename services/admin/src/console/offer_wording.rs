@@ -174,7 +174,7 @@ pub fn schedule(schedule: &Schedule) -> String {
         format!("on {}", listed(chosen.map(|day| format!("{}s", day_name(day))), "and"))
     });
     let hours = schedule.from.zip(schedule.to).map(|(from, to)| format!(" from {from} to {to}"));
-    format!("{days}{} ({} time)", hours.unwrap_or_default(), schedule.time_zone.0)
+    format!("{days}{} ({} time)", hours.unwrap_or_default(), schedule.time_zone)
 }
 
 /// `a, b and c`

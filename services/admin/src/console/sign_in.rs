@@ -5,10 +5,10 @@ use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest, HttpResponse, get, post};
 use askama::Template;
 use auth::{Authenticator, ShopAccess, sessions};
-use chrono_tz::Tz;
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use domain::key::Role;
+use domain::time_zone::TimeZone;
 use service_kit::Problem;
 
 use super::form::Form;
@@ -34,7 +34,7 @@ struct Page<'a> {
 
 pub struct NewSession {
     pub token: String,
-    zone: Tz,
+    zone: TimeZone,
 }
 
 #[get("/sign-in")]
@@ -60,7 +60,7 @@ fn next_address(form: &Form) -> &str {
 
 pub fn page(request: &HttpRequest, mut form: Form) -> Html {
     let known = times::read_zone(form.value("time_zone")).ok().or_else(|| cookie(request, ZONE_COOKIE)?.parse().ok());
-    form.set("time_zone", known.unwrap_or(Tz::UTC).name());
+    form.set("time_zone", known.unwrap_or(TimeZone::UTC).name());
     let mut frame = Frame::of(request);
     frame.form = form;
     frame.render(Page { frame: &frame, has_zone: known.is_some() })

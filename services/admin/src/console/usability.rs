@@ -1,10 +1,10 @@
 //! Why a coupon or a code would be refused just now, although nothing is wrong with the coupon or the code itself.
 
-use chrono_tz::Tz;
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponSource, CouponStatus};
 use domain::promo_code::{CodeStatus, PromoCode};
 use domain::template::Template;
+use domain::time_zone::TimeZone;
 
 use super::times;
 
@@ -14,22 +14,22 @@ pub struct Obstacle {
     pub reason: String,
 }
 
-pub fn of_coupon(coupon: &Coupon, template: &Template, zone: Tz) -> Option<Obstacle> {
+pub fn of_coupon(coupon: &Coupon, template: &Template, zone: TimeZone) -> Option<Obstacle> {
     if coupon.status != CouponStatus::Available {
         return None;
     }
     of_refusal(template.admit_spending(coupon.status, coupon.valid_from, store::now()), template, zone)
 }
 
-pub fn of_code(code: &PromoCode, template: &Template, zone: Tz) -> Option<Obstacle> {
+pub fn of_code(code: &PromoCode, template: &Template, zone: TimeZone) -> Option<Obstacle> {
     of_all_codes(template, zone).filter(|_| code.status == CodeStatus::Enabled)
 }
 
-pub fn of_all_codes(template: &Template, zone: Tz) -> Option<Obstacle> {
+pub fn of_all_codes(template: &Template, zone: TimeZone) -> Option<Obstacle> {
     of_refusal(template.admit(CouponSource::Code, store::now()), template, zone)
 }
 
-fn of_refusal(admission: Result<(), Refusal>, template: &Template, zone: Tz) -> Option<Obstacle> {
+fn of_refusal(admission: Result<(), Refusal>, template: &Template, zone: TimeZone) -> Option<Obstacle> {
     let (label, reason) = match admission {
         Ok(()) if !template.budget_is_exhausted() => return None,
         Ok(()) => ("Out of budget", "The template's budget is used up.".to_owned()),

@@ -1,12 +1,12 @@
 //! Terms, states and outcomes in a merchant's words.
 
-use chrono_tz::Tz;
 use domain::distribution::RowReason;
 use domain::id::KeyId;
 use domain::key::Role;
 use domain::promo_code::PromoCode;
 use domain::template::Template;
 use domain::terms::Terms;
+use domain::time_zone::TimeZone;
 
 use super::numbers::count;
 use super::times;
@@ -14,7 +14,7 @@ use super::times;
 pub use super::offer_wording::{discount, offer};
 
 /// When its coupons can be had, and for how long they last.
-pub fn validity(terms: &Terms, zone: Tz) -> String {
+pub fn validity(terms: &Terms, zone: TimeZone) -> String {
     let end = if terms.has_end() {
         format!(" until {}", times::show(terms.ends_at, zone))
     } else {
@@ -28,14 +28,14 @@ pub fn validity(terms: &Terms, zone: Tz) -> String {
 }
 
 /// [`validity`], unless the template was ended by hand.
-pub fn dates(template: &Template, zone: Tz) -> String {
+pub fn dates(template: &Template, zone: TimeZone) -> String {
     let Some(ended_at) = template.ended_at else { return validity(&template.terms, zone) };
     let coupons =
         if template.terms.promotion.automatic { "" } else { " Coupons that were issued keep their own dates." };
     format!("Ended early, on {}.{coupons}", times::show(ended_at, zone))
 }
 
-pub fn end(template: &Template, zone: Tz) -> String {
+pub fn end(template: &Template, zone: TimeZone) -> String {
     let end = template.ended_at.or(template.terms.has_end().then_some(template.terms.ends_at));
     end.map_or("No end".to_owned(), |end| times::show(end, zone))
 }
@@ -108,6 +108,8 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "ended" => "The template has ended.",
         "granted" => "The coupon is in the customer's wallet.",
         "code_created" => "The code is created.",
+        "batch_cancelled" => "The batch is stopped. The codes that it has so far still work.",
+        "batch_finished" => "The batch had already finished, so all of its codes work.",
         "code_disabled" => "The code is disabled.",
         "code_revoked" => "The code is disabled, and its row shows how far the revoking of its coupons has come.",
         "coupon_revoked" => "The coupon is revoked.",

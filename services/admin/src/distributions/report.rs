@@ -3,6 +3,7 @@
 use actix_web::web::{Data, Path};
 use actix_web::{HttpResponse, get};
 use auth::ShopAccess;
+use domain::Refusal;
 use domain::distribution::{DistributionRecord, Row, RowReason};
 use domain::id::DistributionId;
 use service_kit::Problem;
@@ -45,6 +46,10 @@ pub async fn stream_report(
     record: DistributionRecord,
     file_name: &str,
 ) -> Result<HttpResponse, Problem> {
+    let is_swept = record.dry_run && record.due_at.is_none() && record.skipped + record.rejected > 0;
+    if is_swept && report_page(&db, &record, 0).await?.rows.is_empty() {
+        return Err(store::Error::from(Refusal::ReportExpired).into());
+    }
     let line = |row: ReportedRow| [row.number.to_string(), text_cell(&row.customer_id), row.reason.as_ref().to_owned()];
     let pages = async move |from| {
         let page = report_page(&db, &record, from).await?;

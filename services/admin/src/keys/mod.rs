@@ -76,6 +76,7 @@ pub async fn create(
     let create = |txn| async move {
         let shop_id = request.shop_id.as_ref().map(ExternalId::as_str);
         shops::check_exists(&txn, shop_id).await?;
+        keys::require_room(&txn, shop_id).await?;
         let secret = new_secret(request.role);
         let draft = KeyDraft {
             role: request.role,

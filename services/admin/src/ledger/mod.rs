@@ -17,12 +17,15 @@ use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::wants_csv;
 use service_kit::http::query::Query;
+use store::clock::FAR_AHEAD;
 use store::ledger::read::Filter;
 use store::{Database, ledger};
 use utoipa::IntoParams;
 
 /// A `to` this little ahead is the caller's "now" on another clock, and is waited for.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(5);
+
+const NEVER: DateTime<Utc> = DateTime::from_timestamp_nanos(i64::MAX);
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -74,7 +77,12 @@ pub struct SealedEntries {
 
 impl SealedEntries {
     pub async fn find(db: &Database, caller: ShopAccess, query: LedgerQuery) -> store::Result<Self> {
-        Ok(Self { until: complete_until(db, query.to).await?, db: db.clone(), caller, query })
+        let mut until = complete_until(db, query.to).await?;
+        // Only a clock that ran ahead has left entries out there, and there must be some way to read them.
+        if query.to.is_none() && query.from.is_some_and(|from| from.get() > until + FAR_AHEAD / 2) {
+            until = NEVER;
+        }
+        Ok(Self { until, db: db.clone(), caller, query })
     }
 
     pub async fn requested_page(&self) -> store::Result<Page<LedgerEntry>> {

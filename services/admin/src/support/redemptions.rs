@@ -1,10 +1,11 @@
-use actix_web::get;
-use actix_web::web::{Data, Json};
+use actix_web::web::Data;
+use actix_web::{HttpResponse, get};
 use auth::ShopAccess;
 use domain::id::RedemptionId;
 use domain::page::Page;
 use domain::redemption::Redemption;
 use service_kit::Problem;
+use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
 use store::{Database, redemptions};
 
@@ -18,8 +19,12 @@ pub async fn list_redemptions(
     caller: ShopAccess,
     db: Data<Database>,
     search: Query<Search>,
-) -> Result<Json<Page<Redemption>>, Problem> {
-    Ok(Json(find_redemptions(&db, &caller, search.0).await?))
+) -> Result<HttpResponse, Problem> {
+    stream_page(search.0.limit, async move |after, limit| {
+        let cursor = after.map_or(search.0.cursor, |id| id.parse().ok());
+        find_redemptions(&db, &caller, Search { cursor, limit, ..search.0.clone() }).await
+    })
+    .await
 }
 
 pub async fn find_redemptions(db: &Database, caller: &ShopAccess, search: Search) -> store::Result<Page<Redemption>> {

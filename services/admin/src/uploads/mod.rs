@@ -10,10 +10,12 @@ use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::{HttpMessage, HttpRequest};
 use customer_file::{Options, Reading, Row};
+use domain::template::Template;
 pub use reading::{column, describe};
 use service_kit::Problem;
 pub use spool::Spooled;
-use tokio::sync::{Semaphore, SemaphorePermit, mpsc};
+use store::{ShopSlot, ShopSlots};
+use tokio::sync::mpsc;
 
 const SMALL_FILE_BYTES: u64 = 64 * 1024;
 const READING_WAIT: Duration = Duration::from_secs(600);
@@ -22,33 +24,43 @@ const ROWS_PER_CHUNK: usize = 4000;
 
 /// Bounds the temporary files, and apart from them the memory that reading takes.
 pub struct UploadSlots {
-    receiving: Semaphore,
-    reading: Semaphore,
+    /// One for each shop, so that no shop's uploads can keep another's out.
+    receiving_first: ShopSlots,
+    receiving_more: ShopSlots,
+    reading: ShopSlots,
 }
 
 impl Default for UploadSlots {
     fn default() -> Self {
-        Self { receiving: Semaphore::new(32), reading: Semaphore::new(2) }
+        Self {
+            receiving_first: ShopSlots::new(1, 32),
+            receiving_more: ShopSlots::new(31, 32),
+            reading: ShopSlots::new(1, 2),
+        }
     }
 }
 
 impl UploadSlots {
-    /// Keep the permit for as long as the file.
+    /// Keep the slot for as long as the file.
     pub async fn receive(
         &self,
+        template: &Template,
         request: &HttpRequest,
         payload: Payload,
-    ) -> Result<(Spooled, SemaphorePermit<'_>), Problem> {
-        let permit = self.receiving.try_acquire().map_err(|_| Problem::overloaded())?;
-        Ok((spool::spool(request, payload).await?, permit))
+    ) -> Result<(Spooled, ShopSlot), Problem> {
+        let take = |slots: &ShopSlots| slots.share_of(template.terms.shop_id.as_deref()).take_if_free();
+        let slot =
+            take(&self.receiving_first).or_else(|| take(&self.receiving_more)).ok_or_else(Problem::overloaded)?;
+        Ok((spool::spool(request, payload).await?, slot))
     }
 
     /// Small files take little memory, and should not wait behind large ones.
-    pub async fn wait_to_read(&self, spooled: &Spooled) -> Result<Option<SemaphorePermit<'_>>, Problem> {
+    pub async fn wait_to_read(&self, template: &Template, spooled: &Spooled) -> Result<Option<ShopSlot>, Problem> {
         if spooled.bytes <= SMALL_FILE_BYTES {
             return Ok(None);
         }
-        Ok(tokio::time::timeout(READING_WAIT, self.reading.acquire()).await.map_err(|_| Problem::overloaded())?.ok())
+        let share = self.reading.share_of(template.terms.shop_id.as_deref());
+        share.take(READING_WAIT).await.ok_or_else(Problem::overloaded).map(Some)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Receives an upload into a temporary file, so that no transaction ever waits for a client.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use actix_web::dev::Payload;
@@ -41,5 +42,9 @@ pub async fn spool(request: &HttpRequest, payload: Payload) -> Result<Spooled, P
 }
 
 pub fn no_room(error: std::io::Error) -> Problem {
-    Problem::internal(format_args!("cannot keep an upload in the temporary directory: {error}"))
+    let cause = format!("cannot keep an upload in the temporary directory: {error}");
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Problem::disk_full("The disk for uploads", cause),
+        _ => Problem::internal(cause),
+    }
 }

@@ -85,7 +85,6 @@ impl GroupWork for CommitOrders {
 async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store::Result<Vec<Option<Attempt>>> {
     let keys = group.iter().map(|order| order.keys.clone()).collect();
     let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, when_busy).await?;
-    snapshot.skus = group.iter().flat_map(|order| order.skus.clone()).collect();
     snapshot.codes_elsewhere = group.iter().flat_map(|order| order.codes.elsewhere.clone()).collect();
     // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
     let context = Context { now: store::now(), new_id: Uuid::now_v7 };
@@ -93,6 +92,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     let (mut attempts, mut plans) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
     for (order, is_locked) in group.iter().zip(is_locked) {
         let idempotency = order.keys.idempotency;
+        snapshot.skus.clone_from(&order.skus);
         attempts.push(match idempotency.and_then(|request| records.replay(&request)) {
             _ if !order.is_wanted() => None,
             _ if !is_locked => Some(Attempt::Contended),

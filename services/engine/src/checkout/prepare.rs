@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use catalog::Templates;
+use domain::cart::Cart;
 use domain::checkout::Hold;
 use domain::code::FoundCodes;
 use domain::id::{RedemptionId, TemplateId};
@@ -12,7 +13,6 @@ use domain::input::ExternalId;
 use domain::pricing::SkuSet;
 use domain::redemption::RedemptionStatus;
 use domain::refund::Return;
-use domain::template::Template;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
 use store::Error;
@@ -51,6 +51,7 @@ impl Action {
 pub struct Order {
     pub action: Arc<Action>,
     pub keys: OrderKeys,
+    /// They may be right about this order's cart alone.
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
     /// What the named codes meant a moment ago.
     pub codes: FoundCodes,
@@ -68,6 +69,7 @@ impl Checkout {
         idempotency: Option<Idempotency>,
         is_first_attempt: bool,
     ) -> Result<Order, Problem> {
+        let mut late_cart = None;
         let (mut keys, found, automatic_ids, weight) = match &**action {
             Action::Hold(hold) => {
                 let found = self.find_for_hold(hold, is_first_attempt).await?;
@@ -76,7 +78,9 @@ impl Checkout {
             }
             Action::Settle(id, settlement) => {
                 let redemption = self.find_redemption(*id, idempotency).await?;
-                let (keys, found) = self.keys_to_settle(&redemption, settlement).await?;
+                let (keys, late) = self.keys_to_settle(&redemption, settlement).await?;
+                let found;
+                (found, late_cart) = late.unzip();
                 (keys, found, &[][..], redemption.cart_bytes / BYTES_PER_WEIGHT)
             }
         };
@@ -95,23 +99,13 @@ impl Checkout {
                 .filter(|it| it.terms.promotion.automatic && (is_late || automatic_ids.contains(&it.id)));
             automatic.for_each(|template| keys.add_automatic(template));
             keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
-            skus = self.skus_of(templates.iter()).await?;
+            let cart = if let Action::Hold(hold) = &**action { Some(&hold.cart) } else { late_cart.as_ref() };
+            skus = self.catalog.skus(templates.iter(), cart.map(Cart::skus).unwrap_or_default()).await?;
         }
         keys.idempotency = idempotency;
         let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());
         let (action, trace_parent) = (action.clone(), current_trace_parent());
         Ok(Order { action, keys, skus, codes, may_be_late, weight: weight + 1, trace_parent })
-    }
-
-    pub(super) async fn skus_of<'t>(
-        &self,
-        templates: impl Iterator<Item = &'t Template>,
-    ) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
-        let mut skus = HashMap::new();
-        for template in templates {
-            skus.extend(self.catalog.skus(template).await?.map(|listed| (template.id, listed)));
-        }
-        Ok(skus)
     }
 
     async fn find_for_hold(&self, hold: &Hold, counts_guesses: bool) -> Result<FoundKeys, Problem> {
@@ -151,14 +145,14 @@ impl Checkout {
         &self,
         redemption: &RedemptionKeys,
         settlement: &Settlement,
-    ) -> Result<(OrderKeys, Option<FoundKeys>), Problem> {
+    ) -> Result<(OrderKeys, Option<(FoundKeys, Cart)>), Problem> {
         let has_lapsed = redemption.status.at(redemption.expires_at, store::now()) == RedemptionStatus::Expired;
         Ok(match settlement {
             Settlement::Confirm if has_lapsed => {
                 let cart = store::redemptions::find(&self.db, redemption.id).await?.cart;
                 let named = (cart.typist(&redemption.customer_id), redemption.named.clone());
                 let found = self.queues.find_keys(Stage::Settling, KeyQuery { redemption: None, named: Some(named) });
-                (OrderKeys::to_confirm_late(redemption), Some(found.await?))
+                (OrderKeys::to_confirm_late(redemption), Some((found.await?, cart)))
             }
             Settlement::Confirm => (OrderKeys::to_confirm(redemption), None),
             Settlement::Release | Settlement::Lapse => (OrderKeys::to_give_back(redemption), None),

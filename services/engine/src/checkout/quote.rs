@@ -103,7 +103,7 @@ impl Checkout {
             |it: &&Template| it.status_at(now) == TemplateStatus::Active && it.terms.admit_cart(cart, now).is_ok();
         let automatic: Vec<&Template> = of_issuers.iter().flatten().map(|hit| &**hit.value).filter(may_apply).collect();
         let all = || templates.iter().chain(automatic.iter().copied());
-        let mut snapshot = Snapshot { skus: self.skus_of(all()).await?, ..own_hold };
+        let mut snapshot = Snapshot { skus: self.catalog.skus(all(), cart.skus()).await?, ..own_hold };
         snapshot.templates.extend(all().map(|template| (template.id, Cow::Borrowed(template))));
         snapshot.coupons.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
         snapshot.codes.extend(codes.records.into_iter().map(|code| (code.id, code)));

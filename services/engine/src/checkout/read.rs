@@ -1,5 +1,5 @@
-use actix_web::get;
 use actix_web::web::{Data, Json, Path};
+use actix_web::{HttpResponse, get};
 use auth::{CheckoutAccess, CustomerAccess};
 use domain::id::RedemptionId;
 use domain::input::ExternalId;
@@ -8,6 +8,7 @@ use domain::redemption::Redemption;
 use domain::refund::Refund;
 use serde::Deserialize;
 use service_kit::Problem;
+use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
 use store::Database;
 use store::redemptions::{self, Whose};
@@ -45,8 +46,13 @@ pub async fn list_redemptions(
     _: CheckoutAccess,
     db: Data<Database>,
     query: Query<OrderQuery>,
-) -> Result<Json<Page<Redemption>>, Problem> {
-    Ok(Json(redemptions::list(&**db, Whose::Order(query.0.order_id.as_str()), query.0.cursor, query.0.limit).await?))
+) -> Result<HttpResponse, Problem> {
+    let OrderQuery { order_id, limit, cursor } = query.0;
+    stream_page(limit, async move |after, limit| {
+        let cursor = after.map_or(cursor, |id| id.parse().ok());
+        redemptions::list(&**db, Whose::Order(order_id.as_str()), cursor, limit).await
+    })
+    .await
 }
 
 /// Lists a customer's redemptions, newest first.
@@ -60,9 +66,12 @@ pub async fn list_customer_redemptions(
     customer: CustomerAccess,
     db: Data<Database>,
     page: Query<PageQuery>,
-) -> Result<Json<Page<Redemption>>, Problem> {
-    let whose = Whose::Customer(customer.customer_id.as_str());
-    Ok(Json(redemptions::list(&**db, whose, page.0.cursor.map(RedemptionId), page.0.limit).await?))
+) -> Result<HttpResponse, Problem> {
+    stream_page(page.0.limit, async move |after, limit| {
+        let cursor = after.map_or(page.0.cursor.map(RedemptionId), |id| id.parse().ok());
+        redemptions::list(&**db, Whose::Customer(customer.customer_id.as_str()), cursor, limit).await
+    })
+    .await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -84,7 +93,10 @@ pub async fn list_refunds(
     db: Data<Database>,
     id: Path<RedemptionId>,
     query: Query<RefundQuery>,
-) -> Result<Json<Page<Refund>>, Problem> {
+) -> Result<HttpResponse, Problem> {
     redemptions::find(&**db, *id).await?;
-    Ok(Json(redemptions::refunds::list(&**db, *id, query.0.cursor.as_deref(), query.0.limit).await?))
+    stream_page(query.0.limit, async move |after, limit| {
+        redemptions::refunds::list(&**db, *id, after.as_deref().or(query.0.cursor.as_deref()), limit).await
+    })
+    .await
 }

@@ -37,13 +37,13 @@ pub async fn measure(run: &Run, installation: &Installation, report: &mut Report
         format!("{:.1} s; {:.1} s", own.median(seconds), bare.median(seconds)),
     );
     eprintln!("a million rows: {:.1} s; the bare insert: {:.1} s", own.median(seconds), bare.median(seconds));
-    report_memory(installation, report, "1,000,000")?;
+    report_memory(installation, report, "1,000,000 rows")?;
 
     if !run.skip_large {
         run.machine_lock.run_alone("distributing ten million rows")?;
         let large = measure_largest(installation, report).await?;
         report.ratio("10,000,000 rows, once, to 1,000,000", large / own.median(seconds), Bound::AtMost(13.0));
-        report_memory(installation, report, "10,000,000")?;
+        report_memory(installation, report, "10,000,000 rows")?;
     }
     run.machine_lock.share("reading an xlsx file")?;
     measure_xlsx(installation, report).await
@@ -88,11 +88,11 @@ async fn measure_xlsx(installation: &Installation, report: &mut Report) -> anyho
     Ok(())
 }
 
-pub fn report_memory(installation: &Installation, report: &mut Report, rows: &str) -> anyhow::Result<()> {
+pub fn report_memory(installation: &Installation, report: &mut Report, work: &str) -> anyhow::Result<()> {
     let peaks = installation.app.processes.iter().map(|process| Ok(peak_memory_bytes(process.pid())? / 1e6));
     let peaks = peaks.collect::<anyhow::Result<Vec<f64>>>()?;
     let measured = peaks.iter().map(|peak| format!("{peak:.0}")).collect::<Vec<_>>().join(", ") + " MB";
-    let what = format!("peak memory of admin, engine and distribution, {rows} rows");
+    let what = format!("peak memory of admin, engine and distribution, {work}");
     report.target(&what, measured, "< 250 MB", peaks.iter().all(|peak| *peak < MEMORY_TARGET_MB));
     Ok(())
 }

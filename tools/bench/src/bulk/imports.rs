@@ -40,6 +40,6 @@ pub async fn measure(run: &Run, installation: &Installation, report: &mut Report
         "importing 1,000,000 codes; the bare insert",
         format!("{:.1} s; {:.1} s", own.median(seconds), bare.median(seconds)),
     );
-    super::files::report_memory(installation, report, "1,000,000 imported")?;
+    super::files::report_memory(installation, report, "1,000,000 imported codes")?;
     installation.empty("codes").await
 }

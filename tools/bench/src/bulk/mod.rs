@@ -6,6 +6,7 @@ mod imports;
 
 use std::time::{Duration, Instant};
 
+pub use files::report_memory;
 use sea_orm::ConnectionTrait;
 use serde_json::Value;
 use testkit::app::Tier;

@@ -9,6 +9,8 @@ use rdkafka::message::Headers;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use super::Backing;
 use crate::eventually;
@@ -104,6 +106,27 @@ impl Topic {
         let change = AlterConfig::new(ResourceSpecifier::Topic(&self.name)).set("max.message.bytes", &bytes);
         let outcomes = admin.alter_configs([&change], &AdminOptions::new()).await.expect("an answer");
         assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    }
+
+    pub async fn setting(&self, name: &str) -> Option<String> {
+        let admin: AdminClient<_> = self.config.create().expect("an admin client");
+        let described = admin.describe_configs(&[ResourceSpecifier::Topic(&self.name)], &AdminOptions::new()).await;
+        described.expect("an answer").remove(0).expect("the topic").get(name)?.value.clone()
+    }
+
+    /// Makes an ACL that allows the user everything on the workers' group. The client library has no call for this, so it
+    /// is version 1 of the request CreateAcls.
+    pub async fn allow_workers(&self, user: &str) {
+        let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
+        let (header, one_group, literal, allow_all) = ([0, 30, 0, 1, 0, 0, 0, 1, 0, 0], [0, 0, 0, 1, 3], [3], [2, 3]);
+        let (group, user) = (text(&format!("{}.workers", self.name)), text(&format!("User:{user}")));
+        let request = [&header[..], &one_group, &group, &literal, &user, &text("*"), &allow_all].concat();
+        let mut broker =
+            TcpStream::connect(self.config.get("bootstrap.servers").expect("a broker")).await.expect("a connection");
+        broker.write_all(&[&(request.len() as u32).to_be_bytes()[..], &request].concat()).await.expect("it is sent");
+        let mut reply = [0; 18];
+        broker.read_exact(&mut reply).await.expect("a reply");
+        assert_eq!(reply[16..], [0, 0], "the reply's error code");
     }
 
     pub async fn delete(&self) {

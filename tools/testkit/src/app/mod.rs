@@ -136,6 +136,16 @@ impl Backing {
         self.binaries.as_ref().map_or_else(|| binary(name), |folder| folder.join(name))
     }
 
+    /// Has `couponry` start from a shell script from now on. The script must end with `exec` and the program's place, `"$@"`.
+    pub fn launch_through(&mut self, script: &str) {
+        let (launcher, program) = (self.dir.path().join("couponry"), binary("couponry"));
+        let text = format!("#!/bin/sh -e\nset -- '{}' \"$@\"\n{script}\n", program.display());
+        // A child process writes it, because one that another test forked would keep this one's file open and busy.
+        let write = ["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#, &launcher.to_string_lossy(), &text];
+        assert!(std::process::Command::new("sh").args(write).status().expect("sh runs").success());
+        self.binaries = Some(self.dir.path().to_owned());
+    }
+
     /// Runs `couponry` to its end.
     pub async fn command(&self, arguments: &[&str]) -> Output {
         self.command_for("couponry").args(arguments).output().await.expect("couponry runs")

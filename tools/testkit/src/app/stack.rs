@@ -11,6 +11,8 @@ use tempfile::TempDir;
 pub struct PrivateServer {
     server: &'static str,
     dir: TempDir,
+    /// Empty unless it is a standby.
+    primary: String,
     /// The value of the setting that points at it.
     pub address: String,
 }
@@ -18,10 +20,19 @@ pub struct PrivateServer {
 impl PrivateServer {
     /// `server` is `postgres` or `kafka`.
     pub async fn start(server: &'static str) -> Self {
+        Self::start_following(server, String::new()).await
+    }
+
+    /// A streaming standby of this PostgreSQL.
+    pub async fn start_standby(&self) -> Self {
+        Self::start_following(self.server, self.address.clone()).await
+    }
+
+    async fn start_following(server: &'static str, primary: String) -> Self {
         let dir = TempDir::new().expect("a temporary directory");
         // Under root, PostgreSQL runs as another user.
         std::fs::set_permissions(dir.path(), PermissionsExt::from_mode(0o755)).expect("the directory is opened up");
-        let mut private = Self { server, dir, address: String::new() };
+        let mut private = Self { server, dir, primary, address: String::new() };
         let export = private.run("up").await;
         private.address = export.trim().split_once('=').expect("an export line").1.trim_matches(['\'', '"']).to_owned();
         private
@@ -51,15 +62,19 @@ impl PrivateServer {
 
     /// Restarts Kafka so that it sends its clients to a proxy's port.
     pub async fn advertise(&self, port: u16) {
+        self.reconfigure(&format!("advertised.listeners=PLAINTEXT://127.0.0.1:{port}")).await;
+    }
+
+    /// Restarts Kafka with more properties. Of two lines for one property, the last counts.
+    pub async fn reconfigure(&self, lines: &str) {
         self.crash().await;
-        // Of two lines for one property, the last counts.
-        let properties =
-            format!("{}\nadvertised.listeners=PLAINTEXT://127.0.0.1:{port}\n", self.read("server.properties"));
+        let properties = format!("{}\n{lines}\n", self.read("server.properties"));
         std::fs::write(self.dir.path().join("kafka/server.properties"), properties).expect("the file is written");
         self.recover().await;
     }
 
-    fn read(&self, file: &str) -> String {
+    /// A file in the server's folder.
+    pub fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.dir.path().join(self.server).join(file))
             .expect("the server's file")
             .trim()
@@ -69,6 +84,7 @@ impl PrivateServer {
     fn command(&self, action: &str) -> Command {
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/stack"));
         command.args([action, self.server]).env("COUPONRY_STACK_DIR", self.dir.path());
+        command.env("COUPONRY_STACK_PRIMARY", &self.primary);
         command
     }
 

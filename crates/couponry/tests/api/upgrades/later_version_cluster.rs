@@ -25,7 +25,7 @@ const VALID_INDEXES: &str = "SELECT count(*) FROM pg_index WHERE indexrelid = to
 
 async fn migrate_to_next(db: &DatabaseConnection, goal: Goal) -> Result<Vec<String>, Error> {
     let upgrades = &[SCHEMA.upgrades, &[NEXT]].concat();
-    let migrator = Migrator { db, schema: Schema { upgrades, ..SCHEMA }, lock_key: 1 };
+    let migrator = Migrator { db, is_behind_pooler: false, schema: Schema { upgrades, ..SCHEMA }, lock_key: 1 };
     Ok(migrator.migrate(goal).await?.0)
 }
 

@@ -99,23 +99,15 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
     writes.run(txn).await
 }
 
-/// For an abandoned upload, or a dry run that nobody started. It stays due until the last of its rows are gone.
+/// For an abandoned upload, or a dry run that nobody started. It stays due until its rows and its report are gone.
 async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<()> {
     let id = locked.import.id.0;
-    let unserved =
-        || sea_orm::Condition::all().add(chunk::Column::ImportId.eq(id)).add(chunk::Column::IsReport.eq(false));
-    let some = chunk::Entity::find()
-        .filter(unserved())
-        .select_only()
-        .column(chunk::Column::Number)
-        .limit(CHUNKS_DELETED_AT_ONCE);
-    let deleted = chunk::Entity::delete_many()
-        .filter(unserved())
-        .filter(chunk::Column::Number.in_subquery(some.into_query()))
-        .exec(txn)
-        .await?;
+    let own = || chunk::Column::ImportId.eq(id);
+    let some = chunk::Entity::find().filter(own()).select_only().column(chunk::Column::Number);
+    let some = chunk::Column::Number.in_subquery(some.limit(CHUNKS_DELETED_AT_ONCE).into_query());
+    let deleted = chunk::Entity::delete_many().filter(own()).filter(some).exec(txn).await?;
     match locked.stage {
-        _ if deleted.rows_affected == CHUNKS_DELETED_AT_ONCE => {}
+        _ if deleted.rows_affected >= CHUNKS_DELETED_AT_ONCE => {}
         Stage::Uploading => _ = Entity::delete_by_id(id).exec(txn).await?,
         _ => {
             locked.due_at = None;

@@ -10,11 +10,15 @@ use domain::code_import::{CodeImport, CodeRow, ImportedFile};
 use domain::id::{CodeImportId, TemplateId};
 use domain::page::{Limit, Page};
 use domain::promo_code::BatchStatus;
-use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+use domain::template::Template;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+};
 
+use crate::distributions::upload::MAX_PENDING_FILES;
 use crate::tables::code_import::{Column, Entity, Model};
-use crate::tables::code_import_chunk as chunk;
-use crate::{Error, Reader, Result, Txn, sql};
+use crate::tables::{code_import_chunk as chunk, template};
+use crate::{Error, Reader, Result, Txn, sql, templates};
 
 const RESOURCE: &str = "code_import";
 /// An upload that stores nothing for this long has lost its process.
@@ -39,11 +43,16 @@ struct Locked {
 pub async fn begin_upload(
     txn: &Txn,
     id: CodeImportId,
-    template_id: TemplateId,
+    template: &Template,
     name: Option<String>,
     dry_run: bool,
 ) -> Result<()> {
-    let created_at = crate::now();
+    let of_issuer = template::Entity::find().filter(templates::of_issuer(template.terms.shop_id.as_deref()));
+    let own = Column::TemplateId.in_subquery(of_issuer.select_only().column(template::Column::Id).into_query());
+    if sql::reaches(txn, Entity::find().filter(Column::DueAt.is_not_null()).filter(own), MAX_PENDING_FILES).await? {
+        return Err(Refusal::TooManyFiles.into());
+    }
+    let (template_id, created_at) = (template.id, crate::now());
     let (status, file) = (BatchStatus::Running, ImportedFile::default());
     let import = CodeImport {
         id,

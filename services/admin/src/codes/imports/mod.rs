@@ -81,6 +81,10 @@ pub async fn get_code_import_report(
 }
 
 pub async fn stream_report(db: Data<Database>, id: CodeImportId, file_name: &str) -> Result<HttpResponse, Problem> {
+    let import = imports::find(&**db, id).await?;
+    if import.skipped + import.rejected > 0 && imports::report_page(&**db, id, 0).await?.0.is_empty() {
+        return Err(store::Error::from(Refusal::ReportExpired).into());
+    }
     let line = |row: CodeRow| Some([row.row.to_string(), text_cell(&row.code), row.reason?.as_ref().to_owned()]);
     let pages = async move |from| {
         let (rows, next) = imports::report_page(&**db, id, from).await?;

@@ -3,11 +3,11 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::ShopAccess;
-use chrono_tz::Tz;
 use domain::Refusal;
 use domain::distribution::{Distribution, DistributionStatus, DistributionWarning};
 use domain::id::DistributionId;
 use domain::input::Time;
+use domain::time_zone::TimeZone;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
@@ -54,7 +54,7 @@ pub async fn act(
     detail::page(&caller, &mut frame, &db, *id).await
 }
 
-fn start_query(form: &mut Form, zone: Tz, dry_run: &Distribution) -> StartQuery {
+fn start_query(form: &mut Form, zone: TimeZone, dry_run: &Distribution) -> StartQuery {
     // The API lets a list through after a day, for the sake of jobs. A person is asked at any age.
     let was_sent = dry_run.warnings.iter().any(|warning| warning.code == DistributionWarning::ALREADY_SENT);
     if was_sent && !form.has("repeat") {
@@ -70,7 +70,7 @@ fn start_query(form: &mut Form, zone: Tz, dry_run: &Distribution) -> StartQuery 
     StartQuery { send_at, repeat: form.has("repeat") }
 }
 
-fn time_to_come(form: &mut Form, zone: Tz) -> Option<Time> {
+fn time_to_come(form: &mut Form, zone: TimeZone) -> Option<Time> {
     let time = form.optional("send_at", |value| times::read(value, zone))?;
     // The API would start at once; here a time in the past is more likely a mistake.
     if time.get() <= store::now() {

@@ -13,7 +13,7 @@ use crate::distributions;
 #[get("/distributions/{id}/report")]
 pub async fn download(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
     let record = distributions::find_own(&db, &caller, *id).await?;
-    let uploaded = record.created_at.with_timezone(&frame.zone).date_naive();
+    let uploaded = frame.zone.local(record.created_at).date_naive();
     let name = downloads::report_name(record.shop_id.as_deref(), uploaded, record.name.as_deref());
     distributions::stream_report(db, record, &name).await
 }

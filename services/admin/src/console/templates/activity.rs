@@ -72,6 +72,7 @@ impl ActivityPage<'_> {
             ("code_import.created" | "code_import.started", _) => {
                 format!("Imported a file of {}", wording::counted(details.rows, "code"))
             }
+            ("code_batch.cancelled", _) => "Stopped a batch of codes".to_owned(),
             ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
             ("code.revoked", Some(code)) => format!("Revoked the unused coupons of the code {code}"),
             ("coupon.revoked", _) => format!("Revoked a coupon of {}", details.customer_id),

@@ -32,7 +32,7 @@ pub async fn export(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Pa
         }
         None => ("all".to_owned(), store::now()),
     };
-    let (terms, time) = (&codes.template.terms, time.with_timezone(&frame.zone).format("%Y-%m-%d-%H%M%S").to_string());
+    let (terms, time) = (&codes.template.terms, frame.zone.local(time).format("%Y-%m-%d-%H%M%S").to_string());
     let name =
         downloads::file_name(&["codes", terms.shop_id.as_deref().unwrap_or("platform"), &terms.name, &kind, &time]);
     let pages = async move |cursor| Ok(codes.page(cursor, Limit::EXPORT).await?.for_export(|code| code.id, row));

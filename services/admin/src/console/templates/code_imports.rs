@@ -67,7 +67,7 @@ pub async fn report(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Pa
     let (import, template) = imports::find_own(&**db, &caller, *id).await?;
     let name = downloads::report_name(
         template.terms.shop_id.as_deref(),
-        import.created_at.with_timezone(&frame.zone).date_naive(),
+        frame.zone.local(import.created_at).date_naive(),
         import.name.as_deref(),
     );
     imports::stream_report(db, *id, &name).await
@@ -88,6 +88,7 @@ pub fn stage(import: &CodeImport) -> &'static str {
         (BatchStatus::Completed, true) => "checked",
         (BatchStatus::Completed, false) if import.imported == 0 => "finished",
         (BatchStatus::Completed, false) => "completed",
+        (BatchStatus::Cancelled, _) => "cancelled",
     }
 }
 

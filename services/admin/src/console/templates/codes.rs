@@ -58,6 +58,15 @@ pub async fn act(
             codes::disable(&db, &caller, code, &key).await?;
             return frame.done("code_disabled");
         }
+        ("cancel_batch", _) => {
+            let id = form.id("batch_id").ok_or_else(unknown_action)?;
+            let batch = codes::cancel_batch(&db, &caller, id, &key).await?.into_value()?;
+            return frame.done(if batch.status == BatchStatus::Cancelled {
+                "batch_cancelled"
+            } else {
+                "batch_finished"
+            });
+        }
         _ => return Err(unknown_action()),
     };
     let warning = match request.count {

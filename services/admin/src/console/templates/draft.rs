@@ -1,13 +1,13 @@
 //! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
 
-use chrono_tz::Tz;
 use domain::discount::Discount;
 use domain::draft::{TemplateDraft, ValiditySeconds};
 use domain::input::{Count, ExternalId, List, Metadata, PositiveCount, Time};
 use domain::money::{Amount, Currency};
-use domain::schedule::{Day, Schedule, TimeZone};
+use domain::schedule::{Day, Schedule};
 use domain::template::Template;
 use domain::terms::{LineKind, Priority, SpendOn};
+use domain::time_zone::TimeZone;
 
 use super::{offer_fields, skus};
 use crate::console::form::{Form, text};
@@ -113,7 +113,7 @@ fn read_budget(form: &mut Form, currency: &str) -> Option<Amount> {
     Some(budget)
 }
 
-fn read_dates(form: &mut Form, zone: Tz) -> (Option<Time>, Option<Time>) {
+fn read_dates(form: &mut Form, zone: TimeZone) -> (Option<Time>, Option<Time>) {
     let (starts_at, ends_at) = (form.optional("starts_at", |value| times::read(value, zone)), read_end(form, zone));
     if starts_at.zip(ends_at).is_some_and(|(start, end)| end.get() <= start.get()) {
         form.fail("ends_at", "The end must be after the start.");
@@ -123,7 +123,7 @@ fn read_dates(form: &mut Form, zone: Tz) -> (Option<Time>, Option<Time>) {
     (starts_at, ends_at)
 }
 
-pub fn read_end(form: &mut Form, zone: Tz) -> Option<Time> {
+pub fn read_end(form: &mut Form, zone: TimeZone) -> Option<Time> {
     if form.has("no_end") {
         return Time::LATEST.try_into().ok();
     }
@@ -137,11 +137,11 @@ pub fn day_field(day: &Day) -> String {
     format!("on_{}", day.as_ref())
 }
 
-fn read_schedule(form: &mut Form, zone: Tz) -> Option<Schedule> {
+fn read_schedule(form: &mut Form, zone: TimeZone) -> Option<Schedule> {
     let days: Vec<Day> = Day::ALL.into_iter().filter(|day| form.has(&day_field(day))).collect();
     let (from, to) = (form.optional("from", text), form.optional("to", text));
     let days = Some(List(days)).filter(|days| !days.is_empty());
-    (days.is_some() || from.is_some() || to.is_some()).then_some(Schedule { time_zone: TimeZone(zone), days, from, to })
+    (days.is_some() || from.is_some() || to.is_some()).then_some(Schedule { time_zone: zone, days, from, to })
 }
 
 fn read_stack_group(form: &mut Form) -> (Option<ExternalId>, Priority) {

@@ -5,10 +5,10 @@ use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::ShopAccess;
-use chrono_tz::Tz;
 use domain::id::TemplateId;
 use domain::template::MerchantTemplate;
 use domain::template_change::{TemplateChange, TemplatePatch};
+use domain::time_zone::TimeZone;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
@@ -67,7 +67,7 @@ pub async fn save(
 
 /// Brings the form up to the template as it is now. A touched field keeps what was typed, and gets an error if somebody
 /// else has changed it too. Gives the zone that the form's times are in.
-fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> Tz {
+fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> TimeZone {
     let (form, template) = (&mut frame.form, &shown.template);
     let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
     form.set("time_zone", zone.name());
@@ -97,7 +97,7 @@ fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> Tz {
     zone
 }
 
-fn read_touched(form: &mut Form, zone: Tz) -> TemplatePatch {
+fn read_touched(form: &mut Form, zone: TimeZone) -> TemplatePatch {
     let [name, description, ends_at, no_end, claimable, pinned] = FIELDS.map(|name| is_touched(form, name));
     TemplatePatch {
         name: name.then(|| form.required("name", text)).flatten(),

@@ -1,15 +1,15 @@
 //! Fills the form for a new template: with its defaults, or from a template that is duplicated or replaced.
 
-use chrono_tz::Tz;
 use domain::template::Template;
 use domain::terms::{SpendOn, Terms};
+use domain::time_zone::TimeZone;
 
 use super::{draft, offer_fields};
 use crate::console::form::Form;
 use crate::console::numbers::money_for_field;
 use crate::console::{tags, times};
 
-pub fn defaults(form: &mut Form, currency: &str, zone: Tz) {
+pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
     let values = [
         ("currency", currency),
         ("time_zone", zone.name()),
@@ -36,9 +36,9 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn fill(&self, form: &mut Form, own_zone: Tz) {
+    pub fn fill(&self, form: &mut Form, own_zone: TimeZone) {
         let (template, terms, promotion) = (&self.template, &self.template.terms, &self.template.terms.promotion);
-        let zone = promotion.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone.0);
+        let zone = promotion.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone);
         defaults(form, &terms.currency, zone);
         offer_fields::show(form, terms);
         self.fill_delivery_and_limits(form);
@@ -88,7 +88,7 @@ impl Source {
     }
 
     /// Whether the form can say all of the terms. The API takes some that it has no field for.
-    pub fn fits_the_form(&self, zone: Tz) -> bool {
+    pub fn fits_the_form(&self, zone: TimeZone) -> bool {
         let (mut form, original) = (Form::default(), &self.template.terms);
         self.fill(&mut form, zone);
         form.tick("no_end", true);

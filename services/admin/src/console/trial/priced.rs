@@ -1,9 +1,9 @@
 //! A trial's price in a merchant's words.
 
-use chrono_tz::Tz;
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::price::{Price, Unusable};
+use domain::time_zone::TimeZone;
 
 use crate::console::numbers::money;
 use crate::console::times;
@@ -26,7 +26,7 @@ pub struct Verdict {
 }
 
 impl Priced {
-    pub fn new(trial: &Trial, price: &Price, is_own: impl Fn(TemplateId) -> bool, zone: Tz) -> Self {
+    pub fn new(trial: &Trial, price: &Price, is_own: impl Fn(TemplateId) -> bool, zone: TimeZone) -> Self {
         let money = |amount: i64| money(&amount, trial.cart.currency.as_str());
         let row =
             |name: &str, before, discount| [name.to_owned(), money(before), money(discount), money(before - discount)];

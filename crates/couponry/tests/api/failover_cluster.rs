@@ -1,0 +1,124 @@
+//! A primary that vanishes or is replaced, and a pooler in front of one.
+
+use std::cell::{Cell, RefCell};
+
+use futures_util::future::join_all;
+use sea_orm::{ConnectionTrait, TransactionTrait};
+use serde_json::json;
+use testkit::app::{App, Backing, PrivateServer, Tier, connect, id_of};
+use testkit::{FaultProxy, PgBouncer, eventually};
+use url::Url;
+
+use crate::count;
+
+pub async fn readiness_becomes(app: &App, status: u16) {
+    let ops = app.processes.last().unwrap().client("ops");
+    eventually(&format!("/readyz to answer {status}"), async || ops.get("/readyz").await.status == status).await;
+}
+
+fn through(url: &str, port: u16) -> String {
+    let mut url = Url::parse(url).unwrap();
+    url.set_port(Some(port)).unwrap();
+    url.into()
+}
+
+/// Claims from many connections while `fault` runs, and until each has won again. Gives the ids of the coupons won.
+async fn claim_through(app: &App, fault: impl Future<Output = ()>) -> Vec<String> {
+    let mut templates = Vec::new();
+    for _ in 0..8 {
+        templates.push(app.admin.template(json!({"stock": null, "per_customer_limit": null})).await);
+    }
+    let (won, is_over) = (RefCell::new(Vec::new()), Cell::new(false));
+    let claimants = templates.iter().map(async |template| {
+        loop {
+            let (is_last, reply) = (is_over.get(), app.engine.claim(template, "ann").await);
+            assert!(matches!(reply.status, 201 | 503), "{reply:?}");
+            if reply.status == 201 {
+                won.borrow_mut().push(id_of(&reply.json()));
+                if is_last {
+                    return;
+                }
+            }
+        }
+    });
+    let claimants = tokio::time::timeout(std::time::Duration::from_secs(90), join_all(claimants));
+    let disturb = async {
+        eventually("the load", async || won.borrow().len() > 50).await;
+        fault.await;
+        is_over.set(true);
+    };
+    tokio::join!(claimants, disturb).0.expect("claims work again");
+    won.take()
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_primary_that_falls_silent_is_replaced_by_the_same_address() {
+    let backing = Backing::new(Tier::Cluster).await;
+    let url = backing.get("DATABASE__URL");
+    let proxy = FaultProxy::start(Url::parse(url).unwrap().port().unwrap()).await;
+    let settings = [("DATABASE__URL", &*through(url, proxy.port())), ("DATABASE__MAX_CONNECTIONS", "4")];
+    let app = App::start_with(Tier::Embedded, &settings).await;
+
+    claim_through(&app, async { proxy.silence_open_connections() }).await;
+
+    readiness_becomes(&app, 200).await;
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_synchronous_standby_that_is_promoted_under_load_has_every_claim() {
+    let primary = PrivateServer::start("postgres").await;
+    let (standby, proxy) = (primary.start_standby().await, FaultProxy::start(primary.port()).await);
+    let (old, new) = (connect(&primary.address).await, connect(&standby.address).await);
+    for statement in ["ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()"] {
+        old.execute_unprepared(statement).await.unwrap();
+    }
+    let synchronous = "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'sync'";
+    eventually("the standby", async || count(&old, synchronous).await == 1).await;
+    let both = standby
+        .address
+        .replace(&format!(":{}/", standby.port()), &format!(":{},127.0.0.1:{}/", standby.port(), proxy.port()));
+    let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &both)]).await;
+
+    let won = claim_through(&app, async {
+        proxy.hold_all_replies();
+        eventually("the search", async || app.processes[0].log().contains("it is a standby")).await;
+        readiness_becomes(&app, 503).await;
+        new.execute_unprepared("SELECT pg_promote()").await.unwrap();
+        readiness_becomes(&app, 200).await;
+    })
+    .await;
+
+    let kept = count(&new, &format!("SELECT count(*) FROM coupons WHERE id IN ('{}')", won.join("', '"))).await;
+    assert_eq!(kept as usize, won.len());
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn behind_pgbouncer_the_timeouts_hold_whether_it_refuses_or_drops_the_options() {
+    let behind = async |settings| {
+        let backing = Backing::new(Tier::Cluster).await;
+        let url = Url::parse(backing.get("DATABASE__URL")).unwrap();
+        let pooler = PgBouncer::start(url.port().unwrap(), (url.username(), url.password().unwrap()), settings).await;
+        let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &through(url.as_str(), pooler.port))]).await;
+        let id = app.admin.template(json!({})).await;
+        app.engine.buy("order", "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
+
+        let blocker = backing.sql().await.begin().await.unwrap();
+        blocker.execute_unprepared("LOCK template_days").await.unwrap();
+        let (write, read) = (app.admin.grant(&id, "bob"), app.admin.get(&format!("/admin/v1/templates/{id}/stats")));
+        let (write, read) = tokio::join!(write.into_future(), read.into_future());
+        blocker.rollback().await.unwrap();
+
+        for reply in [write, read] {
+            let log = app.processes[0].log();
+            let line = log.lines().find(|line| line.contains(reply.header("x-request-id"))).unwrap();
+            assert!(reply.status == 503 && line.contains("lock timeout"), "{line}");
+        }
+        app.verify().await;
+    };
+    tokio::join!(behind(""), behind("ignore_startup_parameters = options"));
+}

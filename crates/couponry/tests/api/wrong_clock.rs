@@ -1,0 +1,92 @@
+//! A process whose clock is wrong, through libfaketime, and the database that it leaves.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
+use testkit::app::{App, Tier, from_now, id_of};
+use testkit::eventually;
+
+use crate::count;
+
+async fn restart_with_clock(mut app: App, offset: &str) -> App {
+    let library = app.backing.shell("faketime now printenv LD_PRELOAD").await;
+    let variables = [("LD_PRELOAD", library.trim()), ("FAKETIME", offset), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")];
+    app.backing.settings.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    app.crash_and_restart().await
+}
+
+async fn buy(app: &App, order: &str) -> DateTime<Utc> {
+    let id = app.admin.template(json!({})).await;
+    let bought = app.engine.buy(order, "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
+    bought["confirmed_at"].as_str().unwrap().parse().unwrap()
+}
+
+async fn orders_in_ledger(app: &App, from: &str) -> Vec<Value> {
+    let page = app.admin.get("/admin/v1/ledger").query("from", from).await.is(200);
+    page["data"].as_array().unwrap().iter().map(|entry| entry["order_id"].clone()).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
+    let (app, long_ago) = (App::start(Tier::Embedded).await, from_now(-3600));
+    buy(&app, "before").await;
+    let lasting = app.admin.template(json!({})).await;
+    let app = restart_with_clock(app, "+8h").await;
+    buy(&app, "a little ahead").await;
+    let app = restart_with_clock(app, "+365d").await;
+    let (coupon, held) =
+        (app.engine.coupon(&lasting, "cy").await, app.engine.hold("held", "di", json!({})).await.is(201));
+    let (sql, tomorrow) = (app.backing.sql().await, Utc::now() + TimeDelta::days(1));
+    let floor = async || count(&sql, "SELECT floor_ms FROM template_id_floor").await;
+    eventually("the floor to rise", async || floor().await > tomorrow.timestamp_millis()).await;
+    assert!(buy(&app, "ahead").await > tomorrow);
+    orders_in_ledger(&app, &long_ago).await;
+
+    let app = restart_with_clock(app, "+0").await;
+
+    eventually("the seal to come back", async || app.processes[0].log().contains("a clock ran ahead")).await;
+    let mut made = Vec::new();
+    for _ in 0..5 {
+        made.insert(0, app.admin.template(json!({})).await);
+        app.engine.look_up(&made[0]).await.is(200);
+        app.admin.grant(&made[0], "bob").await.is(201);
+    }
+    assert_eq!(app.engine.wallet("bob").await.len(), 5);
+    assert_eq!(Vec::from_iter(app.admin.list("/admin/v1/templates").await[..5].iter().map(id_of)), made);
+    app.engine.hold("usable", "cy", json!({"coupon_ids": [coupon]})).await.is(201);
+    let held = app.engine.get(&format!("/v1/redemptions/{}", id_of(&held))).await.is(200);
+    assert!(held["expires_at"].as_str().unwrap().parse::<DateTime<Utc>>().unwrap() < tomorrow, "{held}");
+    assert!(buy(&app, "after").await < tomorrow);
+    assert_eq!(orders_in_ledger(&app, &long_ago).await, ["before", "after"]);
+    assert_eq!(orders_in_ledger(&app, &tomorrow.to_rfc3339()).await, ["ahead"]);
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn a_clock_that_falls_behind_adds_nothing_to_a_ledger_that_has_been_read() {
+    let mut app = App::start(Tier::Embedded).await;
+    for offset in ["-15d", "+0"] {
+        app = restart_with_clock(app, offset).await;
+        buy(&app, offset).await;
+    }
+    let read_at = Utc::now();
+    app.admin.get("/admin/v1/ledger").await.is(200);
+
+    for offset in ["-30d", "-1h"] {
+        app = restart_with_clock(app, offset).await;
+        eventually("a look at the clock", async || app.processes[0].metric("clock_checks_total").await > 0.0).await;
+        assert!(buy(&app, offset).await >= read_at, "{offset}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_cluster_process_warns_of_a_clock_that_differs_from_the_databases() {
+    let app = restart_with_clock(App::start(Tier::Cluster).await, "+8h").await;
+
+    eventually("the warning", async || app.engine_process().log().contains("disagree")).await;
+
+    let seconds = app.engine_process().metric("clock_ahead_of_database_seconds").await;
+    assert_eq!((seconds / 3600.0).round(), 8.0);
+}

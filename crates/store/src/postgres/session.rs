@@ -1,0 +1,97 @@
+//! The settings that Couponry's queries run under, and what one connection shows of its server.
+
+use std::io;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use sea_orm::sqlx::postgres::PgConnectOptions;
+use sea_orm::sqlx::{self, ConnectOptions, PgConnection, Row};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr};
+
+use crate::pools::CONNECTION_WAIT;
+
+const SETTINGS: [(&str, &str); 6] = [
+    // The first two make sure that one frozen process cannot stop a sale for long.
+    ("lock_timeout", "8s"),
+    ("idle_in_transaction_session_timeout", "5s"),
+    ("statement_timeout", "15s"),
+    // Success means committed, whatever the server's default is.
+    ("synchronous_commit", "on"),
+    // Every query here has an index. A plan cached while a table was small would go on scanning it all through a sale.
+    ("enable_seqscan", "off"),
+    ("jit", "off"),
+];
+/// A statement that follows a wait for a lock must see what the lock's holder committed.
+const ISOLATION: &str = "read committed";
+
+const TAKES_WRITES: &str = "SELECT current_setting('transaction_read_only') = 'off'";
+const GOT_OPTIONS: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'lock_timeout'";
+const PROTOCOL_VIOLATION: &str = "08P01";
+
+pub(super) struct Session {
+    /// What it was opened with.
+    pub options: PgConnectOptions,
+    pub takes_writes: bool,
+    /// The start-up options did not reach the server, so each transaction may run in another of its sessions.
+    pub is_behind_pooler: bool,
+    connection: PgConnection,
+}
+
+impl Session {
+    pub async fn open(host: &PgConnectOptions) -> sqlx::Result<Self> {
+        let open = async {
+            let mut options = host.clone().options(SETTINGS).options([("default_transaction_isolation", ISOLATION)]);
+            let mut connection = match options.connect().await {
+                // This is how PgBouncer refuses start-up options, unless it is told to drop them.
+                Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(PROTOCOL_VIOLATION) => {
+                    options = host.clone();
+                    options.connect().await?
+                }
+                connection => connection?,
+            };
+            let is_behind_pooler = !ask(&mut connection, GOT_OPTIONS).await?;
+            Ok(Self { takes_writes: ask(&mut connection, TAKES_WRITES).await?, is_behind_pooler, options, connection })
+        };
+        within(CONNECTION_WAIT, open).await
+    }
+
+    pub async fn still_takes_writes(&mut self) -> sqlx::Result<bool> {
+        within(CONNECTION_WAIT, ask(&mut self.connection, TAKES_WRITES)).await
+    }
+}
+
+/// For a transaction behind a pooler. It must be the first thing that the transaction runs.
+pub(crate) async fn apply_settings(txn: &DatabaseTransaction) -> Result<(), DbErr> {
+    static STATEMENTS: LazyLock<String> = LazyLock::new(|| {
+        let settings = SETTINGS.map(|(name, value)| format!("SET LOCAL {name} = '{value}'"));
+        format!("SET TRANSACTION ISOLATION LEVEL {ISOLATION}; {}", settings.join("; "))
+    });
+    txn.execute_unprepared(&STATEMENTS).await.map(drop)
+}
+
+pub(super) async fn refuse_standby(connection: &mut PgConnection) -> sqlx::Result<()> {
+    match ask(connection, "SELECT pg_is_in_recovery()").await? {
+        true => Err(io::Error::other("a new connection has landed on a standby").into()),
+        false => Ok(()),
+    }
+}
+
+/// Whether the same attempt to connect may succeed in a moment.
+pub(super) fn may_pass(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Database(error) => error.is_transient_in_connect_phase(),
+        sqlx::Error::Io(error) => error.kind() == io::ErrorKind::ConnectionRefused,
+        _ => false,
+    }
+}
+
+pub(super) async fn within<T>(limit: Duration, call: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {limit:?}"));
+    tokio::time::timeout(limit, call).await.map_err(silent)?
+}
+
+/// It prepares nothing, so that it works behind any pooler.
+async fn ask(connection: &mut PgConnection, query: &'static str) -> sqlx::Result<bool> {
+    let rows = sqlx::Executor::fetch_all(connection, sqlx::raw_sql(query)).await?;
+    rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)
+}

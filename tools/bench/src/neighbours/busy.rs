@@ -1,0 +1,153 @@
+//! What the busy shop does.
+
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, join_all, try_join_all};
+use sea_orm::ConnectionTrait;
+use serde_json::{Value, json};
+use testkit::app::{Client, OPERATOR_KEY, cart};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use uuid::Uuid;
+
+use crate::installation::Installation;
+use crate::load::{self, Post, Until};
+use crate::report::Report;
+use crate::templates;
+
+const FOR_EVER: Until = Until::Elapsed(Duration::MAX);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Work {
+    Stats,
+    StalledUploads,
+    LargeFiles,
+    CodeBatches,
+    LargeOrders,
+    LongSkuLists,
+    Holds,
+}
+
+impl std::fmt::Display for Work {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Stats => "16 readers of the stats of 500,000 ledger entries",
+            Self::StalledUploads => "32 uploads in flight",
+            Self::LargeFiles => "six files of 1,000,000 rows",
+            Self::CodeBatches => "ten batches of 5,000,000 codes",
+            Self::LargeOrders => "six readers of pages of 200 orders of 2,000 lines",
+            Self::LongSkuLists => "16 clients quoting 30 coupons of 50,000 SKUs",
+            Self::Holds => "holds from 2,000 connections",
+        })
+    }
+}
+
+impl Work {
+    /// Gives the load, which begins when it is first polled.
+    pub async fn prepare<'a>(
+        self,
+        at: &'a Installation,
+        shop: &'a Client,
+        report: &mut Report,
+    ) -> anyhow::Result<LocalBoxFuture<'a, anyhow::Result<()>>> {
+        let id = templates::create(shop, json!({"per_customer_limit": null})).await?.to_string();
+        let admin = shop.base_url.trim_start_matches("http://");
+        Ok(match self {
+            Self::Stats => {
+                at.sql.execute_unprepared(&include_str!("insert_entries.sql").replace("{template_id}", &id)).await?;
+                let path = format!("/admin/v1/templates/{id}/stats");
+                repeat(16, async move || _ = shop.get(&path).await.is(200))
+            }
+            Self::StalledUploads => async move {
+                let head = format!(
+                    "POST /admin/v1/templates/{id}/distributions HTTP/1.1\r\nHost: bench\r\n\
+                     Authorization: Bearer {OPERATOR_KEY}\r\nContent-Length: 999\r\n\r\n"
+                );
+                let mut sockets = try_join_all((0..32).map(|_| TcpStream::connect(admin))).await?;
+                try_join_all(sockets.iter_mut().map(|socket| socket.write_all(head.as_bytes()))).await?;
+                std::future::pending().await
+            }
+            .boxed_local(),
+            Self::LargeFiles => {
+                let file = |file: u32| {
+                    (0..1_000_000).fold("customer_id\n".to_owned(), |text, row| text + &format!("c{file}-{row}\n"))
+                };
+                let uploads = Vec::from_iter((0..6).map(|number| shop.upload(&id, file(number))));
+                join_all(uploads.into_iter().map(async |upload| upload.await.is(202))).map(|_| Ok(())).boxed_local()
+            }
+            Self::CodeBatches => {
+                let batch = |_| shop.post(&format!("/admin/v1/templates/{id}/codes"), json!({"count": 5_000_000}));
+                let batches = Vec::from_iter((0..10).map(batch));
+                join_all(batches.into_iter().map(async |batch| batch.await.is(202))).map(|_| Ok(())).boxed_local()
+            }
+            Self::LargeOrders => {
+                let cart = cart_of(2000);
+                for order in 0..200 {
+                    let coupon = at.app.engine.coupon(&id, "ann").await;
+                    at.app
+                        .engine
+                        .hold(&order.to_string(), "ann", json!({"cart": cart, "coupon_ids": [coupon]}))
+                        .await
+                        .is(201);
+                }
+                repeat(6, async move || assert_eq!(shop.get("/admin/v1/redemptions?limit=200").await.status, 200))
+            }
+            Self::LongSkuLists => {
+                time_quotes_by_wallet(at, shop, report).await?;
+                repeat(16, async move || _ = at.app.engine.quote("ann", json!({"cart": cart_of(20)})).await.is(200))
+            }
+            Self::Holds => {
+                at.app.admin.create_code(&id, "FLOOD").await.is(201);
+                let (cart, api_key) = (cart_of(3), &at.checkout_key);
+                let flood = load::run(at.engine, 2000, FOR_EVER, async move |connection, _| {
+                    let customer = Uuid::new_v4();
+                    let body = json!({"order_id": customer, "customer_id": customer, "codes": ["FLOOD"], "cart": cart});
+                    let post =
+                        Post { path: "/v1/redemptions", api_key, idempotency_key: None, body: &body.to_string() };
+                    connection.post(post, 201).await.map(drop)
+                });
+                flood.map(|ended| ended.map(drop)).boxed_local()
+            }
+        })
+    }
+}
+
+fn repeat<'a>(clients: usize, step: impl AsyncFn() + 'a) -> LocalBoxFuture<'a, anyhow::Result<()>> {
+    let load = async move {
+        let client = async |_| loop {
+            step().await;
+        };
+        let _: Vec<()> = join_all((0..clients).map(client)).await;
+        Ok(())
+    };
+    load.boxed_local()
+}
+
+fn sku(number: usize) -> String {
+    format!("PRODUCT-{number:08}")
+}
+
+fn cart_of(lines: usize) -> Value {
+    cart((0..lines).map(|number| json!({"shop_id": "busy", "sku": sku(number), "unit_price": 1000})).collect())
+}
+
+/// It leaves `ann` with the 30 coupons.
+async fn time_quotes_by_wallet(at: &Installation, shop: &Client, report: &mut Report) -> anyhow::Result<()> {
+    let mut medians = Vec::new();
+    for coupons in [20, 10] {
+        for _ in 0..coupons {
+            let id = templates::create(shop, json!({"skus": Vec::from_iter((0..50_000).map(sku))})).await?;
+            at.app.engine.coupon(&id.to_string(), "ann").await;
+        }
+        let mut times = Vec::new();
+        for _ in 0..101 {
+            let (began, reply) = (Instant::now(), at.app.engine.quote("ann", json!({"cart": cart_of(20)})).await);
+            times.push(began.elapsed());
+            reply.is(200);
+        }
+        medians.push(format!("{:.1} ms", times.select_nth_unstable(50).1.as_secs_f64() * 1000.0));
+    }
+    report.figure("a quote with 20 such coupons, and with 30", medians.join(", and "));
+    Ok(())
+}
