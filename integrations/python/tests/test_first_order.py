@@ -11,7 +11,7 @@ def test_the_guides_commands_print_what_it_shows(tmp_path):
     guide = (CHECKOUT / "docs/first-order.md").read_text()
     start, *commands = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
     shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
-    assert start == "cargo run --release -- serve\n"
+    assert start == "cargo run --no-default-features -- serve\n"
 
     with running_server(tmp_path, {}) as (engine_url, admin_url, banner):
         export_key = until("the key", lambda: re.search(r"export KEY=.*\n", banner.read_text()))[0]

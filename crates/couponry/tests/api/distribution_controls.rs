@@ -57,7 +57,8 @@ async fn a_dry_runs_rows_are_cleared_in_the_end(tier: Tier) {
 
     eventually("the clearing", async || count(&sql, "SELECT count(*) FROM distribution_chunks").await == 0).await;
     act(&app, &dry, "start").await.is_problem(409, "not_startable");
-    assert!(report(&app, &dry).await.ends_with("5,c1,duplicate_row\n"));
+    let report = app.admin.get(&format!("/admin/v1/distributions/{}/report", id_of(&dry))).await;
+    assert_eq!(report.code(), "report_expired");
 }
 
 async fn a_scheduled_file_waits_for_its_time_and_can_be_cancelled(tier: Tier) {

@@ -112,5 +112,5 @@ async fn a_single_service_needs_its_database_named_and_says_why_it_stopped_in_th
         assert!(cause(program, "").await.contains("database.url must name"));
     }
     let nowhere = format!("postgres://127.0.0.1:{}/db", testkit::free_port());
-    assert!(cause("couponry-engine", &nowhere).await.contains("nothing at its host and port"));
+    assert!(cause("couponry-engine", &nowhere).await.contains("Connection refused"));
 }

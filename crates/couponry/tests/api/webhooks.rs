@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
 use testkit::app::{Answer, App, Client, Delivery, LOCAL_RECEIVERS, Request, Tier, WebhookReceiver, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
@@ -17,6 +18,7 @@ on_both_tiers!(
     an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on,
     a_disabled_webhook_resumes_from_where_it_stopped,
     retry_after_is_honoured,
+    a_long_pause_is_not_taken_for_a_wrong_clock,
     neither_a_slow_event_nor_many_failing_ones_hold_up_the_next,
     nothing_is_sent_to_the_operators_network,
 );
@@ -170,6 +172,25 @@ async fn retry_after_is_honoured(tier: Tier) {
     hook.customers_told_of(1).await;
     let [refused, accepted] = &hook.receiver.deliveries()[..] else { panic!("there must be two attempts") };
     assert!((accepted.time - refused.time).to_std().unwrap() >= Duration::from_secs(5));
+}
+
+async fn a_long_pause_is_not_taken_for_a_wrong_clock(tier: Tier) {
+    let (app, hook, template) = start(tier, "86400").await;
+    hook.receiver.answer(|_| Answer { header: Some(("Retry-After", "7200")), ..Answer::status(429) });
+    app.engine.coupon(&template, "ann").await;
+    let sql = app.backing.sql().await;
+    let paused = async || {
+        let in_an_hour = [(chrono::Utc::now() + chrono::TimeDelta::hours(1)).into()];
+        let query = "SELECT id FROM webhooks WHERE paused_until > $1";
+        let query = Statement::from_sql_and_values(sql.get_database_backend(), query, in_an_hour);
+        sql.query_one_raw(query).await.unwrap().is_some()
+    };
+    eventually("the pause", paused).await;
+
+    let app = app.crash_and_restart().await;
+
+    eventually("a look at the clock", async || app.engine_process().metric("clock_checks_total").await > 0.0).await;
+    assert!(paused().await);
 }
 
 async fn neither_a_slow_event_nor_many_failing_ones_hold_up_the_next(tier: Tier) {
