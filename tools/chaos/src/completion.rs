@@ -11,13 +11,23 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(250);
 
 pub async fn wait(run: &Run) {
-    let (sql, began) = (run.cluster.sql().await, Instant::now());
+    let (sql, mut deadline, mut furthest) = (run.cluster.sql().await, Instant::now() + PATIENCE, None);
     while let Some(undone) = first_undone(run, &sql).await {
-        if began.elapsed() > PATIENCE {
+        // The longer the run, the more its webhook has to catch up on, so the time counts from when that last advanced.
+        let position = webhook_position(&sql).await;
+        if position > furthest {
+            (furthest, deadline) = (position, Instant::now() + PATIENCE);
+        }
+        if Instant::now() > deadline {
             return run.history.violated(Rule::Unfinished, format!("after {PATIENCE:?}: {undone}"));
         }
         tokio::time::sleep(PAUSE).await;
     }
+}
+
+async fn webhook_position(sql: &DatabaseConnection) -> Option<i64> {
+    let query = Statement::from_string(DbBackend::Postgres, "SELECT next_entry FROM webhooks");
+    sql.query_one_raw(query).await.ok()??.try_get_by_index(0).ok()
 }
 
 async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {

@@ -130,9 +130,14 @@ impl Servers {
                     Ok(true)
                 })
             })
-            // This waits for the answer to a query that was given up on, and costs nothing otherwise.
             .after_release(|connection, _| {
-                Box::pin(async move { within(CONNECTION_WAIT, connection.flush()).await.map(|()| true) })
+                Box::pin(async move {
+                    // This waits for the answer to a query that was given up on, and costs nothing otherwise.
+                    within(CONNECTION_WAIT, connection.flush()).await?;
+                    // Or each connection would keep room for the largest message that it has ever carried.
+                    connection.shrink_buffers();
+                    Ok(true)
+                })
             });
         if session.takes_writes {
             // One name can lead to several servers.

@@ -75,8 +75,9 @@ impl<'r> Actor<'r> {
         if reply.status >= 400 {
             history.count(&format!("{what} refused: {}", reply.code()));
             let rule = if reply.code().ends_with("_not_found") { Rule::FalselyAbsent } else { Rule::WrongReply };
-            history
-                .require(reply.status == 409 && rule == Rule::WrongReply, rule, || format!("{what}: {}", reply.text));
+            history.require(reply.status == 409 && rule == Rule::WrongReply, rule, || {
+                format!("{what}: {} {}", reply.status, reply.text)
+            });
             return Answer::Refused { is_sure };
         }
         history.count(what);
@@ -112,6 +113,8 @@ impl<'r> Actor<'r> {
 pub async fn try_once(run: &Run, request: Request) -> Option<Reply> {
     let reply = tokio::time::timeout(ANSWER_TIMEOUT, request.try_send()).await.ok().and_then(Result::ok);
     match reply {
+        // A process that wakes from a freeze may find a connection's time up before it has read the request.
+        Some(reply) if reply.status == 408 => run.history.count("tries answered 408"),
         Some(reply) if reply.status < 500 => return Some(reply),
         Some(reply) if reply.status != 503 => {
             run.history
