@@ -100,13 +100,13 @@ async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     let (mut text, mut values) = (String::new(), Vec::new());
     for (index, mut change) in changes.into_iter().enumerate() {
         let first_key = change.columns.iter().find(|column| column.is_key).map(|column| column.name);
-        let (mut fields, mut arrays, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
         let mut narrowed = String::new();
         for Column { name, is_nullable, values: column, .. } in &mut change.columns {
             let mut bind = |alias: String, array: Value| {
                 values.push(array);
-                arrays.push(format!("${}", values.len()));
-                names.push(alias);
+                // In the select list, `unnest` passes rows straight on. In FROM, it first stores each column.
+                arrays.push(format!("unnest(${}) AS {alias}", values.len()));
                 values.len()
             };
             // The driver cannot bind an array that holds a null.
@@ -124,11 +124,10 @@ async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
                 narrowed = format!(" AND {}.{name} = ANY(${parameter})", change.table);
             }
         }
-        let (fields, arrays, names) = (fields.join(", "), arrays.join(", "), names.join(", "));
+        let (fields, arrays) = (fields.join(", "), arrays.join(", "));
         // The parts of one statement run in no set order, unless one reads the rows of another.
         let after_previous = index.checked_sub(1).map(|it| format!(" WHERE (SELECT count(*) FROM change{it}) >= 0"));
-        let rows =
-            format!("SELECT {fields} FROM unnest({arrays}) AS bound ({names}){}", after_previous.unwrap_or_default());
+        let rows = format!("SELECT {fields} FROM (SELECT {arrays}) AS bound{}", after_previous.unwrap_or_default());
         let sql = change.sql(&rows, &narrowed, true);
         let _ = write!(text, "{} change{index} AS ({sql} RETURNING 1)", if index == 0 { "WITH" } else { "," });
     }
