@@ -1,17 +1,30 @@
 //! What a clock that ran ahead leaves behind: leases and holds that would not end, coupons that would not start, and a
 //! ledger that would stay in the future.
+//!
+//! Rightly dated rows look just the same to a clock that has fallen behind. So nothing here may take anything from a
+//! customer in that case.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::distribution::DistributionStatus::{Revoking, Running};
+use parking_lot::Mutex;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use uuid::Uuid;
 
 use crate::tables::{coupon, distribution, event_log_mark, outbox, redemption, webhook, webhook_retry};
 use crate::{Database, Result, ledger, sql};
 
 /// Longer than any lease. A right clock never dates a row's creation this far ahead.
 pub const FAR_AHEAD: TimeDelta = TimeDelta::minutes(10);
-const COUPONS_AT_ONCE: u64 = 5000;
+const ROWS_AT_ONCE: u64 = 5000;
+
+/// When this process first saw each hold that is dated in the future, by the clock that cannot be set.
+#[derive(Clone, Default)]
+pub struct HoldsAhead(Arc<Mutex<HashMap<Uuid, Instant>>>);
 
 /// The least that this process's clock can be ahead of the database's, or behind it. SQLite has no clock of its own.
 pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
@@ -24,7 +37,7 @@ pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
 }
 
 /// Only for a process whose clock agrees with the database's.
-pub async fn undo_times_ahead(db: &Database) -> Result<()> {
+pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
     let (now, ahead) = (crate::now(), crate::now() + FAR_AHEAD);
     let (all, only) = (Condition::all, |rows: Expr| Condition::all().add(rows));
     bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt, now).await?;
@@ -37,9 +50,7 @@ pub async fn undo_times_ahead(db: &Database) -> Result<()> {
     bring_back::<webhook_retry::Entity>(db, failed_ahead, webhook_retry::Column::DueAt, now).await?;
     let under_way = only(distribution::Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]));
     bring_back::<distribution::Entity>(db, under_way, distribution::Column::DueAt, now).await?;
-    // Its shopper may still be paying. The status is written out, so that the partial index matches.
-    let held_ahead = only(Expr::cust("status = 'held'")).add(redemption::Column::CreatedAt.gt(ahead));
-    bring_back::<redemption::Entity>(db, held_ahead, redemption::Column::ExpiresAt, ahead).await?;
+    end_holds_made_after(db, ahead, holds).await?;
     start_coupons_issued_after(db, ahead).await?;
     ledger::bring_seal_back(db).await
 }
@@ -54,6 +65,35 @@ async fn bring_back<E: EntityTrait>(db: &Database, rows: Condition, time: E::Col
     Ok(())
 }
 
+/// A hold ends once it has been watched for as long as it was to last, which is right whichever way the clock erred.
+async fn end_holds_made_after(db: &Database, time: DateTime<Utc>, seen: &HoldsAhead) -> Result<()> {
+    use redemption::{Column, Entity};
+    // The status is written out, so that the partial index matches.
+    let held = || Expr::cust("status = 'held'");
+    let ahead = Entity::find().filter(held()).filter(Column::ExpiresAt.gt(time)).filter(Column::CreatedAt.gt(time));
+    let times = ahead.select_only().columns([Column::Id, Column::CreatedAt, Column::ExpiresAt]);
+    let holds: Vec<(Uuid, DateTime<Utc>, DateTime<Utc>)> =
+        times.order_by_asc(Column::ExpiresAt).limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
+
+    let (earlier, mut watched, mut over) = (std::mem::take(&mut *seen.0.lock()), HashMap::new(), Vec::new());
+    for (id, created_at, expires_at) in holds {
+        let since = earlier.get(&id).copied().unwrap_or_else(Instant::now);
+        watched.insert(id, since);
+        if since.elapsed() >= (expires_at - created_at).to_std().unwrap_or_default() {
+            over.push(id);
+        }
+    }
+    *seen.0.lock() = watched;
+    if !over.is_empty() {
+        let over = &sql::any_of(db, Column::Id, over);
+        let update = || Entity::update_many().filter(held()).filter(over.clone());
+        let end =
+            |txn| async move { Ok(update().col_expr(Column::ExpiresAt, Expr::val(crate::now())).exec(&txn).await?) };
+        db.write(end).await?;
+    }
+    Ok(())
+}
+
 async fn start_coupons_issued_after(db: &Database, time: DateTime<Utc>) -> Result<()> {
     use coupon::{Column, Entity};
     const TEMPLATES_START: &str = "(SELECT starts_at FROM templates WHERE templates.id = template_id)";
@@ -63,8 +103,7 @@ async fn start_coupons_issued_after(db: &Database, time: DateTime<Utc>) -> Resul
         .filter(Expr::cust(format!("valid_from > {TEMPLATES_START}")));
     if sql::reaches(db, waiting.clone(), 1).await? {
         let start = |txn| async move {
-            let some =
-                sql::for_writing_if_free(waiting.clone()).select_only().column(Column::Id).limit(COUPONS_AT_ONCE);
+            let some = sql::for_writing_if_free(waiting.clone()).select_only().column(Column::Id).limit(ROWS_AT_ONCE);
             let update = Entity::update_many().filter(sql::any_selected(&txn, Column::Id, some.into_query()));
             Ok(update.col_expr(Column::ValidFrom, Expr::cust(TEMPLATES_START)).exec(&txn).await?)
         };

@@ -1,11 +1,16 @@
 //! A process whose clock is wrong, through libfaketime, and the database that it leaves.
 
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 use testkit::app::{App, Tier, from_now, id_of};
-use testkit::eventually;
+use testkit::{eventually, eventually_within};
 
 use crate::count;
+
+/// The clock is looked at every 30 seconds.
+const TWO_LOOKS: Duration = Duration::from_secs(90);
 
 async fn restart_with_clock(mut app: App, offset: &str) -> App {
     let library = app.backing.shell("faketime now printenv LD_PRELOAD").await;
@@ -18,6 +23,10 @@ async fn buy(app: &App, order: &str) -> DateTime<Utc> {
     let id = app.admin.template(json!({})).await;
     let bought = app.engine.buy(order, "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
     bought["confirmed_at"].as_str().unwrap().parse().unwrap()
+}
+
+async fn status_of(app: &App, order: &Value) -> Value {
+    app.engine.get(&format!("/v1/redemptions/{}", id_of(order))).await.is(200)["status"].clone()
 }
 
 async fn orders_in_ledger(app: &App, from: &str) -> Vec<Value> {
@@ -34,13 +43,14 @@ async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
     let app = restart_with_clock(app, "+8h").await;
     buy(&app, "a little ahead").await;
     let app = restart_with_clock(app, "+365d").await;
-    let (coupon, held) =
-        (app.engine.coupon(&lasting, "cy").await, app.engine.hold("held", "di", json!({})).await.is(201));
+    let coupon = app.engine.coupon(&lasting, "cy").await;
+    let paying = app.engine.hold("paying", "di", json!({"hold_seconds": 900})).await.is(201);
     let (sql, tomorrow) = (app.backing.sql().await, Utc::now() + TimeDelta::days(1));
     let floor = async || count(&sql, "SELECT floor_ms FROM template_id_floor").await;
     eventually("the floor to rise", async || floor().await > tomorrow.timestamp_millis()).await;
     assert!(buy(&app, "ahead").await > tomorrow);
     orders_in_ledger(&app, &long_ago).await;
+    let abandoned = app.engine.hold("abandoned", "ed", json!({"hold_seconds": 20})).await.is(201);
 
     let app = restart_with_clock(app, "+0").await;
 
@@ -54,8 +64,9 @@ async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
     assert_eq!(app.engine.wallet("bob").await.len(), 5);
     assert_eq!(Vec::from_iter(app.admin.list("/admin/v1/templates").await[..5].iter().map(id_of)), made);
     app.engine.hold("usable", "cy", json!({"coupon_ids": [coupon]})).await.is(201);
-    let held = app.engine.get(&format!("/v1/redemptions/{}", id_of(&held))).await.is(200);
-    assert!(held["expires_at"].as_str().unwrap().parse::<DateTime<Utc>>().unwrap() < tomorrow, "{held}");
+    assert_eq!(status_of(&app, &abandoned).await, "held");
+    eventually_within(TWO_LOOKS, "the lapse", async || status_of(&app, &abandoned).await == "expired").await;
+    assert_eq!(status_of(&app, &paying).await, "held");
     assert!(buy(&app, "after").await < tomorrow);
     assert_eq!(orders_in_ledger(&app, &long_ago).await, ["before", "after"]);
     assert_eq!(orders_in_ledger(&app, &tomorrow.to_rfc3339()).await, ["ahead"]);
@@ -64,12 +75,13 @@ async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
 
 #[tokio::test]
 #[ignore = "needs faketime: run scripts/test"]
-async fn a_clock_that_falls_behind_adds_nothing_to_a_ledger_that_has_been_read() {
+async fn a_clock_that_falls_behind_ends_no_hold_and_adds_nothing_to_a_ledger_that_has_been_read() {
     let mut app = App::start(Tier::Embedded).await;
     for offset in ["-15d", "+0"] {
         app = restart_with_clock(app, offset).await;
         buy(&app, offset).await;
     }
+    let paying = app.engine.hold("paying", "di", json!({"hold_seconds": 900})).await.is(201);
     let read_at = Utc::now();
     app.admin.get("/admin/v1/ledger").await.is(200);
 
@@ -78,6 +90,8 @@ async fn a_clock_that_falls_behind_adds_nothing_to_a_ledger_that_has_been_read()
         eventually("a look at the clock", async || app.processes[0].metric("clock_checks_total").await > 0.0).await;
         assert!(buy(&app, offset).await >= read_at, "{offset}");
     }
+
+    assert_eq!(status_of(&restart_with_clock(app, "+0").await, &paying).await, "held");
 }
 
 #[tokio::test]
