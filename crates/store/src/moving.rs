@@ -3,6 +3,8 @@
 
 use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
+use sea_orm::sqlx::sqlite::SqliteLockingMode;
+use sea_orm::sqlx::{ConnectOptions, Connection};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, TryGetableMany, sqlx};
 
 use crate::database::lift_timeouts;
@@ -26,13 +28,15 @@ const COLUMNS: &str = "SELECT attname::text, atttypid::regtype::text, attidentit
 pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
     let source = Database::open_existing(from).await?;
     ensure!(!sql::is_postgres(&source), "this command moves from SQLite; copy PostgreSQL with pg_dump");
+    close_and_require_unused(source).await?;
     let target = Database::connect(to, IfMissing::Refuse).await?;
     ensure!(sql::is_postgres(&target), "--to must start with postgres://");
     require_empty(&target).await?;
     target.migrate(migrations::Goal::Finish { force: false }).await?;
 
+    let source = Database::open_existing(from).await?;
     // Nothing is written with this. It only keeps every other writer out.
-    let _source_lock = source.begin().await?;
+    let source_lock = source.begin().await?;
     let txn = target.begin().await?;
     lift_timeouts(&txn).await?;
     txn.execute_unprepared("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
@@ -40,7 +44,23 @@ pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut
         copy(&source, &txn, &table, &mut report).await.with_context(|| format!("cannot copy the table {table}"))?;
     }
     txn.execute_unprepared("ANALYZE").await?;
+    source_lock.rollback().await?;
+    // Couponry may have been started meanwhile.
+    close_and_require_unused(source).await?;
     Ok(txn.commit().await?)
+}
+
+/// A running Couponry would go on writing to SQLite, and those writes would be left behind.
+async fn close_and_require_unused(source: Database) -> anyhow::Result<()> {
+    let options = source.pools().writers.get_sqlite_connection_pool().connect_options().as_ref().clone();
+    source.close().await;
+    // With a write-ahead log, this mode is refused while any other connection is open, even an idle one.
+    let alone = async {
+        let mut connection = options.locking_mode(SqliteLockingMode::Exclusive).connect().await?;
+        sqlx::raw_sql("BEGIN EXCLUSIVE; ROLLBACK").execute(&mut connection).await?;
+        connection.close().await
+    };
+    alone.await.context("another program has the SQLite database open; stop Couponry first")
 }
 
 async fn require_empty(target: &Database) -> anyhow::Result<()> {

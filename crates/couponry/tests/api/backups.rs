@@ -133,8 +133,11 @@ async fn once_stopped_sqlite_is_all_in_one_file() {
 async fn an_installation_moves_from_sqlite_to_a_cluster_database_and_carries_on() {
     let mut app = App::start(Tier::Embedded).await;
     let sample = Sample::fill(&mut app).await;
+    let target = Backing::new(Tier::Cluster).await;
+    let early = app.backing.command(&["move", "--to", target.get("DATABASE__URL")]).await;
+    assert!(!early.status.success() && String::from_utf8_lossy(&early.stderr).contains("stop Couponry first"));
     assert!(app.processes[0].terminate().await.success());
-    let (mut old, target) = (app.backing, Backing::new(Tier::Cluster).await);
+    let mut old = app.backing;
     let (url, before) = (target.get("DATABASE__URL"), old.shell("sha256sum data/couponry.db").await);
 
     let printed = old.shell(&format!("NEW_URL='{url}'\n{}", shell_block(OPERATIONS, "couponry move"))).await;
