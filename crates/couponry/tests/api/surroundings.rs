@@ -1,9 +1,11 @@
 //! What Couponry must get right for the caches in front of it, and despite the defaults of what it runs on.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use sea_orm::ConnectionTrait;
 use serde_json::json;
-use testkit::app::{App, Backing, Tier, from_now};
+use testkit::app::{App, Backing, Tier, cart, from_now};
 use testkit::eventually;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -74,6 +76,43 @@ async fn head_is_get_without_a_body_and_a_refused_method_names_the_others() {
         let refusal = service.request("PUT", &path).await;
         refusal.is_problem(405, "method_not_allowed");
         assert_eq!(refusal.header("allow"), allowed);
+    }
+}
+
+#[tokio::test]
+async fn every_page_of_the_console_names_its_methods() {
+    let app = App::start(Tier::Embedded).await;
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../services/admin/src/console");
+    let attributes = app.backing.shell(&format!("grep -rhoE '^#\\[(get|post)\\(\"[^\"]+' '{source}' | sort")).await;
+    let mut pages: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (method, pattern) in attributes.lines().map(|line| line[2..].split_once("(\"").unwrap()) {
+        pages.entry(pattern.trim_start_matches("/admin")).or_default().push(method.to_uppercase());
+    }
+    assert!(pages.len() > 20, "{pages:?}");
+
+    for (pattern, methods) in pages {
+        let refusal = app.admin.request("PUT", &format!("/admin{}", pattern.replace(['{', '}'], ""))).await;
+        assert_eq!(refusal.header("allow").trim_end_matches(", HEAD"), methods.join(", "), "{pattern}");
+    }
+}
+
+#[tokio::test]
+async fn a_time_zone_follows_the_rules_of_the_system() {
+    // A TZif file whose one rule is nine hours ahead of UTC.
+    let counts = [0u32, 0, 0, 0, 1, 4].map(u32::to_be_bytes).concat();
+    let rules = [&b"TZif"[..], &[0; 16], &counts, &(9 * 3600u32).to_be_bytes(), b"\0\0NEW\0"].concat();
+    let mut backing = Backing::new(Tier::Embedded).await;
+    let folder = backing.dir.path().join("zones");
+    std::fs::create_dir_all(folder.join("Europe")).unwrap();
+    std::fs::write(folder.join("Europe/Berlin"), rules).unwrap();
+    backing.settings.push(("TZDIR".to_owned(), folder.display().to_string()));
+    let app = App::start_on(backing).await;
+    let schedule = json!({"time_zone": "Europe/Berlin", "from": "09:00", "to": "10:00"});
+    let id = app.admin.template(json!({"schedule": schedule, "ends_at": "2099-01-01T00:00:00Z"})).await;
+
+    for (at, applies) in [("2098-01-15T00:30:00Z", true), ("2098-01-15T08:30:00Z", false)] {
+        let trial = json!({"cart": cart(json!([{"unit_price": 3000}])), "at": at, "template_ids": [id]});
+        assert_eq!(app.admin.post("/admin/v1/trials", trial).await.is(200)["discount"] != 0, applies, "{at}");
     }
 }
 

@@ -10,6 +10,9 @@ use actix_web::http::Method;
 #[derive(Default)]
 pub(crate) struct RouteMethods(pub HashMap<String, Vec<Method>>);
 
+/// Tells the methods of a pattern that is no part of the API. Without it, such a pattern takes only `GET`.
+pub struct PageMethods(pub fn(&str) -> &'static [Method]);
+
 /// The server has noted the method already, and leaves the reply's body out.
 pub(crate) fn route_head_as_get(request: &mut ServiceRequest) {
     if request.method() == Method::HEAD {
@@ -17,10 +20,12 @@ pub(crate) fn route_head_as_get(request: &mut ServiceRequest) {
     }
 }
 
-/// The value of `Allow`. A path that is no part of the API is a page or a document.
+/// The value of `Allow`.
 pub(super) fn allowed(request: &HttpRequest) -> String {
-    let known = request.app_data::<RouteMethods>().and_then(|routes| routes.0.get(&request.match_pattern()?));
-    let methods = known.map_or(&[Method::GET][..], Vec::as_slice);
+    let pattern = request.match_pattern().unwrap_or_default();
+    let of_api = request.app_data::<RouteMethods>().and_then(|routes| routes.0.get(&pattern));
+    let of_page = || request.app_data::<PageMethods>().map(|pages| pages.0(&pattern));
+    let methods = of_api.map(Vec::as_slice).or_else(of_page).unwrap_or(&[Method::GET]);
     let head = methods.contains(&Method::GET).then_some("HEAD");
     methods.iter().map(Method::as_str).chain(head).collect::<Vec<_>>().join(", ")
 }

@@ -5,7 +5,7 @@ pub mod connection;
 pub mod csv_export;
 pub mod idempotency;
 pub mod large_page;
-pub(crate) mod methods;
+pub mod methods;
 pub(crate) mod observe;
 pub mod openapi;
 pub mod problem;

@@ -14,6 +14,7 @@ mod health;
 mod intake;
 mod keys;
 mod ledger;
+mod methods;
 mod middleware;
 mod numbers;
 mod offer_wording;
@@ -52,5 +53,5 @@ pub fn routes(config: &mut ServiceConfig) {
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
         .service(reference::show);
     // Outside the middleware, so that the page which says that the database is down still has its style.
-    config.service(assets::serve).service(pages);
+    config.app_data(methods::OF_PAGES).service(assets::serve).service(pages);
 }
