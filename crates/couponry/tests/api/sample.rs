@@ -84,8 +84,9 @@ impl Sample {
             .await
             .unwrap();
 
-        for id in [&sale, &platform] {
-            engine.lookup_shows(id, "issued", admin.read_template(id).await["issued"].clone()).await;
+        // A lookup's count follows a moment behind the database's.
+        for template in admin.list("/admin/v1/templates").await.iter().filter(|template| id_of(template) != ended) {
+            engine.lookup_shows(&id_of(template), "issued", template["issued"].clone()).await;
         }
         let mut replies = BTreeMap::new();
         for path in paths(app, &batch).await.into_iter().chain(later_paths) {
