@@ -26,6 +26,23 @@ const ROWS_AT_ONCE: u64 = 5000;
 #[derive(Clone, Default)]
 pub struct HoldsAhead(Arc<Mutex<HashMap<Uuid, Instant>>>);
 
+impl HoldsAhead {
+    /// Takes each hold's id, start and end, and forgets the holds that are not among them.
+    fn watched_to_their_end(&self, holds: Vec<(Uuid, DateTime<Utc>, DateTime<Utc>)>) -> Vec<Uuid> {
+        let mut first_seen = self.0.lock();
+        let earlier = std::mem::take(&mut *first_seen);
+        let mut over = Vec::new();
+        for (id, created_at, expires_at) in holds {
+            let since = earlier.get(&id).copied().unwrap_or_else(Instant::now);
+            first_seen.insert(id, since);
+            if since.elapsed() >= (expires_at - created_at).to_std().unwrap_or_default() {
+                over.push(id);
+            }
+        }
+        over
+    }
+}
+
 /// The least that this process's clock can be ahead of the database's, or behind it. SQLite has no clock of its own.
 pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
     let asked = crate::now();
@@ -38,28 +55,28 @@ pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
 
 /// Only for a process whose clock agrees with the database's.
 pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
-    let (now, ahead) = (crate::now(), crate::now() + FAR_AHEAD);
+    let ahead = crate::now() + FAR_AHEAD;
     let (all, only) = (Condition::all, |rows: Expr| Condition::all().add(rows));
-    bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt, now).await?;
-    bring_back::<event_log_mark::Entity>(db, all(), event_log_mark::Column::LeasedUntil, now).await?;
-    bring_back::<webhook::Entity>(db, all(), webhook::Column::FreeAt, now).await?;
+    bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt).await?;
+    bring_back::<event_log_mark::Entity>(db, all(), event_log_mark::Column::LeasedUntil).await?;
+    bring_back::<webhook::Entity>(db, all(), webhook::Column::FreeAt).await?;
     // A receiver may ask for a long pause, so only one that was asked for in the future is wrong.
     let failed_ahead = only(webhook::Column::LastErrorAt.gt(ahead));
-    bring_back::<webhook::Entity>(db, failed_ahead, webhook::Column::PausedUntil, now).await?;
+    bring_back::<webhook::Entity>(db, failed_ahead, webhook::Column::PausedUntil).await?;
     let failed_ahead = only(webhook_retry::Column::FirstFailedAt.gt(ahead));
-    bring_back::<webhook_retry::Entity>(db, failed_ahead, webhook_retry::Column::DueAt, now).await?;
+    bring_back::<webhook_retry::Entity>(db, failed_ahead, webhook_retry::Column::DueAt).await?;
     let under_way = only(distribution::Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]));
-    bring_back::<distribution::Entity>(db, under_way, distribution::Column::DueAt, now).await?;
+    bring_back::<distribution::Entity>(db, under_way, distribution::Column::DueAt).await?;
     end_holds_made_after(db, ahead, holds).await?;
     start_coupons_issued_after(db, ahead).await?;
     ledger::bring_seal_back(db).await
 }
 
-/// Changes the rows whose `time` is far ahead.
-async fn bring_back<E: EntityTrait>(db: &Database, rows: Condition, time: E::Column, to: DateTime<Utc>) -> Result<()> {
+/// Sets `time` to now in those of the rows where it is far ahead.
+async fn bring_back<E: EntityTrait>(db: &Database, rows: Condition, time: E::Column) -> Result<()> {
     let ahead = &rows.add(time.gt(crate::now() + FAR_AHEAD));
     if sql::reaches(db, E::find().filter(ahead.clone()), 1).await? {
-        let update = || E::update_many().filter(ahead.clone()).col_expr(time, Expr::val(to));
+        let update = || E::update_many().filter(ahead.clone()).col_expr(time, Expr::val(crate::now()));
         db.write(|txn| async move { Ok(update().exec(&txn).await?) }).await?;
     }
     Ok(())
@@ -72,24 +89,12 @@ async fn end_holds_made_after(db: &Database, time: DateTime<Utc>, seen: &HoldsAh
     let held = || Expr::cust("status = 'held'");
     let ahead = Entity::find().filter(held()).filter(Column::ExpiresAt.gt(time)).filter(Column::CreatedAt.gt(time));
     let times = ahead.select_only().columns([Column::Id, Column::CreatedAt, Column::ExpiresAt]);
-    let holds: Vec<(Uuid, DateTime<Utc>, DateTime<Utc>)> =
-        times.order_by_asc(Column::ExpiresAt).limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
+    let holds = times.order_by_asc(Column::ExpiresAt).limit(ROWS_AT_ONCE).into_tuple().all(db).await?;
 
-    let (earlier, mut watched, mut over) = (std::mem::take(&mut *seen.0.lock()), HashMap::new(), Vec::new());
-    for (id, created_at, expires_at) in holds {
-        let since = earlier.get(&id).copied().unwrap_or_else(Instant::now);
-        watched.insert(id, since);
-        if since.elapsed() >= (expires_at - created_at).to_std().unwrap_or_default() {
-            over.push(id);
-        }
-    }
-    *seen.0.lock() = watched;
+    let over = seen.watched_to_their_end(holds);
     if !over.is_empty() {
-        let over = &sql::any_of(db, Column::Id, over);
-        let update = || Entity::update_many().filter(held()).filter(over.clone());
-        let end =
-            |txn| async move { Ok(update().col_expr(Column::ExpiresAt, Expr::val(crate::now())).exec(&txn).await?) };
-        db.write(end).await?;
+        let over = Condition::all().add(held()).add(sql::any_of(db, Column::Id, over));
+        bring_back::<Entity>(db, over, Column::ExpiresAt).await?;
     }
     Ok(())
 }

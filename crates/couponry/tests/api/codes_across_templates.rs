@@ -49,8 +49,7 @@ async fn a_late_confirmation_ignores_a_shop_that_has_since_taken_the_same_text(t
     let hold =
         app.engine.hold("A", "ann", json!({"cart": two_shops(), "codes": ["LATE"], "hold_seconds": 1})).await.is(201);
     b.create_code(&b.template(json!({})).await, "LATE").await.is(201);
-    let path = format!("/v1/redemptions/{}", id_of(&hold));
-    eventually("the lapse", async || app.engine.get(&path).await.is(200)["status"] == "expired").await;
+    crate::holds::lapse_of(&app, &hold).await;
 
     assert_eq!(app.engine.confirm(&hold).await.is(200)["discount"], 100);
     app.verify().await;

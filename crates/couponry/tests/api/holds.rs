@@ -25,8 +25,7 @@ on_both_tiers!(
 );
 
 pub async fn lapse_of(app: &App, hold: &Value) {
-    let path = format!("/v1/redemptions/{}", id_of(hold));
-    eventually("the lapse", async || app.engine.get(&path).await.is(200)["status"] == "expired").await;
+    eventually("the lapse", async || app.engine.read_redemption(hold).await["status"] == "expired").await;
 }
 
 async fn status_in_wallet(app: &App, customer: &str) -> Value {

@@ -26,7 +26,7 @@ async fn buy(app: &App, order: &str) -> DateTime<Utc> {
 }
 
 async fn status_of(app: &App, order: &Value) -> Value {
-    app.engine.get(&format!("/v1/redemptions/{}", id_of(order))).await.is(200)["status"].clone()
+    app.engine.read_redemption(order).await["status"].clone()
 }
 
 async fn orders_in_ledger(app: &App, from: &str) -> Vec<Value> {

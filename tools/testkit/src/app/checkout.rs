@@ -43,6 +43,10 @@ impl Client {
         self.post("/v1/redemptions", with_cart(customer, request))
     }
 
+    pub async fn read_redemption(&self, redemption: &Value) -> Value {
+        self.get(&format!("/v1/redemptions/{}", id_of(redemption))).await.is(200)
+    }
+
     pub fn confirm(&self, redemption: &Value) -> Request {
         self.act(&format!("/v1/redemptions/{}/confirm", id_of(redemption)))
     }

@@ -2,7 +2,7 @@
 
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, id_of};
+use testkit::app::{App, Tier, cart};
 use testkit::on_both_tiers;
 
 use super::texts;
@@ -65,7 +65,7 @@ async fn fields_that_this_version_does_not_know_are_passed_over(tier: Tier) {
 
     assert_eq!(app.admin.list("/admin/v1/templates").await, templates);
     assert_eq!(app.engine.look_up(&shops).await.is(200)["discount"], percent);
-    assert_eq!(app.engine.get(&format!("/v1/redemptions/{}", id_of(&hold))).await.is(200), hold);
+    assert_eq!(app.engine.read_redemption(&hold).await, hold);
     assert_eq!(app.admin.list("/admin/v1/redemptions").await.len(), 2);
     assert_eq!(app.engine.hold("A", "ann", anns).await.is(200), hold);
     assert_eq!(app.engine.confirm(&hold).await.is(200)["total"], 2200);
