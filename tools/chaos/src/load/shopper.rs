@@ -82,10 +82,11 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
             }
         },
     };
-    let discount = hold["discount"].as_i64().unwrap_or_default();
-    let mut order =
-        Order { redemption: id_in(&hold), ending, discount, refunds: BTreeMap::new(), is_wholly_refunded: false };
+    let mut order = order_of(&hold, ending);
     if ending == Ending::Confirmed {
+        if request["coupon_ids"].is_array() {
+            spend_again(actor, customer, request).await;
+        }
         if actor.random.random_ratio(1, 4) && hold["lines"][0]["discount"].as_i64() < Some(price) {
             refund(actor, &hold, &mut order, json!([{"id": "0", "amount": 100}])).await;
         }
@@ -98,6 +99,21 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
         }
     }
     actor.run.history.orders.borrow_mut().push(order);
+}
+
+/// Shoppers pick the same coupon only by chance, which a short run on a slow machine may never give them.
+async fn spend_again(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
+    request["confirm"] = json!(true);
+    let order_id = actor.name("order");
+    let second = actor.write("second spendings", "engine", |engine| engine.hold(&order_id, customer, request.clone()));
+    if let Answer::Done(hold) = second.await {
+        actor.run.history.orders.borrow_mut().push(order_of(&hold, Ending::Confirmed));
+    }
+}
+
+fn order_of(hold: &Value, ending: Ending) -> Order {
+    let discount = hold["discount"].as_i64().unwrap_or_default();
+    Order { redemption: id_in(hold), ending, discount, refunds: BTreeMap::new(), is_wholly_refunded: false }
 }
 
 async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: Value) {
