@@ -170,6 +170,7 @@ mod on_the_cluster {
         let app = App::start(Tier::Cluster).await;
         app.admin.template(json!({"automatic": true, "stock": null})).await;
         let request = json!({"cart": cart(json!([{"unit_price": 3000}])), "automatic": true});
+        crate::redis_cluster::marks_are_swept(&app).await;
         quote_once(&app, request.clone(), 500).await;
         let lock = app.backing.sql().await.begin().await.unwrap();
         lock.execute_unprepared("LOCK TABLE templates, coupons").await.unwrap();

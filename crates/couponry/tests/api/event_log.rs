@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, from_now, id_of};
+use testkit::app::{App, Tier, cart, from_now, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
 use crate::distributions::file_of;
-use crate::send_all;
+use crate::{ending_soon, send_all};
 
 on_both_tiers!(
     a_poller_misses_nothing_while_many_write,
@@ -138,8 +138,7 @@ async fn the_clock_announces_each_start_and_end_once(tier: Tier) {
 
     let expired = app.admin.await_events("type=template.expired", 1).await;
     assert_eq!(expired[0]["data"]["status"], "ended");
-    let revive = app.admin.request("PATCH", &format!("/admin/v1/templates/{sale}"));
-    revive.json(&json!({"ends_at": from_now(2)})).await.is(200);
+    ending_soon(|end| app.admin.request("PATCH", &format!("/admin/v1/templates/{sale}")).json(&end)).await.is(200);
 
     assert_eq!(subjects(&app.admin.await_events("type=template.expired", 2).await), [&sale, &sale]);
     assert_eq!(subjects(&app.admin.events("type=template.started").await), [&sale]);
@@ -148,7 +147,7 @@ async fn the_clock_announces_each_start_and_end_once(tier: Tier) {
 #[tokio::test]
 async fn an_end_is_announced_even_if_the_template_is_revived_at_once() {
     let app = App::start(Tier::Embedded).await;
-    let sale = app.admin.template(json!({"ends_at": from_now(2)})).await;
+    let sale = id_of(&ending_soon(|end| app.admin.post("/admin/v1/templates", template_body(end))).await.is(201));
     eventually("the end", async || app.admin.read_template(&sale).await["status"] == "ended").await;
 
     app.admin

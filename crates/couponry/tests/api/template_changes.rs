@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use testkit::app::{App, Request, Tier, from_now, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
-use crate::{count_status, send_all};
+use crate::{count_status, ending_soon, send_all};
 
 on_both_tiers!(
     a_typo_is_corrected_and_the_code_is_kept,
@@ -47,7 +47,7 @@ async fn a_campaign_ends_sooner_and_is_archived(tier: Tier) {
     patch(&app, &id, json!({"archived": true})).await.is_invalid("archived");
     patch(&app, &id, json!({"ends_at": from_now(-5)})).await.is_invalid("ends_at");
     patch(&app, &id, json!({"ends_at": from_now(60), "extend_coupons": true})).await.is_invalid("extend_coupons");
-    patch(&app, &id, json!({"ends_at": from_now(2)})).await.is(200);
+    ending_soon(|end| patch(&app, &id, end)).await.is(200);
     eventually("the end", async || app.engine.look_up(&id).await.status == 410).await;
     app.engine.claim(&id, "bob").await.is_problem(409, "template_ended");
     app.engine.buy("A", "ann", json!({"coupon_ids": [coupon]})).await;
