@@ -77,6 +77,8 @@ CREATE TABLE webhook_retries (
     event_index bigint NOT NULL,
     failures bigint NOT NULL,
     first_failed_at timestamptz NOT NULL,
+    -- When due_at was worked out, which shows whether the clock was wrong then.
+    scheduled_at timestamptz NOT NULL,
     due_at timestamptz NOT NULL,
     PRIMARY KEY (webhook_id, entry, event_index)
 );

@@ -63,8 +63,8 @@ pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
     // A receiver may ask for a long pause, so only one that was asked for in the future is wrong.
     let failed_ahead = only(webhook::Column::LastErrorAt.gt(ahead));
     bring_back::<webhook::Entity>(db, failed_ahead, webhook::Column::PausedUntil).await?;
-    let failed_ahead = only(webhook_retry::Column::FirstFailedAt.gt(ahead));
-    bring_back::<webhook_retry::Entity>(db, failed_ahead, webhook_retry::Column::DueAt).await?;
+    let scheduled_ahead = only(webhook_retry::Column::ScheduledAt.gt(ahead));
+    bring_back::<webhook_retry::Entity>(db, scheduled_ahead, webhook_retry::Column::DueAt).await?;
     let under_way = only(distribution::Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]));
     bring_back::<distribution::Entity>(db, under_way, distribution::Column::DueAt).await?;
     end_holds_made_after(db, ahead, holds).await?;

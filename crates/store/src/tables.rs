@@ -149,6 +149,7 @@ table!(webhook, "webhooks", key { id: Uuid }, {
 table!(webhook_retry, "webhook_retries", key { webhook_id: Uuid, entry: i64, event_index: i64 }, {
     failures: i64,
     first_failed_at: DateTimeUtc,
+    scheduled_at: DateTimeUtc,
     due_at: DateTimeUtc,
 });
 

@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, from_now, id_of};
+use testkit::app::{Answer, App, Delivery, LOCAL_RECEIVERS, Tier, WebhookReceiver, from_now, id_of};
 use testkit::{eventually, eventually_within};
 
 use crate::count;
+use crate::distributions::file_of;
 
 /// The clock is looked at every 30 seconds.
 const TWO_LOOKS: Duration = Duration::from_secs(90);
 
 async fn restart_with_clock(mut app: App, offset: &str) -> App {
-    let library = app.backing.shell("faketime now printenv LD_PRELOAD").await;
-    let variables = [("LD_PRELOAD", library.trim()), ("FAKETIME", offset), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")];
-    app.backing.settings.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let variables = app.backing.variables_of_clock(offset).await;
+    app.backing.settings.extend(variables);
     app.crash_and_restart().await
 }
 
@@ -92,6 +92,38 @@ async fn a_clock_that_falls_behind_ends_no_hold_and_adds_nothing_to_a_ledger_tha
     }
 
     assert_eq!(status_of(&restart_with_clock(app, "+0").await, &paying).await, "held");
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn a_webhook_that_was_served_under_a_clock_ahead_retries_and_lists_its_attempts_afterwards() {
+    let (app, receiver) = (App::start_with(Tier::Embedded, &[LOCAL_RECEIVERS]).await, WebhookReceiver::start());
+    receiver.answer(|it| Answer::status(if it.event()["data"]["customer_id"] == "ann" { 400 } else { 200 }));
+    let webhook = json!({"url": receiver.url, "types": ["couponry.coupon.issued"]});
+    let attempts =
+        format!("/admin/v1/webhooks/{}/attempts", id_of(&app.admin.post("/admin/v1/webhooks", webhook).await.is(201)));
+    let (id, sql) = (app.admin.template(json!({"stock": null})).await, app.backing.sql().await);
+    app.engine.coupon(&id, "ann").await;
+    let failures = async || count(&sql, "SELECT coalesce(max(failures), 0) FROM webhook_retries").await;
+    eventually("a failure", async || failures().await > 0).await;
+
+    let mut app = restart_with_clock(app, "+8h").await;
+    let failures_before = failures().await;
+    app.admin.upload(&id, file_of(250)).await.is(202);
+    let delivered = "SELECT count(*) FROM webhook_attempts WHERE outcome = 'delivered'";
+    eventually("a full list of attempts", async || count(&sql, delivered).await >= 200).await;
+    eventually("a failure under the wrong clock", async || failures().await > failures_before).await;
+    app.processes.clear();
+    receiver.answer(|_| Answer::status(200));
+    let app = restart_with_clock(app, "+0").await;
+
+    let is_anns = |it: &Delivery| it.event()["data"]["customer_id"] == "ann";
+    let retried = eventually("the retry", async || receiver.accepted().into_iter().find(is_anns)).await;
+    let is_listed = async || {
+        let listed = app.admin.list(&format!("{attempts}?outcome=delivered")).await;
+        listed.iter().any(|attempt| attempt["event_id"] == retried.id())
+    };
+    eventually("its attempt", is_listed).await;
 }
 
 #[tokio::test]

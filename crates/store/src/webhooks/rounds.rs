@@ -102,13 +102,14 @@ pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results, keeps_
         waiting.col_expr(retry::Column::DueAt, Expr::val(DateTime::UNIX_EPOCH)).exec(txn).await?;
     }
     if !results.retries.is_empty() {
-        let row = |&Retry { place, failures, first_failed_at, due_at }| {
-            retry::Model { webhook_id, entry: place.entry, event_index: place.index, failures, first_failed_at, due_at }
+        let scheduled_at = crate::now();
+        let row = |&Retry { place: EventCursor { entry, index }, failures, first_failed_at, due_at }| {
+            retry::Model { webhook_id, entry, event_index: index, failures, first_failed_at, scheduled_at, due_at }
                 .into_active_model()
         };
         let mut replace =
             OnConflict::columns([retry::Column::WebhookId, retry::Column::Entry, retry::Column::EventIndex]);
-        replace.update_columns([retry::Column::Failures, retry::Column::DueAt]);
+        replace.update_columns([retry::Column::Failures, retry::Column::ScheduledAt, retry::Column::DueAt]);
         retry::Entity::insert_many(results.retries.iter().map(row))
             .on_conflict(replace)
             .exec_without_returning(txn)

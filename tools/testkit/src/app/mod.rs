@@ -119,10 +119,21 @@ impl Backing {
     }
 
     pub async fn try_spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Result<Process, String> {
-        let own = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned()));
+        let own: Vec<_> = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned())).collect();
+        self.try_spawn_with_variables(program, &own).await
+    }
+
+    pub async fn try_spawn_with_variables(&self, program: &str, own: &[(String, String)]) -> Result<Process, String> {
         let mut command = self.command_for(program);
-        command.envs(own);
+        command.envs(own.iter().cloned());
         Process::start(program, command, self.dir.path()).await
+    }
+
+    /// The variables that give a process a wrong clock, through libfaketime. An offset is written as `+8h` or `-30d`.
+    pub async fn variables_of_clock(&self, offset: &str) -> [(String, String); 3] {
+        let library = self.shell("faketime now printenv LD_PRELOAD").await;
+        [("LD_PRELOAD", library.trim()), ("FAKETIME", offset), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
     }
 
     fn command_for(&self, program: &str) -> Command {
