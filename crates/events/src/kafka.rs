@@ -241,6 +241,10 @@ fn max_message_bytes(config: &ClientConfig) -> &str {
 }
 
 fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer<ClientLog>> {
+    producer_config(config).create_with_context(ClientLog).map_err(without_values)
+}
+
+fn producer_config(config: &ClientConfig) -> ClientConfig {
     let mut own = config.clone();
     // librdkafka has two names for each of these.
     for (names, default) in
@@ -252,9 +256,8 @@ fn producer(config: &ClientConfig) -> anyhow::Result<FutureProducer<ClientLog>> 
     }
     own.set("enable.idempotence", "true")
         .set("message.max.bytes", max_message_bytes(config))
-        .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string())
-        .create_with_context(ClientLog)
-        .map_err(without_values)
+        .set("message.timeout.ms", DELIVERY_TIMEOUT.as_millis().to_string());
+    own
 }
 
 pub(crate) fn header<'m>(message: &'m OwnedMessage, name: &str) -> Option<&'m str> {
@@ -268,5 +271,23 @@ pub(crate) fn without_values(error: KafkaError) -> anyhow::Error {
             anyhow::anyhow!("kafka.properties: {name} is unknown or has a wrong value")
         }
         error => anyhow::Error::new(error).context("kafka"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_operators_compression_and_message_size_replace_the_defaults() {
+        let in_force = |properties: &[(&str, &str)]| {
+            let given = properties.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+            let config = producer_config(&given).create_native_config().unwrap();
+            ["compression.codec", "message.max.bytes"].map(|name| config.get(name).unwrap())
+        };
+
+        assert_eq!(in_force(&[]), ["lz4", "16777216"]);
+        assert_eq!(in_force(&[("compression.type", "none")]), ["none", "16777216"]);
+        assert_eq!(in_force(&[("compression.codec", "zstd"), ("message.max.bytes", "900000")]), ["zstd", "900000"]);
     }
 }

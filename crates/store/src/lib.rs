@@ -26,6 +26,8 @@ pub mod outbox;
 mod outcome;
 mod pools;
 mod postgres;
+#[cfg(test)]
+mod query_plans;
 pub mod redemptions;
 mod scope;
 pub mod sessions;

@@ -84,6 +84,26 @@ async fn kafka_is_trusted_through_the_systems_authorities_and_a_refused_group_is
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn topics_get_the_brokers_number_of_replicas_unless_the_operator_sets_one() {
+    let kafka = PrivateServer::start("kafka").await;
+    // One broker cannot keep two replicas, so asking for its default fails.
+    kafka.reconfigure("default.replication.factor=2").await;
+    let mut backing = Backing::new(Tier::Embedded).await;
+    backing.set("KAFKA__BROKERS", &kafka.address);
+    backing.set("KAFKA__PREFIX", "hosted");
+
+    let by_default = backing.spawn("couponry").await;
+    eventually("the refusal", async || by_default.log().contains("InvalidReplicationFactor")).await;
+    drop(by_default);
+
+    let own = [("KAFKA__REPLICATION_FACTOR", "1"), ("KAFKA__PROPERTIES__MESSAGE_MAX_BYTES", "900000")];
+    let _process = backing.spawn_with("couponry", &own).await;
+    let events = backing.topic("events.v1").await;
+    assert_eq!(events.setting("max.message.bytes").await.unwrap(), "900000");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_dead_letter_is_kept_until_it_is_handled_and_then_deleted() {
     let app = App::start_with(Tier::Cluster, &[("KAFKA__REPLICATION_FACTOR", "1")]).await;
     let (grants, letters) = (app.backing.topic("grants.v1").await, app.backing.topic("dead-letters.v1").await);
