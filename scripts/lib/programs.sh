@@ -67,4 +67,5 @@ provide_for_fault_runs() {
     redis_provide
     provide pkill procps procps-ng
     provide jq jq jq
+    provide_faketime
 }

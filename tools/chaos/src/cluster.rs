@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -18,7 +19,7 @@ pub struct Cluster {
     /// Declared first, so that the services stop before their servers go.
     pub sides: [Side; 2],
     pub backing: Backing,
-    pub postgres: PrivateServer,
+    postgres: RefCell<Rc<PrivateServer>>,
     pub redis: RedisServer,
     pub kafka: PrivateServer,
     /// A broker has one address for all its clients, so the sides share this.
@@ -52,8 +53,8 @@ impl Cluster {
         backing.set("KAFKA__PREFIX", "chaos");
         backing.set(LOCAL_RECEIVERS.0, LOCAL_RECEIVERS.1);
         let sides = [Side::new(1, &postgres, &redis).await, Side::new(2, &postgres, &redis).await];
-        let cluster = Self { sides, backing, postgres, redis, kafka, to_kafka };
-        join_all(cluster.services().map(|service| cluster.start_service(service))).await;
+        let cluster = Self { sides, backing, postgres: Rc::new(postgres).into(), redis, kafka, to_kafka };
+        join_all(cluster.services().map(|service| cluster.start_service(service, &[]))).await;
         cluster
     }
 
@@ -67,10 +68,11 @@ impl Cluster {
     }
 
     /// Starts a service as a supervisor would: again and again, since it stops if it cannot reach its database.
-    pub async fn start_service(&self, service: &Service) {
-        let settings: Vec<_> = service.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
+    pub async fn start_service(&self, service: &Service, more_variables: &[(String, String)]) {
+        let settings = service.settings.iter().map(|(name, value)| (format!("COUPONRY_{name}"), value.clone()));
+        let variables: Vec<_> = settings.chain(more_variables.iter().cloned()).collect();
         loop {
-            if let Ok(process) = self.backing.try_spawn_with(&service.program, &settings).await {
+            if let Ok(process) = self.backing.try_spawn_with_variables(&service.program, &variables).await {
                 service.process.replace(Some(process));
                 return;
             }
@@ -78,8 +80,19 @@ impl Cluster {
         }
     }
 
+    /// The primary.
+    pub fn postgres(&self) -> Rc<PrivateServer> {
+        self.postgres.borrow().clone()
+    }
+
+    /// Sends the services to another server, and deletes the one before.
+    pub fn replace_postgres(&self, server: PrivateServer) {
+        self.sides.iter().for_each(|side| side.to_postgres.redirect(server.port()));
+        self.postgres.replace(Rc::new(server));
+    }
+
     pub async fn sql(&self) -> DatabaseConnection {
-        connect(&self.postgres.address).await
+        connect(&self.postgres().address).await
     }
 
     pub fn keep_logs(&self) -> std::io::Result<PathBuf> {

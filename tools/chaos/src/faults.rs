@@ -13,7 +13,7 @@ use crate::Run;
 use crate::cluster::{SERVICES, Service};
 use crate::history::Rule;
 
-/// In a run this long, some faults outlast every timeout that the services have.
+/// A run this long has time for failovers and wrong clocks, and for faults that outlast every timeout of the services.
 const LONG_RUN: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,8 @@ enum Fault {
     /// Only on the first side: the second lives through the run, so that its memory can be followed.
     KillService(usize),
     FreezeService(usize),
+    /// A service of the first side is restarted with a clock that is 8 hours ahead, and then with a right one.
+    ClockAhead(usize),
     Kill(Server),
     Freeze(Server),
     /// Connections are refused.
@@ -36,18 +38,25 @@ enum Fault {
     LoseReplies(Server),
     /// Open connections are never answered or closed again, as when a primary is replaced without a reset.
     Silence(Server),
+    /// PostgreSQL is killed. Its address leads to its synchronous standby, which is promoted only at the end.
+    FailOver,
+    /// Redis answers, but an ACL refuses a command that every lookup needs.
+    RefuseLookups,
 }
 
 pub async fn inject(run: &Run) {
-    let on_services = (0..SERVICES.len()).flat_map(|index| [Fault::KillService(index), Fault::FreezeService(index)]);
-    let on_servers = [Server::Postgres, Server::Redis, Server::Kafka]
+    let mut on_services: Vec<_> =
+        (0..SERVICES.len()).flat_map(|index| [Fault::KillService(index), Fault::FreezeService(index)]).collect();
+    let mut on_servers: Vec<_> = [Server::Postgres, Server::Redis, Server::Kafka]
         .into_iter()
         .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)))
-        .chain([Fault::Silence(Server::Postgres), Fault::Silence(Server::Redis)]);
-    tokio::join!(
-        apply_shuffled(run, run.random(900), on_services.collect()),
-        apply_shuffled(run, run.random(901), on_servers.collect())
-    );
+        .chain([Fault::Silence(Server::Postgres), Fault::Silence(Server::Redis), Fault::RefuseLookups])
+        .collect();
+    if run.length >= LONG_RUN {
+        on_services.extend((0..SERVICES.len()).map(Fault::ClockAhead));
+        on_servers.push(Fault::FailOver);
+    }
+    tokio::join!(apply_shuffled(run, run.random(900), on_services), apply_shuffled(run, run.random(901), on_servers));
 }
 
 /// Each fault comes once before any comes twice.
@@ -83,10 +92,29 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
     match fault {
         Fault::KillService(index) => {
             let service = &cluster.sides[0].services[index];
-            signal(run, service, Signal::SIGKILL);
-            service.process.take();
+            kill(run, service);
             lasting("killed", service.name.clone()).await;
-            cluster.start_service(service).await;
+            cluster.start_service(service, &[]).await;
+        }
+        Fault::ClockAhead(index) => {
+            let service = &cluster.sides[0].services[index];
+            kill(run, service);
+            cluster.start_service(service, &cluster.backing.variables_of_clock("+8h").await).await;
+            lasting("clock ahead", service.name.clone()).await;
+            kill(run, service);
+            cluster.start_service(service, &[]).await;
+        }
+        Fault::FailOver => {
+            let standby = cluster.postgres().start_synchronous_standby().await;
+            cluster.postgres().crash().await;
+            cluster.replace_postgres(standby);
+            lasting("failed over", "Postgres".to_owned()).await;
+            cluster.postgres().promote().await;
+        }
+        Fault::RefuseLookups => {
+            cluster.redis.command::<()>(&["ACL", "SETUSER", "default", "-time"]).await;
+            lasting("lookups refused", "Redis".to_owned()).await;
+            cluster.redis.command::<()>(&["ACL", "SETUSER", "default", "+time"]).await;
         }
         Fault::FreezeService(index) => {
             let service = &cluster.sides[side].services[index];
@@ -105,7 +133,8 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
             cluster.redis.thaw();
         }
         Fault::Kill(server) | Fault::Freeze(server) => {
-            let private = if matches!(server, Server::Kafka) { &cluster.kafka } else { &cluster.postgres };
+            let postgres = cluster.postgres();
+            let private = if matches!(server, Server::Kafka) { &cluster.kafka } else { &postgres };
             if matches!(fault, Fault::Kill(_)) {
                 private.crash().await;
                 lasting("killed", format!("{server:?}")).await;
@@ -137,6 +166,11 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
             proxy.heal();
         }
     }
+}
+
+fn kill(run: &Run, service: &Service) {
+    signal(run, service, Signal::SIGKILL);
+    service.process.take();
 }
 
 fn signal(run: &Run, service: &Service, signal: Signal) {

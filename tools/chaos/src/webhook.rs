@@ -17,6 +17,7 @@ use crate::history::Rule;
 /// The receiver is down for the last part of each period.
 const PERIOD_SECONDS: u64 = 25;
 const DOWN_SECONDS: u64 = 4;
+const TOLERATED_SECONDS: i64 = 300;
 
 pub struct FlakyWebhook {
     receiver: WebhookReceiver,
@@ -30,6 +31,10 @@ impl FlakyWebhook {
         let added = cluster.apis("admin")[0].post("/admin/v1/webhooks", json!({"url": receiver.url})).await.is(201);
         let (began, counter) = (Instant::now(), wrongly_signed.clone());
         receiver.answer(move |delivery| {
+            // A receiver takes this for a replay.
+            if delivery.seconds_ahead() > TOLERATED_SECONDS {
+                return Answer::status(401);
+            }
             let is_signed = added["secret"].as_str().is_some_and(|secret| delivery.is_signed_by(secret));
             counter.fetch_add(usize::from(!is_signed), Ordering::Relaxed);
             match random.random_range(0..100) {

@@ -5,7 +5,7 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicU16, AtomicUsize, Ordering},
     },
 };
 
@@ -25,6 +25,7 @@ pub struct FaultProxy {
 
 #[derive(Default)]
 struct Faults {
+    server_port: AtomicU16,
     rule: watch::Sender<Rule>,
     held_replies: AtomicUsize,
     silencing: Notify,
@@ -44,14 +45,14 @@ impl FaultProxy {
     pub async fn start(server_port: u16) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a port for the proxy");
         let port = listener.local_addr().expect("the proxy's address").port();
-        let faults = Arc::new(Faults::default());
+        let faults = Arc::new(Faults { server_port: server_port.into(), ..Faults::default() });
         let acceptor = tokio::spawn({
             let faults = faults.clone();
             async move {
                 let mut relays = JoinSet::new();
                 while let Ok((client, _)) = listener.accept().await {
                     while relays.try_join_next().is_some() {}
-                    relays.spawn(relay(client, server_port, faults.clone()));
+                    relays.spawn(relay(client, faults.clone()));
                 }
             }
         });
@@ -87,6 +88,11 @@ impl FaultProxy {
         self.faults.silencing.notify_waiters();
     }
 
+    /// Sends new connections to another server, as when an address moves.
+    pub fn redirect(&self, server_port: u16) {
+        self.faults.server_port.store(server_port, Ordering::SeqCst);
+    }
+
     /// Delivers what was held, and forwards everything again.
     pub fn heal(&self) {
         self.faults.rule.send_replace(Rule::Pass);
@@ -104,15 +110,15 @@ impl Drop for FaultProxy {
     }
 }
 
-async fn relay(mut client: TcpStream, server_port: u16, faults: Arc<Faults>) -> io::Result<()> {
+async fn relay(mut client: TcpStream, faults: Arc<Faults>) -> io::Result<()> {
     tokio::select! {
-        ended = forward(&mut client, server_port, &faults) => ended,
+        ended = forward(&mut client, &faults) => ended,
         () = faults.silencing.notified() => tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop),
     }
 }
 
-async fn forward(client: &mut TcpStream, server_port: u16, faults: &Faults) -> io::Result<()> {
-    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
+async fn forward(client: &mut TcpStream, faults: &Faults) -> io::Result<()> {
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, faults.server_port.load(Ordering::SeqCst))).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
     let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());

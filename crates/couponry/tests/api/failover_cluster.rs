@@ -70,13 +70,7 @@ async fn a_primary_that_falls_silent_is_replaced_by_the_same_address() {
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_synchronous_standby_that_is_promoted_under_load_has_every_claim() {
     let primary = PrivateServer::start("postgres").await;
-    let (standby, proxy) = (primary.start_standby().await, FaultProxy::start(primary.port()).await);
-    let (old, new) = (connect(&primary.address).await, connect(&standby.address).await);
-    for statement in ["ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()"] {
-        old.execute_unprepared(statement).await.unwrap();
-    }
-    let synchronous = "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'sync'";
-    eventually("the standby", async || count(&old, synchronous).await == 1).await;
+    let (standby, proxy) = (primary.start_synchronous_standby().await, FaultProxy::start(primary.port()).await);
     let both = standby
         .address
         .replace(&format!(":{}/", standby.port()), &format!(":{},127.0.0.1:{}/", standby.port(), proxy.port()));
@@ -86,11 +80,12 @@ async fn a_synchronous_standby_that_is_promoted_under_load_has_every_claim() {
         proxy.hold_all_replies();
         eventually("the search", async || app.processes[0].log().contains("it is a standby")).await;
         readiness_becomes(&app, 503).await;
-        new.execute_unprepared("SELECT pg_promote()").await.unwrap();
+        standby.promote().await;
         readiness_becomes(&app, 200).await;
     })
     .await;
 
+    let new = connect(&standby.address).await;
     let kept = count(&new, &format!("SELECT count(*) FROM coupons WHERE id IN ('{}')", won.join("', '"))).await;
     assert_eq!(kept as usize, won.len());
     app.verify().await;

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use testkit::app::template_body;
+use testkit::app::{from_now, template_body};
 
 use super::actor::{Actor, id_in};
 use super::shopper::{RECENT_TEMPLATES, SHOP};
@@ -59,7 +59,9 @@ async fn launch(actor: &mut Actor<'_>) {
 }
 
 pub async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
-    let body = template_body(terms);
+    let mut body = template_body(terms);
+    // Left out, it would be the time by the service's clock, which may be ahead.
+    body["starts_at"] = json!(from_now(-60));
     let id = id_in(
         &actor
             .write_expecting_success("templates", "admin", |admin| admin.post("/admin/v1/templates", body.clone()))

@@ -5,7 +5,11 @@ use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use sea_orm::ConnectionTrait;
 use tempfile::TempDir;
+
+use super::connect;
+use crate::eventually;
 
 /// Stopped and deleted when dropped.
 pub struct PrivateServer {
@@ -23,9 +27,26 @@ impl PrivateServer {
         Self::start_following(server, String::new()).await
     }
 
-    /// A streaming standby of this PostgreSQL.
-    pub async fn start_standby(&self) -> Self {
-        Self::start_following(self.server, self.address.clone()).await
+    /// A streaming standby of this PostgreSQL. It has every commit so far, and each later one waits for it.
+    pub async fn start_synchronous_standby(&self) -> Self {
+        let standby = Self::start_following(self.server, self.address.clone()).await;
+        self.execute("ALTER SYSTEM SET synchronous_standby_names = '*'").await;
+        self.execute("SELECT pg_reload_conf()").await;
+        let is_synchronous = "SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'";
+        eventually("the standby", async || self.execute(is_synchronous).await > 0).await;
+        // This commit waits for the standby, and so for all that was committed before it.
+        self.execute("SELECT pg_logical_emit_message(true, 'standby', '')").await;
+        standby
+    }
+
+    /// Makes a standby the primary.
+    pub async fn promote(&self) {
+        self.execute("SELECT pg_promote()").await;
+    }
+
+    /// Gives the number of rows.
+    async fn execute(&self, statement: &str) -> u64 {
+        connect(&self.address).await.execute_unprepared(statement).await.expect(statement).rows_affected()
     }
 
     async fn start_following(server: &'static str, primary: String) -> Self {

@@ -56,6 +56,12 @@ impl Delivery {
         serde_json::from_slice(&self.body).expect("a body of JSON")
     }
 
+    /// How far the sender's clock was ahead of the receiver's.
+    pub fn seconds_ahead(&self) -> i64 {
+        let sent = self.headers["webhook-timestamp"].to_str().ok().and_then(|seconds| seconds.parse::<i64>().ok());
+        sent.expect("a timestamp") - self.time.timestamp()
+    }
+
     /// By the Standard Webhooks project's own library.
     pub fn is_signed_by(&self, secret: &str) -> bool {
         standardwebhooks::Webhook::new(secret).expect("a secret").verify(&self.body, &self.headers).is_ok()
