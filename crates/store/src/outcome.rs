@@ -69,6 +69,11 @@ impl<T> Outcome<T> {
         self.value.is_none()
     }
 
+    /// `None` for a repeat.
+    pub fn value(&self) -> Option<&T> {
+        self.value.as_ref()
+    }
+
     pub fn completion(&self) -> Completion {
         self.completion
     }

@@ -6,7 +6,7 @@ use domain::checkout::{Hold, Named};
 use domain::code::{FoundCodes, Typist};
 use domain::coupon::AfterHold;
 use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
-use domain::redemption::RedemptionStatus;
+use domain::redemption::{Redemption, RedemptionStatus};
 use domain::template::Template;
 use sea_orm::sea_query::Expr;
 use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select};
@@ -212,6 +212,18 @@ impl OrderKeys {
         let mut keys = Self { order_id: redemption.order_id.clone(), adds_ledger_entries: true, ..Self::default() };
         keys.add_redemption(redemption);
         keys
+    }
+
+    /// The same keys, for a caller who has the hold at hand.
+    pub fn to_confirm_in_time(hold: &Redemption) -> Self {
+        Self {
+            order_id: hold.order_id.clone(),
+            customer_ids: vec![hold.customer_id.clone()],
+            redemption_id: Some(hold.id),
+            coupon_ids: hold.price.applied.iter().filter_map(|applied| applied.coupon_id).collect(),
+            adds_ledger_entries: true,
+            ..Self::default()
+        }
     }
 
     /// What it named must be added too.

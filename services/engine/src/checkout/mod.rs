@@ -11,6 +11,7 @@ mod prepare;
 mod queues;
 mod quote;
 mod read;
+mod recent_holds;
 mod refund;
 mod release;
 
@@ -41,12 +42,13 @@ pub struct Checkout {
     guesses: Arc<CodeGuesses>,
     queues: queues::Queues,
     lapsing: lapse::Lapsing,
+    recent_holds: recent_holds::RecentHolds,
 }
 
 impl Checkout {
     pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>, settings: &Settings) -> Self {
         let (queues, lapsing) = (queues::Queues::new(db, settings), lapse::Lapsing::default());
-        Self { db: db.clone(), catalog: catalog.clone(), guesses, queues, lapsing }
+        Self { db: db.clone(), catalog: catalog.clone(), guesses, queues, lapsing, recent_holds: Default::default() }
     }
 }
 

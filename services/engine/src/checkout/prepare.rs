@@ -74,14 +74,17 @@ impl Checkout {
             Action::Hold(hold) => {
                 let found = self.find_for_hold(hold, is_first_attempt).await?;
                 let keys = OrderKeys::to_hold(hold, found.redemption.as_ref());
-                (keys, Some(found), &hold.named.template_ids[..], hold.cart.lines.len() / LINES_PER_WEIGHT)
+                (keys, Some(found), &hold.named.template_ids[..], 1 + hold.cart.lines.len() / LINES_PER_WEIGHT)
+            }
+            Action::Settle(id, Settlement::Confirm) if let Some(hold) = self.recent_holds.take(*id) => {
+                (hold.keys_to_confirm, None, &[][..], hold.weight)
             }
             Action::Settle(id, settlement) => {
                 let redemption = self.find_redemption(*id, idempotency).await?;
                 let (keys, late) = self.keys_to_settle(&redemption, settlement).await?;
                 let found;
                 (found, late_cart) = late.unzip();
-                (keys, found, &[][..], redemption.cart_bytes / BYTES_PER_WEIGHT)
+                (keys, found, &[][..], 1 + redemption.cart_bytes / BYTES_PER_WEIGHT)
             }
         };
         let mut skus = HashMap::new();
@@ -105,7 +108,7 @@ impl Checkout {
         keys.idempotency = idempotency;
         let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());
         let (action, trace_parent) = (action.clone(), current_trace_parent());
-        Ok(Order { action, keys, skus, codes, may_be_late, weight: weight + 1, trace_parent })
+        Ok(Order { action, keys, skus, codes, may_be_late, weight, trace_parent })
     }
 
     async fn find_for_hold(&self, hold: &Hold, counts_guesses: bool) -> Result<FoundKeys, Problem> {

@@ -133,9 +133,15 @@ impl Checkout {
     pub(super) async fn attempt(&self, request: &mut Request) -> Result<Result<Outcome<Decided>, Failure>, Problem> {
         for is_contended in (0..MAX_ATTEMPTS).map(|attempt| attempt > 0) {
             let order = self.prepare(&request.action, request.idempotency, !request.was_attempted).await?;
+            let weight = order.weight;
             request.was_attempted = true;
             match self.queues.commit(order, is_contended, request.client).await? {
-                Attempt::Succeeded(outcome) => return Ok(Ok(outcome)),
+                Attempt::Succeeded(outcome) => {
+                    if let Some(Decided::Redemption(redemption)) = outcome.value() {
+                        self.recent_holds.remember(redemption, weight);
+                    }
+                    return Ok(Ok(outcome));
+                }
                 Attempt::Failed { error, lapsed_holds } => return Ok(Err((error, lapsed_holds))),
                 Attempt::Contended => {}
             }
