@@ -15,7 +15,7 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
-use crate::tables::{coupon, distribution, event_log_mark, outbox, redemption, webhook, webhook_retry};
+use crate::tables::{coupon, distribution, erasure, event_log_mark, outbox, redemption, webhook, webhook_retry};
 use crate::{Database, Result, ledger, sql};
 
 /// Longer than any lease. A right clock never dates a row's creation this far ahead.
@@ -59,6 +59,7 @@ pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
     let (all, only) = (Condition::all, |rows: Expr| Condition::all().add(rows));
     bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt).await?;
     bring_back::<event_log_mark::Entity>(db, all(), event_log_mark::Column::LeasedUntil).await?;
+    bring_back::<erasure::Entity>(db, all(), erasure::Column::DueAt).await?;
     bring_back::<webhook::Entity>(db, all(), webhook::Column::FreeAt).await?;
     // A receiver may ask for a long pause, so only one that was asked for in the future is wrong.
     let failed_ahead = only(webhook::Column::LastErrorAt.gt(ahead));

@@ -1,6 +1,7 @@
 //! Acts on distributions whose time has come: those that are due to start, those whose message may be lost, and
 //! those whose rows are not wanted any more. So nothing depends on Kafka keeping a message.
 
+use chrono::DateTime;
 use domain::distribution::DistributionStatus::{Revoking, Running, Scheduled};
 use domain::distribution::{DistributionRecord, FollowUp};
 use domain::id::DistributionId;
@@ -36,7 +37,9 @@ async fn sweep_one(txn: Txn, id: DistributionId) -> store::Result<Step> {
 /// The distribution stays due until the last of its rows are gone.
 async fn delete_some_rows(txn: &Txn, mut record: DistributionRecord) -> store::Result<()> {
     if chunks::delete_some(txn, record.id, CHUNKS_DELETED_AT_ONCE).await? == CHUNKS_DELETED_AT_ONCE {
-        return Ok(());
+        // It must look due by every clock from now on, or one that is behind this process's would use what is left.
+        record.due_at = Some(DateTime::UNIX_EPOCH);
+        return distributions::save(txn, &mut record, FollowUp::Nothing).await;
     }
     if record.status.is_none() {
         return upload::delete(txn, record.id).await;

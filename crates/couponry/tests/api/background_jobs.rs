@@ -17,7 +17,7 @@ on_both_tiers!(
     a_batch_of_codes_that_cannot_be_written_holds_up_no_other,
 );
 
-async fn run(sql: &DatabaseConnection, statements: &str) {
+pub async fn run(sql: &DatabaseConnection, statements: &str) {
     sql.execute_unprepared(statements).await.unwrap();
 }
 

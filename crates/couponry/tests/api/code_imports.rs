@@ -9,11 +9,11 @@ use crate::count;
 
 on_both_tiers!(each_row_is_imported_or_reported, fifty_thousand_codes_are_imported_once_through_a_crash);
 
-fn upload(admin: &Client, template: &str, file: impl Into<String>) -> Request {
+pub fn upload(admin: &Client, template: &str, file: impl Into<String>) -> Request {
     admin.act(&format!("/admin/v1/templates/{template}/code-imports")).body(file.into())
 }
 
-async fn completed(admin: &Client, import: &Value) -> Value {
+pub async fn completed(admin: &Client, import: &Value) -> Value {
     let path = format!("/admin/v1/code-imports/{}", id_of(import));
     eventually("the import", async || Some(admin.get(&path).await.is(200)).filter(|it| it["status"] == "completed"))
         .await

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use testkit::app::{Answer, App, Delivery, LOCAL_RECEIVERS, Tier, WebhookReceiver, from_now, id_of};
 use testkit::{eventually, eventually_within};
 
-use crate::count;
+use crate::background_jobs::run;
 use crate::distributions::file_of;
+use crate::{code_imports, count};
 
 /// The clock is looked at every 30 seconds.
 const TWO_LOOKS: Duration = Duration::from_secs(90);
@@ -124,6 +125,75 @@ async fn a_webhook_that_was_served_under_a_clock_ahead_retries_and_lists_its_att
         listed.iter().any(|attempt| attempt["event_id"] == retried.id())
     };
     eventually("its attempt", is_listed).await;
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn an_erasure_that_was_begun_under_a_clock_ahead_is_finished_afterwards() {
+    let mut app = restart_with_clock(App::start(Tier::Embedded).await, "+8h").await;
+    let sql = app.backing.sql().await;
+    run(&sql, "CREATE TRIGGER fault BEFORE UPDATE OF finished_at ON erasures BEGIN SELECT RAISE(ABORT, 'no'); END")
+        .await;
+    let erasure = id_of(&app.admin.act("/admin/v1/customers/ann/erase").await.is(202));
+    let leased = "SELECT count(*) FROM erasures WHERE due_at > created_at";
+    eventually("the lease", async || count(&sql, leased).await == 1).await;
+    app.processes.clear();
+    run(&sql, "DROP TRIGGER fault").await;
+
+    let app = restart_with_clock(app, "+0").await;
+
+    let path = format!("/admin/v1/erasures/{erasure}");
+    eventually("the erasure", async || app.admin.get(&path).await.is(200)["status"] == "completed").await;
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn a_dry_run_that_lost_some_rows_under_a_clock_ahead_cannot_be_started() {
+    let app = App::start(Tier::Embedded).await;
+    let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    let file = app.admin.distribute(app.admin.upload(&id, file_of(1)).query("dry_run", "true")).await;
+    let import = code_imports::upload(&app.admin, &id, "code\nOLD1\n").query("dry_run", "true").await.is(202);
+    code_imports::completed(&app.admin, &import).await;
+    let tables =
+        [("distribution_chunks", "distribution_id, duplicate_rows"), ("code_import_chunks", "import_id, is_report")];
+    // Each file gets more chunks than one step deletes, and the deleting stops before the last.
+    for (table, columns) in tables {
+        let numbers = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers WHERE n < 60)";
+        let copies = format!("SELECT {columns}, content, n FROM {table}, numbers WHERE number = 0");
+        run(&sql, &format!("{numbers} INSERT INTO {table} ({columns}, content, number) {copies}")).await;
+        let refuse = "WHEN OLD.number = 60 BEGIN SELECT RAISE(ABORT, 'no'); END";
+        run(&sql, &format!("CREATE TRIGGER keep_{table} BEFORE DELETE ON {table} {refuse}")).await;
+    }
+    let app = restart_with_clock(app, "+8d").await;
+    for (table, _) in tables {
+        eventually(table, async || count(&sql, &format!("SELECT count(*) FROM {table}")).await < 60).await;
+    }
+
+    let app = restart_with_clock(app, "+0").await;
+
+    for path in [format!("distributions/{}", id_of(&file)), format!("code-imports/{}", id_of(&import))] {
+        app.admin.act(&format!("/admin/v1/{path}/start")).await.is_problem(409, "not_startable");
+    }
+}
+
+/// A worker whose clock is ahead takes every upload for an abandoned one. The triggers do what it would, at once.
+#[tokio::test]
+async fn an_upload_that_is_given_up_while_it_is_stored_can_be_sent_again() {
+    let app = App::start(Tier::Embedded).await;
+    let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    let upload = |table| match table {
+        "distributions" => app.admin.upload(&id, file_of(1)),
+        _ => code_imports::upload(&app.admin, &id, "code\nOLD1\n"),
+    };
+    for table in ["distributions", "code_imports"] {
+        for (name, step) in [("expire", "UPDATE {} SET due_at = created_at"), ("delete", "DELETE FROM {}")] {
+            let step = format!("BEGIN {} WHERE id = NEW.id; END", step.replace("{}", table));
+            run(&sql, &format!("CREATE TRIGGER {name}_{table} AFTER INSERT ON {table} {step}")).await;
+            upload(table).idempotency_key(table).await.is(503);
+            run(&sql, &format!("DROP TRIGGER {name}_{table}")).await;
+        }
+        upload(table).idempotency_key(table).await.is(202);
+    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, RuntimeErr};
 
 use super::row::to_row;
 use crate::tables::distribution::{Column, Entity};
-use crate::{Result, Txn, sql};
+use crate::{Error, Result, Txn, sql};
 
 /// Those that still have rows stored, and so are due at some time.
 pub(crate) const MAX_PENDING_FILES: u64 = 5000;
@@ -21,13 +21,21 @@ pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
     Ok(sql::insert(txn, [to_row(upload.clone())?]).await?)
 }
 
-/// Fails as an outage does if the upload has been given up, since the same request may succeed when it is sent again.
 pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
-    let upload = super::lock(txn, id).await?;
-    if upload.is_still_uploading(crate::now()) {
-        return Ok(upload);
+    unless_given_up(super::lock(txn, id).await, |upload| upload.is_still_uploading(crate::now()))
+}
+
+/// Fails as an outage does if the upload has been given up or deleted, since the same request may succeed when it is
+/// sent again.
+pub(crate) fn unless_given_up<T>(upload: Result<T>, is_kept: impl FnOnce(&T) -> bool) -> Result<T> {
+    match upload {
+        Ok(upload) if is_kept(&upload) => Ok(upload),
+        Ok(_) | Err(Error::NotFound(_)) => {
+            Err(DbErr::Conn(RuntimeErr::Internal("an upload stood still for too long, and was given up".to_owned()))
+                .into())
+        }
+        Err(error) => Err(error),
     }
-    Err(DbErr::Conn(RuntimeErr::Internal("an upload stood still for too long, and was given up".to_owned())).into())
 }
 
 /// Leaves the rows of a failed upload for the sweeper to delete.

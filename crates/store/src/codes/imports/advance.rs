@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use chrono::DateTime;
 use domain::code_import::{CodeRow, CodeRowReason, DRY_RUN_KEPT_FOR};
 use domain::code_text::Code;
 use domain::id::{CodeBatchId, CodeImportId};
@@ -107,12 +108,10 @@ async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<()> {
     let some = chunk::Column::Number.in_subquery(some.limit(CHUNKS_DELETED_AT_ONCE).into_query());
     let deleted = chunk::Entity::delete_many().filter(own()).filter(some).exec(txn).await?;
     match locked.stage {
-        _ if deleted.rows_affected >= CHUNKS_DELETED_AT_ONCE => {}
-        Stage::Uploading => _ = Entity::delete_by_id(id).exec(txn).await?,
-        _ => {
-            locked.due_at = None;
-            locked.save(txn).await?;
-        }
+        // It must look due by every clock from now on, or one that is behind this process's would use what is left.
+        _ if deleted.rows_affected >= CHUNKS_DELETED_AT_ONCE => locked.due_at = Some(DateTime::UNIX_EPOCH),
+        Stage::Uploading => return Ok(Entity::delete_by_id(id).exec(txn).await.map(drop)?),
+        _ => locked.due_at = None,
     }
-    Ok(())
+    locked.save(txn).await
 }

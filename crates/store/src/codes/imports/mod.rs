@@ -15,7 +15,7 @@ use sea_orm::{
     ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 
-use crate::distributions::upload::MAX_PENDING_FILES;
+use crate::distributions::upload::{MAX_PENDING_FILES, unless_given_up};
 use crate::tables::code_import::{Column, Entity, Model};
 use crate::tables::{code_import_chunk as chunk, template};
 use crate::{Error, Reader, Result, Txn, sql, templates};
@@ -74,7 +74,7 @@ pub async fn begin_upload(
 
 /// `content` is the JSON of `row_count` rows.
 pub async fn add_chunk(txn: &Txn, id: CodeImportId, number: i32, row_count: usize, content: String) -> Result<()> {
-    let mut locked = Locked::lock(txn, id).await?;
+    let mut locked = Locked::lock_upload(txn, id).await?;
     locked.import.rows += row_count as i64;
     locked.due_at = Some(crate::now() + ABANDONED_AFTER);
     locked.save(txn).await?;
@@ -83,7 +83,7 @@ pub async fn add_chunk(txn: &Txn, id: CodeImportId, number: i32, row_count: usiz
 
 /// With no `file` the upload has failed, and a worker deletes its rows.
 pub async fn end_upload(txn: &Txn, id: CodeImportId, file: Option<ImportedFile>) -> Result<CodeImport> {
-    let mut locked = Locked::lock(txn, id).await?;
+    let mut locked = Locked::lock_upload(txn, id).await?;
     // The commit of an upload can succeed, and yet seem to have failed.
     if locked.stage != Stage::Uploading {
         return Ok(locked.import);
@@ -97,8 +97,9 @@ pub async fn end_upload(txn: &Txn, id: CodeImportId, file: Option<ImportedFile>)
 
 /// Imports the rows of a dry run.
 pub async fn start(txn: &Txn, id: CodeImportId) -> Result<CodeImport> {
-    let import = Locked::lock(txn, id).await?.import;
-    if !import.is_startable(crate::now()) {
+    let locked = Locked::lock(txn, id).await?;
+    let (has_its_rows, import) = (locked.has_its_rows(), locked.import);
+    if !has_its_rows || !import.is_startable(crate::now()) {
         return Err(Refusal::NotStartable.into());
     }
     chunk::Entity::delete_many()
@@ -150,6 +151,15 @@ pub async fn report_page(sql: &impl Reader, id: CodeImportId, from: i32) -> Resu
 impl Locked {
     async fn lock(txn: &Txn, id: CodeImportId) -> Result<Self> {
         Self::from_row(sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.ok_or(Error::NotFound(RESOURCE))?)
+    }
+
+    async fn lock_upload(txn: &Txn, id: CodeImportId) -> Result<Self> {
+        unless_given_up(Self::lock(txn, id).await, |locked| locked.stage != Stage::Uploading || locked.has_its_rows())
+    }
+
+    /// False once a worker may have begun to delete them.
+    fn has_its_rows(&self) -> bool {
+        self.stage == Stage::Running || self.due_at > Some(crate::now())
     }
 
     async fn save(&self, txn: &Txn) -> Result<()> {
