@@ -1,4 +1,4 @@
-//! What the log and a dead webhook cost claims, and how fast one webhook is sent its events.
+//! What the log and a dead webhook cost claims and a large file, and how fast one webhook is sent its events.
 
 use std::time::Duration;
 
@@ -8,9 +8,10 @@ use testkit::app::{Answer, LOCAL_RECEIVERS, Tier, WebhookReceiver};
 use testkit::eventually_within;
 
 use crate::Run;
+use crate::bulk::memory_for_a_million_rows;
 use crate::claims::claimants::Claimants;
 use crate::installation::Installation;
-use crate::report::Bound::AtLeast;
+use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{Report, grouped};
 
 const RECEIVER_DELAY: Duration = Duration::from_millis(10);
@@ -25,7 +26,19 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
         let rate = deliveries_per_second(run, tier).await?;
         report.target(&format!("{work}, events a second"), grouped(rate), "≥ 2,000", rate >= 2000.0);
     }
+    if !run.skip_large {
+        file_memory(run, &mut report).await?;
+    }
     Ok(report)
+}
+
+async fn file_memory(run: &Run, report: &mut Report) -> anyhow::Result<()> {
+    let current = memory_for_a_million_rows(Installation::start_with_dead_webhook(Tier::Cluster).await?).await?;
+    let released = Installation::start_released(Tier::Cluster, run.released_binaries()?).await?;
+    let released = memory_for_a_million_rows(released).await?;
+    report.ratio("peak memory for 1,000,000 rows, to the release", current / released, AtMost(1.0));
+    report.figure("peak memory for 1,000,000 rows; the release's", format!("{current:.0} MB; {released:.0} MB"));
+    Ok(())
 }
 
 async fn claims(run: &Run, report: &mut Report) -> anyhow::Result<()> {

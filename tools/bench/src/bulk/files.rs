@@ -89,12 +89,22 @@ async fn measure_xlsx(installation: &Installation, report: &mut Report) -> anyho
 }
 
 pub fn report_memory(installation: &Installation, report: &mut Report, work: &str) -> anyhow::Result<()> {
-    let peaks = installation.app.processes.iter().map(|process| Ok(peak_memory_bytes(process.pid())? / 1e6));
-    let peaks = peaks.collect::<anyhow::Result<Vec<f64>>>()?;
+    let peaks = peaks_in_mb(installation)?;
     let measured = peaks.iter().map(|peak| format!("{peak:.0}")).collect::<Vec<_>>().join(", ") + " MB";
     let what = format!("peak memory of admin, engine and distribution, {work}");
     report.target(&what, measured, "< 250 MB", peaks.iter().all(|peak| *peak < MEMORY_TARGET_MB));
     Ok(())
+}
+
+/// The sum of the processes' peaks in MB, once a new installation has granted a million rows and sent their events.
+pub async fn memory_for_a_million_rows(installation: Installation) -> anyhow::Result<f64> {
+    distribute(&installation, &fresh_template(&installation).await?, csv(ROWS)?, ROWS).await?;
+    installation.wait_until_idle().await;
+    Ok(peaks_in_mb(&installation)?.iter().sum())
+}
+
+fn peaks_in_mb(installation: &Installation) -> anyhow::Result<Vec<f64>> {
+    installation.app.processes.iter().map(|process| Ok(peak_memory_bytes(process.pid())? / 1e6)).collect()
 }
 
 /// With the default limit of one for each customer, so that every row is checked against it.

@@ -6,7 +6,7 @@ mod imports;
 
 use std::time::{Duration, Instant};
 
-pub use files::report_memory;
+pub use files::{memory_for_a_million_rows, report_memory};
 use sea_orm::ConnectionTrait;
 use serde_json::Value;
 use testkit::app::Tier;
