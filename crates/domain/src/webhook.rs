@@ -153,7 +153,8 @@ impl Health {
         }
         self.failures_in_a_row = if attempt.is_refusal() { 0 } else { self.failures_in_a_row + 1 };
         let asked = delivery.retry_after.map(|wait| now + wait.min(patience / 3));
-        let failing_for = now - *self.failing_since.get_or_insert(now);
+        // A clock that was ahead may have dated the first failure in the future.
+        let failing_for = now - *self.failing_since.insert(self.failing_since.map_or(now, |since| since.min(now)));
         let longest_pause = match attempt.status {
             None | Some(502..=504) => LONGEST_PAUSE_WHEN_DOWN,
             Some(_) => LONGEST_PAUSE_WHEN_ANSWERING,
@@ -168,7 +169,7 @@ impl Health {
         }
 
         let (failures, first_failed_at) =
-            delivery.earlier.map_or((0, now), |earlier| (earlier.failures, earlier.first_failed_at));
+            delivery.earlier.map_or((0, now), |earlier| (earlier.failures, earlier.first_failed_at.min(now)));
         if now - first_failed_at >= patience && self.disabled_because.is_none() {
             (attempt.outcome, self.given_up) = (AttemptOutcome::GivenUp, self.given_up + 1);
             return None;
@@ -213,5 +214,7 @@ mod tests {
         };
         assert_eq!(disabled_by((0..=72).step_by(4).collect()), Some(DisabledBecause::KeptFailing));
         assert_eq!(disabled_by(vec![0, 4, 100]), None);
+        let after_a_wrong_clock = [9000].into_iter().chain((0..=72).step_by(4)).collect();
+        assert_eq!(disabled_by(after_a_wrong_clock), Some(DisabledBecause::KeptFailing));
     }
 }

@@ -1,9 +1,12 @@
-//! Notices a wrong clock, and undoes what one has left in the database.
+//! Notices a wrong clock, keeps jobs from acting on one that is ahead, and undoes what one has left in the database.
 
-use std::time::Duration;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use store::Database;
-use store::clock::HoldsAhead;
+use store::clock::{FAR_AHEAD, HoldsAhead};
+use tokio::sync::watch;
 
 use crate::Host;
 use crate::host::Backlog;
@@ -11,9 +14,48 @@ use crate::host::Backlog;
 const PAUSE: Duration = Duration::from_secs(30);
 const TOLERATED_SECONDS: f64 = 5.0;
 
+/// The database's time when it was last read. A clock that cannot be set carries it on, so a jump shows at once.
+#[derive(Clone, Default)]
+pub struct DatabaseClock(watch::Sender<Option<(DateTime<Utc>, Instant)>>);
+
+impl DatabaseClock {
+    /// Whether this process's clock is known not to be far ahead.
+    pub fn is_trusted(&self) -> bool {
+        self.0.borrow().is_some_and(|(time, read_at)| store::now() - read_at.elapsed() - time < FAR_AHEAD)
+    }
+
+    async fn until_trusted(&self) {
+        let mut readings = self.0.subscribe();
+        while !self.is_trusted() && readings.changed().await.is_ok() {}
+    }
+}
+
+impl Host {
+    /// For a job that a clock ahead would make do what cannot be undone, such as deleting or announcing too early.
+    pub fn repeat_while_clock_is_trusted<State, Pass, Error>(
+        &mut self,
+        name: &'static str,
+        pause: Duration,
+        state: State,
+        job: fn(State) -> Pass,
+    ) where
+        State: Clone + Send + 'static,
+        Pass: Future<Output = Result<Backlog, Error>> + Send + 'static,
+        Error: Display + Send,
+    {
+        self.repeat(name, pause, (self.clock().clone(), state), move |(clock, state)| async move {
+            clock.until_trusted().await;
+            job(state).await
+        });
+    }
+}
+
 pub(crate) fn watch(host: &mut Host, db: &Database) {
-    host.repeat("watch_clock", PAUSE, (db.clone(), HoldsAhead::default()), |(db, holds)| async move {
-        let seconds_ahead = store::clock::lead_over_database(&db).await?.as_seconds_f64();
+    let state = (db.clone(), host.clock().clone(), HoldsAhead::default());
+    host.repeat("watch_clock", PAUSE, state, |(db, clock, holds)| async move {
+        let lead = store::clock::lead_over_database(&db).await?;
+        clock.0.send_replace(Some((store::now() - lead, Instant::now())));
+        let seconds_ahead = lead.as_seconds_f64();
         metrics::gauge!("clock_ahead_of_database_seconds").set(seconds_ahead);
         if seconds_ahead.abs() > TOLERATED_SECONDS {
             tracing::warn!(seconds_ahead, "this process's clock and the database's disagree; correct the wrong one");

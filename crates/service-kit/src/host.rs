@@ -17,6 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::clock::DatabaseClock;
 use crate::http::observe::Observer;
 use crate::http::{methods, stalls};
 use crate::open_files;
@@ -37,6 +38,7 @@ const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Host {
     settings: Arc<Settings>,
+    clock: DatabaseClock,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
     dependencies: Vec<Dependency>,
@@ -96,6 +98,7 @@ pub fn run_service(
     run_command(name, file, async |settings| {
         let mut host = Host {
             settings,
+            clock: DatabaseClock::default(),
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
             dependencies: Vec::new(),
@@ -171,6 +174,10 @@ impl Host {
     /// Runs a task that must last until [`Host::stopping`]. If it ends sooner, the process stops with a failure.
     pub fn spawn(&mut self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(task.map(Ok));
+    }
+
+    pub fn clock(&self) -> &DatabaseClock {
+        &self.clock
     }
 
     /// Runs a job now, and again after each pause. A job must be safe to abandon at any await.

@@ -1,6 +1,6 @@
 //! What every service needs and no coupon rule does: settings, telemetry, HTTP conventions and shutdown.
 
-mod clock;
+pub mod clock;
 mod database;
 pub mod host;
 pub mod http;

@@ -21,6 +21,7 @@ use domain::grant::Grant;
 use domain::id::TemplateId;
 use events::{Failure, Handler};
 use service_kit::Host;
+use service_kit::clock::DatabaseClock;
 use service_kit::host::Backlog;
 use store::Database;
 
@@ -29,49 +30,75 @@ const RECORDS_CLEARED_AT_ONCE: u64 = 5000;
 struct Worker {
     db: Database,
     catalog: Catalog,
+    clock: DatabaseClock,
     steps: metrics::Counter,
+}
+
+impl Worker {
+    /// To a clock that is ahead, a template may seem to have ended, and its grants would be refused for good.
+    fn require_trusted_clock(&self) -> Result<(), Failure> {
+        let wrong = || Failure::temporary("this process's clock may be ahead of the database's");
+        self.clock.is_trusted().then_some(()).ok_or_else(wrong)
+    }
 }
 
 #[async_trait::async_trait]
 impl Handler for Worker {
     async fn advance_distribution(&self, step: DistributionStep) -> Result<(), Failure> {
+        self.require_trusted_clock()?;
         self.advance(step).await
     }
 
     async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<TemplateId>, Failure> {
+        self.require_trusted_clock()?;
         self.grant_all(grants).await
     }
 }
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     host.runs("distribution");
-    let steps = metrics::counter!("distribution_steps_total");
-    events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone(), steps }))?;
+    let (clock, steps) = (host.clock().clone(), metrics::counter!("distribution_steps_total"));
+    events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone(), clock, steps }))?;
     webhooks::start_delivering(host, db)?;
-    host.repeat(
+    host.repeat_while_clock_is_trusted(
         "announce_starts_and_ends",
         Duration::from_millis(500),
         db.clone(),
         clock_events::announce_starts_and_ends,
     );
-    host.repeat(
+    host.repeat_while_clock_is_trusted(
         "announce_expiring_coupons",
         Duration::from_secs(1),
         db.clone(),
         clock_events::announce_expiring_coupons,
     );
     let retention = chrono::TimeDelta::days(host.settings().events.retention_days.get().into());
-    host.repeat("clear_old_events", Duration::from_secs(60), (db.clone(), retention), clock_events::clear_old_events);
-    host.repeat("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
-    host.repeat("resume_waiting_grants", Duration::from_secs(1), db.clone(), grants::resume_waiting);
-    host.repeat("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
-    host.repeat("import_codes", Duration::from_millis(200), db.clone(), codes::import);
+    host.repeat_while_clock_is_trusted(
+        "clear_old_events",
+        Duration::from_secs(60),
+        (db.clone(), retention),
+        clock_events::clear_old_events,
+    );
+    host.repeat_while_clock_is_trusted("sweep_distributions", Duration::from_millis(500), db.clone(), sweep::sweep);
+    host.repeat_while_clock_is_trusted(
+        "resume_waiting_grants",
+        Duration::from_secs(1),
+        db.clone(),
+        grants::resume_waiting,
+    );
+    host.repeat_while_clock_is_trusted("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
+    host.repeat_while_clock_is_trusted("import_codes", Duration::from_millis(200), db.clone(), codes::import);
     host.repeat("erase_customers", Duration::from_secs(1), db.clone(), erasures::erase);
     host.repeat("revoke_coupons_of_codes", Duration::from_millis(500), db.clone(), codes::revoke_coupons);
     host.repeat("extend_coupons", Duration::from_millis(500), db.clone(), extensions::extend_coupons);
-    host.repeat("clear_idempotency_records", Duration::from_secs(60), db.clone(), |db| async move {
-        let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;
-        cleared.map(|cleared| Backlog::remains_if(cleared == RECORDS_CLEARED_AT_ONCE))
-    });
+    host.repeat_while_clock_is_trusted(
+        "clear_idempotency_records",
+        Duration::from_secs(60),
+        db.clone(),
+        |db| async move {
+            let cleared = store::idempotency::clear_old(&db, RECORDS_CLEARED_AT_ONCE).await;
+            cleared.map(|cleared| Backlog::remains_if(cleared == RECORDS_CLEARED_AT_ONCE))
+        },
+    );
     Ok(())
 }

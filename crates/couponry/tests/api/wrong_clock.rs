@@ -198,11 +198,32 @@ async fn an_upload_that_is_given_up_while_it_is_stored_can_be_sent_again() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-async fn a_cluster_process_warns_of_a_clock_that_differs_from_the_databases() {
-    let app = restart_with_clock(App::start(Tier::Cluster).await, "+8h").await;
+async fn a_cluster_process_that_is_ahead_of_the_database_warns_and_uses_up_no_waiting_work() {
+    let app = App::start(Tier::Cluster).await;
+    let (id, sql) = (app.admin.template(json!({"ends_at": from_now(7200)})).await, app.backing.sql().await);
+    let scheduled = id_of(&app.admin.upload(&id, file_of(3)).query("send_at", &from_now(3600)).await.is(202));
+    let alarms = "SELECT count(*) FROM template_alarms WHERE is_end";
+    assert_eq!(count(&sql, alarms).await, 1);
 
-    eventually("the warning", async || app.engine_process().log().contains("disagree")).await;
+    let clock = app.backing.variables_of_clock("+8h").await;
+    let ahead = app.backing.try_spawn_with_variables("couponry-distribution", &clock).await.unwrap();
+    eventually("the warning", async || ahead.log().contains("disagree")).await;
+    assert_eq!((ahead.metric("clock_ahead_of_database_seconds").await / 3600.0).round(), 8.0);
+    eventually_within(TWO_LOOKS, "a second look", async || ahead.metric("clock_checks_total").await > 1.0).await;
 
-    let seconds = app.engine_process().metric("clock_ahead_of_database_seconds").await;
-    assert_eq!((seconds / 3600.0).round(), 8.0);
+    assert_eq!(app.admin.get(&format!("/admin/v1/distributions/{scheduled}")).await.is(200)["status"], "scheduled");
+    assert_eq!(count(&sql, alarms).await, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs faketime: run scripts/test"]
+async fn a_list_that_was_sent_under_a_clock_ahead_is_not_taken_for_a_recent_one() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({})).await;
+    let app = restart_with_clock(app, "+365d").await;
+    app.admin.distribute(app.admin.upload(&id, "customer_id\nann\nbob\n")).await;
+
+    let app = restart_with_clock(app, "+0").await;
+
+    app.admin.upload(&id, "customer_id\nbob\nann\n").await.is(202);
 }

@@ -31,7 +31,7 @@ impl SameList {
         let is_too_close = |earlier: &DistributionRecord| {
             let is_under_way = matches!(earlier.status, Some(Running | Revoking));
             let granted_at = earlier.started_at.or(earlier.send_at).filter(|_| !is_under_way).unwrap_or(now);
-            now - earlier.created_at < REFUSED_FOR || (grants_at - granted_at).abs() < REFUSED_FOR
+            (now - earlier.created_at).abs() < REFUSED_FOR || (grants_at - granted_at).abs() < REFUSED_FOR
         };
         // The very same file is refused at any age, since a job may count on that to send each file once.
         let mut in_full = self.0.iter().filter(|earlier| !has_stopped(earlier));

@@ -3,11 +3,10 @@
 use domain::id::WebhookId;
 use domain::page::{Limit, Page};
 use domain::webhook::{AttemptOutcome, WebhookAttempt};
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
 use crate::clock::FAR_AHEAD;
-use crate::ledger::first_id_at;
 use crate::sql::{self, Writes};
 use crate::tables::webhook_attempt::{Column, Entity, Model};
 use crate::{Reader, Result, Txn};
@@ -35,12 +34,9 @@ pub async fn add(txn: &Txn, webhook_id: WebhookId, attempts: &[WebhookAttempt]) 
             sea_orm::Condition::all().add(Column::WebhookId.eq(webhook_id.0)).add(Column::Outcome.eq(outcome.as_ref()))
         };
         // Those that a wrong clock dated in the future would otherwise count as the latest for good.
-        let ahead = first_id_at(crate::now() + FAR_AHEAD);
-        let newest_first = Entity::find().filter(alike()).filter(Column::Id.lt(ahead)).order_by_desc(Column::Id);
-        if let Some(first_too_old) = newest_first.offset(KEPT as u64).one(txn).await? {
-            let not_kept = Column::Id.lte(first_too_old.id).or(Column::Id.gte(ahead));
-            Entity::delete_many().filter(alike()).filter(not_kept).exec(txn).await?;
-        }
+        let dated = Entity::find().filter(alike()).filter(Column::CreatedAt.lt(crate::now() + FAR_AHEAD));
+        let kept = dated.order_by_desc(Column::CreatedAt).select_only().column(Column::Id).limit(KEPT as u64);
+        Entity::delete_many().filter(alike()).filter(Column::Id.not_in_subquery(kept.into_query())).exec(txn).await?;
     }
     Ok(())
 }

@@ -109,7 +109,12 @@ pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results, keeps_
         };
         let mut replace =
             OnConflict::columns([retry::Column::WebhookId, retry::Column::Entry, retry::Column::EventIndex]);
-        replace.update_columns([retry::Column::Failures, retry::Column::ScheduledAt, retry::Column::DueAt]);
+        replace.update_columns([
+            retry::Column::Failures,
+            retry::Column::FirstFailedAt,
+            retry::Column::ScheduledAt,
+            retry::Column::DueAt,
+        ]);
         retry::Entity::insert_many(results.retries.iter().map(row))
             .on_conflict(replace)
             .exec_without_returning(txn)
