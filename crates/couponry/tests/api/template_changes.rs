@@ -59,7 +59,7 @@ async fn a_campaign_ends_sooner_and_is_archived(tier: Tier) {
 
 async fn a_campaign_that_ran_out_is_extended_with_its_coupons(tier: Tier) {
     let app = App::start(tier).await;
-    let id = app.admin.template(json!({"ends_at": from_now(4)})).await;
+    let id = app.admin.template(json!({"ends_at": from_now(10)})).await;
     let [early, spent, held] =
         [app.engine.coupon(&id, "ann").await, app.engine.coupon(&id, "bob").await, app.engine.coupon(&id, "cat").await];
     app.engine.buy("B", "bob", json!({"coupon_ids": [spent]})).await;

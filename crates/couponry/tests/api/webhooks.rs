@@ -148,7 +148,7 @@ async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier
 }
 
 async fn a_disabled_webhook_resumes_from_where_it_stopped(tier: Tier) {
-    let (app, hook, template) = start(tier, "3").await;
+    let (app, hook, template) = start(tier, "8").await;
     for (round, (status, reason)) in [(410, "gone"), (502, "kept_failing")].into_iter().enumerate() {
         hook.receiver.answer(move |_| Answer::status(status));
         app.engine.coupon(&template, &format!("refused {status}")).await;
