@@ -154,7 +154,9 @@ impl Health {
         self.failures_in_a_row = if attempt.is_refusal() { 0 } else { self.failures_in_a_row + 1 };
         let asked = delivery.retry_after.map(|wait| now + wait.min(patience / 3));
         // A clock that was ahead may have dated the first failure in the future.
-        let failing_for = now - *self.failing_since.insert(self.failing_since.map_or(now, |since| since.min(now)));
+        let failing_since = self.failing_since.unwrap_or(now).min(now);
+        self.failing_since = Some(failing_since);
+        let failing_for = now - failing_since;
         let longest_pause = match attempt.status {
             None | Some(502..=504) => LONGEST_PAUSE_WHEN_DOWN,
             Some(_) => LONGEST_PAUSE_WHEN_ANSWERING,

@@ -68,11 +68,10 @@ impl Cluster {
     }
 
     /// Starts a service as a supervisor would: again and again, since it stops if it cannot reach its database.
-    pub async fn start_service(&self, service: &Service, more_variables: &[(String, String)]) {
-        let settings = service.settings.iter().map(|(name, value)| (format!("COUPONRY_{name}"), value.clone()));
-        let variables: Vec<_> = settings.chain(more_variables.iter().cloned()).collect();
+    pub async fn start_service(&self, service: &Service, variables: &[(String, String)]) {
+        let settings: Vec<_> = service.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
         loop {
-            if let Ok(process) = self.backing.try_spawn_with_variables(&service.program, &variables).await {
+            if let Ok(process) = self.backing.try_spawn_with(&service.program, &settings, variables).await {
                 service.process.replace(Some(process));
                 return;
             }

@@ -24,7 +24,11 @@ fn merge(app: &App, guest: &str, into: &str) -> Request {
 async fn erase(app: &App, customer: &str) {
     let erasure =
         app.admin.act(&format!("/admin/v1/customers/{customer}/erase")).idempotency_key("erase").await.is(202);
-    let path = format!("/admin/v1/erasures/{}", id_of(&erasure));
+    erasure_completes(app, &id_of(&erasure)).await;
+}
+
+pub async fn erasure_completes(app: &App, id: &str) {
+    let path = format!("/admin/v1/erasures/{id}");
     eventually("the erasure", async || app.admin.get(&path).await.is(200)["status"] == "completed").await;
 }
 

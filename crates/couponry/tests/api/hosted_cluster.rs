@@ -24,7 +24,7 @@ async fn a_role_that_cannot_create_tables_serves_and_its_connection_limit_is_nam
     url.set_username(&role).and(url.set_password(Some(&role))).unwrap();
     backing.set("DATABASE__URL", &format!("{url}?sslpassword=hunter2"));
 
-    let refusal = backing.try_spawn_with("couponry", &[]).await.err().unwrap();
+    let refusal = backing.try_spawn_with("couponry", &[], &[]).await.err().unwrap();
     assert!(refusal.contains("too many connections") && !refusal.contains("hunter2"), "{refusal}");
 
     sql.execute_unprepared(&format!("ALTER ROLE {role} CONNECTION LIMIT -1")).await.unwrap();

@@ -103,7 +103,7 @@ async fn a_single_service_needs_its_database_named_and_says_why_it_stopped_in_th
     let mut backing = Backing::new(Tier::Embedded).await;
     backing.set("LOG__FORMAT", "json");
     let cause = async |program: &str, url: &str| {
-        let failure = backing.try_spawn_with(program, &[("DATABASE__URL", url)]).await.err().unwrap();
+        let failure = backing.try_spawn_with(program, &[("DATABASE__URL", url)], &[]).await.err().unwrap();
         serde_json::from_str::<serde_json::Value>(failure.split_once("starting: ").unwrap().1).unwrap()["cause"]
             .to_string()
     };

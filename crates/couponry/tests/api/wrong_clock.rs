@@ -8,6 +8,7 @@ use testkit::app::{Answer, App, Delivery, LOCAL_RECEIVERS, Tier, WebhookReceiver
 use testkit::{eventually, eventually_within};
 
 use crate::background_jobs::run;
+use crate::customers::erasure_completes;
 use crate::distributions::file_of;
 use crate::{code_imports, count};
 
@@ -142,8 +143,7 @@ async fn an_erasure_that_was_begun_under_a_clock_ahead_is_finished_afterwards() 
 
     let app = restart_with_clock(app, "+0").await;
 
-    let path = format!("/admin/v1/erasures/{erasure}");
-    eventually("the erasure", async || app.admin.get(&path).await.is(200)["status"] == "completed").await;
+    erasure_completes(&app, &erasure).await;
 }
 
 #[tokio::test]
@@ -206,7 +206,7 @@ async fn a_cluster_process_that_is_ahead_of_the_database_warns_and_uses_up_no_wa
     assert_eq!(count(&sql, alarms).await, 1);
 
     let clock = app.backing.variables_of_clock("+8h").await;
-    let ahead = app.backing.try_spawn_with_variables("couponry-distribution", &clock).await.unwrap();
+    let ahead = app.backing.try_spawn_with("couponry-distribution", &[], &clock).await.unwrap();
     eventually("the warning", async || ahead.log().contains("disagree")).await;
     assert_eq!((ahead.metric("clock_ahead_of_database_seconds").await / 3600.0).round(), 8.0);
     eventually_within(TWO_LOOKS, "a second look", async || ahead.metric("clock_checks_total").await > 1.0).await;

@@ -8,7 +8,7 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use store::checkout::OrderKeys;
 
-/// Counted in holds and their coupons, which comes to about 8 MiB.
+/// Each hold counts as one, and so does each of its coupons.
 const CAPACITY: u64 = 20_000;
 
 #[derive(Clone)]

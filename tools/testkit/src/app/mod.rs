@@ -115,17 +115,19 @@ impl Backing {
 
     /// Starts a process with some settings of its own.
     pub async fn spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Process {
-        self.try_spawn_with(program, own).await.unwrap_or_else(|failure| panic!("{failure}"))
+        self.try_spawn_with(program, own, &[]).await.unwrap_or_else(|failure| panic!("{failure}"))
     }
 
-    pub async fn try_spawn_with(&self, program: &str, own: &[(&str, &str)]) -> Result<Process, String> {
-        let own: Vec<_> = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned())).collect();
-        self.try_spawn_with_variables(program, &own).await
-    }
-
-    pub async fn try_spawn_with_variables(&self, program: &str, own: &[(String, String)]) -> Result<Process, String> {
+    /// `own` are settings, named without their prefix. `variables` go into the environment as they are.
+    pub async fn try_spawn_with(
+        &self,
+        program: &str,
+        own: &[(&str, &str)],
+        variables: &[(String, String)],
+    ) -> Result<Process, String> {
+        let own = own.iter().map(|(name, value)| (format!("COUPONRY_{name}"), (*value).to_owned()));
         let mut command = self.command_for(program);
-        command.envs(own.iter().cloned());
+        command.envs(own).envs(variables.iter().cloned());
         Process::start(program, command, self.dir.path()).await
     }
 

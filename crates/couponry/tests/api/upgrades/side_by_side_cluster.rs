@@ -53,7 +53,7 @@ async fn the_upgrade_runs_under_load_and_its_finish_shuts_the_released_version_o
     assert_refuses(&backing, &["migrate", "--finish"], "a version before 0.2.0 seems to be running").await;
     drop(old);
     finish_under_load(&new, &backing).await;
-    let refusal = backing.try_spawn_with(&Released.program(&backing, "couponry-engine"), &[]).await.err().unwrap();
+    let refusal = backing.try_spawn_with(&Released.program(&backing, "couponry-engine"), &[], &[]).await.err().unwrap();
     assert!(refusal.contains("a later version has applied upgrade_to_0.2.0"), "{refusal}");
 }
 
