@@ -33,6 +33,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
 const LAST_ACTS_TIMEOUT: Duration = Duration::from_secs(5);
+/// So that a job which runs seldom does not leave its work undone until its next turn.
+const LONGEST_PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const MAX_CONNECTIONS_OF_A_WORKER: usize = 25_000;
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -206,8 +208,10 @@ impl Host {
                     _ => {}
                 }
                 failures.increment(outcome.is_err().into());
-                if !matches!(outcome, Ok(Backlog::Remains)) {
-                    tokio::time::sleep(pause).await;
+                match outcome {
+                    Ok(Backlog::Remains) => {}
+                    Ok(Backlog::Cleared) => tokio::time::sleep(pause).await,
+                    Err(_) => tokio::time::sleep(pause.min(LONGEST_PAUSE_AFTER_FAILURE)).await,
                 }
             }
         };

@@ -9,9 +9,9 @@ use rand::seq::SliceRandom;
 use testkit::FaultProxy;
 use tokio::time::sleep;
 
-use crate::Run;
 use crate::cluster::{SERVICES, Service};
 use crate::history::Rule;
+use crate::{Run, full_disk};
 
 /// A run this long has time for failovers and wrong clocks, and for faults that outlast every timeout of the services.
 const LONG_RUN: Duration = Duration::from_secs(300);
@@ -42,6 +42,8 @@ enum Fault {
     FailOver,
     /// Redis answers, but an ACL refuses a command that every lookup needs.
     RefuseLookups,
+    /// PostgreSQL answers reads, and refuses writes as it does when it has no room.
+    FullDisk,
 }
 
 pub async fn inject(run: &Run) {
@@ -50,7 +52,7 @@ pub async fn inject(run: &Run) {
     let mut on_servers: Vec<_> = [Server::Postgres, Server::Redis, Server::Kafka]
         .into_iter()
         .flat_map(|server| [Fault::Kill, Fault::Freeze, Fault::Sever, Fault::LoseReplies].map(|fault| fault(server)))
-        .chain([Fault::Silence(Server::Postgres), Fault::Silence(Server::Redis), Fault::RefuseLookups])
+        .chain([Fault::Silence(Server::Postgres), Fault::Silence(Server::Redis), Fault::RefuseLookups, Fault::FullDisk])
         .collect();
     if run.length >= LONG_RUN {
         on_services.extend((0..SERVICES.len()).map(Fault::ClockAhead));
@@ -115,6 +117,12 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
             cluster.redis.command::<()>(&["ACL", "SETUSER", "default", "-time"]).await;
             lasting("lookups refused", "Redis".to_owned()).await;
             cluster.redis.command::<()>(&["ACL", "SETUSER", "default", "+time"]).await;
+        }
+        Fault::FullDisk => {
+            let sql = cluster.sql().await;
+            full_disk::set(&sql, true).await.expect("the disk fills");
+            lasting("disk full", "Postgres".to_owned()).await;
+            full_disk::set(&sql, false).await.expect("the disk has room again");
         }
         Fault::FreezeService(index) => {
             let service = &cluster.sides[side].services[index];

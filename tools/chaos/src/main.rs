@@ -6,6 +6,7 @@ mod cluster;
 mod completion;
 mod defects;
 mod faults;
+mod full_disk;
 mod history;
 mod load;
 mod memory;
@@ -78,6 +79,7 @@ async fn main() -> anyhow::Result<ExitCode> {
 async fn run(Arguments { seed, minutes, defects }: Arguments) -> anyhow::Result<ExitCode> {
     let cluster = Cluster::start().await;
     defects::install(&cluster.sql().await, &defects).await?;
+    full_disk::install(&cluster.sql().await).await?;
     let webhook = FlakyWebhook::add(&cluster, StdRng::seed_from_u64(seed), minutes).await;
     let run = &Run { cluster, history: History::default(), webhook, length: minutes, seed, began: Instant::now() };
 

@@ -12,7 +12,7 @@ use crate::{eventually, free_port};
 pub struct HttpsProxy {
     pub url: String,
     _daemon: Daemon,
-    _certificates: TestCertificates,
+    pub certificates: TestCertificates,
 }
 
 impl HttpsProxy {
@@ -38,6 +38,6 @@ impl HttpsProxy {
             TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok()
         })
         .await;
-        Self { url: format!("https://127.0.0.1:{port}"), _daemon: daemon, _certificates: certificates }
+        Self { url: format!("https://127.0.0.1:{port}"), _daemon: daemon, certificates }
     }
 }

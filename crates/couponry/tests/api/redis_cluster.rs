@@ -245,7 +245,31 @@ async fn pinned_templates_are_warmed_at_start_and_others_on_demand() {
     assert!(lifetime(&plain).await > Some(0));
     app.admin.change_template(&pinned, "end").await;
     app.engine.lookup_shows(&pinned, "code", json!("template_ended")).await;
-    eventually("a lifetime", async || lifetime(&pinned).await > Some(0)).await;
+    // The sweeper drops the entry once more, and only a lookup brings it back.
+    eventually("a lifetime", async || {
+        app.engine.look_up(&pinned).await.is(410);
+        lifetime(&pinned).await > Some(0)
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_warm_up_that_failed_at_the_start_does_not_wait_for_its_next_turn() {
+    let app = App::start(Tier::Cluster).await;
+    let pinned = app.admin.template(json!({"pinned": true})).await;
+    marks_are_swept(&app).await;
+    let App { backing, processes, .. } = app;
+    drop(processes);
+    let redis = backing.redis.as_ref().unwrap();
+    redis.flush_all().await;
+    redis.kill();
+    let engine = backing.spawn("couponry-engine").await;
+    eventually("the failure", async || engine.metric(r#"job_failures_total{name="warm_pinned"#).await > 0.0).await;
+
+    redis.restart().await;
+
+    eventually("the warm-up", async || redis.keys(&format!("*entry:{pinned}")).await.len() == 1).await;
 }
 
 #[tokio::test]

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use testkit::app::{App, OtlpReceiver, Span, Tier};
-use testkit::eventually;
+use testkit::app::{App, Backing, OtlpReceiver, Span, Tier};
+use testkit::{HttpsProxy, eventually};
 
 use crate::distributions::file_of;
 use crate::events_cluster::of_type;
@@ -38,4 +38,21 @@ async fn one_trace_runs_from_an_upload_through_kafka_to_the_commit_and_its_event
     assert_eq!(BTreeSet::from_iter(sampled), BTreeSet::from([TRACE]));
     let issued = app.backing.topic("events.v1").await.await_records(1, of_type("coupon.issued")).await;
     assert!(issued[0].headers["traceparent"].contains(TRACE));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis, Kafka and nginx: run scripts/test"]
+async fn an_engine_sends_its_spans_to_nginx_over_tls() {
+    let receiver = OtlpReceiver::start();
+    let proxy = HttpsProxy::start(&receiver.endpoint, "").await;
+    let mut backing = Backing::new(Tier::Cluster).await;
+    backing.set("TRACING__OTLP_ENDPOINT", &proxy.url);
+    let authority = proxy.certificates.folder().join("ca.pem");
+    backing.settings.push(("SSL_CERT_FILE".to_owned(), authority.display().to_string()));
+    let engine = backing.spawn("couponry-engine").await;
+
+    let traced = format!("00-{TRACE}-0000000000000001-01");
+    engine.client("engine").get("/v1/shops/acme/templates").header("traceparent", &traced).await.is(200);
+
+    eventually("the span", async || receiver.spans().iter().any(|span| span.trace_id == TRACE)).await;
 }
