@@ -26,6 +26,6 @@ pub use client::{Redis, RedisConfig, Topology};
 pub use error::{BoxError, Error};
 pub use filter::{FilterPass, FilterPlan, FilterStatus};
 pub use key::{Birth, Key, MAX_KEY_BYTES};
-pub use lock::{Lock, LockGuard};
+pub use lock::{Lock, LockGuard, MultiLock, MultiLockGuard, Quorum};
 pub use policy::{Policy, Waiting};
 pub use source::{KeyScan, Source, Value};

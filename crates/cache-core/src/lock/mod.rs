@@ -1,12 +1,14 @@
 //! The lock behind the cache's leases, for use on its own.
 
 mod hold;
+mod multi;
 
 use std::{fmt, sync::Arc, time::Duration};
 
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::hold::{Hold, retry_pause, unique_token};
+pub use self::multi::{MultiLock, MultiLockGuard, Quorum};
 use crate::{
     Error, MAX_KEY_BYTES, Redis,
     client::{Script, script},
@@ -76,41 +78,44 @@ impl Lock {
             return Err(Error::KeyTooLong);
         }
         let token = unique_token() + &self.owner.clone().unwrap_or_else(unique_token);
+        let call = ACQUIRE.call(&[&self.key]).arg(&token).arg(millis(self.ttl));
+        // The guard comes first, so that a grant whose reply is lost, or is not waited for, is given back as it drops.
+        let mut guard = self.guard(Hold { key: self.key.clone(), token, ttl: self.ttl });
         let sent = Tick::now();
-        let acquired: bool = self.redis.run(ACQUIRE.call(&[&self.key]).arg(&token).arg(millis(self.ttl))).await?;
-        Ok(acquired.then(|| self.guard(Hold { key: self.key.clone(), token, ttl: self.ttl }, sent)))
+        if !self.redis.run::<bool>(call).await? {
+            guard.hold = None;
+            return Ok(None);
+        }
+        guard.keep(sent, self.longest_hold);
+        Ok(Some(guard))
     }
 
     /// Takes the lock, or fails with [`Error::Timeout`] after `wait`. Waiters are served in no particular order.
     pub async fn acquire(&self, wait: Duration) -> Result<LockGuard, Error> {
-        let began = Tick::now();
-        loop {
-            if let Some(guard) = self.try_acquire().await? {
-                return Ok(guard);
-            }
-            let waited = Tick::now() - began;
-            if waited >= wait {
-                return Err(Error::Timeout);
-            }
-            tokio::time::sleep(retry_pause(waited).min(wait - waited)).await;
-        }
+        keep_trying(wait, || self.try_acquire()).await
     }
 
-    fn guard(&self, hold: Hold, acquired_at: Tick) -> LockGuard {
-        let held_until = Arc::new(AtomicTick::new(acquired_at + self.ttl));
-        let renewal = self.redis.runtime().spawn({
-            let (redis, hold, held_until) = (self.redis.clone(), hold.clone(), held_until.clone());
-            let longest_hold = self.longest_hold;
-            async move {
-                if tokio::time::timeout(longest_hold, hold.keep_renewing(&redis, |until| held_until.set(until)))
-                    .await
-                    .is_ok()
-                {
-                    held_until.set(Tick::LONG_AGO);
-                }
-            }
-        });
-        LockGuard { redis: self.redis.clone(), hold: Some(hold), held_until, _renewal: AbortOnDropHandle::new(renewal) }
+    fn guard(&self, hold: Hold) -> LockGuard {
+        let held_until = Arc::new(AtomicTick::new(Tick::LONG_AGO));
+        LockGuard { redis: self.redis.clone(), hold: Some(hold), held_until, renewal: None }
+    }
+}
+
+async fn keep_trying<Guard, Try>(wait: Duration, try_acquire: impl Fn() -> Try) -> Result<Guard, Error>
+where
+    Try: Future<Output = Result<Option<Guard>, Error>>,
+{
+    let began = Tick::now();
+    loop {
+        if let Some(guard) = try_acquire().await? {
+            return Ok(guard);
+        }
+        let waited = Tick::now() - began;
+        if waited >= wait {
+            return Err(Error::Timeout);
+        }
+        // At random, so that waiters who have split several servers between them do not do so again.
+        tokio::time::sleep(retry_pause(waited).mul_f64(rand::random_range(0.5..1.5)).min(wait - waited)).await;
     }
 }
 
@@ -120,10 +125,23 @@ pub struct LockGuard {
     redis: Redis,
     hold: Option<Hold>,
     held_until: Arc<AtomicTick>,
-    _renewal: AbortOnDropHandle<()>,
+    renewal: Option<AbortOnDropHandle<()>>,
 }
 
 impl LockGuard {
+    fn keep(&mut self, granted_at: Tick, longest_hold: Duration) {
+        let Some(hold) = self.hold.clone() else { return };
+        self.held_until.set(granted_at + hold.ttl);
+        let (redis, held_until) = (self.redis.clone(), self.held_until.clone());
+        let renewal = async move {
+            let renewing = hold.keep_renewing(&redis, |until| held_until.set(until));
+            if tokio::time::timeout(longest_hold, renewing).await.is_ok() {
+                held_until.set(Tick::LONG_AGO);
+            }
+        };
+        self.renewal = Some(AbortOnDropHandle::new(self.redis.runtime().spawn(renewal)));
+    }
+
     /// Whether the last renewal succeeded less than a TTL ago.
     pub fn is_held(&self) -> bool {
         Tick::now() < self.held_until.get()

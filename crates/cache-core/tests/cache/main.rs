@@ -22,3 +22,4 @@ mod c11_topology;
 mod c12_eviction;
 mod interface;
 mod lock;
+mod multi_lock;
