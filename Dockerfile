@@ -8,9 +8,11 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
     cargo build --release --locked \
-        --bin couponry --bin couponry-admin --bin couponry-engine --bin couponry-distribution --workspace \
+        --bin couponry --bin couponry-admin --bin couponry-engine --bin couponry-distribution --bin couponry-discovery \
+        --workspace \
     && cd target/release \
-    && install -D --strip --target-directory /binaries couponry couponry-admin couponry-engine couponry-distribution
+    && install -D --strip --target-directory /binaries \
+        couponry couponry-admin couponry-engine couponry-distribution couponry-discovery
 
 FROM debian:bookworm-slim
 # curl is for the health check.
@@ -28,6 +30,6 @@ ENV COUPONRY_DATA_DIR=/var/lib/couponry \
     COUPONRY_ADMIN__LISTEN=0.0.0.0:8081 \
     COUPONRY_OPS__LISTEN=0.0.0.0:8082
 VOLUME /var/lib/couponry
-EXPOSE 8080 8081 8082
+EXPOSE 8080 8081 8082 8083
 HEALTHCHECK --interval=5s --timeout=3s --start-period=60s CMD ["curl", "-fsS", "http://127.0.0.1:8082/readyz"]
 CMD ["couponry"]

@@ -17,7 +17,7 @@ x-service: &service
   security_opt: ["no-new-privileges:true"]
   logging: { driver: local }
   env_file: [{ path: .env, required: false }]
-  environment:
+  environment: &settings
     COUPONRY_DATABASE__URL: postgres://couponry:${POSTGRES_PASSWORD:?set it in .env, to letters and digits}@postgres:5432/couponry
     COUPONRY_REDIS__URL: redis://redis:6379
     COUPONRY_KAFKA__BROKERS: kafka:9092
@@ -48,6 +48,16 @@ services:
   distribution:
     <<: *service
     command: [couponry-distribution]
+
+  # The page for customers. Nobody can sign in to it until .env has COUPONRY_DISCOVERY__SIGN_IN_WEBHOOK.
+  discovery:
+    <<: *service
+    command: [couponry-discovery]
+    environment:
+      <<: *settings
+      COUPONRY_DISCOVERY__LISTEN: 0.0.0.0:8083
+      COUPONRY_DISCOVERY__ENGINE_URL: http://engine:8080
+    ports: ["127.0.0.1:8083:8083"]
 
   postgres:
     image: postgres:17

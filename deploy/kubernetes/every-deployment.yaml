@@ -1,4 +1,4 @@
-# What the three deployments share. Its values override theirs, so it has none that differ between them.
+# What the deployments share. Its values override theirs, so it has none that differ between them.
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: any }

@@ -1,8 +1,8 @@
-# The three services, for a PostgreSQL, Redis and Kafka that you run. docs/operations.md has the steps.
+# The four services, for a PostgreSQL, Redis and Kafka that you run. docs/operations.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
-resources: [engine.yaml, admin.yaml, distribution.yaml]
+resources: [engine.yaml, admin.yaml, distribution.yaml, discovery.yaml]
 
 patches:
   - path: every-deployment.yaml
@@ -15,5 +15,5 @@ configMapGenerator:
   - name: couponry
     literals:
       - COUPONRY_LOG__FORMAT=json
-      # Nine pods during a rollout, each with these and one more, stay under PostgreSQL's default of 100.
-      - COUPONRY_DATABASE__MAX_CONNECTIONS=9
+      # Twelve pods during a rollout, each with these and one more, stay under PostgreSQL's default of 100.
+      - COUPONRY_DATABASE__MAX_CONNECTIONS=7

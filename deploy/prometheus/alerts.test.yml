@@ -28,6 +28,8 @@ tests:
       - { series: 'outbox_oldest_age_seconds{job="couponry", lane="events"}', values: 0x17 0+60x32 }
       - { series: 'distributions_running{job="couponry"}', values: 1x50 }
       - { series: 'distribution_steps_total{job="couponry"}', values: 0+5x20 stale }
+      - { series: 'sign_in_texts_total{job="couponry", outcome="failed"}', values: 0x15 1x4 2+1x29 }
+      - { series: 'sign_in_texts_total{job="couponry", outcome="limited"}', values: 0+5x50 }
       - { series: 'dead_letters_total{job="couponry"}', values: 0x20 1x29 }
       - { series: 'job_failures_total{job="couponry", name="keep_filter"}', values: 0x15 1x4 2+1x29 }
       - { series: 'cache_filter_false_positive_rate{job="couponry"}', values: 0.001x20 0.05x29 }
@@ -49,6 +51,7 @@ tests:
           - { labels: '{alertname="CouponryClockWrong"}', value: 1 }
           - { labels: '{alertname="CouponryGrantsFailing"}', value: 1 }
           - { labels: '{alertname="CouponryFilterWeak"}', value: 1 }
+          - { labels: '{alertname="CouponryTextsNotSent", outcome="failed"}', value: 1 }
 
   # Above, an outage explains the failing job. Here nothing does.
   - interval: 1m

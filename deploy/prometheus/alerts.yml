@@ -117,3 +117,10 @@ groups:
         annotations:
           summary: The Bloom filter lets too many unknown ids through
           runbook: docs/runbook.md#couponryfilterweak
+
+      - alert: CouponryTextsNotSent
+        expr: sum by (outcome) (increase(sign_in_texts_total{job="couponry", outcome=~"failed|limited_in_all"}[10m])) > 2
+        labels: { severity: warning }
+        annotations:
+          summary: Customers get no sign-in codes ({{ $labels.outcome }})
+          runbook: docs/runbook.md#couponrytextsnotsent

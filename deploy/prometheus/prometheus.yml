@@ -9,4 +9,4 @@ scrape_configs:
   - job_name: couponry
     # A name has an address for each replica.
     dns_sd_configs:
-      - { names: [engine, admin, distribution], type: A, port: 8082 }
+      - { names: [engine, admin, distribution, discovery], type: A, port: 8082 }

@@ -30,11 +30,13 @@ export class Server {
   readonly key = `operator-${randomUUID()}`;
   engineUrl = "http://127.0.0.1:0";
   adminUrl = "http://127.0.0.1:0";
+  discoveryUrl = "http://127.0.0.1:0";
   private readonly folder = mkdtempSync(join(tmpdir(), "couponry-test-"));
   private process?: ChildProcess;
 
   get operator(): Couponry {
-    return new Couponry({ key: this.key, engineUrl: this.engineUrl, adminUrl: this.adminUrl });
+    const { key, engineUrl, adminUrl, discoveryUrl } = this;
+    return new Couponry({ key, engineUrl, adminUrl, discoveryUrl });
   }
 
   /** After `kill`, it comes back on the same ports. */
@@ -47,11 +49,11 @@ export class Server {
         output += text;
       });
     }
-    const [, engineUrl, adminUrl] = await until("Couponry to start", () => {
+    const [, engineUrl, adminUrl, discoveryUrl] = await until("Couponry to start", () => {
       if (child.exitCode !== null) throw new Error(`Couponry stopped: ${output}`);
-      return /^ +engine +(\S+)\n +admin +(\S+)\n/m.exec(output);
+      return /^ +engine +(\S+)\n +admin +(\S+)\n +discovery +(\S+)\n/m.exec(output);
     });
-    Object.assign(this, { engineUrl, adminUrl });
+    Object.assign(this, { engineUrl, adminUrl, discoveryUrl });
   }
 
   signal(signal: "SIGSTOP" | "SIGCONT"): void {
@@ -94,6 +96,7 @@ export class Server {
       COUPONRY_OPERATOR_KEY: this.key,
       COUPONRY_ENGINE__LISTEN: new URL(this.engineUrl).host,
       COUPONRY_ADMIN__LISTEN: new URL(this.adminUrl).host,
+      COUPONRY_DISCOVERY__LISTEN: new URL(this.discoveryUrl).host,
       COUPONRY_OPS__LISTEN: "127.0.0.1:0",
       COUPONRY_WEBHOOKS__ALLOWED_NETWORKS: "127.0.0.0/8",
     };

@@ -41,6 +41,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0022_events_and_webhooks", Statements),
             step!("0025_compress_events_quickly", Statements, for postgres),
             step!("0026_cancelled_batches", Statements),
+            step!("0028_discovery", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),

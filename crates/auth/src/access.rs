@@ -11,7 +11,7 @@ use actix_web::{FromRequest, HttpRequest};
 use domain::id::KeyId;
 use domain::input::ExternalId;
 use domain::key::{Key, Role};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query;
@@ -47,11 +47,13 @@ fn require(request: &HttpRequest, roles: &[Role]) -> Result<Arc<Caller>, Problem
     match identity_of(request)? {
         Identity::Key(caller) if roles.contains(&caller.role) => query::refuse_unexpected(request).map(|()| caller),
         Identity::Key(caller) => Err(forbidden(format!("A {} key may not call this route.", caller.role.as_ref()))),
-        Identity::Customer(_) => Err(forbidden("A customer token may only claim, and read its own wallet.".to_owned())),
+        Identity::Customer(_) => {
+            Err(forbidden("A customer token may only call the routes of its own customer.".to_owned()))
+        }
     }
 }
 
-fn forbidden(detail: String) -> Problem {
+pub(crate) fn forbidden(detail: String) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, "forbidden", detail)
 }
 
@@ -121,7 +123,11 @@ pub struct CustomerAccess {
 
 impl CustomerAccess {
     fn check(request: &HttpRequest) -> Result<Self, Problem> {
-        let given = Path::<String>::extract(request).into_inner().map_err(Problem::internal)?.into_inner();
+        #[derive(Deserialize)]
+        struct Customer {
+            id: String,
+        }
+        let given = Path::<Customer>::extract(request).into_inner().map_err(Problem::internal)?.into_inner().id;
         if !matches!(identity_of(request)?, Identity::Customer(own) if own.as_str() == given) {
             require(request, &[Role::Operator, Role::Checkout])?;
         }

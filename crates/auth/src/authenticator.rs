@@ -16,6 +16,7 @@ use store::Database;
 use tokio::sync::Semaphore;
 
 use crate::Caller;
+use crate::customer_sessions::{CustomerSessions, is_session_token};
 use crate::keys::hash_secret;
 use crate::sessions::Sessions;
 use crate::tokens::{Tokens, is_token};
@@ -39,6 +40,7 @@ pub struct Authenticator {
     reads_of_new_keys: Semaphore,
     tokens: Tokens,
     sessions: Sessions,
+    customer_sessions: CustomerSessions,
 }
 
 #[derive(Clone)]
@@ -53,6 +55,7 @@ impl Authenticator {
         Self {
             tokens: Tokens::new(db.clone()),
             sessions: Sessions::new(db.clone()),
+            customer_sessions: CustomerSessions::new(&db),
             db,
             keys,
             reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS),
@@ -68,10 +71,13 @@ impl Authenticator {
     }
 
     async fn identify(&self, credential: &[u8]) -> Result<Identity, Problem> {
-        if !is_token(credential) {
+        let customer_id = if is_session_token(credential) {
+            Box::pin(self.customer_sessions.customer_of(credential)).await?
+        } else if is_token(credential) {
+            Box::pin(self.tokens.verify(credential)).await?
+        } else {
             return self.check_key(credential).await.map(Identity::Key);
-        }
-        let customer_id = Box::pin(self.tokens.verify(credential)).await?;
+        };
         customer_id.map(Identity::Customer).ok_or_else(|| unauthenticated("The token is invalid or has expired."))
     }
 
@@ -122,14 +128,16 @@ pub async fn authenticate(
 }
 
 /// For a public route, which [`authenticate`] does not wrap.
-pub async fn carries_live_key(request: &HttpRequest) -> bool {
+pub(crate) async fn carries_live_key(request: &HttpRequest) -> bool {
     match request.app_data::<Data<Authenticator>>().zip(bearer(request)) {
-        Some((authenticator, secret)) => !is_token(secret) && authenticator.check_key(secret).await.is_ok(),
-        None => false,
+        Some((authenticator, secret)) if !is_token(secret) && !is_session_token(secret) => {
+            authenticator.check_key(secret).await.is_ok()
+        }
+        _ => false,
     }
 }
 
-fn bearer(request: &HttpRequest) -> Option<&[u8]> {
+pub(crate) fn bearer(request: &HttpRequest) -> Option<&[u8]> {
     let (scheme, secret) =
         request.headers().get(header::AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"bearer ").then(|| secret.trim_ascii())
@@ -142,6 +150,6 @@ pub(crate) fn identity_of(request: &HttpRequest) -> Result<Identity, Problem> {
     }
 }
 
-fn unauthenticated(detail: &'static str) -> Problem {
+pub(crate) fn unauthenticated(detail: &'static str) -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", detail)
 }

@@ -126,7 +126,11 @@ async fn rotate_if_due(txn: Txn) -> store::Result<TokenSecret> {
     token_secrets::insert(&txn, rand::random::<[u8; 32]>().to_vec()).await
 }
 
-/// Makes every token so far void. The next one to be issued gets a new secret.
+/// Makes every token so far void, and signs every customer out. The next token to be issued gets a new secret.
 pub async fn revoke_all(db: &Database) -> store::Result<()> {
-    db.write(|txn| async move { token_secrets::delete_all(&txn).await }).await
+    let revoke = |txn| async move {
+        token_secrets::delete_all(&txn).await?;
+        store::customer_sessions::delete_all(&txn).await
+    };
+    db.write(revoke).await
 }

@@ -1,4 +1,4 @@
-//! Templates, read through the cache: the one lookup that all three services use.
+//! Templates, read through the cache: the one lookup that all the services use.
 //!
 //! What is read here may trail the database by two seconds. It is enough to refuse on, and never enough to grant on.
 
@@ -6,6 +6,7 @@ mod configure;
 mod entry;
 mod marks;
 mod offers;
+mod pages;
 mod skus;
 mod source;
 mod upkeep;
@@ -19,6 +20,8 @@ use cache_core::{Cache, Hit, Redis};
 use domain::id::TemplateId;
 use domain::template::Template;
 pub use entry::{CachedTemplate, Lookup};
+pub use offers::TemplateIds;
+pub use pages::page_reply;
 use service_kit::{Host, Problem, Settings};
 use source::TemplateSource;
 use store::Database;
@@ -124,7 +127,7 @@ async fn serves_lookups(redis: Redis, templates: Cache<TemplateSource>, was_refu
     outcome.is_ok()
 }
 
-fn problem_of(error: cache_core::Error) -> Problem {
+pub fn problem_of(error: cache_core::Error) -> Problem {
     match error {
         cache_core::Error::Overloaded | cache_core::Error::Busy => Problem::overloaded(),
         error => Problem::unavailable(error),

@@ -1,6 +1,8 @@
 //! Which of an issuer's templates are claimable, and which are automatic. Only ids are kept, so a sale changes nothing here.
 
 use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use cache_core::{BoxError, Source};
 use domain::id::TemplateId;
@@ -19,7 +21,7 @@ pub(crate) struct OfferSource(pub Database);
 pub(crate) struct AutomaticSource(pub Database);
 
 #[derive(Default)]
-pub(crate) struct TemplateIds(Vec<TemplateId>);
+pub struct TemplateIds(Vec<TemplateId>);
 
 /// `None` is the platform.
 pub(crate) fn key_of(shop_id: Option<&str>) -> String {
@@ -34,10 +36,24 @@ impl Source for OfferSource {
     type Key = String;
     type Value = TemplateIds;
 
-    /// A shop with none is absent, so that made-up shops take room in Redis only for seconds.
     async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
         let ids = scan::offer_ids(&self.0, issuer_of(key), MAX_OFFERS).await?;
-        Ok((!ids.is_empty() || issuer_of(key).is_none()).then_some(TemplateIds(ids)))
+        let is_real = !ids.is_empty() || !empty_lists(&self.0, std::slice::from_ref(key)).await?.is_empty();
+        Ok(is_real.then_some(TemplateIds(ids)))
+    }
+
+    async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
+        if let [key] = keys {
+            return Ok(HashMap::from_iter(self.load(key).await?.map(|ids| (key.clone(), ids))));
+        }
+        let mut lists = empty_lists(&self.0, keys).await?;
+        if let Some(list) = lists.get_mut(PLATFORM_KEY) {
+            list.0 = scan::offer_ids(&self.0, None, MAX_OFFERS).await?;
+        }
+        for (shop_id, id) in scan::offer_ids_of_shops(&self.0, keys.to_vec(), MAX_OFFERS).await? {
+            lists.entry(shop_id).or_default().0.push(id);
+        }
+        Ok(lists)
     }
 }
 
@@ -49,17 +65,29 @@ impl Source for AutomaticSource {
         Ok(self.load_many(std::slice::from_ref(key)).await?.remove(key))
     }
 
-    /// Only a made-up shop is absent. A real one with none is remembered as long as any other, since quotes ask for it.
     async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
         let issuers: Vec<Option<&str>> = keys.iter().map(|key| issuer_of(key)).collect();
-        let mut real = shops::existing(&self.0, keys.to_vec()).await?;
-        real.extend(issuers.contains(&None).then(|| key_of(None)));
-        let mut lists: HashMap<String, TemplateIds> =
-            real.into_iter().map(|key| (key, TemplateIds::default())).collect();
+        let mut lists = empty_lists(&self.0, keys).await?;
         for (shop_id, id) in automatic::ids_of(&self.0, &issuers, store::now()).await? {
             lists.entry(key_of(shop_id.as_deref())).or_default().0.push(id);
         }
         Ok(lists)
+    }
+}
+
+/// One for each issuer that exists. A made-up shop is absent, and so takes room in Redis only for seconds. A real one with
+/// no templates is remembered as long as any other, since quotes and feeds ask for it.
+async fn empty_lists(db: &Database, keys: &[String]) -> store::Result<HashMap<String, TemplateIds>> {
+    let platform = keys.iter().find(|key| issuer_of(key).is_none()).cloned();
+    let real = shops::names(db, keys.to_vec()).await?.into_keys().chain(platform);
+    Ok(real.map(|key| (key, TemplateIds::default())).collect())
+}
+
+impl Deref for TemplateIds {
+    type Target = [TemplateId];
+
+    fn deref(&self) -> &[TemplateId] {
+        &self.0
     }
 }
 
@@ -83,6 +111,12 @@ impl Catalog {
     pub async fn offers_of(&self, shop_id: Option<&str>) -> Result<Vec<TemplateId>, Problem> {
         let offers = self.offers.get(&key_of(shop_id)).await.map_err(problem_of)?;
         Ok(offers.map(|hit| hit.value.0.clone()).unwrap_or_default())
+    }
+
+    /// [`Catalog::offers_of`] for each of the shops, in their order. It is `None` for a shop that does not exist.
+    pub async fn offers_of_each(&self, shop_ids: &[String]) -> Result<Vec<Option<Arc<TemplateIds>>>, Problem> {
+        let lists = self.offers.get_many(shop_ids).await.map_err(problem_of)?;
+        Ok(lists.into_iter().map(|list| list.map(|hit| hit.value)).collect())
     }
 
     /// The automatic templates of these shops, which may repeat, and of the platform.

@@ -1,4 +1,4 @@
-//! All three services in one process, and the operator's commands.
+//! All the services in one process, and the operator's commands.
 
 mod cache;
 mod dead_letters;
@@ -30,9 +30,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the admin, engine and distribution services (the default)
+    /// Run the admin, engine and distribution services, and discovery if discovery.listen is set (the default)
     Serve {
-        /// Fill an empty database with a sample shop, and print how to sign in to it
+        /// Fill an empty database with sample shops, print how to sign in, and turn discovery on
         #[arg(long)]
         demo: bool,
     },
@@ -55,9 +55,12 @@ enum Command {
 const NAME: &str = "couponry";
 
 fn main() -> ExitCode {
-    let Arguments { settings: file, command } = Arguments::parse();
+    let Arguments { settings: mut file, command } = Arguments::parse();
     match command.unwrap_or(Command::Serve { demo: false }) {
-        Command::Serve { demo } => run_service(NAME, &file, async |host| serve(host, demo).await),
+        Command::Serve { demo } => {
+            file.with_discovery = demo;
+            run_service(NAME, &file, async |host| serve(host, demo).await)
+        }
         Command::Distribute(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Verify => run_command(NAME, &file, async |settings| verify::verify(&settings.store_config()).await),
         Command::Move(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
@@ -73,8 +76,18 @@ async fn serve(host: &mut Host, with_demo: bool) -> anyhow::Result<()> {
     let engine_url = engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;
     let admin_url = admin::start(host, &db, &catalog).await?;
-    if with_demo {
-        host.hint(demo::fill(&db, &admin_url, &engine_url).await?);
+    let is_new_sample = with_demo && demo::take_if_empty(&db).await?;
+    if host.settings().discovery.listen.is_some() {
+        // The demo lets anybody sign in as anybody, so a stray --demo on real data must not turn that on.
+        let is_demo = with_demo && store::discovery::settings::is_sample(&db).await?;
+        let options = discovery::Options { engine_url: Some(engine_url.clone()), is_demo };
+        let discovery_url = discovery::start(host, &db, &catalog, options).await?;
+        if is_new_sample {
+            host.hint(demo::fill(&db, [&admin_url, &engine_url, &discovery_url]).await?);
+        }
+    }
+    if with_demo && !is_new_sample {
+        host.hint("There is data already, so --demo added none. For a new sample, set COUPONRY_DATA_DIR to an empty directory.".to_owned());
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
+use secrecy::ExposeSecret;
 use service_kit::Settings;
 use store::{Database, Migrated};
 
@@ -24,8 +25,10 @@ pub enum UpkeepCommand {
     Backup { file: PathBuf },
     /// Make a new operator key and print it, for when every other is lost
     NewOperatorKey,
-    /// Make every customer token void within 2 seconds, by discarding the secrets that sign them
+    /// Make every customer token void within 2 seconds, by discarding the secrets that sign them, and sign customers out
     RevokeTokens,
+    /// Print the secret with which the SMS gateway checks the sign-in webhook
+    SignInSecret,
 }
 
 impl UpkeepCommand {
@@ -58,6 +61,12 @@ impl UpkeepCommand {
                 auth::tokens::revoke_all(&db).await?;
                 db.close().await;
                 "Every customer token is void.\n".to_owned()
+            }
+            Self::SignInSecret => {
+                let db = Database::open_existing(config).await?;
+                let secret = discovery::gateway_secret(&settings.discovery, &db).await?;
+                db.close().await;
+                format!("{}\n", secret.expose_secret())
             }
         };
         crate::print(&report)?;

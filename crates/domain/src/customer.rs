@@ -1,12 +1,13 @@
 //! A customer as a whole: merging one into another, and erasing one.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::coupon::{Coupon, CouponRecord, CouponStatus};
 use crate::id::{CouponId, ErasureId};
+use crate::interest::{Follow, Like};
 use crate::promo_code::{BatchStatus, PromoCode};
 use crate::redemption::Redemption;
 use crate::refund::Refund;
@@ -20,6 +21,10 @@ pub struct CustomerData {
     pub refunds: Vec<Refund>,
     /// The single-use codes that they have used, and the codes that are bound to them.
     pub codes: Vec<PromoCode>,
+    pub follows: Vec<Follow>,
+    pub likes: Vec<Like>,
+    /// The days on which they have checked in.
+    pub check_ins: Vec<NaiveDate>,
     /// False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.
     pub is_complete: bool,
 }

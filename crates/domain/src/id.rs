@@ -49,6 +49,7 @@ id!(
     ErasureId,
     KeyId,
     LedgerEntryId,
+    LocationId,
     RedemptionId,
     /// Couponry's id of a refund. The caller's own is its `refund_id`, which is text.
     RefundId,

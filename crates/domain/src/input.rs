@@ -113,6 +113,10 @@ bounded_text!(
     Name, 1..=200, allowing ""
 );
 bounded_text!(
+    /// What kind of place a location is, such as `bakery`. Compared without regard to case.
+    Category, 1..=60, allowing ""
+);
+bounded_text!(
     /// Text for people to read; it may have several lines.
     Description, 0..=2000, allowing "\n\r\t"
 );

@@ -23,6 +23,16 @@ impl Template {
         }
     }
 
+    /// Whether anybody could claim it, and then spend the coupon.
+    pub fn is_on_offer(&self, now: DateTime<Utc>) -> bool {
+        self.admit(CouponSource::Claim, now).is_ok() && !self.budget_is_exhausted()
+    }
+
+    /// Whether it is on offer, or will be once it starts.
+    pub fn is_or_will_be_on_offer(&self, now: DateTime<Utc>) -> bool {
+        self.is_on_offer(now.max(self.terms.starts_at))
+    }
+
     /// `owned` counts the coupons that the customer has already.
     pub fn admit_one_more(&self, owned: i64) -> Result<(), Refusal> {
         if self.terms.per_customer_limit.is_some_and(|limit| owned >= limit) {

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cart;
+pub mod check_in;
 pub mod checkout;
 pub mod code;
 pub mod code_import;
@@ -17,9 +18,11 @@ pub mod event_log;
 pub mod grant;
 pub mod id;
 pub mod input;
+pub mod interest;
 pub mod issuing;
 pub mod key;
 pub mod ledger;
+pub mod location;
 pub mod money;
 pub mod page;
 pub mod price;

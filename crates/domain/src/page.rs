@@ -13,8 +13,10 @@ impl Limit {
     pub const MAX: Self = Self(200);
     /// Exports are streamed, so their pages can be larger than a reply's.
     pub const EXPORT: Self = Self(2000);
+    /// The most of each kind that a customer's data lists.
+    pub const CUSTOMER_DATA: Self = Self(5000);
 
-    pub fn get(self) -> usize {
+    pub const fn get(self) -> usize {
         self.0
     }
 

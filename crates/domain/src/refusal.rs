@@ -82,6 +82,12 @@ pub enum Refusal {
     TooManyKeys,
     #[error("A shop may have 5,000 files of one kind that are unfinished, or are dry runs of the last 7 days.")]
     TooManyFiles,
+    #[error("A shop may have 50,000 locations; delete one first.")]
+    TooManyLocations,
+    #[error("A customer may follow 5,000 shops; unfollow one first.")]
+    TooManyFollows,
+    #[error("Sign-in by text message is not set up here.")]
+    SignInOff,
     #[error("The report of a dry run is kept for 7 days; upload the file again.")]
     ReportExpired,
     #[error("A shop with this id already exists.")]

@@ -15,6 +15,8 @@ pub struct Figures {
     /// Discount confirmed, less discount reversed.
     pub discount_spent: i64,
     pub discount_reversed: i64,
+    /// An estimate, within 3%. Somebody who looks on two days counts for each, and once in all.
+    pub unique_viewers: i64,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -38,13 +40,14 @@ pub struct TemplateStats {
 }
 
 impl TemplateStats {
-    pub fn new(template: &Template, days: Vec<DayFigures>) -> Self {
+    pub fn new(template: &Template, days: Vec<DayFigures>, unique_viewers: i64) -> Self {
         let sum = |figure: fn(Figures) -> i64| days.iter().map(|day| figure(day.figures)).fold(0, i64::saturating_add);
         let figures = Figures {
             issued: sum(|day| day.issued),
             redeemed: sum(|day| day.redeemed),
             discount_spent: sum(|day| day.discount_spent),
             discount_reversed: sum(|day| day.discount_reversed),
+            unique_viewers,
         };
         Self { template_id: template.id, currency: template.terms.currency.clone(), figures, days }
     }

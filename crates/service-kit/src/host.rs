@@ -168,7 +168,7 @@ impl Host {
             .bind(address)
             .with_context(|| format!("cannot listen on {address}; {name}.listen chooses another address"))?;
         let url = local_url(server.addrs().first().copied().unwrap_or(address));
-        self.banner.push(format!("  {name:<8}{url}"));
+        self.banner.push(format!("  {name:<7} {url}"));
         self.tasks.spawn(server.run().map(|outcome| Ok(outcome?)));
         Ok(url)
     }

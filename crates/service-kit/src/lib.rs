@@ -2,6 +2,7 @@
 
 pub mod clock;
 mod database;
+pub mod groups;
 pub mod host;
 pub mod http;
 mod open_files;

@@ -19,9 +19,10 @@ pub(crate) fn raise_limit() {
     }
 }
 
-/// How many connections one server may accept. A process has at most two that the public reaches.
+/// How many connections one server may accept. A process may have those of the admin service, the engine and discovery.
 pub(crate) fn connections_of_a_server(settings: &Settings) -> usize {
     let limit = Resource::NOFILE.get_soft().unwrap_or(u64::MAX);
     let kept = KEPT_FOR_THE_PROCESS + KEPT_FOR_A_CONNECTION * u64::from(settings.database.max_connections.get());
-    ((limit - kept.min(limit / 2)) / 2).try_into().unwrap_or(usize::MAX)
+    let servers = 2 + u64::from(settings.discovery.listen.is_some());
+    ((limit - kept.min(limit / 2)) / servers).try_into().unwrap_or(usize::MAX)
 }

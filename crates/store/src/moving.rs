@@ -121,6 +121,8 @@ fn json_field(name: &str, kind: &str) -> String {
     match kind {
         "uuid" => format!("'{name}', nullif(hex({column}), '')"),
         "bytea" => format!(r"'{name}', iif({column} IS NULL, NULL, '\x' || hex({column}))"),
+        // JSON would get only 15 digits.
+        "double precision" => format!("'{name}', quote({column})"),
         _ => format!("'{name}', {column}"),
     }
 }

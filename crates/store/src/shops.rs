@@ -1,5 +1,7 @@
 //! Shops.
 
+use std::collections::HashMap;
+
 use domain::page::{Limit, Page};
 use domain::shop::Shop;
 use sea_orm::{EntityTrait, QueryFilter};
@@ -32,7 +34,9 @@ fn from_row(row: Model) -> Shop {
     Shop { id: row.id, name: row.name, created_at: row.created_at }
 }
 
-/// Those of the shops that exist.
-pub async fn existing(sql: &impl Reader, ids: Vec<String>) -> Result<Vec<String>> {
-    Ok(Entity::find().filter(sql::any_of(sql, Column::Id, ids)).all(sql).await?.into_iter().map(|row| row.id).collect())
+/// The names of those of the shops that exist, by id.
+pub async fn names(sql: &impl Reader, ids: impl IntoIterator<Item = String>) -> Result<HashMap<String, String>> {
+    let Some(ids) = sql::nonempty(ids) else { return Ok(HashMap::new()) };
+    let rows = Entity::find().filter(sql::any_of(sql, Column::Id, ids)).all(sql).await?;
+    Ok(rows.into_iter().map(|row| (row.id, row.name)).collect())
 }

@@ -26,6 +26,7 @@ macro_rules! table {
         }
     };
 }
+pub(crate) use table;
 
 table!(shop, "shops", key { id: String }, { position: Uuid, name: String, created_at: DateTimeUtc });
 
@@ -344,3 +345,5 @@ table!(console_session, "console_sessions", key { token_hash: Vec<u8> }, {
     time_zone: String,
     expires_at: DateTimeUtc,
 });
+
+table!(customer_session, "customer_sessions", key { token_hash: Vec<u8> }, { customer_id: String, expires_at: DateTimeUtc });

@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 pub use sender::Sender;
 use service_kit::Host;
 use service_kit::host::Backlog;
-pub use signing::new_secret;
+pub use signing::{is_secret, new_secret, signed};
 use store::webhooks::rounds;
 use store::{Database, Txn};
 use tokio::sync::Semaphore;

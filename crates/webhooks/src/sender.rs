@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, TimeDelta};
 use domain::event::CloudEvent;
 use domain::webhook::{AttemptOutcome, WebhookAttempt};
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Response, redirect};
 use service_kit::settings::WebhookSettings;
 use store::webhooks::WebhookRecord;
 use uuid::Uuid;
 
 use crate::addresses::Guard;
-use crate::signing::signatures;
+use crate::signing::signed;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const REPLY_BYTES_KEPT: usize = 300;
@@ -70,22 +70,16 @@ impl Sender {
 
     async fn post(&self, webhook: &WebhookRecord, event: &CloudEvent) -> Result<Response, String> {
         let url = self.guard.check(&webhook.url).map_err(|reason| format!("The URL {reason}."))?;
-        let (id, timestamp, body) = (
-            event.id.to_string(),
-            store::now().timestamp(),
-            serde_json::to_vec(event).map_err(|error| error.to_string())?,
-        );
-        let request = (self.client.post(url).header(CONTENT_TYPE, "application/json"))
-            .header("webhook-signature", signatures(webhook.secrets(), &id, timestamp, &body))
-            .header("webhook-id", id)
-            .header("webhook-timestamp", timestamp);
-        request.body(body).send().await.map_err(|error| match error.is_timeout() {
-            true => format!("There was no reply within {} seconds.", TIMEOUT.as_secs()),
-            // The first cause says what happened, and the errors around it only repeat the URL.
-            false => format!(
-                "It could not be sent: {}.",
-                std::iter::successors(Some(&error as &dyn Error), |it| (*it).source()).last().unwrap_or(&error)
-            ),
+        let body = serde_json::to_vec(event).map_err(|error| error.to_string())?;
+        signed(self.client.post(url), webhook.secrets(), event.id, body).send().await.map_err(|error| {
+            match error.is_timeout() {
+                true => format!("There was no reply within {} seconds.", TIMEOUT.as_secs()),
+                // The first cause says what happened, and the errors around it only repeat the URL.
+                false => format!(
+                    "It could not be sent: {}.",
+                    std::iter::successors(Some(&error as &dyn Error), |it| (*it).source()).last().unwrap_or(&error)
+                ),
+            }
         })
     }
 }

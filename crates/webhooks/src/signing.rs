@@ -3,18 +3,44 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
+use reqwest::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
 use sha2::Sha256;
+use uuid::Uuid;
 
 const SECRET_PREFIX: &str = "whsec_";
+const SHORTEST_KEY_BYTES: usize = 24;
 
 pub fn new_secret() -> String {
     format!("{SECRET_PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()))
 }
 
-/// The header `webhook-signature`, with a signature by each secret.
-pub(crate) fn signatures<'s>(secrets: impl Iterator<Item = &'s str>, id: &str, timestamp: i64, body: &[u8]) -> String {
+pub fn is_secret(text: &str) -> bool {
+    key_of(text).is_some_and(|key| key.len() >= SHORTEST_KEY_BYTES)
+}
+
+fn key_of(secret: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(secret.strip_prefix(SECRET_PREFIX)?).ok()
+}
+
+/// Gives a request its JSON body, and the headers that prove where that comes from.
+pub fn signed<'s>(
+    request: RequestBuilder,
+    secrets: impl Iterator<Item = &'s str>,
+    id: Uuid,
+    body: Vec<u8>,
+) -> RequestBuilder {
+    let (id, timestamp) = (id.to_string(), store::now().timestamp());
+    (request.header(CONTENT_TYPE, "application/json"))
+        .header("webhook-signature", signatures(secrets, &id, timestamp, &body))
+        .header("webhook-id", id)
+        .header("webhook-timestamp", timestamp)
+        .body(body)
+}
+
+fn signatures<'s>(secrets: impl Iterator<Item = &'s str>, id: &str, timestamp: i64, body: &[u8]) -> String {
     let sign = |secret: &str| {
-        let key = BASE64_STANDARD.decode(secret.strip_prefix(SECRET_PREFIX)?).ok()?;
+        let key = key_of(secret)?;
         let mac =
             Hmac::<Sha256>::new_from_slice(&key).ok()?.chain_update(format!("{id}.{timestamp}.")).chain_update(body);
         Some(format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())))

@@ -15,7 +15,7 @@ def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     # The generator's own step of formatting its output takes time and changes no behaviour.
     (folder / "config.json").write_text('{"post_hooks": []}')
-    for api in ("admin", "engine"):
+    for api in ("admin", "engine", "discovery"):
         command = [os.environ["OPENAPI_PYTHON_CLIENT"], "generate", "--fail-on-warning", "--meta", "none"]
         command += ["--path", CHECKOUT / f"contracts/{api}.openapi.json", "--config", "config.json"]
         subprocess.run([*command, "--output-path", f"{api}_client"], cwd=folder, check=True, timeout=120)
@@ -67,7 +67,7 @@ def test_a_generated_client_reads_an_unknown_error_code_and_reason(generated):
     assert (read.code, read.unusable[0].reason) == ("too_lucky", "too_lucky")
 
 
-@pytest.mark.parametrize("api", ["admin", "engine"])
+@pytest.mark.parametrize("api", ["admin", "engine", "discovery"])
 def test_every_enum_in_a_reply_allows_other_values(api):
     document = json.loads((CHECKOUT / f"contracts/{api}.openapi.json").read_text())
     schemas = document["components"]["schemas"]

@@ -8,8 +8,10 @@ import { withRetries } from "./retries";
 export interface CouponryOptions {
   /** An API key or a customer token. Lookups need none. */
   key?: string;
-  /** Needed for the paths under `/v1`. */
+  /** Needed for the engine's paths under `/v1`. */
   engineUrl?: string;
+  /** Needed for discovery's paths under `/v1`. */
+  discoveryUrl?: string;
   /** Needed for the paths under `/admin/v1`. */
   adminUrl?: string;
   /** The longest that one attempt may take, reply included. The default is 30 seconds. */
@@ -18,7 +20,10 @@ export interface CouponryOptions {
   attempts?: number;
 }
 
-type Method = "get" | "post" | "patch" | "delete";
+const DISCOVERY_PATH =
+  /^\/v1\/(nearby|popular|sign-|offers\/|shops\/[^/]+(\/offers)?$|templates\/[^/]+\/(views|likes)$|customers\/[^/]+\/(follows|feed|likes|check-ins))/;
+
+type Method = "get" | "post" | "put" | "patch" | "delete";
 type Path<M extends Method> = PathsWithMethod<paths, M>;
 type Operation<M extends Method, P extends keyof paths> = paths[P][M];
 
@@ -44,7 +49,7 @@ interface UntypedInit extends CallOptions {
   body?: unknown;
 }
 
-/** Calls any route of either API. Each method gives the reply's body, or throws. */
+/** Calls any route of any of the APIs. Each method gives the reply's body, or throws. */
 export class Couponry {
   // Private at run time too, so that logging the client does not log the key.
   readonly #options: CouponryOptions;
@@ -65,6 +70,10 @@ export class Couponry {
   /** Retries carry the same `Idempotency-Key`. To repeat a call after a restart, give one in `params.header`. */
   post<P extends Path<"post">>(path: P, ...[init]: Arguments<Operation<"post", P>>) {
     return this.#call<Reply<Operation<"post", P>>>("post", path, init as UntypedInit);
+  }
+
+  put<P extends Path<"put">>(path: P, ...[init]: Arguments<Operation<"put", P>>) {
+    return this.#call<Reply<Operation<"put", P>>>("put", path, init as UntypedInit);
   }
 
   patch<P extends Path<"patch">>(path: P, ...[init]: Arguments<Operation<"patch", P>>) {
@@ -142,7 +151,7 @@ export class Couponry {
   }
 
   #baseUrl(path: string): string {
-    const option = path.startsWith("/admin/") ? "adminUrl" : "engineUrl";
+    const option = path.startsWith("/admin/") ? "adminUrl" : DISCOVERY_PATH.test(path) ? "discoveryUrl" : "engineUrl";
     const url = this.#options[option];
     if (!url) throw new TypeError(`${path} needs the option ${option}`);
     return url;

@@ -1,4 +1,4 @@
 import type { components } from "./generated/api";
 
-/** Every body of both APIs by its name, such as `Schemas["Cart"]`. */
+/** Every body of the APIs by its name, such as `Schemas["Cart"]`. */
 export type Schemas = components["schemas"];

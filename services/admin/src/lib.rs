@@ -1,6 +1,7 @@
 //! The merchant API and its console. It also keeps the shared Bloom filter and sweeps the cache marks.
 
 mod audit;
+mod check_in_rewards;
 mod codes;
 mod console;
 mod customers;
@@ -9,6 +10,7 @@ mod events;
 mod gauges;
 mod keys;
 mod ledger;
+mod locations;
 mod report_share;
 mod shops;
 mod support;
@@ -69,6 +71,8 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
 fn api(routes: &mut Routes) {
     routes
         .configure(shops::routes)
+        .configure(locations::routes)
+        .configure(check_in_rewards::routes)
         .configure(keys::routes)
         .configure(templates::routes)
         .configure(distributions::routes)

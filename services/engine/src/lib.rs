@@ -3,22 +3,21 @@
 mod checkout;
 mod claims;
 mod code_guesses;
-mod cors;
-mod groups;
 mod lifetime;
 mod lookup;
 mod offers;
-mod rate_limit;
 mod tokens;
 mod wallet;
 
 use std::sync::Arc;
 
+use actix_web::http::Method;
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
-use auth::Authenticator;
+use auth::{Authenticator, RateLimits};
 use catalog::Catalog;
 use service_kit::Host;
+use service_kit::http::cors;
 use service_kit::http::openapi::{self, Routes};
 use store::Database;
 use utoipa::OpenApi;
@@ -41,7 +40,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
     let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses, &settings));
     checkout::start_sweeping(host, checkout.clone().into_inner());
-    let limits = Data::new(rate_limit::RateLimits::start(host)?);
+    let limits = Data::new(RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
     catalog.stand_by_to_sweep(host);
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
@@ -50,7 +49,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
         config.app_data(limits.clone()).app_data(checkout.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             match &origins {
-                Some(origins) => routes.service(scope("").wrap(origins.middleware()).configure(api)),
+                Some(origins) => routes.service(scope("").wrap(origins.middleware(&[Method::POST])).configure(api)),
                 None => routes.configure(api),
             };
         });

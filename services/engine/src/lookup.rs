@@ -7,7 +7,8 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
-use catalog::{Catalog, Lookup};
+use auth::RateLimits;
+use catalog::{Catalog, Lookup, page_reply};
 use chrono::Utc;
 use domain::Refusal;
 use domain::id::TemplateId;
@@ -20,7 +21,6 @@ use service_kit::http::query::Query;
 use utoipa::IntoParams;
 
 use crate::lifetime::Lifetime;
-use crate::rate_limit::RateLimits;
 
 const MAX_IDS: usize = 100;
 
@@ -85,18 +85,9 @@ pub async fn look_up_templates(
         return Err(Problem::invalid("ids", format_args!("must list at most {MAX_IDS} ids")));
     }
     let ids: Vec<TemplateId> = given.filter_map(|id| id.trim().parse().ok()).collect();
-    let (found, now) = (catalog.find_many(&ids).await?, Utc::now());
-    let page = page_of(found.iter().flatten().filter_map(|template| template.value.lookup(now, template.stale)), None);
-    Ok(Lifetime::of(found.iter().flatten().map(|template| &**template.value), now).give_to(page))
-}
-
-/// A list made of ready replies, with nothing serialised again.
-pub fn page_of(lookups: impl Iterator<Item = Lookup>, next_cursor: Option<String>) -> HttpResponse {
-    let items = lookups.map(|lookup| lookup.body).collect::<Vec<_>>().join(&b',');
-    let end = format!(r#"],"next_cursor":{}}}"#, serde_json::json!(next_cursor));
-    HttpResponse::Ok()
-        .insert_header(header::ContentType::json())
-        .body([br#"{"data":["#, &*items, end.as_bytes()].concat())
+    let page = Page { data: catalog.find_many(&ids).await?.into_iter().flatten().collect(), next_cursor: None };
+    let now = Utc::now();
+    Ok(Lifetime::of(page.data.iter().map(|template| &**template.value), now).give_to(page_reply(&page, now)))
 }
 
 fn reply(request: &HttpRequest, lookup: Lookup) -> HttpResponse {

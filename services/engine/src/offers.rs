@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
-use catalog::Catalog;
+use auth::RateLimits;
+use catalog::{Catalog, page_reply};
 use chrono::{DateTime, Utc};
 use domain::coupon::CouponSource;
 use domain::id::TemplateId;
@@ -20,8 +21,6 @@ use service_kit::http::query::Query;
 use utoipa::IntoParams;
 
 use crate::lifetime::Lifetime;
-use crate::lookup::page_of;
-use crate::rate_limit::RateLimits;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -50,8 +49,7 @@ pub async fn list_shop_offers(
     limits.admit_lookup(&request).await?;
     let (query, now) = (query.0, Utc::now());
     let is_on_offer = async |template: &Template| {
-        let when = if query.upcoming { now.max(template.terms.starts_at) } else { now };
-        Ok(template.admit(CouponSource::Claim, when).is_ok() && !template.budget_is_exhausted())
+        Ok(if query.upcoming { template.is_or_will_be_on_offer(now) } else { template.is_on_offer(now) })
     };
     let ids = catalog.offers_of(Some(shop_id.as_str())).await?;
     page_among(&catalog, ids, (query.cursor, query.limit), now, is_on_offer).await
@@ -128,16 +126,11 @@ async fn page_among(
     is_on_offer: impl AsyncFn(&Template) -> Result<bool, Problem>,
 ) -> Result<HttpResponse, Problem> {
     ids.retain(|id| cursor.is_none_or(|cursor| *id < cursor));
-    let (wanted, mut offers, mut lifetime) = (limit.rows_to_fetch() as usize, Vec::new(), Lifetime::OneSecond);
-    for ids in ids.chunks(wanted.max(50)) {
-        for hit in catalog.find_many(ids).await?.into_iter().flatten() {
-            lifetime = lifetime.min(Lifetime::of([&**hit.value], now));
-            offers.extend(is_on_offer(&hit.value).await?.then_some(hit));
-        }
-        if offers.len() >= wanted {
-            break;
-        }
-    }
-    let page = Page::new(offers, limit, |hit| hit.value.id);
-    Ok(lifetime.give_to(page_of(page.data.iter().filter_map(|hit| hit.value.lookup(now, hit.stale)), page.next_cursor)))
+    let mut lifetime = Lifetime::OneSecond;
+    let is_wanted = async |template: &Template| {
+        lifetime = lifetime.min(Lifetime::of([template], now));
+        is_on_offer(template).await
+    };
+    let page = catalog.page_among(ids, limit, is_wanted).await?;
+    Ok(lifetime.give_to(page_reply(&page, now)))
 }

@@ -3,14 +3,12 @@
 use actix_web::web::Data;
 use actix_web::{HttpResponse, post};
 use auth::tokens::MAX_LIFETIME;
-use auth::{Authenticator, CheckoutAccess, CustomerAccess};
+use auth::{Authenticator, CheckoutAccess, CustomerAccess, RateLimits};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::body::OptionalBody;
 use utoipa::ToSchema;
-
-use crate::rate_limit::RateLimits;
 
 const DEFAULT_LIFETIME: TimeDelta = TimeDelta::hours(1);
 

@@ -2,7 +2,7 @@
 
 use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
-use auth::CustomerAccess;
+use auth::{CustomerAccess, RateLimits};
 use catalog::Catalog;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::id::CouponId;
@@ -13,8 +13,6 @@ use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::{Database, coupons};
 use utoipa::{IntoParams, ToSchema};
-
-use crate::rate_limit::RateLimits;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

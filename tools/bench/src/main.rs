@@ -5,6 +5,7 @@ mod bulk;
 mod cart;
 mod checkout;
 mod claims;
+mod discovery;
 mod events;
 mod installation;
 mod load;
@@ -32,7 +33,7 @@ struct Arguments {
     suites: Vec<Suite>,
     #[command(flatten)]
     rounds: Rounds,
-    /// Leave out the million templates, and the millions of coupons, codes and rows
+    /// Leave out the million templates, and the millions of coupons, codes, locations and rows
     #[arg(long)]
     skip_large: bool,
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
@@ -58,6 +59,7 @@ enum Suite {
     Events,
     Bulk,
     Neighbours,
+    Discovery,
 }
 
 #[derive(Subcommand)]
@@ -98,6 +100,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
                 Suite::Neighbours => neighbours::measure(&run).await?,
+                Suite::Discovery => discovery::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };

@@ -12,7 +12,7 @@ use testkit::app::{Backing, Client, LOCAL_RECEIVERS, OPERATOR_KEY, PrivateServer
 use testkit::redis::RedisServer;
 use testkit::{FaultProxy, free_port};
 
-pub const SERVICES: [&str; 3] = ["admin", "engine", "distribution"];
+pub const SERVICES: [&str; 4] = ["admin", "engine", "distribution", "discovery"];
 const RESTART_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Cluster {
@@ -28,7 +28,7 @@ pub struct Cluster {
 
 /// One of each service, with links of their own, so that a side can be cut off while the other goes on.
 pub struct Side {
-    pub services: [Service; 3],
+    pub services: [Service; SERVICES.len()],
     pub to_postgres: FaultProxy,
     pub to_redis: FaultProxy,
 }
@@ -62,7 +62,7 @@ impl Cluster {
         self.sides.iter().flat_map(|side| &side.services)
     }
 
-    /// The clients of `admin` or `engine`, one for each side.
+    /// The clients of `admin`, `engine` or `discovery`, one for each side.
     pub fn apis(&self, service: &str) -> Vec<&Client> {
         self.services().filter(|known| known.name.starts_with(service)).map(|known| &known.api).collect()
     }
@@ -121,7 +121,8 @@ impl Side {
                     ("DATABASE__URL", database.to_string()),
                     ("REDIS__URL", format!("redis://127.0.0.1:{}", to_redis.port())),
                     ("ADMIN__LISTEN", api.clone()),
-                    ("ENGINE__LISTEN", api),
+                    ("ENGINE__LISTEN", api.clone()),
+                    ("DISCOVERY__LISTEN", api),
                     ("OPS__LISTEN", ops),
                 ],
             }

@@ -80,6 +80,16 @@ pub struct Order {
     pub is_wholly_refunded: bool,
 }
 
+/// Those who have checked in, and liked the reward for it.
+#[derive(Default)]
+pub struct Regulars {
+    pub reward: Uuid,
+    pub stock: u64,
+    pub customers: BTreeSet<String>,
+    /// As often as a reply had each.
+    pub coupons: Vec<Coupon>,
+}
+
 #[derive(Default)]
 pub struct History {
     /// Those that shoppers claim from, oldest first.
@@ -95,6 +105,7 @@ pub struct History {
     pub revocations: RefCell<Vec<Revocation>>,
     pub grants: RefCell<BTreeSet<String>>,
     pub orders: RefCell<Vec<Order>>,
+    pub regulars: RefCell<Regulars>,
     counts: RefCell<BTreeMap<String, u64>>,
     violations: RefCell<BTreeMap<Rule, Vec<String>>>,
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Run;
+use crate::cluster::SERVICES;
 use crate::history::Rule;
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -12,11 +13,11 @@ const JUDGED_FROM: Duration = Duration::from_secs(20 * 60);
 const ALLOWED_GROWTH_MIB: u64 = 16;
 
 /// Each service's samples, in MiB.
-pub struct Memory([Vec<u64>; 3]);
+pub struct Memory([Vec<u64>; SERVICES.len()]);
 
 impl Memory {
     pub async fn follow(run: &Run) -> Self {
-        let mut samples = <[Vec<u64>; 3]>::default();
+        let mut samples = <[Vec<u64>; SERVICES.len()]>::default();
         while run.is_on() {
             for (service, samples) in run.cluster.sides[1].services.iter().zip(&mut samples) {
                 samples.extend(

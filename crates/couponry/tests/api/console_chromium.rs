@@ -202,6 +202,8 @@ fn pages(template: &str, distribution: &str, customer: &str) -> Vec<(&'static st
         ("customers", format!("customers?customer_id={customer}")),
         ("reference-admin", "reference/admin".to_owned()),
         ("reference-engine", "reference/engine".to_owned()),
+        ("locations", "locations".to_owned()),
+        ("rewards", "check-in-rewards".to_owned()),
         ("not-found", "nothing".to_owned()),
     ];
     fixed.into_iter().chain(others).map(|(name, path)| (name, format!("/admin/{path}"))).collect()
@@ -259,7 +261,7 @@ async fn every_page_of_the_demo_fits_a_desk_and_a_phone() {
     let backing = Backing::new(Tier::Embedded).await;
     let process = backing.spawn("couponry serve --demo").await;
     let admin = process.client("admin").with_key(OPERATOR_KEY);
-    let template = id_of(&admin.list("/admin/v1/templates").await[0]);
+    let template = id_of(&admin.list("/admin/v1/templates?shop_id=acme").await[0]);
     let distribution = id_of(&admin.list("/admin/v1/distributions").await[0]);
     admin.distribution_once(&distribution, "completed").await;
     let shop_key = process.banner.split_whitespace().find(|word| word.starts_with("cpn_shop_")).unwrap();

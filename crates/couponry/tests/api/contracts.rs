@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jsonschema::{Retrieve, Uri, Validator};
 use serde_json::Value;
-use testkit::app::{App, Tier};
+use testkit::app::{App, Tier, WITH_DISCOVERY};
 
 fn path_of(contract: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../contracts").join(contract)
@@ -43,12 +43,12 @@ fn assert_matches_contract(name: &str, current: &str) {
 
 #[tokio::test]
 async fn the_openapi_documents_are_the_recorded_ones_and_the_reference_shows_all_of_them() {
-    let app = App::start(Tier::Embedded).await;
-    for (name, service) in [("admin", &app.admin), ("engine", &app.engine)] {
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
+    for (name, service) in [("admin", &app.admin), ("engine", &app.engine), ("discovery", &app.discovery())] {
         assert_matches_contract(&format!("{name}.openapi.json"), &service.get("/openapi.json").await.text);
     }
     // The reference is built from the recorded documents, so after an update it needs another build.
-    for (name, service) in [("admin", &app.admin), ("engine", &app.engine)] {
+    for (name, service) in [("admin", &app.admin), ("engine", &app.engine), ("discovery", &app.discovery())] {
         let reply = service.get("/openapi.json").await;
         let page = app.admin.anonymous().get(&format!("/admin/reference/{name}")).await.text;
         for path in reply.json()["paths"].as_object().unwrap().keys() {
@@ -62,8 +62,8 @@ async fn the_openapi_documents_are_the_recorded_ones_and_the_reference_shows_all
 
 #[tokio::test]
 async fn every_reference_in_the_openapi_documents_resolves() {
-    let app = App::start(Tier::Embedded).await;
-    for service in [&app.admin, &app.engine] {
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
+    for service in [&app.admin, &app.engine, &app.discovery()] {
         let reply = service.get("/openapi.json").await;
         let document = reply.is(200);
         let references: Vec<_> =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::json;
-use testkit::app::{App, Backing, Tier};
+use testkit::app::{App, Backing, Tier, WITH_DISCOVERY};
 use testkit::eventually;
 
 const ALERTS: &str = include_str!("../../../../deploy/prometheus/alerts.yml");
@@ -61,7 +61,7 @@ fn the_runbook_has_an_entry_for_each_alert_and_no_other() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_cluster_serves_every_metric_that_is_queried_and_documents_every_one_it_serves_with_kafka() {
-    let app = App::start(Tier::Cluster).await;
+    let app = App::start_with(Tier::Cluster, &[WITH_DISCOVERY]).await;
     app.engine.claim(&app.admin.template(json!({})).await, "ann").await.is(201);
     app.engine.request("INVENTED", "/v1/invented").await.is(404);
     let queries = [ALERTS, DASHBOARD].concat();

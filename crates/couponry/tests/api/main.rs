@@ -27,6 +27,8 @@ mod console_support;
 mod contracts;
 mod customers;
 mod deployment;
+mod discovery;
+mod discovery_chromium;
 mod distribution_controls;
 mod distribution_lists;
 mod distributions;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WebhookReceiver};
+use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WITH_DISCOVERY, WebhookReceiver};
 use testkit::{eventually, free_port};
 
 use crate::visitor::{between, unescaped};
@@ -15,13 +15,21 @@ fn guides() -> Vec<Value> {
     serde_json::from_str(include_str!("../../../../services/admin/src/console/reference/routes.json")).unwrap()
 }
 
+fn path_of(pattern: &str) -> String {
+    ["{id}", "{shop_id}", "{template_id}"].iter().fold(pattern.to_owned(), |path, name| path.replace(name, SOME_ID))
+}
+
 /// Each route's service, method and pattern.
-async fn all_routes(app: &App) -> Vec<(&Client, String, String)> {
+async fn all_routes(app: &App) -> Vec<(Client, String, String)> {
     let mut routes = Vec::new();
-    for service in [&app.admin, &app.engine] {
+    for service in [&app.admin, &app.engine, &app.discovery()] {
         for (pattern, methods) in service.get("/openapi.json").await.is(200)["paths"].as_object().unwrap() {
             routes.extend(
-                methods.as_object().unwrap().keys().map(|method| (service, method.to_uppercase(), pattern.clone())),
+                methods
+                    .as_object()
+                    .unwrap()
+                    .keys()
+                    .map(|method| (service.clone(), method.to_uppercase(), pattern.clone())),
             );
         }
     }
@@ -29,22 +37,35 @@ async fn all_routes(app: &App) -> Vec<(&Client, String, String)> {
 }
 
 #[tokio::test]
-async fn every_route_but_the_lookups_refuses_an_unknown_query_parameter() {
-    let app = App::start(Tier::Embedded).await;
+async fn every_route_but_the_public_ones_refuses_an_unknown_query_parameter() {
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
     let mut tolerant = BTreeSet::new();
     for (service, method, pattern) in all_routes(&app).await {
-        let path = format!("{}?dryrun=true", pattern.replace("{id}", SOME_ID));
+        let path = format!("{}?dryrun=true", path_of(&pattern));
         let reply = service.request(&method, &path).await;
         if reply.json()["field"] == "dryrun" {
             reply.is_invalid("dryrun");
-            service.anonymous().request(&method, &path).await.is(401);
+            let is_public =
+                guides().iter().any(|it| it["route"] == format!("{method} {pattern}") && it["callers"] == json!([]));
+            assert_eq!(service.anonymous().request(&method, &path).await.status, if is_public { 422 } else { 401 });
         } else {
             tolerant.insert(pattern);
         }
     }
     assert_eq!(
         Vec::from_iter(tolerant),
-        ["/v1/offers", "/v1/shops/{id}/templates", "/v1/templates", "/v1/templates/{id}"]
+        [
+            "/v1/offers",
+            "/v1/offers/{id}",
+            "/v1/popular",
+            "/v1/shops/{id}",
+            "/v1/shops/{id}/templates",
+            "/v1/sign-in",
+            "/v1/sign-in/codes",
+            "/v1/templates",
+            "/v1/templates/{id}",
+            "/v1/templates/{id}/views"
+        ]
     );
 
     let template = app.admin.template(json!({})).await;
@@ -54,7 +75,7 @@ async fn every_route_but_the_lookups_refuses_an_unknown_query_parameter() {
 
 #[tokio::test]
 async fn the_reference_names_exactly_those_who_may_call_each_route() {
-    let app = App::start(Tier::Embedded).await;
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
     app.shop("acme").await;
     let token = app.engine.act(&format!("/v1/customers/{SOME_ID}/tokens")).await.is(201);
     let callers = [
@@ -63,10 +84,12 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
         ("checkout", app.key(json!({"role": "checkout"})).await),
         ("token", token["token"].as_str().unwrap().to_owned()),
     ];
+    let callers_of =
+        |guide: &Value| if guide["callers"] == json!(["session"]) { json!([]) } else { guide["callers"].clone() };
     let (routes, guides) = (all_routes(&app).await, guides());
     assert_eq!(routes.len(), guides.len());
     for (service, method, pattern) in routes {
-        let (path, mut admitted) = (pattern.replace("{id}", SOME_ID), Vec::<&&str>::new());
+        let (path, mut admitted) = (path_of(&pattern), Vec::<&&str>::new());
         if service.anonymous().request(&method, &path).await.status == 401 {
             for (caller, secret) in &callers {
                 admitted
@@ -74,16 +97,23 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
             }
         }
         let guide = guides.iter().find(|guide| guide["route"] == format!("{method} {pattern}")).unwrap();
-        assert_eq!(guide["callers"], json!(admitted), "{method} {pattern}");
+        assert_eq!(callers_of(guide), json!(admitted), "{method} {pattern}");
     }
 }
 
 #[tokio::test]
 async fn every_example_in_the_reference_runs() {
-    let engine = ("ENGINE__LISTEN", &*format!("127.0.0.1:{}", free_port()));
-    let (app, receiver) = (App::start_with(Tier::Embedded, &[engine, LOCAL_RECEIVERS]).await, WebhookReceiver::start());
+    let [engine, discovery] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
+    let (receiver, gateway) = (WebhookReceiver::start(), WebhookReceiver::start());
+    let settings = [
+        ("ENGINE__LISTEN", &*engine),
+        ("DISCOVERY__LISTEN", &discovery),
+        ("DISCOVERY__SIGN_IN_WEBHOOK", &gateway.url),
+        LOCAL_RECEIVERS,
+    ];
+    let app = App::start_with(Tier::Embedded, &settings).await;
     let mut pages = String::new();
-    for service in ["admin", "engine"] {
+    for service in ["admin", "engine", "discovery"] {
         pages += &app.admin.anonymous().get(&format!("/admin/reference/{service}")).await.text;
     }
     let mut guides = guides();
@@ -92,8 +122,10 @@ async fn every_example_in_the_reference_runs() {
     let (hold, confirm) = (index_of("POST /v1/redemptions"), index_of("POST /v1/redemptions/{id}/confirm"));
     guides.insert(confirm, guides[hold].clone());
 
-    let mut variables =
-        HashMap::from([("KEY".to_owned(), OPERATOR_KEY.to_owned()), ("YOUR_URL".to_owned(), receiver.url)]);
+    let mut variables = HashMap::from(
+        [("KEY", OPERATOR_KEY), ("YOUR_URL", &receiver.url), ("YOUR_PHONE", "+4915123456789")]
+            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+    );
     for guide in guides {
         let route = guide["route"].as_str().unwrap();
         let example = unescaped(between(&pages, &format!(r#"data-route="{route}">"#), '<'));
@@ -102,10 +134,14 @@ async fn every_example_in_the_reference_runs() {
         // Codes appear in the background, so their list may be empty at first.
         let id = eventually(route, async || {
             let reply: Value = serde_json::from_str(&app.backing.shell(&script).await).unwrap_or_default();
+            variables.extend(reply["token"].as_str().map(|token| ("TOKEN".to_owned(), token.to_owned())));
             let id = reply["id"].as_str().or(reply["data"][0]["id"].as_str()).map(String::from);
             (id.is_some() || guide["gives"].is_null()).then_some(id)
-        });
-        variables.extend(guide["gives"].as_str().map(String::from).zip(id.await));
+        })
+        .await;
+        variables.extend(guide["gives"].as_str().map(String::from).zip(id));
+        let texted = gateway.deliveries().pop().and_then(|text| text.event()["code"].as_str().map(String::from));
+        variables.extend(texted.map(|code| ("YOUR_CODE".to_owned(), code)));
     }
     assert_eq!(app.admin.list("/admin/v1/ledger").await.len(), 2);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sea_orm::ConnectionTrait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use testkit::app::{App, Request, Tier, cart, id_of};
+use testkit::app::{App, OPERATOR_KEY, Request, Tier, WITH_DISCOVERY, cart, id_of};
 use testkit::eventually;
 
 use crate::count;
@@ -67,6 +67,7 @@ impl Sample {
         engine.release(&engine.hold("1043", "dan", json!({"codes": ["WELCOME"]})).await.is(201)).await.is(200);
 
         let later_paths = add_promotions_imports_and_webhooks(app).await;
+        let discovery_paths = add_discovery(app, &platform).await;
 
         admin.change_template(&paused, "pause").await;
         let sql = app.backing.sql().await;
@@ -89,7 +90,7 @@ impl Sample {
             engine.lookup_shows(&id_of(template), "issued", template["issued"].clone()).await;
         }
         let mut replies = BTreeMap::new();
-        for path in paths(app, &batch).await.into_iter().chain(later_paths) {
+        for path in paths(app, &batch).await.into_iter().chain(later_paths).chain(discovery_paths.map(String::from)) {
             replies.insert(path.clone(), read(app, &path).await);
         }
         Self { replies, shop_key, sale, paused, order, hold, first_claim, unfinished_file }
@@ -150,6 +151,24 @@ async fn add_promotions_imports_and_webhooks(app: &App) -> [String; 3] {
     let webhook = json!({"url": "http://localhost/", "types": ["couponry.coupon.expiring"]});
     admin.post("/admin/v1/webhooks", webhook).await.is(201);
     [format!("{import}/report"), import, "/admin/v1/webhooks".to_owned()]
+}
+
+/// Gives the paths at which it is read.
+async fn add_discovery(app: &App, template: &str) -> [&'static str; 3] {
+    let program = if app.backing.tier == Tier::Cluster { "couponry-discovery" } else { "couponry" };
+    let mut process = app.backing.spawn_with(program, &[WITH_DISCOVERY]).await;
+    let (admin, discovery) = (&app.admin, process.client("discovery").with_key(OPERATOR_KEY));
+    let location = json!({"name": "Café", "category": "café", "latitude": 0.1 + 0.2, "longitude": -180});
+    admin.post("/admin/v1/shops/acme/locations", location).await.is(201);
+    let rewards = json!({"time_zone": "Asia/Tokyo", "rewards": [{"streak": 1, "template_id": template}]});
+    admin.request("PUT", "/admin/v1/check-in-rewards").json(&rewards).await.is(200);
+    for path in ["follows/acme".to_owned(), format!("likes/{template}")] {
+        discovery.request("PUT", &format!("/v1/customers/ivy/{path}")).await.is(204);
+    }
+    discovery.act("/v1/customers/ivy/check-ins").await.is(200);
+    discovery.post(&format!("/v1/templates/{template}/views"), json!({"visitor_id": "ivy"})).await.is(204);
+    assert!(process.terminate().await.success());
+    ["/admin/v1/shops/acme/locations", "/admin/v1/check-in-rewards", "/admin/v1/customers/ivy"]
 }
 
 async fn paths(app: &App, code_batch: &str) -> Vec<String> {

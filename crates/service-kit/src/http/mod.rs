@@ -2,6 +2,7 @@
 
 pub mod body;
 pub mod connection;
+pub mod cors;
 pub mod csv_export;
 pub mod idempotency;
 pub mod large_page;

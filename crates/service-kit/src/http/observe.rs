@@ -113,5 +113,8 @@ fn request_id(given: Option<&HeaderValue>) -> HeaderValue {
 
 /// Callers can invent methods, and must not be able to invent labels.
 fn method_label(method: &Method) -> &'static str {
-    ["GET", "POST", "PATCH", "DELETE", "HEAD", "OPTIONS"].into_iter().find(|known| method == known).unwrap_or("other")
+    ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+        .into_iter()
+        .find(|known| method == known)
+        .unwrap_or("other")
 }

@@ -66,8 +66,8 @@ fn code_schema() -> Ref {
 /// Every code that a problem can have.
 pub(crate) fn all_codes() -> BTreeSet<String> {
     const OF_REQUESTS: &str = "unreadable_request unauthenticated forbidden method_not_allowed request_timeout cursor_expired body_too_large \
-                               invalid_request invalid_file idempotency_key_reused rate_limited too_many_guesses internal_error overloaded unavailable";
-    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure key redemption revocation route shop template webhook";
+                               invalid_request invalid_file idempotency_key_reused rate_limited too_many_guesses wrong_code internal_error overloaded unavailable";
+    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure key location redemption revocation route shop template webhook";
     let not_found = RESOURCES.split(' ').map(|resource| format!("{resource}_not_found"));
     OF_REQUESTS.split(' ').chain(Refusal::CODES.iter().copied()).map(String::from).chain(not_found).collect()
 }
@@ -139,6 +139,12 @@ impl Problem {
     /// Something that the request needs did not answer. A write may or may not have been committed.
     pub fn unavailable(cause: impl Display) -> Self {
         let detail = "The database did not answer in time; try again, with the same Idempotency-Key for a write.";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(1).caused_by(cause)
+    }
+
+    /// Another server than the database did not answer.
+    pub fn unreachable(server: &str, cause: impl Display) -> Self {
+        let detail = format!("{server} did not answer as it should; try again.");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(1).caused_by(cause)
     }
 

@@ -1,5 +1,6 @@
 //! Settings: an optional TOML file, then the environment. `docs/configuration.md` describes each one.
 
+mod discovery;
 mod shown;
 
 use std::collections::BTreeMap;
@@ -13,11 +14,16 @@ use config::{Config, ConfigError, Environment, File, FileFormat};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
+pub use self::discovery::{DISCOVERY_PORT, DiscoverySettings};
+
 #[derive(Debug, clap::Args)]
 pub struct SettingsFile {
     /// A TOML file of settings; COUPONRY_… variables override it
     #[arg(long, global = true, env = "COUPONRY_CONFIG", value_name = "FILE")]
     config: Option<OsString>,
+    /// Turns discovery on even if no setting says where it listens.
+    #[arg(skip)]
+    pub with_discovery: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,6 +41,7 @@ pub struct Settings {
     pub http: HttpSettings,
     pub admin: ListenSettings,
     pub engine: EngineSettings,
+    pub discovery: DiscoverySettings,
     pub ops: ListenSettings,
     pub log: LogSettings,
     pub tracing: TracingSettings,
@@ -209,13 +216,16 @@ impl SettingsFile {
             .prefix_separator("_")
             .separator("__")
             .source(Some(variables.collect()));
-        let settings: Settings = sources
+        let mut settings: Settings = sources
             .add_source(environment)
             .build()
             .and_then(Config::try_deserialize)
             .map_err(without_values)
             .context("a setting is wrong (in a variable's name, two underscores follow the section)")?;
         settings.check()?;
+        if self.with_discovery {
+            settings.discovery.listen.get_or_insert(discovery::address_beside(settings.engine.listen));
+        }
         Ok(settings)
     }
 }
@@ -232,6 +242,7 @@ fn is_meant_as_setting(name: &str) -> bool {
     let from_kubernetes = name.contains("_SERVICE_") || name.contains("_PORT");
     let in_a_section = match name.split('_').collect::<Vec<_>>()[..] {
         ["ENGINE", word, ..] => OF_THE_ENGINE.contains(&word),
+        ["DISCOVERY", word, ..] => discovery::FIRST_WORDS.contains(&word),
         ["HTTP", word, ..] => ["KEEP", "UNREAD"].contains(&word),
         [word, ..] => SECTIONS.contains(&word),
         [] => false,

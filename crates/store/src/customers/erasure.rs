@@ -127,6 +127,7 @@ impl Work<'_> {
 
     async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
         let Replacement { from, to } = &self.replacement;
+        crate::discovery::remove_customer(txn, from, None).await?;
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
         super::merges::forget(txn, from).await?;
         for (mut issuer, coupons) in coupons.into_values() {

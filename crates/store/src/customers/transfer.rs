@@ -100,6 +100,7 @@ async fn coupon_keys(txn: &Txn, customer_id: &str) -> Result<Vec<(Uuid, Uuid)>> 
 
 /// A guest's coupons and orders become the account's, and count against its limits.
 pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerge> {
+    crate::discovery::remove_customer(txn, guest, Some(account)).await?;
     let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
     let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
     if coupons.values().flat_map(|(_, moved)| moved).any(|coupon| coupon.source == CouponSource::Distribution) {

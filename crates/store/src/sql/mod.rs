@@ -95,6 +95,10 @@ pub enum LockSpace {
     AutomaticTemplates = 7,
     CodeTexts = 8,
     Webhooks = 9,
+    Locations = 10,
+    Customer = 11,
+    Viewers = 12,
+    SignInTexts = 13,
 }
 
 impl LockSpace {

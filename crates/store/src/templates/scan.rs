@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use domain::pricing::SkuSet;
-use sea_orm::sea_query::Expr;
+use sea_orm::sea_query::{Expr, Order, Query};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
@@ -46,9 +46,26 @@ pub async fn ids_dated_between(
 
 /// The newest templates of a shop, or with `None` of the platform, that are claimable and have not ended.
 pub async fn offer_ids(sql: &impl Reader, shop_id: Option<&str>, limit: u64) -> Result<Vec<TemplateId>> {
-    let offers =
-        Entity::find().filter(of_issuer(shop_id)).filter(Column::Claimable.eq(true)).filter(unended_at(crate::now()));
-    ids_of(sql, offers.order_by_desc(Column::Id).limit(limit)).await
+    ids_of(sql, offers().filter(of_issuer(shop_id)).order_by_desc(Column::Id).limit(limit)).await
+}
+
+/// [`offer_ids`] for several shops, with each id's shop.
+pub async fn offer_ids_of_shops(
+    sql: &impl Reader,
+    shop_ids: Vec<String>,
+    limit: u64,
+) -> Result<Vec<(String, TemplateId)>> {
+    let of_shops = offers().filter(sql::any_of(sql, Column::ShopId, shop_ids)).select_only();
+    let place = Expr::cust("row_number() OVER (PARTITION BY shop_id ORDER BY id DESC)");
+    let placed = of_shops.columns([Column::ShopId, Column::Id]).expr_as(place, "place").into_query();
+    let mut newest = Query::select();
+    newest.columns(["shop_id", "id"]).from_subquery(placed, "placed").order_by("id", Order::Desc);
+    let rows = sql.query_all(newest.and_where(Expr::cust(format!("place <= {limit}")))).await?;
+    rows.iter().map(|row| Ok((row.try_get_by_index(0)?, TemplateId(row.try_get_by_index(1)?)))).collect()
+}
+
+fn offers() -> Select<Entity> {
+    Entity::find().filter(Column::Claimable.eq(true)).filter(unended_at(crate::now()))
 }
 
 async fn ids_of(sql: &impl Reader, templates: Select<Entity>) -> Result<Vec<TemplateId>> {

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use domain::id::TemplateId;
-use domain::stats::{DayFigures, Figures};
+use domain::stats::{DayFigures, Figures, TemplateStats};
+use domain::template::Template;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
+use crate::discovery::viewers;
 use crate::tables::template_day::{Column, Entity};
 use crate::{Reader, Result, sql};
 
-/// The days on which something happened, oldest first.
-pub async fn by_day(sql: &impl Reader, id: TemplateId) -> Result<Vec<DayFigures>> {
-    let mut days = BTreeMap::<String, Figures>::new();
+pub async fn read(sql: &impl Reader, template: &Template) -> Result<TemplateStats> {
+    let (id, mut days) = (template.id, BTreeMap::<String, Figures>::new());
+    let (unique_viewers, viewers_by_day) = viewers::counts(sql, id).await?;
+    for (day, viewers) in viewers_by_day {
+        days.entry(day).or_default().unique_viewers = viewers;
+    }
     for row in Entity::find().filter(Column::TemplateId.eq(id.0)).all(sql).await? {
         days.entry(row.day).or_default().issued = row.issued;
     }
@@ -23,5 +27,6 @@ pub async fn by_day(sql: &impl Reader, id: TemplateId) -> Result<Vec<DayFigures>
         day.discount_spent = row.try_get("", "spent")?;
         day.discount_reversed = row.try_get("", "reversed")?;
     }
-    Ok(days.into_iter().map(|(date, figures)| DayFigures { date, figures }).collect())
+    let days = days.into_iter().map(|(date, figures)| DayFigures { date, figures }).collect();
+    Ok(TemplateStats::new(template, days, unique_viewers))
 }

@@ -17,7 +17,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, query }
 }
 
-pub const CHECKS: [Check; 14] = [
+pub const CHECKS: [Check; 16] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -31,6 +31,8 @@ pub const CHECKS: [Check; 14] = [
     check("code import: `rows`, against what became of them", include_str!("code_imports.sql")),
     check("revoked code: that none is left, against its unused coupons", include_str!("code_revocations.sql")),
     check("distribution: `granted`, against its coupons", include_str!("distributions.sql")),
+    check("template: its count of likes, against its likes", include_str!("likes.sql")),
+    check("check-in reward: that its customer has its coupon", include_str!("rewards.sql")),
     check("event log: its length, against its entries", include_str!("event_log.sql")),
 ];
 

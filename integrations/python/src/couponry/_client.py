@@ -19,7 +19,7 @@ class EventBatch(NamedTuple):
 
 
 class Couponry(Routes):
-    """A client for both APIs. `key` is an API key or a customer token, and lookups need none."""
+    """A client for all the APIs. `key` is an API key or a customer token, and lookups need none."""
 
     def claim(
         self, customer_id: str, request: models.ClaimRequest, *, idempotency_key: str | None = None

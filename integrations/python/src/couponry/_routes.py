@@ -16,10 +16,14 @@ Query = Mapping[str, str | int | bool | Sequence[str] | None]
 
 # The server may keep a large file waiting for 10 minutes before it reads it.
 UPLOAD_TIMEOUT_SECONDS = 900.0
+DISCOVERY_PATH = re.compile(
+    r"/v1/(nearby|popular|sign-|offers/|shops/[^/]+(/offers)?$|templates/[^/]+/(views|likes)$"
+    r"|customers/[^/]+/(follows|feed|likes|check-ins))"
+)
 
 
 class Routes:
-    """Calls any route of either API. `id` takes the place of `{id}` in the path, and may be any text."""
+    """Calls any route of any of the APIs. `id` takes the place of `{id}` in the path, and may be any text."""
 
     def __init__(
         self,
@@ -27,13 +31,14 @@ class Routes:
         *,
         engine_url: str | None = None,
         admin_url: str | None = None,
+        discovery_url: str | None = None,
         timeout_seconds: float = 30.0,
         attempts: int = 4,
     ) -> None:
         # httpx would refuse such a key too, but would quote it in the error.
         if key is not None and not re.fullmatch(r"[!-~]+", key):
             raise ValueError("The key is empty, or has a space, a line break or another character that no key has")
-        self._urls = {"engine_url": engine_url, "admin_url": admin_url}
+        self._urls = {"engine_url": engine_url, "admin_url": admin_url, "discovery_url": discovery_url}
         self._attempts = attempts
         self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=timeout_seconds)
 
@@ -61,11 +66,15 @@ class Routes:
         """Retries carry the same `Idempotency-Key`. To repeat a call after a restart, give your own."""
         return self._call("POST", path, id, query, body, _idempotency_header(path, idempotency_key))
 
+    def put(self, path: str, body: Mapping[str, object] | None = None, *, id: str | None = None, **ids: str) -> Any:
+        """`ids` fill the path's other places, such as `{shop_id}`."""
+        return self._call("PUT", _with_ids(path, ids), id, body=body)
+
     def patch(self, path: str, body: Mapping[str, object], *, id: str | None = None) -> Any:
         return self._call("PATCH", path, id, body=body)
 
-    def delete(self, path: str, *, id: str | None = None) -> None:
-        self._call("DELETE", path, id)
+    def delete(self, path: str, *, id: str | None = None, **ids: str) -> None:
+        self._call("DELETE", _with_ids(path, ids), id)
 
     def csv(self, path: str, *, id: str | None = None, query: Query | None = None) -> str:
         """Reads a report or an export as CSV, whole."""
@@ -119,14 +128,26 @@ class Routes:
         return with_retries(self._attempts, send)
 
     def _url(self, path: str, id: str | None) -> str:
-        option = "admin_url" if path.startswith("/admin/") else "engine_url"
+        public = "discovery_url" if DISCOVERY_PATH.match(path) else "engine_url"
+        option = "admin_url" if path.startswith("/admin/") else public
         base = self._urls[option]
         if not base:
             raise ValueError(f"{path} needs the option {option}")
         if ("{id}" in path) != bool(id):
             raise ValueError(f"{path} needs an id" if not id else f"{path} has no place for an id")
-        # Unless they are encoded, the ids `.` and `..` would send the call to another route.
-        return base.rstrip("/") + path.replace("{id}", quote(id or "", safe="").replace(".", "%2E"))
+        return base.rstrip("/") + path.replace("{id}", _encoded(id or ""))
+
+
+def _with_ids(path: str, ids: Mapping[str, str]) -> str:
+    places = set(re.findall(r"\{(\w+_id)\}", path))
+    if places != {name for name, id in ids.items() if id}:
+        raise ValueError(f"{path} has places for {sorted(places)}, and was given {sorted(ids)}")
+    return re.sub(r"\{(\w+_id)\}", lambda place: _encoded(ids[place[1]]), path)
+
+
+def _encoded(id: str) -> str:
+    # Unless they are encoded, the ids `.` and `..` would send the call to another route.
+    return quote(id, safe="").replace(".", "%2E")
 
 
 def _idempotency_header(path: str, given: str | None) -> dict[str, str]:

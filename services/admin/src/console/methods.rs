@@ -9,11 +9,14 @@ pub(super) const OF_PAGES: PageMethods = PageMethods(of_page);
 fn of_page(pattern: &str) -> &'static [Method] {
     match pattern.strip_prefix("/admin/").unwrap_or_default() {
         "sign-out" | "templates/new/preview" | "templates/{id}/code-imports" => &[Method::POST],
-        "code-imports/{id}"
+        "check-in-rewards"
+        | "code-imports/{id}"
         | "customers"
         | "customers/data"
         | "distributions/{id}"
         | "keys"
+        | "locations"
+        | "locations/{id}"
         | "shops"
         | "sign-in"
         | "templates/new"

@@ -4,6 +4,7 @@
 
 mod assets;
 mod calendar;
+mod check_in_rewards;
 mod customer_data;
 mod customers;
 mod distributions;
@@ -14,6 +15,7 @@ mod health;
 mod intake;
 mod keys;
 mod ledger;
+mod locations;
 mod methods;
 mod middleware;
 mod numbers;
@@ -51,6 +53,8 @@ pub fn routes(config: &mut ServiceConfig) {
         .service((customer_data::show, customer_data::act, customer_data::show_erasure))
         .service((webhooks::list, webhooks::create, webhooks::show, webhooks::act))
         .service((shops::show, shops::create, keys::show, keys::act, health::show))
+        .service((locations::list, locations::create, locations::show, locations::act))
+        .service((check_in_rewards::show, check_in_rewards::save))
         .service(reference::show);
     // Outside the middleware, so that the page which says that the database is down still has its style.
     config.app_data(methods::OF_PAGES).service(assets::serve).service(pages);

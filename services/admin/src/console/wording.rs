@@ -115,6 +115,8 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "coupon_revoked" => "The coupon is revoked.",
         "coupon_held" => "A checkout is holding the coupon. It will be revoked unless that order is confirmed.",
         "merged" => "The other id's coupons and orders now belong to this customer.",
+        "location_created" => "The location is added. Customers near it find it within a second.",
+        "location_deleted" => "The location is deleted.",
         "webhook_deleted" => "The webhook is deleted.",
         "webhook_replayed" => "Its events from that time on are being sent again.",
         "shop_created" => "The shop is created. Make it a key, so that its staff can sign in.",

@@ -21,5 +21,5 @@ pub async fn get_stats(
 }
 
 pub async fn stats(db: &Database, template: &Template) -> store::Result<TemplateStats> {
-    Ok(TemplateStats::new(template, templates::stats::by_day(db, template.id).await?))
+    templates::stats::read(db, template).await
 }

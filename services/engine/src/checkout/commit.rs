@@ -6,13 +6,13 @@ use domain::id::RedemptionId;
 use domain::redemption::Redemption;
 use domain::refund::Refund;
 use serde::Serialize;
+use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::checkout::{self, Loaded, OrderKeys, Planned, WhenBusy};
 use store::{Completion, Database, Error, Outcome, Txn};
 use uuid::Uuid;
 
 use super::prepare::{Action, Order, Settlement};
 use super::queues::QueueKey;
-use crate::groups::{GroupWork, Queued, commit_or_split};
 
 /// A refused order frees at most this many lapsed holds before it tries again.
 const LAPSED_HOLDS_PER_ATTEMPT: u64 = 20;

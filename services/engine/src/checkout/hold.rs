@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::Data;
-use auth::CheckoutAccess;
+use auth::{CheckoutAccess, RateLimits};
 use domain::cart::Cart;
 use domain::checkout::{Hold, Named};
 use domain::input::{ExternalId, Metadata, is_default};
@@ -18,7 +18,6 @@ use super::commit::Decided;
 use super::prepare::Action;
 use super::queues::Request;
 use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
-use crate::rate_limit::RateLimits;
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use domain::id::{RedemptionId, TemplateId};
+use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::http::connection::ClientConnection;
 use service_kit::{Problem, Settings};
 use store::checkout::{self, FoundKeys, KeyQuery, MAX_GROUP_SIZE};
@@ -12,7 +13,6 @@ use store::{Database, Error, Outcome};
 use super::Checkout;
 use super::commit::{Attempt, CommitOrders, Decided};
 use super::prepare::{Action, Order};
-use crate::groups::{Bounds, GroupWork, Groups, Queued};
 
 /// An order that has changed under this many attempts in a row is refused as overloaded.
 const MAX_ATTEMPTS: usize = 5;

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use actix_web::post;
 use actix_web::web::{Data, Json};
-use auth::CheckoutAccess;
+use auth::{CheckoutAccess, RateLimits};
 use domain::cart::{Cart, CartLine};
 use domain::checkout::{self as rules, Named, Quote, Snapshot};
 use domain::id::TemplateId;
@@ -18,7 +18,6 @@ use utoipa::ToSchema;
 
 use super::prepare::check_automatic;
 use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
-use crate::rate_limit::RateLimits;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use domain::coupon::{Coupon, CouponSource};
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
+use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::idempotency::{self, Idempotency, Records};
 use store::issuing::Issuer;
 use store::{Database, Error, Outcome, Txn, codes};
-
-use crate::groups::{GroupWork, Queued, commit_or_split};
 
 type Claimed = store::Result<Outcome<Coupon>>;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use actix_web::post;
 use actix_web::web::Data;
-use auth::CustomerAccess;
+use auth::{CustomerAccess, RateLimits};
 use catalog::Catalog;
 use chrono::{TimeDelta, Utc};
 use commit::{Claim, CommitClaims, ReadFirstReplies};
@@ -16,6 +16,7 @@ use domain::coupon::Coupon;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use serde::{Deserialize, Serialize};
+use service_kit::groups::{Bounds, Groups};
 use service_kit::http::body::JsonBody;
 use service_kit::http::connection::ClientConnection;
 use service_kit::http::idempotency::IdempotencyKey;
@@ -26,8 +27,6 @@ use store::{Database, Outcome};
 use utoipa::ToSchema;
 
 use crate::code_guesses::CodeGuesses;
-use crate::groups::{Bounds, Groups};
-use crate::rate_limit::RateLimits;
 
 /// A claim that locked the template just before its end may still be committing for this long.
 const LAST_COMMITS: TimeDelta = TimeDelta::seconds(30);

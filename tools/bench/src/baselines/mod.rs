@@ -2,6 +2,7 @@
 //! without Couponry's metrics, request ids, ETags and authentication.
 
 mod floor;
+pub mod geosearch;
 mod redis_claims;
 pub mod textbook;
 
@@ -21,6 +22,7 @@ pub enum Baseline {
     Floor { reply: String },
     Textbook { redis_url: String },
     RedisClaims { redis_url: String },
+    Geosearch { redis_url: String },
 }
 
 /// Killed when dropped.
@@ -36,6 +38,7 @@ impl Baseline {
             Self::Floor { reply } => ["floor", reply],
             Self::Textbook { redis_url } => ["textbook", redis_url],
             Self::RedisClaims { redis_url } => ["redis-claims", redis_url],
+            Self::Geosearch { redis_url } => ["geosearch", redis_url],
         };
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("baseline").args(arguments).envs(database_url.map(|url| (textbook::DATABASE_URL_VARIABLE, url)));
@@ -50,6 +53,7 @@ impl Baseline {
             Self::Floor { reply } => listen(floor::routes(reply)).await,
             Self::Textbook { redis_url } => listen(textbook::routes(&redis_url).await?).await,
             Self::RedisClaims { redis_url } => listen(redis_claims::routes(&redis_url)?).await,
+            Self::Geosearch { redis_url } => listen(geosearch::routes(&redis_url)?).await,
         }
     }
 }
@@ -73,6 +77,11 @@ impl WorkerRedis {
     }
 
     async fn connection(&self) -> redis::RedisResult<MultiplexedConnection> {
-        self.connection.get_or_try_init(|| self.client.get_multiplexed_async_connection()).await.cloned()
+        // A baseline that is overloaded must be slow, and not fail the round.
+        let patient = redis::AsyncConnectionConfig::new().set_response_timeout(None);
+        self.connection
+            .get_or_try_init(|| self.client.get_multiplexed_async_connection_with_config(&patient))
+            .await
+            .cloned()
     }
 }

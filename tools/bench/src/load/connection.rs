@@ -44,6 +44,12 @@ impl Connection {
         self.exchange(status).await
     }
 
+    pub async fn put(&mut self, path: Arguments<'_>, api_key: &str, status: u16) -> anyhow::Result<&[u8]> {
+        self.buffer.clear();
+        write!(self.buffer, "PUT {path} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {api_key}\r\n\r\n")?;
+        self.exchange(status).await
+    }
+
     pub async fn post(&mut self, post: Post<'_>, status: u16) -> anyhow::Result<&[u8]> {
         let Post { path, api_key, idempotency_key, body } = post;
         self.buffer.clear();
@@ -93,6 +99,7 @@ impl Head {
             bytes += line.len();
             if line == b"\r\n" {
                 let status = reply.get("HTTP/1.1 ".len().."HTTP/1.1 200".len()).and_then(number);
+                let body_bytes = body_bytes.or((status == Some(204)).then_some(0));
                 let (status, body_bytes) = status.zip(body_bytes).context("a reply with no status or length")?;
                 return Ok(Some(Self { status, bytes, body_bytes }));
             }

@@ -26,7 +26,15 @@ pub struct Sample {
 }
 
 pub fn engine_address(process: &Process) -> anyhow::Result<SocketAddr> {
-    Ok(process.url("engine").context("a process with no engine")?.trim_start_matches("http://").parse()?)
+    address_of(process, "engine")
+}
+
+pub fn address_of(process: &Process, service: &str) -> anyhow::Result<SocketAddr> {
+    Ok(process
+        .url(service)
+        .with_context(|| format!("a process with no {service}"))?
+        .trim_start_matches("http://")
+        .parse()?)
 }
 
 pub async fn connect(server: SocketAddr, connections: usize) -> anyhow::Result<Vec<Connection>> {

@@ -1,6 +1,7 @@
 //! Holds the clients' history against the final state, which it reads with SQL of its own.
 
 mod issuing;
+mod regulars;
 mod spending;
 
 use std::collections::HashSet;
@@ -15,8 +16,11 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     let (sql, history) = (run.cluster.sql().await, &run.history);
     issuing::check(&sql, history).await?;
     spending::check(&sql, history).await?;
+    regulars::check(&sql, history).await?;
     check_topics(run, &sql).await?;
-    for what in ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations"] {
+    for what in
+        ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations", "check-ins"]
+    {
         history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
     }
     Ok(())

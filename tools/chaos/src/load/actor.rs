@@ -93,7 +93,11 @@ impl<'r> Actor<'r> {
     }
 
     /// The answer, and whether it came at the first try.
-    async fn until_answered(&mut self, service: &str, request: impl Fn(&Client) -> Request) -> Option<(Reply, bool)> {
+    pub async fn until_answered(
+        &mut self,
+        service: &str,
+        request: impl Fn(&Client) -> Request,
+    ) -> Option<(Reply, bool)> {
         let (sides, began) = (self.run.cluster.apis(service), Instant::now());
         let first = self.random.random_range(0..sides.len());
         for (tries, side) in sides.iter().cycle().skip(first).enumerate() {

@@ -3,6 +3,7 @@
 mod actor;
 mod customers;
 mod merchant;
+mod regulars;
 mod revocations;
 mod shopper;
 
@@ -29,6 +30,7 @@ pub async fn drive(run: &Run) {
         Actor::new(run, 2).repeat(Duration::from_secs(4), merchant::send_grants),
         Actor::new(run, 3).repeat(Duration::from_secs(3), revocations::revoke_something),
         Actor::new(run, 4).repeat(Duration::from_secs(6), customers::import_or_merge),
+        regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(
             (0..SHOPPERS).map(|number| Actor::new(run, 100 + number).repeat(Duration::from_millis(200), shopper::shop))

@@ -79,10 +79,36 @@ impl Browser {
 
     pub async fn resize(&self, width: u64, height: u64) {
         let params = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
-        self.session
-            .post("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": params}))
-            .await
-            .is(200);
+        self.command("Emulation.setDeviceMetricsOverride", params).await;
+    }
+
+    /// `light` or `dark`.
+    pub async fn prefer_colour_scheme(&self, scheme: &str) {
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.command("Emulation.setEmulatedMedia", features).await;
+    }
+
+    /// Gives the site a latitude and a longitude, or refuses it the position.
+    pub async fn share_position(&self, position: Option<(f64, f64)>) {
+        let setting = if position.is_some() { "granted" } else { "denied" };
+        let permission = json!({"permission": {"name": "geolocation"}, "setting": setting, "origin": self.site});
+        self.command("Browser.setPermission", permission).await;
+        if let Some((latitude, longitude)) = position {
+            let params = json!({"latitude": latitude, "longitude": longitude, "accuracy": 10});
+            self.command("Emulation.setGeolocationOverride", params).await;
+        }
+    }
+
+    /// Keeps the page's requests waiting until `meanwhile` is done.
+    pub async fn holding_requests(&self, meanwhile: impl Future<Output = ()>) {
+        self.command("Fetch.enable", json!({})).await;
+        meanwhile.await;
+        self.command("Fetch.disable", json!({})).await;
+    }
+
+    /// Sends a command of the DevTools protocol.
+    async fn command(&self, name: &str, params: Value) {
+        self.session.post("/goog/cdp/execute", json!({"cmd": name, "params": params})).await.is(200);
     }
 
     pub async fn open(&self, path: &str) {
@@ -223,5 +249,13 @@ impl Browser {
         std::fs::write(std::path::Path::new(&folder).join(format!("{name}-{width}.png")), picture)
             .expect("it is saved");
         self.resize(width, height).await;
+    }
+
+    /// Like [`Self::photograph`], once in each colour scheme.
+    pub async fn photograph_dark_and_light(&self, name: &str) {
+        for scheme in ["dark", "light"] {
+            self.prefer_colour_scheme(scheme).await;
+            self.photograph(&format!("{name}-{scheme}")).await;
+        }
     }
 }

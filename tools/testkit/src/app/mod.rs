@@ -33,6 +33,8 @@ pub use webhook_receiver::{Answer, Delivery, LOCAL_RECEIVERS, WebhookReceiver};
 use crate::redis::RedisServer;
 
 pub const OPERATOR_KEY: &str = "the-operator-key-of-the-test-suite";
+/// The setting that turns discovery on.
+pub const WITH_DISCOVERY: (&str, &str) = ("DISCOVERY__LISTEN", "127.0.0.1:0");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
@@ -224,6 +226,9 @@ impl App {
     pub async fn start_on(backing: Backing) -> Self {
         let programs: &[&str] = match backing.tier {
             Tier::Embedded => &["couponry"],
+            Tier::Cluster if !backing.get(WITH_DISCOVERY.0).is_empty() => {
+                &["couponry-admin", "couponry-engine", "couponry-discovery", "couponry-distribution"]
+            }
             Tier::Cluster => &["couponry-admin", "couponry-engine", "couponry-distribution"],
         };
         // All at once, so that every test also has them migrate one database together.
@@ -241,6 +246,15 @@ impl App {
     /// Checks that `couponry verify` finds no difference.
     pub async fn verify(&self) {
         self.backing.output(&["verify"]).await;
+    }
+
+    /// For an installation that was started [`WITH_DISCOVERY`].
+    pub fn discovery(&self) -> Client {
+        self.discovery_process().client("discovery").with_key(OPERATOR_KEY)
+    }
+
+    pub fn discovery_process(&self) -> &Process {
+        serving(&self.processes, "discovery")
     }
 
     pub fn engine_process(&self) -> &Process {

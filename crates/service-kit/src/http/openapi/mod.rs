@@ -42,6 +42,7 @@ fn index_routes(document: &OpenApi) -> (RouteMethods, RoutesWithoutQuery) {
         let operations = [
             (Method::GET, &path.get),
             (Method::POST, &path.post),
+            (Method::PUT, &path.put),
             (Method::PATCH, &path.patch),
             (Method::DELETE, &path.delete),
         ];
@@ -70,12 +71,16 @@ fn add_conventions(document: &mut OpenApi) {
     document.security = Some(vec![SecurityRequirement::new("bearer", [""; 0])]);
 
     for path in document.paths.paths.values_mut() {
-        // A POST that writes nothing says so with this tag.
-        let writes = |post: &&mut Operation| !post.tags.iter().flatten().any(|tag| tag == "read-only");
+        // A POST that writes nothing, or that keeps no reply under a key, says so with a tag.
+        let writes =
+            |post: &&mut Operation| !post.tags.iter().flatten().any(|tag| tag == "read-only" || tag == "unkeyed");
         if let Some(post) = path.post.as_mut().filter(writes) {
             add_idempotency_key(post);
         }
-        [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten().for_each(add_problems);
+        [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete]
+            .into_iter()
+            .flatten()
+            .for_each(add_problems);
     }
 }
 

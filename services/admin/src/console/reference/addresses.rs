@@ -5,17 +5,28 @@ use std::net::SocketAddr;
 use actix_web::HttpRequest;
 use actix_web::http::uri::Authority;
 use service_kit::Settings;
+use service_kit::settings::DISCOVERY_PORT;
 
 pub struct Addresses {
     admin: SocketAddr,
-    engine: SocketAddr,
-    engine_url: Option<String>,
+    engine: Service,
+    discovery: Service,
+}
+
+struct Service {
+    listen: SocketAddr,
+    public_url: Option<String>,
 }
 
 impl Addresses {
     pub fn new(settings: &Settings) -> Self {
-        let engine_url = settings.engine.public_url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
-        Self { admin: settings.admin.listen, engine: settings.engine.listen, engine_url }
+        let (engine, discovery) = (&settings.engine, &settings.discovery);
+        let usual = SocketAddr::new(engine.listen.ip(), DISCOVERY_PORT);
+        Self {
+            admin: settings.admin.listen,
+            engine: Service { listen: engine.listen, public_url: engine.public_url.clone() },
+            discovery: Service { listen: discovery.listen.unwrap_or(usual), public_url: discovery.public_url.clone() },
+        }
     }
 
     /// The one at which the reader has reached this page.
@@ -25,9 +36,19 @@ impl Addresses {
     }
 
     pub fn engine(&self, request: &HttpRequest) -> String {
-        let on_same_host = |authority: Authority| format!("{}:{}", authority.host(), self.engine.port());
-        let guessed = || format!("http://{}", authority(request).map_or(self.engine.to_string(), on_same_host));
-        self.engine_url.clone().unwrap_or_else(guessed)
+        self.engine.url(request)
+    }
+
+    pub fn discovery(&self, request: &HttpRequest) -> String {
+        self.discovery.url(request)
+    }
+}
+
+impl Service {
+    fn url(&self, request: &HttpRequest) -> String {
+        let on_same_host = |authority: Authority| format!("{}:{}", authority.host(), self.listen.port());
+        let guessed = || format!("http://{}", authority(request).map_or(self.listen.to_string(), on_same_host));
+        self.public_url.as_ref().map_or_else(guessed, |url| url.trim_end_matches('/').to_owned())
     }
 }
 

@@ -27,6 +27,7 @@ impl RouteGuide {
     pub fn callers(&self) -> String {
         let describe = |caller: &String| match caller.as_str() {
             "token" => "the customer's own token".to_owned(),
+            "session" => "the token that signing in gave".to_owned(),
             "operator" => "an `operator` key".to_owned(),
             role => format!("a `{role}` key"),
         };
@@ -40,9 +41,11 @@ impl RouteGuide {
     pub fn example(&self, base_url: &str) -> String {
         let (method, pattern) = self.route.split_once(' ').unwrap_or_default();
         let path = pattern.replace("{id}", self.id.as_deref().unwrap_or_default());
+        let path = path.replace("{shop_id}", "$SHOP").replace("{template_id}", "$TEMPLATE");
         let query = self.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
         let mut lines = vec![format!(r#"curl -X {method} "{base_url}{path}{query}""#)];
-        lines.extend((!self.callers.is_empty()).then(|| r#"-H "Authorization: Bearer $KEY""#.to_owned()));
+        let secret = self.callers.first().map(|caller| if caller == "session" { "TOKEN" } else { "KEY" });
+        lines.extend(secret.map(|secret| format!(r#"-H "Authorization: Bearer ${secret}""#)));
         let outside_quotes =
             |body: String, name: &str| body.replace(&format!("\"${name}\""), &format!("\"'\"${name}\"'\""));
         let body = self.body.clone().map(|body| variables(&body.clone()).fold(body, outside_quotes));
@@ -75,6 +78,7 @@ fn meaning(code: &str) -> Option<String> {
         "invalid_file" => Some("The file cannot be read, and `detail` says why.".to_owned()),
         "cursor_expired" => Some("The events after this cursor are no longer kept.".to_owned()),
         "rate_limited" => Some("The caller is over a rate limit that the operator has set.".to_owned()),
+        "wrong_code" => Some("The code is wrong, used, replaced or too old, or has had five wrong tries.".to_owned()),
         "too_many_guesses" => Some("Too many of this customer's codes were unknown.".to_owned()),
         _ => match serde_json::from_value::<Refusal>(code.into()) {
             Ok(refusal) if !code.ends_with("_not_found") => Some(refusal.to_string()),

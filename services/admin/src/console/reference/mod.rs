@@ -49,6 +49,7 @@ pub async fn show(frame: Frame, service: Path<String>, addresses: Data<Addresses
     let (json, base_url) = match service.as_str() {
         "admin" => (include_str!("../../../../../contracts/admin.openapi.json"), addresses.admin(&request)),
         "engine" => (include_str!("../../../../../contracts/engine.openapi.json"), addresses.engine(&request)),
+        "discovery" => (include_str!("../../../../../contracts/discovery.openapi.json"), addresses.discovery(&request)),
         _ => return Err(Problem::not_found("API")),
     };
     let document: &Value = &serde_json::from_str(json).map_err(Problem::internal)?;

@@ -17,6 +17,8 @@ use ipnet::IpNet;
 use service_kit::host::Backlog;
 use service_kit::{Host, Problem};
 
+use crate::authenticator::carries_live_key;
+
 /// A client may send this many seconds' worth at once.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
 const FORGET_PAUSE: Duration = Duration::from_secs(5);
@@ -68,10 +70,15 @@ impl RateLimits {
 
     /// Counts for the address, unless the caller has a key: one backend looks up for all its customers.
     pub async fn admit_lookup(&self, request: &HttpRequest) -> Result<(), Problem> {
-        let Some((limiter, peer)) = self.addresses.as_ref().zip(request.peer_addr()) else { return Ok(()) };
-        let Err(refusal) = limiter.admit(&subscriber(self.client_address(request, peer.ip()))) else { return Ok(()) };
+        let admitted = self.addresses.as_ref().and_then(|limiter| Some(limiter.admit(&self.subscriber_of(request)?)));
+        let Some(Err(refusal)) = admitted else { return Ok(()) };
         // Only a caller who is over the limit pays for the check of a key.
-        if Box::pin(auth::carries_live_key(request)).await { Ok(()) } else { Err(refusal) }
+        if Box::pin(carries_live_key(request)).await { Ok(()) } else { Err(refusal) }
+    }
+
+    /// The IPv4 address or the IPv6 network that a request comes from.
+    pub fn subscriber_of(&self, request: &HttpRequest) -> Option<IpAddr> {
+        request.peer_addr().map(|peer| subscriber(self.client_address(request, peer.ip())))
     }
 
     /// Each proxy appends the address that it saw, so the last one that is not ours is the first that could lie.

@@ -1,11 +1,12 @@
-//! Lets pages on the configured origins call the engine.
+//! Lets pages on the configured origins call a public API.
 
 use actix_cors::Cors;
 use actix_web::http::header::{AUTHORIZATION, CONTENT_TYPE, ETAG, IF_NONE_MATCH, RETRY_AFTER};
 use actix_web::http::{Method, Uri};
 use anyhow::ensure;
-use service_kit::http::idempotency;
-use service_kit::settings::List;
+
+use crate::http::idempotency;
+use crate::settings::List;
 
 /// The longest that browsers keep a preflight's answer. Each preflight saved is one request fewer in a sale.
 const PREFLIGHT_SECONDS: usize = 7200;
@@ -29,9 +30,9 @@ impl Origins {
         Ok((!origins.is_empty()).then_some(Self(origins)))
     }
 
-    pub fn middleware(&self) -> Cors {
+    pub fn middleware(&self, writing_methods: &[Method]) -> Cors {
         let cors = Cors::default()
-            .allowed_methods([Method::GET, Method::HEAD, Method::POST])
+            .allowed_methods([&[Method::GET, Method::HEAD], writing_methods].concat())
             .allowed_headers([AUTHORIZATION, CONTENT_TYPE, IF_NONE_MATCH])
             .allowed_headers([idempotency::HEADER, "X-Request-Id", "traceparent", "tracestate", "baggage"])
             .expose_headers([ETAG.as_str(), RETRY_AFTER.as_str(), "x-request-id"])

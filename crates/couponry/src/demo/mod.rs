@@ -1,4 +1,6 @@
-//! `couponry serve --demo`: a sample shop, made through the two APIs as any caller would make it.
+//! `couponry serve --demo`: a sample shop and its neighbours, made through the APIs as any caller would make them.
+
+mod high_street;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -17,16 +19,26 @@ struct Api<'a> {
     key: &'a str,
 }
 
-/// Returns what to tell the user.
-pub async fn fill(db: &Database, admin_url: &str, engine_url: &str) -> anyhow::Result<String> {
+/// Marks the database as a sample, unless it has data. Says whether it did.
+pub async fn take_if_empty(db: &Database) -> store::Result<bool> {
     if store::shops::any_exists(db).await? || store::templates::any_exists(db).await? {
-        return Ok("There is data already, so --demo added none. For a new sample, set COUPONRY_DATA_DIR to an empty directory.".to_owned());
+        return Ok(false);
     }
+    db.write(|txn| async move { store::discovery::settings::mark_as_sample(&txn).await }).await.map(|()| true)
+}
+
+/// Returns what to tell the user.
+pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 3]) -> anyhow::Result<String> {
     // The operator's own key may be known only as a hash, so the sample is made with one that is revoked afterwards.
     let (key_id, key) = admin::add_operator_key(db, "Making the sample shop").await?;
     let http = &Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
     let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key };
-    let made = make_shop(&operator, &Api { http, url: format!("{engine_url}/v1"), key: &key }).await;
+    let [engine, discovery] = [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key });
+    let made = async {
+        let shop_key = make_shop(&operator, &engine).await?;
+        high_street::make(&operator, &engine, &discovery).await.map(|()| shop_key)
+    };
+    let made = made.await;
     operator.send(Method::DELETE, &format!("keys/{key_id}"), String::new()).await?;
     Ok(format!(
         "The sample shop is ready. Sign in at {admin_url}/admin/ with its key, which is shown only this once:\n  {}",
@@ -40,7 +52,6 @@ async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<Strin
     let key = operator.post("keys", json!({"role": "shop", "shop_id": SHOP, "name": "Sample shop"})).await?;
     let key = key["secret"].as_str().context("a new key has no secret")?;
     let admin = &Api { key, url: operator.url.clone(), ..*operator };
-    let amount_off = |amount: u32| json!({"type": "amount_off", "amount": amount});
 
     let ended = admin.template("Opening week", 0..7, json!({"discount": amount_off(300), "stock": 50})).await?;
     engine.claim(&ended, 1..32).await?;
@@ -120,4 +131,8 @@ impl Api<'_> {
 
 fn id_of(resource: &Value) -> anyhow::Result<String> {
     Ok(resource["id"].as_str().context("a reply has no id")?.to_owned())
+}
+
+fn amount_off(amount: u32) -> Value {
+    json!({"type": "amount_off", "amount": amount})
 }

@@ -8,11 +8,12 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use service_kit::Problem;
-use service_kit::http::connection::ClientConnection;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
+
+use crate::Problem;
+use crate::http::connection::ClientConnection;
 
 /// A request that has queued this long is refused unserved: its caller has probably sent it again by now.
 const MAX_WAIT: Duration = Duration::from_secs(10);

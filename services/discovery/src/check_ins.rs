@@ -1,0 +1,99 @@
+//! Checking in, and the calendar of it.
+
+use actix_web::web::{Data, Json};
+use actix_web::{get, post};
+use auth::{CustomerAccess, RateLimits};
+use chrono::NaiveDate;
+use domain::check_in::{CheckIn, Month, Reward};
+use domain::time_zone::TimeZone;
+use serde::{Deserialize, Serialize};
+use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::openapi::Routes;
+use service_kit::http::query::Query;
+use store::Database;
+use store::discovery::{check_ins, settings};
+use utoipa::{IntoParams, ToSchema};
+
+pub fn routes(routes: &mut Routes) {
+    routes.service(check_in).service(get_check_ins);
+}
+
+/// Checks a customer in for today, and grants the reward of a streak that this reaches. A repeat gives the same reply.
+#[utoipa::path(tags = ["check-ins", "unkeyed"], params(("id" = String, Path, description = "The customer.")), responses(
+    (status = 200, description = "Today's check-in.", body = CheckIn),
+))]
+#[post("/customers/{id}/check-ins")]
+async fn check_in(
+    caller: CustomerAccess,
+    db: Data<Database>,
+    limits: Data<RateLimits>,
+    _: NoBody,
+) -> Result<Json<CheckIn>, Problem> {
+    limits.admit_customer(&caller.customer_id)?;
+    let customer_id = caller.customer_id.as_str();
+    Ok(Json(db.write(|txn| async move { check_ins::check_in(&txn, customer_id).await }).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct MonthQuery {
+    /// This month, when left out.
+    #[param(inline)]
+    month: Option<Month>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CheckInMonth {
+    month: Month,
+    today: NaiveDate,
+    time_zone: TimeZone,
+    /// Those of the month on which the customer checked in.
+    days: Vec<NaiveDate>,
+    /// The same days. The lowest bit is the first of the month.
+    bitmap: u32,
+    /// Up to today, or up to yesterday if the customer is yet to check in today.
+    streak: i64,
+    longest_streak: i64,
+    rewards: Vec<CustomerReward>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CustomerReward {
+    #[serde(flatten)]
+    reward: Reward,
+    is_given: bool,
+}
+
+/// Reads a month of a customer's check-ins, with their streak and the rewards.
+#[utoipa::path(tag = "check-ins", params(("id" = String, Path, description = "The customer."), MonthQuery), responses(
+    (status = 200, description = "The month.", body = CheckInMonth),
+))]
+#[get("/customers/{id}/check-ins")]
+async fn get_check_ins(
+    caller: CustomerAccess,
+    db: Data<Database>,
+    limits: Data<RateLimits>,
+    query: Query<MonthQuery>,
+) -> Result<Json<CheckInMonth>, Problem> {
+    limits.admit_customer(&caller.customer_id)?;
+    let (db, customer_id) = (&**db, caller.customer_id.as_str());
+    let (rewards, calendar) = (settings::rewards(db).await?, check_ins::calendar(db, customer_id).await?);
+    let (given, today) = (check_ins::rewards_given(db, customer_id).await?, rewards.day_at(store::now()));
+    let month = query.0.month.unwrap_or(Month::of(today));
+    let of_customer = |&reward: &Reward| CustomerReward {
+        reward,
+        is_given: given.contains(&(reward.streak.get(), reward.template_id)),
+    };
+    Ok(Json(CheckInMonth {
+        month,
+        today,
+        time_zone: rewards.time_zone,
+        days: calendar.days_in(month).collect(),
+        bitmap: calendar.bitmap(month),
+        streak: calendar.streak_on(today),
+        longest_streak: calendar.longest_streak(),
+        rewards: rewards.rewards.iter().map(of_customer).collect(),
+    }))
+}

@@ -1,0 +1,291 @@
+// Offers: as tickets in a list, and one on its own screen, where it is liked and claimed.
+
+import {
+  call,
+  callAsCustomer,
+  customerHas,
+  PAGE_SIZE,
+  Problem,
+  randomId,
+  serverNow,
+  session,
+  shopName,
+  shopPath,
+  visitorId,
+} from "./api.js";
+import {
+  announce,
+  backButton,
+  button,
+  element,
+  fill,
+  heading,
+  icon,
+  linkButton,
+  message,
+  onceSignedIn,
+  pagedList,
+  setEnabled,
+  toggle,
+} from "./elements.js";
+import { conditions, count, counted, ending, headline, mainCondition, moment } from "./wording.js";
+
+/** @import { Coupon, Offer, Page, Terms } from "./api.js" */
+/** @import { Child } from "./elements.js" */
+
+const FEW_LEFT = 20;
+const TICK_MS = 200;
+
+/** The words on the button, for each state that an offer can be in. */
+const CLAIM_LABELS = {
+  open: "Claim",
+  scheduled: "Not started yet",
+  owned: "Claimed",
+  soldOut: "Sold out",
+  paused: "Paused for now",
+  ended: "Ended",
+  automatic: "Applied at checkout",
+  unclaimable: "By invitation only",
+};
+
+/** What a refused claim tells about its offer. @type {Record<string, Partial<Offer>>} */
+const NEWS_IN_REFUSALS = {
+  sold_out: { remaining: 0 },
+  template_paused: { status: "paused" },
+  template_ended: { status: "ended" },
+};
+
+/** @param {Offer} offer @returns {keyof typeof CLAIM_LABELS} */
+function stateOf(offer) {
+  if (offer.status === "ended" || serverNow() >= Date.parse(offer.ends_at)) return "ended";
+  if (offer.status === "paused") return "paused";
+  if (offer.remaining === 0 || offer.budget_exhausted) return "soldOut";
+  if (offer.status === "scheduled" && serverNow() < Date.parse(offer.starts_at)) return "scheduled";
+  if (offer.automatic) return "automatic";
+  return offer.claimable ? "open" : "unclaimable";
+}
+
+/** @param {Terms} terms */
+export async function issuerOf({ shop_id }) {
+  return shop_id === null ? "At every shop" : ((await shopName(shop_id)) ?? shop_id);
+}
+
+/** @param {Terms} terms */
+function stub(terms) {
+  const { before, figure, after } = headline(terms);
+  const made = element(
+    "p",
+    "stub",
+    before && element("span", "", before),
+    element("strong", "", figure),
+    after && element("span", "", after),
+  );
+  made.style.setProperty("--letters", String(figure.replaceAll(" ", "").length));
+  return made;
+}
+
+/** The name comes first for a screen reader, which moves by headings. @param {Terms} terms @param {Child[]} content */
+export const ticket = (terms, ...content) =>
+  element("div", "ticket", element("div", "ticket-body", ...content), stub(terms));
+
+/** @param {Terms} terms */
+export function conditionList(terms) {
+  const lines = conditions(terms).map((line) => element("li", "", icon("tick"), line));
+  return element("ul", { class: "conditions", role: "list" }, ...lines);
+}
+
+/** @param {Offer} offer @param {"h2" | "h3"} level */
+async function offerCard(offer, level) {
+  const { remaining, likes } = offer;
+  const isScheduled = stateOf(offer) === "scheduled";
+  return ticket(
+    offer,
+    element(level, "", element("a", { class: "covering", href: `#/offers/${offer.id}` }, offer.name)),
+    element("p", "issuer", await issuerOf(offer)),
+    element("p", "quiet", mainCondition(offer) || ending("Ends", offer.ends_at)),
+    element(
+      "p",
+      "tags",
+      isScheduled && element("span", "tag", icon("clock"), `Starts ${moment(offer.starts_at)}`),
+      remaining !== null &&
+        remaining <= FEW_LEFT &&
+        element("span", "tag", remaining ? `Only ${remaining} left` : "Sold out"),
+      !!likes && element("span", "tag plain", icon("heart"), counted(likes, "like")),
+    ),
+  );
+}
+
+/**
+ * @param {(options: {query: {limit: number, cursor: string | null}}) => Promise<Page<Offer>>} load
+ * @param {() => Child} empty @param {"h2" | "h3"} level
+ */
+export function offerList(load, empty, level = "h3") {
+  return pagedList({
+    load: (cursor) => load({ query: { limit: PAGE_SIZE, cursor } }),
+    draw: (offer) => offerCard(offer, level),
+    empty,
+  });
+}
+
+export function popularScreen() {
+  const empty = () =>
+    message(
+      "heart",
+      "No favourites yet",
+      "Like an offer, and it will show up here.",
+      linkButton("#/nearby", "Find shops"),
+    );
+  return [
+    heading("Popular", "The offers that people like most."),
+    offerList((page) => call("GET", "/popular", page), empty, "h2"),
+  ];
+}
+
+/** A timer is read when a screen reader comes to it, and not at each change. @param {string} time */
+function countdown(time) {
+  const units = Object.entries({ days: 86_400, hours: 3600, min: 60, sec: 1 });
+  const digits = units.map(() => element("strong"));
+  const cells = units.map(([name], place) => element("span", "", digits[place], ` ${name} `));
+  const update = () => {
+    let left = Math.max(0, Math.ceil((Date.parse(time) - serverNow()) / 1000));
+    cells[0].hidden = left < 86_400;
+    for (const [place, [, seconds]] of units.entries()) {
+      const text = String(Math.floor(left / seconds)).padStart(2, "0");
+      if (digits[place].textContent !== text) digits[place].textContent = text;
+      left %= seconds;
+    }
+  };
+  const timer = element(
+    "div",
+    { class: "countdown", role: "timer" },
+    element("p", "", "Starts in"),
+    element("div", "", ...cells),
+  );
+  return { timer, update };
+}
+
+/** @param {Offer} offer */
+function stockGauge({ stock, remaining }) {
+  if (!stock || remaining === null) return null;
+  const bar = element("span", "gauge");
+  bar.style.setProperty("--share", `${(100 * remaining) / stock}%`);
+  return element("p", "stock", bar, `${count(remaining)} of ${count(stock)} left`);
+}
+
+/** @param {Offer} offer @param {number} owned @param {Node} likeButton @param {AbortSignal} left */
+function claimPanel(offer, owned, likeButton, left) {
+  const { timer, update } = countdown(offer.starts_at);
+  const [facts, receipt] = [element("div", "facts"), element("div")];
+  const claimButton = button("button primary", onceSignedIn(claim));
+  const currentState = () => (owned >= (offer.per_customer_limit ?? Infinity) ? "owned" : stateOf(offer));
+  let state = currentState();
+  // It changes only with a success, so that pressing again after a lost reply cannot claim twice.
+  let key = randomId();
+
+  async function claim() {
+    try {
+      await callAsCustomer("POST", "/coupons", {
+        body: { template_id: offer.id },
+        headers: { "Idempotency-Key": key },
+      });
+      key = randomId();
+      owned += 1;
+      if (offer.remaining) offer.remaining -= 1;
+      announce("Claimed! The coupon is in your wallet.");
+    } catch (error) {
+      if (error instanceof Problem) Object.assign(offer, NEWS_IN_REFUSALS[error.code]);
+      throw error;
+    } finally {
+      draw();
+    }
+  }
+
+  function draw() {
+    state = currentState();
+    const when = state === "scheduled" ? `Starts ${moment(offer.starts_at)}` : ending("Ends", offer.ends_at);
+    const isOver = state === "ended" || state === "soldOut";
+    const verdict = state === "ended" ? "This offer has ended." : "All of these have gone.";
+    fill(
+      facts,
+      state === "scheduled" && timer,
+      !isOver && stockGauge(offer),
+      element("p", "quiet", isOver ? verdict : when),
+    );
+    fill(claimButton, state === "open" && owned ? "Claim another" : CLAIM_LABELS[state]);
+    setEnabled(claimButton, state === "open");
+    fill(
+      receipt,
+      owned > 0 && element("a", { class: "receipt", href: "#/wallet" }, icon("tick"), "See it in your wallet"),
+    );
+    panel.classList.toggle("over", isOver);
+  }
+
+  function tick() {
+    update();
+    if (currentState() === state) return;
+    if (state === "scheduled" && currentState() === "open") announce("The offer has started. You can claim it now.");
+    draw();
+  }
+
+  const panel = element("div", "claim", facts, element("div", "actions", claimButton, likeButton), receipt);
+  if (!left.aborted) {
+    const ticking = setInterval(tick, TICK_MS);
+    left.addEventListener("abort", () => clearInterval(ticking));
+  }
+  update();
+  draw();
+  return panel;
+}
+
+/** Looks only among the newest coupons: the engine has the last word on the limit. @param {string} id */
+async function couponsOwned(id) {
+  /** @type {Coupon[]} */
+  const coupons = session() ? (await callAsCustomer("GET", "/coupons")).data : [];
+  return coupons.filter(({ template_id, status }) => template_id === id && status !== "revoked").length;
+}
+
+/** @param {string} id @param {AbortSignal} left */
+export async function offerScreen(id, left) {
+  /** @type {Offer} */
+  let offer;
+  try {
+    offer = await call("GET", `/offers/${encodeURIComponent(id)}`);
+  } catch (error) {
+    if (!(error instanceof Problem && error.status === 410)) throw error;
+    const words = "If you claimed it in time, its coupon is still in your wallet.";
+    return [
+      backButton(),
+      message("clock", "This offer has ended", words, linkButton("#/popular", "See other offers"), "h1"),
+    ];
+  }
+  // The offer is worth showing even if these fail.
+  call("POST", `/templates/${offer.id}/views`, { body: { visitor_id: visitorId() } }).catch(() => null);
+  const [issuer, isLiked, owned] = await Promise.all([
+    issuerOf(offer),
+    customerHas("/likes", { template_id: offer.id }).catch(() => false),
+    couponsOwned(offer.id).catch(() => 0),
+  ]);
+
+  /** @param {boolean} isOn */
+  const save = async (isOn) => {
+    await callAsCustomer(isOn ? "PUT" : "DELETE", `/likes/${offer.id}`);
+    return isOn ? "You like this offer." : "You no longer like this offer.";
+  };
+  const likeButton = toggle({ isOn: isLiked, symbol: "heart", on: "Liked", off: "Like", save });
+  const shop =
+    offer.shop_id === null ? issuer : element("a", { href: `#${shopPath(offer.shop_id)}` }, issuer, icon("right"));
+  const about = element(
+    "div",
+    "offer-body",
+    element("h1", "", offer.name),
+    element("p", "issuer", shop),
+    offer.description && element("p", "description", offer.description),
+    claimPanel(offer, owned, likeButton, left),
+  );
+  return [
+    backButton(),
+    element("article", "offer", stub(offer), about),
+    element("h2", "section", "How it works"),
+    conditionList(offer),
+  ];
+}

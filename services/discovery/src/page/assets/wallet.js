@@ -1,0 +1,62 @@
+// The customer's coupons.
+
+import { callAsCustomer, PAGE_SIZE, serverNow } from "./api.js";
+import { element, fill, heading, linkButton, message, pagedList } from "./elements.js";
+import { conditionList, issuerOf, ticket } from "./offers.js";
+import { ending, moment } from "./wording.js";
+
+/** @import { Coupon } from "./api.js" */
+
+/** @type {Record<string, string>} */
+const STATUSES = {
+  held: "In an open order",
+  redeemed: "Used",
+  expired: "Expired",
+  revoked: "Withdrawn",
+  refunded: "Refunded",
+};
+
+/** Its terms unfold in place, since a coupon can outlive its offer's screen. @param {Coupon} coupon */
+async function couponCard({ id, status, terms, valid_from, expires_at }) {
+  const isAvailable = status === "available";
+  const isEarly = isAvailable && Date.parse(valid_from) > serverNow() + 60_000;
+  const face = ticket(
+    terms,
+    element("h2", "", terms.name),
+    element("p", "issuer", await issuerOf(terms)),
+    isEarly && element("p", "quiet", `Valid from ${moment(valid_from)}`),
+    isAvailable
+      ? element("p", "quiet", ending("Use by", expires_at))
+      : element("p", "tags", element("span", "tag plain", STATUSES[status] ?? status)),
+  );
+  const details = element(
+    "details",
+    "",
+    element("summary", "", "How it works"),
+    terms.description && element("p", "description", terms.description),
+    conditionList(terms),
+    element("p", "quiet", "Coupon number ", element("code", "", id)),
+  );
+  return element("div", isAvailable ? "coupon" : "coupon spent", face, details);
+}
+
+export function walletScreen() {
+  const coupons = element("div");
+  const withPast = element("input", { id: "with-past", type: "checkbox" });
+  const list = () => {
+    const status = withPast.checked ? null : "available";
+    const empty = () =>
+      message(
+        "ticket",
+        "No coupons to use yet",
+        "Claim an offer or check in, and its coupon will wait for you here.",
+        linkButton("#/popular", "Browse offers"),
+      );
+    /** @param {string | null} cursor */
+    const load = (cursor) => callAsCustomer("GET", "/coupons", { query: { status, limit: PAGE_SIZE, cursor } });
+    return fill(coupons, pagedList({ load, draw: couponCard, empty }));
+  };
+  withPast.addEventListener("change", list);
+  const filter = element("label", { class: "chip", for: withPast.id }, withPast, "Show used and expired");
+  return [heading("Wallet", "Your coupons, ready for the checkout."), element("div", "filters", filter), list()];
+}

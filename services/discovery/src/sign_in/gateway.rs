@@ -1,0 +1,55 @@
+//! The operator's SMS gateway, which gets each code as a signed webhook.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use reqwest::{Client, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+use service_kit::Problem;
+use service_kit::settings::DiscoverySettings;
+use store::Database;
+use uuid::Uuid;
+
+use crate::engine_proxy::{direct_client, web_url};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Gateway {
+    client: Client,
+    url: Url,
+    secret: SecretString,
+}
+
+/// The operator's own, or else one that is made once and kept in the database.
+pub async fn gateway_secret(settings: &DiscoverySettings, db: &Database) -> anyhow::Result<SecretString> {
+    let Some(secret) = &settings.sign_in_secret else {
+        return Ok(store::discovery::settings::sign_in_secret(db, &webhooks::new_secret()).await?.into());
+    };
+    ensure!(
+        webhooks::is_secret(secret.expose_secret()),
+        "discovery.sign_in_secret must be whsec_ and then 24 or more bytes in base64"
+    );
+    Ok(secret.clone())
+}
+
+impl Gateway {
+    pub async fn of(settings: &DiscoverySettings, db: &Database) -> anyhow::Result<Option<Self>> {
+        let Some(url) = &settings.sign_in_webhook else { return Ok(None) };
+        let url = web_url(url.expose_secret()).context("discovery.sign_in_webhook")?;
+        Ok(Some(Self { client: direct_client(TIMEOUT)?, url, secret: gateway_secret(settings, db).await? }))
+    }
+
+    /// It is tried once, since a second try could be a second text. The reply is not read, since it may quote the code.
+    pub async fn send(&self, phone: &str, code: &str) -> Result<(), Problem> {
+        let (post, body) = (self.client.post(self.url.clone()), json!({"phone": phone, "code": code}).to_string());
+        let sent =
+            webhooks::signed(post, [self.secret.expose_secret()].into_iter(), Uuid::now_v7(), body.into()).send();
+        let cause = match sent.await {
+            Ok(reply) if reply.status().is_success() => return Ok(()),
+            Ok(reply) => anyhow::anyhow!("it answered {}", reply.status()),
+            Err(error) => error.without_url().into(),
+        };
+        Err(Problem::unreachable("The gateway for texts", cause.context("discovery.sign_in_webhook")))
+    }
+}
