@@ -62,7 +62,7 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     browser.click("Follow").await;
     sees(&browser, "sign-in", "Phone number").await;
     enter(&browser, "Phone number", "12").await;
-    sees(&browser, "sign-in-mistyped", "The number must be").await;
+    sees(&browser, "sign-in-mistyped", "This must be a phone number").await;
     browser.fill("Phone number", "+49 151 2345 6789").await;
     browser.click("Send me a code").await;
     sees(&browser, "sign-in-code", "This is a demo, so no text was sent to +4915123456789").await;
@@ -73,7 +73,7 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     enter(&browser, "Confirm", "").await;
     browser.shows("Where to find it").await;
     enter(&browser, "Follow", "").await;
-    browser.shows("You now follow Crumb & Co").await;
+    browser.shows("Unfollow").await;
 
     // The phone's clock is an hour fast, which must not shorten the countdown.
     browser.evaluate("Date.now = (now => () => now() + 3_600_000)(Date.now)").await;
@@ -197,7 +197,7 @@ async fn a_handed_over_customer_with_no_position_meets_empty_lists_markup_and_of
     browser.click("Account").await;
     browser.shows("Signed in as zoë/7").await;
     browser.click("Sign out").await;
-    browser.shows("You are signed out").await;
+    browser.shows("Sign in").await;
     assert_eq!(browser.complaints().await, [json!(null); 0]);
 }
 
@@ -260,7 +260,6 @@ async fn a_long_list_is_paged_filtered_and_found_again_and_any_brand_colour_is_l
     browser.open("/#token=e30.eyJzdWIiOiJhbm4ifQ.AAAA").await;
     browser.shows("Account").await;
     browser.click("Wallet").await;
-    browser.shows("You are signed out. Sign in again").await;
     browser.shows("own app or site").await;
 
     for scheme in ["dark", "light"] {

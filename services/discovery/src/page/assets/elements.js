@@ -54,7 +54,8 @@ export const linkButton = (href, words) => element("a", { class: "button primary
 export function monogram(id, name) {
   const initial = name.match(/[\p{L}\p{N}]/u)?.[0].toUpperCase();
   const badge = element("span", { class: "monogram", "aria-hidden": "true" }, initial ?? icon("shop"));
-  const hue = [...id].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
+  // From green round to red: the yellows are muddy when dark enough for white text.
+  const hue = 145 + [...id].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 251, 0);
   badge.style.setProperty("--hue", String(hue));
   return badge;
 }

@@ -252,7 +252,7 @@ export async function offerScreen(id, left) {
     offer = await call("GET", `/offers/${encodeURIComponent(id)}`);
   } catch (error) {
     if (!(error instanceof Problem && error.status === 410)) throw error;
-    const words = "If you claimed it in time, its coupon is still in your wallet.";
+    const words = "If you claimed it, your wallet shows whether the coupon can still be used.";
     return [
       backButton(),
       message("clock", "This offer has ended", words, linkButton("#/popular", "See other offers"), "h1"),

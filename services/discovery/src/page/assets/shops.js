@@ -77,7 +77,12 @@ function placeCard(place, offer) {
     "",
     element("h2", "", link),
     element("p", "quiet", [capitalised(place.category), branch].filter(Boolean).join(" · ")),
-    offer && element("p", "tags", element("span", "tag", icon("ticket"), inOneLine(headline(offer)))),
+    offer &&
+      element(
+        "p",
+        "tags",
+        element("span", "tag", icon("ticket"), inOneLine(headline(offer)), offer.status === "scheduled" && ", soon"),
+      ),
   );
   return element(
     "div",

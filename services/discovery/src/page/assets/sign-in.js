@@ -8,7 +8,7 @@ import { capitalised, explain } from "./wording.js";
 /** @typedef {{phone: string, demo_code?: string}} SentCode */
 
 const { name: OPERATOR, signIn: MODE } = document.documentElement.dataset;
-const THROUGH_THE_APP = `Sign in through ${OPERATOR}’s own app or site, and open this page from there.`;
+const THROUGH_THE_APP = `${OPERATOR} signs you in through its own app or site. Open this page from there.`;
 
 /** The token is only read here; the service checks it at each call. @param {string} token */
 export function acceptHandedOverToken(token) {
@@ -50,7 +50,7 @@ function oneFieldForm({ label, hint, attributes, action, submit }) {
       await submit(input.value);
     } catch (error) {
       const isMistyped = error instanceof Problem && (error.field !== undefined || error.code === "wrong_code");
-      fill(fault, capitalised(explain(error).replace(/^`?phone`?:? /, "The number ")));
+      fill(fault, capitalised(explain(error).replace(/^phone: /, "This ")));
       input.setAttribute("aria-invalid", String(isMistyped));
       input.focus();
     }
@@ -65,7 +65,7 @@ function signInSteps() {
   function askForPhone(value = "") {
     const form = oneFieldForm({
       label: "Phone number",
-      hint: "Start with your country code, such as +49.",
+      hint: "With its country code, as in +49 151 23456789.",
       attributes: { id: "phone", type: "tel", autocomplete: "tel", value },
       action: "Send me a code",
       submit: sendCode,
