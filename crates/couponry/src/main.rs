@@ -76,10 +76,10 @@ async fn serve(host: &mut Host, with_demo: bool) -> anyhow::Result<()> {
     let engine_url = engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;
     let admin_url = admin::start(host, &db, &catalog).await?;
-    let is_new_sample = with_demo && demo::take_if_empty(&db).await?;
+    let is_new_sample = with_demo && demo::is_empty(&db).await?;
     if host.settings().discovery.listen.is_some() {
         // The demo lets anybody sign in as anybody, so a stray --demo on real data must not turn that on.
-        let is_demo = with_demo && store::discovery::settings::is_sample(&db).await?;
+        let is_demo = is_new_sample || (with_demo && store::discovery::settings::is_sample(&db).await?);
         let options = discovery::Options { engine_url: Some(engine_url.clone()), is_demo };
         let discovery_url = discovery::start(host, &db, &catalog, options).await?;
         if is_new_sample {

@@ -17,9 +17,6 @@ use crate::http::connection::ClientConnection;
 
 /// A request that has queued this long is refused unserved: its caller has probably sent it again by now.
 const MAX_WAIT: Duration = Duration::from_secs(10);
-/// Some clients close their side of the connection once they have sent a request, and still read the reply. So a closed
-/// connection only counts against a request that has waited this long.
-const CLOSED_CONNECTION_GRACE: Duration = Duration::from_millis(500);
 /// All the queues together hold as much as this many full ones.
 const FULL_QUEUES: usize = 4;
 
@@ -59,7 +56,7 @@ impl<Request> Queued<Request> {
     /// Whether somebody still waits for the outcome. Work that has waited for a lock should ask again.
     pub fn is_wanted(&self) -> bool {
         let waited = self.since.elapsed();
-        let has_left = |client: ClientConnection| waited > CLOSED_CONNECTION_GRACE && client.is_closed();
+        let has_left = |client: ClientConnection| client.was_abandoned(waited);
         waited < MAX_WAIT && self.caller.upgrade().is_some_and(|client| !client.is_some_and(has_left))
     }
 }

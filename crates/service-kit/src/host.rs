@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use actix_web::web::ServiceConfig;
 use actix_web::{App, HttpServer};
 use anyhow::{Context, anyhow};
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -230,7 +230,7 @@ impl Host {
         self.dependencies.push(Dependency { name, required, probe: Box::new(move || probe().boxed()) });
     }
 
-    /// Runs once the servers and jobs have stopped.
+    /// Runs once the servers and jobs have stopped. The last to be added runs first, and so still has the database.
     pub fn after_draining(&mut self, act: impl Future<Output = ()> + Send + 'static) {
         self.last_acts.push(act.boxed());
     }
@@ -260,7 +260,8 @@ impl Host {
         }
         self.tasks.abort_all();
         // A database that does not answer must not keep the process alive.
-        let _ = tokio::time::timeout(LAST_ACTS_TIMEOUT, join_all(self.last_acts)).await;
+        let last_acts = stream::iter(self.last_acts.into_iter().rev()).for_each(|act| act);
+        let _ = tokio::time::timeout(LAST_ACTS_TIMEOUT, last_acts).await;
         outcome
     }
 }

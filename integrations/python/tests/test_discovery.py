@@ -4,7 +4,7 @@ import re
 import pytest
 from conftest import CHECKOUT, running_server, until
 
-from couponry import Couponry
+from couponry import Couponry, CouponryError
 
 
 def test_a_customer_follows_a_shop_and_likes_its_offer(tmp_path):
@@ -35,3 +35,10 @@ def test_every_path_goes_to_the_service_that_has_it(api):
         for path in json.loads((CHECKOUT / f"contracts/{api}.openapi.json").read_text())["paths"]:
             with pytest.raises(ValueError, match=f"needs the option {api}_url"):
                 with_no_addresses.get(path)
+
+
+def test_a_request_for_a_text_is_not_repeated(listen):
+    url, requests = listen(lambda *_: (503, {"Retry-After": "0"}, "{}"))
+    with Couponry(discovery_url=url) as couponry, pytest.raises(CouponryError):
+        couponry.post("/v1/sign-in/codes", {"phone": "+4915123456789"})
+    assert len(requests) == 1

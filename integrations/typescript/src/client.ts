@@ -123,7 +123,8 @@ export class Couponry {
         "Idempotency-Key": idempotencyKey(method, path, header?.["Idempotency-Key"]),
       },
     };
-    return withRetries(attempts, init.signal, () =>
+    // A repeat would be a second text, or a code that is used already.
+    return withRetries(path.startsWith("/v1/sign-in") ? 1 : attempts, init.signal, () =>
       this.#send<T>(method, path, request, init.timeoutMs ?? timeoutMs, init.signal),
     );
   }

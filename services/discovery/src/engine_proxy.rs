@@ -1,6 +1,6 @@
 //! Passes the page's claims and wallet on to the engine, so that the page needs one origin and the engine no CORS.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Payload, ServiceConfig};
@@ -9,6 +9,7 @@ use anyhow::Context;
 use reqwest::{Client, Method, Url, redirect};
 use secrecy::ExposeSecret;
 use service_kit::http::body::{BODY_TIMEOUT, BodyReader, KIB};
+use service_kit::http::connection::ClientConnection;
 use service_kit::http::idempotency;
 use service_kit::settings::local_url;
 use service_kit::{Problem, Settings};
@@ -53,7 +54,12 @@ pub fn routes(config: &mut ServiceConfig) {
     config.service(coupons.route(web::get().to(pass_on)).route(web::post().to(pass_on)));
 }
 
-async fn pass_on(request: HttpRequest, body: Payload, engine: Data<Engine>) -> Result<HttpResponse, Problem> {
+async fn pass_on(
+    request: HttpRequest,
+    client: ClientConnection,
+    body: Payload,
+    engine: Data<Engine>,
+) -> Result<HttpResponse, Problem> {
     let body = BodyReader::new(&request, body.into_inner(), MAX_BODY_BYTES as u64, BODY_TIMEOUT)?.read_whole().await?;
     let method = if request.method() == "POST" { Method::POST } else { Method::GET };
     let url = format!("{}{}?{}", engine.url, request.path(), request.query_string());
@@ -62,7 +68,12 @@ async fn pass_on(request: HttpRequest, body: Payload, engine: Data<Engine>) -> R
         call = call.header(name, value.as_bytes());
     }
 
+    let since = Instant::now();
     let _turn = tokio::time::timeout(TURN_WAIT, engine.calls.acquire()).await.map_err(|_| Problem::overloaded())?;
+    // As in the engine's own queues, somebody who has given up waiting must not take the stock.
+    if client.was_abandoned(since.elapsed()) {
+        return Err(Problem::overloaded());
+    }
     let failed = |error: reqwest::Error| Problem::unreachable("The engine", anyhow::Error::from(error.without_url()));
     let answer = call.send().await.map_err(failed)?;
     let mut reply = HttpResponse::build(StatusCode::from_u16(answer.status().as_u16()).map_err(Problem::internal)?);

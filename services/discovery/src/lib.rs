@@ -61,7 +61,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog, options: O
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(limits.clone());
         config.app_data(index.clone()).app_data(shops.clone()).app_data(rankings.clone()).app_data(likes.clone());
         config.app_data(viewers.clone()).app_data(sign_in.clone()).app_data(engine.clone()).app_data(page.clone());
-        config.configure(page::routes).configure(engine_proxy::routes);
+        config.configure(page::routes);
         openapi::mount(config, Api::openapi(), |routes| {
             let writing = [Method::POST, Method::PUT, Method::DELETE];
             match &origins {
@@ -88,5 +88,6 @@ fn api(routes: &mut Routes) {
         .service(popular::list_popular)
         .configure(shops::routes)
         .configure(sign_in::routes)
+        .map(|config| config.configure(engine_proxy::routes))
         .service(with_credentials);
 }

@@ -46,9 +46,8 @@ impl Viewers {
     pub fn start(host: &mut Host, db: &Database) -> Arc<Self> {
         let viewers = Arc::new(Self { db: db.clone(), recent: Mutex::default(), being_saved: Default::default() });
         host.repeat("save_viewers", SAVE_PAUSE, viewers.clone(), |viewers| async move { viewers.save().await });
-        let (stopping, last) = (host.stopping(), viewers.clone());
-        host.spawn(async move {
-            stopping.cancelled().await;
+        let last = viewers.clone();
+        host.after_draining(async move {
             if let Err(error) = last.save().await {
                 tracing::warn!(%error, "the last views were not saved");
             }
@@ -82,8 +81,12 @@ impl Viewers {
         for (day, ids) in sketches.keys().copied().into_group_map() {
             for ids in ids.chunks(SAVED_AT_ONCE) {
                 let news: &Vec<_> = &ids.iter().map(|id| (*id, sketches[&(day, *id)].clone())).collect();
-                let join =
-                    |stored: Option<&[u8]>, news: &HllSketch| joined(stored, news).map_err(|error| error.to_string());
+                // One damaged sketch must not keep all the others from being saved.
+                let join = |id: TemplateId, stored: Option<&[u8]>, news: &HllSketch| {
+                    joined(stored, news)
+                        .inspect_err(|error| tracing::warn!(%id, %error, "a template's viewers cannot be read"))
+                        .ok()
+                };
                 self.db.write(|txn| async move { viewers::add(&txn, day, news, join).await }).await?;
                 ids.iter().for_each(|id| drop(sketches.remove(&(day, *id))));
                 metrics::counter!("viewer_saves_total").increment(1);

@@ -19,12 +19,8 @@ struct Api<'a> {
     key: &'a str,
 }
 
-/// Marks the database as a sample, unless it has data. Says whether it did.
-pub async fn take_if_empty(db: &Database) -> store::Result<bool> {
-    if store::shops::any_exists(db).await? || store::templates::any_exists(db).await? {
-        return Ok(false);
-    }
-    db.write(|txn| async move { store::discovery::settings::mark_as_sample(&txn).await }).await.map(|()| true)
+pub async fn is_empty(db: &Database) -> store::Result<bool> {
+    Ok(!store::shops::any_exists(db).await? && !store::templates::any_exists(db).await?)
 }
 
 /// Returns what to tell the user.
@@ -36,7 +32,9 @@ pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 
     let [engine, discovery] = [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key });
     let made = async {
         let shop_key = make_shop(&operator, &engine).await?;
-        high_street::make(&operator, &engine, &discovery).await.map(|()| shop_key)
+        high_street::make(&operator, &engine, &discovery).await?;
+        db.write(|txn| async move { store::discovery::settings::mark_as_sample(&txn).await }).await?;
+        anyhow::Ok(shop_key)
     };
     let made = made.await;
     operator.send(Method::DELETE, &format!("keys/{key_id}"), String::new()).await?;

@@ -2,6 +2,7 @@
 
 use std::future::{Ready, ready};
 use std::os::fd::{AsRawFd, RawFd};
+use std::time::Duration;
 
 use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest};
@@ -11,17 +12,26 @@ use tokio::net::TcpStream;
 
 use crate::Problem;
 
+/// Some clients close their side of the connection once they have sent a request, and still read the reply. So a closed
+/// connection only counts against a request that has waited this long.
+const CLOSED_CONNECTION_GRACE: Duration = Duration::from_millis(500);
+
 /// It only means something while the request's handler runs, since that keeps the socket open.
 #[derive(Clone, Copy)]
 pub struct ClientConnection(RawFd);
 
 impl ClientConnection {
+    /// Whether the client has gone while its request waited this long.
+    pub fn was_abandoned(self, waited: Duration) -> bool {
+        waited > CLOSED_CONNECTION_GRACE && self.is_closed()
+    }
+
     pub(crate) fn of(stream: &TcpStream) -> Self {
         Self(stream.as_raw_fd())
     }
 
     /// Whether the client has closed its side. This takes no bytes from the connection, and does not wait.
-    pub fn is_closed(self) -> bool {
+    fn is_closed(self) -> bool {
         matches!(recv(self.0, &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT), Ok(0) | Err(Errno::ECONNRESET))
     }
 }

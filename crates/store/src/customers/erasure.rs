@@ -21,7 +21,7 @@ use crate::tables::{
     audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
 };
 use crate::tables::{event_log, idempotency_record, outbox, redemption, webhook_attempt};
-use crate::{Database, Error, Reader, Result, Txn, sql};
+use crate::{Database, Error, Reader, Result, Txn, discovery, sql};
 
 const LEASE: TimeDelta = TimeDelta::seconds(30);
 const FOUND_AT_ONCE: u64 = 20;
@@ -30,6 +30,8 @@ const CHUNKS_PER_READ: u64 = 100;
 const ROWS_PER_READ: u64 = 2000;
 
 pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
+    // Now, so that their own phone cannot store their id again while the erasure runs.
+    discovery::sign_out(txn, customer_id).await?;
     let (customer_id, replacement) =
         (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
     let row = Model {
@@ -87,6 +89,8 @@ pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
     work.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
     work.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
     db.write(|txn| async move {
+        // Again, for a like that was in a queue the first time.
+        discovery::remove_customer(&txn, &work.replacement.from, None).await?;
         // A receiver may have repeated the id in its reply.
         let quoting =
             webhook_attempt::Entity::update_many().filter(work.is_mentioned_in(webhook_attempt::Column::Reply));
@@ -127,7 +131,7 @@ impl Work<'_> {
 
     async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
         let Replacement { from, to } = &self.replacement;
-        crate::discovery::remove_customer(txn, from, None).await?;
+        discovery::remove_customer(txn, from, None).await?;
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
         super::merges::forget(txn, from).await?;
         for (mut issuer, coupons) in coupons.into_values() {

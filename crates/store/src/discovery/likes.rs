@@ -69,11 +69,12 @@ pub async fn of_customer(
     Ok(sql::newest_first(sql, likes, Column::TemplateId, cursor, limit).await?.map(from_row))
 }
 
-/// The counts of the most liked templates that are claimable and have not ended, highest first and then newest first.
+/// The counts of the most liked templates that are claimable, and neither paused nor ended: highest, then newest.
 pub async fn ranking(sql: &impl Reader, shop_id: Option<&str>, limit: u64) -> Result<Vec<(i64, TemplateId)>> {
     let its_template = template::Entity::find()
         .filter(template::Column::Id.into_expr().eq(count::Column::TemplateId.into_expr()))
         .filter(template::Column::Claimable.eq(true))
+        .filter(template::Column::Paused.eq(false))
         .filter(templates::unended_at(crate::now()));
     let ranked = count::Entity::find()
         .apply_if(shop_id, |select, id| select.filter(count::Column::ShopId.eq(id)))

@@ -25,6 +25,11 @@ pub(crate) async fn remove_customer(txn: &Txn, customer_id: &str, heir: Option<&
     follows::remove_all(txn, customer_id, heir).await?;
     likes::remove_all(txn, customer_id, heir).await?;
     check_ins::remove_all(txn, customer_id, heir).await?;
+    sign_out(txn, customer_id).await
+}
+
+/// Ends their sessions, and forgets the texts to their number.
+pub(crate) async fn sign_out(txn: &Txn, customer_id: &str) -> Result<()> {
     sign_in::forget(txn, customer_id).await?;
     customer_sessions::delete_of(txn, customer_id).await
 }

@@ -16,6 +16,7 @@ const MAX_WRONG_TRIES: i64 = 5;
 const COUNTED_FOR: TimeDelta = TimeDelta::hours(1);
 
 pub struct Text<'a> {
+    pub id: Uuid,
     pub phone: &'a str,
     /// Of the client that asks for it.
     pub address: &'a str,
@@ -45,7 +46,7 @@ pub async fn add_text(db: &Database, text: &Text<'_>, limits: &TextLimits) -> Re
         }
         void_codes(&txn, text.phone).await?;
         let row = Model {
-            id: Uuid::now_v7(),
+            id: text.id,
             phone: text.phone.to_owned(),
             address: text.address.to_owned(),
             code_hash: Some(text.code_hash.to_vec()),
@@ -56,6 +57,12 @@ pub async fn add_text(db: &Database, text: &Text<'_>, limits: &TextLimits) -> Re
         Ok(None)
     };
     db.write(add).await
+}
+
+/// For a text that did not go out, and so should not count.
+pub async fn take_back(db: &Database, text: &Text<'_>) -> Result<()> {
+    let delete = || Entity::delete_many().filter(Column::Id.eq(text.id));
+    db.write(|txn| async move { Ok(delete().exec(&txn).await?) }).await.map(drop)
 }
 
 async fn limit_reached(

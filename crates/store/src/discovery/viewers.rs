@@ -18,12 +18,13 @@ pub struct Sketch {
     pub viewers: i64,
 }
 
-/// Adds each template's `News` to its sketches for the day and for all time. `join` is given the stored bytes, if any.
+/// Adds each template's `News` to its sketches for the day and for all time. `join` is given the stored bytes, if any,
+/// and gives nothing to leave them as they are.
 pub async fn add<News>(
     txn: &Txn,
     day: NaiveDate,
     news: &[(TemplateId, News)],
-    join: impl Fn(Option<&[u8]>, &News) -> Result<Sketch, String>,
+    join: impl Fn(TemplateId, Option<&[u8]>, &News) -> Option<Sketch>,
 ) -> Result<()> {
     sql::lock(txn, LockSpace::Viewers, &[]).await?;
     let periods = vec![day.to_string(), ALL_TIME.to_owned()];
@@ -35,7 +36,7 @@ pub async fn add<News>(
     for (id, news) in news {
         for period in &periods {
             let before = stored.get(&(id.0, period)).copied();
-            let Sketch { bytes, viewers } = join(before, news).map_err(sea_orm::DbErr::Type)?;
+            let Some(Sketch { bytes, viewers }) = join(*id, before, news) else { continue };
             if before != Some(&bytes) {
                 let (template_id, period) = (Unchanged(id.0), Unchanged(period.clone()));
                 let rows = if before.is_some() { &mut changed } else { &mut new };

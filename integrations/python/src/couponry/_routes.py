@@ -125,7 +125,8 @@ class Routes:
             except ValueError as error:
                 raise NoReplyError(f"The reply to {method} {path} is not JSON") from error
 
-        return with_retries(self._attempts, send)
+        # A repeat would be a second text, or a code that is used already.
+        return with_retries(1 if path.startswith("/v1/sign-in") else self._attempts, send)
 
     def _url(self, path: str, id: str | None) -> str:
         public = "discovery_url" if DISCOVERY_PATH.match(path) else "engine_url"

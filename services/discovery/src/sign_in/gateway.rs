@@ -21,6 +21,12 @@ pub struct Gateway {
     secret: SecretString,
 }
 
+pub struct Failure {
+    pub problem: Problem,
+    /// Otherwise the text may have gone out all the same.
+    pub was_not_sent: bool,
+}
+
 /// The operator's own, or else one that is made once and kept in the database.
 pub async fn gateway_secret(settings: &DiscoverySettings, db: &Database) -> anyhow::Result<SecretString> {
     let Some(secret) = &settings.sign_in_secret else {
@@ -41,15 +47,18 @@ impl Gateway {
     }
 
     /// It is tried once, since a second try could be a second text. The reply is not read, since it may quote the code.
-    pub async fn send(&self, phone: &str, code: &str) -> Result<(), Problem> {
+    pub async fn send(&self, phone: &str, code: &str) -> Result<(), Failure> {
         let (post, body) = (self.client.post(self.url.clone()), json!({"phone": phone, "code": code}).to_string());
         let sent =
             webhooks::signed(post, [self.secret.expose_secret()].into_iter(), Uuid::now_v7(), body.into()).send();
-        let cause = match sent.await {
+        let sent = sent.await;
+        let was_not_sent = sent.as_ref().is_err_and(reqwest::Error::is_connect);
+        let cause = match sent {
             Ok(reply) if reply.status().is_success() => return Ok(()),
             Ok(reply) => anyhow::anyhow!("it answered {}", reply.status()),
             Err(error) => error.without_url().into(),
         };
-        Err(Problem::unreachable("The gateway for texts", cause.context("discovery.sign_in_webhook")))
+        let problem = Problem::unreachable("The gateway for texts", cause.context("discovery.sign_in_webhook"));
+        Err(Failure { problem, was_not_sent })
     }
 }

@@ -25,6 +25,7 @@ use store::Database;
 use store::discovery::sign_in::{self as texts, Text, TextLimit, TextLimits};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 const TIDY_PAUSE: Duration = Duration::from_secs(60);
 const SESSIONS_DELETED_AT_ONCE: u64 = 5000;
@@ -136,7 +137,7 @@ async fn send_sign_in_code(
     limits.admit_lookup(&request).await?;
     let (phone, code) = (service.admit(body.0.phone).await?, format!("{:06}", rand::random_range(0..1_000_000)));
     let address = limits.subscriber_of(&request).map(|address| address.to_string()).unwrap_or_default();
-    let text = Text { phone: &phone, address: &address, code_hash: code_hash(&phone, &code) };
+    let text = Text { id: Uuid::now_v7(), phone: &phone, address: &address, code_hash: code_hash(&phone, &code) };
     if let Some((limit, wait)) = texts::add_text(&service.db, &text, &service.limits).await? {
         count_texts(if limit == TextLimit::InAll { "limited_in_all" } else { "limited" }, 1);
         let detail = "Too many codes have been asked for; try again later.";
@@ -147,7 +148,12 @@ async fn send_sign_in_code(
     };
     let sent = gateway.send(&phone, &code).await;
     count_texts(if sent.is_ok() { "sent" } else { "failed" }, 1);
-    sent.map(|()| HttpResponse::Accepted().json(SignInCode { phone, demo_code: None }))
+    let Err(failure) = sent else { return Ok(HttpResponse::Accepted().json(SignInCode { phone, demo_code: None })) };
+    if failure.was_not_sent {
+        // Or those who keep trying through an outage would be over their limit once it ends.
+        texts::take_back(&service.db, &text).await?;
+    }
+    Err(failure.problem)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use phonenumber::metadata::DATABASE;
-use phonenumber::{Mode, Type, country};
+use phonenumber::{Mode, ParseError, PhoneNumber, Type, country};
 use service_kit::settings::List;
 use unicode_normalization::UnicodeNormalization;
 
@@ -34,7 +34,7 @@ impl Countries {
         // Given a country, the library would strip that country's trunk prefix from a foreign number too.
         let parsed = match self.without_international_prefix(&plain) {
             Some(digits) => phonenumber::parse(None, format!("+{digits}")),
-            None => phonenumber::parse(self.0.first().copied(), &plain),
+            None => self.read_without_prefix(&plain),
         };
         let number = parsed.ok().filter(phonenumber::is_valid).ok_or(UNREADABLE)?;
         if !self.0.is_empty() && !number.country().id().is_some_and(|country| self.0.contains(&country)) {
@@ -44,6 +44,17 @@ impl Countries {
             Type::PremiumRate | Type::SharedCost => Err("must not be a number that charges its callers"),
             _ => Ok(number.format().mode(Mode::E164).to_string()),
         }
+    }
+
+    /// It may be a mobile number that has lost its plus, which some countries would take for a long landline.
+    fn read_without_prefix(&self, digits: &str) -> Result<PhoneNumber, ParseError> {
+        let national = phonenumber::parse(self.0.first().copied(), digits)?;
+        let is_mobile =
+            |number: &PhoneNumber| matches!(number.number_type(&DATABASE), Type::Mobile | Type::FixedLineOrMobile);
+        let with_plus = phonenumber::parse(None, format!("+{digits}"))
+            .ok()
+            .filter(|number| number.code().value() == national.code().value());
+        Ok(with_plus.filter(|number| is_mobile(number) && !is_mobile(&national)).unwrap_or(national))
     }
 
     fn without_international_prefix<'n>(&self, number: &'n str) -> Option<&'n str> {
@@ -72,6 +83,7 @@ mod tests {
             assert_eq!([read("", typed), read("DE", typed)].map(Result::unwrap), ["+4915123456789"; 2], "{typed}");
         }
         assert_eq!(read("de,us", "0151/23456789").unwrap(), "+4915123456789");
+        assert_eq!(read("DE", "49 151 23456789").unwrap(), "+4915123456789");
         assert_eq!(read("US", "(415) 555-2671").unwrap(), "+14155552671");
         assert_eq!(read("US,DE", "011 49 151 23456789").unwrap(), "+4915123456789");
         assert_eq!(read("DE,IT", "+39 06 6982 1234").unwrap(), "+390669821234");

@@ -24,7 +24,7 @@ pub async fn visit_until_the_end(mut actor: Actor<'_>) {
     send(&mut actor, "rewards set", "admin", |admin| admin.request("PUT", "/admin/v1/check-in-rewards").json(&rewards))
         .await;
     *history.regulars.borrow_mut() = Regulars { reward, stock, ..Regulars::default() };
-    actor.repeat(PAUSE, async |actor| drop(visit(actor, reward).await)).await;
+    actor.repeat(PAUSE, async |actor| _ = visit(actor, reward).await).await;
 }
 
 async fn visit(actor: &mut Actor<'_>, reward: Uuid) -> Option<()> {

@@ -36,10 +36,10 @@ async fn follows_likes_and_check_ins_are_merged_exported_and_erased(tier: Tier) 
     app.verify().await;
 
     let erasure = id_of(&app.admin.act(&format!("/admin/v1/customers/{PHONE}/erase")).await.is(202));
+    check_in(&page, PHONE).await.is_problem(401, "unauthenticated");
     let erasure = format!("/admin/v1/erasures/{erasure}");
     eventually("the erasure", async || app.admin.get(&erasure).await.is(200)["status"] == "completed").await;
 
-    check_in(&page, PHONE).await.is_problem(401, "unauthenticated");
     for table in ["follows", "likes", "check_ins", "given_rewards", "customer_sessions"] {
         assert_eq!(
             count(&sql, &format!("SELECT count(*) FROM {table} WHERE customer_id <> 'other'")).await,

@@ -114,3 +114,15 @@ async fn the_page_takes_the_operators_name_logo_and_colour_and_a_wrong_one_is_na
     assert_eq!((logo.header("content-type"), logo.text.as_str()), ("image/svg+xml", "<svg/>"));
     site.get("/assets/logo").header("If-None-Match", logo.header("etag")).await.is(304);
 }
+
+#[tokio::test]
+async fn another_origin_may_follow_and_claim_once_it_is_listed() {
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY, ("ENGINE__CORS_ORIGINS", "https://app.example")]).await;
+
+    for (method, path) in [("PUT", "follows/acme"), ("POST", "coupons")] {
+        let preflight = app.discovery().request("OPTIONS", &format!("/v1/customers/ann/{path}"));
+        let reply =
+            preflight.header("Origin", "https://app.example").header("Access-Control-Request-Method", method).await;
+        assert_eq!((reply.status, reply.header("access-control-allow-origin")), (200, "https://app.example"));
+    }
+}

@@ -138,6 +138,7 @@ async fn texts_are_limited_for_each_number_and_address_and_in_all(tier: Tier) {
 async fn a_code_is_shown_only_by_the_demo_on_its_own_sample() {
     let (app, discovery) = start(Tier::Embedded).await;
     ask(&discovery, PHONE).await.is_problem(409, "sign_in_off");
+    assert!(app.backing.try_spawn_with("couponry serve --demo", &[("DISCOVERY__COLOUR", "no")], &[]).await.is_err());
     app.shop("real").await;
     let stray_demo = app.backing.spawn("couponry serve --demo").await;
     ask(&stray_demo.client("discovery"), PHONE).await.is_problem(409, "sign_in_off");
@@ -158,4 +159,15 @@ async fn revoking_tokens_signs_customers_out() {
     app.backing.output(&["revoke-tokens"]).await;
 
     page.get(&format!("/v1/customers/{PHONE}/feed")).await.is_problem(401, "unauthenticated");
+}
+
+#[tokio::test]
+async fn a_text_that_never_reached_the_gateway_does_not_count() {
+    let closed = format!("http://127.0.0.1:{}/", free_port());
+    let settings = [("DISCOVERY__SIGN_IN_WEBHOOK", &*closed), ("DISCOVERY__TEXTS_PER_NUMBER_PER_HOUR", "1")];
+    let (_app, discovery, _) = start_with_gateway(Tier::Embedded, &settings).await;
+
+    for _ in 0..2 {
+        ask(&discovery, PHONE).await.is_problem(503, "unavailable");
+    }
 }

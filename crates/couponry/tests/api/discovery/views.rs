@@ -1,3 +1,4 @@
+use sea_orm::ConnectionTrait;
 use serde_json::json;
 use testkit::app::{Client, Request, Tier};
 use testkit::{eventually, on_both_tiers};
@@ -31,6 +32,19 @@ async fn viewers_are_counted_once_across_processes_with_few_writes(tier: Tier) {
     let by_day: i64 = stats["days"].as_array().unwrap().iter().map(|day| day["unique_viewers"].as_i64().unwrap()).sum();
     assert!(by_day >= 895, "{stats}");
     assert!(app.discovery_process().metric("viewer_saves_total").await < 60.0);
+
+    app.backing
+        .sql()
+        .await
+        .execute_unprepared("UPDATE template_viewers SET sketch = substr(sketch, 1, 2)")
+        .await
+        .unwrap();
+    view(&first, &id, 1).await.is(204);
+    eventually("the damage to show", async || app.discovery_process().log().contains("viewers cannot be read")).await;
+    let other = app.admin.template(json!({})).await;
+    view(&first, &other, 1).await.is(204);
+    let stats = format!("/admin/v1/templates/{other}/stats");
+    eventually("another's viewer", async || app.admin.get(&stats).await.is(200)["unique_viewers"] == 1).await;
     view(&first, &uuid::Uuid::now_v7().to_string(), 1).await.is_problem(404, "template_not_found");
     first.post(&format!("/v1/templates/{id}/views"), json!({"visitor_id": ""})).await.is_invalid("visitor_id");
 }
