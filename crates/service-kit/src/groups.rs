@@ -55,9 +55,8 @@ pub struct Queued<Request> {
 impl<Request> Queued<Request> {
     /// Whether somebody still waits for the outcome. Work that has waited for a lock should ask again.
     pub fn is_wanted(&self) -> bool {
-        let waited = self.since.elapsed();
-        let has_left = |client: ClientConnection| client.was_abandoned(waited);
-        waited < MAX_WAIT && self.caller.upgrade().is_some_and(|client| !client.is_some_and(has_left))
+        let is_there = |client: Arc<Option<ClientConnection>>| !client.is_some_and(ClientConnection::was_abandoned);
+        self.since.elapsed() < MAX_WAIT && self.caller.upgrade().is_some_and(is_there)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Passes the page's claims and wallet on to the engine, so that the page needs one origin and the engine no CORS.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Payload, ServiceConfig};
@@ -68,10 +68,9 @@ async fn pass_on(
         call = call.header(name, value.as_bytes());
     }
 
-    let since = Instant::now();
     let _turn = tokio::time::timeout(TURN_WAIT, engine.calls.acquire()).await.map_err(|_| Problem::overloaded())?;
     // As in the engine's own queues, somebody who has given up waiting must not take the stock.
-    if client.was_abandoned(since.elapsed()) {
+    if client.was_abandoned() {
         return Err(Problem::overloaded());
     }
     let failed = |error: reqwest::Error| Problem::unreachable("The engine", anyhow::Error::from(error.without_url()));

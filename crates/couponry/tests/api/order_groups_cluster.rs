@@ -57,6 +57,24 @@ async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_sale_whose_till_left_before_it_reached_its_queue_is_dropped() {
+    let app = App::start(Tier::Cluster).await;
+    let (coupon, sql) = (app.engine.coupon(&app.admin.template(json!({})).await, "ann").await, app.backing.sql().await);
+    let sale = |order_id| app.engine.hold(order_id, "ann", json!({"coupon_ids": [coupon], "confirm": true}));
+    let blocker = holding(&sql, "LOCK TABLE coupons").await;
+    let abandoned = tokio::spawn(sale("abandoned").into_future());
+    eventually("the search for its rows to wait", async || waiting_for_locks(&sql).await > 0).await;
+
+    abandoned.abort();
+    let left_at = Instant::now();
+    eventually("the engine to be sure that it left", async || left_at.elapsed() > Duration::from_secs(1)).await;
+    blocker.rollback().await.unwrap();
+
+    sale("next").await.is(201);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn an_order_waits_only_for_its_own_template_order_or_coupon() {
     let app = App::start_with(Tier::Cluster, &[("DATABASE__MAX_CONNECTIONS", "24")]).await;
     let (plain, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);

@@ -17,7 +17,7 @@ struct KeptBody(Cell<Option<Rc<RefCell<Payload>>>>);
 pub(crate) fn prepare_connection(connection: &dyn Any, data: &mut Extensions, unread_reply_timeout: Duration) {
     data.insert(KeptBody::default());
     if let Some(stream) = connection.downcast_ref::<tokio::net::TcpStream>() {
-        data.insert(super::connection::ClientConnection::of(stream));
+        data.insert(super::connection::Socket::of(stream));
         // The kernel closes a connection whose client takes none of its reply. This only fails on a closed one.
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(stream).set_tcp_user_timeout(Some(unread_reply_timeout));

@@ -58,12 +58,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     // Short enough to lapse in the middle of a fault.
     request["hold_seconds"] = json!(actor.random.random_range(1..8));
     request["confirm"] = json!(actor.random.random_ratio(1, 5));
-    let order_id = actor.name("order");
-    let Answer::Done(hold) =
-        actor.write("holds", "engine", |engine| engine.hold(&order_id, customer, request.clone())).await
-    else {
-        return;
-    };
+    let Some(hold) = hold(actor, "holds", customer, &request).await else { return };
     let ending = match actor.random.random_range(0..10) {
         _ if hold["status"] == "confirmed" => Ending::Confirmed,
         0 => Ending::Lapsed,
@@ -101,12 +96,22 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     actor.run.history.orders.borrow_mut().push(order);
 }
 
+async fn hold(actor: &mut Actor<'_>, what: &str, customer: &str, request: &Value) -> Option<Value> {
+    let order_id = actor.name("order");
+    match actor.write(what, "engine", |engine| engine.hold(&order_id, customer, request.clone())).await {
+        Answer::Done(hold) => return Some(hold),
+        Answer::Refused { is_sure: false } if request["confirm"] == true => {
+            actor.run.history.doubtful_sales.borrow_mut().insert(order_id, actor.last_sent_at);
+        }
+        Answer::Refused { .. } => {}
+    }
+    None
+}
+
 /// Shoppers pick the same coupon only by chance, which a short run on a slow machine may never give them.
 async fn spend_again(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     request["confirm"] = json!(true);
-    let order_id = actor.name("order");
-    let second = actor.write("second spendings", "engine", |engine| engine.hold(&order_id, customer, request.clone()));
-    if let Answer::Done(hold) = second.await {
+    if let Some(hold) = hold(actor, "second spendings", customer, &request).await {
         actor.run.history.orders.borrow_mut().push(order_of(&hold, Ending::Confirmed));
     }
 }
