@@ -77,6 +77,9 @@ BasisPoints: TypeAlias = int
 BatchStatus: TypeAlias = Literal["running", "completed", "cancelled"]
 
 
+Category: TypeAlias = str
+
+
 class CloudEvent(TypedDict):
     """
     A CloudEvent 1.0 in structured form.
@@ -226,6 +229,10 @@ class DayFigures(TypedDict):
     """
     Confirmed uses. A coupon that is refunded and spent again counts twice.
     """
+    unique_viewers: int
+    """
+    An estimate, within 3%. Somebody who looks on two days counts for each, and once in all.
+    """
 
 
 Description: TypeAlias = str
@@ -302,6 +309,7 @@ ErrorCode: TypeAlias = Literal[
     "invalid_request",
     "key_not_found",
     "last_operator_key",
+    "location_not_found",
     "method_not_allowed",
     "no_eligible_lines",
     "not_claimable",
@@ -323,20 +331,24 @@ ErrorCode: TypeAlias = Literal[
     "route_not_found",
     "shop_exists",
     "shop_not_found",
+    "sign_in_off",
     "sold_out",
     "template_ended",
     "template_not_found",
     "template_paused",
     "too_many_automatic",
     "too_many_files",
+    "too_many_follows",
     "too_many_guesses",
     "too_many_keys",
+    "too_many_locations",
     "too_many_webhooks",
     "unauthenticated",
     "unavailable",
     "unreadable_request",
     "upgrade_unfinished",
     "webhook_not_found",
+    "wrong_code",
 ]
 """
 Why a request, or a coupon, was refused.
@@ -441,6 +453,12 @@ class FixedPrice(TypedDict):
     type: Literal["fixed_price"]
 
 
+class Follow(TypedDict):
+    created_at: str
+    shop_id: str
+    shop_name: str
+
+
 Funder: TypeAlias = Literal["shop", "platform"]
 """
 Who pays for a discount.
@@ -449,6 +467,9 @@ Who pays for a discount.
 
 class Grant(TypedDict):
     customer_id: ExternalId
+
+
+Latitude: TypeAlias = float
 
 
 class LedgerEntry(TypedDict):
@@ -487,6 +508,12 @@ class LedgerEntryPage(TypedDict):
     """
 
 
+class Like(TypedDict):
+    created_at: str
+    customer_id: str
+    template_id: str
+
+
 Limit: TypeAlias = int
 """
 How many items a page holds: 1 to 200, and 50 by default.
@@ -497,6 +524,28 @@ LineKind: TypeAlias = Literal["goods", "shipping"]
 """
 What a cart line is, and so which coupons can discount it.
 """
+
+
+class Location(TypedDict):
+    address: NotRequired[str | None]
+    category: str
+    created_at: str
+    id: str
+    latitude: float
+    longitude: float
+    name: str
+    shop_id: str
+
+
+class LocationPage(TypedDict):
+    data: list[Location]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+Longitude: TypeAlias = float
 
 
 class MergeRequest(TypedDict):
@@ -513,6 +562,14 @@ class Metadata(TypedDict):
 
 
 Name: TypeAlias = str
+
+
+class NewLocation(TypedDict):
+    address: NotRequired[Name | None]
+    category: Category
+    latitude: Latitude
+    longitude: Longitude
+    name: Name
 
 
 class NewShop(TypedDict):
@@ -617,6 +674,9 @@ Which lines count towards the minimum spend and the tiers.
 """
 
 
+Streak: TypeAlias = int
+
+
 class StringPage(TypedDict):
     data: list[str]
     next_cursor: NotRequired[str | None]
@@ -664,6 +724,10 @@ class TemplateStats(TypedDict):
     Confirmed uses. A coupon that is refunded and spent again counts twice.
     """
     template_id: str
+    unique_viewers: int
+    """
+    An estimate, within 3%. Somebody who looks on two days counts for each, and once in all.
+    """
 
 
 TemplateStatus: TypeAlias = Literal["scheduled", "active", "paused", "ended"]
@@ -818,6 +882,111 @@ TypedCode: TypeAlias = str
 """
 What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request.
 """
+
+
+class CustomerReward(TypedDict):
+    is_given: bool
+    streak: Streak
+    template_id: str
+
+
+class CustomerSession(TypedDict):
+    customer_id: str
+    """
+    The number, in E.164.
+    """
+    expires_at: str
+    """
+    Each use moves this on, to 30 days later.
+    """
+    token: str
+    """
+    It does all that a customer token does, here and at the engine.
+    """
+
+
+class FollowPage(TypedDict):
+    data: list[Follow]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+class LikePage(TypedDict):
+    data: list[Like]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+Month: TypeAlias = str
+"""
+A year and a month, as in `2031-03`.
+"""
+
+
+class NearbyLocation(TypedDict):
+    address: NotRequired[str | None]
+    category: str
+    distance_m: float
+    """
+    By great circle, to the centimetre.
+    """
+    id: str
+    latitude: float
+    longitude: float
+    name: str
+    shop_id: str
+    shop_name: str
+
+
+class NearbyLocationPage(TypedDict):
+    data: list[NearbyLocation]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+class ShopProfile(TypedDict):
+    id: str
+    locations: list[Location]
+    """
+    The newest 50.
+    """
+    name: str
+
+
+class SignInCode(TypedDict):
+    demo_code: NotRequired[str | None]
+    """
+    Present only in the demo, which sends no texts.
+    """
+    phone: str
+    """
+    In E.164.
+    """
+
+
+class SignInCodeRequest(TypedDict):
+    phone: str
+    """
+    As it was typed.
+    """
+
+
+class SignInRequest(TypedDict):
+    code: str
+    phone: str
+
+
+class View(TypedDict):
+    visitor_id: ExternalId
+    """
+    Whatever tells one visitor from another. It is not stored.
+    """
 
 
 class AddBudget(TypedDict):
@@ -1025,6 +1194,14 @@ class KeyPage(TypedDict):
     """
 
 
+class LocationPatch(TypedDict):
+    address: NotRequired[Name | None]
+    category: NotRequired[Category]
+    latitude: NotRequired[Latitude]
+    longitude: NotRequired[Longitude]
+    name: NotRequired[Name]
+
+
 class NewCodes(TypedDict):
     """
     Either `code` or `count`.
@@ -1100,6 +1277,11 @@ class RefundedLine(TypedDict):
     discount_reversed: int
     id: str
     quantity: int
+
+
+class Reward(TypedDict):
+    streak: Streak
+    template_id: str
 
 
 Schedule = TypedDict(
@@ -1247,12 +1429,50 @@ class RefundRequest(TypedDict):
     """
 
 
+class CheckIn(TypedDict):
+    coupon: NotRequired[Coupon | None]
+    day: str
+    """
+    In the platform's time zone.
+    """
+    longest_streak: int
+    streak: int
+
+
+class CheckInMonth(TypedDict):
+    bitmap: int
+    """
+    The same days. The lowest bit is the first of the month.
+    """
+    days: list[str]
+    """
+    Those of the month on which the customer checked in.
+    """
+    longest_streak: int
+    month: Month
+    rewards: list[CustomerReward]
+    streak: int
+    """
+    Up to today, or up to yesterday if the customer is yet to check in today.
+    """
+    time_zone: TimeZone
+    today: str
+
+
 class Cart(TypedDict):
     currency: Currency
     lines: list[CartLine]
     tags: NotRequired[list[ExternalId] | None]
     """
     What is true of the customer and the order, such as `first_order` or `channel:app`.
+    """
+
+
+class CheckInRewards(TypedDict):
+    rewards: list[Reward]
+    time_zone: TimeZone
+    """
+    Where the platform's days begin and end.
     """
 
 
@@ -1724,20 +1944,101 @@ class WalletCouponPage(TypedDict):
     """
 
 
+class PopularTemplate(TypedDict):
+    applies_to: LineKind | str
+    automatic: NotRequired[bool]
+    """
+    Applies with no coupon or code, to a quote that has `automatic: true`.
+    """
+    budget_exhausted: bool
+    """
+    True when too little is left of the template's budget for its coupons to be used.
+    """
+    cart_tags: NotRequired[TagMatch | None]
+    claimable: bool
+    created_at: str
+    currency: str
+    description: str
+    discount: Discount
+    ends_at: str
+    exclusive: NotRequired[bool]
+    """
+    Applies alone among those of its issuer and kind, or not at all.
+    """
+    id: str
+    issued: int
+    likes: int
+    line_tags: NotRequired[TagMatch | None]
+    min_quantity: NotRequired[Quantity | None]
+    min_spend: int
+    min_spend_after_discounts: NotRequired[bool]
+    """
+    Whether the spend is what earlier discounts have left.
+    """
+    min_spend_on: NotRequired[SpendOn | str]
+    name: str
+    paused: bool
+    per_customer_limit: NotRequired[int | None]
+    """
+    Null when unlimited.
+    """
+    priority: NotRequired[Priority]
+    remaining: NotRequired[int | None]
+    """
+    Trails by at most 2 seconds. Null when the stock is unlimited.
+    """
+    remind_before_seconds: NotRequired[ValiditySeconds | None]
+    restore_on_refund: bool
+    schedule: NotRequired[Schedule | None]
+    sets: NotRequired[Sets | None]
+    shipping_discount: NotRequired[Discount | None]
+    shop_id: NotRequired[str | None]
+    """
+    Null for a platform template, which covers every shop.
+    """
+    sku_count: NotRequired[int | None]
+    """
+    Null when the template covers every SKU.
+    """
+    stack_group: NotRequired[ExternalId | None]
+    stale: NotRequired[bool]
+    """
+    Present, and true, when the database could not be asked and this is the last good copy.
+    """
+    starts_at: str
+    status: TemplateStatus | str
+    stock: NotRequired[int | None]
+    valid_for_seconds: NotRequired[int | None]
+
+
+class PopularTemplatePage(TypedDict):
+    data: list[PopularTemplate]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
 class CustomerData(TypedDict):
     """
     What is stored about one customer. Each list is newest first.
     """
 
+    check_ins: list[str]
+    """
+    The days on which they have checked in.
+    """
     codes: list[PromoCode]
     """
     The single-use codes that they have used, and the codes that are bound to them.
     """
     coupons: list[Coupon]
     customer_id: str
+    follows: list[Follow]
     is_complete: bool
     """
     False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.
     """
+    likes: list[Like]
     redemptions: list[Redemption]
     refunds: list[Refund]

@@ -21,6 +21,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/check-in-rewards": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads the platform's time zone, and its rewards for streaks of check-ins. */
+        get: operations["get_check_in_rewards"];
+        /** Replaces the time zone and the rewards. A streak that is past a new reward's length does not get it. */
+        put: operations["set_check_in_rewards"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/code-batches/{id}": {
         parameters: {
             query?: never;
@@ -453,6 +471,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/locations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a location. */
+        get: operations["get_location"];
+        put?: never;
+        post?: never;
+        /** Deletes a location. */
+        delete: operations["delete_location"];
+        options?: never;
+        head?: never;
+        /** Changes a location. A field that is left out stays as it is. */
+        patch: operations["update_location"];
+        trace?: never;
+    };
     "/admin/v1/redemptions": {
         parameters: {
             query?: never;
@@ -482,6 +519,24 @@ export interface paths {
         put?: never;
         /** Creates a shop. */
         post: operations["create_shop"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/shops/{id}/locations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists a shop's locations, newest first. */
+        get: operations["list_locations"];
+        put?: never;
+        /** Adds a location to a shop, which may have 50,000. */
+        post: operations["create_location"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1099,6 +1154,281 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/customers/{id}/check-ins": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a month of a customer's check-ins, with their streak and the rewards. */
+        get: operations["get_check_ins"];
+        put?: never;
+        /** Checks a customer in for today, and grants the reward of a streak that this reaches. A repeat gives the same reply. */
+        post: operations["check_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/feed": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the offers of the shops that a customer follows, newest first: those that can be claimed now, or once they start. */
+        get: operations["list_feed"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/follows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the shops that a customer follows, the latest first. */
+        get: operations["list_follows"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/follows/{shop_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Follows a shop. A customer may follow 5,000. */
+        put: operations["follow_shop"];
+        post?: never;
+        /** Stops following a shop. */
+        delete: operations["unfollow_shop"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/likes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists a customer's likes, those of the newest templates first. */
+        get: operations["list_customer_likes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/likes/{template_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Likes a template. It counts once, however often it is sent. */
+        put: operations["like_template"];
+        post?: never;
+        /** Takes a like back. */
+        delete: operations["unlike_template"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/nearby": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the locations within a radius, nearest first. A change shows within a second. */
+        get: operations["list_nearby"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/offers/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a template, as the engine's lookup does. */
+        get: operations["get_offer"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/popular": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists up to 1,000 offers by their likes, the most first. The counts trail by at most 5 seconds. */
+        get: operations["list_popular"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/shops/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a shop's name and locations. A change shows within 5 seconds. */
+        get: operations["get_shop_profile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/shops/{id}/offers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists a shop's offers, as a feed of that shop alone would. */
+        get: operations["list_offers_of_shop"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sign-in": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Trades a code for a session. A code works once, and not after five wrong tries. */
+        post: operations["sign_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sign-in/codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends a code of six digits to a phone. It lasts five minutes, and replaces the one before. */
+        post: operations["send_sign_in_code"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sign-out": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends the session whose token is sent, at once and everywhere. */
+        post: operations["sign_out"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/templates/{id}/likes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists who likes a template, the earliest first. */
+        get: operations["list_template_likes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/templates/{id}/views": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Counts a visitor among a template's `unique_viewers`, within 5 seconds. */
+        post: operations["count_view"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -1204,6 +1534,12 @@ export interface components {
             tags?: components["schemas"]["ExternalId"][] | null;
             /** @description With or without tax, as the caller counts. */
             unit_price: components["schemas"]["Amount"];
+        };
+        Category: string;
+        CheckInRewards: {
+            rewards: components["schemas"]["Reward"][];
+            /** @description Where the platform's days begin and end. */
+            time_zone: components["schemas"]["TimeZone"];
         };
         /** @description A CloudEvent 1.0 in structured form. */
         CloudEvent: {
@@ -1371,12 +1707,16 @@ export interface components {
         Currency: string;
         /** @description What is stored about one customer. Each list is newest first. */
         CustomerData: {
+            /** @description The days on which they have checked in. */
+            check_ins: string[];
             /** @description The single-use codes that they have used, and the codes that are bound to them. */
             codes: components["schemas"]["PromoCode"][];
             coupons: components["schemas"]["Coupon"][];
             customer_id: string;
+            follows: components["schemas"]["Follow"][];
             /** @description False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest. */
             is_complete: boolean;
+            likes: components["schemas"]["Like"][];
             redemptions: components["schemas"]["Redemption"][];
             refunds: components["schemas"]["Refund"][];
         };
@@ -1421,6 +1761,11 @@ export interface components {
              * @description Confirmed uses. A coupon that is refunded and spent again counts twice.
              */
             redeemed: number;
+            /**
+             * Format: int64
+             * @description An estimate, within 3%. Somebody who looks on two days counts for each, and once in all.
+             */
+            unique_viewers: number;
         };
         Description: string;
         /** @enum {string} */
@@ -1525,7 +1870,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "erasure_not_found" | "forbidden" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_guesses" | "too_many_keys" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "upgrade_unfinished" | "webhook_not_found";
+        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "erasure_not_found" | "forbidden" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "upgrade_unfinished" | "webhook_not_found" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -1594,6 +1939,12 @@ export interface components {
             /** @constant */
             type: "fixed_price";
         };
+        Follow: {
+            /** Format: date-time */
+            created_at: string;
+            shop_id: string;
+            shop_name: string;
+        };
         /**
          * @description Who pays for a discount.
          * @enum {string}
@@ -1616,6 +1967,7 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        Latitude: number;
         LedgerEntry: {
             /**
              * Format: int64
@@ -1648,6 +2000,13 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        Like: {
+            /** Format: date-time */
+            created_at: string;
+            customer_id: string;
+            /** Format: uuid */
+            template_id: string;
+        };
         /**
          * Format: int32
          * @description How many items a page holds: 1 to 200, and 50 by default.
@@ -1658,6 +2017,33 @@ export interface components {
          * @enum {string}
          */
         LineKind: "goods" | "shipping";
+        Location: {
+            address?: string | null;
+            category: string;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: uuid */
+            id: string;
+            /** Format: double */
+            latitude: number;
+            /** Format: double */
+            longitude: number;
+            name: string;
+            shop_id: string;
+        };
+        LocationPage: {
+            data: components["schemas"]["Location"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        LocationPatch: {
+            address?: components["schemas"]["Name"] | null;
+            category?: components["schemas"]["Category"];
+            latitude?: components["schemas"]["Latitude"];
+            longitude?: components["schemas"]["Longitude"];
+            name?: components["schemas"]["Name"];
+        };
+        Longitude: number;
         MergeRequest: {
             /** @description The account. */
             into: components["schemas"]["ExternalId"];
@@ -1680,6 +2066,13 @@ export interface components {
             name?: components["schemas"]["Name"] | null;
             role: components["schemas"]["Role"];
             shop_id?: components["schemas"]["ExternalId"] | null;
+        };
+        NewLocation: {
+            address?: components["schemas"]["Name"] | null;
+            category: components["schemas"]["Category"];
+            latitude: components["schemas"]["Latitude"];
+            longitude: components["schemas"]["Longitude"];
+            name: components["schemas"]["Name"];
         };
         NewShop: {
             id: components["schemas"]["ExternalId"];
@@ -1864,6 +2257,11 @@ export interface components {
             /** @description An RFC 3339 time, or a cursor of the list of events. */
             from: string;
         };
+        Reward: {
+            streak: components["schemas"]["Streak"];
+            /** Format: uuid */
+            template_id: string;
+        };
         /** @enum {string} */
         Role: "operator" | "shop" | "checkout";
         Schedule: {
@@ -1898,6 +2296,7 @@ export interface components {
          * @enum {string}
          */
         SpendOn: "own_lines" | "cart";
+        Streak: number;
         StringPage: {
             data: string[];
             /** @description Send it as `cursor` for the next page; null on the last one. */
@@ -2085,6 +2484,11 @@ export interface components {
             redeemed: number;
             /** Format: uuid */
             template_id: string;
+            /**
+             * Format: int64
+             * @description An estimate, within 3%. Somebody who looks on two days counts for each, and once in all.
+             */
+            unique_viewers: number;
         };
         /** @enum {string} */
         TemplateStatus: "scheduled" | "active" | "paused" | "ended";
@@ -2481,6 +2885,189 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        CheckIn: {
+            coupon?: components["schemas"]["Coupon"] | null;
+            /**
+             * Format: date
+             * @description In the platform's time zone.
+             */
+            day: string;
+            /** Format: int64 */
+            longest_streak: number;
+            /** Format: int64 */
+            streak: number;
+        };
+        CheckInMonth: {
+            /**
+             * Format: int32
+             * @description The same days. The lowest bit is the first of the month.
+             */
+            bitmap: number;
+            /** @description Those of the month on which the customer checked in. */
+            days: string[];
+            /** Format: int64 */
+            longest_streak: number;
+            month: components["schemas"]["Month"];
+            rewards: components["schemas"]["CustomerReward"][];
+            /**
+             * Format: int64
+             * @description Up to today, or up to yesterday if the customer is yet to check in today.
+             */
+            streak: number;
+            time_zone: components["schemas"]["TimeZone"];
+            /** Format: date */
+            today: string;
+        };
+        CustomerReward: {
+            is_given: boolean;
+            streak: components["schemas"]["Streak"];
+            /** Format: uuid */
+            template_id: string;
+        };
+        CustomerSession: {
+            /** @description The number, in E.164. */
+            customer_id: string;
+            /**
+             * Format: date-time
+             * @description Each use moves this on, to 30 days later.
+             */
+            expires_at: string;
+            /** @description It does all that a customer token does, here and at the engine. */
+            token: string;
+        };
+        FollowPage: {
+            data: components["schemas"]["Follow"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        LikePage: {
+            data: components["schemas"]["Like"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        /**
+         * @description A year and a month, as in `2031-03`.
+         * @example 2031-03
+         */
+        Month: string;
+        NearbyLocation: {
+            address?: string | null;
+            category: string;
+            /**
+             * Format: double
+             * @description By great circle, to the centimetre.
+             */
+            distance_m: number;
+            /** Format: uuid */
+            id: string;
+            /** Format: double */
+            latitude: number;
+            /** Format: double */
+            longitude: number;
+            name: string;
+            shop_id: string;
+            shop_name: string;
+        };
+        NearbyLocationPage: {
+            data: components["schemas"]["NearbyLocation"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        PopularTemplate: {
+            applies_to: components["schemas"]["LineKind"] | string;
+            /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
+            automatic?: boolean;
+            /** @description True when too little is left of the template's budget for its coupons to be used. */
+            budget_exhausted: boolean;
+            cart_tags?: components["schemas"]["TagMatch"] | null;
+            claimable: boolean;
+            /** Format: date-time */
+            created_at: string;
+            currency: string;
+            description: string;
+            discount: components["schemas"]["Discount"];
+            /** Format: date-time */
+            ends_at: string;
+            /** @description Applies alone among those of its issuer and kind, or not at all. */
+            exclusive?: boolean;
+            /** Format: uuid */
+            id: string;
+            /** Format: int64 */
+            issued: number;
+            /** Format: int64 */
+            likes: number;
+            line_tags?: components["schemas"]["TagMatch"] | null;
+            min_quantity?: components["schemas"]["Quantity"] | null;
+            /** Format: int64 */
+            min_spend: number;
+            /** @description Whether the spend is what earlier discounts have left. */
+            min_spend_after_discounts?: boolean;
+            min_spend_on?: components["schemas"]["SpendOn"] | string;
+            name: string;
+            paused: boolean;
+            /**
+             * Format: int64
+             * @description Null when unlimited.
+             */
+            per_customer_limit?: number | null;
+            priority?: components["schemas"]["Priority"];
+            /**
+             * Format: int64
+             * @description Trails by at most 2 seconds. Null when the stock is unlimited.
+             */
+            remaining?: number | null;
+            remind_before_seconds?: components["schemas"]["ValiditySeconds"] | null;
+            restore_on_refund: boolean;
+            schedule?: components["schemas"]["Schedule"] | null;
+            sets?: components["schemas"]["Sets"] | null;
+            shipping_discount?: components["schemas"]["Discount"] | null;
+            /** @description Null for a platform template, which covers every shop. */
+            shop_id?: string | null;
+            /**
+             * Format: int64
+             * @description Null when the template covers every SKU.
+             */
+            sku_count?: number | null;
+            stack_group?: components["schemas"]["ExternalId"] | null;
+            /** @description Present, and true, when the database could not be asked and this is the last good copy. */
+            stale?: boolean;
+            /** Format: date-time */
+            starts_at: string;
+            status: components["schemas"]["TemplateStatus"] | string;
+            /** Format: int64 */
+            stock?: number | null;
+            /** Format: int64 */
+            valid_for_seconds?: number | null;
+        };
+        PopularTemplatePage: {
+            data: components["schemas"]["PopularTemplate"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        ShopProfile: {
+            id: string;
+            /** @description The newest 50. */
+            locations: components["schemas"]["Location"][];
+            name: string;
+        };
+        SignInCode: {
+            /** @description Present only in the demo, which sends no texts. */
+            demo_code?: string | null;
+            /** @description In E.164. */
+            phone: string;
+        };
+        SignInCodeRequest: {
+            /** @description As it was typed. */
+            phone: string;
+        };
+        SignInRequest: {
+            code: string;
+            phone: string;
+        };
+        View: {
+            /** @description Whatever tells one visitor from another. It is not stored. */
+            visitor_id: components["schemas"]["ExternalId"];
+        };
     };
     responses: never;
     parameters: never;
@@ -2516,6 +3103,86 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["AuditRecordPage"];
                     "text/csv": string;
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_check_in_rewards: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description At first, UTC and no rewards. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckInRewards"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_check_in_rewards: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CheckInRewards"];
+            };
+        };
+        responses: {
+            /** @description What is in force. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckInRewards"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -3657,6 +4324,128 @@ export interface operations {
             };
         };
     };
+    get_location: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The location. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Location"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_location: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_location: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LocationPatch"];
+            };
+        };
+        responses: {
+            /** @description The location. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Location"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_redemptions: {
         parameters: {
             query?: {
@@ -3768,6 +4557,98 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Shop"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_locations: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The shop. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LocationPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_location: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description The shop. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewLocation"];
+            };
+        };
+        responses: {
+            /** @description The location. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Location"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -5805,6 +6686,809 @@ export interface operations {
             };
             /** @description It still has the ETag in If-None-Match. */
             304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_check_ins: {
+        parameters: {
+            query?: {
+                /** @description This month, when left out. */
+                month?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The month. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckInMonth"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Today's check-in. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckIn"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_feed: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicTemplatePage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_follows: {
+        parameters: {
+            query?: {
+                /** @description Only the shops that this other customer follows too. A customer's token may not ask. */
+                shared_with?: string;
+                /** @description Only this shop, to tell whether it is followed. */
+                shop_id?: string;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FollowPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    follow_shop: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+                shop_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The customer follows it. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    unfollow_shop: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+                shop_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The customer does not follow it. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_customer_likes: {
+        parameters: {
+            query?: {
+                /** @description Only this template, to tell whether it is liked. */
+                template_id?: string;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LikePage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    like_template: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+                template_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The customer likes it. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    unlike_template: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+                template_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The customer does not like it. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_nearby: {
+        parameters: {
+            query: {
+                latitude: number;
+                longitude: number;
+                /** @description 5,000 when left out. */
+                radius_m?: number;
+                category?: string;
+                /** @description Only shops with an offer that can be claimed now, or once it starts. A page may then be short, and not the last. */
+                with_offers?: boolean;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NearbyLocationPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_offer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The template. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicTemplate"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_popular: {
+        parameters: {
+            query?: {
+                shop_id?: string;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PopularTemplatePage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shop_profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The shop. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The shop. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShopProfile"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_offers_of_shop: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The shop. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicTemplatePage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sign_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignInRequest"];
+            };
+        };
+        responses: {
+            /** @description The session. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CustomerSession"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    send_sign_in_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignInCodeRequest"];
+            };
+        };
+        responses: {
+            /** @description The gateway has taken the text. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInCode"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sign_out: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The session has ended. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_template_likes: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LikePage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    count_view: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["View"];
+            };
+        };
+        responses: {
+            /** @description It is counted, unless the process crashes in those seconds. */
+            204: {
                 headers: {
                     [name: string]: unknown;
                 };
