@@ -4,6 +4,7 @@
 
 mod configure;
 mod entry;
+mod list;
 mod marks;
 mod offers;
 mod pages;
@@ -20,6 +21,7 @@ use cache_core::{Cache, Hit, Redis};
 use domain::id::TemplateId;
 use domain::template::Template;
 pub use entry::{CachedTemplate, Lookup};
+pub use list::CachedList;
 pub use offers::TemplateIds;
 pub use pages::page_reply;
 use service_kit::{Host, Problem, Settings};

@@ -1,7 +1,6 @@
 //! Which of an issuer's templates are claimable, and which are automatic. Only ids are kept, so a sale changes nothing here.
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use cache_core::{BoxError, Source};
@@ -10,7 +9,7 @@ use service_kit::Problem;
 use store::templates::{automatic, scan};
 use store::{Database, shops};
 
-use crate::{Catalog, problem_of};
+use crate::{CachedList, Catalog, problem_of};
 
 const MAX_OFFERS: u64 = 5000;
 /// No shop has this id, since it holds a control character.
@@ -20,8 +19,7 @@ pub(crate) struct OfferSource(pub Database);
 
 pub(crate) struct AutomaticSource(pub Database);
 
-#[derive(Default)]
-pub struct TemplateIds(Vec<TemplateId>);
+pub type TemplateIds = CachedList<TemplateId>;
 
 /// `None` is the platform.
 pub(crate) fn key_of(shop_id: Option<&str>) -> String {
@@ -39,7 +37,7 @@ impl Source for OfferSource {
     async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
         let ids = scan::offer_ids(&self.0, issuer_of(key), MAX_OFFERS).await?;
         let is_real = !ids.is_empty() || !empty_lists(&self.0, std::slice::from_ref(key)).await?.is_empty();
-        Ok(is_real.then_some(TemplateIds(ids)))
+        Ok(is_real.then_some(CachedList(ids)))
     }
 
     async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
@@ -81,28 +79,6 @@ async fn empty_lists(db: &Database, keys: &[String]) -> store::Result<HashMap<St
     let platform = keys.iter().find(|key| issuer_of(key).is_none()).cloned();
     let real = shops::names(db, keys.to_vec()).await?.into_keys().chain(platform);
     Ok(real.map(|key| (key, TemplateIds::default())).collect())
-}
-
-impl Deref for TemplateIds {
-    type Target = [TemplateId];
-
-    fn deref(&self) -> &[TemplateId] {
-        &self.0
-    }
-}
-
-impl cache_core::Value for TemplateIds {
-    fn encode(&self) -> Result<Vec<u8>, BoxError> {
-        Ok(serde_json::to_vec(&self.0)?)
-    }
-
-    fn decode(bytes: &[u8]) -> Result<Self, BoxError> {
-        Ok(Self(serde_json::from_slice(bytes)?))
-    }
-
-    fn weight(&self) -> usize {
-        size_of_val(self.0.as_slice())
-    }
 }
 
 /// These lists hold what had not ended when they were read. Each template's state is the caller's to check.

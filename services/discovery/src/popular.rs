@@ -6,7 +6,7 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Source};
-use catalog::{Catalog, problem_of};
+use catalog::{CachedList, Catalog, problem_of};
 use chrono::Utc;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
@@ -24,7 +24,7 @@ const RANKED: u64 = 1000;
 const EVERY_SHOP: &str = "\u{7f}all";
 
 /// Each template after its likes, highest first.
-pub struct Ranking(Vec<(i64, TemplateId)>);
+type Ranking = CachedList<(i64, TemplateId)>;
 
 pub struct RankingSource(Database);
 
@@ -38,21 +38,7 @@ impl Source for RankingSource {
 
     async fn load(&self, key: &String) -> Result<Option<Ranking>, BoxError> {
         let shop_id = Some(key.as_str()).filter(|key| *key != EVERY_SHOP);
-        Ok(Some(Ranking(likes::ranking(&self.0, shop_id, RANKED).await?)))
-    }
-}
-
-impl cache_core::Value for Ranking {
-    fn encode(&self) -> Result<Vec<u8>, BoxError> {
-        Ok(serde_json::to_vec(&self.0)?)
-    }
-
-    fn decode(bytes: &[u8]) -> Result<Self, BoxError> {
-        Ok(Self(serde_json::from_slice(bytes)?))
-    }
-
-    fn weight(&self) -> usize {
-        size_of_val(self.0.as_slice())
+        Ok(Some(CachedList(likes::ranking(&self.0, shop_id, RANKED).await?)))
     }
 }
 

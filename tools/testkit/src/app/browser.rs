@@ -195,7 +195,11 @@ impl Browser {
     pub async fn click(&self, words: &str) {
         let xpath =
             format!("//*[self::button or self::a or self::label or self::summary][normalize-space() = '{words}']");
-        self.visible(&xpath).await.click().await.expect("it can be clicked");
+        // A script may replace it, or a passing notice cover it, between the finding and the click.
+        eventually(&format!("“{words}” to take a click"), async || {
+            self.visible(&xpath).await.click().await.is_ok()
+        })
+        .await;
     }
 
     /// Presses keys wherever the focus is.
