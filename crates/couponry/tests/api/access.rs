@@ -1,7 +1,9 @@
-//! Walks every route in both OpenAPI documents, so that a new route is covered without being listed here.
+//! Walks every route in the OpenAPI documents, so that a new route is covered without being listed here.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, LOCAL_RECEIVERS, Request, Tier, WebhookReceiver, cart, id_of, template_body};
+use testkit::app::{
+    App, Client, LOCAL_RECEIVERS, Request, Tier, WITH_DISCOVERY, WebhookReceiver, cart, id_of, template_body,
+};
 use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(
@@ -19,7 +21,8 @@ struct Route {
 impl Route {
     fn is_for_operators(&self) -> bool {
         let is_under = |collection: &str| self.path.starts_with(&format!("/admin/v1/{collection}"));
-        ["keys", "customers", "erasures"].into_iter().any(is_under) || (self.method == "POST" && is_under("shops"))
+        ["keys", "customers", "erasures", "check-in-rewards"].into_iter().any(is_under)
+            || (self.method == "POST" && self.path == "/admin/v1/shops")
     }
 }
 
@@ -61,6 +64,7 @@ impl Victim {
         let erasure = id_of(&app.admin.act("/admin/v1/customers/nobody/erase").await.is(202));
         let receiver = WebhookReceiver::start();
         let webhook = id_of(&client.post("/admin/v1/webhooks", json!({"url": receiver.url})).await.is(201));
+        let location = id_of(&client.post("/admin/v1/shops/victim/locations", location()).await.is(201));
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -72,6 +76,7 @@ impl Victim {
             ("code-imports", import),
             ("erasures", erasure),
             ("webhooks", webhook),
+            ("locations", location),
             ("customers", "victim".to_owned()),
             ("shops", "victim".to_owned()),
         ];
@@ -83,6 +88,7 @@ impl Victim {
         let path = (self.ids.iter()).fold(route.path.clone(), |path, (name, id)| {
             path.replace(&format!("{name}/{{id}}"), &format!("{name}/{id}"))
         });
+        let path = path.replace("{shop_id}", "victim").replace("{template_id}", &self.ids[4].1);
         assert!(!path.contains('{'), "the victim needs a resource for {path}");
         let request = caller.request(&route.method, &path);
         match (route.method.as_str(), path.rsplit('/').next().unwrap()) {
@@ -97,6 +103,8 @@ impl Victim {
             ("POST", "merge") => request.json(&json!({"into": "thief"})),
             ("POST", "trials") => request.json(&json!({"cart": cart(json!([])), "template_ids": [self.ids[4].1]})),
             ("POST", "webhooks") => request.json(&json!({"url": self.receiver.url, "shop_id": "victim"})),
+            ("POST", "locations") => request.json(&location()),
+            ("PUT", "check-in-rewards") => request.json(&json!({"time_zone": "UTC", "rewards": []})),
             ("POST", "replay") => request.json(&json!({"from": "2020-01-01T00:00:00Z"})),
             ("PATCH", _) if path.contains("webhooks") => request.json(&json!({"status": "disabled"})),
             ("PATCH", _) => request.json(&json!({"name": "Taken"})),
@@ -105,13 +113,17 @@ impl Victim {
     }
 }
 
+fn location() -> Value {
+    json!({"name": "victim", "category": "victim", "latitude": 1, "longitude": 1})
+}
+
 /// The audit trail has every change, and the templates have every counter.
 async fn state(app: &App) -> (Vec<Value>, Vec<Value>) {
     (app.admin.list("/admin/v1/audit").await, app.admin.list("/admin/v1/templates").await)
 }
 
 async fn every_route_refuses_every_wrong_credential(tier: Tier) {
-    let app = App::start_with(tier, &[LOCAL_RECEIVERS]).await;
+    let app = App::start_with(tier, &[LOCAL_RECEIVERS, WITH_DISCOVERY]).await;
     let victim = Victim::new(&app).await;
     let checkout = app.key(json!({"role": "checkout"})).await;
     let shop = app.key(json!({"role": "shop", "shop_id": "victim"})).await;
@@ -120,16 +132,18 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
     app.admin.request("DELETE", &format!("/admin/v1/keys/{}", id_of(&revoked))).await.is(204);
     let before = state(&app).await;
 
-    for (service, wrong_role) in [(&app.admin, checkout), (&app.engine, shop)] {
+    for (service, wrong_role) in [(&app.admin, checkout), (&app.engine, shop.clone()), (&app.discovery(), shop)] {
         let routes = routes(service).await;
         assert!(routes.len() >= 3);
         for route in routes {
             if route.is_public {
-                assert!(
-                    route.method == "GET"
-                        && (route.path == "/v1/offers"
-                            || route.path.starts_with("/v1/") && route.path.contains("/templates"))
-                );
+                let is_a_read =
+                    route.method == "GET" && route.path.starts_with("/v1/") && !route.path.contains("/customers/");
+                assert!(is_a_read || route.path.starts_with("/v1/sign-in") || route.path.ends_with("/views"));
+                continue;
+            }
+            // It answers alike for any token that looks like a session's, and has tests of its own.
+            if route.path == "/v1/sign-out" {
                 continue;
             }
             let strangers =

@@ -33,14 +33,14 @@ async fn viewers_are_counted_once_across_processes_with_few_writes(tier: Tier) {
     assert!(by_day >= 895, "{stats}");
     assert!(app.discovery_process().metric("viewer_saves_total").await < 60.0);
 
-    app.backing
-        .sql()
-        .await
-        .execute_unprepared("UPDATE template_viewers SET sketch = substr(sketch, 1, 2)")
-        .await
-        .unwrap();
-    view(&first, &id, 1).await.is(204);
-    eventually("the damage to show", async || app.discovery_process().log().contains("viewers cannot be read")).await;
+    let sql = app.backing.sql().await;
+    // Again and again, since a save that is under way would write over the damage.
+    eventually("the damage to show", async || {
+        sql.execute_unprepared("UPDATE template_viewers SET sketch = substr(sketch, 1, 2)").await.unwrap();
+        view(&first, &id, 1).await.is(204);
+        app.discovery_process().log().contains("viewers cannot be read")
+    })
+    .await;
     let other = app.admin.template(json!({})).await;
     view(&first, &other, 1).await.is(204);
     let stats = format!("/admin/v1/templates/{other}/stats");
