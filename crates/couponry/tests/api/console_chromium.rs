@@ -227,6 +227,10 @@ async fn markup_in_any_name_stays_text_and_long_names_fit_a_phone() {
     app.shop(name).await;
     app.key(json!({"role": "shop", "shop_id": name, "name": name})).await;
     let template = app.admin.template(json!({"shop_id": name, "name": name, "description": name})).await;
+    let location = json!({"name": name, "category": MARKUP, "address": name, "latitude": 1, "longitude": 1});
+    app.admin.post(&format!("/admin/v1/shops/{in_url}/locations"), location).await.is(201);
+    let rewards = json!({"time_zone": "UTC", "rewards": [{"streak": 1, "template_id": template}]});
+    app.admin.request("PUT", "/admin/v1/check-in-rewards").json(&rewards).await.is(200);
     let coupon = id_of(&app.admin.grant(&template, name).await.is(201));
     let cart = testkit::app::cart(json!([{"shop_id": name, "unit_price": 900}]));
     app.engine.buy(name, name, json!({"coupon_ids": [coupon], "cart": cart})).await;

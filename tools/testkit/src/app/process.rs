@@ -13,8 +13,8 @@ use uuid::Uuid;
 use super::Client;
 use crate::{eventually, eventually_within};
 
-/// A process may have to wait for a database that is frozen.
-const START_PATIENCE: Duration = Duration::from_secs(90);
+/// A process may have to wait for a database that is frozen, or make the demo's sample on a busy machine.
+const START_PATIENCE: Duration = Duration::from_secs(300);
 
 /// Killed when dropped. If the test is failing, its log is printed first.
 pub struct Process {
