@@ -135,7 +135,10 @@ impl Backing {
 
     /// The variables that give a process a wrong clock, through libfaketime. An offset is written as `+8h` or `-30d`.
     pub async fn variables_of_clock(&self, offset: &str) -> [(String, String); 3] {
-        let library = self.shell("faketime now printenv LD_PRELOAD").await;
+        // It fails when a killed process that had its pid has left a semaphore behind. The next try has another pid.
+        let ask =
+            async || Some(self.shell("faketime now printenv LD_PRELOAD || true").await).filter(|it| !it.is_empty());
+        let library = crate::eventually("faketime to name its library", ask).await;
         [("LD_PRELOAD", library.trim()), ("FAKETIME", offset), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
     }
