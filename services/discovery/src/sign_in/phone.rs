@@ -86,7 +86,7 @@ mod tests {
         assert_eq!(read("DE", "49 151 23456789").unwrap(), "+4915123456789");
         assert_eq!(read("US", "(415) 555-2671").unwrap(), "+14155552671");
         assert_eq!(read("US,DE", "011 49 151 23456789").unwrap(), "+4915123456789");
-        assert_eq!(read("DE,IT", "+39 06 6982 1234").unwrap(), "+390669821234");
+        assert_eq!(read("DE,IT", "+39 312 345 6789").unwrap(), "+393123456789");
     }
 
     #[test]
