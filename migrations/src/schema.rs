@@ -42,6 +42,8 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0025_compress_events_quickly", Statements, for postgres),
             step!("0026_cancelled_batches", Statements),
             step!("0028_discovery", Statements),
+            step!("0029_people", Statements),
+            step!("0030_key_limits", Statements, for each),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),

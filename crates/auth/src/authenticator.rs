@@ -11,17 +11,18 @@ use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest};
 use domain::input::ExternalId;
 use moka::future::Cache;
-use service_kit::Problem;
+use service_kit::{Host, Problem};
 use store::Database;
 use tokio::sync::Semaphore;
 
 use crate::Caller;
 use crate::customer_sessions::{CustomerSessions, is_session_token};
+use crate::key_uses::KeyUses;
 use crate::keys::hash_secret;
 use crate::sessions::Sessions;
 use crate::tokens::{Tokens, is_token};
 
-/// Counted from before the read, so a revoked key works for this long at most, even if the database is slow or down.
+/// Counted from before the read, so a revoked or expired key works for this long at most, even if the database is slow or down.
 const KEY_TRUSTED_FOR: Duration = Duration::from_secs(1);
 const MAX_CACHED_KEYS: u64 = 100_000;
 /// Made-up keys each cost a read. They get few connections, and never those of keys that have worked before.
@@ -38,6 +39,7 @@ pub struct Authenticator {
     db: Database,
     keys: Cache<[u8; 32], CheckedKey>,
     reads_of_new_keys: Semaphore,
+    uses: KeyUses,
     tokens: Tokens,
     sessions: Sessions,
     customer_sessions: CustomerSessions,
@@ -45,19 +47,21 @@ pub struct Authenticator {
 
 #[derive(Clone)]
 pub(crate) enum Identity {
-    Key(Arc<Caller>),
+    Caller(Arc<Caller>),
     Customer(ExternalId),
 }
 
 impl Authenticator {
-    pub fn new(db: Database) -> Self {
+    pub fn start(host: &mut Host, db: &Database) -> Self {
+        let (db, uses) = (db.clone(), KeyUses::start(host, db));
         let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
         Self {
             tokens: Tokens::new(db.clone()),
-            sessions: Sessions::new(db.clone()),
+            sessions: Sessions::new(db.clone(), uses.clone()),
             customer_sessions: CustomerSessions::new(&db),
             db,
             keys,
+            uses,
             reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS),
         }
     }
@@ -76,7 +80,7 @@ impl Authenticator {
         } else if is_token(credential) {
             Box::pin(self.tokens.verify(credential)).await?
         } else {
-            return self.check_key(credential).await.map(Identity::Key);
+            return self.check_key(credential).await.map(Identity::Caller);
         };
         customer_id.map(Identity::Customer).ok_or_else(|| unauthenticated("The token is invalid or has expired."))
     }
@@ -95,7 +99,7 @@ impl Authenticator {
                 read.map_err(Arc::unwrap_or_clone)?
             }
         };
-        key.caller.ok_or_else(|| unauthenticated("The key is unknown or revoked."))
+        key.caller.ok_or_else(|| unauthenticated("The key is unknown or revoked, or has expired."))
     }
 
     async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<CheckedKey, Problem> {
@@ -107,6 +111,7 @@ impl Authenticator {
         };
         let read_at = Instant::now();
         let key = store::keys::find_live_by_secret(&self.db, hash).await?;
+        key.iter().for_each(|key| self.uses.note(key));
         Ok(CheckedKey { caller: key.map(|key| Arc::new(key.into())), read_at })
     }
 }

@@ -2,13 +2,26 @@
 
 mod access;
 mod authenticator;
+mod caller;
+mod customer_access;
 pub mod customer_sessions;
 mod hs256;
+mod key_uses;
 pub mod keys;
+mod passwords;
+mod proxies;
 mod rate_limit;
 pub mod sessions;
 pub mod tokens;
+pub mod totp;
 
-pub use access::{Caller, CheckoutAccess, CustomerAccess, OperatorAccess, ShopAccess};
+pub use access::{
+    AccountAccess, CheckoutAccess, MarketerAccess, OperatorAccess, OrderAccess, OwnerAccess, ReportAccess, ShopAccess,
+    SupportAccess, TeamAccess,
+};
 pub use authenticator::{Authenticator, authenticate};
+pub use caller::{Actor, Caller, Permission};
+pub use customer_access::{CustomerAccess, WalletAccess};
+pub use passwords::Passwords;
+pub use proxies::TrustedProxies;
 pub use rate_limit::RateLimits;

@@ -2,21 +2,19 @@
 
 use std::convert::Infallible;
 use std::hash::Hash;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::HttpRequest;
-use actix_web::http::header::X_FORWARDED_FOR;
-use anyhow::Context;
 use domain::input::ExternalId;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use ipnet::IpNet;
 use service_kit::host::Backlog;
 use service_kit::{Host, Problem};
 
+use crate::TrustedProxies;
 use crate::authenticator::carries_live_key;
 
 /// A client may send this many seconds' worth at once.
@@ -26,7 +24,7 @@ const FORGET_PAUSE: Duration = Duration::from_secs(5);
 pub struct RateLimits {
     customers: Option<Limiter<ExternalId>>,
     addresses: Option<Limiter<IpAddr>>,
-    trusted_proxies: Vec<IpNet>,
+    proxies: TrustedProxies,
 }
 
 struct Limiter<Client: Hash + Eq + Clone>(Arc<DefaultKeyedRateLimiter<Client>>);
@@ -54,12 +52,11 @@ impl<Client: Hash + Eq + Clone + Send + Sync + 'static> Limiter<Client> {
 impl RateLimits {
     pub fn start(host: &mut Host) -> anyhow::Result<Self> {
         let settings = &host.settings().engine;
-        let network = |text: &str| text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        let trusted_proxies = settings.trusted_proxies.iter().map(network).collect::<Result<_, _>>();
+        let proxies = TrustedProxies::new(&host.settings())?;
         Ok(Self {
             customers: settings.customer_requests_per_second.map(|rate| Limiter::start(host, rate)),
             addresses: settings.anonymous_requests_per_second.map(|rate| Limiter::start(host, rate)),
-            trusted_proxies: trusted_proxies.context("engine.trusted_proxies must list addresses or networks")?,
+            proxies,
         })
     }
 
@@ -78,32 +75,6 @@ impl RateLimits {
 
     /// The IPv4 address or the IPv6 network that a request comes from.
     pub fn subscriber_of(&self, request: &HttpRequest) -> Option<IpAddr> {
-        request.peer_addr().map(|peer| subscriber(self.client_address(request, peer.ip())))
-    }
-
-    /// Each proxy appends the address that it saw, so the last one that is not ours is the first that could lie.
-    fn client_address(&self, request: &HttpRequest, peer: IpAddr) -> IpAddr {
-        let lists = request.headers().get_all(X_FORWARDED_FOR).rev();
-        let mut hops = lists.flat_map(|list| list.as_bytes().rsplit(|byte| *byte == b',')).map(parse_hop);
-        let mut client = peer.to_canonical();
-        while self.trusted_proxies.iter().any(|proxies| proxies.contains(&client)) {
-            let Some(Some(hop)) = hops.next() else { break };
-            client = hop.to_canonical();
-        }
-        client
-    }
-}
-
-/// Some proxies add the port.
-fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
-    let hop = str::from_utf8(hop).ok()?.trim();
-    hop.parse().ok().or_else(|| hop.parse::<SocketAddr>().ok().map(|address| address.ip()))
-}
-
-/// One IPv6 subscriber has a whole /64 to choose addresses from.
-fn subscriber(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        IpAddr::V4(_) => address,
+        self.proxies.subscriber_of(request)
     }
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::anyhow;
 use clap::Subcommand;
+use domain::person::Email;
 use secrecy::ExposeSecret;
 use service_kit::Settings;
 use store::{Database, Migrated};
@@ -25,6 +27,8 @@ pub enum UpkeepCommand {
     Backup { file: PathBuf },
     /// Make a new operator key and print it, for when every other is lost
     NewOperatorKey,
+    /// Print a one-time link with which a person chooses a new password; using it also turns their TOTP off
+    ResetLink { email: String },
     /// Make every customer token void within 2 seconds, by discarding the secrets that sign them, and sign customers out
     RevokeTokens,
     /// Print the secret with which the SMS gateway checks the sign-in webhook
@@ -54,6 +58,16 @@ impl UpkeepCommand {
                 db.close().await;
                 format!(
                     "It is shown only this once. Revoke the lost key with it, on the console's Keys page:\n  export KEY={secret}\n"
+                )
+            }
+            Self::ResetLink { email } => {
+                let email = Email::try_from(email).map_err(|reason| anyhow!("EMAIL {reason}"))?;
+                let db = Database::open_existing(config).await?;
+                let base_url = format!("http://{}", settings.admin.listen);
+                let link = admin::reset_link_from_command_line(&db, &email, &base_url).await?;
+                db.close().await;
+                format!(
+                    "The link works once. If the console is behind a proxy, put its address before /admin:\n  {link}\n"
                 )
             }
             Self::RevokeTokens => {

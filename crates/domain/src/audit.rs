@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::id::{AuditRecordId, KeyId, TemplateId};
-use crate::key::Role;
+use crate::person::NamedPerson;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct AuditRecord {
@@ -20,13 +20,15 @@ pub struct AuditRecord {
     pub template_id: Option<TemplateId>,
     /// The shop whose resource changed.
     pub shop_id: Option<String>,
-    /// The key that made the change.
+    /// The key that made the change or, if `person` is set, that person. All zeros for the command line.
     #[schema(value_type = Uuid)]
     pub key_id: KeyId,
     /// That key's name, if it has one.
     pub key_name: Option<String>,
-    #[schema(value_type = String)]
-    pub role: Role,
+    /// The person who made the change, unless a key did.
+    pub person: Option<NamedPerson>,
+    /// The role that the key or the person had at the time.
+    pub role: String,
     /// What was asked for.
     #[schema(value_type = Object)]
     pub details: Box<RawValue>,

@@ -90,6 +90,14 @@ impl Cart {
         !self.tags.is_empty() || self.lines.iter().any(|line| !line.tags.is_empty())
     }
 
+    /// For a caller who may be limited to one shop.
+    pub fn check_shop(&self, only_shop: Option<&str>) -> Result<(), Invalid> {
+        match only_shop.and_then(|own| self.lines.iter().position(|line| line.shop() != Some(own))) {
+            Some(index) => Err(Invalid::new(format!("cart.lines[{index}].shop_id"), "must be the shop of this key")),
+            None => Ok(()),
+        }
+    }
+
     /// Checks that lines can be told apart, and that no sum of them can overflow.
     pub fn check(&self) -> Result<(), Invalid> {
         let mut ids = HashSet::with_capacity(self.lines.len());

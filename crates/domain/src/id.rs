@@ -50,6 +50,7 @@ id!(
     KeyId,
     LedgerEntryId,
     LocationId,
+    PersonId,
     RedemptionId,
     /// Couponry's id of a refund. The caller's own is its `refund_id`, which is text.
     RefundId,

@@ -14,8 +14,10 @@ pub enum Role {
     Operator,
     /// The admin API, for one shop.
     Shop,
-    /// The engine API, for any customer.
+    /// The engine API, for any customer: everywhere, or at one shop.
     Checkout,
+    /// Reading and exporting through the admin API: for the platform, or for one shop.
+    Viewer,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -25,5 +27,9 @@ pub struct Key {
     pub role: Role,
     pub shop_id: Option<String>,
     pub name: Option<String>,
+    /// Null for a key that works until it is revoked.
+    pub expires_at: Option<DateTime<Utc>>,
+    /// Up to about a minute behind. Null if it has not been used.
+    pub last_used_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
 }

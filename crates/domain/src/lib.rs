@@ -25,6 +25,7 @@ pub mod ledger;
 pub mod location;
 pub mod money;
 pub mod page;
+pub mod person;
 pub mod price;
 pub mod pricing;
 pub mod promo_code;

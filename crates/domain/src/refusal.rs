@@ -70,6 +70,8 @@ pub enum Refusal {
     HoldReleased,
     #[error("The order is confirmed already; only a refund can change it.")]
     OrderAlreadyConfirmed,
+    #[error("An order that this shop's key did not make has this id; choose ids that start with the shop's own.")]
+    OrderIdTaken,
     #[error("Only a confirmed redemption can be refunded; release a hold instead.")]
     OrderNotConfirmed,
     #[error("More would be returned than the order has left.")]
@@ -80,6 +82,8 @@ pub enum Refusal {
     TooManyWebhooks,
     #[error("A shop, and the platform, may each have 1,000 keys; revoke one first.")]
     TooManyKeys,
+    #[error("A shop, and the platform, may each have 1,000 people; remove one first.")]
+    TooManyPeople,
     #[error("A shop may have 5,000 files of one kind that are unfinished, or are dry runs of the last 7 days.")]
     TooManyFiles,
     #[error("A shop may have 50,000 locations; delete one first.")]
@@ -92,7 +96,9 @@ pub enum Refusal {
     ReportExpired,
     #[error("A shop with this id already exists.")]
     ShopExists,
-    #[error("This is the last operator key; create another before revoking it.")]
+    #[error("Somebody has this email already, here or at another shop.")]
+    EmailTaken,
+    #[error("This is the last operator key with no expiry; create another before revoking it.")]
     LastOperatorKey,
     #[error("This list of customers was already sent for this template; add repeat=true to distribute it again.")]
     DuplicateDistribution,

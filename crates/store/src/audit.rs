@@ -2,16 +2,16 @@
 
 use chrono::{DateTime, Utc};
 use domain::audit::AuditRecord;
-use domain::id::{AuditRecordId, KeyId, TemplateId};
-use domain::key::Role;
+use domain::id::{AuditRecordId, TemplateId};
 use domain::page::{Limit, Page};
+use domain::person::NamedPerson;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
 use crate::tables::audit_record::{Column, Entity, Model};
-use crate::{Reader, Result, ShopScope, Txn, keys, sql};
+use crate::{Reader, Result, ShopScope, Txn, keys, people, sql};
 
 /// What was done, and to which resource.
 pub struct Change<'a> {
@@ -29,13 +29,13 @@ pub struct Filter<'a> {
     pub to: Option<DateTime<Utc>>,
 }
 
-/// `details` is an object, or `()` for none.
-pub async fn insert(txn: &Txn, change: Change<'_>, key_id: KeyId, role: Role, details: &impl Serialize) -> Result<()> {
+/// `actor_id` is a key's or a person's. `details` is an object, or `()` for none.
+pub async fn insert(txn: &Txn, change: Change<'_>, actor_id: Uuid, role: &str, details: &impl Serialize) -> Result<()> {
     let details = Some(serde_json::to_string(details)?).filter(|json| json != "null");
     let row = Model {
         id: Uuid::now_v7(),
-        key_id: key_id.0,
-        role: role.as_ref().to_owned(),
+        key_id: actor_id,
+        role: role.to_owned(),
         shop_id: change.shop_id.map(String::from),
         action: change.action.to_owned(),
         resource_id: change.resource_id,
@@ -62,10 +62,11 @@ pub async fn list(
         .apply_if(filter.to, |select, to| select.filter(Column::CreatedAt.lt(to)));
     let rows = sql::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?;
     let names = keys::names_of(sql, rows.data.iter().map(|row| row.key_id.into())).await?;
-    rows.try_map(|row| from_row(names.get(&row.key_id.into()).cloned(), row))
+    let people = people::names_of(sql, rows.data.iter().map(|row| row.key_id)).await?;
+    rows.try_map(|row| from_row(names.get(&row.key_id.into()).cloned(), people.get(&row.key_id).cloned(), row))
 }
 
-fn from_row(key_name: Option<String>, row: Model) -> Result<AuditRecord> {
+fn from_row(key_name: Option<String>, person: Option<NamedPerson>, row: Model) -> Result<AuditRecord> {
     Ok(AuditRecord {
         id: row.id.into(),
         action: row.action,
@@ -74,7 +75,8 @@ fn from_row(key_name: Option<String>, row: Model) -> Result<AuditRecord> {
         shop_id: row.shop_id,
         key_id: row.key_id.into(),
         key_name,
-        role: row.role.parse()?,
+        person,
+        role: row.role,
         details: RawValue::from_string(row.details)?,
         created_at: row.created_at,
     })

@@ -2,25 +2,29 @@
 
 use std::collections::HashMap;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use domain::Refusal;
 use domain::id::KeyId;
 use domain::key::{Key, Role};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait, Select};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryTrait, Select};
 use uuid::Uuid;
 
 use crate::sql::{self, LockSpace};
 use crate::tables::api_key::{Column, Entity, Model};
-use crate::{Reader, Result, Txn};
+use crate::{Reader, Result, ShopScope, Txn};
 
 const MAX_KEYS: u64 = 1000;
+/// A use that follows the recorded one sooner than this is not recorded.
+pub const USE_RECORDED_EVERY: TimeDelta = TimeDelta::minutes(1);
 
 pub struct KeyDraft<'a> {
     pub role: Role,
     pub shop_id: Option<&'a str>,
     pub name: Option<&'a str>,
     pub secret_hash: [u8; 32],
+    pub expires_at: Option<DateTime<Utc>>,
     /// Whether a starting process made it, rather than a person. A new `operator_key` setting replaces such a key.
     pub made_at_start: bool,
 }
@@ -44,6 +48,8 @@ pub async fn insert(txn: &Txn, draft: &KeyDraft<'_>) -> Result<Key> {
         made_at_start: draft.made_at_start,
         revoked_at: None,
         created_at: crate::now(),
+        expires_at: draft.expires_at,
+        last_used_at: None,
     };
     sql::insert(txn, [row.clone()]).await?;
     from_row(row)
@@ -57,6 +63,17 @@ pub async fn require_room(sql: &impl Reader, shop_id: Option<&str>) -> Result<()
 pub async fn mark_revoked(txn: &Txn, id: KeyId) -> Result<()> {
     let revoke = Entity::update_many().col_expr(Column::RevokedAt, Expr::val(crate::now()));
     revoke.filter(Column::Id.eq(id.0)).exec(txn).await?;
+    Ok(())
+}
+
+/// Passes over the keys for which another process has just done so.
+pub async fn record_use(txn: &Txn, ids: &[KeyId]) -> Result<()> {
+    let now = crate::now();
+    let is_due = Column::LastUsedAt
+        .is_null()
+        .or(Column::LastUsedAt.not_between(now - USE_RECORDED_EVERY, now + USE_RECORDED_EVERY));
+    let used = Entity::update_many().filter(sql::any_id(txn, Column::Id, ids.iter().copied())).filter(is_due);
+    used.col_expr(Column::LastUsedAt, Expr::val(now)).exec(txn).await?;
     Ok(())
 }
 
@@ -92,11 +109,13 @@ pub struct Filter<'a> {
 /// A page of the keys that work, newest first.
 pub async fn list_live(
     sql: &impl Reader,
+    scope: ShopScope<'_>,
     filter: Filter<'_>,
     cursor: Option<KeyId>,
     limit: Limit,
 ) -> Result<Page<Key>> {
-    let keys = live()
+    let keys = scope
+        .narrow(live(), Column::ShopId)
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
         .apply_if(filter.role, |select, role| select.filter(Column::Role.eq(role.as_ref())));
     // Names are compared here, because SQLite knows the cases of ASCII letters alone, and there are few keys.
@@ -121,24 +140,26 @@ pub(crate) async fn names_of(sql: &impl Reader, ids: impl Iterator<Item = KeyId>
     Ok(rows.into_iter().filter_map(|row| Some((row.id.into(), row.name?))).collect())
 }
 
-pub async fn has_live_operator_key(sql: &impl Reader) -> Result<bool> {
-    Ok(live_operator_keys().one(sql).await?.is_some())
+pub async fn has_lasting_operator_key(sql: &impl Reader) -> Result<bool> {
+    Ok(lasting_operator_keys().one(sql).await?.is_some())
 }
 
-pub async fn has_live_operator_key_besides(sql: &impl Reader, id: KeyId) -> Result<bool> {
-    Ok(live_operator_keys().filter(Column::Id.ne(id.0)).one(sql).await?.is_some())
+pub async fn has_lasting_operator_key_besides(sql: &impl Reader, id: KeyId) -> Result<bool> {
+    Ok(lasting_operator_keys().filter(Column::Id.ne(id.0)).one(sql).await?.is_some())
 }
 
 pub async fn live_operator_key_made_at_start(sql: &impl Reader) -> Result<Option<KeyId>> {
-    Ok(live_operator_keys().filter(Column::MadeAtStart.eq(true)).one(sql).await?.map(|row| row.id.into()))
+    Ok(lasting_operator_keys().filter(Column::MadeAtStart.eq(true)).one(sql).await?.map(|row| row.id.into()))
 }
 
 fn live() -> Select<Entity> {
-    Entity::find().filter(Column::RevokedAt.is_null())
+    let is_unexpired = Column::ExpiresAt.is_null().or(Column::ExpiresAt.gt(crate::now()));
+    Entity::find().filter(Column::RevokedAt.is_null()).filter(is_unexpired)
 }
 
-fn live_operator_keys() -> Select<Entity> {
-    live().filter(Column::Role.eq(Role::Operator.as_ref()))
+/// One that will expire is left out, since it cannot be counted on to keep the operator in.
+fn lasting_operator_keys() -> Select<Entity> {
+    live().filter(Column::ExpiresAt.is_null()).filter(Column::Role.eq(Role::Operator.as_ref()))
 }
 
 /// A key with a later version's role may do nothing here, so it counts as unknown.
@@ -152,6 +173,8 @@ fn from_row(row: Model) -> Result<Key> {
         role: row.role.parse()?,
         shop_id: row.shop_id,
         name: row.name,
+        expires_at: row.expires_at,
+        last_used_at: row.last_used_at,
         created_at: row.created_at,
     })
 }

@@ -26,6 +26,8 @@ pub mod ledger;
 pub mod moving;
 pub mod outbox;
 mod outcome;
+pub mod password_attempts;
+pub mod people;
 mod pools;
 mod postgres;
 #[cfg(test)]

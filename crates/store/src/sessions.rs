@@ -1,39 +1,61 @@
 //! Console sessions, each under the hash of its token.
 
 use chrono::{DateTime, Utc};
-use domain::id::KeyId;
+use domain::id::{KeyId, PersonId};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use crate::tables::console_session::{Column, Entity, Model};
+use crate::tables::{console_session as of_key, person_session as of_person};
 use crate::{Reader, Result, Txn, sql};
 
+#[derive(Clone, Copy)]
+pub enum Holder {
+    Key(KeyId),
+    Person(PersonId),
+}
+
 pub struct SessionRecord {
-    pub key_id: KeyId,
+    pub holder: Holder,
     pub time_zone: String,
     pub expires_at: DateTime<Utc>,
 }
 
-pub async fn insert(txn: &Txn, token_hash: [u8; 32], session: &SessionRecord) -> Result<()> {
-    let row = Model {
-        token_hash: token_hash.to_vec(),
-        key_id: session.key_id.0,
-        time_zone: session.time_zone.clone(),
-        expires_at: session.expires_at,
-    };
-    Ok(sql::insert(txn, [row]).await?)
+pub async fn insert(txn: &Txn, token_hash: [u8; 32], session: SessionRecord) -> Result<()> {
+    let (token_hash, SessionRecord { holder, time_zone, expires_at }) = (token_hash.to_vec(), session);
+    Ok(match holder {
+        Holder::Key(id) => sql::insert(txn, [of_key::Model { token_hash, key_id: id.0, time_zone, expires_at }]).await,
+        Holder::Person(id) => {
+            sql::insert(txn, [of_person::Model { token_hash, person_id: id.0, time_zone, expires_at }]).await
+        }
+    }?)
 }
 
 pub async fn find_unexpired(sql: &impl Reader, token_hash: [u8; 32]) -> Result<Option<SessionRecord>> {
-    let row = Entity::find_by_id(token_hash.to_vec()).filter(Column::ExpiresAt.gt(crate::now())).one(sql).await?;
-    Ok(row.map(|row| SessionRecord { key_id: row.key_id.into(), time_zone: row.time_zone, expires_at: row.expires_at }))
+    let record = |holder, time_zone, expires_at| SessionRecord { holder, time_zone, expires_at };
+    let found = match of_key::Entity::find_by_id(token_hash.to_vec()).one(sql).await? {
+        Some(row) => Some(record(Holder::Key(row.key_id.into()), row.time_zone, row.expires_at)),
+        None => {
+            let row = of_person::Entity::find_by_id(token_hash.to_vec()).one(sql).await?;
+            row.map(|row| record(Holder::Person(row.person_id.into()), row.time_zone, row.expires_at))
+        }
+    };
+    Ok(found.filter(|session| session.expires_at > crate::now()))
 }
 
 pub async fn delete(txn: &Txn, token_hash: [u8; 32]) -> Result<()> {
-    Entity::delete_by_id(token_hash.to_vec()).exec(txn).await?;
+    of_key::Entity::delete_by_id(token_hash.to_vec()).exec(txn).await?;
+    of_person::Entity::delete_by_id(token_hash.to_vec()).exec(txn).await?;
+    Ok(())
+}
+
+/// Ends all of a person's sessions, but for the one whose token has the hash `kept`.
+pub async fn delete_of_person(txn: &Txn, id: PersonId, kept: Option<[u8; 32]>) -> Result<()> {
+    let theirs = of_person::Entity::delete_many().filter(of_person::Column::PersonId.eq(id.0));
+    theirs.filter(of_person::Column::TokenHash.ne(kept.map(Vec::from).unwrap_or_default())).exec(txn).await?;
     Ok(())
 }
 
 pub async fn delete_expired(txn: &Txn) -> Result<()> {
-    Entity::delete_many().filter(Column::ExpiresAt.lte(crate::now())).exec(txn).await?;
+    of_key::Entity::delete_many().filter(of_key::Column::ExpiresAt.lte(crate::now())).exec(txn).await?;
+    of_person::Entity::delete_many().filter(of_person::Column::ExpiresAt.lte(crate::now())).exec(txn).await?;
     Ok(())
 }

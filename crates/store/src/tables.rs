@@ -38,6 +38,36 @@ table!(api_key, "api_keys", key { id: Uuid }, {
     made_at_start: bool,
     revoked_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
+    expires_at: Option<DateTimeUtc>,
+    last_used_at: Option<DateTimeUtc>,
+});
+
+table!(person, "people", key { id: Uuid }, {
+    email: String,
+    name: Option<String>,
+    role: String,
+    shop_id: Option<String>,
+    password_hash: Option<String>,
+    totp_secret: Option<Vec<u8>>,
+    totp_step: i64,
+    link_hash: Option<Vec<u8>>,
+    link_expires_at: Option<DateTimeUtc>,
+    link_made_by: Option<Uuid>,
+    last_signed_in_at: Option<DateTimeUtc>,
+    removed_at: Option<DateTimeUtc>,
+    created_at: DateTimeUtc,
+});
+
+table!(person_session, "person_sessions", key { token_hash: Vec<u8> }, {
+    person_id: Uuid,
+    time_zone: String,
+    expires_at: DateTimeUtc,
+});
+
+table!(password_attempt, "password_attempts", key { id: Uuid }, {
+    email_hash: Vec<u8>,
+    address: String,
+    created_at: DateTimeUtc,
 });
 
 table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {

@@ -3,7 +3,7 @@
 use actix_web::get;
 use actix_web::http::StatusCode;
 use actix_web::web::{Data, Json};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use domain::event_log::{EventCursor, EventPage, EventPattern};
 use domain::page::Limit;
 use serde::Deserialize;
@@ -30,7 +30,7 @@ pub struct EventQuery {
 #[utoipa::path(tag = "events", params(EventQuery), responses((status = 200, description = "A page.", body = EventPage)))]
 #[get("/events")]
 pub async fn list_events(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     query: Query<EventQuery>,
 ) -> Result<Json<EventPage>, Problem> {

@@ -11,6 +11,7 @@ mod gauges;
 mod keys;
 mod ledger;
 mod locations;
+mod people;
 mod report_share;
 mod shops;
 mod support;
@@ -24,6 +25,7 @@ use actix_web::web::Data;
 use auth::Authenticator;
 use catalog::Catalog;
 pub use keys::add_operator_key;
+pub use people::reset_link_from_command_line;
 use service_kit::Host;
 use service_kit::http::openapi::{self, Routes};
 use store::Database;
@@ -32,7 +34,7 @@ use utoipa::OpenApi;
 #[derive(OpenApi)]
 #[openapi(info(
     title = "Couponry admin API",
-    description = "Shops, keys, templates, codes, distributions, events and the ledger. Replies may gain fields and enum values.",
+    description = "Shops, people, keys, templates, codes, distributions, events and the ledger. Replies may gain fields and enum values.",
 ))]
 struct Api;
 
@@ -40,7 +42,8 @@ struct Api;
 pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
     host.runs("admin");
     let settings = host.settings();
-    let authenticator = Data::new(Authenticator::new(db.clone()));
+    let authenticator = Data::new(Authenticator::start(host, db));
+    let credentials = Data::new(people::Credentials::new(db, &settings)?);
     let uploads = Data::new(uploads::UploadSlots::default());
     let sender = Data::new(::webhooks::Sender::new(&settings.webhooks)?);
     let database = Data::new(db.clone());
@@ -50,6 +53,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
         config
             .app_data(database.clone())
             .app_data(authenticator.clone())
+            .app_data(credentials.clone())
             .app_data(uploads.clone())
             .app_data(sender.clone());
         openapi::mount(config, Api::openapi(), |routes| {
@@ -74,6 +78,7 @@ fn api(routes: &mut Routes) {
         .configure(locations::routes)
         .configure(check_in_rewards::routes)
         .configure(keys::routes)
+        .configure(people::routes)
         .configure(templates::routes)
         .configure(distributions::routes)
         .configure(codes::routes)

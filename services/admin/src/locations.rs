@@ -2,7 +2,7 @@
 
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, patch, post};
-use auth::ShopAccess;
+use auth::{MarketerAccess, ShopAccess};
 use domain::id::LocationId;
 use domain::input::ExternalId;
 use domain::location::{Location, LocationPatch, NewLocation};
@@ -31,7 +31,7 @@ pub fn routes(routes: &mut Routes) {
 )]
 #[post("/shops/{id}/locations")]
 async fn create_location(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     shop_id: Path<ExternalId>,
     key: IdempotencyKey,
@@ -84,7 +84,7 @@ async fn get_location(caller: ShopAccess, db: Data<Database>, id: Path<LocationI
 ))]
 #[patch("/locations/{id}")]
 async fn update_location(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<LocationId>,
     body: JsonBody<LocationPatch>,
@@ -109,7 +109,7 @@ pub async fn update(
 #[utoipa::path(tag = "discovery", params(("id" = Uuid, Path)), responses((status = 204, description = "It is deleted.")))]
 #[delete("/locations/{id}")]
 async fn delete_location(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<LocationId>,
 ) -> Result<HttpResponse, Problem> {

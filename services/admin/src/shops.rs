@@ -62,7 +62,7 @@ pub async fn create(
     Ok(db.write_once(caller.idempotency(key, shop)?, create).await?)
 }
 
-/// Lists shops. A shop key sees only its own.
+/// Lists shops. A key of one shop sees only that shop.
 #[utoipa::path(tag = "shops", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Shop>)))]
 #[get("/shops")]
 async fn list_shops(

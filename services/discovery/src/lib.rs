@@ -52,7 +52,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog, options: O
     let engine = Data::new(engine_proxy::Engine::new(&settings, options.engine_url)?);
     let sign_in = Data::new(sign_in::SignIn::start(host, db, options.is_demo).await?);
     let page = Data::new(page::Page::new(&settings.discovery, sign_in.mode())?);
-    let (authenticator, limits) = (Data::new(Authenticator::new(db.clone())), Data::new(RateLimits::start(host)?));
+    let (authenticator, limits) = (Data::new(Authenticator::start(host, db)), Data::new(RateLimits::start(host)?));
     let (shops, rankings) = (Data::new(shops::cache(db)?), Data::new(popular::cache(db)?));
     let (likes, viewers) = (Data::new(likes::groups(db, &settings)), Data::from(views::Viewers::start(host, db)));
     let index = Data::from(nearby::SharedIndex::start(host, db).await?);

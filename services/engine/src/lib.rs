@@ -35,7 +35,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.runs("engine");
     let settings = host.settings();
     let origins = cors::Origins::new(&settings.engine.cors_origins)?;
-    let authenticator = Data::new(Authenticator::new(db.clone()));
+    let authenticator = Data::new(Authenticator::start(host, db));
     let guesses = Arc::new(code_guesses::CodeGuesses::new());
     let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
     let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses, &settings));

@@ -2,7 +2,7 @@
 
 use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
-use auth::{CustomerAccess, RateLimits};
+use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::id::CouponId;
@@ -38,7 +38,7 @@ struct WalletCoupon<'a> {
 ))]
 #[get("/customers/{id}/coupons")]
 pub async fn list_wallet(
-    caller: CustomerAccess,
+    caller: WalletAccess,
     db: Data<Database>,
     catalog: Data<Catalog>,
     limits: Data<RateLimits>,
@@ -46,7 +46,7 @@ pub async fn list_wallet(
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&caller.customer_id)?;
     let WalletQuery { status, limit, cursor } = query.0;
-    let coupons = coupons::wallet(&**db, caller.customer_id.as_str(), status, cursor, limit).await?;
+    let coupons = coupons::wallet(&**db, caller.scope(), caller.customer_id.as_str(), status, cursor, limit).await?;
     let templates = catalog.templates_of(coupons.data.iter().map(|coupon| coupon.template_id)).await?;
     let page = coupons.try_map(|coupon| {
         let template =

@@ -65,7 +65,9 @@ impl<'a> Candidates<'a> {
             let offer = judged.as_ref().map_or_else(|refusal| Ok(Err(*refusal)), |code| self.code_offer(code))?;
             candidates.push(Candidate { coupon_id: None, code: Some(text), origin: Origin::Named, offer });
         }
-        for id in wallet.iter().filter(stands_alone).filter(|id| !self.named.coupon_ids.contains(id)) {
+        let wallet =
+            wallet.iter().filter(|id| self.snapshot.coupons.get(id).is_none_or(|it| self.may_use(it.template_id)));
+        for id in wallet.filter(stands_alone).filter(|id| !self.named.coupon_ids.contains(id)) {
             candidates.push(of_coupon(id, Origin::Wallet)?);
         }
         // Likewise an automatic template, and the coupon that it issued for the hold before this one.
@@ -74,12 +76,19 @@ impl<'a> Candidates<'a> {
             named_coupons.filter(|it| it.source == CouponSource::Automatic && it.status == CouponStatus::Available);
         let mut seen: HashSet<TemplateId> = carried_over.map(|coupon| coupon.template_id).collect();
         let named = self.named.template_ids.iter().map(|id| (*id, true));
-        for (id, is_named) in named.chain(automatic.iter().map(|id| (*id, false))).filter(|(id, _)| seen.insert(*id)) {
+        let all = named.chain(automatic.iter().map(|id| (*id, false)));
+        for (id, is_named) in all.filter(|(id, _)| self.may_use(*id) && seen.insert(*id)) {
             candidates.push(self.automatic_candidate(self.snapshot.template(id)?, is_named)?);
         }
         let mut price = pricing::price(cart, &candidates, self.now);
         report_each_code_once(&mut price);
         Ok((price, codes.into_iter().flatten().collect()))
+    }
+
+    /// A template that the snapshot lacks passes here, and is reported as missing where it is needed.
+    fn may_use(&self, id: TemplateId) -> bool {
+        self.named.only_shop.is_none()
+            || self.snapshot.templates.get(&id).is_none_or(|it| self.named.may_use(it.terms.shop_id.as_deref()))
     }
 
     fn automatic_candidate(&self, template: &'a Template, is_named: bool) -> Result<Candidate<'a>, PlanError> {
@@ -121,11 +130,13 @@ impl<'a> Candidates<'a> {
         let typist = cart.typist(customer_id);
         for typed in &self.named.codes {
             let mut meant = typist.means(typed, self.snapshot.codes.values());
+            let exists = !meant.is_empty();
+            meant.retain(|code| self.may_use(code.template_id));
             if meant.iter().any(|code| self.held_before.contains(&code.template_id)) {
                 meant.retain(|code| self.held_before.contains(&code.template_id));
             }
             let Some(first) = meant.first() else {
-                let is_elsewhere = self.snapshot.codes_elsewhere.contains(typed);
+                let is_elsewhere = exists || self.snapshot.codes_elsewhere.contains(typed);
                 judged.push((
                     typed.as_str(),
                     Err((if is_elsewhere { Refusal::NoEligibleLines } else { Refusal::CodeNotFound }, None)),
@@ -194,7 +205,8 @@ impl<'a> Candidates<'a> {
     }
 
     fn coupon_offer(&self, id: CouponId) -> Judged<'a, Offer<'a>> {
-        let own = self.snapshot.coupons.get(&id).filter(|coupon| self.is_own(coupon));
+        let own =
+            self.snapshot.coupons.get(&id).filter(|coupon| self.is_own(coupon) && self.may_use(coupon.template_id));
         own.map_or(Ok(Err((Refusal::CouponNotFound, None))), |coupon| self.offer_of(coupon))
     }
 

@@ -29,6 +29,9 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
         let (customer_id, now) = (hold.customer_id.as_str(), context.now);
         let mut carried_over = Vec::new();
         if let Some(mut current) = planner.snapshot.current_redemption(hold.order_id.as_str()).cloned() {
+            if !hold.named.may_follow(&current.named) {
+                return Err(Refusal::OrderIdTaken.into());
+            }
             let (status, is_same_customer) =
                 (current.redemption.status_at(now), current.redemption.customer_id == customer_id);
             let is_repeat =

@@ -12,11 +12,29 @@ pub struct Named {
     pub codes: Vec<TypedCode>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub template_ids: Vec<TemplateId>,
+    /// The shop whose own checkout key asks. Only that shop's templates then count, and the order is that shop's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_shop: Option<String>,
 }
 
 impl Named {
     pub fn new(coupon_ids: &[CouponId], codes: &[TypedCode], template_ids: &[TemplateId]) -> Self {
-        Self { coupon_ids: distinct(coupon_ids), codes: distinct(codes), template_ids: distinct(template_ids) }
+        Self {
+            coupon_ids: distinct(coupon_ids),
+            codes: distinct(codes),
+            template_ids: distinct(template_ids),
+            only_shop: None,
+        }
+    }
+
+    /// Whether whoever asks may use a template of this shop, or of the platform.
+    pub fn may_use(&self, issuer: Option<&str>) -> bool {
+        self.only_shop.as_deref().is_none_or(|own| Some(own) == issuer)
+    }
+
+    /// Whether whoever asks may touch the order that named `earlier`.
+    pub(super) fn may_follow(&self, earlier: &Self) -> bool {
+        self.may_use(earlier.only_shop.as_deref())
     }
 
     /// Whether the two name the same, in whatever order.
@@ -24,6 +42,7 @@ impl Named {
         same_items(&self.coupon_ids, &other.coupon_ids)
             && same_items(&self.codes, &other.codes)
             && same_items(&self.template_ids, &other.template_ids)
+            && self.only_shop == other.only_shop
     }
 }
 

@@ -10,14 +10,16 @@ use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponSource, CouponStatus
 use domain::id::{CodeId, CouponId};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryTrait, Select};
 
 use crate::tables::coupon::{Column, Entity, Model};
-use crate::{Reader, Result, sql};
+use crate::tables::template;
+use crate::{Reader, Result, ShopScope, sql};
 
-/// A page of a customer's coupons, newest first.
+/// A page of a customer's coupons of the scope's templates, newest first.
 pub async fn wallet(
     sql: &impl Reader,
+    scope: ShopScope<'_>,
     customer_id: &str,
     status: Option<CouponStatus>,
     cursor: Option<CouponId>,
@@ -26,6 +28,11 @@ pub async fn wallet(
     let now = crate::now();
     let own = select(status, now).filter(Column::CustomerId.eq(customer_id));
     let own = own.filter(Column::Source.ne(CouponSource::Automatic.as_ref()));
+    let own = own.apply_if(scope.shop_id(), |own, shop_id| {
+        let its_template =
+            template::Entity::find().filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()));
+        own.filter(Expr::exists(its_template.filter(template::Column::ShopId.eq(shop_id)).into_query()))
+    });
     let rows = sql::newest_first(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
 }

@@ -8,14 +8,30 @@ use chrono::{DateTime, Utc};
 use domain::id::RedemptionId;
 use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QueryTrait, Select};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
 
 use crate::tables::redemption::{Column, Entity, Model};
-use crate::{Error, Reader, Result, sql};
+use crate::{Error, Reader, Result, ShopScope, sql};
 
 pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
     let row = Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("redemption"))?;
     from_row(&row, crate::now())
+}
+
+/// Passes if the caller is not limited to one shop, or if a key of that shop made the redemption. That never changes.
+pub async fn check_made_in(sql: &impl Reader, scope: ShopScope<'_>, id: RedemptionId) -> Result<()> {
+    if scope == ShopScope::Everything {
+        return Ok(());
+    }
+    let own = made_in(sql, scope).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
+    own.into_tuple::<Uuid>().one(sql).await?.map(drop).ok_or(Error::NotFound("redemption"))
+}
+
+fn made_in(sql: &impl Reader, scope: ShopScope<'_>) -> Select<Entity> {
+    let maker = if sql::is_postgres(sql) { "(named::json ->> 'only_shop')" } else { "(named ->> 'only_shop')" };
+    Entity::find().apply_if(scope.shop_id(), |select, shop_id| select.filter(Expr::cust(maker).eq(shop_id)))
 }
 
 #[derive(Clone, Copy)]
@@ -24,14 +40,15 @@ pub enum Whose<'a> {
     Customer(&'a str),
 }
 
-/// A page of redemptions, newest first.
+/// A page of redemptions, newest first. One shop's scope gets those that its own checkout keys made.
 pub async fn list(
     sql: &impl Reader,
+    scope: ShopScope<'_>,
     whose: Whose<'_>,
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    let theirs = Entity::find().filter(match whose {
+    let theirs = made_in(sql, scope).filter(match whose {
         Whose::Order(id) => Column::OrderId.eq(id),
         Whose::Customer(id) => Column::CustomerId.eq(id),
     });

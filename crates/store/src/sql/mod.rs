@@ -99,6 +99,7 @@ pub enum LockSpace {
     Customer = 11,
     Viewers = 12,
     SignInTexts = 13,
+    PasswordAttempts = 14,
 }
 
 impl LockSpace {

@@ -2,7 +2,7 @@
 
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use chrono::SecondsFormat;
 use domain::audit::AuditRecord;
 use domain::id::{AuditRecordId, TemplateId};
@@ -16,8 +16,18 @@ use store::Database;
 use store::audit::Filter;
 use utoipa::IntoParams;
 
-const CSV_HEADER: [&str; 9] =
-    ["id", "created_at", "action", "resource_id", "shop_id", "key_id", "role", "details", "template_id"];
+const CSV_HEADER: [&str; 10] = [
+    "id",
+    "created_at",
+    "action",
+    "resource_id",
+    "shop_id",
+    "key_id",
+    "role",
+    "details",
+    "template_id",
+    "person_email",
+];
 
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -45,7 +55,7 @@ pub struct AuditQuery {
 ))]
 #[get("/audit")]
 pub async fn list_audit_records(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     request: HttpRequest,
     query: Query<AuditQuery>,
@@ -62,7 +72,7 @@ pub async fn list_audit_records(
     stream_csv("audit.csv", CSV_HEADER, first_cursor, pages).await
 }
 
-pub async fn list(db: &Database, caller: &ShopAccess, query: &AuditQuery) -> store::Result<Page<AuditRecord>> {
+pub async fn list(db: &Database, caller: &ReportAccess, query: &AuditQuery) -> store::Result<Page<AuditRecord>> {
     let filter = Filter {
         resource_id: query.resource_id.as_ref().map(ExternalId::as_str),
         template_id: query.template_id,
@@ -72,7 +82,7 @@ pub async fn list(db: &Database, caller: &ShopAccess, query: &AuditQuery) -> sto
     store::audit::list(db, caller.scope(), filter, query.cursor, query.limit).await
 }
 
-fn csv_row(record: AuditRecord) -> [String; 9] {
+fn csv_row(record: AuditRecord) -> [String; 10] {
     [
         record.id.to_string(),
         record.created_at.to_rfc3339_opts(SecondsFormat::Micros, true),
@@ -80,8 +90,9 @@ fn csv_row(record: AuditRecord) -> [String; 9] {
         text_cell(&record.resource_id),
         text_cell(&record.shop_id.unwrap_or_default()),
         record.key_id.to_string(),
-        record.role.as_ref().to_owned(),
+        record.role,
         record.details.get().to_owned(),
         record.template_id.map(|id| id.to_string()).unwrap_or_default(),
+        text_cell(&record.person.map(|person| person.email).unwrap_or_default()),
     ]
 }

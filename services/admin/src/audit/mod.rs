@@ -42,6 +42,6 @@ impl<'a> Action<'a> {
     }
 
     pub async fn record(self, txn: &Txn, caller: &Caller, details: &impl Serialize) -> store::Result<()> {
-        store::audit::insert(txn, self.0, caller.key_id, caller.role, details).await
+        store::audit::insert(txn, self.0, caller.id(), caller.role_name(), details).await
     }
 }

@@ -1,6 +1,6 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::id::{CodeBatchId, TemplateId};
 use domain::page::{Page, PageQuery};
 use domain::promo_code::CodeBatch;
@@ -22,7 +22,7 @@ const RESOURCE: &str = "code_batch";
 #[utoipa::path(tag = "codes", responses((status = 200, description = "The batch.", body = CodeBatch)))]
 #[get("/code-batches/{id}")]
 pub async fn get_code_batch(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<String>,
 ) -> Result<Json<CodeBatch>, Problem> {
@@ -33,7 +33,7 @@ pub async fn get_code_batch(
 #[utoipa::path(tag = "codes", responses((status = 200, description = "The batch.", body = CodeBatch)))]
 #[post("/code-batches/{id}/cancel")]
 pub async fn cancel_code_batch(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<String>,
     key: IdempotencyKey,
@@ -65,7 +65,7 @@ pub async fn cancel(
 ))]
 #[get("/templates/{id}/code-batches")]
 pub async fn list_code_batches(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     page: Query<PageQuery>,

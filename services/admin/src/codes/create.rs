@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::code_pattern::{CodeCount, CodeLength, CodePattern};
 use domain::code_text::{Code, CodePrefix};
 use domain::id::TemplateId;
@@ -56,7 +56,7 @@ pub enum CreatedCodes {
 ))]
 #[post("/templates/{id}/codes")]
 pub async fn create_codes(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -67,7 +67,7 @@ pub async fn create_codes(
 
 pub async fn create(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     id: TemplateId,
     key: &IdempotencyKey,
     request: &NewCodes,
@@ -80,7 +80,7 @@ pub async fn create(
 
 pub async fn create_in(
     txn: &Txn,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     template: &Template,
     request: &NewCodes,
     is_upgraded: bool,

@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::{MarketerAccess, ShopAccess};
 use domain::code::CodeRecord;
 use domain::id::CodeId;
 use domain::promo_code::PromoCode;
@@ -22,7 +22,7 @@ use crate::templates::find_owning;
 ))]
 #[post("/codes/{id}/disable")]
 pub async fn disable_code(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<CodeId>,
     key: IdempotencyKey,

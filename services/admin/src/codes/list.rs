@@ -1,7 +1,7 @@
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
-use auth::ShopAccess;
+use auth::{ReportAccess, ShopAccess};
 use domain::code_text::{CodePrefix, TypedCode};
 use domain::id::{CodeBatchId, CodeId, TemplateId};
 use domain::input::ExternalId;
@@ -50,7 +50,7 @@ pub struct CodeQuery {
 ))]
 #[get("/templates/{id}/codes")]
 pub async fn list_codes(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     request: HttpRequest,

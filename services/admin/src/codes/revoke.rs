@@ -1,6 +1,6 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::id::CodeId;
 use domain::promo_code::CodeRevocation;
 use serde_json::json;
@@ -21,7 +21,7 @@ use crate::templates::find_owning;
 ))]
 #[post("/codes/{id}/revoke")]
 pub async fn revoke_code(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<CodeId>,
     key: IdempotencyKey,
@@ -53,7 +53,7 @@ pub async fn revoke(
 ))]
 #[get("/codes/{id}/revocation")]
 pub async fn get_code_revocation(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<CodeId>,
 ) -> Result<Json<CodeRevocation>, Problem> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use actix_web::web::Data;
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{ShopAccess, SupportAccess};
 use domain::coupon::{Coupon, CouponStatus};
 use domain::id::{CouponId, TemplateId};
 use domain::page::Page;
@@ -102,7 +102,7 @@ impl Order {
 }
 
 #[post("/customers")]
-pub async fn revoke_coupon(caller: ShopAccess, Submitted(frame): Submitted, db: Data<Database>) -> Html {
+pub async fn revoke_coupon(caller: SupportAccess, Submitted(frame): Submitted, db: Data<Database>) -> Html {
     let id = frame.form.id("coupon_id").ok_or_else(unknown_action)?;
     let coupon = support::revoke(&db, &caller, id, &IdempotencyKey::default()).await?.into_value()?;
     frame.done(if coupon.status == CouponStatus::Held { "coupon_held" } else { "coupon_revoked" })

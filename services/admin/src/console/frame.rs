@@ -7,10 +7,9 @@ use actix_web::http::header::{self, ContentType};
 use actix_web::http::{StatusCode, Uri};
 use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse};
 use askama::Template;
+use auth::Permission;
 use auth::sessions::Session;
 use chrono::{DateTime, Utc};
-use domain::id::KeyId;
-use domain::key::Role;
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
@@ -120,12 +119,42 @@ impl Frame {
         self.session.as_ref().map_or("", |session| &session.form_token)
     }
 
-    pub fn is_operator(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.caller.role == Role::Operator)
+    fn may(&self, permission: Permission) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.may(permission))
     }
 
-    pub fn is_signed_in_with(&self, key_id: &KeyId) -> bool {
-        self.session.as_ref().is_some_and(|session| session.caller.key_id == *key_id)
+    pub fn may_report(&self) -> bool {
+        self.may(Permission::Report)
+    }
+
+    pub fn may_market(&self) -> bool {
+        self.may(Permission::Market)
+    }
+
+    pub fn may_support(&self) -> bool {
+        self.may(Permission::Support)
+    }
+
+    pub fn may_manage_webhooks(&self) -> bool {
+        self.may(Permission::ManageWebhooks)
+    }
+
+    pub fn may_manage_team(&self) -> bool {
+        self.may(Permission::ManageTeam)
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.may(Permission::Operate)
+    }
+
+    /// Whether the caller is the platform's, in whatever role.
+    pub fn sees_all_shops(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.shop_id.is_none())
+    }
+
+    /// `id` is a key's or a person's.
+    pub fn is_signed_in_as(&self, id: &(impl Into<Uuid> + Copy)) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.id() == (*id).into())
     }
 
     pub fn time(&self, time: &DateTime<Utc>) -> String {
@@ -154,7 +183,7 @@ impl FromRequest for Submitted {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let mut form = request.extensions_mut().remove::<Received>().map(|received| received.0).unwrap_or_default();
+        let mut form = Received::take_from(request);
         let (frame, token) = (Frame::of(request), form.take(FORM_TOKEN).unwrap_or_default());
         let checked = frame.check_form_token(token.as_bytes());
         let once = form.take(ONCE).unwrap_or(frame.once);

@@ -5,7 +5,7 @@
 
 use actix_web::dev::ServiceRequest;
 use actix_web::http::Method;
-use actix_web::{HttpMessage, HttpResponse};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use auth::Authenticator;
 use auth::sessions::Session;
 use service_kit::Problem;
@@ -14,6 +14,7 @@ use service_kit::http::body::{BODY_TIMEOUT, BodyReader, KIB, MIB};
 use super::form::Form;
 use super::frame::{FORM_TOKEN, FORM_TOKEN_HEADER};
 use super::sign_in::{self, CARRIED_WORK, NewSession};
+use crate::people::Credentials;
 
 const MAX_FORM_BYTES: usize = 64 * KIB;
 /// As in the API: room for 50,000 SKUs.
@@ -21,6 +22,12 @@ const MAX_TEMPLATE_FORM_BYTES: usize = 8 * MIB;
 
 /// The form of a POST, whose token is yet to be checked.
 pub struct Received(pub Form);
+
+impl Received {
+    pub fn take_from(request: &HttpRequest) -> Form {
+        request.extensions_mut().remove::<Self>().map(|received| received.0).unwrap_or_default()
+    }
+}
 
 /// A form for its page to show again.
 pub struct Interrupted(pub Form);
@@ -34,7 +41,11 @@ pub enum Intake {
     NotSignedIn(HttpResponse),
 }
 
-pub async fn take_in(authenticator: &Authenticator, request: &mut ServiceRequest) -> Result<Intake, Problem> {
+pub async fn take_in(
+    authenticator: &Authenticator,
+    credentials: &Credentials,
+    request: &mut ServiceRequest,
+) -> Result<Intake, Problem> {
     if request.method() != Method::POST || request.headers().contains_key(FORM_TOKEN_HEADER) {
         return Ok(Intake::Unchanged);
     }
@@ -49,7 +60,8 @@ pub async fn take_in(authenticator: &Authenticator, request: &mut ServiceRequest
     let (work, intake) = match (carried, session) {
         (None, Some(_)) => (form, Intake::Stale),
         (None, None) => return sign_in::page_carrying(request.request(), form).map(Intake::NotSignedIn),
-        (Some(work), _) => match sign_in::start_session(authenticator, &mut form).await {
+        (Some(work), _) => match sign_in::start_session(authenticator, credentials, request.request(), &mut form).await
+        {
             Some(new) => {
                 authenticator
                     .sessions()

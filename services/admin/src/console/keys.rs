@@ -1,14 +1,14 @@
 use actix_web::web::Data;
 use actix_web::{get, post};
 use askama::Template;
-use auth::OperatorAccess;
+use auth::TeamAccess;
 use domain::key::{Key, Role};
 use domain::page::Page;
 use store::Database;
 
 use super::form::{text, unknown_action};
 use super::frame::{Frame, Html, Submitted};
-use super::wording;
+use super::{times, wording};
 use crate::keys::{self, KeyQuery, NewKey};
 
 #[derive(Template)]
@@ -20,12 +20,12 @@ struct KeysPage<'a> {
 }
 
 #[get("/keys")]
-pub async fn show(caller: OperatorAccess, mut frame: Frame, db: Data<Database>) -> Html {
+pub async fn show(caller: TeamAccess, mut frame: Frame, db: Data<Database>) -> Html {
     page(&caller, &mut frame, &db, None).await
 }
 
 #[post("/keys")]
-pub async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
+pub async fn act(caller: TeamAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
     let secret = match (frame.form.value("action"), frame.form.id("key_id")) {
         ("create", _) => create(&caller, &mut frame, &db).await,
         ("revoke", Some(id)) => match frame.form.accept(keys::revoke(&db, &caller, id).await, &[]) {
@@ -38,14 +38,20 @@ pub async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Da
     page(&caller, &mut frame, &db, secret).await
 }
 
-async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Option<String> {
+async fn create(caller: &TeamAccess, frame: &mut Frame, db: &Database) -> Option<String> {
     let key = frame.idempotency_key();
-    let form = &mut frame.form;
+    let (zone, form) = (frame.zone, &mut frame.form);
     let role = form.required("role", |role| role.parse().map_err(|_| "Choose a role."))?;
-    let shop_id = if role == Role::Shop { form.required("shop_id", text) } else { None };
-    let request = Some(NewKey { role, shop_id, name: form.optional("name", text) }).filter(|_| form.is_valid())?;
+    let shop_id = match role {
+        Role::Operator => None,
+        Role::Shop if caller.shop_id.is_none() => form.required("shop_id", text),
+        _ => form.optional("shop_id", text),
+    };
+    let (name, expires_at) =
+        (form.optional("name", text), form.optional("expires_at", |value| times::read(value, zone)));
+    let request = Some(NewKey { role, shop_id, name, expires_at }).filter(|_| form.is_valid())?;
     let created = keys::create(db, caller, &key, &request).await.and_then(|outcome| Ok(outcome.into_value()?));
-    let secret = form.accept(created, &[("shop_not_found", "shop_id")])?.secret;
+    let secret = form.accept(created, &[("shop_not_found", "shop_id"), ("expires_at", "expires_at")])?.secret;
     frame.clear_form();
     if secret.is_none() {
         let advice = "That key was made already, and its secret is shown only once. If you missed it, revoke the key and make another.";
@@ -54,7 +60,7 @@ async fn create(caller: &OperatorAccess, frame: &mut Frame, db: &Database) -> Op
     secret
 }
 
-async fn page(caller: &OperatorAccess, frame: &mut Frame, db: &Database, secret: Option<String>) -> Html {
+async fn page(caller: &TeamAccess, frame: &mut Frame, db: &Database, secret: Option<String>) -> Html {
     let form = &mut frame.form;
     let query = KeyQuery {
         name: form.optional("find_name", text),

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
-use auth::ShopAccess;
+use auth::ReportAccess;
 use chrono::Datelike;
 use domain::id::TemplateId;
 use domain::ledger::LedgerEntry;
@@ -31,7 +31,7 @@ struct OrderEntries {
 
 /// The forms, with the entries of an order or, once the days are filled in, the file.
 #[get("/ledger")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
+pub async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>) -> Html {
     if frame.form.has("download") {
         return download(caller, frame, &db).await;
     }
@@ -46,7 +46,7 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> H
     frame.render(LedgerPage { frame: &frame, found })
 }
 
-async fn entries_of_order(db: &Database, caller: ShopAccess, query: LedgerQuery) -> store::Result<OrderEntries> {
+async fn entries_of_order(db: &Database, caller: ReportAccess, query: LedgerQuery) -> store::Result<OrderEntries> {
     let entries = SealedEntries::find(db, caller.clone(), query).await?.requested_page().await?;
     let mut templates =
         store::templates::find_many(db, entries.data.iter().map(|entry| entry.template_id).collect()).await?;
@@ -54,7 +54,7 @@ async fn entries_of_order(db: &Database, caller: ShopAccess, query: LedgerQuery)
     Ok(OrderEntries { entries, templates })
 }
 
-async fn download(caller: ShopAccess, mut frame: Frame, db: &Database) -> Html {
+async fn download(caller: ReportAccess, mut frame: Frame, db: &Database) -> Html {
     let (form, zone, now) = (&mut frame.form, frame.zone, store::now());
     let from = form.optional("first_day", |value| start_of(read_date(value)?, zone));
     let to = form.optional("last_day", |value| start_of(read_date(value)?.succ_opt().ok_or("Give a date.")?, zone));

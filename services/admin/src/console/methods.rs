@@ -9,14 +9,17 @@ pub(super) const OF_PAGES: PageMethods = PageMethods(of_page);
 fn of_page(pattern: &str) -> &'static [Method] {
     match pattern.strip_prefix("/admin/").unwrap_or_default() {
         "sign-out" | "templates/new/preview" | "templates/{id}/code-imports" => &[Method::POST],
-        "check-in-rewards"
+        "account"
+        | "check-in-rewards"
         | "code-imports/{id}"
         | "customers"
         | "customers/data"
         | "distributions/{id}"
+        | "join"
         | "keys"
         | "locations"
         | "locations/{id}"
+        | "people"
         | "shops"
         | "sign-in"
         | "templates/new"

@@ -8,15 +8,15 @@ use actix_web::middleware::Next;
 use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest, ResponseError};
 use askama::Template;
-use auth::Authenticator;
 use auth::sessions::Session;
-use domain::key::Role;
+use auth::{Authenticator, Permission};
 use service_kit::Problem;
 use store::Database;
 
 use super::frame::{FORM_TOKEN_HEADER, Frame, UpgradeUnfinished, redirect};
 use super::intake::{self, Intake};
-use super::{downloads, sign_in};
+use super::{downloads, join, sign_in};
+use crate::people::Credentials;
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
@@ -30,13 +30,13 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub async fn around_page(
-    (authenticator, db): (Data<Authenticator>, Data<Database>),
+    (authenticator, credentials, db): (Data<Authenticator>, Data<Credentials>, Data<Database>),
     mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
     let intake = async {
         identify(&authenticator, request.request()).await?;
-        intake::take_in(&authenticator, &mut request).await
+        intake::take_in(&authenticator, &credentials, &mut request).await
     };
     let reply = match intake.await {
         Ok(Intake::NotSignedIn(page)) => request.into_response(page),
@@ -74,7 +74,7 @@ async fn identify(authenticator: &Authenticator, request: &HttpRequest) -> Resul
 
 /// Only an operator can act on the notice, and a page is worth showing even if the database cannot say.
 async fn note_unfinished_upgrade(db: &Database, request: &HttpRequest) {
-    let is_operator = Session::of(request).is_some_and(|session| session.caller.role == Role::Operator);
+    let is_operator = Session::of(request).is_some_and(|session| session.caller.may(Permission::Operate));
     if is_operator && matches!(db.upgrade_is_finished().await, Ok(false)) {
         request.extensions_mut().insert(UpgradeUnfinished);
     }
@@ -123,10 +123,9 @@ fn explain(problem: &Problem) -> (&'static str, &str, &'static str) {
     const LOST: &str = "Check the address, or start again from the templates.";
     match (problem.code(), problem.status_code().as_u16()) {
         ("route_not_found" | "method_not_allowed", _) => ("Not found", "There is no such page.", LOST),
+        (join::VOID_LINK, _) => ("This link does not work", problem.detail(), "Ask an owner for a new one."),
         (_, 404) => ("Not found", problem.detail(), LOST),
-        ("forbidden", _) => {
-            ("Not for this key", "Only the operator may open this page.", "Sign in with an operator key.")
-        }
+        ("forbidden", _) => ("Not for your role", problem.detail(), "If you need it, ask an owner or the operator."),
         (_, 503) => (
             "Couponry cannot answer just now",
             "It is too busy, or its database is not answering.",

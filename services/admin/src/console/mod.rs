@@ -2,6 +2,7 @@
 //!
 //! A page shows itself on GET, and takes its forms by POST at the same address.
 
+mod account;
 mod assets;
 mod calendar;
 mod check_in_rewards;
@@ -13,6 +14,7 @@ mod form;
 mod frame;
 mod health;
 mod intake;
+mod join;
 mod keys;
 mod ledger;
 mod locations;
@@ -20,6 +22,8 @@ mod methods;
 mod middleware;
 mod numbers;
 mod offer_wording;
+mod people;
+mod qr_code;
 mod reference;
 mod shops;
 mod sign_in;
@@ -48,6 +52,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(templates::routes)
         .configure(distributions::routes)
         .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
+        .service((join::show, join::set_password, account::show, account::act, people::show, people::act))
         .service((calendar::show, trial::show))
         .service((customers::show, customers::revoke_coupon, ledger::show))
         .service((customer_data::show, customer_data::act, customer_data::show_erasure))

@@ -1,7 +1,7 @@
 use actix_web::web::Data;
 use actix_web::{get, post};
 use askama::Template;
-use auth::{OperatorAccess, ShopAccess};
+use auth::OperatorAccess;
 use domain::page::{Page, PageQuery};
 use domain::shop::Shop;
 use store::Database;
@@ -35,5 +35,5 @@ pub async fn create(caller: OperatorAccess, Submitted(mut frame): Submitted, db:
 
 async fn page(caller: OperatorAccess, frame: &Frame, db: &Database) -> Html {
     let query = PageQuery { cursor: frame.form.id("cursor"), ..PageQuery::default() };
-    frame.render(ShopsPage { frame, shops: shops::list(db, &ShopAccess::from(caller), query).await? })
+    frame.render(ShopsPage { frame, shops: shops::list(db, &caller, query).await? })
 }

@@ -1,27 +1,27 @@
-//! Signing in with a key, and the cookie that stands for it afterwards.
+//! Signing in with a password or a key, and the cookie that stands for it afterwards.
 
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::Data;
-use actix_web::{HttpMessage, HttpRequest, HttpResponse, get, post};
+use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
-use auth::{Authenticator, ShopAccess, sessions};
+use auth::{Authenticator, Permission, ShopAccess, sessions};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
-use domain::key::Role;
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 
 use super::form::Form;
 use super::frame::{FORM_TOKEN, Frame, Html, Submitted, redirect};
 use super::intake::Received;
-use super::{HOME, downloads, times};
+use super::{HOME, account, downloads, times};
+use crate::people::{Credentials, JOIN_PATH, Proof};
 
 const SESSION_COOKIE: &str = "couponry_session";
 /// It outlives the session, so that the next one starts in the same zone.
 const ZONE_COOKIE: &str = "couponry_time_zone";
 const ADDRESS: &str = "/admin/sign-in";
 const SIGN_OUT: &str = "/admin/sign-out";
-pub const OWN_PATHS: [&str; 2] = [ADDRESS, SIGN_OUT];
+pub const OWN_PATHS: [&str; 3] = [ADDRESS, SIGN_OUT, JOIN_PATH];
 /// The field of the sign-in form that holds another form, which was sent after its session had ended.
 pub const CARRIED_WORK: &str = "work";
 
@@ -34,7 +34,7 @@ struct Page<'a> {
 
 pub struct NewSession {
     pub token: String,
-    zone: TimeZone,
+    pub zone: TimeZone,
 }
 
 #[get("/sign-in")]
@@ -46,9 +46,11 @@ pub async fn show(frame: Frame, request: HttpRequest) -> Html {
 }
 
 #[post("/sign-in")]
-pub async fn sign_in(authenticator: Data<Authenticator>, request: HttpRequest) -> Html {
-    let mut form = request.extensions_mut().remove::<Received>().map(|received| received.0).unwrap_or_default();
-    let Some(session) = start_session(&authenticator, &mut form).await else { return page(&request, form) };
+pub async fn sign_in(authenticator: Data<Authenticator>, credentials: Data<Credentials>, request: HttpRequest) -> Html {
+    let mut form = Received::take_from(&request);
+    let Some(session) = start_session(&authenticator, &credentials, &request, &mut form).await else {
+        return page(&request, form);
+    };
     let mut reply = redirect(next_address(&form));
     session.set_cookies(&request, &mut reply).map(|()| reply)
 }
@@ -59,30 +61,56 @@ fn next_address(form: &Form) -> &str {
 }
 
 pub fn page(request: &HttpRequest, mut form: Form) -> Html {
-    let known = times::read_zone(form.value("time_zone")).ok().or_else(|| cookie(request, ZONE_COOKIE)?.parse().ok());
-    form.set("time_zone", known.unwrap_or(TimeZone::UTC).name());
+    let has_zone = prefill_zone(request, &mut form);
     let mut frame = Frame::of(request);
     frame.form = form;
-    frame.render(Page { frame: &frame, has_zone: known.is_some() })
+    frame.render(Page { frame: &frame, has_zone })
+}
+
+/// Says whether the zone is known from the form or from an earlier session. If not, the script may choose the browser's.
+pub fn prefill_zone(request: &HttpRequest, form: &mut Form) -> bool {
+    let known = times::read_zone(form.value("time_zone")).ok().or_else(|| cookie(request, ZONE_COOKIE)?.parse().ok());
+    form.set("time_zone", known.unwrap_or(TimeZone::UTC).name());
+    known.is_some()
 }
 
 pub fn page_carrying(request: &HttpRequest, mut work: Form) -> Html {
-    work.take(FORM_TOKEN);
+    for secret in account::SECRET_FIELDS.into_iter().chain([FORM_TOKEN]) {
+        work.take(secret);
+    }
     let mut form = Form::default();
     form.set(CARRIED_WORK, work.encode());
     page(request, form)
 }
 
-pub async fn start_session(authenticator: &Authenticator, form: &mut Form) -> Option<NewSession> {
-    let zone = form.required("time_zone", times::read_zone);
-    let key = form.required("key", str::parse::<String>)?;
-    let caller = form.accept(authenticator.check_key(key.as_bytes()).await, &[("unauthenticated", "key")])?;
-    if caller.role == Role::Checkout {
-        form.fail("key", "This is a checkout key, which only a backend uses. Sign in with a shop or operator key.");
+pub async fn start_session(
+    authenticator: &Authenticator,
+    credentials: &Credentials,
+    request: &HttpRequest,
+    form: &mut Form,
+) -> Option<NewSession> {
+    let zone = form.required("time_zone", times::read_zone)?;
+    // A browser may fill in a saved password by itself, so a key that was typed comes first.
+    let token = if form.has("key") {
+        with_key(authenticator, form, zone).await?
+    } else {
+        let (email, password) =
+            (form.required("email", str::parse::<String>), form.required("password", str::parse::<String>));
+        let proof = Proof { password: &password?, code: form.value("code"), address: &credentials.address_of(request) };
+        let signed_in = credentials.sign_in(&email?, &proof, zone).await;
+        form.accept(signed_in, &[])?
+    };
+    Some(NewSession { token, zone })
+}
+
+async fn with_key(authenticator: &Authenticator, form: &mut Form, zone: TimeZone) -> Option<String> {
+    let checked = authenticator.check_key(form.value("key").as_bytes()).await;
+    let caller = form.accept(checked, &[("unauthenticated", "key")])?;
+    if !caller.may(Permission::Read) {
+        form.fail("key", "This is a checkout key, which only a backend uses. Sign in with another kind of key.");
         return None;
     }
-    let token = form.accept(authenticator.sessions().start(&caller, zone?.name()).await, &[])?;
-    Some(NewSession { token, zone: zone? })
+    form.accept(authenticator.sessions().start(&caller, zone.name()).await, &[])
 }
 
 #[post("/sign-out")]

@@ -2,7 +2,7 @@
 
 use domain::distribution::RowReason;
 use domain::id::KeyId;
-use domain::key::Role;
+use domain::person::PersonRole;
 use domain::promo_code::PromoCode;
 use domain::template::Template;
 use domain::terms::Terms;
@@ -68,10 +68,19 @@ pub fn uses(code: &PromoCode) -> String {
 }
 
 /// `the shop key “Marketing”`. One with no name is told from the others by the end of its id, which is random.
-pub fn key(name: Option<&str>, role: &Role, id: &KeyId) -> String {
+pub fn key(name: Option<&str>, role: &str, id: &KeyId) -> String {
     match name {
-        Some(name) => format!("the {} key “{name}”", role.as_ref()),
-        None => format!("the unnamed {} key ending in {:06x}", role.as_ref(), id.0.as_u128() & 0xff_ffff),
+        Some(name) => format!("the {role} key “{name}”"),
+        None => format!("the unnamed {role} key ending in {:06x}", id.0.as_u128() & 0xff_ffff),
+    }
+}
+
+pub fn role(role: &PersonRole) -> &'static str {
+    match role {
+        PersonRole::Owner => "Owner: everything, with people and keys",
+        PersonRole::Marketer => "Marketer: templates, codes and files",
+        PersonRole::Support => "Support: customers and single coupons",
+        PersonRole::Viewer => "Viewer: reads and exports",
     }
 }
 
@@ -119,8 +128,13 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "location_deleted" => "The location is deleted.",
         "webhook_deleted" => "The webhook is deleted.",
         "webhook_replayed" => "Its events from that time on are being sent again.",
-        "shop_created" => "The shop is created. Make it a key, so that its staff can sign in.",
+        "shop_created" => "The shop is created. Invite its owner, or make it a key.",
         "key_revoked" => "The key is revoked, and whoever used it is signed out.",
+        "role_changed" => "The role is saved, and applies from their next page.",
+        "person_removed" => "The person is removed, and is signed out.",
+        "password_changed" => "Your password is changed.",
+        "totp_on" => "From now on, signing in also takes a code from your app.",
+        "totp_off" => "Signing in no longer takes a code.",
         "signed_in_for_file" => "You are signed in again. Start the download once more.",
         "signed_out" => "You are signed out.",
         _ => return None,

@@ -2,7 +2,7 @@
 
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::Refusal;
 use domain::distribution::{Distribution, DistributionRecord, DistributionStatus, DistributionWarning, FollowUp};
 use domain::id::DistributionId;
@@ -59,7 +59,7 @@ pub enum Command {
 ))]
 #[post("/distributions/{id}/start")]
 pub async fn start_distribution(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
     key: IdempotencyKey,
@@ -75,7 +75,7 @@ pub async fn start_distribution(
 ))]
 #[post("/distributions/{id}/reschedule")]
 pub async fn reschedule_distribution(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
     key: IdempotencyKey,
@@ -91,7 +91,7 @@ pub async fn reschedule_distribution(
 ))]
 #[post("/distributions/{id}/cancel")]
 pub async fn cancel_distribution(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
     key: IdempotencyKey,
@@ -106,7 +106,7 @@ pub async fn cancel_distribution(
 ))]
 #[post("/distributions/{id}/revoke")]
 pub async fn revoke_distribution(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
     key: IdempotencyKey,
@@ -117,7 +117,7 @@ pub async fn revoke_distribution(
 
 pub async fn control(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     id: DistributionId,
     key: &IdempotencyKey,
     command: &Command,

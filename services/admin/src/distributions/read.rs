@@ -1,6 +1,6 @@
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
-use auth::ShopAccess;
+use auth::{ReportAccess, ShopAccess};
 use domain::distribution::{Distribution, DistributionStatus};
 use domain::id::{DistributionId, TemplateId};
 use domain::page::{Limit, Page};
@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 ))]
 #[get("/distributions/{id}")]
 pub async fn get_distribution(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<Json<Distribution>, Problem> {
@@ -42,7 +42,7 @@ pub struct DistributionQuery {
 ))]
 #[get("/distributions")]
 pub async fn list_distributions(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     query: Query<DistributionQuery>,
 ) -> Result<Json<Page<Distribution>>, Problem> {

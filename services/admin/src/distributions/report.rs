@@ -2,7 +2,7 @@
 
 use actix_web::web::{Data, Path};
 use actix_web::{HttpResponse, get};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use domain::Refusal;
 use domain::distribution::{DistributionRecord, Row, RowReason};
 use domain::id::DistributionId;
@@ -32,7 +32,7 @@ struct ReportPage {
 ))]
 #[get("/distributions/{id}/report")]
 pub async fn get_report(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<HttpResponse, Problem> {

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use actix_web::web::{self, Data, Path};
 use actix_web::{HttpRequest, post};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use customer_file::{Options, Subject};
 use domain::distribution::{Distribution, DistributionRecord};
 use domain::id::{DistributionId, TemplateId};
@@ -68,7 +68,7 @@ pub struct UploadQuery {
 )]
 #[post("/templates/{id}/distributions")]
 pub async fn create_distribution(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -81,7 +81,7 @@ pub async fn create_distribution(
 
 pub async fn upload(
     (db, slots): (&Database, &UploadSlots),
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     template_id: TemplateId,
     key: &IdempotencyKey,
     query: &UploadQuery,
@@ -138,7 +138,7 @@ fn new_record(template: &Template, query: &UploadQuery) -> DistributionRecord {
 
 async fn start(
     txn: Txn,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     id: DistributionId,
     file: &StoredFile,
     launch: Launch,

@@ -1,16 +1,16 @@
-//! API keys. Only the operator manages them, so that a leaked shop key cannot make others that outlive it.
+//! API keys. Only owners and operator keys manage them, so that a leaked shop key cannot make others that outlive it.
 
 mod operator_key;
 
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, post};
-use auth::OperatorAccess;
+use auth::TeamAccess;
 use auth::keys::{hash_secret, new_secret};
-use domain::Refusal;
 use domain::id::KeyId;
-use domain::input::{ExternalId, Name};
+use domain::input::{ExternalId, Name, Time};
 use domain::key::{Key, Role};
 use domain::page::{Limit, Page};
+use domain::{Invalid, Refusal};
 pub use operator_key::{add_operator_key, ensure_operator_key};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -36,12 +36,14 @@ pub fn routes(routes: &mut Routes) {
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
     pub role: Role,
-    /// For the `shop` role, and no other.
+    /// Required for `shop`, and refused for `operator`. It limits a `checkout` or `viewer` key to that shop.
     #[serialize_always]
     pub shop_id: Option<ExternalId>,
     /// To tell keys apart.
     #[serialize_always]
     pub name: Option<Name>,
+    /// Leave it out for a key that works until it is revoked.
+    pub expires_at: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -56,7 +58,7 @@ pub struct CreatedKey {
 #[utoipa::path(tag = "keys", request_body = NewKey, responses((status = 201, description = "The key.", body = CreatedKey)))]
 #[post("/keys")]
 async fn create_key(
-    caller: OperatorAccess,
+    caller: TeamAccess,
     db: Data<Database>,
     key: IdempotencyKey,
     body: JsonBody<NewKey>,
@@ -66,15 +68,25 @@ async fn create_key(
 
 pub async fn create(
     db: &Database,
-    caller: &OperatorAccess,
+    caller: &TeamAccess,
     key: &IdempotencyKey,
     request: &NewKey,
 ) -> Result<Outcome<CreatedKey>, Problem> {
-    if (request.role == Role::Shop) != request.shop_id.is_some() {
-        return Err(Problem::invalid("shop_id", "must be given for the shop role, and for no other"));
+    let shop_id = request.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
+    let expires_at = request.expires_at.map(Time::get);
+    caller.check_owner("shop", shop_id)?;
+    match (request.role, shop_id) {
+        (Role::Shop, None) => return Err(Problem::invalid("shop_id", "must be given for the shop role")),
+        (Role::Operator, Some(_)) => return Err(Problem::invalid("shop_id", "must be left out for the operator role")),
+        (Role::Operator | Role::Checkout, None) | (Role::Shop, Some(_)) if expires_at.is_none() => {}
+        // Version 0.1.0 knows no viewer, and would let a key work past its expiry and outside its shop.
+        _ => db.require_finished_upgrade().await?,
     }
     let create = |txn| async move {
-        let shop_id = request.shop_id.as_ref().map(ExternalId::as_str);
+        // Checked in here, so that a repeat still gets the first reply once that time has passed.
+        if expires_at.is_some_and(|end| end <= store::now()) {
+            return Err(Invalid::new("expires_at", "must be in the future").into());
+        }
         shops::check_exists(&txn, shop_id).await?;
         keys::require_room(&txn, shop_id).await?;
         let secret = new_secret(request.role);
@@ -83,6 +95,7 @@ pub async fn create(
             shop_id,
             name: request.name.as_ref().map(Name::as_str),
             secret_hash: hash_secret(secret.as_bytes()),
+            expires_at,
             made_at_start: false,
         };
         let key = keys::insert(&txn, &draft).await?;
@@ -113,17 +126,13 @@ pub struct KeyQuery {
 /// Lists the keys that work.
 #[utoipa::path(tag = "keys", params(KeyQuery), responses((status = 200, description = "A page.", body = Page<Key>)))]
 #[get("/keys")]
-async fn list_keys(
-    caller: OperatorAccess,
-    db: Data<Database>,
-    query: Query<KeyQuery>,
-) -> Result<Json<Page<Key>>, Problem> {
+async fn list_keys(caller: TeamAccess, db: Data<Database>, query: Query<KeyQuery>) -> Result<Json<Page<Key>>, Problem> {
     Ok(Json(list(&db, &caller, query.0).await?))
 }
 
-pub async fn list(db: &Database, _: &OperatorAccess, query: KeyQuery) -> store::Result<Page<Key>> {
+pub async fn list(db: &Database, caller: &TeamAccess, query: KeyQuery) -> store::Result<Page<Key>> {
     let (name, shop_id) = (query.name.as_ref().map(Name::as_str), query.shop_id.as_ref().map(ExternalId::as_str));
-    keys::list_live(db, Filter { name, shop_id, role: query.role }, query.cursor, query.limit).await
+    keys::list_live(db, caller.scope(), Filter { name, shop_id, role: query.role }, query.cursor, query.limit).await
 }
 
 /// Revokes a key. It stops working everywhere within 2 seconds.
@@ -131,23 +140,25 @@ pub async fn list(db: &Database, _: &OperatorAccess, query: KeyQuery) -> store::
     (status = 204, description = "The key is revoked, or was already."),
 ))]
 #[delete("/keys/{id}")]
-async fn revoke_key(caller: OperatorAccess, db: Data<Database>, id: Path<KeyId>) -> Result<HttpResponse, Problem> {
+async fn revoke_key(caller: TeamAccess, db: Data<Database>, id: Path<KeyId>) -> Result<HttpResponse, Problem> {
     revoke(&db, &caller, *id).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
-pub async fn revoke(db: &Database, caller: &OperatorAccess, id: KeyId) -> store::Result<()> {
+pub async fn revoke(db: &Database, caller: &TeamAccess, id: KeyId) -> store::Result<()> {
     let revoke = |txn| async move {
         // Without it, two operators could each revoke the other.
         keys::lock_operator_keys(&txn).await?;
         let key = keys::find(&txn, id).await?.ok_or(Error::NotFound("key"))?;
+        caller.check_owner("key", key.shop_id.as_deref())?;
         if key.is_revoked {
             return Ok(());
         }
-        if !keys::has_live_operator_key_besides(&txn, id).await? {
+        if !keys::has_lasting_operator_key_besides(&txn, id).await? {
             return Err(Refusal::LastOperatorKey.into());
         }
         keys::mark_revoked(&txn, id).await?;
+        store::people::void_links_made_by(&txn, id.0).await?;
         Action::new("key.revoked", id, key.shop_id.as_deref()).record(&txn, caller, &()).await
     };
     db.write(revoke).await

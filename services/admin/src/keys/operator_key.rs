@@ -37,23 +37,31 @@ pub async fn add_operator_key(db: &Database, name: &str) -> store::Result<(KeyId
     let secret = new_secret(Role::Operator);
     let draft = &KeyDraft { made_at_start: false, ..draft_made_at_start(name, &secret) };
     let add = |txn| async move {
-        let new_key = Caller::from(keys::insert(&txn, draft).await?);
+        let key = keys::insert(&txn, draft).await?;
+        let (id, new_key) = (key.id, Caller::from(key));
         let details = json!({"role": Role::Operator, "name": name});
-        Action::new("key.created", new_key.key_id, None).record(&txn, &new_key, &details).await?;
-        Ok(new_key.key_id)
+        Action::new("key.created", id, None).record(&txn, &new_key, &details).await?;
+        Ok(id)
     };
     Ok((db.write(add).await?, secret))
 }
 
 fn draft_made_at_start<'a>(name: &'a str, secret: &str) -> KeyDraft<'a> {
     let secret_hash = hash_secret(secret.as_bytes());
-    KeyDraft { role: Role::Operator, shop_id: None, name: Some(name), secret_hash, made_at_start: true }
+    KeyDraft {
+        role: Role::Operator,
+        shop_id: None,
+        name: Some(name),
+        secret_hash,
+        expires_at: None,
+        made_at_start: true,
+    }
 }
 
 async fn make_if_missing(db: &Database) -> store::Result<Option<String>> {
     db.write(|txn| async move {
         keys::lock_operator_keys(&txn).await?;
-        if keys::has_live_operator_key(&txn).await? {
+        if keys::has_lasting_operator_key(&txn).await? {
             return Ok(None);
         }
         let secret = new_secret(Role::Operator);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use chrono::{DateTime, Utc};
 use domain::Invalid;
 use domain::id::{LedgerEntryId, TemplateId};
@@ -55,7 +55,7 @@ pub struct LedgerQuery {
 ))]
 #[get("/ledger")]
 pub async fn list_ledger(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     request: HttpRequest,
     query: Query<LedgerQuery>,
@@ -70,13 +70,13 @@ pub async fn list_ledger(
 /// The entries that match a query, up to a time before which no more will appear.
 pub struct SealedEntries {
     db: Database,
-    caller: ShopAccess,
+    caller: ReportAccess,
     query: LedgerQuery,
     until: DateTime<Utc>,
 }
 
 impl SealedEntries {
-    pub async fn find(db: &Database, caller: ShopAccess, query: LedgerQuery) -> store::Result<Self> {
+    pub async fn find(db: &Database, caller: ReportAccess, query: LedgerQuery) -> store::Result<Self> {
         let mut until = complete_until(db, query.to).await?;
         // Only a clock that ran ahead has left entries out there, and there must be some way to read them.
         if query.to.is_none() && query.from.is_some_and(|from| from.get() > until + FAR_AHEAD / 2) {

@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::SupportAccess;
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponStatus};
 use domain::id::CouponId;
@@ -22,7 +22,7 @@ use crate::templates::find_owning;
 ))]
 #[post("/coupons/{id}/revoke")]
 pub async fn revoke_coupon(
-    caller: ShopAccess,
+    caller: SupportAccess,
     db: Data<Database>,
     id: Path<CouponId>,
     key: IdempotencyKey,
@@ -33,7 +33,7 @@ pub async fn revoke_coupon(
 
 pub async fn revoke(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &SupportAccess,
     id: CouponId,
     key: &IdempotencyKey,
 ) -> Result<Outcome<Coupon>, Problem> {

@@ -1,6 +1,6 @@
 use actix_web::web::{Data, Path};
 use actix_web::{patch, post};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::id::TemplateId;
 use domain::input::PositiveCount;
 use domain::money::PositiveAmount;
@@ -33,7 +33,7 @@ struct AddBudget {
 ))]
 #[patch("/templates/{id}")]
 pub async fn update_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -48,7 +48,7 @@ pub async fn update_template(
 ))]
 #[post("/templates/{id}/stock")]
 pub async fn add_stock(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -63,7 +63,7 @@ pub async fn add_stock(
 ))]
 #[post("/templates/{id}/budget")]
 pub async fn add_budget(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -78,7 +78,7 @@ pub async fn add_budget(
 ))]
 #[post("/templates/{id}/pause")]
 pub async fn pause_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -93,7 +93,7 @@ pub async fn pause_template(
 ))]
 #[post("/templates/{id}/resume")]
 pub async fn resume_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -108,7 +108,7 @@ pub async fn resume_template(
 ))]
 #[post("/templates/{id}/end")]
 pub async fn end_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -119,7 +119,7 @@ pub async fn end_template(
 
 pub async fn change(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     id: TemplateId,
     key: &IdempotencyKey,
     change: &TemplateChange,

@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::code_text::Code;
 use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
@@ -26,7 +26,7 @@ const MAX_BODY_BYTES: usize = 8 * MIB;
 ))]
 #[post("/templates")]
 pub async fn create_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     key: IdempotencyKey,
     body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
@@ -40,7 +40,7 @@ pub async fn create_template(
 ))]
 #[post("/templates/{id}/replace")]
 pub async fn replace_template(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -58,7 +58,7 @@ pub struct Creation {
 
 pub async fn create(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     key: &IdempotencyKey,
     creation: Creation,
 ) -> Result<Outcome<MerchantTemplate>, Problem> {
@@ -73,7 +73,7 @@ pub async fn create(
 
 async fn insert(
     txn: Txn,
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     creation: &Creation,
     is_upgraded: bool,
 ) -> store::Result<Outcome<MerchantTemplate>> {
@@ -115,7 +115,7 @@ async fn insert(
 }
 
 /// Only one that has not been ended by hand can be replaced, so that two people cannot each replace it.
-async fn end_replaced(txn: &Txn, caller: &ShopAccess, id: TemplateId, successor: TemplateId) -> store::Result<()> {
+async fn end_replaced(txn: &Txn, caller: &MarketerAccess, id: TemplateId, successor: TemplateId) -> store::Result<()> {
     let old = templates::lock(txn, id).await?;
     if old.ended_at.is_some() {
         return Err(Refusal::TemplateEnded.into());

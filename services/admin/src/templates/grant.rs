@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::SupportAccess;
 use domain::coupon::{Coupon, CouponSource};
 use domain::id::TemplateId;
 use domain::input::ExternalId;
@@ -29,7 +29,7 @@ pub struct Grant {
 ))]
 #[post("/templates/{id}/grants")]
 pub async fn grant_coupon(
-    caller: ShopAccess,
+    caller: SupportAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -40,7 +40,7 @@ pub async fn grant_coupon(
 
 pub async fn grant(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &SupportAccess,
     id: TemplateId,
     key: &IdempotencyKey,
     grant: &Grant,

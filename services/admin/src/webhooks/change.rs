@@ -1,6 +1,6 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, patch, post};
-use auth::ShopAccess;
+use auth::OwnerAccess;
 use domain::event::{CloudEvent, Event};
 use domain::event_log::{EventCursor, EventPattern};
 use domain::id::WebhookId;
@@ -56,7 +56,7 @@ pub enum Change {
 #[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = WebhookPatch, responses((status = 200, description = "The webhook.", body = Webhook)))]
 #[patch("/webhooks/{id}")]
 pub async fn update_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     sender: Data<Sender>,
     id: Path<WebhookId>,
@@ -69,7 +69,7 @@ pub async fn update_webhook(
 #[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = ReplayRequest, responses((status = 200, description = "The webhook.", body = Webhook)))]
 #[post("/webhooks/{id}/replay")]
 pub async fn replay_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     sender: Data<Sender>,
     id: Path<WebhookId>,
@@ -82,7 +82,7 @@ pub async fn replay_webhook(
 pub async fn change(
     db: &Database,
     sender: &Sender,
-    caller: &ShopAccess,
+    caller: &OwnerAccess,
     id: WebhookId,
     key: &IdempotencyKey,
     change: &Change,
@@ -130,7 +130,7 @@ async fn start_of_replay(db: &Database, from: &str) -> Result<EventCursor, Probl
 #[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 204, description = "It is deleted.")))]
 #[delete("/webhooks/{id}")]
 pub async fn delete_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     id: Path<WebhookId>,
 ) -> Result<HttpResponse, Problem> {
@@ -138,7 +138,7 @@ pub async fn delete_webhook(
     Ok(HttpResponse::NoContent().finish())
 }
 
-pub async fn delete(db: &Database, caller: &ShopAccess, id: WebhookId) -> store::Result<()> {
+pub async fn delete(db: &Database, caller: &OwnerAccess, id: WebhookId) -> store::Result<()> {
     let delete = |txn: Txn| async move {
         let record = store::webhooks::lock(&txn, caller.scope(), id).await?;
         store::webhooks::delete(&txn, id).await?;
@@ -151,7 +151,7 @@ pub async fn delete(db: &Database, caller: &ShopAccess, id: WebhookId) -> store:
 #[utoipa::path(tags = ["events", "read-only"], params(("id" = Uuid, Path)), responses((status = 200, description = "What came of it.", body = WebhookAttempt)))]
 #[post("/webhooks/{id}/test")]
 pub async fn test_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     sender: Data<Sender>,
     id: Path<WebhookId>,
@@ -163,7 +163,7 @@ pub async fn test_webhook(
 pub async fn send_test(
     db: &Database,
     sender: &Sender,
-    caller: &ShopAccess,
+    caller: &OwnerAccess,
     id: WebhookId,
 ) -> Result<WebhookAttempt, Problem> {
     let record = store::webhooks::find(db, caller.scope(), id).await?;

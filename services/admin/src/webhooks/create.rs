@@ -2,7 +2,7 @@
 
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::OwnerAccess;
 use domain::event_log::EventPattern;
 use domain::id::WebhookId;
 use domain::input::{ExternalId, List};
@@ -46,7 +46,7 @@ pub struct WebhookWithSecret {
 #[utoipa::path(tag = "events", request_body = NewWebhook, responses((status = 201, description = "The webhook.", body = WebhookWithSecret)))]
 #[post("/webhooks")]
 pub async fn create_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     sender: Data<Sender>,
     key: IdempotencyKey,
@@ -58,7 +58,7 @@ pub async fn create_webhook(
 pub async fn create(
     db: &Database,
     sender: &Sender,
-    caller: &ShopAccess,
+    caller: &OwnerAccess,
     key: &IdempotencyKey,
     request: &NewWebhook,
 ) -> Result<Outcome<WebhookWithSecret>, Problem> {
@@ -93,7 +93,7 @@ pub(super) fn checked_types(types: Option<&Types>) -> Result<Option<Vec<EventPat
 #[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 200, description = "The webhook.", body = WebhookWithSecret)))]
 #[post("/webhooks/{id}/rotate-secret")]
 pub async fn rotate_webhook_secret(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     id: Path<WebhookId>,
     key: IdempotencyKey,
@@ -104,7 +104,7 @@ pub async fn rotate_webhook_secret(
 
 pub async fn rotate(
     db: &Database,
-    caller: &ShopAccess,
+    caller: &OwnerAccess,
     id: WebhookId,
     key: &IdempotencyKey,
 ) -> Result<Outcome<WebhookWithSecret>, Problem> {

@@ -4,7 +4,7 @@ mod change;
 mod create;
 mod read;
 
-use auth::ShopAccess;
+use auth::OwnerAccess;
 pub use change::{Change, ReplayRequest, WebhookPatch, change, delete, send_test};
 pub use create::{NewWebhook, WebhookWithSecret, create, rotate};
 use serde::Serialize;
@@ -29,7 +29,7 @@ pub fn routes(routes: &mut Routes) {
 
 async fn audit(
     txn: &Txn,
-    caller: &ShopAccess,
+    caller: &OwnerAccess,
     verb: &str,
     webhook: &WebhookRecord,
     details: &impl Serialize,

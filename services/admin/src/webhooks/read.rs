@@ -1,6 +1,6 @@
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
-use auth::ShopAccess;
+use auth::OwnerAccess;
 use domain::id::WebhookId;
 use domain::page::{Limit, Page, PageQuery};
 use domain::webhook::{AttemptOutcome, Webhook, WebhookAttempt};
@@ -16,7 +16,7 @@ use uuid::Uuid;
 #[utoipa::path(tag = "events", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Webhook>)))]
 #[get("/webhooks")]
 pub async fn list_webhooks(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<Webhook>>, Problem> {
@@ -27,7 +27,7 @@ pub async fn list_webhooks(
 #[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
 #[get("/webhooks/{id}")]
 pub async fn get_webhook(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     id: Path<WebhookId>,
 ) -> Result<Json<Webhook>, Problem> {
@@ -48,7 +48,7 @@ struct AttemptQuery {
 #[utoipa::path(tag = "events", params(AttemptQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<WebhookAttempt>)))]
 #[get("/webhooks/{id}/attempts")]
 pub async fn list_webhook_attempts(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     db: Data<Database>,
     id: Path<WebhookId>,
     query: Query<AttemptQuery>,

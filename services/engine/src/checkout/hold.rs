@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::Data;
-use auth::{CheckoutAccess, RateLimits};
+use auth::{OrderAccess, RateLimits};
 use domain::cart::Cart;
 use domain::checkout::{Hold, Named};
 use domain::input::{ExternalId, Metadata, is_default};
@@ -75,7 +75,7 @@ impl From<HoldRequest> for Hold {
 ))]
 #[post("/redemptions")]
 pub async fn hold_coupons(
-    caller: CheckoutAccess,
+    caller: OrderAccess,
     checkout: Data<Checkout>,
     limits: Data<RateLimits>,
     key: IdempotencyKey,
@@ -83,13 +83,15 @@ pub async fn hold_coupons(
     body: JsonBody<HoldRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply<Redemption>, Problem> {
     limits.admit_customer(&body.0.customer_id)?;
-    body.0.cart.check().map_err(store::Error::from)?;
+    body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
     // Version 0.1.0 cannot read a stored cart that has tags.
     if body.0.cart.has_tags() {
         checkout.db.require_finished_upgrade().await?;
     }
     let idempotency = caller.idempotency(&key, &body.0)?;
+    let mut hold = Hold::from(body.0);
+    hold.named.only_shop.clone_from(&caller.shop_id);
     // A hold that nobody hears of would keep its coupons from other orders until it lapsed.
-    let request = Request::new(Action::Hold(body.0.into()), idempotency).for_as_long_as(client);
+    let request = Request::new(Action::Hold(hold), idempotency).for_as_long_as(client);
     Ok(Reply(checkout.carry_out(request).await?.narrow(Decided::redemption)))
 }

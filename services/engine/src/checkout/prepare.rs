@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use catalog::Templates;
 use domain::cart::Cart;
-use domain::checkout::Hold;
+use domain::checkout::{Hold, Named};
 use domain::code::FoundCodes;
 use domain::id::{RedemptionId, TemplateId};
 use domain::input::ExternalId;
 use domain::pricing::SkuSet;
 use domain::redemption::RedemptionStatus;
 use domain::refund::Return;
+use domain::terms::Terms;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
 use store::Error;
@@ -94,7 +95,9 @@ impl Checkout {
             let ids: Vec<TemplateId> =
                 of_codes.chain(of_coupons).chain([keys.template_ids(), automatic_ids].concat()).collect();
             let templates = self.catalog.templates_of(ids).await?;
-            check_automatic(automatic_ids, &templates)?;
+            if let Action::Hold(hold) = &**action {
+                check_automatic(&hold.named, &templates)?;
+            }
             // A late confirmation issues again from every automatic template that its hold had.
             let is_late = matches!(**action, Action::Settle(..));
             let automatic = templates
@@ -165,11 +168,14 @@ impl Checkout {
 }
 
 /// Any other template would give its discount to somebody who has no coupon of it.
-pub(super) fn check_automatic(ids: &[TemplateId], templates: &Templates) -> Result<(), Problem> {
-    match ids.iter().find(|id| templates.find(**id).is_none_or(|template| !template.terms.promotion.automatic)) {
-        Some(id) => {
-            Err(Problem::invalid("template_ids", format_args!("takes only automatic templates, and {id} is none")))
-        }
+pub(super) fn check_automatic(named: &Named, templates: &Templates) -> Result<(), Problem> {
+    let is_allowed = |terms: &Terms| terms.promotion.automatic && named.may_use(terms.shop_id.as_deref());
+    match named.template_ids.iter().find(|id| templates.find(**id).is_none_or(|template| !is_allowed(&template.terms)))
+    {
+        Some(id) => Err(Problem::invalid(
+            "template_ids",
+            format_args!("takes only automatic templates that this key may use, and {id} is none"),
+        )),
         None => Ok(()),
     }
 }

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use actix_web::post;
 use actix_web::web::{Data, Json};
-use auth::{CheckoutAccess, RateLimits};
+use auth::{OrderAccess, RateLimits};
 use domain::cart::{Cart, CartLine};
 use domain::checkout::{self as rules, Named, Quote, Snapshot};
 use domain::id::TemplateId;
@@ -46,18 +46,18 @@ struct QuoteRequest {
 ))]
 #[post("/quotes")]
 pub async fn quote_cart(
-    _: CheckoutAccess,
+    caller: OrderAccess,
     checkout: Data<Checkout>,
     limits: Data<RateLimits>,
     body: JsonBody<QuoteRequest, MAX_BODY_BYTES>,
 ) -> Result<Json<Price>, Problem> {
     body.0.customer_id.iter().try_for_each(|customer_id| limits.admit_customer(customer_id))?;
-    body.0.cart.check().map_err(store::Error::from)?;
-    Ok(Json(checkout.quote(&body.0).await?))
+    body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
+    Ok(Json(checkout.quote(&body.0, caller.shop_id.clone()).await?))
 }
 
 impl Checkout {
-    async fn quote(&self, request: &QuoteRequest) -> Result<Price, Problem> {
+    async fn quote(&self, request: &QuoteRequest, only_shop: Option<String>) -> Result<Price, Problem> {
         let QuoteRequest { cart, coupon_ids, codes, template_ids, .. } = request;
         let (customer_id, order_id) =
             (request.customer_id.as_ref().map(ExternalId::as_str), request.order_id.as_ref().map(ExternalId::as_str));
@@ -66,6 +66,7 @@ impl Checkout {
             codes.as_deref().unwrap_or_default(),
             template_ids.as_deref().unwrap_or_default(),
         );
+        let named = Named { only_shop, ..named };
         let (codes, coupons) = match &request.customer_id {
             Some(id) => (
                 self.guesses
@@ -86,7 +87,7 @@ impl Checkout {
             .chain(codes.records.iter().map(|code| code.template_id))
             .chain(named.template_ids.iter().copied());
         let templates = self.catalog.templates_of(ids).await?;
-        check_automatic(&named.template_ids, &templates)?;
+        check_automatic(&named, &templates)?;
         let of_issuers = match request.automatic {
             true => {
                 self.catalog

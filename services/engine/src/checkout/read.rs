@@ -1,6 +1,6 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, get};
-use auth::{CheckoutAccess, CustomerAccess};
+use auth::{OrderAccess, WalletAccess};
 use domain::id::RedemptionId;
 use domain::input::ExternalId;
 use domain::page::{Limit, Page, PageQuery};
@@ -20,10 +20,11 @@ use utoipa::IntoParams;
 ))]
 #[get("/redemptions/{id}")]
 pub async fn get_redemption(
-    _: CheckoutAccess,
+    caller: OrderAccess,
     db: Data<Database>,
     id: Path<RedemptionId>,
 ) -> Result<Json<Redemption>, Problem> {
+    redemptions::check_made_in(&**db, caller.scope(), *id).await?;
     Ok(Json(redemptions::find(&**db, *id).await?))
 }
 
@@ -43,14 +44,14 @@ struct OrderQuery {
 #[utoipa::path(tag = "checkout", params(OrderQuery), responses((status = 200, description = "A page.", body = Page<Redemption>)))]
 #[get("/redemptions")]
 pub async fn list_redemptions(
-    _: CheckoutAccess,
+    caller: OrderAccess,
     db: Data<Database>,
     query: Query<OrderQuery>,
 ) -> Result<HttpResponse, Problem> {
     let OrderQuery { order_id, limit, cursor } = query.0;
     stream_page(limit, async move |after, limit| {
         let cursor = after.map_or(cursor, |id| id.parse().ok());
-        redemptions::list(&**db, Whose::Order(order_id.as_str()), cursor, limit).await
+        redemptions::list(&**db, caller.scope(), Whose::Order(order_id.as_str()), cursor, limit).await
     })
     .await
 }
@@ -62,14 +63,14 @@ pub async fn list_redemptions(
 #[get("/customers/{id}/redemptions")]
 pub async fn list_customer_redemptions(
     // An order has the shop's own notes, so a customer's token will not do.
-    _: CheckoutAccess,
-    customer: CustomerAccess,
+    caller: OrderAccess,
+    customer: WalletAccess,
     db: Data<Database>,
     page: Query<PageQuery>,
 ) -> Result<HttpResponse, Problem> {
     stream_page(page.0.limit, async move |after, limit| {
         let cursor = after.map_or(page.0.cursor.map(RedemptionId), |id| id.parse().ok());
-        redemptions::list(&**db, Whose::Customer(customer.customer_id.as_str()), cursor, limit).await
+        redemptions::list(&**db, caller.scope(), Whose::Customer(customer.customer_id.as_str()), cursor, limit).await
     })
     .await
 }
@@ -89,11 +90,12 @@ struct RefundQuery {
 ))]
 #[get("/redemptions/{id}/refunds")]
 pub async fn list_refunds(
-    _: CheckoutAccess,
+    caller: OrderAccess,
     db: Data<Database>,
     id: Path<RedemptionId>,
     query: Query<RefundQuery>,
 ) -> Result<HttpResponse, Problem> {
+    redemptions::check_made_in(&**db, caller.scope(), *id).await?;
     redemptions::find(&**db, *id).await?;
     stream_page(query.0.limit, async move |after, limit| {
         redemptions::refunds::list(&**db, *id, after.as_deref().or(query.0.cursor.as_deref()), limit).await

@@ -1,6 +1,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::CheckoutAccess;
+use auth::OrderAccess;
 use domain::cart::MAX_LINES;
 use domain::id::RedemptionId;
 use domain::input::{ExternalId, List};
@@ -11,6 +11,7 @@ use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
+use store::redemptions;
 use utoipa::ToSchema;
 
 use super::commit::Decided;
@@ -36,12 +37,13 @@ struct RefundRequest {
 ))]
 #[post("/redemptions/{id}/refunds")]
 pub async fn refund_redemption(
-    caller: CheckoutAccess,
+    caller: OrderAccess,
     checkout: Data<Checkout>,
     id: Path<RedemptionId>,
     key: IdempotencyKey,
     body: JsonBody<RefundRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply<Refund>, Problem> {
+    redemptions::check_made_in(&checkout.db, caller.scope(), *id).await?;
     // Version 0.1.0 would work out the line's later refunds as if this one had not been.
     if body.0.lines.iter().flat_map(|lines| lines.iter()).any(|line| line.amount.is_some()) {
         checkout.db.require_finished_upgrade().await?;

@@ -1,12 +1,13 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::CheckoutAccess;
+use auth::OrderAccess;
 use domain::id::RedemptionId;
 use domain::redemption::Redemption;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
+use store::redemptions;
 
 use super::Checkout;
 use super::commit::Decided;
@@ -19,12 +20,13 @@ use super::queues::Request;
 ))]
 #[post("/redemptions/{id}/release")]
 pub async fn release_redemption(
-    caller: CheckoutAccess,
+    caller: OrderAccess,
     checkout: Data<Checkout>,
     id: Path<RedemptionId>,
     key: IdempotencyKey,
     _: NoBody,
 ) -> Result<Reply<Redemption>, Problem> {
+    redemptions::check_made_in(&checkout.db, caller.scope(), *id).await?;
     let request = Request::new(Action::Settle(*id, Settlement::Release), caller.idempotency(&key, &())?);
     Ok(Reply(checkout.carry_out(request).await?.narrow(Decided::redemption)))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use actix_web::post;
 use actix_web::web::Data;
-use auth::{CustomerAccess, RateLimits};
+use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
 use chrono::{TimeDelta, Utc};
 use commit::{Claim, CommitClaims, ReadFirstReplies};
@@ -51,7 +51,7 @@ struct ClaimRequest {
 )]
 #[post("/customers/{id}/coupons")]
 pub async fn claim_coupon(
-    caller: CustomerAccess,
+    caller: WalletAccess,
     claims: Data<Claims>,
     key: IdempotencyKey,
     limits: Data<RateLimits>,
@@ -59,6 +59,10 @@ pub async fn claim_coupon(
     body: JsonBody<ClaimRequest>,
 ) -> Result<Reply<Coupon>, Problem> {
     limits.admit_customer(&caller.customer_id)?;
+    let only_shop = caller.only_shop.as_deref();
+    if only_shop.zip(body.0.shop_id.as_ref()).is_some_and(|(own, given)| own != given.as_str()) {
+        return Err(Problem::invalid("shop_id", "must be the shop of this key"));
+    }
     let claim =
         Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id, code_id: None };
     let outcome = match (body.0.template_id, body.0.code) {
@@ -67,9 +71,12 @@ pub async fn claim_coupon(
         }
         (Some(id), None) => {
             let template_id = id.parse().map_err(|_| Problem::not_found("template"))?;
+            if !claims.is_in_reach(template_id, only_shop).await? {
+                return Err(Problem::not_found("template"));
+            }
             claims.claim(template_id, claim, client).await
         }
-        (None, Some(code)) => claims.claim_by_code(code, body.0.shop_id, claim, client).await,
+        (None, Some(code)) => claims.claim_by_code(code, body.0.shop_id, only_shop, claim, client).await,
         _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
     };
     outcome.map(Reply)
@@ -100,25 +107,37 @@ impl Claims {
         }
     }
 
+    async fn is_in_reach(&self, template_id: TemplateId, only_shop: Option<&str>) -> Result<bool, Problem> {
+        if only_shop.is_none() {
+            return Ok(true);
+        }
+        Ok(self.catalog.find(template_id).await?.is_some_and(|it| it.value.terms.shop_id.as_deref() == only_shop))
+    }
+
     async fn claim_by_code(
         &self,
         typed: TypedCode,
         shop_id: Option<ExternalId>,
+        only_shop: Option<&str>,
         claim: Claim,
         client: ClientConnection,
     ) -> Result<Outcome<Coupon>, Problem> {
         let mut refused_by = None;
         loop {
-            let search =
-                find_to_claim(&self.db, claim.customer_id.as_str(), &typed, shop_id.as_ref().map(ExternalId::as_str));
+            let search = find_to_claim(
+                &self.db,
+                claim.customer_id.as_str(),
+                &typed,
+                only_shop.or(shop_id.as_ref().map(ExternalId::as_str)),
+            );
             let code = match self
                 .guesses
                 .find(&claim.customer_id, std::slice::from_ref(&typed), search)
                 .await?
                 .map(|mut it| it.records.pop())
             {
-                Ok(Some(code)) => code,
-                Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
+                Ok(Some(code)) if self.is_in_reach(code.template_id, only_shop).await? => code,
+                Ok(_) => return self.refuse(&claim, store::Error::NotFound("code")).await,
                 Err(throttled) => return self.refuse(&claim, throttled).await,
             };
             match refused_by {

@@ -4,7 +4,7 @@ mod upload;
 
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, get, post};
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::Refusal;
 use domain::code_import::{CodeImport, CodeRow};
 use domain::id::{CodeImportId, TemplateId};
@@ -48,7 +48,7 @@ pub async fn find_own(
 #[utoipa::path(tag = "codes", params(PageQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<CodeImport>)))]
 #[get("/templates/{id}/code-imports")]
 pub async fn list_code_imports(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<TemplateId>,
     page: Query<PageQuery>,
@@ -61,7 +61,7 @@ pub async fn list_code_imports(
 #[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The import.", body = CodeImport)))]
 #[get("/code-imports/{id}")]
 pub async fn get_code_import(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<CodeImportId>,
 ) -> Result<Json<CodeImport>, Problem> {
@@ -72,7 +72,7 @@ pub async fn get_code_import(
 #[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The report.", body = String, content_type = "text/csv")))]
 #[get("/code-imports/{id}/report")]
 pub async fn get_code_import_report(
-    caller: ShopAccess,
+    caller: ReportAccess,
     db: Data<Database>,
     id: Path<CodeImportId>,
 ) -> Result<HttpResponse, Problem> {
@@ -97,7 +97,7 @@ pub async fn stream_report(db: Data<Database>, id: CodeImportId, file_name: &str
 #[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 202, description = "The import will run.", body = CodeImport)))]
 #[post("/code-imports/{id}/start")]
 pub async fn start_code_import(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     db: Data<Database>,
     id: Path<CodeImportId>,
     key: IdempotencyKey,

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpRequest, post};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use customer_file::{Companion, Fault, Options, Row, Subject};
 use domain::Refusal;
 use domain::code_import::{CodeImport, CodeRow, CodeRowReason, ImportedFile};
@@ -60,7 +60,7 @@ pub struct ImportQuery {
 )]
 #[post("/templates/{id}/code-imports")]
 pub async fn create_code_import(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
     id: Path<TemplateId>,
     key: IdempotencyKey,
@@ -73,7 +73,7 @@ pub async fn create_code_import(
 
 pub async fn upload(
     (db, slots): (&Database, &UploadSlots),
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     template_id: TemplateId,
     key: &IdempotencyKey,
     query: &ImportQuery,

@@ -2,7 +2,7 @@
 
 use actix_web::post;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::Refusal;
 use domain::distribution::{Distribution, DistributionStatus, DistributionWarning};
 use domain::id::DistributionId;
@@ -21,7 +21,7 @@ const SENT_BEFORE: &str = "These customers have been sent this coupon before. Ti
 
 #[post("/distributions/{id}")]
 pub async fn act(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     id: Path<DistributionId>,

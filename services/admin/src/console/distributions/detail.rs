@@ -1,7 +1,7 @@
 use actix_web::get;
 use actix_web::web::{Data, Path};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{ReportAccess, ShopAccess};
 use chrono::{DateTime, Utc};
 use domain::distribution::{Distribution, DistributionStatus, ExpectedCounts};
 use domain::id::DistributionId;
@@ -41,7 +41,7 @@ impl DetailPage<'_> {
 }
 
 #[get("/distributions/{id}")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
+pub async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
     page(&caller, &mut frame, &db, *id).await
 }
 

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
-use auth::ShopAccess;
+use auth::{ReportAccess, ShopAccess};
 use domain::distribution::Distribution;
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
@@ -29,7 +29,7 @@ impl ListPage<'_> {
 }
 
 #[get("/distributions")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
+pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>) -> Html {
     let distributions = find(&db, &caller, &frame, None).await?;
     let templates =
         store::templates::find_many(&**db, distributions.data.iter().map(|one| one.template_id).collect()).await?;

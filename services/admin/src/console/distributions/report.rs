@@ -2,7 +2,7 @@
 
 use actix_web::get;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use domain::id::DistributionId;
 use store::Database;
 
@@ -11,7 +11,7 @@ use crate::console::frame::{Frame, Html};
 use crate::distributions;
 
 #[get("/distributions/{id}/report")]
-pub async fn download(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
+pub async fn download(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<DistributionId>) -> Html {
     let record = distributions::find_own(&db, &caller, *id).await?;
     let uploaded = frame.zone.local(record.created_at).date_naive();
     let name = downloads::report_name(record.shop_id.as_deref(), uploaded, record.name.as_deref());

@@ -1,7 +1,7 @@
 use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpRequest, get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess};
 use domain::distribution::Distribution;
 use domain::id::TemplateId;
 use domain::page::Page;
@@ -26,7 +26,7 @@ struct UploadPage<'a> {
 }
 
 #[get("/templates/{id}/distributions")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = crate::templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     let distributions = super::list::find(&db, &caller, &frame, Some(*id)).await?;
     frame.render(UploadPage { frame: &frame, shown, distributions })
@@ -35,7 +35,7 @@ pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path
 /// The script sends the file itself as the body, as a caller of the API would, so that it streams.
 #[post("/templates/{id}/distributions")]
 pub async fn receive(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
     id: Path<TemplateId>,
     query: Query<UploadQuery>,

@@ -3,7 +3,7 @@
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ShopAccess};
 use domain::id::LocationId;
 use domain::input::ExternalId;
 use domain::location::{Latitude, Location, Longitude, NewLocation};
@@ -35,7 +35,7 @@ pub async fn list(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html 
 }
 
 #[post("/locations")]
-pub async fn create(caller: ShopAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
+pub async fn create(caller: MarketerAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
     let (key, form) = (frame.idempotency_key(), &mut frame.form);
     let shop_id = caller.shop_id.clone().or_else(|| form.required("shop_id", text::<ExternalId>).map(String::from));
     if let Some((shop_id, request)) = shop_id.zip(location_in(form)) {
@@ -58,7 +58,7 @@ async fn list_page(caller: &ShopAccess, mut frame: Frame, db: &Database) -> Html
 }
 
 #[get("/locations/{id}")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<LocationId>) -> Html {
+pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<LocationId>) -> Html {
     let (location, form) = (locations::find(&**db, caller.scope(), *id).await?, &mut frame.form);
     if !frame.was_interrupted {
         form.set("name", &location.name);
@@ -71,7 +71,7 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: 
 
 #[post("/locations/{id}")]
 pub async fn act(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     id: Path<LocationId>,

@@ -3,7 +3,7 @@
 use actix_web::get;
 use actix_web::web::{Data, Path};
 use askama::Template;
-use auth::ShopAccess;
+use auth::ReportAccess;
 use domain::audit::AuditRecord;
 use domain::id::TemplateId;
 use domain::input::Time;
@@ -41,7 +41,7 @@ struct Details {
 }
 
 #[get("/templates/{id}/activity")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     let query = AuditQuery { template_id: Some(*id), cursor: frame.form.id("cursor"), ..AuditQuery::default() };
     frame.render(ActivityPage { frame: &frame, shown, records: audit::list(&db, &caller, &query).await? })

@@ -2,7 +2,7 @@
 
 use actix_web::get;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use chrono::SecondsFormat;
 use domain::id::TemplateId;
 use domain::page::Limit;
@@ -20,7 +20,7 @@ const HEADER: [&str; 9] =
 
 /// One batch, or else all the codes.
 #[get("/templates/{id}/codes/export")]
-pub async fn export(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn export(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let batch_id = frame.form.id("batch_id");
     let codes = TemplateCodes::find(&db, &caller, *id, CodeQuery { batch_id, ..CodeQuery::default() }).await?;
     let (kind, time) = match batch_id {

@@ -3,7 +3,7 @@
 use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpRequest, get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
 use domain::promo_code::BatchStatus;
@@ -31,7 +31,7 @@ struct ImportPage<'a> {
 
 #[post("/templates/{id}/code-imports")]
 pub async fn receive(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     (db, slots): (Data<Database>, Data<UploadSlots>),
     id: Path<TemplateId>,
     query: Query<ImportQuery>,
@@ -43,13 +43,13 @@ pub async fn receive(
 }
 
 #[get("/code-imports/{id}")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<CodeImportId>) -> Html {
+pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<CodeImportId>) -> Html {
     page(&caller, &frame, &db, *id).await
 }
 
 #[post("/code-imports/{id}")]
 pub async fn start(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     id: Path<CodeImportId>,
@@ -63,7 +63,7 @@ pub async fn start(
 }
 
 #[get("/code-imports/{id}/report")]
-pub async fn report(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<CodeImportId>) -> Html {
+pub async fn report(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<CodeImportId>) -> Html {
     let (import, template) = imports::find_own(&**db, &caller, *id).await?;
     let name = downloads::report_name(
         template.terms.shop_id.as_deref(),

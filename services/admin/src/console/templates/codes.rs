@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::code_import::CodeImport;
 use domain::code_pattern::CodeCount;
 use domain::id::{CodeId, TemplateId};
@@ -34,13 +34,13 @@ struct CodesPage<'a> {
 }
 
 #[get("/templates/{id}/codes")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     page(&caller, frame, &db, *id).await
 }
 
 #[post("/templates/{id}/codes")]
 pub async fn act(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     id: Path<TemplateId>,

@@ -4,7 +4,7 @@
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::MarketerAccess;
 use domain::id::TemplateId;
 use domain::template::MerchantTemplate;
 use domain::template_change::{TemplateChange, TemplatePatch};
@@ -28,7 +28,7 @@ struct EditPage<'a> {
 }
 
 #[get("/templates/{id}/edit")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = templates::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
     catch_up(&mut frame, &shown);
     if !frame.was_interrupted {
@@ -39,7 +39,7 @@ pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, id: 
 
 #[post("/templates/{id}/edit")]
 pub async fn save(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     id: Path<TemplateId>,

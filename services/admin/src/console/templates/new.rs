@@ -3,7 +3,7 @@
 use actix_web::web::{Data, Query};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ShopAccess};
 use domain::discount::MAX_TIERS;
 use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
@@ -78,7 +78,7 @@ impl Origin {
 }
 
 #[get("/templates/new")]
-pub async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
+pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
     let source = origin.source(&caller, &db).await?;
     if frame.was_interrupted {
         return page(&caller, &frame, &db, source, None).await;
@@ -102,7 +102,7 @@ pub async fn usual_currency(caller: &ShopAccess, db: &Database) -> store::Result
 
 #[post("/templates/new")]
 pub async fn create(
-    caller: ShopAccess,
+    caller: MarketerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     origin: Query<Origin>,
@@ -126,7 +126,7 @@ pub async fn create(
 
 /// Gives the address to go on to, or leaves in the form why nothing was created.
 async fn submit(
-    caller: &ShopAccess,
+    caller: &MarketerAccess,
     frame: &mut Frame,
     db: &Database,
     source: Option<&Source>,
@@ -162,7 +162,7 @@ async fn submit(
 
 /// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
 #[post("/templates/new/preview")]
-pub async fn preview(caller: ShopAccess, Submitted(frame): Submitted) -> Html {
+pub async fn preview(caller: MarketerAccess, Submitted(frame): Submitted) -> Html {
     Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame)))
 }
 

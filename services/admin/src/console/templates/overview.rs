@@ -1,12 +1,13 @@
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::{MarketerAccess, ShopAccess, SupportAccess};
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use domain::stats::TemplateStats;
 use domain::template::{MerchantTemplate, TemplateStatus};
 use domain::template_change::{TemplateChange, TemplatePatch};
+use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
@@ -34,11 +35,16 @@ pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path
 
 #[post("/templates/{id}")]
 pub async fn act(
-    caller: ShopAccess,
-    Submitted(mut frame): Submitted,
+    as_marketer: Result<MarketerAccess, Problem>,
+    as_support: Result<SupportAccess, Problem>,
+    submitted: Result<Submitted, Problem>,
     db: Data<Database>,
     id: Path<TemplateId>,
 ) -> Html {
+    let (caller, Submitted(mut frame)) = match submitted {
+        Ok(Submitted(frame)) if frame.form.is("action", "grant") => return grant(&as_support?, frame, &db, *id).await,
+        submitted => (as_marketer?, submitted?),
+    };
     let currency = templates::find_own(&**db, &caller, *id).await?.terms.currency;
     // Only what adds something needs a key. With one, a page that is used twice would pause only the first time.
     let (form_key, no_key) = (frame.idempotency_key(), IdempotencyKey::default());
@@ -60,7 +66,6 @@ pub async fn act(
             }
             (None, no_key, "")
         }
-        "grant" => return grant(&caller, frame, &db, *id).await,
         _ => return Err(unknown_action()),
     };
     if let Some(change) = change
@@ -71,7 +76,7 @@ pub async fn act(
     page(&caller, &frame, &db, *id).await
 }
 
-async fn grant(caller: &ShopAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
+async fn grant(caller: &SupportAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
     if let Some(customer_id) = frame.form.required("customer_id", text) {
         let granted = templates::grant(db, caller, id, &frame.idempotency_key(), &Grant { customer_id }).await;
         if frame.form.accept(granted, &[("customer_limit_reached", "customer_id")]).is_some() {

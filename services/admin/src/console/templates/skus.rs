@@ -2,7 +2,7 @@
 
 use actix_web::get;
 use actix_web::web::{Data, Path};
-use auth::ShopAccess;
+use auth::ReportAccess;
 use domain::draft::MAX_SKUS;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, List};
@@ -42,7 +42,7 @@ pub fn warning(skus: &[ExternalId]) -> Option<String> {
 }
 
 #[get("/templates/{id}/skus.csv")]
-pub async fn export(caller: ShopAccess, db: Data<Database>, id: Path<TemplateId>) -> Html {
+pub async fn export(caller: ReportAccess, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let terms = templates::find_own(&**db, &caller, *id).await?.terms;
     let name = downloads::file_name(&["skus", terms.shop_id.as_deref().unwrap_or("platform"), &terms.name]);
     let pages = async move |cursor: Option<String>| {

@@ -3,7 +3,7 @@
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
-use auth::ShopAccess;
+use auth::OwnerAccess;
 use domain::event_log::{EventPattern, NAMES};
 use domain::id::WebhookId;
 use domain::input::List;
@@ -47,13 +47,13 @@ struct News {
 }
 
 #[get("/webhooks")]
-pub async fn list(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
+pub async fn list(caller: OwnerAccess, frame: Frame, db: Data<Database>) -> Html {
     list_page(&caller, &frame, &db, None).await
 }
 
 #[post("/webhooks")]
 pub async fn create(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     sender: Data<Sender>,
@@ -85,19 +85,19 @@ fn secret_of(outcome: Result<Outcome<WebhookWithSecret>, Problem>, frame: &mut F
     Some(given)
 }
 
-async fn list_page(caller: &ShopAccess, frame: &Frame, db: &Database, created: Option<WebhookWithSecret>) -> Html {
+async fn list_page(caller: &OwnerAccess, frame: &Frame, db: &Database, created: Option<WebhookWithSecret>) -> Html {
     let webhooks = store::webhooks::list(db, caller.scope(), frame.form.id("cursor"), Limit::default()).await?;
     frame.render(ListPage { frame, webhooks, created })
 }
 
 #[get("/webhooks/{id}")]
-pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>, id: Path<WebhookId>) -> Html {
+pub async fn show(caller: OwnerAccess, frame: Frame, db: Data<Database>, id: Path<WebhookId>) -> Html {
     detail_page(&caller, frame, &db, *id, News::default()).await
 }
 
 #[post("/webhooks/{id}")]
 pub async fn act(
-    caller: ShopAccess,
+    caller: OwnerAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
     sender: Data<Sender>,
@@ -145,7 +145,7 @@ pub async fn act(
     detail_page(&caller, frame, &db, id, news).await
 }
 
-async fn detail_page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: WebhookId, news: News) -> Html {
+async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: WebhookId, news: News) -> Html {
     let webhook = store::webhooks::view(db, store::webhooks::find(db, caller.scope(), id).await?).await?;
     let form = &mut frame.form;
     if !form.is("action", "edit") {

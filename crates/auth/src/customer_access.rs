@@ -1,0 +1,87 @@
+//! Extractors that prove the right to act for the customer whom the path names.
+
+use std::future::{Ready, ready};
+
+use actix_web::dev::Payload;
+use actix_web::web::Path;
+use actix_web::{FromRequest, HttpRequest};
+use domain::input::ExternalId;
+use serde::{Deserialize, Serialize};
+use service_kit::Problem;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::query;
+use store::ShopScope;
+use store::idempotency::Idempotency;
+
+use crate::Permission;
+use crate::access::require;
+use crate::authenticator::{Identity, identity_of};
+
+/// All that a customer does: the platform's backend has it, and so has that customer's token.
+pub struct CustomerAccess {
+    pub customer_id: ExternalId,
+}
+
+/// Claims and the wallet. One shop's backend has this too, and the handler must then keep to that shop.
+pub struct WalletAccess {
+    pub customer_id: ExternalId,
+    pub only_shop: Option<String>,
+}
+
+fn check(request: &HttpRequest, permission: Permission) -> Result<WalletAccess, Problem> {
+    #[derive(Deserialize)]
+    struct Customer {
+        id: String,
+    }
+    let given = Path::<Customer>::extract(request).into_inner().map_err(Problem::internal)?.into_inner().id;
+    let only_shop = match identity_of(request)? {
+        Identity::Customer(own) if own.as_str() == given => None,
+        _ => require(request, permission)?.shop_id.clone(),
+    };
+    query::refuse_unexpected(request)?;
+    // Bytes that are not UTF-8 are decoded to this character, which would make one customer of several.
+    if given.contains(char::REPLACEMENT_CHARACTER) && !request.uri().path().to_uppercase().contains("%EF%BF%BD") {
+        return Err(Problem::invalid("customer_id", "must be percent-encoded UTF-8"));
+    }
+    let customer_id = given.try_into().map_err(|reason| Problem::invalid("customer_id", reason))?;
+    Ok(WalletAccess { customer_id, only_shop })
+}
+
+impl CustomerAccess {
+    /// A customer's idempotency keys are their own, whoever sends them.
+    pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
+        key.identify(&("customer", &self.customer_id), request)
+    }
+}
+
+impl WalletAccess {
+    pub fn scope(&self) -> ShopScope<'_> {
+        self.only_shop.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
+    }
+
+    /// As [`CustomerAccess::idempotency`], except that one shop's backend cannot be given the replies of others.
+    pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
+        match &self.only_shop {
+            Some(shop_id) => key.identify(&("customer", &self.customer_id, shop_id), request),
+            None => key.identify(&("customer", &self.customer_id), request),
+        }
+    }
+}
+
+impl FromRequest for CustomerAccess {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(check(request, Permission::ActForCustomers).map(|wallet| Self { customer_id: wallet.customer_id }))
+    }
+}
+
+impl FromRequest for WalletAccess {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(check(request, Permission::Order))
+    }
+}

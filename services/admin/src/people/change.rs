@@ -1,0 +1,83 @@
+//! Changing and removing a person.
+
+use actix_web::web::{Data, Json, Path};
+use actix_web::{HttpResponse, delete, patch};
+use auth::TeamAccess;
+use domain::id::PersonId;
+use domain::input::{Name, given};
+use domain::person::{Person, PersonRole};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
+use service_kit::Problem;
+use service_kit::http::body::JsonBody;
+use store::{Database, people};
+use utoipa::ToSchema;
+
+use super::action_on;
+
+/// What is left out stays as it is.
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PersonPatch {
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub role: Option<PersonRole>,
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub name: Option<Name>,
+}
+
+/// Changes a person's role or name. A new role applies from their next page.
+#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), request_body = PersonPatch, responses(
+    (status = 200, description = "The person.", body = Person),
+))]
+#[patch("/people/{id}")]
+pub async fn update_person(
+    caller: TeamAccess,
+    db: Data<Database>,
+    id: Path<PersonId>,
+    body: JsonBody<PersonPatch>,
+) -> Result<Json<Person>, Problem> {
+    Ok(Json(update(&db, &caller, *id, &body.0).await?))
+}
+
+pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &PersonPatch) -> store::Result<Person> {
+    let update = |txn| async move {
+        let mut account = people::lock(&txn, caller.scope(), id).await?;
+        let role = patch.role.unwrap_or(account.role);
+        let name = patch.name.clone().map(String::from).or(account.name.clone());
+        if (role, &name) != (account.role, &account.name) {
+            (account.role, account.name) = (role, name);
+            people::save(&txn, &account).await?;
+            if role != PersonRole::Owner {
+                people::void_links_made_by(&txn, id.0).await?;
+            }
+            action_on("person.updated", &account).record(&txn, caller, patch).await?;
+        }
+        Ok(account.person())
+    };
+    db.write(update).await
+}
+
+/// Removes a person, which ends their sessions at once. The audit trail goes on naming them.
+#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), responses((status = 204, description = "The person is removed.")))]
+#[delete("/people/{id}")]
+pub async fn remove_person(
+    caller: TeamAccess,
+    db: Data<Database>,
+    id: Path<PersonId>,
+) -> Result<HttpResponse, Problem> {
+    remove(&db, &caller, *id).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+pub async fn remove(db: &Database, caller: &TeamAccess, id: PersonId) -> store::Result<()> {
+    let remove = |txn| async move {
+        let account = people::lock(&txn, caller.scope(), id).await?;
+        people::remove(&txn, &account).await?;
+        action_on("person.removed", &account).record(&txn, caller, &json!({"email": account.email})).await
+    };
+    db.write(remove).await
+}

@@ -1,0 +1,68 @@
+use actix_web::web::Data;
+use actix_web::{HttpRequest, post};
+use auth::TeamAccess;
+use domain::input::{ExternalId, Name};
+use domain::person::{Email, PersonRole};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use service_kit::Problem;
+use service_kit::http::body::JsonBody;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
+use store::people::{self, Account};
+use store::{Database, Outcome};
+use utoipa::ToSchema;
+
+use super::{PersonWithLink, action_on, links};
+use crate::console::Addresses;
+use crate::shops;
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Invitation {
+    pub email: Email,
+    pub role: PersonRole,
+    /// Leave it out for one of the platform's own people, who works across every shop.
+    pub shop_id: Option<ExternalId>,
+    pub name: Option<Name>,
+}
+
+/// Invites a person. Couponry sends no email, so pass the link on to them. It works once, for 7 days.
+#[utoipa::path(tag = "people", request_body = Invitation, responses(
+    (status = 201, description = "The person, and their link.", body = PersonWithLink),
+))]
+#[post("/people")]
+pub async fn invite_person(
+    caller: TeamAccess,
+    db: Data<Database>,
+    addresses: Data<Addresses>,
+    request: HttpRequest,
+    key: IdempotencyKey,
+    body: JsonBody<Invitation>,
+) -> Result<Reply<PersonWithLink>, Problem> {
+    invite(&db, &caller, &key, &body.0, &addresses.admin(&request)).await.map(Reply)
+}
+
+pub async fn invite(
+    db: &Database,
+    caller: &TeamAccess,
+    key: &IdempotencyKey,
+    invitation: &Invitation,
+    base_url: &str,
+) -> Result<Outcome<PersonWithLink>, Problem> {
+    let shop_id = invitation.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
+    caller.check_owner("shop", shop_id)?;
+    // Version 0.1.0 cannot read an audit record that a person made.
+    db.require_finished_upgrade().await?;
+    let invite = |txn| async move {
+        shops::check_exists(&txn, shop_id).await?;
+        let name = invitation.name.clone().map(String::from);
+        let mut account = Account::new(&invitation.email, name, invitation.role, shop_id.map(String::from));
+        let invited = links::renew(&mut account, caller, base_url);
+        people::insert(&txn, &account).await?;
+        action_on("person.invited", &account).record(&txn, caller, invitation).await?;
+        invited.into_outcome()
+    };
+    Ok(db.write_once(caller.idempotency(key, invitation)?, invite).await?)
+}

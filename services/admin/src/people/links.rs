@@ -1,0 +1,109 @@
+//! The one-time links with which a person chooses a password: first as an invitation, and later as a reset.
+
+use actix_web::web::{Data, Path};
+use actix_web::{HttpRequest, post};
+use auth::keys::{hash_secret, new_link_token};
+use auth::{Caller, Permission, TeamAccess};
+use chrono::TimeDelta;
+use domain::id::PersonId;
+use domain::person::{Email, Person};
+use serde::{Deserialize, Serialize};
+use service_kit::Problem;
+use service_kit::http::body::NoBody;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::reply::Reply;
+use store::people::{self, Account, Link};
+use store::{Database, Error, Outcome, Reader, Txn, keys};
+use utoipa::ToSchema;
+
+use super::action_on;
+use crate::console::Addresses;
+
+pub const JOIN_PATH: &str = "/admin/join";
+const INVITATION_LIFETIME: TimeDelta = TimeDelta::days(7);
+const RESET_LIFETIME: TimeDelta = TimeDelta::hours(24);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PersonWithLink {
+    #[serde(flatten)]
+    pub person: Person,
+    /// Shown this once, since only its hash is kept. Null when the request is a repeat.
+    pub link: Option<String>,
+}
+
+impl PersonWithLink {
+    pub(super) fn into_outcome(self) -> store::Result<Outcome<Self>> {
+        let without_link = Self { person: self.person.clone(), link: None };
+        Outcome::created(self)?.repeating_as(&without_link)
+    }
+}
+
+/// Makes a link with which a person chooses a new password, in place of any earlier link.
+///
+/// It works once, for 24 hours, or for 7 days if they have no password yet. Using it also turns their TOTP off and ends
+/// their sessions.
+#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), responses(
+    (status = 201, description = "The person, and their link.", body = PersonWithLink),
+))]
+#[post("/people/{id}/reset-link")]
+pub async fn create_reset_link(
+    caller: TeamAccess,
+    db: Data<Database>,
+    addresses: Data<Addresses>,
+    request: HttpRequest,
+    id: Path<PersonId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<PersonWithLink>, Problem> {
+    reset_link(&db, &caller, *id, &key, &addresses.admin(&request)).await.map(Reply)
+}
+
+pub async fn reset_link(
+    db: &Database,
+    caller: &TeamAccess,
+    id: PersonId,
+    key: &IdempotencyKey,
+    base_url: &str,
+) -> Result<Outcome<PersonWithLink>, Problem> {
+    let reset = |txn| async move { replace_link(&txn, caller, id, base_url).await?.into_outcome() };
+    Ok(db.write_once(caller.idempotency(key, &())?, reset).await?)
+}
+
+/// For whoever can open the database.
+pub async fn reset_link_from_command_line(db: &Database, email: &Email, base_url: &str) -> store::Result<String> {
+    let id = people::find_by_email(db, email).await?.ok_or(Error::NotFound("person"))?.id;
+    let reset = |txn| async move { replace_link(&txn, &Caller::command_line(), id, base_url).await };
+    Ok(db.write(reset).await?.link.unwrap_or_default())
+}
+
+async fn replace_link(txn: &Txn, caller: &Caller, id: PersonId, base_url: &str) -> store::Result<PersonWithLink> {
+    let mut account = people::lock(txn, caller.scope(), id).await?;
+    let with_link = renew(&mut account, caller, base_url);
+    people::save(txn, &account).await?;
+    action_on("person.link_created", &account).record(txn, caller, &()).await?;
+    Ok(with_link)
+}
+
+/// Gives the account a new link, which the caller must then store.
+pub(super) fn renew(account: &mut Account, maker: &Caller, base_url: &str) -> PersonWithLink {
+    let token = new_link_token();
+    let lifetime = if account.password_hash.is_some() { RESET_LIFETIME } else { INVITATION_LIFETIME };
+    account.link = Some(Link {
+        token_hash: hash_secret(token.as_bytes()).to_vec(),
+        expires_at: store::now() + lifetime,
+        made_by: Some(maker.id()).filter(|id| !id.is_nil()),
+    });
+    PersonWithLink { person: account.person(), link: Some(format!("{base_url}{JOIN_PATH}?token={token}")) }
+}
+
+/// The account whose link this is, if the link still works.
+pub async fn find_by_link(sql: &impl Reader, token: &str) -> store::Result<Option<Account>> {
+    let Some(account) = people::find_by_link(sql, hash_secret(token.as_bytes())).await? else { return Ok(None) };
+    let Some(maker_id) = account.link.as_ref().and_then(|link| link.made_by) else { return Ok(Some(account)) };
+    // A removal voids the maker's links, but misses one that was being made at that moment, and no event marks an expiry.
+    let maker = match people::find(sql, maker_id.into()).await? {
+        Some(maker) => Some(Caller::from(maker.person())),
+        None => keys::find_live(sql, maker_id.into()).await?.map(Caller::from),
+    };
+    Ok(maker.filter(|maker| maker.may(Permission::ManageTeam)).map(|_| account))
+}

@@ -1,0 +1,30 @@
+//! People: those who sign in to the console as themselves. Owners and operator keys manage them.
+
+mod change;
+mod credentials;
+mod invite;
+mod links;
+mod list;
+
+pub use change::{PersonPatch, remove, update};
+pub use credentials::{Credentials, Proof};
+pub use invite::{Invitation, invite};
+pub use links::{JOIN_PATH, PersonWithLink, find_by_link, reset_link, reset_link_from_command_line};
+pub use list::{PeopleQuery, list};
+use service_kit::http::openapi::Routes;
+use store::people::Account;
+
+use crate::audit::Action;
+
+pub fn routes(routes: &mut Routes) {
+    routes
+        .service(invite::invite_person)
+        .service(list::list_people)
+        .service(change::update_person)
+        .service(change::remove_person)
+        .service(links::create_reset_link);
+}
+
+fn action_on<'a>(name: &'a str, account: &'a Account) -> Action<'a> {
+    Action::new(name, account.id, account.shop_id.as_deref())
+}
