@@ -1,10 +1,10 @@
 //! Walks every route in the OpenAPI documents, so that a new route is covered without being listed here.
 
-use serde_json::{Value, json};
-use testkit::app::{
-    App, Client, LOCAL_RECEIVERS, Request, Tier, WITH_DISCOVERY, WebhookReceiver, cart, id_of, template_body,
-};
+use serde_json::json;
+use testkit::app::{App, Client, LOCAL_RECEIVERS, Tier, WITH_DISCOVERY, id_of};
 use testkit::{eventually, on_both_tiers};
+
+use crate::victim::{Victim, state};
 
 on_both_tiers!(
     every_route_refuses_every_wrong_credential,
@@ -21,7 +21,7 @@ struct Route {
 impl Route {
     fn is_for_operators(&self) -> bool {
         let is_under = |collection: &str| self.path.starts_with(&format!("/admin/v1/{collection}"));
-        ["keys", "customers", "erasures", "check-in-rewards"].into_iter().any(is_under)
+        ["keys", "people", "customers", "erasures", "check-in-rewards"].into_iter().any(is_under)
             || (self.method == "POST" && self.path == "/admin/v1/shops")
     }
 }
@@ -36,90 +36,6 @@ async fn routes(service: &Client) -> Vec<Route> {
         }
     }
     routes
-}
-
-/// One of everything, all belonging to one shop. Every name in it has the word `victim`.
-struct Victim {
-    client: Client,
-    /// The id to use after each collection's name in a path.
-    ids: Vec<(&'static str, String)>,
-    receiver: WebhookReceiver,
-}
-
-impl Victim {
-    async fn new(app: &App) -> Self {
-        let client = app.shop("victim").await;
-        let template = client.template(json!({"name": "victim", "skus": ["victim"], "budget": 10_000})).await;
-        let distribution = id_of(&client.distribute(client.upload(&template, "customer_id\nvictim\nvictim\n")).await);
-        let key = id_of(&app.admin.list("/admin/v1/keys").await[0]);
-        let code = id_of(&client.create_code(&template, "VICTIM").await.is(201));
-        let codes = format!("/admin/v1/templates/{template}/codes");
-        let batch = id_of(&client.post(&codes, json!({"count": 1})).await.is(202));
-        let request = json!({"codes": ["VICTIM"], "cart": cart(json!([{"shop_id": "victim", "sku": "victim", "unit_price": 900}]))});
-        let order = app.engine.buy("victim", "buyer", request).await;
-        let import = id_of(
-            &client.act(&format!("/admin/v1/templates/{template}/code-imports")).body("code\nIMPORTED\n").await.is(202),
-        );
-        client.act(&format!("/admin/v1/codes/{code}/revoke")).await.is(202);
-        let erasure = id_of(&app.admin.act("/admin/v1/customers/nobody/erase").await.is(202));
-        let receiver = WebhookReceiver::start();
-        let webhook = id_of(&client.post("/admin/v1/webhooks", json!({"url": receiver.url})).await.is(201));
-        let location = id_of(&client.post("/admin/v1/shops/victim/locations", location()).await.is(201));
-        let ids = vec![
-            ("codes", code),
-            ("code-batches", batch),
-            ("coupons", order["applied"][0]["coupon_id"].as_str().unwrap().to_owned()),
-            ("redemptions", id_of(&order)),
-            ("templates", template),
-            ("distributions", distribution),
-            ("keys", key),
-            ("code-imports", import),
-            ("erasures", erasure),
-            ("webhooks", webhook),
-            ("locations", location),
-            ("customers", "victim".to_owned()),
-            ("shops", "victim".to_owned()),
-        ];
-        Self { client, ids, receiver }
-    }
-
-    /// A request that would succeed with the right key.
-    fn request(&self, caller: &Client, route: &Route) -> Request {
-        let path = (self.ids.iter()).fold(route.path.clone(), |path, (name, id)| {
-            path.replace(&format!("{name}/{{id}}"), &format!("{name}/{id}"))
-        });
-        let path = path.replace("{shop_id}", "victim").replace("{template_id}", &self.ids[4].1);
-        assert!(!path.contains('{'), "the victim needs a resource for {path}");
-        let request = caller.request(&route.method, &path);
-        match (route.method.as_str(), path.rsplit('/').next().unwrap()) {
-            ("POST", "shops") => request.json(&json!({"id": "new", "name": "New"})),
-            ("POST", "keys") => request.json(&json!({"role": "shop", "shop_id": "victim"})),
-            ("POST", "templates" | "replace") => request.json(&template_body(json!({"shop_id": "victim"}))),
-            ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
-            ("POST", "codes") => request.json(&json!({"code": "THIEF"})),
-            ("POST", "grants") => request.json(&json!({"customer_id": "thief"})),
-            ("POST", "distributions") => request.body("thief\n"),
-            ("POST", "code-imports") => request.body("code\nSTOLEN\n"),
-            ("POST", "merge") => request.json(&json!({"into": "thief"})),
-            ("POST", "trials") => request.json(&json!({"cart": cart(json!([])), "template_ids": [self.ids[4].1]})),
-            ("POST", "webhooks") => request.json(&json!({"url": self.receiver.url, "shop_id": "victim"})),
-            ("POST", "locations") => request.json(&location()),
-            ("PUT", "check-in-rewards") => request.json(&json!({"time_zone": "UTC", "rewards": []})),
-            ("POST", "replay") => request.json(&json!({"from": "2020-01-01T00:00:00Z"})),
-            ("PATCH", _) if path.contains("webhooks") => request.json(&json!({"status": "disabled"})),
-            ("PATCH", _) => request.json(&json!({"name": "Taken"})),
-            _ => request,
-        }
-    }
-}
-
-fn location() -> Value {
-    json!({"name": "victim", "category": "victim", "latitude": 1, "longitude": 1})
-}
-
-/// The audit trail has every change, and the templates have every counter.
-async fn state(app: &App) -> (Vec<Value>, Vec<Value>) {
-    (app.admin.list("/admin/v1/audit").await, app.admin.list("/admin/v1/templates").await)
 }
 
 async fn every_route_refuses_every_wrong_credential(tier: Tier) {
@@ -149,10 +65,13 @@ async fn every_route_refuses_every_wrong_credential(tier: Tier) {
             let strangers =
                 [service.anonymous(), service.with_key("guess"), service.with_key(revoked["secret"].as_str().unwrap())];
             for stranger in strangers {
-                victim.request(&stranger, &route).await.is_problem(401, "unauthenticated");
+                victim.request(&stranger, &route.method, &route.path).await.is_problem(401, "unauthenticated");
             }
             for credential in [&wrong_role, &token] {
-                victim.request(&service.with_key(credential), &route).await.is_problem(403, "forbidden");
+                victim
+                    .request(&service.with_key(credential), &route.method, &route.path)
+                    .await
+                    .is_problem(403, "forbidden");
             }
         }
     }
@@ -169,7 +88,7 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
 
     let mut routes = routes(&app.admin).await;
     for route in &routes {
-        let reply = victim.request(&thief, route).await;
+        let reply = victim.request(&thief, &route.method, &route.path).await;
         let label = format!("{} {}: {}", route.method, route.path, reply.text);
         let is_list = route.method == "GET" && !route.path.contains("{id}");
         assert_eq!(
@@ -183,7 +102,7 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
             },
             "{label}"
         );
-        let as_csv = victim.request(&thief, route).header("Accept", "text/csv").await;
+        let as_csv = victim.request(&thief, &route.method, &route.path).header("Accept", "text/csv").await;
         for text in [&reply.text, &as_csv.text] {
             assert!(victim.ids.iter().all(|(_, id)| !text.contains(id)), "{label}");
         }
@@ -199,7 +118,7 @@ async fn no_shop_can_read_or_change_anothers_anything(tier: Tier) {
     // The refusals were about the caller, not the requests: the owner finds everything.
     routes.sort_by_key(|route| route.method == "DELETE");
     for route in routes.iter().filter(|route| route.path.contains("{id}") && !route.is_for_operators()) {
-        let reply = victim.request(&victim.client, route).await;
+        let reply = victim.request(&victim.client, &route.method, &route.path).await;
         assert!(reply.status < 300 || reply.status == 409, "{} {}: {}", route.method, route.path, reply.text);
     }
 }

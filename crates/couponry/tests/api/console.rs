@@ -118,7 +118,7 @@ async fn a_shop_sees_and_changes_only_its_own(tier: Tier) {
         assert!(page.status == 200 && !page.text.contains("Hidden") && !page.text.contains(">rival<"), "{list}");
     }
     for page in ["/admin/shops", "/admin/keys", "/admin/health"] {
-        assert_shows(&acme.get(page).await, 403, "Only the operator");
+        assert_shows(&acme.get(page).await, 403, "Not for your role");
     }
     acme.send(&template, &[("action", "end")]).await.is(404);
     acme.send(&format!("{template}/edit"), &[("name", "Mine")]).await.is(404);

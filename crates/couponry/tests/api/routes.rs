@@ -15,12 +15,12 @@ fn guides() -> Vec<Value> {
     serde_json::from_str(include_str!("../../../../services/admin/src/console/reference/routes.json")).unwrap()
 }
 
-fn path_of(pattern: &str) -> String {
+pub fn path_of(pattern: &str) -> String {
     ["{id}", "{shop_id}", "{template_id}"].iter().fold(pattern.to_owned(), |path, name| path.replace(name, SOME_ID))
 }
 
 /// Each route's service, method and pattern.
-async fn all_routes(app: &App) -> Vec<(Client, String, String)> {
+pub async fn all_routes(app: &App) -> Vec<(Client, String, String)> {
     let mut routes = Vec::new();
     for service in [&app.admin, &app.engine, &app.discovery()] {
         for (pattern, methods) in service.get("/openapi.json").await.is(200)["paths"].as_object().unwrap() {
@@ -81,6 +81,7 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
     let callers = [
         ("operator", OPERATOR_KEY.to_owned()),
         ("shop", app.key(json!({"role": "shop", "shop_id": "acme"})).await),
+        ("viewer", app.key(json!({"role": "viewer"})).await),
         ("checkout", app.key(json!({"role": "checkout"})).await),
         ("token", token["token"].as_str().unwrap().to_owned()),
     ];

@@ -198,7 +198,8 @@ async fn read(app: &App, path: &str) -> Value {
 pub fn assert_still_has(before: &Value, now: &Value, place: &str) {
     match (before, now) {
         (Value::Object(before), Value::Object(now)) => {
-            for (name, before) in before {
+            // Reading with a key is a use of it.
+            for (name, before) in before.iter().filter(|(name, _)| *name != "last_used_at") {
                 let place = format!("{place}.{name}");
                 assert_still_has(before, now.get(name).unwrap_or_else(|| panic!("{place} has gone")), &place);
             }

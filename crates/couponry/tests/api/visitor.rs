@@ -28,7 +28,13 @@ pub fn assert_shows(reply: &Reply, status: u16, words: &str) {
 
 impl Visitor {
     pub async fn new(app: &App, key: &str) -> Self {
-        let cookie = sign_in(&app.admin, key).await.header("set-cookie").split(';').next().unwrap().to_owned();
+        Self::admitted_by(app, &sign_in(&app.admin, key).await).await
+    }
+
+    /// `reply` has started a session.
+    pub async fn admitted_by(app: &App, reply: &Reply) -> Self {
+        assert_eq!(reply.status, 303, "{}", words_of(reply));
+        let cookie = reply.header("set-cookie").split(';').next().unwrap().to_owned();
         let mut visitor =
             Self { site: app.admin.anonymous(), cookie: format!("other=é; {cookie}"), form_token: String::new() };
         visitor.form_token =
@@ -43,6 +49,11 @@ impl Visitor {
     pub fn send(&self, path: &str, fields: &[(&str, &str)]) -> Request {
         let fields = [&[("form_token", self.form_token.as_str())], fields].concat();
         form(&self.site, path, &fields).header("Cookie", &self.cookie).header("Sec-Fetch-Site", "same-origin")
+    }
+
+    /// As the script sends a file.
+    pub fn upload(&self, path: &str, file: &'static str) -> Request {
+        self.site.act(path).header("Cookie", &self.cookie).header("Couponry-Form-Token", &self.form_token).body(file)
     }
 
     pub async fn is_signed_in(&self) -> bool {

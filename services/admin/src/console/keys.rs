@@ -51,7 +51,10 @@ async fn create(caller: &TeamAccess, frame: &mut Frame, db: &Database) -> Option
         (form.optional("name", text), form.optional("expires_at", |value| times::read(value, zone)));
     let request = Some(NewKey { role, shop_id, name, expires_at }).filter(|_| form.is_valid())?;
     let created = keys::create(db, caller, &key, &request).await.and_then(|outcome| Ok(outcome.into_value()?));
-    let secret = form.accept(created, &[("shop_not_found", "shop_id"), ("expires_at", "expires_at")])?.secret;
+    // A shop's owner is shown no field for the shop.
+    let fields = [("expires_at", "expires_at"), ("shop_not_found", "shop_id")];
+    let fields = if caller.shop_id.is_none() { &fields[..] } else { &fields[..1] };
+    let secret = form.accept(created, fields)?.secret;
     frame.clear_form();
     if secret.is_none() {
         let advice = "That key was made already, and its secret is shown only once. If you missed it, revoke the key and make another.";

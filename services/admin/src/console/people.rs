@@ -69,7 +69,10 @@ fn read_invitation(form: &mut Form) -> Option<Invitation> {
 
 fn accept_link(frame: &mut Frame, outcome: Result<Outcome<PersonWithLink>, Problem>) -> Option<PersonWithLink> {
     let linked = outcome.and_then(|outcome| Ok(outcome.into_value()?));
-    let linked = frame.form.accept(linked, &[("shop_not_found", "shop_id"), ("email_taken", "email")])?;
+    // A shop's owner is shown no field for the shop.
+    let fields = [("email_taken", "email"), ("shop_not_found", "shop_id")];
+    let fields = if frame.sees_all_shops() { &fields[..] } else { &fields[..1] };
+    let linked = frame.form.accept(linked, fields)?;
     frame.clear_form();
     if linked.link.is_none() {
         let advice = "That link was made already, and is shown only once. If you missed it, make a new one.";

@@ -7,6 +7,7 @@ mod keyed_requests;
 mod later_documents;
 mod later_version_cluster;
 mod live_holds;
+mod people_cluster;
 mod recorded_cluster;
 mod side_by_side_cluster;
 mod steps_cluster;

@@ -1,0 +1,92 @@
+//! A checkout key of one shop spends only that shop's money, and touches only the orders that such a key made.
+
+use serde_json::{Value, json};
+use testkit::app::{App, Client, Tier, cart, id_of};
+use testkit::{eventually, on_both_tiers};
+
+on_both_tiers!(only_the_shops_own_offers_count, only_the_shops_own_orders_can_be_seen_or_changed);
+
+async fn till(app: &App, shop: &str) -> Client {
+    app.shop(shop).await;
+    app.engine.with_key(&app.key(json!({"role": "checkout", "shop_id": shop})).await)
+}
+
+fn at(shop: &str, mut request: Value) -> Value {
+    request["cart"] = cart(json!([{"shop_id": shop, "unit_price": 3000}]));
+    request
+}
+
+fn templates_in(items: &Value) -> Vec<&str> {
+    items.as_array().unwrap().iter().map(|item| item["template_id"].as_str().unwrap()).collect()
+}
+
+async fn only_the_shops_own_offers_count(tier: Tier) {
+    let app = App::start(tier).await;
+    let (till, _) = (till(&app, "acme").await, app.shop("rival").await);
+    let (own, rivals) =
+        (app.admin.template(json!({"shop_id": "acme"})).await, app.admin.template(json!({"shop_id": "rival"})).await);
+    let platforms = app.admin.template(json!({})).await;
+    let automatic = app.admin.template(json!({"automatic": true})).await;
+    for (template, code) in [(&own, "OWN"), (&rivals, "RIVALS"), (&platforms, "PLATFORMS")] {
+        app.admin.create_code(template, code).await.is(201);
+    }
+    let platform_coupon = id_of(&app.engine.claim(&platforms, "ann").idempotency_key("claim").await.is(201));
+    app.engine.coupon(&rivals, "ann").await;
+
+    for (template, code) in [(&rivals, "RIVALS"), (&platforms, "PLATFORMS")] {
+        till.claim(template, "ann").idempotency_key("claim").await.is_problem(404, "template_not_found");
+        till.claim_code(code, "bob").await.is_problem(404, "code_not_found");
+        till.hold("1", "bob", at("acme", json!({"codes": [code]}))).await.is_problem(409, "no_eligible_lines");
+    }
+    till.claim_code("OWN", "ann").await.is(201);
+    assert_eq!(templates_in(&till.wallet("ann").await.into()), [&own]);
+    till.hold("1", "ann", at("acme", json!({"coupon_ids": [platform_coupon]})))
+        .await
+        .is_problem(409, "coupon_not_found");
+    till.hold("1", "ann", at("acme", json!({"template_ids": [automatic]}))).await.is_invalid("template_ids");
+    till.hold("1", "ann", at("rival", json!({}))).await.is_invalid("cart.lines[0].shop_id");
+    till.quote("ann", json!({})).await.is_invalid("cart.lines[0].shop_id");
+
+    let request = at("acme", json!({"automatic": true}));
+    let offers_it = async || app.engine.quote("bob", request.clone()).await.text.contains(&automatic);
+    eventually("the platform's backend to be offered its automatic template", offers_it).await;
+    let price = till.quote("ann", request).await.is(200);
+    assert_eq!((templates_in(&price["applied"]), &price["unusable"]), (vec![&*own], &json!([])));
+    assert_eq!(till.buy("1", "bob", at("acme", json!({"codes": ["OWN"]}))).await["discount"], 500);
+    app.verify().await;
+}
+
+async fn only_the_shops_own_orders_can_be_seen_or_changed(tier: Tier) {
+    let app = App::start(tier).await;
+    let (till, rival) = (till(&app, "acme").await, till(&app, "rival").await);
+    let template = app.admin.template(json!({"shop_id": "acme", "stock": 2})).await;
+    app.admin.create_code(&template, "OWN").await.is(201);
+    let request = || at("acme", json!({"codes": ["OWN"]}));
+    let platforms = app.engine.hold("platforms", "ann", request()).await.is(201);
+    let own = till.hold("own", "bob", request()).await.is(201);
+
+    for (stranger, shop, order) in [(&till, "acme", &platforms), (&rival, "rival", &own)] {
+        let [id, order_id, customer] = ["id", "order_id", "customer_id"].map(|field| order[field].as_str().unwrap());
+        stranger.hold(order_id, customer, at(shop, json!({}))).await.is_problem(409, "order_id_taken");
+        let reads = ["", "/refunds"].map(|part| stranger.get(&format!("/v1/redemptions/{id}{part}")));
+        let changes =
+            [stranger.confirm(order), stranger.release(order), stranger.refund(order, json!({"refund_id": "1"}))];
+        for request in reads.into_iter().chain(changes) {
+            request.await.is_problem(404, "redemption_not_found");
+        }
+        for list in [format!("/v1/redemptions?order_id={order_id}"), format!("/v1/customers/{customer}/redemptions")] {
+            assert_eq!((stranger.list(&list).await.len(), app.engine.list(&list).await.len()), (0, 1));
+        }
+        assert_eq!(app.engine.read_redemption(order).await["status"], "held");
+    }
+    let discount = async |order_id| {
+        till.quote("cy", at("acme", json!({"codes": ["OWN"], "order_id": order_id}))).await.is(200)["discount"].clone()
+    };
+    assert_eq!([discount("platforms").await, discount("own").await], [0, 500]);
+
+    till.hold("own", "bob", request()).await.is(200);
+    till.confirm(&own).await.is(200);
+    till.refund(&own, json!({"refund_id": "1"})).await.is(201);
+    assert_eq!(till.list("/v1/customers/bob/redemptions").await.len(), 1);
+    app.verify().await;
+}
