@@ -13,8 +13,9 @@ use crate::sql_proxy::SqlProxy;
 use crate::templates;
 
 const WATCHED_REFUSALS: usize = 50_000;
-/// Whatever the load, an engine reads the API keys in use again, looks for lapsed holds, and checks the primary.
-const READ_ON_TIMERS: [&str; 3] = [r#"FROM "api_keys""#, r#"FROM "redemptions""#, "transaction_read_only"];
+/// Whatever the load, an engine reads the API keys in use again, records their use, looks for lapsed holds, and checks
+/// the primary. Any other transaction still shows, by the statements inside it.
+const RUN_ON_TIMERS: [&str; 5] = [r#""api_keys""#, "BEGIN", "COMMIT", r#"FROM "redemptions""#, "transaction_read_only"];
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -64,7 +65,7 @@ async fn count_statements(installation: &Installation, template_id: Uuid, report
     proxy.take_statements();
     claimants.claim(template_id, Until::Steps(WATCHED_REFUSALS), 409).await?;
     let statements = proxy.take_statements();
-    let is_on_a_timer = |text: &&String| READ_ON_TIMERS.iter().any(|part| text.contains(part));
+    let is_on_a_timer = |text: &&String| RUN_ON_TIMERS.iter().any(|part| text.contains(part));
     let (on_timers, others): (Vec<_>, Vec<_>) = statements.iter().partition(is_on_a_timer);
     others.iter().take(3).for_each(|text| eprintln!("ran during the refusals: {text}"));
     let (refusals, on_timers) = (grouped(WATCHED_REFUSALS as f64), on_timers.len());
