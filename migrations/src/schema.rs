@@ -44,6 +44,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0028_discovery", Statements),
             step!("0029_people", Statements),
             step!("0030_key_limits", Statements, for each),
+            step!("0031_results", Statements),
         ],
         finishing: &[
             step!("0008_require_template_terms", Statements, for postgres),
@@ -59,6 +60,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0023_coupons_to_remind", Index("coupons_to_remind")),
             step!("0024_set_template_alarms", Batches, for each),
             step!("0027_codes_by_batch", Index("codes_by_batch")),
+            step!("0032_refunds_by_time", Index("refunds_by_time")),
         ],
     }],
 };

@@ -14,6 +14,7 @@ use crate::id::TemplateId;
 use crate::input::{Count, Description, ExternalId, List, Metadata, Name, PositiveCount, Time};
 use crate::input::{bounded_integer, given, is_default, strictly};
 use crate::money::{Amount, Currency};
+use crate::pricing::SkuSet;
 use crate::schedule::Schedule;
 use crate::tags::TagMatch;
 use crate::template::Template;
@@ -130,6 +131,11 @@ impl TemplateDraft {
 
     pub fn distinct_skus(&self) -> BTreeSet<&str> {
         self.skus.iter().flat_map(|skus| skus.iter()).map(ExternalId::as_str).collect()
+    }
+
+    /// `None` covers every SKU.
+    pub fn sku_set(&self) -> Option<SkuSet> {
+        self.skus.as_ref().map(|skus| skus.iter().map(|sku| sku.as_str().into()).collect())
     }
 
     pub fn build(&self, id: TemplateId, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {

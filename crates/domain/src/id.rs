@@ -47,6 +47,7 @@ id!(
     CouponId,
     DistributionId,
     ErasureId,
+    ForecastId,
     KeyId,
     LedgerEntryId,
     LocationId,

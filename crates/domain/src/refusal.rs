@@ -86,6 +86,8 @@ pub enum Refusal {
     TooManyPeople,
     #[error("A shop may have 5,000 files of one kind that are unfinished, or are dry runs of the last 7 days.")]
     TooManyFiles,
+    #[error("A shop, and the platform, may each have 5 forecasts running; wait for one to finish.")]
+    TooManyForecasts,
     #[error("A shop may have 50,000 locations; delete one first.")]
     TooManyLocations,
     #[error("A customer may follow 5,000 shops; unfollow one first.")]

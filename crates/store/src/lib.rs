@@ -18,6 +18,7 @@ pub mod discovery;
 pub mod distributions;
 mod error;
 pub mod event_log;
+pub mod forecasts;
 pub mod grants;
 pub mod idempotency;
 pub mod issuing;
@@ -33,6 +34,7 @@ mod postgres;
 #[cfg(test)]
 mod query_plans;
 pub mod redemptions;
+pub mod results;
 mod scope;
 pub mod sessions;
 mod shop_slots;

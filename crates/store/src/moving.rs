@@ -16,7 +16,7 @@ const BYTES_AT_ONCE: usize = 4 << 20;
 /// Each database has its own record of its migrations.
 const NOT_COPIED: [&str; 2] = ["seaql_migrations", "upgrade_steps"];
 /// A new database has rows in these.
-const SEEDED: [&str; 3] = ["event_log_marks", "ledger_seal", "template_id_floor"];
+const SEEDED: [&str; 4] = ["event_log_marks", "ledger_seal", "result_progress", "template_id_floor"];
 
 /// In the order of their creation, so that a table comes after those that it refers to.
 const TABLES: &str = "SELECT relname::text FROM pg_class \

@@ -366,6 +366,19 @@ table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
     amount: i64,
 });
 
+table!(forecast, "forecasts", key { id: Uuid }, {
+    shop_id: Option<String>,
+    status: String,
+    draft: Option<String>,
+    period_start: DateTimeUtc,
+    period_end: DateTimeUtc,
+    time_zone: String,
+    result: Option<String>,
+    attempts: i64,
+    free_at: DateTimeUtc,
+    created_at: DateTimeUtc,
+});
+
 table!(ledger_seal, "ledger_seal", key { id: i32 }, { sealed_at_micros: i64 });
 
 table!(token_secret, "token_secrets", key { id: Uuid }, { secret: Vec<u8>, created_at: DateTimeUtc });

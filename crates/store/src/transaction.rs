@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
-use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement};
+use sea_orm::{
+    ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, ExecResult, QueryResult, RuntimeErr, Statement,
+    TransactionTrait,
+};
 use tracing::Instrument;
 
 use crate::cache_marks::Mark;
-use crate::{Database, Error, Result, ShopSlot, Tracer};
+use crate::{Database, Error, Result, ShopSlot, Tracer, postgres, sql};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -25,6 +28,8 @@ pub trait Reader: ConnectionTrait {}
 
 impl Reader for Database {}
 impl Reader for Txn {}
+/// For a command's snapshot, whose queries may take as long as they need.
+impl Reader for DatabaseTransaction {}
 
 /// An open write transaction. Nothing may call Redis, Kafka or a client while it holds one.
 pub struct Txn(Arc<Open>);
@@ -83,6 +88,20 @@ impl Database {
             }
         }
         Ok(value)
+    }
+
+    /// For reads that must agree with each other. It takes one of a report's slots, and no lock.
+    pub(crate) async fn at_one_moment<T>(&self, read: impl AsyncFnOnce(&Txn) -> Result<T>) -> Result<T> {
+        let (_slot, pools) = (self.report_slot().await?, self.pools());
+        let sql = bounded(pools.readers.begin()).await.inspect_err(|failure| self.note_failure(failure))?;
+        let txn = Txn(Arc::new(Open { sql, tracer: self.shared.tracer, after_commit: Mutex::default() }));
+        if sql::is_postgres(self) {
+            txn.execute_unprepared("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
+        }
+        if pools.is_behind_pooler {
+            bounded(postgres::apply_settings(&txn.0.sql)).await?;
+        }
+        read(&txn).await
     }
 
     async fn report_slot(&self) -> Result<Option<ShopSlot>, DbErr> {

@@ -7,12 +7,14 @@ mod console;
 mod customers;
 mod distributions;
 mod events;
+mod forecasts;
 mod gauges;
 mod keys;
 mod ledger;
 mod locations;
 mod people;
 mod report_share;
+mod results;
 mod shops;
 mod support;
 mod templates;
@@ -85,6 +87,8 @@ fn api(routes: &mut Routes) {
         .configure(customers::routes)
         .configure(support::routes)
         .service(ledger::list_ledger)
+        .service(results::get_results)
+        .configure(forecasts::routes)
         .service(trials::try_cart)
         .service(events::list_events)
         .configure(webhooks::routes)

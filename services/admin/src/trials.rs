@@ -65,11 +65,7 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
     }
     all.retain(|(template, _)| Some(template.id) != trial.replaces);
     if let Some(draft) = &trial.draft {
-        let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
-        caller.check_owner("shop", shop_id.as_deref())?;
-        let built = draft.build(DRAFT_ID, shop_id, store::now());
-        let template = built.map_err(|invalid| Invalid::new(format!("draft.{}", invalid.field), invalid.reason))?;
-        all.push((template, draft.skus.as_ref().map(|_| draft.distinct_skus().into_iter().map(Box::from).collect())));
+        all.push((unsaved_template(caller, draft, "draft")?, draft.sku_set()));
     }
     let mut price = domain::trial::price(&trial.cart, &all, trial.at.map_or_else(store::now, Time::get));
     // A shop sees the platform's templates when they apply, as it would in an order, and not otherwise.
@@ -77,6 +73,14 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
         all.iter().filter(|(template, _)| is_own(template)).map(|(template, _)| template.id).collect();
     price.unusable.retain(|unusable| unusable.template_id.is_some_and(|id| own.contains(&id)));
     Ok(price)
+}
+
+/// The template that a draft would be. `field` is where the request has the draft.
+pub fn unsaved_template(caller: &ShopAccess, draft: &TemplateDraft, field: &str) -> store::Result<Template> {
+    let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
+    caller.check_owner("shop", shop_id.as_deref())?;
+    let built = draft.build(DRAFT_ID, shop_id, store::now());
+    Ok(built.map_err(|invalid| Invalid::new(format!("{field}.{}", invalid.field), invalid.reason))?)
 }
 
 /// Newest first, each with those of the cart's SKUs that it lists.

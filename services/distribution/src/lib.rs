@@ -8,6 +8,7 @@ mod codes;
 mod erasures;
 mod extensions;
 mod grants;
+mod reports;
 mod revoke;
 mod sweep;
 
@@ -88,6 +89,14 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     );
     host.repeat_while_clock_is_trusted("generate_codes", Duration::from_millis(200), db.clone(), codes::generate);
     host.repeat_while_clock_is_trusted("import_codes", Duration::from_millis(200), db.clone(), codes::import);
+    host.repeat_while_clock_is_trusted("add_up_results", Duration::from_secs(2), db.clone(), reports::add_up_results);
+    host.repeat_while_clock_is_trusted("run_forecasts", Duration::from_millis(500), db.clone(), reports::run_forecasts);
+    host.repeat_while_clock_is_trusted(
+        "clear_old_forecasts",
+        Duration::from_secs(600),
+        db.clone(),
+        reports::clear_old_forecasts,
+    );
     host.repeat("erase_customers", Duration::from_secs(1), db.clone(), erasures::erase);
     host.repeat("revoke_coupons_of_codes", Duration::from_millis(500), db.clone(), codes::revoke_coupons);
     host.repeat("extend_coupons", Duration::from_millis(500), db.clone(), extensions::extend_coupons);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use chrono::{DateTime, Utc};
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use serde_json::json;
 use testkit::app::{Answer, App, Backing, LOCAL_RECEIVERS, Tier, WebhookReceiver};
@@ -54,6 +55,16 @@ impl Installation {
         })
     }
 
+    /// The released version has none to add up.
+    pub async fn has_added_up_results(&self) -> bool {
+        let last_entry = "SELECT occurred_at FROM ledger_entries ORDER BY id DESC LIMIT 1";
+        let ask = |query: &str| self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), query));
+        let Ok(Some(last)) = ask(last_entry).await else { return true };
+        let last_micros = last.try_get_by_index::<DateTime<Utc>>(0).map_or(i64::MAX, |time| time.timestamp_micros());
+        let is_past = format!("SELECT 1 FROM result_progress WHERE added_until_micros > {last_micros}");
+        self.app.backing.binaries.is_some() || matches!(ask(&is_past).await, Ok(Some(_)))
+    }
+
     /// Waits for the relay and the sweeper to catch up, so that no round pays for the one before.
     pub async fn wait_until_idle(&self) {
         const ANY_WAITING: &str = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM cache_marks";
@@ -62,5 +73,10 @@ impl Installation {
         let query = format!("{ANY_WAITING} {} LIMIT 1", if has_log { OR_IN_THE_LOG } else { "" });
         let waiting = || self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), &query));
         eventually_within(IDLE_WAIT, "the outbox to empty", async || matches!(waiting().await, Ok(None))).await;
+    }
+
+    /// [`Self::wait_until_idle`] for orders, whose results are added up later still.
+    pub async fn wait_for_results(&self) {
+        eventually_within(IDLE_WAIT, "the results", async || self.has_added_up_results().await).await;
     }
 }

@@ -14,6 +14,7 @@ mod machine;
 mod neighbours;
 mod orders;
 mod report;
+mod results;
 mod rounds;
 mod sql_proxy;
 mod templates;
@@ -60,6 +61,7 @@ enum Suite {
     Bulk,
     Neighbours,
     Discovery,
+    Results,
 }
 
 #[derive(Subcommand)]
@@ -101,6 +103,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
                 Suite::Neighbours => neighbours::measure(&run).await?,
                 Suite::Discovery => discovery::measure(&run).await?,
+                Suite::Results => results::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };

@@ -41,14 +41,8 @@ pub async fn make(admin: &Api<'_>, engine: &Api<'_>, discovery: &Api<'_>) -> any
         let id = admin.template(name, 0..14, terms).await?;
         for number in 1..=likes {
             discovery.send(Method::PUT, &format!("customers/customer-{number}/likes/{id}"), String::new()).await?;
-            discovery
-                .send(
-                    Method::POST,
-                    &format!("templates/{id}/views"),
-                    json!({"visitor_id": number.to_string()}).to_string(),
-                )
-                .await?;
         }
+        discovery.view(&id, likes).await?;
     }
     let gone = json!({"shop_id": "stem", "discount": percent_off(50), "stock": 3});
     engine.claim(&admin.template("Half-price tulips", 0..14, gone).await?, 1..4).await?;

@@ -1,6 +1,7 @@
 //! `couponry serve --demo`: a sample shop and its neighbours, made through the APIs as any caller would make them.
 
 mod high_street;
+mod history;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -31,7 +32,7 @@ pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 
     let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key };
     let [engine, discovery] = [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key });
     let made = async {
-        let shop_key = make_shop(&operator, &engine).await?;
+        let shop_key = make_shop(db, &operator, &engine, &discovery).await?;
         high_street::make(&operator, &engine, &discovery).await?;
         db.write(|txn| async move { store::discovery::settings::mark_as_sample(&txn).await }).await?;
         anyhow::Ok(shop_key)
@@ -45,11 +46,18 @@ pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 
 }
 
 /// Returns the shop's key.
-async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<String> {
+async fn make_shop(db: &Database, operator: &Api<'_>, engine: &Api<'_>, discovery: &Api<'_>) -> anyhow::Result<String> {
     operator.post("shops", json!({"id": SHOP, "name": "Acme"})).await?;
     let key = operator.post("keys", json!({"role": "shop", "shop_id": SHOP, "name": "Sample shop"})).await?;
     let key = key["secret"].as_str().context("a new key has no secret")?;
     let admin = &Api { key, url: operator.url.clone(), ..*operator };
+
+    let regulars = json!({"discount": {"type": "percent_off", "basis_points": 1000}, "stock": null, "per_customer_limit": null, "claimable": false, "budget": 300_000});
+    let regulars = admin.template("Ten for regulars", -i64::from(history::DAYS)..45, regulars).await?;
+    for code in history::CODES {
+        admin.post(&format!("templates/{regulars}/codes"), json!({"code": code})).await?;
+    }
+    history::make(db, regulars.parse()?).await?;
 
     let ended = admin.template("Opening week", 0..7, json!({"discount": amount_off(300), "stock": 50})).await?;
     engine.claim(&ended, 1..32).await?;
@@ -60,7 +68,7 @@ async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<Strin
     engine.claim(&paused, 1..13).await?;
     admin.post(&format!("templates/{paused}/pause"), json!({})).await?;
 
-    admin.template("Flash sale", 7..8, json!({"discount": amount_off(2500), "stock": 10_000, "pinned": true})).await?;
+    admin.template("Flash sale", 5..6, json!({"discount": amount_off(2500), "stock": 10_000, "pinned": true})).await?;
 
     let thanks =
         json!({"discount": amount_off(1250), "stock": 2000, "claimable": false, "valid_for_seconds": 14 * 86_400});
@@ -71,10 +79,11 @@ async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<Strin
         .send(Method::POST, &format!("templates/{thanks}/distributions"), format!("customer_id\n{rows}1.23457E+17\n"))
         .await?;
 
-    let sale = json!({"discount": {"type": "percent_off", "basis_points": 1500, "max_amount": 2000}, "min_spend": 2500, "stock": 250, "budget": 150_000});
-    let sale = admin.template("Season sale", 0..30, sale).await?;
+    let sale = json!({"discount": {"type": "percent_off", "basis_points": 1500, "max_amount": 2000}, "min_spend": 2500, "stock": 175, "budget": 150_000});
+    let sale = admin.template("Season sale", 0..6, sale).await?;
     admin.post(&format!("templates/{sale}/codes"), json!({"code": "SEASON-15"})).await?;
     admin.post(&format!("templates/{sale}/codes"), json!({"count": 10})).await?;
+    discovery.view(&sale, 240).await?;
     for (number, coupon) in (1..=60).zip(engine.claim(&sale, 1..161).await?) {
         engine.buy(number, &coupon).await?;
     }
@@ -83,8 +92,8 @@ async fn make_shop(operator: &Api<'_>, engine: &Api<'_>) -> anyhow::Result<Strin
 
 impl Api<'_> {
     /// `days` count from now.
-    async fn template(&self, name: &str, days: Range<u64>, mut terms: Value) -> anyhow::Result<String> {
-        let day = |number: u64| json!(store::now() + Duration::from_secs(number * 86_400));
+    async fn template(&self, name: &str, days: Range<i64>, mut terms: Value) -> anyhow::Result<String> {
+        let day = |number| json!(store::now() + chrono::TimeDelta::days(number));
         (terms["name"], terms["currency"]) = (json!(name), json!("EUR"));
         (terms["starts_at"], terms["ends_at"]) = (day(days.start), day(days.end));
         id_of(&self.post("templates", terms).await?)
@@ -97,6 +106,14 @@ impl Api<'_> {
             coupons.push(id_of(&self.post(&path, json!({"template_id": template})).await?)?);
         }
         Ok(coupons)
+    }
+
+    async fn view(&self, template: &str, visitors: u32) -> anyhow::Result<()> {
+        for number in 1..=visitors {
+            let view = json!({"visitor_id": number.to_string()}).to_string();
+            self.send(Method::POST, &format!("templates/{template}/views"), view).await?;
+        }
+        Ok(())
     }
 
     /// One order in twenty is refunded.

@@ -264,8 +264,11 @@ async fn the_demo_fills_only_an_empty_database(tier: Tier) {
 
     assert!(second.banner.contains("--demo added none"), "{}", second.banner);
     let admin = second.client("admin");
-    assert_eq!(admin.with_key(&key).list("/admin/v1/templates").await.len(), 5);
-    assert_eq!(admin.with_key(&key).list("/admin/v1/ledger").await.len(), 63);
+    assert_eq!(admin.with_key(&key).list("/admin/v1/templates").await.len(), 6);
+    let regulars = id_of(&admin.with_key(&key).list("/admin/v1/templates?name=regulars").await[0]);
+    let results = crate::results::results(&admin.with_key(&key), &regulars, "").await;
+    assert_eq!(["data", "best_codes"].map(|list| results[list].as_array().unwrap().len()), [59, 3]);
+    assert!(results["pace"]["budget_runs_out_at"].is_string(), "{results}");
     assert_eq!(admin.with_key(OPERATOR_KEY).list("/admin/v1/keys").await.len(), 2);
     backing.output(&["verify"]).await;
 }

@@ -189,11 +189,14 @@ async fn a_dropped_file_can_be_scheduled_and_cancelled_and_a_lost_server_is_noti
 /// Every page that a link leads to, for one template and one distribution.
 fn pages(template: &str, distribution: &str, customer: &str) -> Vec<(&'static str, String)> {
     let tab = |name| format!("templates/{template}{name}");
-    let fixed = ["templates", "calendar", "trial", "distributions", "ledger", "shops", "keys", "health", "webhooks"]
-        .map(|name| (name, name.to_owned()));
+    let fixed =
+        ["home", "templates", "calendar", "trial", "distributions", "ledger", "shops", "keys", "health", "webhooks"]
+            .map(|name| (name, name.to_owned()));
     let others = [
         ("new", "templates/new".to_owned()),
         ("overview", tab("")),
+        ("results", tab("/results")),
+        ("results-by-code", tab("/results?by=code")),
         ("upload", tab("/distributions")),
         ("codes", tab("/codes")),
         ("activity", tab("/activity")),
@@ -271,7 +274,19 @@ async fn every_page_of_the_demo_fits_a_desk_and_a_phone() {
     let shop_key = process.banner.split_whitespace().find(|word| word.starts_with("cpn_shop_")).unwrap();
 
     let browser = signed_in(&admin.base_url, shop_key).await;
-    browser.shows("Season sale Active 15% off Can be claimed 160 of 250").await;
+    browser.shows("Orders with a discount").await;
+    browser.photograph("demo-home").await;
+    browser.click("Ten for regulars").await;
+    browser.click("Results").await;
+    browser.shows("Best codes NEWSLETTER").await;
+    browser.photograph("demo-results").await;
+    browser.open("/admin/templates/new").await;
+    browser.fill("Percentage", "50").await;
+    browser.click("Forecast the cost").await;
+    browser.shows("50% off their value, where discounts have usually taken").await;
+    browser.photograph("demo-forecast").await;
+    browser.open("/admin/templates").await;
+    browser.shows("Season sale Active 15% off Can be claimed 160 of 175").await;
     browser.photograph("demo").await;
     browser.click("Sign out").await;
     browser.shows("You are signed out").await;

@@ -12,6 +12,7 @@ use crate::distributions::counts;
 on_both_tiers!(
     ignore = "needs the public data sets: run scripts/test",
     a_days_sales_are_held_confirmed_and_refunded_to_the_cent,
+    a_forecast_on_a_day_of_invoices_equals_what_the_template_then_costs,
     a_day_of_invoices_uploaded_as_it_is_grants_each_customer_once,
     the_grocery_campaigns_fill_the_right_wallets,
     the_widest_grocery_coupon_can_be_created_and_looked_up,
@@ -113,6 +114,48 @@ async fn a_days_sales_are_held_confirmed_and_refunded_to_the_cent(tier: Tier) {
         app.admin.list("/admin/v1/ledger").await.iter().map(|entry| entry["amount"].as_i64().unwrap()).collect();
     assert!(amounts.len() > 6000 && amounts.iter().sum::<i64>() == 0, "{} entries", amounts.len());
     assert_eq!(app.admin.read_template(&of_shop).await["budget_used"], 0);
+    app.verify().await;
+}
+
+async fn a_forecast_on_a_day_of_invoices_equals_what_the_template_then_costs(tier: Tier) {
+    let app = App::start(tier).await;
+    let (shop, sales) = (app.shop("retail").await, retail_sales());
+    let invoices = read("online-retail-2010-12-01.csv");
+    let rows = csv::Reader::from_reader(&*invoices).into_records().map(Result::unwrap);
+    let customers: BTreeMap<String, String> = rows.map(|row| (row[0].to_owned(), row[6].to_owned())).collect();
+    let customer_of = |invoice| Some(&customers[invoice]).filter(|id| !id.is_empty()).unwrap_or(invoice);
+    for (invoice, lines) in &sales {
+        app.engine
+            .hold(invoice, customer_of(invoice), json!({"cart": cart(json!(lines)), "confirm": true}))
+            .await
+            .is(201);
+    }
+    let percent = |basis_points| json!({"type": "percent_off", "basis_points": basis_points});
+    let drafts = [
+        (json!({"discount": percent(1234), "min_spend": 15_000, "per_customer_limit": 2, "budget": 250_000}), "budget"),
+        (json!({"discount": percent(10_000), "sets": {"buy": 11, "get": 1, "max": 5}, "stock": 60}), "stock"),
+    ];
+    let mut forecasts = Vec::new();
+    for (mut terms, limit) in drafts {
+        terms["automatic"] = json!(true);
+        let forecast = crate::forecasts::forecast(&shop, terms.clone()).await;
+        assert_eq!((&forecast["orders_seen"], &forecast["runs_out"]), (&json!(sales.len()), &json!(limit)));
+        forecasts.push((terms, forecast));
+    }
+
+    for (terms, forecast) in forecasts {
+        let (id, mut largest) = (shop.template(terms).await, 0);
+        for (invoice, lines) in &sales {
+            let order = json!({"cart": cart(json!(lines)), "template_ids": [id], "confirm": true});
+            let placed = app.engine.hold(&format!("{invoice} {id}"), customer_of(invoice), order).await;
+            assert!([201, 409].contains(&placed.status), "{}", placed.text);
+            largest = largest.max(placed.json()["discount"].as_i64().unwrap_or(0));
+        }
+        let totals = &crate::results::results(&shop, &id, "").await["totals"];
+        let [cost, subtotal] = ["cost", "subtotal"].map(|name| forecast[name].as_i64().unwrap());
+        let expected = json!([forecast["orders"], cost, subtotal - cost, forecast["largest_discount"]]);
+        assert_eq!(json!([totals["orders"], totals["discount"], totals["revenue"], largest]), expected);
+    }
     app.verify().await;
 }
 

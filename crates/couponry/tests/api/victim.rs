@@ -32,6 +32,7 @@ impl Victim {
         let location = id_of(&client.post("/admin/v1/shops/victim/locations", location()).await.is(201));
         let invitation = json!({"email": "victim@example.com", "role": "viewer", "shop_id": "victim"});
         let person = id_of(&app.admin.post("/admin/v1/people", invitation).await.is(201));
+        let forecast = id_of(&client.post("/admin/v1/forecasts", forecast()).await.is(202));
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -45,6 +46,7 @@ impl Victim {
             ("webhooks", webhook),
             ("locations", location),
             ("people", person),
+            ("forecasts", forecast),
             ("customers", "victim".to_owned()),
             ("shops", "victim".to_owned()),
         ];
@@ -80,6 +82,7 @@ impl Victim {
             ("POST", "merge") => request.json(&json!({"into": "thief"})),
             ("POST", "trials") => request.json(&json!({"cart": cart(json!([])), "template_ids": [self.ids[4].1]})),
             ("POST", "webhooks") => request.json(&json!({"url": self.receiver.url, "shop_id": "victim"})),
+            ("POST", "forecasts") => request.json(&forecast()),
             ("POST", "locations") => request.json(&location()),
             ("PUT", "check-in-rewards") => request.json(&json!({"time_zone": "UTC", "rewards": []})),
             ("POST", "replay") => request.json(&json!({"from": "2020-01-01T00:00:00Z"})),
@@ -88,6 +91,10 @@ impl Victim {
             _ => request,
         }
     }
+}
+
+fn forecast() -> Value {
+    crate::forecasts::request(json!({"name": "victim", "shop_id": "victim"}))
 }
 
 fn location() -> Value {

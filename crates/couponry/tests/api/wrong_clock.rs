@@ -52,6 +52,7 @@ async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
     eventually("the floor to rise", async || floor().await > tomorrow.timestamp_millis()).await;
     assert!(buy(&app, "ahead").await > tomorrow);
     orders_in_ledger(&app, &long_ago).await;
+    crate::results::results(&app.admin, &lasting, "").await;
     let abandoned = app.engine.hold("abandoned", "ed", json!({"hold_seconds": 20})).await.is(201);
 
     let app = restart_with_clock(app, "+0").await;
@@ -65,13 +66,15 @@ async fn everything_heals_once_a_clock_that_ran_a_year_ahead_is_corrected() {
     }
     assert_eq!(app.engine.wallet("bob").await.len(), 5);
     assert_eq!(Vec::from_iter(app.admin.list("/admin/v1/templates").await[..5].iter().map(id_of)), made);
-    app.engine.hold("usable", "cy", json!({"coupon_ids": [coupon]})).await.is(201);
+    let usable = app.engine.hold("usable", "cy", json!({"coupon_ids": [coupon]})).await.is(201);
     assert_eq!(status_of(&app, &abandoned).await, "held");
     eventually_within(TWO_LOOKS, "the lapse", async || status_of(&app, &abandoned).await == "expired").await;
     assert_eq!(status_of(&app, &paying).await, "held");
     assert!(buy(&app, "after").await < tomorrow);
     assert_eq!(orders_in_ledger(&app, &long_ago).await, ["before", "after"]);
     assert_eq!(orders_in_ledger(&app, &tomorrow.to_rfc3339()).await, ["ahead"]);
+    app.engine.confirm(&usable).await.is(200);
+    assert_eq!(crate::results::results(&app.admin, &lasting, "").await["totals"]["orders"], 1);
     app.verify().await;
 }
 

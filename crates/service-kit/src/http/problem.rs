@@ -67,7 +67,7 @@ fn code_schema() -> Ref {
 pub(crate) fn all_codes() -> BTreeSet<String> {
     const OF_REQUESTS: &str = "unreadable_request unauthenticated forbidden method_not_allowed request_timeout cursor_expired body_too_large \
                                invalid_request invalid_file idempotency_key_reused rate_limited too_many_guesses wrong_code internal_error overloaded unavailable";
-    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure key location person redemption revocation route shop template webhook";
+    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure forecast key location person redemption revocation route shop template webhook";
     let not_found = RESOURCES.split(' ').map(|resource| format!("{resource}_not_found"));
     OF_REQUESTS.split(' ').chain(Refusal::CODES.iter().copied()).map(String::from).chain(not_found).collect()
 }

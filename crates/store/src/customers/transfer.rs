@@ -14,7 +14,7 @@ use crate::coupons::revoke;
 use crate::issuing::Issuer;
 use crate::sql::{self, LockSpace};
 use crate::tables::{code, coupon, distribution_held_coupon, redemption, waiting_grant};
-use crate::{Error, Result, Txn, outbox};
+use crate::{Error, Result, Txn, outbox, results};
 
 const MAX_MERGED_COUPONS: usize = 10_000;
 /// Only a lapsed order that is confirmed at this very moment needs its lock, and PostgreSQL has room for few.
@@ -28,6 +28,7 @@ pub(super) struct Transferred<'t> {
 
 /// Fails with [`Error::Busy`] if the customer got a coupon meanwhile.
 pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons: usize) -> Result<Transferred<'t>> {
+    results::rename_customer(txn, from, to).await?;
     let orders = || redemption::Entity::find().filter(redemption::Column::CustomerId.eq(from)).select_only();
     let open =
         orders().column(redemption::Column::OrderId).filter(redemption::Column::Status.is_in(["held", "expired"]));

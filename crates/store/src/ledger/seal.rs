@@ -80,6 +80,11 @@ pub async fn seal(db: &Database) -> Result<DateTime<Utc>> {
     Ok(time)
 }
 
+/// The time that an entry would get now.
+pub(crate) async fn ledger_time(sql: &impl Reader) -> Result<DateTime<Utc>> {
+    LedgerClock::time(LedgerClock::select(sql).into_model().one(sql).await?)
+}
+
 pub(crate) async fn database_time(db: &Database) -> Result<DateTime<Utc>> {
     Ok(LedgerClock::read(db, LedgerClock::select(db)).await?.now)
 }
@@ -105,6 +110,7 @@ pub(crate) async fn bring_seal_back(db: &Database) -> Result<()> {
         }
         let now = Expr::val(clock.now.timestamp_micros());
         Entity::update_many().col_expr(Column::SealedAtMicros, now).exec(&txn).await?;
+        crate::results::start_again_if_past(&txn, clock.now).await?;
         Ok(Some(from.to_rfc3339_opts(SecondsFormat::Secs, true)))
     };
     if let Some(from) = db.write(bring_back).await? {

@@ -1,6 +1,7 @@
 //! Reading redemptions.
 
 pub(crate) mod cart;
+pub(crate) mod past;
 pub mod refunds;
 pub mod search;
 

@@ -134,6 +134,12 @@ where
     Ok(())
 }
 
+/// Removes every row, in a time that does not depend on their number.
+pub async fn empty<E: EntityTrait>(txn: &Txn) -> Result<(), DbErr> {
+    let verb = if is_postgres(txn) { "TRUNCATE" } else { "DELETE FROM" };
+    txn.execute_unprepared(&format!("{verb} {}", E::default().table_name())).await.map(drop)
+}
+
 /// Whether `select` has at least this many rows.
 pub async fn reaches<E: EntityTrait>(sql: &impl ConnectionTrait, select: Select<E>, count: u64) -> Result<bool, DbErr> {
     Ok(select.offset(count - 1).one(sql).await?.is_some())

@@ -1,6 +1,7 @@
 //! Reading and writing templates, and the floor under their ids.
 
 pub mod alarms;
+pub mod attention;
 pub mod automatic;
 mod row;
 pub mod scan;

@@ -3,5 +3,5 @@ SELECT substr(CAST({occurred_at_in_utc} AS text), 1, 10) AS day,
        CAST(sum(amount) AS bigint) AS spent,
        CAST(coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS bigint) AS reversed
 FROM ledger_entries
-WHERE template_id = $1
+WHERE template_id = $1 AND id >= $2
 GROUP BY 1

@@ -65,7 +65,7 @@ fn running_in(period: Range<DateTime<Utc>>) -> Condition {
 }
 
 /// The rows that `Template::status_at` gives this status.
-fn having_status(status: TemplateStatus, now: DateTime<Utc>) -> Condition {
+pub(super) fn having_status(status: TemplateStatus, now: DateTime<Utc>) -> Condition {
     let unended = unended_at(now);
     match status {
         TemplateStatus::Ended => unended.not(),

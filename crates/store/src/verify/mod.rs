@@ -4,20 +4,26 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait}
 use uuid::Uuid;
 
 use crate::tables::{coupon, template};
-use crate::{Database, Result, sql};
+use crate::{Database, Result, ledger, results, sql};
 
 pub struct Check {
     /// What it compares.
     pub name: &'static str,
-    /// Gives an `id`, what is `stored` and what was `counted`; the two must be equal.
-    query: &'static str,
+    method: Method,
+}
+
+enum Method {
+    /// Gives an `id`, what is `stored` and what was `counted`; the two must be equal. Its `$1`, if it has one, is
+    /// the id of the first ledger entry that the results do not have yet.
+    Query(&'static str),
+    RecountResults,
 }
 
 const fn check(name: &'static str, query: &'static str) -> Check {
-    Check { name, query }
+    Check { name, method: Method::Query(query) }
 }
 
-pub const CHECKS: [Check; 16] = [
+pub const CHECKS: [Check; 18] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -34,6 +40,8 @@ pub const CHECKS: [Check; 16] = [
     check("template: its count of likes, against its likes", include_str!("likes.sql")),
     check("check-in reward: that its customer has its coupon", include_str!("rewards.sql")),
     check("event log: its length, against its entries", include_str!("event_log.sql")),
+    check("template: the discount in its results, against the ledger", include_str!("results.sql")),
+    Check { name: "template: its results, against its orders and refunds", method: Method::RecountResults },
 ];
 
 pub struct Difference {
@@ -60,9 +68,12 @@ impl Snapshot {
     }
 
     pub async fn differences(&self, check: &Check, limit: usize) -> Result<Vec<Difference>> {
-        let text = format!("SELECT * FROM ({}) AS compared WHERE stored <> counted LIMIT {limit}", check.query);
+        let Method::Query(query) = check.method else { return results::differences(&self.0, limit).await };
+        let until = ledger::first_id_at(results::roll_up::added_until(&self.0).await?);
+        let values = query.contains("$1").then(|| until.into());
+        let text = format!("SELECT * FROM ({query}) AS compared WHERE stored <> counted LIMIT {limit}");
         let mut differences = Vec::new();
-        for row in self.0.query_all_raw(sql::statement(&self.0, &text, [])).await? {
+        for row in self.0.query_all_raw(sql::statement(&self.0, &text, values)).await? {
             let (id, stored, counted) = row.try_get_many("", &["id", "stored", "counted"].map(String::from))?;
             differences.push(Difference { id, stored, counted });
         }

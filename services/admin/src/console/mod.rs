@@ -13,6 +13,7 @@ mod downloads;
 mod form;
 mod frame;
 mod health;
+mod home;
 mod intake;
 mod join;
 mod keys;
@@ -40,7 +41,7 @@ use actix_web::web::{self, ServiceConfig};
 pub use health::Probes;
 pub use reference::Addresses;
 
-const HOME: &str = "/admin/templates";
+const HOME: &str = "/admin/home";
 
 pub fn routes(config: &mut ServiceConfig) {
     for path in ["/", "/admin", "/admin/"] {
@@ -53,7 +54,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(distributions::routes)
         .service((sign_in::show, sign_in::sign_in, sign_in::sign_out))
         .service((join::show, join::set_password, account::show, account::act, people::show, people::act))
-        .service((calendar::show, trial::show))
+        .service((home::show, calendar::show, trial::show))
         .service((customers::show, customers::revoke_coupon, ledger::show))
         .service((customer_data::show, customer_data::act, customer_data::show_erasure))
         .service((webhooks::list, webhooks::create, webhooks::show, webhooks::act))

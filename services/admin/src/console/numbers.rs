@@ -1,4 +1,6 @@
-//! Numbers as people type and read them. Nothing here passes through a float.
+//! Numbers as people type and read them. No amount passes through a float.
+
+use std::borrow::Borrow;
 
 use domain::input::MAX_SAFE_INTEGER;
 use domain::money::{BasisPoints, decimals_of};
@@ -101,6 +103,11 @@ pub fn money(amount: &i64, currency: &str) -> String {
 /// `1250.00`, which [`read_money`] reads back exactly.
 pub fn money_for_field(amount: i64, currency: &str) -> String {
     decimal(amount, decimals_of(currency)).replace(',', "")
+}
+
+/// `4.25`, or a dash where there is nothing to divide by.
+pub fn ratio(ratio: impl Borrow<Option<f64>>) -> String {
+    ratio.borrow().map_or("–".to_owned(), |ratio| decimal((100.0 * ratio).round() as i64, 2))
 }
 
 /// `12.5%`

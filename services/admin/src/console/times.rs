@@ -11,6 +11,10 @@ pub fn show(time: DateTime<Utc>, zone: TimeZone) -> String {
     format!("{}\u{a0}{}", zone.local(time).format("%-d\u{a0}%b\u{a0}%Y, %H:%M"), zone.abbreviation(time))
 }
 
+pub fn show_date(date: &NaiveDate) -> String {
+    date.format("%-d %b %Y").to_string()
+}
+
 pub fn for_field(time: DateTime<Utc>, zone: TimeZone) -> String {
     zone.local(time).format(FIELD_FORMAT).to_string()
 }

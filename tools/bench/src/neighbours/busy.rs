@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all, try_join_all};
-use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 use testkit::app::{Client, OPERATOR_KEY, cart};
 use tokio::io::AsyncWriteExt;
@@ -20,7 +19,7 @@ const FOR_EVER: Until = Until::Elapsed(Duration::MAX);
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Work {
-    Stats,
+    Results,
     StalledUploads,
     LargeFiles,
     CodeBatches,
@@ -32,7 +31,7 @@ pub enum Work {
 impl std::fmt::Display for Work {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::Stats => "16 readers of the stats of 500,000 ledger entries",
+            Self::Results => "16 readers of the results of 500,000 ledger entries",
             Self::StalledUploads => "32 uploads in flight",
             Self::LargeFiles => "six files of 1,000,000 rows",
             Self::CodeBatches => "ten batches of 5,000,000 codes",
@@ -54,9 +53,10 @@ impl Work {
         let id = templates::create(shop, json!({"per_customer_limit": null})).await?.to_string();
         let admin = shop.base_url.trim_start_matches("http://");
         Ok(match self {
-            Self::Stats => {
-                at.sql.execute_unprepared(&include_str!("insert_entries.sql").replace("{template_id}", &id)).await?;
-                let path = format!("/admin/v1/templates/{id}/stats");
+            Self::Results => {
+                crate::results::insert_orders(at, &id, 500_000).await?;
+                at.wait_for_results().await;
+                let path = format!("/admin/v1/templates/{id}/results");
                 repeat(16, async move || _ = shop.get(&path).await.is(200))
             }
             Self::StalledUploads => async move {

@@ -28,6 +28,7 @@ pub async fn rate(rounds: Rounds, builds: &Builds, kind: Kind, report: &mut Repo
         let ended = Instant::now();
         installation.wait_until_idle().await;
         longest_backlog_ms[build].update(|longest| ended.elapsed().as_millis().max(longest));
+        installation.wait_for_results().await;
         let next_size = (sample.per_second * rounds.duration().as_secs_f64()) as usize;
         sizes[build].set(next_size.clamp(FEWEST_ORDERS, MOST_ORDERS));
         Ok(sample)
@@ -62,6 +63,7 @@ pub async fn latency(rounds: Rounds, builds: &Builds, kind: Kind, report: &mut R
     let round = async |installation: &Installation| {
         let sample = Batch::prepare(installation, kind, LONE_ORDERS).await?.buy_all(1).await?;
         installation.wait_until_idle().await;
+        installation.wait_for_results().await;
         Ok(sample)
     };
     let [current, released] = rounds.alternate([&builds.current, &builds.released], round).await?;

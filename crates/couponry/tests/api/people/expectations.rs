@@ -44,6 +44,8 @@ pub const API: &str = "
     POST   /admin/v1/distributions/{id}/start           market
     GET    /admin/v1/erasures/{id}                      operate
     GET    /admin/v1/events                             report
+    POST   /admin/v1/forecasts                          market
+    GET    /admin/v1/forecasts/{id}                     report
     GET    /admin/v1/keys                               team
     POST   /admin/v1/keys                               team
     DELETE /admin/v1/keys/{id}                          team
@@ -76,6 +78,7 @@ pub const API: &str = "
     POST   /admin/v1/templates/{id}/grants              support
     POST   /admin/v1/templates/{id}/pause               market
     POST   /admin/v1/templates/{id}/replace             market
+    GET    /admin/v1/templates/{id}/results             report
     POST   /admin/v1/templates/{id}/resume              market
     GET    /admin/v1/templates/{id}/skus                read
     GET    /admin/v1/templates/{id}/stats               read
@@ -149,6 +152,7 @@ pub const CONSOLE: &str = "
     GET    /admin/distributions/{id}/report             report
     GET    /admin/erasures/{id}                         operate
     GET    /admin/health                                operate
+    GET    /admin/home                                  read
     GET    /admin/join                                  anyone
     POST   /admin/join                                  anyone
     GET    /admin/keys                                  team
@@ -186,6 +190,7 @@ pub const CONSOLE: &str = "
     POST   /admin/templates/{id}/distributions          market    file
     GET    /admin/templates/{id}/edit                   market
     POST   /admin/templates/{id}/edit                   market
+    GET    /admin/templates/{id}/results                report
     GET    /admin/templates/{id}/skus.csv               report
     GET    /admin/trial                                 read
     GET    /admin/webhooks                              webhooks

@@ -7,11 +7,13 @@ mod code_imports;
 mod codes;
 mod draft;
 mod edit;
+mod forecast;
 mod list;
 mod new;
 mod offer_fields;
 mod overview;
 mod prefill;
+mod results;
 mod skus;
 
 use actix_web::web::ServiceConfig;
@@ -21,7 +23,7 @@ pub use new::usual_currency;
 pub fn routes(config: &mut ServiceConfig) {
     config
         .service((list::show, new::show, new::create, new::preview))
-        .service((overview::show, overview::act, edit::show, edit::save))
+        .service((overview::show, overview::act, edit::show, edit::save, results::show))
         .service((code_imports::receive, code_imports::show, code_imports::start, code_imports::report))
         .service((codes::show, codes::act, code_files::export, skus::export, activity::show));
 }

@@ -6,6 +6,7 @@ use askama::Template;
 use auth::{MarketerAccess, ShopAccess};
 use domain::discount::MAX_TIERS;
 use domain::draft::TemplateDraft;
+use domain::forecast::Forecast;
 use domain::id::TemplateId;
 use domain::page::{Limit, PageQuery};
 use domain::schedule::Day;
@@ -16,12 +17,12 @@ use store::Database;
 use uuid::Uuid;
 
 use super::prefill::{self, Source};
-use super::{draft, offer_fields};
+use super::{draft, forecast, offer_fields};
 use crate::codes::{CodeQuery, TemplateCodes};
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
 use crate::console::trial::{self, TrialPanel};
-use crate::console::{offer_wording, times, wording};
+use crate::console::{numbers, offer_wording, times, wording};
 use crate::shops;
 use crate::templates::{self, Creation, TemplateQuery};
 
@@ -33,6 +34,14 @@ struct NewPage<'a> {
     shops: Vec<Shop>,
     source: Option<Source>,
     trial: TrialPanel,
+    forecast: Option<Forecast>,
+}
+
+/// What the draft was tried on, short of saving it.
+#[derive(Default)]
+struct Tried {
+    priced: Option<trial::Priced>,
+    forecast: Option<Forecast>,
 }
 
 impl NewPage<'_> {
@@ -81,7 +90,7 @@ impl Origin {
 pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
     let source = origin.source(&caller, &db).await?;
     if frame.was_interrupted {
-        return page(&caller, &frame, &db, source, None).await;
+        return page(&caller, &frame, &db, source, Tried::default()).await;
     }
     // With its key in the address, the form is the same one when Back leads to it again.
     let keyed = frame.link_with(ONCE, &frame.once);
@@ -92,7 +101,7 @@ pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, 
         Some(source) => source.fill(&mut frame.form, frame.zone),
         None => prefill::defaults(&mut frame.form, &usual_currency(&caller, &db).await?, frame.zone),
     }
-    page(&caller, &frame, &db, source, None).await
+    page(&caller, &frame, &db, source, Tried::default()).await
 }
 
 pub async fn usual_currency(caller: &ShopAccess, db: &Database) -> store::Result<String> {
@@ -109,18 +118,25 @@ pub async fn create(
 ) -> Html {
     // What was typed must not be lost for want of it.
     let source = frame.form.accept(origin.source(&caller, &db).await, &[]).flatten();
-    if frame.form.is("action", "try") {
-        let (draft, errors) = read_unfinished(&caller, &frame.form);
+    if let Some(id) = frame.form.id("forecast_id") {
+        let forecast = frame.form.accept(forecast::wait_for(&caller, &db, id).await, &[]);
+        return page(&caller, &frame, &db, source, Tried { forecast, priced: None }).await;
+    }
+    if matches!(frame.form.value("action"), "try" | "forecast") {
+        let ((draft, errors), mut tried) = (read_unfinished(&caller, &frame.form), Tried::default());
         frame.form.adopt_errors(errors);
-        let priced = match draft {
-            Some((draft, _)) => trial::run(&caller, &mut frame, &db, Some(draft), origin.replace).await,
-            None => None,
-        };
-        return page(&caller, &frame, &db, source, priced).await;
+        match draft {
+            Some((draft, _)) if frame.form.is("action", "try") => {
+                tried.priced = trial::run(&caller, &mut frame, &db, Some(draft), origin.replace).await;
+            }
+            Some((draft, _)) => tried.forecast = forecast::start(&caller, &mut frame, &db, draft).await,
+            None => {}
+        }
+        return page(&caller, &frame, &db, source, tried).await;
     }
     match submit(&caller, &mut frame, &db, source.as_ref()).await? {
         Some(address) => Ok(redirect(&address)),
-        None => page(&caller, &frame, &db, source, None).await,
+        None => page(&caller, &frame, &db, source, Tried::default()).await,
     }
 }
 
@@ -134,7 +150,9 @@ async fn submit(
     let form = &mut frame.form;
     let code = form.is("delivery", "code").then(|| form.optional("code", text)).flatten();
     let Some((mut draft, template)) = read(caller, form) else { return Ok(None) };
-    if !form.passes_warnings(draft::warnings(&draft, &template)) {
+    let mut warnings = draft::warnings(&draft, &template);
+    warnings.extend(forecast::warning_from_sample(caller, db, &draft).await);
+    if !form.passes_warnings(warnings) {
         return Ok(None);
     }
     draft.metadata = source.map(|source| source.template.metadata.clone()).unwrap_or_default();
@@ -171,13 +189,13 @@ async fn page(
     frame: &Frame,
     db: &Database,
     source: Option<Source>,
-    priced: Option<trial::Priced>,
+    Tried { priced, forecast }: Tried,
 ) -> Html {
     // They are only suggestions, and what was typed must not be lost for want of them.
     let shops = shops::list(db, caller, PageQuery { limit: Limit::MAX, cursor: None }).await;
     let shops = shops.map(|page| page.data).unwrap_or_default();
     let trial = TrialPanel::new(caller, frame, db, priced).await;
-    frame.render(NewPage { frame, preview: describe(caller, frame), shops, source, trial })
+    frame.render(NewPage { frame, preview: describe(caller, frame), shops, source, trial, forecast })
 }
 
 fn describe(caller: &ShopAccess, frame: &Frame) -> String {

@@ -90,7 +90,8 @@ async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId)
     let (template, now) = (templates::find_own(db, caller, id).await?, store::now());
     let stats = templates::stats(db, &template).await?;
     let shown = template.merchant_view(now);
-    let chart = Chart::new(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
+    let chart =
+        Chart::of_coupons(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
     let skus = store::templates::sku_page(db, id, None, Limit::default()).await?;
     frame.render(OverviewPage { frame, shown, stats, chart, skus })
 }

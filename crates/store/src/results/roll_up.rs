@@ -1,0 +1,125 @@
+//! Keeps the results up with the ledger. A batch and the note of how far it came commit together, so nothing is added twice.
+
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use sea_orm::sea_query::Expr;
+use sea_orm::{DbErr, EntityTrait, QuerySelect};
+
+use super::tables::{customer, gap, progress, series, total};
+use super::{movements, tally};
+use crate::tables::ledger_entry;
+use crate::{Database, Reader, Result, Txn, ledger, sql};
+
+/// A ledger that grows by this much in a second is in a rush, when orders need the database more than reports do.
+const RUSH_ENTRIES: u64 = 500;
+/// How far the results may fall behind to make room for a rush.
+const LONGEST_DELAY: TimeDelta = TimeDelta::minutes(5);
+const READERS_WAIT: Duration = Duration::from_secs(3);
+const PAUSE_WHILE_TAKEN: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Freshness {
+    /// Everything before this time is in the results.
+    pub as_of: DateTime<Utc>,
+    pub is_up_to_date: bool,
+}
+
+#[derive(PartialEq)]
+enum Step {
+    Finished,
+    MoreToAdd,
+    TakenByAnother,
+}
+
+pub(crate) async fn added_until(sql: &impl Reader) -> Result<DateTime<Utc>> {
+    let row = progress::Entity::find().one(sql).await?.ok_or(DbErr::RecordNotFound("result_progress".to_owned()))?;
+    Ok(time_of(&row))
+}
+
+fn time_of(row: &progress::Model) -> DateTime<Utc> {
+    DateTime::from_timestamp_micros(row.added_until_micros).unwrap_or_default()
+}
+
+/// The present time, and that of the oldest movement which is yet to be added. Asking writes nothing.
+async fn oldest_waiting(db: &Database) -> Result<(DateTime<Utc>, Option<DateTime<Utc>>)> {
+    let now = ledger::ledger_time(db).await? + TimeDelta::microseconds(1);
+    Ok((now, movements::first_time_in(db, &(added_until(db).await?..now)).await?))
+}
+
+/// The background job's turn. Gives whether it has left more to add at once.
+pub async fn add_batch(db: &Database) -> Result<bool> {
+    // Refunds cannot be found by their time before then.
+    if !db.upgrade_is_finished().await? {
+        return Ok(false);
+    }
+    let (now, Some(oldest)) = oldest_waiting(db).await? else { return Ok(false) };
+    let last_second = movements::entries_in(&(now - TimeDelta::seconds(1)..now)).select_only();
+    let in_a_rush = last_second.column(ledger_entry::Column::Id).offset(RUSH_ENTRIES).into_tuple::<uuid::Uuid>();
+    if now - oldest < LONGEST_DELAY && in_a_rush.one(db).await?.is_some() {
+        return Ok(false);
+    }
+    Ok(step(db, ledger::seal(db).await?).await? == Step::MoreToAdd)
+}
+
+/// For a reader, who then sees the orders that were confirmed before the request. If that takes too long, or the database
+/// takes no writes, the figures so far are still worth showing.
+pub async fn catch_up(db: &Database) -> Result<Freshness> {
+    db.require_finished_upgrade().await?;
+    let (now, oldest) = oldest_waiting(db).await?;
+    if oldest.is_none() {
+        return Ok(Freshness { as_of: now, is_up_to_date: true });
+    }
+    let add_all = async {
+        let sealed = ledger::seal(db).await?;
+        loop {
+            match step(db, sealed).await? {
+                Step::Finished => return Ok::<_, crate::Error>(sealed),
+                Step::MoreToAdd => {}
+                Step::TakenByAnother => tokio::time::sleep(PAUSE_WHILE_TAKEN).await,
+            }
+        }
+    };
+    match tokio::time::timeout(READERS_WAIT, add_all).await {
+        Ok(Ok(as_of)) => Ok(Freshness { as_of, is_up_to_date: true }),
+        // The background job meets the same failure, and reports it.
+        _ => Ok(Freshness { as_of: added_until(db).await?, is_up_to_date: false }),
+    }
+}
+
+async fn step(db: &Database, sealed: DateTime<Utc>) -> Result<Step> {
+    let add = |txn| async move {
+        let Some(row) = sql::for_writing_if_free(progress::Entity::find()).one(&txn).await? else {
+            return Ok(if added_until(&txn).await? < sealed { Step::TakenByAnother } else { Step::Finished });
+        };
+        // The seal may have been brought back since, from where a wrong clock had put it.
+        let period = time_of(&row)..sealed.min(ledger::ledger_time(&txn).await?);
+        if period.is_empty() {
+            return Ok(Step::Finished);
+        }
+        let batch = movements::first_batch(&txn, period.clone()).await?;
+        tally::add(&txn, &batch.movements).await?;
+        set_progress(&txn, batch.end).await?;
+        Ok(if batch.end < period.end { Step::MoreToAdd } else { Step::Finished })
+    };
+    db.write(add).await
+}
+
+async fn set_progress(txn: &Txn, time: DateTime<Utc>) -> Result<()> {
+    let micros = Expr::val(time.timestamp_micros());
+    progress::Entity::update_many().col_expr(progress::Column::AddedUntilMicros, micros).exec(txn).await?;
+    Ok(())
+}
+
+/// For when entries will again be dated `time`. Running totals can only be added to at their end, so they start afresh.
+pub(crate) async fn start_again_if_past(txn: &Txn, time: DateTime<Utc>) -> Result<()> {
+    sql::for_writing(progress::Entity::find()).all(txn).await?;
+    if added_until(txn).await? > time {
+        sql::empty::<customer::Entity>(txn).await?;
+        sql::empty::<gap::Entity>(txn).await?;
+        sql::empty::<total::Entity>(txn).await?;
+        sql::empty::<series::Entity>(txn).await?;
+        set_progress(txn, DateTime::UNIX_EPOCH).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! The forecast on the form for a new template.
+
+use std::time::Duration;
+
+use auth::ShopAccess;
+use chrono::TimeDelta;
+use domain::draft::TemplateDraft;
+use domain::forecast::{Forecast, ForecastResult, ForecastStatus};
+use domain::id::ForecastId;
+use domain::time_zone::TimeZone;
+use service_kit::Problem;
+use service_kit::http::idempotency::IdempotencyKey;
+use store::Database;
+
+use crate::console::frame::Frame;
+use crate::console::numbers::percentage;
+use crate::forecasts::{self, NewForecast};
+
+pub const DAYS: [&str; 4] = ["30", "7", "90", "365"];
+const PAGE_WAIT: Duration = Duration::from_secs(4);
+const PAUSE: Duration = Duration::from_millis(100);
+/// Saving a template looks at so many orders at most, and for so long, so that it stays quick.
+const SAMPLE_ORDERS: usize = 1000;
+const SAMPLE_WAIT: Duration = Duration::from_secs(3);
+const SAMPLE_PERIOD: TimeDelta = TimeDelta::days(30);
+
+pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, template: TemplateDraft) -> Option<Forecast> {
+    let days = DAYS.into_iter().find(|days| frame.form.is("forecast_days", days)).unwrap_or(DAYS[0]);
+    let (now, time_zone) = (store::now(), Some(frame.zone));
+    let from = (now - TimeDelta::days(days.parse().ok()?)).try_into().ok()?;
+    let request = NewForecast { template, from, to: now.try_into().ok()?, time_zone };
+    let started = async {
+        let id = forecasts::create(db, caller, &IdempotencyKey::default(), &request).await?.into_value()?.id;
+        Ok::<_, Problem>(wait_for(caller, db, id).await?)
+    };
+    frame.form.accept(started.await, &[("shop_not_found", "shop_id")])
+}
+
+/// Gives it as it stands once the wait is over, finished or not.
+pub async fn wait_for(caller: &ShopAccess, db: &Database, id: ForecastId) -> store::Result<Forecast> {
+    let deadline = tokio::time::Instant::now() + PAGE_WAIT;
+    loop {
+        let forecast = store::forecasts::find(db, caller.scope(), id).await?;
+        if forecast.status != ForecastStatus::Running || tokio::time::Instant::now() >= deadline {
+            return Ok(forecast);
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}
+
+/// For a template that is about to be saved. It can do without, so a failure here does not stop it.
+pub async fn warning_from_sample(caller: &ShopAccess, db: &Database, draft: &TemplateDraft) -> Option<String> {
+    let (db, now) = (db.for_reports(caller.scope()), store::now());
+    let (draft, period) = (forecasts::draft_of(caller, draft).ok()?, now - SAMPLE_PERIOD..now);
+    let sample = store::forecasts::replay(&db, draft, (&period, TimeZone::UTC), SAMPLE_ORDERS);
+    warning(&tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()?)
+}
+
+/// In whole percent, so that one more order seldom makes it a new warning, which would have to be confirmed again.
+pub fn warning(result: &ForecastResult) -> Option<String> {
+    let rounded = |basis_points: i64| percentage((basis_points + 50) / 100 * 100);
+    let usual =
+        result.usual_basis_points.map(|usual| format!(", where discounts have usually taken {}", rounded(usual)));
+    let (cost, usual) = (rounded(result.cost_basis_points), usual.unwrap_or_default());
+    result
+        .is_unusual
+        .then(|| format!("On past orders, this would have taken {cost} off their value{usual}. Check the discount."))
+}
