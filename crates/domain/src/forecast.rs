@@ -18,7 +18,9 @@ pub const CAVEAT: &str = "This knows only the orders that were sent to Couponry,
                           Every customer is taken to use the offer, and no other offer applies beside it.";
 
 /// In basis points. A cost is unusual at twice the usual share, but never below the first and always from the second.
-const UNUSUAL_SHARES: (i64, i64) = (2500, 4500);
+const UNUSUAL_SHARES: (i64, i64) = (1500, 4500);
+/// Where no past order had a discount.
+const UNUSUAL_FIRST_SHARE: i64 = 2500;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Forecast {
@@ -162,7 +164,8 @@ impl Forecaster {
         let share = |part: i128, whole: i128| (10_000 * part + whole / 2).checked_div(whole).map(|share| share as i64);
         let cost_basis_points = share(self.result.cost.into(), self.result.subtotal.into()).unwrap_or(0);
         let usual_basis_points = share(self.usual.0, self.usual.1);
-        let unusual_from = (2 * usual_basis_points.unwrap_or(0)).clamp(UNUSUAL_SHARES.0, UNUSUAL_SHARES.1);
+        let unusual_from = usual_basis_points
+            .map_or(UNUSUAL_FIRST_SHARE, |usual| (2 * usual).clamp(UNUSUAL_SHARES.0, UNUSUAL_SHARES.1));
         let is_unusual = cost_basis_points >= unusual_from;
         ForecastResult { cost_basis_points, usual_basis_points, is_unusual, stopped_at, ..self.result }
     }

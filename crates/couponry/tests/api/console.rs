@@ -47,7 +47,7 @@ async fn signing_in_sets_a_guarded_cookie_and_leads_only_into_the_console() {
     assert!(proxied.await.header("set-cookie").contains("Secure"));
 
     for (next, reached) in
-        [("/admin/keys", "/admin/keys"), ("//shop.example", "/admin/templates"), ("/admin/\n\nx", "/admin/templates")]
+        [("/admin/keys", "/admin/keys"), ("//shop.example", "/admin/home"), ("/admin/\n\nx", "/admin/home")]
     {
         let fields = [("key", OPERATOR_KEY), ("time_zone", "UTC"), ("next", next)];
         assert_eq!(form(&app.admin, "/admin/sign-in", &fields).await.header("location"), reached);

@@ -32,6 +32,8 @@ async fn last_in_path(browser: &Browser) -> String {
 async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arrive(tier: Tier) {
     let app = App::start(tier).await;
     let browser = as_acme(&app).await;
+    browser.shows("No template is active").await;
+    browser.click("Templates").await;
     browser.shows("No templates yet").await;
     browser.photograph("templates-empty").await;
 

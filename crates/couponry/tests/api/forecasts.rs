@@ -98,7 +98,6 @@ async fn a_forecast_that_makes_no_sense_is_refused_and_so_is_one_too_many(tier: 
 async fn the_form_shows_the_forecast_and_warns_of_fifty_typed_for_five(tier: Tier) {
     let app = App::start(tier).await;
     app.shop("a").await;
-    place_orders(&app).await;
     let visitor = Visitor::new(&app, OPERATOR_KEY).await;
     let send = async |percent, more: &[(&str, &str)]| {
         let fields = [
@@ -114,6 +113,9 @@ async fn the_form_shows_the_forecast_and_warns_of_fifty_typed_for_five(tier: Tie
         ];
         visitor.send("/admin/templates/new", &[&fields, more].concat()).await
     };
+
+    assert_says(&send("50", &[]).await, &["This takes 50% off every product. Check the discount."]);
+    place_orders(&app).await;
 
     let mut page = send("50", &[("action", "forecast")]).await;
     while page.text.contains("still running") {

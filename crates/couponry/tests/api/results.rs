@@ -1,7 +1,7 @@
 //! A template's results, in the API and in the console, and the home page.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use sea_orm::{ConnectionTrait, DatabaseConnection};
+use sea_orm::{ConnectionTrait, DatabaseConnection, TransactionTrait};
 use serde_json::{Value, json};
 use testkit::app::{App, Client, OPERATOR_KEY, Tier, cart, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
@@ -164,6 +164,26 @@ async fn results_are_added_up_with_no_reader_and_verify_finds_a_wrong_figure(tie
         assert!(printed.lines().any(|line| line.starts_with("DIFFERS") && line.contains(check)), "{column}: {printed}");
         sql.execute_unprepared(&format!("UPDATE {table} SET {column} = {column} - 500")).await.unwrap();
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn while_cluster_orders_wait_to_be_added_up_results_say_so_and_stats_and_past_periods_are_whole() {
+    let app = App::start(Tier::Cluster).await;
+    let (id, blocker) =
+        (with_code(&app.admin, "SPRING", json!({})).await, app.backing.sql().await.begin().await.unwrap());
+    blocker.execute_unprepared("SELECT * FROM result_progress FOR UPDATE").await.unwrap();
+    sell(&app, "1", "ann", "SPRING", json!([{"unit_price": 3000}])).await;
+    let read = |rest: &str| app.admin.get(&format!("/admin/v1/templates/{id}/{rest}"));
+
+    let behind = read("results").await.is(200);
+
+    assert_eq!([&behind["is_up_to_date"], &behind["totals"]["orders"]], [&json!(false), &json!(0)]);
+    read("results").header("Accept", "text/csv").await.is_problem(503, "overloaded");
+    assert_eq!(read("results?to=2020-01-01").header("Accept", "text/csv").await.status, 200);
+    assert_eq!(read("stats").await.is(200)["discount_spent"], 500);
+    blocker.rollback().await.unwrap();
+    assert_eq!(results(&app.admin, &id, "").await["totals"]["orders"], 1);
 }
 
 async fn a_merged_guest_stays_one_customer_and_an_erased_one_leaves_no_id(tier: Tier) {

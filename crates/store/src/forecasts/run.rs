@@ -18,7 +18,7 @@ const KEPT_FOR: TimeDelta = TimeDelta::days(7);
 
 /// Gives whether there was one to run.
 pub async fn run_next(db: &Database) -> Result<bool> {
-    if oldest_free().one(db).await?.is_none() {
+    if next_free().one(db).await?.is_none() {
         return Ok(false);
     }
     let Some(mut row) = take(db).await? else { return Ok(false) };
@@ -36,8 +36,11 @@ pub async fn run_next(db: &Database) -> Result<bool> {
     finish(db, &row, result.as_ref()).await.map(|()| true)
 }
 
-fn oldest_free() -> Select<Entity> {
-    running().filter(Column::FreeAt.lte(crate::now())).order_by_asc(Column::Id)
+/// Shops with the fewest running come first, so that one shop's queue does not keep the others waiting.
+fn next_free() -> Select<Entity> {
+    let of_its_shop = "(SELECT count(*) FROM forecasts AS other \
+                       WHERE other.status = 'running' AND coalesce(other.shop_id, '') = coalesce(forecasts.shop_id, ''))";
+    running().filter(Column::FreeAt.lte(crate::now())).order_by_asc(Expr::cust(of_its_shop)).order_by_asc(Column::Id)
 }
 
 fn changing(row: &Model) -> UpdateMany<Entity> {
@@ -51,7 +54,7 @@ fn leasing(row: &Model) -> UpdateMany<Entity> {
 /// Gives the row as it was.
 async fn take(db: &Database) -> Result<Option<Model>> {
     let take = |txn| async move {
-        let Some(row) = sql::for_writing_if_free(oldest_free()).one(&txn).await? else { return Ok(None) };
+        let Some(row) = sql::for_writing_if_free(next_free()).one(&txn).await? else { return Ok(None) };
         leasing(&row).col_expr(Column::Attempts, Expr::val(row.attempts + 1)).exec(&txn).await?;
         Ok(Some(row))
     };

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use domain::results::Slot;
 use sea_orm::sea_query::Expr;
-use sea_orm::{DbErr, EntityTrait, QuerySelect};
+use sea_orm::{DbErr, EntityTrait};
 
 use super::tables::{customer, gap, progress, series, total};
 use super::{movements, tally};
-use crate::tables::ledger_entry;
-use crate::{Database, Reader, Result, Txn, ledger, sql};
+use crate::{Database, Error, Reader, Result, Txn, ledger, sql};
 
 /// A ledger that grows by this much in a second is in a rush, when orders need the database more than reports do.
 const RUSH_ENTRIES: u64 = 500;
@@ -54,37 +54,41 @@ pub async fn add_batch(db: &Database) -> Result<bool> {
         return Ok(false);
     }
     let (now, Some(oldest)) = oldest_waiting(db).await? else { return Ok(false) };
-    let last_second = movements::entries_in(&(now - TimeDelta::seconds(1)..now)).select_only();
-    let in_a_rush = last_second.column(ledger_entry::Column::Id).offset(RUSH_ENTRIES).into_tuple::<uuid::Uuid>();
-    if now - oldest < LONGEST_DELAY && in_a_rush.one(db).await?.is_some() {
+    if now - oldest < LONGEST_DELAY && is_in_a_rush(db, now).await? {
         return Ok(false);
     }
     Ok(step(db, ledger::seal(db).await?).await? == Step::MoreToAdd)
 }
 
-/// For a reader, who then sees the orders that were confirmed before the request. If that takes too long, or the database
-/// takes no writes, the figures so far are still worth showing.
-pub async fn catch_up(db: &Database) -> Result<Freshness> {
+async fn is_in_a_rush(db: &Database, now: DateTime<Utc>) -> Result<bool> {
+    Ok(sql::reaches(db, movements::entries_in(&(now - TimeDelta::seconds(1)..now)), RUSH_ENTRIES).await?)
+}
+
+/// For a reader of the time before `end`, who then sees the orders that were confirmed before the request. If that takes too
+/// long, or the database takes no writes, the figures so far are still worth showing. In a rush it adds one batch at most.
+pub async fn catch_up(db: &Database, end: Slot) -> Result<Freshness> {
     db.require_finished_upgrade().await?;
     let (now, oldest) = oldest_waiting(db).await?;
-    if oldest.is_none() {
-        return Ok(Freshness { as_of: now, is_up_to_date: true });
+    if oldest.is_none_or(|oldest| oldest >= end.start()) {
+        return Ok(Freshness { as_of: oldest.unwrap_or(now), is_up_to_date: true });
     }
-    let add_all = async {
-        let sealed = ledger::seal(db).await?;
+    let add = async {
+        let (is_in_a_rush, sealed) = (is_in_a_rush(db, now).await?, ledger::seal(db).await?);
         loop {
             match step(db, sealed).await? {
-                Step::Finished => return Ok::<_, crate::Error>(sealed),
+                Step::Finished => return Ok::<_, Error>(Some(sealed)),
+                _ if is_in_a_rush => return Ok(None),
                 Step::MoreToAdd => {}
                 Step::TakenByAnother => tokio::time::sleep(PAUSE_WHILE_TAKEN).await,
             }
         }
     };
-    match tokio::time::timeout(READERS_WAIT, add_all).await {
-        Ok(Ok(as_of)) => Ok(Freshness { as_of, is_up_to_date: true }),
-        // The background job meets the same failure, and reports it.
-        _ => Ok(Freshness { as_of: added_until(db).await?, is_up_to_date: false }),
+    // A failure is left to the background job, which meets it too and reports it.
+    if let Ok(Ok(Some(as_of))) = tokio::time::timeout(READERS_WAIT, add).await {
+        return Ok(Freshness { as_of, is_up_to_date: true });
     }
+    let as_of = added_until(db).await?;
+    Ok(Freshness { as_of, is_up_to_date: as_of >= end.start() })
 }
 
 async fn step(db: &Database, sealed: DateTime<Utc>) -> Result<Step> {

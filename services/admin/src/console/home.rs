@@ -77,7 +77,7 @@ pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html 
 
 /// Today is not over, so the period before ends at the same time of day.
 async fn compare(caller: &ShopAccess, db: &Database, days: u64, zone: TimeZone) -> store::Result<Comparison> {
-    let (freshness, now) = (roll_up::catch_up(db).await?, zone.local(Utc::now()).naive_local());
+    let (freshness, now) = (roll_up::catch_up(db, Slot::NEVER).await?, zone.local(Utc::now()).naive_local());
     let start = |days_ago| Slot::first_of(now.date() - Days::new(days_ago), zone);
     let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
     let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];

@@ -72,5 +72,5 @@ pub async fn read(
         period: Period::new(query.from, query.to, query.time_zone)?,
         by: query.by,
     };
-    read::of_template(db, &request, roll_up::catch_up(db).await?).await
+    read::of_template(db, &request, roll_up::catch_up(db, request.period.slots.end).await?).await
 }

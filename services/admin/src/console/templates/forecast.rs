@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use auth::ShopAccess;
 use chrono::TimeDelta;
+use domain::discount::Discount;
 use domain::draft::TemplateDraft;
 use domain::forecast::{Forecast, ForecastResult, ForecastStatus};
 use domain::id::ForecastId;
+use domain::terms::LineKind;
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
@@ -23,6 +25,7 @@ const PAUSE: Duration = Duration::from_millis(100);
 const SAMPLE_ORDERS: usize = 1000;
 const SAMPLE_WAIT: Duration = Duration::from_secs(3);
 const SAMPLE_PERIOD: TimeDelta = TimeDelta::days(30);
+const HALF: i64 = 5000;
 
 pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, template: TemplateDraft) -> Option<Forecast> {
     let days = DAYS.into_iter().find(|days| frame.form.is("forecast_days", days)).unwrap_or(DAYS[0]);
@@ -51,9 +54,18 @@ pub async fn wait_for(caller: &ShopAccess, db: &Database, id: ForecastId) -> sto
 /// For a template that is about to be saved. It can do without, so a failure here does not stop it.
 pub async fn warning_from_sample(caller: &ShopAccess, db: &Database, draft: &TemplateDraft) -> Option<String> {
     let (db, now) = (db.for_reports(caller.scope()), store::now());
-    let (draft, period) = (forecasts::draft_of(caller, draft).ok()?, now - SAMPLE_PERIOD..now);
-    let sample = store::forecasts::replay(&db, draft, (&period, TimeZone::UTC), SAMPLE_ORDERS);
-    warning(&tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()?)
+    let (unsaved, period) = (forecasts::draft_of(caller, draft).ok()?, now - SAMPLE_PERIOD..now);
+    let sample = store::forecasts::replay(&db, unsaved, (&period, TimeZone::UTC), SAMPLE_ORDERS);
+    let result = tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()?;
+    if result.orders > 0 { warning(&result) } else { warning_from_terms(draft) }
+}
+
+/// For a shop that has no orders to go by yet.
+fn warning_from_terms(draft: &TemplateDraft) -> Option<String> {
+    let Discount::PercentOff { basis_points, .. } = draft.discount else { return None };
+    let is_narrowed = draft.sets.is_some() || draft.skus.is_some() || draft.line_tags.is_some();
+    (basis_points.get() >= HALF && draft.applies_to == LineKind::Goods && !is_narrowed)
+        .then(|| format!("This takes {} off every product. Check the discount.", percentage(basis_points.get())))
 }
 
 /// In whole percent, so that one more order seldom makes it a new warning, which would have to be confirmed again.
