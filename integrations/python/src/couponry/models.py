@@ -32,49 +32,16 @@ class Applied(TypedDict):
 AttemptOutcome: TypeAlias = Literal["delivered", "failed", "given_up"]
 
 
-class AuditRecord(TypedDict):
-    action: str
-    """
-    `<resource>.<past tense>`, such as `template.paused`.
-    """
-    created_at: str
-    details: dict[str, Any]
-    """
-    What was asked for.
-    """
-    id: str
-    key_id: str
-    """
-    The key that made the change.
-    """
-    key_name: NotRequired[str | None]
-    """
-    That key's name, if it has one.
-    """
-    resource_id: str
-    role: str
-    shop_id: NotRequired[str | None]
-    """
-    The shop whose resource changed.
-    """
-    template_id: NotRequired[str | None]
-    """
-    The template that the resource is, or belongs to.
-    """
-
-
-class AuditRecordPage(TypedDict):
-    data: list[AuditRecord]
-    next_cursor: NotRequired[str | None]
-    """
-    Send it as `cursor` for the next page; null on the last one.
-    """
-
-
 BasisPoints: TypeAlias = int
 
 
 BatchStatus: TypeAlias = Literal["running", "completed", "cancelled"]
+
+
+Breakdown: TypeAlias = Literal["day", "code", "shop"]
+"""
+What each row of the results stands for.
+"""
 
 
 Category: TypeAlias = str
@@ -269,6 +236,12 @@ class DistributionWarning(TypedDict):
     """
 
 
+Email: TypeAlias = str
+"""
+An email address. It is kept in lower case, and Couponry sends nothing to it.
+"""
+
+
 class Erasure(TypedDict):
     created_at: str
     finished_at: NotRequired[str | None]
@@ -298,8 +271,10 @@ ErrorCode: TypeAlias = Literal[
     "customer_required",
     "distribution_not_found",
     "duplicate_distribution",
+    "email_taken",
     "erasure_not_found",
     "forbidden",
+    "forecast_not_found",
     "hold_expired",
     "hold_released",
     "hold_replaced",
@@ -319,9 +294,11 @@ ErrorCode: TypeAlias = Literal[
     "not_startable",
     "not_started",
     "order_already_confirmed",
+    "order_id_taken",
     "order_not_confirmed",
     "outside_schedule",
     "overloaded",
+    "person_not_found",
     "rate_limited",
     "redemption_not_found",
     "refund_exceeds_order",
@@ -339,9 +316,11 @@ ErrorCode: TypeAlias = Literal[
     "too_many_automatic",
     "too_many_files",
     "too_many_follows",
+    "too_many_forecasts",
     "too_many_guesses",
     "too_many_keys",
     "too_many_locations",
+    "too_many_people",
     "too_many_webhooks",
     "unauthenticated",
     "unavailable",
@@ -459,10 +438,29 @@ class Follow(TypedDict):
     shop_name: str
 
 
+ForecastStatus: TypeAlias = Literal["running", "completed", "failed"]
+
+
 Funder: TypeAlias = Literal["shop", "platform"]
 """
 Who pays for a discount.
 """
+
+
+class Funnel(TypedDict):
+    """
+    Over the template's whole life, whatever period is asked for.
+    """
+
+    claims: int
+    """
+    Its coupons, however customers got them, without those revoked.
+    """
+    orders: int
+    viewers: int
+    """
+    Different people who have viewed it, within 3%. Only discovery counts views.
+    """
 
 
 class Grant(TypedDict):
@@ -564,6 +562,16 @@ class Metadata(TypedDict):
 Name: TypeAlias = str
 
 
+class NamedPerson(TypedDict):
+    """
+    Who somebody is, or was before they were removed.
+    """
+
+    email: str
+    id: str
+    name: NotRequired[str | None]
+
+
 class NewLocation(TypedDict):
     address: NotRequired[Name | None]
     category: Category
@@ -584,6 +592,51 @@ class NewWebhook(TypedDict):
     Leave it out for every type.
     """
     url: str
+
+
+class Pace(TypedDict):
+    """
+    Each is null if there is no such limit, if it would last to the template's end, or if the template is not active.
+    One that has run out is the present time.
+    """
+
+    budget_runs_out_at: NotRequired[str | None]
+    stock_runs_out_at: NotRequired[str | None]
+
+
+PersonRole: TypeAlias = Literal["owner", "marketer", "support", "viewer"]
+"""
+What a person may do, for the platform or for their shop.
+"""
+
+
+PersonStatus: TypeAlias = Literal["invited", "active"]
+
+
+class PersonWithLink(TypedDict):
+    created_at: str
+    email: str
+    has_totp: bool
+    """
+    Whether signing in also takes a code from an authenticator app.
+    """
+    id: str
+    last_signed_in_at: NotRequired[str | None]
+    link: NotRequired[str | None]
+    """
+    Shown this once, since only its hash is kept. Null when the request is a repeat.
+    """
+    link_expires_at: NotRequired[str | None]
+    """
+    Null unless they have a one-time link that still works.
+    """
+    name: NotRequired[str | None]
+    role: PersonRole | str
+    shop_id: NotRequired[str | None]
+    """
+    Null for the platform's own people.
+    """
+    status: PersonStatus | str
 
 
 PositiveAmount: TypeAlias = int
@@ -651,7 +704,95 @@ ReplayRequest = TypedDict(
 )
 
 
-Role: TypeAlias = Literal["operator", "shop", "checkout"]
+class ResultFigures(TypedDict):
+    average_order: NotRequired[int | None]
+    """
+    `revenue` divided by `orders`, to the nearest minor unit. Null with no order.
+    """
+    customers: int
+    """
+    Different customers. One who is in two rows counts in each, and once in the totals.
+    """
+    discount: int
+    """
+    The sum of the template's ledger entries: what it gave, less what refunds reversed.
+    """
+    discount_reversed: int
+    orders: int
+    """
+    The confirmed orders that the template was used in.
+    """
+    refunded: int
+    """
+    What was paid back. A refund counts on its own day, and not on its order's.
+    """
+    revenue: int
+    """
+    What was paid for those orders, before refunds. For a shop, or a shop's template, that is the shop's lines alone.
+    """
+    revenue_per_discount: NotRequired[float | None]
+    """
+    `revenue` less `refunded`, divided by `discount`, to two decimals. Null unless there are orders and a discount.
+    """
+
+
+class ResultRow(TypedDict):
+    """
+    A field that does not apply is left out, so orders with no code, and the platform's own lines, have a row with none.
+    """
+
+    average_order: NotRequired[int | None]
+    """
+    `revenue` divided by `orders`, to the nearest minor unit. Null with no order.
+    """
+    batch_id: NotRequired[str | None]
+    """
+    By code: a batch or an import of single-use codes, all together.
+    """
+    code: NotRequired[str | None]
+    """
+    By code: a shared code.
+    """
+    customers: int
+    """
+    Different customers. One who is in two rows counts in each, and once in the totals.
+    """
+    date: NotRequired[str | None]
+    """
+    By day: a date in the time zone.
+    """
+    discount: int
+    """
+    The sum of the template's ledger entries: what it gave, less what refunds reversed.
+    """
+    discount_reversed: int
+    orders: int
+    """
+    The confirmed orders that the template was used in.
+    """
+    personal: NotRequired[bool | None]
+    """
+    By code: true for the other codes that are for one use or one customer, all together.
+    """
+    refunded: int
+    """
+    What was paid back. A refund counts on its own day, and not on its order's.
+    """
+    revenue: int
+    """
+    What was paid for those orders, before refunds. For a shop, or a shop's template, that is the shop's lines alone.
+    """
+    revenue_per_discount: NotRequired[float | None]
+    """
+    `revenue` less `refunded`, divided by `discount`, to two decimals. Null unless there are orders and a discount.
+    """
+    shop_id: NotRequired[str | None]
+    """
+    By shop.
+    """
+
+
+Role: TypeAlias = Literal["operator", "shop", "checkout", "viewer"]
 
 
 class Shop(TypedDict):
@@ -702,6 +843,9 @@ class TagMatch(TypedDict):
     """
     Not one of these.
     """
+
+
+TemplateLimit: TypeAlias = Literal["stock", "budget"]
 
 
 class TemplateStats(TypedDict):
@@ -1016,6 +1160,49 @@ class AmountOff(TypedDict):
     type: Literal["amount_off"]
 
 
+class AuditRecord(TypedDict):
+    action: str
+    """
+    `<resource>.<past tense>`, such as `template.paused`.
+    """
+    created_at: str
+    details: dict[str, Any]
+    """
+    What was asked for.
+    """
+    id: str
+    key_id: str
+    """
+    The key that made the change or, if `person` is set, that person. All zeros for the command line.
+    """
+    key_name: NotRequired[str | None]
+    """
+    That key's name, if it has one.
+    """
+    person: NotRequired[NamedPerson | None]
+    resource_id: str
+    role: str
+    """
+    The role that the key or the person had at the time.
+    """
+    shop_id: NotRequired[str | None]
+    """
+    The shop whose resource changed.
+    """
+    template_id: NotRequired[str | None]
+    """
+    The template that the resource is, or belongs to.
+    """
+
+
+class AuditRecordPage(TypedDict):
+    data: list[AuditRecord]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
 class CartLine(TypedDict):
     id: ExternalId
     kind: NotRequired[LineKind | str]
@@ -1105,7 +1292,15 @@ class CouponPage(TypedDict):
 
 class CreatedKey(TypedDict):
     created_at: str
+    expires_at: NotRequired[str | None]
+    """
+    Null for a key that works until it is revoked.
+    """
     id: str
+    last_used_at: NotRequired[str | None]
+    """
+    Up to about a minute behind. Null if it has not been used.
+    """
     name: NotRequired[str | None]
     role: Role | str
     secret: NotRequired[str | None]
@@ -1178,9 +1373,63 @@ class DistributionPage(TypedDict):
     """
 
 
+class ForecastResult(TypedDict):
+    cost: int
+    cost_basis_points: int
+    """
+    `cost` as a share of `subtotal`.
+    """
+    currency: str
+    is_unusual: bool
+    """
+    Whether the share is so high that the terms may have a mistake.
+    """
+    largest_discount: int
+    orders: int
+    """
+    Those that it would have given a discount.
+    """
+    orders_seen: int
+    """
+    The confirmed orders of the period that are in this currency, and have a line of the template's shop.
+    """
+    runs_out: NotRequired[TemplateLimit | str | None]
+    runs_out_on: NotRequired[str | None]
+    """
+    The day of that, in the time zone.
+    """
+    stopped_at: NotRequired[str | None]
+    """
+    Null, unless the period has too many orders. The figures then end with the order of this time.
+    """
+    subtotal: int
+    """
+    What those were worth before any discount. For a shop's template, that is the shop's lines alone.
+    """
+    usual_basis_points: NotRequired[int | None]
+    """
+    The same share for the discounts that orders really had. Null if none had one.
+    """
+
+
+class Invitation(TypedDict):
+    email: Email
+    name: NotRequired[Name | None]
+    role: PersonRole
+    shop_id: NotRequired[ExternalId | None]
+
+
 class Key(TypedDict):
     created_at: str
+    expires_at: NotRequired[str | None]
+    """
+    Null for a key that works until it is revoked.
+    """
     id: str
+    last_used_at: NotRequired[str | None]
+    """
+    Up to about a minute behind. Null if it has not been used.
+    """
     name: NotRequired[str | None]
     role: Role | str
     shop_id: NotRequired[str | None]
@@ -1216,6 +1465,7 @@ class NewCodes(TypedDict):
 
 
 class NewKey(TypedDict):
+    expires_at: NotRequired[Time | None]
     name: NotRequired[Name | None]
     role: Role
     shop_id: NotRequired[ExternalId | None]
@@ -1225,6 +1475,45 @@ class PercentOff(TypedDict):
     basis_points: BasisPoints
     max_amount: NotRequired[PositiveAmount | None]
     type: Literal["percent_off"]
+
+
+class Person(TypedDict):
+    created_at: str
+    email: str
+    has_totp: bool
+    """
+    Whether signing in also takes a code from an authenticator app.
+    """
+    id: str
+    last_signed_in_at: NotRequired[str | None]
+    link_expires_at: NotRequired[str | None]
+    """
+    Null unless they have a one-time link that still works.
+    """
+    name: NotRequired[str | None]
+    role: PersonRole | str
+    shop_id: NotRequired[str | None]
+    """
+    Null for the platform's own people.
+    """
+    status: PersonStatus | str
+
+
+class PersonPage(TypedDict):
+    data: list[Person]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+class PersonPatch(TypedDict):
+    """
+    What is left out stays as it is.
+    """
+
+    name: NotRequired[Name]
+    role: NotRequired[PersonRole]
 
 
 class PricedLine(TypedDict):
@@ -1337,6 +1626,36 @@ class TemplatePatch(TypedDict):
     """
     name: NotRequired[Name]
     pinned: NotRequired[bool]
+
+
+class TemplateResults(TypedDict):
+    as_of: str
+    """
+    The figures have everything that happened before this time.
+    """
+    best_codes: list[ResultRow]
+    """
+    The five with the most revenue in the period.
+    """
+    by: Breakdown | str
+    currency: str
+    data: list[ResultRow]
+    """
+    The days on which something happened, oldest first; or codes or shops, by revenue.
+    """
+    funnel: NotRequired[Funnel | None]
+    has_more: bool
+    """
+    True if `data` stops after 10,000 codes or shops. `totals` has them all.
+    """
+    is_up_to_date: bool
+    """
+    False while a backlog is being added up, as after a rush or an upgrade.
+    """
+    pace: NotRequired[Pace | None]
+    template_id: str
+    time_zone: TimeZone
+    totals: ResultFigures
 
 
 class Tier(TypedDict):
@@ -1480,6 +1799,22 @@ Discount: TypeAlias = AmountOff | PercentOff | FixedPrice | Tiered | UnknownDisc
 """
 What a coupon takes off.
 """
+
+
+Forecast = TypedDict(
+    "Forecast",
+    {
+        "caveat": str,
+        "created_at": str,
+        "from": str,
+        "id": str,
+        "result": NotRequired[ForecastResult | None],
+        "shop_id": NotRequired[str | None],
+        "status": ForecastStatus | str,
+        "time_zone": TimeZone,
+        "to": str,
+    },
+)
 
 
 class Price(TypedDict):
@@ -2042,3 +2377,14 @@ class CustomerData(TypedDict):
     likes: list[Like]
     redemptions: list[Redemption]
     refunds: list[Refund]
+
+
+NewForecast = TypedDict(
+    "NewForecast",
+    {
+        "from": Time,
+        "template": TemplateDraft,
+        "time_zone": NotRequired[TimeZone | None],
+        "to": Time,
+    },
+)

@@ -419,6 +419,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/forecasts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Starts pricing past orders with a template that is not saved. Nothing is written but the forecast. */
+        post: operations["create_forecast"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/forecasts/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a forecast. It is kept for 7 days. */
+        get: operations["get_forecast"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/keys": {
         parameters: {
             query?: never;
@@ -490,6 +524,63 @@ export interface paths {
         patch: operations["update_location"];
         trace?: never;
     };
+    "/admin/v1/people": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the people who have not been removed, newest first. */
+        get: operations["list_people"];
+        put?: never;
+        /** Invites a person. Couponry sends no email, so pass the link on to them. It works once, for 7 days. */
+        post: operations["invite_person"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/people/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Removes a person, which ends their sessions at once. The audit trail goes on naming them. */
+        delete: operations["remove_person"];
+        options?: never;
+        head?: never;
+        /** Changes a person's role or name. A new role applies from their next page. */
+        patch: operations["update_person"];
+        trace?: never;
+    };
+    "/admin/v1/people/{id}/reset-link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Makes a link with which a person chooses a new password, in place of any earlier link.
+         * @description It works once, for 24 hours, or for 7 days if they have no password yet. Using it also turns their TOTP off and ends
+         *     their sessions.
+         */
+        post: operations["create_reset_link"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/redemptions": {
         parameters: {
             query?: never;
@@ -514,7 +605,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Lists shops. A shop key sees only its own. */
+        /** Lists shops. A key of one shop sees only that shop. */
         get: operations["list_shops"];
         put?: never;
         /** Creates a shop. */
@@ -731,6 +822,26 @@ export interface paths {
         put?: never;
         /** Creates a template in place of this one, which ends. Its shared codes go to the new one, all in one step. */
         post: operations["replace_template"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/templates/{id}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Reads a template's orders, revenue and discount. With `Accept: text/csv` it gives the rows as a file. Of a platform
+         *     template, a shop can read the part that is on its own lines.
+         */
+        get: operations["get_results"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1495,12 +1606,14 @@ export interface components {
             id: string;
             /**
              * Format: uuid
-             * @description The key that made the change.
+             * @description The key that made the change or, if `person` is set, that person. All zeros for the command line.
              */
             key_id: string;
             /** @description That key's name, if it has one. */
             key_name?: string | null;
+            person?: components["schemas"]["NamedPerson"] | null;
             resource_id: string;
+            /** @description The role that the key or the person had at the time. */
             role: string;
             /** @description The shop whose resource changed. */
             shop_id?: string | null;
@@ -1518,6 +1631,11 @@ export interface components {
         BasisPoints: number;
         /** @enum {string} */
         BatchStatus: "running" | "completed" | "cancelled";
+        /**
+         * @description What each row of the results stands for.
+         * @enum {string}
+         */
+        Breakdown: "day" | "code" | "shop";
         Cart: {
             currency: components["schemas"]["Currency"];
             lines: components["schemas"]["CartLine"][];
@@ -1692,8 +1810,18 @@ export interface components {
         CreatedKey: {
             /** Format: date-time */
             created_at: string;
+            /**
+             * Format: date-time
+             * @description Null for a key that works until it is revoked.
+             */
+            expires_at?: string | null;
             /** Format: uuid */
             id: string;
+            /**
+             * Format: date-time
+             * @description Up to about a minute behind. Null if it has not been used.
+             */
+            last_used_at?: string | null;
             name?: string | null;
             role: components["schemas"]["Role"] | string;
             /** @description Shown this once, since only its hash is kept. Null when the request is a repeat. */
@@ -1857,6 +1985,11 @@ export interface components {
             /** @description For people. */
             message: string;
         };
+        /**
+         * Format: email
+         * @description An email address. It is kept in lower case, and Couponry sends nothing to it.
+         */
+        Email: string;
         Erasure: {
             /** Format: date-time */
             created_at: string;
@@ -1870,7 +2003,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "erasure_not_found" | "forbidden" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "upgrade_unfinished" | "webhook_not_found" | "wrong_code";
+        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "upgrade_unfinished" | "webhook_not_found" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -1945,19 +2078,113 @@ export interface components {
             shop_id: string;
             shop_name: string;
         };
+        Forecast: {
+            /** @description What a forecast cannot know, in words to show beside it. */
+            caveat: string;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            from: string;
+            /** Format: uuid */
+            id: string;
+            result?: components["schemas"]["ForecastResult"] | null;
+            shop_id?: string | null;
+            status: components["schemas"]["ForecastStatus"] | string;
+            time_zone: components["schemas"]["TimeZone"];
+            /** Format: date-time */
+            to: string;
+        };
+        ForecastResult: {
+            /** Format: int64 */
+            cost: number;
+            /**
+             * Format: int64
+             * @description `cost` as a share of `subtotal`.
+             */
+            cost_basis_points: number;
+            currency: string;
+            /** @description Whether the share is so high that the terms may have a mistake. */
+            is_unusual: boolean;
+            /** Format: int64 */
+            largest_discount: number;
+            /**
+             * Format: int64
+             * @description Those that it would have given a discount.
+             */
+            orders: number;
+            /**
+             * Format: int64
+             * @description The confirmed orders of the period that are in this currency, and have a line of the template's shop.
+             */
+            orders_seen: number;
+            runs_out?: (components["schemas"]["TemplateLimit"] | string) | null;
+            /**
+             * Format: date
+             * @description The day of that, in the time zone.
+             */
+            runs_out_on?: string | null;
+            /**
+             * Format: date-time
+             * @description Null, unless the period has too many orders. The figures then end with the order of this time.
+             */
+            stopped_at?: string | null;
+            /**
+             * Format: int64
+             * @description What those were worth before any discount. For a shop's template, that is the shop's lines alone.
+             */
+            subtotal: number;
+            /**
+             * Format: int64
+             * @description The same share for the discounts that orders really had. Null if none had one.
+             */
+            usual_basis_points?: number | null;
+        };
+        /** @enum {string} */
+        ForecastStatus: "running" | "completed" | "failed";
         /**
          * @description Who pays for a discount.
          * @enum {string}
          */
         Funder: "shop" | "platform";
+        /** @description Over the template's whole life, whatever period is asked for. */
+        Funnel: {
+            /**
+             * Format: int64
+             * @description Its coupons, however customers got them, without those revoked.
+             */
+            claims: number;
+            /** Format: int64 */
+            orders: number;
+            /**
+             * Format: int64
+             * @description Different people who have viewed it, within 3%. Only discovery counts views.
+             */
+            viewers: number;
+        };
         Grant: {
             customer_id: components["schemas"]["ExternalId"];
+        };
+        Invitation: {
+            email: components["schemas"]["Email"];
+            name?: components["schemas"]["Name"] | null;
+            role: components["schemas"]["PersonRole"];
+            shop_id?: components["schemas"]["ExternalId"] | null;
         };
         Key: {
             /** Format: date-time */
             created_at: string;
+            /**
+             * Format: date-time
+             * @description Null for a key that works until it is revoked.
+             */
+            expires_at?: string | null;
             /** Format: uuid */
             id: string;
+            /**
+             * Format: date-time
+             * @description Up to about a minute behind. Null if it has not been used.
+             */
+            last_used_at?: string | null;
             name?: string | null;
             role: components["schemas"]["Role"] | string;
             shop_id?: string | null;
@@ -2053,6 +2280,13 @@ export interface components {
             [key: string]: unknown;
         };
         Name: string;
+        /** @description Who somebody is, or was before they were removed. */
+        NamedPerson: {
+            email: string;
+            /** Format: uuid */
+            id: string;
+            name?: string | null;
+        };
         /** @description Either `code` or `count`. */
         NewCodes: {
             code?: components["schemas"]["Code"] | null;
@@ -2062,7 +2296,17 @@ export interface components {
             max_uses?: components["schemas"]["PositiveCount"] | null;
             prefix?: components["schemas"]["CodePrefix"] | null;
         };
+        NewForecast: {
+            /** @description The orders from this time on. */
+            from: components["schemas"]["Time"];
+            /** @description As for creating it. Its start and its end make no difference here. */
+            template: components["schemas"]["TemplateDraft"];
+            time_zone?: components["schemas"]["TimeZone"] | null;
+            /** @description Exclusive. */
+            to: components["schemas"]["Time"];
+        };
         NewKey: {
+            expires_at?: components["schemas"]["Time"] | null;
             name?: components["schemas"]["Name"] | null;
             role: components["schemas"]["Role"];
             shop_id?: components["schemas"]["ExternalId"] | null;
@@ -2084,11 +2328,82 @@ export interface components {
             types?: components["schemas"]["EventPattern"][] | null;
             url: string;
         };
+        /**
+         * @description Each is null if there is no such limit, if it would last to the template's end, or if the template is not active.
+         *     One that has run out is the present time.
+         */
+        Pace: {
+            /** Format: date-time */
+            budget_runs_out_at?: string | null;
+            /** Format: date-time */
+            stock_runs_out_at?: string | null;
+        };
         PercentOff: {
             basis_points: components["schemas"]["BasisPoints"];
             max_amount?: components["schemas"]["PositiveAmount"] | null;
             /** @constant */
             type: "percent_off";
+        };
+        Person: {
+            /** Format: date-time */
+            created_at: string;
+            email: string;
+            /** @description Whether signing in also takes a code from an authenticator app. */
+            has_totp: boolean;
+            /** Format: uuid */
+            id: string;
+            /** Format: date-time */
+            last_signed_in_at?: string | null;
+            /**
+             * Format: date-time
+             * @description Null unless they have a one-time link that still works.
+             */
+            link_expires_at?: string | null;
+            name?: string | null;
+            role: components["schemas"]["PersonRole"] | string;
+            /** @description Null for the platform's own people. */
+            shop_id?: string | null;
+            status: components["schemas"]["PersonStatus"] | string;
+        };
+        PersonPage: {
+            data: components["schemas"]["Person"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        /** @description What is left out stays as it is. */
+        PersonPatch: {
+            name?: components["schemas"]["Name"];
+            role?: components["schemas"]["PersonRole"];
+        };
+        /**
+         * @description What a person may do, for the platform or for their shop.
+         * @enum {string}
+         */
+        PersonRole: "owner" | "marketer" | "support" | "viewer";
+        /** @enum {string} */
+        PersonStatus: "invited" | "active";
+        PersonWithLink: {
+            /** Format: date-time */
+            created_at: string;
+            email: string;
+            /** @description Whether signing in also takes a code from an authenticator app. */
+            has_totp: boolean;
+            /** Format: uuid */
+            id: string;
+            /** Format: date-time */
+            last_signed_in_at?: string | null;
+            /** @description Shown this once, since only its hash is kept. Null when the request is a repeat. */
+            link?: string | null;
+            /**
+             * Format: date-time
+             * @description Null unless they have a one-time link that still works.
+             */
+            link_expires_at?: string | null;
+            name?: string | null;
+            role: components["schemas"]["PersonRole"] | string;
+            /** @description Null for the platform's own people. */
+            shop_id?: string | null;
+            status: components["schemas"]["PersonStatus"] | string;
         };
         PositiveAmount: number;
         PositiveCount: number;
@@ -2257,13 +2572,108 @@ export interface components {
             /** @description An RFC 3339 time, or a cursor of the list of events. */
             from: string;
         };
+        ResultFigures: {
+            /**
+             * Format: int64
+             * @description `revenue` divided by `orders`, to the nearest minor unit. Null with no order.
+             */
+            average_order?: number | null;
+            /**
+             * Format: int64
+             * @description Different customers. One who is in two rows counts in each, and once in the totals.
+             */
+            customers: number;
+            /**
+             * Format: int64
+             * @description The sum of the template's ledger entries: what it gave, less what refunds reversed.
+             */
+            discount: number;
+            /** Format: int64 */
+            discount_reversed: number;
+            /**
+             * Format: int64
+             * @description The confirmed orders that the template was used in.
+             */
+            orders: number;
+            /**
+             * Format: int64
+             * @description What was paid back. A refund counts on its own day, and not on its order's.
+             */
+            refunded: number;
+            /**
+             * Format: int64
+             * @description What was paid for those orders, before refunds. For a shop, or a shop's template, that is the shop's lines alone.
+             */
+            revenue: number;
+            /**
+             * Format: double
+             * @description `revenue` less `refunded`, divided by `discount`, to two decimals. Null unless there are orders and a discount.
+             */
+            revenue_per_discount?: number | null;
+        };
+        /** @description A field that does not apply is left out, so orders with no code, and the platform's own lines, have a row with none. */
+        ResultRow: {
+            /**
+             * Format: int64
+             * @description `revenue` divided by `orders`, to the nearest minor unit. Null with no order.
+             */
+            average_order?: number | null;
+            /**
+             * Format: uuid
+             * @description By code: a batch or an import of single-use codes, all together.
+             */
+            batch_id?: string | null;
+            /** @description By code: a shared code. */
+            code?: string | null;
+            /**
+             * Format: int64
+             * @description Different customers. One who is in two rows counts in each, and once in the totals.
+             */
+            customers: number;
+            /**
+             * Format: date
+             * @description By day: a date in the time zone.
+             */
+            date?: string | null;
+            /**
+             * Format: int64
+             * @description The sum of the template's ledger entries: what it gave, less what refunds reversed.
+             */
+            discount: number;
+            /** Format: int64 */
+            discount_reversed: number;
+            /**
+             * Format: int64
+             * @description The confirmed orders that the template was used in.
+             */
+            orders: number;
+            /** @description By code: true for the other codes that are for one use or one customer, all together. */
+            personal?: boolean | null;
+            /**
+             * Format: int64
+             * @description What was paid back. A refund counts on its own day, and not on its order's.
+             */
+            refunded: number;
+            /**
+             * Format: int64
+             * @description What was paid for those orders, before refunds. For a shop, or a shop's template, that is the shop's lines alone.
+             */
+            revenue: number;
+            /**
+             * Format: double
+             * @description `revenue` less `refunded`, divided by `discount`, to two decimals. Null unless there are orders and a discount.
+             */
+            revenue_per_discount?: number | null;
+            /** @description By shop. */
+            shop_id?: string | null;
+        };
         Reward: {
             streak: components["schemas"]["Streak"];
             /** Format: uuid */
             template_id: string;
         };
         /** @enum {string} */
-        Role: "operator" | "shop" | "checkout";
+        Role: "operator" | "shop" | "checkout" | "viewer";
         Schedule: {
             /** @description Every day, when left out. A window that goes past midnight belongs to the day on which it began. */
             days?: (components["schemas"]["Day"] | string)[] | null;
@@ -2441,6 +2851,8 @@ export interface components {
             stock: components["schemas"]["Count"] | null;
             valid_for_seconds?: components["schemas"]["ValiditySeconds"] | null;
         };
+        /** @enum {string} */
+        TemplateLimit: "stock" | "budget";
         TemplatePage: {
             data: components["schemas"]["Template"][];
             /** @description Send it as `cursor` for the next page; null on the last one. */
@@ -2460,6 +2872,29 @@ export interface components {
             metadata?: components["schemas"]["Metadata"];
             name?: components["schemas"]["Name"];
             pinned?: boolean;
+        };
+        TemplateResults: {
+            /**
+             * Format: date-time
+             * @description The figures have everything that happened before this time.
+             */
+            as_of: string;
+            /** @description The five with the most revenue in the period. */
+            best_codes: components["schemas"]["ResultRow"][];
+            by: components["schemas"]["Breakdown"] | string;
+            currency: string;
+            /** @description The days on which something happened, oldest first; or codes or shops, by revenue. */
+            data: components["schemas"]["ResultRow"][];
+            funnel?: components["schemas"]["Funnel"] | null;
+            /** @description True if `data` stops after 10,000 codes or shops. `totals` has them all. */
+            has_more: boolean;
+            /** @description False while a backlog is being added up, as after a rush or an upgrade. */
+            is_up_to_date: boolean;
+            pace?: components["schemas"]["Pace"] | null;
+            /** Format: uuid */
+            template_id: string;
+            time_zone: components["schemas"]["TimeZone"];
+            totals: components["schemas"]["ResultFigures"];
         };
         TemplateStats: {
             currency: string;
@@ -4147,6 +4582,91 @@ export interface operations {
             };
         };
     };
+    create_forecast: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewForecast"];
+            };
+        };
+        responses: {
+            /** @description The forecast, which is yet to run. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Forecast"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_forecast: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The forecast. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Forecast"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_keys: {
         parameters: {
             query?: {
@@ -4424,6 +4944,220 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Location"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_people: {
+        parameters: {
+            query?: {
+                /** @description A whole address, in any case. */
+                email?: string;
+                shop_id?: string;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    invite_person: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Invitation"];
+            };
+        };
+        responses: {
+            /** @description The person, and their link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonWithLink"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_person: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The person is removed. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_person: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PersonPatch"];
+            };
+        };
+        responses: {
+            /** @description The person. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Person"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_reset_link: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The person, and their link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonWithLink"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -5373,6 +6107,59 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Template"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_results: {
+        parameters: {
+            query?: {
+                /** @description The first day, such as `2031-03-01`, or a time on a quarter of an hour. */
+                from?: string;
+                /** @description The last day, which is included; or a time on a quarter of an hour, which is not. */
+                to?: string;
+                /**
+                 * @description The zone whose days are meant. UTC when left out.
+                 * @example Europe/Berlin
+                 */
+                time_zone?: string;
+                /** @description `day` when left out. */
+                by?: "day" | "code" | "shop";
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The results, or the file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TemplateResults"];
+                    "text/csv": string;
                 };
             };
             /** @description Refused; nothing changed. */
