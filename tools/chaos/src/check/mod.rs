@@ -10,18 +10,30 @@ use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement, TryGeta
 use uuid::Uuid;
 
 use crate::Run;
-use crate::history::Rule;
+use crate::history::{History, Rule};
 
 pub async fn check(run: &Run) -> anyhow::Result<()> {
     let (sql, history) = (run.cluster.sql().await, &run.history);
     issuing::check(&sql, history).await?;
     spending::check(&sql, history).await?;
     regulars::check(&sql, history).await?;
+    check_results(&sql, history).await?;
     check_topics(run, &sql).await?;
     for what in
         ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations", "check-ins"]
     {
         history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
+    }
+    Ok(())
+}
+
+async fn check_results(sql: &DatabaseConnection, history: &History) -> anyhow::Result<()> {
+    let templates: Vec<(Uuid, i64, i64, i64, i64)> = rows(sql, include_str!("results.sql")).await?;
+    history.require(!templates.is_empty(), Rule::Unfinished, || "no order was added to the results".to_owned());
+    for (id, orders, discount, stored_orders, stored_discount) in templates {
+        let (counted, stored) = ((orders, discount), (stored_orders, stored_discount));
+        let differing = || format!("the template {id} has {stored:?} in its results, and {counted:?} in the ledger");
+        history.require(counted == stored, Rule::Lost, differing);
     }
     Ok(())
 }
