@@ -47,6 +47,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
         config.app_data(limits.clone()).app_data(checkout.clone());
+        let api = |routes: &mut Routes| api(routes, Catalog::clone(&catalog), limits.clone());
         openapi::mount(config, Api::openapi(), |routes| {
             match &origins {
                 Some(origins) => routes.service(scope("").wrap(origins.middleware(&[Method::POST])).configure(api)),
@@ -56,7 +57,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     })
 }
 
-fn api(routes: &mut Routes) {
+fn api(routes: &mut Routes, catalog: Catalog, limits: Data<RateLimits>) {
     let with_credentials = scope("/v1")
         .wrap(from_fn(auth::authenticate))
         .service(claims::claim_coupon)
@@ -65,6 +66,7 @@ fn api(routes: &mut Routes) {
         .configure(checkout::routes);
     // Routes are tried in order, and the lookup is the one that must be quickest.
     routes
+        .map(|undescribed| undescribed.service(lookup::by_usual_id(catalog, limits)))
         .service(lookup::look_up_template)
         .service(lookup::look_up_templates)
         .service(offers::list_shop_offers)

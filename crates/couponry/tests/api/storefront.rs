@@ -6,6 +6,23 @@ use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(a_product_page_lists_the_offers_that_cover_it, an_order_is_repriced_and_its_history_is_listed);
 
+#[tokio::test]
+async fn a_lookup_gives_the_same_reply_and_the_same_metric_however_its_id_is_spelt() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({})).await;
+    let usual = app.engine.look_up(&id).await;
+
+    for spelling in [id.to_uppercase(), id.replace('-', ""), id.replace('-', "").replacen('0', "%30", 2)] {
+        let reply = app.engine.look_up(&spelling).await;
+        assert_eq!((&reply.text, reply.header("etag")), (&usual.text, usual.header("etag")), "{spelling}");
+    }
+    let served =
+        r#"http_request_duration_seconds_count{service="engine",method="GET",route="/v1/templates/{id}",status="200"}"#;
+    assert_eq!(app.engine_process().metric(served).await, 4.0);
+    app.engine.look_up(&id.replace('-', "/")).await.is_problem(404, "route_not_found");
+    app.engine.act(&format!("/v1/templates/{id}")).await.is_problem(405, "method_not_allowed");
+}
+
 async fn a_product_page_lists_the_offers_that_cover_it(tier: Tier) {
     let app = App::start(tier).await;
     let (shop, rival) = (app.shop("acme").await, app.shop("rival").await);

@@ -19,6 +19,7 @@ use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, PathConfig, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
 
+pub use observe::RoutedAs;
 use problem::Problem;
 
 /// Makes the refusals that actix would give by itself into problems too.

@@ -1,9 +1,11 @@
 //! What every request leaves behind: an id, a metric, a log line if it failed, and a span if it is sampled.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Instant;
 
+use actix_web::HttpMessage;
 use actix_web::dev::{Service, ServiceRequest, ServiceResponse};
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::http::{Method, StatusCode};
@@ -20,7 +22,10 @@ static TRACE_PARENT_HEADER: HeaderName = HeaderName::from_static(TRACE_PARENT);
 const MAX_REQUEST_ID_BYTES: usize = 128;
 
 /// The method, route and status of a request.
-type Labels = (&'static str, Option<String>, StatusCode);
+type Labels = (&'static str, Cow<'static, str>, StatusCode);
+
+/// The pattern of a request that was routed without one. Actix would have to search all its patterns for it.
+pub struct RoutedAs(pub &'static str);
 
 /// One worker's observer. Nothing in it is shared with another thread.
 #[derive(Clone)]
@@ -78,8 +83,10 @@ impl Observer {
         let request = reply.request();
         let id = request_id(request.headers().get(&REQUEST_ID));
         let request_id = id.to_str().unwrap_or_default();
-        let labels = (method_label(request.method()), request.match_pattern(), reply.status());
-        let (method, route, status) = (labels.0, labels.1.as_deref().unwrap_or("unmatched"), labels.2.as_u16());
+        let routed_as = request.extensions().get::<RoutedAs>().map(|pattern| Cow::Borrowed(pattern.0));
+        let route = routed_as.or_else(|| request.match_pattern().map(Cow::Owned)).unwrap_or(Cow::Borrowed("unmatched"));
+        let labels = (method_label(request.method()), route, reply.status());
+        let (method, route, status) = (labels.0, &*labels.1, labels.2.as_u16());
 
         if !span.is_none() {
             span.record("http.response.status_code", status).record("request_id", request_id);
@@ -94,7 +101,7 @@ impl Observer {
                 "http_request_duration_seconds",
                 "service" => self.service,
                 "method" => *method,
-                "route" => route.clone().unwrap_or_else(|| "unmatched".to_owned()),
+                "route" => route.to_string(),
                 "status" => status.as_str().to_owned(),
             )
         });
