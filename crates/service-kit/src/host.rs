@@ -20,15 +20,11 @@ use tokio_util::sync::CancellationToken;
 use crate::clock::DatabaseClock;
 use crate::http::observe::Observer;
 use crate::http::{methods, stalls};
-use crate::open_files;
 use crate::ops::{Dependency, Ops};
 use crate::outage::Outage;
 use crate::settings::{LogFormat, Settings, SettingsFile, local_url};
 use crate::telemetry::Telemetry;
-
-/// Here, so that every binary has it. Requests allocate on one thread and free on another, which glibc's does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::{memory, open_files};
 
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
@@ -109,10 +105,12 @@ pub fn run_service(
             hints: Vec::new(),
         };
         open_files::raise_limit();
+        let end_of_start = memory::release_at_once_while_starting();
         let ops = Ops::install(&mut host)?;
         start(&mut host).await?;
         let dependencies = std::mem::take(&mut host.dependencies);
         ops.serve(&mut host, dependencies)?;
+        tokio::spawn(end_of_start.then(|()| memory::keep_releasing()));
         host.run().await.map(|()| ExitCode::SUCCESS)
     })
 }
@@ -143,6 +141,7 @@ impl Host {
         let tracing = &self.settings.tracing;
         let sample_ratio = tracing.otlp_endpoint.as_ref().map(|_| tracing.sample_ratio);
         let app = move || {
+            tokio::spawn(memory::keep_releasing());
             let observer = Observer::new(name, sample_ratio);
             App::new().configure(crate::http::conventions).configure(routes.clone()).wrap_fn(
                 move |mut request, service| {

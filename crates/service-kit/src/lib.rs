@@ -5,6 +5,7 @@ mod database;
 pub mod groups;
 pub mod host;
 pub mod http;
+mod memory;
 mod open_files;
 mod ops;
 mod outage;
