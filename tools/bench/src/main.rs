@@ -7,6 +7,7 @@ mod checkout;
 mod claims;
 mod discovery;
 mod events;
+mod footprint;
 mod installation;
 mod load;
 mod lookups;
@@ -44,6 +45,8 @@ struct Arguments {
     #[arg(long, env = "COUPONRY_TEST_RELEASED_BINARIES", value_name = "FOLDER")]
     released_binaries: Option<PathBuf>,
     #[command(flatten)]
+    lookups: lookups::Options,
+    #[command(flatten)]
     orders: orders::Options,
     #[command(flatten)]
     bulk: bulk::Options,
@@ -62,6 +65,7 @@ enum Suite {
     Neighbours,
     Discovery,
     Results,
+    Footprint,
 }
 
 #[derive(Subcommand)]
@@ -86,7 +90,8 @@ impl Run {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, released_binaries, orders, bulk, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, released_binaries, lookups, orders, bulk, command } =
+        Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
@@ -97,13 +102,14 @@ fn main() -> anyhow::Result<()> {
         println!("{}; {rounds}.", machine::describe()?);
         for suite in suites {
             let report = match suite {
-                Suite::Lookups => lookups::measure(&run).await?,
+                Suite::Lookups => lookups::measure(&run, &lookups).await?,
                 Suite::Claims => claims::measure(&run).await?,
                 Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
                 Suite::Neighbours => neighbours::measure(&run).await?,
                 Suite::Discovery => discovery::measure(&run).await?,
                 Suite::Results => results::measure(&run).await?,
+                Suite::Footprint => footprint::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };

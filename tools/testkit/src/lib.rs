@@ -5,6 +5,7 @@ pub mod app;
 mod daemon;
 mod fault_proxy;
 mod https_proxy;
+mod nginx;
 mod pgbouncer;
 mod port;
 pub mod redis;
@@ -13,6 +14,7 @@ mod wait;
 
 pub use fault_proxy::FaultProxy;
 pub use https_proxy::HttpsProxy;
+pub use nginx::Nginx;
 pub use pgbouncer::PgBouncer;
 pub use port::free_port;
 pub use tls::TestCertificates;

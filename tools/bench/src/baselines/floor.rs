@@ -1,4 +1,4 @@
-//! The least that a lookup can cost: constant bytes.
+//! The least that a lookup can cost: constant bytes for any request, with no route to match.
 
 use actix_web::HttpResponse;
 use actix_web::http::header::{CONTENT_TYPE, HeaderValue};
@@ -9,6 +9,6 @@ pub fn routes(reply: String) -> impl Fn(&mut ServiceConfig) + Clone + Send {
     let json = const { HeaderValue::from_static("application/json") };
     let answer = move || std::future::ready(HttpResponse::Ok().insert_header((CONTENT_TYPE, json.clone())).body(reply));
     move |routes| {
-        routes.route(super::LOOKUP_ROUTE, web::get().to(answer.clone()));
+        routes.default_service(web::to(answer.clone()));
     }
 }

@@ -1,9 +1,10 @@
-//! What Couponry is compared with. Each runs in a process of its own, on the same actix and the same routes, and
+//! What Couponry is compared with. Each runs in a process of its own. All but nginx use the same actix, and go
 //! without Couponry's metrics, request ids, ETags and authentication.
 
 mod floor;
 pub mod geosearch;
 mod redis_claims;
+pub mod static_file;
 pub mod textbook;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -14,8 +15,6 @@ use anyhow::Context;
 use redis::aio::MultiplexedConnection;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
-
-const LOOKUP_ROUTE: &str = "/v1/templates/{id}";
 
 #[derive(clap::Subcommand)]
 pub enum Baseline {

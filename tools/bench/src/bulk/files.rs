@@ -17,41 +17,62 @@ const MOST_ROWS: usize = 10_000_000;
 const MEMORY_TARGET_MB: f64 = 250.0;
 const SMALL_FILE_TARGET_SECONDS: f64 = 10.0;
 
-pub async fn measure(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
-    run.machine_lock.run_alone("distributing a million rows")?;
-    let file = csv(ROWS)?;
-    let round = async |contender| {
-        let template = fresh_template(installation).await?;
-        match contender {
-            Contender::BareInsert => {
-                installation.seconds_to_run(include_str!("insert_coupons.sql"), &template, ROWS).await
-            }
-            Contender::Couponry => distribute(installation, &template, file.clone(), ROWS).await,
+#[derive(Clone, Copy, PartialEq)]
+enum Ids {
+    InOrder,
+    Scattered,
+}
+
+impl Ids {
+    /// What a row's number is multiplied by, modulo a billion. Neither has the factor 2 or 5, so no id comes twice.
+    fn stride(self) -> usize {
+        match self {
+            Self::InOrder => 1,
+            Self::Scattered => 618_033_989,
         }
-    };
-    let [bare, own] = run.rounds.fewest().alternate([Contender::BareInsert, Contender::Couponry], round).await?;
-    let seconds = |round: &f64| *round;
-    report.ratio("1,000,000 rows, to a bare insert", own.ratio_to(&bare, seconds), Bound::AtMost(2.5));
-    report.figure(
-        "1,000,000 rows; the bare insert",
-        format!("{:.1} s; {:.1} s", own.median(seconds), bare.median(seconds)),
-    );
-    eprintln!("a million rows: {:.1} s; the bare insert: {:.1} s", own.median(seconds), bare.median(seconds));
+    }
+}
+
+pub async fn measure(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
+    compare(run, installation, Ids::Scattered, report).await?;
+    let in_order_seconds = compare(run, installation, Ids::InOrder, report).await?;
     report_memory(installation, report, "1,000,000 rows")?;
 
     if !run.skip_large {
         run.machine_lock.run_alone("distributing ten million rows")?;
         let large = measure_largest(installation, report).await?;
-        report.ratio("10,000,000 rows, once, to 1,000,000", large / own.median(seconds), Bound::AtMost(13.0));
+        report.ratio("10,000,000 rows, once, to 1,000,000", large / in_order_seconds, Bound::AtMost(13.0));
         report_memory(installation, report, "10,000,000 rows")?;
     }
     run.machine_lock.share("reading an xlsx file")?;
     measure_xlsx(installation, report).await
 }
 
+/// Gives Couponry's time in seconds.
+async fn compare(run: &Run, installation: &Installation, ids: Ids, report: &mut Report) -> anyhow::Result<f64> {
+    let work = format!("1,000,000 rows with {}", if ids == Ids::InOrder { "ids in order" } else { "scattered ids" });
+    run.machine_lock.run_alone(&format!("distributing {work}"))?;
+    let (file, insert) =
+        (csv(ROWS, ids)?, include_str!("insert_coupons.sql").replace("{stride}", &ids.stride().to_string()));
+    let round = async |contender| {
+        let template = fresh_template(installation).await?;
+        match contender {
+            Contender::BareInsert => installation.seconds_to_run(&insert, &template, ROWS).await,
+            Contender::Couponry => distribute(installation, &template, file.clone(), ROWS).await,
+        }
+    };
+    let [bare, own] = run.rounds.fewest().alternate([Contender::BareInsert, Contender::Couponry], round).await?;
+    let seconds = |round: &f64| *round;
+    report.ratio(&format!("{work}, to a bare insert"), own.ratio_to(&bare, seconds), Bound::AtMost(1.6));
+    let times = format!("{:.1} s; {:.1} s", own.median(seconds), bare.median(seconds));
+    eprintln!("{work}; the bare insert: {times}");
+    report.figure(&format!("{work}; the bare insert"), times);
+    Ok(own.median(seconds))
+}
+
 /// Also sends a small file for the same template as soon as the large one is running.
 async fn measure_largest(installation: &Installation, report: &mut Report) -> anyhow::Result<f64> {
-    let (template, file) = (fresh_template(installation).await?, csv(MOST_ROWS)?);
+    let (template, file) = (fresh_template(installation).await?, csv(MOST_ROWS, Ids::InOrder)?);
     let began = Instant::now();
     let path = upload(installation, &template, file).await;
     let small = (0..100).fold("customer_id\n".to_owned(), |file, n| file + &format!("late-{n}\n"));
@@ -98,7 +119,7 @@ pub fn report_memory(installation: &Installation, report: &mut Report, work: &st
 
 /// The sum of the processes' peaks in MB, once a new installation has granted a million rows and sent their events.
 pub async fn memory_for_a_million_rows(installation: Installation) -> anyhow::Result<f64> {
-    distribute(&installation, &fresh_template(&installation).await?, csv(ROWS)?, ROWS).await?;
+    distribute(&installation, &fresh_template(&installation).await?, csv(ROWS, Ids::InOrder)?, ROWS).await?;
     installation.wait_until_idle().await;
     Ok(peaks_in_mb(&installation)?.iter().sum())
 }
@@ -117,9 +138,9 @@ fn customer(row: usize) -> String {
     format!("c{row:09}")
 }
 
-fn csv(rows: usize) -> anyhow::Result<Vec<u8>> {
+fn csv(rows: usize, ids: Ids) -> anyhow::Result<Vec<u8>> {
     let mut file = "customer_id,segment\n".to_owned();
-    (1..=rows).try_for_each(|row| writeln!(file, "{},spring", customer(row)))?;
+    (1..=rows).try_for_each(|row| writeln!(file, "{},spring", customer(row * ids.stride() % 1_000_000_000)))?;
     Ok(file.into_bytes())
 }
 

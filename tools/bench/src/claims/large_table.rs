@@ -27,7 +27,11 @@ pub async fn measure(run: &Run, report: &mut Report) -> anyhow::Result<()> {
     let round = async |at| Claimants::at(at).win(at, run.rounds.length()).await;
     let [on_full, on_empty] = run.rounds.alternate([&full, &empty], round).await?;
     report.rates("winning claims, by table", &[("10,000,000 coupons", &on_full), ("empty at first", &on_empty)]);
-    report.ratio("winning claims with 10,000,000 coupons, to an empty table", on_full.rate_to(&on_empty), AtLeast(0.6));
+    report.ratio(
+        "winning claims with 10,000,000 coupons, to an empty table",
+        on_full.rate_to(&on_empty),
+        AtLeast(0.75),
+    );
     run.machine_lock.share("Dropping the coupon table")?;
     Ok(())
 }

@@ -10,6 +10,7 @@ use tokio::net::TcpStream;
 use uuid::Uuid;
 
 const READ_BYTES: usize = 4096;
+const LENGTH: &[u8] = b"content-length:";
 
 /// Each request fails unless its reply has the given status, and returns the reply's body.
 pub struct Connection {
@@ -103,8 +104,8 @@ impl Head {
                 let (status, body_bytes) = status.zip(body_bytes).context("a reply with no status or length")?;
                 return Ok(Some(Self { status, bytes, body_bytes }));
             }
-            // Every contender runs on actix, which writes header names in lower case.
-            body_bytes = body_bytes.or_else(|| number(line.strip_prefix(b"content-length:")?));
+            let header = line.split_at_checked(LENGTH.len()).filter(|(name, _)| name.eq_ignore_ascii_case(LENGTH));
+            body_bytes = body_bytes.or_else(|| number(header?.1));
         }
         Ok(None)
     }

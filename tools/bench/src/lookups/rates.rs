@@ -18,21 +18,34 @@ pub const ZIPF_TEMPLATES: usize = 100_000;
 const ZIPF_WARM_UP: Until = Until::Steps(200_000);
 const CONNECTIONS: usize = 64;
 
+/// Gives each contender's rate, as a multiple of nginx's.
 pub async fn one_hot_template(
     rounds: Rounds,
     setup: &Setup,
     servers: &Servers,
     report: &mut Report,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<(&'static str, f64)>> {
     const WORK: &str = "one hot template";
-    let contenders = [load::engine_address(&servers.engine)?, servers.floor.address, servers.textbook.address];
+    let contenders = [
+        load::engine_address(&servers.engine)?,
+        servers.nginx.address,
+        servers.floor.address,
+        servers.textbook.address,
+    ];
     let round = async |server| look_up(server, rounds.length(), || setup.hot_template(), 200).await;
-    let [couponry, floor, textbook] = rounds.alternate(contenders, round).await?;
+    let [couponry, nginx, floor, textbook] = rounds.alternate(contenders, round).await?;
 
-    report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor), ("textbook", &textbook)]);
+    report.rates(WORK, &[("Couponry", &couponry), ("nginx", &nginx), ("floor", &floor), ("textbook", &textbook)]);
+    report.ratio("one hot template, to nginx", couponry.rate_to(&nginx), AtLeast(1.0));
     report.ratio("one hot template, to the floor", couponry.rate_to(&floor), AtLeast(0.85));
     report.ratio("one hot template, to the textbook", couponry.rate_to(&textbook), AtLeast(2.5));
-    Ok(())
+    let bars = [
+        ("Couponry", &couponry),
+        ("nginx, from a file", &nginx),
+        ("actix, constant bytes", &floor),
+        ("textbook Redis cache", &textbook),
+    ];
+    Ok(bars.map(|(name, series)| (name, series.rate_to(&nginx))).to_vec())
 }
 
 pub async fn zipf(rounds: Rounds, setup: &Setup, servers: &Servers, report: &mut Report) -> anyhow::Result<()> {
@@ -47,12 +60,19 @@ pub async fn zipf(rounds: Rounds, setup: &Setup, servers: &Servers, report: &mut
     let reads =
         async |outcome| servers.engine.metric(&format!(r#"cache_reads_total{{cache="templates"{outcome}"#)).await;
     let (all_before, from_memory_before) = (reads("").await, reads(r#",outcome="memory""#).await);
-    let round = async |server| look_up(server, rounds.length(), draw, 200).await;
-    let [couponry, floor] = rounds.alternate([engine, servers.floor.address], round).await?;
-    let from_memory = (reads(r#",outcome="memory""#).await - from_memory_before) / (reads("").await - all_before);
+    let mut hot_reads = 0.0;
+    let round = async |is_hot| {
+        let id = || if is_hot { setup.hot_template() } else { draw() };
+        let sample = look_up(engine, rounds.length(), id, 200).await?;
+        hot_reads += if is_hot { sample.steps as f64 } else { 0.0 };
+        Ok(sample)
+    };
+    let [spread, hot] = rounds.alternate([false, true], round).await?;
+    let from_memory = (reads(r#",outcome="memory""#).await - from_memory_before - hot_reads)
+        / (reads("").await - all_before - hot_reads);
 
-    report.rates(WORK, &[("Couponry", &couponry), ("floor", &floor)]);
-    report.ratio(&format!("{WORK}, to the floor"), couponry.rate_to(&floor), AtLeast(0.7));
+    report.rates(WORK, &[("Couponry", &spread), ("Couponry, one hot template", &hot)]);
+    report.ratio(&format!("{WORK}, to one hot template"), spread.rate_to(&hot), AtLeast(0.85));
     report.figure(&format!("{WORK}, answered from memory"), format!("{:.1}%", from_memory * 100.0));
     Ok(())
 }
@@ -72,7 +92,7 @@ pub async fn unknown_ids(rounds: Rounds, setup: &Setup, servers: &Servers, repor
     let false_positives = servers.engine.template_loads().await - loads_before;
 
     report.rates(WORK, &[("Couponry", &couponry), ("textbook", &textbook)]);
-    report.ratio("unknown ids, to the textbook", couponry.rate_to(&textbook), AtLeast(1.5));
+    report.ratio("unknown ids, to the textbook", couponry.rate_to(&textbook), AtLeast(1.8));
     let measured = format!("{new_keys} for {false_positives} false positives in {} ids", grouped(asked as f64));
     let is_met = new_keys <= false_positives;
     report.target("unknown ids, keys added to Redis", measured, "one for each false positive", is_met);

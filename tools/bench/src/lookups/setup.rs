@@ -9,6 +9,7 @@ use testkit::app::{Backing, OPERATOR_KEY, Process, Tier};
 use testkit::redis::RedisServer;
 use uuid::Uuid;
 
+use crate::baselines::static_file::StaticFile;
 use crate::baselines::{Baseline, BaselineProcess, textbook};
 use crate::load::{self, Connection};
 use crate::machine::Pinned;
@@ -34,6 +35,7 @@ pub struct Servers {
     pub engine: Process,
     pub engine_behind_proxy: Process,
     pub floor: BaselineProcess,
+    pub nginx: StaticFile,
     pub textbook: BaselineProcess,
 }
 
@@ -76,7 +78,15 @@ impl Setup {
         for source in ["SQL", "Redis"] {
             ensure!(self.hot_reply(textbook.address).await? == reply, "the textbook's reply from {source} differs");
         }
-        Ok(Servers { engine, engine_behind_proxy, floor: Baseline::Floor { reply }.spawn(None).await?, textbook })
+        let nginx = StaticFile::serve(self.hot_template(), &reply).await?;
+        ensure!(self.hot_reply(nginx.address).await? == reply, "nginx's reply differs");
+        Ok(Servers {
+            engine,
+            engine_behind_proxy,
+            nginx,
+            floor: Baseline::Floor { reply }.spawn(None).await?,
+            textbook,
+        })
     }
 
     async fn hot_reply(&self, server: SocketAddr) -> anyhow::Result<String> {

@@ -39,7 +39,7 @@ pub(super) async fn routes(redis_url: &str) -> anyhow::Result<impl Fn(&mut Servi
     });
     Ok(move |routes: &mut ServiceConfig| {
         routes.app_data(WorkerRedis::new(&client)).app_data(textbook.clone());
-        routes.route(super::LOOKUP_ROUTE, web::get().to(look_up));
+        routes.route("/v1/templates/{id}", web::get().to(look_up));
     })
 }
 

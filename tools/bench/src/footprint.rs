@@ -1,0 +1,37 @@
+//! What the all-in-one binary takes on disk, and in memory when it has nothing to do.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use testkit::app::{Backing, Tier, binary};
+
+use crate::Run;
+use crate::report::Report;
+
+const REST: Duration = Duration::from_secs(30);
+
+pub async fn measure(run: &Run) -> anyhow::Result<Report> {
+    let mut report = Report::new("Footprint");
+    run.machine_lock.share("Resting the demo")?;
+    let backing = Backing::new(Tier::Embedded).await;
+    let stripped = backing.dir.path().join("stripped");
+    let strip = std::process::Command::new("strip").arg("-o").args([&stripped, &binary("couponry")]).status();
+    ensure!(strip.context("strip")?.success(), "strip failed");
+    let demo = backing.spawn("couponry serve --demo").await;
+    tokio::time::sleep(REST).await;
+
+    let resident_bytes = 1024 * demo.resident_kib().context("the demo has stopped")?;
+    let sizes = [
+        ("memory of `serve --demo` at rest", resident_bytes, 50),
+        ("the `couponry` binary, stripped", stripped.metadata()?.len(), 40),
+    ];
+    for (what, bytes, most_mb) in sizes {
+        report.target(
+            what,
+            format!("{:.1} MB", bytes as f64 / 1e6),
+            &format!("≤ {most_mb} MB"),
+            bytes <= most_mb * 1_000_000,
+        );
+    }
+    Ok(report)
+}
