@@ -125,7 +125,7 @@ async fn a_campaign_can_be_run_by_keyboard_alone() {
         browser.shows(outcome).await;
     };
     browser.open("/").await;
-    enter("Key", OPERATOR_KEY, "No templates yet").await;
+    enter("Key", OPERATOR_KEY, "No template is active").await;
     enter("Create a template", "", "Preview").await;
     browser.tab_to("Automatically").await;
     browser.type_keys(&format!("{}{}", Key::Right, Key::Right)).await;
