@@ -7,6 +7,7 @@ mod lifetime;
 mod lookup;
 mod offers;
 mod tokens;
+mod usual_lookup;
 mod wallet;
 
 use std::sync::Arc;
@@ -66,7 +67,7 @@ fn api(routes: &mut Routes, catalog: Catalog, limits: Data<RateLimits>) {
         .configure(checkout::routes);
     // Routes are tried in order, and the lookup is the one that must be quickest.
     routes
-        .map(|undescribed| undescribed.service(lookup::by_usual_id(catalog, limits)))
+        .map(|undescribed| undescribed.service(usual_lookup::UsualLookup { catalog, limits }))
         .service(lookup::look_up_template)
         .service(lookup::look_up_templates)
         .service(offers::list_shop_offers)

@@ -1,14 +1,12 @@
 //! The public lookup, answered with bytes that the cache holds ready.
 
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 use actix_web::body::MessageBody;
-use actix_web::dev::{HttpServiceFactory, ServiceRequest, ServiceResponse, fn_service};
+use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderValue};
-use actix_web::http::{Method, StatusCode};
-use actix_web::web::{self, Data};
-use actix_web::{HttpMessage, HttpRequest, HttpResponse, ResponseError, get, guard};
+use actix_web::web::Data;
+use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use auth::RateLimits;
 use catalog::{Catalog, Lookup, page_reply};
 use chrono::Utc;
@@ -18,15 +16,12 @@ use domain::page::Page;
 use domain::template::PublicTemplate;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::RoutedAs;
 use service_kit::http::problem::PROBLEM_JSON;
 use service_kit::http::query::Query;
 use utoipa::IntoParams;
-use uuid::fmt::Hyphenated;
 
 use crate::lifetime::Lifetime;
 
-const PREFIX: &str = "/v1/templates";
 const MAX_IDS: usize = 100;
 
 /// Other parameters are let through, since browsers and ad networks add their own.
@@ -51,28 +46,7 @@ pub async fn look_up_template(
     look_up(&request, request.match_info().query("id"), &catalog, &limits).await
 }
 
-/// The same lookup for an id of the usual length, which is nearly all of them. Matching `{id}` by actix's regular
-/// expression would take a quarter of its time, and finding the handler's arguments some more.
-pub fn by_usual_id(catalog: Catalog, limits: Data<RateLimits>) -> impl HttpServiceFactory {
-    let is_usual = guard::fn_guard(|request| {
-        let id = request.head().uri.path().get(PREFIX.len() + 1..).unwrap_or_default();
-        let is_plain = || !id.as_bytes().contains(&b'/') && !id.as_bytes().contains(&b'%');
-        request.head().method == Method::GET && id.len() == Hyphenated::LENGTH && is_plain()
-    });
-    // Each worker has its own, so that no two cores count references in one place.
-    let own = Rc::new((catalog, limits));
-    web::scope(PREFIX).guard(is_usual).default_service(fn_service(move |request: ServiceRequest| {
-        let (own, (request, _)) = (own.clone(), request.into_parts());
-        async move {
-            request.extensions_mut().insert(RoutedAs("/v1/templates/{id}"));
-            let id = request.uri().path().get(PREFIX.len() + 1..).unwrap_or_default();
-            let reply = look_up(&request, id, &own.0, &own.1).await.unwrap_or_else(HttpResponse::from_error);
-            Ok(ServiceResponse::new(request, reply))
-        }
-    }))
-}
-
-async fn look_up(
+pub(crate) async fn look_up(
     request: &HttpRequest,
     id: &str,
     catalog: &Catalog,

@@ -20,7 +20,10 @@ async fn a_lookup_gives_the_same_reply_and_the_same_metric_however_its_id_is_spe
         r#"http_request_duration_seconds_count{service="engine",method="GET",route="/v1/templates/{id}",status="200"}"#;
     assert_eq!(app.engine_process().metric(served).await, 4.0);
     app.engine.look_up(&id.replace('-', "/")).await.is_problem(404, "route_not_found");
-    app.engine.act(&format!("/v1/templates/{id}")).await.is_problem(405, "method_not_allowed");
+    for path in [format!("/v1/templates/{id}"), "/v1/templates".to_owned()] {
+        let reply = app.engine.act(&path).await;
+        assert_eq!((reply.status, reply.header("allow")), (405, "GET, HEAD"));
+    }
 }
 
 async fn a_product_page_lists_the_offers_that_cover_it(tier: Tier) {
