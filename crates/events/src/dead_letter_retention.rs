@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
-use rdkafka::admin::{AlterConfig, ConfigSource, ResourceSpecifier};
+use anyhow::{Context, anyhow, ensure};
+use rdkafka::admin::{AlterConfig, ConfigEntry, ConfigSource, ResourceSpecifier};
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 use service_kit::Host;
@@ -14,6 +14,7 @@ use crate::kafka::{Kafka, Topic, admin_options};
 
 const PAUSE: Duration = Duration::from_secs(3600);
 const RETENTION: &str = "retention.ms";
+const NOT_DESCRIBED: &str = "Kafka did not describe the topic of dead letters";
 
 pub(crate) fn start(host: &mut Host, kafka: &Kafka) {
     host.repeat("keep_dead_letters", PAUSE, kafka.clone(), |kafka| async move {
@@ -27,8 +28,7 @@ pub(crate) fn start(host: &mut Host, kafka: &Kafka) {
 async fn keep_for_ever(kafka: &Kafka) -> anyhow::Result<()> {
     let name = kafka.topic_name(Topic::DeadLetters);
     let described = kafka.admin().describe_configs(&[ResourceSpecifier::Topic(&name)], &admin_options()).await?;
-    let mut own = described.into_iter().next().context("Kafka did not describe the topic")??.entries;
-    own.retain(|entry| entry.source == ConfigSource::DynamicTopic);
+    let own = own_settings(described.into_iter().next().context(NOT_DESCRIBED)??.entries)?;
     if own.iter().any(|entry| entry.name == RETENTION) {
         return Ok(());
     }
@@ -40,6 +40,13 @@ async fn keep_for_ever(kafka: &Kafka) -> anyhow::Result<()> {
         outcome.map_err(|(_, error)| anyhow!("cannot set {RETENTION} of {name}: {error}"))?;
     }
     Ok(())
+}
+
+/// The client library drops the broker's error, such as that it has not yet heard of a new topic, and gives no settings.
+fn own_settings(mut all: Vec<ConfigEntry>) -> anyhow::Result<Vec<ConfigEntry>> {
+    ensure!(!all.is_empty(), NOT_DESCRIBED);
+    all.retain(|entry| entry.source == ConfigSource::DynamicTopic);
+    Ok(all)
 }
 
 /// Kafka forgets an idle group's offsets after a week, and the letters that they had passed would then come back.
@@ -62,4 +69,24 @@ async fn delete_handled(kafka: &Kafka) -> anyhow::Result<()> {
         deleted.elements().iter().try_for_each(|partition| partition.error())?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_that_failed_is_not_taken_for_a_topic_without_settings() {
+        let by_default = ConfigEntry {
+            name: RETENTION.to_owned(),
+            value: Some("604800000".to_owned()),
+            source: ConfigSource::Default,
+            is_read_only: false,
+            is_default: true,
+            is_sensitive: false,
+        };
+
+        assert_eq!(own_settings(vec![by_default]).unwrap(), []);
+        assert_eq!(own_settings(Vec::new()).unwrap_err().to_string(), NOT_DESCRIBED);
+    }
 }
