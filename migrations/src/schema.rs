@@ -39,7 +39,7 @@ pub const SCHEMA: Schema<'static> = Schema {
             step!("0015_promotions", Statements),
             step!("0017_codes_and_customers", Statements),
             step!("0022_events_and_webhooks", Statements),
-            step!("0025_compress_events_quickly", Statements, for postgres),
+            step!("0025_compress_quickly", Statements, for postgres),
             step!("0026_cancelled_batches", Statements),
             step!("0028_discovery", Statements),
             step!("0029_people", Statements),

@@ -20,6 +20,9 @@ const SQLITE_FILE: &str = "couponry.db";
 /// How long anything waits for a connection, or for its turn to write to SQLite.
 pub(crate) const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 pub(crate) const PING_AFTER_IDLE: Duration = Duration::from_secs(1);
+/// Each reader is a thread with caches of its own. The pool hands them out in turn, so timers alone would keep all that a
+/// burst had opened from ever being idle.
+const SQLITE_READERS_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(crate) struct Pools {
@@ -76,6 +79,9 @@ async fn sqlite(url: &str, file: &Path, size: u32) -> Result<DatabaseConnection,
         .acquire_timeout(CONNECTION_WAIT)
         .test_before_acquire_if_idle_for(PING_AFTER_IDLE)
         .sqlx_logging(false);
+    if size > 1 {
+        options.max_lifetime(SQLITE_READERS_LIFE);
+    }
     options.map_sqlx_sqlite_opts(move |connection| {
         connection
             .filename(&file)

@@ -58,7 +58,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
             .app_data(credentials.clone())
             .app_data(uploads.clone())
             .app_data(sender.clone());
-        openapi::mount(config, Api::openapi(), |routes| {
+        openapi::mount(config, Api::openapi, |routes| {
             let scope = utoipa_actix_web::scope("/admin/v1").wrap(from_fn(report_share::for_reads));
             routes.service(scope.wrap(from_fn(auth::authenticate)).configure(api));
         });

@@ -62,7 +62,8 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog, options: O
         config.app_data(index.clone()).app_data(shops.clone()).app_data(rankings.clone()).app_data(likes.clone());
         config.app_data(viewers.clone()).app_data(sign_in.clone()).app_data(engine.clone()).app_data(page.clone());
         config.configure(page::routes);
-        openapi::mount(config, Api::openapi(), |routes| {
+        let origins = origins.clone();
+        openapi::mount(config, Api::openapi, move |routes| {
             let writing = [Method::POST, Method::PUT, Method::DELETE];
             match &origins {
                 Some(origins) => routes.service(scope("").wrap(origins.middleware(&writing)).configure(api)),

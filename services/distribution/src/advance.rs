@@ -1,7 +1,9 @@
-//! Takes a distribution one step on. The step and the message for the next commit together.
+//! Takes a distribution some steps on. Each step and the message for the next commit together.
 
-use domain::distribution::DistributionRecord;
+use std::time::{Duration, Instant};
+
 use domain::distribution::DistributionStatus::{Failed, Revoking, Running};
+use domain::distribution::{DistributionRecord, FollowUp};
 use domain::event::DistributionStep;
 use domain::template::TemplateStatus;
 use events::Failure;
@@ -9,8 +11,12 @@ use store::{Error, Txn, distributions};
 
 use crate::{Worker, chunks, revoke};
 
+/// For this long a worker takes the next step itself, which saves waiting for its message. Then others have their turn.
+const TURN: Duration = Duration::from_millis(250);
+
 enum Advance {
-    Made,
+    /// With the step that it has queued, if any.
+    Made(Option<DistributionStep>),
     /// The message is void, or the template is paused.
     NotWanted,
     /// The distribution has failed for good, for this reason.
@@ -18,9 +24,21 @@ enum Advance {
 }
 
 impl Worker {
-    pub(crate) async fn advance(&self, step: DistributionStep) -> Result<(), Failure> {
+    pub(crate) async fn advance(&self, mut step: DistributionStep) -> Result<(), Failure> {
+        let began = Instant::now();
+        while let Some(next) = self.advance_once(step).await?.filter(|_| began.elapsed() < TURN) {
+            step = next;
+        }
+        Ok(())
+    }
+
+    /// Gives the step that follows.
+    async fn advance_once(&self, step: DistributionStep) -> Result<Option<DistributionStep>, Failure> {
         match self.try_to_advance(step).await {
-            Ok(Advance::Made) => self.steps.increment(1),
+            Ok(Advance::Made(next)) => {
+                self.steps.increment(1);
+                return Ok(next);
+            }
             // The refusal is a pause that the cache had not heard of yet.
             Ok(Advance::NotWanted) | Err(Error::Refused(_)) => {}
             Ok(Advance::Failed(reason)) => return Err(Failure::Permanent(reason)),
@@ -31,7 +49,7 @@ impl Worker {
                 tracing::error!(%error, distribution_id = %step.distribution_id, "a step of a distribution failed");
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     async fn try_to_advance(&self, step: DistributionStep) -> store::Result<Advance> {
@@ -62,6 +80,8 @@ async fn take_step(txn: Txn, step: DistributionStep) -> store::Result<Advance> {
         Some(Revoking) => revoke::revoke_some(&txn, &mut record).await?,
         _ => return Ok(Advance::NotWanted),
     };
+    let has_next = matches!(follow_up, FollowUp::QueueStep);
     distributions::save(&txn, &mut record, follow_up).await?;
-    Ok(record.failure.filter(|_| record.status == Some(Failed)).map_or(Advance::Made, Advance::Failed))
+    let made = Advance::Made(has_next.then_some(DistributionStep { version: record.version, ..step }));
+    Ok(record.failure.filter(|_| record.status == Some(Failed)).map_or(made, Advance::Failed))
 }

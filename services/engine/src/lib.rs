@@ -48,8 +48,9 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
         config.app_data(limits.clone()).app_data(checkout.clone());
-        let api = |routes: &mut Routes| api(routes, Catalog::clone(&catalog), limits.clone());
-        openapi::mount(config, Api::openapi(), |routes| {
+        let (catalog, limits, origins) = (catalog.clone(), limits.clone(), origins.clone());
+        openapi::mount(config, Api::openapi, move |routes| {
+            let api = |routes: &mut Routes| api(routes, Catalog::clone(&catalog), limits.clone());
             match &origins {
                 Some(origins) => routes.service(scope("").wrap(origins.middleware(&[Method::POST])).configure(api)),
                 None => routes.configure(api),

@@ -33,5 +33,9 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
             bytes <= most_mb * 1_000_000,
         );
     }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", demo.pid()))?;
+    let of_files = status.lines().find_map(|line| line.strip_prefix("RssFile:")?.trim().strip_suffix(" kB"));
+    let of_files_mb = of_files.context("RssFile")?.parse::<f64>()? * 1024.0 / 1e6;
+    report.figure("of that memory, pages of the binary and its libraries", format!("{of_files_mb:.1} MB"));
     Ok(report)
 }

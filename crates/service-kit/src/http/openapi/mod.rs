@@ -2,6 +2,10 @@
 
 mod for_generators;
 
+use std::cell::LazyCell;
+use std::future::ready;
+use std::rc::Rc;
+
 use actix_web::HttpResponse;
 use actix_web::http::Method;
 use actix_web::http::header::ContentType;
@@ -20,18 +24,28 @@ use super::problem::{Details, PROBLEM_JSON, all_codes};
 use super::query::RoutesWithoutQuery;
 
 /// Adds `routes`, and `/openapi.json`: `base` with those routes and the conventions that all routes share.
-pub fn mount(config: &mut ServiceConfig, base: OpenApi, routes: impl Fn(&mut Routes)) {
-    use utoipa_actix_web::AppExt;
-    let (_, mut document) = actix_web::App::new().into_utoipa_app().openapi(base).configure(&routes).split_for_parts();
-    add_conventions(&mut document);
-    let (methods, without_query) = index_routes(&document);
+pub fn mount(config: &mut ServiceConfig, base: fn() -> OpenApi, routes: impl Fn(&mut Routes) + 'static) {
+    let routes = Rc::new(routes);
+    let (methods, without_query) = index_routes(&describe(base, &*routes));
     config.app_data(methods).app_data(without_query);
-    let mut document = serde_json::to_value(document).unwrap_or_default();
-    for_generators::rewrite(&mut document);
-    let json = Bytes::from(format!("{document:#}"));
-    let serve = move || std::future::ready(HttpResponse::Ok().insert_header(ContentType::json()).body(json.clone()));
+    // Most processes are never asked for it, and each worker would keep a copy.
+    let described = routes.clone();
+    let json = Rc::new(LazyCell::new(move || to_json(describe(base, &*described))));
+    let serve = move || ready(HttpResponse::Ok().insert_header(ContentType::json()).body(Bytes::clone(&json)));
     config.route("/openapi.json", web::get().to(serve));
     routes(&mut Routes::new(config));
+}
+
+fn describe(base: fn() -> OpenApi, routes: &dyn Fn(&mut Routes)) -> OpenApi {
+    use utoipa_actix_web::AppExt;
+    actix_web::App::new().into_utoipa_app().openapi(base()).configure(routes).split_for_parts().1
+}
+
+fn to_json(mut document: OpenApi) -> Bytes {
+    add_conventions(&mut document);
+    let mut document = serde_json::to_value(document).unwrap_or_default();
+    for_generators::rewrite(&mut document);
+    format!("{document:#}").into()
 }
 
 fn index_routes(document: &OpenApi) -> (RouteMethods, RoutesWithoutQuery) {
