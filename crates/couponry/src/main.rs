@@ -6,6 +6,7 @@ mod demo;
 mod distribute;
 mod file_reading;
 mod moving;
+mod shard;
 mod upkeep;
 mod verify;
 
@@ -42,6 +43,8 @@ enum Command {
     Verify,
     /// Copy everything from SQLite to an empty PostgreSQL database, and verify the copy
     Move(moving::Move),
+    /// Spread the large tables over the workers of a Citus coordinator; it first says what it would do
+    Shard(shard::Shard),
     #[command(flatten)]
     Upkeep(upkeep::UpkeepCommand),
     /// Look after the template cache and its Bloom filter
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Distribute(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Verify => run_command(NAME, &file, async |settings| verify::verify(&settings.store_config()).await),
         Command::Move(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
+        Command::Shard(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Upkeep(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::Cache(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),
         Command::DeadLetters(command) => run_command(NAME, &file, async |settings| command.run(&settings).await),

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use store::verify::{CHECKS, Difference, Snapshot};
+use store::verify::{Difference, Snapshot};
 use store::{Config, Database};
 
 const MAX_DIFFERENCES_SHOWN: usize = 100;
@@ -13,7 +13,7 @@ pub async fn verify(config: &Config) -> anyhow::Result<ExitCode> {
     let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
     crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;
     let mut is_sound = true;
-    for check in &CHECKS {
+    for check in snapshot.checks() {
         let differences = snapshot.differences(check, MAX_DIFFERENCES_SHOWN).await?;
         is_sound &= differences.is_empty();
         crate::print(&format!("{:<9}{}\n", if differences.is_empty() { "ok" } else { "DIFFERS" }, check.name))?;

@@ -10,13 +10,15 @@ use std::time::Instant;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::distribution::DistributionStatus::{Revoking, Running};
+use domain::id::TemplateId;
 use parking_lot::Mutex;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::sea_query::{Expr, LockBehavior};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
+use crate::shards::locking;
 use crate::tables::{coupon, distribution, erasure, event_log_mark, outbox, redemption, webhook, webhook_retry};
-use crate::{Database, Result, ledger, sql};
+use crate::{Database, Result, ledger, sql, templates};
 
 /// Longer than any lease. A right clock never dates a row's creation this far ahead.
 pub const FAR_AHEAD: TimeDelta = TimeDelta::minutes(10);
@@ -102,18 +104,21 @@ async fn end_holds_made_after(db: &Database, time: DateTime<Utc>, seen: &HoldsAh
 
 async fn start_coupons_issued_after(db: &Database, time: DateTime<Utc>) -> Result<()> {
     use coupon::{Column, Entity};
-    const TEMPLATES_START: &str = "(SELECT starts_at FROM templates WHERE templates.id = template_id)";
-    let waiting = &Entity::find()
-        .filter(Column::Id.gt(ledger::first_id_at(time)))
-        .filter(Column::ValidFrom.gt(time))
-        .filter(Expr::cust(format!("valid_from > {TEMPLATES_START}")));
-    if sql::reaches(db, waiting.clone(), 1).await? {
+    let ahead = Entity::find().filter(Column::Id.gt(ledger::first_id_at(time))).filter(Column::ValidFrom.gt(time));
+    let template_ids =
+        ahead.clone().select_only().column(Column::TemplateId).distinct().into_tuple::<Uuid>().all(db).await?;
+    let Some(template_ids) = sql::nonempty(template_ids.into_iter().map(TemplateId)) else { return Ok(()) };
+    for (id, template) in templates::find_many(db, template_ids).await? {
+        let starts_at = template.terms.starts_at;
+        let waiting = &ahead.clone().filter(Column::TemplateId.eq(id.0)).filter(Column::ValidFrom.gt(starts_at));
         let start = |txn| async move {
-            let some = sql::for_writing_if_free(waiting.clone()).select_only().column(Column::Id).limit(ROWS_AT_ONCE);
-            let update = Entity::update_many().filter(sql::any_selected(&txn, Column::Id, some.into_query()));
-            Ok(update.col_expr(Column::ValidFrom, Expr::cust(TEMPLATES_START)).exec(&txn).await?)
+            let some = locking::rows(&txn, waiting.clone().limit(ROWS_AT_ONCE), Some(LockBehavior::SkipLocked)).await?;
+            let update = Entity::update_many().filter(sql::any_id(&txn, Column::Id, some.iter().map(|row| row.id)));
+            Ok(update.col_expr(Column::ValidFrom, Expr::val(starts_at)).exec(&txn).await?)
         };
-        db.write(start).await?;
+        if sql::reaches(db, waiting.clone(), 1).await? {
+            db.write(start).await?;
+        }
     }
     Ok(())
 }

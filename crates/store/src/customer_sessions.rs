@@ -23,7 +23,7 @@ pub(crate) async fn insert(txn: &Txn, session: CustomerSession) -> Result<()> {
 
 /// By the hash of each one's token.
 pub async fn find_unexpired(sql: &impl Reader, hashes: Vec<Vec<u8>>) -> Result<HashMap<Vec<u8>, CustomerSession>> {
-    let rows = Entity::find().filter(sql::any_of(sql, Column::TokenHash, hashes)).all(sql).await?;
+    let rows = sql::by_key(sql, Entity::find().filter(sql::any_of(sql, Column::TokenHash, hashes))).await?;
     let now = crate::now();
     let by_hash = |Model { token_hash, customer_id, expires_at }| {
         (token_hash.clone(), CustomerSession { token_hash, customer_id, expires_at })

@@ -15,7 +15,9 @@ use tokio::sync::{Notify, watch};
 
 use crate::cache_marks::MarkListener;
 use crate::pools::{self, IfMissing, Pools};
+use crate::shards::{self, Layout};
 use crate::shop_slots::{ShopShare, ShopSlots};
+use crate::transaction::bounded;
 use crate::upgrade::{Migrated, UpgradeState};
 use crate::{Config, ShopScope, Tracer, error, postgres, sql};
 
@@ -33,6 +35,7 @@ pub struct Database {
 pub(crate) struct Shared {
     pools: watch::Receiver<Pools>,
     pub backend: DbBackend,
+    pub is_sharded: bool,
     pool_timed_out: Arc<AtomicBool>,
     last_found_full: Mutex<Option<Instant>>,
     report_slots: ShopSlots,
@@ -44,13 +47,24 @@ pub(crate) struct Shared {
 
 impl Database {
     pub(crate) async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
+        let (database, layout) = Self::connect_in_any_layout(config, if_missing).await?;
+        ensure!(layout != Layout::Converting, "couponry shard has not finished; wait for it, or run it again");
+        Ok(database)
+    }
+
+    pub(crate) async fn connect_in_any_layout(
+        config: &Config,
+        if_missing: IfMissing,
+    ) -> anyhow::Result<(Self, Layout)> {
         let pool_timed_out = Arc::default();
         let pools = pools::connect(config, if_missing, &pool_timed_out).await?;
-        let backend = pools.borrow().readers.get_database_backend();
+        let readers = pools.borrow().readers.clone();
+        let layout = bounded(Layout::read(&readers)).await.context("cannot read from database.url")?;
         let connections = config.max_connections.get() as usize;
         let shared = Shared {
             pools,
-            backend,
+            backend: readers.get_database_backend(),
+            is_sharded: layout == Layout::Sharded,
             pool_timed_out,
             last_found_full: Mutex::default(),
             report_slots: ShopSlots::new((connections / 8).max(1), (connections / 2).max(2)),
@@ -59,7 +73,7 @@ impl Database {
             step_queued: Notify::new(),
             tracer: config.tracer,
         };
-        Ok(Self { shared: Arc::new(shared), report_share: None })
+        Ok((Self { shared: Arc::new(shared), report_share: None }, layout))
     }
 
     /// The same database, for a merchant's lists, figures and exports. Their reads get half of the connections in
@@ -143,6 +157,9 @@ impl Database {
             txn.execute_unprepared("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
         }
         lift_timeouts(&txn).await?;
+        if self.shared.is_sharded {
+            shards::snapshot::open(self, &txn).await?;
+        }
         Ok(txn)
     }
 }

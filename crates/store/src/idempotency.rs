@@ -25,7 +25,7 @@ pub struct Records(HashMap<Vec<u8>, Model>);
 impl Records {
     pub async fn read(sql: &impl Reader, requests: impl IntoIterator<Item = Idempotency>) -> Result<Self> {
         let Some(records) = Self::select(sql, requests) else { return Ok(Self::of(Vec::new())) };
-        Ok(Self::of(records.all(sql).await?))
+        Ok(Self::of(sql::by_key(sql, records).await?))
     }
 
     /// `None` when there is nothing to look for.

@@ -37,6 +37,7 @@ pub mod redemptions;
 pub mod results;
 mod scope;
 pub mod sessions;
+pub mod shards;
 mod shop_slots;
 pub mod shops;
 mod sql;

@@ -5,11 +5,11 @@ use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
 use sea_orm::sqlx::sqlite::SqliteLockingMode;
 use sea_orm::sqlx::{ConnectOptions, Connection};
-use sea_orm::{ConnectionTrait, DatabaseTransaction, TryGetableMany, sqlx};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, sqlx};
 
 use crate::database::lift_timeouts;
 use crate::pools::IfMissing;
-use crate::{Config, Database, sql};
+use crate::{Config, Database, Reader, sql};
 
 /// Rows are sent once their JSON is this large.
 const BYTES_AT_ONCE: usize = 4 << 20;
@@ -31,6 +31,7 @@ pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut
     close_and_require_unused(source).await?;
     let target = Database::connect(to, IfMissing::Refuse).await?;
     ensure!(sql::is_postgres(&target), "--to must start with postgres://");
+    ensure!(!target.is_sharded(), "the target is sharded; move to a database that is not, and then run couponry shard");
     require_empty(&target).await?;
     target.migrate(migrations::Goal::Finish { force: false }).await?;
 
@@ -73,7 +74,7 @@ async fn require_empty(target: &Database) -> anyhow::Result<()> {
 }
 
 async fn copied_tables(target: &impl ConnectionTrait) -> anyhow::Result<Vec<String>> {
-    let tables = rows::<(String,)>(target, TABLES, None).await?.into_iter().map(|(name,)| name);
+    let tables = sql::rows::<String>(target, TABLES, []).await?.into_iter();
     Ok(tables.filter(|name| !NOT_COPIED.contains(&name.as_str())).collect())
 }
 
@@ -84,7 +85,7 @@ async fn copy(
     report: &mut impl FnMut(&str, u64),
 ) -> anyhow::Result<()> {
     let table = quoted(name);
-    let columns: Vec<(String, String, bool)> = rows(target, COLUMNS, Some(&table)).await?;
+    let columns: Vec<(String, String, bool)> = sql::rows(target, COLUMNS, [table.as_str().into()]).await?;
     let fields: Vec<String> = columns.iter().map(|(name, kind, _)| json_field(name, kind)).collect();
     let select = sqlx::AssertSqlSafe(format!("SELECT json_object({}) FROM {table}", fields.join(", ")));
     let insert = format!(
@@ -129,13 +130,4 @@ fn json_field(name: &str, kind: &str) -> String {
 
 fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-async fn rows<Row: TryGetableMany>(
-    target: &impl ConnectionTrait,
-    query: &str,
-    value: Option<&str>,
-) -> anyhow::Result<Vec<Row>> {
-    let found = target.query_all_raw(sql::statement(target, query, value.map(Into::into))).await?;
-    Ok(found.iter().map(|row| row.try_get_many_by_index()).collect::<Result<_, _>>()?)
 }

@@ -15,7 +15,11 @@ struct Explaining {
     steps: Mutex<Vec<String>>,
 }
 
-impl Reader for Explaining {}
+impl Reader for Explaining {
+    fn is_sharded(&self) -> bool {
+        false
+    }
+}
 
 #[async_trait::async_trait]
 impl ConnectionTrait for Explaining {

@@ -343,6 +343,9 @@ table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", ke
     restored: bool,
 });
 
+// Only a sharded database has it.
+table!(current_redemption, "current_redemptions", key { order_id: String }, { redemption_id: Uuid });
+
 table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
 
 table!(#[derive(serde::Deserialize)] refund, "refunds", key { redemption_id: Uuid, refund_id: String }, {

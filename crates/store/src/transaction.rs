@@ -12,6 +12,7 @@ use sea_orm::{
 use tracing::Instrument;
 
 use crate::cache_marks::Mark;
+use crate::shards::{snapshot, waiting};
 use crate::{Database, Error, Result, ShopSlot, Tracer, postgres, sql};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
@@ -24,18 +25,36 @@ const RETRIES: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(2)).with_max_times(5).with_jitter();
 
 /// What a read can run on: the [`Database`], or a [`Txn`].
-pub trait Reader: ConnectionTrait {}
+pub trait Reader: ConnectionTrait {
+    /// Whether its statements must be in the forms that Citus can send to few shards.
+    fn is_sharded(&self) -> bool;
+}
 
-impl Reader for Database {}
-impl Reader for Txn {}
-/// For a command's snapshot, whose queries may take as long as they need.
-impl Reader for DatabaseTransaction {}
+impl Reader for Database {
+    fn is_sharded(&self) -> bool {
+        self.shared.is_sharded
+    }
+}
+
+impl Reader for Txn {
+    fn is_sharded(&self) -> bool {
+        self.0.is_sharded
+    }
+}
+
+/// For a command's snapshot, whose queries may take as long as they need, and read every shard.
+impl Reader for DatabaseTransaction {
+    fn is_sharded(&self) -> bool {
+        false
+    }
+}
 
 /// An open write transaction. Nothing may call Redis, Kafka or a client while it holds one.
 pub struct Txn(Arc<Open>);
 
 struct Open {
     sql: DatabaseTransaction,
+    is_sharded: bool,
     tracer: Tracer,
     after_commit: Mutex<AfterCommit>,
 }
@@ -67,11 +86,13 @@ impl Database {
         Work: Future<Output = Result<T>>,
     {
         let attempt = || async {
-            let (sql, tracer) = (bounded(self.begin()).await?, self.shared.tracer);
-            let open = Arc::new(Open { sql, tracer, after_commit: Mutex::default() });
+            let open = self.open(bounded(self.begin()).await?);
             let value = work(Txn(open.clone())).await?;
             let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
-            bounded(open.sql.commit()).instrument((tracer.child_span)("commit")).await?;
+            if open.is_sharded {
+                bounded(snapshot::enter_commit(&open.sql)).await?;
+            }
+            bounded(open.sql.commit()).instrument((open.tracer.child_span)("commit")).await?;
             Ok((value, open.after_commit.into_inner()))
         };
         let outcome = Box::pin(attempt.retry(RETRIES).when(Error::lost_a_race)).await;
@@ -94,7 +115,7 @@ impl Database {
     pub(crate) async fn at_one_moment<T>(&self, read: impl AsyncFnOnce(&Txn) -> Result<T>) -> Result<T> {
         let (_slot, pools) = (self.report_slot().await?, self.pools());
         let sql = bounded(pools.readers.begin()).await.inspect_err(|failure| self.note_failure(failure))?;
-        let txn = Txn(Arc::new(Open { sql, tracer: self.shared.tracer, after_commit: Mutex::default() }));
+        let txn = Txn(self.open(sql));
         if sql::is_postgres(self) {
             txn.execute_unprepared("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
         }
@@ -104,6 +125,15 @@ impl Database {
         read(&txn).await
     }
 
+    fn open(&self, sql: DatabaseTransaction) -> Arc<Open> {
+        Arc::new(Open {
+            sql,
+            is_sharded: self.is_sharded(),
+            tracer: self.shared.tracer,
+            after_commit: Mutex::default(),
+        })
+    }
+
     async fn report_slot(&self) -> Result<Option<ShopSlot>, DbErr> {
         let Some(share) = &self.report_share else { return Ok(None) };
         let crowded = || DbErr::Conn(RuntimeErr::Internal("too many reports are waiting".to_owned()));
@@ -111,9 +141,18 @@ impl Database {
     }
 }
 
-async fn bounded<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
+pub(crate) async fn bounded<T>(call: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
     let silent = || DbErr::Conn(RuntimeErr::Internal(format!("no answer in {ANSWER_TIMEOUT:?}")));
     tokio::time::timeout(ANSWER_TIMEOUT, call).await.unwrap_or_else(|_| Err(silent()))
+}
+
+async fn await_commits(sql: &impl Reader, statement: &Statement) -> Result<(), DbErr> {
+    if sql.is_sharded() {
+        for wait in waiting::before(statement) {
+            sql.execute_raw(wait).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Lets sea-orm's queries run on a type. `run` is a macro, which is given the value and the call to make.
@@ -127,6 +166,7 @@ macro_rules! runs_queries_on {
             }
 
             async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
+                await_commits(self, &statement).await?;
                 $run!(self, execute_raw(statement))
             }
 
@@ -135,10 +175,12 @@ macro_rules! runs_queries_on {
             }
 
             async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+                await_commits(self, &statement).await?;
                 $run!(self, query_one_raw(statement))
             }
 
             async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
+                await_commits(self, &statement).await?;
                 $run!(self, query_all_raw(statement))
             }
         }

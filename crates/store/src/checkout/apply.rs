@@ -11,14 +11,14 @@ use domain::id::{CodeId, CouponId, TemplateId};
 use domain::template::Template;
 use sea_orm::ActiveValue::{Set, Unchanged};
 
-use super::{announce, ledger_entries};
+use super::{announce, current, ledger_entries};
 use crate::cache_marks::{self, MarkKind};
 use crate::idempotency::{self, Idempotency};
 use crate::sql::Writes;
 use crate::tables::{
     coupon, idempotency_record, redemption, redemption_coupon, redemption_shop, refund, template, template_day,
 };
-use crate::{Error, Outcome, Result, Txn, codes, coupons};
+use crate::{Error, Outcome, Reader, Result, Txn, codes, coupons};
 
 /// One order's plan, and what is stored beside it.
 pub struct Planned {
@@ -43,6 +43,9 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     let redemptions = group.iter().flat_map(|planned| &planned.plan.redemptions);
     let mut writes = Writes::default();
     write_redemptions(&mut writes, redemptions.clone())?;
+    if txn.is_sharded() {
+        current::write(&mut writes, redemptions.clone());
+    }
     let net = NetChanges::of(group.iter().flat_map(|planned| &planned.plan.changes));
     let reached = net.limits_reached(snapshot);
     net.write(&mut writes, txn, snapshot)?;

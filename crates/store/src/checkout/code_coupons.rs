@@ -4,7 +4,7 @@
 use domain::checkout::Snapshot;
 use domain::coupon::CouponStatus;
 use domain::id::TemplateId;
-use sea_orm::sea_query::{Expr, Func, Query};
+use sea_orm::sea_query::{Expr, Query};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, ExprTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select,
 };
@@ -12,6 +12,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::MAX_GROUP_SIZE;
+use crate::shards::locking::RowLock;
 use crate::sql::{self, Pending, Reads, Results};
 use crate::tables::coupon::{Column, Entity, Model};
 use crate::{Reader, Result, coupons};
@@ -30,28 +31,24 @@ struct Count {
 }
 
 impl CodeCoupons {
-    /// `lock` is applied to the select of the coupons that the codes could use.
+    /// `lock` is taken on the coupons that the codes could use.
     pub fn read(
         sql: &impl Reader,
         reads: &mut Reads,
         owners: Vec<(String, TemplateId)>,
-        lock: impl Fn(Select<Entity>) -> Select<Entity>,
+        lock: Option<RowLock>,
     ) -> Self {
         let customers = sql::nonempty(owners.iter().map(|(customer_id, _)| customer_id.clone()));
-        let owned = customers.map(|customers| {
-            // Hidden in a function, so that the planner must use the index by customer. It takes a new template for a
-            // rare one, and would otherwise read all of its coupons.
-            let of_templates = sql::any_id(sql, Column::TemplateId, sql::distinct(owners.iter().map(|(_, id)| *id)));
-            let of_templates = Expr::from(Func::coalesce([of_templates, Expr::cust("FALSE")]));
-            Entity::find().select_only().filter(sql::any_of(sql, Column::CustomerId, customers)).filter(of_templates)
-        });
+        let template_ids = sql::distinct(owners.iter().map(|(_, id)| *id));
+        let owned = customers.map(|customers| coupons::select_owned(sql, customers, template_ids).select_only());
         let counts = reads.add(owned.clone().map(|owned| {
-            (owned.columns([Column::CustomerId, Column::TemplateId]).expr_as(Expr::cust("count(*)"), "coupons"))
-                .filter(Column::Status.is_not_in([CouponStatus::Revoked.as_ref(), CouponStatus::Refunded.as_ref()]))
+            (coupons::counting_against_limit(owned).columns([Column::CustomerId, Column::TemplateId]))
+                .expr_as(Expr::cust("count(*)"), "coupons")
                 .group_by(Column::CustomerId)
                 .group_by(Column::TemplateId)
         }));
-        let usable = reads.add(owned.map(|owned| lock(first_usable(sql, owned))));
+        let theirs = sql::placed_by(sql, Column::CustomerId, owners.iter().map(|(id, _)| id.clone()));
+        let usable = reads.add_locking(owned.map(|owned| first_usable(sql, owned).filter(theirs)), lock);
         Self { owners, counts, usable }
     }
 

@@ -13,6 +13,8 @@ use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait
 use serde::Deserialize;
 use uuid::Uuid;
 
+use super::current;
+use super::use_keys::{self, UseKeys};
 use crate::idempotency::Idempotency;
 use crate::sql::{self, Reads};
 use crate::tables::{code, coupon, redemption, redemption_coupon};
@@ -61,17 +63,6 @@ struct RedemptionRow {
     cart_bytes: i64,
 }
 
-#[derive(Clone, Deserialize, FromQueryResult)]
-struct UseKeys {
-    redemption_id: Uuid,
-    template_id: Uuid,
-    coupon_id: Uuid,
-    code_id: Option<Uuid>,
-    budget: Option<i64>,
-    status_after_hold: Option<String>,
-    source_id: Option<Uuid>,
-}
-
 #[derive(Deserialize, FromQueryResult)]
 struct CouponRow {
     id: Uuid,
@@ -79,7 +70,7 @@ struct CouponRow {
     customer_id: String,
 }
 
-/// One round trip, and one result for each query.
+/// One round trip on one server, and one result for each query.
 pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<Result<FoundKeys>>> {
     let (mut ids, mut order_ids) = (Vec::new(), Vec::new());
     for wanted in queries.iter().flat_map(|query| &query.redemption) {
@@ -97,23 +88,28 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
     let with_ids = |ids| redemption::Entity::find().filter(sql::any_of(sql, redemption::Column::Id, ids));
     let by_id = reads.add(sql::nonempty(ids.clone()).map(with_ids).map(keys_of));
     let uses_by_id = sql::nonempty(ids).map(|ids| sql::any_of(sql, redemption_coupon::Column::RedemptionId, ids));
-    let uses_by_id = reads.add(uses_by_id.map(keys_of_uses));
-    let current = sql::nonempty(order_ids).map(|order_ids| current_of(sql, order_ids));
+    let uses_by_id = reads.add(uses_by_id.filter(|_| !sql.is_sharded()).map(use_keys::select));
+    let current = current::select(sql, order_ids).await?;
     let by_order = reads.add(current.clone().map(keys_of));
-    let uses_by_order = reads.add(current.map(|current| {
+    let uses_by_order = reads.add(current.filter(|_| !sql.is_sharded()).map(|current| {
         let ids = current.select_only().column(redemption::Column::Id).into_query();
-        keys_of_uses(sql::any_selected(sql, redemption_coupon::Column::RedemptionId, ids))
+        use_keys::select(sql::any_selected(sql, redemption_coupon::Column::RedemptionId, ids))
     }));
     let coupons = reads.add(sql::nonempty(coupon_ids).map(|ids| {
         let columns = [coupon::Column::Id, coupon::Column::TemplateId, coupon::Column::CustomerId];
-        coupon::Entity::find().select_only().columns(columns).filter(sql::any_id(sql, coupon::Column::Id, ids))
+        let customer_ids = typings.iter().map(|(typist, _)| typist.customer_id.clone());
+        (coupon::Entity::find().select_only().columns(columns).filter(sql::any_id(sql, coupon::Column::Id, ids)))
+            .filter(sql::placed_by(sql, coupon::Column::CustomerId, customer_ids))
     }));
     let codes = reads.add(codes::typed::select(sql, &typings));
 
     let results = reads.run(sql).await?;
     let (by_id, by_order): (Vec<RedemptionRow>, Vec<RedemptionRow>) = (results.rows(by_id)?, results.rows(by_order)?);
-    let (uses_by_id, uses_by_order): (Vec<UseKeys>, Vec<UseKeys>) =
-        (results.rows(uses_by_id)?, results.rows(uses_by_order)?);
+    let keys = |rows: &[RedemptionRow]| rows.iter().map(|row| (row.id, row.customer_id.clone())).collect();
+    let (uses_by_id, uses_by_order): (Vec<UseKeys>, Vec<UseKeys>) = match sql.is_sharded() {
+        true => (use_keys::read_in_turn(sql, keys(&by_id)).await?, use_keys::read_in_turn(sql, keys(&by_order)).await?),
+        false => (results.rows(uses_by_id)?, results.rows(uses_by_order)?),
+    };
     let coupons: Vec<CouponRow> = results.rows(coupons)?;
     let mut codes = codes::typed::sort_out(sql, &typings, results.rows::<code::Model>(codes)?).await?.into_iter();
     let found = |query: &&KeyQuery| {
@@ -137,30 +133,10 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
     Ok(queries.iter().map(found).collect())
 }
 
-pub(super) fn current_of(sql: &impl Reader, order_ids: Vec<String>) -> Select<redemption::Entity> {
-    // Written out, so that the partial index matches.
-    let is_current = Expr::cust("status IN ('held', 'expired', 'confirmed')");
-    redemption::Entity::find().filter(sql::any_of(sql, redemption::Column::OrderId, order_ids)).filter(is_current)
-}
-
 fn keys_of(redemptions: Select<redemption::Entity>) -> Select<redemption::Entity> {
     use redemption::Column::{CustomerId, ExpiresAt, Id, Named, OrderId, Status};
     let columns = redemptions.select_only().columns([Id, OrderId, CustomerId, Status, ExpiresAt, Named]);
     columns.expr_as(Expr::cust("CAST(octet_length(cart) AS bigint)"), "cart_bytes")
-}
-
-/// Subqueries and not joins, so that every plan reads by primary key, whatever the tables' statistics say.
-fn keys_of_uses(condition: Expr) -> Select<redemption_coupon::Entity> {
-    use redemption_coupon::Column::{CodeId, CouponId, RedemptionId, TemplateId};
-    let of_coupon =
-        |column| Expr::cust(format!("(SELECT {column} FROM coupons WHERE id = redemption_coupons.coupon_id)"));
-    redemption_coupon::Entity::find()
-        .select_only()
-        .columns([RedemptionId, TemplateId, CouponId, CodeId])
-        .expr_as(Expr::cust("(SELECT budget FROM templates WHERE id = redemption_coupons.template_id)"), "budget")
-        .expr_as(of_coupon("status_after_hold"), "status_after_hold")
-        .expr_as(of_coupon("source_id"), "source_id")
-        .filter(condition)
 }
 
 impl RedemptionKeys {

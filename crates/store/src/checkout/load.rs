@@ -6,9 +6,8 @@ use domain::checkout::{CouponUse, RedemptionRecord, RefundRecord, Snapshot};
 use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::code_coupons::CodeCoupons;
-use super::keys::current_of;
 use super::lock::{self, WhenBusy};
-use super::{KeyQuery, OrderKeys, WantedRedemption, find_keys};
+use super::{KeyQuery, OrderKeys, WantedRedemption, current, find_keys};
 use crate::idempotency::Records;
 use crate::ledger::LedgerClock;
 use crate::sql::{self, Reads, distinct, nonempty};
@@ -59,11 +58,11 @@ pub(super) async fn read(
     orders: &[&OrderKeys],
     when_busy: Option<WhenBusy>,
 ) -> Result<(Snapshot<'static>, Records)> {
-    let lock = |coupons| when_busy.into_iter().fold(coupons, |coupons, when_busy| when_busy.lock_rows(coupons));
+    let lock = when_busy.map(WhenBusy::lock_on_coupons);
     let (holds, others): (Vec<&OrderKeys>, Vec<&OrderKeys>) = orders.iter().partition(|order| order.wants_current);
     let mut reads = Reads::default();
     let records = reads.add(Records::select(txn, orders.iter().filter_map(|order| order.idempotency)));
-    let current = reads.add(nonempty(holds.iter().map(|order| order.order_id.clone())).map(|ids| current_of(txn, ids)));
+    let current = reads.add(current::select(txn, holds.iter().map(|order| order.order_id.clone()).collect()).await?);
     let by_id = nonempty(others.iter().filter_map(|order| order.redemption_id))
         .map(|ids| redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids)));
     let by_id = reads.add(by_id);
@@ -79,17 +78,18 @@ pub(super) async fn read(
             refund_ids,
         ))
     }));
-    let coupons = reads.add(nonempty(orders.iter().flat_map(|order| order.coupon_ids.clone())).map(|ids| {
+    let named = nonempty(orders.iter().flat_map(|order| order.coupon_ids.clone())).map(|ids| {
         let customer_ids = distinct(orders.iter().flat_map(|order| order.customer_ids.clone()));
         let named = (coupon::Entity::find().filter(sql::any_id(txn, coupon::Column::Id, ids))).filter(sql::any_of(
             txn,
             coupon::Column::CustomerId,
             customer_ids,
         ));
-        lock(named.order_by_asc(coupon::Column::Id))
-    }));
+        named.order_by_asc(coupon::Column::Id)
+    });
+    let coupons = reads.add_locking(named, lock);
     let used_codes = nonempty(orders.iter().flat_map(|order| order.used_code_ids.clone()));
-    let restored = reads.add(used_codes.map(|ids| lock(coupons::select_restored(txn, ids))));
+    let restored = reads.add_locking(used_codes.map(|ids| coupons::select_restored(txn, ids)), lock);
     let owners = orders.iter().flat_map(|order| {
         order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
     });

@@ -12,6 +12,7 @@ WITH busy AS MATERIALIZED (
 SELECT ARRAY(SELECT key FROM busy),
        CASE WHEN locked.count >= 0 AND $3 THEN pg_advisory_xact_lock_shared($4) IS NULL END,
        locked.count,
-       -- The statements that follow find every row by its key, and take longer to plan than to run.
-       set_config('plan_cache_mode', 'force_generic_plan', true)
+       -- The statements that follow find every row by its key, and take longer to plan than to run. With shards, which
+       -- $5 tells of, no plan can be made without the values.
+       CASE WHEN NOT $5 THEN set_config('plan_cache_mode', 'force_generic_plan', true) END
 FROM (SELECT count(*) FROM locked_templates) AS locked

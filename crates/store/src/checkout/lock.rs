@@ -1,13 +1,15 @@
 //! The locks of a group of orders, in one statement.
 
 use domain::id::TemplateId;
-use sea_orm::sea_query::{LockBehavior, LockType};
-use sea_orm::{ConnectionTrait, DbErr, EntityTrait, QuerySelect, Select};
+use sea_orm::sea_query::LockBehavior;
+use sea_orm::{ConnectionTrait, DbErr};
 use uuid::Uuid;
 
 use super::OrderKeys;
+use crate::shards::locking::RowLock;
 use crate::sql::{self, LockSpace};
-use crate::{Result, Txn};
+use crate::tables::coupon;
+use crate::{Reader, Result, Txn};
 
 /// What to do when another transaction has an order, its idempotency key or one of its coupons. A template is always
 /// waited for, since the orders of a group share it.
@@ -19,11 +21,8 @@ pub enum WhenBusy {
 }
 
 impl WhenBusy {
-    pub(super) fn lock_rows<E: EntityTrait>(self, select: Select<E>) -> Select<E> {
-        match self {
-            Self::GiveUp => select.lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::Nowait),
-            Self::Wait => sql::for_writing(select),
-        }
+    pub(super) fn lock_on_coupons(self) -> RowLock {
+        RowLock::on::<coupon::Entity>((self == Self::GiveUp).then_some(LockBehavior::Nowait))
     }
 }
 
@@ -53,6 +52,7 @@ pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateI
             templates.iter().map(|id| id.0).collect::<Vec<Uuid>>().into(),
             orders.iter().any(|order| order.adds_ledger_entries).into(),
             LockSpace::Ledger.key(&[]).into(),
+            txn.is_sharded().into(),
         ];
         let row = txn.query_one_raw(sql::statement(txn, include_str!("lock.postgres.sql"), values)).await?;
         taken = row.ok_or(DbErr::RecordNotFound("the row of the locks".to_owned()))?.try_get_by_index(0)?;

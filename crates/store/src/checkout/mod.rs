@@ -7,12 +7,14 @@
 mod announce;
 mod apply;
 mod code_coupons;
+mod current;
 mod keys;
 mod lapsed;
 mod ledger_entries;
 mod load;
 mod lock;
 mod quote;
+mod use_keys;
 
 pub use apply::{Planned, apply};
 pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption, find_keys};

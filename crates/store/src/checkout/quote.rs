@@ -32,7 +32,11 @@ pub async fn coupons_to_quote(
             .order_by_asc(Column::Id)
             .limit(MAX_WALLET_COUPONS),
     };
-    select.filter(Column::CustomerId.eq(customer_id)).all(db).await?.into_iter().map(coupons::from_row).collect()
+    sql::by_key(db, select.filter(Column::CustomerId.eq(customer_id)))
+        .await?
+        .into_iter()
+        .map(coupons::from_row)
+        .collect()
 }
 
 /// What the order's hold has taken, or nothing if it has none.
@@ -61,7 +65,7 @@ pub async fn load_counters(db: &Database, customer_id: Option<&str>, snapshot: &
     let counted =
         reads.add(counted.map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))));
     let owners = limited.into_iter().filter_map(|id| Some((customer_id?.to_owned(), id))).collect();
-    let code_coupons = CodeCoupons::read(db, &mut reads, owners, |select| select);
+    let code_coupons = CodeCoupons::read(db, &mut reads, owners, None);
     let used_codes =
         sql::nonempty(snapshot.codes.values().filter(|code| code.may_move_its_coupon()).map(|code| code.id));
     let restored = reads.add(used_codes.map(|ids| coupons::select_restored(db, ids)));

@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::texts::{self, NewCode};
 use super::{from_row, with_keys};
+use crate::shards::locking;
 use crate::sql::Writes;
 use crate::tables::code::{ActiveModel, Column, Entity, Model};
 use crate::tables::code_batch;
@@ -36,7 +37,7 @@ pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode, is_upg
 
 /// Reads a code, and keeps every other writer off it until the transaction ends.
 pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
-    sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?.map(from_row).ok_or(Error::NotFound("code"))
+    locking::rows(txn, Entity::find_by_id(id.0), None).await?.pop().map(from_row).ok_or(Error::NotFound("code"))
 }
 
 /// The code, and then its rows in the templates that handed it over, newest first.
@@ -64,7 +65,7 @@ pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
 pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
     texts::lock(txn).await?;
     let shared = Entity::find().filter(Column::TemplateId.eq(from.0)).filter(Column::BatchId.is_null());
-    let mut rows = sql::for_writing(shared.filter(Column::IsCurrent.eq(true))).all(txn).await?;
+    let mut rows = locking::rows(txn, shared.filter(Column::IsCurrent.eq(true)), None).await?;
     let uses_left = |row: &Model| from_row(row.clone()).uses_left();
     rows.retain(|row| uses_left(row) != Some(0));
     let mut writes = Writes::default();

@@ -55,9 +55,8 @@ fn starting_with(prefix: &CodePrefix) -> Expr {
 
 /// Those of the codes that belong to a template in the scope, newest first.
 pub async fn in_scope(sql: &impl Reader, scope: ShopScope<'_>, ids: &[CodeId]) -> Result<Vec<CodeRecord>> {
-    let in_scope = Entity::find()
-        .filter(sql::any_id(sql, Column::Id, ids.iter().copied()))
-        .filter(Column::TemplateId.in_subquery(templates::search::ids_in(scope)));
+    let codes = Entity::find().filter(sql::any_id(sql, Column::Id, ids.iter().copied()));
+    let in_scope = templates::narrow_to(sql, scope, codes, Column::TemplateId).await?;
     Ok(in_scope.order_by_desc(Column::Id).all(sql).await?.into_iter().map(from_row).collect())
 }
 

@@ -3,7 +3,7 @@
 use domain::code::{CodeRecord, FoundCodes, Typist};
 use domain::code_text::TypedCode;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use sea_orm::{ColumnTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, with_keys};
 use crate::tables::code::{Column, Entity, Model};
@@ -16,7 +16,7 @@ pub(crate) type Typing<'a> = (&'a Typist, &'a [TypedCode]);
 pub async fn find(sql: &impl Reader, typist: &Typist, typed: &[TypedCode]) -> Result<FoundCodes> {
     let typings = [(typist, typed)];
     let Some(select) = select(sql, &typings) else { return Ok(FoundCodes::default()) };
-    Ok(sort_out(sql, &typings, select.all(sql).await?).await?.pop().unwrap_or_default())
+    Ok(sort_out(sql, &typings, sql::by_key(sql, select).await?).await?.pop().unwrap_or_default())
 }
 
 /// The rows that any of the typings could mean. A thousand shops may have one text, so only the carts' are read.
@@ -64,16 +64,18 @@ pub async fn find_to_claim(
     typed: &TypedCode,
     shop_id: Option<&str>,
 ) -> Result<FoundCodes> {
-    let its_template =
-        || template::Entity::find().filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()));
-    let in_shop = |id| its_template().filter(template::Column::ShopId.is_null().or(template::Column::ShopId.eq(id)));
     for key in typed.keys() {
-        let codes = with_keys(sql, vec![key], true)
-            .filter(Column::CustomerId.is_null().or(Column::CustomerId.eq(customer_id)))
-            .apply_if(shop_id, |codes, id| codes.filter(Expr::exists(in_shop(id).into_query())))
-            .order_by_desc(Expr::exists(its_template().filter(templates::unended_at(crate::now())).into_query()))
-            .order_by_asc(Column::Id);
-        if let Some(row) = codes.one(sql).await? {
+        let mut codes =
+            with_keys(sql, vec![key], true).filter(Column::CustomerId.is_null().or(Column::CustomerId.eq(customer_id)));
+        let is_unended =
+            templates::matching(sql, &codes, Column::TemplateId, templates::unended_at(crate::now())).await?;
+        if let Some(id) = shop_id {
+            let in_shop = template::Column::ShopId.is_null().or(template::Column::ShopId.eq(id));
+            codes = codes.clone().filter(templates::matching(sql, &codes, Column::TemplateId, in_shop).await?);
+        }
+        if let Some(row) =
+            sql::by_key(sql, codes.order_by_desc(is_unended).order_by_asc(Column::Id).limit(1)).await?.pop()
+        {
             return Ok(FoundCodes { records: vec![from_row(row)], here: vec![typed.clone()], elsewhere: Vec::new() });
         }
     }

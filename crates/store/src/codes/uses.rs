@@ -5,14 +5,13 @@ use domain::code::{CodeRecord, CodeUsage};
 use domain::coupon::{Coupon, CouponSource};
 use domain::id::CodeId;
 use sea_orm::ActiveValue::{Set, Unchanged};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::EntityTrait;
 
 use super::from_row;
 use crate::issuing::{self, Issuer};
-use crate::sql::{self, Writes};
+use crate::shards::locking;
+use crate::sql::Writes;
 use crate::tables::code::{ActiveModel, Entity};
-use crate::tables::coupon;
 use crate::{Error, Result, Txn, coupons, outbox};
 
 /// Gives each customer in turn a coupon of the code, for as long as the rules allow.
@@ -45,9 +44,9 @@ async fn move_restored(
 ) -> Result<Result<Coupon, Refusal>> {
     let (template, now) = (issuer.template(), crate::now());
     let restored = match code.may_move_its_coupon() {
-        true => sql::for_writing(coupons::select_restored(txn, vec![code.id]))
-            .one(txn)
+        true => locking::rows(txn, coupons::select_restored(txn, vec![code.id]), None)
             .await?
+            .pop()
             .map(coupons::from_row)
             .transpose()?,
         false => None,
@@ -62,12 +61,7 @@ async fn move_restored(
         return Ok(Err(refusal));
     }
     let moved = coupon.moved_to(customer_id);
-    let change = coupon::Entity::update_many().col_expr(coupon::Column::CustomerId, Expr::val(customer_id));
-    change
-        .col_expr(coupon::Column::Version, Expr::val(moved.version))
-        .filter(coupon::Column::Id.eq(moved.id.0))
-        .exec(txn)
-        .await?;
+    coupons::give_to(txn, vec![moved.id.0], customer_id).await?;
     outbox::announce_coupons(txn, "moved", template, vec![moved.clone()]).await?;
     Ok(Ok(moved.at(now)))
 }

@@ -7,14 +7,14 @@ pub mod search;
 
 use chrono::{DateTime, Utc};
 use domain::coupon::{AfterHold, Coupon, CouponRecord, CouponSource, CouponStatus};
-use domain::id::{CodeId, CouponId};
+use domain::id::{CodeId, CouponId, TemplateId};
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryTrait, Select};
+use sea_orm::sea_query::{Expr, Func};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
+use uuid::Uuid;
 
 use crate::tables::coupon::{Column, Entity, Model};
-use crate::tables::template;
-use crate::{Reader, Result, ShopScope, sql};
+use crate::{Reader, Result, ShopScope, Txn, sql, templates};
 
 /// A page of a customer's coupons of the scope's templates, newest first.
 pub async fn wallet(
@@ -28,12 +28,8 @@ pub async fn wallet(
     let now = crate::now();
     let own = select(status, now).filter(Column::CustomerId.eq(customer_id));
     let own = own.filter(Column::Source.ne(CouponSource::Automatic.as_ref()));
-    let own = own.apply_if(scope.shop_id(), |own, shop_id| {
-        let its_template =
-            template::Entity::find().filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()));
-        own.filter(Expr::exists(its_template.filter(template::Column::ShopId.eq(shop_id)).into_query()))
-    });
-    let rows = sql::newest_first(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
+    let own = templates::narrow_to(sql, scope, own, Column::TemplateId).await?;
+    let rows = sql::newest_first_by_key(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
 }
 
@@ -89,6 +85,26 @@ pub(crate) fn to_row(coupon: CouponRecord) -> Model {
         version: coupon.version,
         created_at: coupon.created_at,
     }
+}
+
+/// What these customers have of these templates.
+pub(crate) fn select_owned(sql: &impl Reader, customers: Vec<String>, template_ids: Vec<TemplateId>) -> Select<Entity> {
+    // Hidden in a function, so that the planner must use the index by customer. It takes a new template for a rare one, and
+    // would otherwise read all of its coupons.
+    let of_templates = Func::coalesce([sql::any_id(sql, Column::TemplateId, template_ids), Expr::cust("FALSE")]);
+    Entity::find().filter(sql::any_of(sql, Column::CustomerId, customers)).filter(Expr::from(of_templates))
+}
+
+pub(crate) fn counting_against_limit(coupons: Select<Entity>) -> Select<Entity> {
+    coupons.filter(Column::Status.is_not_in([CouponStatus::Revoked.as_ref(), CouponStatus::Refunded.as_ref()]))
+}
+
+/// Gives locked coupons to another customer, under a new version.
+pub(crate) async fn give_to(txn: &Txn, ids: Vec<Uuid>, customer_id: &str) -> Result<()> {
+    let these = sql::any_of(txn, Column::Id, ids);
+    let next_version = Entity::update_many().col_expr(Column::Version, Column::Version.into_expr().add(1));
+    next_version.filter(these.clone()).exec(txn).await?;
+    Ok(sql::give_to_customer::<Entity>(txn, these, customer_id).await?)
 }
 
 /// The coupons that these single-use codes issued, and that a refund has restored.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use domain::coupon::{CouponRecord, CouponSource, CouponStatus};
+use sea_orm::sea_query::LockBehavior;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, update_of};
-use crate::sql::{self, Writes};
+use crate::shards::locking;
+use crate::sql::Writes;
 use crate::tables::coupon::{Column, Entity};
 use crate::{Database, Result, Txn, outbox, templates};
 
@@ -28,8 +30,8 @@ pub async fn announce_due(db: &Database) -> Result<bool> {
 }
 
 async fn announce_some(txn: &Txn) -> Result<bool> {
-    let coupons =
-        sql::for_writing_if_free(due()).all(txn).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
+    let coupons = locking::rows(txn, due(), Some(LockBehavior::SkipLocked)).await?;
+    let coupons = coupons.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
     let (now, is_full, mut writes) = (crate::now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());
     let row = |coupon: &CouponRecord| {
         let is_held = coupon.status_at(now) == CouponStatus::Held;

@@ -6,6 +6,7 @@ use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::{from_row, update_of};
 use crate::issuing::Issuer;
+use crate::shards::locking;
 use crate::sql::{self, Writes};
 use crate::tables::coupon::{Column, Entity};
 use crate::{Result, Txn, outbox};
@@ -18,7 +19,7 @@ pub async fn template_of(txn: &Txn, id: CouponId) -> Result<Option<TemplateId>> 
 /// Reads coupons, and keeps other writers off them. Lock their template first.
 pub async fn lock(txn: &Txn, ids: Vec<CouponId>) -> Result<Vec<CouponRecord>> {
     let coupons = Entity::find().filter(sql::any_id(txn, Column::Id, ids)).order_by_asc(Column::Id);
-    sql::for_writing(coupons).all(txn).await?.into_iter().map(from_row).collect()
+    locking::rows(txn, coupons, None).await?.into_iter().map(from_row).collect()
 }
 
 /// Revokes those of the template's locked coupons that are unused, and gives their stock back. A held one is only

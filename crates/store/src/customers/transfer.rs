@@ -61,12 +61,7 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
     }
 
     for ids in found.chunks(MAX_MERGED_COUPONS) {
-        let own =
-            coupon::Entity::update_many().filter(sql::any_id(txn, coupon::Column::Id, ids.iter().map(|(id, _)| *id)));
-        own.col_expr(coupon::Column::CustomerId, Expr::val(to))
-            .col_expr(coupon::Column::Version, coupon::Column::Version.into_expr().add(1))
-            .exec(txn)
-            .await?;
+        crate::coupons::give_to(txn, ids.iter().map(|(id, _)| *id).collect(), to).await?;
     }
     for ids in redemption_ids.chunks(MAX_MERGED_COUPONS) {
         let own =

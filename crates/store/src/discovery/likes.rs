@@ -33,7 +33,8 @@ pub async fn change(txn: &Txn, template_id: TemplateId, changes: &[(&str, bool)]
         };
         let values =
             [template_id.0.into(), last_number.into(), crate::now().into(), serde_json::to_string(&liking)?.into()];
-        gain += txn.execute_raw(sql::statement(txn, text, values)).await?.rows_affected().cast_signed();
+        // Citus would count the rows that were there already among those affected.
+        gain += txn.query_all_raw(sql::statement(txn, text, values)).await?.len() as i64;
     }
     if !leaving.is_empty() {
         let theirs = sql::any_of(txn, Column::CustomerId, leaving.into_iter().map(String::from).collect::<Vec<_>>());
@@ -95,8 +96,7 @@ pub(super) async fn remove_all(txn: &Txn, customer_id: &str, heir: Option<&str>)
         let own = Column::CustomerId.eq(customer_id).and(sql::any_of(txn, Column::TemplateId, ids.to_vec()));
         if let Some(heir) = heir {
             let lacking = Column::TemplateId.not_in_subquery(liked_by(heir).into_query());
-            let inherit = Entity::update_many().col_expr(Column::CustomerId, Expr::val(heir));
-            inherit.filter(own.clone()).filter(lacking).exec(txn).await?;
+            sql::give_to_customer::<Entity>(txn, own.clone().and(lacking), heir).await?;
         }
         count::Entity::update_many()
             .col_expr(count::Column::Likes, count::Column::Likes.into_expr().sub(1))

@@ -11,7 +11,7 @@ use domain::distribution::DistributionStatus::{Cancelled, Completed, Failed, Rev
 use domain::distribution::{DistributionRecord, Row, RowReason, SameList};
 use domain::id::{DistributionId, TemplateId};
 use sea_orm::ActiveValue::{Set, Unchanged};
-use sea_orm::sea_query::ExprTrait;
+use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect, Select, Value,
 };
@@ -20,9 +20,9 @@ use uuid::Uuid;
 use super::row::from_row;
 use crate::customers::merges;
 use crate::sql::{self, Writes};
-use crate::tables::distributed_coupon;
 use crate::tables::distribution::{Column, Entity};
-use crate::{Reader, Result, Txn};
+use crate::tables::{coupon, distributed_coupon};
+use crate::{Reader, Result, Txn, coupons};
 
 /// Of the distributions that have the same list, the newest so many are looked at.
 const SAME_LIST_LIMIT: u64 = 100;
@@ -122,6 +122,17 @@ async fn owned(
 ) -> Result<Vec<Owned>> {
     if customers.is_empty() || distributions.is_empty() {
         return Ok(Vec::new());
+    }
+    if sql.is_sharded() {
+        use coupon::Column::{CreatedAt, CustomerId, Id, StatusAfterHold};
+        let owned =
+            coupons::select_owned(sql, customers.iter().map(|id| (*id).to_owned()).collect(), vec![template_id]);
+        let (owner, ids) = ("coalesce(kept_for, source_id)", Vec::from_iter(distributions.iter().map(|id| id.0)));
+        let owned = (coupons::counting_against_limit(owned).select_only())
+            .columns([Id, CustomerId, StatusAfterHold, CreatedAt])
+            .expr_as(Expr::cust(owner), "distribution_id")
+            .filter(Expr::cust_with_values(format!("{owner} = ANY($1)"), [ids]));
+        return Ok(owned.into_model().all(sql).await?);
     }
     let (text, customers, distributions): (_, Value, Value) = if sql::is_postgres(sql) {
         let customers: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();

@@ -11,13 +11,14 @@ use domain::id::TemplateId;
 use domain::issuing::Allotment;
 use domain::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Value};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Value};
 use uuid::Uuid;
 
 use crate::cache_marks::{self, MarkKind};
 use crate::outbox::{self, Lane};
-use crate::tables::template;
-use crate::{Reader, Result, Txn, sql, templates};
+use crate::shards::waiting;
+use crate::tables::{coupon, template};
+use crate::{Reader, Result, Txn, coupons, sql, templates};
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
 pub struct Issuer<'t> {
@@ -156,14 +157,20 @@ pub async fn allotment(
 
 /// How many of the template's coupons count against each customer's limit.
 pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[&str]) -> Result<HashMap<String, i64>> {
+    if sql.is_sharded() {
+        let owned = coupons::select_owned(sql, customers.iter().map(|id| (*id).to_owned()).collect(), vec![id]);
+        let counts = coupons::counting_against_limit(owned).select_only().column(coupon::Column::CustomerId);
+        let counts = counts.expr(Expr::cust("count(*)")).group_by(coupon::Column::CustomerId);
+        let rows = sql.query_all_raw(waiting::on_own_shards(sql, counts.as_query()).await?).await?;
+        return rows.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect();
+    }
     let (text, list): (_, Value) = if sql::is_postgres(sql) {
         let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
         (include_str!("count_owned.postgres.sql"), list.into())
     } else {
         (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
     };
-    let rows = sql.query_all_raw(sql::statement(sql, text, [id.0.into(), list])).await?;
-    rows.into_iter().map(|row| Ok((row.try_get_by_index(0)?, row.try_get_by_index(1)?))).collect()
+    Ok(sql::rows(sql, text, [id.0.into(), list]).await?.into_iter().collect())
 }
 
 /// One prepared statement for any number of coupons.
@@ -191,6 +198,6 @@ async fn insert(
         values.extend([serde_json::to_string(&batch.coupons)?.into(), serde_json::to_string(&batch.grant_ids)?.into()]);
         include_str!("insert.sqlite.sql")
     };
-    txn.execute_raw(sql::statement(txn, text, values)).await?;
+    txn.execute_raw(waiting::without_wait(sql::statement(txn, text, values))).await?;
     Ok(())
 }

@@ -11,13 +11,13 @@ use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use uuid::Uuid;
 
+use crate::shards::waiting;
 use crate::tables::redemption::{Column, Entity, Model};
 use crate::{Error, Reader, Result, ShopScope, sql};
 
 pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
-    let row = Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("redemption"))?;
+    let row = sql::by_key(sql, Entity::find_by_id(id.0)).await?.pop().ok_or(Error::NotFound("redemption"))?;
     from_row(&row, crate::now())
 }
 
@@ -27,7 +27,10 @@ pub async fn check_made_in(sql: &impl Reader, scope: ShopScope<'_>, id: Redempti
         return Ok(());
     }
     let own = made_in(sql, scope).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
-    own.into_tuple::<Uuid>().one(sql).await?.map(drop).ok_or(Error::NotFound("redemption"))
+    sql.query_one_raw(waiting::on_own_shards(sql, own.as_query()).await?)
+        .await?
+        .map(drop)
+        .ok_or(Error::NotFound("redemption"))
 }
 
 fn made_in(sql: &impl Reader, scope: ShopScope<'_>) -> Select<Entity> {

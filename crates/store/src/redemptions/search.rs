@@ -4,7 +4,7 @@ use domain::code::CodeRecord;
 use domain::id::RedemptionId;
 use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
-use sea_orm::sea_query::{Expr, Query, SelectStatement, UnionType};
+use sea_orm::sea_query::{Expr, SelectStatement, UnionType};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::page_of;
@@ -24,7 +24,7 @@ pub async fn list(
     use redemption_coupon::Column::TemplateId;
     let redemptions = Entity::find()
         .apply_if(scope.shop_id(), |select, id| select.filter(Column::Id.in_subquery(ids_involving_shop(id))))
-        .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(&codes))))
+        .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(sql, &codes))))
         .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::OrderId.eq(id)))
         .apply_if(filter.template_id, |select, id| {
@@ -43,22 +43,26 @@ fn ids_involving_shop(shop_id: &str) -> SelectStatement {
 }
 
 /// Those in which a code was typed, and those that spent a coupon which a single-use one had put in a wallet.
-fn ids_using(codes: &[CodeRecord]) -> SelectStatement {
-    use redemption_coupon::{Column as Use, Entity as Uses};
+fn ids_using(sql: &impl Reader, codes: &[CodeRecord]) -> SelectStatement {
+    use redemption_coupon::Column as Use;
     let mut typed = ids_with_coupon(Use::CodeId.is_in(codes.iter().map(|code| code.id.0)));
     let single_use = codes.iter().filter(|code| code.is_single_use()).map(|code| code.id.0);
     let Some(single_use) = sql::nonempty(single_use) else { return typed };
     // Through the coupon's customer, because no index leads from a coupon to its uses.
-    let of_same_customer = Column::CustomerId.into_expr().eq(coupon::Column::CustomerId.into_expr());
-    let through_wallets = Query::select()
-        .column((Entity, Column::Id))
-        .from(coupon::Entity)
-        .inner_join(Entity, of_same_customer)
-        .inner_join(Uses, Use::RedemptionId.into_expr().eq(Column::Id.into_expr()))
-        .and_where(Expr::cust("source = 'code'"))
-        .and_where(coupon::Column::SourceId.is_in(single_use))
-        .and_where(Use::CouponId.into_expr().eq(coupon::Column::Id.into_expr()))
-        .take();
+    let issued = coupon::Entity::find().filter(Expr::cust("source = 'code'"));
+    let of_issued = |column| {
+        issued
+            .clone()
+            .filter(coupon::Column::SourceId.is_in(single_use.clone()))
+            .select_only()
+            .column(column)
+            .into_query()
+    };
+    let theirs =
+        Entity::find().filter(sql::any_selected(sql, Column::CustomerId, of_issued(coupon::Column::CustomerId)));
+    let in_theirs = sql::any_selected(sql, Use::RedemptionId, theirs.select_only().column(Column::Id).into_query());
+    let through_wallets =
+        ids_with_coupon(in_theirs.and(sql::any_selected(sql, Use::CouponId, of_issued(coupon::Column::Id))));
     typed.union(UnionType::All, through_wallets);
     typed
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use domain::id::TemplateId;
 use domain::results::{Part, Slot};
 use sea_orm::ActiveValue::{Set, Unchanged};
-use sea_orm::sea_query::{Expr, LockType};
+use sea_orm::sea_query::LockType;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
@@ -75,6 +75,5 @@ pub(crate) async fn rename_customer(txn: &Txn, from: &str, to: &str) -> Result<(
     let shared = Entity::find().filter(Column::CustomerId.eq(to)).select_only().column(Column::TemplateId).into_query();
     let own = || Column::CustomerId.eq(from);
     Entity::delete_many().filter(own()).filter(Column::TemplateId.in_subquery(shared)).exec(txn).await?;
-    Entity::update_many().col_expr(Column::CustomerId, Expr::val(to)).filter(own()).exec(txn).await?;
-    Ok(())
+    Ok(sql::give_to_customer::<Entity>(txn, own(), to).await?)
 }

@@ -107,7 +107,11 @@ async fn code_groups(sql: &impl Reader, ids: &[Uuid]) -> Result<HashMap<(Uuid, T
         let coupons = coupon::Entity::find().filter(sql::any_of(sql, coupon::Column::Id, ids.to_vec())).select_only();
         // The source is compared here, so that no plan can read every coupon of every code.
         let coupons = coupons.columns([coupon::Column::Id, coupon::Column::Source, coupon::Column::SourceId]);
-        let sources: Vec<(Uuid, String, Option<Uuid>)> = coupons.into_tuple().all(sql).await?;
+        let mut sources: Vec<(Uuid, String, Option<Uuid>)> = coupons.clone().into_tuple().all(sql).await?;
+        // One that was passing between two customers' shards can be missed on both. The next read waits for it.
+        if sql.is_sharded() && sql::distinct(sources.iter().map(|(id, ..)| id)).len() < ids.len() {
+            sources.extend(coupons.into_tuple().all(sql).await?);
+        }
         let of_codes = sources.into_iter().filter(|(_, source, _)| source == CouponSource::Code.as_ref());
         issued_by.extend(of_codes.filter_map(|(id, _, code_id)| Some((id, code_id?))));
     }

@@ -1,25 +1,25 @@
-//! The few things that PostgreSQL and SQLite write differently, and paging by key.
+//! The few things that PostgreSQL, Citus and SQLite write differently.
 
+mod paging;
 mod reads;
 mod writes;
 
-use domain::page::{Limit, Page};
-use sea_orm::sea_query::{Expr, LockBehavior, LockType, SelectStatement, ValueType};
+use sea_orm::sea_query::{Expr, LockBehavior, LockType, Query, SelectStatement};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, IntoActiveModel,
-    Iterable, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Statement, Value,
+    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, FromQueryResult,
+    IntoActiveModel, Iterable, QueryFilter, QuerySelect, QueryTrait, Select, Statement, TryGetableMany, Value,
 };
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+pub(crate) use self::paging::{limit_by_size, newest_first, newest_first_by_key};
 pub(crate) use self::reads::{Pending, Reads, Results, bytes_from_json};
 pub(crate) use self::writes::Writes;
-use crate::Txn;
+use crate::shards::waiting;
+use crate::{Reader, Txn};
 
 /// SQLite's limit, which is the lower one.
 const MAX_BOUND_VALUES: usize = 32_766;
-
-const MAX_PAGE_BYTES: i64 = 1 << 20;
 
 pub fn is_postgres(sql: &impl ConnectionTrait) -> bool {
     sql.get_database_backend() == DbBackend::Postgres
@@ -30,26 +30,28 @@ pub fn statement(sql: &impl ConnectionTrait, text: &str, values: impl IntoIterat
 }
 
 /// `column IN values`. PostgreSQL gets one array, so that it prepares one statement for every length. The subquery hides
-/// the length from the planner, which would otherwise plan again each time that it saw a short array.
-pub fn any_of<T>(sql: &impl ConnectionTrait, column: impl ColumnTrait, values: Vec<T>) -> Expr
+/// the length from the planner, which would otherwise plan again each time that it saw a short array. Citus must see the
+/// values, in order to choose the shards.
+pub fn any_of<T>(sql: &impl Reader, column: impl ColumnTrait, values: Vec<T>) -> Expr
 where
     T: Into<Value>,
     Vec<T>: Into<Value>,
 {
     if is_postgres(sql) {
-        Expr::cust_with_exprs("$1 = ANY(coalesce((SELECT $2)))", [column.into_expr(), Expr::val(values)])
+        let text = if sql.is_sharded() { "$1 = ANY($2)" } else { "$1 = ANY(coalesce((SELECT $2)))" };
+        Expr::cust_with_exprs(text, [column.into_expr(), Expr::val(values)])
     } else {
         column.is_in(values.into_iter().map(Into::<Value>::into))
     }
 }
 
 /// [`any_of`] for typed ids.
-pub fn any_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: impl IntoIterator<Item: Into<Uuid>>) -> Expr {
+pub fn any_id(sql: &impl Reader, column: impl ColumnTrait, ids: impl IntoIterator<Item: Into<Uuid>>) -> Expr {
     any_of(sql, column, ids.into_iter().map(Into::into).collect::<Vec<Uuid>>())
 }
 
 /// `column NOT IN ids`. With no ids it is true.
-pub fn no_id(sql: &impl ConnectionTrait, column: impl ColumnTrait, ids: &[impl Into<Uuid> + Copy]) -> Condition {
+pub fn no_id(sql: &impl Reader, column: impl ColumnTrait, ids: &[impl Into<Uuid> + Copy]) -> Condition {
     let listed = || Condition::all().add(any_id(sql, column, ids.iter().copied()));
     Condition::all().add_option((!ids.is_empty()).then(|| listed().not()))
 }
@@ -61,6 +63,42 @@ pub fn any_selected(sql: &impl ConnectionTrait, column: impl ColumnTrait, select
     } else {
         column.in_subquery(select)
     }
+}
+
+/// A condition that changes no result, and only tells Citus which shards have the rows.
+pub fn placed_by(sql: &impl Reader, column: impl ColumnTrait, values: impl Iterator<Item = String>) -> Condition {
+    Condition::all().add_option(sql.is_sharded().then(|| any_of(sql, column, distinct(values))))
+}
+
+/// For a busy path. With shards, it involves only those that the select's conditions lead to, and must read no others.
+pub async fn by_key<E: EntityTrait>(sql: &impl Reader, select: Select<E>) -> Result<Vec<E::Model>, DbErr> {
+    E::Model::find_by_statement(waiting::on_own_shards(sql, select.as_query()).await?).all(sql).await
+}
+
+/// The rows of a query, as tuples.
+pub async fn rows<Row: TryGetableMany>(
+    sql: &impl ConnectionTrait,
+    query: &str,
+    values: impl IntoIterator<Item = Value>,
+) -> Result<Vec<Row>, DbErr> {
+    sql.query_all_raw(statement(sql, query, values)).await?.iter().map(|row| row.try_get_many_by_index()).collect()
+}
+
+/// Gives the rows that match to another customer. Citus cannot change the column that places a row, so it gets a new row.
+pub async fn give_to_customer<E: EntityTrait>(txn: &Txn, rows: Expr, customer_id: &str) -> Result<(), DbErr> {
+    let table = E::default().table_name();
+    if !txn.is_sharded() {
+        let mut update = Query::update();
+        return txn.execute(update.table(table).value("customer_id", customer_id).and_where(rows)).await.map(drop);
+    }
+    let Statement { sql: delete, values, .. } = E::delete_many().filter(rows).build(DbBackend::Postgres);
+    let values: Vec<Value> = values.into_iter().flatten().chain([customer_id.into()]).collect();
+    let changed = format!("to_jsonb(moved) || jsonb_build_object('customer_id', ${})", values.len());
+    let text = format!(
+        "WITH moved AS ({delete} RETURNING *) \
+         INSERT INTO {table} SELECT changed.* FROM moved, jsonb_populate_record(NULL::{table}, {changed}) AS changed"
+    );
+    txn.execute_raw(statement(txn, &text, values)).await.map(drop)
 }
 
 /// In order, and each once.
@@ -100,6 +138,7 @@ pub enum LockSpace {
     Viewers = 12,
     SignInTexts = 13,
     PasswordAttempts = 14,
+    Commits = 15,
 }
 
 impl LockSpace {
@@ -148,38 +187,4 @@ pub async fn reaches<E: EntityTrait>(sql: &impl ConnectionTrait, select: Select<
 /// `column = value`, where `None` matches null.
 pub fn equals_or_null(column: impl ColumnTrait, value: Option<&str>) -> Expr {
     value.map_or(column.is_null(), |value| column.eq(value))
-}
-
-/// As much of the limit as keeps a page within [`MAX_PAGE_BYTES`], but at least one row. `bytes` is a row's size in SQL.
-pub async fn limit_by_size<E: EntityTrait>(
-    sql: &impl ConnectionTrait,
-    in_order: Select<E>,
-    bytes: &str,
-    limit: Limit,
-) -> Result<Limit, DbErr> {
-    let sizes = in_order.select_only().expr(Expr::cust(format!("CAST({bytes} AS bigint)"))).limit(limit.get() as u64);
-    let mut total = 0;
-    let too_many = sizes.into_tuple::<i64>().all(sql).await?.into_iter().position(|bytes| {
-        total += bytes;
-        total > MAX_PAGE_BYTES
-    });
-    Ok(too_many.map_or(limit, |fitting| limit.at_most(fitting)))
-}
-
-/// A page of `select`, newest first by a UUIDv7 column, from just after `cursor`.
-pub async fn newest_first<E: EntityTrait>(
-    sql: &impl ConnectionTrait,
-    select: Select<E>,
-    column: E::Column,
-    cursor: Option<Uuid>,
-    limit: Limit,
-) -> crate::Result<Page<E::Model>> {
-    use sea_orm::ModelTrait;
-    let rows = select
-        .apply_if(cursor, |select, cursor| select.filter(column.lt(cursor)))
-        .order_by_desc(column)
-        .limit(limit.rows_to_fetch())
-        .all(sql)
-        .await?;
-    Ok(Page::new(rows, limit, |row| <Uuid as ValueType>::try_from(row.get(column)).unwrap_or_default()))
 }

@@ -1,5 +1,5 @@
 //! Several selects that cost one round trip. PostgreSQL runs them as one statement, and so on one snapshot. SQLite has
-//! no round trips to save, and runs them in turn.
+//! no round trips to save, and Citus would take them apart, so those run them in turn. Each is read as [`super::by_key`] does.
 
 use std::marker::PhantomData;
 
@@ -9,10 +9,12 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
 use super::is_postgres;
+use crate::shards::locking::RowLock;
+use crate::shards::waiting;
 use crate::{Reader, Result};
 
 #[derive(Default)]
-pub(crate) struct Reads(Vec<SelectStatement>);
+pub(crate) struct Reads(Vec<(SelectStatement, Option<RowLock>)>);
 
 /// Stands for the rows of one select until they are read.
 pub(crate) struct Pending<Row>(Option<usize>, PhantomData<Row>);
@@ -26,21 +28,35 @@ pub(crate) enum Results {
 impl Reads {
     /// `None` gives no rows, and costs nothing.
     pub fn add<Row>(&mut self, select: Option<impl QueryTrait<QueryStatement = SelectStatement>>) -> Pending<Row> {
+        self.add_locking(select, None)
+    }
+
+    pub fn add_locking<Row>(
+        &mut self,
+        select: Option<impl QueryTrait<QueryStatement = SelectStatement>>,
+        lock: Option<RowLock>,
+    ) -> Pending<Row> {
         let index = select.is_some().then_some(self.0.len());
-        self.0.extend(select.map(QueryTrait::into_query));
+        self.0.extend(select.map(|select| (select.into_query(), lock)));
         Pending(index, PhantomData)
     }
 
     pub async fn run(self, sql: &impl Reader) -> Result<Results> {
-        if !is_postgres(sql) || self.0.is_empty() {
+        if !is_postgres(sql) || sql.is_sharded() || self.0.is_empty() {
             let mut results = Vec::with_capacity(self.0.len());
-            for select in &self.0 {
-                results.push(sql.query_all(select).await?);
+            for (select, lock) in self.0 {
+                results.push(match lock {
+                    Some(lock) => lock.take(sql, select).await?,
+                    None => sql.query_all_raw(waiting::on_own_shards(sql, &select).await?).await?,
+                });
             }
             return Ok(Results::Apart(results));
         }
         let mut all = Query::select();
-        for select in self.0 {
+        for (mut select, lock) in self.0 {
+            if let Some(lock) = lock {
+                lock.add_to(&mut select);
+            }
             let as_json = Expr::cust("CAST(coalesce(json_agg(selected), '[]') AS text)");
             all.expr(Query::select().expr(as_json).from_subquery(select, "selected").take());
         }

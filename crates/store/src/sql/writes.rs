@@ -1,5 +1,6 @@
 //! Changes to several tables that cost one round trip. PostgreSQL runs them as one prepared statement, whose text does
-//! not depend on the number of rows. SQLite has no round trips to save, and runs them in turn.
+//! not depend on the number of rows. SQLite has no round trips to save, and Citus would take them apart, so those run
+//! them in turn.
 //!
 //! A row is a sea-orm active model: its `Unchanged` fields are its key, and its `Set` fields are what is written. The
 //! rows of one call must all have the same fields.
@@ -12,7 +13,8 @@ use sea_orm::{
 };
 
 use super::{MAX_BOUND_VALUES, is_postgres, statement};
-use crate::{Result, Txn};
+use crate::shards::{placement, waiting};
+use crate::{Reader, Result, Txn};
 
 /// The changes take effect in the order of the calls.
 #[derive(Default)]
@@ -82,7 +84,11 @@ impl Writes {
     /// Fails if a row that is to be changed does not exist: the caller has locked them all.
     pub async fn run(self, txn: &Txn) -> Result<()> {
         let expected: Vec<_> = self.0.iter().map(|change| (change.table, change.rows as u64)).collect();
-        let affected = if is_postgres(txn) { run_together(txn, self.0).await? } else { run_apart(txn, self.0).await? };
+        let affected = match is_postgres(txn) {
+            true if txn.is_sharded() => run_on_shards(txn, self.0).await?,
+            true => run_together(txn, self.0).await?,
+            false => run_on_sqlite(txn, self.0).await?,
+        };
         match expected.into_iter().zip(affected).find(|((_, expected), affected)| expected != affected) {
             None => Ok(()),
             Some(((table, expected), affected)) => {
@@ -99,36 +105,10 @@ async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     }
     let (mut text, mut values) = (String::new(), Vec::new());
     for (index, mut change) in changes.into_iter().enumerate() {
-        let first_key = change.columns.iter().find(|column| column.is_key).map(|column| column.name);
-        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
-        let mut narrowed = String::new();
-        for Column { name, is_nullable, values: column, .. } in &mut change.columns {
-            let mut bind = |alias: String, array: Value| {
-                values.push(array);
-                // In the select list, `unnest` passes rows straight on. In FROM, it first stores each column.
-                arrays.push(format!("unnest(${}) AS {alias}", values.len()));
-                values.len()
-            };
-            // The driver cannot bind an array that holds a null.
-            if *is_nullable {
-                bind(format!("has_{name}"), column.iter().map(Value::is_some).collect::<Vec<_>>().into());
-                column.iter_mut().filter(|value| !value.is_some()).for_each(|value| *value = value.dummy_value());
-                fields.push(format!("CASE WHEN has_{name} THEN {name} END AS {name}"));
-            } else {
-                fields.push((*name).to_owned());
-            }
-            let array = Value::Array(column[0].array_type(), Some(Box::new(std::mem::take(column))));
-            let parameter = bind((*name).to_owned(), array);
-            // Without this, a plan that was cached while the table was small would go on reading all of it.
-            if first_key == Some(name) {
-                narrowed = format!(" AND {}.{name} = ANY(${parameter})", change.table);
-            }
-        }
-        let (fields, arrays) = (fields.join(", "), arrays.join(", "));
+        let (rows, narrowed) = change.bind_as_arrays(&mut values, None);
         // The parts of one statement run in no set order, unless one reads the rows of another.
         let after_previous = index.checked_sub(1).map(|it| format!(" WHERE (SELECT count(*) FROM change{it}) >= 0"));
-        let rows = format!("SELECT {fields} FROM (SELECT {arrays}) AS bound{}", after_previous.unwrap_or_default());
-        let sql = change.sql(&rows, &narrowed, true);
+        let sql = change.sql(&(rows + &after_previous.unwrap_or_default()), &narrowed, true);
         let _ = write!(text, "{} change{index} AS ({sql} RETURNING 1)", if index == 0 { "WITH" } else { "," });
     }
     let counts: Vec<_> = (0..count).map(|index| format!("(SELECT count(*) FROM change{index})")).collect();
@@ -137,7 +117,18 @@ async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     (0..count).map(|index| Ok(row.try_get_by_index::<i64>(index)?.unsigned_abs())).collect()
 }
 
-async fn run_apart(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
+async fn run_on_shards(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
+    let mut counts = Vec::with_capacity(changes.len());
+    for mut change in changes {
+        let (mut values, placing) = (Vec::new(), placement::of(change.table).map(|placed| placed.column));
+        let (rows, narrowed) = change.bind_as_arrays(&mut values, placing);
+        let write = statement(txn, &change.sql(&rows, &narrowed, true), values);
+        counts.push(txn.execute_raw(waiting::without_wait(write)).await?.rows_affected());
+    }
+    Ok(counts)
+}
+
+async fn run_on_sqlite(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     let mut counts = Vec::with_capacity(changes.len());
     for mut change in changes {
         let width = change.columns.len();
@@ -161,6 +152,37 @@ async fn run_apart(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
 }
 
 impl Change {
+    /// Moves the columns into `values`, and gives the `rows` and the `narrowed` of [`Change::sql`]. A key that is the `placing`
+    /// column leads Citus to the rows' shards.
+    fn bind_as_arrays(&mut self, values: &mut Vec<Value>, placing: Option<&str>) -> (String, String) {
+        let first_key = self.columns.iter().find(|column| column.is_key).map(|column| column.name);
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        let mut narrowed = String::new();
+        for Column { name, is_key, is_nullable, values: column, .. } in &mut self.columns {
+            let mut bind = |alias: String, array: Value| {
+                values.push(array);
+                // In the select list, `unnest` passes rows straight on. In FROM, it first stores each column.
+                arrays.push(format!("unnest(${}) AS {alias}", values.len()));
+                values.len()
+            };
+            // The driver cannot bind an array that holds a null.
+            if *is_nullable {
+                bind(format!("has_{name}"), column.iter().map(Value::is_some).collect::<Vec<_>>().into());
+                column.iter_mut().filter(|value| !value.is_some()).for_each(|value| *value = value.dummy_value());
+                fields.push(format!("CASE WHEN has_{name} THEN {name} END AS {name}"));
+            } else {
+                fields.push((*name).to_owned());
+            }
+            let array = Value::Array(column[0].array_type(), Some(Box::new(std::mem::take(column))));
+            let parameter = bind((*name).to_owned(), array);
+            // Without this, a plan that was cached while the table was small would go on reading all of it.
+            if first_key == Some(name) || *is_key && placing == Some(name) {
+                let _ = write!(narrowed, " AND {}.{name} = ANY(${parameter})", self.table);
+            }
+        }
+        (format!("SELECT {} FROM (SELECT {}) AS bound", fields.join(", "), arrays.join(", ")), narrowed)
+    }
+
     /// `rows` is a select that gives the rows under their columns' names. `narrowed` is added to the search for them.
     fn sql(&self, rows: &str, narrowed: &str, on_postgres: bool) -> String {
         let table = self.table;

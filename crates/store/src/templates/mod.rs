@@ -3,6 +3,7 @@
 pub mod alarms;
 pub mod attention;
 pub mod automatic;
+mod matching;
 mod row;
 pub mod scan;
 pub mod search;
@@ -22,6 +23,7 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
+pub(crate) use self::matching::{matching, narrow_to};
 pub(crate) use self::row::from_row;
 use self::row::to_row;
 use crate::tables::{template, template_id_floor, template_sku};

@@ -1,8 +1,11 @@
-SELECT id, budget_used AS stored, CAST(
-    (SELECT coalesce(sum(amount), 0) FROM ledger_entries WHERE template_id = templates.id)
-    + (SELECT coalesce(sum(amount), 0)
-       FROM redemption_coupons JOIN redemptions ON redemptions.id = redemption_id
-       WHERE template_id = templates.id AND status = 'held')
-    AS bigint) AS counted
+SELECT id, budget_used AS stored, CAST(coalesce(spent.amount, 0) + coalesce(held.amount, 0) AS bigint) AS counted
 FROM templates
+LEFT JOIN (SELECT template_id, sum(amount) AS amount FROM ledger_entries GROUP BY template_id) AS spent
+    ON spent.template_id = id
+LEFT JOIN (
+    SELECT template_id, sum(amount) AS amount
+    FROM redemption_coupons JOIN redemptions ON redemptions.id = redemption_id
+    WHERE status = 'held'
+    GROUP BY template_id
+) AS held ON held.template_id = id
 WHERE budget IS NOT NULL

@@ -4,7 +4,7 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait}
 use uuid::Uuid;
 
 use crate::tables::{coupon, template};
-use crate::{Database, Result, ledger, results, sql};
+use crate::{Database, Reader, Result, ledger, results, sql};
 
 pub struct Check {
     /// What it compares.
@@ -23,7 +23,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, method: Method::Query(query) }
 }
 
-pub const CHECKS: [Check; 18] = [
+const CHECKS: [Check; 18] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -44,6 +44,12 @@ pub const CHECKS: [Check; 18] = [
     Check { name: "template: its results, against its orders and refunds", method: Method::RecountResults },
 ];
 
+/// On one server, unique keys see to these.
+const CHECKS_OF_SHARDS: [Check; 2] = [
+    check("template: that no grant has two coupons", include_str!("grants.sql")),
+    check("redemption: whether it is noted as its order's current one", include_str!("current_redemptions.sql")),
+];
+
 pub struct Difference {
     /// Of the kind of resource that the check names, unless there is only one.
     pub id: Option<Uuid>,
@@ -52,28 +58,35 @@ pub struct Difference {
 }
 
 /// The database at one moment.
-pub struct Snapshot(DatabaseTransaction);
+pub struct Snapshot {
+    sql: DatabaseTransaction,
+    is_sharded: bool,
+}
 
 impl Snapshot {
     pub async fn take(db: &Database) -> Result<Self> {
-        Ok(Self(db.snapshot().await?))
+        Ok(Self { sql: db.snapshot().await?, is_sharded: db.is_sharded() })
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &'static Check> {
+        CHECKS.iter().chain(CHECKS_OF_SHARDS.iter().filter(|_| self.is_sharded))
     }
 
     pub async fn count_templates(&self) -> Result<u64> {
-        Ok(template::Entity::find().count(&self.0).await?)
+        Ok(template::Entity::find().count(&self.sql).await?)
     }
 
     pub async fn count_coupons(&self) -> Result<u64> {
-        Ok(coupon::Entity::find().count(&self.0).await?)
+        Ok(coupon::Entity::find().count(&self.sql).await?)
     }
 
     pub async fn differences(&self, check: &Check, limit: usize) -> Result<Vec<Difference>> {
-        let Method::Query(query) = check.method else { return results::differences(&self.0, limit).await };
-        let until = ledger::first_id_at(results::roll_up::added_until(&self.0).await?);
+        let Method::Query(query) = check.method else { return results::differences(&self.sql, limit).await };
+        let until = ledger::first_id_at(results::roll_up::added_until(&self.sql).await?);
         let values = query.contains("$1").then(|| until.into());
         let text = format!("SELECT * FROM ({query}) AS compared WHERE stored <> counted LIMIT {limit}");
         let mut differences = Vec::new();
-        for row in self.0.query_all_raw(sql::statement(&self.0, &text, values)).await? {
+        for row in self.sql.query_all_raw(sql::statement(&self.sql, &text, values)).await? {
             let (id, stored, counted) = row.try_get_many("", &["id", "stored", "counted"].map(String::from))?;
             differences.push(Difference { id, stored, counted });
         }

@@ -1,0 +1,40 @@
+//! Choosing coupons or codes by what their templates are.
+
+use sea_orm::sea_query::{Expr, IntoCondition};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
+
+use crate::shards::waiting;
+use crate::tables::template::{Column, Entity};
+use crate::{Reader, Result, ShopScope, sql};
+
+/// Is true of those of `rows` whose template, in `column`, meets the condition. A worker has no templates to look at, so with
+/// shards their ids are looked up first.
+pub(crate) async fn matching<E: EntityTrait>(
+    sql: &impl Reader,
+    rows: &Select<E>,
+    column: E::Column,
+    condition: impl IntoCondition,
+) -> Result<Expr> {
+    let templates = Entity::find().filter(condition);
+    if !sql.is_sharded() {
+        return Ok(Expr::exists(templates.filter(Column::Id.into_expr().eq(column.into_expr())).into_query()));
+    }
+    let used = rows.clone().select_only().column(column).distinct().into_query();
+    let used = sql.query_all_raw(waiting::on_own_shards(sql, &used).await?).await?;
+    let used = used.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<Uuid>, _>>()?;
+    let ids = templates.filter(sql::any_of(sql, Column::Id, used)).select_only().column(Column::Id);
+    Ok(sql::any_of(sql, column, ids.into_tuple::<Uuid>().all(sql).await?))
+}
+
+/// Those of a few `rows` whose template is in the scope.
+pub(crate) async fn narrow_to<E: EntityTrait>(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    rows: Select<E>,
+    column: E::Column,
+) -> Result<Select<E>> {
+    let Some(shop_id) = scope.shop_id() else { return Ok(rows) };
+    let is_own = matching(sql, &rows, column, Column::ShopId.eq(shop_id)).await?;
+    Ok(rows.filter(is_own))
+}
