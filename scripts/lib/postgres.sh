@@ -1,6 +1,16 @@
 # shellcheck shell=bash
 # PostgreSQL, with its durable defaults left on.
 
+readonly CITUS_SETTINGS=(
+    "shared_preload_libraries = 'citus,pg_stat_statements'"
+    "citus.node_conninfo = 'sslmode=disable'"
+    "citus.recover_2pc_interval = '1s'"
+    "citus.local_hostname = '127.0.0.1'"
+    "wal_level = logical"
+    # Citus runs a process for each database, and each test has a database.
+    "max_worker_processes = 64"
+)
+
 postgres_provide() {
     provide "PostgreSQL 15 or later" postgresql postgresql find_postgres
 }
@@ -29,7 +39,8 @@ postgres_launch() {
             die "PostgreSQL runs as nobody, who cannot run $(command -v postgres); set XDG_CACHE_HOME to an open folder"
     fi
     [[ -e $folder/created ]] || postgres_create "${as_owner[@]}"
-    launch postgres "${as_owner[@]}" postgres -D "$folder/data" -p "$(port_of postgres)" \
+    # A node of Citus signs in to the others with it.
+    PGPASSWORD=$(<"$folder/password") launch postgres "${as_owner[@]}" postgres -D "$folder/data" -p "$(port_of postgres)" \
         -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300
 }
 
@@ -40,7 +51,7 @@ postgres_create() (
     rm -rf data
     install -d -m 700 data
     install -m 600 /dev/null password
-    od -An -N16 -tx1 /dev/urandom | tr -d ' ' >password
+    echo "${COUPONRY_STACK_CITUS_PASSWORD:-$(new_password)}" >password
     if is_root; then
         chown nobody data password
     fi
@@ -55,8 +66,15 @@ postgres_create() (
     "$@" initdb --pgdata "$folder/data" --username couponry --pwfile "$folder/password" --auth md5 \
         --encoding UTF8 --locale C --no-sync >/dev/null
     echo 'CREATE DATABASE couponry' | "$@" postgres --single -D "$folder/data" postgres &>create.log
+    if [[ -n ${COUPONRY_STACK_CITUS_PASSWORD:-} ]]; then
+        printf '%s\n' "${CITUS_SETTINGS[@]}" >>data/postgresql.conf
+    fi
     touch created
 )
+
+new_password() {
+    od -An -N16 -tx1 /dev/urandom | tr -d ' '
+}
 
 postgres_is_ready() {
     pg_isready --quiet --dbname "$(postgres_url)"

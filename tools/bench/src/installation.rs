@@ -44,7 +44,7 @@ impl Installation {
         Ok(installation)
     }
 
-    async fn start_on(backing: Backing) -> anyhow::Result<Self> {
+    pub async fn start_on(backing: Backing) -> anyhow::Result<Self> {
         let app = App::start_on(backing).await;
         let checkout_key = app.key(json!({"role": "checkout"})).await;
         Ok(Self {

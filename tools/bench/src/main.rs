@@ -17,6 +17,7 @@ mod orders;
 mod report;
 mod results;
 mod rounds;
+mod shards;
 mod sql_proxy;
 mod templates;
 
@@ -31,7 +32,7 @@ use rounds::Rounds;
 #[derive(Parser)]
 #[command(name = "scripts/bench", args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// [default: all of them]
+    /// [default: all but shards]
     suites: Vec<Suite>,
     #[command(flatten)]
     rounds: Rounds,
@@ -66,6 +67,8 @@ enum Suite {
     Discovery,
     Results,
     Footprint,
+    /// It needs Citus to be installed
+    Shards,
 }
 
 #[derive(Subcommand)]
@@ -96,7 +99,8 @@ fn main() -> anyhow::Result<()> {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
     let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large, released_binaries };
-    let suites = if suites.is_empty() { Suite::value_variants() } else { &suites };
+    let by_default = Suite::value_variants().iter().copied().filter(|suite| !matches!(suite, Suite::Shards));
+    let suites = if suites.is_empty() { by_default.collect() } else { suites };
     // One thread, so that the load never takes more than one core from what it measures.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         println!("{}; {rounds}.", machine::describe()?);
@@ -110,6 +114,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Discovery => discovery::measure(&run).await?,
                 Suite::Results => results::measure(&run).await?,
                 Suite::Footprint => footprint::measure(&run).await?,
+                Suite::Shards => shards::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };

@@ -8,11 +8,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use reqwest::Url;
 use sea_orm::DatabaseConnection;
-use testkit::app::{Backing, Client, LOCAL_RECEIVERS, OPERATOR_KEY, PrivateServer, Process, Tier, connect};
+use testkit::app::{Backing, Client, LOCAL_RECEIVERS, OPERATOR_KEY, PrivateServer, Process, Tier, citus, connect};
 use testkit::redis::RedisServer;
 use testkit::{FaultProxy, free_port};
 
 pub const SERVICES: [&str; 4] = ["admin", "engine", "distribution", "discovery"];
+/// Two workers can share them evenly, and so can three.
+const SHARDS: u16 = 6;
 const RESTART_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Cluster {
@@ -20,6 +22,8 @@ pub struct Cluster {
     pub sides: [Side; 2],
     pub backing: Backing,
     postgres: RefCell<Rc<PrivateServer>>,
+    /// With Citus: two that have the shards, and one that is added during the run.
+    pub workers: Vec<PrivateServer>,
     pub redis: RedisServer,
     pub kafka: PrivateServer,
     /// A broker has one address for all its clients, so the sides share this.
@@ -43,9 +47,9 @@ pub struct Service {
 }
 
 impl Cluster {
-    pub async fn start() -> Self {
-        let (postgres, kafka, redis) =
-            tokio::join!(PrivateServer::start("postgres"), PrivateServer::start("kafka"), RedisServer::start());
+    pub async fn start(on_citus: bool) -> Self {
+        let ((postgres, workers), kafka, redis) =
+            tokio::join!(start_postgres(on_citus), PrivateServer::start("kafka"), RedisServer::start());
         let to_kafka = FaultProxy::start(kafka.port()).await;
         kafka.advertise(to_kafka.port()).await;
         let mut backing = Backing::new(Tier::Embedded).await;
@@ -53,7 +57,8 @@ impl Cluster {
         backing.set("KAFKA__PREFIX", "chaos");
         backing.set(LOCAL_RECEIVERS.0, LOCAL_RECEIVERS.1);
         let sides = [Side::new(1, &postgres, &redis).await, Side::new(2, &postgres, &redis).await];
-        let cluster = Self { sides, backing, postgres: Rc::new(postgres).into(), redis, kafka, to_kafka };
+        backing.set("DATABASE__URL", &url_through(&sides[0].to_postgres, &postgres));
+        let cluster = Self { sides, backing, postgres: Rc::new(postgres).into(), workers, redis, kafka, to_kafka };
         join_all(cluster.services().map(|service| cluster.start_service(service, &[]))).await;
         cluster
     }
@@ -104,11 +109,24 @@ impl Cluster {
     }
 }
 
+async fn start_postgres(on_citus: bool) -> (PrivateServer, Vec<PrivateServer>) {
+    if !on_citus {
+        return (PrivateServer::start("postgres").await, Vec::new());
+    }
+    let (coordinator, mut workers) = citus::start_private(2, SHARDS).await;
+    workers.push(citus::start_spare_worker(&coordinator).await);
+    (coordinator, workers)
+}
+
+fn url_through(proxy: &FaultProxy, postgres: &PrivateServer) -> String {
+    let mut url = Url::parse(&postgres.address).expect("a URL");
+    url.set_port(Some(proxy.port())).expect("a URL with a host");
+    url.into()
+}
+
 impl Side {
     async fn new(number: u8, postgres: &PrivateServer, redis: &RedisServer) -> Self {
         let (to_postgres, to_redis) = (FaultProxy::start(postgres.port()).await, FaultProxy::start(redis.port()).await);
-        let mut database = Url::parse(&postgres.address).expect("a URL");
-        database.set_port(Some(to_postgres.port())).expect("a URL with a host");
         let service = |name: &str| {
             let [api, ops] = [(); 2].map(|()| format!("127.0.0.1:{}", free_port()));
             Service {
@@ -118,7 +136,7 @@ impl Side {
                 ops: Client::new(&format!("http://{ops}")),
                 program: format!("couponry-{name}"),
                 settings: vec![
-                    ("DATABASE__URL", database.to_string()),
+                    ("DATABASE__URL", url_through(&to_postgres, postgres)),
                     ("REDIS__URL", format!("redis://127.0.0.1:{}", to_redis.port())),
                     ("ADMIN__LISTEN", api.clone()),
                     ("ENGINE__LISTEN", api.clone()),

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use crate::cluster::{SERVICES, Service};
 use crate::history::Rule;
-use crate::{Run, full_disk};
+use crate::{Run, full_disk, workers};
 
 /// A run this long has time for failovers and wrong clocks, and for faults that outlast every timeout of the services.
 const LONG_RUN: Duration = Duration::from_secs(300);
@@ -44,6 +44,9 @@ enum Fault {
     RefuseLookups,
     /// PostgreSQL answers reads, and refuses writes as it does when it has no room.
     FullDisk,
+    /// A worker of Citus is killed between the two phases of some commits.
+    KillWorker(usize),
+    FreezeWorker,
 }
 
 pub async fn inject(run: &Run) {
@@ -58,7 +61,15 @@ pub async fn inject(run: &Run) {
         on_services.extend((0..SERVICES.len()).map(Fault::ClockAhead));
         on_servers.push(Fault::FailOver);
     }
-    tokio::join!(apply_shuffled(run, run.random(900), on_services), apply_shuffled(run, run.random(901), on_servers));
+    if !run.cluster.workers.is_empty() {
+        on_servers.extend((0..run.cluster.workers.len()).flat_map(|index| [Fault::KillWorker(index); 2]));
+        on_servers.push(Fault::FreezeWorker);
+    }
+    tokio::join!(
+        apply_shuffled(run, run.random(900), on_services),
+        apply_shuffled(run, run.random(901), on_servers),
+        workers::add_one_and_rebalance(run),
+    );
 }
 
 /// Each fault comes once before any comes twice.
@@ -112,6 +123,16 @@ async fn apply(run: &Run, fault: Fault, side: usize, length: Duration) {
             cluster.replace_postgres(standby);
             lasting("failed over", "Postgres".to_owned()).await;
             cluster.postgres().promote().await;
+        }
+        Fault::KillWorker(index) => {
+            workers::crash_during_commits(run, &cluster.workers[index]).await;
+            lasting("killed", format!("worker {}", index + 1)).await;
+            cluster.workers[index].recover().await;
+        }
+        Fault::FreezeWorker => {
+            cluster.workers[side].signal(Signal::SIGSTOP);
+            lasting("frozen", format!("worker {}", side + 1)).await;
+            cluster.workers[side].signal(Signal::SIGCONT);
         }
         Fault::RefuseLookups => {
             cluster.redis.command::<()>(&["ACL", "SETUSER", "default", "-time"]).await;

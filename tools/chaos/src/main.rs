@@ -11,6 +11,7 @@ mod history;
 mod load;
 mod memory;
 mod webhook;
+mod workers;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -33,6 +34,9 @@ struct Arguments {
     /// How long the faults go on
     #[arg(long, default_value = "1", value_parser = minutes)]
     minutes: Duration,
+    /// Run on a Citus of its own, whose workers crash and are rebalanced; Citus must be installed
+    #[arg(long, conflicts_with = "defects")]
+    citus: bool,
     /// Put a defect in the database on purpose, to see the checker catch it
     #[arg(long = "defect", alias = "plant", value_name = "DEFECT")]
     defects: Vec<defects::Defect>,
@@ -76,8 +80,8 @@ async fn main() -> anyhow::Result<ExitCode> {
     }
 }
 
-async fn run(Arguments { seed, minutes, defects }: Arguments) -> anyhow::Result<ExitCode> {
-    let cluster = Cluster::start().await;
+async fn run(Arguments { seed, minutes, citus, defects }: Arguments) -> anyhow::Result<ExitCode> {
+    let cluster = Cluster::start(citus).await;
     defects::install(&cluster.sql().await, &defects).await?;
     full_disk::install(&cluster.sql().await).await?;
     let webhook = FlakyWebhook::add(&cluster, StdRng::seed_from_u64(seed), minutes).await;

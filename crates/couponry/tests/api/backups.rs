@@ -18,6 +18,11 @@ on_both_tiers!(
 
 const OPERATIONS: &str = include_str!("../../../../docs/operations.md");
 
+/// These backups are of one server. Citus has its own way.
+async fn start(tier: Tier) -> App {
+    App::start_on(Backing::without_tables(tier).await).await
+}
+
 async fn back_up(app: &App) {
     let words = if app.backing.tier == Tier::Cluster { "pg_dump" } else { "couponry backup" };
     app.backing.shell(shell_block(OPERATIONS, words)).await;
@@ -30,13 +35,13 @@ fn restoring(old: &Backing) -> String {
 
 /// Starts a new installation from the backup of `old`.
 async fn restore(old: &Backing) -> App {
-    let new = Backing::new(old.tier).await;
+    let new = Backing::without_tables(old.tier).await;
     new.shell(&restoring(old)).await;
     App::start_on(new).await
 }
 
 async fn a_restored_installation_is_whole_and_carries_on(tier: Tier) {
-    let mut app = App::start(tier).await;
+    let mut app = start(tier).await;
     let sample = Sample::fill(&mut app).await;
 
     back_up(&app).await;
@@ -46,10 +51,10 @@ async fn a_restored_installation_is_whole_and_carries_on(tier: Tier) {
 }
 
 async fn a_failed_restore_is_not_verified_and_can_be_tried_again(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = start(tier).await;
     app.admin.grant(&app.admin.template(json!({})).await, "ann").await.is(201);
     back_up(&app).await;
-    let (new, commands) = (Backing::new(tier).await, restoring(&app.backing));
+    let (new, commands) = (Backing::without_tables(tier).await, restoring(&app.backing));
     let status_of_restoring_to = async |place: &Backing| place.shell(&format!("set +e\n{commands}\necho $?")).await;
     assert!(!status_of_restoring_to(&app.backing).await.ends_with("\n0\n"), "it restored over a database");
     app.backing.shell("cp backup.* whole").await;
@@ -66,7 +71,7 @@ async fn a_failed_restore_is_not_verified_and_can_be_tried_again(tier: Tier) {
 }
 
 async fn a_backup_in_mid_sale_has_every_earlier_coupon(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = start(tier).await;
     let id = app.admin.template(json!({"stock": null, "per_customer_limit": null})).await;
     let promised = RefCell::new(Vec::new());
     let sale = join_all((0..4).map(async |_| {
@@ -133,7 +138,7 @@ async fn once_stopped_sqlite_is_all_in_one_file() {
 async fn an_installation_moves_from_sqlite_to_a_cluster_database_and_carries_on() {
     let mut app = App::start(Tier::Embedded).await;
     let sample = Sample::fill(&mut app).await;
-    let target = Backing::new(Tier::Cluster).await;
+    let target = Backing::without_tables(Tier::Cluster).await;
     let early = app.backing.command(&["move", "--to", target.get("DATABASE__URL")]).await;
     assert!(!early.status.success() && String::from_utf8_lossy(&early.stderr).contains("stop Couponry first"));
     assert!(app.processes[0].terminate().await.success());

@@ -12,7 +12,7 @@ use crate::grants_cluster::grant;
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_role_that_cannot_create_tables_serves_and_its_connection_limit_is_named() {
-    let mut backing = Backing::new(Tier::Cluster).await;
+    let mut backing = Backing::without_tables(Tier::Cluster).await;
     backing.output(&["migrate"]).await;
     let (sql, mut url) = (backing.sql().await, Url::parse(backing.get("DATABASE__URL")).unwrap());
     let role = url.path()[1..].to_owned();

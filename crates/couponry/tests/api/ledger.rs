@@ -128,7 +128,7 @@ async fn verify_finds_each_kind_of_difference(tier: Tier) {
     for (check, fault) in [
         ("against its figures by day", "UPDATE template_days SET issued = issued + 1"),
         ("`issued`, against its coupons", "UPDATE templates SET issued = issued + 1"),
-        ("`per_customer_limit`", "UPDATE coupons SET customer_id = 'ann'"),
+        ("`per_customer_limit`", "UPDATE templates SET per_customer_limit = 0"),
         ("`budget_used`", "UPDATE templates SET budget_used = 1 WHERE budget IS NOT NULL"),
         ("against its ledger entries", "DELETE FROM ledger_entries WHERE funder = 'shop'"),
         ("whether it is held", "UPDATE coupons SET status = 'held' WHERE status = 'available'"),

@@ -60,6 +60,7 @@ mod running_out;
 mod sale_cluster;
 mod sample;
 mod settings;
+mod shards;
 mod stalls;
 mod storefront;
 mod surroundings;

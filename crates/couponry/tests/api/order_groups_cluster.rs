@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Tier, cart, id_of};
+use testkit::app::{App, Tier, cart, execute, id_of};
 use testkit::eventually;
 
 use crate::{count, count_status, send_all};
@@ -23,9 +23,15 @@ fn lock_key(space: u8, name: &str) -> String {
     format!(r"('x' || left(encode(sha256('\x0{space}'::bytea || '{name}'::bytea), 'hex'), 16))::bit(64)::bigint")
 }
 
-async fn waiting_for_locks(sql: &DatabaseConnection) -> i64 {
-    count(sql, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
-        .await
+/// On every server that has a part of the database.
+async fn waiting_for_locks(app: &App) -> u64 {
+    let waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    let postgres = app.backing.postgres.as_ref().unwrap();
+    let mut total = execute(postgres.url(), waiting).await;
+    for worker in postgres.urls_of_workers() {
+        total += execute(&worker, waiting).await;
+    }
+    total
 }
 
 #[tokio::test]
@@ -35,7 +41,7 @@ async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
     let (template, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let blocker = holding(&sql, "LOCK TABLE redemptions IN SHARE MODE").await;
     let first = tokio::spawn(app.engine.hold("first", "ann", json!({})).into_future());
-    eventually("the first hold to wait", async || waiting_for_locks(&sql).await > 0).await;
+    eventually("the first hold to wait", async || waiting_for_locks(&app).await > 0).await;
 
     // A large cart counts as many small ones, so that these few fill the queue.
     let large = json!({"cart": cart(json!(vec![json!({"unit_price": 1}); 2000]))});
@@ -63,7 +69,7 @@ async fn a_sale_whose_till_left_before_it_reached_its_queue_is_dropped() {
     let sale = |order_id| app.engine.hold(order_id, "ann", json!({"coupon_ids": [coupon], "confirm": true}));
     let blocker = holding(&sql, "LOCK TABLE coupons").await;
     let abandoned = tokio::spawn(sale("abandoned").into_future());
-    eventually("the search for its rows to wait", async || waiting_for_locks(&sql).await > 0).await;
+    eventually("the search for its rows to wait", async || waiting_for_locks(&app).await > 0).await;
 
     abandoned.abort();
     let left_at = Instant::now();
@@ -84,7 +90,7 @@ async fn an_order_waits_only_for_its_own_template_order_or_coupon() {
     let (locked_coupon, free_coupon) = (app.engine.coupon(&plain, "cy").await, app.engine.coupon(&plain, "di").await);
     let locks = format!(
         "SELECT 1 FROM templates WHERE id = '{locked}' FOR UPDATE; SELECT pg_advisory_xact_lock({}); \
-         SELECT 1 FROM coupons WHERE id = '{locked_coupon}' FOR UPDATE",
+         SELECT 1 FROM coupons WHERE customer_id = 'cy' FOR UPDATE",
         lock_key(4, "B")
     );
     let blocker = holding(&sql, &locks).await;
@@ -94,7 +100,7 @@ async fn an_order_waits_only_for_its_own_template_order_or_coupon() {
         app.engine.hold("C", "cy", json!({"coupon_ids": [locked_coupon]})),
     ]
     .map(|hold| tokio::spawn(hold.into_future()));
-    eventually("all three to wait", async || waiting_for_locks(&sql).await == 3).await;
+    eventually("all three to wait", async || waiting_for_locks(&app).await == 3).await;
 
     app.engine.buy("D", "di", json!({"coupon_ids": [free_coupon]})).await;
     app.engine.buy("E", "ed", json!({"codes": ["FREE"]})).await;
@@ -134,7 +140,7 @@ async fn a_ledger_read_waits_for_a_slow_writer_and_no_confirmation_waits_for_the
     let slow_writer = holding(&sql, &format!("SELECT pg_advisory_xact_lock_shared({})", lock_key(5, ""))).await;
     let read = tokio::spawn(shop.get("/admin/v1/ledger").into_future());
     let has_begun =
-        async || count(&sql, "SELECT sealed_at_micros FROM ledger_seal").await + waiting_for_locks(&sql).await > 0;
+        async || count(&sql, "SELECT sealed_at_micros FROM ledger_seal").await + waiting_for_locks(&app).await > 0;
     eventually("the read to begin", has_begun).await;
 
     app.engine.confirm(&hold).await.is(200);

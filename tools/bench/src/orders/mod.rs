@@ -1,6 +1,6 @@
 //! Orders, each a hold and then its confirmation, on this build and on the last release.
 
-mod batch;
+pub mod batch;
 mod lock_waits;
 mod round_trips;
 mod speed;

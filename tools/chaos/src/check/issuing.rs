@@ -29,8 +29,8 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
     check_files(history, &coupons, rows(sql, distributions).await?);
     check_grants(history, &coupons);
     check_revocations(history, &coupons);
-    let imports =
-        "SELECT id, imported, (SELECT count(*) FROM codes WHERE batch_id = code_imports.id) FROM code_imports";
+    let imports = "SELECT id, imported, made FROM code_imports \
+        JOIN (SELECT batch_id, count(*) AS made FROM codes GROUP BY batch_id) AS batches ON batch_id = id";
     check_imports(history, &rows(sql, imports).await?);
     Ok(())
 }

@@ -19,6 +19,13 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     regulars::check(&sql, history).await?;
     check_results(&sql, history).await?;
     check_topics(run, &sql).await?;
+    let verified = run.cluster.backing.command(&["verify"]).await;
+    history.require(verified.status.success(), Rule::Miscounted, || {
+        format!("couponry verify fails:\n{}", String::from_utf8_lossy(&[verified.stdout, verified.stderr].concat()))
+    });
+    if !run.cluster.workers.is_empty() {
+        crate::workers::check(run).await;
+    }
     for what in
         ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations", "check-ins"]
     {

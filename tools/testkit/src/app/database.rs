@@ -1,39 +1,54 @@
-//! A database of its own for each test, on the stack's PostgreSQL.
+//! A database of its own for each test, on the stack's PostgreSQL or on the nodes of Citus.
 
 use std::process::{Command, Stdio};
 
-use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
+use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, Statement, TryGetableMany};
 use uuid::Uuid;
 
 pub struct Postgres {
-    server_url: String,
+    /// Each server that has a part of it, with the one that clients talk to first.
+    server_urls: Vec<String>,
     name: String,
     url: String,
 }
 
 impl Postgres {
+    /// An empty one on the stack's PostgreSQL.
     pub(super) async fn create() -> Self {
-        let server_url = super::stack_setting("COUPONRY_DATABASE__URL");
+        Self::copy("template1", vec![super::stack_setting("COUPONRY_DATABASE__URL")]).await
+    }
+
+    pub(super) async fn copy(template: &str, server_urls: Vec<String>) -> Self {
         let name = format!("test_{}", Uuid::new_v4().simple());
-        let server = connect(&server_url).await;
-        server.execute_unprepared(&format!("CREATE DATABASE {name}")).await.expect("a new database");
-        server.close().await.expect("the connection closes");
-        let mut url = reqwest::Url::parse(&server_url).expect("a URL");
-        url.set_path(&name);
-        Self { server_url, name, url: url.into() }
+        for server_url in &server_urls {
+            execute(server_url, &format!("CREATE DATABASE {name} TEMPLATE {template}")).await;
+        }
+        Self { url: with_database(&server_urls[0], &name), server_urls, name }
     }
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    pub fn urls_of_workers(&self) -> Vec<String> {
+        self.server_urls[1..].iter().map(|server_url| with_database(server_url, &self.name)).collect()
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
         let drop_database = format!("DROP DATABASE {} WITH (FORCE)", self.name);
-        // A database that stays behind only takes up room.
-        let _ = Command::new("psql").args([&self.server_url, "-qc", &drop_database]).stderr(Stdio::null()).status();
+        for server_url in &self.server_urls {
+            // A database that stays behind only takes up room.
+            let _ = Command::new("psql").args([server_url, "-qc", &drop_database]).stderr(Stdio::null()).status();
+        }
     }
+}
+
+pub(super) fn with_database(server_url: &str, name: &str) -> String {
+    let mut url = reqwest::Url::parse(server_url).expect("a URL");
+    url.set_path(name);
+    url.into()
 }
 
 pub async fn connect(url: &str) -> DatabaseConnection {
@@ -41,4 +56,20 @@ pub async fn connect(url: &str) -> DatabaseConnection {
     // `couponry migrate --finish` takes a connection with no name for one of version 0.1.0.
     options.sqlx_logging(false).max_connections(4).set_application_name("testkit");
     Database::connect(options).await.expect("the database answers")
+}
+
+/// Runs a statement on a connection of its own, and gives the number of its rows.
+pub async fn execute(url: &str, statement: &str) -> u64 {
+    let sql = connect(url).await;
+    let rows = sql.execute_unprepared(statement).await.expect(statement).rows_affected();
+    sql.close().await.expect("the connection closes");
+    rows
+}
+
+/// Runs a query on a connection of its own.
+pub async fn query<Row: TryGetableMany>(url: &str, query: &str) -> Vec<Row> {
+    let sql = connect(url).await;
+    let rows = sql.query_all_raw(Statement::from_string(sql.get_database_backend(), query)).await.expect(query);
+    sql.close().await.expect("the connection closes");
+    rows.iter().map(|row| row.try_get_many_by_index().expect(query)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod browser;
 mod checkout;
+pub mod citus;
 mod client;
 mod database;
 mod fixtures;
@@ -18,7 +19,7 @@ use std::process::Output;
 pub use browser::{Browser, Key};
 pub use checkout::cart;
 pub use client::{Client, Reply, Request};
-pub use database::{Postgres, connect};
+pub use database::{Postgres, connect, execute, query};
 pub use fixtures::{from_now, id_of, template_body};
 pub use kafka::{Record, Topic};
 pub use otlp::{OtlpReceiver, Span};
@@ -80,7 +81,24 @@ pub struct Backing {
 }
 
 impl Backing {
+    /// On the cluster tier, the database is a sharded one if `COUPONRY_TEST_CITUS_URL` is set.
     pub async fn new(tier: Tier) -> Self {
+        match tier {
+            Tier::Cluster if let Some(sharded) = Box::pin(citus::sharded_database()).await => {
+                Self::on(Some(sharded)).await
+            }
+            _ => Self::without_tables(tier).await,
+        }
+    }
+
+    /// For a test that makes the tables itself, or fills them from a dump.
+    pub async fn without_tables(tier: Tier) -> Self {
+        Self::on(if tier == Tier::Cluster { Some(Postgres::create().await) } else { None }).await
+    }
+
+    /// With no PostgreSQL, it is the embedded tier.
+    pub async fn on(postgres: Option<Postgres>) -> Self {
+        let tier = if postgres.is_some() { Tier::Cluster } else { Tier::Embedded };
         let dir = TempDir::new().expect("a temporary directory");
         let mut backing = Self { tier, settings: Vec::new(), binaries: None, redis: None, postgres: None, dir };
         for section in ["ADMIN", "ENGINE", "OPS"] {
@@ -88,8 +106,8 @@ impl Backing {
         }
         backing.set("OPERATOR_KEY", OPERATOR_KEY);
         backing.set("DATA_DIR", &backing.dir.path().join("data").to_string_lossy());
-        if tier == Tier::Cluster {
-            let (postgres, redis) = (Postgres::create().await, RedisServer::start().await);
+        if let Some(postgres) = postgres {
+            let redis = RedisServer::start().await;
             backing.set("DATABASE__URL", postgres.url());
             backing.set("REDIS__URL", &redis.url());
             backing.set("KAFKA__BROKERS", &stack_setting("COUPONRY_KAFKA__BROKERS"));

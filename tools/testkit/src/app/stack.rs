@@ -5,18 +5,16 @@ use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use sea_orm::ConnectionTrait;
 use tempfile::TempDir;
 
-use super::connect;
 use crate::eventually;
 
 /// Stopped and deleted when dropped.
 pub struct PrivateServer {
     server: &'static str,
     dir: TempDir,
-    /// Empty unless it is a standby.
-    primary: String,
+    /// What `scripts/stack` is told beside the folder.
+    variable: Option<(&'static str, String)>,
     /// The value of the setting that points at it.
     pub address: String,
 }
@@ -24,12 +22,17 @@ pub struct PrivateServer {
 impl PrivateServer {
     /// `server` is `postgres` or `kafka`.
     pub async fn start(server: &'static str) -> Self {
-        Self::start_following(server, String::new()).await
+        Self::start_with(server, None).await
+    }
+
+    /// The nodes of one cluster share a password.
+    pub(super) async fn start_citus_node(password: &str) -> Self {
+        Self::start_with("postgres", Some(("COUPONRY_STACK_CITUS_PASSWORD", password.to_owned()))).await
     }
 
     /// A streaming standby of this PostgreSQL. It has every commit so far, and each later one waits for it.
     pub async fn start_synchronous_standby(&self) -> Self {
-        let standby = Self::start_following(self.server, self.address.clone()).await;
+        let standby = Self::start_with(self.server, Some(("COUPONRY_STACK_PRIMARY", self.address.clone()))).await;
         self.execute("ALTER SYSTEM SET synchronous_standby_names = '*'").await;
         self.execute("SELECT pg_reload_conf()").await;
         let is_synchronous = "SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'";
@@ -45,15 +48,15 @@ impl PrivateServer {
     }
 
     /// Gives the number of rows.
-    async fn execute(&self, statement: &str) -> u64 {
-        connect(&self.address).await.execute_unprepared(statement).await.expect(statement).rows_affected()
+    pub async fn execute(&self, statement: &str) -> u64 {
+        super::execute(&self.address, statement).await
     }
 
-    async fn start_following(server: &'static str, primary: String) -> Self {
+    async fn start_with(server: &'static str, variable: Option<(&'static str, String)>) -> Self {
         let dir = TempDir::new().expect("a temporary directory");
         // Under root, PostgreSQL runs as another user.
         std::fs::set_permissions(dir.path(), PermissionsExt::from_mode(0o755)).expect("the directory is opened up");
-        let mut private = Self { server, dir, primary, address: String::new() };
+        let mut private = Self { server, dir, variable, address: String::new() };
         let export = private.run("up").await;
         private.address = export.trim().split_once('=').expect("an export line").1.trim_matches(['\'', '"']).to_owned();
         private
@@ -105,7 +108,7 @@ impl PrivateServer {
     fn command(&self, action: &str) -> Command {
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/stack"));
         command.args([action, self.server]).env("COUPONRY_STACK_DIR", self.dir.path());
-        command.env("COUPONRY_STACK_PRIMARY", &self.primary);
+        command.envs(self.variable.clone());
         command
     }
 

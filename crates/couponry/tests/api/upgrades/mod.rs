@@ -66,7 +66,7 @@ impl Fixture {
     }
 
     async fn load(&self) -> Backing {
-        let (backing, file) = (Backing::new(self.tier).await, self.database.display());
+        let (backing, file) = (Backing::without_tables(self.tier).await, self.database.display());
         let load = match self.tier {
             Tier::Cluster => format!(r#"psql --quiet --set ON_ERROR_STOP=1 --file '{file}' "$COUPONRY_DATABASE__URL""#),
             Tier::Embedded => format!(r#"install -D -m 600 '{file}' "$COUPONRY_DATA_DIR/couponry.db""#),
@@ -101,7 +101,7 @@ async fn an_upgraded_schema_is_the_same_as_a_new_one(tier: Tier) {
         let query = "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%' ORDER BY name";
         texts(&sql, query).await
     };
-    let new = schema(Backing::new(tier).await).await;
+    let new = schema(Backing::without_tables(tier).await).await;
     assert!(new.iter().any(|text| text.contains("terms text NOT NULL")));
 
     for fixture in Fixture::all(tier) {
@@ -110,7 +110,7 @@ async fn an_upgraded_schema_is_the_same_as_a_new_one(tier: Tier) {
 }
 
 async fn migrate_applies_what_is_missing_and_refuses_a_later_versions(tier: Tier) {
-    let backing = Backing::new(tier).await;
+    let backing = Backing::without_tables(tier).await;
 
     let created = backing.output(&["migrate"]).await;
     assert!(created.starts_with("Applied 0001_templates_and_coupons.\n") && created.ends_with(UP_TO_DATE), "{created}");
@@ -149,7 +149,7 @@ async fn texts(sql: &DatabaseConnection, query: &str) -> Vec<String> {
 }
 
 /// Runs `couponry`, and checks that it fails with the words.
-async fn assert_refuses(backing: &Backing, arguments: &[&str], words: &str) {
+pub async fn assert_refuses(backing: &Backing, arguments: &[&str], words: &str) {
     let output = backing.command(arguments).await;
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && message.contains(words), "{arguments:?}: {message}");

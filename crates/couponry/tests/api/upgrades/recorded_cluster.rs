@@ -44,7 +44,7 @@ fn fixture() -> Fixture {
 }
 
 async fn record(fixture: &Fixture) {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let (mut old, sql) = (Fleet::start(&backing, Version::Released).await, backing.sql().await);
     let full_template = old.admin.template(every_term(json!({}))).await;
     let work = UnderWay::begin(&mut old, &backing).await;

@@ -20,7 +20,7 @@ async fn start_both(backing: &Backing) -> (Fleet, Fleet) {
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn this_version_carries_on_what_the_released_one_began() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let mut old = Fleet::start(&backing, Released).await;
     let work = UnderWay::begin(&mut old, &backing).await;
     work.keyed.assert_cover(&old).await;
@@ -31,7 +31,7 @@ async fn this_version_carries_on_what_the_released_one_began() {
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn the_released_version_restarts_and_carries_on_what_this_one_began() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     drop(backing.spawn(&Released.program(&backing, "couponry-engine")).await);
     let mut new = Fleet::start(&backing, Current).await;
     let work = UnderWay::begin(&mut new, &backing).await;
@@ -45,7 +45,7 @@ async fn the_released_version_restarts_and_carries_on_what_this_one_began() {
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn the_upgrade_runs_under_load_and_its_finish_shuts_the_released_version_out() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let old = Fleet::start(&backing, Released).await;
 
     let new = under_load(&old, Fleet::start(&backing, Current)).await;
@@ -60,7 +60,7 @@ async fn the_upgrade_runs_under_load_and_its_finish_shuts_the_released_version_o
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn each_version_reads_the_templates_that_the_other_writes_and_caches() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let ((old, new), sql) = (start_both(&backing).await, backing.sql().await);
     let patch =
         json!({"name": "Nouvel été", "description": "", "claimable": true, "ends_at": "2999-12-31T23:59:59.999999Z"});
@@ -101,7 +101,7 @@ fn assert_shows_the_same(one: &Value, other: &Value) {
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn both_versions_race_for_one_code_and_take_no_more_than_there_is() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let (old, new) = start_both(&backing).await;
     let engines = [&old.engine, &new.engine];
     let limits =
@@ -127,7 +127,7 @@ async fn both_versions_race_for_one_code_and_take_no_more_than_there_is() {
 #[tokio::test]
 #[ignore = "needs the released binaries: run scripts/build-released, then scripts/test"]
 async fn both_versions_race_for_one_order_and_it_has_one_outcome() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let (old, new) = start_both(&backing).await;
     let engines = [&old.engine, &new.engine];
     let template = old.admin.template(json!({"budget": 100_000})).await;

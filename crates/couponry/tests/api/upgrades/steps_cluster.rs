@@ -146,7 +146,7 @@ async fn a_connection_with_no_name_stops_the_finish_unless_it_is_forced() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn the_urls_own_application_name_is_kept() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let url = format!("{}?application_name=till", backing.get("DATABASE__URL"));
 
     let _engine = backing.spawn_with("couponry-engine", &[("DATABASE__URL", &url)]).await;
