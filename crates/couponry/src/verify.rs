@@ -8,7 +8,9 @@ use store::{Config, Database};
 const MAX_DIFFERENCES_SHOWN: usize = 100;
 
 pub async fn verify(config: &Config) -> anyhow::Result<ExitCode> {
-    let snapshot = Snapshot::take(&Database::open_existing(config).await?).await?;
+    // A view of shards takes two connections.
+    let config = Config { max_connections: config.max_connections.saturating_add(1), ..config.clone() };
+    let snapshot = Snapshot::take(&Database::open_existing(&config).await?).await?;
     // An empty database passes every check, so say what is being checked.
     let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
     crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;

@@ -54,12 +54,24 @@ impl Error {
         const SQLITE_CODES: [u32; 5] = [5, 6, 10, 13, 14];
         let Self::Database(error) = self else { return false };
         match (sql_state(error), driver_error(error)) {
+            (_, Some(sqlx::Error::Database(error))) if tells_of_lost_worker(error.message()) => true,
             (Some(state), _) if state.len() == 5 => POSTGRES_CLASSES.iter().any(|class| state.starts_with(class)),
             (Some(code), _) => code.parse::<u32>().is_ok_and(|code| SQLITE_CODES.contains(&(code & 0xff))),
             (None, Some(sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut)) => true,
             _ => matches!(error, DbErr::Conn(_) | DbErr::ConnectionAcquire(_)),
         }
     }
+}
+
+/// Citus gives these the code of an internal error.
+fn tells_of_lost_worker(message: &str) -> bool {
+    let starts = [
+        "failure on connection marked as essential",
+        "failed to prepare transaction",
+        "could not commit transaction for shard",
+        "execution cannot recover from multiple connection failures",
+    ];
+    starts.iter().any(|start| message.starts_with(start))
 }
 
 pub(crate) fn is_disk_full(error: &DbErr) -> bool {

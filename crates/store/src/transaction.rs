@@ -12,7 +12,7 @@ use sea_orm::{
 use tracing::Instrument;
 
 use crate::cache_marks::Mark;
-use crate::shards::{snapshot, waiting};
+use crate::shards::{commit, waiting};
 use crate::{Database, Error, Result, ShopSlot, Tracer, postgres, sql};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
@@ -90,7 +90,7 @@ impl Database {
             let value = work(Txn(open.clone())).await?;
             let open = Arc::into_inner(open).ok_or(DbErr::Custom("a transaction outlived its work".to_owned()))?;
             if open.is_sharded {
-                bounded(snapshot::enter_commit(&open.sql)).await?;
+                bounded(commit::prepare(&open.sql)).await?;
             }
             bounded(open.sql.commit()).instrument((open.tracer.child_span)("commit")).await?;
             Ok((value, open.after_commit.into_inner()))

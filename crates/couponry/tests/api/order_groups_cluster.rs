@@ -24,14 +24,14 @@ fn lock_key(space: u8, name: &str) -> String {
 }
 
 /// On every server that has a part of the database.
-async fn waiting_for_locks(app: &App) -> u64 {
+async fn waiting_for_locks(app: &App) -> i64 {
     let waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
     let postgres = app.backing.postgres.as_ref().unwrap();
     let mut total = execute(postgres.url(), waiting).await;
     for worker in postgres.urls_of_workers() {
         total += execute(&worker, waiting).await;
     }
-    total
+    total.cast_signed()
 }
 
 #[tokio::test]

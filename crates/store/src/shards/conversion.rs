@@ -127,6 +127,8 @@ impl Conversion {
     async fn run(&self, statements: &str) -> anyhow::Result<()> {
         let txn = self.db.begin().await?;
         lift_timeouts(&txn).await?;
+        // Or the server would copy on after this command was killed, and keep the next one out.
+        txn.execute_unprepared("SET LOCAL client_connection_check_interval = '1s'").await?;
         sql::lock(&txn, LockSpace::Migrations, &[]).await?;
         txn.execute_unprepared(statements).await?;
         Ok(txn.commit().await?)

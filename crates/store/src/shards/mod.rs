@@ -1,5 +1,6 @@
 //! What differs once Citus has spread the large tables over its workers.
 
+pub(crate) mod commit;
 pub mod conversion;
 pub(crate) mod locking;
 mod obstacles;

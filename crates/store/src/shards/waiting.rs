@@ -23,7 +23,7 @@ pub(crate) fn before(statement: &Statement) -> Vec<Statement> {
     placement::named_in(&statement.sql).into_iter().map(on_every_shard_of).collect()
 }
 
-pub(super) fn on_every_shard_of(table: &str) -> Statement {
+pub(crate) fn on_every_shard_of(table: &str) -> Statement {
     without_wait(Statement::from_string(DbBackend::Postgres, format!("SELECT 1 FROM {table} WHERE {WAIT}")))
 }
 

@@ -5,13 +5,18 @@ use std::collections::BTreeMap;
 
 use domain::stats::{DayFigures, Figures, TemplateStats};
 use domain::template::Template;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use crate::discovery::viewers;
+use crate::shards::waiting;
 use crate::tables::template_day::{Column, Entity};
 use crate::{Database, Reader, Result, ledger, results, sql};
 
 pub async fn read(db: &Database, template: &Template) -> Result<TemplateStats> {
+    // A wait within the moment would come too late for it.
+    if db.is_sharded() {
+        db.execute_raw(waiting::on_every_shard_of("ledger_entries")).await?;
+    }
     db.at_one_moment(async |txn| read_in(txn, template).await).await
 }
 

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
+use futures_util::future::join_all;
 use migrations::{Goal, Kind, Migrator, SCHEMA, Schema, Step, Upgrade};
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Backing, Tier, citus, execute, query};
+use testkit::app::{App, Backing, Tier, citus, connect, execute, query};
 use testkit::eventually;
 
 use crate::sample::Sample;
@@ -78,6 +79,26 @@ async fn a_coupon_that_a_worker_has_yet_to_commit_counts_against_the_limit() {
 
 #[tokio::test]
 #[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn a_change_to_one_worker_is_undone_if_the_coordinator_fails_to_commit() {
+    let app = App::start(Tier::Cluster).await;
+    let (coupon, sql) = (app.engine.coupon(&app.admin.template(json!({})).await, "ann").await, app.backing.sql().await);
+    // The coordinator notes a commit of two phases in this table.
+    let blocker = sql.begin().await.unwrap();
+    blocker.execute_unprepared("LOCK TABLE pg_dist_transaction IN EXCLUSIVE MODE").await.unwrap();
+    let end_the_commit = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity \
+        WHERE datname = current_database() AND application_name LIKE 'couponry%' AND query = 'COMMIT' AND wait_event = 'relation'";
+
+    let ended = eventually("the commit to wait", async || count(&sql, end_the_commit).await > 0);
+    let (revoked, ()) = tokio::join!(app.admin.revoke(&coupon), ended);
+    blocker.rollback().await.unwrap();
+
+    assert_eq!(revoked.status, 503);
+    assert_eq!(app.engine.wallet("ann").await[0]["status"], "available");
+    app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
 async fn verify_sees_one_moment_on_every_node_during_a_sale() {
     let app = App::start(Tier::Cluster).await;
     let template = app.admin.template(json!({"stock": null, "per_customer_limit": null, "budget": 100_000_000})).await;
@@ -100,55 +121,48 @@ async fn verify_sees_one_moment_on_every_node_during_a_sale() {
     tokio::join!(sell, verify);
 }
 
-/// How many statements the workers have run on shards. The engine's timer looks for lapsed holds on every shard, with one
-/// statement that waits and one that reads, and those are left out.
-async fn statements_on_shards(backing: &Backing) -> i64 {
-    let statements = r"SELECT coalesce(sum(CASE WHEN query ~ 'expires_at OPERATOR.pg_catalog.<=' AND query ~ 'redemptions_\d'
-                                                THEN -calls ELSE calls END), 0)::bigint
-                       FROM pg_stat_statements JOIN pg_database ON oid = dbid
-                       WHERE datname = current_database() AND query ~ '[a-z]_\d{6}'";
-    let mut total = 0;
-    for worker in workers(backing) {
-        total += query::<i64>(&worker, statements).await[0];
-    }
-    total
-}
+/// How many statements the workers have run on shards, for a wallet, a quote, a hold with a key, and its confirmation.
+const STATEMENTS_ON_SHARDS: [i64; 4] = [2, 2, 17, 11];
 
-/// Of a wallet, a quote, a hold and its confirmation.
-async fn costs_with(shards: &str) -> Vec<i64> {
+async fn check_statements_among(shards: &str) {
+    const SO_FAR: &str = r"SELECT coalesce(sum(calls), 0)::bigint FROM pg_stat_statements JOIN pg_database ON oid = dbid
+                           WHERE datname = current_database() AND query ~ '[a-z]_\d{6}'";
     let backing = unsharded().await;
     backing.output(&["shard", "--yes", "--shards", shards]).await;
     execute(backing.get("DATABASE__URL"), "CREATE EXTENSION pg_stat_statements").await;
     let App { admin, engine, mut processes, backing } = App::start_on(backing).await;
     let template = admin.template(json!({"per_customer_limit": null})).await;
     processes.retain(|process| process.url("engine").is_some());
-    let mut last = Vec::new();
-    // A count that falls between the timer's two statements is wrong, so it takes two rounds that agree.
-    let round = async || {
+    let workers = join_all(workers(&backing).iter().map(|url| connect(url))).await;
+    let so_far = async || join_all(workers.iter().map(|sql| count(sql, SO_FAR))).await.into_iter().sum::<i64>();
+
+    // The engine's timers only ever add to a count, so the least of several rounds is the request's own.
+    let mut least = [i64::MAX; 4];
+    for _ in 0..100 {
         let coupon = engine.coupon(&template, "ann").await;
-        let mut counts = vec![statements_on_shards(&backing).await];
-        let mut note = async || counts.push(statements_on_shards(&backing).await);
+        let mut counts = vec![so_far().await];
         engine.wallet("ann").await;
-        note().await;
+        counts.push(so_far().await);
         engine.quote("ann", json!({})).await.is(200);
-        note().await;
+        counts.push(so_far().await);
         let hold = engine.hold(&coupon, "ann", json!({"coupon_ids": [coupon]})).idempotency_key(&coupon).await.is(201);
-        note().await;
+        counts.push(so_far().await);
         engine.confirm(&hold).await.is(200);
-        note().await;
-        let costs: Vec<i64> = counts.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        (std::mem::replace(&mut last, costs.clone()) == costs).then_some(costs)
-    };
-    eventually("two rounds that agree", round).await
+        counts.push(so_far().await);
+        least = std::array::from_fn(|step| least[step].min(counts[step + 1] - counts[step]));
+        if least == STATEMENTS_ON_SHARDS {
+            return;
+        }
+    }
+    panic!("among {shards} shards, they ran {least:?}");
 }
 
 #[tokio::test]
 #[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
-async fn wallets_quotes_and_orders_reach_as_few_shards_among_sixteen_as_among_two() {
-    let (among_two, among_sixteen) = tokio::join!(costs_with("2"), costs_with("16"));
-
-    assert_eq!(among_two, [2, 2, 17, 11]);
-    assert_eq!(among_sixteen, among_two);
+async fn wallets_quotes_and_orders_reach_as_few_shards_among_thirty_two_as_among_two() {
+    for shards in ["2", "32"] {
+        check_statements_among(shards).await;
+    }
 }
 
 #[tokio::test]

@@ -95,7 +95,7 @@ async fn an_index_is_built_beside_writes_and_again_after_a_failure() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_new_database_gets_its_indexes_at_once() {
-    let backing = Backing::new(Tier::Cluster).await;
+    let backing = Backing::without_tables(Tier::Cluster).await;
     let sql = backing.sql().await;
 
     migrate_to_next(&sql, Goal::Add).await.unwrap();
