@@ -146,10 +146,10 @@ pub(crate) async fn bounded<T>(call: impl Future<Output = Result<T, DbErr>>) -> 
     tokio::time::timeout(ANSWER_TIMEOUT, call).await.unwrap_or_else(|_| Err(silent()))
 }
 
-async fn await_commits(sql: &impl Reader, statement: &Statement) -> Result<(), DbErr> {
+async fn prepare_shards_for(sql: &impl Reader, statement: &Statement) -> Result<(), DbErr> {
     if sql.is_sharded() {
-        for wait in waiting::before(statement) {
-            sql.execute_raw(wait).await?;
+        for first in [waiting::before(statement), commit::before(statement)].concat() {
+            sql.execute_raw(first).await?;
         }
     }
     Ok(())
@@ -166,7 +166,7 @@ macro_rules! runs_queries_on {
             }
 
             async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
-                await_commits(self, &statement).await?;
+                prepare_shards_for(self, &statement).await?;
                 $run!(self, execute_raw(statement))
             }
 
@@ -175,12 +175,12 @@ macro_rules! runs_queries_on {
             }
 
             async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
-                await_commits(self, &statement).await?;
+                prepare_shards_for(self, &statement).await?;
                 $run!(self, query_one_raw(statement))
             }
 
             async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
-                await_commits(self, &statement).await?;
+                prepare_shards_for(self, &statement).await?;
                 $run!(self, query_all_raw(statement))
             }
         }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use domain::id::TemplateId;
 use domain::interest::Like;
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::Expr;
+use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select,
 };
 use uuid::Uuid;
 
@@ -26,15 +27,21 @@ pub async fn change(txn: &Txn, template_id: TemplateId, changes: &[(&str, bool)]
     let (liking, leaving): (Vec<&str>, Vec<&str>) = changes.iter().map(|(id, _)| *id).partition(|id| last_words[id]);
 
     let mut gain = 0;
-    if !liking.is_empty() {
+    if !liking.is_empty() && txn.is_sharded() {
+        // From a query, Citus would open a connection for each shard, and count the rows that were there already.
+        let (template_id, created_at) = (template_id.0, crate::now());
+        let row = |(id, number): (&&str, i64)| Model { customer_id: (*id).to_owned(), template_id, number, created_at };
+        let rows = liking.iter().zip(last_number + 1..).map(row).map(IntoActiveModel::into_active_model);
+        let once = OnConflict::columns([Column::CustomerId, Column::TemplateId]).do_nothing().to_owned();
+        gain += Entity::insert_many(rows).on_conflict(once).exec_without_returning(txn).await?.cast_signed();
+    } else if !liking.is_empty() {
         let text = match sql::is_postgres(txn) {
             true => include_str!("insert_likes.postgres.sql"),
             false => include_str!("insert_likes.sqlite.sql"),
         };
         let values =
             [template_id.0.into(), last_number.into(), crate::now().into(), serde_json::to_string(&liking)?.into()];
-        // Citus would count the rows that were there already among those affected.
-        gain += txn.query_all_raw(sql::statement(txn, text, values)).await?.len() as i64;
+        gain += txn.execute_raw(sql::statement(txn, text, values)).await?.rows_affected().cast_signed();
     }
     if !leaving.is_empty() {
         let theirs = sql::any_of(txn, Column::CustomerId, leaving.into_iter().map(String::from).collect::<Vec<_>>());

@@ -17,6 +17,7 @@ use uuid::Uuid;
 use crate::cache_marks::{self, MarkKind};
 use crate::outbox::{self, Lane};
 use crate::shards::waiting;
+use crate::sql::Writes;
 use crate::tables::{coupon, template};
 use crate::{Reader, Result, Txn, coupons, sql, templates};
 
@@ -173,13 +174,35 @@ pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[
     Ok(sql::rows(sql, text, [id.0.into(), list]).await?.into_iter().collect())
 }
 
-/// One prepared statement for any number of coupons.
+/// On one server, it is one prepared statement for any number of coupons.
 async fn insert(
     txn: &Txn,
     batch: &CouponBatch,
     source_id: Option<Uuid>,
     remind_at: Option<DateTime<Utc>>,
 ) -> Result<()> {
+    if txn.is_sharded() {
+        let row = |coupon: Coupon| coupon::Model {
+            id: coupon.id.0,
+            template_id: coupon.template_id.0,
+            customer_id: coupon.customer_id,
+            status: coupon.status.as_ref().to_owned(),
+            source: coupon.source.as_ref().to_owned(),
+            source_id,
+            grant_id: coupon.grant_id,
+            held_until: None,
+            status_after_hold: None,
+            was_restored: false,
+            remind_at,
+            valid_from: coupon.valid_from,
+            expires_at: coupon.expires_at,
+            version: coupon.version,
+            created_at: coupon.created_at,
+        };
+        let mut writes = Writes::default();
+        writes.insert(batch.iter().map(row).collect());
+        return writes.run(txn).await;
+    }
     let mut values: Vec<Value> = vec![
         batch.template_id.0.into(),
         batch.source.as_ref().into(),
@@ -198,6 +221,6 @@ async fn insert(
         values.extend([serde_json::to_string(&batch.coupons)?.into(), serde_json::to_string(&batch.grant_ids)?.into()]);
         include_str!("insert.sqlite.sql")
     };
-    txn.execute_raw(waiting::without_wait(sql::statement(txn, text, values))).await?;
+    txn.execute_raw(sql::statement(txn, text, values)).await?;
     Ok(())
 }

@@ -7,8 +7,9 @@
 
 use std::fmt::Write;
 
+use sea_orm::sea_query::{Expr, Query};
 use sea_orm::{
-    ActiveModelTrait, ActiveValue, ColumnTrait, ConnectionTrait, DbErr, EntityName, EntityTrait, IdenStatic,
+    ActiveModelTrait, ActiveValue, ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityName, EntityTrait, IdenStatic,
     IntoActiveModel, Iterable, Value,
 };
 
@@ -121,11 +122,31 @@ async fn run_on_shards(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {
     let mut counts = Vec::with_capacity(changes.len());
     for mut change in changes {
         let (mut values, placing) = (Vec::new(), placement::of(change.table).map(|placed| placed.column));
+        if change.verb == Verb::Insert && placing.is_some() {
+            counts.push(insert_as_values(txn, change).await?);
+            continue;
+        }
         let (rows, narrowed) = change.bind_as_arrays(&mut values, placing);
         let write = statement(txn, &change.sql(&rows, &narrowed, true), values);
         counts.push(txn.execute_raw(waiting::without_wait(write)).await?.rows_affected());
     }
     Ok(counts)
+}
+
+/// [`crate::shards::commit::before`] says why these are not sent as arrays.
+async fn insert_as_values(txn: &Txn, Change { table, columns, rows, .. }: Change) -> Result<u64> {
+    let names: Vec<_> = columns.iter().map(|column| column.name).collect();
+    let mut columns: Vec<_> = columns.into_iter().map(|column| column.values.into_iter()).collect();
+    let (rows_at_once, mut affected) = (MAX_BOUND_VALUES / names.len(), 0);
+    for first in (0..rows).step_by(rows_at_once) {
+        let mut insert = Query::insert().into_table(table).columns(names.iter().copied()).to_owned();
+        for _ in first..rows.min(first + rows_at_once) {
+            let row = columns.iter_mut().filter_map(Iterator::next).map(Expr::val);
+            insert.values(row).map_err(|error| DbErr::Custom(error.to_string()))?;
+        }
+        affected += txn.execute_raw(waiting::without_wait(DbBackend::Postgres.build(&insert))).await?.rows_affected();
+    }
+    Ok(affected)
 }
 
 async fn run_on_sqlite(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>> {

@@ -99,6 +99,47 @@ async fn a_change_to_one_worker_is_undone_if_the_coordinator_fails_to_commit() {
 
 #[tokio::test]
 #[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn no_worker_commits_a_change_in_one_phase() {
+    // A deferred trigger runs in the statement that ends the transaction's work.
+    const NOTE_COMMITS: &str = r"CREATE TABLE commits (shard text, is_prepared boolean);
+        CREATE FUNCTION note_commit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            INSERT INTO commits VALUES (TG_TABLE_NAME, current_query() LIKE 'PREPARE TRANSACTION%');
+            RETURN NULL;
+        END $$;
+        DO $$ DECLARE shard text; BEGIN
+            FOR shard IN SELECT tablename FROM pg_tables WHERE tablename ~ '_\d{6}$' LOOP
+                EXECUTE format('CREATE CONSTRAINT TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON %I
+                                INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note_commit()', shard);
+            END LOOP;
+        END $$";
+    let backing = Backing::new(Tier::Cluster).await;
+    for worker in workers(&backing) {
+        let local = "SET citus.enable_ddl_propagation = off; SET citus.override_table_visibility = off; \
+                     SET citus.show_shards_for_app_name_prefixes = '*'";
+        execute(&worker, &format!("{local}; {NOTE_COMMITS}")).await;
+    }
+    let mut app = App::start_on(backing).await;
+    let template = app.admin.template(json!({})).await;
+    for number in 0..4 {
+        app.engine.coupon(&template, &format!("guest-{number}")).await;
+        let into = json!({"into": format!("account-{number}")});
+        app.admin.post(&format!("/admin/v1/customers/guest-{number}/merge"), into).await.is(200);
+    }
+    Sample::fill(&mut app).await;
+
+    let mut commits: Vec<(String, bool)> = Vec::new();
+    for worker in workers(&app.backing) {
+        commits.extend(query::<(String, bool)>(&worker, "SELECT DISTINCT shard, is_prepared FROM commits").await);
+    }
+    for table in ["coupons", "codes", "likes", "ledger_entries", "idempotency_records"] {
+        assert!(commits.iter().any(|(shard, _)| shard.starts_with(table)), "nothing was written to {table}");
+    }
+    commits.retain(|(_, is_prepared)| !is_prepared);
+    assert_eq!(commits, []);
+}
+
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
 async fn verify_sees_one_moment_on_every_node_during_a_sale() {
     let app = App::start(Tier::Cluster).await;
     let template = app.admin.template(json!({"stock": null, "per_customer_limit": null, "budget": 100_000_000})).await;
@@ -149,6 +190,10 @@ async fn check_statements_among(shards: &str) {
         counts.push(so_far().await);
         engine.confirm(&hold).await.is(200);
         counts.push(so_far().await);
+        // The statistics have room for only so many statements, and forget some when other tests fill them.
+        if !counts.is_sorted_by(|before, after| before < after) {
+            continue;
+        }
         least = std::array::from_fn(|step| least[step].min(counts[step + 1] - counts[step]));
         if least == STATEMENTS_ON_SHARDS {
             return;
