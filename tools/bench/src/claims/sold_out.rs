@@ -13,9 +13,10 @@ use crate::sql_proxy::SqlProxy;
 use crate::templates;
 
 const WATCHED_REFUSALS: usize = 50_000;
-/// Whatever the load, an engine reads the API keys in use again, records their use, looks for lapsed holds, and checks
-/// the primary. Any other transaction still shows, by the statements inside it.
-const RUN_ON_TIMERS: [&str; 5] = [r#""api_keys""#, "BEGIN", "COMMIT", r#"FROM "redemptions""#, "transaction_read_only"];
+/// Whatever the load, an engine reads the API keys in use again, records their use, looks for lapsed holds and old marks,
+/// and checks the primary. Any other transaction still shows, by the statements inside it.
+const RUN_ON_TIMERS: [&str; 6] =
+    [r#""api_keys""#, r#"FROM "cache_marks""#, "BEGIN", "COMMIT", r#"FROM "redemptions""#, "transaction_read_only"];
 
 #[derive(Clone, Copy)]
 enum Work {
