@@ -70,6 +70,11 @@ fn tells_of_lost_worker(message: &str) -> bool {
         "failed to prepare transaction",
         "could not commit transaction for shard",
         "execution cannot recover from multiple connection failures",
+        // These are libpq's, which Citus passes on.
+        "server closed the connection unexpectedly",
+        "could not receive data from server",
+        "could not send data to server",
+        "no connection to the server",
     ];
     starts.iter().any(|start| message.starts_with(start))
 }
@@ -110,5 +115,18 @@ impl From<serde_json::Error> for Error {
 impl From<strum::ParseError> for Error {
     fn from(_: strum::ParseError) -> Self {
         DbErr::Type("a stored state is unknown to this version".to_owned()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tells_of_lost_worker;
+
+    #[test]
+    fn a_worker_that_hangs_up_is_told_from_a_fault_in_a_query() {
+        assert!(tells_of_lost_worker(
+            "server closed the connection unexpectedly\n\tThis probably means…\ninvalid socket"
+        ));
+        assert!(!tells_of_lost_worker("direct joins between distributed and local tables are not supported"));
     }
 }
