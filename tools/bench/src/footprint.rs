@@ -6,6 +6,7 @@ use anyhow::{Context, ensure};
 use testkit::app::{Backing, Tier, binary};
 
 use crate::Run;
+use crate::machine::resident_file_bytes;
 use crate::report::Report;
 
 const REST: Duration = Duration::from_secs(30);
@@ -33,9 +34,7 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
             bytes <= most_mb * 1_000_000,
         );
     }
-    let status = std::fs::read_to_string(format!("/proc/{}/status", demo.pid()))?;
-    let of_files = status.lines().find_map(|line| line.strip_prefix("RssFile:")?.trim().strip_suffix(" kB"));
-    let of_files_mb = of_files.context("RssFile")?.parse::<f64>()? * 1024.0 / 1e6;
+    let of_files_mb = resident_file_bytes(demo.pid())? / 1e6;
     report.figure("of that memory, pages of the binary and its libraries", format!("{of_files_mb:.1} MB"));
     Ok(report)
 }

@@ -15,7 +15,16 @@ pub fn describe() -> anyhow::Result<String> {
 
 /// The most memory that the process has ever had resident.
 pub fn peak_memory_bytes(pid: u32) -> anyhow::Result<f64> {
-    Ok(kibibytes(&proc_field(&format!("{pid}/status"), "VmHWM")?)? * 1024.0)
+    status_bytes(pid, "VmHWM")
+}
+
+/// The part of a process's resident memory that is pages of files.
+pub fn resident_file_bytes(pid: u32) -> anyhow::Result<f64> {
+    status_bytes(pid, "RssFile")
+}
+
+fn status_bytes(pid: u32, name: &str) -> anyhow::Result<f64> {
+    Ok(kibibytes(&proc_field(&format!("{pid}/status"), name)?)? * 1024.0)
 }
 
 fn proc_field(file: &str, name: &str) -> anyhow::Result<String> {
