@@ -10,7 +10,12 @@ const MAX_DIFFERENCES_SHOWN: usize = 100;
 pub async fn verify(config: &Config) -> anyhow::Result<ExitCode> {
     // A view of shards takes two connections.
     let config = Config { max_connections: config.max_connections.saturating_add(1), ..config.clone() };
-    let snapshot = Snapshot::take(&Database::open_existing(&config).await?).await?;
+    let db = Database::open_existing(&config).await?;
+    db.while_server_answers(run_checks(&db)).await
+}
+
+async fn run_checks(db: &Database) -> anyhow::Result<ExitCode> {
+    let snapshot = Snapshot::take(db).await?;
     // An empty database passes every check, so say what is being checked.
     let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
     crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;

@@ -14,6 +14,7 @@ use sea_orm::{
 use tokio::sync::{Notify, watch};
 
 use crate::cache_marks::MarkListener;
+use crate::error::ServerLost;
 use crate::pools::{self, IfMissing, Pools};
 use crate::shards::{self, Layout};
 use crate::shop_slots::{ShopShare, ShopSlots};
@@ -121,6 +122,20 @@ impl Database {
         let is_full = self.shared.last_found_full.lock().is_some_and(|then| then.elapsed() < FULL_FOR);
         let pools = self.pools();
         !is_full && pools.has_primary && pools.readers.ping().await.is_ok()
+    }
+
+    /// For work whose queries have no time limit, and so would wait for a vanished server until the kernel gave up.
+    pub async fn while_server_answers<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+        let mut pools = self.shared.pools.clone();
+        if !pools.borrow_and_update().has_primary {
+            return Err(ServerLost.into());
+        }
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            // SQLite's pools have no sender, which ends this branch alone.
+            Ok(()) = pools.changed() => Err(ServerLost.into()),
+        }
     }
 
     pub(crate) fn note_failure(&self, failure: &DbErr) {

@@ -30,6 +30,10 @@ pub enum Error {
     Database(#[from] DbErr),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the database has stopped answering; try again once it is back")]
+pub(crate) struct ServerLost;
+
 impl Error {
     /// The transaction lost a race and was rolled back; run again, it will see the winner.
     pub(crate) fn lost_a_race(&self) -> bool {

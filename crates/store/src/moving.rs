@@ -25,7 +25,7 @@ const COLUMNS: &str = "SELECT attname::text, atttypid::regtype::text, attidentit
                        WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
 
 /// It is one transaction, so a failure leaves the target with no data. `report` is given a table, and its rows so far.
-pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
+pub async fn move_to_postgres(from: &Config, to: &Config, report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
     let source = Database::open_existing(from).await?;
     ensure!(!sql::is_postgres(&source), "this command moves from SQLite; copy PostgreSQL with pg_dump");
     close_and_require_unused(source).await?;
@@ -34,7 +34,10 @@ pub async fn move_to_postgres(from: &Config, to: &Config, mut report: impl FnMut
     ensure!(!target.is_sharded(), "the target is sharded; move to a database that is not, and then run couponry shard");
     require_empty(&target).await?;
     target.migrate(migrations::Goal::Finish { force: false }).await?;
+    target.while_server_answers(copy_all(from, &target, report)).await
+}
 
+async fn copy_all(from: &Config, target: &Database, mut report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
     let source = Database::open_existing(from).await?;
     // Nothing is written with this. It only keeps every other writer out.
     let source_lock = source.begin().await?;

@@ -16,7 +16,7 @@ use crate::shards::{commit, waiting};
 use crate::{Database, Error, Result, ShopSlot, Tracer, postgres, sql};
 
 /// The server has shorter limits of its own. This one is for a server that has frozen or been cut off.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long a report's query waits behind the others.
 const REPORT_WAIT: Duration = Duration::from_secs(20);

@@ -3,15 +3,20 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use backon::{ConstantBuilder, Retryable};
 use domain::Refusal;
 use migrations::{Goal, Migrator, Progress, SCHEMA};
 use sea_orm::DbErr;
 
+use crate::error::ServerLost;
 use crate::sql::LockSpace;
 use crate::{Database, Result};
 
 /// How long a process may go on taking a finished upgrade for an unfinished one.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+/// Twenty seconds. A migration goes on from where it stopped.
+const WHILE_PRIMARY_IS_SOUGHT: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(250)).with_max_times(80);
 
 /// What a migration did, and what it left for `couponry migrate --finish`, by the names of the steps.
 pub struct Migrated {
@@ -50,10 +55,15 @@ impl Database {
     }
 
     pub(crate) async fn migrate(&self, goal: Goal) -> anyhow::Result<Migrated> {
-        let (pools, lock_key) = (self.pools(), LockSpace::Migrations.key(&[]));
-        let migrator =
-            Migrator { db: &pools.writers, is_behind_pooler: pools.is_behind_pooler, schema: SCHEMA, lock_key };
-        let (applied, progress) = migrator.migrate(goal).await.context("cannot migrate the database")?;
+        let migrate = async || {
+            let (pools, lock_key) = (self.pools(), LockSpace::Migrations.key(&[]));
+            let migrator =
+                Migrator { db: &pools.writers, is_behind_pooler: pools.is_behind_pooler, schema: SCHEMA, lock_key };
+            Ok(migrator.migrate(goal).await?)
+        };
+        let attempts = (|| self.while_server_answers(migrate())).retry(WHILE_PRIMARY_IS_SOUGHT);
+        let outcome = attempts.when(anyhow::Error::is::<ServerLost>).await;
+        let (applied, progress) = outcome.context("cannot migrate the database")?;
         self.note_progress(&progress);
         Ok(Migrated { applied, left: progress.left().map(String::from).collect() })
     }

@@ -5,11 +5,12 @@ use std::cell::{Cell, RefCell};
 use futures_util::future::join_all;
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Backing, PrivateServer, Tier, connect, id_of};
+use testkit::app::{App, Backing, OPERATOR_KEY, PrivateServer, Tier, connect, id_of};
 use testkit::{FaultProxy, PgBouncer, eventually};
 use url::Url;
 
 use crate::count;
+use crate::upgrades::assert_refuses;
 
 pub async fn readiness_becomes(app: &App, status: u16) {
     let ops = app.processes.last().unwrap().client("ops");
@@ -54,16 +55,62 @@ async fn claim_through(app: &App, fault: impl Future<Output = ()>) -> Vec<String
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_primary_that_falls_silent_is_replaced_by_the_same_address() {
-    let backing = Backing::new(Tier::Cluster).await;
-    let url = backing.get("DATABASE__URL");
-    let proxy = FaultProxy::start(Url::parse(url).unwrap().port().unwrap()).await;
-    let settings = [("DATABASE__URL", &*through(url, proxy.port())), ("DATABASE__MAX_CONNECTIONS", "4")];
+    let (backing, proxy) = behind_a_proxy(Backing::new(Tier::Cluster).await).await;
+    let settings = [("DATABASE__URL", backing.get("DATABASE__URL")), ("DATABASE__MAX_CONNECTIONS", "4")];
     let app = App::start_with(Tier::Embedded, &settings).await;
 
     claim_through(&app, async { proxy.silence_open_connections() }).await;
 
     readiness_becomes(&app, 200).await;
     app.verify().await;
+}
+
+/// Runs `work`, and silences the connections that are open when a reply with this text is on its way.
+async fn silenced_at<T>(proxy: &FaultProxy, reply: &str, work: impl Future<Output = T>) -> T {
+    proxy.hold_replies_with(reply);
+    let silence = async {
+        eventually("the reply", async || proxy.held_replies() > 0).await;
+        proxy.silence_open_connections();
+        proxy.heal();
+    };
+    tokio::join!(tokio::time::timeout(std::time::Duration::from_secs(120), work), silence).0.expect("it does not hang")
+}
+
+async fn behind_a_proxy(mut backing: Backing) -> (Backing, FaultProxy) {
+    let url = backing.get("DATABASE__URL").to_owned();
+    let proxy = FaultProxy::start(Url::parse(&url).unwrap().port().unwrap()).await;
+    backing.set("DATABASE__URL", &through(&url, proxy.port()));
+    (backing, proxy)
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_service_starts_although_its_connections_fall_silent_while_it_reads_the_migrations() {
+    let (backing, proxy) = behind_a_proxy(Backing::new(Tier::Cluster).await).await;
+    backing.output(&["migrate"]).await;
+
+    let admin =
+        silenced_at(&proxy, migrations::SCHEMA.upgrades[0].adding[0].name, backing.spawn("couponry-admin")).await;
+
+    admin.client("admin").with_key(OPERATOR_KEY).template(json!({})).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn commands_with_no_time_limit_stop_when_their_server_falls_silent() {
+    const CAUSE: &str = "the database has stopped answering";
+    let verify = async {
+        let (backing, proxy) = behind_a_proxy(Backing::new(Tier::Cluster).await).await;
+        backing.output(&["migrate"]).await;
+        silenced_at(&proxy, "counted", assert_refuses(&backing, &["verify"], CAUSE)).await;
+    };
+    let move_to_postgres = async {
+        let (target, proxy) = behind_a_proxy(Backing::without_tables(Tier::Cluster).await).await;
+        let (source, command) = (Backing::new(Tier::Embedded).await, ["move", "--to", target.get("DATABASE__URL")]);
+        source.output(&["migrate"]).await;
+        silenced_at(&proxy, "atttypid", assert_refuses(&source, &command, CAUSE)).await;
+    };
+    tokio::join!(verify, move_to_postgres);
 }
 
 #[tokio::test]

@@ -19,11 +19,14 @@ use tokio::time::{Instant, sleep};
 pub(crate) use self::session::apply_settings;
 use self::session::{Session, within};
 use crate::pools::{CONNECTION_WAIT, IfMissing, PING_AFTER_IDLE, Pools};
+use crate::transaction::ANSWER_TIMEOUT;
 
 const CHECK_PAUSE: Duration = Duration::from_secs(1);
 const START_PAUSE: Duration = Duration::from_millis(200);
 /// Shorter than the wait for a connection, so that there is time left to open another.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
+/// Or `couponry shard` would take its own second connection for a running service.
+const NAME_AS_WATCH: &str = "SET application_name = 'couponry, watching a command'";
 
 /// The servers that `database.url` names.
 pub(crate) struct Servers {
@@ -50,14 +53,18 @@ impl Servers {
             }
         };
         let (sender, pools) = watch::channel(self.pools_for(&session));
-        if !takes_standby {
-            tokio::spawn(async move {
-                tokio::select! {
-                    () = sender.closed() => {}
-                    () = self.follow_primary(session, &sender) => {}
+        tokio::spawn(async move {
+            let watch = async {
+                match takes_standby {
+                    true => note_silence(session, &sender).await,
+                    false => self.follow_primary(session, &sender).await,
                 }
-            });
-        }
+            };
+            tokio::select! {
+                () = sender.closed() => {}
+                () = watch => {}
+            }
+        });
         Ok(pools)
     }
 
@@ -146,6 +153,16 @@ impl Servers {
         let pool = DatabaseConnection::from(options.connect_lazy_with(session.options.clone()));
         Pools { readers: pool.clone(), writers: pool, is_behind_pooler: session.is_behind_pooler, has_primary: true }
     }
+}
+
+/// A command stays with its server. It may have worked for hours, so it is more patient than a service.
+async fn note_silence(mut session: Session, pools: &watch::Sender<Pools>) {
+    let mut answer = session.run_within(ANSWER_TIMEOUT, NAME_AS_WATCH).await;
+    while answer.is_ok() {
+        sleep(CHECK_PAUSE).await;
+        answer = session.run_within(ANSWER_TIMEOUT, "SELECT").await;
+    }
+    pools.send_modify(|pools| pools.has_primary = false);
 }
 
 #[derive(Default)]

@@ -62,6 +62,10 @@ impl Session {
     pub async fn still_takes_writes(&mut self) -> sqlx::Result<bool> {
         within(CONNECTION_WAIT, ask(&mut self.connection, TAKES_WRITES)).await
     }
+
+    pub async fn run_within(&mut self, limit: Duration, statement: &'static str) -> sqlx::Result<()> {
+        within(limit, sqlx::Executor::execute(&mut self.connection, sqlx::raw_sql(statement))).await.map(drop)
+    }
 }
 
 /// For a transaction behind a pooler. It must be the first thing that the transaction runs.

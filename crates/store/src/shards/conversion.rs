@@ -65,7 +65,7 @@ impl Conversion {
             plan.obstacles
                 .push("this database lacks the extension citus; run CREATE EXTENSION citus on every node".into());
         } else {
-            plan.read_cluster().await?;
+            plan.db.clone().while_server_answers(plan.read_cluster()).await?;
         }
         Ok(plan)
     }
@@ -125,6 +125,10 @@ impl Conversion {
     }
 
     async fn run(&self, statements: &str) -> anyhow::Result<()> {
+        self.db.while_server_answers(self.run_without_time_limit(statements)).await
+    }
+
+    async fn run_without_time_limit(&self, statements: &str) -> anyhow::Result<()> {
         let txn = self.db.begin().await?;
         lift_timeouts(&txn).await?;
         // Or the server would copy on after this command was killed, and keep the next one out.
