@@ -251,4 +251,9 @@ async fn the_home_page_compares_periods_and_keeps_currencies_and_shops_apart(tie
         "in EUR 1 The same as before, from 1 Their revenue 45.00 EUR Up 100%, from 22.50 EUR Discount 5.00 EUR Down 33%",
     ];
     assert_says(&visitor.get("/admin/home?days=7").await, &said);
+
+    let given_back =
+        "UPDATE result_totals SET discount = -discount WHERE slot < (SELECT max(slot) - 96 FROM result_totals)";
+    app.backing.sql().await.execute_unprepared(given_back).await.unwrap();
+    assert_says(&visitor.get("/admin/home?days=7").await, &["Discount 5.00 EUR Up, from -7.50 EUR"]);
 }

@@ -48,7 +48,9 @@ impl HomePage<'_> {
             _ if now == before => "The same as before".to_owned(),
             Some(percent) if now > before => format!("Up {}%", numbers::count(percent)),
             Some(percent) => format!("Down {}%", numbers::count(-percent)),
-            None => "None before".to_owned(),
+            None if *before == 0 => "None before".to_owned(),
+            // Refunds outweighed sales, and a percentage of that would mislead.
+            None => if now > before { "Up" } else { "Down" }.to_owned(),
         }
     }
 }
