@@ -12,7 +12,7 @@ use domain::time_zone::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
-use service_kit::http::body::{JsonBody, MIB};
+use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
 use service_kit::http::reply::Reply;
@@ -21,10 +21,8 @@ use store::{Database, Outcome};
 use utoipa::ToSchema;
 
 use crate::shops;
+use crate::templates::MAX_DRAFT_BYTES;
 use crate::trials::unsaved_template;
-
-/// Room for 50,000 SKUs of 128 characters.
-const MAX_BODY_BYTES: usize = 8 * MIB;
 
 pub fn routes(routes: &mut Routes) {
     routes.service(create_forecast).service(get_forecast);
@@ -53,7 +51,7 @@ async fn create_forecast(
     caller: MarketerAccess,
     db: Data<Database>,
     key: IdempotencyKey,
-    body: JsonBody<NewForecast, MAX_BODY_BYTES>,
+    body: JsonBody<NewForecast, MAX_DRAFT_BYTES>,
 ) -> Result<Reply<Forecast>, Problem> {
     create(&db, &caller, &key, &body.0).await.map(Reply)
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use testkit::app::{App, Client, OPERATOR_KEY, Tier, cart, from_now, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
-use crate::count;
 use crate::visitor::{Visitor, assert_says, between};
+use crate::{count, count_status, send_all};
 
 on_both_tiers!(
     a_forecast_prices_the_shops_confirmed_orders_and_writes_nothing_else,
@@ -93,6 +93,18 @@ async fn a_forecast_that_makes_no_sense_is_refused_and_so_is_one_too_many(tier: 
     sql.execute_unprepared("UPDATE forecasts SET free_at = created_at").await.unwrap();
     assert_eq!(finished(&a, &forecasts[4]).await["status"], "failed");
     ask(&a, json!({})).await.is(202);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn forecasts_that_are_asked_for_together_keep_to_the_limit_on_a_cluster() {
+    let mut app = App::start(Tier::Cluster).await;
+    // With nothing to run them, none of them ends.
+    app.processes.retain(|process| process.url("admin").is_some());
+
+    let replies = send_all((0..30).map(|_| app.admin.post("/admin/v1/forecasts", request(json!({})))), 30).await;
+
+    assert_eq!((count_status(&replies, 202), count_status(&replies, 409)), (5, 25));
 }
 
 async fn the_form_shows_the_forecast_and_warns_of_fifty_typed_for_five(tier: Tier) {

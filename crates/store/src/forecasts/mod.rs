@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use self::replay::replay;
+use crate::sql::LockSpace;
 use crate::tables::forecast::{Column, Entity, Model};
 use crate::{Error, Reader, Result, ShopScope, Txn, sql};
 
@@ -32,6 +33,7 @@ pub struct Draft {
 
 pub async fn insert(txn: &Txn, draft: &Draft, period: &Range<DateTime<Utc>>, zone: TimeZone) -> Result<Forecast> {
     let (shop_id, now) = (draft.template.terms.shop_id.clone(), crate::now());
+    sql::lock(txn, LockSpace::Forecasts, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
     if sql::reaches(txn, running().filter(sql::equals_or_null(Column::ShopId, shop_id.as_deref())), MAX_RUNNING).await?
     {
         return Err(Refusal::TooManyForecasts.into());

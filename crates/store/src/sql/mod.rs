@@ -75,6 +75,15 @@ pub async fn by_key<E: EntityTrait>(sql: &impl Reader, select: Select<E>) -> Res
     E::Model::find_by_statement(waiting::on_own_shards(sql, select.as_query()).await?).all(sql).await
 }
 
+/// [`by_key`] for a select of some columns.
+pub async fn tuples_by_key<Row: TryGetableMany>(
+    sql: &impl Reader,
+    select: Select<impl EntityTrait>,
+) -> Result<Vec<Row>, DbErr> {
+    let rows = sql.query_all_raw(waiting::on_own_shards(sql, select.as_query()).await?).await?;
+    rows.iter().map(|row| row.try_get_many_by_index()).collect()
+}
+
 /// The rows of a query, as tuples.
 pub async fn rows<Row: TryGetableMany>(
     sql: &impl ConnectionTrait,
@@ -139,6 +148,7 @@ pub enum LockSpace {
     SignInTexts = 13,
     PasswordAttempts = 14,
     Commits = 15,
+    Forecasts = 16,
 }
 
 impl LockSpace {

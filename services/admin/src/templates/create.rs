@@ -18,7 +18,7 @@ use crate::codes::{self, NewCodes};
 use crate::shops;
 
 /// Room for 50,000 SKUs of 128 characters.
-const MAX_BODY_BYTES: usize = 8 * MIB;
+pub const MAX_DRAFT_BYTES: usize = 8 * MIB;
 
 /// Creates a template. It can be looked up as soon as this replies.
 #[utoipa::path(tag = "templates", request_body = TemplateDraft, responses(
@@ -29,7 +29,7 @@ pub async fn create_template(
     caller: MarketerAccess,
     db: Data<Database>,
     key: IdempotencyKey,
-    body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
+    body: JsonBody<TemplateDraft, MAX_DRAFT_BYTES>,
 ) -> Result<Reply<MerchantTemplate>, Problem> {
     create(&db, &caller, &key, Creation { draft: body.0, replaces: None, code: None }).await.map(Reply)
 }
@@ -44,7 +44,7 @@ pub async fn replace_template(
     db: Data<Database>,
     id: Path<TemplateId>,
     key: IdempotencyKey,
-    body: JsonBody<TemplateDraft, MAX_BODY_BYTES>,
+    body: JsonBody<TemplateDraft, MAX_DRAFT_BYTES>,
 ) -> Result<Reply<MerchantTemplate>, Problem> {
     create(&db, &caller, &key, Creation { draft: body.0, replaces: Some(*id), code: None }).await.map(Reply)
 }

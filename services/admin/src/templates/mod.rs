@@ -8,7 +8,7 @@ mod stats;
 
 use auth::{Caller, ShopAccess};
 pub use change::change;
-pub use create::{Creation, create};
+pub use create::{Creation, MAX_DRAFT_BYTES, create};
 use domain::id::TemplateId;
 use domain::template::Template;
 pub use grant::{Grant, grant};
