@@ -117,6 +117,8 @@ async fn nothing_appears_behind_a_cursor_or_a_time_that_was_served(tier: Tier) {
 }
 
 async fn verify_finds_each_kind_of_difference(tier: Tier) {
+    const SECOND_COUPON_FOR_BOB: &str = "INSERT INTO coupons (id, template_id, customer_id, status, source, valid_from, expires_at, version, created_at) \
+        SELECT template_id, template_id, customer_id, status, 'claim', valid_from, expires_at, 1, created_at FROM coupons WHERE customer_id = 'bob'";
     let app = App::start(tier).await;
     let (_, platform) = two_shop_order(&app, &app.shop("a").await).await;
     app.admin.distribute(app.admin.upload(&platform, "bob\n")).await;
@@ -128,7 +130,7 @@ async fn verify_finds_each_kind_of_difference(tier: Tier) {
     for (check, fault) in [
         ("against its figures by day", "UPDATE template_days SET issued = issued + 1"),
         ("`issued`, against its coupons", "UPDATE templates SET issued = issued + 1"),
-        ("`per_customer_limit`", "UPDATE templates SET per_customer_limit = 0"),
+        ("`per_customer_limit`", SECOND_COUPON_FOR_BOB),
         ("`budget_used`", "UPDATE templates SET budget_used = 1 WHERE budget IS NOT NULL"),
         ("against its ledger entries", "DELETE FROM ledger_entries WHERE funder = 'shop'"),
         ("whether it is held", "UPDATE coupons SET status = 'held' WHERE status = 'available'"),

@@ -11,12 +11,11 @@ use domain::id::TemplateId;
 use domain::issuing::Allotment;
 use domain::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Value};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Value};
 use uuid::Uuid;
 
 use crate::cache_marks::{self, MarkKind};
 use crate::outbox::{self, Lane};
-use crate::shards::waiting;
 use crate::sql::Writes;
 use crate::tables::{coupon, template};
 use crate::{Reader, Result, Txn, coupons, sql, templates};
@@ -162,8 +161,7 @@ pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[
         let owned = coupons::select_owned(sql, customers.iter().map(|id| (*id).to_owned()).collect(), vec![id]);
         let counts = coupons::counting_against_limit(owned).select_only().column(coupon::Column::CustomerId);
         let counts = counts.expr(Expr::cust("count(*)")).group_by(coupon::Column::CustomerId);
-        let rows = sql.query_all_raw(waiting::on_own_shards(sql, counts.as_query()).await?).await?;
-        return rows.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect();
+        return Ok(sql::tuples_by_key(sql, counts).await?.into_iter().collect());
     }
     let (text, list): (_, Value) = if sql::is_postgres(sql) {
         let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();

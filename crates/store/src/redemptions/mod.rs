@@ -11,8 +11,8 @@ use domain::page::{Limit, Page};
 use domain::redemption::Redemption;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
 
-use crate::shards::waiting;
 use crate::tables::redemption::{Column, Entity, Model};
 use crate::{Error, Reader, Result, ShopScope, sql};
 
@@ -27,10 +27,7 @@ pub async fn check_made_in(sql: &impl Reader, scope: ShopScope<'_>, id: Redempti
         return Ok(());
     }
     let own = made_in(sql, scope).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
-    sql.query_one_raw(waiting::on_own_shards(sql, own.as_query()).await?)
-        .await?
-        .map(drop)
-        .ok_or(Error::NotFound("redemption"))
+    sql::tuples_by_key::<Uuid>(sql, own).await?.pop().map(drop).ok_or(Error::NotFound("redemption"))
 }
 
 fn made_in(sql: &impl Reader, scope: ShopScope<'_>) -> Select<Entity> {

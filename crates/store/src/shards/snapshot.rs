@@ -14,8 +14,7 @@ pub(crate) async fn open(db: &Database, view: &DatabaseTransaction) -> Result<()
     // Some checks bring a row for each order or code to the coordinator.
     view.execute_unprepared("SET LOCAL citus.max_intermediate_result_size = -1").await?;
     let pause = db.begin().await?;
-    let tables = pause.query_all_raw(sql::statement(db, ONE_TABLE_OF_EACH_GROUP, [])).await?;
-    let tables = tables.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<String>, _>>()?;
+    let tables: Vec<String> = sql::rows(&pause, ONE_TABLE_OF_EACH_GROUP, []).await?;
     let reach_every_worker = async |txn: &DatabaseTransaction| {
         for table in &tables {
             txn.execute_raw(waiting::on_every_shard_of(table)).await?;

@@ -4,7 +4,6 @@ use sea_orm::sea_query::{Expr, IntoCondition};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
-use crate::shards::waiting;
 use crate::tables::template::{Column, Entity};
 use crate::{Reader, Result, ShopScope, sql};
 
@@ -20,9 +19,7 @@ pub(crate) async fn matching<E: EntityTrait>(
     if !sql.is_sharded() {
         return Ok(Expr::exists(templates.filter(Column::Id.into_expr().eq(column.into_expr())).into_query()));
     }
-    let used = rows.clone().select_only().column(column).distinct().into_query();
-    let used = sql.query_all_raw(waiting::on_own_shards(sql, &used).await?).await?;
-    let used = used.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<Uuid>, _>>()?;
+    let used: Vec<Uuid> = sql::tuples_by_key(sql, rows.clone().select_only().column(column).distinct()).await?;
     let ids = templates.filter(sql::any_of(sql, Column::Id, used)).select_only().column(Column::Id);
     Ok(sql::any_of(sql, column, ids.into_tuple::<Uuid>().all(sql).await?))
 }
