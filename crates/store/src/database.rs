@@ -8,8 +8,7 @@ use anyhow::{Context, ensure};
 use migrations::{Goal, Progress, SCHEMA};
 use parking_lot::Mutex;
 use sea_orm::{
-    ConnAcquireErr, ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode, TransactionOptions,
-    TransactionTrait,
+    ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
 use tokio::sync::{Notify, watch};
 
@@ -37,7 +36,7 @@ pub(crate) struct Shared {
     pools: watch::Receiver<Pools>,
     pub backend: DbBackend,
     pub is_sharded: bool,
-    pool_timed_out: Arc<AtomicBool>,
+    got_no_connection: Arc<AtomicBool>,
     last_found_full: Mutex<Option<Instant>>,
     report_slots: ShopSlots,
     pub upgrade: Mutex<UpgradeState>,
@@ -57,8 +56,8 @@ impl Database {
         config: &Config,
         if_missing: IfMissing,
     ) -> anyhow::Result<(Self, Layout)> {
-        let pool_timed_out = Arc::default();
-        let pools = pools::connect(config, if_missing, &pool_timed_out).await?;
+        let got_no_connection = Arc::default();
+        let pools = pools::connect(config, if_missing, &got_no_connection).await?;
         let readers = pools.borrow().readers.clone();
         let layout = bounded(Layout::read(&readers)).await.context("cannot read from database.url")?;
         let connections = config.max_connections.get() as usize;
@@ -66,7 +65,7 @@ impl Database {
             pools,
             backend: readers.get_database_backend(),
             is_sharded: layout == Layout::Sharded,
-            pool_timed_out,
+            got_no_connection,
             last_found_full: Mutex::default(),
             report_slots: ShopSlots::new((connections / 8).max(1), (connections / 2).max(2)),
             upgrade: Mutex::new(UpgradeState::Unknown),
@@ -141,8 +140,8 @@ impl Database {
     pub(crate) fn note_failure(&self, failure: &DbErr) {
         if error::is_disk_full(failure) {
             *self.shared.last_found_full.lock() = Some(Instant::now());
-        } else if matches!(failure, DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)) {
-            self.shared.pool_timed_out.store(true, Ordering::Relaxed);
+        } else if error::got_no_connection(failure) {
+            self.shared.got_no_connection.store(true, Ordering::Relaxed);
         }
     }
 

@@ -2,7 +2,8 @@
 
 use domain::price::Unusable;
 use domain::{Invalid, Refusal, RuleError};
-use sea_orm::{DbErr, RuntimeErr, SqlErr, sqlx};
+use sea_orm::sqlx::postgres::PgDatabaseError;
+use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr, SqlErr, sqlx};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -58,7 +59,9 @@ impl Error {
         const SQLITE_CODES: [u32; 5] = [5, 6, 10, 13, 14];
         let Self::Database(error) = self else { return false };
         match (sql_state(error), driver_error(error)) {
-            (_, Some(sqlx::Error::Database(error))) if tells_of_lost_worker(error.message()) => true,
+            (_, Some(sqlx::Error::Database(error))) if error.try_downcast_ref().is_some_and(tells_of_lost_worker) => {
+                true
+            }
             (Some(state), _) if state.len() == 5 => POSTGRES_CLASSES.iter().any(|class| state.starts_with(class)),
             (Some(code), _) => code.parse::<u32>().is_ok_and(|code| SQLITE_CODES.contains(&(code & 0xff))),
             (None, Some(sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut)) => true,
@@ -68,24 +71,30 @@ impl Error {
 }
 
 /// Citus gives these the code of an internal error.
-fn tells_of_lost_worker(message: &str) -> bool {
+fn tells_of_lost_worker(error: &PgDatabaseError) -> bool {
     let starts = [
         "failure on connection marked as essential",
         "failed to prepare transaction",
         "could not commit transaction for shard",
         "execution cannot recover from multiple connection failures",
-        // These are libpq's, which Citus passes on.
-        "server closed the connection unexpectedly",
-        "could not receive data from server",
-        "could not send data to server",
-        "no connection to the server",
     ];
-    starts.iter().any(|start| message.starts_with(start))
+    // This routine passes on a worker's error with its own code, and libpq's with none, in words that depend on TLS and locale.
+    let is_libpqs = error.routine() == Some("ReportResultError") && error.code() == "XX000";
+    is_libpqs || starts.iter().any(|start| error.message().starts_with(start))
 }
 
 pub(crate) fn is_disk_full(error: &DbErr) -> bool {
     // PostgreSQL's code, SQLite's, and SQLite's for a log index that cannot grow.
     matches!(sql_state(error).as_deref(), Some("53100" | "13" | "4874"))
+}
+
+pub(crate) fn got_no_connection(error: &DbErr) -> bool {
+    matches!(error, DbErr::ConnectionAcquire(ConnAcquireErr::Timeout))
+        || driver_error(error).is_some_and(is_tls_failure)
+}
+
+pub(crate) fn is_tls_failure(error: &sqlx::Error) -> bool {
+    matches!(error, sqlx::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData)
 }
 
 fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {
@@ -119,18 +128,5 @@ impl From<serde_json::Error> for Error {
 impl From<strum::ParseError> for Error {
     fn from(_: strum::ParseError) -> Self {
         DbErr::Type("a stored state is unknown to this version".to_owned()).into()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::tells_of_lost_worker;
-
-    #[test]
-    fn a_worker_that_hangs_up_is_told_from_a_fault_in_a_query() {
-        assert!(tells_of_lost_worker(
-            "server closed the connection unexpectedly\n\tThis probably means…\ninvalid socket"
-        ));
-        assert!(!tells_of_lost_worker("direct joins between distributed and local tables are not supported"));
     }
 }

@@ -45,13 +45,13 @@ pub(crate) enum IfMissing {
 pub(crate) async fn connect(
     config: &Config,
     if_missing: IfMissing,
-    pool_timed_out: &Arc<AtomicBool>,
+    got_no_connection: &Arc<AtomicBool>,
 ) -> anyhow::Result<watch::Receiver<Pools>> {
     let size = config.max_connections.get();
     let url = config.url.as_ref().map(|url| url.expose_secret());
     let file: PathBuf = match url {
         Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-            return Servers::new(url, size, pool_timed_out.clone())?.connect(if_missing).await;
+            return Servers::new(url, size, got_no_connection.clone())?.connect(if_missing).await;
         }
         Some(url) if url.starts_with("sqlite:") => {
             url.parse::<SqliteConnectOptions>().context("database.url")?.get_filename().to_owned()

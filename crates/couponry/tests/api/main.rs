@@ -26,6 +26,7 @@ mod console_forms_chromium;
 mod console_support;
 mod contracts;
 mod customers;
+mod database_tls_cluster;
 mod deployment;
 mod discovery;
 mod discovery_chromium;

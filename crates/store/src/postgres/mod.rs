@@ -33,12 +33,12 @@ pub(crate) struct Servers {
     hosts: Vec<PgConnectOptions>,
     pool_size: u32,
     /// Set by a query that got no connection. The pool does not say whether it was busy or was refused.
-    pool_timed_out: Arc<AtomicBool>,
+    got_no_connection: Arc<AtomicBool>,
 }
 
 impl Servers {
-    pub fn new(url: &str, pool_size: u32, pool_timed_out: Arc<AtomicBool>) -> anyhow::Result<Self> {
-        Ok(Self { hosts: url::hosts(url).context("database.url")?, pool_size, pool_timed_out })
+    pub fn new(url: &str, pool_size: u32, got_no_connection: Arc<AtomicBool>) -> anyhow::Result<Self> {
+        Ok(Self { hosts: url::hosts(url).context("database.url")?, pool_size, got_no_connection })
     }
 
     /// A command that needs the database to exist may only be reading, so a standby will do if there is no primary.
@@ -78,7 +78,7 @@ impl Servers {
                 Ok(session) if session.takes_writes => return Ok(session),
                 Ok(session) if takes_standby => standby = standby.or(Some(session)),
                 Ok(_) => failure.add(host, "it is a standby, or read-only", true),
-                Err(error) => failure.add(host, &error, session::may_pass(&error)),
+                Err(error) => failure.add(host, session::explain(&error), session::may_pass(&error)),
             }
         }
         standby.ok_or(failure)
@@ -116,10 +116,14 @@ impl Servers {
                 Ok(false) => return anyhow!("it has become read-only"),
                 Err(error) => return error.into(),
             }
-            if self.pool_timed_out.swap(false, Ordering::Relaxed)
-                && let Err(cause) = Session::open(&session.options).await
-            {
-                tracing::warn!(%cause, "the database refuses new connections");
+            if self.got_no_connection.swap(false, Ordering::Relaxed) {
+                match Session::open(&session.options).await {
+                    Ok(new) if new.may_use_tls() != session.may_use_tls() => return anyhow!("its TLS has changed"),
+                    Ok(_) => {}
+                    Err(error) => {
+                        tracing::warn!(cause = session::explain(&error), "the database refuses new connections")
+                    }
+                }
             }
         }
     }

@@ -4,10 +4,11 @@ use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use sea_orm::sqlx::postgres::PgConnectOptions;
+use sea_orm::sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sea_orm::sqlx::{self, ConnectOptions, PgConnection, Row};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr};
 
+use crate::error::is_tls_failure;
 use crate::pools::CONNECTION_WAIT;
 
 const SETTINGS: [(&str, &str); 8] = [
@@ -44,19 +45,22 @@ pub(super) struct Session {
 impl Session {
     pub async fn open(host: &PgConnectOptions) -> sqlx::Result<Self> {
         let open = async {
-            let mut options = host.clone().options(SETTINGS).options([("default_transaction_isolation", ISOLATION)]);
-            let mut connection = match options.connect().await {
-                // This is how PgBouncer refuses start-up options, unless it is told to drop them.
-                Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(PROTOCOL_VIOLATION) => {
-                    options = host.clone();
-                    options.connect().await?
+            let (options, mut connection) = match connect(host).await {
+                // This is what `prefer` means to libpq, but not to the driver.
+                Err(error) if is_tls_failure(&error) && matches!(host.get_ssl_mode(), PgSslMode::Prefer) => {
+                    tracing::warn!(cause = explain(&error), "TLS to the database has failed; connecting without it");
+                    connect(&host.clone().ssl_mode(PgSslMode::Disable)).await?
                 }
-                connection => connection?,
+                connected => connected?,
             };
             let is_behind_pooler = !ask(&mut connection, GOT_OPTIONS).await?;
             Ok(Self { takes_writes: ask(&mut connection, TAKES_WRITES).await?, is_behind_pooler, options, connection })
         };
         within(CONNECTION_WAIT, open).await
+    }
+
+    pub fn may_use_tls(&self) -> bool {
+        !matches!(self.options.get_ssl_mode(), PgSslMode::Disable)
     }
 
     pub async fn still_takes_writes(&mut self) -> sqlx::Result<bool> {
@@ -65,6 +69,28 @@ impl Session {
 
     pub async fn run_within(&mut self, limit: Duration, statement: &'static str) -> sqlx::Result<()> {
         within(limit, sqlx::Executor::execute(&mut self.connection, sqlx::raw_sql(statement))).await.map(drop)
+    }
+}
+
+/// Also gives the options that worked.
+async fn connect(host: &PgConnectOptions) -> sqlx::Result<(PgConnectOptions, PgConnection)> {
+    let options = host.clone().options(SETTINGS).options([("default_transaction_isolation", ISOLATION)]);
+    match options.connect().await {
+        // This is how PgBouncer refuses start-up options, unless it is told to drop them.
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(PROTOCOL_VIOLATION) => {
+            Ok((host.clone(), host.connect().await?))
+        }
+        connection => Ok((options, connection?)),
+    }
+}
+
+/// Why a connection could not be opened.
+pub(super) fn explain(error: &sqlx::Error) -> String {
+    match error.to_string() {
+        cause if cause.contains("UnsupportedCertVersion") => {
+            "its certificate is of X.509 version 1, like the one that Citus makes; give it one of version 3".to_owned()
+        }
+        cause => cause,
     }
 }
 
