@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use service_kit::Settings;
 use store::shards::conversion::Conversion;
 use store::shards::placement::ON_THE_COORDINATOR;
@@ -34,7 +35,8 @@ impl Shard {
             return Ok(ExitCode::SUCCESS);
         }
         // A reader that has gone is no reason to stop.
-        conversion.carry_out(|table| drop(crate::print(&format!("Spread {table}.\n")))).await?;
+        let outcome = conversion.carry_out(|table| drop(crate::print(&format!("Spread {table}.\n")))).await;
+        outcome.context("nothing is lost, and this command goes on from here once the cause is put right")?;
         crate::print("The database is sharded. Couponry can be started again.\n")?;
         crate::verify::verify(&config).await
     }

@@ -75,16 +75,24 @@ pub fn run_command(
         runtime.shutdown_timeout(Duration::from_secs(1));
         match (outcome, settings.log.format) {
             (Err(error), LogFormat::Json) => {
-                tracing::error!(cause = format!("{error:#}"), "stopped by an error");
+                tracing::error!(cause = with_causes(&error), "stopped by an error");
                 Ok(ExitCode::FAILURE)
             }
             (outcome, _) => outcome,
         }
     };
     run().unwrap_or_else(|error| {
-        eprintln!("{name}: {error:#}");
+        eprintln!("{name}: {}", with_causes(&error));
         ExitCode::FAILURE
     })
+}
+
+/// The database's driver repeats the cause of an error in its message, so `{:#}` would say it twice.
+fn with_causes(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(ToString::to_string);
+    causes
+        .reduce(|text, cause| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") })
+        .unwrap_or_default()
 }
 
 /// Runs whatever `start` puts on the host, until SIGTERM or SIGINT.

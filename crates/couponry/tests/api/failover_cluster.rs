@@ -115,6 +115,15 @@ async fn commands_with_no_time_limit_stop_when_their_server_falls_silent() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_command_names_the_databases_error_once() {
+    let output = Backing::without_tables(Tier::Cluster).await.command(&["verify"]).await;
+
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(message.matches("does not exist").count(), 1, "{message}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_synchronous_standby_that_is_promoted_under_load_has_every_claim() {
     let primary = PrivateServer::start("postgres").await;
     let (standby, proxy) = (primary.start_synchronous_standby().await, FaultProxy::start(primary.port()).await);

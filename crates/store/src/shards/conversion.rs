@@ -21,8 +21,8 @@ const WORKERS: &str = "SELECT nodename || ':' || nodeport FROM pg_dist_node \
 const SPREAD: &str = "SELECT logicalrelid::text FROM pg_dist_partition WHERE partmethod = 'h'";
 const SHARD_COUNT: &str = "SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = to_regclass('coupons')";
 const RECOVERY_MS: &str = "SELECT setting::bigint FROM pg_settings WHERE name = 'citus.recover_2pc_interval'";
-const UNSAFE_WORKERS: &str = "SELECT nodename || ':' || nodeport FROM run_command_on_workers('SHOW synchronous_commit') \
-                              WHERE success AND result = 'off'";
+const COMMITS_OF_WORKERS: &str =
+    "SELECT nodename || ':' || nodeport, success, result FROM run_command_on_workers('SHOW synchronous_commit')";
 const OTHER_PROCESSES: &str = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
                                AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()";
 const NOTE_CURRENT_REDEMPTIONS: &str = "INSERT INTO current_redemptions SELECT order_id, id FROM redemptions WHERE status IN ('held', 'expired', 'confirmed')";
@@ -85,8 +85,13 @@ impl Conversion {
                 "set citus.recover_2pc_interval to 5s or less: after a worker's crash, requests fail for that long";
             self.obstacles.push(advice.into());
         }
-        for worker in sql::rows::<String>(sql, UNSAFE_WORKERS, []).await? {
-            self.obstacles.push(format!("the worker {worker} could lose commits; turn its synchronous_commit on"));
+        for (worker, has_answered, answer) in sql::rows::<(String, bool, String)>(sql, COMMITS_OF_WORKERS, []).await? {
+            if !has_answered {
+                let advice = "see that it runs, and that the coordinator's .pgpass has this role's password";
+                self.obstacles.push(format!("the coordinator cannot sign in to the worker {worker}; {advice}"));
+            } else if answer == "off" {
+                self.obstacles.push(format!("the worker {worker} could lose commits; turn its synchronous_commit on"));
+            }
         }
         Ok(())
     }

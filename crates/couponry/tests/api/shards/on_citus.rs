@@ -8,6 +8,7 @@ use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
 use testkit::app::{App, Backing, Tier, citus, connect, execute, query};
 use testkit::eventually;
+use url::Url;
 
 use crate::sample::Sample;
 use crate::upgrades::assert_refuses;
@@ -50,6 +51,50 @@ async fn a_database_in_use_is_sharded_whole_although_the_command_is_killed() {
     assert!(backing.output(&shard).await.contains("sharded already"));
     assert_eq!(count(&sql, "SELECT pg_relation_size('coupons')").await, 0);
     sample.check(&App::start_on(backing).await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn the_plan_names_a_worker_that_lets_nobody_in() {
+    let backing = unsharded().await;
+    let mut worker = Url::parse(&workers(&backing)[0]).unwrap();
+    let close = format!("ALTER DATABASE \"{}\" ALLOW_CONNECTIONS false", &worker.path()[1..]);
+    worker.set_path("postgres");
+    execute(worker.as_str(), &close).await;
+
+    let output = backing.command(&["shard"]).await;
+
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let obstacle = format!("cannot sign in to the worker {}:{}", worker.host().unwrap(), worker.port().unwrap());
+    assert!(!output.status.success() && printed.contains(&obstacle), "{printed}");
+}
+
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn a_worker_that_crashes_while_it_prepares_a_commit_is_an_outage() {
+    let (coordinator, workers) = citus::start_private(1, 2).await;
+    let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &coordinator.address)]).await;
+    let template = app.admin.template(json!({"per_customer_limit": null})).await;
+    let place =
+        "SELECT shard_name FROM citus_shards WHERE shardid = get_shard_id_for_distribution_column('coupons', 'ann')";
+    let shard: String = query(&coordinator.address, place).await.remove(0);
+    let stall = format!(
+        "SET citus.enable_ddl_propagation = off; \
+         CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); END'; \
+         CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON {shard} INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()"
+    );
+    workers[0].execute(&stall).await;
+    let crash = async {
+        let stalled = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+        eventually("the commit", async || workers[0].execute(stalled).await > 0).await;
+        workers[0].crash().await;
+    };
+
+    let (claim, ()) = tokio::join!(app.engine.claim(&template, "ann"), crash);
+
+    let log = app.processes[0].log();
+    let line = log.lines().find(|line| line.contains(claim.header("x-request-id"))).unwrap();
+    assert!(claim.status == 503 && line.contains("database: server closed the connection"), "{line}");
 }
 
 #[tokio::test]
