@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::cache_marks::MarkListener;
 use crate::error::ServerLost;
-use crate::pools::{self, IfMissing, Pools};
+use crate::pools::{self, Pools, Purpose};
 use crate::shards::{self, Layout};
 use crate::shop_slots::{ShopShare, ShopSlots};
 use crate::transaction::bounded;
@@ -46,18 +46,15 @@ pub(crate) struct Shared {
 }
 
 impl Database {
-    pub(crate) async fn connect(config: &Config, if_missing: IfMissing) -> anyhow::Result<Self> {
-        let (database, layout) = Self::connect_in_any_layout(config, if_missing).await?;
+    pub(crate) async fn connect(config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
+        let (database, layout) = Self::connect_in_any_layout(config, purpose).await?;
         ensure!(layout != Layout::Converting, "couponry shard has not finished; wait for it, or run it again");
         Ok(database)
     }
 
-    pub(crate) async fn connect_in_any_layout(
-        config: &Config,
-        if_missing: IfMissing,
-    ) -> anyhow::Result<(Self, Layout)> {
+    pub(crate) async fn connect_in_any_layout(config: &Config, purpose: Purpose) -> anyhow::Result<(Self, Layout)> {
         let got_no_connection = Arc::default();
-        let pools = pools::connect(config, if_missing, &got_no_connection).await?;
+        let pools = pools::connect(config, purpose, &got_no_connection).await?;
         let readers = pools.borrow().readers.clone();
         let layout = bounded(Layout::read(&readers)).await.context("cannot read from database.url")?;
         let connections = config.max_connections.get() as usize;
@@ -88,7 +85,7 @@ impl Database {
 
     /// Creates the database, or adds to it what this version needs.
     pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Migrated)> {
-        let database = Self::connect(config, IfMissing::Create).await?;
+        let database = Self::connect(config, Purpose::Serve).await?;
         let migrated = database.migrate(Goal::Add).await?;
         Ok((database, migrated))
     }
@@ -96,7 +93,7 @@ impl Database {
     /// [`Database::open_migrated`], and then shuts the earlier version out and removes what only it needed. Unless
     /// `force` is set, that is refused while the earlier version seems to be connected.
     pub async fn open_finished(config: &Config, force: bool) -> anyhow::Result<(Self, Migrated)> {
-        let database = Self::connect(config, IfMissing::Create).await?;
+        let database = Self::connect(config, Purpose::FinishUpgrade).await?;
         let migrated = database.migrate(Goal::Finish { force }).await?;
         Ok((database, migrated))
     }
@@ -110,7 +107,7 @@ impl Database {
     }
 
     pub(crate) async fn open_any_version(config: &Config) -> anyhow::Result<Self> {
-        let database = Self::connect(config, IfMissing::Refuse).await?;
+        let database = Self::connect(config, Purpose::Command).await?;
         let probe = database.execute_unprepared("SELECT 1 FROM seaql_migrations").await;
         probe.context("the database is empty, damaged or not Couponry's")?;
         Ok(database)
@@ -132,9 +129,14 @@ impl Database {
         tokio::select! {
             biased;
             outcome = work => outcome,
-            // SQLite's pools have no sender, which ends this branch alone.
+            // Where nothing watches the server, as with SQLite, this branch alone ends.
             Ok(()) = pools.changed() => Err(ServerLost.into()),
         }
+    }
+
+    /// Whether its pools would be replaced if their server were lost.
+    pub(crate) fn follows_primary(&self) -> bool {
+        self.shared.pools.has_changed().is_ok()
     }
 
     pub(crate) fn note_failure(&self, failure: &DbErr) {

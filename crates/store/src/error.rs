@@ -78,7 +78,8 @@ fn tells_of_lost_worker(error: &PgDatabaseError) -> bool {
         "could not commit transaction for shard",
         "execution cannot recover from multiple connection failures",
     ];
-    // This routine passes on a worker's error with its own code, and libpq's with none, in words that depend on TLS and locale.
+    // This routine passes on libpq's errors, whose words depend on TLS and the locale. A worker's own internal error looks the
+    // same, and is as safe to retry.
     let is_libpqs = error.routine() == Some("ReportResultError") && error.code() == "XX000";
     is_libpqs || starts.iter().any(|start| error.message().starts_with(start))
 }
@@ -89,12 +90,15 @@ pub(crate) fn is_disk_full(error: &DbErr) -> bool {
 }
 
 pub(crate) fn got_no_connection(error: &DbErr) -> bool {
+    const REFUSED_BY_PG_HBA: &str = "28000";
     matches!(error, DbErr::ConnectionAcquire(ConnAcquireErr::Timeout))
-        || driver_error(error).is_some_and(is_tls_failure)
+        || sql_state(error).as_deref() == Some(REFUSED_BY_PG_HBA)
+        || driver_error(error).is_some_and(is_unreadable_certificate)
 }
 
-pub(crate) fn is_tls_failure(error: &sqlx::Error) -> bool {
-    matches!(error, sqlx::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData)
+/// The TLS library gives this cause no type that could be matched.
+pub(crate) fn is_unreadable_certificate(error: &sqlx::Error) -> bool {
+    matches!(error, sqlx::Error::Io(error) if error.to_string().contains("UnsupportedCertVersion"))
 }
 
 fn driver_error(error: &DbErr) -> Option<&sqlx::Error> {

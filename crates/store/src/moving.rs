@@ -8,7 +8,7 @@ use sea_orm::sqlx::{ConnectOptions, Connection};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, sqlx};
 
 use crate::database::lift_timeouts;
-use crate::pools::IfMissing;
+use crate::pools::Purpose;
 use crate::{Config, Database, Reader, sql};
 
 /// Rows are sent once their JSON is this large.
@@ -29,7 +29,7 @@ pub async fn move_to_postgres(from: &Config, to: &Config, report: impl FnMut(&st
     let source = Database::open_existing(from).await?;
     ensure!(!sql::is_postgres(&source), "this command moves from SQLite; copy PostgreSQL with pg_dump");
     close_and_require_unused(source).await?;
-    let target = Database::connect(to, IfMissing::Refuse).await?;
+    let target = Database::connect(to, Purpose::Command).await?;
     ensure!(sql::is_postgres(&target), "--to must start with postgres://");
     ensure!(!target.is_sharded(), "the target is sharded; move to a database that is not, and then run couponry shard");
     require_empty(&target).await?;
@@ -43,7 +43,8 @@ async fn copy_all(from: &Config, target: &Database, mut report: impl FnMut(&str,
     let source_lock = source.begin().await?;
     let txn = target.begin().await?;
     lift_timeouts(&txn).await?;
-    txn.execute_unprepared("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+    // A copy that was cut off from the server keeps its rows, and so the next one waiting, for this long.
+    txn.execute_unprepared("SET LOCAL idle_in_transaction_session_timeout = '5min'").await?;
     for table in copied_tables(&txn).await? {
         copy(&source, &txn, &table, &mut report).await.with_context(|| format!("cannot copy the table {table}"))?;
     }

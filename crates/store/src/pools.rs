@@ -34,24 +34,28 @@ pub(crate) struct Pools {
     pub has_primary: bool,
 }
 
-/// What to do about an SQLite file that is not there.
+/// What the database is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum IfMissing {
-    Create,
-    Refuse,
+pub(crate) enum Purpose {
+    /// SQLite's file is created, and PostgreSQL's primary is followed when it changes.
+    Serve,
+    /// The same, but it stays with one primary, since an index can take hours to build.
+    FinishUpgrade,
+    /// The database must exist. It may only be read, so a standby will do if there is no primary.
+    Command,
 }
 
 /// The pools are replaced whenever PostgreSQL's primary has been lost and found.
 pub(crate) async fn connect(
     config: &Config,
-    if_missing: IfMissing,
+    purpose: Purpose,
     got_no_connection: &Arc<AtomicBool>,
 ) -> anyhow::Result<watch::Receiver<Pools>> {
     let size = config.max_connections.get();
     let url = config.url.as_ref().map(|url| url.expose_secret());
     let file: PathBuf = match url {
         Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-            return Servers::new(url, size, got_no_connection.clone())?.connect(if_missing).await;
+            return Servers::new(url, size, got_no_connection.clone())?.connect(purpose).await;
         }
         Some(url) if url.starts_with("sqlite:") => {
             url.parse::<SqliteConnectOptions>().context("database.url")?.get_filename().to_owned()
@@ -59,7 +63,7 @@ pub(crate) async fn connect(
         Some(_) => bail!("database.url must start with postgres:// or sqlite:"),
         None => config.data_dir.join(SQLITE_FILE),
     };
-    if if_missing == IfMissing::Refuse {
+    if purpose == Purpose::Command {
         ensure!(file.exists(), "there is no database at {}; set data_dir or database.url", file.display());
     } else if url.is_none() {
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&config.data_dir);

@@ -62,7 +62,7 @@ impl Database {
             Ok(migrator.migrate(goal).await?)
         };
         let attempts = (|| self.while_server_answers(migrate())).retry(WHILE_PRIMARY_IS_SOUGHT);
-        let outcome = attempts.when(anyhow::Error::is::<ServerLost>).await;
+        let outcome = attempts.when(|error| error.is::<ServerLost>() && self.follows_primary()).await;
         let (applied, progress) = outcome.context("cannot migrate the database")?;
         self.note_progress(&progress);
         Ok(Migrated { applied, left: progress.left().map(String::from).collect() })

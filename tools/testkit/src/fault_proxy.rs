@@ -112,8 +112,9 @@ impl Drop for FaultProxy {
 
 async fn relay(mut client: TcpStream, faults: Arc<Faults>) -> io::Result<()> {
     tokio::select! {
-        ended = forward(&mut client, &faults) => ended,
+        biased;
         () = faults.silencing.notified() => tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop),
+        ended = forward(&mut client, &faults) => ended,
     }
 }
 

@@ -1,33 +1,36 @@
 //! TLS to PostgreSQL.
 
-use sea_orm::DatabaseConnection;
-use serde_json::json;
-use testkit::app::{App, Backing, PrivateServer, Tier, connect, execute};
+use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection};
+use testkit::app::{App, Backing, PrivateServer, Tier, execute};
 use testkit::eventually;
 
 use crate::count;
 use crate::upgrades::assert_refuses;
 
-const NEW_KEY: &str = "-newkey rsa:2048 -nodes -subj /CN=db -keyout server.key -out server.crt";
+pub const VERSION_3: &str = "openssl req -x509 $KEY -addext subjectAltName=IP:127.0.0.1";
+/// Before OpenSSL 3.2, a certificate with no extensions was of version 1.
+const VERSION_1: &str = "openssl req -x509v1 $KEY || openssl req -x509 -config /dev/null $KEY";
 const OWN_CONNECTIONS: &str =
     "FROM pg_stat_activity JOIN pg_stat_ssl USING (pid) WHERE application_name LIKE 'couponry%'";
 
 /// The server runs `make_certificate` in its data directory.
-async fn turn_tls_on(server: &PrivateServer, make_certificate: &str) -> DatabaseConnection {
-    let url = format!("{}?sslmode=disable", server.address);
-    let make = format!("COPY (SELECT WHERE false) TO PROGRAM '{make_certificate}'");
+pub async fn turn_tls_on(server: &PrivateServer, make_certificate: &str) -> DatabaseConnection {
+    const KEY: &str = "-newkey rsa:2048 -nodes -subj /CN=db -keyout server.key -out server.crt";
+    let mut one_connection = ConnectOptions::new(format!("{}?sslmode=disable", server.address));
+    let sql = sea_orm::Database::connect(one_connection.max_connections(1).to_owned()).await.unwrap();
+    let make = format!("COPY (SELECT WHERE false) TO PROGRAM 'KEY=\"{KEY}\"; {make_certificate}'");
     for statement in [&make, "ALTER SYSTEM SET ssl = on", "SELECT pg_reload_conf()"] {
-        execute(&url, statement).await;
+        sql.execute_unprepared(statement).await.unwrap();
     }
-    eventually("TLS", async || execute(&url, "SELECT WHERE current_setting('ssl') = 'on'").await == 1).await;
-    connect(&url).await
+    eventually("TLS", async || count(&sql, "SELECT count(*) WHERE current_setting('ssl') = 'on'").await == 1).await;
+    sql
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn tls_is_used_when_the_server_has_it_and_an_unknown_authority_is_refused_on_request() {
     let server = PrivateServer::start("postgres").await;
-    let sql = turn_tls_on(&server, &format!("openssl req -x509 {NEW_KEY} -addext subjectAltName=IP:127.0.0.1")).await;
+    let sql = turn_tls_on(&server, VERSION_3).await;
 
     let mut app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &server.address)]).await;
 
@@ -41,18 +44,27 @@ async fn tls_is_used_when_the_server_has_it_and_an_unknown_authority_is_refused_
 async fn a_certificate_like_the_one_that_citus_makes_stops_only_those_who_require_tls() {
     let server = PrivateServer::start("postgres").await;
     let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &server.address)]).await;
-    // Before OpenSSL 3.2, a certificate with no extensions was of version 1.
-    let version_1 = format!("openssl req -x509v1 {NEW_KEY} || openssl req -x509 -config /dev/null {NEW_KEY}");
-    let sql = turn_tls_on(&server, &version_1).await;
-    let of_the_pool = format!("{OWN_CONNECTIONS} AND query NOT LIKE '%transaction_read_only%'");
-    count(&sql, &format!("SELECT count(pg_terminate_backend(pid, 5000)) {of_the_pool}")).await;
+    let connects_again = async |url: String, and_logs: &str| {
+        let pool = format!("{OWN_CONNECTIONS} AND query NOT LIKE '%transaction_read_only%'");
+        let log_so_far = app.processes[0].log().len();
+        eventually(and_logs, async || {
+            execute(&url, &format!("SELECT pg_terminate_backend(pid) {pool}")).await;
+            app.processes[0].log()[log_so_far..].contains(and_logs)
+        })
+        .await;
+        eventually("the service to work", async || app.admin.get("/admin/v1/shops").await.status == 200).await;
+    };
 
-    let shop = || app.admin.post("/admin/v1/shops", json!({"id": "a", "name": "A"}));
-    eventually("the service to connect again", async || shop().await.status == 201).await;
-
-    assert!(app.processes[0].log().contains("connecting without it"));
+    turn_tls_on(&server, VERSION_1).await;
+    connects_again(format!("{}?sslmode=disable", server.address), "connecting without it").await;
     app.verify().await;
     let mut strict = Backing::new(Tier::Embedded).await;
     strict.set("DATABASE__URL", &format!("{}?sslmode=require", server.address));
     assert_refuses(&strict, &["verify"], "X.509 version 1").await;
+
+    let insist = format!("{VERSION_3}; sed -i \"s/^host /hostssl /\" pg_hba.conf");
+    turn_tls_on(&server, &insist).await;
+    let plain = format!("{}?sslmode=disable", server.address);
+    eventually("the server to insist", async || sea_orm::Database::connect(&plain).await.is_err()).await;
+    connects_again(server.address.clone(), "its TLS has changed").await;
 }

@@ -92,6 +92,7 @@ async fn a_service_starts_although_its_connections_fall_silent_while_it_reads_th
     let admin =
         silenced_at(&proxy, migrations::SCHEMA.upgrades[0].adding[0].name, backing.spawn("couponry-admin")).await;
 
+    assert!(admin.log().contains("the database's primary is lost"));
     admin.client("admin").with_key(OPERATOR_KEY).template(json!({})).await;
 }
 
@@ -111,6 +112,27 @@ async fn commands_with_no_time_limit_stop_when_their_server_falls_silent() {
         silenced_at(&proxy, "atttypid", assert_refuses(&source, &command, CAUSE)).await;
     };
     tokio::join!(verify, move_to_postgres);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_command_goes_on_when_only_the_connection_that_watches_its_server_is_closed() {
+    let backing = Backing::new(Tier::Cluster).await;
+    backing.output(&["migrate"]).await;
+    let sql = backing.sql().await;
+    let blocker = sql.begin().await.unwrap();
+    blocker.execute_unprepared("LOCK template_days").await.unwrap();
+    let disturb = async {
+        let close = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity \
+                     WHERE datname = current_database() AND application_name LIKE '%watching%'";
+        eventually("the watcher", async || count(&sql, close).await > 0).await;
+        // The watcher asks every second.
+        let has_waited = "SELECT count(*) FROM pg_locks WHERE relation = 'template_days'::regclass AND waitstart < now() - interval '3s'";
+        eventually("verify to wait", async || count(&sql, has_waited).await > 0).await;
+        blocker.rollback().await.unwrap();
+    };
+
+    tokio::join!(backing.output(&["verify"]), disturb);
 }
 
 #[tokio::test]
@@ -149,16 +171,35 @@ async fn a_synchronous_standby_that_is_promoted_under_load_has_every_claim() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn behind_pgbouncer_the_plan_for_shards_asks_for_a_direct_connection() {
+    let mut backing = Backing::without_tables(Tier::Cluster).await;
+    backing.output(&["migrate"]).await;
+    let _pooler = put_pgbouncer_before(&mut backing, "").await;
+
+    let printed = String::from_utf8(backing.command(&["shard"]).await.stdout).unwrap();
+
+    assert!(printed.contains("give this command a direct connection"), "{printed}");
+}
+
+async fn put_pgbouncer_before(backing: &mut Backing, settings: &str) -> PgBouncer {
+    let url = Url::parse(backing.get("DATABASE__URL")).unwrap();
+    let pooler = PgBouncer::start(url.port().unwrap(), (url.username(), url.password().unwrap()), settings).await;
+    backing.set("DATABASE__URL", &through(url.as_str(), pooler.port));
+    pooler
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn behind_pgbouncer_the_timeouts_hold_whether_it_refuses_or_drops_the_options() {
     let behind = async |settings| {
-        let backing = Backing::new(Tier::Cluster).await;
-        let url = Url::parse(backing.get("DATABASE__URL")).unwrap();
-        let pooler = PgBouncer::start(url.port().unwrap(), (url.username(), url.password().unwrap()), settings).await;
-        let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &through(url.as_str(), pooler.port))]).await;
+        let mut backing = Backing::new(Tier::Cluster).await;
+        let direct = backing.sql().await;
+        let _pooler = put_pgbouncer_before(&mut backing, settings).await;
+        let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", backing.get("DATABASE__URL"))]).await;
         let id = app.admin.template(json!({})).await;
         app.engine.buy("order", "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
 
-        let blocker = backing.sql().await.begin().await.unwrap();
+        let blocker = direct.begin().await.unwrap();
         blocker.execute_unprepared("LOCK template_days").await.unwrap();
         let (write, read) = (app.admin.grant(&id, "bob"), app.admin.get(&format!("/admin/v1/templates/{id}/stats")));
         let (write, read) = tokio::join!(write.into_future(), read.into_future());

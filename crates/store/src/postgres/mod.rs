@@ -3,6 +3,7 @@
 mod session;
 mod url;
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,14 +12,14 @@ use anyhow::{Context, anyhow};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use sea_orm::DatabaseConnection;
-use sea_orm::sqlx::Connection;
 use sea_orm::sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sea_orm::sqlx::{self, Connection};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 pub(crate) use self::session::apply_settings;
 use self::session::{Session, within};
-use crate::pools::{CONNECTION_WAIT, IfMissing, PING_AFTER_IDLE, Pools};
+use crate::pools::{CONNECTION_WAIT, PING_AFTER_IDLE, Pools, Purpose};
 use crate::transaction::ANSWER_TIMEOUT;
 
 const CHECK_PAUSE: Duration = Duration::from_secs(1);
@@ -41,9 +42,8 @@ impl Servers {
         Ok(Self { hosts: url::hosts(url).context("database.url")?, pool_size, got_no_connection })
     }
 
-    /// A command that needs the database to exist may only be reading, so a standby will do if there is no primary.
-    pub async fn connect(self, if_missing: IfMissing) -> anyhow::Result<watch::Receiver<Pools>> {
-        let (takes_standby, deadline) = (if_missing == IfMissing::Refuse, Instant::now() + CONNECTION_WAIT);
+    pub async fn connect(self, purpose: Purpose) -> anyhow::Result<watch::Receiver<Pools>> {
+        let (takes_standby, deadline) = (purpose == Purpose::Command, Instant::now() + CONNECTION_WAIT);
         let session = loop {
             match self.find(takes_standby).await {
                 Ok(session) => break session,
@@ -55,9 +55,9 @@ impl Servers {
         let (sender, pools) = watch::channel(self.pools_for(&session));
         tokio::spawn(async move {
             let watch = async {
-                match takes_standby {
-                    true => note_silence(session, &sender).await,
-                    false => self.follow_primary(session, &sender).await,
+                match purpose {
+                    Purpose::Serve => self.follow_primary(session, &sender).await,
+                    Purpose::FinishUpgrade | Purpose::Command => note_silence(session, &sender).await,
                 }
             };
             tokio::select! {
@@ -117,7 +117,7 @@ impl Servers {
                 Err(error) => return error.into(),
             }
             if self.got_no_connection.swap(false, Ordering::Relaxed) {
-                match Session::open(&session.options).await {
+                match Session::open(&session.host).await {
                     Ok(new) if new.may_use_tls() != session.may_use_tls() => return anyhow!("its TLS has changed"),
                     Ok(_) => {}
                     Err(error) => {
@@ -166,7 +166,10 @@ async fn note_silence(mut session: Session, pools: &watch::Sender<Pools>) {
         sleep(CHECK_PAUSE).await;
         answer = session.run_within(ANSWER_TIMEOUT, "SELECT").await;
     }
-    pools.send_modify(|pools| pools.has_primary = false);
+    // If the server has closed this connection, it would say so to the command's own too.
+    if matches!(answer, Err(sqlx::Error::Io(error)) if error.kind() == ErrorKind::TimedOut) {
+        pools.send_modify(|pools| pools.has_primary = false);
+    }
 }
 
 #[derive(Default)]

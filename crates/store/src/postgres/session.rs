@@ -8,7 +8,7 @@ use sea_orm::sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sea_orm::sqlx::{self, ConnectOptions, PgConnection, Row};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr};
 
-use crate::error::is_tls_failure;
+use crate::error::is_unreadable_certificate;
 use crate::pools::CONNECTION_WAIT;
 
 const SETTINGS: [(&str, &str); 8] = [
@@ -34,6 +34,8 @@ const GOT_OPTIONS: &str = "SELECT source = 'client' FROM pg_settings WHERE name 
 const PROTOCOL_VIOLATION: &str = "08P01";
 
 pub(super) struct Session {
+    /// What `database.url` asks for.
+    pub host: PgConnectOptions,
     /// What it was opened with.
     pub options: PgConnectOptions,
     pub takes_writes: bool,
@@ -46,15 +48,16 @@ impl Session {
     pub async fn open(host: &PgConnectOptions) -> sqlx::Result<Self> {
         let open = async {
             let (options, mut connection) = match connect(host).await {
-                // This is what `prefer` means to libpq, but not to the driver.
-                Err(error) if is_tls_failure(&error) && matches!(host.get_ssl_mode(), PgSslMode::Prefer) => {
+                // Citus makes such a certificate by itself, and `prefer` promises no TLS.
+                Err(error) if is_unreadable_certificate(&error) && matches!(host.get_ssl_mode(), PgSslMode::Prefer) => {
                     tracing::warn!(cause = explain(&error), "TLS to the database has failed; connecting without it");
                     connect(&host.clone().ssl_mode(PgSslMode::Disable)).await?
                 }
                 connected => connected?,
             };
             let is_behind_pooler = !ask(&mut connection, GOT_OPTIONS).await?;
-            Ok(Self { takes_writes: ask(&mut connection, TAKES_WRITES).await?, is_behind_pooler, options, connection })
+            let takes_writes = ask(&mut connection, TAKES_WRITES).await?;
+            Ok(Self { host: host.clone(), options, takes_writes, is_behind_pooler, connection })
         };
         within(CONNECTION_WAIT, open).await
     }
@@ -86,11 +89,10 @@ async fn connect(host: &PgConnectOptions) -> sqlx::Result<(PgConnectOptions, PgC
 
 /// Why a connection could not be opened.
 pub(super) fn explain(error: &sqlx::Error) -> String {
-    match error.to_string() {
-        cause if cause.contains("UnsupportedCertVersion") => {
-            "its certificate is of X.509 version 1, like the one that Citus makes; give it one of version 3".to_owned()
-        }
-        cause => cause,
+    if is_unreadable_certificate(error) {
+        "its certificate is of X.509 version 1, like the one that Citus makes; give it one of version 3".to_owned()
+    } else {
+        error.to_string()
     }
 }
 

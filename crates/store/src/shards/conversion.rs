@@ -11,7 +11,7 @@ use sea_orm::ConnectionTrait;
 use super::placement::{PLACED, Placed};
 use super::{Layout, obstacles};
 use crate::database::lift_timeouts;
-use crate::pools::IfMissing;
+use crate::pools::Purpose;
 use crate::sql::{self, LockSpace};
 use crate::{Config, Database};
 
@@ -49,7 +49,7 @@ impl Conversion {
     /// It changes nothing. `shards` only counts if no table has been spread yet.
     pub async fn plan(config: &Config, shards: u16) -> anyhow::Result<Self> {
         let config = Config { max_connections: NonZeroU32::MIN, ..config.clone() };
-        let (db, layout) = Database::connect_in_any_layout(&config, IfMissing::Refuse).await?;
+        let (db, layout) = Database::connect_in_any_layout(&config, Purpose::Command).await?;
         ensure!(sql::is_postgres(&db), "only PostgreSQL can be sharded; go there first with couponry move");
         ensure!(db.upgrade_is_finished().await?, "the schema is not complete; run couponry migrate --finish");
         let mut plan = Self {
@@ -61,6 +61,10 @@ impl Conversion {
             obstacles: obstacles::unplaceable_keys(&db).await?,
             db,
         };
+        if plan.db.pools().is_behind_pooler {
+            plan.obstacles
+                .push("a pooler hides whether Couponry has stopped; give this command a direct connection".into());
+        }
         if sql::rows::<bool>(&plan.db, HAS_CITUS, []).await?.is_empty() {
             plan.obstacles
                 .push("this database lacks the extension citus; run CREATE EXTENSION citus on every node".into());
@@ -87,7 +91,7 @@ impl Conversion {
         }
         for (worker, has_answered, answer) in sql::rows::<(String, bool, String)>(sql, COMMITS_OF_WORKERS, []).await? {
             if !has_answered {
-                let advice = "see that it runs, and that the coordinator's .pgpass has this role's password";
+                let advice = "see that it runs and has this database, and that the coordinator's .pgpass has this role's password";
                 self.obstacles.push(format!("the coordinator cannot sign in to the worker {worker}; {advice}"));
             } else if answer == "off" {
                 self.obstacles.push(format!("the worker {worker} could lose commits; turn its synchronous_commit on"));

@@ -10,6 +10,7 @@ use testkit::app::{App, Backing, Tier, citus, connect, execute, query};
 use testkit::eventually;
 use url::Url;
 
+use crate::database_tls_cluster::{VERSION_3, turn_tls_on};
 use crate::sample::Sample;
 use crate::upgrades::assert_refuses;
 use crate::{count, count_status, send_all};
@@ -73,6 +74,10 @@ async fn the_plan_names_a_worker_that_lets_nobody_in() {
 #[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
 async fn a_worker_that_crashes_while_it_prepares_a_commit_is_an_outage() {
     let (coordinator, workers) = citus::start_private(1, 2).await;
+    // As Citus has it by default. The files are named because the server may have no right to look in this account's home.
+    turn_tls_on(&workers[0], VERSION_3).await;
+    coordinator.execute("ALTER SYSTEM SET citus.node_conninfo = 'sslmode=require sslcert=none sslrootcert=none'").await;
+    coordinator.execute("SELECT pg_reload_conf()").await;
     let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &coordinator.address)]).await;
     let template = app.admin.template(json!({"per_customer_limit": null})).await;
     let place =
@@ -94,7 +99,7 @@ async fn a_worker_that_crashes_while_it_prepares_a_commit_is_an_outage() {
 
     let log = app.processes[0].log();
     let line = log.lines().find(|line| line.contains(claim.header("x-request-id"))).unwrap();
-    assert!(claim.status == 503 && line.contains("database: server closed the connection"), "{line}");
+    assert!(claim.status == 503 && line.contains("database: SSL"), "{line}");
 }
 
 #[tokio::test]
