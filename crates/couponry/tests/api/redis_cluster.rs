@@ -53,16 +53,18 @@ async fn lookups_survive(app: &App, fault: impl Future<Output = ()>) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_burst_on_two_cold_engines_reads_sql_once() {
-    let app = App::start(Tier::Cluster).await;
+    // A call to Redis that timed out on a busy machine would rightly be one more load, and so would a second sweeper that was late.
+    let mut app = App::start_with(Tier::Cluster, &[("REDIS__TIMEOUT_MS", "10000")]).await;
     let id = app.admin.template(json!({})).await;
     marks_are_swept(&app).await;
+    app.processes.clear();
     app.redis().flush_all().await;
     let engines = [app.backing.spawn("couponry-engine").await, app.backing.spawn("couponry-engine").await];
     let clients = engines.each_ref().map(|engine| engine.client("engine"));
 
     let replies = send_all((0..10_000).map(|n| clients[n % 2].look_up(&id)), 500).await;
 
-    assert_eq!(count_status(&replies, 200), 10_000);
+    replies.iter().for_each(|reply| assert_eq!(reply.status, 200, "{reply:?}"));
     assert_eq!(engines[0].template_loads().await + engines[1].template_loads().await, 1);
 }
 
