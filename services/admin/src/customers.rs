@@ -74,7 +74,6 @@ pub async fn merge(
         Action::new("customer.merged", merge.id, None).record(&txn, caller, &merge).await?;
         Outcome::done(merge)
     };
-    db.require_finished_upgrade().await?;
     Ok(db.write_once(caller.idempotency(key, request)?, merge).await?)
 }
 
@@ -104,7 +103,6 @@ pub async fn erase(
         Action::new("customer.erased", erasure.id, None).record(&txn, caller, &json!({})).await?;
         Outcome::accepted(erasure)
     };
-    db.require_finished_upgrade().await?;
     Ok(db.write_once(caller.idempotency(key, &())?, begin).await?)
 }
 

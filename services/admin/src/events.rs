@@ -36,7 +36,6 @@ pub async fn list_events(
 ) -> Result<Json<EventPage>, Problem> {
     let EventQuery { cursor, r#type, limit } = query.0;
     let types = r#type.as_deref().map(read_types).transpose().map_err(|reason| Problem::invalid("type", reason))?;
-    db.require_finished_upgrade().await?;
     let audience = Audience { scope: caller.scope(), types: types.as_deref() };
     let Events { events, next, has_more } =
         event_log::read(&**db, audience, cursor.unwrap_or(EventCursor::after_entry(0)), limit.get()).await?;

@@ -72,9 +72,7 @@ pub async fn create(
     key: &IdempotencyKey,
     request: &NewCodes,
 ) -> Result<Outcome<CreatedCodes>, Problem> {
-    let is_upgraded = db.upgrade_is_finished().await?;
-    let create =
-        |txn| async move { create_in(&txn, caller, &find_own(&txn, caller, id).await?, request, is_upgraded).await };
+    let create = |txn| async move { create_in(&txn, caller, &find_own(&txn, caller, id).await?, request).await };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
@@ -83,20 +81,15 @@ pub async fn create_in(
     caller: &MarketerAccess,
     template: &Template,
     request: &NewCodes,
-    is_upgraded: bool,
 ) -> store::Result<Outcome<CreatedCodes>> {
     let NewCodes { code, count, max_uses, customer_id, prefix, length } = request;
     let of_code = [("max_uses", max_uses.is_some()), ("customer_id", customer_id.is_some())];
     let of_count = [("prefix", prefix.is_some()), ("length", length.is_some())];
     let (others, partner) = if code.is_some() { (of_count, "count") } else { (of_code, "code") };
-    let is_plain =
-        code.as_ref().is_none_or(Code::is_plain) && !of_code.iter().chain(&of_count).any(|(_, is_given)| *is_given);
     if let Some((field, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
         return Err(Invalid::new(field, format!("can only be given along with `{partner}`")).into());
     } else if template.status_at(store::now()) == TemplateStatus::Ended {
         return Err(Refusal::TemplateEnded.into());
-    } else if !is_plain && !is_upgraded {
-        return Err(Refusal::UpgradeUnfinished.into());
     }
     let outcome = match (code.clone(), *count) {
         (Some(code), None) => {
@@ -105,7 +98,7 @@ pub async fn create_in(
                 txn,
                 template,
                 NewCode { code, customer_id, max_uses, batch_id: None },
-                is_upgraded,
+                true,
             )
             .await?;
             Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0)))?

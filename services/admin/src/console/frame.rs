@@ -27,9 +27,6 @@ pub const ONCE: &str = "once";
 
 pub type Html = Result<HttpResponse, Problem>;
 
-/// Marks a request whose page tells the operator to finish the upgrade.
-pub struct UpgradeUnfinished;
-
 pub struct Frame {
     pub session: Option<Session>,
     pub zone: TimeZone,
@@ -39,7 +36,6 @@ pub struct Frame {
     pub once: String,
     /// Whether `form` has what was sent to this page after its session had ended. Nothing was done with it.
     pub was_interrupted: bool,
-    pub upgrade_is_unfinished: bool,
     uri: Uri,
 }
 
@@ -54,7 +50,6 @@ impl Frame {
             once: form.take(ONCE).unwrap_or_else(|| Uuid::new_v4().to_string()),
             form,
             was_interrupted: interrupted.is_some(),
-            upgrade_is_unfinished: request.extensions().contains::<UpgradeUnfinished>(),
             uri: request.uri().clone(),
         }
     }

@@ -58,7 +58,7 @@ impl HomePage<'_> {
 #[get("/home")]
 pub async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
     let days = frame.form.id("days").filter(|days| DAYS.contains(days)).unwrap_or(USUAL_DAYS);
-    let comparison = match frame.may_report() && db.upgrade_is_finished().await? {
+    let comparison = match frame.may_report() {
         true => Some(compare(&caller, &db, days, frame.zone).await?),
         false => None,
     };

@@ -6,14 +6,12 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
-use actix_web::{HttpMessage, HttpRequest, ResponseError};
+use actix_web::{HttpRequest, ResponseError};
 use askama::Template;
-use auth::sessions::Session;
-use auth::{Authenticator, Permission};
+use auth::Authenticator;
 use service_kit::Problem;
-use store::Database;
 
-use super::frame::{FORM_TOKEN_HEADER, Frame, UpgradeUnfinished, redirect};
+use super::frame::{FORM_TOKEN_HEADER, Frame, redirect};
 use super::intake::{self, Intake};
 use super::{downloads, join, sign_in};
 use crate::people::Credentials;
@@ -30,7 +28,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub async fn around_page(
-    (authenticator, credentials, db): (Data<Authenticator>, Data<Credentials>, Data<Database>),
+    (authenticator, credentials): (Data<Authenticator>, Data<Credentials>),
     mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
@@ -41,7 +39,6 @@ pub async fn around_page(
     let reply = match intake.await {
         Ok(Intake::NotSignedIn(page)) => request.into_response(page),
         Ok(intake) => {
-            note_unfinished_upgrade(&db, request.request()).await;
             let mut reply = next.call(request).await?.map_into_boxed_body();
             match intake {
                 Intake::Stale => *reply.response_mut().status_mut() = StatusCode::FORBIDDEN,
@@ -70,14 +67,6 @@ async fn identify(authenticator: &Authenticator, request: &HttpRequest) -> Resul
         session.attach_to(request);
     }
     Ok(())
-}
-
-/// Only an operator can act on the notice, and a page is worth showing even if the database cannot say.
-async fn note_unfinished_upgrade(db: &Database, request: &HttpRequest) {
-    let is_operator = Session::of(request).is_some_and(|session| session.caller.may(Permission::Operate));
-    if is_operator && matches!(db.upgrade_is_finished().await, Ok(false)) {
-        request.extensions_mut().insert(UpgradeUnfinished);
-    }
 }
 
 /// This also guards signing in, which has no form token yet. Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.

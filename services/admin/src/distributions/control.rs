@@ -3,7 +3,6 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
-use domain::Refusal;
 use domain::distribution::{Distribution, DistributionRecord, DistributionStatus, DistributionWarning, FollowUp};
 use domain::id::DistributionId;
 use domain::input::Time;
@@ -14,11 +13,11 @@ use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
-use store::distributions::{self, chunks, overlap};
+use store::distributions::{self, chunks};
 use store::{Database, Outcome, Txn, templates};
 use utoipa::IntoParams;
 
-use super::launch::Launch;
+use super::launch::launch;
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -123,13 +122,10 @@ pub async fn control(
     command: &Command,
 ) -> Result<Outcome<Distribution>, Problem> {
     super::find_own(db, caller, id).await?;
-    let upgrade_is_finished = db.upgrade_is_finished().await?;
     let apply = |txn| async move {
         let mut record = distributions::lock(&txn, id).await?;
         let (name, change) = match command {
-            Command::Start(query) => {
-                ("distribution.started", start(&txn, &mut record, query, upgrade_is_finished).await?)
-            }
+            Command::Start(query) => ("distribution.started", start(&txn, &mut record, query).await?),
             Command::Reschedule(query) => {
                 ("distribution.rescheduled", Some(reschedule(&txn, &mut record, query).await?))
             }
@@ -137,7 +133,10 @@ pub async fn control(
                 let duplicates_left = chunks::duplicates_left(&txn, &record).await?;
                 ("distribution.cancelled", record.cancel(duplicates_left, store::now()))
             }
-            Command::Revoke => ("distribution.revoked", revoke(&txn, &mut record, upgrade_is_finished).await?),
+            Command::Revoke => {
+                let duplicates_left = chunks::duplicates_left(&txn, &record).await?;
+                ("distribution.revoked", record.revoke(duplicates_left, store::now()))
+            }
         };
         if let Some(follow_up) = change {
             distributions::save(&txn, &mut record, follow_up).await?;
@@ -154,40 +153,19 @@ pub async fn control(
 }
 
 /// `None` if it has been started already.
-async fn start(
-    txn: &Txn,
-    record: &mut DistributionRecord,
-    query: &StartQuery,
-    upgrade_is_finished: bool,
-) -> store::Result<Option<FollowUp>> {
+async fn start(txn: &Txn, record: &mut DistributionRecord, query: &StartQuery) -> store::Result<Option<FollowUp>> {
     let send_at = query.send_at.map(Time::get);
     if record.is_started_already(send_at) {
         return Ok(None);
     }
     record.end_dry_run(send_at, store::now())?;
     chunks::delete_report(txn, record.id).await?;
-    Launch { repeat: query.repeat, upgrade_is_finished }.run(txn, record).await.map(Some)
+    launch(txn, record, query.repeat).await.map(Some)
 }
 
 async fn reschedule(txn: &Txn, record: &mut DistributionRecord, query: &RescheduleQuery) -> store::Result<FollowUp> {
     let template = templates::lock(txn, record.template_id).await?;
     Ok(record.reschedule(&template, query.send_at.map(Time::get), store::now())?)
-}
-
-/// `None` if its revocation has begun already.
-async fn revoke(
-    txn: &Txn,
-    record: &mut DistributionRecord,
-    upgrade_is_finished: bool,
-) -> store::Result<Option<FollowUp>> {
-    let duplicates_left = chunks::duplicates_left(txn, record).await?;
-    let follow_up = record.revoke(duplicates_left, store::now());
-    // A worker of version 0.1.0 would also take the coupons of the customers that another distribution passed over.
-    let takes_coupons = follow_up == Some(FollowUp::QueueStep) && record.granted > 0;
-    if takes_coupons && !upgrade_is_finished && overlap::next_other_report(txn, record).await?.is_some() {
-        return Err(Refusal::UpgradeUnfinished.into());
-    }
-    Ok(follow_up)
 }
 
 #[cfg(test)]

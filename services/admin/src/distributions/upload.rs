@@ -23,7 +23,7 @@ use store::{Database, Outcome, Txn, distributions};
 use utoipa::IntoParams;
 use uuid::Uuid;
 
-use super::launch::Launch;
+use super::launch::launch;
 use super::store_rows::{StoredFile, store_rows};
 use crate::uploads::{self, UploadSlots};
 
@@ -104,8 +104,7 @@ pub async fn upload(
     db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {
         let file = store_rows(db, record.id, spooled, options).await?;
-        let launch = Launch { repeat: query.repeat, upgrade_is_finished: db.upgrade_is_finished().await? };
-        Ok(db.write_once(idempotency, |txn| start(txn, caller, record.id, &file, launch)).await?)
+        Ok(db.write_once(idempotency, |txn| start(txn, caller, record.id, &file, query.repeat)).await?)
     };
     let outcome = started.await;
     if outcome.is_err() {
@@ -141,11 +140,11 @@ async fn start(
     caller: &MarketerAccess,
     id: DistributionId,
     file: &StoredFile,
-    launch: Launch,
+    repeat: bool,
 ) -> store::Result<Outcome<Distribution>> {
     let mut record = distributions::upload::lock(&txn, id).await?;
     file.describe_in(&mut record);
-    let follow_up = launch.run(&txn, &mut record).await?;
+    let follow_up = launch(&txn, &mut record, repeat).await?;
     distributions::save(&txn, &mut record, follow_up).await?;
     let distribution = distributions::view(&txn, &record).await?;
     super::audit_action("distribution.created", &record).record(&txn, caller, &distribution).await?;

@@ -78,9 +78,7 @@ pub async fn create(
     match (request.role, shop_id) {
         (Role::Shop, None) => return Err(Problem::invalid("shop_id", "must be given for the shop role")),
         (Role::Operator, Some(_)) => return Err(Problem::invalid("shop_id", "must be left out for the operator role")),
-        (Role::Operator | Role::Checkout, None) | (Role::Shop, Some(_)) if expires_at.is_none() => {}
-        // Version 0.1.0 knows no viewer, and would let a key work past its expiry and outside its shop.
-        _ => db.require_finished_upgrade().await?,
+        _ => {}
     }
     let create = |txn| async move {
         // Checked in here, so that a repeat still gets the first reply once that time has passed.

@@ -53,8 +53,6 @@ pub async fn invite(
 ) -> Result<Outcome<PersonWithLink>, Problem> {
     let shop_id = invitation.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
     caller.check_owner("shop", shop_id)?;
-    // Version 0.1.0 cannot read an audit record that a person made.
-    db.require_finished_upgrade().await?;
     let invite = |txn| async move {
         shops::check_exists(&txn, shop_id).await?;
         let name = invitation.name.clone().map(String::from);

@@ -125,12 +125,9 @@ pub async fn change(
     change: &TemplateChange,
 ) -> Result<Outcome<MerchantTemplate>, Problem> {
     super::find_own(db, caller, id).await?;
-    let is_upgraded = db.upgrade_is_finished().await?;
     let apply = |txn| async move {
         // A start or an end that has just passed is announced before the change that follows it.
-        if is_upgraded {
-            templates::alarms::announce_due(&txn, id).await?;
-        }
+        templates::alarms::announce_due(&txn, id).await?;
         let before = templates::lock(&txn, id).await?;
         let now = store::now();
         let after = change.apply(&before, now)?;

@@ -67,16 +67,10 @@ pub async fn create(
         Some(code) => caller.idempotency(key, &(&creation.draft, code))?,
         None => caller.idempotency(key, &creation.draft)?,
     };
-    let is_upgraded = db.upgrade_is_finished().await?;
-    Ok(db.write_once(idempotency, |txn| insert(txn, caller, creation, is_upgraded)).await?)
+    Ok(db.write_once(idempotency, |txn| insert(txn, caller, creation)).await?)
 }
 
-async fn insert(
-    txn: Txn,
-    caller: &MarketerAccess,
-    creation: &Creation,
-    is_upgraded: bool,
-) -> store::Result<Outcome<MerchantTemplate>> {
+async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store::Result<Outcome<MerchantTemplate>> {
     let Creation { draft, replaces, code } = creation;
     let named_shop = draft.shop_id.clone().map(String::from);
     let shop_id = match replaces {
@@ -90,13 +84,8 @@ async fn insert(
     shops::check_exists(&txn, shop_id.as_deref()).await?;
 
     let template = draft.build(templates::new_id(&txn).await?, shop_id, store::now())?;
-    if !is_upgraded && !template.terms.are_plain() {
-        return Err(Refusal::UpgradeUnfinished.into());
-    }
     if let Some(id) = replaces {
-        if is_upgraded {
-            templates::alarms::announce_due(&txn, *id).await?;
-        }
+        templates::alarms::announce_due(&txn, *id).await?;
         end_replaced(&txn, caller, *id, template.id).await?;
     }
     templates::automatic::check_room_for(&txn, &template).await?;
@@ -108,8 +97,7 @@ async fn insert(
         store::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
     }
     if code.is_some() {
-        codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }, is_upgraded)
-            .await?;
+        codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }).await?;
     }
     Outcome::created(template.merchant_view(store::now()))
 }

@@ -65,7 +65,6 @@ pub async fn create(
     let shop_id = &request.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
     caller.check_owner("shop", shop_id.as_deref())?;
     let (url, types) = (&checked_url(sender, &request.url)?, &checked_types(request.types.as_ref())?);
-    db.require_finished_upgrade().await?;
     let create = |txn: Txn| async move {
         shops::check_exists(&txn, shop_id.as_deref()).await?;
         let secret = new_secret();

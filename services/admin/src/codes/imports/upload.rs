@@ -88,7 +88,6 @@ pub async fn upload(
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
         return Ok(first?);
     }
-    db.require_finished_upgrade().await?;
     if template.status_at(store::now()) == TemplateStatus::Ended {
         return Err(Error::from(Refusal::TemplateEnded).into());
     }
