@@ -1,44 +1,46 @@
 //! The merchant API and its console. It also keeps the shared Bloom filter and sweeps the cache marks.
+//!
+//! Each feature's folder has its use cases, its API and its pages: `page.rs` for a single one, and `pages/` for more.
+//! Pages call use cases and never `store`, and no use case knows a page.
 
+mod addresses;
 mod audit;
+mod calendar;
 mod check_in_rewards;
 mod codes;
 mod console;
 mod customers;
 mod distributions;
+mod drafts;
 mod events;
 mod forecasts;
 mod gauges;
+mod health;
+mod home;
 mod keys;
 mod ledger;
 mod locations;
+mod page_methods;
 mod people;
+mod reference;
 mod report_share;
 mod results;
+mod routes;
 mod shops;
 mod support;
+mod template_lookup;
 mod templates;
 mod trials;
 mod uploads;
 mod webhooks;
 
-use actix_web::middleware::from_fn;
 use actix_web::web::Data;
 use auth::Authenticator;
 use catalog::Catalog;
 pub use keys::add_operator_key;
 pub use people::reset_link_from_command_line;
 use service_kit::Host;
-use service_kit::http::openapi::{self, Routes};
 use store::Database;
-use utoipa::OpenApi;
-
-#[derive(OpenApi)]
-#[openapi(info(
-    title = "Couponry admin API",
-    description = "Shops, people, keys, templates, codes, distributions, events and the ledger. Replies may gain fields and enum values.",
-))]
-struct Api;
 
 /// Returns the URL that it listens on.
 pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<String> {
@@ -49,20 +51,18 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let uploads = Data::new(uploads::UploadSlots::default());
     let sender = Data::new(::webhooks::Sender::new(&settings.webhooks)?);
     let database = Data::new(db.clone());
-    let probes = Data::new(console::Probes::new(catalog.clone(), settings.clone()));
-    let addresses = Data::new(console::Addresses::new(&settings));
+    let probes = Data::new(health::page::Probes::new(catalog.clone(), settings.clone()));
+    let addresses = Data::new(addresses::Addresses::new(&settings));
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config
             .app_data(database.clone())
             .app_data(authenticator.clone())
             .app_data(credentials.clone())
             .app_data(uploads.clone())
-            .app_data(sender.clone());
-        openapi::mount(config, Api::openapi, |routes| {
-            let scope = utoipa_actix_web::scope("/admin/v1").wrap(from_fn(report_share::for_reads));
-            routes.service(scope.wrap(from_fn(auth::authenticate)).configure(api));
-        });
-        config.app_data(probes.clone()).app_data(addresses.clone()).configure(console::routes);
+            .app_data(sender.clone())
+            .app_data(probes.clone())
+            .app_data(addresses.clone());
+        routes::mount(config);
     })?;
     keys::ensure_operator_key(db, &settings).await?;
     catalog.maintain(host);
@@ -72,25 +72,4 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
          curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"corner\", \"name\": \"Corner Shop\"}}'"
     ));
     Ok(url)
-}
-
-fn api(routes: &mut Routes) {
-    routes
-        .configure(shops::routes)
-        .configure(locations::routes)
-        .configure(check_in_rewards::routes)
-        .configure(keys::routes)
-        .configure(people::routes)
-        .configure(templates::routes)
-        .configure(distributions::routes)
-        .configure(codes::routes)
-        .configure(customers::routes)
-        .configure(support::routes)
-        .service(ledger::list_ledger)
-        .service(results::get_results)
-        .configure(forecasts::routes)
-        .service(trials::try_cart)
-        .service(events::list_events)
-        .configure(webhooks::routes)
-        .configure(audit::routes);
 }

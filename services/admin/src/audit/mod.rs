@@ -1,15 +1,19 @@
 //! The audit trail: who changed what, recorded in the transaction of the change.
 
 mod list;
+pub mod page;
 
 use auth::Caller;
-use domain::id::{DistributionId, TemplateId};
+use domain::distribution::DistributionRecord;
+use domain::id::TemplateId;
 use domain::template::Template;
 pub use list::{AuditQuery, list};
 use serde::Serialize;
 use service_kit::http::openapi::Routes;
 use store::Txn;
 use store::audit::Change;
+use store::people::Account;
+use store::webhooks::WebhookRecord;
 
 pub fn routes(routes: &mut Routes) {
     routes.service(list::list_audit_records);
@@ -28,13 +32,16 @@ impl<'a> Action<'a> {
         Self::new(name, resource_id, template.terms.shop_id.as_deref()).belonging_to(template.id)
     }
 
-    pub fn on_distribution(
-        name: &'a str,
-        id: DistributionId,
-        template_id: TemplateId,
-        shop_id: Option<&'a str>,
-    ) -> Self {
-        Self::new(name, id, shop_id).belonging_to(template_id)
+    pub fn on_distribution(name: &'a str, record: &'a DistributionRecord) -> Self {
+        Self::new(name, record.id, record.shop_id.as_deref()).belonging_to(record.template_id)
+    }
+
+    pub fn on_person(name: &'a str, account: &'a Account) -> Self {
+        Self::new(name, account.id, account.shop_id.as_deref())
+    }
+
+    pub fn on_webhook(name: &'a str, webhook: &'a WebhookRecord) -> Self {
+        Self::new(name, webhook.id, webhook.shop_id.as_deref())
     }
 
     fn belonging_to(self, template_id: TemplateId) -> Self {

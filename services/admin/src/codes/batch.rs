@@ -14,7 +14,7 @@ use service_kit::http::reply::Reply;
 use store::{Database, Error, Outcome, Reader, codes};
 
 use crate::audit::Action;
-use crate::templates::{find_own, find_owning};
+use crate::template_lookup::{find_own, find_owning};
 
 const RESOURCE: &str = "code_batch";
 

@@ -19,7 +19,7 @@ use store::{Database, Outcome, Txn, codes};
 use utoipa::ToSchema;
 
 use crate::audit::Action;
-use crate::templates::find_own;
+use crate::template_lookup::find_own;
 
 /// Either `code` or `count`.
 #[skip_serializing_none]

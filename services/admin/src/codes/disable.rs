@@ -13,7 +13,7 @@ use service_kit::http::reply::Reply;
 use store::{Database, Error, Outcome, Txn, codes};
 
 use crate::audit::Action;
-use crate::templates::find_owning;
+use crate::template_lookup::find_owning;
 
 /// Disables a code at once. Coupons that it has issued, and live holds, stay as they are, but no refund will restore
 /// one of them.

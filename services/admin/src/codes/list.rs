@@ -10,11 +10,13 @@ use domain::promo_code::PromoCode;
 use domain::template::Template;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::csv_export::wants_csv;
+use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
 use service_kit::http::query::Query;
 use store::codes::search::Filter;
 use store::{Database, codes};
 use utoipa::IntoParams;
+
+use crate::template_lookup;
 
 /// How many of the template's codes were still to be generated when the reply began.
 const CODES_PENDING: HeaderName = HeaderName::from_static("couponry-codes-pending");
@@ -59,7 +61,7 @@ pub async fn list_codes(
     let codes = TemplateCodes::find(&db, &caller, *id, query.0).await?;
     let pending = codes.pending;
     let mut reply = if wants_csv(&request) {
-        super::csv::stream(codes).await?
+        stream_file(codes).await?
     } else {
         HttpResponse::Ok().json(codes.requested_page().await?)
     };
@@ -72,14 +74,14 @@ pub struct TemplateCodes {
     pub template: Template,
     /// How many are still to be generated.
     pub pending: i64,
-    pub(super) query: CodeQuery,
+    query: CodeQuery,
     filter: Filter,
     db: Database,
 }
 
 impl TemplateCodes {
     pub async fn find(db: &Database, caller: &ShopAccess, id: TemplateId, query: CodeQuery) -> store::Result<Self> {
-        let template = crate::templates::find_own(db, caller, id).await?;
+        let template = template_lookup::find_own(db, caller, id).await?;
         let ids = match &query.code {
             Some(code) => Some(codes::search::ids_with_text(db, code).await?),
             None => None,
@@ -104,4 +106,19 @@ impl TemplateCodes {
         let Page { data, next_cursor } = codes::search::list(&self.db, &self.filter, cursor, limit).await?;
         Ok(Page { data: codes::search::view(&self.db, data).await?, next_cursor })
     }
+}
+
+async fn stream_file(codes: TemplateCodes) -> Result<HttpResponse, Problem> {
+    let (file_name, first_cursor) = (format!("codes-{}.csv", codes.template.id), codes.query.cursor);
+    let pages = async move |cursor| Ok(codes.page(cursor, Limit::EXPORT).await?.for_export(|code| code.id, csv_row));
+    stream_csv(&file_name, ["code", "status", "used_by", "id"], first_cursor, pages).await
+}
+
+fn csv_row(code: PromoCode) -> [String; 4] {
+    [
+        text_cell(&code.code),
+        code.status.as_ref().to_owned(),
+        text_cell(&code.used_by.unwrap_or_default()),
+        code.id.to_string(),
+    ]
 }

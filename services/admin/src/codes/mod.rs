@@ -2,10 +2,10 @@
 
 mod batch;
 mod create;
-mod csv;
 mod disable;
 pub mod imports;
 mod list;
+pub mod pages;
 mod revoke;
 
 pub use batch::cancel as cancel_batch;

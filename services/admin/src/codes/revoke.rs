@@ -13,7 +13,7 @@ use store::{Database, Error, Outcome};
 
 use super::disable::lock_and_disable;
 use crate::audit::Action;
-use crate::templates::find_owning;
+use crate::template_lookup::find_owning;
 
 /// Disables a code at once, and revokes the unused coupons that it has issued in the background.
 #[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(

@@ -16,7 +16,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use uuid::Uuid;
 
 use super::form::Form;
-use super::intake::{Interrupted, Received};
+use super::received::{Interrupted, Received};
 use super::{times, wording};
 
 /// How the script sends the form token.

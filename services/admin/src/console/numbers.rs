@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use domain::input::MAX_SAFE_INTEGER;
-use domain::money::{BasisPoints, decimals_of};
+use domain::money::{BasisPoints, Currency, decimals_of};
 
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
 /// How much of a wrong value its error repeats.
@@ -119,6 +119,11 @@ fn decimal(number: i64, decimals: u32) -> String {
     let (unit, size, width) = (10_u64.pow(decimals), number.unsigned_abs(), decimals as usize);
     let whole = format!("{}{}", if number < 0 { "-" } else { "" }, count(size / unit));
     if decimals == 0 { whole } else { format!("{whole}.{:0width$}", size % unit) }
+}
+
+pub fn read_currency(code: &str) -> Result<Currency, &'static str> {
+    Currency::try_from(code.to_uppercase())
+        .map_err(|_| "No currency has this code. Give one from ISO 4217, such as EUR or CNY.")
 }
 
 #[cfg(test)]

@@ -11,8 +11,6 @@ use domain::time_zone::TimeZone;
 use super::numbers::count;
 use super::times;
 
-pub use super::offer_wording::{discount, offer};
-
 /// When its coupons can be had, and for how long they last.
 pub fn validity(terms: &Terms, zone: TimeZone) -> String {
     let end = if terms.has_end() {

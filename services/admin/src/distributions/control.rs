@@ -18,6 +18,8 @@ use store::{Database, Outcome, Txn, templates};
 use utoipa::IntoParams;
 
 use super::launch::launch;
+use super::read::find_own;
+use crate::audit::Action;
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -121,7 +123,7 @@ pub async fn control(
     key: &IdempotencyKey,
     command: &Command,
 ) -> Result<Outcome<Distribution>, Problem> {
-    super::find_own(db, caller, id).await?;
+    find_own(db, caller, id).await?;
     let apply = |txn| async move {
         let mut record = distributions::lock(&txn, id).await?;
         let (name, change) = match command {
@@ -140,7 +142,7 @@ pub async fn control(
         };
         if let Some(follow_up) = change {
             distributions::save(&txn, &mut record, follow_up).await?;
-            super::audit_action(name, &record).record(&txn, caller, command).await?;
+            Action::on_distribution(name, &record).record(&txn, caller, command).await?;
         }
         let mut distribution = distributions::view(&txn, &record).await?;
         if matches!(command, Command::Cancel) && distribution.status == DistributionStatus::Completed && !record.dry_run

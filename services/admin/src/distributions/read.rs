@@ -1,7 +1,7 @@
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::{ReportAccess, ShopAccess};
-use domain::distribution::{Distribution, DistributionStatus};
+use domain::distribution::{Distribution, DistributionRecord, DistributionStatus};
 use domain::id::{DistributionId, TemplateId};
 use domain::page::{Limit, Page};
 use serde::Deserialize;
@@ -20,7 +20,7 @@ pub async fn get_distribution(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<Json<Distribution>, Problem> {
-    Ok(Json(distributions::view(&**db, &super::find_own(&db, &caller, *id).await?).await?))
+    Ok(Json(distributions::view(&**db, &find_own(&db, &caller, *id).await?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -51,4 +51,8 @@ pub async fn list_distributions(
 
 pub async fn list(db: &Database, caller: &ShopAccess, query: DistributionQuery) -> store::Result<Page<Distribution>> {
     distributions::list(db, caller.scope(), query.template_id, query.status, query.cursor, query.limit).await
+}
+
+pub async fn find_own(db: &Database, caller: &ShopAccess, id: DistributionId) -> store::Result<DistributionRecord> {
+    distributions::find_own(db, caller.scope(), id).await
 }

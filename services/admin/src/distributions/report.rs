@@ -11,6 +11,8 @@ use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;
 use store::distributions::chunks;
 
+use super::read::find_own;
+
 /// For the first rows alone; each chunk is a read.
 const CHUNKS_SEARCHED: usize = 50;
 
@@ -36,7 +38,7 @@ pub async fn get_report(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<HttpResponse, Problem> {
-    let record = super::find_own(&db, &caller, *id).await?;
+    let record = find_own(&db, &caller, *id).await?;
     stream_report(db, record, &format!("distribution-{id}.csv")).await
 }
 

@@ -25,6 +25,8 @@ use uuid::Uuid;
 
 use super::launch::launch;
 use super::store_rows::{StoredFile, store_rows};
+use crate::audit::Action;
+use crate::template_lookup;
 use crate::uploads::{self, UploadSlots};
 
 #[skip_serializing_none]
@@ -88,7 +90,7 @@ pub async fn upload(
     request: &HttpRequest,
     payload: web::Payload,
 ) -> Result<Outcome<Distribution>, Problem> {
-    let template = crate::templates::find_own(db, caller, template_id).await?;
+    let template = template_lookup::find_own(db, caller, template_id).await?;
     let options = reading_options(request, query)?;
     let (spooled, _receiving) = slots.receive(&template, request, payload.into_inner()).await?;
 
@@ -147,7 +149,7 @@ async fn start(
     let follow_up = launch(&txn, &mut record, repeat).await?;
     distributions::save(&txn, &mut record, follow_up).await?;
     let distribution = distributions::view(&txn, &record).await?;
-    super::audit_action("distribution.created", &record).record(&txn, caller, &distribution).await?;
+    Action::on_distribution("distribution.created", &record).record(&txn, caller, &distribution).await?;
     Outcome::accepted(distribution)
 }
 

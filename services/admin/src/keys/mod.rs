@@ -1,6 +1,7 @@
 //! API keys. Only owners and operator keys manage them, so that a leaked shop key cannot make others that outlive it.
 
 mod operator_key;
+pub mod page;
 
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, post};

@@ -7,7 +7,7 @@ use domain::page::Limit;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 
-use super::SealedEntries;
+use super::entries::SealedEntries;
 
 const HEADER: [&str; 13] = [
     "id",

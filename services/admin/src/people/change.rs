@@ -14,7 +14,7 @@ use service_kit::http::body::JsonBody;
 use store::{Database, people};
 use utoipa::ToSchema;
 
-use super::action_on;
+use crate::audit::Action;
 
 /// What is left out stays as it is.
 #[skip_serializing_none]
@@ -54,7 +54,7 @@ pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &Pe
             if role != PersonRole::Owner {
                 people::void_links_made_by(&txn, id.0).await?;
             }
-            action_on("person.updated", &account).record(&txn, caller, patch).await?;
+            Action::on_person("person.updated", &account).record(&txn, caller, patch).await?;
         }
         Ok(account.person())
     };
@@ -77,7 +77,7 @@ pub async fn remove(db: &Database, caller: &TeamAccess, id: PersonId) -> store::
     let remove = |txn| async move {
         let account = people::lock(&txn, caller.scope(), id).await?;
         people::remove(&txn, &account).await?;
-        action_on("person.removed", &account).record(&txn, caller, &json!({"email": account.email})).await
+        Action::on_person("person.removed", &account).record(&txn, caller, &json!({"email": account.email})).await
     };
     db.write(remove).await
 }

@@ -12,7 +12,8 @@ use store::people::{self, Account};
 use store::sessions::{Holder, delete_of_person};
 use store::{Database, Error, ShopScope, Txn, password_attempts};
 
-use super::{action_on, find_by_link};
+use super::links::find_by_link;
+use crate::audit::Action;
 
 pub struct Credentials {
     db: Database,
@@ -76,7 +77,7 @@ impl Credentials {
             let account = Account { password_hash: Some(hash.clone()), totp_secret: None, link: None, ..before };
             delete_of_person(&txn, id, None).await?;
             password_attempts::forget(&txn, &account.email, None).await?;
-            action_on(action, &account).record(&txn, &Caller::from(account.person()), &()).await?;
+            Action::on_person(action, &account).record(&txn, &Caller::from(account.person()), &()).await?;
             start_session(&txn, account, zone).await.map(Some)
         };
         Ok(self.db.write(join).await?)
@@ -149,7 +150,7 @@ impl Credentials {
             let account = change(lock_unchanged(&txn, checked).await?);
             people::save(&txn, &account).await?;
             delete_of_person(&txn, account.id, Some(session.token_hash)).await?;
-            action_on(action, &account).record(&txn, &session.caller, &()).await
+            Action::on_person(action, &account).record(&txn, &session.caller, &()).await
         };
         Ok(self.db.write(save).await?)
     }

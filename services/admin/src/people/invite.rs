@@ -13,8 +13,9 @@ use store::people::{self, Account};
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 
-use super::{PersonWithLink, action_on, links};
-use crate::console::Addresses;
+use super::links::{self, PersonWithLink};
+use crate::addresses::Addresses;
+use crate::audit::Action;
 use crate::shops;
 
 #[skip_serializing_none]
@@ -59,7 +60,7 @@ pub async fn invite(
         let mut account = Account::new(&invitation.email, name, invitation.role, shop_id.map(String::from));
         let invited = links::renew(&mut account, caller, base_url);
         people::insert(&txn, &account).await?;
-        action_on("person.invited", &account).record(&txn, caller, invitation).await?;
+        Action::on_person("person.invited", &account).record(&txn, caller, invitation).await?;
         invited.into_outcome()
     };
     Ok(db.write_once(caller.idempotency(key, invitation)?, invite).await?)

@@ -16,8 +16,8 @@ use store::people::{self, Account, Link};
 use store::{Database, Error, Outcome, Reader, Txn, keys};
 use utoipa::ToSchema;
 
-use super::action_on;
-use crate::console::Addresses;
+use crate::addresses::Addresses;
+use crate::audit::Action;
 
 pub const JOIN_PATH: &str = "/admin/join";
 const INVITATION_LIFETIME: TimeDelta = TimeDelta::days(7);
@@ -80,7 +80,7 @@ async fn replace_link(txn: &Txn, caller: &Caller, id: PersonId, base_url: &str) 
     let mut account = people::lock(txn, caller.scope(), id).await?;
     let with_link = renew(&mut account, caller, base_url);
     people::save(txn, &account).await?;
-    action_on("person.link_created", &account).record(txn, caller, &()).await?;
+    Action::on_person("person.link_created", &account).record(txn, caller, &()).await?;
     Ok(with_link)
 }
 

@@ -5,6 +5,7 @@ mod credentials;
 mod invite;
 mod links;
 mod list;
+pub mod pages;
 
 pub use change::{PersonPatch, remove, update};
 pub use credentials::{Credentials, Proof};
@@ -12,9 +13,6 @@ pub use invite::{Invitation, invite};
 pub use links::{JOIN_PATH, PersonWithLink, find_by_link, reset_link, reset_link_from_command_line};
 pub use list::{PeopleQuery, list};
 use service_kit::http::openapi::Routes;
-use store::people::Account;
-
-use crate::audit::Action;
 
 pub fn routes(routes: &mut Routes) {
     routes
@@ -23,8 +21,4 @@ pub fn routes(routes: &mut Routes) {
         .service(change::update_person)
         .service(change::remove_person)
         .service(links::create_reset_link);
-}
-
-fn action_on<'a>(name: &'a str, account: &'a Account) -> Action<'a> {
-    Action::new(name, account.id, account.shop_id.as_deref())
 }

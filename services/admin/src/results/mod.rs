@@ -1,6 +1,7 @@
 //! What a template earned and cost.
 
 pub mod csv;
+pub mod page;
 
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};

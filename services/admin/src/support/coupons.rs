@@ -8,7 +8,7 @@ use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::{Database, coupons};
 
-use super::Search;
+use super::search::Search;
 
 /// Lists coupons, newest first. A shop sees those of its own templates.
 #[utoipa::path(tag = "support", params(Search), responses((status = 200, description = "A page.", body = Page<Coupon>)))]

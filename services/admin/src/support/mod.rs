@@ -1,6 +1,7 @@
 //! What support staff need: finding coupons and redemptions, and revoking a coupon.
 
 mod coupons;
+pub mod page;
 mod redemptions;
 mod revoke;
 mod search;

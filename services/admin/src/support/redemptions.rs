@@ -9,8 +9,8 @@ use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
 use store::{Database, redemptions};
 
-use super::Search;
-use crate::templates::find_own;
+use super::search::Search;
+use crate::template_lookup::find_own;
 
 /// Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in.
 #[utoipa::path(tag = "support", params(Search), responses((status = 200, description = "A page.", body = Page<Redemption>)))]

@@ -13,7 +13,7 @@ use store::issuing::Issuer;
 use store::{Database, Error, Outcome, coupons};
 
 use crate::audit::Action;
-use crate::templates::find_owning;
+use crate::template_lookup::find_owning;
 
 /// Revokes an unused coupon, and gives back its stock and the customer's allowance. A held coupon is revoked once its
 /// hold ends unconfirmed.

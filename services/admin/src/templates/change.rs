@@ -15,6 +15,9 @@ use store::cache_marks::MarkKind;
 use store::{Database, Outcome, coupons, templates};
 use utoipa::ToSchema;
 
+use super::publish::publish;
+use crate::template_lookup;
+
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct AddStock {
@@ -124,7 +127,7 @@ pub async fn change(
     key: &IdempotencyKey,
     change: &TemplateChange,
 ) -> Result<Outcome<MerchantTemplate>, Problem> {
-    super::find_own(db, caller, id).await?;
+    template_lookup::find_own(db, caller, id).await?;
     let apply = |txn| async move {
         // A start or an end that has just passed is announced before the change that follows it.
         templates::alarms::announce_due(&txn, id).await?;
@@ -143,7 +146,7 @@ pub async fn change(
             if old_end != new_end {
                 templates::alarms::set_for_end(&txn, &after).await?;
             }
-            super::publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
+            publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
         }
         Outcome::done(after.merchant_view(now))
     };

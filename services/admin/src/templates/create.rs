@@ -8,17 +8,17 @@ use domain::template::{MerchantTemplate, Template};
 use domain::{Invalid, Refusal};
 use serde_json::json;
 use service_kit::Problem;
-use service_kit::http::body::{JsonBody, MIB};
+use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use store::cache_marks::MarkKind;
 use store::{Database, Outcome, Txn, templates};
 
+use super::publish::publish;
 use crate::codes::{self, NewCodes};
+use crate::drafts::MAX_DRAFT_BYTES;
 use crate::shops;
-
-/// Room for 50,000 SKUs of 128 characters.
-pub const MAX_DRAFT_BYTES: usize = 8 * MIB;
+use crate::template_lookup;
 
 /// Creates a template. It can be looked up as soon as this replies.
 #[utoipa::path(tag = "templates", request_body = TemplateDraft, responses(
@@ -74,7 +74,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     let Creation { draft, replaces, code } = creation;
     let named_shop = draft.shop_id.clone().map(String::from);
     let shop_id = match replaces {
-        Some(id) => super::find_own(&txn, caller, *id).await?.terms.shop_id,
+        Some(id) => template_lookup::find_own(&txn, caller, *id).await?.terms.shop_id,
         None => named_shop.clone().or_else(|| caller.shop_id.clone()),
     };
     if named_shop.is_some() && named_shop != shop_id {
@@ -92,7 +92,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     templates::insert(&txn, &template).await?;
     templates::alarms::set_for_both(&txn, &template).await?;
     templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
-    super::publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
+    publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     if let Some(id) = replaces {
         store::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
     }
@@ -110,5 +110,5 @@ async fn end_replaced(txn: &Txn, caller: &MarketerAccess, id: TemplateId, succes
     }
     let ended = Template { ended_at: Some(store::now().min(old.terms.ends_at)), version: old.version + 1, ..old };
     templates::update(txn, &ended).await?;
-    super::publish(txn, caller, &ended, ("ended", MarkKind::Changed), &json!({"replaced_by": successor})).await
+    publish(txn, caller, &ended, ("ended", MarkKind::Changed), &json!({"replaced_by": successor})).await
 }

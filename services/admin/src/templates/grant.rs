@@ -15,6 +15,7 @@ use store::{Database, Outcome};
 use utoipa::ToSchema;
 
 use crate::audit::Action;
+use crate::template_lookup;
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -45,7 +46,7 @@ pub async fn grant(
     key: &IdempotencyKey,
     grant: &Grant,
 ) -> Result<Outcome<Coupon>, Problem> {
-    let template = &super::find_own(db, caller, id).await?;
+    let template = &template_lookup::find_own(db, caller, id).await?;
     let issue = |txn| async move {
         let mut issuer = Issuer::lock(&txn, template.id).await?;
         let coupon = issuer.issue_one(CouponSource::Grant, None, grant.customer_id.as_str()).await?;

@@ -12,6 +12,8 @@ use store::templates::search::Filter;
 use store::{Database, templates};
 use utoipa::IntoParams;
 
+use crate::template_lookup;
+
 /// Reads a template, with its exact counters.
 #[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
     (status = 200, description = "The template.", body = MerchantTemplate),
@@ -22,7 +24,7 @@ pub async fn get_template(
     db: Data<Database>,
     id: Path<TemplateId>,
 ) -> Result<Json<MerchantTemplate>, Problem> {
-    Ok(Json(super::find_own(&**db, &caller, *id).await?.merchant_view(store::now())))
+    Ok(Json(template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now())))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -92,6 +94,6 @@ pub async fn list_skus(
     id: Path<TemplateId>,
     query: Query<SkuQuery>,
 ) -> Result<Json<Page<String>>, Problem> {
-    super::find_own(&**db, &caller, *id).await?;
+    template_lookup::find_own(&**db, &caller, *id).await?;
     Ok(Json(templates::sku_page(&**db, *id, query.0.cursor.as_deref(), query.0.limit).await?))
 }

@@ -7,6 +7,8 @@ use domain::template::Template;
 use service_kit::Problem;
 use store::{Database, templates};
 
+use crate::template_lookup;
+
 /// Reads what a template has issued, and what has been redeemed and spent, in all and by day.
 #[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
     (status = 200, description = "The figures.", body = TemplateStats),
@@ -17,7 +19,7 @@ pub async fn get_stats(
     db: Data<Database>,
     id: Path<TemplateId>,
 ) -> Result<Json<TemplateStats>, Problem> {
-    Ok(Json(stats(&db, &super::find_own(&**db, &caller, *id).await?).await?))
+    Ok(Json(stats(&db, &template_lookup::find_own(&**db, &caller, *id).await?).await?))
 }
 
 pub async fn stats(db: &Database, template: &Template) -> store::Result<TemplateStats> {

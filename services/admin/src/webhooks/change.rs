@@ -20,6 +20,7 @@ use uuid::Uuid;
 use webhooks::Sender;
 
 use super::create::{Types, checked_types, checked_url};
+use crate::audit::Action;
 
 #[skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -87,10 +88,10 @@ pub async fn change(
     key: &IdempotencyKey,
     change: &Change,
 ) -> Result<Outcome<Webhook>, Problem> {
-    let (verb, patch, from) = match change {
-        Change::Patch(patch) => ("updated", patch, None),
+    let (action, patch, from) = match change {
+        Change::Patch(patch) => ("webhook.updated", patch, None),
         Change::Replay(request) => {
-            ("replayed", &WebhookPatch::default(), Some(start_of_replay(db, &request.from).await?))
+            ("webhook.replayed", &WebhookPatch::default(), Some(start_of_replay(db, &request.from).await?))
         }
     };
     let url = &patch.url.as_deref().map(|url| checked_url(sender, url)).transpose()?;
@@ -110,7 +111,7 @@ pub async fn change(
             _ => {}
         }
         store::webhooks::save(&txn, &record).await?;
-        super::audit(&txn, caller, verb, &record, change).await?;
+        Action::on_webhook(action, &record).record(&txn, caller, change).await?;
         Outcome::done(store::webhooks::view(&txn, record).await?)
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
@@ -142,7 +143,7 @@ pub async fn delete(db: &Database, caller: &OwnerAccess, id: WebhookId) -> store
     let delete = |txn: Txn| async move {
         let record = store::webhooks::lock(&txn, caller.scope(), id).await?;
         store::webhooks::delete(&txn, id).await?;
-        super::audit(&txn, caller, "deleted", &record, &json!({"url": record.url})).await
+        Action::on_webhook("webhook.deleted", &record).record(&txn, caller, &json!({"url": record.url})).await
     };
     db.write(delete).await
 }

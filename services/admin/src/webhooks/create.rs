@@ -18,6 +18,7 @@ use store::{Database, Outcome, Txn};
 use utoipa::ToSchema;
 use webhooks::{Sender, new_secret};
 
+use crate::audit::Action;
 use crate::shops;
 
 pub type Types = List<EventPattern, 50>;
@@ -69,7 +70,7 @@ pub async fn create(
         shops::check_exists(&txn, shop_id.as_deref()).await?;
         let secret = new_secret();
         let record = store::webhooks::insert(&txn, shop_id.clone(), url.clone(), types.clone(), secret.clone()).await?;
-        super::audit(&txn, caller, "created", &record, request).await?;
+        Action::on_webhook("webhook.created", &record).record(&txn, caller, request).await?;
         shown_once(Outcome::created, store::webhooks::view(&txn, record).await?, secret)
     };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
@@ -111,7 +112,7 @@ pub async fn rotate(
         let (mut record, secret) = (store::webhooks::lock(&txn, caller.scope(), id).await?, new_secret());
         record.rotate(secret.clone());
         store::webhooks::save(&txn, &record).await?;
-        super::audit(&txn, caller, "rotated", &record, &json!({})).await?;
+        Action::on_webhook("webhook.rotated", &record).record(&txn, caller, &json!({})).await?;
         shown_once(Outcome::done, store::webhooks::view(&txn, record).await?, secret)
     };
     Ok(db.write_once(caller.idempotency(key, &())?, rotate).await?)

@@ -23,7 +23,7 @@ use store::{Database, Outcome, Reader, Txn};
 pub use upload::{ImportQuery, upload};
 
 use crate::audit::Action;
-use crate::templates;
+use crate::template_lookup;
 
 pub fn routes(routes: &mut Routes) {
     routes
@@ -40,7 +40,7 @@ pub async fn find_own(
     id: CodeImportId,
 ) -> store::Result<(CodeImport, Template)> {
     let import = imports::find(sql, id).await?;
-    let template = templates::find_owning(sql, caller, "code_import", import.template_id).await?;
+    let template = template_lookup::find_owning(sql, caller, "code_import", import.template_id).await?;
     Ok((import, template))
 }
 
@@ -53,7 +53,7 @@ pub async fn list_code_imports(
     id: Path<TemplateId>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<CodeImport>>, Problem> {
-    templates::find_own(&**db, &caller, *id).await?;
+    template_lookup::find_own(&**db, &caller, *id).await?;
     Ok(Json(imports::list(&**db, *id, page.0.cursor.map(CodeImportId), page.0.limit).await?))
 }
 

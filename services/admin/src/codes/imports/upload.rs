@@ -27,6 +27,7 @@ use utoipa::IntoParams;
 use uuid::Uuid;
 
 use crate::audit::Action;
+use crate::template_lookup;
 use crate::uploads::{self, UploadSlots};
 
 #[skip_serializing_none]
@@ -80,7 +81,7 @@ pub async fn upload(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<Outcome<CodeImport>, Problem> {
-    let template = &crate::templates::find_own(db, caller, template_id).await?;
+    let template = &template_lookup::find_own(db, caller, template_id).await?;
     let options = query.reading_options(request)?;
     let (spooled, _receiving) = slots.receive(template, request, payload.into_inner()).await?;
     let idempotency = caller.idempotency(key, &(spooled.hash.clone().finalize().to_vec(), query))?;

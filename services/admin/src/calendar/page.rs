@@ -1,0 +1,92 @@
+//! What runs when: a month, with a row for each template.
+
+use std::ops::Range;
+
+use actix_web::get;
+use actix_web::web::{Data, ServiceConfig};
+use askama::Template;
+use auth::ShopAccess;
+use chrono::{DateTime, Datelike, Months, NaiveDate, Utc};
+use domain::page::{Limit, Page};
+use domain::template::MerchantTemplate;
+use domain::time_zone::TimeZone;
+use service_kit::Problem;
+use store::Database;
+use store::templates::search::{self, Filter};
+
+use crate::console::form::text;
+use crate::console::frame::{Frame, Html};
+use crate::console::{offer_wording, times, wording};
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(show);
+}
+
+#[derive(Template)]
+#[template(path = "calendar/page.html")]
+struct CalendarPage<'a> {
+    frame: &'a Frame,
+    first: NaiveDate,
+    days: Vec<CalendarDay>,
+    templates: Page<MerchantTemplate>,
+}
+
+struct CalendarDay {
+    date: NaiveDate,
+    period: Range<DateTime<Utc>>,
+}
+
+impl CalendarDay {
+    fn new(date: NaiveDate, zone: TimeZone) -> Option<Self> {
+        let start = |date| times::start_of(date, zone).ok().map(|time| time.get());
+        Some(Self { date, period: start(date)?..start(date.succ_opt()?)? })
+    }
+
+    fn class(&self) -> &'static str {
+        match self.date.weekday().num_days_from_monday() {
+            _ if self.period.contains(&store::now()) => "today",
+            5.. => "weekend",
+            _ => "",
+        }
+    }
+
+    fn has(&self, shown: &MerchantTemplate) -> bool {
+        let terms = &shown.template.terms;
+        terms.starts_at.max(self.period.start) < shown.template.ended_at.unwrap_or(terms.ends_at).min(self.period.end)
+            && terms.promotion.schedule.as_ref().is_none_or(|schedule| schedule.opens_on(self.date))
+    }
+}
+
+impl CalendarPage<'_> {
+    fn link_to(&self, first: Option<NaiveDate>) -> String {
+        let month = first.map(|first| first.format("%Y-%m").to_string()).unwrap_or_default();
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        format!(
+            "?{}",
+            query.append_pair("month", &month).append_pair("shop_id", self.frame.form.value("shop_id")).finish()
+        )
+    }
+
+    fn earlier(&self) -> String {
+        self.link_to(self.first.checked_sub_months(Months::new(1)))
+    }
+
+    fn later(&self) -> String {
+        self.link_to(self.first.checked_add_months(Months::new(1)))
+    }
+}
+
+#[get("/calendar")]
+async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
+    let today = frame.zone.local(store::now()).date_naive();
+    let chosen = times::read_date(&format!("{}-01", frame.form.value("month"))).ok();
+    let first = chosen.or(today.with_day(1)).unwrap_or(today);
+    let dates = first.iter_days().take(first.num_days_in_month().into());
+    let days: Vec<CalendarDay> = dates.filter_map(|date| CalendarDay::new(date, frame.zone)).collect();
+    let running = days.first().zip(days.last()).map(|(first, last)| first.period.start..last.period.end);
+    let running = Some(running.ok_or_else(|| Problem::not_found("page"))?);
+    let shop_id: Option<String> = frame.form.optional("shop_id", text::<domain::input::ExternalId>).map(String::from);
+    let filter = Filter { shop_id: shop_id.as_deref(), archived: Some(false), running, ..Filter::default() };
+    let templates = search::list(&**db, caller.scope(), filter, frame.form.id("cursor"), Limit::default()).await?;
+    frame.render(CalendarPage { frame: &frame, first, days, templates })
+}

@@ -1,0 +1,60 @@
+//! The coupons that streaks of check-ins earn. A customer checks in with the platform, so these are the operator's.
+
+pub mod page;
+
+use actix_web::web::{Data, Json};
+use actix_web::{get, put};
+use auth::OperatorAccess;
+use domain::Invalid;
+use domain::check_in::{CheckInRewards, RequestedRewards};
+use service_kit::Problem;
+use service_kit::http::body::JsonBody;
+use service_kit::http::openapi::Routes;
+use store::discovery::settings;
+use store::{Database, Txn, templates};
+
+use crate::audit::Action;
+
+pub fn routes(routes: &mut Routes) {
+    routes.service(get_check_in_rewards).service(set_check_in_rewards);
+}
+
+/// Reads the platform's time zone, and its rewards for streaks of check-ins.
+#[utoipa::path(tag = "discovery", responses((status = 200, description = "At first, UTC and no rewards.", body = CheckInRewards)))]
+#[get("/check-in-rewards")]
+async fn get_check_in_rewards(_: OperatorAccess, db: Data<Database>) -> Result<Json<CheckInRewards>, Problem> {
+    Ok(Json(settings::rewards(&**db).await?))
+}
+
+/// Replaces the time zone and the rewards. A streak that is past a new reward's length does not get it.
+#[utoipa::path(tag = "discovery", request_body = CheckInRewards, responses((status = 200, description = "What is in force.", body = CheckInRewards)))]
+#[put("/check-in-rewards")]
+async fn set_check_in_rewards(
+    caller: OperatorAccess,
+    db: Data<Database>,
+    body: JsonBody<RequestedRewards>,
+) -> Result<Json<CheckInRewards>, Problem> {
+    let RequestedRewards(rewards) = body.0;
+    set(&db, &caller, &rewards).await?;
+    Ok(Json(rewards))
+}
+
+pub async fn set(db: &Database, caller: &OperatorAccess, rewards: &CheckInRewards) -> store::Result<()> {
+    rewards.check()?;
+    let found = templates::find_many(db, rewards.rewards.iter().map(|reward| reward.template_id).collect()).await?;
+    for (index, reward) in rewards.rewards.iter().enumerate() {
+        let reason = match found.get(&reward.template_id) {
+            None => "must be the id of a template",
+            Some(template) if template.terms.promotion.automatic => {
+                "must not be an automatic template, which has no coupons to give"
+            }
+            Some(_) => continue,
+        };
+        return Err(Invalid::new(format!("rewards[{index}].template_id"), reason).into());
+    }
+    let set = |txn: Txn| async move {
+        settings::set_rewards(&txn, rewards).await?;
+        Action::new("check_in_rewards.updated", "check-in-rewards", None).record(&txn, caller, rewards).await
+    };
+    db.write(set).await
+}

@@ -1,0 +1,116 @@
+//! A customer as a whole. Their id is the same in every shop, so these are the operator's.
+
+pub mod pages;
+
+use actix_web::web::{Data, Json, Path};
+use actix_web::{get, post};
+use auth::OperatorAccess;
+use domain::customer::{CustomerData, CustomerMerge, Erasure};
+use domain::id::ErasureId;
+use domain::input::ExternalId;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use service_kit::Problem;
+use service_kit::http::body::{JsonBody, NoBody};
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::openapi::Routes;
+use service_kit::http::reply::Reply;
+use store::customers::{self, erasure};
+use store::{Database, Outcome, Txn};
+use utoipa::ToSchema;
+
+use crate::audit::Action;
+
+pub fn routes(routes: &mut Routes) {
+    routes.service(get_customer).service(merge_customer).service(erase_customer).service(get_erasure);
+}
+
+/// Reads what is stored about a customer.
+#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The customer.")), responses(
+    (status = 200, description = "The lists are empty for an id that is unknown.", body = CustomerData),
+))]
+#[get("/customers/{id}")]
+pub async fn get_customer(
+    _: OperatorAccess,
+    db: Data<Database>,
+    id: Path<ExternalId>,
+) -> Result<Json<CustomerData>, Problem> {
+    Ok(Json(customers::read(&**db, id.as_str()).await?))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MergeRequest {
+    /// The account.
+    pub into: ExternalId,
+}
+
+/// Gives a guest's coupons and orders to an account, whose limits they then count against.
+#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The guest.")), request_body = MergeRequest, responses(
+    (status = 200, description = "What changed hands.", body = CustomerMerge),
+))]
+#[post("/customers/{id}/merge")]
+pub async fn merge_customer(
+    caller: OperatorAccess,
+    db: Data<Database>,
+    id: Path<ExternalId>,
+    key: IdempotencyKey,
+    body: JsonBody<MergeRequest>,
+) -> Result<Reply<CustomerMerge>, Problem> {
+    merge(&db, &caller, &id, &key, &body.0).await.map(Reply)
+}
+
+pub async fn merge(
+    db: &Database,
+    caller: &OperatorAccess,
+    guest: &ExternalId,
+    key: &IdempotencyKey,
+    request: &MergeRequest,
+) -> Result<Outcome<CustomerMerge>, Problem> {
+    if request.into == *guest {
+        return Err(Problem::invalid("into", "must be another customer"));
+    }
+    let merge = |txn: Txn| async move {
+        let merge = customers::merge(&txn, guest.as_str(), request.into.as_str()).await?;
+        // A customer's id is kept out of `resource_id`, so that erasing it has one column to look through.
+        Action::new("customer.merged", merge.id, None).record(&txn, caller, &merge).await?;
+        Outcome::done(merge)
+    };
+    Ok(db.write_once(caller.idempotency(key, request)?, merge).await?)
+}
+
+/// Revokes a customer's unused coupons, and replaces their id by a random one everywhere, in the background.
+#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The customer.")), responses(
+    (status = 202, description = "The erasure will run.", body = Erasure),
+))]
+#[post("/customers/{id}/erase")]
+pub async fn erase_customer(
+    caller: OperatorAccess,
+    db: Data<Database>,
+    id: Path<ExternalId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<Erasure>, Problem> {
+    erase(&db, &caller, &id, &key).await.map(Reply)
+}
+
+pub async fn erase(
+    db: &Database,
+    caller: &OperatorAccess,
+    id: &ExternalId,
+    key: &IdempotencyKey,
+) -> Result<Outcome<Erasure>, Problem> {
+    let begin = |txn: Txn| async move {
+        let erasure = erasure::begin(&txn, id.as_str()).await?;
+        Action::new("customer.erased", erasure.id, None).record(&txn, caller, &json!({})).await?;
+        Outcome::accepted(erasure)
+    };
+    Ok(db.write_once(caller.idempotency(key, &())?, begin).await?)
+}
+
+/// Reads whether an erasure has finished.
+#[utoipa::path(tag = "customers", params(("id" = Uuid, Path)), responses((status = 200, description = "The erasure.", body = Erasure)))]
+#[get("/erasures/{id}")]
+pub async fn get_erasure(_: OperatorAccess, db: Data<Database>, id: Path<ErasureId>) -> Result<Json<Erasure>, Problem> {
+    Ok(Json(erasure::find(&**db, *id).await?))
+}

@@ -1,0 +1,92 @@
+//! Forecasts: what a template that is not saved would have cost on past orders.
+
+pub mod panel;
+
+use actix_web::web::{Data, Json, Path};
+use actix_web::{get, post};
+use auth::{MarketerAccess, ReportAccess, ShopAccess};
+use domain::Invalid;
+use domain::draft::TemplateDraft;
+use domain::forecast::Forecast;
+use domain::id::ForecastId;
+use domain::input::Time;
+use domain::time_zone::TimeZone;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use service_kit::Problem;
+use service_kit::http::body::JsonBody;
+use service_kit::http::idempotency::IdempotencyKey;
+use service_kit::http::openapi::Routes;
+use service_kit::http::reply::Reply;
+use store::forecasts::{self, Draft};
+use store::{Database, Outcome};
+use utoipa::ToSchema;
+
+use crate::drafts::{MAX_DRAFT_BYTES, unsaved_template};
+use crate::shops;
+
+pub fn routes(routes: &mut Routes) {
+    routes.service(create_forecast).service(get_forecast);
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewForecast {
+    /// As for creating it. Its start and its end make no difference here.
+    pub template: TemplateDraft,
+    /// The orders from this time on.
+    pub from: Time,
+    /// Exclusive.
+    pub to: Time,
+    /// The zone of `runs_out_on`. UTC when left out.
+    pub time_zone: Option<TimeZone>,
+}
+
+/// Starts pricing past orders with a template that is not saved. Nothing is written but the forecast.
+#[utoipa::path(tag = "forecasts", request_body = NewForecast, responses(
+    (status = 202, description = "The forecast, which is yet to run.", body = Forecast),
+))]
+#[post("/forecasts")]
+async fn create_forecast(
+    caller: MarketerAccess,
+    db: Data<Database>,
+    key: IdempotencyKey,
+    body: JsonBody<NewForecast, MAX_DRAFT_BYTES>,
+) -> Result<Reply<Forecast>, Problem> {
+    create(&db, &caller, &key, &body.0).await.map(Reply)
+}
+
+pub async fn create(
+    db: &Database,
+    caller: &ShopAccess,
+    key: &IdempotencyKey,
+    request: &NewForecast,
+) -> Result<Outcome<Forecast>, Problem> {
+    let create = |txn| async move {
+        let (draft, period) = (draft_of(caller, &request.template)?, request.from.get()..request.to.get());
+        if period.is_empty() {
+            return Err(Invalid::new("to", "must be after from").into());
+        }
+        shops::check_exists(&txn, draft.template.terms.shop_id.as_deref()).await?;
+        Outcome::accepted(forecasts::insert(&txn, &draft, &period, request.time_zone.unwrap_or_default()).await?)
+    };
+    Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
+}
+
+pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Draft> {
+    Ok(Draft { template: unsaved_template(caller, draft, "template")?, skus: draft.sku_set() })
+}
+
+/// Reads a forecast. It is kept for 7 days.
+#[utoipa::path(tag = "forecasts", params(("id" = Uuid, Path)), responses(
+    (status = 200, description = "The forecast.", body = Forecast),
+))]
+#[get("/forecasts/{id}")]
+async fn get_forecast(
+    caller: ReportAccess,
+    db: Data<Database>,
+    id: Path<ForecastId>,
+) -> Result<Json<Forecast>, Problem> {
+    Ok(Json(forecasts::find(&**db, caller.scope(), *id).await?))
+}

@@ -1,0 +1,3 @@
+//! How the parts that work in the background are doing.
+
+pub mod page;

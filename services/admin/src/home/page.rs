@@ -1,0 +1,112 @@
+//! The first page: how the last days went, and which templates need a look.
+
+use actix_web::get;
+use actix_web::web::{Data, ServiceConfig};
+use askama::Template;
+use auth::ShopAccess;
+use chrono::{Days, Utc};
+use domain::results::{Slot, Sums};
+use domain::time_zone::TimeZone;
+use store::Database;
+use store::results::roll_up::{self, Freshness};
+use store::templates::attention::{self, Reason};
+
+use crate::console::frame::{Frame, Html};
+use crate::console::{numbers, offer_wording, wording};
+
+const DAYS: [u64; 3] = [7, 30, 90];
+const USUAL_DAYS: u64 = 30;
+const MAX_LISTED: usize = 6;
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(show);
+}
+
+#[derive(Template)]
+#[template(path = "home/page.html")]
+struct HomePage<'a> {
+    frame: &'a Frame,
+    days: u64,
+    comparison: Option<Comparison>,
+    lists: Vec<List>,
+}
+
+struct Comparison {
+    freshness: Freshness,
+    /// For each currency: this period, and the one before.
+    currencies: Vec<(String, [Sums; 2])>,
+}
+
+struct List {
+    title: &'static str,
+    when_empty: &'static str,
+    /// Each template's id and name, and what there is to say of it.
+    items: Vec<(domain::id::TemplateId, String, String)>,
+    has_more: bool,
+}
+
+impl HomePage<'_> {
+    fn change(&self, now: &i64, before: &i64) -> String {
+        let percent = (100 * (i128::from(*now) - i128::from(*before))).checked_div(i128::from(*before).max(0));
+        match percent {
+            _ if now == before => "The same as before".to_owned(),
+            Some(percent) if now > before => format!("Up {}%", numbers::count(percent)),
+            Some(percent) => format!("Down {}%", numbers::count(-percent)),
+            None if *before == 0 => "None before".to_owned(),
+            // Refunds outweighed sales, and a percentage of that would mislead.
+            None => if now > before { "Up" } else { "Down" }.to_owned(),
+        }
+    }
+}
+
+#[get("/home")]
+async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
+    let days = frame.form.id("days").filter(|days| DAYS.contains(days)).unwrap_or(USUAL_DAYS);
+    let comparison = match frame.may_report() {
+        true => Some(compare(&caller, &db, days, frame.zone).await?),
+        false => None,
+    };
+    let mut lists = Vec::new();
+    for (reason, title, when_empty) in [
+        (Reason::Live, "Live now", "No template is active."),
+        (Reason::NearlyOut, "Nearly out", "No stock or budget is down to its last tenth."),
+        (Reason::StartsSoon, "Starting within 7 days", "Nothing is about to start."),
+        (Reason::EndsSoon, "Ending within 7 days", "Nothing is about to end."),
+    ] {
+        let found = attention::list(&**db, caller.scope(), reason, MAX_LISTED as u64 + 1, store::now()).await?;
+        let item = |it: &domain::template::Template| (it.id, it.terms.name.clone(), remark(it, reason, &frame));
+        let items = found.iter().take(MAX_LISTED).map(item).collect();
+        lists.push(List { title, when_empty, items, has_more: found.len() > MAX_LISTED });
+    }
+    frame.render(HomePage { frame: &frame, days, comparison, lists })
+}
+
+/// Today is not over, so the period before ends at the same time of day.
+async fn compare(caller: &ShopAccess, db: &Database, days: u64, zone: TimeZone) -> store::Result<Comparison> {
+    let (freshness, now) = (roll_up::catch_up(db, Slot::NEVER).await?, zone.local(Utc::now()).naive_local());
+    let start = |days_ago| Slot::first_of(now.date() - Days::new(days_ago), zone);
+    let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
+    let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];
+    let mut currencies = store::results::read::of_all_templates(db, caller.scope(), periods).await?;
+    currencies.retain(|(_, sums)| *sums != [Sums::default(); 2]);
+    Ok(Comparison { freshness, currencies })
+}
+
+fn remark(template: &domain::template::Template, reason: Reason, frame: &Frame) -> String {
+    let terms = &template.terms;
+    let remark = match reason {
+        Reason::Live => offer_wording::discount(terms),
+        Reason::StartsSoon => format!("Starts {}", frame.time(&terms.starts_at)),
+        Reason::EndsSoon => format!("Ends {}", frame.time(&terms.ends_at)),
+        Reason::NearlyOut => {
+            let stock = template.remaining().map(|left| wording::counted(left, "coupon"));
+            let budget =
+                template.budget.map(|budget| numbers::money(&(budget - template.budget_used), &terms.currency));
+            format!("{} left", Vec::from_iter(stock.into_iter().chain(budget)).join(" and "))
+        }
+    };
+    match terms.shop_id.as_ref().filter(|_| frame.sees_all_shops()) {
+        Some(shop_id) => format!("{shop_id} · {remark}"),
+        None => remark,
+    }
+}

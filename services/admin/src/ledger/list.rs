@@ -1,0 +1,30 @@
+use actix_web::web::Data;
+use actix_web::{HttpRequest, HttpResponse, get};
+use auth::ReportAccess;
+use domain::ledger::LedgerEntry;
+use domain::page::Page;
+use service_kit::Problem;
+use service_kit::http::csv_export::wants_csv;
+use service_kit::http::query::Query;
+use store::Database;
+
+use super::csv;
+use super::entries::{LedgerQuery, SealedEntries};
+
+/// Lists the ledger, oldest first. With `Accept: text/csv` it streams all that match. A shop sees every entry on its lines.
+#[utoipa::path(tag = "ledger", params(LedgerQuery), responses(
+    (status = 200, description = "A page, or the file.", content((Page<LedgerEntry> = "application/json"), (String = "text/csv"))),
+))]
+#[get("/ledger")]
+pub async fn list_ledger(
+    caller: ReportAccess,
+    db: Data<Database>,
+    request: HttpRequest,
+    query: Query<LedgerQuery>,
+) -> Result<HttpResponse, Problem> {
+    let entries = SealedEntries::find(&db, caller, query.0).await?;
+    if wants_csv(&request) {
+        return csv::stream(entries, "ledger.csv").await;
+    }
+    Ok(HttpResponse::Ok().json(entries.requested_page().await?))
+}

@@ -1,0 +1,32 @@
+//! The reads of templates that every feature may use. They stand apart because creating a template uses those features.
+
+use auth::ShopAccess;
+use domain::id::TemplateId;
+use domain::page::Limit;
+use domain::template::Template;
+use store::templates::search::{self, Filter};
+use store::{Database, Error, Reader};
+
+/// Reads a template that the caller may see. Writers call this before they lock, so that a stranger cannot take the lock.
+pub async fn find_own(sql: &impl Reader, caller: &ShopAccess, id: TemplateId) -> store::Result<Template> {
+    find_owning(sql, caller, "template", id).await
+}
+
+/// Reads the template behind a `resource`, which is not found unless the caller may see that template.
+pub async fn find_owning(
+    sql: &impl Reader,
+    caller: &ShopAccess,
+    resource: &'static str,
+    id: TemplateId,
+) -> store::Result<Template> {
+    let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound(resource))?;
+    caller.check_owner(resource, template.terms.shop_id.as_deref())?;
+    Ok(template)
+}
+
+/// That of the caller's newest template.
+pub async fn usual_currency(db: &Database, caller: &ShopAccess) -> store::Result<String> {
+    let newest =
+        search::list(db, caller.scope(), Filter::default(), None, Limit::default()).await?.data.into_iter().next();
+    Ok(newest.map_or("EUR".to_owned(), |newest| newest.template.terms.currency))
+}

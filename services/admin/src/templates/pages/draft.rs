@@ -1,0 +1,176 @@
+//! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
+
+use domain::discount::Discount;
+use domain::draft::{TemplateDraft, ValiditySeconds};
+use domain::input::{Count, ExternalId, List, Metadata, PositiveCount, Time};
+use domain::money::{Amount, Currency};
+use domain::schedule::{Day, Schedule};
+use domain::template::Template;
+use domain::terms::{LineKind, Priority, SpendOn};
+use domain::time_zone::TimeZone;
+
+use super::{offer_fields, skus};
+use crate::console::form::{Form, text};
+use crate::console::numbers::{money, read_count, read_currency, read_money};
+use crate::console::{tags, times};
+
+/// The field at which each of the API's refusals points.
+pub const FIELDS_AT_FAULT: [(&str, &str); 10] = [
+    ("shop_not_found", "shop_id"),
+    ("shop_id", "shop_id"),
+    ("ends_at", "ends_at"),
+    ("code_taken", "code"),
+    ("min_spend", "min_spend"),
+    ("line_tags", "line_none"),
+    ("cart_tags", "cart_none"),
+    ("schedule.from", "from"),
+    ("schedule.to", "to"),
+    ("sets.buy_tags", "gift_with"),
+];
+
+/// `None` if any field is wrong. Every field on show is read even so, to show all the errors at once. One that the kind of
+/// offer or the delivery hides is not read, whatever was typed there before.
+pub fn read(form: &mut Form) -> Option<TemplateDraft> {
+    let currency = form.required("currency", read_currency);
+    // Amounts are checked even while the currency is wrong, as most currencies would have them.
+    let code = currency.as_ref().map_or("EUR", Currency::as_str);
+    let zone = form.required("time_zone", times::read_zone).unwrap_or_default();
+    if !form.has("delivery") {
+        form.fail("delivery", "Choose how customers get it.");
+    }
+    let (automatic, is_goods) = (form.is("delivery", "automatic"), !form.is("kind", "shipping"));
+    let counts_cart = is_goods && (form.has("spend_on_cart") || form.is("kind", "gift") && form.has("min_spend"));
+    let (name, offer) = (form.required("name", text), offer_fields::read(form, code));
+    let (shop_id, description) = (form.optional("shop_id", text), form.optional("description", text));
+    let skus = is_goods.then(|| form.optional("skus", skus::read)).flatten();
+    let line_tags = is_goods.then(|| tags::read_match(form, "line")).flatten();
+    let shipping = is_goods.then(|| offer_fields::read_shipping(form, "also_shipping", code)).flatten();
+    let has_min_spend = !form.is("kind", "tiers");
+    let min_spend = has_min_spend.then(|| form.optional("min_spend", |value| read_money(value, code))).flatten();
+    let (min_quantity, cart_tags) = (form.optional("min_quantity", read_count), tags::read_match(form, "cart"));
+    let ((stock, per_customer_limit), budget) = (read_limits(form, automatic), read_budget(form, code));
+    let ((starts_at, ends_at), schedule) = (read_dates(form, zone), read_schedule(form, zone));
+    let valid_for_seconds = (!automatic).then(|| form.optional("valid_for_days", read_days)).flatten();
+    let remind_before_seconds = (!automatic).then(|| form.optional("remind_days", read_days)).flatten();
+    let (stack_group, priority) = read_stack_group(form);
+
+    let offer = offer?;
+    let draft = TemplateDraft {
+        shop_id,
+        name: name?,
+        description,
+        currency: currency?,
+        discount: offer.discount,
+        applies_to: if is_goods { LineKind::Goods } else { LineKind::Shipping },
+        skus,
+        min_spend,
+        stock,
+        per_customer_limit: Some(per_customer_limit),
+        budget,
+        claimable: Some(form.is("delivery", "claim")),
+        pinned: form.is("delivery", "claim") && form.has("pinned"),
+        starts_at,
+        ends_at: ends_at?,
+        valid_for_seconds,
+        restore_on_refund: form.has("restore_on_refund"),
+        metadata: Metadata::default(),
+        automatic,
+        line_tags,
+        cart_tags,
+        schedule,
+        min_quantity,
+        min_spend_on: if counts_cart { SpendOn::Cart } else { SpendOn::OwnLines },
+        min_spend_after_discounts: form.has("after_discounts"),
+        sets: offer.sets,
+        shipping_discount: shipping.map(Into::into),
+        stack_group,
+        exclusive: form.is("stacking", "exclusive"),
+        priority,
+        remind_before_seconds,
+    };
+    form.is_valid().then_some(draft)
+}
+
+/// An automatic offer has fields of its own, because it usually has neither limit.
+fn read_limits(form: &mut Form, automatic: bool) -> (Option<Count>, Option<PositiveCount>) {
+    if automatic {
+        return (form.optional("orders", read_count), form.optional("orders_each", read_count));
+    }
+    let stock = if form.has("unlimited") { None } else { form.required("stock", read_count) };
+    (stock, form.optional("per_customer_limit", read_count))
+}
+
+fn read_budget(form: &mut Form, currency: &str) -> Option<Amount> {
+    let budget = form.optional("budget", |value| read_money::<Amount>(value, currency))?;
+    if budget.get() == 0 {
+        form.fail("budget", "With a budget of 0, no coupon could be spent. Leave it empty for no budget.");
+    }
+    Some(budget)
+}
+
+fn read_dates(form: &mut Form, zone: TimeZone) -> (Option<Time>, Option<Time>) {
+    let (starts_at, ends_at) = (form.optional("starts_at", |value| times::read(value, zone)), read_end(form, zone));
+    if starts_at.zip(ends_at).is_some_and(|(start, end)| end.get() <= start.get()) {
+        form.fail("ends_at", "The end must be after the start.");
+    } else if ends_at.is_some_and(|end| end.get() <= store::now()) {
+        form.fail("ends_at", "The end must be in the future.");
+    }
+    (starts_at, ends_at)
+}
+
+pub fn read_end(form: &mut Form, zone: TimeZone) -> Option<Time> {
+    if form.has("no_end") {
+        return Time::LATEST.try_into().ok();
+    }
+    if !form.has("ends_at") {
+        form.fail("ends_at", "Give a date and a time, or tick “No end”.");
+    }
+    form.optional("ends_at", |value| times::read(value, zone))
+}
+
+pub fn day_field(day: &Day) -> String {
+    format!("on_{}", day.as_ref())
+}
+
+fn read_schedule(form: &mut Form, zone: TimeZone) -> Option<Schedule> {
+    let days: Vec<Day> = Day::ALL.into_iter().filter(|day| form.has(&day_field(day))).collect();
+    let (from, to) = (form.optional("from", text), form.optional("to", text));
+    let days = Some(List(days)).filter(|days| !days.is_empty());
+    (days.is_some() || from.is_some() || to.is_some()).then_some(Schedule { time_zone: zone, days, from, to })
+}
+
+fn read_stack_group(form: &mut Form) -> (Option<ExternalId>, Priority) {
+    if !form.is("stacking", "group") {
+        return (None, Priority::default());
+    }
+    let priority =
+        |value: &str| Priority::try_from(value.parse::<i64>().map_err(|_| "Give a whole number, such as 1.")?);
+    (form.required("stack_group", text), form.optional("priority", priority).unwrap_or_default())
+}
+
+fn read_days(value: &str) -> Result<ValiditySeconds, String> {
+    let seconds = read_count::<PositiveCount>(value)?.get().saturating_mul(86_400);
+    seconds.try_into().map_err(|_| "A coupon can last a hundred years at most.".to_owned())
+}
+
+/// What the API would accept, but is seldom meant.
+pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
+    let money = |amount| money(&amount, &template.terms.currency);
+    let small_budget = template.budget.filter(|_| template.budget_is_exhausted()).map(|budget| {
+        let discount = money(template.terms.least_discount());
+        format!(
+            "The budget of {} is less than one discount of {discount}, so checkouts will refuse these coupons.",
+            money(budget)
+        )
+    });
+    let no_stock =
+        (template.stock == Some(0)).then(|| "With a stock of 0, nobody gets a coupon until you add some.".to_owned());
+    let skus = draft.skus.as_deref().and_then(skus::warning);
+    let covers_everything =
+        template.terms.promotion.sets.is_none() && draft.skus.is_none() && draft.line_tags.is_none();
+    let whole_basket = (covers_everything
+        && template.terms.applies_to == LineKind::Goods
+        && matches!(draft.discount, Discount::FixedPrice { .. }))
+    .then(|| "With no number of items and no products, any basket costs this price, however full it is.".to_owned());
+    [small_budget, no_stock, skus, whole_basket].into_iter().flatten().collect()
+}

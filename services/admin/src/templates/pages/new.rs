@@ -1,0 +1,237 @@
+//! Creating a template, from nothing or from another that it duplicates or replaces.
+
+use actix_web::web::{Data, Query};
+use actix_web::{HttpResponse, get, post};
+use askama::Template;
+use auth::{MarketerAccess, ShopAccess};
+use domain::discount::MAX_TIERS;
+use domain::draft::TemplateDraft;
+use domain::forecast::Forecast;
+use domain::id::TemplateId;
+use domain::page::{Limit, PageQuery};
+use domain::schedule::Day;
+use domain::shop::Shop;
+use serde::Deserialize;
+use service_kit::http::idempotency::IdempotencyKey;
+use store::Database;
+use uuid::Uuid;
+
+use super::prefill::{self, Source};
+use super::{draft, offer_fields};
+use crate::codes::{CodeQuery, TemplateCodes};
+use crate::console::form::{Form, text};
+use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
+use crate::console::{numbers, offer_wording, times, wording};
+use crate::forecasts::panel as forecast_panel;
+use crate::shops;
+use crate::template_lookup;
+use crate::templates::{self, Creation};
+use crate::trials::pages::{self as trial, TrialPanel};
+
+#[derive(Template)]
+#[template(path = "templates/pages/new.html")]
+struct NewPage<'a> {
+    frame: &'a Frame,
+    preview: String,
+    shops: Vec<Shop>,
+    source: Option<Source>,
+    trial: TrialPanel,
+    forecast: Option<Forecast>,
+}
+
+/// What the draft was tried on, short of saving it.
+#[derive(Default)]
+struct Tried {
+    priced: Option<trial::Priced>,
+    forecast: Option<Forecast>,
+}
+
+impl NewPage<'_> {
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.frame.form.has(name) || self.frame.form.error(name).is_some())
+    }
+
+    fn has_schedule(&self) -> bool {
+        self.has_any(&["from", "to"]) || Day::ALL.iter().any(|day| self.frame.form.has(&draft::day_field(day)))
+    }
+
+    /// Each tier's number, and its two fields.
+    fn tiers(&self) -> Vec<(usize, [String; 2])> {
+        (1..=MAX_TIERS).map(|number| (number, offer_fields::tier_fields(number))).collect()
+    }
+
+    fn has_many_tiers(&self) -> bool {
+        self.tiers().iter().skip(3).any(|(_, [spend, discount])| self.has_any(&[spend, discount]))
+    }
+
+    fn is_replacing(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.is_replaced)
+    }
+}
+
+/// It stays in the address, to which the form is sent.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Origin {
+    duplicate: Option<TemplateId>,
+    replace: Option<TemplateId>,
+}
+
+impl Origin {
+    async fn source(self, caller: &ShopAccess, db: &Database) -> store::Result<Option<Source>> {
+        let Some(id) = self.replace.or(self.duplicate) else { return Ok(None) };
+        let codes = TemplateCodes::find(db, caller, id, CodeQuery::default()).await?;
+        let has_codes = !codes.page(None, Limit::default()).await?.data.is_empty();
+        let mut skus: Vec<String> =
+            store::templates::scan::all_skus(db, id).await?.into_iter().map(String::from).collect();
+        skus.sort();
+        Ok(Some(Source { template: codes.template, skus, has_codes, is_replaced: self.replace.is_some() }))
+    }
+}
+
+#[get("/templates/new")]
+pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
+    let source = origin.source(&caller, &db).await?;
+    if frame.was_interrupted {
+        return page(&caller, &frame, &db, source, Tried::default()).await;
+    }
+    // With its key in the address, the form is the same one when Back leads to it again.
+    let keyed = frame.link_with(ONCE, &frame.once);
+    if frame.address() != keyed {
+        return Ok(redirect(&keyed));
+    }
+    match &source {
+        Some(source) => source.fill(&mut frame.form, frame.zone),
+        None => prefill::defaults(&mut frame.form, &template_lookup::usual_currency(&db, &caller).await?, frame.zone),
+    }
+    page(&caller, &frame, &db, source, Tried::default()).await
+}
+
+#[post("/templates/new")]
+pub async fn create(
+    caller: MarketerAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    origin: Query<Origin>,
+) -> Html {
+    // What was typed must not be lost for want of it.
+    let source = frame.form.accept(origin.source(&caller, &db).await, &[]).flatten();
+    if let Some(id) = frame.form.id("forecast_id") {
+        let forecast = frame.form.accept(forecast_panel::wait_for(&caller, &db, id).await, &[]);
+        return page(&caller, &frame, &db, source, Tried { forecast, priced: None }).await;
+    }
+    if matches!(frame.form.value("action"), "try" | "forecast") {
+        let ((draft, errors), mut tried) = (read_unfinished(&caller, &frame.form), Tried::default());
+        frame.form.adopt_errors(errors);
+        match draft {
+            Some((draft, _)) if frame.form.is("action", "try") => {
+                tried.priced = trial::run(&caller, &mut frame, &db, Some(draft), origin.replace).await;
+            }
+            Some((draft, _)) => tried.forecast = forecast_panel::start(&caller, &mut frame, &db, draft).await,
+            None => {}
+        }
+        return page(&caller, &frame, &db, source, tried).await;
+    }
+    match submit(&caller, &mut frame, &db, source.as_ref()).await? {
+        Some(address) => Ok(redirect(&address)),
+        None => page(&caller, &frame, &db, source, Tried::default()).await,
+    }
+}
+
+/// Gives the address to go on to, or leaves in the form why nothing was created.
+async fn submit(
+    caller: &MarketerAccess,
+    frame: &mut Frame,
+    db: &Database,
+    source: Option<&Source>,
+) -> store::Result<Option<String>> {
+    let form = &mut frame.form;
+    let code = form.is("delivery", "code").then(|| form.optional("code", text)).flatten();
+    let Some((mut draft, template)) = read(caller, form) else { return Ok(None) };
+    let mut warnings = draft::warnings(&draft, &template);
+    warnings.extend(forecast_panel::warning_from_sample(caller, db, &draft).await);
+    if !form.passes_warnings(warnings) {
+        return Ok(None);
+    }
+    draft.metadata = source.map(|source| source.template.metadata.clone()).unwrap_or_default();
+    let replaces = source.filter(|source| source.is_replaced).map(|source| source.template.id);
+    let tab = match form.value("delivery") {
+        "code" => "/codes",
+        "list" if replaces.is_none() => "/distributions",
+        _ => "",
+    };
+    let key = IdempotencyKey::new(format!("{} {}", frame.once, frame.path()).into_bytes(), frame.path());
+    let created = templates::create(db, caller, &key, Creation { draft, replaces, code }).await;
+    if created.as_ref().is_err_and(|problem| problem.code() == "idempotency_key_reused") {
+        let advice = "You have created a template from this form already. To make a second one, send it again.";
+        (frame.form.refusal, frame.once) = (Some(advice.to_owned()), Uuid::new_v4().to_string());
+        return Ok(None);
+    }
+    let Some(outcome) = frame.form.accept(created, &draft::FIELDS_AT_FAULT) else { return Ok(None) };
+    let done = match replaces {
+        _ if outcome.is_repeat() => "created_before",
+        Some(_) => "replaced",
+        None => "created",
+    };
+    Ok(Some(format!("/admin/templates/{}{tab}?done={done}", outcome.into_value()?.template.id)))
+}
+
+/// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
+#[post("/templates/new/preview")]
+pub async fn preview(caller: MarketerAccess, Submitted(frame): Submitted) -> Html {
+    Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame)))
+}
+
+async fn page(
+    caller: &ShopAccess,
+    frame: &Frame,
+    db: &Database,
+    source: Option<Source>,
+    Tried { priced, forecast }: Tried,
+) -> Html {
+    // They are only suggestions, and what was typed must not be lost for want of them.
+    let shops = shops::list(db, caller, PageQuery { limit: Limit::MAX, cursor: None }).await;
+    let shops = shops.map(|page| page.data).unwrap_or_default();
+    let trial = TrialPanel::new(caller, frame, db, priced).await;
+    frame.render(NewPage { frame, preview: describe(caller, frame), shops, source, trial, forecast })
+}
+
+fn describe(caller: &ShopAccess, frame: &Frame) -> String {
+    let (read, form) = read_unfinished(caller, &frame.form);
+    let Some((draft, template)) = read else {
+        let mistake = form.errors().find(|(name, _)| form.has(name));
+        return mistake.map_or("Fill in the offer to see how it reads.", |(_, error)| error).to_owned();
+    };
+    let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
+    let mut sentences = vec![offer_wording::offer(&template.terms)];
+    sentences.extend(
+        (frame.form.has("ends_at") || frame.form.has("no_end")).then(|| wording::validity(&template.terms, zone)),
+    );
+    sentences.extend(draft::warnings(&draft, &template));
+    sentences.join(" ")
+}
+
+/// The draft, and the template that it would be.
+type Read = (TemplateDraft, domain::template::Template);
+
+fn read(caller: &ShopAccess, form: &mut Form) -> Option<Read> {
+    let draft = draft::read(form)?;
+    let shop_id = caller.shop_id.clone().or(draft.shop_id.clone().map(String::from));
+    let built = draft.build(Uuid::nil().into(), shop_id, store::now()).map_err(store::Error::from);
+    form.accept(built, &draft::FIELDS_AT_FAULT).map(|template| (draft, template))
+}
+
+/// For the sentence and for a trial, which can do without a name, a stock, an end and a delivery.
+fn read_unfinished(caller: &ShopAccess, typed: &Form) -> (Option<Read>, Form) {
+    let mut form = typed.values_only();
+    for (needed, name, value) in [
+        ("name", "name", "This offer"),
+        ("stock", "unlimited", "on"),
+        ("ends_at", "no_end", "on"),
+        ("delivery", "delivery", "list"),
+    ] {
+        if !form.has(needed) {
+            form.set(name, value);
+        }
+    }
+    (read(caller, &mut form), form)
+}

@@ -1,0 +1,90 @@
+//! Try a cart: what applies to it at any time, what does not, and why. The form for a new template has the same panel.
+
+mod cart;
+mod priced;
+
+use actix_web::get;
+use actix_web::web::{Data, ServiceConfig};
+use askama::Template;
+use auth::ShopAccess;
+use domain::draft::TemplateDraft;
+use domain::id::TemplateId;
+use domain::input::List;
+use domain::page::Limit;
+use domain::price::Funder;
+use store::Database;
+use store::templates::search::{self, Filter};
+
+pub use self::priced::Priced;
+use crate::console::frame::{Frame, Html};
+use crate::console::times;
+use crate::template_lookup;
+use crate::trials::{self, Trial};
+
+const HOLDS: &str = "holds_";
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(show);
+}
+
+#[derive(Template)]
+#[template(path = "trials/pages/page.html")]
+struct TrialPage<'a> {
+    frame: &'a Frame,
+    trial: TrialPanel,
+}
+
+pub struct TrialPanel {
+    pub lines: Vec<cart::LineFields>,
+    /// The field and the name of each template of which the customer could have a coupon or a code.
+    pub coupons: Vec<(String, String)>,
+    pub priced: Option<Priced>,
+}
+
+impl TrialPanel {
+    pub async fn new(caller: &ShopAccess, frame: &Frame, db: &Database, priced: Option<Priced>) -> Self {
+        let running = Some(store::now()..domain::input::Time::LATEST);
+        let filter = Filter { automatic: Some(false), running, ..Filter::default() };
+        // The page has what was typed, and so is shown even if these cannot be read.
+        let found = search::list(db, caller.scope(), filter, None, Limit::default()).await.map(|page| page.data);
+        let coupons = found
+            .unwrap_or_default()
+            .into_iter()
+            .map(|it| (format!("{HOLDS}{}", it.template.id), it.template.terms.name));
+        Self { lines: cart::lines_to_show(&frame.form), coupons: coupons.collect(), priced }
+    }
+}
+
+#[get("/trial")]
+async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
+    let priced = if frame.form.was_sent("currency") {
+        run(&caller, &mut frame, &db, None, None).await
+    } else {
+        frame.form.set("currency", template_lookup::usual_currency(&db, &caller).await?);
+        frame.form.set("time_zone", frame.zone.name());
+        None
+    };
+    frame.render(TrialPage { frame: &frame, trial: TrialPanel::new(&caller, &frame, &db, priced).await })
+}
+
+/// `None` if the form is wrong, and then it says where.
+pub async fn run(
+    caller: &ShopAccess,
+    frame: &mut Frame,
+    db: &Database,
+    draft: Option<TemplateDraft>,
+    replaces: Option<TemplateId>,
+) -> Option<Priced> {
+    let form = &mut frame.form;
+    let zone = form.required("time_zone", times::read_zone).unwrap_or_default();
+    let at = form.optional("trial_at", |value| times::read(value, zone));
+    let cart = cart::read(form, caller.shop_id.as_deref())?;
+    let template_ids =
+        List(form.names_with_values().filter_map(|name| name.strip_prefix(HOLDS)?.parse().ok()).collect());
+    let trial = Trial { cart, at, template_ids, draft, replaces };
+    let price = form.accept(trials::price(db, caller, &trial).await, &[])?;
+    let allocations = || price.lines.iter().flat_map(|line| &line.allocations);
+    let is_own =
+        |id| caller.shop_id.is_none() || !allocations().any(|it| it.template_id == id && it.funder == Funder::Platform);
+    Some(Priced::new(&trial, &price, is_own, zone))
+}

@@ -1,0 +1,176 @@
+//! Adding a webhook, watching its attempts, and replaying it.
+
+use actix_web::web::{Data, Path, ServiceConfig};
+use actix_web::{get, post};
+use askama::Template;
+use auth::OwnerAccess;
+use domain::event_log::{EventPattern, NAMES};
+use domain::id::WebhookId;
+use domain::input::List;
+use domain::page::{Limit, Page};
+use domain::webhook::{AttemptOutcome, DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
+use service_kit::Problem;
+use store::webhooks::attempts;
+use store::{Database, Outcome};
+use webhooks::Sender;
+
+use crate::console::form::{Form, text, unknown_action};
+use crate::console::frame::{Frame, Html, Submitted, redirect};
+use crate::console::{numbers, times, wording};
+use crate::events::read_types;
+use crate::webhooks::{self as use_cases, Change, NewWebhook, ReplayRequest, WebhookPatch, WebhookWithSecret};
+
+const FIELDS_AT_FAULT: [(&str, &str); 3] = [("url", "url"), ("types", "types"), ("shop_not_found", "shop_id")];
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service((list, create, show, act));
+}
+
+#[derive(Template)]
+#[template(path = "webhooks/pages/list.html")]
+struct ListPage<'a> {
+    frame: &'a Frame,
+    webhooks: Page<Webhook>,
+    created: Option<WebhookWithSecret>,
+}
+
+#[derive(Template)]
+#[template(path = "webhooks/pages/detail.html")]
+struct DetailPage<'a> {
+    frame: &'a Frame,
+    webhook: Webhook,
+    attempts: Page<WebhookAttempt>,
+    news: News,
+}
+
+/// What can only be shown in the reply to the form that caused it.
+#[derive(Default)]
+struct News {
+    secret: Option<String>,
+    test: Option<WebhookAttempt>,
+}
+
+#[get("/webhooks")]
+async fn list(caller: OwnerAccess, frame: Frame, db: Data<Database>) -> Html {
+    list_page(&caller, &frame, &db, None).await
+}
+
+#[post("/webhooks")]
+async fn create(
+    caller: OwnerAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    sender: Data<Sender>,
+) -> Html {
+    let (key, form) = (frame.idempotency_key(), &mut frame.form);
+    let (url, types, shop_id) = (form.required("url", text), types_in(form), form.optional("shop_id", text));
+    let created = match url.filter(|_| form.is_valid()) {
+        Some(url) => secret_of(
+            use_cases::create(&db, &sender, &caller, &key, &NewWebhook { url, types, shop_id }).await,
+            &mut frame,
+        ),
+        None => None,
+    };
+    list_page(&caller, &frame, &db, created).await
+}
+
+fn types_in<const MAX: usize>(form: &mut Form) -> Option<List<EventPattern, MAX>> {
+    form.optional("types", |typed| read_types(typed).map(|types| List(types.into_iter().take(MAX).collect())))
+}
+
+fn secret_of(outcome: Result<Outcome<WebhookWithSecret>, Problem>, frame: &mut Frame) -> Option<WebhookWithSecret> {
+    let given = frame.form.accept(outcome.and_then(|outcome| Ok(outcome.into_value()?)), &FIELDS_AT_FAULT)?;
+    frame.clear_form();
+    if given.secret.is_none() {
+        frame.form.refusal = Some(
+            "That was done already, and a secret is shown only once. If you missed it, make a new secret.".to_owned(),
+        );
+    }
+    Some(given)
+}
+
+async fn list_page(caller: &OwnerAccess, frame: &Frame, db: &Database, created: Option<WebhookWithSecret>) -> Html {
+    let webhooks = store::webhooks::list(db, caller.scope(), frame.form.id("cursor"), Limit::default()).await?;
+    frame.render(ListPage { frame, webhooks, created })
+}
+
+#[get("/webhooks/{id}")]
+async fn show(caller: OwnerAccess, frame: Frame, db: Data<Database>, id: Path<WebhookId>) -> Html {
+    detail_page(&caller, frame, &db, *id, News::default()).await
+}
+
+#[post("/webhooks/{id}")]
+async fn act(
+    caller: OwnerAccess,
+    Submitted(mut frame): Submitted,
+    db: Data<Database>,
+    sender: Data<Sender>,
+    id: Path<WebhookId>,
+) -> Html {
+    let (key, zone, id, mut news) = (frame.idempotency_key(), frame.zone, *id, News::default());
+    let status = |status| Some(Change::Patch(WebhookPatch { status: Some(status), ..WebhookPatch::default() }));
+    let form = &mut frame.form;
+    let change = match form.value("action") {
+        "enable" => status(WebhookStatus::Enabled),
+        "disable" => status(WebhookStatus::Disabled),
+        "edit" => Some(Change::Patch(WebhookPatch {
+            url: form.required("url", text),
+            types: Some(types_in(form)),
+            status: None,
+        })),
+        "replay" => form
+            .required("from", |value| times::read(value, zone))
+            .map(|from| Change::Replay(ReplayRequest { from: from.get().to_rfc3339() })),
+        "delete" => {
+            return use_cases::delete(&db, &caller, id)
+                .await
+                .map(|()| redirect("/admin/webhooks?done=webhook_deleted"))
+                .map_err(Into::into);
+        }
+        "test" => {
+            news.test = Some(use_cases::send_test(&db, &sender, &caller, id).await?);
+            None
+        }
+        "rotate" => {
+            news.secret =
+                secret_of(use_cases::rotate(&db, &caller, id, &key).await, &mut frame).and_then(|given| given.secret);
+            None
+        }
+        _ => return Err(unknown_action()),
+    };
+    if let Some(change) = change.filter(|_| frame.form.is_valid())
+        && frame
+            .form
+            .accept(use_cases::change(&db, &sender, &caller, id, &Default::default(), &change).await, &FIELDS_AT_FAULT)
+            .is_some()
+    {
+        return frame.done(if matches!(change, Change::Replay(_)) { "webhook_replayed" } else { "updated" });
+    }
+    detail_page(&caller, frame, &db, id, news).await
+}
+
+async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: WebhookId, news: News) -> Html {
+    let webhook = store::webhooks::view(db, store::webhooks::find(db, caller.scope(), id).await?).await?;
+    let form = &mut frame.form;
+    if !form.is("action", "edit") {
+        form.set("url", &webhook.url);
+        form.set("types", types_of(&webhook));
+    }
+    let attempts =
+        attempts::list(db, id, form.value("outcome").parse().ok(), form.id("cursor"), Limit::default()).await?;
+    frame.render(DetailPage { frame: &frame, webhook, attempts, news })
+}
+
+fn types_of(webhook: &Webhook) -> String {
+    webhook.types.iter().flatten().map(EventPattern::as_str).collect::<Vec<_>>().join(", ")
+}
+
+fn state(webhook: &Webhook) -> &'static str {
+    if webhook.status == WebhookStatus::Enabled && webhook.failing_since.is_some() {
+        "failing"
+    } else if webhook.status == WebhookStatus::Enabled {
+        "enabled"
+    } else {
+        "disabled"
+    }
+}
