@@ -51,7 +51,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let uploads = Data::new(uploads::UploadSlots::default());
     let sender = Data::new(::webhooks::Sender::new(&settings.webhooks)?);
     let database = Data::new(db.clone());
-    let probes = Data::new(health::page::Probes::new(catalog.clone(), settings.clone()));
+    let probes = Data::new(health::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(addresses::Addresses::new(&settings));
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config

@@ -2,8 +2,9 @@
 
 use auth::ShopAccess;
 use domain::id::TemplateId;
+use domain::input::Time;
 use domain::page::Limit;
-use domain::template::Template;
+use domain::template::{MerchantTemplate, Template};
 use store::templates::search::{self, Filter};
 use store::{Database, Error, Reader};
 
@@ -29,4 +30,10 @@ pub async fn usual_currency(db: &Database, caller: &ShopAccess) -> store::Result
     let newest =
         search::list(db, caller.scope(), Filter::default(), None, Limit::default()).await?.data.into_iter().next();
     Ok(newest.map_or("EUR".to_owned(), |newest| newest.template.terms.currency))
+}
+
+/// The newest that have not ended and are not automatic, so that a customer could have a coupon of one.
+pub async fn with_coupons(db: &Database, caller: &ShopAccess, limit: Limit) -> store::Result<Vec<MerchantTemplate>> {
+    let filter = Filter { automatic: Some(false), running: Some(store::now()..Time::LATEST), ..Filter::default() };
+    Ok(search::list(db, caller.scope(), filter, None, limit).await?.data)
 }

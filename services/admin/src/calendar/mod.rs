@@ -1,3 +1,25 @@
 //! What runs when.
 
 pub mod page;
+
+use std::ops::Range;
+
+use auth::ShopAccess;
+use chrono::{DateTime, Utc};
+use domain::id::TemplateId;
+use domain::page::{Limit, Page};
+use domain::template::MerchantTemplate;
+use store::Database;
+use store::templates::search::{self, Filter};
+
+/// The templates that run at some moment of the period, apart from archived ones.
+async fn running_in(
+    db: &Database,
+    caller: &ShopAccess,
+    period: Range<DateTime<Utc>>,
+    shop_id: Option<&str>,
+    cursor: Option<TemplateId>,
+) -> store::Result<Page<MerchantTemplate>> {
+    let filter = Filter { shop_id, archived: Some(false), running: Some(period), ..Filter::default() };
+    search::list(db, caller.scope(), filter, cursor, Limit::default()).await
+}

@@ -7,13 +7,13 @@ use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
 use chrono::{DateTime, Datelike, Months, NaiveDate, Utc};
-use domain::page::{Limit, Page};
+use domain::page::Page;
 use domain::template::MerchantTemplate;
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use store::Database;
-use store::templates::search::{self, Filter};
 
+use crate::calendar;
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
 use crate::console::{offer_wording, times, wording};
@@ -84,9 +84,8 @@ async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html 
     let dates = first.iter_days().take(first.num_days_in_month().into());
     let days: Vec<CalendarDay> = dates.filter_map(|date| CalendarDay::new(date, frame.zone)).collect();
     let running = days.first().zip(days.last()).map(|(first, last)| first.period.start..last.period.end);
-    let running = Some(running.ok_or_else(|| Problem::not_found("page"))?);
+    let running = running.ok_or_else(|| Problem::not_found("page"))?;
     let shop_id: Option<String> = frame.form.optional("shop_id", text::<domain::input::ExternalId>).map(String::from);
-    let filter = Filter { shop_id: shop_id.as_deref(), archived: Some(false), running, ..Filter::default() };
-    let templates = search::list(&**db, caller.scope(), filter, frame.form.id("cursor"), Limit::default()).await?;
+    let templates = calendar::running_in(&db, &caller, running, shop_id.as_deref(), frame.form.id("cursor")).await?;
     frame.render(CalendarPage { frame: &frame, first, days, templates })
 }

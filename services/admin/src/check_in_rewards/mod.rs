@@ -6,7 +6,8 @@ use actix_web::web::{Data, Json};
 use actix_web::{get, put};
 use auth::OperatorAccess;
 use domain::Invalid;
-use domain::check_in::{CheckInRewards, RequestedRewards};
+use domain::check_in::{CheckInRewards, RequestedRewards, Reward};
+use domain::template::MerchantTemplate;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::openapi::Routes;
@@ -22,8 +23,19 @@ pub fn routes(routes: &mut Routes) {
 /// Reads the platform's time zone, and its rewards for streaks of check-ins.
 #[utoipa::path(tag = "discovery", responses((status = 200, description = "At first, UTC and no rewards.", body = CheckInRewards)))]
 #[get("/check-in-rewards")]
-async fn get_check_in_rewards(_: OperatorAccess, db: Data<Database>) -> Result<Json<CheckInRewards>, Problem> {
-    Ok(Json(settings::rewards(&**db).await?))
+async fn get_check_in_rewards(caller: OperatorAccess, db: Data<Database>) -> Result<Json<CheckInRewards>, Problem> {
+    Ok(Json(read(&db, &caller).await?))
+}
+
+async fn read(db: &Database, _: &OperatorAccess) -> store::Result<CheckInRewards> {
+    settings::rewards(db).await
+}
+
+async fn with_templates(db: &Database, rewards: &[Reward]) -> store::Result<Vec<(Reward, MerchantTemplate)>> {
+    let found = templates::find_many(db, rewards.iter().map(|reward| reward.template_id).collect()).await?;
+    let now = store::now();
+    let with_template = |reward: &Reward| Some((*reward, found.get(&reward.template_id)?.clone().merchant_view(now)));
+    Ok(rewards.iter().filter_map(with_template).collect())
 }
 
 /// Replaces the time zone and the rewards. A streak that is past a new reward's length does not get it.

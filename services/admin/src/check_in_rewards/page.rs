@@ -5,17 +5,15 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
 use domain::check_in::{CheckInRewards, MAX_REWARDS, Reward, Streak};
-use domain::input::{List, Time};
+use domain::input::List;
 use domain::page::Limit;
 use domain::template::MerchantTemplate;
-use store::discovery::settings;
-use store::templates::{self, search};
-use store::{Database, ShopScope};
+use store::Database;
 
-use crate::check_in_rewards;
 use crate::console::form::{Form, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
 use crate::console::wording;
+use crate::{check_in_rewards, template_lookup};
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service((show, save));
@@ -31,14 +29,14 @@ struct RewardsPage<'a> {
 }
 
 #[get("/check-in-rewards")]
-async fn show(_: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
-    page(frame, &db).await
+async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
+    page(&caller, frame, &db).await
 }
 
 #[post("/check-in-rewards")]
 async fn save(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
     let (CheckInRewards { mut time_zone, rewards: List(mut rewards) }, form) =
-        (settings::rewards(&**db).await?, &mut frame.form);
+        (check_in_rewards::read(&db, &caller).await?, &mut frame.form);
     match form.value("action") {
         "zone" => time_zone = form.required("time_zone", str::parse).unwrap_or(time_zone),
         "remove" => rewards.retain(|reward| Some(reward.streak.get()) != form.id("removed")),
@@ -50,7 +48,7 @@ async fn save(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<
     if form.is_valid() && form.accept(check_in_rewards::set(&db, &caller, &changed).await, &[]).is_some() {
         return frame.done("updated");
     }
-    page(frame, &db).await
+    page(&caller, frame, &db).await
 }
 
 fn add(form: &mut Form, rewards: &mut Vec<Reward>) {
@@ -67,13 +65,10 @@ fn add(form: &mut Form, rewards: &mut Vec<Reward>) {
     }
 }
 
-async fn page(mut frame: Frame, db: &Database) -> Html {
-    let (CheckInRewards { time_zone, rewards }, now) = (settings::rewards(db).await?, store::now());
+async fn page(caller: &OperatorAccess, mut frame: Frame, db: &Database) -> Html {
+    let CheckInRewards { time_zone, rewards } = check_in_rewards::read(db, caller).await?;
     frame.form.set("time_zone", time_zone.name());
-    let found = templates::find_many(db, rewards.iter().map(|it| it.template_id).collect()).await?;
-    let with_template = |reward: &Reward| Some((*reward, found.get(&reward.template_id)?.clone().merchant_view(now)));
-    let running = Some(now..Time::LATEST);
-    let filter = search::Filter { automatic: Some(false), running, ..Default::default() };
-    let choices = search::list(db, ShopScope::Everything, filter, None, Limit::MAX).await?.data;
-    frame.render(RewardsPage { frame: &frame, rewards: rewards.iter().filter_map(with_template).collect(), choices })
+    let rewards = check_in_rewards::with_templates(db, &rewards).await?;
+    let choices = template_lookup::with_coupons(db, caller, Limit::MAX).await?;
+    frame.render(RewardsPage { frame: &frame, rewards, choices })
 }

@@ -2,7 +2,7 @@ use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::id::{CodeBatchId, TemplateId};
-use domain::page::{Page, PageQuery};
+use domain::page::{Limit, Page, PageQuery};
 use domain::promo_code::CodeBatch;
 use domain::template::Template;
 use serde_json::json;
@@ -70,8 +70,27 @@ pub async fn list_code_batches(
     id: Path<TemplateId>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<CodeBatch>>, Problem> {
-    find_own(&**db, &caller, *id).await?;
-    Ok(Json(codes::manage::list_batches(&**db, *id, page.0.cursor.map(CodeBatchId), page.0.limit).await?))
+    let template = find_own(&**db, &caller, *id).await?;
+    Ok(Json(list(&db, &template, page.0.cursor.map(CodeBatchId), page.0.limit).await?))
+}
+
+pub async fn list(
+    db: &Database,
+    template: &Template,
+    cursor: Option<CodeBatchId>,
+    limit: Limit,
+) -> store::Result<Page<CodeBatch>> {
+    codes::manage::list_batches(db, template.id, cursor, limit).await
+}
+
+pub async fn find_in(db: &Database, template: &Template, id: CodeBatchId) -> store::Result<CodeBatch> {
+    let batch = codes::manage::find_batch(db, id).await?;
+    batch.filter(|batch| batch.template_id == template.id).ok_or(Error::NotFound(RESOURCE))
+}
+
+/// How many single-use codes the template's batches have asked for.
+pub async fn count_requested(db: &Database, template: &Template) -> store::Result<i64> {
+    codes::manage::count_requested(db, template.id).await
 }
 
 /// The refusal of a malformed path takes its code from the path, and would say `code-batche`.

@@ -8,11 +8,10 @@ mod list;
 pub mod pages;
 mod revoke;
 
-pub use batch::cancel as cancel_batch;
 pub use create::{NewCodes, create, create_in};
 pub use disable::disable;
 pub use list::{CodeQuery, TemplateCodes};
-pub use revoke::revoke;
+pub use revoke::{revocations_of, revoke};
 use service_kit::http::openapi::Routes;
 
 pub fn routes(routes: &mut Routes) {

@@ -1,8 +1,10 @@
+use std::collections::HashMap;
+
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::id::CodeId;
-use domain::promo_code::CodeRevocation;
+use domain::promo_code::{CodeRevocation, PromoCode};
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
@@ -60,4 +62,11 @@ pub async fn get_code_revocation(
     let revocation = revocations::find(&**db, *id).await?.ok_or(Error::NotFound("revocation"))?;
     find_owning(&**db, &caller, "revocation", revocation.template_id).await?;
     Ok(Json(revocation))
+}
+
+pub async fn revocations_of(
+    db: &Database,
+    codes: impl Iterator<Item = &PromoCode>,
+) -> store::Result<HashMap<CodeId, CodeRevocation>> {
+    revocations::of_codes(db, codes.map(|code| code.id).collect()).await
 }

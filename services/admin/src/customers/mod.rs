@@ -31,11 +31,15 @@ pub fn routes(routes: &mut Routes) {
 ))]
 #[get("/customers/{id}")]
 pub async fn get_customer(
-    _: OperatorAccess,
+    caller: OperatorAccess,
     db: Data<Database>,
     id: Path<ExternalId>,
 ) -> Result<Json<CustomerData>, Problem> {
-    Ok(Json(customers::read(&**db, id.as_str()).await?))
+    Ok(Json(read(&db, &caller, &id).await?))
+}
+
+async fn read(db: &Database, _: &OperatorAccess, id: &ExternalId) -> store::Result<CustomerData> {
+    customers::read(db, id.as_str()).await
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -111,6 +115,14 @@ pub async fn erase(
 /// Reads whether an erasure has finished.
 #[utoipa::path(tag = "customers", params(("id" = Uuid, Path)), responses((status = 200, description = "The erasure.", body = Erasure)))]
 #[get("/erasures/{id}")]
-pub async fn get_erasure(_: OperatorAccess, db: Data<Database>, id: Path<ErasureId>) -> Result<Json<Erasure>, Problem> {
-    Ok(Json(erasure::find(&**db, *id).await?))
+pub async fn get_erasure(
+    caller: OperatorAccess,
+    db: Data<Database>,
+    id: Path<ErasureId>,
+) -> Result<Json<Erasure>, Problem> {
+    Ok(Json(find_erasure(&db, &caller, *id).await?))
+}
+
+async fn find_erasure(db: &Database, _: &OperatorAccess, id: ErasureId) -> store::Result<Erasure> {
+    erasure::find(db, id).await
 }

@@ -9,7 +9,7 @@ mod store_rows;
 mod upload;
 
 pub use control::{Command, RescheduleQuery, StartQuery, control};
-pub use read::{DistributionQuery, find_own, list};
+pub use read::{DistributionQuery, find_own, list, templates_of, view};
 pub use report::{ReportedRow, first_reported, stream_report};
 use service_kit::http::openapi::Routes;
 pub use upload::{UploadQuery, upload};

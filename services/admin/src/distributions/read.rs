@@ -1,9 +1,12 @@
+use std::collections::HashMap;
+
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::{ReportAccess, ShopAccess};
 use domain::distribution::{Distribution, DistributionRecord, DistributionStatus};
 use domain::id::{DistributionId, TemplateId};
 use domain::page::{Limit, Page};
+use domain::template::Template;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
@@ -20,7 +23,11 @@ pub async fn get_distribution(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Result<Json<Distribution>, Problem> {
-    Ok(Json(distributions::view(&**db, &find_own(&db, &caller, *id).await?).await?))
+    Ok(Json(view(&db, &find_own(&db, &caller, *id).await?).await?))
+}
+
+pub async fn view(db: &Database, record: &DistributionRecord) -> store::Result<Distribution> {
+    distributions::view(db, record).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -55,4 +62,8 @@ pub async fn list(db: &Database, caller: &ShopAccess, query: DistributionQuery) 
 
 pub async fn find_own(db: &Database, caller: &ShopAccess, id: DistributionId) -> store::Result<DistributionRecord> {
     distributions::find_own(db, caller.scope(), id).await
+}
+
+pub async fn templates_of(db: &Database, listed: &[Distribution]) -> store::Result<HashMap<TemplateId, Template>> {
+    store::templates::find_many(db, listed.iter().map(|one| one.template_id).collect()).await
 }

@@ -1,6 +1,7 @@
 //! Forecasts: what a template that is not saved would have cost on past orders.
 
 pub mod panel;
+mod sample;
 
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
@@ -88,5 +89,9 @@ async fn get_forecast(
     db: Data<Database>,
     id: Path<ForecastId>,
 ) -> Result<Json<Forecast>, Problem> {
-    Ok(Json(forecasts::find(&**db, caller.scope(), *id).await?))
+    Ok(Json(find(&db, &caller, *id).await?))
+}
+
+async fn find(db: &Database, caller: &ShopAccess, id: ForecastId) -> store::Result<Forecast> {
+    forecasts::find(db, caller.scope(), id).await
 }

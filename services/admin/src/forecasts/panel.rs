@@ -9,22 +9,17 @@ use domain::draft::TemplateDraft;
 use domain::forecast::{Forecast, ForecastResult, ForecastStatus};
 use domain::id::ForecastId;
 use domain::terms::LineKind;
-use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
 use crate::console::frame::Frame;
 use crate::console::numbers::percentage;
-use crate::forecasts::{self, NewForecast};
+use crate::forecasts::{self, NewForecast, sample};
 
 pub const DAYS: [&str; 4] = ["30", "7", "90", "365"];
 const PAGE_WAIT: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_millis(100);
-/// Saving a template looks at so many orders at most, and for so long, so that it stays quick.
-const SAMPLE_ORDERS: usize = 1000;
-const SAMPLE_WAIT: Duration = Duration::from_secs(3);
-const SAMPLE_PERIOD: TimeDelta = TimeDelta::days(30);
 const HALF: i64 = 5000;
 
 pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, template: TemplateDraft) -> Option<Forecast> {
@@ -43,7 +38,7 @@ pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, templa
 pub async fn wait_for(caller: &ShopAccess, db: &Database, id: ForecastId) -> store::Result<Forecast> {
     let deadline = tokio::time::Instant::now() + PAGE_WAIT;
     loop {
-        let forecast = store::forecasts::find(db, caller.scope(), id).await?;
+        let forecast = forecasts::find(db, caller, id).await?;
         if forecast.status != ForecastStatus::Running || tokio::time::Instant::now() >= deadline {
             return Ok(forecast);
         }
@@ -53,10 +48,7 @@ pub async fn wait_for(caller: &ShopAccess, db: &Database, id: ForecastId) -> sto
 
 /// For a template that is about to be saved. It can do without, so a failure here does not stop it.
 pub async fn warning_from_sample(caller: &ShopAccess, db: &Database, draft: &TemplateDraft) -> Option<String> {
-    let (db, now) = (db.for_reports(caller.scope()), store::now());
-    let (unsaved, period) = (forecasts::draft_of(caller, draft).ok()?, now - SAMPLE_PERIOD..now);
-    let sample = store::forecasts::replay(&db, unsaved, (&period, TimeZone::UTC), SAMPLE_ORDERS);
-    let result = tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()?;
+    let result = sample::replay(db, caller, draft).await?;
     if result.orders > 0 { warning(&result) } else { warning_from_terms(draft) }
 }
 

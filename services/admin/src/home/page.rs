@@ -4,15 +4,12 @@ use actix_web::get;
 use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
-use chrono::{Days, Utc};
-use domain::results::{Slot, Sums};
-use domain::time_zone::TimeZone;
 use store::Database;
-use store::results::roll_up::{self, Freshness};
-use store::templates::attention::{self, Reason};
+use store::templates::attention::Reason;
 
 use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, offer_wording, wording};
+use crate::home::{self, Comparison};
 
 const DAYS: [u64; 3] = [7, 30, 90];
 const USUAL_DAYS: u64 = 30;
@@ -29,12 +26,6 @@ struct HomePage<'a> {
     days: u64,
     comparison: Option<Comparison>,
     lists: Vec<List>,
-}
-
-struct Comparison {
-    freshness: Freshness,
-    /// For each currency: this period, and the one before.
-    currencies: Vec<(String, [Sums; 2])>,
 }
 
 struct List {
@@ -63,7 +54,7 @@ impl HomePage<'_> {
 async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
     let days = frame.form.id("days").filter(|days| DAYS.contains(days)).unwrap_or(USUAL_DAYS);
     let comparison = match frame.may_report() {
-        true => Some(compare(&caller, &db, days, frame.zone).await?),
+        true => Some(home::compare(&db, &caller, days, frame.zone).await?),
         false => None,
     };
     let mut lists = Vec::new();
@@ -73,23 +64,12 @@ async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
         (Reason::StartsSoon, "Starting within 7 days", "Nothing is about to start."),
         (Reason::EndsSoon, "Ending within 7 days", "Nothing is about to end."),
     ] {
-        let found = attention::list(&**db, caller.scope(), reason, MAX_LISTED as u64 + 1, store::now()).await?;
+        let found = home::needing_a_look(&db, &caller, reason, MAX_LISTED as u64 + 1).await?;
         let item = |it: &domain::template::Template| (it.id, it.terms.name.clone(), remark(it, reason, &frame));
         let items = found.iter().take(MAX_LISTED).map(item).collect();
         lists.push(List { title, when_empty, items, has_more: found.len() > MAX_LISTED });
     }
     frame.render(HomePage { frame: &frame, days, comparison, lists })
-}
-
-/// Today is not over, so the period before ends at the same time of day.
-async fn compare(caller: &ShopAccess, db: &Database, days: u64, zone: TimeZone) -> store::Result<Comparison> {
-    let (freshness, now) = (roll_up::catch_up(db, Slot::NEVER).await?, zone.local(Utc::now()).naive_local());
-    let start = |days_ago| Slot::first_of(now.date() - Days::new(days_ago), zone);
-    let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
-    let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];
-    let mut currencies = store::results::read::of_all_templates(db, caller.scope(), periods).await?;
-    currencies.retain(|(_, sums)| *sums != [Sums::default(); 2]);
-    Ok(Comparison { freshness, currencies })
 }
 
 fn remark(template: &domain::template::Template, reason: Reason, frame: &Frame) -> String {

@@ -1,4 +1,4 @@
-//! What has been served never changes: no entry appears behind a cursor or a `to`.
+//! The entries that match a query. What has been served never changes: no entry appears behind a cursor or a `to`.
 
 use std::time::Duration;
 

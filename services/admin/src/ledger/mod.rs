@@ -3,6 +3,7 @@
 mod csv;
 mod entries;
 mod list;
+mod order;
 pub mod page;
 
 use service_kit::http::openapi::Routes;

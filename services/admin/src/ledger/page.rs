@@ -1,17 +1,14 @@
-use std::collections::HashMap;
-
 use actix_web::get;
 use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ReportAccess;
 use chrono::Datelike;
-use domain::id::TemplateId;
-use domain::ledger::LedgerEntry;
-use domain::page::{Limit, Page};
+use domain::page::Limit;
 use store::Database;
 
 use super::csv;
 use super::entries::{LedgerQuery, SealedEntries};
+use super::order::{OrderEntries, entries_of_order};
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
 use crate::console::times::{read_date, start_of};
@@ -26,12 +23,6 @@ pub fn routes(config: &mut ServiceConfig) {
 struct LedgerPage<'a> {
     frame: &'a Frame,
     found: Option<OrderEntries>,
-}
-
-struct OrderEntries {
-    entries: Page<LedgerEntry>,
-    /// Only those that the caller may open.
-    templates: HashMap<TemplateId, domain::template::Template>,
 }
 
 /// The forms, with the entries of an order or, once the days are filled in, the file.
@@ -49,14 +40,6 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>) -> Htm
     let query = LedgerQuery { order_id, cursor: form.id("cursor"), limit: Limit::MAX, ..LedgerQuery::default() };
     let found = if query.order_id.is_some() { Some(entries_of_order(&db, caller, query).await?) } else { None };
     frame.render(LedgerPage { frame: &frame, found })
-}
-
-async fn entries_of_order(db: &Database, caller: ReportAccess, query: LedgerQuery) -> store::Result<OrderEntries> {
-    let entries = SealedEntries::find(db, caller.clone(), query).await?.requested_page().await?;
-    let mut templates =
-        store::templates::find_many(db, entries.data.iter().map(|entry| entry.template_id).collect()).await?;
-    templates.retain(|_, template| caller.check_owner("template", template.terms.shop_id.as_deref()).is_ok());
-    Ok(OrderEntries { entries, templates })
 }
 
 async fn download(caller: ReportAccess, mut frame: Frame, db: &Database) -> Html {

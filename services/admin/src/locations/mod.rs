@@ -70,14 +70,32 @@ async fn list_locations(
     page: Query<PageQuery>,
 ) -> Result<Json<Page<Location>>, Problem> {
     check_shop(&db, &caller, shop_id.as_str()).await?;
-    Ok(Json(locations::list(&**db, ShopScope::Only(shop_id.as_str()), page.0.cursor, page.0.limit).await?))
+    Ok(Json(list(&db, &caller, Some(&shop_id), page.0).await?))
+}
+
+/// A shop's caller gets its own, whichever shop it names.
+async fn list(
+    db: &Database,
+    caller: &ShopAccess,
+    shop_id: Option<&ExternalId>,
+    page: PageQuery,
+) -> store::Result<Page<Location>> {
+    let scope = match (caller.scope(), shop_id) {
+        (ShopScope::Everything, Some(shop_id)) => ShopScope::Only(shop_id.as_str()),
+        (own, _) => own,
+    };
+    locations::list(db, scope, page.cursor, page.limit).await
 }
 
 /// Reads a location.
 #[utoipa::path(tag = "discovery", params(("id" = Uuid, Path)), responses((status = 200, description = "The location.", body = Location)))]
 #[get("/locations/{id}")]
 async fn get_location(caller: ShopAccess, db: Data<Database>, id: Path<LocationId>) -> Result<Json<Location>, Problem> {
-    Ok(Json(locations::find(&**db, caller.scope(), *id).await?))
+    Ok(Json(find(&db, &caller, *id).await?))
+}
+
+async fn find(db: &Database, caller: &ShopAccess, id: LocationId) -> store::Result<Location> {
+    locations::find(db, caller.scope(), id).await
 }
 
 /// Changes a location. A field that is left out stays as it is.

@@ -5,7 +5,7 @@ use actix_web::http::StatusCode;
 use auth::sessions::{self, Session};
 use auth::totp::TotpSecret;
 use auth::{AccountAccess, Caller, Passwords, TrustedProxies};
-use domain::person::{Email, NewPassword};
+use domain::person::{Email, NewPassword, Person};
 use domain::time_zone::TimeZone;
 use service_kit::{Problem, Settings};
 use store::people::{self, Account};
@@ -83,7 +83,11 @@ impl Credentials {
         Ok(self.db.write(join).await?)
     }
 
-    pub async fn own_account(&self, caller: &AccountAccess) -> store::Result<Account> {
+    pub async fn own_person(&self, caller: &AccountAccess) -> store::Result<Person> {
+        Ok(self.own_account(caller).await?.person())
+    }
+
+    async fn own_account(&self, caller: &AccountAccess) -> store::Result<Account> {
         people::find(&self.db, caller.id().into()).await?.ok_or(Error::NotFound("person"))
     }
 

@@ -13,7 +13,7 @@ use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use store::people::{self, Account, Link};
-use store::{Database, Error, Outcome, Reader, Txn, keys};
+use store::{Database, Error, Outcome, Reader, ShopScope, Txn, keys};
 use utoipa::ToSchema;
 
 use crate::addresses::Addresses;
@@ -94,6 +94,11 @@ pub(super) fn renew(account: &mut Account, maker: &Caller, base_url: &str) -> Pe
         made_by: Some(maker.id()).filter(|id| !id.is_nil()),
     });
     PersonWithLink { person: account.person(), link: Some(format!("{base_url}{JOIN_PATH}?token={token}")) }
+}
+
+/// For a stranger. Made-up tokens each cost a read, and must not be able to take every connection.
+pub async fn person_with_link(db: &Database, token: &str) -> store::Result<Option<Person>> {
+    Ok(find_by_link(&db.for_reports(ShopScope::Everything), token).await?.map(|account| account.person()))
 }
 
 /// The account whose link this is, if the link still works.

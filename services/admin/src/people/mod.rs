@@ -10,7 +10,7 @@ pub mod pages;
 pub use change::{PersonPatch, remove, update};
 pub use credentials::{Credentials, Proof};
 pub use invite::{Invitation, invite};
-pub use links::{JOIN_PATH, PersonWithLink, find_by_link, reset_link, reset_link_from_command_line};
+pub use links::{JOIN_PATH, PersonWithLink, person_with_link, reset_link, reset_link_from_command_line};
 pub use list::{PeopleQuery, list};
 use service_kit::http::openapi::Routes;
 

@@ -1,13 +1,12 @@
 //! What support staff need: finding coupons and redemptions, and revoking a coupon.
 
 mod coupons;
+mod history;
 pub mod page;
 mod redemptions;
 mod revoke;
 mod search;
 
-pub use coupons::find_coupons;
-pub use redemptions::find_redemptions;
 pub use revoke::revoke;
 pub use search::Search;
 use service_kit::http::openapi::Routes;

@@ -17,8 +17,7 @@ use store::{Database, Outcome, Txn, templates};
 use super::publish::publish;
 use crate::codes::{self, NewCodes};
 use crate::drafts::MAX_DRAFT_BYTES;
-use crate::shops;
-use crate::template_lookup;
+use crate::{shops, template_lookup};
 
 /// Creates a template. It can be looked up as soon as this replies.
 #[utoipa::path(tag = "templates", request_body = TemplateDraft, responses(

@@ -11,7 +11,7 @@ mod stats;
 pub use change::change;
 pub use create::{Creation, create};
 pub use grant::{Grant, grant};
-pub use read::{TemplateQuery, list};
+pub use read::{TemplateQuery, all_skus, list, sku_page};
 use service_kit::http::openapi::Routes;
 pub use stats::stats;
 

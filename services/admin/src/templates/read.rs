@@ -4,7 +4,7 @@ use auth::ShopAccess;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, Name};
 use domain::page::{Limit, Page};
-use domain::template::{MerchantTemplate, TemplateStatus};
+use domain::template::{MerchantTemplate, Template, TemplateStatus};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
@@ -94,6 +94,22 @@ pub async fn list_skus(
     id: Path<TemplateId>,
     query: Query<SkuQuery>,
 ) -> Result<Json<Page<String>>, Problem> {
-    template_lookup::find_own(&**db, &caller, *id).await?;
-    Ok(Json(templates::sku_page(&**db, *id, query.0.cursor.as_deref(), query.0.limit).await?))
+    let template = template_lookup::find_own(&**db, &caller, *id).await?;
+    Ok(Json(sku_page(&db, &template, query.0.cursor.as_deref(), query.0.limit).await?))
+}
+
+pub async fn sku_page(
+    db: &Database,
+    template: &Template,
+    cursor: Option<&str>,
+    limit: Limit,
+) -> store::Result<Page<String>> {
+    templates::sku_page(db, template.id, cursor, limit).await
+}
+
+pub async fn all_skus(db: &Database, template: &Template) -> store::Result<Vec<String>> {
+    let mut skus: Vec<String> =
+        templates::scan::all_skus(db, template.id).await?.into_iter().map(String::from).collect();
+    skus.sort();
+    Ok(skus)
 }

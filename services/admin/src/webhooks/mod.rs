@@ -7,6 +7,7 @@ mod read;
 
 pub use change::{Change, ReplayRequest, WebhookPatch, change, delete, send_test};
 pub use create::{NewWebhook, WebhookWithSecret, create, rotate};
+pub use read::{AttemptQuery, find, list, list_attempts};
 use service_kit::http::openapi::Routes;
 
 pub fn routes(routes: &mut Routes) {

@@ -20,7 +20,11 @@ pub async fn list_webhooks(
     db: Data<Database>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<Webhook>>, Problem> {
-    Ok(Json(webhooks::list(&**db, caller.scope(), page.0.cursor, page.0.limit).await?))
+    Ok(Json(list(&db, &caller, page.0).await?))
+}
+
+pub async fn list(db: &Database, caller: &OwnerAccess, page: PageQuery) -> store::Result<Page<Webhook>> {
+    webhooks::list(db, caller.scope(), page.cursor, page.limit).await
 }
 
 /// Reads a webhook, with its lag and its last error.
@@ -31,17 +35,21 @@ pub async fn get_webhook(
     db: Data<Database>,
     id: Path<WebhookId>,
 ) -> Result<Json<Webhook>, Problem> {
-    Ok(Json(webhooks::view(&**db, webhooks::find(&**db, caller.scope(), *id).await?).await?))
+    Ok(Json(find(&db, &caller, *id).await?))
+}
+
+pub async fn find(db: &Database, caller: &OwnerAccess, id: WebhookId) -> store::Result<Webhook> {
+    webhooks::view(db, webhooks::find(db, caller.scope(), id).await?).await
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct AttemptQuery {
-    outcome: Option<AttemptOutcome>,
+pub struct AttemptQuery {
+    pub outcome: Option<AttemptOutcome>,
     #[serde(default)]
-    limit: Limit,
-    cursor: Option<Uuid>,
+    pub limit: Limit,
+    pub cursor: Option<Uuid>,
 }
 
 /// Lists a webhook's latest attempts, newest first. 200 of each outcome are kept.
@@ -53,6 +61,15 @@ pub async fn list_webhook_attempts(
     id: Path<WebhookId>,
     query: Query<AttemptQuery>,
 ) -> Result<Json<Page<WebhookAttempt>>, Problem> {
-    webhooks::find(&**db, caller.scope(), *id).await?;
-    Ok(Json(attempts::list(&**db, *id, query.0.outcome, query.0.cursor, query.0.limit).await?))
+    Ok(Json(list_attempts(&db, &caller, *id, query.0).await?))
+}
+
+pub async fn list_attempts(
+    db: &Database,
+    caller: &OwnerAccess,
+    id: WebhookId,
+    query: AttemptQuery,
+) -> store::Result<Page<WebhookAttempt>> {
+    webhooks::find(db, caller.scope(), id).await?;
+    attempts::list(db, id, query.outcome, query.cursor, query.limit).await
 }

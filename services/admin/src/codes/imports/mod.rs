@@ -6,9 +6,9 @@ use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::Refusal;
-use domain::code_import::{CodeImport, CodeRow};
+use domain::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
-use domain::page::{Page, PageQuery};
+use domain::page::{Limit, Page, PageQuery};
 use domain::template::{Template, TemplateStatus};
 use serde_json::json;
 use service_kit::Problem;
@@ -53,8 +53,17 @@ pub async fn list_code_imports(
     id: Path<TemplateId>,
     page: Query<PageQuery>,
 ) -> Result<Json<Page<CodeImport>>, Problem> {
-    template_lookup::find_own(&**db, &caller, *id).await?;
-    Ok(Json(imports::list(&**db, *id, page.0.cursor.map(CodeImportId), page.0.limit).await?))
+    let template = template_lookup::find_own(&**db, &caller, *id).await?;
+    Ok(Json(list(&db, &template, page.0.cursor.map(CodeImportId), page.0.limit).await?))
+}
+
+pub async fn list(
+    db: &Database,
+    template: &Template,
+    cursor: Option<CodeImportId>,
+    limit: Limit,
+) -> store::Result<Page<CodeImport>> {
+    imports::list(db, template.id, cursor, limit).await
 }
 
 /// Reads how far an import has come, and what was read from its file.
@@ -91,6 +100,14 @@ pub async fn stream_report(db: Data<Database>, id: CodeImportId, file_name: &str
         Ok((rows.into_iter().filter_map(line).collect(), next))
     };
     stream_csv(file_name, ["row", "code", "reason"], 0, pages).await
+}
+
+/// The start of the report, with rejected rows first: a file's harmless duplicates must not hide them.
+pub async fn first_reported(db: &Database, import: &CodeImport, count: usize) -> store::Result<Vec<CodeRow>> {
+    let mut first = imports::report_page(db, import.id, 0).await?.0;
+    first.sort_by_key(|row| row.reason.is_some_and(CodeRowReason::is_skip));
+    first.truncate(count);
+    Ok(first)
 }
 
 /// Imports the codes of a dry run, with no second upload.

@@ -7,11 +7,10 @@ use chrono::SecondsFormat;
 use domain::id::TemplateId;
 use domain::page::Limit;
 use domain::promo_code::PromoCode;
-use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;
 
-use crate::codes::{CodeQuery, TemplateCodes};
+use crate::codes::{CodeQuery, TemplateCodes, batch};
 use crate::console::downloads;
 use crate::console::frame::{Frame, Html};
 
@@ -25,9 +24,7 @@ pub async fn export(caller: ReportAccess, frame: Frame, db: Data<Database>, id: 
     let codes = TemplateCodes::find(&db, &caller, *id, CodeQuery { batch_id, ..CodeQuery::default() }).await?;
     let (kind, time) = match batch_id {
         Some(batch_id) => {
-            let batch =
-                store::codes::manage::find_batch(&**db, batch_id).await?.filter(|batch| batch.template_id == *id);
-            let batch = batch.ok_or_else(|| Problem::not_found("code_batch"))?;
+            let batch = batch::find_in(&db, &codes.template, batch_id).await?;
             (format!("{}-single-use", batch.count), batch.created_at)
         }
         None => ("all".to_owned(), store::now()),

@@ -75,9 +75,7 @@ pub async fn report(caller: ReportAccess, frame: Frame, db: Data<Database>, id: 
 
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: CodeImportId) -> Html {
     let (import, template) = imports::find_own(db, caller, id).await?;
-    let mut first_reported = store::codes::imports::report_page(db, id, 0).await?.0;
-    first_reported.sort_by_key(|row| row.reason.is_some_and(CodeRowReason::is_skip));
-    first_reported.truncate(ROWS_SHOWN);
+    let first_reported = imports::first_reported(db, &import, ROWS_SHOWN).await?;
     frame.render(ImportPage { frame, import, template, first_reported })
 }
 

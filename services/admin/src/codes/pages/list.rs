@@ -11,9 +11,8 @@ use domain::page::{Limit, Page};
 use domain::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
 use domain::template::{MerchantTemplate, TemplateStatus};
 use store::Database;
-use store::codes::{imports, manage, revocations};
 
-use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes};
+use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes, batch, imports};
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::{self, read_count};
@@ -60,7 +59,7 @@ pub async fn act(
         }
         ("cancel_batch", _) => {
             let id = form.id("batch_id").ok_or_else(unknown_action)?;
-            let batch = codes::cancel_batch(&db, &caller, id, &key).await?.into_value()?;
+            let batch = batch::cancel(&db, &caller, id, &key).await?.into_value()?;
             return frame.done(if batch.status == BatchStatus::Cancelled {
                 "batch_cancelled"
             } else {
@@ -105,7 +104,7 @@ async fn too_many_for_stock(
 ) -> store::Result<Option<String>> {
     let template = template_lookup::find_own(db, caller, id).await?;
     let Some((stock, remaining)) = template.stock.zip(template.remaining()) else { return Ok(None) };
-    let in_all = manage::count_requested(db, id).await? + count.get();
+    let in_all = batch::count_requested(db, &template).await? + count.get();
     let (codes, coupons) = match count.get() {
         count if count > remaining => (wording::counted(count, "code"), format!("{} left", numbers::count(remaining))),
         _ if in_all > stock => (format!("{} in all", wording::counted(in_all, "code")), numbers::count(stock)),
@@ -129,10 +128,10 @@ async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Template
     let shared = TemplateCodes::find(db, caller, id, query(false, "shared_cursor")).await?.requested_page().await?;
     let found = TemplateCodes::find(db, caller, id, query(true, "cursor")).await?;
     let single_use = found.requested_page().await?;
-    let batches = manage::list_batches(db, id, form.id("batch_cursor"), Limit::default()).await?;
-    let imports = imports::list(db, id, form.id("import_cursor"), Limit::default()).await?;
-    let ids = shared.data.iter().chain(&single_use.data).map(|code| code.id).collect();
-    let (revocations, pending) = (revocations::of_codes(db, ids).await?, found.pending);
+    let batches = batch::list(db, &found.template, form.id("batch_cursor"), Limit::default()).await?;
+    let imports = imports::list(db, &found.template, form.id("import_cursor"), Limit::default()).await?;
+    let revocations = codes::revocations_of(db, shared.data.iter().chain(&single_use.data)).await?;
+    let pending = found.pending;
     let shown = found.template.merchant_view(store::now());
     frame.render(CodesPage { frame: &frame, shown, shared, batches, imports, single_use, revocations, pending })
 }

@@ -38,10 +38,10 @@ fn customer_of(frame: &Frame) -> Result<ExternalId, Problem> {
 }
 
 #[get("/customers/data")]
-async fn show(_: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
+async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
     let customer_id = customer_of(&frame)?;
     if frame.form.has("download") {
-        let data = store::customers::read(&**db, customer_id.as_str()).await?;
+        let data = customers::read(&db, &caller, &customer_id).await?;
         return Ok(HttpResponse::Ok().insert_header(ContentDisposition::attachment("customer.json")).json(data));
     }
     frame.render(DataPage { frame: &frame, customer_id })
@@ -76,6 +76,6 @@ async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<D
 }
 
 #[get("/erasures/{id}")]
-async fn show_erasure(_: OperatorAccess, frame: Frame, db: Data<Database>, id: Path<ErasureId>) -> Html {
-    frame.render(ErasurePage { frame: &frame, erasure: store::customers::erasure::find(&**db, *id).await? })
+async fn show_erasure(caller: OperatorAccess, frame: Frame, db: Data<Database>, id: Path<ErasureId>) -> Html {
+    frame.render(ErasurePage { frame: &frame, erasure: customers::find_erasure(&db, &caller, *id).await? })
 }

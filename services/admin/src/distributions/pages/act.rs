@@ -26,7 +26,7 @@ pub async fn act(
     db: Data<Database>,
     id: Path<DistributionId>,
 ) -> Html {
-    let before = store::distributions::view(&**db, &distributions::find_own(&db, &caller, *id).await?).await?;
+    let before = distributions::view(&db, &distributions::find_own(&db, &caller, *id).await?).await?;
     let (form, zone) = (&mut frame.form, frame.zone);
     let command = match form.value("action") {
         "start" => Command::Start(start_query(form, zone, &before)),

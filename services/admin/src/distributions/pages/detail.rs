@@ -54,7 +54,7 @@ pub fn planned_time(distribution: &Distribution) -> Option<DateTime<Utc>> {
 
 pub async fn page(caller: &ShopAccess, frame: &mut Frame, db: &Database, id: DistributionId) -> Html {
     let record = distributions::find_own(db, caller, id).await?;
-    let distribution = &store::distributions::view(db, &record).await?;
+    let distribution = &distributions::view(db, &record).await?;
     let template = template_lookup::find_own(db, caller, record.template_id).await?;
     let was_typed = ["start", "reschedule"].contains(&frame.form.value("action"));
     if let Some(time) = planned_time(distribution).filter(|_| !was_typed) {

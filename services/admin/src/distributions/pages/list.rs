@@ -32,8 +32,7 @@ impl ListPage<'_> {
 #[get("/distributions")]
 pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>) -> Html {
     let distributions = find(&db, &caller, &frame, None).await?;
-    let templates =
-        store::templates::find_many(&**db, distributions.data.iter().map(|one| one.template_id).collect()).await?;
+    let templates = distributions::templates_of(&db, &distributions.data).await?;
     frame.render(ListPage { frame: &frame, distributions, templates })
 }
 

@@ -7,13 +7,12 @@ use auth::{MarketerAccess, ShopAccess};
 use domain::id::LocationId;
 use domain::input::ExternalId;
 use domain::location::{Latitude, Location, Longitude, NewLocation};
-use domain::page::{Limit, Page};
-use store::discovery::locations;
-use store::{Database, ShopScope};
+use domain::page::{Page, PageQuery};
+use store::Database;
 
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
-use crate::locations as use_cases;
+use crate::locations;
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service((list, create, show, act));
@@ -43,7 +42,7 @@ async fn create(caller: MarketerAccess, Submitted(mut frame): Submitted, db: Dat
     let (key, form) = (frame.idempotency_key(), &mut frame.form);
     let shop_id = caller.shop_id.clone().or_else(|| form.required("shop_id", text::<ExternalId>).map(String::from));
     if let Some((shop_id, request)) = shop_id.zip(location_in(form)) {
-        let created = use_cases::create(&db, &caller, &shop_id, &key, &request).await;
+        let created = locations::create(&db, &caller, &shop_id, &key, &request).await;
         if form.accept(created, &[("shop_not_found", "shop_id")]).is_some() {
             return frame.done("location_created");
         }
@@ -53,17 +52,14 @@ async fn create(caller: MarketerAccess, Submitted(mut frame): Submitted, db: Dat
 
 async fn list_page(caller: &ShopAccess, mut frame: Frame, db: &Database) -> Html {
     let asked: Option<ExternalId> = frame.form.optional("find_shop", text);
-    let scope = match (caller.scope(), &asked) {
-        (ShopScope::Everything, Some(shop_id)) => ShopScope::Only(shop_id.as_str()),
-        (own, _) => own,
-    };
-    let locations = locations::list(db, scope, frame.form.id("cursor"), Limit::default()).await?;
+    let page = PageQuery { cursor: frame.form.id("cursor"), ..PageQuery::default() };
+    let locations = locations::list(db, caller, asked.as_ref(), page).await?;
     frame.render(ListPage { frame: &frame, locations })
 }
 
 #[get("/locations/{id}")]
 async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<LocationId>) -> Html {
-    let (location, form) = (locations::find(&**db, caller.scope(), *id).await?, &mut frame.form);
+    let (location, form) = (locations::find(&db, &caller, *id).await?, &mut frame.form);
     if !frame.was_interrupted {
         form.set("name", &location.name);
         form.set("category", &location.category);
@@ -83,18 +79,18 @@ async fn act(
     match frame.form.value("action") {
         "edit" => {}
         "delete" => {
-            return Ok(use_cases::delete(&db, &caller, *id)
+            return Ok(locations::delete(&db, &caller, *id)
                 .await
                 .map(|()| redirect("/admin/locations?done=location_deleted"))?);
         }
         _ => return Err(unknown_action()),
     }
     if let Some(whole) = location_in(&mut frame.form)
-        && frame.form.accept(use_cases::update(&db, &caller, *id, &whole.into()).await, &[]).is_some()
+        && frame.form.accept(locations::update(&db, &caller, *id, &whole.into()).await, &[]).is_some()
     {
         return frame.done("updated");
     }
-    frame.render(DetailPage { frame: &frame, location: locations::find(&**db, caller.scope(), *id).await? })
+    frame.render(DetailPage { frame: &frame, location: locations::find(&db, &caller, *id).await? })
 }
 
 fn location_in(form: &mut Form) -> Option<NewLocation> {

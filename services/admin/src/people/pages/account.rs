@@ -69,8 +69,7 @@ pub fn check_repeated(form: &mut Form) {
 }
 
 async fn page(caller: &AccountAccess, frame: &Frame, credentials: &Credentials, scanned: Option<TotpSecret>) -> Html {
-    let (person, secret) =
-        (credentials.own_account(caller).await?.person(), scanned.unwrap_or_else(TotpSecret::random));
+    let (person, secret) = (credentials.own_person(caller).await?, scanned.unwrap_or_else(TotpSecret::random));
     let qr_code = secret.url_for(&person.email).and_then(|url| QrCode::of(&url));
     frame.render(AccountPage { frame, person, secret, qr_code })
 }

@@ -6,7 +6,7 @@ use actix_web::{HttpRequest, get, post};
 use askama::Template;
 use domain::person::{Person, PersonStatus};
 use service_kit::Problem;
-use store::{Database, ShopScope};
+use store::Database;
 
 use super::account;
 use super::sign_in::{self, NewSession};
@@ -46,9 +46,8 @@ pub async fn set_password(db: Data<Database>, credentials: Data<Credentials>, re
 }
 
 async fn page(db: &Database, request: &HttpRequest, mut form: Form) -> Html {
-    // Made-up tokens each cost a read, and must not be able to take every connection.
-    let found = people::find_by_link(&db.for_reports(ShopScope::Everything), form.value("token")).await?;
-    let (person, has_zone) = (found.ok_or_else(void_link)?.person(), sign_in::prefill_zone(request, &mut form));
+    let found = people::person_with_link(db, form.value("token")).await?;
+    let (person, has_zone) = (found.ok_or_else(void_link)?, sign_in::prefill_zone(request, &mut form));
     let mut frame = Frame::of(request);
     (frame.form, frame.session) = (form, None);
     frame.render(JoinPage { frame: &frame, person, has_zone })

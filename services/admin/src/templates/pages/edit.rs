@@ -16,8 +16,7 @@ use super::draft;
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::{offer_wording, times, wording};
-use crate::template_lookup;
-use crate::templates;
+use crate::{template_lookup, templates};
 
 const FIELDS: [&str; 6] = ["name", "description", "ends_at", "no_end", "claimable", "pinned"];
 

@@ -23,10 +23,9 @@ use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
 use crate::console::{numbers, offer_wording, times, wording};
 use crate::forecasts::panel as forecast_panel;
-use crate::shops;
-use crate::template_lookup;
 use crate::templates::{self, Creation};
 use crate::trials::pages::{self as trial, TrialPanel};
+use crate::{shops, template_lookup};
 
 #[derive(Template)]
 #[template(path = "templates/pages/new.html")]
@@ -81,9 +80,7 @@ impl Origin {
         let Some(id) = self.replace.or(self.duplicate) else { return Ok(None) };
         let codes = TemplateCodes::find(db, caller, id, CodeQuery::default()).await?;
         let has_codes = !codes.page(None, Limit::default()).await?.data.is_empty();
-        let mut skus: Vec<String> =
-            store::templates::scan::all_skus(db, id).await?.into_iter().map(String::from).collect();
-        skus.sort();
+        let skus = templates::all_skus(db, &codes.template).await?;
         Ok(Some(Source { template: codes.template, skus, has_codes, is_replaced: self.replace.is_some() }))
     }
 }

@@ -90,9 +90,9 @@ async fn grant(caller: &SupportAccess, mut frame: Frame, db: &Database, id: Temp
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId) -> Html {
     let (template, now) = (template_lookup::find_own(db, caller, id).await?, store::now());
     let stats = templates::stats(db, &template).await?;
+    let skus = templates::sku_page(db, &template, None, Limit::default()).await?;
     let shown = template.merchant_view(now);
     let chart =
         Chart::of_coupons(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
-    let skus = store::templates::sku_page(db, id, None, Limit::default()).await?;
     frame.render(OverviewPage { frame, shown, stats, chart, skus })
 }

@@ -14,7 +14,7 @@ use crate::console::downloads;
 use crate::console::form::text;
 use crate::console::frame::Html;
 use crate::console::numbers::count;
-use crate::template_lookup;
+use crate::{template_lookup, templates};
 
 /// What comes along at the ends of a line when a list is pasted.
 fn is_padding(c: char) -> bool {
@@ -43,10 +43,11 @@ pub fn warning(skus: &[ExternalId]) -> Option<String> {
 
 #[get("/templates/{id}/skus.csv")]
 pub async fn export(caller: ReportAccess, db: Data<Database>, id: Path<TemplateId>) -> Html {
-    let terms = template_lookup::find_own(&**db, &caller, *id).await?.terms;
+    let template = template_lookup::find_own(&**db, &caller, *id).await?;
+    let terms = &template.terms;
     let name = downloads::file_name(&["skus", terms.shop_id.as_deref().unwrap_or("platform"), &terms.name]);
     let pages = async move |cursor: Option<String>| {
-        let page = store::templates::sku_page(&**db, *id, cursor.as_deref(), Limit::EXPORT).await?;
+        let page = templates::sku_page(&db, &template, cursor.as_deref(), Limit::EXPORT).await?;
         Ok((page.data.iter().map(|sku| [text_cell(sku)]).collect(), page.next_cursor.map(Some)))
     };
     stream_csv(&name, ["sku"], None, pages).await

@@ -13,7 +13,6 @@ use domain::input::List;
 use domain::page::Limit;
 use domain::price::Funder;
 use store::Database;
-use store::templates::search::{self, Filter};
 
 pub use self::priced::Priced;
 use crate::console::frame::{Frame, Html};
@@ -43,10 +42,8 @@ pub struct TrialPanel {
 
 impl TrialPanel {
     pub async fn new(caller: &ShopAccess, frame: &Frame, db: &Database, priced: Option<Priced>) -> Self {
-        let running = Some(store::now()..domain::input::Time::LATEST);
-        let filter = Filter { automatic: Some(false), running, ..Filter::default() };
         // The page has what was typed, and so is shown even if these cannot be read.
-        let found = search::list(db, caller.scope(), filter, None, Limit::default()).await.map(|page| page.data);
+        let found = template_lookup::with_coupons(db, caller, Limit::default()).await;
         let coupons = found
             .unwrap_or_default()
             .into_iter()

@@ -7,10 +7,9 @@ use auth::OwnerAccess;
 use domain::event_log::{EventPattern, NAMES};
 use domain::id::WebhookId;
 use domain::input::List;
-use domain::page::{Limit, Page};
+use domain::page::{Limit, Page, PageQuery};
 use domain::webhook::{AttemptOutcome, DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
 use service_kit::Problem;
-use store::webhooks::attempts;
 use store::{Database, Outcome};
 use webhooks::Sender;
 
@@ -18,7 +17,9 @@ use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::{numbers, times, wording};
 use crate::events::read_types;
-use crate::webhooks::{self as use_cases, Change, NewWebhook, ReplayRequest, WebhookPatch, WebhookWithSecret};
+use crate::webhooks::{
+    self as use_cases, AttemptQuery, Change, NewWebhook, ReplayRequest, WebhookPatch, WebhookWithSecret,
+};
 
 const FIELDS_AT_FAULT: [(&str, &str); 3] = [("url", "url"), ("types", "types"), ("shop_not_found", "shop_id")];
 
@@ -90,7 +91,8 @@ fn secret_of(outcome: Result<Outcome<WebhookWithSecret>, Problem>, frame: &mut F
 }
 
 async fn list_page(caller: &OwnerAccess, frame: &Frame, db: &Database, created: Option<WebhookWithSecret>) -> Html {
-    let webhooks = store::webhooks::list(db, caller.scope(), frame.form.id("cursor"), Limit::default()).await?;
+    let page = PageQuery { cursor: frame.form.id("cursor"), ..PageQuery::default() };
+    let webhooks = use_cases::list(db, caller, page).await?;
     frame.render(ListPage { frame, webhooks, created })
 }
 
@@ -150,14 +152,18 @@ async fn act(
 }
 
 async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: WebhookId, news: News) -> Html {
-    let webhook = store::webhooks::view(db, store::webhooks::find(db, caller.scope(), id).await?).await?;
+    let webhook = use_cases::find(db, caller, id).await?;
     let form = &mut frame.form;
     if !form.is("action", "edit") {
         form.set("url", &webhook.url);
         form.set("types", types_of(&webhook));
     }
-    let attempts =
-        attempts::list(db, id, form.value("outcome").parse().ok(), form.id("cursor"), Limit::default()).await?;
+    let query = AttemptQuery {
+        outcome: form.value("outcome").parse().ok(),
+        limit: Limit::default(),
+        cursor: form.id("cursor"),
+    };
+    let attempts = use_cases::list_attempts(db, caller, id, query).await?;
     frame.render(DetailPage { frame: &frame, webhook, attempts, news })
 }
 

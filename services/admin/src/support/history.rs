@@ -1,0 +1,77 @@
+//! All that one search finds: codes, coupons, and orders with their refunds.
+
+use std::collections::HashMap;
+
+use auth::ShopAccess;
+use domain::coupon::Coupon;
+use domain::id::{CouponId, TemplateId};
+use domain::page::Page;
+use domain::promo_code::PromoCode;
+use domain::redemption::{Redemption, RedemptionStatus};
+use domain::refund::Refund;
+use store::{Database, coupons, redemptions};
+use uuid::Uuid;
+
+use super::coupons::find_coupons;
+use super::redemptions::find_redemptions;
+use super::search::Search;
+
+const REFUNDS_SHOWN: usize = 100;
+
+pub struct Found {
+    pub codes: Vec<PromoCode>,
+    pub coupons: Page<Coupon>,
+    pub orders: Page<Order>,
+    pub templates: HashMap<TemplateId, domain::template::Template>,
+}
+
+pub struct Order {
+    pub redemption: Redemption,
+    pub refunds: Vec<Refund>,
+    pub has_more_refunds: bool,
+}
+
+/// The two lists are paged apart.
+pub struct Cursors {
+    pub coupons: Option<Uuid>,
+    pub orders: Option<Uuid>,
+}
+
+pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: Cursors) -> store::Result<Found> {
+    let paged_by = |cursor| Search { cursor, ..search.clone() };
+    let codes: Vec<PromoCode> =
+        store::codes::search::view(db, search.codes(db, caller).await?.unwrap_or_default()).await?;
+    let mut coupons = find_coupons(db, caller, paged_by(cursors.coupons)).await?;
+    let Page { data: found, next_cursor } = find_redemptions(db, caller, paged_by(cursors.orders)).await?;
+    // A code that found a coupon in the wallet issued none, and its order leads to the one that it used.
+    if coupons.next_cursor.is_none() && cursors.coupons.is_none() {
+        let applied = found.iter().flat_map(|order| &order.price.applied);
+        let of_codes = applied.filter(|applied| codes.iter().any(|code| code.template_id == applied.template_id));
+        let is_missing = |id: &CouponId| coupons.data.iter().all(|coupon| coupon.id != *id);
+        let missing = of_codes.filter_map(|applied| applied.coupon_id).filter(is_missing).collect();
+        coupons.data.extend(coupons::search::find_many(db, missing).await?);
+    }
+    let mut orders = Vec::with_capacity(found.len());
+    for redemption in found {
+        orders.push(Order::with_refunds(db, redemption).await?);
+    }
+    let of_coupons = coupons.data.iter().map(|coupon| coupon.template_id);
+    let templates =
+        store::templates::find_many(db, of_coupons.chain(codes.iter().map(|code| code.template_id)).collect());
+    Ok(Found { templates: templates.await?, codes, coupons, orders: Page { data: orders, next_cursor } })
+}
+
+impl Order {
+    /// A shop's part of an order gets that shop's part of its refunds.
+    async fn with_refunds(db: &Database, redemption: Redemption) -> store::Result<Self> {
+        let all = match redemption.status {
+            RedemptionStatus::Confirmed => {
+                redemptions::refunds::first_of(db, redemption.id, REFUNDS_SHOWN as u64 + 1).await?
+            }
+            _ => Vec::new(),
+        };
+        let has_more_refunds = all.len() > REFUNDS_SHOWN;
+        let own = all.into_iter().take(REFUNDS_SHOWN).map(|refund| refund.of_lines_in(&redemption.cart));
+        Ok(Self { refunds: own.filter(|refund| !refund.lines.is_empty()).collect(), has_more_refunds, redemption })
+    }
+}
