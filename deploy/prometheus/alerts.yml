@@ -11,7 +11,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No process runs the {{ $labels.service }} service
-          runbook: docs/runbook.md#couponryservicemissing
+          runbook: docs/running/runbook.md#couponryservicemissing
 
       - alert: CouponryDatabaseDown
         expr: min(dependency_up{job="couponry", dependency="database"}) == 0
@@ -19,7 +19,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A process gets no answer from the database
-          runbook: docs/runbook.md#couponrydatabasedown
+          runbook: docs/running/runbook.md#couponrydatabasedown
 
       - alert: CouponryDegraded
         expr: min by (dependency) (dependency_up{job="couponry", dependency=~"redis|kafka"}) == 0
@@ -27,7 +27,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A process cannot reach {{ $labels.dependency }}
-          runbook: docs/runbook.md#couponrydegraded
+          runbook: docs/running/runbook.md#couponrydegraded
 
       - alert: CouponryConsumersRefused
         expr: min(dependency_up{job="couponry", dependency="kafka_groups"}) == 0
@@ -35,7 +35,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Kafka's ACLs refuse a consumer, so grants or files wait
-          runbook: docs/runbook.md#couponryconsumersrefused
+          runbook: docs/running/runbook.md#couponryconsumersrefused
 
       - alert: CouponryClockWrong
         expr: max(abs(clock_ahead_of_database_seconds{job="couponry"})) > 5
@@ -43,7 +43,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: A process's clock and the database's disagree
-          runbook: docs/runbook.md#couponryclockwrong
+          runbook: docs/running/runbook.md#couponryclockwrong
 
       - alert: CouponryRequestsFailing
         expr: |
@@ -54,7 +54,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Over 2% of the requests to {{ $labels.route }} fail
-          runbook: docs/runbook.md#couponryrequestsfailing
+          runbook: docs/running/runbook.md#couponryrequestsfailing
 
       - alert: CouponryRequestsSlow
         expr: |
@@ -64,7 +64,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Over 1% of the requests to {{ $labels.route }} take more than a second
-          runbook: docs/runbook.md#couponryrequestsslow
+          runbook: docs/running/runbook.md#couponryrequestsslow
 
       - alert: CouponryOutboxStuck
         expr: max by (lane) (outbox_oldest_age_seconds{job="couponry"}) > 300
@@ -72,7 +72,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Messages in the {{ $labels.lane }} lane have waited for over 5 minutes
-          runbook: docs/runbook.md#couponryoutboxstuck
+          runbook: docs/running/runbook.md#couponryoutboxstuck
 
       - alert: CouponryDistributionsStalled
         expr: max(distributions_running{job="couponry"}) > 0 unless sum(rate(distribution_steps_total{job="couponry"}[2m])) > 0
@@ -80,14 +80,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Distributions are running, and none moves
-          runbook: docs/runbook.md#couponrydistributionsstalled
+          runbook: docs/running/runbook.md#couponrydistributionsstalled
 
       - alert: CouponryDeadLetters
         expr: sum(increase(dead_letters_total{job="couponry"}[1h])) > 0
         labels: { severity: warning }
         annotations:
           summary: A message became a dead letter in the last hour
-          runbook: docs/runbook.md#couponrydeadletters
+          runbook: docs/running/runbook.md#couponrydeadletters
 
       - alert: CouponryGrantsFailing
         expr: sum(rate(job_failures_total{job="couponry", name=~"consume_grants|resume_waiting_grants"}[3m])) > 0
@@ -95,7 +95,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Grants from other systems keep failing, so their customers have no coupon
-          runbook: docs/runbook.md#couponrygrantsfailing
+          runbook: docs/running/runbook.md#couponrygrantsfailing
 
       - alert: CouponryJobFailing
         # An outage has an alert of its own.
@@ -106,7 +106,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The background job {{ $labels.name }} keeps failing
-          runbook: docs/runbook.md#couponryjobfailing
+          runbook: docs/running/runbook.md#couponryjobfailing
 
       - alert: CouponryFilterWeak
         expr: |
@@ -116,11 +116,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The Bloom filter lets too many unknown ids through
-          runbook: docs/runbook.md#couponryfilterweak
+          runbook: docs/running/runbook.md#couponryfilterweak
 
       - alert: CouponryTextsNotSent
         expr: sum by (outcome) (increase(sign_in_texts_total{job="couponry", outcome=~"failed|limited_in_all"}[10m])) > 2
         labels: { severity: warning }
         annotations:
           summary: Customers get no sign-in codes ({{ $labels.outcome }})
-          runbook: docs/runbook.md#couponrytextsnotsent
+          runbook: docs/running/runbook.md#couponrytextsnotsent

@@ -8,7 +8,7 @@ from conftest import CHECKOUT, running_server, until
 
 
 def test_the_guides_commands_print_what_it_shows(tmp_path):
-    guide = (CHECKOUT / "docs/first-order.md").read_text()
+    guide = (CHECKOUT / "docs/connecting/first-order.md").read_text()
     start, *commands = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
     shown = re.findall(r"```text\n(.*?)```", guide, re.DOTALL)
     assert start == "cargo run --no-default-features -- serve\n"
