@@ -1,4 +1,4 @@
-# The four services, for a PostgreSQL, Redis and Kafka that you run. docs/operations.md has the steps.
+# The four services, for a PostgreSQL, Redis and Kafka that you run. docs/running/install.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
