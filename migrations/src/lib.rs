@@ -1,17 +1,15 @@
-//! The schema, and the way from each version's to the next.
+//! The schema, and the way to it from that of any earlier version.
 //!
-//! Old and new processes share one PostgreSQL during an upgrade, so it has two parts. Starting a new process only adds
-//! to the schema. `couponry migrate --finish` then shuts the earlier version out, and removes what only it needed.
+//! An upgrade is one transaction. It ends by making the database refuse the writes of earlier versions.
 
 mod error;
-mod index;
 mod migrator;
 mod progress;
 mod schema;
 mod step;
 
 pub use error::Error;
-pub use migrator::{Goal, Migrator};
-pub use progress::Progress;
-pub use schema::SCHEMA;
-pub use step::{Kind, Schema, Step, Upgrade};
+pub use migrator::{Migrator, SCHEMA_SETTING};
+pub use progress::{Progress, refuse_later_version};
+pub use schema::STEPS;
+pub use step::{Kind, Step};

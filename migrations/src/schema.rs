@@ -1,8 +1,8 @@
-//! Every step, in order. To change the schema, write a file in `sql/` under the next number, and add its line to the
-//! version that is not yet released. A released step is never edited.
+//! Every step, in order. To change the schema, write a file in `sql/` under the next number, and add its line at the
+//! end. A released step is never edited.
 
 use crate::Kind::{Batches, Index, Statements};
-use crate::{Schema, Step, Upgrade};
+use crate::Step;
 
 /// A step from its files. Both databases run `NAME.sql`, unless the step is `for postgres` alone, which runs
 /// `NAME.postgres.sql`, or `for each`, which also has a `NAME.sqlite.sql`.
@@ -21,46 +21,41 @@ macro_rules! step {
     };
 }
 
-pub const SCHEMA: Schema<'static> = Schema {
-    first: &[
-        step!("0001_templates_and_coupons", Statements),
-        step!("0002_distributions", Statements),
-        step!("0003_checkout", Statements),
-        step!("0004_token_secrets", Statements),
-        step!("0005_console_sessions", Statements),
-    ],
-    upgrades: &[Upgrade {
-        version: "0.2.0",
-        adding: &[
-            step!("0006_template_terms", Statements, for each),
-            step!("0007_fill_template_terms", Batches, for postgres),
-            step!("0011_distribution_lists", Statements),
-            step!("0013_code_revocations", Statements),
-            step!("0015_promotions", Statements),
-            step!("0017_codes_and_customers", Statements),
-            step!("0022_events_and_webhooks", Statements),
-            step!("0025_compress_quickly", Statements, for postgres),
-            step!("0026_cancelled_batches", Statements),
-            step!("0028_discovery", Statements),
-            step!("0029_people", Statements),
-            step!("0030_key_limits", Statements, for each),
-            step!("0031_results", Statements),
-        ],
-        finishing: &[
-            step!("0008_require_template_terms", Statements, for postgres),
-            step!("0009_check_template_terms", Statements, for postgres),
-            step!("0010_drop_term_columns", Statements, for each),
-            step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
-            step!("0014_shared_codes", Index("shared_codes")),
-            step!("0016_automatic_templates", Index("automatic_templates")),
-            step!("0018_codes_by_shop", Index("codes_current_in_shop")),
-            step!("0019_drop_global_code_index", Statements),
-            step!("0020_codes_by_customer", Index("codes_by_customer")),
-            step!("0021_mark_restored_coupons", Batches, for each),
-            step!("0023_coupons_to_remind", Index("coupons_to_remind")),
-            step!("0024_set_template_alarms", Batches, for each),
-            step!("0027_codes_by_batch", Index("codes_by_batch")),
-            step!("0032_refunds_by_time", Index("refunds_by_time")),
-        ],
-    }],
-};
+pub const STEPS: &[Step] = &[
+    // Version 0.1.0.
+    step!("0001_templates_and_coupons", Statements),
+    step!("0002_distributions", Statements),
+    step!("0003_checkout", Statements),
+    step!("0004_token_secrets", Statements),
+    step!("0005_console_sessions", Statements),
+    // Version 0.2.0, in the order in which it ran them.
+    step!("0006_template_terms", Statements, for each),
+    step!("0007_fill_template_terms", Batches, for postgres),
+    step!("0011_distribution_lists", Statements),
+    step!("0013_code_revocations", Statements),
+    step!("0015_promotions", Statements),
+    step!("0017_codes_and_customers", Statements),
+    step!("0022_events_and_webhooks", Statements),
+    step!("0025_compress_quickly", Statements, for postgres),
+    step!("0026_cancelled_batches", Statements),
+    step!("0028_discovery", Statements),
+    step!("0029_people", Statements),
+    step!("0030_key_limits", Statements, for each),
+    step!("0031_results", Statements),
+    step!("0008_require_template_terms", Statements, for postgres),
+    step!("0009_check_template_terms", Statements, for postgres),
+    step!("0010_drop_term_columns", Statements, for each),
+    step!("0012_mark_spent_coupons_of_revoked_lists", Batches, for each),
+    step!("0014_shared_codes", Index("shared_codes")),
+    step!("0016_automatic_templates", Index("automatic_templates")),
+    step!("0018_codes_by_shop", Index("codes_current_in_shop")),
+    step!("0019_drop_global_code_index", Statements),
+    step!("0020_codes_by_customer", Index("codes_by_customer")),
+    step!("0021_mark_restored_coupons", Batches, for each),
+    step!("0023_coupons_to_remind", Index("coupons_to_remind")),
+    step!("0024_set_template_alarms", Batches, for each),
+    step!("0027_codes_by_batch", Index("codes_by_batch")),
+    step!("0032_refunds_by_time", Index("refunds_by_time")),
+    // Version 0.3.0.
+    step!("0033_current_orders", Statements, for postgres),
+];

@@ -1,25 +1,7 @@
 //! What a schema is made of.
 
-use sea_orm::DbBackend;
-
-#[derive(Clone, Copy)]
-pub struct Schema<'s> {
-    /// The tables of version 0.1.0.
-    pub first: &'s [Step],
-    /// Oldest first. A version that does not change the schema has none.
-    pub upgrades: &'s [Upgrade<'s>],
-}
-
-/// What one version changes.
-#[derive(Clone, Copy)]
-pub struct Upgrade<'s> {
-    pub version: &'static str,
-    /// These run when the version starts. The version before must work on, unaware of them, and this one must work
-    /// with nothing more.
-    pub adding: &'s [Step],
-    /// These run once the version before has gone, while this one serves.
-    pub finishing: &'s [Step],
-}
+use sea_orm::prelude::Uuid;
+use sea_orm::{ConnectionTrait, DbBackend, DbErr, Statement};
 
 /// One change, which is recorded under its name. A database for which it has no SQL has nothing to do.
 #[derive(Clone, Copy)]
@@ -32,12 +14,11 @@ pub struct Step {
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    /// Statements that commit together. They must not read or rewrite a large table under a lock that stops traffic.
     Statements,
     /// One query, which changes a few rows whose ids are above the UUID `$1`, and gives the last id that it looked at.
-    /// It is repeated, each time in a transaction of its own, until it gives no row.
+    /// It is repeated until it gives no row.
     Batches,
-    /// One `CREATE INDEX {concurrently}` of the index with this name, which runs outside any transaction.
+    /// One `CREATE INDEX {concurrently}` of the index with this name. Version 0.2.0 may have left it half built.
     Index(&'static str),
 }
 
@@ -56,27 +37,26 @@ pub(crate) fn with_types(sql: &str, backend: DbBackend) -> String {
 }
 
 impl Step {
-    pub(crate) fn sql(&self, backend: DbBackend) -> Option<String> {
-        let sql = if backend == DbBackend::Postgres { self.postgres } else { self.sqlite };
-        sql.map(|sql| with_types(sql, backend))
-    }
-}
-
-impl Schema<'_> {
-    /// The `application_name` of this version's connections, by which a later `--finish` knows that it still runs.
-    pub fn connection_name(&self) -> String {
-        self.upgrades.last().map(Upgrade::connection_name).unwrap_or_default()
-    }
-
-    /// The connection names of the versions before this one. Version 0.1.0 gives its connections no name.
-    pub(crate) fn connection_names_before(&self, version: &str) -> Vec<String> {
-        let earlier = self.upgrades.iter().take_while(|upgrade| upgrade.version != version);
-        earlier.map(Upgrade::connection_name).chain([String::new()]).collect()
-    }
-}
-
-impl Upgrade<'_> {
-    fn connection_name(&self) -> String {
-        format!("couponry {}", self.version)
+    pub(crate) async fn run(self, txn: &impl ConnectionTrait) -> Result<(), DbErr> {
+        let backend = txn.get_database_backend();
+        let Some(sql) = (if backend == DbBackend::Postgres { self.postgres } else { self.sqlite }) else {
+            return Ok(());
+        };
+        let sql = with_types(sql, backend);
+        match self.kind {
+            Kind::Statements => txn.execute_unprepared(&sql).await.map(drop),
+            Kind::Index(name) => {
+                let create = sql.replace("{concurrently}", "");
+                txn.execute_unprepared(&format!("DROP INDEX IF EXISTS {name}; {create}")).await.map(drop)
+            }
+            Kind::Batches => {
+                let batch = |after: Uuid| Statement::from_sql_and_values(backend, &sql, [after.into()]);
+                let mut after = Uuid::nil();
+                while let Some(last) = txn.query_one_raw(batch(after)).await? {
+                    after = last.try_get_by_index(0)?;
+                }
+                Ok(())
+            }
+        }
     }
 }

@@ -111,7 +111,7 @@ impl Authenticator {
         };
         let read_at = Instant::now();
         let key = store::keys::find_live_by_secret(&self.db, hash).await?;
-        key.iter().for_each(|key| self.uses.note(key));
+        key.iter().for_each(|key| self.uses.note(key, self.db.now()));
         Ok(CheckedKey { caller: key.map(|key| Arc::new(key.into())), read_at })
     }
 }

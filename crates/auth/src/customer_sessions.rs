@@ -3,7 +3,9 @@
 //! Nothing is cached, so signing out takes effect at once in every process. Requests share their reads instead.
 
 use actix_web::HttpRequest;
+use chrono::DateTime;
 use chrono::TimeDelta;
+use chrono::Utc;
 use domain::input::ExternalId;
 use service_kit::Problem;
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
@@ -23,10 +25,10 @@ const EXTENDED_EVERY: TimeDelta = TimeDelta::hours(1);
 const BOUNDS: Bounds = Bounds { group_size: 1024, queue_size: 16_384, groups_at_once: 1 };
 
 /// A session that is yet to be stored, and its token.
-pub fn new_session(customer_id: String) -> (CustomerSession, String) {
+pub fn new_session(customer_id: String, now: DateTime<Utc>) -> (CustomerSession, String) {
     let token = format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 24]>()));
     let token_hash = hash_secret(token.as_bytes()).to_vec();
-    (CustomerSession { token_hash, customer_id, expires_at: store::now() + LIFETIME }, token)
+    (CustomerSession { token_hash, customer_id, expires_at: now + LIFETIME }, token)
 }
 
 /// Ends the session whose token the request carries. One that has ended already is no error.
@@ -52,11 +54,13 @@ pub(crate) fn is_session_token(credential: &[u8]) -> bool {
 pub(crate) struct CustomerSessions {
     reads: Groups<ReadSessions>,
     extensions: Groups<ExtendSessions>,
+    clock: store::Clock,
 }
 
 impl CustomerSessions {
     pub(crate) fn new(db: &Database) -> Self {
         Self {
+            clock: db.clock().clone(),
             reads: Groups::new(ReadSessions(db.clone()), BOUNDS),
             extensions: Groups::new(ExtendSessions(db.clone()), BOUNDS),
         }
@@ -65,7 +69,7 @@ impl CustomerSessions {
     /// `None` unless the session is live.
     pub(crate) async fn customer_of(&self, token: &[u8]) -> Result<Option<ExternalId>, Problem> {
         let Some(session) = self.reads.submit((), hash_secret(token).to_vec(), None).await?? else { return Ok(None) };
-        if session.expires_at < store::now() + LIFETIME - EXTENDED_EVERY {
+        if session.expires_at < self.clock.now() + LIFETIME - EXTENDED_EVERY {
             // If this fails, the request is no less the customer's, and the next one tries again.
             let _ = self.extensions.submit((), session.token_hash, None).await;
         }
@@ -95,7 +99,7 @@ impl GroupWork for ExtendSessions {
     type Outcome = store::Result<()>;
 
     async fn serve(&self, (): &(), group: &[Queued<Vec<u8>>]) -> Vec<Option<Self::Outcome>> {
-        let extend = |txn| async move { customer_sessions::extend(&txn, hashes(group), store::now() + LIFETIME).await };
+        let extend = |txn| async move { customer_sessions::extend(&txn, hashes(group), txn.now() + LIFETIME).await };
         vec![Some(self.0.write(extend).await); group.len()]
     }
 }

@@ -1,5 +1,7 @@
 //! When each key was last used. A request only notes it in memory, and a job writes it.
 
+use chrono::DateTime;
+use chrono::Utc;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,8 +35,8 @@ impl KeyUses {
     }
 
     /// `key` has just been read for a request.
-    pub fn note(&self, key: &Key) {
-        if key.last_used_at.is_none_or(|then| (store::now() - then).abs() > USE_RECORDED_EVERY) {
+    pub fn note(&self, key: &Key, now: DateTime<Utc>) {
+        if key.last_used_at.is_none_or(|then| (now - then).abs() > USE_RECORDED_EVERY) {
             let mut unwritten = self.0.lock();
             if unwritten.len() < MAX_UNWRITTEN {
                 unwritten.insert(key.id);

@@ -38,7 +38,7 @@ pub struct Session {
 /// Starts a session in the transaction that admits its holder. Returns the token.
 pub async fn start_in(txn: &Txn, holder: Holder, time_zone: &str) -> store::Result<String> {
     let token = hex::encode(rand::random::<[u8; 32]>());
-    let session = SessionRecord { holder, time_zone: time_zone.to_owned(), expires_at: store::now() + LIFETIME };
+    let session = SessionRecord { holder, time_zone: time_zone.to_owned(), expires_at: txn.now() + LIFETIME };
     sessions::delete_expired(txn).await?;
     sessions::insert(txn, hash_secret(token.as_bytes()), session).await.map(|()| token)
 }
@@ -64,9 +64,9 @@ impl Sessions {
         let Some(session) = sessions::find_unexpired(&self.db, token_hash).await? else { return Ok(None) };
         let caller = match session.holder {
             Holder::Key(id) => {
-                keys::find_live(&self.db, id).await?.inspect(|key| self.uses.note(key)).map(Caller::from)
+                keys::find_live(&self.db, id).await?.inspect(|key| self.uses.note(key, self.db.now())).map(Caller::from)
             }
-            Holder::Person(id) => people::find(&self.db, id).await?.map(|account| account.person().into()),
+            Holder::Person(id) => people::find(&self.db, id).await?.map(|account| account.person(self.db.now()).into()),
         };
         let Some(caller) = caller else { return Ok(None) };
         let form_token = hex::encode(hash_secret(format!("form {token}").as_bytes()));

@@ -58,9 +58,8 @@ impl Tokens {
     pub(crate) fn new(db: Database) -> Self {
         crate::hs256::install();
         let mut validation = Validation::new(ALGORITHM);
-        validation.leeway = 0;
-        // The library would accept a token through the whole of its last second; ends here are exclusive.
-        validation.reject_tokens_expiring_in_less_than = 1;
+        // The library would read the system's clock.
+        validation.validate_exp = false;
         Self { db, known: RwLock::default(), reading: Mutex::default(), validation }
     }
 
@@ -70,7 +69,7 @@ impl Tokens {
         customer_id: ExternalId,
         lifetime: TimeDelta,
     ) -> Result<(String, DateTime<Utc>), Problem> {
-        let now = store::now();
+        let now = self.db.now();
         // Always read anew: a token signed with a secret that was revoked a moment ago would be dead on arrival.
         let secret = match self.secrets(|_| false).await?.newest_first.first() {
             Some(newest) if now - newest.created_at < SIGNS_FOR => newest.clone(),
@@ -94,6 +93,7 @@ impl Tokens {
         let key = secrets.get(id).and_then(|secret| DecodingKey::from_secret(&secret.bytes).ok());
         Ok(key
             .and_then(|key| jsonwebtoken::decode::<Claims>(token, &key, &self.validation).ok())
+            .filter(|token| self.db.now().timestamp() < token.claims.exp)
             .map(|token| token.claims.sub))
     }
 
@@ -119,10 +119,10 @@ impl Tokens {
 
 async fn rotate_if_due(txn: Txn) -> store::Result<TokenSecret> {
     token_secrets::lock(&txn).await?;
-    if let Some(made_meanwhile) = token_secrets::newest_made_after(&txn, store::now() - SIGNS_FOR).await? {
+    if let Some(made_meanwhile) = token_secrets::newest_made_after(&txn, txn.now() - SIGNS_FOR).await? {
         return Ok(made_meanwhile);
     }
-    token_secrets::delete_made_before(&txn, store::now() - KEPT_FOR).await?;
+    token_secrets::delete_made_before(&txn, txn.now() - KEPT_FOR).await?;
     token_secrets::insert(&txn, rand::random::<[u8; 32]>().to_vec()).await
 }
 

@@ -10,6 +10,7 @@ use cache_core::BoxError;
 use chrono::{DateTime, Utc};
 use domain::input::Metadata;
 use domain::template::{Template, TemplateStatus};
+use domain::terms::Terms;
 
 pub struct CachedTemplate {
     template: Template,
@@ -72,13 +73,14 @@ impl cache_core::Value for CachedTemplate {
     }
 
     fn weight(&self) -> usize {
-        /// A reply without its texts, and the allocator's overhead on the entry's small allocations.
-        const FIXED_BYTES: usize = 800;
+        /// A reply without its texts and rules, and the allocator's overhead on the entry's small allocations.
+        const FIXED_BYTES: usize = 600;
         let terms = &self.terms;
         let texts = terms.name.len() + terms.description.len() + terms.shop_id.as_ref().map_or(0, String::len);
         // Tags and tiers take about twice their JSON in memory, and that JSON is in the reply too.
-        let of_promotion = || serde_json::to_vec(&(&terms.promotion, &terms.discount)).map_or(0, |json| 3 * json.len());
-        size_of::<Self>() + FIXED_BYTES + 2 * texts + if terms.are_plain() { 0 } else { of_promotion() }
+        let Terms { discount, shipping_discount, line_tags, cart_tags, schedule, sets, stack_group, .. } = terms;
+        let of_any_size = (discount, shipping_discount, line_tags, cart_tags, schedule, sets, stack_group);
+        size_of::<Self>() + FIXED_BYTES + 2 * texts + serde_json::to_vec(&of_any_size).map_or(0, |json| 3 * json.len())
     }
 
     fn pinned_until(&self) -> Option<SystemTime> {
@@ -92,33 +94,25 @@ mod tests {
 
     use super::CachedTemplate;
 
-    /// As 0.1.0 writes it to Redis.
-    const RELEASED: &str = concat!(
+    const ENTRY: &str = concat!(
         r#"{"id":"01900000-0000-7000-8000-000000000001","shop_id":"acme","name":"Spring","description":"","#,
         r#""currency":"EUR","discount":{"type":"amount_off","amount":500},"applies_to":"goods","sku_count":null,"#,
         r#""min_spend":0,"per_customer_limit":1,"claimable":true,"starts_at":"2026-01-01T00:00:00Z","#,
         r#""ends_at":"2999-01-01T00:00:00Z","valid_for_seconds":null,"restore_on_refund":true,"stock":100,"issued":3,"#,
-        r#""budget":null,"budget_used":0,"pinned":false,"paused":false,"ended_at":null,"metadata":{},"version":1,"#,
-        r#""created_at":"2026-01-01T00:00:00Z"}"#,
+        r#""budget":null,"budget_used":0,"pinned":false,"paused":false,"ended_at":null,"archived":false,"#,
+        r#""metadata":{},"version":1,"created_at":"2026-01-01T00:00:00Z"}"#,
     );
 
     fn read_and_write(entry: &str) -> String {
-        let written = String::from_utf8(CachedTemplate::decode(entry.as_bytes()).unwrap().encode().unwrap()).unwrap();
-        // The release passes over a field that it does not know.
-        written.replace(r#""archived":false,"#, "")
-    }
-
-    #[test]
-    fn an_entry_is_written_as_the_release_writes_it() {
-        assert_eq!(read_and_write(RELEASED), RELEASED);
+        String::from_utf8(CachedTemplate::decode(entry.as_bytes()).unwrap().encode().unwrap()).unwrap()
     }
 
     #[test]
     fn an_entry_with_a_later_versions_fields_is_read() {
-        let later = RELEASED
+        let later = ENTRY
             .replace(r#""amount":500"#, r#""amount":500,"later":1"#)
             .replace(r#""version":1"#, r#""version":1,"later":[{}]"#);
 
-        assert_eq!(read_and_write(&later), RELEASED);
+        assert_eq!(read_and_write(&later), ENTRY);
     }
 }

@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use cache_core::{Cache, Hit, Redis};
+use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::template::Template;
 pub use entry::{CachedTemplate, Lookup};
@@ -66,7 +67,7 @@ impl Catalog {
             .key_prefix(&settings.redis.prefix)
             .build()?;
         let catalog = Self { db: db.clone(), redis, templates, offers, automatic, sku_lists: skus::sku_lists() };
-        db.send_marks_to(Arc::new(catalog.clone()));
+        store::cache_marks::send_to(db, catalog.clone());
         Ok(catalog)
     }
 
@@ -83,6 +84,10 @@ impl Catalog {
             None => catalog.keep_filter(host),
         }
         Ok(catalog)
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.db.now()
     }
 
     pub async fn find(&self, id: TemplateId) -> Result<Option<Hit<CachedTemplate>>, Problem> {

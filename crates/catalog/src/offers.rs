@@ -66,7 +66,7 @@ impl Source for AutomaticSource {
     async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
         let issuers: Vec<Option<&str>> = keys.iter().map(|key| issuer_of(key)).collect();
         let mut lists = empty_lists(&self.0, keys).await?;
-        for (shop_id, id) in automatic::ids_of(&self.0, &issuers, store::now()).await? {
+        for (shop_id, id) in automatic::ids_of(&self.0, &issuers, self.0.now()).await? {
             lists.entry(key_of(shop_id.as_deref())).or_default().0.push(id);
         }
         Ok(lists)

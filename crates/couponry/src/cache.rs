@@ -81,7 +81,8 @@ fn describe(plan: FilterPlan) -> String {
 async fn status(settings: &Settings) -> anyhow::Result<String> {
     let (db, catalog) = open(settings).await?;
     let filter = catalog.filter_status().await?;
-    let behind = |watermark_ms: u64| store::now().timestamp_millis().unsigned_abs().saturating_sub(watermark_ms);
+    let behind =
+        |watermark_ms: u64| settings.clock.now().timestamp_millis().unsigned_abs().saturating_sub(watermark_ms);
     let evictable = match filter.evictable {
         Some(true) => "yes: set maxmemory-policy to volatile-lfu",
         Some(false) => "no",

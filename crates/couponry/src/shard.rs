@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use service_kit::Settings;
+use store::placement::ON_THE_COORDINATOR;
 use store::shards::conversion::Conversion;
-use store::shards::placement::ON_THE_COORDINATOR;
 
 #[derive(clap::Args)]
 pub struct Shard {

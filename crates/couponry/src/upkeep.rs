@@ -8,21 +8,14 @@ use clap::Subcommand;
 use domain::person::Email;
 use secrecy::ExposeSecret;
 use service_kit::Settings;
-use store::{Database, Migrated};
+use store::Database;
 
 #[derive(Subcommand)]
 pub enum UpkeepCommand {
     /// Print the settings in force, with secrets hidden
     Config,
-    /// Create the database's tables, or add what this version needs; every service also does this when it starts
-    Migrate {
-        /// Also remove what only the earlier version needs, once it has stopped; it can then never start again
-        #[arg(long)]
-        finish: bool,
-        /// Finish although connections are open that look like the earlier version's
-        #[arg(long, requires = "finish")]
-        force: bool,
-    },
+    /// Create the database's tables, or upgrade those of an earlier version; every service also does this when it starts
+    Migrate,
     /// Copy the SQLite database to a new file, while the services run
     Backup { file: PathBuf },
     /// Make a new operator key and print it, for when every other is lost
@@ -40,13 +33,11 @@ impl UpkeepCommand {
         let config = &settings.store_config();
         let report = match self {
             Self::Config => settings.shown()?,
-            Self::Migrate { finish, force } => {
-                let (db, migrated) = match finish {
-                    true => Database::open_finished(config, force).await?,
-                    false => Database::open_migrated(config).await?,
-                };
+            Self::Migrate => {
+                let (db, applied) = Database::open_migrated(config).await?;
                 db.close().await;
-                describe(&migrated)
+                applied.iter().map(|name| format!("Applied {name}.\n")).collect::<String>()
+                    + "The database is up to date.\n"
             }
             Self::Backup { file } => {
                 store::back_up(config, &file).await?;
@@ -86,16 +77,4 @@ impl UpkeepCommand {
         crate::print(&report)?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn describe(Migrated { applied, left }: &Migrated) -> String {
-    let applied: String = applied.iter().map(|name| format!("Applied {name}.\n")).collect();
-    if left.is_empty() {
-        return applied + "The database is up to date.\n";
-    }
-    let left: String = left.iter().map(|name| format!("  {name}\n")).collect();
-    format!(
-        "{applied}This version can run, but the upgrade is unfinished. Once every process of the earlier version has \
-         stopped,\nrun couponry migrate --finish, which applies:\n{left}"
-    )
 }

@@ -86,10 +86,6 @@ impl Cart {
         Typist { customer_id: customer_id.to_owned(), shop_ids: shops.into_iter().map(String::from).collect() }
     }
 
-    pub fn has_tags(&self) -> bool {
-        !self.tags.is_empty() || self.lines.iter().any(|line| !line.tags.is_empty())
-    }
-
     /// For a caller who may be limited to one shop.
     pub fn check_shop(&self, only_shop: Option<&str>) -> Result<(), Invalid> {
         match only_shop.and_then(|own| self.lines.iter().position(|line| line.shop() != Some(own))) {

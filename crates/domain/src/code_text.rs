@@ -21,11 +21,6 @@ impl Code {
     pub fn key(&self) -> String {
         key_of(&self.0)
     }
-
-    /// Whether version 0.1.0 would find it when it is typed.
-    pub fn is_plain(&self) -> bool {
-        self.0.len() >= 4 && self.0.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-    }
 }
 
 impl TryFrom<String> for Code {

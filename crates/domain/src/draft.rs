@@ -18,7 +18,7 @@ use crate::pricing::SkuSet;
 use crate::schedule::Schedule;
 use crate::tags::TagMatch;
 use crate::template::Template;
-use crate::terms::{LineKind, Priority, Promotion, Sets, SpendOn, Terms};
+use crate::terms::{LineKind, Priority, Sets, SpendOn, Terms};
 
 pub const MAX_SKUS: usize = 50_000;
 
@@ -151,6 +151,8 @@ impl TemplateDraft {
         if sku_count == Some(0) {
             return Err(Invalid::new("skus", "must hold at least one SKU, or be null to cover them all"));
         }
+        self.check_for_contradictions()?;
+        let asking = |wanted: &Option<TagMatch>| wanted.clone().filter(|wanted| !wanted.asks_nothing()).map(Box::new);
         Ok(Template {
             id,
             terms: Terms {
@@ -168,7 +170,19 @@ impl TemplateDraft {
                 ends_at,
                 valid_for_seconds: self.valid_for_seconds.map(ValiditySeconds::get),
                 restore_on_refund: self.restore_on_refund,
-                promotion: self.promotion()?,
+                automatic: self.automatic,
+                line_tags: asking(&self.line_tags),
+                cart_tags: asking(&self.cart_tags),
+                schedule: self.schedule.clone().map(Box::new),
+                min_quantity: self.min_quantity,
+                min_spend_on: self.min_spend_on,
+                min_spend_after_discounts: self.min_spend_after_discounts,
+                sets: self.sets.clone().map(Box::new),
+                shipping_discount: self.shipping_discount.clone().map(Box::new),
+                stack_group: self.stack_group.clone(),
+                exclusive: self.exclusive,
+                priority: self.priority,
+                remind_before_seconds: self.remind_before_seconds,
             },
             stock: self.stock.map(Count::get),
             issued: 0,
@@ -181,26 +195,6 @@ impl TemplateDraft {
             metadata: self.metadata.clone(),
             version: 1,
             created_at: now,
-        })
-    }
-
-    fn promotion(&self) -> Result<Promotion, Invalid> {
-        self.check_for_contradictions()?;
-        let asking = |wanted: &Option<TagMatch>| wanted.clone().filter(|wanted| !wanted.asks_nothing()).map(Box::new);
-        Ok(Promotion {
-            automatic: self.automatic,
-            line_tags: asking(&self.line_tags),
-            cart_tags: asking(&self.cart_tags),
-            schedule: self.schedule.clone().map(Box::new),
-            min_quantity: self.min_quantity,
-            min_spend_on: self.min_spend_on,
-            min_spend_after_discounts: self.min_spend_after_discounts,
-            sets: self.sets.clone().map(Box::new),
-            shipping_discount: self.shipping_discount.clone().map(Box::new),
-            stack_group: self.stack_group.clone(),
-            exclusive: self.exclusive,
-            priority: self.priority,
-            remind_before_seconds: self.remind_before_seconds,
         })
     }
 

@@ -62,7 +62,7 @@ impl Template {
 
     /// When to announce that a coupon with this end is expiring.
     pub fn reminder_of(&self, expires_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let before = self.terms.promotion.remind_before_seconds.filter(|_| expires_at < Time::LATEST)?;
+        let before = self.terms.remind_before_seconds.filter(|_| expires_at < Time::LATEST)?;
         Some((expires_at - TimeDelta::seconds(before.get())).max(DateTime::UNIX_EPOCH))
     }
 

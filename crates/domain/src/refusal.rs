@@ -108,8 +108,6 @@ pub enum Refusal {
     NotStartable,
     #[error("Only a distribution that is still scheduled can be given another time.")]
     NotScheduled,
-    #[error("The earlier version would get this wrong, so it waits until the operator runs couponry migrate --finish.")]
-    UpgradeUnfinished,
 }
 
 impl Refusal {

@@ -63,33 +63,32 @@ pub struct Terms {
     pub ends_at: DateTime<Utc>,
     pub valid_for_seconds: Option<i64>,
     pub restore_on_refund: bool,
-    #[serde(flatten)]
-    pub promotion: Promotion,
-}
-
-/// The terms that go beyond a plain coupon. Each is left out when it is not set.
-// The large ones are boxed, because the cache holds a million templates and most of them have none.
-#[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Promotion {
+    // The large terms below are boxed, because the cache holds a million templates and most of them have none.
     /// Applies with no coupon or code, to a quote that has `automatic: true`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub automatic: bool,
     /// What its lines must meet, as well as the SKUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub line_tags: Option<Box<TagMatch>>,
     /// What the cart's tags must meet.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cart_tags: Option<Box<TagMatch>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Box<Schedule>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_quantity: Option<Quantity>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_spend_on: SpendOn,
     /// Whether the spend is what earlier discounts have left.
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_spend_after_discounts: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sets: Option<Box<Sets>>,
     /// A second discount, on shipping, which is given with the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub shipping_discount: Option<Box<Discount>>,
     /// One discount applies in each group of an issuer and kind. Templates with no group share one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub stack_group: Option<ExternalId>,
     /// Applies alone among those of its issuer and kind, or not at all.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -97,6 +96,7 @@ pub struct Promotion {
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: Priority,
     /// How long before an unused coupon expires the event `coupon.expiring` is sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub remind_before_seconds: Option<ValiditySeconds>,
 }
 
@@ -124,7 +124,7 @@ pub struct Sets {
 impl Terms {
     /// The smallest discount that these terms promise: a fixed amount in full, or a percentage of the minimum spend.
     pub fn least_discount(&self) -> i64 {
-        let spend_is_discounted = self.promotion.sets.is_none() && self.promotion.min_spend_on == SpendOn::OwnLines;
+        let spend_is_discounted = self.sets.is_none() && self.min_spend_on == SpendOn::OwnLines;
         let least = |(from, discount): (i64, SimpleDiscount)| match discount {
             // Shipping often costs less than the amount, which is then only a cap.
             _ if self.applies_to == LineKind::Shipping => 1,
@@ -137,7 +137,7 @@ impl Terms {
 
     /// Checks what does not depend on the cart's lines.
     pub fn admit_cart(&self, cart: &Cart, now: DateTime<Utc>) -> Result<(), Refusal> {
-        let Promotion { cart_tags, schedule, .. } = &self.promotion;
+        let Self { cart_tags, schedule, .. } = self;
         if self.currency != cart.currency.as_str() {
             Err(Refusal::CurrencyMismatch)
         } else if cart_tags.as_ref().is_some_and(|wanted| !wanted.is_met_by(&cart.tags)) {
@@ -152,10 +152,5 @@ impl Terms {
     /// The latest time that can be written stands for no end.
     pub fn has_end(&self) -> bool {
         self.ends_at < Time::LATEST
-    }
-
-    /// Whether version 0.1.0 would price these terms rightly.
-    pub fn are_plain(&self) -> bool {
-        matches!(self.discount, Discount::AmountOff { .. } | Discount::PercentOff { .. }) && is_default(&self.promotion)
     }
 }

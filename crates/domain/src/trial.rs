@@ -13,7 +13,7 @@ use crate::template::Template;
 /// is listed with its reason.
 pub fn price(cart: &Cart, templates: &[(Template, Option<SkuSet>)], at: DateTime<Utc>) -> Price {
     let candidates = templates.iter().map(|(template, skus)| {
-        let is_automatic = template.terms.promotion.automatic;
+        let is_automatic = template.terms.automatic;
         let offer = match template.admit(CouponSource::Automatic, at) {
             Err(refusal) if is_automatic || refusal != Refusal::SoldOut => Err((refusal, Some(template))),
             _ => Ok(Offer { template, skus: skus.as_ref(), expires_at: template.validity(at).1 }),

@@ -1,5 +1,5 @@
 //! Takes rows from the outbox, delivers them, and only then deletes them. Events are delivered to the log, and Kafka is sent
-//! them from there. Until an upgrade is finished they go straight to Kafka, as the earlier version would not look in the log.
+//! them from there.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -86,14 +86,14 @@ fn first_batch(sizes: Vec<(MessageId, i64)>) -> (Vec<MessageId>, bool) {
 
 impl Relay {
     async fn pass(self) -> anyhow::Result<Backlog> {
-        let step_queued = self.db.step_queued();
+        let mut written = self.db.listen(store::outbox::WRITTEN);
         let (ids, batch_is_full) = first_batch(outbox::available(&self.db, self.lane, MAX_ROWS).await?);
         if !ids.is_empty() {
             self.deliver(ids).await?;
         }
         match self.lane {
             _ if batch_is_full => {}
-            Lane::Distributions => drop(tokio::time::timeout(POLL_PAUSE, step_queued).await),
+            Lane::Distributions => written.wait(None, POLL_PAUSE).await,
             // Letting events gather keeps the relay from adding two commits to every one of the writers'.
             Lane::Events => tokio::time::sleep(POLL_PAUSE).await,
         }
@@ -102,11 +102,10 @@ impl Relay {
 
     async fn deliver(&self, ids: Vec<MessageId>) -> anyhow::Result<()> {
         let delivered = match (&self.destination, self.lane) {
-            (_, Lane::Events) if self.db.upgrade_is_finished().await? => return self.append_to_log(&ids).await,
-            (Destination::Kafka(kafka), lane) => {
+            (_, Lane::Events) => return self.append_to_log(&ids).await,
+            (Destination::Kafka(kafka), Lane::Distributions) => {
                 anyhow::ensure!(kafka.is_reachable(), "Kafka is not reachable");
-                let topic = if lane == Lane::Events { Topic::Events } else { Topic::Distribution };
-                publish(kafka, topic, self.lease(&ids).await?).await?
+                publish(kafka, Topic::Distribution, self.lease(&ids).await?).await?
             }
             (Destination::Handler(handler), Lane::Distributions) => {
                 // No lease is needed: a step that another process has served is void.
@@ -115,7 +114,6 @@ impl Relay {
                 }
                 ids
             }
-            (Destination::Handler(_), Lane::Events) => ids,
         };
         let delivered = &delivered;
         Ok(self.db.write(|txn| async move { outbox::delete(&txn, delivered).await }).await?)

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
-use store::Database;
-use store::clock::{FAR_AHEAD, HoldsAhead};
+use store::clock::HoldsAhead;
+use store::{Clock, Database, FAR_AHEAD};
 use tokio::sync::watch;
 
 use crate::Host;
@@ -15,17 +15,29 @@ const PAUSE: Duration = Duration::from_secs(30);
 const TOLERATED_SECONDS: f64 = 5.0;
 
 /// The database's time when it was last read. A clock that cannot be set carries it on, so a jump shows at once.
-#[derive(Clone, Default)]
-pub struct DatabaseClock(watch::Sender<Option<(DateTime<Utc>, Instant)>>);
+#[derive(Clone)]
+pub struct DatabaseClock {
+    reading: watch::Sender<Option<(DateTime<Utc>, Instant)>>,
+    own: Clock,
+}
 
 impl DatabaseClock {
+    pub(crate) fn new(own: Clock) -> Self {
+        Self { reading: watch::Sender::default(), own }
+    }
+
+    /// A test moves both clocks together, so its offset is no jump.
+    fn system_time(&self) -> DateTime<Utc> {
+        self.own.now() - self.own.offset()
+    }
+
     /// Whether this process's clock is known not to be far ahead.
     pub fn is_trusted(&self) -> bool {
-        self.0.borrow().is_some_and(|(time, read_at)| store::now() - read_at.elapsed() - time < FAR_AHEAD)
+        self.reading.borrow().is_some_and(|(time, read_at)| self.system_time() - read_at.elapsed() - time < FAR_AHEAD)
     }
 
     async fn until_trusted(&self) {
-        let mut readings = self.0.subscribe();
+        let mut readings = self.reading.subscribe();
         while !self.is_trusted() && readings.changed().await.is_ok() {}
     }
 }
@@ -43,7 +55,7 @@ impl Host {
         Pass: Future<Output = Result<Backlog, Error>> + Send + 'static,
         Error: Display + Send,
     {
-        self.repeat(name, pause, (self.clock().clone(), state), move |(clock, state)| async move {
+        self.repeat(name, pause, (self.database_clock().clone(), state), move |(clock, state)| async move {
             clock.until_trusted().await;
             job(state).await
         });
@@ -51,10 +63,10 @@ impl Host {
 }
 
 pub(crate) fn watch(host: &mut Host, db: &Database) {
-    let state = (db.clone(), host.clock().clone(), HoldsAhead::default());
+    let state = (db.clone(), host.database_clock().clone(), HoldsAhead::default());
     host.repeat("watch_clock", PAUSE, state, |(db, clock, holds)| async move {
         let lead = store::clock::lead_over_database(&db).await?;
-        clock.0.send_replace(Some((store::now() - lead, Instant::now())));
+        clock.reading.send_replace(Some((clock.system_time() - lead, Instant::now())));
         let seconds_ahead = lead.as_seconds_f64();
         metrics::gauge!("clock_ahead_of_database_seconds").set(seconds_ahead);
         if seconds_ahead.abs() > TOLERATED_SECONDS {

@@ -1,10 +1,14 @@
 //! Opens the store for a service.
 
-use anyhow::ensure;
-use store::{Config, Database, Tracer};
+use std::time::Duration;
+
+use anyhow::{anyhow, ensure};
+use store::{Config, Database, Topic, Tracer};
 
 use crate::telemetry::{current_trace_parent, part_of_trace};
 use crate::{Host, Settings};
+
+const SCHEMA_PAUSE: Duration = Duration::from_secs(30);
 
 impl Settings {
     pub fn store_config(&self) -> Config {
@@ -13,6 +17,7 @@ impl Settings {
             data_dir: self.data_dir.clone(),
             max_connections: self.database.max_connections,
             tracer: Tracer { current_parent: current_trace_parent, child_span: part_of_trace },
+            clock: self.clock.clone(),
         }
     }
 }
@@ -26,12 +31,7 @@ impl Host {
 
     /// The process is not ready without it.
     pub async fn open_database(&mut self) -> anyhow::Result<Database> {
-        let (database, migrated) = Database::open_migrated(&self.settings().store_config()).await?;
-        if !migrated.left.is_empty() {
-            tracing::warn!(
-                "the upgrade is unfinished; run couponry migrate --finish once the earlier version has gone"
-            );
-        }
+        let (database, _) = Database::open_migrated(&self.settings().store_config()).await?;
         self.after_draining(database.clone().close());
         let probed = database.clone();
         self.depend_on("database", true, move || {
@@ -39,6 +39,19 @@ impl Host {
             async move { database.is_usable().await }
         });
         crate::clock::watch(self, &database);
+        self.stop_when(migrated_by_later_version(database.clone()));
         Ok(database)
+    }
+}
+
+/// The database refuses this process's writes from the moment of that migration, so only its reads go on meanwhile.
+async fn migrated_by_later_version(db: Database) -> anyhow::Error {
+    let mut refusals = db.listen(Topic::WRITE_REFUSED);
+    loop {
+        refusals.wait(None, SCHEMA_PAUSE).await;
+        // An outage is reported by whatever else meets it.
+        if let Ok(Some(cause)) = db.later_version().await {
+            return anyhow!(cause);
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use actix_web::web::ServiceConfig;
+use actix_web::web::{Data, ServiceConfig};
 use actix_web::{App, HttpServer};
 use anyhow::{Context, anyhow};
 use futures_util::future::BoxFuture;
@@ -36,7 +36,7 @@ const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Host {
     settings: Arc<Settings>,
-    clock: DatabaseClock,
+    database_clock: DatabaseClock,
     stopping: CancellationToken,
     tasks: JoinSet<anyhow::Result<()>>,
     dependencies: Vec<Dependency>,
@@ -103,8 +103,8 @@ pub fn run_service(
 ) -> ExitCode {
     run_command(name, file, async |settings| {
         let mut host = Host {
+            database_clock: DatabaseClock::new(settings.clock.clone()),
             settings,
-            clock: DatabaseClock::default(),
             stopping: CancellationToken::new(),
             tasks: JoinSet::new(),
             dependencies: Vec::new(),
@@ -148,10 +148,11 @@ impl Host {
     ) -> anyhow::Result<String> {
         let tracing = &self.settings.tracing;
         let sample_ratio = tracing.otlp_endpoint.as_ref().map(|_| tracing.sample_ratio);
+        let clock = Data::new(self.settings.clock.clone());
         let app = move || {
             tokio::spawn(memory::keep_releasing());
             let observer = Observer::new(name, sample_ratio);
-            App::new().configure(crate::http::conventions).configure(routes.clone()).wrap_fn(
+            App::new().app_data(clock.clone()).configure(crate::http::conventions).configure(routes.clone()).wrap_fn(
                 move |mut request, service| {
                     stalls::keep_chunked_body(&mut request);
                     methods::route_head_as_get(&mut request);
@@ -185,8 +186,13 @@ impl Host {
         self.tasks.spawn(task.map(Ok));
     }
 
-    pub fn clock(&self) -> &DatabaseClock {
-        &self.clock
+    /// Stops the process with a failure, once `cause` gives one.
+    pub(crate) fn stop_when(&mut self, cause: impl Future<Output = anyhow::Error> + Send + 'static) {
+        self.tasks.spawn(self.stopping().run_until_cancelled_owned(cause).map(|cause| cause.map_or(Ok(()), Err)));
+    }
+
+    pub fn database_clock(&self) -> &DatabaseClock {
+        &self.database_clock
     }
 
     /// Runs a job now, and again after each pause. A job must be safe to abandon at any await.
@@ -257,7 +263,10 @@ impl Host {
         let outcome = tokio::select! {
             _ = terminate.recv() => Ok(()),
             _ = interrupt.recv() => Ok(()),
-            Some(ended) = self.tasks.join_next() => Err(anyhow!("a server or job ended by itself: {ended:?}")),
+            Some(ended) = self.tasks.join_next() => match ended {
+                Ok(Err(cause)) => Err(cause),
+                ended => Err(anyhow!("a server or job ended by itself: {ended:?}")),
+            },
         };
         tracing::info!("draining");
         self.stopping.cancel();

@@ -10,8 +10,15 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::keys;
+use crate::paging;
+use crate::people;
 use crate::tables::audit_record::{Column, Entity, Model};
-use crate::{Reader, Result, ShopScope, Txn, keys, people, sql};
+use db::sql;
 
 /// What was done, and to which resource.
 pub struct Change<'a> {
@@ -33,7 +40,7 @@ pub struct Filter<'a> {
 pub async fn insert(txn: &Txn, change: Change<'_>, actor_id: Uuid, role: &str, details: &impl Serialize) -> Result<()> {
     let details = Some(serde_json::to_string(details)?).filter(|json| json != "null");
     let row = Model {
-        id: Uuid::now_v7(),
+        id: txn.new_id(),
         key_id: actor_id,
         role: role.to_owned(),
         shop_id: change.shop_id.map(String::from),
@@ -41,7 +48,7 @@ pub async fn insert(txn: &Txn, change: Change<'_>, actor_id: Uuid, role: &str, d
         resource_id: change.resource_id,
         template_id: change.template_id.map(Into::into),
         details: details.unwrap_or_else(|| "{}".to_owned()),
-        created_at: crate::now(),
+        created_at: txn.now(),
     };
     Ok(sql::insert(txn, [row]).await?)
 }
@@ -60,7 +67,7 @@ pub async fn list(
         .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(filter.from, |select, from| select.filter(Column::CreatedAt.gte(from)))
         .apply_if(filter.to, |select, to| select.filter(Column::CreatedAt.lt(to)));
-    let rows = sql::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?;
+    let rows = paging::newest_first(sql, records, Column::Id, cursor.map(Into::into), limit).await?;
     let names = keys::names_of(sql, rows.data.iter().map(|row| row.key_id.into())).await?;
     let people = people::names_of(sql, rows.data.iter().map(|row| row.key_id)).await?;
     rows.try_map(|row| from_row(names.get(&row.key_id.into()).cloned(), people.get(&row.key_id).cloned(), row))

@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use sea_orm::ConnectionTrait;
 
-use crate::{Config, Database, sql};
+use crate::Config;
+use crate::Database;
+use db::sql;
 
 /// Nothing is migrated, so a new version's binary can take the backup that precedes its own upgrade.
 pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {

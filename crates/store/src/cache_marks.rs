@@ -1,15 +1,20 @@
 //! Marks: what the cache must be told about a change. A mark commits with its change, the writer acts on it at once,
 //! and the sweeper acts on it again in case the writer died or could not reach Redis.
 
-use std::sync::Arc;
-
+use db::{CommitListener, Note, Topic};
 use domain::id::TemplateId;
 use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 
+use crate::Database;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::cache_mark;
-use crate::{Database, Reader, Result, Txn, sql};
+use db::sql;
+
+pub const LEFT: Topic = Topic("cache_marks");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]
@@ -45,11 +50,20 @@ pub trait MarkListener: Send + Sync {
     async fn committed(&self, mark: &Mark);
 }
 
-impl Database {
-    /// Only the first listener counts: a process has one catalog.
-    pub fn send_marks_to(&self, listener: Arc<dyn MarkListener>) {
-        self.shared.mark_listener.get_or_init(|| listener);
+struct Marks<Listener>(Listener);
+
+#[async_trait::async_trait]
+impl<Listener: MarkListener> CommitListener for Marks<Listener> {
+    async fn committed(&self, note: Note) {
+        if let Some(mark) = note.downcast_ref() {
+            self.0.committed(mark).await;
+        }
     }
+}
+
+/// Only the first listener counts: a process has one catalog.
+pub fn send_to(db: &Database, listener: impl MarkListener + 'static) {
+    db.tell_of_commits(Marks(listener));
 }
 
 pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()> {
@@ -65,8 +79,9 @@ pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_m
         shop_id: Set(mark.shop_id.clone()),
         kind: Set(kind.as_ref().to_owned()),
     };
+    txn.wake(LEFT);
     if kind != MarkKind::Counted {
-        txn.after_commit(|after| after.marks.push(mark));
+        txn.leave_note(mark);
     }
     row
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use db::clock::FAR_AHEAD;
 use domain::distribution::DistributionStatus::{Revoking, Running};
 use domain::id::TemplateId;
 use parking_lot::Mutex;
@@ -16,12 +17,14 @@ use sea_orm::sea_query::{Expr, LockBehavior};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
-use crate::shards::locking;
+use crate::Database;
+use crate::Result;
+use crate::ledger;
 use crate::tables::{coupon, distribution, erasure, event_log_mark, outbox, redemption, webhook, webhook_retry};
-use crate::{Database, Result, ledger, sql, templates};
+use crate::templates;
+use db::shards::locking;
+use db::sql;
 
-/// Longer than any lease. A right clock never dates a row's creation this far ahead.
-pub const FAR_AHEAD: TimeDelta = TimeDelta::minutes(10);
 const ROWS_AT_ONCE: u64 = 5000;
 
 /// When this process first saw each hold that is dated in the future, by the clock that cannot be set.
@@ -47,17 +50,17 @@ impl HoldsAhead {
 
 /// The least that this process's clock can be ahead of the database's, or behind it. SQLite has no clock of its own.
 pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
-    let asked = crate::now();
+    let asked = db.now();
     if !sql::is_postgres(db) {
         return Ok(TimeDelta::zero());
     }
     let time = ledger::database_time(db).await?;
-    Ok(time.clamp(asked, crate::now().max(asked)) - time)
+    Ok(time.clamp(asked, db.now().max(asked)) - time)
 }
 
 /// Only for a process whose clock agrees with the database's.
 pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
-    let ahead = crate::now() + FAR_AHEAD;
+    let ahead = db.now() + FAR_AHEAD;
     let (all, only) = (Condition::all, |rows: Expr| Condition::all().add(rows));
     bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt).await?;
     bring_back::<event_log_mark::Entity>(db, all(), event_log_mark::Column::LeasedUntil).await?;
@@ -77,9 +80,9 @@ pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
 
 /// Sets `time` to now in those of the rows where it is far ahead.
 async fn bring_back<E: EntityTrait>(db: &Database, rows: Condition, time: E::Column) -> Result<()> {
-    let ahead = &rows.add(time.gt(crate::now() + FAR_AHEAD));
+    let ahead = &rows.add(time.gt(db.now() + FAR_AHEAD));
     if sql::reaches(db, E::find().filter(ahead.clone()), 1).await? {
-        let update = || E::update_many().filter(ahead.clone()).col_expr(time, Expr::val(crate::now()));
+        let update = || E::update_many().filter(ahead.clone()).col_expr(time, Expr::val(db.now()));
         db.write(|txn| async move { Ok(update().exec(&txn).await?) }).await?;
     }
     Ok(())

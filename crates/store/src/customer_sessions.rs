@@ -6,8 +6,11 @@ use chrono::{DateTime, Utc};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::customer_session::{Column, Entity, Model};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 #[derive(Clone)]
 pub struct CustomerSession {
@@ -24,7 +27,7 @@ pub(crate) async fn insert(txn: &Txn, session: CustomerSession) -> Result<()> {
 /// By the hash of each one's token.
 pub async fn find_unexpired(sql: &impl Reader, hashes: Vec<Vec<u8>>) -> Result<HashMap<Vec<u8>, CustomerSession>> {
     let rows = sql::by_key(sql, Entity::find().filter(sql::any_of(sql, Column::TokenHash, hashes))).await?;
-    let now = crate::now();
+    let now = sql.now();
     let by_hash = |Model { token_hash, customer_id, expires_at }| {
         (token_hash.clone(), CustomerSession { token_hash, customer_id, expires_at })
     };
@@ -54,7 +57,7 @@ pub async fn delete_all(txn: &Txn) -> Result<()> {
 
 /// Deletes up to `limit`, and says how many.
 pub async fn delete_expired(txn: &Txn, limit: u64) -> Result<u64> {
-    let expired = Entity::find().filter(Column::ExpiresAt.lte(crate::now()));
+    let expired = Entity::find().filter(Column::ExpiresAt.lte(txn.now()));
     let hashes = expired.select_only().column(Column::TokenHash).limit(limit).into_query();
     Ok(Entity::delete_many().filter(sql::any_selected(txn, Column::TokenHash, hashes)).exec(txn).await?.rows_affected)
 }

@@ -1,191 +1,150 @@
-//! Opening PostgreSQL or SQLite.
+//! Opening the database, and migrating it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::ops::Deref;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use migrations::{Goal, Progress, SCHEMA};
-use parking_lot::Mutex;
-use sea_orm::{
-    ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode, TransactionOptions, TransactionTrait,
-};
-use tokio::sync::{Notify, watch};
+use backon::{ConstantBuilder, Retryable};
+use db::failure::ServerLost;
+use db::shards::layout::Layout;
+use db::shards::placement::Sharding;
+use db::{Clock, Config, Purpose, Reader, Schema, Txn, sql};
+use migrations::{Migrator, Progress, STEPS};
+use sea_orm::ConnectionTrait;
 
-use crate::cache_marks::MarkListener;
-use crate::error::ServerLost;
-use crate::pools::{self, Pools, Purpose};
-use crate::shards::{self, Layout};
-use crate::shop_slots::{ShopShare, ShopSlots};
-use crate::transaction::bounded;
-use crate::upgrade::{Migrated, UpgradeState};
-use crate::{Config, ShopScope, Tracer, error, postgres, sql};
+use crate::placement::{ON_THE_COORDINATOR, PLACED, SHARDING};
+use crate::scope::ShopScope;
+use crate::{error, locks};
 
-/// Small writes can succeed on a full disk, so one success does not show that there is room again.
-const FULL_FOR: Duration = Duration::from_secs(10);
+const SCHEMA: Schema = Schema { version: (migrations::SCHEMA_SETTING, STEPS.len()), sharding: &SHARDING };
+/// Twenty seconds.
+const WHILE_PRIMARY_IS_SOUGHT: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(250)).with_max_times(80);
 
-/// The database. Queries run on it directly are reads; writes go through [`Database::write`].
+/// [`db::Database`] with Couponry's schema, and whose writes fail with the store's error.
 #[derive(Clone)]
-pub struct Database {
-    pub(crate) shared: Arc<Shared>,
-    /// Each read waits for one of these slots first.
-    pub(crate) report_share: Option<ShopShare>,
-}
-
-pub(crate) struct Shared {
-    pools: watch::Receiver<Pools>,
-    pub backend: DbBackend,
-    pub is_sharded: bool,
-    got_no_connection: Arc<AtomicBool>,
-    last_found_full: Mutex<Option<Instant>>,
-    report_slots: ShopSlots,
-    pub upgrade: Mutex<UpgradeState>,
-    pub mark_listener: OnceLock<Arc<dyn MarkListener>>,
-    pub step_queued: Notify,
-    pub tracer: Tracer,
-}
+pub struct Database(db::Database);
 
 impl Database {
-    pub(crate) async fn connect(config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
-        let (database, layout) = Self::connect_in_any_layout(config, purpose).await?;
-        ensure!(layout != Layout::Converting, "couponry shard has not finished; wait for it, or run it again");
-        Ok(database)
-    }
-
-    pub(crate) async fn connect_in_any_layout(config: &Config, purpose: Purpose) -> anyhow::Result<(Self, Layout)> {
-        let got_no_connection = Arc::default();
-        let pools = pools::connect(config, purpose, &got_no_connection).await?;
-        let readers = pools.borrow().readers.clone();
-        let layout = bounded(Layout::read(&readers)).await.context("cannot read from database.url")?;
-        let connections = config.max_connections.get() as usize;
-        let shared = Shared {
-            pools,
-            backend: readers.get_database_backend(),
-            is_sharded: layout == Layout::Sharded,
-            got_no_connection,
-            last_found_full: Mutex::default(),
-            report_slots: ShopSlots::new((connections / 8).max(1), (connections / 2).max(2)),
-            upgrade: Mutex::new(UpgradeState::Unknown),
-            mark_listener: OnceLock::new(),
-            step_queued: Notify::new(),
-            tracer: config.tracer,
+    /// Creates the database, or upgrades it, and gives the names of the steps that this took.
+    pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Vec<&'static str>)> {
+        let db = Self::connect_in_any_layout(config, Purpose::Serve).await?;
+        let (db, applied) = if sql::is_postgres(&db) || !db.needs_upgrade().await? {
+            let applied = db.migrate().await?;
+            (db, applied)
+        } else {
+            // SQLite cannot tell one version's writes from another's, so no earlier process may be running.
+            db.close().await;
+            let alone = Self::connect(config, Purpose::Alone).await.context("cannot migrate the database")?;
+            let applied = alone.migrate().await?;
+            alone.close().await;
+            (Self::connect(config, Purpose::Serve).await?, applied)
         };
-        Ok((Self { shared: Arc::new(shared), report_share: None }, layout))
-    }
-
-    /// The same database, for a merchant's lists, figures and exports. Their reads get half of the connections in
-    /// all, and one shop's get an eighth, so that however slow they are, sales and other shops have the rest.
-    pub fn for_reports(&self, scope: ShopScope<'_>) -> Self {
-        Self { shared: self.shared.clone(), report_share: Some(self.shared.report_slots.share_of(scope.shop_id())) }
-    }
-
-    pub(crate) fn pools(&self) -> Pools {
-        self.shared.pools.borrow().clone()
-    }
-
-    /// Creates the database, or adds to it what this version needs.
-    pub async fn open_migrated(config: &Config) -> anyhow::Result<(Self, Migrated)> {
-        let database = Self::connect(config, Purpose::Serve).await?;
-        let migrated = database.migrate(Goal::Add).await?;
-        Ok((database, migrated))
-    }
-
-    /// [`Database::open_migrated`], and then shuts the earlier version out and removes what only it needed. Unless
-    /// `force` is set, that is refused while the earlier version seems to be connected.
-    pub async fn open_finished(config: &Config, force: bool) -> anyhow::Result<(Self, Migrated)> {
-        let database = Self::connect(config, Purpose::FinishUpgrade).await?;
-        let migrated = database.migrate(Goal::Finish { force }).await?;
-        Ok((database, migrated))
+        Ok((db.unless_converting()?, applied))
     }
 
     /// For a command. It must not make an empty database and report on that, nor upgrade one under running services.
     pub async fn open_existing(config: &Config) -> anyhow::Result<Self> {
-        let database = Self::open_any_version(config).await?;
-        let progress = Progress::read(&database, SCHEMA).await?;
-        ensure!(progress.is_usable(), "the database is an earlier version's; run couponry migrate");
-        Ok(database)
+        let db = Self::open_any_version(config).await?;
+        db.require_migrated().await?;
+        Ok(db)
     }
 
     pub(crate) async fn open_any_version(config: &Config) -> anyhow::Result<Self> {
-        let database = Self::connect(config, Purpose::Command).await?;
-        let probe = database.execute_unprepared("SELECT 1 FROM seaql_migrations").await;
+        let db = Self::connect(config, Purpose::Command).await?;
+        let probe = db.execute_unprepared("SELECT 1 FROM seaql_migrations").await;
         probe.context("the database is empty, damaged or not Couponry's")?;
-        Ok(database)
+        Ok(db)
     }
 
-    /// Whether the primary answers, and has had room for the latest writes.
-    pub async fn is_usable(&self) -> bool {
-        let is_full = self.shared.last_found_full.lock().is_some_and(|then| then.elapsed() < FULL_FOR);
-        let pools = self.pools();
-        !is_full && pools.has_primary && pools.readers.ping().await.is_ok()
+    pub(crate) async fn connect(config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
+        Self::connect_in_any_layout(config, purpose).await?.unless_converting()
     }
 
-    /// For work whose queries have no time limit, and so would wait for a vanished server until the kernel gave up.
-    pub async fn while_server_answers<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-        let mut pools = self.shared.pools.clone();
-        if !pools.borrow_and_update().has_primary {
-            return Err(ServerLost.into());
+    pub(crate) async fn connect_in_any_layout(config: &Config, purpose: Purpose) -> anyhow::Result<Self> {
+        db::Database::connect(config, SCHEMA, purpose).await.map(Self)
+    }
+
+    fn unless_converting(self) -> anyhow::Result<Self> {
+        ensure!(self.layout() != Layout::Converting, "couponry shard has not finished; wait for it, or run it again");
+        Ok(self)
+    }
+
+    async fn needs_upgrade(&self) -> anyhow::Result<bool> {
+        let Progress { is_empty, left } = Progress::read(self, STEPS).await?;
+        Ok(!is_empty && !left.is_empty())
+    }
+
+    pub(crate) async fn require_migrated(&self) -> anyhow::Result<()> {
+        let Progress { left, .. } = Progress::read(self, STEPS).await?;
+        ensure!(left.is_empty(), "the database is an earlier version's; run couponry migrate");
+        Ok(())
+    }
+
+    /// Why this process must stop, if a later version has migrated the database since it was opened.
+    pub async fn later_version(&self) -> error::Result<Option<String>> {
+        match migrations::refuse_later_version(self, STEPS).await {
+            Err(migrations::Error::Database(error)) => Err(error.into()),
+            Err(later @ migrations::Error::LaterVersion(_)) => Ok(Some(later.to_string())),
+            Ok(()) | Err(migrations::Error::Locked) => Ok(None),
         }
-        tokio::select! {
-            biased;
-            outcome = work => outcome,
-            // Where nothing watches the server, as with SQLite, this branch alone ends.
-            Ok(()) = pools.changed() => Err(ServerLost.into()),
-        }
     }
 
-    /// Whether its pools would be replaced if their server were lost.
-    pub(crate) fn follows_primary(&self) -> bool {
-        self.shared.pools.has_changed().is_ok()
+    pub(crate) async fn migrate(&self) -> anyhow::Result<Vec<&'static str>> {
+        // Citus allows no trigger on a table that it has spread.
+        let placed = PLACED.iter().map(|placed| placed.table).filter(|_| self.layout() == Layout::OneServer);
+        let on_the_coordinator = ON_THE_COORDINATOR.iter().flat_map(|(_, tables)| tables.iter().copied());
+        let guarded_tables = &Vec::from_iter(on_the_coordinator.chain(placed));
+        let migrate = async || {
+            let (db, lock_key, unix_seconds) =
+                (&self.pools().writers, locks::MIGRATIONS.key(&[]), self.now().timestamp());
+            Ok(Migrator { db, steps: STEPS, lock_key, guarded_tables, unix_seconds }.migrate().await?)
+        };
+        let attempts = (|| self.while_server_answers(migrate())).retry(WHILE_PRIMARY_IS_SOUGHT);
+        let outcome = attempts.when(|error| error.is::<ServerLost>() && self.follows_primary()).await;
+        outcome.context("cannot migrate the database")
     }
 
-    pub(crate) fn note_failure(&self, failure: &DbErr) {
-        if error::is_disk_full(failure) {
-            *self.shared.last_found_full.lock() = Some(Instant::now());
-        } else if error::got_no_connection(failure) {
-            self.shared.got_no_connection.store(true, Ordering::Relaxed);
-        }
+    /// [`db::Database::for_reports_of`].
+    pub fn for_reports(&self, scope: ShopScope<'_>) -> Self {
+        Self(self.0.for_reports_of(scope.shop_id()))
     }
 
-    /// SQLite's last connection moves the write-ahead log into the main file, which people take for the whole database.
+    /// Runs `work` in a transaction, which commits if it succeeds. `work` may run more than once.
+    pub fn write<T, Work>(&self, work: impl Fn(Txn) -> Work) -> impl Future<Output = error::Result<T>>
+    where
+        Work: Future<Output = error::Result<T>>,
+    {
+        self.0.write(work)
+    }
+
     pub async fn close(self) {
-        let pools = self.pools();
-        // Closing only fails for a pool that was never opened.
-        let _ = pools.readers.close().await;
-        let _ = pools.writers.close().await;
-    }
-
-    pub(crate) async fn begin(&self) -> Result<DatabaseTransaction, DbErr> {
-        // SQLite has no row locks, so its writers take the whole database before they read anything.
-        let (pools, sqlite_transaction_mode) = (self.pools(), Some(SqliteTransactionMode::Immediate));
-        let options = TransactionOptions { sqlite_transaction_mode, ..Default::default() };
-        let txn = pools.writers.begin_with_options(options).await?;
-        if pools.is_behind_pooler {
-            postgres::apply_settings(&txn).await?;
-        }
-        Ok(txn)
-    }
-
-    /// A view of one moment, with no time limit: for commands that count whole tables.
-    pub(crate) async fn snapshot(&self) -> Result<DatabaseTransaction, DbErr> {
-        let txn = self.pools().readers.begin().await?;
-        if sql::is_postgres(self) {
-            txn.execute_unprepared("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY").await?;
-        }
-        lift_timeouts(&txn).await?;
-        if self.shared.is_sharded {
-            shards::snapshot::open(self, &txn).await?;
-        }
-        Ok(txn)
+        self.0.close().await;
     }
 }
 
-pub(crate) async fn lift_timeouts(txn: &DatabaseTransaction) -> Result<(), DbErr> {
-    if txn.get_database_backend() == DbBackend::Postgres {
-        txn.execute_unprepared(
-            "SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on",
-        )
-        .await?;
+impl Deref for Database {
+    type Target = db::Database;
+
+    fn deref(&self) -> &db::Database {
+        &self.0
     }
-    Ok(())
 }
+
+impl Reader for Database {
+    fn sharding(&self) -> Option<&'static Sharding> {
+        self.0.sharding()
+    }
+
+    fn clock(&self) -> &Clock {
+        self.0.clock()
+    }
+}
+
+macro_rules! passed_on {
+    ($db:ident, $method:ident($query:ident)) => {
+        $db.0.$method($query).await
+    };
+}
+
+db::runs_queries_on!(Database, passed_on, |db| db.0.get_database_backend());

@@ -11,9 +11,13 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::waiting_grant::{Column, Entity, Model};
 use crate::tables::{coupon, template};
-use crate::{Reader, Result, Txn, sql, templates};
+use crate::templates;
+use db::sql;
 
 /// The ids of those of the grants that have a coupon of this template.
 pub async fn granted_ids(sql: &impl Reader, template_id: TemplateId, grants: &[Grant]) -> Result<HashSet<String>> {
@@ -31,7 +35,7 @@ pub async fn granted_ids(sql: &impl Reader, template_id: TemplateId, grants: &[G
 pub async fn add_waiting(txn: &Txn, grants: &[&Grant]) -> Result<()> {
     let row = |grant: &&Grant| {
         let (grant_id, customer_id) = (grant.id.to_string(), grant.customer_id.to_string());
-        Model { template_id: grant.template_id.0, grant_id, position: Uuid::now_v7(), customer_id }.into_active_model()
+        Model { template_id: grant.template_id.0, grant_id, position: txn.new_id(), customer_id }.into_active_model()
     };
     if !grants.is_empty() {
         let once = OnConflict::columns([Column::TemplateId, Column::GrantId]).do_nothing().to_owned();
@@ -43,7 +47,7 @@ pub async fn add_waiting(txn: &Txn, grants: &[&Grant]) -> Result<()> {
 /// A template that has waiting grants, and is either not paused or has ended.
 pub async fn template_to_resume(sql: &impl Reader, except: &[TemplateId]) -> Result<Option<TemplateId>> {
     let can_resume =
-        Condition::any().add(template::Column::Paused.eq(false)).add(templates::unended_at(crate::now()).not());
+        Condition::any().add(template::Column::Paused.eq(false)).add(templates::unended_at(sql.now()).not());
     let its_template = template::Entity::find()
         .filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()))
         .filter(can_resume);

@@ -1,13 +1,17 @@
 //! Outcomes kept under their idempotency key, in the transaction of the change that they report.
 
+use chrono::DateTime;
+use chrono::Utc;
 use std::collections::HashMap;
 
 use chrono::TimeDelta;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
-use crate::sql::{self, LockSpace, Writes};
+use crate::locks;
 use crate::tables::idempotency_record::{Column, Entity, Model};
 use crate::{Completion, Database, Error, Outcome, Reader, Result, Txn};
+use db::sql;
+use db::sql::Writes;
 
 /// The contract promises 24 hours; the extra one covers clocks that differ.
 const KEPT_FOR: TimeDelta = TimeDelta::hours(25);
@@ -49,20 +53,20 @@ impl Records {
     }
 }
 
-pub(crate) fn record_of<T>(request: Idempotency, outcome: &Outcome<T>) -> Model {
+pub(crate) fn record_of<T>(request: Idempotency, outcome: &Outcome<T>, now: DateTime<Utc>) -> Model {
     Model {
         key_hash: request.key_hash.to_vec(),
         request_hash: request.request_hash.to_vec(),
         status: outcome.completion() as i32,
         body: outcome.json_for_repeats().to_owned(),
-        created_at: crate::now(),
+        created_at: now,
     }
 }
 
 pub async fn remember<T>(txn: &Txn, outcomes: &[(Idempotency, &Outcome<T>)]) -> Result<()> {
     let mut writes = Writes::default();
-    writes.insert(outcomes.iter().map(|(request, outcome)| record_of(*request, outcome)).collect());
-    writes.run(txn).await
+    writes.insert(outcomes.iter().map(|(request, outcome)| record_of(*request, outcome, txn.now())).collect());
+    Ok(writes.run(txn).await?)
 }
 
 impl Database {
@@ -79,12 +83,12 @@ impl Database {
         let work = &work;
         self.write(|txn| async move {
             // A repeat that overlaps the first try waits for it here, instead of being refused by its effects.
-            sql::lock(&txn, LockSpace::IdempotencyKey, &request.key_hash).await?;
+            sql::lock(&txn, locks::IDEMPOTENCY_KEY, &request.key_hash).await?;
             if let Some(first) = Records::read(&txn, [request]).await?.replay(&request) {
                 return first;
             }
             let outcome = work(txn.share()).await?;
-            sql::insert(&txn, [record_of(request, &outcome)]).await?;
+            sql::insert(&txn, [record_of(request, &outcome, txn.now())]).await?;
             Ok(outcome)
         })
         .await
@@ -93,7 +97,7 @@ impl Database {
 
 /// Deletes up to `limit` records that are past their time, and says how many.
 pub async fn clear_old(db: &Database, limit: u64) -> Result<u64> {
-    let old = Entity::find().filter(Column::CreatedAt.lt(crate::now() - KEPT_FOR)).order_by_asc(Column::CreatedAt);
+    let old = Entity::find().filter(Column::CreatedAt.lt(db.now() - KEPT_FOR)).order_by_asc(Column::CreatedAt);
     let keys = &old.select_only().column(Column::KeyHash).limit(limit).into_query();
     db.write(|txn| async move {
         Ok(Entity::delete_many().filter(Column::KeyHash.in_subquery(keys.clone())).exec(&txn).await?.rows_affected)

@@ -11,9 +11,11 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryTrait, Select};
 use uuid::Uuid;
 
-use crate::sql::{self, LockSpace};
+use crate::locks;
+use crate::paging;
 use crate::tables::api_key::{Column, Entity, Model};
 use crate::{Reader, Result, ShopScope, Txn};
+use db::sql;
 
 const MAX_KEYS: u64 = 1000;
 /// A use that follows the recorded one sooner than this is not recorded.
@@ -40,14 +42,14 @@ pub struct KeyRecord {
 
 pub async fn insert(txn: &Txn, draft: &KeyDraft<'_>) -> Result<Key> {
     let row = Model {
-        id: Uuid::now_v7(),
+        id: txn.new_id(),
         role: draft.role.as_ref().to_owned(),
         shop_id: draft.shop_id.map(String::from),
         name: draft.name.map(String::from),
         secret_hash: draft.secret_hash.to_vec(),
         made_at_start: draft.made_at_start,
         revoked_at: None,
-        created_at: crate::now(),
+        created_at: txn.now(),
         expires_at: draft.expires_at,
         last_used_at: None,
     };
@@ -56,19 +58,19 @@ pub async fn insert(txn: &Txn, draft: &KeyDraft<'_>) -> Result<Key> {
 }
 
 pub async fn require_room(sql: &impl Reader, shop_id: Option<&str>) -> Result<()> {
-    let own = live().filter(sql::equals_or_null(Column::ShopId, shop_id));
+    let own = live(sql.now()).filter(sql::equals_or_null(Column::ShopId, shop_id));
     if sql::reaches(sql, own, MAX_KEYS).await? { Err(Refusal::TooManyKeys.into()) } else { Ok(()) }
 }
 
 pub async fn mark_revoked(txn: &Txn, id: KeyId) -> Result<()> {
-    let revoke = Entity::update_many().col_expr(Column::RevokedAt, Expr::val(crate::now()));
+    let revoke = Entity::update_many().col_expr(Column::RevokedAt, Expr::val(txn.now()));
     revoke.filter(Column::Id.eq(id.0)).exec(txn).await?;
     Ok(())
 }
 
 /// Passes over the keys for which another process has just done so.
 pub async fn record_use(txn: &Txn, ids: &[KeyId]) -> Result<()> {
-    let now = crate::now();
+    let now = txn.now();
     let is_due = Column::LastUsedAt
         .is_null()
         .or(Column::LastUsedAt.not_between(now - USE_RECORDED_EVERY, now + USE_RECORDED_EVERY));
@@ -79,7 +81,7 @@ pub async fn record_use(txn: &Txn, ids: &[KeyId]) -> Result<()> {
 
 /// Makes other transactions that take this lock wait, so that what this one reads of the operator keys stays true.
 pub async fn lock_operator_keys(txn: &Txn) -> Result<()> {
-    Ok(sql::lock(txn, LockSpace::OperatorKeys, &[]).await?)
+    Ok(sql::lock(txn, locks::OPERATOR_KEYS, &[]).await?)
 }
 
 pub async fn find(sql: &impl Reader, id: KeyId) -> Result<Option<KeyRecord>> {
@@ -91,11 +93,11 @@ pub async fn find_by_secret(sql: &impl Reader, secret_hash: [u8; 32]) -> Result<
 }
 
 pub async fn find_live(sql: &impl Reader, id: KeyId) -> Result<Option<Key>> {
-    one_of_known_role(sql, live().filter(Column::Id.eq(id.0))).await
+    one_of_known_role(sql, live(sql.now()).filter(Column::Id.eq(id.0))).await
 }
 
 pub async fn find_live_by_secret(sql: &impl Reader, secret_hash: [u8; 32]) -> Result<Option<Key>> {
-    one_of_known_role(sql, live().filter(Column::SecretHash.eq(secret_hash.to_vec()))).await
+    one_of_known_role(sql, live(sql.now()).filter(Column::SecretHash.eq(secret_hash.to_vec()))).await
 }
 
 #[derive(Default)]
@@ -115,7 +117,7 @@ pub async fn list_live(
     limit: Limit,
 ) -> Result<Page<Key>> {
     let keys = scope
-        .narrow(live(), Column::ShopId)
+        .narrow(live(sql.now()), Column::ShopId)
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
         .apply_if(filter.role, |select, role| select.filter(Column::Role.eq(role.as_ref())));
     // Names are compared here, because SQLite knows the cases of ASCII letters alone, and there are few keys.
@@ -125,7 +127,7 @@ pub async fn list_live(
     };
     let (mut found, mut cursor) = (Vec::new(), cursor.map(Uuid::from));
     loop {
-        let page = sql::newest_first(sql, keys.clone(), Column::Id, cursor, Limit::EXPORT).await?;
+        let page = paging::newest_first(sql, keys.clone(), Column::Id, cursor, Limit::EXPORT).await?;
         cursor = page.data.last().map(|row| row.id);
         found.extend(page.data.into_iter().filter(is_named));
         if page.next_cursor.is_none() || found.len() as u64 >= limit.rows_to_fetch() {
@@ -152,14 +154,17 @@ pub async fn live_operator_key_made_at_start(sql: &impl Reader) -> Result<Option
     Ok(lasting_operator_keys().filter(Column::MadeAtStart.eq(true)).one(sql).await?.map(|row| row.id.into()))
 }
 
-fn live() -> Select<Entity> {
-    let is_unexpired = Column::ExpiresAt.is_null().or(Column::ExpiresAt.gt(crate::now()));
+fn live(now: DateTime<Utc>) -> Select<Entity> {
+    let is_unexpired = Column::ExpiresAt.is_null().or(Column::ExpiresAt.gt(now));
     Entity::find().filter(Column::RevokedAt.is_null()).filter(is_unexpired)
 }
 
 /// One that will expire is left out, since it cannot be counted on to keep the operator in.
 fn lasting_operator_keys() -> Select<Entity> {
-    live().filter(Column::ExpiresAt.is_null()).filter(Column::Role.eq(Role::Operator.as_ref()))
+    Entity::find()
+        .filter(Column::RevokedAt.is_null())
+        .filter(Column::ExpiresAt.is_null())
+        .filter(Column::Role.eq(Role::Operator.as_ref()))
 }
 
 /// A key with a later version's role may do nothing here, so it counts as unknown.

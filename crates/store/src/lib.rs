@@ -9,7 +9,6 @@ pub mod cache_marks;
 pub mod checkout;
 pub mod clock;
 pub mod codes;
-mod config;
 pub mod coupons;
 pub mod customer_sessions;
 pub mod customers;
@@ -24,13 +23,14 @@ pub mod idempotency;
 pub mod issuing;
 pub mod keys;
 pub mod ledger;
+mod locks;
 pub mod moving;
 pub mod outbox;
 mod outcome;
+mod paging;
 pub mod password_attempts;
 pub mod people;
-mod pools;
-mod postgres;
+pub mod placement;
 #[cfg(test)]
 mod query_plans;
 pub mod redemptions;
@@ -38,29 +38,17 @@ pub mod results;
 mod scope;
 pub mod sessions;
 pub mod shards;
-mod shop_slots;
 pub mod shops;
-mod sql;
 mod tables;
 pub mod templates;
 pub mod token_secrets;
-mod transaction;
-mod upgrade;
 pub mod verify;
 pub mod webhooks;
 
 pub use backup::back_up;
-use chrono::{DateTime, SubsecRound, Utc};
-pub use config::{Config, Tracer};
 pub use database::Database;
+pub use db::clock::FAR_AHEAD;
+pub use db::{Clock, Config, Reader, ShopSlot, ShopSlots, Topic, Tracer, Txn};
 pub use error::{Error, Result};
 pub use outcome::{Completion, Outcome};
 pub use scope::ShopScope;
-pub use shop_slots::{ShopSlot, ShopSlots};
-pub use transaction::{Reader, Txn};
-pub use upgrade::Migrated;
-
-/// The time, to the microsecond that the databases keep, so that a reply equals what is read back later.
-pub fn now() -> DateTime<Utc> {
-    Utc::now().trunc_subsecs(6)
-}

@@ -3,18 +3,19 @@
 
 use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
-use sea_orm::sqlx::sqlite::SqliteLockingMode;
-use sea_orm::sqlx::{ConnectOptions, Connection};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, sqlx};
 
-use crate::database::lift_timeouts;
-use crate::pools::Purpose;
-use crate::{Config, Database, Reader, sql};
+use crate::Config;
+use crate::Database;
+use crate::Reader;
+use db::Purpose;
+use db::lift_timeouts;
+use db::sql;
 
 /// Rows are sent once their JSON is this large.
 const BYTES_AT_ONCE: usize = 4 << 20;
 /// Each database has its own record of its migrations.
-const NOT_COPIED: [&str; 2] = ["seaql_migrations", "upgrade_steps"];
+const NOT_COPIED: &str = "seaql_migrations";
 /// A new database has rows in these.
 const SEEDED: [&str; 4] = ["event_log_marks", "ledger_seal", "result_progress", "template_id_floor"];
 
@@ -28,12 +29,12 @@ const COLUMNS: &str = "SELECT attname::text, atttypid::regtype::text, attidentit
 pub async fn move_to_postgres(from: &Config, to: &Config, report: impl FnMut(&str, u64)) -> anyhow::Result<()> {
     let source = Database::open_existing(from).await?;
     ensure!(!sql::is_postgres(&source), "this command moves from SQLite; copy PostgreSQL with pg_dump");
-    close_and_require_unused(source).await?;
+    close_and_require_unused(source, from).await?;
     let target = Database::connect(to, Purpose::Command).await?;
     ensure!(sql::is_postgres(&target), "--to must start with postgres://");
     ensure!(!target.is_sharded(), "the target is sharded; move to a database that is not, and then run couponry shard");
     require_empty(&target).await?;
-    target.migrate(migrations::Goal::Finish { force: false }).await?;
+    target.migrate().await?;
     target.while_server_answers(copy_all(from, &target, report)).await
 }
 
@@ -51,21 +52,15 @@ async fn copy_all(from: &Config, target: &Database, mut report: impl FnMut(&str,
     txn.execute_unprepared("ANALYZE").await?;
     source_lock.rollback().await?;
     // Couponry may have been started meanwhile.
-    close_and_require_unused(source).await?;
+    close_and_require_unused(source, from).await?;
     Ok(txn.commit().await?)
 }
 
 /// A running Couponry would go on writing to SQLite, and those writes would be left behind.
-async fn close_and_require_unused(source: Database) -> anyhow::Result<()> {
-    let options = source.pools().writers.get_sqlite_connection_pool().connect_options().as_ref().clone();
+async fn close_and_require_unused(source: Database, config: &Config) -> anyhow::Result<()> {
     source.close().await;
-    // With a write-ahead log, this mode is refused while any other connection is open, even an idle one.
-    let alone = async {
-        let mut connection = options.locking_mode(SqliteLockingMode::Exclusive).connect().await?;
-        sqlx::raw_sql("BEGIN EXCLUSIVE; ROLLBACK").execute(&mut connection).await?;
-        connection.close().await
-    };
-    alone.await.context("another program has the SQLite database open; stop Couponry first")
+    Database::connect(config, Purpose::Alone).await?.close().await;
+    Ok(())
 }
 
 async fn require_empty(target: &Database) -> anyhow::Result<()> {
@@ -79,7 +74,7 @@ async fn require_empty(target: &Database) -> anyhow::Result<()> {
 
 async fn copied_tables(target: &impl ConnectionTrait) -> anyhow::Result<Vec<String>> {
     let tables = sql::rows::<String>(target, TABLES, []).await?.into_iter();
-    Ok(tables.filter(|name| !NOT_COPIED.contains(&name.as_str())).collect())
+    Ok(tables.filter(|name| name != NOT_COPIED).collect())
 }
 
 async fn copy(

@@ -3,12 +3,12 @@
 use chrono::TimeDelta;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
-use crate::clock::FAR_AHEAD;
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::password_attempt::{Column, Entity, Model};
 use crate::{Database, Reader, Result, Txn};
+use db::clock::FAR_AHEAD;
+use db::sql;
 
 const COUNTED_FOR: TimeDelta = TimeDelta::minutes(15);
 /// The lowest, so that one stranger cannot lock somebody out.
@@ -23,13 +23,13 @@ pub async fn count(db: &Database, email: &str, address: &str) -> Result<Option<T
         return Ok(Some(wait));
     }
     let count = |txn: Txn| async move {
-        sql::lock(&txn, LockSpace::PasswordAttempts, &[]).await?;
+        sql::lock(&txn, locks::PASSWORD_ATTEMPTS, &[]).await?;
         if let Some(wait) = wait_for(&txn, email, address).await? {
             return Ok(Some(wait));
         }
-        let created_at = crate::now();
+        let created_at = db.now();
         Entity::delete_many().filter(Column::CreatedAt.lt(created_at - COUNTED_FOR)).exec(&txn).await?;
-        let row = Model { id: Uuid::now_v7(), email_hash: hash(email), address: address.to_owned(), created_at };
+        let row = Model { id: db.new_id(), email_hash: hash(email), address: address.to_owned(), created_at };
         sql::insert(&txn, [row]).await?;
         Ok(None)
     };
@@ -44,7 +44,7 @@ pub async fn forget(txn: &Txn, email: &str, address: Option<&str>) -> Result<()>
 }
 
 async fn wait_for(sql: &impl Reader, email: &str, address: &str) -> Result<Option<TimeDelta>> {
-    let now = crate::now();
+    let now = sql.now();
     // An attempt that a wrong clock has dated far ahead is left out.
     let recent = Entity::find().filter(Column::CreatedAt.between(now - COUNTED_FOR, now + FAR_AHEAD));
     let for_email = recent.clone().filter(Column::EmailHash.eq(hash(email)));

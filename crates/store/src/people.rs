@@ -11,8 +11,15 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryTrait, Select};
 use uuid::Uuid;
 
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::paging;
+use crate::sessions;
 use crate::tables::person::{Column, Entity, Model};
-use crate::{Error, Reader, Result, ShopScope, Txn, sessions, sql};
+use db::sql;
 
 const MAX_PEOPLE: u64 = 1000;
 
@@ -43,9 +50,15 @@ pub struct Link {
 }
 
 impl Account {
-    pub fn new(email: &Email, name: Option<String>, role: PersonRole, shop_id: Option<String>) -> Self {
+    pub fn new(
+        clock: &db::Clock,
+        email: &Email,
+        name: Option<String>,
+        role: PersonRole,
+        shop_id: Option<String>,
+    ) -> Self {
         Self {
-            id: Uuid::now_v7().into(),
+            id: clock.new_id().into(),
             email: email.as_str().to_owned(),
             name,
             role,
@@ -55,12 +68,12 @@ impl Account {
             totp_step: 0,
             link: None,
             last_signed_in_at: None,
-            created_at: crate::now(),
+            created_at: clock.now(),
         }
     }
 
     /// What an owner may see of it.
-    pub fn person(&self) -> Person {
+    pub fn person(&self, now: DateTime<Utc>) -> Person {
         Person {
             id: self.id,
             email: self.email.clone(),
@@ -69,7 +82,7 @@ impl Account {
             shop_id: self.shop_id.clone(),
             status: if self.password_hash.is_some() { PersonStatus::Active } else { PersonStatus::Invited },
             has_totp: self.totp_secret.is_some(),
-            link_expires_at: self.link.as_ref().map(|link| link.expires_at).filter(|end| *end > crate::now()),
+            link_expires_at: self.link.as_ref().map(|link| link.expires_at).filter(|end| *end > now),
             last_signed_in_at: self.last_signed_in_at,
             created_at: self.created_at,
         }
@@ -98,7 +111,7 @@ pub async fn find_by_email(sql: &impl Reader, email: &Email) -> Result<Option<Ac
 /// The account whose unexpired link has this token.
 pub async fn find_by_link(sql: &impl Reader, token_hash: [u8; 32]) -> Result<Option<Account>> {
     let with_link = present().filter(Column::LinkHash.eq(token_hash.to_vec()));
-    one(sql, with_link.filter(Column::LinkExpiresAt.gt(crate::now()))).await
+    one(sql, with_link.filter(Column::LinkExpiresAt.gt(sql.now()))).await
 }
 
 /// For a transaction that will [`save`] or [`remove`] it.
@@ -115,7 +128,7 @@ pub async fn save(txn: &Txn, account: &Account) -> Result<()> {
 /// Discards their secrets, ends their sessions, and voids the links that they made.
 pub async fn remove(txn: &Txn, account: &Account) -> Result<()> {
     let bare = Account { password_hash: None, totp_secret: None, link: None, ..account.clone() };
-    Model { removed_at: Some(crate::now()), ..to_row(bare) }.into_active_model().reset_all().update(txn).await?;
+    Model { removed_at: Some(txn.now()), ..to_row(bare) }.into_active_model().reset_all().update(txn).await?;
     sessions::delete_of_person(txn, account.id, None).await?;
     void_links_made_by(txn, account.id.0).await
 }
@@ -147,8 +160,8 @@ pub async fn list(
         .narrow(present(), Column::ShopId)
         .apply_if(filter.email, |select, email| select.filter(Column::Email.eq(email.as_str())))
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)));
-    let rows = sql::newest_first(sql, people, Column::Id, cursor.map(Into::into), limit).await?;
-    rows.try_map(|row| Ok(from_row(row)?.person()))
+    let rows = paging::newest_first(sql, people, Column::Id, cursor.map(Into::into), limit).await?;
+    rows.try_map(|row| Ok(from_row(row)?.person(sql.now())))
 }
 
 /// Those of the ids that are people's, whether or not they have been removed.

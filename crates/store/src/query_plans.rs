@@ -16,8 +16,12 @@ struct Explaining {
 }
 
 impl Reader for Explaining {
-    fn is_sharded(&self) -> bool {
-        false
+    fn sharding(&self) -> Option<&'static db::shards::placement::Sharding> {
+        None
+    }
+
+    fn clock(&self) -> &db::Clock {
+        self.db.clock()
     }
 }
 
@@ -50,7 +54,13 @@ impl ConnectionTrait for Explaining {
 async fn plan_of(read: impl AsyncFnOnce(&Explaining)) -> String {
     let dir = tempfile::tempdir().unwrap();
     let tracer = Tracer { current_parent: || None, child_span: |_| tracing::Span::none() };
-    let config = Config { url: None, data_dir: dir.path().into(), max_connections: NonZeroU32::MIN, tracer };
+    let config = Config {
+        url: None,
+        data_dir: dir.path().into(),
+        max_connections: NonZeroU32::MIN,
+        tracer,
+        clock: db::Clock::default(),
+    };
     let explaining = Explaining { db: Database::open_migrated(&config).await.unwrap().0, steps: Mutex::default() };
     read(&explaining).await;
     explaining.steps.into_inner().join("\n")
@@ -58,7 +68,7 @@ async fn plan_of(read: impl AsyncFnOnce(&Explaining)) -> String {
 
 #[tokio::test]
 async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
-    let template_id = Some(Uuid::now_v7().into());
+    let template_id = Some(Uuid::new_v4().into());
     for scope in [ShopScope::Everything, ShopScope::Only("acme")] {
         let filter = coupons::search::Filter { customer_id: Some("ann"), template_id, order_id: None, codes: None };
 
@@ -78,7 +88,7 @@ async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
 
 #[tokio::test]
 async fn the_codes_of_a_batch_are_found_by_the_batch() {
-    let (template_id, batch_id) = (Uuid::now_v7().into(), Some(Uuid::now_v7().into()));
+    let (template_id, batch_id) = (Uuid::new_v4().into(), Some(Uuid::new_v4().into()));
     let filter =
         codes::search::Filter { template_id, batch_id, ids: None, single_use: None, prefix: None, customer_id: None };
 

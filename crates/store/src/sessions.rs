@@ -4,8 +4,11 @@ use chrono::{DateTime, Utc};
 use domain::id::{KeyId, PersonId};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::{console_session as of_key, person_session as of_person};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 #[derive(Clone, Copy)]
 pub enum Holder {
@@ -38,7 +41,7 @@ pub async fn find_unexpired(sql: &impl Reader, token_hash: [u8; 32]) -> Result<O
             row.map(|row| record(Holder::Person(row.person_id.into()), row.time_zone, row.expires_at))
         }
     };
-    Ok(found.filter(|session| session.expires_at > crate::now()))
+    Ok(found.filter(|session| session.expires_at > sql.now()))
 }
 
 pub async fn delete(txn: &Txn, token_hash: [u8; 32]) -> Result<()> {
@@ -55,7 +58,7 @@ pub async fn delete_of_person(txn: &Txn, id: PersonId, kept: Option<[u8; 32]>) -
 }
 
 pub async fn delete_expired(txn: &Txn) -> Result<()> {
-    of_key::Entity::delete_many().filter(of_key::Column::ExpiresAt.lte(crate::now())).exec(txn).await?;
-    of_person::Entity::delete_many().filter(of_person::Column::ExpiresAt.lte(crate::now())).exec(txn).await?;
+    of_key::Entity::delete_many().filter(of_key::Column::ExpiresAt.lte(txn.now())).exec(txn).await?;
+    of_person::Entity::delete_many().filter(of_person::Column::ExpiresAt.lte(txn.now())).exec(txn).await?;
     Ok(())
 }

@@ -7,11 +7,16 @@ use domain::shop::Shop;
 use sea_orm::{EntityTrait, QueryFilter};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::paging;
 use crate::tables::shop::{Column, Entity, Model};
-use crate::{Reader, Result, ShopScope, Txn, sql};
+use db::sql;
 
 pub async fn insert(txn: &Txn, id: &str, name: &str) -> Result<Shop> {
-    let row = Model { id: id.to_owned(), position: Uuid::now_v7(), name: name.to_owned(), created_at: crate::now() };
+    let row = Model { id: id.to_owned(), position: txn.new_id(), name: name.to_owned(), created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
     Ok(from_row(row))
 }
@@ -27,7 +32,7 @@ pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
 /// A page of shops, newest first. Their ids are the caller's own and have no order, so the cursor is not an id.
 pub async fn list(sql: &impl Reader, scope: ShopScope<'_>, cursor: Option<Uuid>, limit: Limit) -> Result<Page<Shop>> {
     let shops = scope.narrow(Entity::find(), Column::Id);
-    Ok(sql::newest_first(sql, shops, Column::Position, cursor, limit).await?.map(from_row))
+    Ok(paging::newest_first(sql, shops, Column::Position, cursor, limit).await?.map(from_row))
 }
 
 fn from_row(row: Model) -> Shop {

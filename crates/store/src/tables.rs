@@ -1,32 +1,6 @@
 //! A sea-orm entity for each table. The migrations say what the columns mean.
 
-/// Declares the module that sea-orm wants for a table. The fields marked `key` come first. A table that
-/// `sql::Reads` selects from is marked `#[derive(serde::Deserialize)]`.
-macro_rules! table {
-    (
-        $(#[$attribute:meta])* $module:ident, $name:literal,
-        key { $($(#[$key_attribute:meta])* $key:ident: $key_type:ty),+ },
-        { $($(#[$field_attribute:meta])* $field:ident: $type:ty),* $(,)? }
-    ) => {
-        pub mod $module {
-            use sea_orm::entity::prelude::*;
-
-            #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
-            $(#[$attribute])*
-            #[sea_orm(table_name = $name)]
-            pub struct Model {
-                $(#[sea_orm(primary_key, auto_increment = false)] $(#[$key_attribute])* pub $key: $key_type,)+
-                $($(#[$field_attribute])* pub $field: $type,)*
-            }
-
-            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-            pub enum Relation {}
-
-            impl ActiveModelBehavior for ActiveModel {}
-        }
-    };
-}
-pub(crate) use table;
+use db::table;
 
 table!(shop, "shops", key { id: String }, { position: Uuid, name: String, created_at: DateTimeUtc });
 
@@ -125,9 +99,9 @@ table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
 });
 
 table!(#[derive(serde::Deserialize)] idempotency_record, "idempotency_records", key {
-    #[serde(deserialize_with = "crate::sql::bytes_from_json")] key_hash: Vec<u8>
+    #[serde(deserialize_with = "db::sql::bytes_from_json")] key_hash: Vec<u8>
 }, {
-    #[serde(deserialize_with = "crate::sql::bytes_from_json")] request_hash: Vec<u8>,
+    #[serde(deserialize_with = "db::sql::bytes_from_json")] request_hash: Vec<u8>,
     status: i32,
     body: String,
     created_at: DateTimeUtc,
@@ -344,7 +318,7 @@ table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", ke
 });
 
 // Only a sharded database has it.
-table!(current_redemption, "current_redemptions", key { order_id: String }, { redemption_id: Uuid });
+table!(current_order, "current_orders", key { order_id: String }, { redemption_id: Uuid });
 
 table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
 

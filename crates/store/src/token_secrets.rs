@@ -3,11 +3,11 @@
 use chrono::{DateTime, Utc};
 use domain::id::TokenSecretId;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
-use uuid::Uuid;
 
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::token_secret::{Column, Entity, Model};
 use crate::{Reader, Result, Txn};
+use db::sql;
 
 /// It has no `Debug`, so that it cannot be logged by mistake.
 #[derive(Clone)]
@@ -28,11 +28,11 @@ pub async fn newest_made_after(sql: &impl Reader, time: DateTime<Utc>) -> Result
 
 /// Makes other transactions that take this lock wait, so that processes do not each make a new secret.
 pub async fn lock(txn: &Txn) -> Result<()> {
-    Ok(sql::lock(txn, LockSpace::TokenSecrets, &[]).await?)
+    Ok(sql::lock(txn, locks::TOKEN_SECRETS, &[]).await?)
 }
 
 pub async fn insert(txn: &Txn, bytes: Vec<u8>) -> Result<TokenSecret> {
-    let row = Model { id: Uuid::now_v7(), secret: bytes, created_at: crate::now() };
+    let row = Model { id: txn.new_id(), secret: bytes, created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
     Ok(from_row(row))
 }

@@ -32,8 +32,10 @@ struct Worker {
 
 pub fn start_delivering(host: &mut Host, db: &Database) -> anyhow::Result<()> {
     let settings = host.settings();
-    let (sender, patience) =
-        (Sender::new(&settings.webhooks)?, TimeDelta::seconds(settings.webhooks.retry_seconds.get().into()));
+    let (sender, patience) = (
+        Sender::new(&settings.webhooks, db.clock().clone())?,
+        TimeDelta::seconds(settings.webhooks.retry_seconds.get().into()),
+    );
     let worker = Worker { db: db.clone(), sender, patience, rounds: Arc::new(Semaphore::new(ROUNDS_AT_ONCE)) };
     host.repeat("deliver_webhooks", POLL_PAUSE, worker, Worker::start_due_rounds);
     Ok(())

@@ -132,7 +132,7 @@ impl Round {
     }
 
     fn next_to_begin(&self, due: &mut Due) -> Option<Pending> {
-        if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(store::now()) {
+        if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(self.worker.db.now()) {
             return None;
         }
         let may_retry = self.under_way.values().filter(|it| **it == UnderWay::Retry).count() < RETRIES_AT_ONCE;
@@ -141,7 +141,7 @@ impl Round {
 
     fn note(&mut self, mut delivery: Delivery, was_down: bool) {
         let is_stored = self.under_way.remove(&delivery.place) != Some(UnderWay::New);
-        match self.webhook.health.note(&mut delivery, self.worker.patience, store::now()) {
+        match self.webhook.health.note(&mut delivery, self.worker.patience, self.worker.db.now()) {
             Some(retry) => self.results.retries.push(retry),
             None => self.results.settled.extend(is_stored.then_some(delivery.place)),
         }
@@ -153,7 +153,7 @@ impl Round {
 
     /// False if the webhook has been changed or deleted.
     async fn record(&mut self) -> store::Result<bool> {
-        let (mut results, now) = (std::mem::take(&mut self.results), store::now());
+        let (mut results, now) = (std::mem::take(&mut self.results), self.worker.db.now());
         for (&place, state) in self.under_way.iter_mut().filter(|(_, state)| **state == UnderWay::New) {
             results.retries.push(Retry { place, failures: 0, first_failed_at: now, due_at: now });
             *state = UnderWay::NewAndStored;

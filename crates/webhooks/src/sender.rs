@@ -1,5 +1,6 @@
 //! One attempt at one event.
 
+use chrono::Utc;
 use std::error::Error;
 use std::time::{Duration, Instant};
 
@@ -9,8 +10,8 @@ use domain::webhook::{AttemptOutcome, WebhookAttempt};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Response, redirect};
 use service_kit::settings::WebhookSettings;
+use store::Clock;
 use store::webhooks::WebhookRecord;
-use uuid::Uuid;
 
 use crate::addresses::Guard;
 use crate::signing::signed;
@@ -22,16 +23,18 @@ const REPLY_BYTES_KEPT: usize = 300;
 pub struct Sender {
     client: Client,
     guard: Guard,
+    clock: Clock,
 }
 
 impl Sender {
-    pub fn new(settings: &WebhookSettings) -> anyhow::Result<Self> {
+    pub fn new(settings: &WebhookSettings, clock: Clock) -> anyhow::Result<Self> {
         let guard = Guard::new(settings.allowed_networks.iter())?;
         // A proxy would resolve the name itself, and a redirect could lead anywhere.
         let guarded = Client::builder().dns_resolver(guard.clone()).no_proxy().redirect(redirect::Policy::none());
         Ok(Self {
             client: guarded.timeout(TIMEOUT).user_agent(concat!("Couponry/", env!("CARGO_PKG_VERSION"))).build()?,
             guard,
+            clock,
         })
     }
 
@@ -42,9 +45,9 @@ impl Sender {
 
     /// Also gives how long the receiver asked to be left alone.
     pub async fn send(&self, webhook: &WebhookRecord, event: &CloudEvent) -> (WebhookAttempt, Option<TimeDelta>) {
-        let (id, created_at, began) = (Uuid::now_v7(), store::now(), Instant::now());
+        let (id, created_at, began) = (self.clock.new_id(), self.clock.now(), Instant::now());
         let (status, retry_after, reply) = match self.post(webhook, event).await {
-            Ok(reply) => (Some(reply.status()), retry_after(&reply), start_of(reply).await),
+            Ok(reply) => (Some(reply.status()), retry_after(&reply, self.clock.now()), start_of(reply).await),
             Err(reason) => (None, None, reason),
         };
         let outcome = if status.is_some_and(|status| status.is_success()) {
@@ -71,7 +74,8 @@ impl Sender {
     async fn post(&self, webhook: &WebhookRecord, event: &CloudEvent) -> Result<Response, String> {
         let url = self.guard.check(&webhook.url).map_err(|reason| format!("The URL {reason}."))?;
         let body = serde_json::to_vec(event).map_err(|error| error.to_string())?;
-        signed(self.client.post(url), webhook.secrets(), event.id, body).send().await.map_err(|error| {
+        let now = self.clock.now();
+        signed(self.client.post(url), webhook.secrets(now), event.id, body, now).send().await.map_err(|error| {
             match error.is_timeout() {
                 true => format!("There was no reply within {} seconds.", TIMEOUT.as_secs()),
                 // The first cause says what happened, and the errors around it only repeat the URL.
@@ -85,10 +89,10 @@ impl Sender {
 }
 
 /// The header has either a number of seconds or a date.
-fn retry_after(reply: &Response) -> Option<TimeDelta> {
+fn retry_after(reply: &Response, now: DateTime<Utc>) -> Option<TimeDelta> {
     let text = reply.headers().get(RETRY_AFTER)?.to_str().ok()?;
     let seconds = text.parse::<u32>().ok().map(|seconds| TimeDelta::seconds(seconds.into()));
-    seconds.or_else(|| Some(DateTime::parse_from_rfc2822(text).ok()?.to_utc() - store::now()))
+    seconds.or_else(|| Some(DateTime::parse_from_rfc2822(text).ok()?.to_utc() - now))
 }
 
 async fn start_of(mut reply: Response) -> String {

@@ -2,6 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use chrono::DateTime;
+use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;
@@ -29,8 +31,9 @@ pub fn signed<'s>(
     secrets: impl Iterator<Item = &'s str>,
     id: Uuid,
     body: Vec<u8>,
+    now: DateTime<Utc>,
 ) -> RequestBuilder {
-    let (id, timestamp) = (id.to_string(), store::now().timestamp());
+    let (id, timestamp) = (id.to_string(), now.timestamp());
     (request.header(CONTENT_TYPE, "application/json"))
         .header("webhook-signature", signatures(secrets, &id, timestamp, &body))
         .header("webhook-id", id)

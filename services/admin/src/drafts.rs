@@ -1,6 +1,8 @@
 //! A template that is not saved, as trials, forecasts and creating take it.
 
 use auth::ShopAccess;
+use chrono::DateTime;
+use chrono::Utc;
 use domain::Invalid;
 use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
@@ -13,9 +15,14 @@ pub const MAX_DRAFT_BYTES: usize = 8 * MIB;
 pub const DRAFT_ID: TemplateId = TemplateId(Uuid::max());
 
 /// The template that a draft would be. `field` is where the request has the draft.
-pub fn unsaved_template(caller: &ShopAccess, draft: &TemplateDraft, field: &str) -> store::Result<Template> {
+pub fn unsaved_template(
+    caller: &ShopAccess,
+    draft: &TemplateDraft,
+    field: &str,
+    now: DateTime<Utc>,
+) -> store::Result<Template> {
     let shop_id = draft.shop_id.clone().map(String::from).or_else(|| caller.shop_id.clone());
     caller.check_owner("shop", shop_id.as_deref())?;
-    let built = draft.build(DRAFT_ID, shop_id, store::now());
+    let built = draft.build(DRAFT_ID, shop_id, now);
     Ok(built.map_err(|invalid| Invalid::new(format!("{field}.{}", invalid.field), invalid.reason))?)
 }

@@ -22,7 +22,7 @@ async fn measure_backlogs(db: Database) -> store::Result<Backlog> {
     for lane in [Lane::Events, Lane::Distributions] {
         let (waiting, label) = (outbox::waiting(&db, lane).await?, [("lane", lane.as_ref().to_owned())]);
         gauge!("outbox_waiting_messages", &label).set(waiting.messages as f64);
-        let age = waiting.since.map_or(0.0, |since| (store::now() - since).as_seconds_f64());
+        let age = waiting.since.map_or(0.0, |since| (db.now() - since).as_seconds_f64());
         gauge!("outbox_oldest_age_seconds", &label).set(age);
     }
     gauge!("cache_marks_waiting").set(cache_marks::count(&db).await? as f64);

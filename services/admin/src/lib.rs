@@ -49,7 +49,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let authenticator = Data::new(Authenticator::start(host, db));
     let credentials = Data::new(people::Credentials::new(db, &settings)?);
     let uploads = Data::new(uploads::UploadSlots::default());
-    let sender = Data::new(::webhooks::Sender::new(&settings.webhooks)?);
+    let sender = Data::new(::webhooks::Sender::new(&settings.webhooks, db.clock().clone())?);
     let database = Data::new(db.clone());
     let probes = Data::new(health::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(addresses::Addresses::new(&settings));

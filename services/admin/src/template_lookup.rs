@@ -34,6 +34,6 @@ pub async fn usual_currency(db: &Database, caller: &ShopAccess) -> store::Result
 
 /// The newest that have not ended and are not automatic, so that a customer could have a coupon of one.
 pub async fn with_coupons(db: &Database, caller: &ShopAccess, limit: Limit) -> store::Result<Vec<MerchantTemplate>> {
-    let filter = Filter { automatic: Some(false), running: Some(store::now()..Time::LATEST), ..Filter::default() };
+    let filter = Filter { automatic: Some(false), running: Some(db.now()..Time::LATEST), ..Filter::default() };
     Ok(search::list(db, caller.scope(), filter, None, limit).await?.data)
 }

@@ -80,7 +80,7 @@ async fn get_check_ins(
     limits.admit_customer(&caller.customer_id)?;
     let (db, customer_id) = (&**db, caller.customer_id.as_str());
     let (rewards, calendar) = (settings::rewards(db).await?, check_ins::calendar(db, customer_id).await?);
-    let (given, today) = (check_ins::rewards_given(db, customer_id).await?, rewards.day_at(store::now()));
+    let (given, today) = (check_ins::rewards_given(db, customer_id).await?, rewards.day_at(db.now()));
     let month = query.0.month.unwrap_or(Month::of(today));
     let of_customer = |&reward: &Reward| CustomerReward {
         reward,

@@ -4,7 +4,6 @@ use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
 use auth::{CustomerAccess, RateLimits};
 use catalog::{Catalog, page_reply};
-use chrono::Utc;
 use domain::page::{Page, PageQuery};
 use domain::template::{PublicTemplate, Template};
 use itertools::Itertools;
@@ -30,7 +29,7 @@ pub async fn list_feed(
 }
 
 pub async fn offers_of(catalog: &Catalog, shop_ids: &[String], page: PageQuery) -> Result<HttpResponse, Problem> {
-    let (lists, now) = (catalog.offers_of_each(shop_ids).await?, Utc::now());
+    let (lists, now) = (catalog.offers_of_each(shop_ids).await?, catalog.now());
     let unseen = lists.iter().flatten().map(|ids| {
         let seen = page.cursor.map_or(0, |cursor| ids.partition_point(|id| id.0 >= cursor));
         ids[seen..].iter().copied()

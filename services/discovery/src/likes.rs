@@ -4,7 +4,6 @@ use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, put};
 use auth::{CheckoutAccess, CustomerAccess, RateLimits};
 use catalog::Catalog;
-use chrono::Utc;
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::input::{Count, ExternalId};
@@ -71,7 +70,7 @@ async fn like_template(
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&caller.customer_id)?;
     let template = find_template(&catalog, &path.template_id).await?.value;
-    if template.status_at(Utc::now()) == TemplateStatus::Ended {
+    if template.status_at(catalog.now()) == TemplateStatus::Ended {
         return Err(store::Error::from(Refusal::TemplateEnded).into());
     }
     commits.submit(template.id, (caller.customer_id, true), None).await??;

@@ -7,7 +7,6 @@ use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Source};
 use catalog::{CachedList, Catalog, problem_of};
-use chrono::Utc;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::page::{Limit, Page};
@@ -72,7 +71,7 @@ pub async fn list_popular(
     query: Query<PopularQuery>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    let (PopularQuery { shop_id, limit, cursor }, now) = (query.0, Utc::now());
+    let (PopularQuery { shop_id, limit, cursor }, now) = (query.0, catalog.now());
     let last_seen: Option<(i64, TemplateId)> = cursor.as_deref().map(crate::cursor::read).transpose()?;
     let ranking = rankings.get(&shop_id.map_or(EVERY_SHOP.to_owned(), String::from)).await.map_err(problem_of)?;
     let ranks = ranking.iter().flat_map(|hit| &hit.value.0).filter(|rank| last_seen.is_none_or(|last| **rank < last));

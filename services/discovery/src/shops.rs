@@ -9,7 +9,6 @@ use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Policy, Source};
 use catalog::{Catalog, problem_of};
-use chrono::Utc;
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
@@ -108,7 +107,7 @@ async fn get_offer(
     limits.admit_lookup(&request).await?;
     let template = find_template(&catalog, &id).await?;
     let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
-    let lookup = template.value.lookup(Utc::now(), template.stale).ok_or_else(ended)?;
+    let lookup = template.value.lookup(catalog.now(), template.stale).ok_or_else(ended)?;
     Ok(HttpResponse::Ok().insert_header(ContentType::json()).body(lookup.body))
 }
 

@@ -9,7 +9,7 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, post};
 use auth::RateLimits;
 use catalog::Catalog;
-use chrono::{NaiveDate, Utc};
+use chrono::NaiveDate;
 use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
 use domain::id::TemplateId;
@@ -56,7 +56,7 @@ impl Viewers {
     }
 
     fn add(&self, template_id: TemplateId, visitor_id: &str) -> Result<(), Problem> {
-        let key = (Utc::now().date_naive(), template_id);
+        let key = (self.db.now().date_naive(), template_id);
         let mut recent = self.recent.lock();
         let is_full = recent.len() >= MAX_UNSAVED;
         let sketch = match recent.entry(key) {

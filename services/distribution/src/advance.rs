@@ -68,7 +68,7 @@ impl Worker {
             return false;
         }
         let template = self.catalog.find(record.template_id).await.ok().flatten();
-        template.is_some_and(|template| template.value.status_at(store::now()) == TemplateStatus::Paused)
+        template.is_some_and(|template| template.value.status_at(self.db.now()) == TemplateStatus::Paused)
     }
 }
 

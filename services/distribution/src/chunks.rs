@@ -16,7 +16,7 @@ pub async fn serve_next(txn: &Txn, record: &mut DistributionRecord) -> store::Re
         Ok(rows) => rows,
         Err(reason) => {
             let duplicates_left = chunks::duplicates_left(txn, record).await?;
-            return Ok(record.fail(format!("stored rows cannot be read: {reason}"), duplicates_left, store::now()));
+            return Ok(record.fail(format!("stored rows cannot be read: {reason}"), duplicates_left, txn.now()));
         }
     };
 
@@ -34,7 +34,7 @@ pub async fn serve_next(txn: &Txn, record: &mut DistributionRecord) -> store::Re
     for (row, refusal) in rows.iter_mut().filter(|row| row.reason.is_none()).zip(refusals) {
         row.reason = refusal.map(|refusal| RowReason::from_refusal(refusal).ok_or(refusal)).transpose()?;
     }
-    let follow_up = record.count_served(&rows, store::now());
+    let follow_up = record.count_served(&rows, txn.now());
 
     rows.retain(|row| row.reason.is_some());
     chunks::add_to_report(txn, id, number, &rows).await?;
@@ -77,6 +77,6 @@ async fn predict(txn: &Txn, record: &DistributionRecord, customers: &[&str]) -> 
     template.issued = (template.issued + record.granted).min(template.stock.unwrap_or(i64::MAX));
     // A pause would only delay the real run.
     template.paused = false;
-    let mut allotment = issuing::allotment(txn, &template, CouponSource::Distribution, store::now(), customers).await?;
+    let mut allotment = issuing::allotment(txn, &template, CouponSource::Distribution, txn.now(), customers).await?;
     Ok(customers.iter().map(|customer_id| allotment.take(customer_id).err()).collect())
 }

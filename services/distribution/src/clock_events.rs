@@ -19,5 +19,5 @@ pub async fn announce_expiring_coupons(db: Database) -> store::Result<Backlog> {
 }
 
 pub async fn clear_old_events((db, retention): (Database, TimeDelta)) -> store::Result<Backlog> {
-    event_log::clear_before(&db, store::now() - retention).await.map(Backlog::remains_if)
+    event_log::clear_before(&db, db.now() - retention).await.map(Backlog::remains_if)
 }

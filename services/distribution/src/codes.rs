@@ -21,7 +21,7 @@ pub async fn generate(db: Database) -> anyhow::Result<Backlog> {
 async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Step> {
     let Some(batch) = try_lock(&txn, id).await? else { return Ok(Step::Skipped) };
     let template = templates::find(&txn, batch.template_id).await?;
-    if template.is_none_or(|template| template.status_at(store::now()) == TemplateStatus::Ended) {
+    if template.is_none_or(|template| template.status_at(txn.now()) == TemplateStatus::Ended) {
         return cancel(&txn, id).await.map(Step::taken_if);
     }
     let count = CODES_PER_TRANSACTION.min(batch.codes_missing());

@@ -58,7 +58,7 @@ impl Handler for Worker {
 
 pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Result<()> {
     host.runs("distribution");
-    let (clock, steps) = (host.clock().clone(), metrics::counter!("distribution_steps_total"));
+    let (clock, steps) = (host.database_clock().clone(), metrics::counter!("distribution_steps_total"));
     events::start(host, db, Arc::new(Worker { db: db.clone(), catalog: catalog.clone(), clock, steps }))?;
     webhooks::start_delivering(host, db)?;
     host.repeat_while_clock_is_trusted(

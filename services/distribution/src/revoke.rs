@@ -18,7 +18,7 @@ const REPORT_PARTS_PER_STEP: usize = 2;
 pub async fn revoke_some(txn: &Txn, record: &mut DistributionRecord) -> store::Result<FollowUp> {
     let mut template = Issuer::lock(txn, record.template_id).await?;
     if record.revoked_up_to.is_none() && !leave_coupons_to_others(txn, record).await? {
-        return Ok(record.await_step(store::now()));
+        return Ok(record.await_step(txn.now()));
     }
     let page = revocation::next_coupons(txn, record, COUPONS_PER_STEP).await?;
     let own = revoke::lock(txn, page.own).await?;
@@ -26,7 +26,7 @@ pub async fn revoke_some(txn: &Txn, record: &mut DistributionRecord) -> store::R
     revoke::bar_from_restoring(txn, &own).await?;
     revocation::note_held(txn, record.id, &revoked).await?;
     record.kept += page.kept as i64;
-    Ok(record.count_revoked(revoked.len(), page.last, !page.is_full, store::now()))
+    Ok(record.count_revoked(revoked.len(), page.last, !page.is_full, txn.now()))
 }
 
 /// Says whether it has been through all the reports.

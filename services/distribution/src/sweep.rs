@@ -24,7 +24,7 @@ async fn sweep_one(txn: Txn, id: DistributionId) -> store::Result<Step> {
     let Some(mut record) = due::lock(&txn, id).await? else { return Ok(Step::Skipped) };
     match record.status {
         Some(Scheduled) => {
-            let follow_up = record.run(store::now());
+            let follow_up = record.run(txn.now());
             distributions::save(&txn, &mut record, follow_up).await?;
         }
         Some(Running | Revoking) => due::resend_step(&txn, &record).await?,

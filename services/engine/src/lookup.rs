@@ -9,7 +9,6 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use auth::RateLimits;
 use catalog::{Catalog, Lookup, page_reply};
-use chrono::Utc;
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::page::Page;
@@ -64,7 +63,7 @@ pub(crate) async fn look_up(
         return Ok(not_found());
     }
     let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
-    let now = Utc::now();
+    let now = catalog.now();
     let reply =
         template.value.lookup(now, template.stale).map_or_else(|| ended().error_response(), |it| reply(request, it));
     Ok(Lifetime::of([&**template.value], now).give_to(reply))
@@ -95,7 +94,7 @@ pub async fn look_up_templates(
     }
     let ids: Vec<TemplateId> = given.filter_map(|id| id.trim().parse().ok()).collect();
     let page = Page { data: catalog.find_many(&ids).await?.into_iter().flatten().collect(), next_cursor: None };
-    let now = Utc::now();
+    let now = catalog.now();
     Ok(Lifetime::of(page.data.iter().map(|template| &**template.value), now).give_to(page_reply(&page, now)))
 }
 

@@ -47,7 +47,7 @@ pub async fn list_shop_offers(
     query: Query<OffersQuery>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    let (query, now) = (query.0, Utc::now());
+    let (query, now) = (query.0, catalog.now());
     let is_on_offer = async |template: &Template| {
         Ok(if query.upcoming { template.is_or_will_be_on_offer(now) } else { template.is_on_offer(now) })
     };
@@ -84,17 +84,17 @@ pub async fn list_product_offers(
     query: Query<ProductQuery>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    let (query, tags, now) = (query.0, tags_in(request.query_string())?, Utc::now());
+    let (query, tags, now) = (query.0, tags_in(request.query_string())?, catalog.now());
     let is_on_offer = async |template: &Template| {
-        let promotion = &template.terms.promotion;
-        let source = if promotion.automatic { CouponSource::Automatic } else { CouponSource::Claim };
+        let terms = &template.terms;
+        let source = if terms.automatic { CouponSource::Automatic } else { CouponSource::Claim };
         let sku = query.sku.as_ref().map(ExternalId::as_str);
         let is_listed = |skus: Arc<SkuSet>| sku.is_some_and(|sku| skus.contains(sku));
         Ok(template.admit(source, now).is_ok()
             && !template.budget_is_exhausted()
-            && template.terms.applies_to == LineKind::Goods
-            && promotion.cart_tags.is_none()
-            && promotion.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
+            && terms.applies_to == LineKind::Goods
+            && terms.cart_tags.is_none()
+            && terms.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
             && catalog.skus([template].into_iter(), Vec::from_iter(sku)).await?.into_values().all(is_listed))
     };
     let shop_id = query.shop_id.as_ref().map(ExternalId::as_str);

@@ -38,6 +38,7 @@ pub async fn create_token(
     customer: CustomerAccess,
     authenticator: Data<Authenticator>,
     limits: Data<RateLimits>,
+    clock: Data<store::Clock>,
     body: OptionalBody<TokenRequest>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&customer.customer_id)?;
@@ -49,5 +50,5 @@ pub async fn create_token(
         ));
     }
     let (token, expires_at) = authenticator.tokens().issue(customer.customer_id, lifetime).await?;
-    Ok(HttpResponse::Created().json(CustomerToken { token, expires_at, created_at: store::now() }))
+    Ok(HttpResponse::Created().json(CustomerToken { token, expires_at, created_at: clock.now() }))
 }

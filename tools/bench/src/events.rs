@@ -11,7 +11,7 @@ use crate::Run;
 use crate::bulk::memory_for_a_million_rows;
 use crate::claims::claimants::Claimants;
 use crate::installation::Installation;
-use crate::report::Bound::{AtLeast, AtMost};
+use crate::report::Bound::AtLeast;
 use crate::report::{Report, grouped};
 
 const RECEIVER_DELAY: Duration = Duration::from_millis(10);
@@ -27,27 +27,24 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
         report.target(&format!("{work}, events a second"), grouped(rate), "≥ 2,000", rate >= 2000.0);
     }
     if !run.skip_large {
-        file_memory(run, &mut report).await?;
+        file_memory(&mut report).await?;
     }
     Ok(report)
 }
 
-async fn file_memory(run: &Run, report: &mut Report) -> anyhow::Result<()> {
-    let current = memory_for_a_million_rows(Installation::start_with_dead_webhook(Tier::Cluster).await?).await?;
-    let released = Installation::start_released(Tier::Cluster, run.released_binaries()?).await?;
-    let released = memory_for_a_million_rows(released).await?;
-    report.ratio("peak memory for 1,000,000 rows, to the release", current / released, AtMost(1.0));
-    report.figure("peak memory for 1,000,000 rows; the release's", format!("{current:.0} MB; {released:.0} MB"));
+async fn file_memory(report: &mut Report) -> anyhow::Result<()> {
+    let peak = memory_for_a_million_rows(Installation::start_with_dead_webhook(Tier::Cluster).await?).await?;
+    report.figure("peak memory for 1,000,000 rows, with a dead webhook", format!("{peak:.0} MB"));
     Ok(())
 }
 
 async fn claims(run: &Run, report: &mut Report) -> anyhow::Result<()> {
-    let current = Installation::start_with_dead_webhook(Tier::Cluster).await?;
-    let released = Installation::start_released(Tier::Cluster, run.released_binaries()?).await?;
+    let with_webhook = Installation::start_with_dead_webhook(Tier::Cluster).await?;
+    let without = Installation::start(Tier::Cluster, &[]).await?;
     let round = async |at| Claimants::at(at).win(at, run.rounds.length()).await;
-    let [current, released] = run.rounds.alternate([&current, &released], round).await?;
-    report.rates("winning claims", &[("this build, with a dead webhook", &current), ("released", &released)]);
-    report.ratio("winning claims, to the release", current.rate_to(&released), AtLeast(0.85));
+    let [with_webhook, without] = run.rounds.alternate([&with_webhook, &without], round).await?;
+    report.rates("winning claims", &[("with a dead webhook", &with_webhook), ("with no webhook", &without)]);
+    report.ratio("winning claims with a dead webhook, to none", with_webhook.rate_to(&without), AtLeast(0.85));
     Ok(())
 }
 

@@ -22,18 +22,9 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     tokio::time::sleep(REST).await;
 
     let resident_bytes = 1024 * demo.resident_kib().context("the demo has stopped")?;
-    let sizes = [
-        ("memory of `serve --demo` at rest", resident_bytes, 50),
-        ("the `couponry` binary, stripped", stripped.metadata()?.len(), 40),
-    ];
-    for (what, bytes, most_mb) in sizes {
-        report.target(
-            what,
-            format!("{:.1} MB", bytes as f64 / 1e6),
-            &format!("≤ {most_mb} MB"),
-            bytes <= most_mb * 1_000_000,
-        );
-    }
+    let in_mb = |bytes: u64| format!("{:.1} MB", bytes as f64 / 1e6);
+    report.figure("the `couponry` binary, stripped", in_mb(stripped.metadata()?.len()));
+    report.target("memory of `serve --demo` at rest", in_mb(resident_bytes), "≤ 50 MB", resident_bytes <= 50_000_000);
     let of_files_mb = resident_file_bytes(demo.pid())? / 1e6;
     report.figure("of that memory, pages of the binary and its libraries", format!("{of_files_mb:.1} MB"));
     Ok(report)

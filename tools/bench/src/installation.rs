@@ -1,10 +1,8 @@
 //! A whole Couponry on either tier, for the benchmarks that write.
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
 use chrono::{DateTime, Utc};
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use serde_json::json;
@@ -29,13 +27,6 @@ impl Installation {
         Self::start_on(backing).await
     }
 
-    /// The last release, from a folder of its binaries.
-    pub async fn start_released(tier: Tier, binaries: &Path) -> anyhow::Result<Self> {
-        let mut backing = Backing::new(tier).await;
-        backing.binaries = Some(binaries.canonicalize().context("the folder of released binaries")?);
-        Self::start_on(backing).await
-    }
-
     /// With a webhook for every event, whose receiver fails each time.
     pub async fn start_with_dead_webhook(tier: Tier) -> anyhow::Result<Self> {
         let (installation, receiver) = (Self::start(tier, &[LOCAL_RECEIVERS]).await?, WebhookReceiver::start());
@@ -55,23 +46,20 @@ impl Installation {
         })
     }
 
-    /// The released version has none to add up.
     pub async fn has_added_up_results(&self) -> bool {
         let last_entry = "SELECT occurred_at FROM ledger_entries ORDER BY id DESC LIMIT 1";
         let ask = |query: &str| self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), query));
         let Ok(Some(last)) = ask(last_entry).await else { return true };
         let last_micros = last.try_get_by_index::<DateTime<Utc>>(0).map_or(i64::MAX, |time| time.timestamp_micros());
         let is_past = format!("SELECT 1 FROM result_progress WHERE added_until_micros > {last_micros}");
-        self.app.backing.binaries.is_some() || matches!(ask(&is_past).await, Ok(Some(_)))
+        matches!(ask(&is_past).await, Ok(Some(_)))
     }
 
     /// Waits for the relay and the sweeper to catch up, so that no round pays for the one before.
     pub async fn wait_until_idle(&self) {
-        const ANY_WAITING: &str = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM cache_marks";
-        const OR_IN_THE_LOG: &str = "UNION ALL SELECT 1 FROM event_log_marks AS sent, event_log WHERE sent.name = 'kafka' AND event_log.position > sent.position";
-        let has_log = self.app.backing.binaries.is_none();
-        let query = format!("{ANY_WAITING} {} LIMIT 1", if has_log { OR_IN_THE_LOG } else { "" });
-        let waiting = || self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), &query));
+        const ANY_WAITING: &str = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM cache_marks UNION ALL \
+            SELECT 1 FROM event_log_marks AS sent, event_log WHERE sent.name = 'kafka' AND event_log.position > sent.position LIMIT 1";
+        let waiting = || self.sql.query_one_raw(Statement::from_string(self.sql.get_database_backend(), ANY_WAITING));
         eventually_within(IDLE_WAIT, "the outbox to empty", async || matches!(waiting().await, Ok(None))).await;
     }
 

@@ -21,9 +21,8 @@ mod shards;
 mod sql_proxy;
 mod templates;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use machine::MachineLock;
 use rounds::Rounds;
@@ -42,9 +41,6 @@ struct Arguments {
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
-    /// The folder that scripts/build-released prints
-    #[arg(long, env = "COUPONRY_TEST_RELEASED_BINARIES", value_name = "FOLDER")]
-    released_binaries: Option<PathBuf>,
     #[command(flatten)]
     lookups: lookups::Options,
     #[command(flatten)]
@@ -83,22 +79,14 @@ struct Run {
     rounds: Rounds,
     machine_lock: MachineLock,
     skip_large: bool,
-    released_binaries: Option<PathBuf>,
-}
-
-impl Run {
-    fn released_binaries(&self) -> anyhow::Result<&Path> {
-        self.released_binaries.as_deref().context("this suite needs --released-binaries: use scripts/bench")
-    }
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, released_binaries, lookups, orders, bulk, command } =
-        Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, lookups, orders, bulk, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
-    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large, released_binaries };
+    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large };
     let by_default = Suite::value_variants().iter().copied().filter(|suite| !matches!(suite, Suite::Shards));
     let suites = if suites.is_empty() { by_default.collect() } else { suites };
     // One thread, so that the load never takes more than one core from what it measures.

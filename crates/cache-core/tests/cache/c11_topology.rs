@@ -13,7 +13,7 @@ use crate::{
     table::{Row, Table, unknown_ids},
 };
 
-/// The rule that `docs/caching.md` gives for a user with the least rights.
+/// The rule that `docs/running/redis.md` gives for a user with the least rights.
 const ACL_RULE: &str = "~cache:* &cache:* +@read +@write +@scripting +@pubsub +@connection +time +unwatch -@dangerous";
 
 fn plan() -> FilterPlan {

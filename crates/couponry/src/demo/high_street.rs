@@ -47,7 +47,7 @@ pub async fn make(admin: &Api<'_>, engine: &Api<'_>, discovery: &Api<'_>) -> any
     let gone = json!({"shop_id": "stem", "discount": percent_off(50), "stock": 3});
     engine.claim(&admin.template("Half-price tulips", 0..14, gone).await?, 1..4).await?;
 
-    let starts_at = store::now() + UNTIL_THE_FLASH_SALE;
+    let starts_at = admin.clock.now() + UNTIL_THE_FLASH_SALE;
     let flash_sale = json!({
         "shop_id": "steam", "name": "A free flat white", "description": "For the first fifty. One for each customer.",
         "currency": "EUR", "discount": amount_off(420), "stock": 50,

@@ -1,7 +1,5 @@
 //! The sample shop's past orders. The API dates every order now, so these go through its rules and its store directly.
 
-use std::cell::Cell;
-
 use chrono::{DateTime, Datelike, TimeDelta, Utc, Weekday};
 use domain::Invalid;
 use domain::checkout::{Context, Hold, Named, plan_hold};
@@ -20,16 +18,11 @@ pub const CODES: [&str; 3] = ["NEWSLETTER", "PODCAST", "FRIENDS"];
 const CUSTOMERS: u32 = 173;
 const PRODUCTS: [(&str, u32); 5] = [("TEAPOT", 2990), ("MUG", 850), ("SENCHA", 1240), ("KETTLE", 5900), ("ASSAM", 690)];
 
-thread_local! {
-    /// An order's id holds its time, and a plan's maker of ids can be given none.
-    static PLANNED_AT: Cell<DateTime<Utc>> = const { Cell::new(DateTime::UNIX_EPOCH) };
-}
-
 /// It must come before any other order, and is one transaction, because results are never added to behind their end.
 pub async fn make(db: &Database, template_id: TemplateId) -> anyhow::Result<()> {
     let mut days = Vec::new();
     for days_ago in (1..DAYS).rev() {
-        let time = store::now() - TimeDelta::days(days_ago.into());
+        let time = db.now() - TimeDelta::days(days_ago.into());
         let is_weekend = matches!(time.weekday(), Weekday::Sat | Weekday::Sun);
         let orders = 2 + (DAYS - days_ago) / 15 + days_ago * days_ago % 3 + 3 * u32::from(is_weekend);
         days.push((time, (0..orders).map(|place| order(100 * days_ago + place)).collect::<Result<Vec<_>, _>>()?));
@@ -73,13 +66,12 @@ async fn place(txn: &Txn, orders: &[Hold], now: DateTime<Utc>) -> store::Result<
     }
     let mut snapshot = checkout::load(txn, keys, WhenBusy::GiveUp).await?.snapshot;
     snapshot.ledger_time = Some(now);
-    PLANNED_AT.set(now);
-    let new_id = || Uuid::new_v7(Timestamp::from_unix(NoContext, PLANNED_AT.get().timestamp().unsigned_abs(), 0));
+    let new_id = || Uuid::new_v7(Timestamp::from_unix(NoContext, now.timestamp().unsigned_abs(), 0));
     let mut plans = Vec::new();
     for order in orders {
         let refused = |error| Invalid::new(order.order_id.as_str(), format!("was refused: {error:?}"));
-        let (redemption, plan) = plan_hold(order, &mut snapshot, Context { now, new_id }).map_err(refused)?;
-        plans.push(Planned::new(plan, &Outcome::created(redemption)?, None, None));
+        let (redemption, plan) = plan_hold(order, &mut snapshot, Context { now, new_id: &new_id }).map_err(refused)?;
+        plans.push(Planned::new(plan, &Outcome::created(redemption)?, None, None, now));
     }
     checkout::apply(txn, &snapshot, plans, now).await
 }

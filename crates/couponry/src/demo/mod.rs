@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
-use store::Database;
+use store::{Clock, Database};
 
 const SHOP: &str = "acme";
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -18,6 +18,7 @@ struct Api<'a> {
     http: &'a Client,
     url: String,
     key: &'a str,
+    clock: &'a Clock,
 }
 
 pub async fn is_empty(db: &Database) -> store::Result<bool> {
@@ -29,8 +30,9 @@ pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 
     // The operator's own key may be known only as a hash, so the sample is made with one that is revoked afterwards.
     let (key_id, key) = admin::add_operator_key(db, "Making the sample shop").await?;
     let http = &Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
-    let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key };
-    let [engine, discovery] = [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key });
+    let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key, clock: db.clock() };
+    let [engine, discovery] =
+        [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key, clock: db.clock() });
     let made = async {
         let shop_key = make_shop(db, &operator, &engine, &discovery).await?;
         high_street::make(&operator, &engine, &discovery).await?;
@@ -93,7 +95,7 @@ async fn make_shop(db: &Database, operator: &Api<'_>, engine: &Api<'_>, discover
 impl Api<'_> {
     /// `days` count from now.
     async fn template(&self, name: &str, days: Range<i64>, mut terms: Value) -> anyhow::Result<String> {
-        let day = |number| json!(store::now() + chrono::TimeDelta::days(number));
+        let day = |number| json!(self.clock.now() + chrono::TimeDelta::days(number));
         (terms["name"], terms["currency"]) = (json!(name), json!("EUR"));
         (terms["starts_at"], terms["ends_at"]) = (day(days.start), day(days.end));
         id_of(&self.post("templates", terms).await?)

@@ -16,7 +16,7 @@ on_both_tiers!(
     a_backup_in_mid_sale_has_every_earlier_coupon
 );
 
-const OPERATIONS: &str = include_str!("../../../../docs/operations.md");
+const OPERATIONS: &str = include_str!("../../../../docs/running/backups.md");
 
 /// These backups are of one server. Citus has its own way.
 async fn start(tier: Tier) -> App {

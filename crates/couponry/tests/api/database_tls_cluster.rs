@@ -45,7 +45,7 @@ async fn a_certificate_like_the_one_that_citus_makes_stops_only_those_who_requir
     let server = PrivateServer::start("postgres").await;
     let app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &server.address)]).await;
     let connects_again = async |url: String, and_logs: &str| {
-        let pool = format!("{OWN_CONNECTIONS} AND query NOT LIKE '%transaction_read_only%'");
+        let pool = format!("{OWN_CONNECTIONS} AND query !~ 'transaction_read_only|^LISTEN|^NOTIFY'");
         let log_so_far = app.processes[0].log().len();
         eventually(and_logs, async || {
             execute(&url, &format!("SELECT pg_terminate_backend(pid) {pool}")).await;

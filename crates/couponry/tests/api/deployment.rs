@@ -9,9 +9,9 @@ use testkit::eventually;
 
 const ALERTS: &str = include_str!("../../../../deploy/prometheus/alerts.yml");
 const DASHBOARD: &str = include_str!("../../../../deploy/grafana/couponry.json");
-const CONFIGURATION: &str = include_str!("../../../../docs/configuration.md");
-const CACHING: &str = include_str!("../../../../docs/caching.md");
-const RUNBOOK: &str = include_str!("../../../../docs/runbook.md");
+const CONFIGURATION: &str = include_str!("../../../../docs/reference/configuration.md");
+const CACHING: &str = include_str!("../../../../docs/internals/caching.md");
+const RUNBOOK: &str = include_str!("../../../../docs/running/runbook.md");
 
 /// The text of a file, or of all that a folder has.
 fn text_of(path: &Path) -> String {
@@ -54,7 +54,7 @@ fn the_runbook_has_an_entry_for_each_alert_and_no_other() {
 
     assert_eq!(alerts.iter().map(|(name, _)| *name).collect::<Vec<_>>(), entries);
     for (name, rule) in alerts {
-        assert!(rule.contains(&format!("runbook: docs/runbook.md#{}\n", name.to_lowercase())), "{name}");
+        assert!(rule.contains(&format!("runbook: docs/running/runbook.md#{}\n", name.to_lowercase())), "{name}");
     }
 }
 

@@ -89,8 +89,7 @@ async fn a_service_starts_although_its_connections_fall_silent_while_it_reads_th
     let (backing, proxy) = behind_a_proxy(Backing::new(Tier::Cluster).await).await;
     backing.output(&["migrate"]).await;
 
-    let admin =
-        silenced_at(&proxy, migrations::SCHEMA.upgrades[0].adding[0].name, backing.spawn("couponry-admin")).await;
+    let admin = silenced_at(&proxy, migrations::STEPS[5].name, backing.spawn("couponry-admin")).await;
 
     assert!(admin.log().contains("the database's primary is lost"));
     admin.client("admin").with_key(OPERATOR_KEY).template(json!({})).await;

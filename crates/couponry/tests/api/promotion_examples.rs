@@ -1,4 +1,4 @@
-//! Runs the examples of `docs/promotions.md`: each section's templates, and each row of its table.
+//! Runs the examples of `docs/guides/promotions.md`: each section's templates, and each row of its table.
 
 use std::collections::HashMap;
 
@@ -30,7 +30,8 @@ pub fn examples() -> Vec<Example> {
             rows: table.skip(1).map(|line| Row(headings.iter().copied().zip(cells(line)).collect())).collect(),
         })
     };
-    let all: Vec<_> = include_str!("../../../../docs/promotions.md").split("\n### ").filter_map(example).collect();
+    let all: Vec<_> =
+        include_str!("../../../../docs/guides/promotions.md").split("\n### ").filter_map(example).collect();
     assert_eq!(all.len(), 22);
     all
 }

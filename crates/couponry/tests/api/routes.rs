@@ -12,7 +12,7 @@ const SOME_ID: &str = "01900000-0000-7000-8000-000000000001";
 
 /// What the console's reference says of each route, in the order in which the examples build on each other.
 fn guides() -> Vec<Value> {
-    serde_json::from_str(include_str!("../../../../services/admin/src/console/reference/routes.json")).unwrap()
+    serde_json::from_str(include_str!("../../../../services/admin/src/reference/routes.json")).unwrap()
 }
 
 pub fn path_of(pattern: &str) -> String {

@@ -82,8 +82,13 @@ async fn head_is_get_without_a_body_and_a_refused_method_names_the_others() {
 #[tokio::test]
 async fn every_page_of_the_console_names_its_methods() {
     let app = App::start(Tier::Embedded).await;
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../services/admin/src/console");
-    let attributes = app.backing.shell(&format!("grep -rhoE '^#\\[(get|post)\\(\"[^\"]+' '{source}' | sort")).await;
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../services/admin/src");
+    let attributes = app
+        .backing
+        .shell(&format!(
+            "grep -rhoE '^#\\[(get|post)\\(\"[^\"]+' '{source}'/console '{source}'/*/page.rs '{source}'/*/pages | sort"
+        ))
+        .await;
     let mut pages: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (method, pattern) in attributes.lines().map(|line| line[2..].split_once("(\"").unwrap()) {
         pages.entry(pattern.trim_start_matches("/admin")).or_default().push(method.to_uppercase());

@@ -62,7 +62,7 @@ impl Planner<'_, '_> {
         let mut named = record.named.clone();
         for used in record.all_uses()?.iter().filter(|used| !self.snapshot.coupons.contains_key(&used.coupon_id)) {
             // A coupon is also missing once it has gone to another customer, and then nothing stands in for it.
-            if used.code_id.is_none() && !self.snapshot.template(used.template_id)?.terms.promotion.automatic {
+            if used.code_id.is_none() && !self.snapshot.template(used.template_id)?.terms.automatic {
                 continue;
             }
             named.coupon_ids.retain(|id| *id != used.coupon_id);

@@ -14,9 +14,9 @@ use crate::{Refusal, RuleError};
 
 /// What a pure function cannot find out for itself.
 #[derive(Clone, Copy)]
-pub struct Context {
+pub struct Context<'a> {
     pub now: DateTime<Utc>,
-    pub new_id: fn() -> Uuid,
+    pub new_id: &'a (dyn Fn() -> Uuid + Sync),
 }
 
 /// It is empty for a request that was carried out before.
@@ -87,7 +87,7 @@ impl Change {
 /// Makes one plan. Each change shows in the snapshot at once, since the next step is decided on it.
 pub(super) struct Planner<'p, 's> {
     pub snapshot: &'p mut Snapshot<'s>,
-    pub context: Context,
+    pub context: Context<'p>,
     plan: Plan,
 }
 
@@ -95,7 +95,7 @@ impl<'p, 's> Planner<'p, 's> {
     /// If `decide` fails, its changes are taken out of the snapshot again.
     pub fn run<T>(
         snapshot: &'p mut Snapshot<'s>,
-        context: Context,
+        context: Context<'p>,
         decide: impl FnOnce(&mut Self) -> Result<T, PlanError>,
     ) -> Result<(T, Plan), PlanError> {
         let mut planner = Self { snapshot, context, plan: Plan::default() };

@@ -48,6 +48,6 @@ fn free_own_hold(request: &Quote, snapshot: &mut Snapshot, now: DateTime<Utc>) -
     snapshot.locked_templates.extend(hold.uses.iter().map(|used| used.template_id));
     let keep = hold.coupons_to_carry_over(request.customer_id, request.named, now);
     // The rows were read without locks. If the hold changed meanwhile, the cart is priced with it as it stands.
-    let freed = Planner::run(snapshot, Context { now, new_id: Uuid::nil }, |planner| planner.give_back(&hold, keep));
+    let freed = Planner::run(snapshot, Context { now, new_id: &Uuid::nil }, |planner| planner.give_back(&hold, keep));
     hold.uses.iter().filter(|_| freed.is_ok()).map(|used| used.coupon_id).collect()
 }

@@ -64,12 +64,12 @@ impl Coverage {
     fn of(offer: Offer, lines: &mut Lines) -> Self {
         let terms = &offer.template.terms;
         let mut own = lines.of(Issuer::of(offer.template), terms.applies_to);
-        let to_buy = terms.promotion.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).map(|wanted| {
+        let to_buy = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).map(|wanted| {
             let mut to_buy = own.clone();
             lines.keep_matching(&mut to_buy, wanted);
             to_buy
         });
-        terms.promotion.line_tags.iter().for_each(|wanted| lines.keep_matching(&mut own, wanted));
+        terms.line_tags.iter().for_each(|wanted| lines.keep_matching(&mut own, wanted));
         offer.skus.iter().for_each(|skus| lines.keep_listed(&mut own, skus));
         Self { own, to_buy }
     }
@@ -83,16 +83,16 @@ impl Gain {
     /// Checks the refusals in the order that the API documents.
     fn of(template: &Template, coverage: &Coverage, lines: &mut Lines) -> Result<Self, Obstacle> {
         const NOTHING_TO_GAIN: Obstacle = (Refusal::NoEligibleLines, None);
-        let (terms, promotion, issuer) = (&template.terms, &template.terms.promotion, Issuer::of(template));
+        let (terms, issuer) = (&template.terms, Issuer::of(template));
         if coverage.own.is_clear() {
             return Err(NOTHING_TO_GAIN);
         }
         let own = lines.totals(&coverage.own);
         // A discount on shipping is earned by goods.
         let is_shipping = terms.applies_to == LineKind::Shipping;
-        let counts_all_goods = is_shipping || promotion.min_spend_on == SpendOn::Cart;
+        let counts_all_goods = is_shipping || terms.min_spend_on == SpendOn::Cart;
         let counted = if counts_all_goods { lines.totals(&lines.of(issuer, LineKind::Goods)) } else { own };
-        let spend = if promotion.min_spend_after_discounts { counted.left } else { counted.before_discounts };
+        let spend = if terms.min_spend_after_discounts { counted.left } else { counted.before_discounts };
         let next_tier_shortfall = terms.discount.next_tier_above(spend).map(|next| next - spend);
         let discount = match terms.discount.at_spend(spend) {
             Some(_) if spend < terms.min_spend => return Err((Refusal::BelowMinSpend, Some(terms.min_spend - spend))),
@@ -101,8 +101,7 @@ impl Gain {
         };
         let units = if is_shipping { counted.units } else { own.units };
         let too_few = |missing: i128| (Refusal::BelowMinQuantity, missing.try_into().ok());
-        if let Some(least) = promotion.min_quantity.map(|least| i128::from(least.get())).filter(|least| units < *least)
-        {
+        if let Some(least) = terms.min_quantity.map(|least| i128::from(least.get())).filter(|least| units < *least) {
             return Err(too_few(least - units));
         }
         // A coupon is never spent for nothing, so lines that are free already are as good as none.
@@ -111,10 +110,10 @@ impl Gain {
         }
 
         let to_buy = coverage.to_buy.as_ref().unwrap_or(&coverage.own);
-        let sets = promotion.sets.as_ref().map(|sets| FormedSets::form(sets, discount, (&coverage.own, to_buy), lines));
+        let sets = terms.sets.as_ref().map(|sets| FormedSets::form(sets, discount, (&coverage.own, to_buy), lines));
         let sets = sets.transpose().map_err(too_few)?;
         let amount = sets.as_ref().map_or_else(|| discount.off(own.left), |sets| sets.amount_off(discount));
-        let on_shipping = promotion.shipping_discount.as_ref().and_then(|discount| discount.at_spend(spend));
+        let on_shipping = terms.shipping_discount.as_ref().and_then(|discount| discount.at_spend(spend));
         let most_on_shipping =
             on_shipping.map_or(0, |it| it.off(lines.totals(&lines.of(issuer, LineKind::Shipping)).left));
         let gain = Self { amount, next_tier_shortfall, on_shipping, most_on_shipping, sets };

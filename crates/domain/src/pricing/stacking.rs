@@ -41,13 +41,13 @@ pub(super) fn choose(contenders: &[Contender], lines: &mut Lines) -> Stack {
 }
 
 fn is_exclusive(contender: &Contender) -> bool {
-    contender.offer.template.terms.promotion.exclusive
+    contender.offer.template.terms.exclusive
 }
 
 fn best_stack<'c, 'a: 'c>(contenders: impl Iterator<Item = &'c Contender<'a>>, lines: &mut Lines) -> Stack {
     let (mut exclusive, mut groups) = (Rivals::default(), BTreeMap::<_, Rivals>::new());
     for contender in contenders {
-        let group = &contender.offer.template.terms.promotion.stack_group;
+        let group = &contender.offer.template.terms.stack_group;
         (if is_exclusive(contender) { &mut exclusive } else { groups.entry(group).or_default() }).add(contender);
     }
     let mut winners: Vec<&Contender> = groups.values().filter_map(Rivals::winner).collect();
@@ -64,7 +64,7 @@ fn best_stack<'c, 'a: 'c>(contenders: impl Iterator<Item = &'c Contender<'a>>, l
 
 fn order_of_applying(contender: &Contender) -> impl Ord + use<> {
     let template = contender.offer.template;
-    (template.terms.promotion.priority.get(), template.created_at, template.id)
+    (template.terms.priority.get(), template.created_at, template.id)
 }
 
 fn apply_in_turn(winners: &[&Contender], lines: &mut Lines) -> Stack {

@@ -60,7 +60,7 @@ fn cart(mut lines: Value) -> Cart {
 fn candidate(owned: &Owned) -> Candidate<'_> {
     let offer =
         Offer { template: &owned.template, skus: owned.skus.as_ref(), expires_at: owned.template.terms.ends_at };
-    match owned.template.terms.promotion.automatic {
+    match owned.template.terms.automatic {
         true => Candidate { coupon_id: None, code: None, origin: Origin::NamedAutomatic, offer: Ok(offer) },
         false => Candidate {
             coupon_id: Some(owned.template.id.0.into()),

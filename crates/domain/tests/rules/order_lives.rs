@@ -135,7 +135,7 @@ impl Comparison {
 
     /// Checks that a refusal changes nothing, and carries a plan out on `written`.
     fn plan<T>(&mut self, plan: impl FnOnce(&mut Snapshot, Context) -> Result<(T, Plan), PlanError>) -> Option<T> {
-        let (before, context) = (self.snapshot.clone(), Context { now: self.now(), new_id: Uuid::now_v7 });
+        let (before, context) = (self.snapshot.clone(), Context { now: self.now(), new_id: &Uuid::now_v7 });
         let outcome = plan(&mut self.snapshot, context);
         let Ok((result, plan)) = outcome else {
             assert_ne!(outcome.err(), Some(PlanError::Incomplete));
@@ -340,7 +340,7 @@ fn a_late_confirmation_takes_again_the_code_behind_a_carried_coupon() {
 fn no_counter_of_an_unlocked_template_is_changed() {
     let Comparison { mut snapshot, hold_ids, .. } = live(vec![hold_with_the_single_use_code()]);
     snapshot.locked_templates.clear();
-    let (before, context) = (snapshot.clone(), Context { now: DateTime::UNIX_EPOCH, new_id: Uuid::now_v7 });
+    let (before, context) = (snapshot.clone(), Context { now: DateTime::UNIX_EPOCH, new_id: &Uuid::now_v7 });
 
     let outcome = checkout::plan_release(hold_ids[0], &mut snapshot, context);
 

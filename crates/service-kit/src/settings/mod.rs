@@ -1,4 +1,4 @@
-//! Settings: an optional TOML file, then the environment. `docs/configuration.md` describes each one.
+//! Settings: an optional TOML file, then the environment. `docs/reference/configuration.md` describes each one.
 
 mod discovery;
 mod shown;
@@ -13,6 +13,7 @@ use anyhow::{Context, ensure};
 use config::{Config, ConfigError, Environment, File, FileFormat};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
+use store::Clock;
 
 pub use self::discovery::{DISCOVERY_PORT, DiscoverySettings};
 
@@ -45,6 +46,8 @@ pub struct Settings {
     pub ops: ListenSettings,
     pub log: LogSettings,
     pub tracing: TracingSettings,
+    #[serde(skip)]
+    pub clock: Clock,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -223,6 +226,9 @@ impl SettingsFile {
             .map_err(without_values)
             .context("a setting is wrong (in a variable's name, two underscores follow the section)")?;
         settings.check()?;
+        if let Some(file) = std::env::var_os("COUPONRY_TEST_CLOCK_FILE") {
+            settings.clock = Clock::moved_by(file.as_ref());
+        }
         if self.with_discovery {
             settings.discovery.listen.get_or_insert(discovery::address_beside(settings.engine.listen));
         }

@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
+use db::Txn;
 use domain::cart::CartLine;
 use domain::checkout::{Change, RedemptionChange, Snapshot};
 use domain::coupon::{CouponBatch, CouponRecord, CouponStatus};
 use domain::event::{Announcement, Event};
 use domain::template::Template;
-use uuid::Uuid;
 
 use super::Planned;
 use crate::Result;
@@ -23,6 +23,7 @@ struct Announcements(Vec<(Option<String>, Announcement)>);
 
 /// `reached` has each limit of a template that the group has reached, by the name of its event.
 pub(super) fn outbox_rows(
+    txn: &Txn,
     group: &[Planned],
     snapshot: &Snapshot,
     reached: &[(&str, &Template)],
@@ -51,7 +52,7 @@ pub(super) fn outbox_rows(
                 _ => continue,
             };
             let (id, shop_id) = (coupon.id, shop_of(&coupon));
-            all.add(trace, format!("coupon.{verb}"), now, Event::new(id, &coupon.at(now), shop_id, Uuid::now_v7())?);
+            all.add(trace, format!("coupon.{verb}"), now, Event::new(id, &coupon.at(now), shop_id, txn.new_id())?);
         }
         for (change, record) in &plan.redemptions {
             let order = &record.redemption;
@@ -64,17 +65,11 @@ pub(super) fn outbox_rows(
                         .iter()
                         .filter(|line| refunded.contains(line.id.as_str()))
                         .filter_map(CartLine::shop);
-                    (
-                        "refund.created".to_owned(),
-                        Event::new(it.0.id, &it.0, BTreeSet::from_iter(shops), Uuid::now_v7())?,
-                    )
+                    ("refund.created".to_owned(), Event::new(it.0.id, &it.0, BTreeSet::from_iter(shops), txn.new_id())?)
                 }
                 _ => {
                     let shops = BTreeSet::from_iter(order.cart.lines.iter().filter_map(CartLine::shop));
-                    (
-                        format!("redemption.{}", order.status.as_ref()),
-                        Event::new(order.id, order, shops, Uuid::now_v7())?,
-                    )
+                    (format!("redemption.{}", order.status.as_ref()), Event::new(order.id, order, shops, txn.new_id())?)
                 }
             };
             all.add(trace, name, now, event);
@@ -82,10 +77,10 @@ pub(super) fn outbox_rows(
     }
     for (name, template) in reached {
         let event =
-            Event::new(template.id, &(*template).clone().merchant_view(now), &template.terms.shop_id, Uuid::now_v7())?;
+            Event::new(template.id, &(*template).clone().merchant_view(now), &template.terms.shop_id, txn.new_id())?;
         all.add(&None, (*name).to_owned(), now, event);
     }
-    all.0.into_iter().map(|(trace, announcement)| outbox::row(Lane::Events, &announcement, trace)).collect()
+    all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, Lane::Events, &announcement, trace)).collect()
 }
 
 impl Announcements {

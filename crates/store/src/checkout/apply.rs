@@ -14,11 +14,11 @@ use sea_orm::ActiveValue::{Set, Unchanged};
 use super::{announce, current, ledger_entries};
 use crate::cache_marks::{self, MarkKind};
 use crate::idempotency::{self, Idempotency};
-use crate::sql::Writes;
 use crate::tables::{
     coupon, idempotency_record, redemption, redemption_coupon, redemption_shop, refund, template, template_day,
 };
 use crate::{Error, Outcome, Reader, Result, Txn, codes, coupons};
+use db::sql::Writes;
 
 /// One order's plan, and what is stored beside it.
 pub struct Planned {
@@ -33,8 +33,9 @@ impl Planned {
         outcome: &Outcome<T>,
         request: Option<Idempotency>,
         trace_parent: Option<String>,
+        now: DateTime<Utc>,
     ) -> Self {
-        Self { plan, trace_parent, record: request.map(|request| idempotency::record_of(request, outcome)) }
+        Self { plan, trace_parent, record: request.map(|request| idempotency::record_of(request, outcome, now)) }
     }
 }
 
@@ -52,9 +53,9 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     if let Some(time) = snapshot.ledger_time {
         writes.insert(ledger_entries::entries(redemptions, time)?);
     }
-    writes.insert(announce::outbox_rows(&group, snapshot, &reached, now)?);
+    writes.insert(announce::outbox_rows(txn, &group, snapshot, &reached, now)?);
     writes.insert(group.into_iter().filter_map(|planned| planned.record).collect());
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 fn write_redemptions<'a>(

@@ -12,10 +12,13 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::MAX_GROUP_SIZE;
-use crate::shards::locking::RowLock;
-use crate::sql::{self, Pending, Reads, Results};
 use crate::tables::coupon::{Column, Entity, Model};
 use crate::{Reader, Result, coupons};
+use db::shards::locking::RowLock;
+use db::sql;
+use db::sql::Pending;
+use db::sql::Reads;
+use db::sql::Results;
 
 pub(super) struct CodeCoupons {
     owners: Vec<(String, TemplateId)>,
@@ -67,7 +70,7 @@ impl CodeCoupons {
 
 /// Those that expire first: enough for every order of a group to be the same customer's.
 fn first_usable(sql: &impl Reader, owned: Select<Entity>) -> Select<Entity> {
-    let now = crate::now();
+    let now = sql.now();
     let is_free =
         Condition::any().add(Column::Status.eq(CouponStatus::Available.as_ref())).add(Column::HeldUntil.lte(now));
     let rank = Expr::cust("row_number() OVER (PARTITION BY customer_id, template_id ORDER BY expires_at, id)");

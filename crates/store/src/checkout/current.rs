@@ -7,10 +7,11 @@ use sea_orm::ActiveValue::Unchanged;
 use sea_orm::sea_query::Expr;
 use sea_orm::{EntityTrait, QueryFilter, Select};
 
-use crate::sql::{self, Writes};
-use crate::tables::current_redemption::{ActiveModel, Column, Entity, Model};
+use crate::tables::current_order::{ActiveModel, Column, Entity, Model};
 use crate::tables::redemption;
 use crate::{Reader, Result};
+use db::sql;
+use db::sql::Writes;
 
 /// `None` if it is known that there is none.
 pub(super) async fn select(sql: &impl Reader, order_ids: Vec<String>) -> Result<Option<Select<redemption::Entity>>> {

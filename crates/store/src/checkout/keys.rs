@@ -16,9 +16,10 @@ use uuid::Uuid;
 use super::current;
 use super::use_keys::{self, UseKeys};
 use crate::idempotency::Idempotency;
-use crate::sql::{self, Reads};
 use crate::tables::{code, coupon, redemption, redemption_coupon};
 use crate::{Reader, Result, codes};
+use db::sql;
+use db::sql::Reads;
 
 #[derive(Default)]
 pub struct KeyQuery {

@@ -7,9 +7,12 @@ use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, Quer
 use uuid::Uuid;
 
 use super::OrderKeys;
+use crate::Database;
+use crate::Result;
+use crate::Txn;
 use crate::tables::redemption::{Column, Entity};
 use crate::tables::redemption_coupon;
-use crate::{Database, Result, Txn, sql};
+use db::sql;
 
 #[derive(Clone, Copy)]
 pub struct LapsedHold {
@@ -17,15 +20,15 @@ pub struct LapsedHold {
     expires_at: DateTime<Utc>,
 }
 
-fn lapsed() -> Select<Entity> {
+fn lapsed(now: DateTime<Utc>) -> Select<Entity> {
     // Written out, so that the partial index matches.
     let held = Expr::cust("status = 'held'");
-    Entity::find().select_only().column(Column::Id).filter(held).filter(Column::ExpiresAt.lte(crate::now()))
+    Entity::find().select_only().column(Column::Id).filter(held).filter(Column::ExpiresAt.lte(now))
 }
 
 /// A page of them, oldest first.
 pub async fn lapsed_holds(db: &Database, after: Option<LapsedHold>, limit: u64) -> Result<Vec<LapsedHold>> {
-    let page = lapsed().column(Column::ExpiresAt).apply_if(after, |select, after| {
+    let page = lapsed(db.now()).column(Column::ExpiresAt).apply_if(after, |select, after| {
         let is_later = Column::ExpiresAt.gt(after.expires_at).or(Column::Id.gt(after.id.0));
         select.filter(Column::ExpiresAt.gte(after.expires_at)).filter(is_later)
     });
@@ -46,7 +49,7 @@ pub async fn lapsed_holds_in_the_way(txn: &Txn, refused: &[&OrderKeys], limit: u
         .filter(RedemptionId.into_expr().eq(Column::Id.into_expr()))
         .filter(Expr::from(Func::coalesce([sql::any_id(txn, TemplateId, templates), Expr::cust("FALSE")])));
     let customers = sql::distinct(refused.iter().flat_map(|order| order.customer_ids.clone()));
-    let in_the_way = (lapsed().filter(Expr::from(uses.into_query()).gt(0)))
+    let in_the_way = (lapsed(txn.now()).filter(Expr::from(uses.into_query()).gt(0)))
         .order_by_desc(sql::any_of(txn, Column::CustomerId, customers))
         .limit(limit);
     Ok(in_the_way.into_tuple::<Uuid>().all(txn).await?.into_iter().map(Into::into).collect())

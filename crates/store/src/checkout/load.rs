@@ -10,9 +10,12 @@ use super::lock::{self, WhenBusy};
 use super::{KeyQuery, OrderKeys, WantedRedemption, current, find_keys};
 use crate::idempotency::Records;
 use crate::ledger::LedgerClock;
-use crate::sql::{self, Reads, distinct, nonempty};
 use crate::tables::{code, coupon, redemption, redemption_coupon, refund, template};
 use crate::{Error, Reader, Result, Txn, codes, coupons, redemptions, templates};
+use db::sql;
+use db::sql::Reads;
+use db::sql::distinct;
+use db::sql::nonempty;
 
 pub struct Loaded {
     pub snapshot: Snapshot<'static>,

@@ -6,10 +6,11 @@ use sea_orm::{ConnectionTrait, DbErr};
 use uuid::Uuid;
 
 use super::OrderKeys;
-use crate::shards::locking::RowLock;
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::coupon;
 use crate::{Reader, Result, Txn};
+use db::shards::locking::RowLock;
+use db::sql;
 
 /// What to do when another transaction has an order, its idempotency key or one of its coupons. A template is always
 /// waited for, since the orders of a group share it.
@@ -27,9 +28,9 @@ impl WhenBusy {
 }
 
 /// The lock is on the order's name, since a first hold has no row to lock.
-fn names(order: &OrderKeys) -> impl Iterator<Item = (LockSpace, &[u8])> {
-    let key = order.idempotency.as_ref().map(|request| (LockSpace::IdempotencyKey, request.key_hash.as_slice()));
-    key.into_iter().chain([(LockSpace::Order, order.order_id.as_bytes())])
+fn names(order: &OrderKeys) -> impl Iterator<Item = (sql::LockSpace, &[u8])> {
+    let key = order.idempotency.as_ref().map(|request| (locks::IDEMPOTENCY_KEY, request.key_hash.as_slice()));
+    key.into_iter().chain([(locks::ORDER, order.order_id.as_bytes())])
 }
 
 pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
@@ -51,7 +52,7 @@ pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateI
             keys.concat().into(),
             templates.iter().map(|id| id.0).collect::<Vec<Uuid>>().into(),
             orders.iter().any(|order| order.adds_ledger_entries).into(),
-            LockSpace::Ledger.key(&[]).into(),
+            locks::LEDGER.key(&[]).into(),
             txn.is_sharded().into(),
         ];
         let row = txn.query_one_raw(sql::statement(txn, include_str!("lock.postgres.sql"), values)).await?;

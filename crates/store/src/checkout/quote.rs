@@ -10,10 +10,11 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::code_coupons::CodeCoupons;
 use super::{KeyQuery, OrderKeys, WantedRedemption, find_keys, load};
-use crate::sql::{self, Reads};
 use crate::tables::coupon::{Column, Entity};
 use crate::tables::template;
 use crate::{Database, Result, coupons, templates};
+use db::sql;
+use db::sql::Reads;
 
 /// A quote weighs this many of a wallet's available coupons, those that expire first.
 const MAX_WALLET_COUPONS: u64 = 1000;
@@ -27,7 +28,7 @@ pub async fn coupons_to_quote(
     let select = match named {
         Some([]) => return Ok(Vec::new()),
         Some(ids) => Entity::find().filter(sql::any_id(db, Column::Id, ids.iter().copied())),
-        None => coupons::select(Some(CouponStatus::Available), crate::now())
+        None => coupons::select(Some(CouponStatus::Available), db.now())
             .order_by_asc(Column::ExpiresAt)
             .order_by_asc(Column::Id)
             .limit(MAX_WALLET_COUPONS),
@@ -55,7 +56,7 @@ pub async fn load_counters(db: &Database, customer_id: Option<&str>, snapshot: &
     let of_codes: Vec<TemplateId> = snapshot.codes.values().map(|code| code.template_id).collect();
     let (mut counted, mut limited) = (of_codes.clone(), of_codes);
     for template in snapshot.templates.values() {
-        let is_automatic = template.terms.promotion.automatic;
+        let is_automatic = template.terms.automatic;
         counted.extend((template.budget.is_some() || is_automatic && template.has_limits()).then_some(template.id));
         limited.extend((is_automatic && template.terms.per_customer_limit.is_some()).then_some(template.id));
     }

@@ -5,9 +5,11 @@ use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, Select};
 use serde::Deserialize;
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
 use crate::tables::redemption_coupon::{Column, Entity, Model};
 use crate::tables::{coupon, template};
-use crate::{Reader, Result, sql};
+use db::sql;
 
 #[derive(Clone, Deserialize, FromQueryResult)]
 pub(super) struct UseKeys {

@@ -6,8 +6,11 @@ use sea_orm::sea_query::{Expr, LockBehavior, LockType};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select, Value};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::code_batch::{Column, Entity};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 /// Written out, so that the partial index matches.
 const UNFINISHED: &str = "generated < requested";
@@ -71,9 +74,9 @@ pub async fn add_codes(txn: &Txn, batch: UnfinishedBatch, mut codes: Vec<String>
     // In order, they reach each page of the index once.
     codes.sort_unstable();
     codes.dedup();
-    let ids: Vec<Uuid> = codes.iter().map(|_| Uuid::now_v7()).collect();
+    let ids: Vec<Uuid> = codes.iter().map(|_| txn.new_id()).collect();
 
-    let mut values: Vec<Value> = vec![batch.template_id.0.into(), batch.id.0.into(), crate::now().into()];
+    let mut values: Vec<Value> = vec![batch.template_id.0.into(), batch.id.0.into(), txn.now().into()];
     let text = if sql::is_postgres(txn) {
         values.extend([ids.into(), codes.into()]);
         include_str!("insert_generated.postgres.sql")

@@ -10,27 +10,27 @@ use domain::template::Template;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
-use uuid::Uuid;
 
+use super::from_row;
 use super::texts::{self, NewCode};
-use super::{from_row, with_keys};
-use crate::shards::locking;
-use crate::sql::Writes;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
+use crate::paging;
 use crate::tables::code::{ActiveModel, Column, Entity, Model};
 use crate::tables::code_batch;
-use crate::{Error, Reader, Result, Txn, sql};
+use db::shards::locking;
+use db::sql;
+use db::sql::Writes;
 
-/// Until the upgrade is finished, an index still keeps two shops from having one text, and `is_upgraded` says so.
-pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode, is_upgraded: bool) -> Result<CodeRecord> {
+pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode) -> Result<CodeRecord> {
     texts::lock(txn).await?;
     let clashes = texts::clashes(txn, template, vec![code.code.key()]).await?;
     if !clashes.taken.is_empty() {
         return Err(Refusal::CodeTaken.into());
     }
     let row = texts::prepare(txn, template, vec![code], clashes).await?.pop().ok_or(DbErr::RecordNotInserted)?;
-    if !is_upgraded && with_keys(txn, vec![row.code.clone()], true).one(txn).await?.is_some() {
-        return Err(Refusal::UpgradeUnfinished.into());
-    }
     sql::insert(txn, [row.clone()]).await?;
     Ok(from_row(row))
 }
@@ -76,11 +76,11 @@ pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Re
         ..Default::default()
     };
     writes.update(rows.iter().map(taken_over).collect());
-    let created_at = crate::now();
+    let created_at = txn.now();
     writes.insert(
         rows.into_iter()
             .map(|row| Model {
-                id: Uuid::now_v7(),
+                id: txn.new_id(),
                 template_id: to.0,
                 max_uses: uses_left(&row),
                 uses: 0,
@@ -90,7 +90,7 @@ pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Re
             })
             .collect(),
     );
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 /// Records the request. The distribution service generates the codes.
@@ -106,7 +106,7 @@ pub async fn insert_batch(
         .filter(code_batch::Column::Length.eq(pattern.length));
     pattern.check_hard_to_guess(sum_requested(txn, alike).await? + count.get())?;
     let CodePattern { prefix, length } = pattern;
-    let (id, created_at) = (Uuid::now_v7(), crate::now());
+    let (id, created_at) = (txn.new_id(), txn.now());
     let row = code_batch::Model {
         id,
         template_id: template_id.0,
@@ -133,7 +133,7 @@ pub async fn list_batches(
     limit: Limit,
 ) -> Result<Page<CodeBatch>> {
     let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0));
-    Ok(sql::newest_first(sql, batches, code_batch::Column::Id, cursor.map(Into::into), limit)
+    Ok(paging::newest_first(sql, batches, code_batch::Column::Id, cursor.map(Into::into), limit)
         .await?
         .map(batch_from_row))
 }

@@ -13,8 +13,9 @@ use domain::code::{CodeRecord, CodeUsage};
 use sea_orm::sea_query::Expr;
 use sea_orm::{EntityTrait, QueryFilter, Select};
 
+use crate::Reader;
 use crate::tables::code::{Column, Entity, Model};
-use crate::{Reader, sql};
+use db::sql;
 
 /// The rows that typing finds, or those that it no longer does. The condition is written out, so that a partial index matches.
 fn with_keys(sql: &impl Reader, keys: Vec<String>, is_current: bool) -> Select<Entity> {

@@ -14,11 +14,15 @@ use sea_orm::{
 use uuid::Uuid;
 
 use super::manage;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::coupons::revoke;
 use crate::issuing::Issuer;
 use crate::tables::code_revocation::{Column, Entity, Model};
 use crate::tables::coupon;
-use crate::{Error, Reader, Result, Txn, sql};
+use db::sql;
 
 const COUPONS_PER_STEP: u64 = 2000;
 const FOUND_AT_ONCE: u64 = 20;
@@ -35,7 +39,7 @@ pub async fn insert(txn: &Txn, id: CodeId) -> Result<CodeRevocation> {
         revoked: 0,
         held: 0,
         finished_at: None,
-        created_at: crate::now(),
+        created_at: txn.now(),
     };
     sql::insert(txn, codes.iter().filter(|code| !begun.contains_key(&code.id)).map(row).collect::<Vec<_>>()).await?;
     find(txn, id).await?.ok_or(Error::NotFound("revocation"))
@@ -73,14 +77,14 @@ pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
     let ids = next_coupons(txn, &row).await?;
     let coupons = revoke::lock(txn, ids.clone()).await?;
     let changed = revoke::revoke(txn, &mut template, &coupons).await?;
-    // For a refund that read the code just before it was disabled, or that version 0.1.0 serves.
+    // For a refund that read the code just before it was disabled.
     revoke::bar_from_restoring(txn, &coupons).await?;
     let held = changed.iter().filter(|coupon| coupon.takes_stock()).count() as i64;
     let mut progress = row.clone().into_active_model();
     progress.revoked = Set(row.revoked + changed.len() as i64 - held);
     progress.held = Set(row.held + held);
     progress.last_coupon_id = Set(ids.last().map(|id| id.0).or(row.last_coupon_id));
-    progress.finished_at = Set(((ids.len() as u64) < COUPONS_PER_STEP).then(crate::now));
+    progress.finished_at = Set(((ids.len() as u64) < COUPONS_PER_STEP).then(|| txn.now()));
     progress.update(txn).await?;
     Ok(true)
 }

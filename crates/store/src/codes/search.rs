@@ -12,9 +12,14 @@ use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, Quer
 use uuid::Uuid;
 
 use super::{from_row, with_keys};
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::paging;
 use crate::tables::code::{Column, Entity};
 use crate::tables::coupon;
-use crate::{Reader, Result, ShopScope, sql, templates};
+use crate::templates;
+use db::sql;
 
 /// It always names a template, and the caller has checked whose that is.
 pub struct Filter {
@@ -44,7 +49,7 @@ pub async fn list(
         })
         .apply_if(filter.customer_id.as_ref(), |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.prefix.as_ref(), |select, prefix| select.filter(starting_with(prefix)));
-    Ok(sql::newest_first(sql, codes, Column::Id, cursor.map(Into::into), limit).await?.map(from_row))
+    Ok(paging::newest_first(sql, codes, Column::Id, cursor.map(Into::into), limit).await?.map(from_row))
 }
 
 /// Current and former codes each have an index, and each half of this condition matches one.

@@ -11,9 +11,10 @@ use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Que
 use uuid::Uuid;
 
 use super::with_keys;
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::code::{Column, Entity, Model};
 use crate::{Reader, Result, Txn, templates};
+use db::sql;
 
 pub struct NewCode {
     pub code: Code,
@@ -33,7 +34,7 @@ pub struct Clashes {
 
 /// No index can say that the platform's text clashes with a shop's, so those who add texts take turns.
 pub async fn lock(txn: &Txn) -> Result<()> {
-    Ok(sql::lock(txn, LockSpace::CodeTexts, &[]).await?)
+    Ok(sql::lock(txn, locks::CODE_TEXTS, &[]).await?)
 }
 
 pub async fn clashes(sql: &impl Reader, template: &Template, keys: Vec<String>) -> Result<Clashes> {
@@ -42,7 +43,7 @@ pub async fn clashes(sql: &impl Reader, template: &Template, keys: Vec<String>) 
         .apply_if(own_shop, |codes, id| codes.filter(Column::ShopId.is_null().or(Column::ShopId.eq(id))));
     let rows: Vec<(Uuid, String, Uuid)> =
         current.select_only().columns([Column::Id, Column::Code, Column::TemplateId]).into_tuple().all(sql).await?;
-    let (mut clashes, now) = (Clashes::default(), crate::now());
+    let (mut clashes, now) = (Clashes::default(), sql.now());
     let Some(owner_ids) = sql::nonempty(rows.iter().map(|(.., id)| TemplateId(*id))) else { return Ok(clashes) };
     let owners = templates::find_many(sql, owner_ids).await?;
     for (id, key, owner) in rows.into_iter().filter_map(|(id, key, owner)| Some((id, key, owners.get(&owner.into())?)))
@@ -71,11 +72,11 @@ pub(super) async fn prepare(
     codes: Vec<NewCode>,
     clashes: Clashes,
 ) -> Result<Vec<Model>> {
-    let created_at = crate::now();
+    let created_at = txn.now();
     let row = |NewCode { code, customer_id, max_uses, batch_id }| {
         let key = code.key();
         Model {
-            id: Uuid::now_v7(),
+            id: txn.new_id(),
             template_id: template.id.0,
             shown_as: (code.as_str() != key).then(|| code.as_str().to_owned()),
             code: key,

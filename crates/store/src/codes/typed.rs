@@ -6,9 +6,12 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, with_keys};
+use crate::Reader;
+use crate::Result;
 use crate::tables::code::{Column, Entity, Model};
 use crate::tables::template;
-use crate::{Reader, Result, sql, templates};
+use crate::templates;
+use db::sql;
 
 /// A customer's codes for one cart.
 pub(crate) type Typing<'a> = (&'a Typist, &'a [TypedCode]);
@@ -67,8 +70,7 @@ pub async fn find_to_claim(
     for key in typed.keys() {
         let mut codes =
             with_keys(sql, vec![key], true).filter(Column::CustomerId.is_null().or(Column::CustomerId.eq(customer_id)));
-        let is_unended =
-            templates::matching(sql, &codes, Column::TemplateId, templates::unended_at(crate::now())).await?;
+        let is_unended = templates::matching(sql, &codes, Column::TemplateId, templates::unended_at(sql.now())).await?;
         if let Some(id) = shop_id {
             let in_shop = template::Column::ShopId.is_null().or(template::Column::ShopId.eq(id));
             codes = codes.clone().filter(templates::matching(sql, &codes, Column::TemplateId, in_shop).await?);

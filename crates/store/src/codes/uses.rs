@@ -9,10 +9,10 @@ use sea_orm::EntityTrait;
 
 use super::from_row;
 use crate::issuing::{self, Issuer};
-use crate::shards::locking;
-use crate::sql::Writes;
 use crate::tables::code::{ActiveModel, Entity};
 use crate::{Error, Result, Txn, coupons, outbox};
+use db::shards::locking;
+use db::sql::Writes;
 
 /// Gives each customer in turn a coupon of the code, for as long as the rules allow.
 pub async fn claim(txn: &Txn, issuer: &mut Issuer<'_>, id: CodeId, customers: &[&str]) -> Result<Vec<Result<Coupon>>> {
@@ -42,7 +42,7 @@ async fn move_restored(
     code: &CodeRecord,
     customer_id: &str,
 ) -> Result<Result<Coupon, Refusal>> {
-    let (template, now) = (issuer.template(), crate::now());
+    let (template, now) = (issuer.template(), txn.now());
     let restored = match code.may_move_its_coupon() {
         true => locking::rows(txn, coupons::select_restored(txn, vec![code.id]), None)
             .await?

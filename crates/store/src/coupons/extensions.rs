@@ -10,10 +10,11 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Qu
 use uuid::Uuid;
 
 use super::{revoke, update_of};
-use crate::sql::{self, Writes};
 use crate::tables::coupon;
 use crate::tables::coupon_extension::{Column, Entity, Model};
 use crate::{Reader, Result, Txn, outbox, templates};
+use db::sql;
+use db::sql::Writes;
 
 const COUPONS_PER_STEP: u64 = 2000;
 const FOUND_AT_ONCE: u64 = 20;
@@ -25,7 +26,7 @@ pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Re
     let under_way =
         Entity::update_many().filter(Column::TemplateId.eq(template_id.0)).filter(Column::NewEnd.eq(old_end));
     under_way.col_expr(Column::NewEnd, Expr::val(new_end)).exec(txn).await?;
-    let extension = Model { id: Uuid::now_v7(), template_id: template_id.0, old_end, new_end, last_coupon_id: None };
+    let extension = Model { id: txn.new_id(), template_id: template_id.0, old_end, new_end, last_coupon_id: None };
     sql::insert(txn, [extension.clone()]).await?;
     extend_next(txn, template, extension).await
 }

@@ -13,8 +13,14 @@ use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::paging;
 use crate::tables::coupon::{Column, Entity, Model};
-use crate::{Reader, Result, ShopScope, Txn, sql, templates};
+use crate::templates;
+use db::sql;
 
 /// A page of a customer's coupons of the scope's templates, newest first.
 pub async fn wallet(
@@ -25,11 +31,11 @@ pub async fn wallet(
     cursor: Option<CouponId>,
     limit: Limit,
 ) -> Result<Page<Coupon>> {
-    let now = crate::now();
+    let now = sql.now();
     let own = select(status, now).filter(Column::CustomerId.eq(customer_id));
     let own = own.filter(Column::Source.ne(CouponSource::Automatic.as_ref()));
     let own = templates::narrow_to(sql, scope, own, Column::TemplateId).await?;
-    let rows = sql::newest_first_by_key(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
+    let rows = paging::newest_first_by_key(sql, own, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
 }
 
@@ -104,7 +110,7 @@ pub(crate) async fn give_to(txn: &Txn, ids: Vec<Uuid>, customer_id: &str) -> Res
     let these = sql::any_of(txn, Column::Id, ids);
     let next_version = Entity::update_many().col_expr(Column::Version, Column::Version.into_expr().add(1));
     next_version.filter(these.clone()).exec(txn).await?;
-    Ok(sql::give_to_customer::<Entity>(txn, these, customer_id).await?)
+    Ok(sql::set_placing_column::<Entity>(txn, these, "customer_id", customer_id).await?)
 }
 
 /// The coupons that these single-use codes issued, and that a refund has restored.

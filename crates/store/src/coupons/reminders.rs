@@ -1,5 +1,7 @@
 //! Announcing that unused coupons are about to expire.
 
+use chrono::DateTime;
+use chrono::Utc;
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
@@ -8,31 +10,30 @@ use sea_orm::sea_query::LockBehavior;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, update_of};
-use crate::shards::locking;
-use crate::sql::Writes;
 use crate::tables::coupon::{Column, Entity};
 use crate::{Database, Result, Txn, outbox, templates};
+use db::shards::locking;
+use db::sql::Writes;
 
 const COUPONS_PER_STEP: u64 = 1000;
 const PAUSE_WHILE_HELD: TimeDelta = TimeDelta::seconds(5);
 
-fn due() -> Select<Entity> {
-    Entity::find().filter(Column::RemindAt.lte(crate::now())).order_by_asc(Column::RemindAt).limit(COUPONS_PER_STEP)
+fn due(now: DateTime<Utc>) -> Select<Entity> {
+    Entity::find().filter(Column::RemindAt.lte(now)).order_by_asc(Column::RemindAt).limit(COUPONS_PER_STEP)
 }
 
 /// Says whether more may be due.
 pub async fn announce_due(db: &Database) -> Result<bool> {
-    // Until the upgrade is finished, no coupon has a reminder and there is no index to find one by.
-    if !db.upgrade_is_finished().await? || due().one(db).await?.is_none() {
+    if due(db.now()).one(db).await?.is_none() {
         return Ok(false);
     }
     db.write(|txn| async move { announce_some(&txn).await }).await
 }
 
 async fn announce_some(txn: &Txn) -> Result<bool> {
-    let coupons = locking::rows(txn, due(), Some(LockBehavior::SkipLocked)).await?;
+    let coupons = locking::rows(txn, due(txn.now()), Some(LockBehavior::SkipLocked)).await?;
     let coupons = coupons.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
-    let (now, is_full, mut writes) = (crate::now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());
+    let (now, is_full, mut writes) = (txn.now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());
     let row = |coupon: &CouponRecord| {
         let is_held = coupon.status_at(now) == CouponStatus::Held;
         update_of(CouponRecord { remind_at: is_held.then(|| now + PAUSE_WHILE_HELD), ..coupon.clone() })

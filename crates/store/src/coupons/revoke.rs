@@ -6,10 +6,11 @@ use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::{from_row, update_of};
 use crate::issuing::Issuer;
-use crate::shards::locking;
-use crate::sql::{self, Writes};
 use crate::tables::coupon::{Column, Entity};
 use crate::{Result, Txn, outbox};
+use db::shards::locking;
+use db::sql;
+use db::sql::Writes;
 
 /// The template to lock before a coupon. It never changes, so reading it needs no lock.
 pub async fn template_of(txn: &Txn, id: CouponId) -> Result<Option<TemplateId>> {
@@ -39,5 +40,5 @@ pub async fn revoke(txn: &Txn, template: &mut Issuer<'_>, coupons: &[CouponRecor
 pub async fn bar_from_restoring(txn: &Txn, coupons: &[CouponRecord]) -> Result<()> {
     let mut writes = Writes::default();
     writes.update(coupons.iter().filter_map(CouponRecord::barred_from_restoring).map(update_of).collect());
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }

@@ -8,9 +8,14 @@ use sea_orm::sea_query::{Expr, SelectStatement};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::from_row;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::paging;
 use crate::tables::coupon::{Column, Entity};
 use crate::tables::{redemption, redemption_coupon};
-use crate::{Reader, Result, ShopScope, sql, templates};
+use crate::templates;
+use db::sql;
 
 /// Narrows coupons, or the redemptions that have used them.
 pub struct Filter<'a> {
@@ -29,7 +34,7 @@ pub async fn list(
     cursor: Option<CouponId>,
     limit: Limit,
 ) -> Result<Page<Coupon>> {
-    let now = crate::now();
+    let now = sql.now();
     let coupons = super::select(None, now)
         .apply_if(scope.shop_id(), |select, _| {
             select.filter(Column::TemplateId.in_subquery(templates::search::ids_in(scope)))
@@ -47,13 +52,13 @@ pub async fn list(
         })
         .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::Id.in_subquery(ids_used_by_order(id))));
-    let rows = sql::newest_first(sql, coupons, Column::Id, cursor.map(Into::into), limit).await?;
+    let rows = paging::newest_first(sql, coupons, Column::Id, cursor.map(Into::into), limit).await?;
     rows.try_map(|row| Ok(from_row(row)?.at(now)))
 }
 
 /// The caller has checked that it may see these.
 pub async fn find_many(sql: &impl Reader, ids: Vec<CouponId>) -> Result<Vec<Coupon>> {
-    let now = crate::now();
+    let now = sql.now();
     let rows = super::select(None, now).filter(sql::any_id(sql, Column::Id, ids)).all(sql).await?;
     rows.into_iter().map(|row| Ok(from_row(row)?.at(now))).collect()
 }

@@ -15,13 +15,19 @@ use uuid::Uuid;
 
 use super::mentions::Replacement;
 use super::transfer::{Transferred, transfer};
+use crate::Database;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::coupons::revoke;
+use crate::discovery;
 use crate::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::tables::{
     audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
 };
 use crate::tables::{event_log, idempotency_record, outbox, redemption, webhook_attempt};
-use crate::{Database, Error, Reader, Result, Txn, discovery, sql};
+use db::sql;
 
 const LEASE: TimeDelta = TimeDelta::seconds(30);
 const FOUND_AT_ONCE: u64 = 20;
@@ -35,12 +41,12 @@ pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
     let (customer_id, replacement) =
         (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
     let row = Model {
-        id: Uuid::now_v7(),
+        id: txn.new_id(),
         customer_id,
         replacement,
         due_at: Some(DateTime::UNIX_EPOCH),
         finished_at: None,
-        created_at: crate::now(),
+        created_at: txn.now(),
     };
     sql::insert(txn, [row.clone()]).await?;
     Ok(from_row(&row))
@@ -56,7 +62,7 @@ fn from_row(row: &Model) -> Erasure {
 }
 
 pub async fn due_ids(sql: &impl Reader, except: &[ErasureId]) -> Result<Vec<ErasureId>> {
-    let due = Entity::find().filter(Column::DueAt.lte(crate::now())).filter(sql::no_id(sql, Column::Id, except));
+    let due = Entity::find().filter(Column::DueAt.lte(sql.now())).filter(sql::no_id(sql, Column::Id, except));
     Ok(due.limit(FOUND_AT_ONCE).all(sql).await?.into_iter().map(|row| row.id.into()).collect())
 }
 
@@ -65,7 +71,7 @@ pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
     let row = Entity::find_by_id(id.0).one(db).await?;
     let Some((from, to)) = row.and_then(|row| row.customer_id.zip(row.replacement)) else { return Ok(false) };
     let work = &Work { db, id, replacement: Replacement { from, to } };
-    if !work.extend_lease(Column::DueAt.lte(crate::now())).await? {
+    if !work.extend_lease(Column::DueAt.lte(db.now())).await? {
         return Ok(false);
     }
     // Files come first, since they turn into coupons. Coupons and orders come before what is written about them.
@@ -99,7 +105,7 @@ pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
             customer_id: Set(None),
             replacement: Set(None),
             due_at: Set(None),
-            finished_at: Set(Some(crate::now())),
+            finished_at: Set(Some(db.now())),
             ..Default::default()
         };
         Ok(Entity::update_many().set(finished).filter(Column::Id.eq(id.0)).exec(&txn).await?.rows_affected > 0)
@@ -123,8 +129,8 @@ enum Owner {
 impl Work<'_> {
     async fn extend_lease(&self, condition: Expr) -> Result<bool> {
         let own = &Entity::update_many().filter(Column::Id.eq(self.id.0)).filter(condition);
-        let extend = |txn| async move {
-            Ok(own.clone().col_expr(Column::DueAt, Expr::val(crate::now() + LEASE)).exec(&txn).await?)
+        let extend = |txn: Txn| async move {
+            Ok(own.clone().col_expr(Column::DueAt, Expr::val(txn.now() + LEASE)).exec(&txn).await?)
         };
         Ok(self.db.write(extend).await?.rows_affected > 0)
     }
@@ -186,7 +192,7 @@ impl Work<'_> {
             if last.is_none() {
                 return Ok(());
             }
-            self.extend_lease(Column::DueAt.lt(crate::now() + LEASE / 2)).await?;
+            self.extend_lease(Column::DueAt.lt(self.db.now() + LEASE / 2)).await?;
             after = last;
         }
     }

@@ -3,8 +3,11 @@
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter};
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::merged_customer::{Column, Entity, Model};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 /// The guest may have been the account of an earlier merge.
 pub(super) async fn record(txn: &Txn, guest: &str, account: &str) -> Result<()> {

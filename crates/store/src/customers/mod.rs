@@ -10,14 +10,19 @@ use domain::page::Limit;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 pub use transfer::merge;
 
+use crate::Reader;
+use crate::Result;
+use crate::codes;
+use crate::coupons;
 use crate::discovery::{check_ins, follows, likes};
+use crate::redemptions;
 use crate::tables::{code, coupon, redemption, refund};
-use crate::{Reader, Result, codes, coupons, redemptions, sql};
+use db::sql;
 
 const MAX_LISTED: u64 = Limit::CUSTOMER_DATA.get() as u64;
 
 pub async fn read(sql: &impl Reader, customer_id: &str) -> Result<CustomerData> {
-    let now = crate::now();
+    let now = sql.now();
     let own = coupons::select(None, now).filter(coupon::Column::CustomerId.eq(customer_id));
     let coupon_rows = own.order_by_desc(coupon::Column::Id).limit(MAX_LISTED).all(sql).await?;
     let own = redemption::Entity::find().filter(redemption::Column::CustomerId.eq(customer_id));

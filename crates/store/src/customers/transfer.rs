@@ -12,9 +12,10 @@ use uuid::Uuid;
 
 use crate::coupons::revoke;
 use crate::issuing::Issuer;
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::{code, coupon, distribution_held_coupon, redemption, waiting_grant};
 use crate::{Error, Result, Txn, outbox, results};
+use db::sql;
 
 const MAX_MERGED_COUPONS: usize = 10_000;
 /// Only a lapsed order that is confirmed at this very moment needs its lock, and PostgreSQL has room for few.
@@ -35,7 +36,7 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
     for order_id in sql::distinct(
         open.order_by_desc(redemption::Column::Id).limit(MAX_ORDERS_LOCKED).into_tuple::<String>().all(txn).await?,
     ) {
-        sql::lock(txn, LockSpace::Order, order_id.as_bytes()).await?;
+        sql::lock(txn, locks::ORDER, order_id.as_bytes()).await?;
     }
     let found = coupon_keys(txn, from).await?;
     if found.len() > max_coupons {
@@ -112,7 +113,7 @@ pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerg
     }
     let (customer_id, into) = (guest.to_owned(), account.to_owned());
     let merge = CustomerMerge {
-        id: Uuid::now_v7(),
+        id: txn.new_id(),
         version: 1,
         customer_id,
         into,

@@ -10,14 +10,17 @@ use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter};
 use super::settings;
 use super::tables::check_in::{Column, Entity, Model};
 use super::tables::given_reward as given;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::issuing::Issuer;
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 /// Checks a customer in for today, unless they are checked in already. Either way it gives today's check-in.
 pub async fn check_in(txn: &Txn, customer_id: &str) -> Result<CheckIn> {
     super::lock_customer(txn, customer_id).await?;
     let (rewards, mut calendar) = (settings::rewards(txn).await?, calendar(txn, customer_id).await?);
-    let day = rewards.day_at(crate::now());
+    let day = rewards.day_at(txn.now());
     if !calendar.contains(day) {
         calendar.add(day);
         save_month(txn, customer_id, &calendar, Month::of(day)).await?;

@@ -10,7 +10,13 @@ use sea_orm::{
 use uuid::Uuid;
 
 use super::tables::follow::{Column, Entity, Model};
-use crate::{Error, Reader, Result, Txn, shops, sql};
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
+use crate::paging;
+use crate::shops;
+use db::sql;
 
 /// No id has a control character.
 const SEPARATOR: &str = "\n";
@@ -27,7 +33,7 @@ pub async fn add(txn: &Txn, customer_id: &str, shop_id: &str) -> Result<()> {
         return Err(Refusal::TooManyFollows.into());
     }
     let (customer_id, shop_id) = (customer_id.to_owned(), shop_id.to_owned());
-    Ok(sql::insert(txn, [Model { customer_id, shop_id, position: Uuid::now_v7(), created_at: crate::now() }]).await?)
+    Ok(sql::insert(txn, [Model { customer_id, shop_id, position: txn.new_id(), created_at: txn.now() }]).await?)
 }
 
 pub async fn remove(txn: &Txn, customer_id: &str, shop_id: &str) -> Result<()> {
@@ -61,7 +67,7 @@ pub async fn list(
     let follows = of(customer_id)
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
         .apply_if(filter.shared_with, |select, other| select.filter(Column::ShopId.in_subquery(shops_of(other))));
-    let rows = sql::newest_first(sql, follows, Column::Position, cursor, limit).await?;
+    let rows = paging::newest_first(sql, follows, Column::Position, cursor, limit).await?;
     let mut names = shops::names(sql, rows.data.iter().map(|row| row.shop_id.clone()).collect::<Vec<_>>()).await?;
     Ok(rows.map(|row| Follow {
         shop_name: names.remove(&row.shop_id).unwrap_or_default(),

@@ -14,8 +14,14 @@ use uuid::Uuid;
 
 use super::tables::like::{Column, Entity, Model};
 use super::tables::like_count as count;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
+use crate::paging;
 use crate::tables::template;
-use crate::{Error, Reader, Result, Txn, sql, templates};
+use crate::templates;
+use db::sql;
 
 const TEMPLATES_AT_ONCE: usize = 10_000;
 
@@ -29,7 +35,7 @@ pub async fn change(txn: &Txn, template_id: TemplateId, changes: &[(&str, bool)]
     let mut gain = 0;
     if !liking.is_empty() && txn.is_sharded() {
         // From a query, Citus would open a connection for each shard, and count the rows that were there already.
-        let (template_id, created_at) = (template_id.0, crate::now());
+        let (template_id, created_at) = (template_id.0, txn.now());
         let row = |(id, number): (&&str, i64)| Model { customer_id: (*id).to_owned(), template_id, number, created_at };
         let rows = liking.iter().zip(last_number + 1..).map(row).map(IntoActiveModel::into_active_model);
         let once = OnConflict::columns([Column::CustomerId, Column::TemplateId]).do_nothing().to_owned();
@@ -40,7 +46,7 @@ pub async fn change(txn: &Txn, template_id: TemplateId, changes: &[(&str, bool)]
             false => include_str!("insert_likes.sqlite.sql"),
         };
         let values =
-            [template_id.0.into(), last_number.into(), crate::now().into(), serde_json::to_string(&liking)?.into()];
+            [template_id.0.into(), last_number.into(), txn.now().into(), serde_json::to_string(&liking)?.into()];
         gain += txn.execute_raw(sql::statement(txn, text, values)).await?.rows_affected().cast_signed();
     }
     if !leaving.is_empty() {
@@ -74,7 +80,7 @@ pub async fn of_customer(
     limit: Limit,
 ) -> Result<Page<Like>> {
     let likes = of(customer_id).apply_if(template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)));
-    Ok(sql::newest_first(sql, likes, Column::TemplateId, cursor, limit).await?.map(from_row))
+    Ok(paging::newest_first(sql, likes, Column::TemplateId, cursor, limit).await?.map(from_row))
 }
 
 /// The counts of the most liked templates that are claimable, and neither paused nor ended: highest, then newest.
@@ -83,7 +89,7 @@ pub async fn ranking(sql: &impl Reader, shop_id: Option<&str>, limit: u64) -> Re
         .filter(template::Column::Id.into_expr().eq(count::Column::TemplateId.into_expr()))
         .filter(template::Column::Claimable.eq(true))
         .filter(template::Column::Paused.eq(false))
-        .filter(templates::unended_at(crate::now()));
+        .filter(templates::unended_at(sql.now()));
     let ranked = count::Entity::find()
         .apply_if(shop_id, |select, id| select.filter(count::Column::ShopId.eq(id)))
         .filter(count::Column::Likes.gt(0_i64))
@@ -103,7 +109,7 @@ pub(super) async fn remove_all(txn: &Txn, customer_id: &str, heir: Option<&str>)
         let own = Column::CustomerId.eq(customer_id).and(sql::any_of(txn, Column::TemplateId, ids.to_vec()));
         if let Some(heir) = heir {
             let lacking = Column::TemplateId.not_in_subquery(liked_by(heir).into_query());
-            sql::give_to_customer::<Entity>(txn, own.clone().and(lacking), heir).await?;
+            sql::set_placing_column::<Entity>(txn, own.clone().and(lacking), "customer_id", heir).await?;
         }
         count::Entity::update_many()
             .col_expr(count::Column::Likes, count::Column::Likes.into_expr().sub(1))

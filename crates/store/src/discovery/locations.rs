@@ -9,19 +9,21 @@ use uuid::Uuid;
 
 use super::tables::location::{Column, Entity, Model};
 use super::tables::location_change as change;
-use crate::sql::{self, LockSpace};
+use crate::locks;
+use crate::paging;
 use crate::{Error, Reader, Result, ShopScope, Txn};
+use db::sql;
 
 const MAX_OF_A_SHOP: u64 = 50_000;
 const CHANGES_KEPT: i64 = 100_000;
 
 pub async fn insert(txn: &Txn, shop_id: &str, given: NewLocation) -> Result<Location> {
-    let id = Uuid::now_v7().into();
+    let id = txn.new_id().into();
     begin_change(txn, id).await?;
     if sql::reaches(txn, Entity::find().filter(Column::ShopId.eq(shop_id)), MAX_OF_A_SHOP).await? {
         return Err(Refusal::TooManyLocations.into());
     }
-    let location = Location::new(id, shop_id, given, crate::now());
+    let location = Location::new(id, shop_id, given, txn.now());
     sql::insert(txn, [to_row(location.clone())]).await?;
     Ok(location)
 }
@@ -45,7 +47,7 @@ pub async fn delete(txn: &Txn, scope: ShopScope<'_>, id: LocationId) -> Result<L
 
 /// Changes take turns, so that none can commit behind one with a higher number.
 async fn begin_change(txn: &Txn, id: LocationId) -> Result<()> {
-    sql::lock(txn, LockSpace::Locations, &[]).await?;
+    sql::lock(txn, locks::LOCATIONS, &[]).await?;
     let number = last_change(txn).await? + 1;
     sql::insert(txn, [change::Model { number, location_id: id.0 }]).await?;
     change::Entity::delete_many().filter(change::Column::Number.lte(number - CHANGES_KEPT)).exec(txn).await?;
@@ -65,7 +67,7 @@ pub async fn list(
     limit: Limit,
 ) -> Result<Page<Location>> {
     let locations = scope.narrow(Entity::find(), Column::ShopId);
-    Ok(sql::newest_first(sql, locations, Column::Id, cursor, limit).await?.map(from_row))
+    Ok(paging::newest_first(sql, locations, Column::Id, cursor, limit).await?.map(from_row))
 }
 
 /// The number of the last change, or 0.

@@ -9,12 +9,13 @@ pub mod sign_in;
 mod tables;
 pub mod viewers;
 
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::{Result, Txn, customer_sessions};
+use db::sql;
 
 /// Guards a customer's follows and check-ins.
 async fn lock_customer(txn: &Txn, customer_id: &str) -> Result<()> {
-    Ok(sql::lock(txn, LockSpace::Customer, customer_id.as_bytes()).await?)
+    Ok(sql::lock(txn, locks::CUSTOMER, customer_id.as_bytes()).await?)
 }
 
 /// Takes everything from a customer and signs them out. An `heir` gets what they did not have already.

@@ -7,7 +7,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::tables::setting::{Column, Entity, Model};
-use crate::{Database, Reader, Result, Txn, sql};
+use crate::Database;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
+use db::sql;
 
 const REWARDS: &str = "check_in_rewards";
 const SIGN_IN_SECRET: &str = "sign_in_secret";

@@ -1,15 +1,18 @@
 //! Sign-in codes, and the limits on the texts that carry them. Both are counted here, and so across processes.
 
+use chrono::DateTime;
 use chrono::TimeDelta;
+use chrono::Utc;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 use uuid::Uuid;
 
 use super::tables::sign_in_text::{Column, Entity, Model};
-use crate::clock::FAR_AHEAD;
 use crate::customer_sessions::{self, CustomerSession};
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::{Database, Reader, Result, Txn};
+use db::clock::FAR_AHEAD;
+use db::sql;
 
 const CODE_LIFETIME: TimeDelta = TimeDelta::minutes(5);
 const MAX_WRONG_TRIES: i64 = 5;
@@ -40,7 +43,7 @@ pub async fn add_text(db: &Database, text: &Text<'_>, limits: &TextLimits) -> Re
         return Ok(Some(reached));
     }
     let add = |txn: Txn| async move {
-        sql::lock(&txn, LockSpace::SignInTexts, &[]).await?;
+        sql::lock(&txn, locks::SIGN_IN_TEXTS, &[]).await?;
         if let Some(reached) = limit_reached(&txn, text, limits).await? {
             return Ok(Some(reached));
         }
@@ -51,7 +54,7 @@ pub async fn add_text(db: &Database, text: &Text<'_>, limits: &TextLimits) -> Re
             address: text.address.to_owned(),
             code_hash: Some(text.code_hash.to_vec()),
             wrong_tries: 0,
-            created_at: crate::now(),
+            created_at: db.now(),
         };
         sql::insert(&txn, [row]).await?;
         Ok(None)
@@ -72,12 +75,12 @@ async fn limit_reached(
 ) -> Result<Option<(TextLimit, TimeDelta)>> {
     for (limit, allowed) in *limits {
         let counted = match limit {
-            TextLimit::OfNumber => sent_within(COUNTED_FOR).filter(Column::Phone.eq(text.phone)),
-            TextLimit::OfAddress => sent_within(COUNTED_FOR).filter(Column::Address.eq(text.address)),
-            TextLimit::InAll => sent_within(COUNTED_FOR),
+            TextLimit::OfNumber => sent_within(COUNTED_FOR, sql.now()).filter(Column::Phone.eq(text.phone)),
+            TextLimit::OfAddress => sent_within(COUNTED_FOR, sql.now()).filter(Column::Address.eq(text.address)),
+            TextLimit::InAll => sent_within(COUNTED_FOR, sql.now()),
         };
         if let Some(oldest) = counted.order_by_desc(Column::CreatedAt).offset(allowed - 1).one(sql).await? {
-            return Ok(Some((limit, oldest.created_at + COUNTED_FOR - crate::now())));
+            return Ok(Some((limit, oldest.created_at + COUNTED_FOR - sql.now())));
         }
     }
     Ok(None)
@@ -86,7 +89,8 @@ async fn limit_reached(
 /// Starts the session if the code is the live one of the session's customer, and says whether it was.
 pub async fn trade_code(db: &Database, code_hash: [u8; 32], session: &CustomerSession) -> Result<bool> {
     let phone = session.customer_id.as_str();
-    let live = || sent_within(CODE_LIFETIME).filter(Column::Phone.eq(phone)).filter(Column::CodeHash.is_not_null());
+    let live =
+        || sent_within(CODE_LIFETIME, db.now()).filter(Column::Phone.eq(phone)).filter(Column::CodeHash.is_not_null());
     if !sql::reaches(db, live(), 1).await? {
         return Ok(false);
     }
@@ -107,7 +111,7 @@ pub async fn trade_code(db: &Database, code_hash: [u8; 32], session: &CustomerSe
 
 /// Deletes the texts that no limit counts any more.
 pub async fn delete_old(txn: &Txn) -> Result<()> {
-    Entity::delete_many().filter(Column::CreatedAt.lt(crate::now() - COUNTED_FOR)).exec(txn).await?;
+    Entity::delete_many().filter(Column::CreatedAt.lt(txn.now() - COUNTED_FOR)).exec(txn).await?;
     Ok(())
 }
 
@@ -126,7 +130,6 @@ async fn void_codes(txn: &Txn, phone: &str) -> Result<()> {
 }
 
 /// A text that a wrong clock has dated far ahead is left out.
-fn sent_within(time: TimeDelta) -> Select<Entity> {
-    let now = crate::now();
+fn sent_within(time: TimeDelta, now: DateTime<Utc>) -> Select<Entity> {
     Entity::find().filter(Column::CreatedAt.gt(now - time)).filter(Column::CreatedAt.lt(now + FAR_AHEAD))
 }

@@ -1,6 +1,6 @@
 //! The entities of discovery's tables.
 
-use crate::tables::table;
+use db::table;
 
 table!(location, "locations", key { id: Uuid }, {
     shop_id: String,

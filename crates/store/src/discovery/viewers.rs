@@ -8,8 +8,10 @@ use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::tables::template_viewer::{ActiveModel, Column, Entity};
-use crate::sql::{self, LockSpace, Writes};
+use crate::locks;
 use crate::{Reader, Result, Txn};
+use db::sql;
+use db::sql::Writes;
 
 const ALL_TIME: &str = "all";
 
@@ -26,7 +28,7 @@ pub async fn add<News>(
     news: &[(TemplateId, News)],
     join: impl Fn(TemplateId, Option<&[u8]>, &News) -> Option<Sketch>,
 ) -> Result<()> {
-    sql::lock(txn, LockSpace::Viewers, &[]).await?;
+    sql::lock(txn, locks::VIEWERS, &[]).await?;
     let periods = vec![day.to_string(), ALL_TIME.to_owned()];
     let of_templates = Entity::find().filter(sql::any_id(txn, Column::TemplateId, news.iter().map(|(id, _)| *id)));
     let rows = of_templates.filter(Column::Period.is_in(periods.clone())).all(txn).await?;
@@ -47,7 +49,7 @@ pub async fn add<News>(
     let mut writes = Writes::default();
     writes.insert::<ActiveModel>(new);
     writes.update(changed);
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 /// The viewers in all, and those of each day that had some.

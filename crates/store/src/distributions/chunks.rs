@@ -4,8 +4,11 @@ use domain::distribution::{DistributionRecord, Row};
 use domain::id::DistributionId;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::{distribution_chunk, distribution_report};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 /// Rows as they are stored. A file's hash covers this text, so its form never changes.
 #[derive(Clone)]

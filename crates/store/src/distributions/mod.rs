@@ -18,9 +18,16 @@ use sea_orm::{
 };
 
 use self::row::{from_row, to_row};
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::outbox;
+use crate::paging;
 use crate::tables::distribution::{Column, Entity};
 use crate::tables::template;
-use crate::{Error, Reader, Result, ShopScope, Txn, outbox, sql};
+use db::sql;
 
 const NOT_FOUND: Error = Error::NotFound("distribution");
 
@@ -50,7 +57,7 @@ pub async fn list(
     let select = visible_in(scope)
         .apply_if(template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
         .apply_if(status, |select, status| select.filter(Column::Status.eq(status.as_ref())));
-    let rows = sql::newest_first(sql, select, Column::Id, cursor.map(Into::into), limit).await?;
+    let rows = paging::newest_first(sql, select, Column::Id, cursor.map(Into::into), limit).await?;
     let mut data = Vec::with_capacity(rows.data.len());
     for row in rows.data {
         data.push(view(sql, &from_row(row)?).await?);
@@ -61,8 +68,8 @@ pub async fn list(
 /// The distribution as callers see it now, with what depends on orders and on other distributions. One whose file is
 /// still being stored is not found.
 pub async fn view(sql: &impl Reader, record: &DistributionRecord) -> Result<Distribution> {
-    let mut distribution = record.at(crate::now()).ok_or(NOT_FOUND)?;
-    if record.is_startable(crate::now()) {
+    let mut distribution = record.at(sql.now()).ok_or(NOT_FOUND)?;
+    if record.is_startable(sql.now()) {
         distribution.warnings.extend(overlap::same_list(sql, record).await?.warning());
     }
     if record.revoked > 0 {

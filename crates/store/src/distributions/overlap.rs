@@ -19,10 +19,11 @@ use uuid::Uuid;
 
 use super::row::from_row;
 use crate::customers::merges;
-use crate::sql::{self, Writes};
 use crate::tables::distribution::{Column, Entity};
 use crate::tables::{coupon, distributed_coupon};
 use crate::{Reader, Result, Txn, coupons};
+use db::sql;
+use db::sql::Writes;
 
 /// Of the distributions that have the same list, the newest so many are looked at.
 const SAME_LIST_LIMIT: u64 = 100;
@@ -111,7 +112,7 @@ pub async fn keep_coupons(
     };
     let mut writes = Writes::default();
     writes.update(others.into_iter().map(keep).collect());
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 async fn owned(

@@ -6,9 +6,12 @@ use domain::id::{CouponId, DistributionId};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::distributed_coupon::{Column, Entity};
 use crate::tables::distribution_held_coupon;
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 /// Some of a template's coupons, as one distribution sees them.
 pub struct CouponPage {
@@ -55,7 +58,7 @@ pub(super) struct HeldCounts {
 }
 
 pub(super) async fn count_held(sql: &impl Reader, id: DistributionId) -> Result<HeldCounts> {
-    let statement = sql::statement(sql, include_str!("count_held.sql"), [id.0.into(), crate::now().into()]);
+    let statement = sql::statement(sql, include_str!("count_held.sql"), [id.0.into(), sql.now().into()]);
     let row = sql.query_one_raw(statement).await?.ok_or(DbErr::RecordNotFound("the row of the counts".to_owned()))?;
     Ok(HeldCounts { spent: row.try_get_by_index(0)?, still_held: row.try_get_by_index(1)? })
 }

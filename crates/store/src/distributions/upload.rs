@@ -4,11 +4,14 @@ use domain::Refusal;
 use domain::distribution::DistributionRecord;
 use domain::id::DistributionId;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, RuntimeErr};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::row::to_row;
+use crate::Error;
+use crate::Result;
+use crate::Txn;
 use crate::tables::distribution::{Column, Entity};
-use crate::{Error, Result, Txn, sql};
+use db::sql;
 
 /// Those that still have rows stored, and so are due at some time.
 pub(crate) const MAX_PENDING_FILES: u64 = 5000;
@@ -22,7 +25,7 @@ pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
 }
 
 pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
-    unless_given_up(super::lock(txn, id).await, |upload| upload.is_still_uploading(crate::now()))
+    unless_given_up(super::lock(txn, id).await, |upload| upload.is_still_uploading(txn.now()))
 }
 
 /// Fails as an outage does if the upload has been given up or deleted, since the same request may succeed when it is
@@ -31,8 +34,7 @@ pub(crate) fn unless_given_up<T>(upload: Result<T>, is_kept: impl FnOnce(&T) -> 
     match upload {
         Ok(upload) if is_kept(&upload) => Ok(upload),
         Ok(_) | Err(Error::NotFound(_)) => {
-            Err(DbErr::Conn(RuntimeErr::Internal("an upload stood still for too long, and was given up".to_owned()))
-                .into())
+            Err(db::failure::outage("an upload stood still for too long, and was given up").into())
         }
         Err(error) => Err(error),
     }
@@ -41,7 +43,7 @@ pub(crate) fn unless_given_up<T>(upload: Result<T>, is_kept: impl FnOnce(&T) -> 
 /// Leaves the rows of a failed upload for the sweeper to delete.
 pub async fn abandon(txn: &Txn, id: DistributionId) -> Result<()> {
     let upload = Entity::update_many().filter(Column::Id.eq(id.0)).filter(Column::Status.is_null());
-    upload.col_expr(Column::DueAt, Expr::val(crate::now())).exec(txn).await?;
+    upload.col_expr(Column::DueAt, Expr::val(txn.now())).exec(txn).await?;
     Ok(())
 }
 

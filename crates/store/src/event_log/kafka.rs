@@ -26,15 +26,11 @@ pub async fn unsent(sql: &impl Reader, limit: u64) -> Result<Vec<(MessageId, i64
 /// Gives the entries, unless another relay has the lease or has sent the first of them.
 pub async fn lease(db: &Database, (first, last): (MessageId, MessageId), duration: TimeDelta) -> Result<Vec<Message>> {
     let take = |txn: Txn| async move {
-        let is_free = mark::Column::LeasedUntil.is_null().or(mark::Column::LeasedUntil.lte(crate::now()));
+        let is_free = mark::Column::LeasedUntil.is_null().or(mark::Column::LeasedUntil.lte(db.now()));
         let own = mark::Entity::update_many()
             .filter(mark::Column::Name.eq(Mark::Kafka.as_ref()))
             .filter(mark::Column::Position.lt(first.0));
-        Ok(own
-            .filter(is_free)
-            .col_expr(mark::Column::LeasedUntil, Expr::val(crate::now() + duration))
-            .exec(&txn)
-            .await?)
+        Ok(own.filter(is_free).col_expr(mark::Column::LeasedUntil, Expr::val(db.now() + duration)).exec(&txn).await?)
     };
     if db.write(take).await?.rows_affected == 0 {
         return Ok(Vec::new());

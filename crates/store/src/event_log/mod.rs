@@ -11,10 +11,11 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use crate::outbox::relay::{self, MessageId};
-use crate::sql::{self, Writes};
 use crate::tables::event_log::{Column, Entity, Model};
 use crate::tables::{event_log_mark, event_log_shop};
 use crate::{Database, Error, Reader, Result, Txn};
+use db::sql;
+use db::sql::Writes;
 
 /// An outbox row that this version cannot read is offered to another version for this long.
 const UNREADABLE_LEFT_FOR: TimeDelta = TimeDelta::seconds(30);
@@ -82,7 +83,7 @@ pub async fn last_before(sql: &impl Reader, time: DateTime<Utc>) -> Result<i64> 
 
 /// Moves rows of the outbox to the end of the log, and gives those that it cannot read. With no Kafka, they count as sent to it.
 pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<Vec<MessageId>> {
-    let (mut position, logged_at) = (Mark::End.lock(txn).await?, crate::now());
+    let (mut position, logged_at) = (Mark::End.lock(txn).await?, txn.now());
     let (mut entries, mut shops, mut moved, mut unreadable) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for relay::Message { id, payload, trace_parent } in relay::lock(txn, ids).await? {
         let Ok(announcement) = serde_json::from_str::<Announcement>(&payload) else {

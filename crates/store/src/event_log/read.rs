@@ -9,9 +9,12 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
 use super::shop_view;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
 use crate::tables::event_log::{Column, Entity};
 use crate::tables::event_log_shop as shop;
-use crate::{Reader, Result, ShopScope, sql};
+use db::sql;
 
 /// One read looks through this many entries, however few of them have the types that are wanted.
 const ENTRIES_SEARCHED: u64 = 20_000;

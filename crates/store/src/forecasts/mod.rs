@@ -15,12 +15,16 @@ use domain::time_zone::TimeZone;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, Select};
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 pub use self::replay::replay;
-use crate::sql::LockSpace;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::locks;
 use crate::tables::forecast::{Column, Entity, Model};
-use crate::{Error, Reader, Result, ShopScope, Txn, sql};
+use db::sql;
 
 const MAX_RUNNING: u64 = 5;
 
@@ -32,14 +36,14 @@ pub struct Draft {
 }
 
 pub async fn insert(txn: &Txn, draft: &Draft, period: &Range<DateTime<Utc>>, zone: TimeZone) -> Result<Forecast> {
-    let (shop_id, now) = (draft.template.terms.shop_id.clone(), crate::now());
-    sql::lock(txn, LockSpace::Forecasts, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
+    let (shop_id, now) = (draft.template.terms.shop_id.clone(), txn.now());
+    sql::lock(txn, locks::FORECASTS, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
     if sql::reaches(txn, running().filter(sql::equals_or_null(Column::ShopId, shop_id.as_deref())), MAX_RUNNING).await?
     {
         return Err(Refusal::TooManyForecasts.into());
     }
     let row = Model {
-        id: Uuid::now_v7(),
+        id: txn.new_id(),
         shop_id,
         status: ForecastStatus::Running.as_ref().to_owned(),
         draft: Some(serde_json::to_string(draft)?),

@@ -14,11 +14,16 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Value};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::cache_marks::{self, MarkKind};
+use crate::coupons;
 use crate::outbox::{self, Lane};
-use crate::sql::Writes;
 use crate::tables::{coupon, template};
-use crate::{Reader, Result, Txn, coupons, sql, templates};
+use crate::templates;
+use db::sql;
+use db::sql::Writes;
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
 pub struct Issuer<'t> {
@@ -31,7 +36,7 @@ impl<'t> Issuer<'t> {
     pub async fn lock(txn: &'t Txn, template_id: TemplateId) -> Result<Self> {
         let template = templates::lock(txn, template_id).await?;
         // The clock is read after the wait for the lock, so that waiting cannot carry a claim past the end.
-        Ok(Self { txn, template, now: crate::now() })
+        Ok(Self { txn, template, now: txn.now() })
     }
 
     pub fn template(&self) -> &Template {
@@ -86,7 +91,7 @@ impl<'t> Issuer<'t> {
             created_at: self.now,
             coupons: of_winners(customers)
                 .into_iter()
-                .map(|customer_id| (Uuid::now_v7().into(), customer_id))
+                .map(|customer_id| (self.txn.new_id().into(), customer_id))
                 .collect(),
             grant_ids: of_winners(grant_ids),
             shop_id: self.template.terms.shop_id.clone(),
@@ -199,7 +204,7 @@ async fn insert(
         };
         let mut writes = Writes::default();
         writes.insert(batch.iter().map(row).collect());
-        return writes.run(txn).await;
+        return Ok(writes.run(txn).await?);
     }
     let mut values: Vec<Value> = vec![
         batch.template_id.0.into(),

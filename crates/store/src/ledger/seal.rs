@@ -7,16 +7,15 @@ use std::time::Duration;
 
 use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Utc};
 use sea_orm::sea_query::Expr;
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, RuntimeErr, Select,
-};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, Select};
 use serde::Deserialize;
 
 use super::first_id_at;
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::ledger_entry;
 use crate::tables::ledger_seal::{Column, Entity};
 use crate::{Database, Error, Reader, Result};
+use db::sql;
 
 /// Longer than the server lets a writer wait for a lock, or stand idle in its transaction.
 const WRITERS_WAIT: Duration = Duration::from_secs(15);
@@ -36,7 +35,11 @@ pub(crate) struct LedgerClock {
 
 impl LedgerClock {
     pub fn select(sql: &impl Reader) -> Select<Entity> {
-        let now = if sql::is_postgres(sql) { Expr::cust("clock_timestamp()") } else { Expr::val(crate::now()) };
+        let now = match sql.clock().offset().num_milliseconds() {
+            _ if !sql::is_postgres(sql) => Expr::val(sql.now()),
+            0 => Expr::cust("clock_timestamp()"),
+            offset => Expr::cust_with_values("clock_timestamp() + $1 * interval '1 millisecond'", [offset as f64]),
+        };
         Entity::find().select_only().column(Column::SealedAtMicros).expr_as(now, "now")
     }
 
@@ -74,7 +77,7 @@ pub async fn seal(db: &Database) -> Result<DateTime<Utc>> {
     let time = db.write(record).await?;
     // SQLite has one writer at a time, and that was this one.
     if sql::is_postgres(db) {
-        let late = |_| DbErr::Conn(RuntimeErr::Internal("a writer of the ledger did not finish".to_owned()));
+        let late = |_| db::failure::outage("a writer of the ledger did not finish");
         tokio::time::timeout(WRITERS_WAIT, wait_for_present_writers(db)).await.map_err(late)??;
     }
     Ok(time)
@@ -131,6 +134,6 @@ async fn wait_for_present_writers(db: &Database) -> Result<()> {
 }
 
 async fn writers(db: &Database) -> Result<Vec<String>> {
-    let holders = sql::statement(db, include_str!("writers.postgres.sql"), [LockSpace::Ledger.key(&[]).into()]);
+    let holders = sql::statement(db, include_str!("writers.postgres.sql"), [locks::LEDGER.key(&[]).into()]);
     db.query_all_raw(holders).await?.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
 }

@@ -3,6 +3,7 @@
 pub mod relay;
 
 use chrono::{DateTime, Utc};
+use db::Topic;
 use domain::coupon::CouponRecord;
 use domain::event::{Announcement, DistributionStep, Event};
 use domain::template::Template;
@@ -10,11 +11,14 @@ use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use tokio::sync::futures::Notified;
-use uuid::Uuid;
 
+use crate::Database;
+use crate::Result;
+use crate::Txn;
 use crate::tables::outbox;
-use crate::{Database, Result, Txn, sql};
+use db::sql;
+
+pub const WRITTEN: Topic = Topic("outbox");
 
 /// Lanes are relayed apart, so that a backlog of events does not hold up work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
@@ -32,11 +36,11 @@ pub async fn announce(
     data: &impl Serialize,
     shop_id: Option<&str>,
 ) -> Result<()> {
-    announce_all(txn, name, vec![Event::new(subject, data, shop_id, Uuid::now_v7())?]).await
+    announce_all(txn, name, vec![Event::new(subject, data, shop_id, txn.new_id())?]).await
 }
 
 pub async fn announce_template(txn: &Txn, name: &str, template: &Template) -> Result<()> {
-    announce(txn, name, template.id, &template.clone().merchant_view(crate::now()), template.terms.shop_id.as_deref())
+    announce(txn, name, template.id, &template.clone().merchant_view(txn.now()), template.terms.shop_id.as_deref())
         .await
 }
 
@@ -47,8 +51,8 @@ pub(crate) async fn announce_coupons(
     template: &Template,
     coupons: Vec<CouponRecord>,
 ) -> Result<()> {
-    let now = crate::now();
-    let event = |coupon: CouponRecord| Event::new(coupon.id, &coupon.at(now), &template.terms.shop_id, Uuid::now_v7());
+    let now = txn.now();
+    let event = |coupon: CouponRecord| Event::new(coupon.id, &coupon.at(now), &template.terms.shop_id, txn.new_id());
     announce_all(txn, &format!("coupon.{verb}"), coupons.into_iter().map(event).collect::<Result<_, _>>()?).await
 }
 
@@ -74,23 +78,27 @@ async fn announce_all(txn: &Txn, name: &str, events: Vec<Event>) -> Result<()> {
     write(
         txn,
         Lane::Events,
-        &Announcement::Events { name: name.to_owned(), time: crate::now(), events },
+        &Announcement::Events { name: name.to_owned(), time: txn.now(), events },
         txn.trace_parent(),
     )
     .await
 }
 
 pub async fn queue_step(txn: &Txn, step: DistributionStep, trace_parent: Option<String>) -> Result<()> {
-    // Only steps wake their relay. That of events polls, so that it takes many at once.
-    txn.after_commit(|after| after.step_queued = true);
     write(txn, Lane::Distributions, &step, trace_parent).await
 }
 
 pub(crate) async fn write(txn: &Txn, lane: Lane, payload: &impl Serialize, trace_parent: Option<String>) -> Result<()> {
-    Ok(sql::insert(txn, [row(lane, payload, trace_parent)?]).await?)
+    Ok(sql::insert(txn, [row(txn, lane, payload, trace_parent)?]).await?)
 }
 
-pub(crate) fn row(lane: Lane, payload: &impl Serialize, trace_parent: Option<String>) -> Result<outbox::ActiveModel> {
+pub(crate) fn row(
+    txn: &Txn,
+    lane: Lane,
+    payload: &impl Serialize,
+    trace_parent: Option<String>,
+) -> Result<outbox::ActiveModel> {
+    txn.wake(WRITTEN);
     Ok(outbox::ActiveModel {
         id: NotSet,
         lane: Set(lane.as_ref().to_owned()),
@@ -98,15 +106,8 @@ pub(crate) fn row(lane: Lane, payload: &impl Serialize, trace_parent: Option<Str
         trace_parent: Set(trace_parent),
         // Not the time: the relay's clock may be behind this one.
         available_at: Set(DateTime::UNIX_EPOCH),
-        created_at: Set(crate::now()),
+        created_at: Set(txn.now()),
     })
-}
-
-impl Database {
-    /// Completes when this process next commits a distribution's step. Other processes' rows are found by polling.
-    pub fn step_queued(&self) -> Notified<'_> {
-        self.shared.step_queued.notified()
-    }
 }
 
 /// What a lane has yet to relay. For events, that includes what Kafka has yet to be sent from the log.

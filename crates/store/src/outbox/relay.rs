@@ -5,8 +5,11 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use super::Lane;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::outbox::{Column, Entity, Model};
-use crate::{Reader, Result, Txn, sql};
+use db::sql;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MessageId(pub i64);
@@ -25,7 +28,7 @@ pub async fn available(sql: &impl Reader, lane: Lane, limit: u64) -> Result<Vec<
         .column(Column::Id)
         .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"))
         .filter(Column::Lane.eq(lane.as_ref()))
-        .filter(Column::AvailableAt.lte(crate::now()))
+        .filter(Column::AvailableAt.lte(sql.now()))
         .order_by_asc(Column::Id)
         .limit(limit);
     let rows: Vec<(i64, i64)> = available.into_tuple().all(sql).await?;
@@ -46,7 +49,7 @@ pub(crate) async fn lock(txn: &Txn, ids: &[MessageId]) -> Result<Vec<Message>> {
 
 /// Takes those of the messages that no other relay has taken meanwhile, and gives them oldest first.
 pub async fn lease(txn: &Txn, ids: &[MessageId], duration: TimeDelta) -> Result<Vec<Message>> {
-    let now = crate::now();
+    let now = txn.now();
     let free = Entity::find()
         .select_only()
         .column(Column::Id)

@@ -13,12 +13,17 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::paging;
 use crate::tables::redemption::{Column, Entity, Model};
-use crate::{Error, Reader, Result, ShopScope, sql};
+use db::sql;
 
 pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
     let row = sql::by_key(sql, Entity::find_by_id(id.0)).await?.pop().ok_or(Error::NotFound("redemption"))?;
-    from_row(&row, crate::now())
+    from_row(&row, sql.now())
 }
 
 /// Passes if the caller is not limited to one shop, or if a key of that shop made the redemption. That never changes.
@@ -65,8 +70,8 @@ async fn page_of(
 ) -> Result<Page<Redemption>> {
     let select = select.apply_if(cursor, |select, cursor| select.filter(Column::Id.lt(cursor.0)));
     let in_order = select.clone().order_by_desc(Column::Id);
-    let limit = sql::limit_by_size(sql, in_order, "octet_length(cart) + octet_length(price)", limit).await?;
-    sql::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, crate::now()))
+    let limit = paging::limit_by_size(sql, in_order, "octet_length(cart) + octet_length(price)", limit).await?;
+    paging::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, sql.now()))
 }
 
 /// As callers see it at that time.

@@ -5,8 +5,10 @@ use domain::forecast::PastOrder;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
 use crate::tables::redemption::{Column, Entity};
-use crate::{Reader, Result, sql};
+use db::sql;
 
 /// Bounds the memory that a reader of the largest carts takes.
 pub(crate) const ORDERS_PER_READ: usize = 200;

@@ -8,8 +8,10 @@ use domain::page::{Limit, Page};
 use domain::refund::Refund;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
+use crate::Reader;
+use crate::Result;
+use crate::paging;
 use crate::tables::refund::{Column, Entity};
-use crate::{Reader, Result, sql};
 
 /// A redemption's first refunds, oldest first.
 pub async fn first_of(sql: &impl Reader, id: RedemptionId, limit: u64) -> Result<Vec<Refund>> {
@@ -28,7 +30,8 @@ pub async fn list(sql: &impl Reader, id: RedemptionId, cursor: Option<&str>, lim
             )
         });
     let in_order = refunds.order_by_desc(Column::CreatedAt).order_by_desc(Column::RefundId);
-    let limit = sql::limit_by_size(sql, in_order.clone(), "octet_length(request) + octet_length(reply)", limit).await?;
+    let limit =
+        paging::limit_by_size(sql, in_order.clone(), "octet_length(request) + octet_length(reply)", limit).await?;
     let page = Page::new(in_order.limit(limit.rows_to_fetch()).all(sql).await?, limit, |row| {
         format!("{}-{}", row.created_at.timestamp_micros(), hex::encode(&row.refund_id))
     });

@@ -8,10 +8,13 @@ use sea_orm::sea_query::{Expr, SelectStatement, UnionType};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::page_of;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
 use crate::coupons::search::Filter;
 use crate::tables::redemption::{Column, Entity};
 use crate::tables::{coupon, redemption_coupon, redemption_shop};
-use crate::{Reader, Result, ShopScope, sql};
+use db::sql;
 
 /// A page of redemptions, newest first. One shop's scope gets only that shop's part of each.
 pub async fn list(

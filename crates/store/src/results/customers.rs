@@ -13,8 +13,9 @@ use super::movements::Movement;
 use super::series::columns_of;
 use super::tables::customer::{ActiveModel, Column, Entity};
 use super::tables::progress;
-use crate::sql::{self, Writes};
 use crate::{Result, Txn};
+use db::sql;
+use db::sql::Writes;
 
 const CUSTOMERS_PER_READ: usize = 2000;
 
@@ -75,5 +76,5 @@ pub(crate) async fn rename_customer(txn: &Txn, from: &str, to: &str) -> Result<(
     let shared = Entity::find().filter(Column::CustomerId.eq(to)).select_only().column(Column::TemplateId).into_query();
     let own = || Column::CustomerId.eq(from);
     Entity::delete_many().filter(own()).filter(Column::TemplateId.in_subquery(shared)).exec(txn).await?;
-    Ok(sql::give_to_customer::<Entity>(txn, own(), to).await?)
+    Ok(sql::set_placing_column::<Entity>(txn, own(), "customer_id", to).await?)
 }

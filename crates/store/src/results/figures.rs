@@ -11,7 +11,9 @@ use uuid::Uuid;
 
 use super::series::totals_before;
 use super::tables::{gap, total};
-use crate::{Reader, Result, sql};
+use crate::Reader;
+use crate::Result;
+use db::sql;
 
 const SERIES_PER_READ: usize = 2000;
 

@@ -12,10 +12,13 @@ use domain::results::{CodeGroup, Series, Slot, Sums, shares_of};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::codes;
 use crate::ledger::first_id_at;
 use crate::redemptions::past::{ORDERS_PER_READ, confirmed_among};
 use crate::tables::{code, coupon, ledger_entry, redemption_coupon, refund};
-use crate::{Reader, Result, codes, sql};
+use db::sql;
 
 /// SQLite's orders wait while one batch is added, so it is kept to a few hundredths of a second.
 const ENTRIES_PER_BATCH: u64 = 2000;

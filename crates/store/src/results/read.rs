@@ -15,9 +15,15 @@ use super::figures::{self, Stretch};
 use super::roll_up::Freshness;
 use super::series::{CODE, SHOP, columns_of, owner_of, part_of, row_of};
 use super::tables::series;
+use crate::Database;
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::Txn;
+use crate::codes;
 use crate::discovery::viewers;
 use crate::tables::{code, template_day};
-use crate::{Database, Reader, Result, ShopScope, Txn, codes, sql};
+use db::sql;
 
 const MAX_ROWS: usize = 10_000;
 const BEST_CODES: usize = 5;
@@ -113,7 +119,7 @@ async fn ranked(txn: &Txn, request: &Request<'_>, kind: &str, limit: usize) -> R
 }
 
 async fn funnel_and_pace(txn: &Txn, template: &Template) -> Result<(Funnel, Pace)> {
-    let (id, now) = (series_id(template, Part::Whole), crate::now());
+    let (id, now) = (series_id(template, Part::Whole), txn.now());
     let measured_from = Pace::measured_from(now);
     let sums = figures::sums(txn, &[(id, Period::ALL_TIME.slots), (id, measured_from..Slot::NEVER)]).await?;
     let [in_all, lately] = sums.try_into().unwrap_or_default();

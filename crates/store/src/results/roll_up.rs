@@ -9,7 +9,13 @@ use sea_orm::{DbErr, EntityTrait};
 
 use super::tables::{customer, gap, progress, series, total};
 use super::{movements, tally};
-use crate::{Database, Error, Reader, Result, Txn, ledger, sql};
+use crate::Database;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
+use crate::ledger;
+use db::sql;
 
 /// A ledger that grows by this much in a second is in a rush, when orders need the database more than reports do.
 const RUSH_ENTRIES: u64 = 500;
@@ -49,10 +55,6 @@ async fn oldest_waiting(db: &Database) -> Result<(DateTime<Utc>, Option<DateTime
 
 /// The background job's turn. Gives whether it has left more to add at once.
 pub async fn add_batch(db: &Database) -> Result<bool> {
-    // Refunds cannot be found by their time before then.
-    if !db.upgrade_is_finished().await? {
-        return Ok(false);
-    }
     let (now, Some(oldest)) = oldest_waiting(db).await? else { return Ok(false) };
     if now - oldest < LONGEST_DELAY && is_in_a_rush(db, now).await? {
         return Ok(false);
@@ -67,7 +69,6 @@ async fn is_in_a_rush(db: &Database, now: DateTime<Utc>) -> Result<bool> {
 /// For a reader of the time before `end`, who then sees the orders that were confirmed before the request. If that takes too
 /// long, or the database takes no writes, the figures so far are still worth showing. In a rush it adds one batch at most.
 pub async fn catch_up(db: &Database, end: Slot) -> Result<Freshness> {
-    db.require_finished_upgrade().await?;
     let (now, oldest) = oldest_waiting(db).await?;
     if oldest.is_none_or(|oldest| oldest >= end.start()) {
         return Ok(Freshness { as_of: oldest.unwrap_or(now), is_up_to_date: true });

@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::tables::{series, total};
-use crate::{Reader, Result, sql};
+use crate::Reader;
+use crate::Result;
+use db::sql;
 
 pub(super) const WHOLE: &str = "whole";
 pub(super) const SHOP: &str = "shop";

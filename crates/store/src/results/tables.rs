@@ -1,6 +1,6 @@
 //! The entities of the results' tables.
 
-use crate::tables::table;
+use db::table;
 
 table!(progress, "result_progress", key { id: i32 }, { added_until_micros: i64 });
 

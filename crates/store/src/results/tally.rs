@@ -10,8 +10,8 @@ use super::customers::LatestSlots;
 use super::movements::Movement;
 use super::series::{row_of, totals_before};
 use super::tables::{gap, series, total};
-use crate::sql::Writes;
 use crate::{Result, Txn};
+use db::sql::Writes;
 
 /// One series, as a batch goes through it.
 struct Running {
@@ -88,7 +88,7 @@ pub(super) async fn add(txn: &Txn, movements: &[Movement]) -> Result<()> {
     let mut writes = Writes::default();
     customers.save(&mut writes)?;
     save(all.into_values(), &mut writes)?;
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 fn save(all: impl Iterator<Item = Running>, writes: &mut Writes) -> Result<()> {

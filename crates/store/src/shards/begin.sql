@@ -3,7 +3,7 @@ CREATE TABLE sharding (is_finished boolean NOT NULL);
 INSERT INTO sharding VALUES (false);
 
 -- Redemptions are placed by their ids. This finds an order's current one on one shard, and keeps it from having two.
-CREATE TABLE current_redemptions (
+CREATE TABLE current_orders (
     order_id text COLLATE "C" PRIMARY KEY,
     redemption_id uuid NOT NULL
 );

@@ -8,12 +8,15 @@ use anyhow::{Context, ensure};
 use backon::{ConstantBuilder, Retryable};
 use sea_orm::ConnectionTrait;
 
-use super::placement::{PLACED, Placed};
-use super::{Layout, obstacles};
-use crate::database::lift_timeouts;
-use crate::pools::Purpose;
-use crate::sql::{self, LockSpace};
+use super::obstacles;
+use crate::locks;
+use crate::placement::PLACED;
 use crate::{Config, Database};
+use db::Purpose;
+use db::lift_timeouts;
+use db::shards::layout::Layout;
+use db::shards::placement::Placed;
+use db::sql;
 
 const HAS_CITUS: &str = "SELECT true FROM pg_extension WHERE extname = 'citus'";
 const WORKERS: &str = "SELECT nodename || ':' || nodeport FROM pg_dist_node \
@@ -25,7 +28,8 @@ const COMMITS_OF_WORKERS: &str =
     "SELECT nodename || ':' || nodeport, success, result FROM run_command_on_workers('SHOW synchronous_commit')";
 const OTHER_PROCESSES: &str = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
                                AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()";
-const NOTE_CURRENT_REDEMPTIONS: &str = "INSERT INTO current_redemptions SELECT order_id, id FROM redemptions WHERE status IN ('held', 'expired', 'confirmed')";
+const NOTE_CURRENT_ORDERS: &str =
+    "INSERT INTO current_orders SELECT order_id, id FROM redemptions WHERE status IN ('held', 'expired', 'confirmed')";
 
 /// A connection that has just been closed is listed for a moment more.
 const WHILE_CONNECTIONS_END: ConstantBuilder =
@@ -34,7 +38,6 @@ const LONGEST_RECOVERY_MS: i64 = 5000;
 
 pub struct Conversion {
     db: Database,
-    layout: Layout,
     /// The tables that are still to be spread.
     pub left: Vec<&'static Placed>,
     /// Tables that are not Couponry's. They stay where they are.
@@ -49,11 +52,10 @@ impl Conversion {
     /// It changes nothing. `shards` only counts if no table has been spread yet.
     pub async fn plan(config: &Config, shards: u16) -> anyhow::Result<Self> {
         let config = Config { max_connections: NonZeroU32::MIN, ..config.clone() };
-        let (db, layout) = Database::connect_in_any_layout(&config, Purpose::Command).await?;
+        let db = Database::connect_in_any_layout(&config, Purpose::Command).await?;
         ensure!(sql::is_postgres(&db), "only PostgreSQL can be sharded; go there first with couponry move");
-        ensure!(db.upgrade_is_finished().await?, "the schema is not complete; run couponry migrate --finish");
+        db.require_migrated().await?;
         let mut plan = Self {
-            layout,
             left: PLACED.iter().collect(),
             unknown_tables: obstacles::unknown_tables(&db).await?,
             workers: Vec::new(),
@@ -101,14 +103,14 @@ impl Conversion {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.layout == Layout::Sharded && self.left.is_empty()
+        self.db.layout() == Layout::Sharded && self.left.is_empty()
     }
 
     /// `report` is given each table once it is spread.
     pub async fn carry_out(self, mut report: impl FnMut(&str)) -> anyhow::Result<()> {
         ensure!(self.obstacles.is_empty(), "{}", self.obstacles.join("; "));
         self.require_no_other_process().await?;
-        let is_new = self.layout == Layout::OneServer;
+        let is_new = self.db.layout() == Layout::OneServer;
         self.run(if is_new { include_str!("begin.sql") } else { "UPDATE sharding SET is_finished = false" }).await?;
         // None can start from now on, but one may have just now.
         self.require_no_other_process().await?;
@@ -126,7 +128,9 @@ impl Conversion {
 
     fn spreading(&self, Placed { table, column, widened_keys, dropped_keys }: &Placed) -> String {
         let mut statements = vec![format!("SET LOCAL citus.shard_count = {}", self.shards)];
-        statements.extend((*table == "current_redemptions").then(|| NOTE_CURRENT_REDEMPTIONS.to_owned()));
+        statements.extend((*table == "current_orders").then(|| NOTE_CURRENT_ORDERS.to_owned()));
+        // The coordinator goes on refusing an earlier version's commits.
+        statements.push(format!("DROP TRIGGER IF EXISTS refuse_earlier_version ON {table}"));
         statements.extend(dropped_keys.iter().map(|key| format!("ALTER TABLE {table} DROP CONSTRAINT {key}")));
         statements.extend(widened_keys.iter().map(|key| key.sql.to_owned()));
         statements.push(format!("SELECT create_distributed_table('{table}', '{column}')"));
@@ -142,7 +146,7 @@ impl Conversion {
         lift_timeouts(&txn).await?;
         // Or the server would copy on after this command was killed, and keep the next one out.
         txn.execute_unprepared("SET LOCAL client_connection_check_interval = '1s'").await?;
-        sql::lock(&txn, LockSpace::Migrations, &[]).await?;
+        sql::lock(&txn, locks::MIGRATIONS, &[]).await?;
         txn.execute_unprepared(statements).await?;
         Ok(txn.commit().await?)
     }

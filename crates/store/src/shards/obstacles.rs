@@ -2,8 +2,9 @@
 
 use sea_orm::{DbErr, FromQueryResult};
 
-use super::placement::{self, ON_THE_COORDINATOR};
-use crate::{Database, sql};
+use crate::Database;
+use crate::placement::{ON_THE_COORDINATOR, SHARDING};
+use db::sql;
 
 #[derive(FromQueryResult)]
 struct Key {
@@ -19,7 +20,7 @@ pub(super) async fn unknown_tables(db: &Database) -> Result<Vec<String>, DbErr> 
     let all = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1";
     let mut tables: Vec<String> = sql::rows(db, all, []).await?;
     let stays = |table: &str| ON_THE_COORDINATOR.iter().any(|(_, tables)| tables.contains(&table));
-    tables.retain(|table| placement::of(table).is_none() && !stays(table));
+    tables.retain(|table| SHARDING.of(table).is_none() && !stays(table));
     Ok(tables)
 }
 
@@ -33,12 +34,12 @@ impl Key {
     fn obstacle(&self) -> Option<String> {
         let Self { name, table, columns, target, target_columns } = self;
         let Some(target) = target else {
-            let placed = placement::of(table)?;
+            let placed = SHARDING.of(table)?;
             let is_widened = placed.widened_keys.iter().any(|key| key.name == name);
             let is_placeable = is_widened || columns.iter().any(|column| column == placed.column);
             return (!is_placeable).then(|| format!("the unique key {name} of {table} lacks {}", placed.column));
         };
-        let is_placeable = match (placement::of(table), placement::of(target)) {
+        let is_placeable = match (SHARDING.of(table), SHARDING.of(target)) {
             (None, None) => true,
             (Some(own), _) if own.dropped_keys.contains(&name.as_str()) => true,
             (Some(own), Some(other)) => {

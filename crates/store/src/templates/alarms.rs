@@ -7,8 +7,12 @@ use domain::template::Template;
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 
+use crate::Database;
+use crate::Result;
+use crate::Txn;
+use crate::outbox;
 use crate::tables::template_alarm::{Column, Entity, Model};
-use crate::{Database, Result, Txn, outbox, sql};
+use db::sql;
 
 const FOUND_AT_ONCE: u64 = 100;
 
@@ -28,12 +32,8 @@ async fn set(txn: &Txn, id: TemplateId, alarms: &[(bool, DateTime<Utc>)]) -> Res
     Ok(())
 }
 
-/// Version 0.1.0 moves ends without their alarms, so none is due until it has gone.
 pub async fn due_templates(db: &Database, except: &[TemplateId]) -> Result<Vec<TemplateId>> {
-    if !db.upgrade_is_finished().await? {
-        return Ok(Vec::new());
-    }
-    let due = Entity::find().filter(Column::DueAt.lte(crate::now())).filter(sql::no_id(db, Column::TemplateId, except));
+    let due = Entity::find().filter(Column::DueAt.lte(db.now())).filter(sql::no_id(db, Column::TemplateId, except));
     Ok(sql::distinct(
         due.order_by_asc(Column::DueAt)
             .limit(FOUND_AT_ONCE)
@@ -46,7 +46,7 @@ pub async fn due_templates(db: &Database, except: &[TemplateId]) -> Result<Vec<T
 
 /// False if another process has announced them.
 pub async fn announce_due(txn: &Txn, id: TemplateId) -> Result<bool> {
-    let (template, now) = (super::lock(txn, id).await?, crate::now());
+    let (template, now) = (super::lock(txn, id).await?, txn.now());
     let due = Entity::delete_many().filter(Column::TemplateId.eq(id.0)).filter(Column::DueAt.lte(now));
     let ends = sql::distinct(due.exec_with_returning(txn).await?.into_iter().map(|alarm| alarm.is_end));
     for &is_end in &ends {

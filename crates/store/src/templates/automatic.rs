@@ -9,9 +9,10 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, 
 use uuid::Uuid;
 
 use super::{of_issuer, unended_at};
-use crate::sql::{self, LockSpace};
+use crate::locks;
 use crate::tables::template::{Column, Entity};
 use crate::{Reader, Result, Txn};
+use db::sql;
 
 /// Every quote weighs all of them.
 const MAX_OF_ONE_ISSUER: u64 = 1000;
@@ -37,11 +38,11 @@ pub async fn ids_of(
 
 /// Refuses a template that is about to be created or revived, if it would be one automatic template too many.
 pub async fn check_room_for(txn: &Txn, template: &Template) -> Result<()> {
-    if !template.terms.promotion.automatic {
+    if !template.terms.automatic {
         return Ok(());
     }
     let shop_id = template.terms.shop_id.as_deref();
-    sql::lock(txn, LockSpace::AutomaticTemplates, shop_id.unwrap_or_default().as_bytes()).await?;
-    let others = unended(crate::now()).filter(of_issuer(shop_id)).filter(Column::Id.ne(template.id.0));
+    sql::lock(txn, locks::AUTOMATIC_TEMPLATES, shop_id.unwrap_or_default().as_bytes()).await?;
+    let others = unended(txn.now()).filter(of_issuer(shop_id)).filter(Column::Id.ne(template.id.0));
     if others.count(txn).await? < MAX_OF_ONE_ISSUER { Ok(()) } else { Err(Refusal::TooManyAutomatic.into()) }
 }

@@ -4,8 +4,11 @@ use sea_orm::sea_query::{Expr, IntoCondition};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
 use crate::tables::template::{Column, Entity};
-use crate::{Reader, Result, ShopScope, sql};
+use db::sql;
 
 /// Is true of those of `rows` whose template, in `column`, meets the condition. A worker has no templates to look at, so with
 /// shards their ids are looked up first.

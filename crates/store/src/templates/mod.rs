@@ -26,8 +26,13 @@ use uuid::Uuid;
 pub(crate) use self::matching::{matching, narrow_to};
 pub(crate) use self::row::from_row;
 use self::row::to_row;
+use crate::Database;
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::tables::{template, template_id_floor, template_sku};
-use crate::{Database, Error, Reader, Result, Txn, sql};
+use db::sql;
 
 pub async fn find(sql: &impl Reader, id: TemplateId) -> Result<Option<Template>> {
     template::Entity::find_by_id(id.0).one(sql).await?.map(from_row).transpose()
@@ -81,7 +86,7 @@ pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
 /// raises the floor before it scans, cannot pass a template that is yet to commit.
 pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
     let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
-    let id = Uuid::now_v7();
+    let id = txn.new_id();
     if id >= first_id_at(floor.floor_ms.unsigned_abs() + 1) {
         return Ok(id.into());
     }
@@ -95,7 +100,7 @@ pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
 pub async fn raise_id_floor(db: &Database) -> Result<u64> {
     db.write(|txn| async move {
         let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
-        let now_ms = crate::now().timestamp_millis();
+        let now_ms = db.now().timestamp_millis();
         let raised = if floor.floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor.floor_ms).await? };
         let update =
             template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));

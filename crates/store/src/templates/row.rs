@@ -57,7 +57,7 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         shop_id: terms.shop_id.clone(),
         search_name: terms.name.to_lowercase(),
         claimable: terms.claimable,
-        automatic: terms.promotion.automatic,
+        automatic: terms.automatic,
         starts_at: terms.starts_at,
         ends_at: terms.ends_at,
         per_customer_limit: terms.per_customer_limit,

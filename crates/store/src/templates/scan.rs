@@ -1,5 +1,7 @@
 //! What the cache and its filter read of templates, apart from the templates themselves.
 
+use chrono::DateTime;
+use chrono::Utc;
 use std::collections::HashMap;
 
 use domain::id::TemplateId;
@@ -10,9 +12,12 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Qu
 use uuid::Uuid;
 
 use super::{first_id_at, of_issuer, unended_at};
+use crate::Reader;
+use crate::Result;
+use crate::paging;
 use crate::tables::template::{Column, Entity};
 use crate::tables::template_sku;
-use crate::{Reader, Result, sql};
+use db::sql;
 
 /// Which of the templates that have not ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,10 +29,10 @@ pub enum Unended {
 /// Newest first.
 pub async fn unended_ids(sql: &impl Reader, which: Unended, cursor: Option<TemplateId>) -> Result<Page<TemplateId>> {
     let unended = Entity::find()
-        .filter(unended_at(crate::now()))
+        .filter(unended_at(sql.now()))
         // Written out, so that the index of pinned templates matches.
         .apply_if((which == Unended::Pinned).then_some("pinned"), |select, pinned| select.filter(Expr::cust(pinned)));
-    let rows = sql::newest_first(sql, unended, Column::Id, cursor.map(Into::into), Limit::EXPORT).await?;
+    let rows = paging::newest_first(sql, unended, Column::Id, cursor.map(Into::into), Limit::EXPORT).await?;
     Ok(rows.map(|row| row.id.into()))
 }
 
@@ -46,7 +51,7 @@ pub async fn ids_dated_between(
 
 /// The newest templates of a shop, or with `None` of the platform, that are claimable and have not ended.
 pub async fn offer_ids(sql: &impl Reader, shop_id: Option<&str>, limit: u64) -> Result<Vec<TemplateId>> {
-    ids_of(sql, offers().filter(of_issuer(shop_id)).order_by_desc(Column::Id).limit(limit)).await
+    ids_of(sql, offers(sql.now()).filter(of_issuer(shop_id)).order_by_desc(Column::Id).limit(limit)).await
 }
 
 /// [`offer_ids`] for several shops, with each id's shop.
@@ -55,7 +60,7 @@ pub async fn offer_ids_of_shops(
     shop_ids: Vec<String>,
     limit: u64,
 ) -> Result<Vec<(String, TemplateId)>> {
-    let of_shops = offers().filter(sql::any_of(sql, Column::ShopId, shop_ids)).select_only();
+    let of_shops = offers(sql.now()).filter(sql::any_of(sql, Column::ShopId, shop_ids)).select_only();
     let place = Expr::cust("row_number() OVER (PARTITION BY shop_id ORDER BY id DESC)");
     let placed = of_shops.columns([Column::ShopId, Column::Id]).expr_as(place, "place").into_query();
     let mut newest = Query::select();
@@ -64,8 +69,8 @@ pub async fn offer_ids_of_shops(
     rows.iter().map(|row| Ok((row.try_get_by_index(0)?, TemplateId(row.try_get_by_index(1)?)))).collect()
 }
 
-fn offers() -> Select<Entity> {
-    Entity::find().filter(Column::Claimable.eq(true)).filter(unended_at(crate::now()))
+fn offers(now: DateTime<Utc>) -> Select<Entity> {
+    Entity::find().filter(Column::Claimable.eq(true)).filter(unended_at(now))
 }
 
 async fn ids_of(sql: &impl Reader, templates: Select<Entity>) -> Result<Vec<TemplateId>> {

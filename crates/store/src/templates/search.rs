@@ -10,9 +10,12 @@ use sea_orm::sea_query::{LikeExpr, SelectStatement};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::{from_row, unended_at};
+use crate::Reader;
+use crate::Result;
+use crate::ShopScope;
+use crate::paging;
 use crate::tables::template::{Column, Entity};
 use crate::tables::template_sku;
-use crate::{Reader, Result, ShopScope, sql};
 
 #[derive(Default)]
 pub struct Filter<'a> {
@@ -35,7 +38,7 @@ pub async fn list(
     cursor: Option<TemplateId>,
     limit: Limit,
 ) -> Result<Page<MerchantTemplate>> {
-    let now = crate::now();
+    let now = sql.now();
     let templates = scope
         .narrow(Entity::find(), Column::ShopId)
         .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
@@ -45,7 +48,7 @@ pub async fn list(
         .apply_if(filter.archived, |select, archived| select.filter(Column::Archived.eq(archived)))
         .apply_if(filter.running, |select, period| select.filter(running_in(period)))
         .apply_if(filter.sku, |select, sku| select.filter(Column::Id.in_subquery(ids_listing(sku))));
-    let rows = sql::newest_first(sql, templates, Column::Id, cursor.map(Into::into), limit).await?;
+    let rows = paging::newest_first(sql, templates, Column::Id, cursor.map(Into::into), limit).await?;
     Ok(rows.try_map(from_row)?.map(|template| template.merchant_view(now)))
 }
 

@@ -7,10 +7,15 @@ use domain::stats::{DayFigures, Figures, TemplateStats};
 use domain::template::Template;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
+use crate::Database;
+use crate::Reader;
+use crate::Result;
 use crate::discovery::viewers;
-use crate::shards::waiting;
+use crate::ledger;
+use crate::results;
 use crate::tables::template_day::{Column, Entity};
-use crate::{Database, Reader, Result, ledger, results, sql};
+use db::shards::waiting;
+use db::sql;
 
 pub async fn read(db: &Database, template: &Template) -> Result<TemplateStats> {
     // A wait within the moment would come too late for it.

@@ -1,10 +1,15 @@
 //! Recounts every counter from the rows behind it, on one snapshot, while the services run.
 
-use sea_orm::{ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait};
+use sea_orm::{ConnectionTrait, EntityTrait, PaginatorTrait};
 use uuid::Uuid;
 
+use crate::Database;
+use crate::Reader;
+use crate::Result;
+use crate::ledger;
+use crate::results;
 use crate::tables::{coupon, template};
-use crate::{Database, Reader, Result, ledger, results, sql};
+use db::sql;
 
 pub struct Check {
     /// What it compares.
@@ -47,7 +52,7 @@ const CHECKS: [Check; 18] = [
 /// On one server, unique keys see to these.
 const CHECKS_OF_SHARDS: [Check; 2] = [
     check("template: that no grant has two coupons", include_str!("grants.sql")),
-    check("redemption: whether it is noted as its order's current one", include_str!("current_redemptions.sql")),
+    check("redemption: whether it is noted as its order's current one", include_str!("current_orders.sql")),
 ];
 
 pub struct Difference {
@@ -59,7 +64,7 @@ pub struct Difference {
 
 /// The database at one moment.
 pub struct Snapshot {
-    sql: DatabaseTransaction,
+    sql: db::Snapshot,
     is_sharded: bool,
 }
 

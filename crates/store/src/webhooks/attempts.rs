@@ -6,10 +6,11 @@ use domain::webhook::{AttemptOutcome, WebhookAttempt};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
-use crate::clock::FAR_AHEAD;
-use crate::sql::{self, Writes};
+use crate::paging;
 use crate::tables::webhook_attempt::{Column, Entity, Model};
 use crate::{Reader, Result, Txn};
+use db::clock::FAR_AHEAD;
+use db::sql::Writes;
 
 /// This many are kept of each outcome, so that successes never push a failure out.
 const KEPT: usize = 200;
@@ -34,7 +35,7 @@ pub async fn add(txn: &Txn, webhook_id: WebhookId, attempts: &[WebhookAttempt]) 
             sea_orm::Condition::all().add(Column::WebhookId.eq(webhook_id.0)).add(Column::Outcome.eq(outcome.as_ref()))
         };
         // Those that a wrong clock dated in the future would otherwise count as the latest for good.
-        let dated = Entity::find().filter(alike()).filter(Column::CreatedAt.lt(crate::now() + FAR_AHEAD));
+        let dated = Entity::find().filter(alike()).filter(Column::CreatedAt.lt(txn.now() + FAR_AHEAD));
         let kept = dated.order_by_desc(Column::CreatedAt).select_only().column(Column::Id).limit(KEPT as u64);
         Entity::delete_many().filter(alike()).filter(Column::Id.not_in_subquery(kept.into_query())).exec(txn).await?;
     }
@@ -52,7 +53,7 @@ pub async fn list(
     let own = Entity::find()
         .filter(Column::WebhookId.eq(id.0))
         .apply_if(outcome, |own, outcome| own.filter(Column::Outcome.eq(outcome.as_ref())));
-    sql::newest_first(sql, own, Column::Id, cursor, limit).await?.try_map(|row| {
+    paging::newest_first(sql, own, Column::Id, cursor, limit).await?.try_map(|row| {
         let Model { id, event_id, event_type, status, duration_ms, reply, created_at, .. } = row;
         Ok(WebhookAttempt {
             id,

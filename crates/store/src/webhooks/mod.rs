@@ -14,10 +14,12 @@ use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, Pagin
 use uuid::Uuid;
 
 use crate::event_log::{self, Audience};
-use crate::sql::{self, LockSpace};
+use crate::locks;
+use crate::paging;
 use crate::tables::webhook::{Column, Entity, Model};
 use crate::tables::webhook_retry as retry;
 use crate::{Error, Reader, Result, ShopScope, Txn};
+use db::sql;
 
 const MAX_FOR_AN_OWNER: u64 = 20;
 const FORMER_SECRET_SIGNS_FOR: TimeDelta = TimeDelta::hours(24);
@@ -47,14 +49,13 @@ impl WebhookRecord {
     }
 
     /// Those that sign a delivery now.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        let former = self.former_secret.as_ref().filter(|(_, until)| crate::now() < *until);
+    pub fn secrets(&self, now: DateTime<Utc>) -> impl Iterator<Item = &str> {
+        let former = self.former_secret.as_ref().filter(|(_, until)| now < *until);
         [self.secret.as_str()].into_iter().chain(former.map(|(secret, _)| secret.as_str()))
     }
 
-    pub fn rotate(&mut self, secret: String) {
-        self.former_secret =
-            Some((std::mem::replace(&mut self.secret, secret), crate::now() + FORMER_SECRET_SIGNS_FOR));
+    pub fn rotate(&mut self, secret: String, now: DateTime<Utc>) {
+        self.former_secret = Some((std::mem::replace(&mut self.secret, secret), now + FORMER_SECRET_SIGNS_FOR));
     }
 
     fn from_row(row: Model) -> Result<Self> {
@@ -118,13 +119,13 @@ pub async fn insert(
     types: Option<Vec<EventPattern>>,
     secret: String,
 ) -> Result<WebhookRecord> {
-    sql::lock(txn, LockSpace::Webhooks, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
+    sql::lock(txn, locks::WEBHOOKS, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
     let same_owner = shop_id.as_deref().map_or(Column::ShopId.is_null(), |id| Column::ShopId.eq(id));
     if Entity::find().filter(same_owner).count(txn).await? >= MAX_FOR_AN_OWNER {
         return Err(Refusal::TooManyWebhooks.into());
     }
     let (id, next, health) =
-        (Uuid::now_v7().into(), EventCursor::after_entry(event_log::end(txn).await?), Health::default());
+        (txn.new_id().into(), EventCursor::after_entry(event_log::end(txn).await?), Health::default());
     let record = WebhookRecord {
         id,
         shop_id,
@@ -135,7 +136,7 @@ pub async fn insert(
         next,
         health,
         turn: 0,
-        created_at: crate::now(),
+        created_at: txn.now(),
     };
     sql::insert(txn, [record.row()?]).await?;
     Ok(record)
@@ -175,7 +176,7 @@ pub async fn resume(txn: &Txn, record: &mut WebhookRecord) -> Result<()> {
     let due = failed
         .col_expr(retry::Column::DueAt, Expr::val(DateTime::UNIX_EPOCH))
         .col_expr(retry::Column::Failures, Expr::val(0_i64));
-    due.col_expr(retry::Column::FirstFailedAt, Expr::val(crate::now())).exec(txn).await?;
+    due.col_expr(retry::Column::FirstFailedAt, Expr::val(txn.now())).exec(txn).await?;
     Ok(())
 }
 
@@ -192,7 +193,7 @@ pub async fn list(
     limit: Limit,
 ) -> Result<Page<Webhook>> {
     let Page { data: rows, next_cursor } =
-        sql::newest_first(sql, scope.narrow(Entity::find(), Column::ShopId), Column::Id, cursor, limit).await?;
+        paging::newest_first(sql, scope.narrow(Entity::find(), Column::ShopId), Column::Id, cursor, limit).await?;
     let mut data = Vec::with_capacity(rows.len());
     for row in rows {
         data.push(view(sql, WebhookRecord::from_row(row)?).await?);
@@ -212,7 +213,7 @@ pub async fn view(sql: &impl Reader, record: WebhookRecord) -> Result<Webhook> {
         types,
         status: if disabled_because.is_some() { WebhookStatus::Disabled } else { WebhookStatus::Enabled },
         disabled_because,
-        lag_seconds: waiting_since.map_or(0, |since| (crate::now() - since).num_seconds().max(0)),
+        lag_seconds: waiting_since.map_or(0, |since| (sql.now() - since).num_seconds().max(0)),
         retrying: retry::Entity::find().filter(retry::Column::WebhookId.eq(id.0)).count(sql).await? as i64,
         given_up,
         last_error,

@@ -46,7 +46,7 @@ struct Details {
 
 #[get("/templates/{id}/activity")]
 async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
-    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
+    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
     let query = AuditQuery { template_id: Some(*id), cursor: frame.form.id("cursor"), ..AuditQuery::default() };
     frame.render(ActivityPage { frame: &frame, shown, records: audit::list(&db, &caller, &query).await? })
 }

@@ -42,9 +42,9 @@ impl CalendarDay {
         Some(Self { date, period: start(date)?..start(date.succ_opt()?)? })
     }
 
-    fn class(&self) -> &'static str {
+    fn class(&self, now: DateTime<Utc>) -> &'static str {
         match self.date.weekday().num_days_from_monday() {
-            _ if self.period.contains(&store::now()) => "today",
+            _ if self.period.contains(&now) => "today",
             5.. => "weekend",
             _ => "",
         }
@@ -53,7 +53,7 @@ impl CalendarDay {
     fn has(&self, shown: &MerchantTemplate) -> bool {
         let terms = &shown.template.terms;
         terms.starts_at.max(self.period.start) < shown.template.ended_at.unwrap_or(terms.ends_at).min(self.period.end)
-            && terms.promotion.schedule.as_ref().is_none_or(|schedule| schedule.opens_on(self.date))
+            && terms.schedule.as_ref().is_none_or(|schedule| schedule.opens_on(self.date))
     }
 }
 
@@ -78,7 +78,7 @@ impl CalendarPage<'_> {
 
 #[get("/calendar")]
 async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
-    let today = frame.zone.local(store::now()).date_naive();
+    let today = frame.zone.local(db.now()).date_naive();
     let chosen = times::read_date(&format!("{}-01", frame.form.value("month"))).ok();
     let first = chosen.or(today.with_day(1)).unwrap_or(today);
     let dates = first.iter_days().take(first.num_days_in_month().into());

@@ -33,7 +33,7 @@ async fn read(db: &Database, _: &OperatorAccess) -> store::Result<CheckInRewards
 
 async fn with_templates(db: &Database, rewards: &[Reward]) -> store::Result<Vec<(Reward, MerchantTemplate)>> {
     let found = templates::find_many(db, rewards.iter().map(|reward| reward.template_id).collect()).await?;
-    let now = store::now();
+    let now = db.now();
     let with_template = |reward: &Reward| Some((*reward, found.get(&reward.template_id)?.clone().merchant_view(now)));
     Ok(rewards.iter().filter_map(with_template).collect())
 }
@@ -57,7 +57,7 @@ pub async fn set(db: &Database, caller: &OperatorAccess, rewards: &CheckInReward
     for (index, reward) in rewards.rewards.iter().enumerate() {
         let reason = match found.get(&reward.template_id) {
             None => "must be the id of a template",
-            Some(template) if template.terms.promotion.automatic => {
+            Some(template) if template.terms.automatic => {
                 "must not be an automatic template, which has no coupons to give"
             }
             Some(_) => continue,

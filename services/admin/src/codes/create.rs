@@ -88,19 +88,15 @@ pub async fn create_in(
     let (others, partner) = if code.is_some() { (of_count, "count") } else { (of_code, "code") };
     if let Some((field, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
         return Err(Invalid::new(field, format!("can only be given along with `{partner}`")).into());
-    } else if template.status_at(store::now()) == TemplateStatus::Ended {
+    } else if template.status_at(txn.now()) == TemplateStatus::Ended {
         return Err(Refusal::TemplateEnded.into());
     }
     let outcome = match (code.clone(), *count) {
         (Some(code), None) => {
             let (customer_id, max_uses) = (customer_id.clone().map(String::from), max_uses.map(PositiveCount::get));
-            let record = codes::manage::insert_chosen(
-                txn,
-                template,
-                NewCode { code, customer_id, max_uses, batch_id: None },
-                true,
-            )
-            .await?;
+            let record =
+                codes::manage::insert_chosen(txn, template, NewCode { code, customer_id, max_uses, batch_id: None })
+                    .await?;
             Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0)))?
         }
         (None, Some(count)) => {

@@ -1,6 +1,8 @@
 //! What every page has, whatever it shows: who is looking, in which time zone, and what they typed.
 
+use actix_web::web::Data;
 use std::future::{Ready, ready};
+use store::Clock;
 
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, ContentType};
@@ -30,6 +32,8 @@ pub type Html = Result<HttpResponse, Problem>;
 pub struct Frame {
     pub session: Option<Session>,
     pub zone: TimeZone,
+    /// When the request came.
+    pub now: DateTime<Utc>,
     /// The query of a GET, or the body of a POST.
     pub form: Form,
     /// Sent back with a form, so that sending it twice acts once.
@@ -46,6 +50,7 @@ impl Frame {
         let interrupted = request.extensions().get::<Interrupted>().map(|work| form.overlay(&work.0));
         Self {
             zone: session.as_ref().and_then(|session| session.time_zone.parse().ok()).unwrap_or(TimeZone::UTC),
+            now: request.app_data::<Data<Clock>>().map(|clock| clock.now()).unwrap_or_default(),
             session,
             once: form.take(ONCE).unwrap_or_else(|| Uuid::new_v4().to_string()),
             form,

@@ -14,7 +14,7 @@ const DAY_NAMES: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Fri
 
 /// `15% off`, `3 for 2` or `Free shipping`
 pub fn discount(terms: &Terms) -> String {
-    let text = steps(&terms.discount, &terms.currency, |step| match (&terms.promotion.sets, terms.applies_to) {
+    let text = steps(&terms.discount, &terms.currency, |step| match (&terms.sets, terms.applies_to) {
         (Some(sets), _) => on_sets(step, sets, &terms.currency),
         (None, LineKind::Shipping) => on_shipping(step, &terms.currency),
         (None, LineKind::Goods) if matches!(step, SimpleDiscount::FixedPrice { .. }) => {
@@ -28,20 +28,19 @@ pub fn discount(terms: &Terms) -> String {
 
 /// What it gives and on what conditions, followed by how often and with what.
 pub fn offer(terms: &Terms) -> String {
-    let promotion = &terms.promotion;
-    let shipping = promotion.shipping_discount.as_ref().map(|discount| {
+    let shipping = terms.shipping_discount.as_ref().map(|discount| {
         format!(" and {}", steps(discount, &terms.currency, |step| on_shipping(step, &terms.currency)))
     });
     let shop = terms.shop_id.as_deref().unwrap_or("every shop");
     let start = format!("{}{}{} at {shop}", discount(terms), products(terms), shipping.unwrap_or_default());
     let clauses: Vec<String> = [start].into_iter().chain(conditions(terms).into_iter().flatten()).collect();
-    let how_often = match (promotion.automatic, terms.per_customer_limit) {
+    let how_often = match (terms.automatic, terms.per_customer_limit) {
         (true, None) => "It applies by itself.".to_owned(),
         (true, Some(limit)) => format!("It applies by itself, to {} of each customer.", counted(limit, "order")),
         (false, limit) => format!("A customer may have {}.", limit.map_or("any number".to_owned(), count)),
     };
-    let stacking = match &promotion.stack_group {
-        _ if promotion.exclusive => " It is not combined with others.".to_owned(),
+    let stacking = match &terms.stack_group {
+        _ if terms.exclusive => " It is not combined with others.".to_owned(),
         Some(group) => format!(" It is combined with offers outside its group “{group}”."),
         None => String::new(),
     };
@@ -101,8 +100,8 @@ fn products(terms: &Terms) -> String {
     let is_shipping = terms.applies_to == LineKind::Shipping;
     let skus =
         terms.sku_count.map(|skus| counted(skus, if is_shipping { "listed shipping SKU" } else { "listed SKU" }));
-    let word = if terms.promotion.sets.is_some() { "among" } else { "on" };
-    match (skus, &terms.promotion.line_tags) {
+    let word = if terms.sets.is_some() { "among" } else { "on" };
+    match (skus, &terms.line_tags) {
         (skus, Some(tags)) => {
             format!(
                 " {word} {} {}",
@@ -116,7 +115,6 @@ fn products(terms: &Terms) -> String {
 }
 
 fn conditions(terms: &Terms) -> [Option<String>; 7] {
-    let promotion = &terms.promotion;
     let money = |amount: i64| money(&amount, &terms.currency);
     let is_tiered = matches!(terms.discount, Discount::Tiered { .. });
     let most = |discount: &Discount| {
@@ -124,14 +122,13 @@ fn conditions(terms: &Terms) -> [Option<String>; 7] {
     };
     let counted_on = match terms.sku_count {
         _ if terms.applies_to == LineKind::Shipping => " on goods",
-        None if promotion.line_tags.is_none() => "",
-        _ if promotion.min_spend_on == SpendOn::Cart => " on the whole basket",
+        None if terms.line_tags.is_none() => "",
+        _ if terms.min_spend_on == SpendOn::Cart => " on the whole basket",
         Some(1) => " on that SKU alone",
         Some(_) => " on those SKUs alone",
         None => " on those items alone",
     };
-    let counted_on =
-        format!("{counted_on}{}", if promotion.min_spend_after_discounts { " after discounts" } else { "" });
+    let counted_on = format!("{counted_on}{}", if terms.min_spend_after_discounts { " after discounts" } else { "" });
     let spend = match terms.min_spend {
         0 => (is_tiered && !counted_on.is_empty()).then(|| format!("counting the spend{counted_on}")),
         least => Some(format!("on a spend of {} or more{counted_on}", money(least))),
@@ -139,16 +136,16 @@ fn conditions(terms: &Terms) -> [Option<String>; 7] {
     let times = |most: i64| if most == 1 { "once".to_owned() } else { format!("up to {} times", count(most)) };
     [
         most(&terms.discount).map(|most| format!("up to {}", money(most.get()))),
-        promotion
+        terms
             .shipping_discount
             .as_deref()
             .and_then(most)
             .map(|most| format!("up to {} on shipping", money(most.get()))),
-        promotion.sets.as_ref().and_then(|sets| sets.max).map(|most| format!("{} in an order", times(most.get()))),
+        terms.sets.as_ref().and_then(|sets| sets.max).map(|most| format!("{} in an order", times(most.get()))),
         spend,
-        promotion.min_quantity.map(|least| format!("when buying {} or more", count(least.get()))),
-        promotion.cart_tags.as_ref().map(|tags| format!("for orders {}", tagged(tags))),
-        promotion.schedule.as_deref().map(schedule),
+        terms.min_quantity.map(|least| format!("when buying {} or more", count(least.get()))),
+        terms.cart_tags.as_ref().map(|tags| format!("for orders {}", tagged(tags))),
+        terms.schedule.as_deref().map(schedule),
     ]
 }
 

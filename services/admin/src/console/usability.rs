@@ -1,5 +1,7 @@
 //! Why a coupon or a code would be refused just now, although nothing is wrong with the coupon or the code itself.
 
+use chrono::DateTime;
+use chrono::Utc;
 use domain::Refusal;
 use domain::coupon::{Coupon, CouponSource, CouponStatus};
 use domain::promo_code::{CodeStatus, PromoCode};
@@ -14,19 +16,19 @@ pub struct Obstacle {
     pub reason: String,
 }
 
-pub fn of_coupon(coupon: &Coupon, template: &Template, zone: TimeZone) -> Option<Obstacle> {
+pub fn of_coupon(coupon: &Coupon, template: &Template, zone: TimeZone, now: DateTime<Utc>) -> Option<Obstacle> {
     if coupon.status != CouponStatus::Available {
         return None;
     }
-    of_refusal(template.admit_spending(coupon.status, coupon.valid_from, store::now()), template, zone)
+    of_refusal(template.admit_spending(coupon.status, coupon.valid_from, now), template, zone)
 }
 
-pub fn of_code(code: &PromoCode, template: &Template, zone: TimeZone) -> Option<Obstacle> {
-    of_all_codes(template, zone).filter(|_| code.status == CodeStatus::Enabled)
+pub fn of_code(code: &PromoCode, template: &Template, zone: TimeZone, now: DateTime<Utc>) -> Option<Obstacle> {
+    of_all_codes(template, zone, now).filter(|_| code.status == CodeStatus::Enabled)
 }
 
-pub fn of_all_codes(template: &Template, zone: TimeZone) -> Option<Obstacle> {
-    of_refusal(template.admit(CouponSource::Code, store::now()), template, zone)
+pub fn of_all_codes(template: &Template, zone: TimeZone, now: DateTime<Utc>) -> Option<Obstacle> {
+    of_refusal(template.admit(CouponSource::Code, now), template, zone)
 }
 
 fn of_refusal(admission: Result<(), Refusal>, template: &Template, zone: TimeZone) -> Option<Obstacle> {

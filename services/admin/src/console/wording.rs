@@ -28,8 +28,7 @@ pub fn validity(terms: &Terms, zone: TimeZone) -> String {
 /// [`validity`], unless the template was ended by hand.
 pub fn dates(template: &Template, zone: TimeZone) -> String {
     let Some(ended_at) = template.ended_at else { return validity(&template.terms, zone) };
-    let coupons =
-        if template.terms.promotion.automatic { "" } else { " Coupons that were issued keep their own dates." };
+    let coupons = if template.terms.automatic { "" } else { " Coupons that were issued keep their own dates." };
     format!("Ended early, on {}.{coupons}", times::show(ended_at, zone))
 }
 
@@ -40,7 +39,7 @@ pub fn end(template: &Template, zone: TimeZone) -> String {
 
 /// How customers get it.
 pub fn delivery(terms: &Terms) -> &'static str {
-    match (terms.promotion.automatic, terms.claimable) {
+    match (terms.automatic, terms.claimable) {
         (true, false) => "Automatic",
         (true, true) => "Automatic, and can be claimed",
         (false, true) => "Can be claimed",

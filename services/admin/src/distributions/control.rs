@@ -133,11 +133,11 @@ pub async fn control(
             }
             Command::Cancel => {
                 let duplicates_left = chunks::duplicates_left(&txn, &record).await?;
-                ("distribution.cancelled", record.cancel(duplicates_left, store::now()))
+                ("distribution.cancelled", record.cancel(duplicates_left, db.now()))
             }
             Command::Revoke => {
                 let duplicates_left = chunks::duplicates_left(&txn, &record).await?;
-                ("distribution.revoked", record.revoke(duplicates_left, store::now()))
+                ("distribution.revoked", record.revoke(duplicates_left, db.now()))
             }
         };
         if let Some(follow_up) = change {
@@ -160,14 +160,14 @@ async fn start(txn: &Txn, record: &mut DistributionRecord, query: &StartQuery) -
     if record.is_started_already(send_at) {
         return Ok(None);
     }
-    record.end_dry_run(send_at, store::now())?;
+    record.end_dry_run(send_at, txn.now())?;
     chunks::delete_report(txn, record.id).await?;
     launch(txn, record, query.repeat).await.map(Some)
 }
 
 async fn reschedule(txn: &Txn, record: &mut DistributionRecord, query: &RescheduleQuery) -> store::Result<FollowUp> {
     let template = templates::lock(txn, record.template_id).await?;
-    Ok(record.reschedule(&template, query.send_at.map(Time::get), store::now())?)
+    Ok(record.reschedule(&template, query.send_at.map(Time::get), txn.now())?)
 }
 
 #[cfg(test)]

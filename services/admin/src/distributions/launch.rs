@@ -9,5 +9,5 @@ pub async fn launch(txn: &Txn, record: &mut DistributionRecord, repeat: bool) ->
     // Under the template's lock, the second of two uploads of one list sees the first.
     let template = templates::lock(txn, record.template_id).await?;
     let same_list = if repeat { SameList::default() } else { overlap::same_list(txn, record).await? };
-    Ok(record.launch(&template, &same_list, store::now())?)
+    Ok(record.launch(&template, &same_list, txn.now())?)
 }

@@ -57,7 +57,7 @@ pub async fn store_rows(
         hash.update(rows.as_bytes());
         db.write(|txn| async move {
             let mut record = upload::lock(&txn, id).await?;
-            let follow_up = record.add_uploaded_rows(row_count, store::now());
+            let follow_up = record.add_uploaded_rows(row_count, db.now());
             distributions::save(&txn, &mut record, follow_up).await?;
             chunks::insert(&txn, id, number, rows.clone(), duplicate_rows).await
         })

@@ -21,7 +21,6 @@ use sha2::Digest;
 use store::idempotency::Records;
 use store::{Database, Outcome, Txn, distributions};
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 use super::launch::launch;
 use super::store_rows::{StoredFile, store_rows};
@@ -102,7 +101,7 @@ pub async fn upload(
     }
 
     let _reading = slots.wait_to_read(&template, &spooled).await?;
-    let record = &new_record(&template, query);
+    let record = &new_record(db, &template, query);
     db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {
         let file = store_rows(db, record.id, spooled, options).await?;
@@ -127,13 +126,13 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
     })
 }
 
-fn new_record(template: &Template, query: &UploadQuery) -> DistributionRecord {
+fn new_record(db: &Database, template: &Template, query: &UploadQuery) -> DistributionRecord {
     DistributionRecord {
         name: query.name.clone().map(String::from),
         dry_run: query.dry_run,
         send_at: query.send_at.map(Time::get),
         trace_parent: current_trace_parent(),
-        ..DistributionRecord::uploading(Uuid::now_v7().into(), template, store::now())
+        ..DistributionRecord::uploading(db.new_id().into(), template, db.now())
     }
 }
 

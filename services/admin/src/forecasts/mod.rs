@@ -6,6 +6,8 @@ mod sample;
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
+use chrono::DateTime;
+use chrono::Utc;
 use domain::Invalid;
 use domain::draft::TemplateDraft;
 use domain::forecast::Forecast;
@@ -65,7 +67,7 @@ pub async fn create(
     request: &NewForecast,
 ) -> Result<Outcome<Forecast>, Problem> {
     let create = |txn| async move {
-        let (draft, period) = (draft_of(caller, &request.template)?, request.from.get()..request.to.get());
+        let (draft, period) = (draft_of(caller, &request.template, db.now())?, request.from.get()..request.to.get());
         if period.is_empty() {
             return Err(Invalid::new("to", "must be after from").into());
         }
@@ -75,8 +77,8 @@ pub async fn create(
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
-pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft) -> store::Result<Draft> {
-    Ok(Draft { template: unsaved_template(caller, draft, "template")?, skus: draft.sku_set() })
+pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft, now: DateTime<Utc>) -> store::Result<Draft> {
+    Ok(Draft { template: unsaved_template(caller, draft, "template", now)?, skus: draft.sku_set() })
 }
 
 /// Reads a forecast. It is kept for 7 days.

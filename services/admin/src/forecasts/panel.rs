@@ -24,7 +24,7 @@ const HALF: i64 = 5000;
 
 pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, template: TemplateDraft) -> Option<Forecast> {
     let days = DAYS.into_iter().find(|days| frame.form.is("forecast_days", days)).unwrap_or(DAYS[0]);
-    let (now, time_zone) = (store::now(), Some(frame.zone));
+    let (now, time_zone) = (db.now(), Some(frame.zone));
     let from = (now - TimeDelta::days(days.parse().ok()?)).try_into().ok()?;
     let request = NewForecast { template, from, to: now.try_into().ok()?, time_zone };
     let started = async {

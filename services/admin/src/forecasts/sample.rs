@@ -18,8 +18,8 @@ const SAMPLE_PERIOD: TimeDelta = TimeDelta::days(30);
 
 /// `None` if it fails or takes too long.
 pub async fn replay(db: &Database, caller: &ShopAccess, draft: &TemplateDraft) -> Option<ForecastResult> {
-    let (db, now) = (db.for_reports(caller.scope()), store::now());
-    let (unsaved, period) = (draft_of(caller, draft).ok()?, now - SAMPLE_PERIOD..now);
+    let (db, now) = (db.for_reports(caller.scope()), db.now());
+    let (unsaved, period) = (draft_of(caller, draft, now).ok()?, now - SAMPLE_PERIOD..now);
     let sample = store::forecasts::replay(&db, unsaved, (&period, TimeZone::UTC), SAMPLE_ORDERS);
     tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()
 }

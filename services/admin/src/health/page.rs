@@ -43,7 +43,7 @@ async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>, probes: 
 
 impl HealthPage<'_> {
     fn filter_advice(&self, filter: &FilterStatus) -> Option<&'static str> {
-        let behind_ms = filter.watermark_ms.map(|ms| store::now().timestamp_millis().saturating_sub_unsigned(ms));
+        let behind_ms = filter.watermark_ms.map(|ms| self.frame.now.timestamp_millis().saturating_sub_unsigned(ms));
         if behind_ms.is_none_or(|ms| ms > BEHIND_AFTER.num_milliseconds()) {
             Some(
                 "The filter is being built or has fallen behind, so more unknown ids reach the database. If this lasts, look at the admin service's log.",
@@ -58,6 +58,6 @@ impl HealthPage<'_> {
     }
 
     fn outbox_is_behind(&self) -> bool {
-        self.lanes.iter().filter_map(|(_, lane)| lane.since).any(|since| store::now() - since > BEHIND_AFTER)
+        self.lanes.iter().filter_map(|(_, lane)| lane.since).any(|since| self.frame.now - since > BEHIND_AFTER)
     }
 }

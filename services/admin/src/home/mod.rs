@@ -3,7 +3,7 @@
 pub mod page;
 
 use auth::ShopAccess;
-use chrono::{Days, Utc};
+use chrono::Days;
 use domain::results::{Slot, Sums};
 use domain::template::Template;
 use domain::time_zone::TimeZone;
@@ -19,7 +19,7 @@ struct Comparison {
 
 /// Today is not over, so the period before ends at the same time of day.
 async fn compare(db: &Database, caller: &ShopAccess, days: u64, zone: TimeZone) -> store::Result<Comparison> {
-    let (freshness, now) = (roll_up::catch_up(db, Slot::NEVER).await?, zone.local(Utc::now()).naive_local());
+    let (freshness, now) = (roll_up::catch_up(db, Slot::NEVER).await?, zone.local(db.now()).naive_local());
     let start = |days_ago| Slot::first_of(now.date() - Days::new(days_ago), zone);
     let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
     let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];
@@ -34,5 +34,5 @@ async fn needing_a_look(
     reason: Reason,
     limit: u64,
 ) -> store::Result<Vec<Template>> {
-    attention::list(db, caller.scope(), reason, limit, store::now()).await
+    attention::list(db, caller.scope(), reason, limit, db.now()).await
 }

@@ -83,7 +83,7 @@ pub async fn create(
     }
     let create = |txn| async move {
         // Checked in here, so that a repeat still gets the first reply once that time has passed.
-        if expires_at.is_some_and(|end| end <= store::now()) {
+        if expires_at.is_some_and(|end| end <= db.now()) {
             return Err(Invalid::new("expires_at", "must be in the future").into());
         }
         shops::check_exists(&txn, shop_id).await?;

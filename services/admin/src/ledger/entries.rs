@@ -10,7 +10,7 @@ use domain::input::{ExternalId, Time};
 use domain::ledger::LedgerEntry;
 use domain::page::{Limit, Page};
 use serde::Deserialize;
-use store::clock::FAR_AHEAD;
+use store::FAR_AHEAD;
 use store::ledger::read::Filter;
 use store::{Database, ledger};
 use utoipa::IntoParams;

@@ -31,7 +31,7 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>) -> Htm
     if frame.form.has("download") {
         return download(caller, frame, &db).await;
     }
-    let (form, today) = (&mut frame.form, frame.zone.local(store::now()).date_naive());
+    let (form, today) = (&mut frame.form, frame.zone.local(db.now()).date_naive());
     if !form.was_sent("first_day") {
         form.set("first_day", today.with_day(1).unwrap_or(today).to_string());
         form.set("last_day", today.to_string());
@@ -43,7 +43,7 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>) -> Htm
 }
 
 async fn download(caller: ReportAccess, mut frame: Frame, db: &Database) -> Html {
-    let (form, zone, now) = (&mut frame.form, frame.zone, store::now());
+    let (form, zone, now) = (&mut frame.form, frame.zone, db.now());
     let from = form.optional("first_day", |value| start_of(read_date(value)?, zone));
     let to = form.optional("last_day", |value| start_of(read_date(value)?.succ_opt().ok_or("Give a date.")?, zone));
     if from.zip(to).is_some_and(|(from, to)| to.get() <= from.get()) {

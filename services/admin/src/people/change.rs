@@ -56,7 +56,7 @@ pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &Pe
             }
             Action::on_person("person.updated", &account).record(&txn, caller, patch).await?;
         }
-        Ok(account.person())
+        Ok(account.person(txn.now()))
     };
     db.write(update).await
 }

@@ -5,6 +5,8 @@ use actix_web::http::StatusCode;
 use auth::sessions::{self, Session};
 use auth::totp::TotpSecret;
 use auth::{AccountAccess, Caller, Passwords, TrustedProxies};
+use chrono::DateTime;
+use chrono::Utc;
 use domain::person::{Email, NewPassword, Person};
 use domain::time_zone::TimeZone;
 use service_kit::{Problem, Settings};
@@ -51,10 +53,12 @@ impl Credentials {
         let is_right =
             self.passwords.matches(proof.password, account.as_ref().and_then(|it| it.password_hash.as_deref())).await?;
         // The code is tried here too, so that a right password with a wrong code takes no longer than a wrong password.
-        let checked = &account.filter(|it| is_right && use_code(&mut it.clone(), proof.code)).ok_or_else(refusal)?;
+        let checked = &account
+            .filter(|it| is_right && use_code(&mut it.clone(), proof.code, self.db.now()))
+            .ok_or_else(refusal)?;
         let start = |txn| async move {
             let mut account = lock_unchanged(&txn, checked).await?;
-            if !use_code(&mut account, proof.code) {
+            if !use_code(&mut account, proof.code, self.db.now()) {
                 return Ok(None);
             }
             password_attempts::forget(&txn, email, Some(proof.address)).await?;
@@ -77,14 +81,14 @@ impl Credentials {
             let account = Account { password_hash: Some(hash.clone()), totp_secret: None, link: None, ..before };
             delete_of_person(&txn, id, None).await?;
             password_attempts::forget(&txn, &account.email, None).await?;
-            Action::on_person(action, &account).record(&txn, &Caller::from(account.person()), &()).await?;
+            Action::on_person(action, &account).record(&txn, &Caller::from(account.person(self.db.now())), &()).await?;
             start_session(&txn, account, zone).await.map(Some)
         };
         Ok(self.db.write(join).await?)
     }
 
     pub async fn own_person(&self, caller: &AccountAccess) -> store::Result<Person> {
-        Ok(self.own_account(caller).await?.person())
+        Ok(self.own_account(caller).await?.person(self.db.now()))
     }
 
     async fn own_account(&self, caller: &AccountAccess) -> store::Result<Account> {
@@ -114,7 +118,7 @@ impl Credentials {
     ) -> Result<(), Problem> {
         let checked = self.check_own_password(caller, proof).await?;
         let wrong_code = || Problem::invalid("code", "This is not the code that the app should show now.");
-        let totp_step = secret.accepted_step(proof.code, store::now(), 0).ok_or_else(wrong_code)?;
+        let totp_step = secret.accepted_step(proof.code, self.db.now(), 0).ok_or_else(wrong_code)?;
         let change = |account: Account| Account { totp_secret: Some(secret.as_bytes().to_vec()), totp_step, ..account };
         self.change(session, &checked, "person.totp_enabled", change).await
     }
@@ -173,15 +177,15 @@ async fn lock_unchanged(txn: &Txn, checked: &Account) -> store::Result<Account> 
 }
 
 /// Whether the account needs no code, or takes this one. It then takes neither this one nor an earlier one again.
-fn use_code(account: &mut Account, code: &str) -> bool {
+fn use_code(account: &mut Account, code: &str, now: DateTime<Utc>) -> bool {
     let Some(secret) = &account.totp_secret else { return true };
-    let step = TotpSecret::from_bytes(secret).accepted_step(code, store::now(), account.totp_step);
+    let step = TotpSecret::from_bytes(secret).accepted_step(code, now, account.totp_step);
     account.totp_step = step.unwrap_or(account.totp_step);
     step.is_some()
 }
 
 async fn start_session(txn: &Txn, account: Account, zone: TimeZone) -> store::Result<String> {
-    let account = Account { last_signed_in_at: Some(store::now()), ..account };
+    let account = Account { last_signed_in_at: Some(txn.now()), ..account };
     people::save(txn, &account).await?;
     sessions::start_in(txn, Holder::Person(account.id), zone.name()).await
 }

@@ -54,11 +54,11 @@ pub async fn invite(
 ) -> Result<Outcome<PersonWithLink>, Problem> {
     let shop_id = invitation.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
     caller.check_owner("shop", shop_id)?;
-    let invite = |txn| async move {
+    let invite = |txn: store::Txn| async move {
         shops::check_exists(&txn, shop_id).await?;
         let name = invitation.name.clone().map(String::from);
-        let mut account = Account::new(&invitation.email, name, invitation.role, shop_id.map(String::from));
-        let invited = links::renew(&mut account, caller, base_url);
+        let mut account = Account::new(db.clock(), &invitation.email, name, invitation.role, shop_id.map(String::from));
+        let invited = links::renew(&mut account, caller, base_url, txn.now());
         people::insert(&txn, &account).await?;
         Action::on_person("person.invited", &account).record(&txn, caller, invitation).await?;
         invited.into_outcome()

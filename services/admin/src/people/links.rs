@@ -4,7 +4,9 @@ use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, post};
 use auth::keys::{hash_secret, new_link_token};
 use auth::{Caller, Permission, TeamAccess};
+use chrono::DateTime;
 use chrono::TimeDelta;
+use chrono::Utc;
 use domain::id::PersonId;
 use domain::person::{Email, Person};
 use serde::{Deserialize, Serialize};
@@ -78,27 +80,27 @@ pub async fn reset_link_from_command_line(db: &Database, email: &Email, base_url
 
 async fn replace_link(txn: &Txn, caller: &Caller, id: PersonId, base_url: &str) -> store::Result<PersonWithLink> {
     let mut account = people::lock(txn, caller.scope(), id).await?;
-    let with_link = renew(&mut account, caller, base_url);
+    let with_link = renew(&mut account, caller, base_url, txn.now());
     people::save(txn, &account).await?;
     Action::on_person("person.link_created", &account).record(txn, caller, &()).await?;
     Ok(with_link)
 }
 
 /// Gives the account a new link, which the caller must then store.
-pub(super) fn renew(account: &mut Account, maker: &Caller, base_url: &str) -> PersonWithLink {
+pub(super) fn renew(account: &mut Account, maker: &Caller, base_url: &str, now: DateTime<Utc>) -> PersonWithLink {
     let token = new_link_token();
     let lifetime = if account.password_hash.is_some() { RESET_LIFETIME } else { INVITATION_LIFETIME };
     account.link = Some(Link {
         token_hash: hash_secret(token.as_bytes()).to_vec(),
-        expires_at: store::now() + lifetime,
+        expires_at: now + lifetime,
         made_by: Some(maker.id()).filter(|id| !id.is_nil()),
     });
-    PersonWithLink { person: account.person(), link: Some(format!("{base_url}{JOIN_PATH}?token={token}")) }
+    PersonWithLink { person: account.person(now), link: Some(format!("{base_url}{JOIN_PATH}?token={token}")) }
 }
 
 /// For a stranger. Made-up tokens each cost a read, and must not be able to take every connection.
 pub async fn person_with_link(db: &Database, token: &str) -> store::Result<Option<Person>> {
-    Ok(find_by_link(&db.for_reports(ShopScope::Everything), token).await?.map(|account| account.person()))
+    Ok(find_by_link(&db.for_reports(ShopScope::Everything), token).await?.map(|account| account.person(db.now())))
 }
 
 /// The account whose link this is, if the link still works.
@@ -107,7 +109,7 @@ pub async fn find_by_link(sql: &impl Reader, token: &str) -> store::Result<Optio
     let Some(maker_id) = account.link.as_ref().and_then(|link| link.made_by) else { return Ok(Some(account)) };
     // A removal voids the maker's links, but misses one that was being made at that moment, and no event marks an expiry.
     let maker = match people::find(sql, maker_id.into()).await? {
-        Some(maker) => Some(Caller::from(maker.person())),
+        Some(maker) => Some(Caller::from(maker.person(sql.now()))),
         None => keys::find_live(sql, maker_id.into()).await?.map(Caller::from),
     };
     Ok(maker.filter(|maker| maker.may(Permission::ManageTeam)).map(|_| account))

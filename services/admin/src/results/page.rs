@@ -48,7 +48,7 @@ impl ResultsPage<'_> {
 
     fn runs_out(&self, time: &Option<DateTime<Utc>>) -> String {
         match time {
-            Some(time) if *time <= store::now() => "Has run out".to_owned(),
+            Some(time) if *time <= self.frame.now => "Has run out".to_owned(),
             Some(time) => format!("Runs out about {}", self.frame.time(time)),
             None => "Lasts to the end".to_owned(),
         }
@@ -81,7 +81,7 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id: Pa
             results::csv::stream(results, &name).await
         }
         results => {
-            let (shown, chart) = (template.merchant_view(store::now()), results.as_ref().and_then(Chart::of_money));
+            let (shown, chart) = (template.merchant_view(db.now()), results.as_ref().and_then(Chart::of_money));
             frame.render(ResultsPage { frame: &frame, shown, results, chart })
         }
     }

@@ -50,7 +50,7 @@ pub async fn revoke(
             let details = json!({"customer_id": coupon.customer_id});
             Action::in_template("coupon.revoked", id, &template).record(&txn, caller, &details).await?;
         }
-        Outcome::done(changed.unwrap_or(coupon).at(store::now()))
+        Outcome::done(changed.unwrap_or(coupon).at(db.now()))
     };
     Ok(db.write_once(caller.idempotency(key, &())?, revoke).await?)
 }

@@ -132,7 +132,7 @@ pub async fn change(
         // A start or an end that has just passed is announced before the change that follows it.
         templates::alarms::announce_due(&txn, id).await?;
         let before = templates::lock(&txn, id).await?;
-        let now = store::now();
+        let now = db.now();
         let after = change.apply(&before, now)?;
         let (old_end, new_end) = (before.terms.ends_at, after.terms.ends_at);
         if old_end <= now && now < new_end {

@@ -82,7 +82,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     caller.check_owner("shop", shop_id.as_deref())?;
     shops::check_exists(&txn, shop_id.as_deref()).await?;
 
-    let template = draft.build(templates::new_id(&txn).await?, shop_id, store::now())?;
+    let template = draft.build(templates::new_id(&txn).await?, shop_id, txn.now())?;
     if let Some(id) = replaces {
         templates::alarms::announce_due(&txn, *id).await?;
         end_replaced(&txn, caller, *id, template.id).await?;
@@ -98,7 +98,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     if code.is_some() {
         codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }).await?;
     }
-    Outcome::created(template.merchant_view(store::now()))
+    Outcome::created(template.merchant_view(txn.now()))
 }
 
 /// Only one that has not been ended by hand can be replaced, so that two people cannot each replace it.
@@ -107,7 +107,7 @@ async fn end_replaced(txn: &Txn, caller: &MarketerAccess, id: TemplateId, succes
     if old.ended_at.is_some() {
         return Err(Refusal::TemplateEnded.into());
     }
-    let ended = Template { ended_at: Some(store::now().min(old.terms.ends_at)), version: old.version + 1, ..old };
+    let ended = Template { ended_at: Some(txn.now().min(old.terms.ends_at)), version: old.version + 1, ..old };
     templates::update(txn, &ended).await?;
     publish(txn, caller, &ended, ("ended", MarkKind::Changed), &json!({"replaced_by": successor})).await
 }

@@ -24,7 +24,7 @@ pub async fn get_template(
     db: Data<Database>,
     id: Path<TemplateId>,
 ) -> Result<Json<MerchantTemplate>, Problem> {
-    Ok(Json(template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now())))
+    Ok(Json(template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now())))
 }
 
 #[derive(Default, Deserialize, IntoParams)]

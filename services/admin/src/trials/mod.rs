@@ -67,9 +67,9 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
     }
     all.retain(|(template, _)| Some(template.id) != trial.replaces);
     if let Some(draft) = &trial.draft {
-        all.push((unsaved_template(caller, draft, "draft")?, draft.sku_set()));
+        all.push((unsaved_template(caller, draft, "draft", db.now())?, draft.sku_set()));
     }
-    let mut price = domain::trial::price(&trial.cart, &all, trial.at.map_or_else(store::now, Time::get));
+    let mut price = domain::trial::price(&trial.cart, &all, trial.at.map_or(db.now(), Time::get));
     // A shop sees the platform's templates when they apply, as it would in an order, and not otherwise.
     let own: HashSet<_> =
         all.iter().filter(|(template, _)| is_own(template)).map(|(template, _)| template.id).collect();
@@ -90,7 +90,7 @@ async fn saved_templates(
         .filter_map(CartLine::shop)
         .filter(|shop| caller.check_owner("shop", Some(shop)).is_ok());
     let issuers: Vec<Option<&str>> = shops.map(Some).chain([None]).collect();
-    let unended_at = trial.at.map_or_else(store::now, |at| at.get().min(store::now()));
+    let unended_at = trial.at.map_or(db.now(), |at| at.get().min(db.now()));
     let automatic = automatic::ids_of(db, &issuers, unended_at).await?;
     if automatic.len() > MAX_TEMPLATES {
         return Err(Invalid::new(

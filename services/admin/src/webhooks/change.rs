@@ -16,7 +16,6 @@ use service_kit::http::reply::Reply;
 use store::webhooks::attempts;
 use store::{Database, Outcome, Txn, event_log};
 use utoipa::ToSchema;
-use uuid::Uuid;
 use webhooks::Sender;
 
 use super::create::{Types, checked_types, checked_url};
@@ -169,8 +168,8 @@ pub async fn send_test(
 ) -> Result<WebhookAttempt, Problem> {
     let record = store::webhooks::find(db, caller.scope(), id).await?;
     let event =
-        Event::new(id, &json!({"id": id, "version": 1}), &record.shop_id, Uuid::now_v7()).map_err(Problem::internal)?;
-    let sent = &[sender.send(&record, &CloudEvent::new("webhook.test", store::now(), event)).await.0];
+        Event::new(id, &json!({"id": id, "version": 1}), &record.shop_id, db.new_id()).map_err(Problem::internal)?;
+    let sent = &[sender.send(&record, &CloudEvent::new("webhook.test", db.now(), event)).await.0];
     let keep = |txn: Txn| async move {
         store::webhooks::lock(&txn, caller.scope(), id).await?;
         attempts::add(&txn, id, sent).await

@@ -110,7 +110,7 @@ pub async fn rotate(
 ) -> Result<Outcome<WebhookWithSecret>, Problem> {
     let rotate = |txn: Txn| async move {
         let (mut record, secret) = (store::webhooks::lock(&txn, caller.scope(), id).await?, new_secret());
-        record.rotate(secret.clone());
+        record.rotate(secret.clone(), txn.now());
         store::webhooks::save(&txn, &record).await?;
         Action::on_webhook("webhook.rotated", &record).record(&txn, caller, &json!({})).await?;
         shown_once(Outcome::done, store::webhooks::view(&txn, record).await?, secret)

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use catalog::Catalog;
-use chrono::Utc;
 use itertools::Itertools;
 use service_kit::Problem;
 
@@ -43,7 +42,7 @@ pub async fn nearest(
 
 /// A shop's newest template nearly always settles it, so further ones are read only for the shops that are left.
 async fn have_offers(catalog: &Catalog, shop_ids: &[String]) -> Result<Vec<bool>, Problem> {
-    let (lists, now) = (catalog.offers_of_each(shop_ids).await?, Utc::now());
+    let (lists, now) = (catalog.offers_of_each(shop_ids).await?, catalog.now());
     let (mut verdicts, mut read) = (vec![false; shop_ids.len()], 0);
     loop {
         let undecided = lists.iter().enumerate().filter(|(shop, _)| !verdicts[*shop]);

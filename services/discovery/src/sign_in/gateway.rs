@@ -8,8 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::settings::DiscoverySettings;
-use store::Database;
-use uuid::Uuid;
+use store::{Clock, Database};
 
 use crate::engine_proxy::{direct_client, web_url};
 
@@ -19,6 +18,7 @@ pub struct Gateway {
     client: Client,
     url: Url,
     secret: SecretString,
+    clock: Clock,
 }
 
 pub struct Failure {
@@ -43,14 +43,25 @@ impl Gateway {
     pub async fn of(settings: &DiscoverySettings, db: &Database) -> anyhow::Result<Option<Self>> {
         let Some(url) = &settings.sign_in_webhook else { return Ok(None) };
         let url = web_url(url.expose_secret()).context("discovery.sign_in_webhook")?;
-        Ok(Some(Self { client: direct_client(TIMEOUT)?, url, secret: gateway_secret(settings, db).await? }))
+        Ok(Some(Self {
+            clock: db.clock().clone(),
+            client: direct_client(TIMEOUT)?,
+            url,
+            secret: gateway_secret(settings, db).await?,
+        }))
     }
 
     /// It is tried once, since a second try could be a second text. The reply is not read, since it may quote the code.
     pub async fn send(&self, phone: &str, code: &str) -> Result<(), Failure> {
         let (post, body) = (self.client.post(self.url.clone()), json!({"phone": phone, "code": code}).to_string());
-        let sent =
-            webhooks::signed(post, [self.secret.expose_secret()].into_iter(), Uuid::now_v7(), body.into()).send();
+        let sent = webhooks::signed(
+            post,
+            [self.secret.expose_secret()].into_iter(),
+            self.clock.new_id(),
+            body.into(),
+            self.clock.now(),
+        )
+        .send();
         let sent = sent.await;
         let was_not_sent = sent.as_ref().is_err_and(reqwest::Error::is_connect);
         let cause = match sent {

@@ -25,7 +25,6 @@ use store::Database;
 use store::discovery::sign_in::{self as texts, Text, TextLimit, TextLimits};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 const TIDY_PAUSE: Duration = Duration::from_secs(60);
 const SESSIONS_DELETED_AT_ONCE: u64 = 5000;
@@ -80,8 +79,6 @@ impl SignIn {
         if matches!(self.delivery, Delivery::Off) {
             return Err(store::Error::from(Refusal::SignInOff).into());
         }
-        // An engine of the version before would refuse the session.
-        self.db.require_finished_upgrade().await?;
         // The library compiles a country's patterns when it first meets them.
         let countries = self.countries.clone();
         let number = web::block(move || countries.read_number(&typed)).await.map_err(Problem::internal)?;
@@ -137,7 +134,7 @@ async fn send_sign_in_code(
     limits.admit_lookup(&request).await?;
     let (phone, code) = (service.admit(body.0.phone).await?, format!("{:06}", rand::random_range(0..1_000_000)));
     let address = limits.subscriber_of(&request).map(|address| address.to_string()).unwrap_or_default();
-    let text = Text { id: Uuid::now_v7(), phone: &phone, address: &address, code_hash: code_hash(&phone, &code) };
+    let text = Text { id: service.db.new_id(), phone: &phone, address: &address, code_hash: code_hash(&phone, &code) };
     if let Some((limit, wait)) = texts::add_text(&service.db, &text, &service.limits).await? {
         count_texts(if limit == TextLimit::InAll { "limited_in_all" } else { "limited" }, 1);
         let detail = "Too many codes have been asked for; try again later.";
@@ -185,7 +182,7 @@ async fn sign_in(
     body: JsonBody<SignInRequest, KIB>,
 ) -> Result<Json<CustomerSession>, Problem> {
     limits.admit_lookup(&request).await?;
-    let (session, token) = customer_sessions::new_session(service.admit(body.0.phone).await?);
+    let (session, token) = customer_sessions::new_session(service.admit(body.0.phone).await?, service.db.now());
     if !texts::trade_code(&service.db, code_hash(&session.customer_id, &body.0.code), &session).await? {
         let detail = "The code is wrong, or no longer works; check it, or ask for a new one.";
         return Err(Problem::new(StatusCode::UNAUTHORIZED, "wrong_code", detail));

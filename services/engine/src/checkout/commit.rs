@@ -9,7 +9,6 @@ use serde::Serialize;
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::checkout::{self, Loaded, OrderKeys, Planned, WhenBusy};
 use store::{Completion, Database, Error, Outcome, Txn};
-use uuid::Uuid;
 
 use super::prepare::{Action, Order, Settlement};
 use super::queues::QueueKey;
@@ -87,7 +86,8 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, when_busy).await?;
     snapshot.codes_elsewhere = group.iter().flat_map(|order| order.codes.elsewhere.clone()).collect();
     // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
-    let context = Context { now: store::now(), new_id: Uuid::now_v7 };
+    let new_id = || txn.new_id();
+    let context = Context { now: txn.now(), new_id: &new_id };
 
     let (mut attempts, mut plans) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
     for (order, is_locked) in group.iter().zip(is_locked) {
@@ -100,7 +100,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
             None => Some(match decide(order, &mut snapshot, context) {
                 Ok((outcome, plan)) => {
                     let outcome = outcome?;
-                    plans.push(Planned::new(plan, &outcome, idempotency, order.trace_parent.clone()));
+                    plans.push(Planned::new(plan, &outcome, idempotency, order.trace_parent.clone(), context.now));
                     Attempt::Succeeded(outcome)
                 }
                 Err(error) if has_lost_a_code(order, &error) => Attempt::Contended,

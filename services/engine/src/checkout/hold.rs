@@ -84,10 +84,6 @@ pub async fn hold_coupons(
 ) -> Result<Reply<Redemption>, Problem> {
     limits.admit_customer(&body.0.customer_id)?;
     body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
-    // Version 0.1.0 cannot read a stored cart that has tags.
-    if body.0.cart.has_tags() {
-        checkout.db.require_finished_upgrade().await?;
-    }
     let idempotency = caller.idempotency(&key, &body.0)?;
     let mut hold = Hold::from(body.0);
     hold.named.only_shop.clone_from(&caller.shop_id);

@@ -77,7 +77,7 @@ impl Checkout {
                 let keys = OrderKeys::to_hold(hold, found.redemption.as_ref());
                 (keys, Some(found), &hold.named.template_ids[..], 1 + hold.cart.lines.len() / LINES_PER_WEIGHT)
             }
-            Action::Settle(id, Settlement::Confirm) if let Some(hold) = self.recent_holds.take(*id) => {
+            Action::Settle(id, Settlement::Confirm) if let Some(hold) = self.recent_holds.take(*id, self.db.now()) => {
                 (hold.keys_to_confirm, None, &[][..], hold.weight)
             }
             Action::Settle(id, settlement) => {
@@ -100,9 +100,8 @@ impl Checkout {
             }
             // A late confirmation issues again from every automatic template that its hold had.
             let is_late = matches!(**action, Action::Settle(..));
-            let automatic = templates
-                .iter()
-                .filter(|it| it.terms.promotion.automatic && (is_late || automatic_ids.contains(&it.id)));
+            let automatic =
+                templates.iter().filter(|it| it.terms.automatic && (is_late || automatic_ids.contains(&it.id)));
             automatic.for_each(|template| keys.add_automatic(template));
             keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
             let cart = if let Action::Hold(hold) = &**action { Some(&hold.cart) } else { late_cart.as_ref() };
@@ -152,7 +151,7 @@ impl Checkout {
         redemption: &RedemptionKeys,
         settlement: &Settlement,
     ) -> Result<(OrderKeys, Option<(FoundKeys, Cart)>), Problem> {
-        let has_lapsed = redemption.status.at(redemption.expires_at, store::now()) == RedemptionStatus::Expired;
+        let has_lapsed = redemption.status.at(redemption.expires_at, self.db.now()) == RedemptionStatus::Expired;
         Ok(match settlement {
             Settlement::Confirm if has_lapsed => {
                 let cart = store::redemptions::find(&self.db, redemption.id).await?.cart;
@@ -169,7 +168,7 @@ impl Checkout {
 
 /// Any other template would give its discount to somebody who has no coupon of it.
 pub(super) fn check_automatic(named: &Named, templates: &Templates) -> Result<(), Problem> {
-    let is_allowed = |terms: &Terms| terms.promotion.automatic && named.may_use(terms.shop_id.as_deref());
+    let is_allowed = |terms: &Terms| terms.automatic && named.may_use(terms.shop_id.as_deref());
     match named.template_ids.iter().find(|id| templates.find(**id).is_none_or(|template| !is_allowed(&template.terms)))
     {
         Some(id) => Err(Problem::invalid(

@@ -98,7 +98,7 @@ impl Checkout {
         };
 
         // One that no line can change the answer for is never reported, so its counters need not be read.
-        let now = store::now();
+        let now = self.db.now();
         let may_apply =
             |it: &&Template| it.status_at(now) == TemplateStatus::Active && it.terms.admit_cart(cart, now).is_ok();
         let automatic: Vec<&Template> = of_issuers.iter().flatten().map(|hit| &**hit.value).filter(may_apply).collect();
@@ -111,6 +111,6 @@ impl Checkout {
         checkout::load_counters(&self.db, customer_id, &mut snapshot).await?;
         let automatic: &Vec<TemplateId> = &automatic.iter().map(|template| template.id).collect();
         let quote = Quote { customer_id, order_id, cart, named: &named, wallet, automatic };
-        rules::quote(quote, snapshot, store::now()).map_err(|_| Problem::not_found("template"))
+        rules::quote(quote, snapshot, self.db.now()).map_err(|_| Problem::not_found("template"))
     }
 }

@@ -38,7 +38,7 @@ impl RecentHolds {
     }
 
     /// Gives each hold once, and only until it lapses.
-    pub fn take(&self, id: RedemptionId) -> Option<RecentHold> {
-        self.0.remove(&id).filter(|hold| hold.expires_at > store::now())
+    pub fn take(&self, id: RedemptionId, now: DateTime<Utc>) -> Option<RecentHold> {
+        self.0.remove(&id).filter(|hold| hold.expires_at > now)
     }
 }

@@ -44,10 +44,6 @@ pub async fn refund_redemption(
     body: JsonBody<RefundRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply<Refund>, Problem> {
     redemptions::check_made_in(&checkout.db, caller.scope(), *id).await?;
-    // Version 0.1.0 would work out the line's later refunds as if this one had not been.
-    if body.0.lines.iter().flat_map(|lines| lines.iter()).any(|line| line.amount.is_some()) {
-        checkout.db.require_finished_upgrade().await?;
-    }
     let idempotency = caller.idempotency(&key, &body.0)?;
     let refund = Settlement::Refund { refund_id: body.0.refund_id, returns: body.0.lines.map(|lines| lines.0) };
     Ok(Reply(checkout.carry_out(Request::new(Action::Settle(*id, refund), idempotency)).await?.narrow(Decided::refund)))

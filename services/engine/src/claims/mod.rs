@@ -8,7 +8,7 @@ use actix_web::post;
 use actix_web::web::Data;
 use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use commit::{Claim, CommitClaims, ReadFirstReplies};
 use domain::Refusal;
 use domain::code_text::TypedCode;
@@ -166,7 +166,7 @@ impl Claims {
         client: ClientConnection,
     ) -> Result<Outcome<Coupon>, Problem> {
         let template = self.catalog.find(template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
-        let now = Utc::now();
+        let now = self.db.now();
         let refusal = template.value.admit(claim.source(), now).err().filter(|_| !template.stale);
         // The other refusals were committed under the template's lock, and so after every claim that won.
         let own_first_try_may_be_in_flight = refusal == Some(Refusal::TemplateEnded)

@@ -2,8 +2,8 @@
 
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
 
+use super::CONNECTIONS;
 use super::batch::{Batch, Kind};
-use super::{Builds, CONNECTIONS};
 use crate::installation::Installation;
 use crate::report::Report;
 
@@ -16,16 +16,11 @@ struct Samples {
 }
 
 /// In a round of its own, since sampling takes processor time.
-pub async fn measure(builds: &Builds, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
-    // The release waits on a shared code, which shows that waits are seen where there are any.
-    let (current, released) = (sample(&builds.current, kind).await?, sample(&builds.released, kind).await?);
-    let what = format!("{kind}, samples with a wait for a lock");
-    let measured = format!(
-        "{} of {}, and {} of {} in the release",
-        current.with_waits, current.total, released.with_waits, released.total
-    );
+pub async fn measure(installation: &Installation, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
+    let Samples { total, with_waits } = sample(installation, kind).await?;
+    let (what, measured) = (format!("{kind}, samples with a wait for a lock"), format!("{with_waits} of {total}"));
     match kind {
-        Kind::Coupons => report.target(&what, measured, "none", current.with_waits == 0),
+        Kind::Coupons => report.target(&what, measured, "none", with_waits == 0),
         Kind::Code | Kind::Budget | Kind::Automatic => report.figure(&what, measured),
     }
     Ok(())

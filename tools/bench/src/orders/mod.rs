@@ -1,11 +1,9 @@
-//! Orders, each a hold and then its confirmation, on this build and on the last release.
+//! Orders, each a hold and then its confirmation.
 
 pub mod batch;
 mod lock_waits;
 mod round_trips;
 mod speed;
-
-use std::path::Path;
 
 use anyhow::ensure;
 use batch::Kind;
@@ -47,13 +45,6 @@ enum Measure {
     LockWaits,
 }
 
-/// Two installations of one tier, each with its own database, Redis and topics.
-struct Builds {
-    tier: Tier,
-    current: Installation,
-    released: Installation,
-}
-
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
     let mut report = Report::new("Orders");
     for tier in chosen_or_all(&options.tiers) {
@@ -62,33 +53,29 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
             TierName::Embedded => Tier::Embedded,
         };
         run.machine_lock.run_alone(&format!("Timing orders: {tier:?}"))?;
-        let builds = Builds::start(tier, run.released_binaries()?).await?;
+        let installation = Installation::start_with_dead_webhook(tier).await?;
+        if tier == Tier::Cluster {
+            require_durable_commits(&installation).await?;
+        }
         for measure in chosen_or_all(&options.measures) {
             for &kind in chosen_or_all(&options.kinds) {
                 match (measure, tier) {
-                    (Measure::Rate, _) => speed::rate(run.rounds, &builds, kind, &mut report).await?,
+                    (Measure::Rate, _) => speed::rate(run.rounds, &installation, kind, &mut report).await?,
                     _ if kind == Kind::Automatic => {}
-                    (Measure::Latency, _) => speed::latency(run.rounds, &builds, kind, &mut report).await?,
-                    (Measure::RoundTrips, Tier::Cluster) => round_trips::measure(&builds, kind, &mut report).await?,
-                    (Measure::LockWaits, Tier::Cluster) => lock_waits::measure(&builds, kind, &mut report).await?,
+                    (Measure::Latency, _) => speed::latency(run.rounds, &installation, kind, &mut report).await?,
+                    (Measure::RoundTrips, Tier::Cluster) => {
+                        round_trips::measure(&installation, kind, &mut report).await?
+                    }
+                    (Measure::LockWaits, Tier::Cluster) => {
+                        lock_waits::measure(&installation, kind, &mut report).await?
+                    }
                     (Measure::RoundTrips | Measure::LockWaits, Tier::Embedded) => {}
                 }
             }
         }
-        builds.current.app.verify().await;
-        builds.released.app.verify().await;
+        installation.app.verify().await;
     }
     Ok(report)
-}
-
-impl Builds {
-    async fn start(tier: Tier, released_binaries: &Path) -> anyhow::Result<Self> {
-        let current = Installation::start_with_dead_webhook(tier).await?;
-        if tier == Tier::Cluster {
-            require_durable_commits(&current).await?;
-        }
-        Ok(Self { tier, current, released: Installation::start_released(tier, released_binaries).await? })
-    }
 }
 
 /// The server may be the caller's own, and set up for quick tests.

@@ -1,6 +1,5 @@
 //! How often a lone hold or confirmation waits for PostgreSQL, as seen on the wire between its request and its reply.
 
-use super::Builds;
 use super::batch::{Batch, Kind};
 use crate::installation::Installation;
 use crate::load::{self, Connection};
@@ -15,18 +14,16 @@ const COUNTED_ORDERS: usize = 21;
 /// The statements that each round trip of one request ran.
 type RoundTrips = Vec<String>;
 
-pub async fn measure(builds: &Builds, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
-    let (current, released) = (watch(&builds.current, kind).await?, watch(&builds.released, kind).await?);
-    for ((request, current), released) in ["hold", "confirmation"].into_iter().zip(current).zip(released) {
-        let (what, is_met) = (format!("{kind}, SQL round trips of a lone {request}"), current.len() <= TARGET);
+pub async fn measure(installation: &Installation, kind: Kind, report: &mut Report) -> anyhow::Result<()> {
+    for (request, round_trips) in ["hold", "confirmation"].into_iter().zip(watch(installation, kind).await?) {
+        let (what, is_met) = (format!("{kind}, SQL round trips of a lone {request}"), round_trips.len() <= TARGET);
         if !is_met {
             eprintln!("{what}:");
-            for statements in &current {
+            for statements in &round_trips {
                 eprintln!("  {:.140}", statements.split_whitespace().collect::<Vec<_>>().join(" "));
             }
         }
-        let measured = format!("{}, and {} in the release", current.len(), released.len());
-        report.target(&what, measured, &format!("≤ {TARGET}"), is_met);
+        report.target(&what, round_trips.len().to_string(), &format!("≤ {TARGET}"), is_met);
     }
     Ok(())
 }

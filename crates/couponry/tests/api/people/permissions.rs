@@ -1,6 +1,7 @@
 //! Tries every route and page, with every kind of caller and with another shop's ids, against `expectations`.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::path::Path;
 
 use serde_json::json;
@@ -49,6 +50,8 @@ fn console_routes(folder: &Path) -> BTreeSet<String> {
         if path.is_dir() {
             routes.extend(console_routes(&path));
             continue;
+        } else if !path.iter().any(|name| ["console", "pages", "page.rs", "panel.rs"].map(OsStr::new).contains(&name)) {
+            continue;
         }
         for line in std::fs::read_to_string(path).unwrap().lines() {
             let Some((method, rest)) = line.strip_prefix("#[").and_then(|rest| rest.split_once("(\"/")) else {
@@ -96,7 +99,7 @@ async fn every_route_and_page_admits_exactly_its_roles_and_keeps_to_their_shop(t
         .map(|(service, method, path)| (format!("{method} {path}"), service))
         .collect();
     assert_covers(&api, &services.keys().cloned().collect());
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../services/admin/src/console");
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../services/admin/src");
     assert_covers(&console, &console_routes(&sources));
     console.sort_by_key(|page| page.pattern == "/admin/sign-out");
     let victim = Victim::new(&app).await;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use futures_util::future::join_all;
-use migrations::{Goal, Kind, Migrator, SCHEMA, Schema, Step, Upgrade};
+use migrations::{Kind, Migrator, STEPS, Step};
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
 use testkit::app::{App, Backing, Tier, citus, connect, execute, query};
@@ -269,26 +269,24 @@ async fn each_kind_of_step_of_a_later_version_reaches_the_shards() {
     const FILL: &str = "WITH batch AS (SELECT id FROM coupons WHERE id > $1 ORDER BY id LIMIT 3), \
                         filled AS (UPDATE coupons SET note = 'old' WHERE id IN (SELECT id FROM batch)) \
                         SELECT id FROM batch ORDER BY id DESC LIMIT 1";
-    const NEXT: Upgrade = Upgrade {
-        version: "9.0.0",
-        adding: &[step("9000_note", Kind::Statements, "ALTER TABLE coupons ADD COLUMN note text")],
-        finishing: &[
-            step("9001_fill", Kind::Batches, FILL),
-            step("9002_index", Kind::Index("by_note"), "CREATE INDEX {concurrently} by_note ON coupons (note)"),
-        ],
-    };
+    const NEXT: &[Step] = &[
+        step("9000_note", Kind::Statements, "ALTER TABLE coupons ADD COLUMN note text"),
+        step("9001_fill", Kind::Batches, FILL),
+        step("9002_index", Kind::Index("by_note"), "CREATE INDEX {concurrently} by_note ON coupons (note)"),
+    ];
     let app = App::start(Tier::Cluster).await;
     let (template, db) = (app.admin.template(json!({})).await, &app.backing.sql().await);
     send_all((0..10).map(|number| app.engine.claim(&template, &format!("c{number}"))), 10).await;
-    let upgrades = &[SCHEMA.upgrades, &[NEXT]].concat();
-    let migrator = Migrator { db, is_behind_pooler: false, schema: Schema { upgrades, ..SCHEMA }, lock_key: 1 };
+    let migrator =
+        Migrator { db, steps: &[STEPS, NEXT].concat(), lock_key: 1, guarded_tables: &["sharding"], unix_seconds: 0 };
 
-    migrator.migrate(Goal::Finish { force: true }).await.unwrap();
+    migrator.migrate().await.unwrap();
 
     assert_eq!(count(db, "SELECT count(*) FROM coupons WHERE note = 'old'").await, 10);
     let is_indexed = "SELECT count(*) FROM run_command_on_shards('coupons', $$SELECT count(*) FROM pg_index \
                       WHERE indrelid = '%s'::regclass AND indisvalid AND indexrelid::regclass::text LIKE 'by_note%%'$$) \
                       WHERE result = '1'";
     assert_eq!(count(db, is_indexed).await, 4);
-    app.engine.claim(&template, "ann").await.is(201);
+    // The processes are now an earlier version's.
+    assert_eq!(app.engine.claim(&template, "ann").await.status, 503);
 }

@@ -1,18 +1,12 @@
 //! Migrations, and the databases that each version has written, which every later one must open whole.
 
-mod console_chromium_cluster;
 mod distribution_lists;
-mod fleet;
+mod earlier_processes;
 mod keyed_requests;
 mod later_documents;
-mod later_version_cluster;
 mod live_holds;
-mod people_cluster;
-mod recorded_cluster;
-mod side_by_side_cluster;
-mod steps_cluster;
-mod traffic;
-mod under_way;
+mod migrating_cluster;
+mod under_way_cluster;
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +22,7 @@ on_both_tiers!(
     migrate_applies_what_is_missing_and_refuses_a_later_versions
 );
 
-/// It has a folder for each version, and one for the work that 0.1.0 has under way.
+/// It has a folder for each version. One whose name goes on after the version has that version's unfinished work.
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// Only recent versions of psql know `\restrict`.
@@ -48,9 +42,17 @@ impl Fixture {
         Self { tier, sample: database.with_extension("json"), database }
     }
 
+    fn named(name: &str, tier: Tier) -> Self {
+        Self::new(&Path::new(FIXTURES).join(name), tier)
+    }
+
     fn all(tier: Tier) -> impl Iterator<Item = Self> {
         let folders = std::fs::read_dir(FIXTURES).unwrap().map(|folder| folder.unwrap().path());
-        folders.filter(|folder| !folder.ends_with(recorded_cluster::FOLDER)).map(move |folder| Self::new(&folder, tier))
+        folders.map(move |folder| Self::new(&folder, tier)).filter(|fixture| fixture.database.exists())
+    }
+
+    fn is_of_unfinished_work(&self) -> bool {
+        self.database.parent().unwrap().file_name().unwrap().to_string_lossy().contains('-')
     }
 
     async fn record(&self) {
@@ -77,13 +79,13 @@ impl Fixture {
 }
 
 async fn the_database_of_every_version_opens_whole(tier: Tier) {
-    let current = Fixture::new(&Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION")), tier);
+    let current = Fixture::named(env!("CARGO_PKG_VERSION"), tier);
     if !current.database.exists() {
         assert!(std::env::var_os("COUPONRY_TEST_UPDATE").is_some(), "record this version with COUPONRY_TEST_UPDATE=1");
         current.record().await;
     }
 
-    for fixture in Fixture::all(tier) {
+    for fixture in Fixture::all(tier).filter(|fixture| !fixture.is_of_unfinished_work()) {
         let sample: Sample = serde_json::from_slice(&std::fs::read(&fixture.sample).unwrap()).unwrap();
         sample.check(&App::start_on(fixture.load().await).await).await;
     }
@@ -92,7 +94,7 @@ async fn the_database_of_every_version_opens_whole(tier: Tier) {
 /// An edit of a migration would reach new installations and no old one.
 async fn an_upgraded_schema_is_the_same_as_a_new_one(tier: Tier) {
     let schema = async |backing: Backing| -> Vec<String> {
-        backing.output(&["migrate", "--finish"]).await;
+        backing.output(&["migrate"]).await;
         if tier == Tier::Cluster {
             let dump = backing.shell(&DUMP.replace("pg_dump", "pg_dump --schema-only")).await;
             return dump.lines().map(String::from).collect();
@@ -116,30 +118,20 @@ async fn migrate_applies_what_is_missing_and_refuses_a_later_versions(tier: Tier
     assert!(created.starts_with("Applied 0001_templates_and_coupons.\n") && created.ends_with(UP_TO_DATE), "{created}");
     assert_eq!(backing.output(&["migrate"]).await, UP_TO_DATE);
 
-    let (sql, last) = (backing.sql().await, "WHERE version = '0005_console_sessions'");
-    sql.execute_unprepared(&format!("DROP TABLE console_sessions; DELETE FROM seaql_migrations {last}")).await.unwrap();
-    assert_refuses(&backing, &["verify"], "run couponry migrate").await;
-    assert!(backing.output(&["migrate"]).await.starts_with("Applied 0005_console_sessions.\n"));
+    let earlier = database_of("0.2.0", tier).await;
+    assert_refuses(&earlier, &["verify"], "run couponry migrate").await;
+    assert!(earlier.output(&["migrate"]).await.starts_with("Applied 0033_current_orders.\n"));
+    earlier.output(&["verify"]).await;
 
     let later = "INSERT INTO seaql_migrations (version, applied_at) VALUES ('9999_later', 0)";
-    sql.execute_unprepared(later).await.unwrap();
+    backing.sql().await.execute_unprepared(later).await.unwrap();
     for command in ["migrate", "serve", "verify"] {
         assert_refuses(&backing, &[command], "a later version has applied 9999_later").await;
     }
 }
 
-#[tokio::test]
-async fn sqlite_is_upgraded_at_once() {
-    let backing = released_database(Tier::Embedded).await;
-
-    let printed = backing.output(&["migrate"]).await;
-
-    assert!(printed.contains("Applied upgrade_to_0.2.0.\n") && printed.ends_with(UP_TO_DATE), "{printed}");
-}
-
-/// A database as version 0.1.0 left it.
-async fn released_database(tier: Tier) -> Backing {
-    Fixture::new(&Path::new(FIXTURES).join("0.1.0"), tier).load().await
+async fn database_of(version: &str, tier: Tier) -> Backing {
+    Fixture::named(version, tier).load().await
 }
 
 /// The first column of each row that a query gives.

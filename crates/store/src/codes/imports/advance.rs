@@ -1,5 +1,6 @@
 //! A worker's step on an import.
 
+use chrono::Utc;
 use std::collections::HashSet;
 
 use chrono::DateTime;
@@ -13,20 +14,21 @@ use uuid::Uuid;
 
 use super::{Locked, Stage};
 use crate::codes::texts::{self, NewCode};
-use crate::sql::{self, Writes};
 use crate::tables::code_import::{Column, Entity};
 use crate::tables::code_import_chunk as chunk;
 use crate::{Error, Reader, Result, Txn, templates};
+use db::sql;
+use db::sql::Writes;
 
 const FOUND_AT_ONCE: u64 = 20;
 const CHUNKS_DELETED_AT_ONCE: u64 = 50;
 
-fn due() -> Select<Entity> {
-    Entity::find().filter(Column::DueAt.lte(crate::now()))
+fn due(now: DateTime<Utc>) -> Select<Entity> {
+    Entity::find().filter(Column::DueAt.lte(now))
 }
 
 pub async fn due_ids(sql: &impl Reader, except: &[CodeImportId]) -> Result<Vec<CodeImportId>> {
-    let ids = due()
+    let ids = due(sql.now())
         .filter(sql::no_id(sql, Column::Id, except))
         .order_by_asc(Column::NextChunk)
         .select_only()
@@ -36,7 +38,8 @@ pub async fn due_ids(sql: &impl Reader, except: &[CodeImportId]) -> Result<Vec<C
 
 /// False if another process is working on it, or has done the work.
 pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<bool> {
-    let free = due().filter(Column::Id.eq(id.0)).lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
+    let free =
+        due(txn.now()).filter(Column::Id.eq(id.0)).lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
     let Some(mut locked) = free.one(txn).await?.map(Locked::from_row).transpose()? else { return Ok(false) };
     let key = (id.0, false, locked.next_chunk);
     if locked.stage != Stage::Running {
@@ -58,7 +61,7 @@ pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<bool> {
             locked.next_chunk += 1;
         }
         None => {
-            (locked.stage, locked.import.finished_at) = (Stage::Completed, Some(crate::now()));
+            (locked.stage, locked.import.finished_at) = (Stage::Completed, Some(txn.now()));
             locked.due_at = locked.import.dry_run.then_some(locked.import.created_at + DRY_RUN_KEPT_FOR);
         }
     }
@@ -71,7 +74,7 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
         texts::lock(txn).await?;
     }
     let template = templates::find(txn, import.template_id).await?.ok_or(Error::NotFound("template"))?;
-    let has_ended = template.status_at(crate::now()) == TemplateStatus::Ended;
+    let has_ended = template.status_at(txn.now()) == TemplateStatus::Ended;
     let with_code = |row: &CodeRow| Code::try_from(row.code.clone()).ok().map(|code| (code.key(), code));
     let mut good: Vec<_> =
         rows.iter_mut().filter(|row| row.reason.is_none()).map(|row| (with_code(row), row)).collect();
@@ -97,7 +100,7 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
     }
     let mut writes = Writes::default();
     writes.insert(texts::prepare(txn, &template, codes, clashes).await?);
-    writes.run(txn).await
+    Ok(writes.run(txn).await?)
 }
 
 /// For an abandoned upload, or a dry run that nobody started. It stays due until its rows and its report are gone.

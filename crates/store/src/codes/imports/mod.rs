@@ -15,10 +15,16 @@ use sea_orm::{
     ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 
+use crate::Error;
+use crate::Reader;
+use crate::Result;
+use crate::Txn;
 use crate::distributions::upload::{MAX_PENDING_FILES, unless_given_up};
+use crate::paging;
 use crate::tables::code_import::{Column, Entity, Model};
 use crate::tables::{code_import_chunk as chunk, template};
-use crate::{Error, Reader, Result, Txn, sql, templates};
+use crate::templates;
+use db::sql;
 
 const RESOURCE: &str = "code_import";
 /// An upload that stores nothing for this long has lost its process.
@@ -52,7 +58,7 @@ pub async fn begin_upload(
     if sql::reaches(txn, Entity::find().filter(Column::DueAt.is_not_null()).filter(own), MAX_PENDING_FILES).await? {
         return Err(Refusal::TooManyFiles.into());
     }
-    let (template_id, created_at) = (template.id, crate::now());
+    let (template_id, created_at) = (template.id, txn.now());
     let (status, file) = (BatchStatus::Running, ImportedFile::default());
     let import = CodeImport {
         id,
@@ -76,7 +82,7 @@ pub async fn begin_upload(
 pub async fn add_chunk(txn: &Txn, id: CodeImportId, number: i32, row_count: usize, content: String) -> Result<()> {
     let mut locked = Locked::lock_upload(txn, id).await?;
     locked.import.rows += row_count as i64;
-    locked.due_at = Some(crate::now() + ABANDONED_AFTER);
+    locked.due_at = Some(txn.now() + ABANDONED_AFTER);
     locked.save(txn).await?;
     Ok(sql::insert(txn, [chunk::Model { import_id: id.0, is_report: false, number, content }]).await?)
 }
@@ -98,8 +104,8 @@ pub async fn end_upload(txn: &Txn, id: CodeImportId, file: Option<ImportedFile>)
 /// Imports the rows of a dry run.
 pub async fn start(txn: &Txn, id: CodeImportId) -> Result<CodeImport> {
     let locked = Locked::lock(txn, id).await?;
-    let (has_its_rows, import) = (locked.has_its_rows(), locked.import);
-    if !has_its_rows || !import.is_startable(crate::now()) {
+    let (has_its_rows, import) = (locked.has_its_rows(txn.now()), locked.import);
+    if !has_its_rows || !import.is_startable(txn.now()) {
         return Err(Refusal::NotStartable.into());
     }
     chunk::Entity::delete_many()
@@ -134,7 +140,7 @@ pub async fn list(
 ) -> Result<Page<CodeImport>> {
     let imports =
         Entity::find().filter(Column::TemplateId.eq(template_id.0)).filter(Column::Stage.ne(Stage::Uploading.as_ref()));
-    sql::newest_first(sql, imports, Column::Id, cursor.map(Into::into), limit)
+    paging::newest_first(sql, imports, Column::Id, cursor.map(Into::into), limit)
         .await?
         .try_map(|row| Ok(Locked::from_row(row)?.import))
 }
@@ -154,12 +160,14 @@ impl Locked {
     }
 
     async fn lock_upload(txn: &Txn, id: CodeImportId) -> Result<Self> {
-        unless_given_up(Self::lock(txn, id).await, |locked| locked.stage != Stage::Uploading || locked.has_its_rows())
+        unless_given_up(Self::lock(txn, id).await, |locked| {
+            locked.stage != Stage::Uploading || locked.has_its_rows(txn.now())
+        })
     }
 
     /// False once a worker may have begun to delete them.
-    fn has_its_rows(&self) -> bool {
-        self.stage == Stage::Running || self.due_at > Some(crate::now())
+    fn has_its_rows(&self, now: DateTime<Utc>) -> bool {
+        self.stage == Stage::Running || self.due_at > Some(now)
     }
 
     async fn save(&self, txn: &Txn) -> Result<()> {

@@ -131,7 +131,7 @@ pub async fn start(
 ) -> Result<Outcome<CodeImport>, Problem> {
     let start = |txn: Txn| async move {
         let (_, template) = find_own(&txn, caller, id).await?;
-        if template.status_at(store::now()) == TemplateStatus::Ended {
+        if template.status_at(db.now()) == TemplateStatus::Ended {
             return Err(Refusal::TemplateEnded.into());
         }
         let import = imports::start(&txn, id).await?;

@@ -24,7 +24,6 @@ use store::codes::imports;
 use store::idempotency::Records;
 use store::{Database, Error, Outcome, Txn};
 use utoipa::IntoParams;
-use uuid::Uuid;
 
 use crate::audit::Action;
 use crate::template_lookup;
@@ -89,11 +88,11 @@ pub async fn upload(
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
         return Ok(first?);
     }
-    if template.status_at(store::now()) == TemplateStatus::Ended {
+    if template.status_at(db.now()) == TemplateStatus::Ended {
         return Err(Error::from(Refusal::TemplateEnded).into());
     }
 
-    let (_reading, id) = (slots.wait_to_read(template, &spooled).await?, Uuid::now_v7().into());
+    let (_reading, id) = (slots.wait_to_read(template, &spooled).await?, db.new_id().into());
     let name = &query.name.clone().map(String::from);
     db.write(|txn| async move { imports::begin_upload(&txn, id, template, name.clone(), query.dry_run).await }).await?;
     let started = async {

@@ -27,7 +27,7 @@ pub async fn export(caller: ReportAccess, frame: Frame, db: Data<Database>, id: 
             let batch = batch::find_in(&db, &codes.template, batch_id).await?;
             (format!("{}-single-use", batch.count), batch.created_at)
         }
-        None => ("all".to_owned(), store::now()),
+        None => ("all".to_owned(), db.now()),
     };
     let (terms, time) = (&codes.template.terms, frame.zone.local(time).format("%Y-%m-%d-%H%M%S").to_string());
     let name =

@@ -132,7 +132,7 @@ async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, id: Template
     let imports = imports::list(db, &found.template, form.id("import_cursor"), Limit::default()).await?;
     let revocations = codes::revocations_of(db, shared.data.iter().chain(&single_use.data)).await?;
     let pending = found.pending;
-    let shown = found.template.merchant_view(store::now());
+    let shown = found.template.merchant_view(db.now());
     frame.render(CodesPage { frame: &frame, shown, shared, batches, imports, single_use, revocations, pending })
 }
 

@@ -3,6 +3,8 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
+use chrono::DateTime;
+use chrono::Utc;
 use domain::Refusal;
 use domain::distribution::{Distribution, DistributionStatus, DistributionWarning};
 use domain::id::DistributionId;
@@ -29,12 +31,12 @@ pub async fn act(
     let before = distributions::view(&db, &distributions::find_own(&db, &caller, *id).await?).await?;
     let (form, zone) = (&mut frame.form, frame.zone);
     let command = match form.value("action") {
-        "start" => Command::Start(start_query(form, zone, &before)),
+        "start" => Command::Start(start_query(form, zone, &before, frame.now)),
         "reschedule" => {
             if !form.has("send_at") {
                 form.fail("send_at", "Fill this in.");
             }
-            Command::Reschedule(RescheduleQuery { send_at: time_to_come(form, zone) })
+            Command::Reschedule(RescheduleQuery { send_at: time_to_come(form, zone, frame.now) })
         }
         "send_now" => Command::Reschedule(RescheduleQuery { send_at: None }),
         "cancel" => Command::Cancel,
@@ -54,26 +56,26 @@ pub async fn act(
     detail::page(&caller, &mut frame, &db, *id).await
 }
 
-fn start_query(form: &mut Form, zone: TimeZone, dry_run: &Distribution) -> StartQuery {
+fn start_query(form: &mut Form, zone: TimeZone, dry_run: &Distribution, now: DateTime<Utc>) -> StartQuery {
     // The API lets a list through after a day, for the sake of jobs. A person is asked at any age.
     let was_sent = dry_run.warnings.iter().any(|warning| warning.code == DistributionWarning::ALREADY_SENT);
     if was_sent && !form.has("repeat") {
         form.fail("repeat", SENT_BEFORE);
     }
-    let send_at = match detail::planned_time(dry_run).filter(|_| dry_run.dry_run) {
+    let send_at = match detail::planned_time(dry_run, now).filter(|_| dry_run.dry_run) {
         // The field has no seconds, so a time that was left alone is not read back from it.
         Some(planned) if form.is("send_at", &times::for_field(planned, zone)) => None,
         // Giving no time would keep the upload's, which has just been cleared.
-        Some(_) if !form.has("send_at") => store::now().try_into().ok(),
-        _ => time_to_come(form, zone),
+        Some(_) if !form.has("send_at") => now.try_into().ok(),
+        _ => time_to_come(form, zone, now),
     };
     StartQuery { send_at, repeat: form.has("repeat") }
 }
 
-fn time_to_come(form: &mut Form, zone: TimeZone) -> Option<Time> {
+fn time_to_come(form: &mut Form, zone: TimeZone, now: DateTime<Utc>) -> Option<Time> {
     let time = form.optional("send_at", |value| times::read(value, zone))?;
     // The API would start at once; here a time in the past is more likely a mistake.
-    if time.get() <= store::now() {
+    if time.get() <= now {
         form.fail("send_at", "This time has passed. Choose a later one, or grant the coupons now.");
     }
     Some(time)

@@ -48,8 +48,8 @@ pub async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id
 }
 
 /// Its `send_at`, unless that has passed.
-pub fn planned_time(distribution: &Distribution) -> Option<DateTime<Utc>> {
-    distribution.send_at.filter(|time| *time > store::now())
+pub fn planned_time(distribution: &Distribution, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    distribution.send_at.filter(|time| *time > now)
 }
 
 pub async fn page(caller: &ShopAccess, frame: &mut Frame, db: &Database, id: DistributionId) -> Html {
@@ -57,7 +57,7 @@ pub async fn page(caller: &ShopAccess, frame: &mut Frame, db: &Database, id: Dis
     let distribution = &distributions::view(db, &record).await?;
     let template = template_lookup::find_own(db, caller, record.template_id).await?;
     let was_typed = ["start", "reschedule"].contains(&frame.form.value("action"));
-    if let Some(time) = planned_time(distribution).filter(|_| !was_typed) {
+    if let Some(time) = planned_time(distribution, frame.now).filter(|_| !was_typed) {
         frame.form.set("send_at", times::for_field(time, frame.zone));
     }
     let Distribution { status, granted, skipped, rejected, .. } = *distribution;
@@ -68,11 +68,11 @@ pub async fn page(caller: &ShopAccess, frame: &mut Frame, db: &Database, id: Dis
         distribution,
         stage: progress::stage(distribution),
         is_live: is_in_progress || is_scheduled || distribution.still_held > 0,
-        is_startable: record.is_startable(store::now()),
+        is_startable: record.is_startable(db.now()),
         is_revocable: is_revocable(caller, db, distribution).await?,
         served: record.rows_served(),
         counts: if is_scheduled { distribution.expected } else { Some(ExpectedCounts { granted, skipped, rejected }) },
-        template_has_ended: template.status_at(store::now()) == TemplateStatus::Ended,
+        template_has_ended: template.status_at(db.now()) == TemplateStatus::Ended,
         template,
         first_reported: if is_in_progress {
             Vec::new()

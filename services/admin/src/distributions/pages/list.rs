@@ -25,7 +25,7 @@ struct ListPage<'a> {
 impl ListPage<'_> {
     fn will_grant_nothing(&self, distribution: &Distribution) -> bool {
         let template = self.templates.get(&distribution.template_id);
-        template.is_some_and(|template| progress::ends_before_sending(template, distribution))
+        template.is_some_and(|template| progress::ends_before_sending(template, distribution, self.frame.now))
     }
 }
 

@@ -1,5 +1,7 @@
 //! How far a distribution has come, and whether it can still grant anything.
 
+use chrono::DateTime;
+use chrono::Utc;
 use domain::distribution::{Distribution, DistributionStatus};
 use domain::template::{Template, TemplateStatus};
 
@@ -14,6 +16,6 @@ pub fn stage(distribution: &Distribution) -> &str {
 }
 
 /// Whether the template has ended, or will have by the distribution's time.
-pub fn ends_before_sending(template: &Template, distribution: &Distribution) -> bool {
-    template.status_at(distribution.send_at.unwrap_or_default().max(store::now())) == TemplateStatus::Ended
+pub fn ends_before_sending(template: &Template, distribution: &Distribution, now: DateTime<Utc>) -> bool {
+    template.status_at(distribution.send_at.unwrap_or_default().max(now)) == TemplateStatus::Ended
 }

@@ -29,7 +29,7 @@ struct UploadPage<'a> {
 
 #[get("/templates/{id}/distributions")]
 pub async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
-    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
+    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
     let distributions = super::list::find(&db, &caller, &frame, Some(*id)).await?;
     frame.render(UploadPage { frame: &frame, shown, distributions })
 }

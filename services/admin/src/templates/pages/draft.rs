@@ -1,5 +1,7 @@
 //! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
 
+use chrono::DateTime;
+use chrono::Utc;
 use domain::discount::Discount;
 use domain::draft::{TemplateDraft, ValiditySeconds};
 use domain::input::{Count, ExternalId, List, Metadata, PositiveCount, Time};
@@ -30,7 +32,7 @@ pub const FIELDS_AT_FAULT: [(&str, &str); 10] = [
 
 /// `None` if any field is wrong. Every field on show is read even so, to show all the errors at once. One that the kind of
 /// offer or the delivery hides is not read, whatever was typed there before.
-pub fn read(form: &mut Form) -> Option<TemplateDraft> {
+pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
     let currency = form.required("currency", read_currency);
     // Amounts are checked even while the currency is wrong, as most currencies would have them.
     let code = currency.as_ref().map_or("EUR", Currency::as_str);
@@ -49,7 +51,7 @@ pub fn read(form: &mut Form) -> Option<TemplateDraft> {
     let min_spend = has_min_spend.then(|| form.optional("min_spend", |value| read_money(value, code))).flatten();
     let (min_quantity, cart_tags) = (form.optional("min_quantity", read_count), tags::read_match(form, "cart"));
     let ((stock, per_customer_limit), budget) = (read_limits(form, automatic), read_budget(form, code));
-    let ((starts_at, ends_at), schedule) = (read_dates(form, zone), read_schedule(form, zone));
+    let ((starts_at, ends_at), schedule) = (read_dates(form, zone, now), read_schedule(form, zone));
     let valid_for_seconds = (!automatic).then(|| form.optional("valid_for_days", read_days)).flatten();
     let remind_before_seconds = (!automatic).then(|| form.optional("remind_days", read_days)).flatten();
     let (stack_group, priority) = read_stack_group(form);
@@ -108,11 +110,11 @@ fn read_budget(form: &mut Form, currency: &str) -> Option<Amount> {
     Some(budget)
 }
 
-fn read_dates(form: &mut Form, zone: TimeZone) -> (Option<Time>, Option<Time>) {
+fn read_dates(form: &mut Form, zone: TimeZone, now: DateTime<Utc>) -> (Option<Time>, Option<Time>) {
     let (starts_at, ends_at) = (form.optional("starts_at", |value| times::read(value, zone)), read_end(form, zone));
     if starts_at.zip(ends_at).is_some_and(|(start, end)| end.get() <= start.get()) {
         form.fail("ends_at", "The end must be after the start.");
-    } else if ends_at.is_some_and(|end| end.get() <= store::now()) {
+    } else if ends_at.is_some_and(|end| end.get() <= now) {
         form.fail("ends_at", "The end must be in the future.");
     }
     (starts_at, ends_at)
@@ -166,8 +168,7 @@ pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
     let no_stock =
         (template.stock == Some(0)).then(|| "With a stock of 0, nobody gets a coupon until you add some.".to_owned());
     let skus = draft.skus.as_deref().and_then(skus::warning);
-    let covers_everything =
-        template.terms.promotion.sets.is_none() && draft.skus.is_none() && draft.line_tags.is_none();
+    let covers_everything = template.terms.sets.is_none() && draft.skus.is_none() && draft.line_tags.is_none();
     let whole_basket = (covers_everything
         && template.terms.applies_to == LineKind::Goods
         && matches!(draft.discount, Discount::FixedPrice { .. }))

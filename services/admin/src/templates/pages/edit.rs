@@ -29,7 +29,7 @@ struct EditPage<'a> {
 
 #[get("/templates/{id}/edit")]
 pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
-    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
+    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
     catch_up(&mut frame, &shown);
     if !frame.was_interrupted {
         frame.form.tick("extend_coupons", true);
@@ -44,7 +44,7 @@ pub async fn save(
     db: Data<Database>,
     id: Path<TemplateId>,
 ) -> Html {
-    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(store::now());
+    let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
     let was_touched = FIELDS.iter().any(|name| is_touched(&frame.form, name));
     let zone = catch_up(&mut frame, &shown);
     let mut patch = read_touched(&mut frame.form, zone);

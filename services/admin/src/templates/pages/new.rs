@@ -4,6 +4,8 @@ use actix_web::web::{Data, Query};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use auth::{MarketerAccess, ShopAccess};
+use chrono::DateTime;
+use chrono::Utc;
 use domain::discount::MAX_TIERS;
 use domain::draft::TemplateDraft;
 use domain::forecast::Forecast;
@@ -97,7 +99,7 @@ pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, 
         return Ok(redirect(&keyed));
     }
     match &source {
-        Some(source) => source.fill(&mut frame.form, frame.zone),
+        Some(source) => source.fill(&mut frame.form, frame.zone, frame.now),
         None => prefill::defaults(&mut frame.form, &template_lookup::usual_currency(&db, &caller).await?, frame.zone),
     }
     page(&caller, &frame, &db, source, Tried::default()).await
@@ -117,7 +119,7 @@ pub async fn create(
         return page(&caller, &frame, &db, source, Tried { forecast, priced: None }).await;
     }
     if matches!(frame.form.value("action"), "try" | "forecast") {
-        let ((draft, errors), mut tried) = (read_unfinished(&caller, &frame.form), Tried::default());
+        let ((draft, errors), mut tried) = (read_unfinished(&caller, &frame.form, frame.now), Tried::default());
         frame.form.adopt_errors(errors);
         match draft {
             Some((draft, _)) if frame.form.is("action", "try") => {
@@ -143,7 +145,7 @@ async fn submit(
 ) -> store::Result<Option<String>> {
     let form = &mut frame.form;
     let code = form.is("delivery", "code").then(|| form.optional("code", text)).flatten();
-    let Some((mut draft, template)) = read(caller, form) else { return Ok(None) };
+    let Some((mut draft, template)) = read(caller, form, db.now()) else { return Ok(None) };
     let mut warnings = draft::warnings(&draft, &template);
     warnings.extend(forecast_panel::warning_from_sample(caller, db, &draft).await);
     if !form.passes_warnings(warnings) {
@@ -193,7 +195,7 @@ async fn page(
 }
 
 fn describe(caller: &ShopAccess, frame: &Frame) -> String {
-    let (read, form) = read_unfinished(caller, &frame.form);
+    let (read, form) = read_unfinished(caller, &frame.form, frame.now);
     let Some((draft, template)) = read else {
         let mistake = form.errors().find(|(name, _)| form.has(name));
         return mistake.map_or("Fill in the offer to see how it reads.", |(_, error)| error).to_owned();
@@ -210,15 +212,15 @@ fn describe(caller: &ShopAccess, frame: &Frame) -> String {
 /// The draft, and the template that it would be.
 type Read = (TemplateDraft, domain::template::Template);
 
-fn read(caller: &ShopAccess, form: &mut Form) -> Option<Read> {
-    let draft = draft::read(form)?;
+fn read(caller: &ShopAccess, form: &mut Form, now: DateTime<Utc>) -> Option<Read> {
+    let draft = draft::read(form, now)?;
     let shop_id = caller.shop_id.clone().or(draft.shop_id.clone().map(String::from));
-    let built = draft.build(Uuid::nil().into(), shop_id, store::now()).map_err(store::Error::from);
+    let built = draft.build(Uuid::nil().into(), shop_id, now).map_err(store::Error::from);
     form.accept(built, &draft::FIELDS_AT_FAULT).map(|template| (draft, template))
 }
 
 /// For the sentence and for a trial, which can do without a name, a stock, an end and a delivery.
-fn read_unfinished(caller: &ShopAccess, typed: &Form) -> (Option<Read>, Form) {
+fn read_unfinished(caller: &ShopAccess, typed: &Form, now: DateTime<Utc>) -> (Option<Read>, Form) {
     let mut form = typed.values_only();
     for (needed, name, value) in [
         ("name", "name", "This offer"),
@@ -230,5 +232,5 @@ fn read_unfinished(caller: &ShopAccess, typed: &Form) -> (Option<Read>, Form) {
             form.set(name, value);
         }
     }
-    (read(caller, &mut form), form)
+    (read(caller, &mut form, now), form)
 }

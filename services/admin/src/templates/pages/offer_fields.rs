@@ -114,8 +114,8 @@ pub fn read_shipping(form: &mut Form, name: &str, currency: &str) -> Option<Simp
 
 /// The reverse of [`read`], as far as the form can say it.
 pub fn show(form: &mut Form, terms: &Terms) {
-    let (currency, sets) = (terms.currency.as_str(), terms.promotion.sets.as_deref());
-    if let Some(discount) = terms.promotion.shipping_discount.as_ref().and_then(|discount| discount.at_spend(0)) {
+    let (currency, sets) = (terms.currency.as_str(), terms.sets.as_deref());
+    if let Some(discount) = terms.shipping_discount.as_ref().and_then(|discount| discount.at_spend(0)) {
         show_shipping(form, "also_shipping", discount, currency);
     }
     if let Discount::Tiered { tiers } = &terms.discount {

@@ -88,7 +88,7 @@ async fn grant(caller: &SupportAccess, mut frame: Frame, db: &Database, id: Temp
 }
 
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId) -> Html {
-    let (template, now) = (template_lookup::find_own(db, caller, id).await?, store::now());
+    let (template, now) = (template_lookup::find_own(db, caller, id).await?, db.now());
     let stats = templates::stats(db, &template).await?;
     let skus = templates::sku_page(db, &template, None, Limit::default()).await?;
     let shown = template.merchant_view(now);

@@ -1,5 +1,7 @@
 //! Fills the form for a new template: with its defaults, or from a template that is duplicated or replaced.
 
+use chrono::DateTime;
+use chrono::Utc;
 use domain::template::Template;
 use domain::terms::{SpendOn, Terms};
 use domain::time_zone::TimeZone;
@@ -36,14 +38,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn fill(&self, form: &mut Form, own_zone: TimeZone) {
-        let (template, terms, promotion) = (&self.template, &self.template.terms, &self.template.terms.promotion);
-        let zone = promotion.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone);
+    pub fn fill(&self, form: &mut Form, own_zone: TimeZone, now: DateTime<Utc>) {
+        let (template, terms) = (&self.template, &self.template.terms);
+        let zone = terms.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone);
         defaults(form, &terms.currency, zone);
         offer_fields::show(form, terms);
         self.fill_delivery_and_limits(form);
         fill_conditions(form, terms);
-        let to_come = |time| (time > store::now()).then(|| times::for_field(time, zone));
+        let to_come = |time| (time > now).then(|| times::for_field(time, zone));
         let values = [
             ("name", Some(terms.name.clone())),
             ("description", Some(terms.description.clone())),
@@ -51,25 +53,25 @@ impl Source {
             ("skus", Some(self.skus.join("\n"))),
             ("starts_at", to_come(terms.starts_at)),
             ("ends_at", to_come(terms.ends_at).filter(|_| terms.has_end())),
-            ("remind_days", promotion.remind_before_seconds.map(|seconds| (seconds.get() / 86_400).max(1).to_string())),
+            ("remind_days", terms.remind_before_seconds.map(|seconds| (seconds.get() / 86_400).max(1).to_string())),
             ("valid_for_days", terms.valid_for_seconds.map(|seconds| (seconds / 86_400).max(1).to_string())),
         ];
         values.into_iter().for_each(|(name, value)| form.set(name, value.unwrap_or_default()));
         form.tick("no_end", !terms.has_end());
         form.tick("restore_on_refund", terms.restore_on_refund);
         form.tick("pinned", template.pinned);
-        if let Some(group) = &promotion.stack_group {
+        if let Some(group) = &terms.stack_group {
             form.set("stacking", "group");
             form.set("stack_group", group.as_str());
-            form.set("priority", promotion.priority.get().to_string());
-        } else if promotion.exclusive {
+            form.set("priority", terms.priority.get().to_string());
+        } else if terms.exclusive {
             form.set("stacking", "exclusive");
         }
     }
 
     fn fill_delivery_and_limits(&self, form: &mut Form) {
         let (template, terms) = (&self.template, &self.template.terms);
-        let (delivery, stock_field, limit_field) = match (terms.promotion.automatic, terms.claimable) {
+        let (delivery, stock_field, limit_field) = match (terms.automatic, terms.claimable) {
             (true, _) => ("automatic", "orders", "orders_each"),
             (false, true) => ("claim", "stock", "per_customer_limit"),
             (false, false) => (if self.has_codes { "code" } else { "list" }, "stock", "per_customer_limit"),
@@ -88,13 +90,13 @@ impl Source {
     }
 
     /// Whether the form can say all of the terms. The API takes some that it has no field for.
-    pub fn fits_the_form(&self, zone: TimeZone) -> bool {
+    pub fn fits_the_form(&self, zone: TimeZone, now: DateTime<Utc>) -> bool {
         let (mut form, original) = (Form::default(), &self.template.terms);
-        self.fill(&mut form, zone);
+        self.fill(&mut form, zone, now);
         form.tick("no_end", true);
         form.set("budget", "");
-        let copy = draft::read(&mut form)
-            .and_then(|draft| draft.build(self.template.id, original.shop_id.clone(), store::now()).ok());
+        let copy = draft::read(&mut form, now)
+            .and_then(|draft| draft.build(self.template.id, original.shop_id.clone(), now).ok());
         let (starts_at, ends_at, name, description) =
             (original.starts_at, original.ends_at, original.name.clone(), original.description.clone());
         copy.is_some_and(|copy| Terms { starts_at, ends_at, name, description, ..copy.terms } == *original)
@@ -102,16 +104,15 @@ impl Source {
 }
 
 fn fill_conditions(form: &mut Form, terms: &Terms) {
-    let promotion = &terms.promotion;
     if terms.min_spend > 0 {
         form.set("min_spend", money_for_field(terms.min_spend, &terms.currency));
     }
-    form.tick("spend_on_cart", promotion.min_spend_on == SpendOn::Cart);
-    form.tick("after_discounts", promotion.min_spend_after_discounts);
-    promotion.min_quantity.iter().for_each(|least| form.set("min_quantity", least.get().to_string()));
-    promotion.line_tags.iter().for_each(|wanted| tags::show_match(form, "line", wanted));
-    promotion.cart_tags.iter().for_each(|wanted| tags::show_match(form, "cart", wanted));
-    let Some(schedule) = &promotion.schedule else { return };
+    form.tick("spend_on_cart", terms.min_spend_on == SpendOn::Cart);
+    form.tick("after_discounts", terms.min_spend_after_discounts);
+    terms.min_quantity.iter().for_each(|least| form.set("min_quantity", least.get().to_string()));
+    terms.line_tags.iter().for_each(|wanted| tags::show_match(form, "line", wanted));
+    terms.cart_tags.iter().for_each(|wanted| tags::show_match(form, "cart", wanted));
+    let Some(schedule) = &terms.schedule else { return };
     schedule.days.iter().flat_map(|days| days.iter()).for_each(|day| form.tick(&draft::day_field(day), true));
     for (name, time) in [("from", schedule.from), ("to", schedule.to)] {
         // A browser's time field has no 24:00, and a window that ends at 00:00 is the same one.

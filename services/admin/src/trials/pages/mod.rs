@@ -83,5 +83,5 @@ pub async fn run(
     let allocations = || price.lines.iter().flat_map(|line| &line.allocations);
     let is_own =
         |id| caller.shop_id.is_none() || !allocations().any(|it| it.template_id == id && it.funder == Funder::Platform);
-    Some(Priced::new(&trial, &price, is_own, zone))
+    Some(Priced::new(&trial, &price, is_own, zone, db.now()))
 }

@@ -1,5 +1,7 @@
 //! A trial's price in a merchant's words.
 
+use chrono::DateTime;
+use chrono::Utc;
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::price::{Price, Unusable};
@@ -27,7 +29,13 @@ pub struct Verdict {
 }
 
 impl Priced {
-    pub fn new(trial: &Trial, price: &Price, is_own: impl Fn(TemplateId) -> bool, zone: TimeZone) -> Self {
+    pub fn new(
+        trial: &Trial,
+        price: &Price,
+        is_own: impl Fn(TemplateId) -> bool,
+        zone: TimeZone,
+        now: DateTime<Utc>,
+    ) -> Self {
         let money = |amount: i64| money(&amount, trial.cart.currency.as_str());
         let row =
             |name: &str, before, discount| [name.to_owned(), money(before), money(discount), money(before - discount)];
@@ -54,7 +62,7 @@ impl Priced {
             )
         });
         Self {
-            when: times::show(trial.at.map_or_else(store::now, |at| at.get()), zone),
+            when: times::show(trial.at.map_or(now, |at| at.get()), zone),
             lines: lines.chain([row("Total", price.subtotal, price.discount)]).collect(),
             applied: applied.collect(),
             unusable: price.unusable.iter().map(|it| verdict(it.template_id, &it.name, reason(it, money))).collect(),

@@ -45,6 +45,7 @@ pub(super) async fn routes(redis_url: &str) -> anyhow::Result<impl Fn(&mut Servi
 
 async fn open_database() -> anyhow::Result<Database> {
     let config = Config {
+        clock: store::Clock::default(),
         url: Some(std::env::var(DATABASE_URL_VARIABLE)?.into()),
         data_dir: Default::default(),
         max_connections: SQL_CONNECTIONS.try_into()?,
