@@ -58,4 +58,5 @@ pub const STEPS: &[Step] = &[
     step!("0032_refunds_by_time", Index("refunds_by_time")),
     // Version 0.3.0.
     step!("0033_current_orders", Statements, for postgres),
+    step!("0034_jobs", Statements),
 ];

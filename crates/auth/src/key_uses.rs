@@ -10,7 +10,7 @@ use domain::id::KeyId;
 use domain::key::Key;
 use parking_lot::Mutex;
 use service_kit::Host;
-use service_kit::host::Backlog;
+use service_kit::repeat::Backlog;
 use store::Database;
 use store::keys::{self, USE_RECORDED_EVERY};
 

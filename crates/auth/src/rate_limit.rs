@@ -11,7 +11,7 @@ use actix_web::HttpRequest;
 use domain::input::ExternalId;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use service_kit::host::Backlog;
+use service_kit::repeat::Backlog;
 use service_kit::{Host, Problem};
 
 use crate::TrustedProxies;

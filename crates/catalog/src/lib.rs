@@ -47,7 +47,7 @@ impl Catalog {
     /// Succeeds even while Redis is down. From here on, this process's commits reach the cache before their replies.
     pub fn open(settings: &Settings, db: &Database) -> anyhow::Result<Self> {
         let redis = configure::redis(&settings.redis)?;
-        let templates = Cache::builder("templates", TemplateSource(db.clone()))
+        let templates = Cache::builder("templates", TemplateSource::new(db.clone()))
             .policy(configure::policy(settings))
             .redis(redis.clone())
             .key_prefix(&settings.redis.prefix)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, future, stream};
 use parking_lot::Mutex;
-use service_kit::host::Backlog;
+use service_kit::repeat::Backlog;
 use store::cache_marks::{self, Mark, MarkId, MarkKind, MarkListener};
 
 use crate::{Catalog, offers};
@@ -14,6 +14,8 @@ use crate::{Catalog, offers};
 pub(crate) const SWEEP_PAUSE: Duration = Duration::from_millis(500);
 /// A little longer, so that a sweeper which is running gets to every mark first.
 pub(crate) const STANDBY_PAUSE: Duration = Duration::from_millis(600);
+/// How soon a mark is noticed whose writer died just after its commit. With the pause above, it is within two seconds.
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_millis(1200);
 const MARKS_PER_SWEEP: u64 = 5000;
 const MARKS_AT_ONCE: usize = 8;
 
@@ -58,7 +60,7 @@ impl Catalog {
         if oldest.is_some_and(|id| last_oldest.lock().replace(id) == Some(id)) {
             while catalog.clone().sweep_marks().await? == Backlog::Remains {}
         }
-        Ok(Backlog::Cleared)
+        Ok(oldest.map_or(Backlog::Cleared, |_| Backlog::SOON))
     }
 
     pub(crate) async fn sweep_marks(self) -> anyhow::Result<Backlog> {

@@ -1,16 +1,36 @@
 //! Where the cache gets templates from.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use cache_core::{BoxError, KeyScan, Source};
 use domain::id::TemplateId;
+use parking_lot::Mutex;
 use store::Database;
 use store::templates::{self, scan};
 use uuid::Uuid;
 
 use crate::CachedTemplate;
 
-pub(crate) struct TemplateSource(pub Database);
+/// A seal costs a commit, and an older one is as true. It only leaves the filter silent on the ids that are dated since.
+const SEAL_KEPT_WHILE_IDLE: Duration = Duration::from_secs(15);
+
+pub(crate) struct TemplateSource {
+    db: Database,
+    /// Any load forgets it, since that may be of a new template, or of an unknown id that a new seal would keep away.
+    last_seal: Mutex<Option<(u64, Instant)>>,
+}
+
+impl TemplateSource {
+    pub fn new(db: Database) -> Self {
+        Self { db, last_seal: Mutex::default() }
+    }
+
+    fn db_to_load_from(&self) -> &Database {
+        self.last_seal.lock().take();
+        &self.db
+    }
+}
 
 /// The cache is keyed by the bare UUID, because the filter reads a key's date from it.
 pub(crate) fn keys_of(ids: &[TemplateId]) -> Vec<Uuid> {
@@ -22,18 +42,23 @@ impl Source for TemplateSource {
     type Value = CachedTemplate;
 
     async fn load(&self, id: &Uuid) -> Result<Option<CachedTemplate>, BoxError> {
-        Ok(templates::find(&self.0, TemplateId(*id)).await?.map(CachedTemplate::new))
+        Ok(templates::find(self.db_to_load_from(), TemplateId(*id)).await?.map(CachedTemplate::new))
     }
 
     async fn load_many(&self, ids: &[Uuid]) -> Result<HashMap<Uuid, CachedTemplate>, BoxError> {
-        let found = templates::find_many(&self.0, ids.iter().copied().map(TemplateId).collect()).await?;
+        let found = templates::find_many(self.db_to_load_from(), ids.iter().copied().map(TemplateId).collect()).await?;
         Ok(found.into_iter().map(|(id, template)| (id.0, CachedTemplate::new(template))).collect())
     }
 }
 
 impl KeyScan for TemplateSource {
     async fn seal(&self) -> Result<u64, BoxError> {
-        Ok(templates::raise_id_floor(&self.0).await?)
+        if let Some((floor_ms, _)) = self.last_seal.lock().filter(|(_, then)| then.elapsed() < SEAL_KEPT_WHILE_IDLE) {
+            return Ok(floor_ms);
+        }
+        let floor_ms = templates::raise_id_floor(&self.db).await?;
+        *self.last_seal.lock() = Some((floor_ms, Instant::now()));
+        Ok(floor_ms)
     }
 
     async fn scan(
@@ -44,6 +69,6 @@ impl KeyScan for TemplateSource {
         limit: usize,
     ) -> Result<Vec<Uuid>, BoxError> {
         let cursor = after.copied().map(TemplateId);
-        Ok(keys_of(&scan::ids_dated_between(&self.0, born_after_ms, up_to_ms, cursor, limit as u64).await?))
+        Ok(keys_of(&scan::ids_dated_between(&self.db, born_after_ms, up_to_ms, cursor, limit as u64).await?))
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use cache_core::{FilterPass, FilterPlan, FilterStatus};
 use domain::id::TemplateId;
 use service_kit::Host;
-use service_kit::host::Backlog;
+use service_kit::repeat::{Backlog, Pace};
+use store::cache_marks;
 use store::templates::scan::{self, Unended};
 
 use crate::source::keys_of;
@@ -18,7 +19,8 @@ const WARM_PAUSE: Duration = Duration::from_secs(60);
 impl Catalog {
     /// Starts the jobs that keep the shared cache right. Any number of processes may run them.
     pub fn maintain(&self, host: &mut Host) {
-        host.repeat("sweep_cache_marks", marks::SWEEP_PAUSE, self.clone(), Self::sweep_marks);
+        let pace = Pace::when_woken(&self.db, cache_marks::LEFT, marks::SWEEP_PAUSE, marks::LONGEST_PAUSE);
+        host.repeat("sweep_cache_marks", pace, self.clone(), Self::sweep_marks);
         if self.redis.is_some() {
             self.keep_filter(host);
         }
@@ -27,7 +29,8 @@ impl Catalog {
     /// Sweeps the cache marks whenever no process that [maintains](Catalog::maintain) the cache is running.
     pub fn stand_by_to_sweep(&self, host: &mut Host) {
         let state = (self.clone(), std::sync::Arc::default());
-        host.repeat("sweep_neglected_cache_marks", marks::STANDBY_PAUSE, state, Self::sweep_marks_if_nobody_does);
+        let pace = Pace::when_woken(&self.db, cache_marks::LEFT, marks::STANDBY_PAUSE, marks::LONGEST_PAUSE);
+        host.repeat("sweep_neglected_cache_marks", pace, state, Self::sweep_marks_if_nobody_does);
     }
 
     /// Brings the pinned templates into this process now, and keeps them there.

@@ -7,7 +7,7 @@ use rdkafka::admin::{AlterConfig, ConfigEntry, ConfigSource, ResourceSpecifier};
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 use service_kit::Host;
-use service_kit::host::Backlog;
+use service_kit::repeat::Backlog;
 
 use crate::dead_letters::{ANSWER_TIMEOUT, operators_consumer, partitions_of};
 use crate::kafka::{Kafka, Topic, admin_options};

@@ -12,7 +12,7 @@ use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
 use rdkafka::{ClientConfig, Message};
 use secrecy::ExposeSecret;
 use service_kit::Host;
-use service_kit::host::Backlog;
+use service_kit::repeat::Backlog;
 use service_kit::settings::KafkaSettings;
 use tokio::sync::watch;
 
@@ -23,7 +23,7 @@ const DEFAULT_MAX_MESSAGE_BYTES: &str = "16777216";
 const WATCH_PAUSE: Duration = Duration::from_secs(2);
 const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long the producer tries. The outbox row outlives that, and is sent again.
-pub(crate) const DELIVERY_TIMEOUT: Duration = Duration::from_secs(8);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Topic {

@@ -1,7 +1,4 @@
-//! The outbox relay and Kafka. It moves messages, and knows nothing of what the handler does with them.
-//!
-//! Delivery is at least once. With Kafka, the relay feeds topics and a consumer group calls the handler; without it,
-//! the relay calls the handler itself.
+//! Kafka. It moves messages, at least once each, and knows nothing of what the handler does with them.
 
 mod client_log;
 mod consumer;
@@ -9,7 +6,7 @@ mod dead_letter_retention;
 mod dead_letters;
 mod group_access;
 mod kafka;
-mod relay;
+mod sending;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -20,7 +17,6 @@ use domain::grant::Grant;
 use domain::id::TemplateId;
 pub use kafka::Kafka;
 use service_kit::Host;
-use store::Database;
 
 /// Why a message was not served.
 #[derive(Debug, thiserror::Error)]
@@ -48,18 +44,11 @@ pub trait Handler: Send + Sync {
     async fn grant(&self, grants: Vec<Grant>) -> Result<HashSet<TemplateId>, Failure>;
 }
 
-/// Starts the relay and, with Kafka, the consumers. It succeeds even while Kafka is down.
-pub fn start(host: &mut Host, db: &Database, handler: Arc<dyn Handler>) -> anyhow::Result<()> {
-    match Kafka::open(&host.settings().kafka)? {
-        Some(kafka) => {
-            kafka.keep_topics(host);
-            dead_letter_retention::start(host, &kafka);
-            consumer::start(host, &kafka, &handler)?;
-            relay::start(host, db, relay::Destination::Kafka(kafka));
-        }
-        None => relay::start(host, db, relay::Destination::Handler(handler)),
-    }
-    Ok(())
+/// Starts the consumers, and keeps the topics. It succeeds even while Kafka is down.
+pub fn start(host: &mut Host, kafka: &Kafka, handler: Arc<dyn Handler>) -> anyhow::Result<()> {
+    kafka.keep_topics(host);
+    dead_letter_retention::start(host, kafka);
+    consumer::start(host, kafka, &handler)
 }
 
 async fn serve_step(handler: &dyn Handler, payload: &[u8], trace_parent: Option<&str>) -> Result<(), Failure> {

@@ -38,7 +38,7 @@ impl Host {
             let database = probed.clone();
             async move { database.is_usable().await }
         });
-        crate::clock::watch(self, &database);
+        crate::clock::watch(self, &database).await;
         self.stop_when(migrated_by_later_version(database.clone()));
         Ok(database)
     }

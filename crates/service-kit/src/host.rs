@@ -1,12 +1,11 @@
 //! The life of a process: start its servers and jobs, wait for a signal, then drain.
 
-use std::fmt::Display;
 use std::io::Write;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use actix_web::web::{Data, ServiceConfig};
 use actix_web::{App, HttpServer};
@@ -21,7 +20,6 @@ use crate::clock::DatabaseClock;
 use crate::http::observe::Observer;
 use crate::http::{methods, stalls};
 use crate::ops::{Dependency, Ops};
-use crate::outage::Outage;
 use crate::settings::{LogFormat, Settings, SettingsFile, local_url};
 use crate::telemetry::Telemetry;
 use crate::{memory, open_files};
@@ -29,8 +27,6 @@ use crate::{memory, open_files};
 /// How long requests and jobs may take to finish after a signal. Orchestrators allow 30 seconds by default.
 const DRAIN_SECONDS: u64 = 20;
 const LAST_ACTS_TIMEOUT: Duration = Duration::from_secs(5);
-/// So that a job which runs seldom does not leave its work undone until its next turn.
-const LONGEST_PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const MAX_CONNECTIONS_OF_A_WORKER: usize = 25_000;
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -43,19 +39,6 @@ pub struct Host {
     last_acts: Vec<BoxFuture<'static, ()>>,
     banner: Vec<String>,
     hints: Vec<String>,
-}
-
-/// Whether a repeating job should run again at once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Backlog {
-    Cleared,
-    Remains,
-}
-
-impl Backlog {
-    pub fn remains_if(more: bool) -> Self {
-        if more { Self::Remains } else { Self::Cleared }
-    }
 }
 
 /// Runs a program to its end with settings, telemetry and a runtime, and prints its error, if any.
@@ -88,7 +71,7 @@ pub fn run_command(
 }
 
 /// The database's driver repeats the cause of an error in its message, so `{:#}` would say it twice.
-fn with_causes(error: &anyhow::Error) -> String {
+pub fn with_causes(error: &anyhow::Error) -> String {
     let causes = error.chain().map(ToString::to_string);
     causes
         .reduce(|text, cause| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") })
@@ -193,42 +176,6 @@ impl Host {
 
     pub fn database_clock(&self) -> &DatabaseClock {
         &self.database_clock
-    }
-
-    /// Runs a job now, and again after each pause. A job must be safe to abandon at any await.
-    pub fn repeat<State, Pass, Error>(
-        &mut self,
-        name: &'static str,
-        pause: Duration,
-        state: State,
-        job: impl Fn(State) -> Pass + Send + 'static,
-    ) where
-        State: Clone + Send + 'static,
-        Pass: Future<Output = Result<Backlog, Error>> + Send,
-        Error: Display + Send,
-    {
-        let failures = metrics::counter!("job_failures_total", "name" => name);
-        let passes = async move {
-            let mut outage = Outage::default();
-            loop {
-                let outcome = job(state.clone()).await;
-                // Only changes are logged, so that an outage does not bury its own cause.
-                match &outcome {
-                    Err(error) if outage.begins(Instant::now()) => {
-                        tracing::warn!(job = name, %error, "job failed; it will keep trying");
-                    }
-                    Ok(_) if outage.ends(Instant::now()) => tracing::info!(job = name, "job works again"),
-                    _ => {}
-                }
-                failures.increment(outcome.is_err().into());
-                match outcome {
-                    Ok(Backlog::Remains) => {}
-                    Ok(Backlog::Cleared) => tokio::time::sleep(pause).await,
-                    Err(_) => tokio::time::sleep(pause.min(LONGEST_PAUSE_AFTER_FAILURE)).await,
-                }
-            }
-        };
-        self.spawn(self.stopping().run_until_cancelled_owned(passes).map(drop));
     }
 
     /// Adds a line to `/readyz`. The process is unready without a `required` dependency, and degraded without another.

@@ -8,10 +8,11 @@ pub mod http;
 mod memory;
 mod open_files;
 mod ops;
-mod outage;
+pub mod outage;
+pub mod repeat;
 pub mod settings;
 pub mod telemetry;
 
-pub use host::Host;
+pub use host::{Host, with_causes};
 pub use http::problem::Problem;
 pub use settings::Settings;

@@ -11,7 +11,8 @@ use futures_util::future::{BoxFuture, join_all};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use serde_json::json;
 
-use crate::host::{Backlog, Host};
+use crate::host::Host;
+use crate::repeat::Backlog;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const PROBE_PAUSE: Duration = Duration::from_secs(5);

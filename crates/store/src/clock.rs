@@ -8,9 +8,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use db::clock::FAR_AHEAD;
-use domain::distribution::DistributionStatus::{Revoking, Running};
 use domain::id::TemplateId;
 use parking_lot::Mutex;
 use sea_orm::sea_query::{Expr, LockBehavior};
@@ -20,11 +19,14 @@ use uuid::Uuid;
 use crate::Database;
 use crate::Result;
 use crate::ledger;
-use crate::tables::{coupon, distribution, erasure, event_log_mark, outbox, redemption, webhook, webhook_retry};
+use crate::tables::{coupon, outbox, redemption, webhook, webhook_retry};
 use crate::templates;
+use crate::{jobs, results};
 use db::shards::locking;
 use db::sql;
 
+/// Two clocks that differ by more than this disagree.
+pub const TOLERATED_LEAD: TimeDelta = TimeDelta::seconds(5);
 const ROWS_AT_ONCE: u64 = 5000;
 
 /// When this process first saw each hold that is dated in the future, by the clock that cannot be set.
@@ -58,24 +60,38 @@ pub async fn lead_over_database(db: &Database) -> Result<TimeDelta> {
     Ok(time.clamp(asked, db.now().max(asked)) - time)
 }
 
-/// Only for a process whose clock agrees with the database's.
+/// It does nothing unless this process's clock agrees with the database's.
 pub async fn undo_times_ahead(db: &Database, holds: &HoldsAhead) -> Result<()> {
-    let ahead = db.now() + FAR_AHEAD;
-    let (all, only) = (Condition::all, |rows: Expr| Condition::all().add(rows));
-    bring_back::<outbox::Entity>(db, all(), outbox::Column::AvailableAt).await?;
-    bring_back::<event_log_mark::Entity>(db, all(), event_log_mark::Column::LeasedUntil).await?;
-    bring_back::<erasure::Entity>(db, all(), erasure::Column::DueAt).await?;
-    bring_back::<webhook::Entity>(db, all(), webhook::Column::FreeAt).await?;
+    if lead_over_database(db).await?.abs() > TOLERATED_LEAD {
+        return Ok(());
+    }
+    let (ahead, only) = (db.now() + FAR_AHEAD, |rows: Expr| Condition::all().add(rows));
+    bring_back::<outbox::Entity>(db, Condition::all(), outbox::Column::AvailableAt).await?;
     // A receiver may ask for a long pause, so only one that was asked for in the future is wrong.
     let failed_ahead = only(webhook::Column::LastErrorAt.gt(ahead));
     bring_back::<webhook::Entity>(db, failed_ahead, webhook::Column::PausedUntil).await?;
     let scheduled_ahead = only(webhook_retry::Column::ScheduledAt.gt(ahead));
     bring_back::<webhook_retry::Entity>(db, scheduled_ahead, webhook_retry::Column::DueAt).await?;
-    let under_way = only(distribution::Column::Status.is_in([Running.as_ref(), Revoking.as_ref()]));
-    bring_back::<distribution::Entity>(db, under_way, distribution::Column::DueAt).await?;
+    // After the webhooks, whose jobs then find the right times.
+    jobs::bring_back_times_ahead(db).await?;
     end_holds_made_after(db, ahead, holds).await?;
     start_coupons_issued_after(db, ahead).await?;
-    ledger::bring_seal_back(db).await
+    bring_seal_back(db).await
+}
+
+async fn bring_seal_back(db: &Database) -> Result<()> {
+    if !ledger::seal_is_far_ahead(db).await? {
+        return Ok(());
+    }
+    let bring_back = |txn| async move {
+        let Some((now, first_ahead)) = ledger::bring_seal_back(&txn).await? else { return Ok(None) };
+        results::start_again_if_past(&txn, now).await?;
+        Ok(Some(first_ahead.to_rfc3339_opts(SecondsFormat::Secs, true)))
+    };
+    if let Some(from) = db.write(bring_back).await? {
+        tracing::warn!(%from, "a clock ran ahead; ledger entries that it dated are only listed by asking for this `from`");
+    }
+    Ok(())
 }
 
 /// Sets `time` to now in those of the rows where it is far ahead.

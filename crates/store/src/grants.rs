@@ -4,20 +4,20 @@ use std::collections::HashSet;
 
 use domain::grant::Grant;
 use domain::id::TemplateId;
-use sea_orm::sea_query::{Expr, OnConflict};
-use sea_orm::{
-    ColumnTrait, Condition, DbErr, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait,
-};
+use sea_orm::sea_query::OnConflict;
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use crate::Reader;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::{AT_ONCE, Kind};
+use crate::tables::coupon;
 use crate::tables::waiting_grant::{Column, Entity, Model};
-use crate::tables::{coupon, template};
 use crate::templates;
 use db::sql;
+/// Its subject is the template.
+pub const JOB: Kind = Kind("resume_waiting_grants");
 
 /// The ids of those of the grants that have a coupon of this template.
 pub async fn granted_ids(sql: &impl Reader, template_id: TemplateId, grants: &[Grant]) -> Result<HashSet<String>> {
@@ -37,26 +37,12 @@ pub async fn add_waiting(txn: &Txn, grants: &[&Grant]) -> Result<()> {
         let (grant_id, customer_id) = (grant.id.to_string(), grant.customer_id.to_string());
         Model { template_id: grant.template_id.0, grant_id, position: txn.new_id(), customer_id }.into_active_model()
     };
-    if !grants.is_empty() {
+    if let Some(Grant { template_id, .. }) = grants.first() {
         let once = OnConflict::columns([Column::TemplateId, Column::GrantId]).do_nothing().to_owned();
         Entity::insert_many(grants.iter().map(row)).on_conflict(once).exec_without_returning(txn).await?;
+        templates::enqueue_for(txn, *template_id, JOB, *template_id, AT_ONCE).await?;
     }
     Ok(())
-}
-
-/// A template that has waiting grants, and is either not paused or has ended.
-pub async fn template_to_resume(sql: &impl Reader, except: &[TemplateId]) -> Result<Option<TemplateId>> {
-    let can_resume =
-        Condition::any().add(template::Column::Paused.eq(false)).add(templates::unended_at(sql.now()).not());
-    let its_template = template::Entity::find()
-        .filter(template::Column::Id.into_expr().eq(Column::TemplateId.into_expr()))
-        .filter(can_resume);
-    let waiting = Entity::find().filter(Expr::exists(its_template.into_query())).filter(sql::no_id(
-        sql,
-        Column::TemplateId,
-        except,
-    ));
-    Ok(waiting.one(sql).await?.map(|row| row.template_id.into()))
 }
 
 /// Deletes a locked template's oldest waiting grants, and gives them in the order in which they came.

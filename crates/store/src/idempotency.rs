@@ -96,11 +96,8 @@ impl Database {
 }
 
 /// Deletes up to `limit` records that are past their time, and says how many.
-pub async fn clear_old(db: &Database, limit: u64) -> Result<u64> {
-    let old = Entity::find().filter(Column::CreatedAt.lt(db.now() - KEPT_FOR)).order_by_asc(Column::CreatedAt);
-    let keys = &old.select_only().column(Column::KeyHash).limit(limit).into_query();
-    db.write(|txn| async move {
-        Ok(Entity::delete_many().filter(Column::KeyHash.in_subquery(keys.clone())).exec(&txn).await?.rows_affected)
-    })
-    .await
+pub async fn delete_old(txn: &Txn, limit: u64) -> Result<u64> {
+    let old = Entity::find().filter(Column::CreatedAt.lt(txn.now() - KEPT_FOR)).order_by_asc(Column::CreatedAt);
+    let keys = old.select_only().column(Column::KeyHash).limit(limit).into_query();
+    Ok(Entity::delete_many().filter(Column::KeyHash.in_subquery(keys)).exec(txn).await?.rows_affected)
 }

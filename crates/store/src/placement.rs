@@ -85,6 +85,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
             "distribution_held_coupons",
             "distributions",
             "erasures",
+            "jobs",
             "like_counts",
             "locations",
             "people",

@@ -108,11 +108,22 @@ table!(#[derive(serde::Deserialize)] idempotency_record, "idempotency_records", 
 });
 
 table!(outbox, "outbox", key { id: i64 }, {
-    lane: String,
     payload: String,
     trace_parent: Option<String>,
     available_at: DateTimeUtc,
     created_at: DateTimeUtc,
+});
+
+table!(job, "jobs", key { subject: Uuid, kind: String }, {
+    shop_id: Option<String>,
+    due_at: DateTimeUtc,
+    owner: Option<Uuid>,
+    again_at: Option<DateTimeUtc>,
+    attempts: i64,
+    cursor: Option<String>,
+    last_error: Option<String>,
+    failing_since: Option<DateTimeUtc>,
+    scheduled_at: DateTimeUtc,
 });
 
 table!(event_log, "event_log", key { position: i64 }, {
@@ -125,7 +136,7 @@ table!(event_log, "event_log", key { position: i64 }, {
 
 table!(event_log_shop, "event_log_shops", key { shop_id: String, position: i64 }, {});
 
-table!(event_log_mark, "event_log_marks", key { name: String }, { position: i64, leased_until: Option<DateTimeUtc> });
+table!(event_log_mark, "event_log_marks", key { name: String }, { position: i64 });
 
 table!(template_alarm, "template_alarms", key { template_id: Uuid, is_end: bool }, { due_at: DateTimeUtc });
 
@@ -146,7 +157,6 @@ table!(webhook, "webhooks", key { id: Uuid }, {
     last_success_at: Option<DateTimeUtc>,
     given_up: i64,
     paused_until: Option<DateTimeUtc>,
-    free_at: DateTimeUtc,
     turn: i64,
     created_at: DateTimeUtc,
 });
@@ -280,7 +290,6 @@ table!(code_import_chunk, "code_import_chunks", key { import_id: Uuid, is_report
 table!(erasure, "erasures", key { id: Uuid }, {
     customer_id: Option<String>,
     replacement: Option<String>,
-    due_at: Option<DateTimeUtc>,
     finished_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });
@@ -351,8 +360,6 @@ table!(forecast, "forecasts", key { id: Uuid }, {
     period_end: DateTimeUtc,
     time_zone: String,
     result: Option<String>,
-    attempts: i64,
-    free_at: DateTimeUtc,
     created_at: DateTimeUtc,
 });
 

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use domain::event::CloudEvent;
 use domain::event_log::EventCursor;
 use domain::webhook::{AttemptOutcome, Delivery, Retry};
 use store::webhooks::WebhookRecord;
 use store::webhooks::rounds::{self, Results};
-use store::{Txn, event_log};
+use store::{Database, Txn, event_log};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Worker;
+use crate::sender::Sender;
 
 const DELIVERIES_AT_ONCE: usize = 64;
 /// The rest are kept for new events.
@@ -23,7 +24,6 @@ const EVENTS_PER_READ: usize = 2000;
 const RETRIES_PER_READ: usize = 1000;
 /// With this many failed events waiting, no new one is tried.
 const MAX_RETRIES: u64 = 100_000;
-/// Well within the lease, which each recording renews.
 const RECORD_EVERY: Duration = Duration::from_secs(2);
 /// How long the last deliveries are waited for, before more events are read.
 const WAIT_FOR_THE_LAST: Duration = Duration::from_millis(250);
@@ -41,6 +41,8 @@ struct Due {
     new: VecDeque<Pending>,
     /// Where the log is to be read from once all the new events have been tried.
     after_all: EventCursor,
+    /// Whether there may be new events beyond these, which can be tried.
+    log_has_more: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,36 +53,56 @@ enum UnderWay {
     Retry,
 }
 
-pub(crate) struct Round {
-    worker: Worker,
+pub struct Round<'a> {
+    db: &'a Database,
+    sender: &'a Sender,
+    /// How long a failure may last.
+    patience: TimeDelta,
     webhook: WebhookRecord,
     deliveries: JoinSet<Delivery>,
     under_way: BTreeMap<EventCursor, UnderWay>,
     results: Results,
 }
 
-impl Round {
-    pub fn new(worker: Worker, webhook: WebhookRecord) -> Self {
-        Self { worker, webhook, deliveries: JoinSet::new(), under_way: BTreeMap::new(), results: Results::default() }
+impl<'a> Round<'a> {
+    pub fn new(db: &'a Database, sender: &'a Sender, patience: TimeDelta, webhook: WebhookRecord) -> Self {
+        let (deliveries, under_way, results) = Default::default();
+        Self { db, sender, patience, webhook, deliveries, under_way, results }
     }
 
-    pub async fn run(mut self) -> store::Result<()> {
+    /// Gives the time of the next round, unless that is left to the next event. If a round is cut short, what it has not
+    /// recorded is sent again.
+    pub async fn run(mut self, others_wait: impl Fn() -> bool) -> store::Result<Option<DateTime<Utc>>> {
         let began = Instant::now();
         loop {
-            let mut due = Due { retries: VecDeque::new(), new: VecDeque::new(), after_all: self.webhook.next };
-            if began.elapsed() < FAIR_TIME || self.worker.rounds.available_permits() > 0 {
+            let mut due = Due {
+                retries: VecDeque::new(),
+                new: VecDeque::new(),
+                after_all: self.webhook.next,
+                log_has_more: true,
+            };
+            if began.elapsed() < FAIR_TIME || !others_wait() {
                 self.read(&mut due).await?;
             }
             self.send(&mut due).await;
             self.webhook.next = due.new.front().map_or(due.after_all, |unsent| unsent.place);
-            if !self.record().await? || self.deliveries.is_empty() {
-                return Ok(());
+            if !self.record().await? {
+                return Ok(Some(self.db.now()));
+            } else if self.deliveries.is_empty() {
+                return self.next_round_at(due.log_has_more || !due.new.is_empty()).await;
             }
         }
     }
 
+    async fn next_round_at(&self, has_new_events: bool) -> store::Result<Option<DateTime<Utc>>> {
+        let Self { db, webhook: WebhookRecord { id, health, .. }, .. } = self;
+        let due_at = if has_new_events { Some(db.now()) } else { rounds::first_retry_at(*db, *id).await? };
+        let unpaused = |due_at: DateTime<Utc>| due_at.max(health.paused_until.unwrap_or(due_at));
+        Ok(due_at.filter(|_| health.disabled_because.is_none()).map(unpaused))
+    }
+
     async fn read(&mut self, due: &mut Due) -> store::Result<()> {
-        let Self { worker: Worker { db, .. }, webhook, under_way, results, .. } = self;
+        let (db, Self { webhook, under_way, results, .. }) = (self.db, self);
         // A receiver that is down is sent only as many as can begin at once.
         let (retry_limit, event_limit) = match webhook.health.is_down() {
             true => (RETRIES_AT_ONCE, DELIVERIES_AT_ONCE),
@@ -97,12 +119,13 @@ impl Round {
                 None => results.settled.push(retry.place),
             }
         }
+        due.log_has_more = false;
         if !rounds::has_more_retries_than(db, webhook.id, MAX_RETRIES).await? {
             let new = event_log::read(db, webhook.audience(), webhook.next, event_limit).await?;
             // After a replay, the log may give an event that is being retried already.
             let untried = new.events.into_iter().filter(|(place, _)| is_idle(place) && !places.contains(place));
             due.new.extend(untried.map(|(place, event)| Pending { place, event, earlier: None }));
-            due.after_all = new.next;
+            (due.after_all, due.log_has_more) = (new.next, new.has_more);
         }
         Ok(())
     }
@@ -112,7 +135,7 @@ impl Round {
         loop {
             while let Some(Pending { place, event, earlier }) = self.next_to_begin(due) {
                 self.under_way.insert(place, if earlier.is_some() { UnderWay::Retry } else { UnderWay::New });
-                let (sender, target) = (self.worker.sender.clone(), target.clone());
+                let (sender, target) = (self.sender.clone(), target.clone());
                 self.deliveries.spawn(async move {
                     let (attempt, retry_after) = sender.send(&target, &event).await;
                     Delivery { place, earlier, attempt, retry_after }
@@ -132,7 +155,7 @@ impl Round {
     }
 
     fn next_to_begin(&self, due: &mut Due) -> Option<Pending> {
-        if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(self.worker.db.now()) {
+        if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(self.db.now()) {
             return None;
         }
         let may_retry = self.under_way.values().filter(|it| **it == UnderWay::Retry).count() < RETRIES_AT_ONCE;
@@ -141,7 +164,7 @@ impl Round {
 
     fn note(&mut self, mut delivery: Delivery, was_down: bool) {
         let is_stored = self.under_way.remove(&delivery.place) != Some(UnderWay::New);
-        match self.webhook.health.note(&mut delivery, self.worker.patience, self.worker.db.now()) {
+        match self.webhook.health.note(&mut delivery, self.patience, self.db.now()) {
             Some(retry) => self.results.retries.push(retry),
             None => self.results.settled.extend(is_stored.then_some(delivery.place)),
         }
@@ -153,12 +176,14 @@ impl Round {
 
     /// False if the webhook has been changed or deleted.
     async fn record(&mut self) -> store::Result<bool> {
-        let (mut results, now) = (std::mem::take(&mut self.results), self.worker.db.now());
+        let (mut results, now) = (std::mem::take(&mut self.results), self.db.now());
         for (&place, state) in self.under_way.iter_mut().filter(|(_, state)| **state == UnderWay::New) {
             results.retries.push(Retry { place, failures: 0, first_failed_at: now, due_at: now });
             *state = UnderWay::NewAndStored;
         }
-        let (webhook, results, goes_on) = (&self.webhook, &results, !self.deliveries.is_empty());
-        self.worker.db.write(|txn: Txn| async move { rounds::record(&txn, webhook, results, goes_on).await }).await
+        let (webhook, results) = (&self.webhook, &results);
+        let is_recorded = self.db.write(|txn: Txn| async move { rounds::record(&txn, webhook, results).await }).await?;
+        self.webhook.note_written();
+        Ok(is_recorded)
     }
 }

@@ -14,7 +14,6 @@ mod distributions;
 mod drafts;
 mod events;
 mod forecasts;
-mod gauges;
 mod health;
 mod home;
 mod keys;
@@ -66,7 +65,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     })?;
     keys::ensure_operator_key(db, &settings).await?;
     catalog.maintain(host);
-    gauges::start(host, db, catalog);
+    health::gauges::start(host, db, catalog);
     host.hint(format!(
         "The console is at {url}/admin/\nOr try the API, with the operator key in $KEY:\n  \
          curl {url}/admin/v1/shops -H \"Authorization: Bearer $KEY\" -d '{{\"id\": \"corner\", \"name\": \"Corner Shop\"}}'"

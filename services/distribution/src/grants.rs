@@ -2,21 +2,16 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use catalog::Catalog;
 use domain::Refusal;
 use domain::grant::Grant;
 use domain::id::TemplateId;
 use domain::template::TemplateStatus;
 use events::Failure;
 use serde::Serialize;
-use service_kit::host::Backlog;
-use store::grants::{add_waiting, granted_ids, take_waiting, template_to_resume};
+use store::grants::{add_waiting, granted_ids};
 use store::issuing::Issuer;
 use store::{Database, Txn, outbox, templates};
-
-use crate::Worker;
-use crate::backlog::{Step, work_through};
-
-const RESUMED_AT_ONCE: u64 = 2000;
 
 #[derive(Serialize)]
 struct RefusedGrant<'a> {
@@ -26,23 +21,21 @@ struct RefusedGrant<'a> {
     version: i64,
 }
 
-impl Worker {
-    /// Gives the ids of the templates that do not exist. The catalog stops those before they reach SQL.
-    pub(crate) async fn grant_all(&self, grants: Vec<Grant>) -> Result<HashSet<TemplateId>, Failure> {
-        let mut by_template = BTreeMap::<TemplateId, Vec<Grant>>::new();
-        grants.into_iter().for_each(|grant| by_template.entry(grant.template_id).or_default().push(grant));
-        let ids: Vec<TemplateId> = by_template.keys().copied().collect();
-        let known = self.catalog.templates_of(ids).await.map_err(Failure::temporary)?;
-        let mut unknown = HashSet::new();
-        for (template_id, grants) in &by_template {
-            if known.find(*template_id).is_some() {
-                serve_template(&self.db, *template_id, grants).await.map_err(Failure::temporary)?;
-            } else {
-                unknown.insert(*template_id);
-            }
+/// Gives the ids of the templates that do not exist. The catalog stops those before they reach SQL.
+pub async fn grant_all(db: &Database, catalog: &Catalog, grants: Vec<Grant>) -> Result<HashSet<TemplateId>, Failure> {
+    let mut by_template = BTreeMap::<TemplateId, Vec<Grant>>::new();
+    grants.into_iter().for_each(|grant| by_template.entry(grant.template_id).or_default().push(grant));
+    let ids: Vec<TemplateId> = by_template.keys().copied().collect();
+    let known = catalog.templates_of(ids).await.map_err(Failure::temporary)?;
+    let mut unknown = HashSet::new();
+    for (template_id, grants) in &by_template {
+        if known.find(*template_id).is_some() {
+            serve_template(db, *template_id, grants).await.map_err(Failure::temporary)?;
+        } else {
+            unknown.insert(*template_id);
         }
-        Ok(unknown)
     }
+    Ok(unknown)
 }
 
 async fn serve_template(db: &Database, template_id: TemplateId, grants: &[Grant]) -> store::Result<()> {
@@ -62,7 +55,7 @@ async fn serve_template(db: &Database, template_id: TemplateId, grants: &[Grant]
     }
 }
 
-async fn grant_unless_paused(txn: &Txn, issuer: &mut Issuer<'_>, grants: &[Grant]) -> store::Result<()> {
+pub async fn grant_unless_paused(txn: &Txn, issuer: &mut Issuer<'_>, grants: &[Grant]) -> store::Result<()> {
     // This drops the grants that have a coupon already, and repeats within the list.
     let mut seen = granted_ids(txn, issuer.template().id, grants).await?;
     let new: Vec<&Grant> = grants.iter().filter(|grant| seen.insert(grant.id.to_string())).collect();
@@ -78,20 +71,4 @@ async fn grant_unless_paused(txn: &Txn, issuer: &mut Issuer<'_>, grants: &[Grant
     });
     outbox::announce_each_once(txn, "grant.refused", issuer.template().terms.shop_id.as_deref(), refused.collect())
         .await
-}
-
-/// Serves the grants whose template has been resumed, or has ended, in the order in which they came.
-pub async fn resume_waiting(db: Database) -> anyhow::Result<Backlog> {
-    let db = &db;
-    let next = |skipped: Vec<_>| async move { template_to_resume(db, &skipped).await.map(Vec::from_iter) };
-    work_through(next, |id| db.write(move |txn| resume(txn, id))).await
-}
-
-async fn resume(txn: Txn, template_id: TemplateId) -> store::Result<Step> {
-    let mut issuer = Issuer::lock(&txn, template_id).await?;
-    if issuer.status() == TemplateStatus::Paused {
-        return Ok(Step::Skipped);
-    }
-    let grants = take_waiting(&txn, template_id, RESUMED_AT_ONCE).await?;
-    grant_unless_paused(&txn, &mut issuer, &grants).await.map(|()| Step::Taken)
 }

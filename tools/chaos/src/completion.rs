@@ -48,6 +48,7 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
         ("an import is running", "SELECT 1 FROM code_imports WHERE stage = 'running'"),
         ("an erasure is running", "SELECT 1 FROM erasures WHERE finished_at IS NULL"),
         ("a lapsed hold is not given back", "SELECT 1 FROM redemptions WHERE status = 'held'"),
+        ("a job is failing", "SELECT 1 FROM jobs WHERE failing_since IS NOT NULL"),
         ("the outbox is not empty", "SELECT 1 FROM outbox"),
         (
             "Kafka is behind the log",

@@ -1,21 +1,23 @@
-//! The distribution service's jobs: an item that keeps failing holds up no other, and no job runs without cause.
+//! The distribution service's jobs: an item that keeps failing holds up no other, and the operator is told of it.
 
-use std::time::Instant;
-
+use chrono::TimeDelta;
 use sea_orm::{ConnectionTrait, DatabaseConnection};
 use serde_json::json;
-use testkit::app::{App, Backing, OPERATOR_KEY, Tier, from_now, id_of};
+use testkit::app::{App, OPERATOR_KEY, Tier, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::count;
 use crate::distributions::file_of;
 use crate::grants_cluster::grant;
 use crate::redis_cluster::marks_are_swept;
+use crate::visitor::{Visitor, assert_shows};
 
 on_both_tiers!(
-    a_distribution_that_cannot_be_swept_holds_up_no_other,
+    a_distribution_that_cannot_be_started_holds_up_no_other,
     a_batch_of_codes_that_cannot_be_written_holds_up_no_other,
 );
+
+const LONGEST_RETRY: TimeDelta = TimeDelta::minutes(1);
 
 pub async fn run(sql: &DatabaseConnection, statements: &str) {
     sql.execute_unprepared(statements).await.unwrap();
@@ -27,19 +29,31 @@ async fn job_fails(app: &App, job: &str) {
     eventually(&format!("{job} to fail"), async || worker.metric(&series).await > 0.0).await;
 }
 
-async fn a_distribution_that_cannot_be_swept_holds_up_no_other(tier: Tier) {
+async fn is_shown_as_failing(app: &App, job: &str, subject: &str) {
+    let operator = Visitor::new(app, OPERATOR_KEY).await;
+    let row = format!("<td>{job}<small>{subject}");
+    eventually("the Health page", async || operator.get("/admin/health").await.text.contains(&row)).await;
+    // A process measures the backlogs when it starts.
+    let admin = app.backing.spawn(if app.backing.tier == Tier::Cluster { "couponry-admin" } else { "couponry" }).await;
+    eventually("the metric", async || admin.metric(&format!(r#"jobs_failing{{name="{job}"}}"#)).await == 1.0).await;
+}
+
+async fn a_distribution_that_cannot_be_started_holds_up_no_other(tier: Tier) {
     let app = App::start(tier).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
-    let schedule =
-        async |rows| id_of(&app.admin.upload(&id, file_of(rows)).query("send_at", &from_now(3600)).await.is(202));
+    let schedule = async |rows| {
+        id_of(&app.admin.upload(&id, file_of(rows)).query("send_at", &from_now(3600 * rows as i64)).await.is(202))
+    };
     let (damaged, sound) = (schedule(1).await, schedule(2).await);
-    run(&sql, "UPDATE distributions SET status = 'damaged', due_at = created_at WHERE row_count = 1").await;
-    job_fails(&app, "sweep_distributions").await;
+    run(&sql, "UPDATE distributions SET status = 'damaged' WHERE row_count = 1").await;
+    app.backing.advance_clock(TimeDelta::hours(1));
+    job_fails(&app, "advance_distributions").await;
 
-    run(&sql, "UPDATE distributions SET due_at = created_at WHERE row_count = 2").await;
+    app.backing.advance_clock(TimeDelta::hours(1));
 
     app.admin.distribution_once(&sound, "completed").await;
     run(&sql, "UPDATE distributions SET status = 'scheduled' WHERE row_count = 1").await;
+    app.backing.advance_clock(LONGEST_RETRY);
     app.admin.distribution_once(&damaged, "completed").await;
 }
 
@@ -65,14 +79,16 @@ async fn a_batch_of_codes_that_cannot_be_written_holds_up_no_other(tier: Tier) {
     run(&sql, fault).await;
     let refused = ask_for(7).await;
     job_fails(&app, "generate_codes").await;
+    is_shown_as_failing(&app, "generate_codes", refused.rsplit('/').next().unwrap()).await;
 
-    // It takes two transactions, and after the first the other batch is the one that has got least far.
+    // It takes two steps.
     let sound = ask_for(5001).await;
 
     eventually("the sound batch", async || is_complete(&sound).await).await;
     run(&sql, repair).await;
     eventually("the refused batch", async || is_complete(&refused).await).await;
     assert_eq!(count(&sql, "SELECT count(*) FROM codes").await, 5008);
+    assert_shows(&Visitor::new(&app, OPERATOR_KEY).await.get("/admin/health").await, 200, "<dt>Failing</dt><dd>None");
 }
 
 const REFUSE_ANNS_COUPONS: &str = "ALTER TABLE coupons ADD CONSTRAINT fault CHECK (customer_id <> 'ann')";
@@ -129,43 +145,13 @@ async fn a_distribution_whose_template_cannot_be_read_holds_up_no_other() {
     run(&sql, "UPDATE templates SET metadata = '?'").await;
     run(&sql, "INSERT INTO cache_marks (template_id, kind) SELECT id, 'changed' FROM templates").await;
     marks_are_swept(&app).await;
-    run(&sql, "UPDATE distributions SET due_at = created_at").await;
+    app.backing.advance_clock(TimeDelta::hours(1));
     app.backing.topic("distribution.v1").await.await_records(1, |step| step.key == waiting).await;
 
     let other = app.admin.template(json!({})).await;
     app.admin.distribute(app.admin.upload(&other, file_of(1))).await;
 
+    is_shown_as_failing(&app, "advance_distributions", &waiting).await;
     run(&sql, "UPDATE templates SET metadata = '{}'").await;
     app.admin.distribution_once(&waiting, "completed").await;
-}
-
-/// The view's condition is worked out once for each statement that reads or deletes from the outbox.
-const COUNT_OUTBOX_READS: &str = "
-    CREATE SEQUENCE outbox_reads;
-    ALTER TABLE outbox RENAME TO outbox_rows;
-    CREATE VIEW outbox AS SELECT * FROM outbox_rows WHERE (SELECT nextval('outbox_reads')) > 0";
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-async fn events_do_not_wake_the_distributions_relay() {
-    const POLL_PAUSE_MS: i64 = 100;
-    // Only a commit in the relay's own process can wake it.
-    let mut backing = Backing::new(Tier::Cluster).await;
-    backing.set("KAFKA__BROKERS", "");
-    let process = backing.spawn("couponry").await;
-    let (admin, sql) = (process.client("admin").with_key(OPERATOR_KEY), backing.sql().await);
-    let id = admin.template(json!({"stock": null})).await;
-    run(&sql, COUNT_OUTBOX_READS).await;
-    let reads_so_far = async || count(&sql, "SELECT last_value FROM outbox_reads").await;
-    eventually("the relays to poll", async || reads_so_far().await > 1).await;
-    let (began, before) = (Instant::now(), reads_so_far().await);
-
-    for customer in 0..200 {
-        admin.grant(&id, &format!("c{customer}")).await.is(201);
-    }
-
-    let reads = reads_so_far().await - before;
-    // At each poll, both relays read, and that of events locks and deletes. The rest is a poll under way, and the gauges.
-    let polls = began.elapsed().as_millis() as i64 / POLL_PAUSE_MS;
-    assert!(reads <= 4 * polls + 10 + polls / 25, "{reads} reads for 200 events, in the time of {polls} polls");
 }

@@ -15,7 +15,7 @@ use domain::template::Template;
 
 use super::Planned;
 use crate::Result;
-use crate::outbox::{self, Lane};
+use crate::outbox;
 use crate::tables::outbox::ActiveModel;
 
 /// Each with its trace.
@@ -80,7 +80,7 @@ pub(super) fn outbox_rows(
             Event::new(template.id, &(*template).clone().merchant_view(now), &template.terms.shop_id, txn.new_id())?;
         all.add(&None, (*name).to_owned(), now, event);
     }
-    all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, Lane::Events, &announcement, trace)).collect()
+    all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, &announcement, trace)).collect()
 }
 
 impl Announcements {

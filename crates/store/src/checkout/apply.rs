@@ -44,6 +44,9 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     let redemptions = group.iter().flat_map(|planned| &planned.plan.redemptions);
     let mut writes = Writes::default();
     write_redemptions(&mut writes, redemptions.clone())?;
+    if redemptions.clone().any(|(change, _)| matches!(change, RedemptionChange::Created)) {
+        txn.wake(super::lapsed::HELD);
+    }
     if txn.is_sharded() {
         current::write(&mut writes, redemptions.clone());
     }

@@ -1,6 +1,7 @@
 //! Holds whose time has passed, and which still have what they took.
 
 use chrono::{DateTime, Utc};
+use db::Topic;
 use domain::id::RedemptionId;
 use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
@@ -14,16 +15,26 @@ use crate::tables::redemption::{Column, Entity};
 use crate::tables::redemption_coupon;
 use db::sql;
 
+/// It is woken by each new hold, which may be the first to lapse.
+pub const HELD: Topic = Topic("holds");
+
 #[derive(Clone, Copy)]
 pub struct LapsedHold {
     pub id: RedemptionId,
     expires_at: DateTime<Utc>,
 }
 
-fn lapsed(now: DateTime<Utc>) -> Select<Entity> {
+fn held() -> Select<Entity> {
     // Written out, so that the partial index matches.
-    let held = Expr::cust("status = 'held'");
-    Entity::find().select_only().column(Column::Id).filter(held).filter(Column::ExpiresAt.lte(now))
+    Entity::find().select_only().filter(Expr::cust("status = 'held'"))
+}
+
+fn lapsed(now: DateTime<Utc>) -> Select<Entity> {
+    held().column(Column::Id).filter(Column::ExpiresAt.lte(now))
+}
+
+pub async fn first_lapse_at(db: &Database) -> Result<Option<DateTime<Utc>>> {
+    Ok(held().column(Column::ExpiresAt).order_by_asc(Column::ExpiresAt).into_tuple().one(db).await?)
 }
 
 /// A page of them, oldest first.

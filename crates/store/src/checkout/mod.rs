@@ -18,7 +18,7 @@ mod use_keys;
 
 pub use apply::{Planned, apply};
 pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption, find_keys};
-pub use lapsed::{LapsedHold, lapsed_holds, lapsed_holds_in_the_way};
+pub use lapsed::{HELD, LapsedHold, first_lapse_at, lapsed_holds, lapsed_holds_in_the_way};
 pub use load::{Loaded, load};
 pub use lock::WhenBusy;
 pub use quote::{coupons_to_quote, hold_to_quote, load_counters};

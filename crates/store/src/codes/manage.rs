@@ -12,14 +12,17 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
 
 use super::from_row;
+use super::generate;
 use super::texts::{self, NewCode};
 use crate::Error;
 use crate::Reader;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::AT_ONCE;
 use crate::paging;
 use crate::tables::code::{ActiveModel, Column, Entity, Model};
 use crate::tables::code_batch;
+use crate::templates;
 use db::shards::locking;
 use db::sql;
 use db::sql::Writes;
@@ -118,6 +121,7 @@ pub async fn insert_batch(
         created_at,
     };
     sql::insert(txn, [row.clone()]).await?;
+    templates::enqueue_for(txn, template_id, generate::JOB, id, AT_ONCE).await?;
     Ok(batch_from_row(row))
 }
 

@@ -6,10 +6,9 @@ use domain::code::CodeRecord;
 use domain::id::{CodeId, CouponId};
 use domain::promo_code::{BatchStatus, CodeRevocation};
 use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::{Expr, LockBehavior, LockType};
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    Select,
 };
 use uuid::Uuid;
 
@@ -20,12 +19,15 @@ use crate::Result;
 use crate::Txn;
 use crate::coupons::revoke;
 use crate::issuing::Issuer;
+use crate::jobs::{AT_ONCE, Kind};
 use crate::tables::code_revocation::{Column, Entity, Model};
 use crate::tables::coupon;
+use crate::templates;
 use db::sql;
 
+/// Its subject is the code.
+pub const JOB: Kind = Kind("revoke_coupons_of_codes");
 const COUPONS_PER_STEP: u64 = 2000;
-const FOUND_AT_ONCE: u64 = 20;
 
 /// Records the request, for the distribution service to carry out. The code must be locked, and disabled. What it issued
 /// in the templates that handed it over is revoked too.
@@ -41,7 +43,11 @@ pub async fn insert(txn: &Txn, id: CodeId) -> Result<CodeRevocation> {
         finished_at: None,
         created_at: txn.now(),
     };
-    sql::insert(txn, codes.iter().filter(|code| !begun.contains_key(&code.id)).map(row).collect::<Vec<_>>()).await?;
+    let rows: Vec<Model> = codes.iter().filter(|code| !begun.contains_key(&code.id)).map(row).collect();
+    sql::insert(txn, rows.clone()).await?;
+    for row in rows {
+        templates::enqueue_for(txn, row.template_id.into(), JOB, row.code_id, AT_ONCE).await?;
+    }
     find(txn, id).await?.ok_or(Error::NotFound("revocation"))
 }
 
@@ -63,15 +69,10 @@ pub async fn of_codes(sql: &impl Reader, ids: Vec<CodeId>) -> Result<HashMap<Cod
     Ok(rows.into_iter().map(|row| (row.code_id.into(), from_row(row))).collect())
 }
 
-pub async fn next_unfinished(sql: &impl Reader, except: &[CodeId]) -> Result<Vec<CodeId>> {
-    let rows = unfinished().filter(sql::no_id(sql, Column::CodeId, except)).limit(FOUND_AT_ONCE).all(sql).await?;
-    Ok(rows.into_iter().map(|row| row.code_id.into()).collect())
-}
-
-/// Revokes the next few coupons. False if another process is doing that, or has finished.
+/// Revokes the next few coupons. Says whether more may remain.
 pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
-    let free = unfinished().lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
-    let Some(row) = free.filter(Column::CodeId.eq(id.0)).one(txn).await? else { return Ok(false) };
+    let unfinished = Entity::find_by_id(id.0).filter(Column::FinishedAt.is_null());
+    let Some(row) = sql::for_writing(unfinished).one(txn).await? else { return Ok(false) };
     // Under the template's lock, every coupon that the code issued before it was disabled has been committed.
     let mut template = Issuer::lock(txn, row.template_id.into()).await?;
     let ids = next_coupons(txn, &row).await?;
@@ -85,8 +86,7 @@ pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
     progress.held = Set(row.held + held);
     progress.last_coupon_id = Set(ids.last().map(|id| id.0).or(row.last_coupon_id));
     progress.finished_at = Set(((ids.len() as u64) < COUPONS_PER_STEP).then(|| txn.now()));
-    progress.update(txn).await?;
-    Ok(true)
+    Ok(progress.update(txn).await?.finished_at.is_none())
 }
 
 async fn next_coupons(txn: &Txn, revocation: &Model) -> Result<Vec<CouponId>> {
@@ -96,10 +96,6 @@ async fn next_coupons(txn: &Txn, revocation: &Model) -> Result<Vec<CouponId>> {
     let next = issued.apply_if(revocation.last_coupon_id, |select, last| select.filter(Id.gt(last))).order_by_asc(Id);
     let ids: Vec<Uuid> = next.select_only().column(Id).limit(COUPONS_PER_STEP).into_tuple().all(txn).await?;
     Ok(ids.into_iter().map(CouponId).collect())
-}
-
-fn unfinished() -> Select<Entity> {
-    Entity::find().filter(Column::FinishedAt.is_null())
 }
 
 fn from_row(row: Model) -> CodeRevocation {

@@ -10,14 +10,16 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Qu
 use uuid::Uuid;
 
 use super::{revoke, update_of};
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::tables::coupon;
 use crate::tables::coupon_extension::{Column, Entity, Model};
 use crate::{Reader, Result, Txn, outbox, templates};
 use db::sql;
 use db::sql::Writes;
 
+/// Its subject is the template.
+pub const JOB: Kind = Kind("extend_coupons");
 const COUPONS_PER_STEP: u64 = 2000;
-const FOUND_AT_ONCE: u64 = 20;
 
 /// Extends the first coupons in this transaction, which has locked their template, and leaves the rest to [`advance`].
 pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Result<()> {
@@ -28,16 +30,11 @@ pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Re
     under_way.col_expr(Column::NewEnd, Expr::val(new_end)).exec(txn).await?;
     let extension = Model { id: txn.new_id(), template_id: template_id.0, old_end, new_end, last_coupon_id: None };
     sql::insert(txn, [extension.clone()]).await?;
-    extend_next(txn, template, extension).await
+    extend_next(txn, template, extension).await?;
+    jobs::enqueue(txn, JOB, template_id, template.terms.shop_id.as_deref(), AT_ONCE).await
 }
 
-/// Templates that have coupons still to extend.
-pub async fn next_templates(sql: &impl Reader, except: &[TemplateId]) -> Result<Vec<TemplateId>> {
-    let rows = Entity::find().filter(sql::no_id(sql, Column::TemplateId, except)).limit(FOUND_AT_ONCE).all(sql).await?;
-    Ok(sql::distinct(rows.into_iter().map(|row| row.template_id.into())))
-}
-
-/// False if another process has finished the work.
+/// False if there was nothing left to do.
 pub async fn advance(txn: &Txn, template_id: TemplateId) -> Result<bool> {
     let template = templates::lock(txn, template_id).await?;
     match Entity::find().filter(Column::TemplateId.eq(template_id.0)).order_by_asc(Column::Id).one(txn).await? {

@@ -11,7 +11,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Se
 
 use super::{from_row, update_of};
 use crate::tables::coupon::{Column, Entity};
-use crate::{Database, Result, Txn, outbox, templates};
+use crate::{Reader, Result, Txn, outbox, templates};
 use db::shards::locking;
 use db::sql::Writes;
 
@@ -22,15 +22,13 @@ fn due(now: DateTime<Utc>) -> Select<Entity> {
     Entity::find().filter(Column::RemindAt.lte(now)).order_by_asc(Column::RemindAt).limit(COUPONS_PER_STEP)
 }
 
-/// Says whether more may be due.
-pub async fn announce_due(db: &Database) -> Result<bool> {
-    if due(db.now()).one(db).await?.is_none() {
-        return Ok(false);
-    }
-    db.write(|txn| async move { announce_some(&txn).await }).await
+pub async fn next_due_at(sql: &impl Reader) -> Result<Option<DateTime<Utc>>> {
+    let waiting = Entity::find().filter(Column::RemindAt.is_not_null()).order_by_asc(Column::RemindAt);
+    Ok(waiting.select_only().column(Column::RemindAt).into_tuple().one(sql).await?)
 }
 
-async fn announce_some(txn: &Txn) -> Result<bool> {
+/// Says whether more may be due.
+pub async fn announce_due(txn: &Txn) -> Result<bool> {
     let coupons = locking::rows(txn, due(txn.now()), Some(LockBehavior::SkipLocked)).await?;
     let coupons = coupons.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
     let (now, is_full, mut writes) = (txn.now(), coupons.len() as u64 == COUPONS_PER_STEP, Writes::default());

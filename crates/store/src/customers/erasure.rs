@@ -1,7 +1,5 @@
-//! Erasing a customer: their id is replaced by a random one wherever it is stored. Every step can be repeated, so a worker
-//! that takes over from a dead one simply starts again.
+//! Erasing a customer: their id is replaced by a random one wherever it is stored. Every part can be repeated.
 
-use chrono::{DateTime, TimeDelta};
 use domain::customer::Erasure;
 use domain::id::ErasureId;
 use domain::promo_code::BatchStatus;
@@ -22,6 +20,7 @@ use crate::Result;
 use crate::Txn;
 use crate::coupons::revoke;
 use crate::discovery;
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::tables::{
     audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
@@ -29,8 +28,8 @@ use crate::tables::{
 use crate::tables::{event_log, idempotency_record, outbox, redemption, webhook_attempt};
 use db::sql;
 
-const LEASE: TimeDelta = TimeDelta::seconds(30);
-const FOUND_AT_ONCE: u64 = 20;
+/// Its subject is the erasure.
+pub const JOB: Kind = Kind("erase_customers");
 /// How many rows one read looks through, where a row is a chunk of a file, and where it is not.
 const CHUNKS_PER_READ: u64 = 100;
 const ROWS_PER_READ: u64 = 2000;
@@ -40,15 +39,9 @@ pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
     discovery::sign_out(txn, customer_id).await?;
     let (customer_id, replacement) =
         (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
-    let row = Model {
-        id: txn.new_id(),
-        customer_id,
-        replacement,
-        due_at: Some(DateTime::UNIX_EPOCH),
-        finished_at: None,
-        created_at: txn.now(),
-    };
+    let row = Model { id: txn.new_id(), customer_id, replacement, finished_at: None, created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
+    jobs::enqueue(txn, JOB, row.id, None, AT_ONCE).await?;
     Ok(from_row(&row))
 }
 
@@ -61,59 +54,13 @@ fn from_row(row: &Model) -> Erasure {
     Erasure { id: row.id.into(), status, created_at: row.created_at, finished_at: row.finished_at }
 }
 
-pub async fn due_ids(sql: &impl Reader, except: &[ErasureId]) -> Result<Vec<ErasureId>> {
-    let due = Entity::find().filter(Column::DueAt.lte(sql.now())).filter(sql::no_id(sql, Column::Id, except));
-    Ok(due.limit(FOUND_AT_ONCE).all(sql).await?.into_iter().map(|row| row.id.into()).collect())
+/// `None` if it is finished.
+pub async fn find_unfinished(db: &Database, id: ErasureId) -> Result<Option<Unfinished<'_>>> {
+    let ids = Entity::find_by_id(id.0).one(db).await?.and_then(|row| row.customer_id.zip(row.replacement));
+    Ok(ids.map(|(from, to)| Unfinished { db, id, replacement: Replacement { from, to } }))
 }
 
-/// False if another process has taken it.
-pub async fn carry_out(db: &Database, id: ErasureId) -> Result<bool> {
-    let row = Entity::find_by_id(id.0).one(db).await?;
-    let Some((from, to)) = row.and_then(|row| row.customer_id.zip(row.replacement)) else { return Ok(false) };
-    let work = &Work { db, id, replacement: Replacement { from, to } };
-    if !work.extend_lease(Column::DueAt.lte(db.now())).await? {
-        return Ok(false);
-    }
-    // Files come first, since they turn into coupons. Coupons and orders come before what is written about them.
-    work.rewrite::<distribution_chunk::Entity>(distribution_chunk::Column::Content, CHUNKS_PER_READ, |it| {
-        Some(Owner::Distribution(it.distribution_id))
-    })
-    .await?;
-    work.rewrite::<distribution_report::Entity>(distribution_report::Column::Content, CHUNKS_PER_READ, |it| {
-        Some(Owner::Distribution(it.distribution_id))
-    })
-    .await?;
-    work.rewrite::<distribution::Entity>(distribution::Column::Details, ROWS_PER_READ, |_| None).await?;
-    work.rewrite::<code_import_chunk::Entity>(code_import_chunk::Column::Content, CHUNKS_PER_READ, |it| {
-        Some(Owner::Import(it.import_id))
-    })
-    .await?;
-    work.rewrite::<code_import::Entity>(code_import::Column::Details, ROWS_PER_READ, |_| None).await?;
-    db.write(|txn| async move { work.take_coupons_and_orders(&txn).await }).await?;
-    work.rewrite::<outbox::Entity>(outbox::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
-    work.rewrite::<event_log::Entity>(event_log::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
-    work.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
-    work.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
-    db.write(|txn| async move {
-        // Again, for a like that was in a queue the first time.
-        discovery::remove_customer(&txn, &work.replacement.from, None).await?;
-        // A receiver may have repeated the id in its reply.
-        let quoting =
-            webhook_attempt::Entity::update_many().filter(work.is_mentioned_in(webhook_attempt::Column::Reply));
-        quoting.col_expr(webhook_attempt::Column::Reply, Expr::val("")).exec(&txn).await?;
-        let finished = ActiveModel {
-            customer_id: Set(None),
-            replacement: Set(None),
-            due_at: Set(None),
-            finished_at: Set(Some(db.now())),
-            ..Default::default()
-        };
-        Ok(Entity::update_many().set(finished).filter(Column::Id.eq(id.0)).exec(&txn).await?.rows_affected > 0)
-    })
-    .await
-}
-
-struct Work<'a> {
+pub struct Unfinished<'a> {
     db: &'a Database,
     id: ErasureId,
     replacement: Replacement,
@@ -126,16 +73,52 @@ enum Owner {
     Import(Uuid),
 }
 
-impl Work<'_> {
-    async fn extend_lease(&self, condition: Expr) -> Result<bool> {
-        let own = &Entity::update_many().filter(Column::Id.eq(self.id.0)).filter(condition);
-        let extend = |txn: Txn| async move {
-            Ok(own.clone().col_expr(Column::DueAt, Expr::val(txn.now() + LEASE)).exec(&txn).await?)
-        };
-        Ok(self.db.write(extend).await?.rows_affected > 0)
+impl Unfinished<'_> {
+    pub async fn rewrite_files(&self) -> Result<()> {
+        self.rewrite::<distribution_chunk::Entity>(distribution_chunk::Column::Content, CHUNKS_PER_READ, |it| {
+            Some(Owner::Distribution(it.distribution_id))
+        })
+        .await?;
+        self.rewrite::<distribution_report::Entity>(distribution_report::Column::Content, CHUNKS_PER_READ, |it| {
+            Some(Owner::Distribution(it.distribution_id))
+        })
+        .await?;
+        self.rewrite::<distribution::Entity>(distribution::Column::Details, ROWS_PER_READ, |_| None).await?;
+        self.rewrite::<code_import_chunk::Entity>(code_import_chunk::Column::Content, CHUNKS_PER_READ, |it| {
+            Some(Owner::Import(it.import_id))
+        })
+        .await?;
+        self.rewrite::<code_import::Entity>(code_import::Column::Details, ROWS_PER_READ, |_| None).await?;
+        Ok(())
     }
 
-    async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
+    /// What has been written about the coupons and orders.
+    pub async fn rewrite_records(&self) -> Result<()> {
+        self.rewrite::<outbox::Entity>(outbox::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
+        self.rewrite::<event_log::Entity>(event_log::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
+        self.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
+        self.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
+        Ok(())
+    }
+
+    pub async fn finish(&self, txn: &Txn) -> Result<()> {
+        // Again, for a like that was in a queue the first time.
+        discovery::remove_customer(txn, &self.replacement.from, None).await?;
+        // A receiver may have repeated the id in its reply.
+        let quoting =
+            webhook_attempt::Entity::update_many().filter(self.is_mentioned_in(webhook_attempt::Column::Reply));
+        quoting.col_expr(webhook_attempt::Column::Reply, Expr::val("")).exec(txn).await?;
+        let finished = ActiveModel {
+            customer_id: Set(None),
+            replacement: Set(None),
+            finished_at: Set(Some(txn.now())),
+            ..Default::default()
+        };
+        Entity::update_many().set(finished).filter(Column::Id.eq(self.id.0)).exec(txn).await?;
+        Ok(())
+    }
+
+    pub async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
         let Replacement { from, to } = &self.replacement;
         discovery::remove_customer(txn, from, None).await?;
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
@@ -192,7 +175,6 @@ impl Work<'_> {
             if last.is_none() {
                 return Ok(());
             }
-            self.extend_lease(Column::DueAt.lt(self.db.now() + LEASE / 2)).await?;
             after = last;
         }
     }

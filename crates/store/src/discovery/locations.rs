@@ -14,6 +14,7 @@ use crate::paging;
 use crate::{Error, Reader, Result, ShopScope, Txn};
 use db::sql;
 
+pub const CHANGED: db::Topic = db::Topic("locations");
 const MAX_OF_A_SHOP: u64 = 50_000;
 const CHANGES_KEPT: i64 = 100_000;
 
@@ -47,6 +48,7 @@ pub async fn delete(txn: &Txn, scope: ShopScope<'_>, id: LocationId) -> Result<L
 
 /// Changes take turns, so that none can commit behind one with a higher number.
 async fn begin_change(txn: &Txn, id: LocationId) -> Result<()> {
+    txn.wake(CHANGED);
     sql::lock(txn, locks::LOCATIONS, &[]).await?;
     let number = last_change(txn).await? + 1;
     sql::insert(txn, [change::Model { number, location_id: id.0 }]).await?;

@@ -1,7 +1,6 @@
 //! Reading and writing distributions.
 
 pub mod chunks;
-pub mod due;
 pub mod overlap;
 pub mod revocation;
 mod row;
@@ -9,7 +8,6 @@ pub mod upload;
 
 use domain::distribution::DistributionStatus::{self, Revoking, Running};
 use domain::distribution::{Distribution, DistributionRecord, FollowUp};
-use domain::event::DistributionStep;
 use domain::id::{DistributionId, TemplateId};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, ExprTrait};
@@ -23,12 +21,15 @@ use crate::Reader;
 use crate::Result;
 use crate::ShopScope;
 use crate::Txn;
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::outbox;
 use crate::paging;
 use crate::tables::distribution::{Column, Entity};
 use crate::tables::template;
 use db::sql;
 
+/// Its subject is the distribution.
+pub const JOB: Kind = Kind("advance_distributions");
 const NOT_FOUND: Error = Error::NotFound("distribution");
 
 /// For a worker, which serves every shop.
@@ -91,26 +92,15 @@ pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowU
     let mut changes = to_row(record.clone())?.into_active_model().reset_all();
     changes.not_set(Column::Id);
     Entity::update_many().set(changes).filter(Column::Id.eq(record.id.0)).exec(txn).await?;
-    match follow_up {
-        FollowUp::Nothing => Ok(()),
-        FollowUp::QueueStep => queue_step(txn, record).await,
-        FollowUp::AnnounceEnd => {
-            let ended = view(txn, record).await?;
-            outbox::announce(
-                txn,
-                &format!("distribution.{}", ended.status.as_ref()),
-                ended.id,
-                &ended,
-                record.shop_id.as_deref(),
-            )
-            .await
-        }
+    if follow_up == FollowUp::AnnounceEnd {
+        let ended = view(txn, record).await?;
+        let name = format!("distribution.{}", ended.status.as_ref());
+        outbox::announce(txn, &name, ended.id, &ended, record.shop_id.as_deref()).await?;
     }
-}
-
-async fn queue_step(txn: &Txn, record: &DistributionRecord) -> Result<()> {
-    let step = DistributionStep { distribution_id: record.id, version: record.version };
-    outbox::queue_step(txn, step, record.trace_parent.clone()).await
+    match if follow_up == FollowUp::QueueStep { Some(AT_ONCE) } else { record.due_at } {
+        Some(due_at) => jobs::enqueue(txn, JOB, record.id, record.shop_id.as_deref(), due_at).await,
+        None => Ok(()),
+    }
 }
 
 /// How many are granting or revoking, without those of paused templates, which wait on purpose.

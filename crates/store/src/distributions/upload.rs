@@ -10,6 +10,7 @@ use super::row::to_row;
 use crate::Error;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::{self, AT_ONCE};
 use crate::tables::distribution::{Column, Entity};
 use db::sql;
 
@@ -21,7 +22,8 @@ pub async fn insert(txn: &Txn, upload: &DistributionRecord) -> Result<()> {
     if sql::reaches(txn, own.filter(Column::DueAt.is_not_null()), MAX_PENDING_FILES).await? {
         return Err(Refusal::TooManyFiles.into());
     }
-    Ok(sql::insert(txn, [to_row(upload.clone())?]).await?)
+    sql::insert(txn, [to_row(upload.clone())?]).await?;
+    jobs::enqueue(txn, super::JOB, upload.id, upload.shop_id.as_deref(), upload.due_at.unwrap_or(AT_ONCE)).await
 }
 
 pub async fn lock(txn: &Txn, id: DistributionId) -> Result<DistributionRecord> {
@@ -40,11 +42,11 @@ pub(crate) fn unless_given_up<T>(upload: Result<T>, is_kept: impl FnOnce(&T) -> 
     }
 }
 
-/// Leaves the rows of a failed upload for the sweeper to delete.
+/// Leaves the rows of a failed upload for its job to delete.
 pub async fn abandon(txn: &Txn, id: DistributionId) -> Result<()> {
     let upload = Entity::update_many().filter(Column::Id.eq(id.0)).filter(Column::Status.is_null());
-    upload.col_expr(Column::DueAt, Expr::val(txn.now())).exec(txn).await?;
-    Ok(())
+    upload.col_expr(Column::DueAt, Expr::val(AT_ONCE)).exec(txn).await?;
+    jobs::hasten_all_about(txn, id).await
 }
 
 /// For a locked upload whose chunks are gone.

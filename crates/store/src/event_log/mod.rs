@@ -10,6 +10,8 @@ pub use read::{Audience, Events, read, read_places, waiting_since};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
+use crate::jobs::status::Waiting;
+use crate::outbox;
 use crate::outbox::relay::{self, MessageId};
 use crate::tables::event_log::{Column, Entity, Model};
 use crate::tables::{event_log_mark, event_log_shop};
@@ -17,7 +19,7 @@ use crate::{Database, Error, Reader, Result, Txn};
 use db::sql;
 use db::sql::Writes;
 
-/// An outbox row that this version cannot read is offered to another version for this long.
+/// An outbox row that cannot be read holds up no other, and is tried again after this long.
 const UNREADABLE_LEFT_FOR: TimeDelta = TimeDelta::seconds(30);
 const ENTRIES_CLEARED_AT_ONCE: i64 = 500;
 
@@ -50,11 +52,7 @@ impl Mark {
     async fn advance(self, txn: &Txn, position: i64) -> Result<()> {
         use event_log_mark::{Column, Entity};
         let behind = Entity::update_many().filter(Column::Name.eq(self.as_ref())).filter(Column::Position.lt(position));
-        behind
-            .col_expr(Column::Position, Expr::val(position))
-            .col_expr(Column::LeasedUntil, Expr::val(None::<DateTime<Utc>>))
-            .exec(txn)
-            .await?;
+        behind.col_expr(Column::Position, Expr::val(position)).exec(txn).await?;
         Ok(())
     }
 }
@@ -81,8 +79,27 @@ pub async fn last_before(sql: &impl Reader, time: DateTime<Utc>) -> Result<i64> 
     }
 }
 
-/// Moves rows of the outbox to the end of the log, and gives those that it cannot read. With no Kafka, they count as sent to it.
-pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<Vec<MessageId>> {
+#[derive(Default)]
+pub struct Appended {
+    /// The names of the events, each once.
+    pub names: Vec<String>,
+    /// The shops that may see any of them.
+    pub shop_ids: Vec<String>,
+    pub unreadable: Vec<MessageId>,
+}
+
+/// [`end`], which stays the end until this transaction has ended.
+pub(crate) async fn lock_end(txn: &Txn) -> Result<i64> {
+    Mark::End.lock(txn).await
+}
+
+/// What waits in the outbox, and in the log for Kafka.
+pub async fn waiting(db: &Database) -> Result<Waiting> {
+    Ok(outbox::waiting(db).await?.and(kafka::waiting(db).await?))
+}
+
+/// Moves rows of the outbox to the end of the log. With no Kafka, they count as sent to it.
+pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<Appended> {
     let (mut position, logged_at) = (Mark::End.lock(txn).await?, txn.now());
     let (mut entries, mut shops, mut moved, mut unreadable) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for relay::Message { id, payload, trace_parent } in relay::lock(txn, ids).await? {
@@ -98,18 +115,20 @@ pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<Vec
         entries.push(Model { position, name, event_count, payload, trace_parent, logged_at });
         moved.push(id);
     }
+    let names = sql::distinct(entries.iter().map(|entry| entry.name.clone()));
+    let shop_ids = sql::distinct(shops.iter().map(|shop| shop.shop_id.clone()));
     let mut writes = Writes::default();
     writes.insert(entries);
     writes.insert(shops);
     writes.run(txn).await?;
     relay::delete(txn, &moved).await?;
     if !unreadable.is_empty() {
-        relay::lease(txn, &unreadable, UNREADABLE_LEFT_FOR).await?;
+        relay::set_aside(txn, &unreadable, UNREADABLE_LEFT_FOR).await?;
     }
     for mark in [Mark::End].into_iter().chain((!has_kafka).then_some(Mark::Kafka)) {
         mark.advance(txn, position).await?;
     }
-    Ok(unreadable)
+    Ok(Appended { names, shop_ids, unreadable })
 }
 
 /// Deletes some of the entries that were logged before this time, and says whether more may remain. What Kafka has yet to be

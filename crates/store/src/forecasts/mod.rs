@@ -1,13 +1,12 @@
 //! Forecasts: asked for by a merchant, run in the background, and kept for a week.
 
 mod replay;
-pub mod run;
 
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use domain::Refusal;
-use domain::forecast::{CAVEAT, Forecast, ForecastStatus};
+use domain::forecast::{CAVEAT, Forecast, ForecastResult, ForecastStatus};
 use domain::id::ForecastId;
 use domain::pricing::SkuSet;
 use domain::template::Template;
@@ -22,10 +21,14 @@ use crate::Reader;
 use crate::Result;
 use crate::ShopScope;
 use crate::Txn;
+use crate::jobs::{self, AT_ONCE, Kind};
+use crate::ledger::first_id_at;
 use crate::locks;
 use crate::tables::forecast::{Column, Entity, Model};
 use db::sql;
 
+/// Its subject is the forecast.
+pub const JOB: Kind = Kind("run_forecasts");
 const MAX_RUNNING: u64 = 5;
 
 /// A template that is not saved.
@@ -51,17 +54,39 @@ pub async fn insert(txn: &Txn, draft: &Draft, period: &Range<DateTime<Utc>>, zon
         period_end: period.end,
         time_zone: zone.name().to_owned(),
         result: None,
-        attempts: 0,
-        free_at: DateTime::UNIX_EPOCH,
         created_at: now,
     };
     sql::insert(txn, [row.clone()]).await?;
+    jobs::enqueue(txn, JOB, row.id, row.shop_id.as_deref(), AT_ONCE).await?;
     from_row(row)
 }
 
 pub async fn find(sql: &impl Reader, scope: ShopScope<'_>, id: ForecastId) -> Result<Forecast> {
     let own = scope.narrow(Entity::find().filter(Column::Id.eq(id.0)), Column::ShopId);
     from_row(own.one(sql).await?.ok_or(Error::NotFound("forecast"))?)
+}
+
+/// Gives its [`Draft`] too, as JSON. `None` if it has ended.
+pub async fn find_running(sql: &impl Reader, id: ForecastId) -> Result<Option<(Forecast, String)>> {
+    let Some(mut row) = running().filter(Column::Id.eq(id.0)).one(sql).await? else { return Ok(None) };
+    let draft_as_json = row.draft.take().unwrap_or_default();
+    Ok(Some((from_row(row)?, draft_as_json)))
+}
+
+/// With no result, it has failed.
+pub async fn finish(txn: &Txn, id: ForecastId, result: Option<&ForecastResult>) -> Result<()> {
+    let status = if result.is_some() { ForecastStatus::Completed } else { ForecastStatus::Failed };
+    let finish = (Entity::update_many().filter(Column::Id.eq(id.0)))
+        .col_expr(Column::Status, Expr::val(status.as_ref()))
+        .col_expr(Column::Draft, Expr::val(None::<String>))
+        .col_expr(Column::Result, Expr::val(result.map(serde_json::to_string).transpose()?));
+    finish.exec(txn).await?;
+    Ok(())
+}
+
+pub async fn delete_made_before(txn: &Txn, time: DateTime<Utc>) -> Result<()> {
+    Entity::delete_many().filter(Column::Id.lt(first_id_at(time))).exec(txn).await?;
+    Ok(())
 }
 
 /// The status is not bound, so that the index of running forecasts can be used.

@@ -19,7 +19,7 @@ use crate::Result;
 use crate::Txn;
 use crate::cache_marks::{self, MarkKind};
 use crate::coupons;
-use crate::outbox::{self, Lane};
+use crate::outbox;
 use crate::tables::{coupon, template};
 use crate::templates;
 use db::sql;
@@ -101,7 +101,7 @@ impl<'t> Issuer<'t> {
             insert(self.txn, &batch, source_id, self.template.reminder_of(expires_at)).await?;
             let issued = batch.coupons.len() as i64;
             self.count(self.now.date_naive(), issued).await?;
-            outbox::write(self.txn, Lane::Events, &Announcement::CouponsIssued(batch), self.txn.trace_parent()).await?;
+            outbox::write(self.txn, &Announcement::CouponsIssued(batch), self.txn.trace_parent()).await?;
             for name in self.template.limits_just_reached(issued, 0) {
                 outbox::announce_template(self.txn, name, &self.template).await?;
             }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 pub use self::seal::seal;
-pub(crate) use self::seal::{LedgerClock, bring_seal_back, database_time, ledger_time};
+pub(crate) use self::seal::{LedgerClock, bring_seal_back, database_time, ledger_time, seal_is_far_ahead};
 
 /// The lowest id of an entry at that time. It is a UUIDv7 with the microseconds after the milliseconds, so that one
 /// index serves both cursors and time ranges.

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Datelike, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, TimeDelta, Utc};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, Select};
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use super::first_id_at;
 use crate::locks;
 use crate::tables::ledger_entry;
 use crate::tables::ledger_seal::{Column, Entity};
-use crate::{Database, Error, Reader, Result};
+use crate::{Database, Error, Reader, Result, Txn};
 use db::sql;
 
 /// Longer than the server lets a writer wait for a lock, or stand idle in its transaction.
@@ -96,30 +96,24 @@ pub(crate) async fn database_time(db: &Database) -> Result<DateTime<Utc>> {
 ///
 /// The seal is also ahead of a clock that has fallen behind, and then it must stay, or readers would miss entries. So it
 /// only comes back from very far, and only over a gap in the ledger, which a jump ahead leaves and a fall behind does not.
-pub(crate) async fn bring_seal_back(db: &Database) -> Result<()> {
-    if !LedgerClock::read(db, LedgerClock::select(db)).await?.is_far_behind_seal() {
-        return Ok(());
+/// Gives the new seal, and a time before the entries that were dated ahead.
+pub(crate) async fn bring_seal_back(txn: &Txn) -> Result<Option<(DateTime<Utc>, DateTime<Utc>)>> {
+    let clock = LedgerClock::read(txn, sql::for_writing(LedgerClock::select(txn))).await?;
+    let quarter = (clock.sealed_at() - clock.now) / 4;
+    let (from, to) = (clock.now + quarter, clock.sealed_at() - quarter);
+    let between = ledger_entry::Column::Id.between(first_id_at(from), first_id_at(to));
+    if !clock.is_far_behind_seal() {
+        return Ok(None);
+    } else if ledger_entry::Entity::find().filter(between).one(txn).await?.is_some() {
+        tracing::warn!(latest = %clock.sealed_at(), "the clock seems to be behind, so the ledger keeps its latest time");
+        return Ok(None);
     }
-    let bring_back = |txn| async move {
-        let clock = LedgerClock::read(&txn, sql::for_writing(LedgerClock::select(&txn))).await?;
-        let quarter = (clock.sealed_at() - clock.now) / 4;
-        let (from, to) = (clock.now + quarter, clock.sealed_at() - quarter);
-        let between = ledger_entry::Column::Id.between(first_id_at(from), first_id_at(to));
-        if !clock.is_far_behind_seal() {
-            return Ok(None);
-        } else if ledger_entry::Entity::find().filter(between).one(&txn).await?.is_some() {
-            tracing::warn!(latest = %clock.sealed_at(), "the clock seems to be behind, so the ledger keeps its latest time");
-            return Ok(None);
-        }
-        let now = Expr::val(clock.now.timestamp_micros());
-        Entity::update_many().col_expr(Column::SealedAtMicros, now).exec(&txn).await?;
-        crate::results::start_again_if_past(&txn, clock.now).await?;
-        Ok(Some(from.to_rfc3339_opts(SecondsFormat::Secs, true)))
-    };
-    if let Some(from) = db.write(bring_back).await? {
-        tracing::warn!(%from, "a clock ran ahead; ledger entries that it dated are only listed by asking for this `from`");
-    }
-    Ok(())
+    Entity::update_many().col_expr(Column::SealedAtMicros, Expr::val(clock.now.timestamp_micros())).exec(txn).await?;
+    Ok(Some((clock.now, from)))
+}
+
+pub(crate) async fn seal_is_far_ahead(db: &Database) -> Result<bool> {
+    Ok(LedgerClock::read(db, LedgerClock::select(db)).await?.is_far_behind_seal())
 }
 
 async fn wait_for_present_writers(db: &Database) -> Result<()> {

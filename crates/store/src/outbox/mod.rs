@@ -2,31 +2,24 @@
 
 pub mod relay;
 
-use chrono::{DateTime, Utc};
+use chrono::DateTime;
 use db::Topic;
 use domain::coupon::CouponRecord;
-use domain::event::{Announcement, DistributionStep, Event};
+use domain::event::{Announcement, Event};
 use domain::template::Template;
 use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryOrder, QuerySelect};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::Database;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::status::Waiting;
 use crate::tables::outbox;
 use db::sql;
 
 pub const WRITTEN: Topic = Topic("outbox");
-
-/// Lanes are relayed apart, so that a backlog of events does not hold up work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Lane {
-    Events,
-    Distributions,
-}
 
 /// Announces `couponry.<name>` about one resource, to the operator and to its shop. `data` is the resource as the API shows it.
 pub async fn announce(
@@ -75,33 +68,17 @@ async fn announce_all(txn: &Txn, name: &str, events: Vec<Event>) -> Result<()> {
     if events.is_empty() {
         return Ok(());
     }
-    write(
-        txn,
-        Lane::Events,
-        &Announcement::Events { name: name.to_owned(), time: txn.now(), events },
-        txn.trace_parent(),
-    )
-    .await
+    write(txn, &Announcement::Events { name: name.to_owned(), time: txn.now(), events }, txn.trace_parent()).await
 }
 
-pub async fn queue_step(txn: &Txn, step: DistributionStep, trace_parent: Option<String>) -> Result<()> {
-    write(txn, Lane::Distributions, &step, trace_parent).await
+pub(crate) async fn write(txn: &Txn, payload: &impl Serialize, trace_parent: Option<String>) -> Result<()> {
+    Ok(sql::insert(txn, [row(txn, payload, trace_parent)?]).await?)
 }
 
-pub(crate) async fn write(txn: &Txn, lane: Lane, payload: &impl Serialize, trace_parent: Option<String>) -> Result<()> {
-    Ok(sql::insert(txn, [row(txn, lane, payload, trace_parent)?]).await?)
-}
-
-pub(crate) fn row(
-    txn: &Txn,
-    lane: Lane,
-    payload: &impl Serialize,
-    trace_parent: Option<String>,
-) -> Result<outbox::ActiveModel> {
+pub(crate) fn row(txn: &Txn, payload: &impl Serialize, trace_parent: Option<String>) -> Result<outbox::ActiveModel> {
     txn.wake(WRITTEN);
     Ok(outbox::ActiveModel {
         id: NotSet,
-        lane: Set(lane.as_ref().to_owned()),
         payload: Set(serde_json::to_string(payload)?),
         trace_parent: Set(trace_parent),
         // Not the time: the relay's clock may be behind this one.
@@ -110,18 +87,10 @@ pub(crate) fn row(
     })
 }
 
-/// What a lane has yet to relay. For events, that includes what Kafka has yet to be sent from the log.
-#[derive(Default)]
-pub struct Waiting {
-    pub messages: u64,
-    /// When the first of them was written.
-    pub since: Option<DateTime<Utc>>,
-}
-
-pub async fn waiting(db: &Database, lane: Lane) -> Result<Waiting> {
-    let in_lane = outbox::Entity::find().filter(outbox::Column::Lane.eq(lane.as_ref()));
-    let oldest = in_lane.clone().order_by_asc(outbox::Column::Id).select_only().column(outbox::Column::CreatedAt);
-    let (since, messages) = (oldest.into_tuple().one(db).await?, in_lane.count(db).await?);
-    let in_log = if lane == Lane::Events { crate::event_log::kafka::waiting(db).await? } else { Waiting::default() };
-    Ok(Waiting { since: in_log.since.or(since), messages: messages + in_log.messages })
+/// What has yet to be moved to the log.
+pub(crate) async fn waiting(db: &Database) -> Result<Waiting> {
+    let oldest =
+        outbox::Entity::find().order_by_asc(outbox::Column::Id).select_only().column(outbox::Column::CreatedAt);
+    let Some(since) = oldest.into_tuple().one(db).await? else { return Ok(Waiting::default()) };
+    Ok(Waiting { count: outbox::Entity::find().count(db).await?, since: Some(since) })
 }

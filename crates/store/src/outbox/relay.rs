@@ -2,9 +2,8 @@
 
 use chrono::TimeDelta;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
-use super::Lane;
 use crate::Reader;
 use crate::Result;
 use crate::Txn;
@@ -16,29 +15,22 @@ pub struct MessageId(pub i64);
 
 pub struct Message {
     pub id: MessageId,
-    /// JSON, which a later version may have written.
+    /// JSON.
     pub payload: String,
     pub trace_parent: Option<String>,
 }
 
-/// The oldest messages that no relay has a lease on, each with the bytes of its payload.
-pub async fn available(sql: &impl Reader, lane: Lane, limit: u64) -> Result<Vec<(MessageId, i64)>> {
+/// The oldest messages that have not been set aside, each with the bytes of its payload.
+pub async fn available(sql: &impl Reader, limit: u64) -> Result<Vec<(MessageId, i64)>> {
     let available = Entity::find()
         .select_only()
         .column(Column::Id)
         .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"))
-        .filter(Column::Lane.eq(lane.as_ref()))
         .filter(Column::AvailableAt.lte(sql.now()))
         .order_by_asc(Column::Id)
         .limit(limit);
     let rows: Vec<(i64, i64)> = available.into_tuple().all(sql).await?;
     Ok(rows.into_iter().map(|(id, bytes)| (MessageId(id), bytes)).collect())
-}
-
-/// Oldest first, and without a lease.
-pub async fn read(sql: &impl Reader, ids: &[MessageId]) -> Result<Vec<Message>> {
-    let rows = Entity::find().filter(has_one_of(sql, ids)).order_by_asc(Column::Id).all(sql).await?;
-    Ok(rows.into_iter().map(from_row).collect())
 }
 
 /// Those of the messages that are still there, oldest first, for this transaction alone.
@@ -47,24 +39,15 @@ pub(crate) async fn lock(txn: &Txn, ids: &[MessageId]) -> Result<Vec<Message>> {
     Ok(rows.into_iter().map(from_row).collect())
 }
 
-/// Takes those of the messages that no other relay has taken meanwhile, and gives them oldest first.
-pub async fn lease(txn: &Txn, ids: &[MessageId], duration: TimeDelta) -> Result<Vec<Message>> {
-    let now = txn.now();
-    let free = Entity::find()
-        .select_only()
-        .column(Column::Id)
-        .filter(has_one_of(txn, ids))
-        .filter(Column::AvailableAt.lte(now));
-    let update = Entity::update_many()
-        .col_expr(Column::AvailableAt, Expr::val(now + duration))
-        .filter(Column::Id.in_subquery(sql::for_writing(free).into_query()));
-    let mut rows = update.exec_with_returning(txn).await?;
-    rows.sort_by_key(|row| row.id);
-    Ok(rows.into_iter().map(from_row).collect())
+/// No relay takes the messages for this long.
+pub(crate) async fn set_aside(txn: &Txn, ids: &[MessageId], duration: TimeDelta) -> Result<()> {
+    let later = Entity::update_many().col_expr(Column::AvailableAt, Expr::val(txn.now() + duration));
+    later.filter(has_one_of(txn, ids)).exec(txn).await?;
+    Ok(())
 }
 
 /// By exact id: a message with a lower id may have committed since these were read.
-pub async fn delete(txn: &Txn, ids: &[MessageId]) -> Result<()> {
+pub(crate) async fn delete(txn: &Txn, ids: &[MessageId]) -> Result<()> {
     Entity::delete_many().filter(has_one_of(txn, ids)).exec(txn).await?;
     Ok(())
 }

@@ -14,9 +14,12 @@ use crate::Error;
 use crate::Reader;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::ledger;
 use db::sql;
 
+/// It has no subject.
+pub const JOB: Kind = Kind("add_up_results");
 /// A ledger that grows by this much in a second is in a rush, when orders need the database more than reports do.
 const RUSH_ENTRIES: u64 = 500;
 /// How far the results may fall behind to make room for a rush.
@@ -32,7 +35,7 @@ pub struct Freshness {
 }
 
 #[derive(PartialEq)]
-enum Step {
+pub enum Step {
     Finished,
     MoreToAdd,
     TakenByAnother,
@@ -53,13 +56,13 @@ async fn oldest_waiting(db: &Database) -> Result<(DateTime<Utc>, Option<DateTime
     Ok((now, movements::first_time_in(db, &(added_until(db).await?..now)).await?))
 }
 
-/// The background job's turn. Gives whether it has left more to add at once.
-pub async fn add_batch(db: &Database) -> Result<bool> {
-    let (now, Some(oldest)) = oldest_waiting(db).await? else { return Ok(false) };
+/// For the job. `None` if it has made way for a rush.
+pub async fn add_batch(db: &Database) -> Result<Option<Step>> {
+    let (now, Some(oldest)) = oldest_waiting(db).await? else { return Ok(Some(Step::Finished)) };
     if now - oldest < LONGEST_DELAY && is_in_a_rush(db, now).await? {
-        return Ok(false);
+        return Ok(None);
     }
-    Ok(step(db, ledger::seal(db).await?).await? == Step::MoreToAdd)
+    step(db, ledger::seal(db).await?).await.map(Some)
 }
 
 async fn is_in_a_rush(db: &Database, now: DateTime<Utc>) -> Result<bool> {
@@ -125,6 +128,7 @@ pub(crate) async fn start_again_if_past(txn: &Txn, time: DateTime<Utc>) -> Resul
         sql::empty::<total::Entity>(txn).await?;
         sql::empty::<series::Entity>(txn).await?;
         set_progress(txn, DateTime::UNIX_EPOCH).await?;
+        jobs::enqueue(txn, JOB, jobs::NO_SUBJECT, None, AT_ONCE).await?;
     }
     Ok(())
 }

@@ -5,47 +5,42 @@ use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::template::Template;
 use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect};
 
-use crate::Database;
+use crate::Reader;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::outbox;
 use crate::tables::template_alarm::{Column, Entity, Model};
 use db::sql;
 
-const FOUND_AT_ONCE: u64 = 100;
+/// Its subject is the template.
+pub const JOB: Kind = Kind("announce_starts_and_ends");
 
 pub async fn set_for_both(txn: &Txn, template: &Template) -> Result<()> {
-    set(txn, template.id, &[(false, template.terms.starts_at), (true, template.terms.ends_at)]).await
+    set(txn, template, &[(false, template.terms.starts_at), (true, template.terms.ends_at)]).await
 }
 
 /// Lock the template first.
 pub async fn set_for_end(txn: &Txn, template: &Template) -> Result<()> {
-    set(txn, template.id, &[(true, template.terms.ends_at)]).await
+    set(txn, template, &[(true, template.terms.ends_at)]).await
 }
 
-async fn set(txn: &Txn, id: TemplateId, alarms: &[(bool, DateTime<Utc>)]) -> Result<()> {
-    let rows = alarms.iter().map(|&(is_end, due_at)| Model { template_id: id.0, is_end, due_at }.into_active_model());
+async fn set(txn: &Txn, template: &Template, alarms: &[(bool, DateTime<Utc>)]) -> Result<()> {
+    let rows =
+        alarms.iter().map(|&(is_end, due_at)| Model { template_id: template.id.0, is_end, due_at }.into_active_model());
     let move_it = OnConflict::columns([Column::TemplateId, Column::IsEnd]).update_column(Column::DueAt).to_owned();
     Entity::insert_many(rows).on_conflict(move_it).exec_without_returning(txn).await?;
-    Ok(())
+    let first = alarms.iter().map(|(_, due_at)| *due_at).min().unwrap_or(AT_ONCE);
+    jobs::enqueue(txn, JOB, template.id, template.terms.shop_id.as_deref(), first).await
 }
 
-pub async fn due_templates(db: &Database, except: &[TemplateId]) -> Result<Vec<TemplateId>> {
-    let due = Entity::find().filter(Column::DueAt.lte(db.now())).filter(sql::no_id(db, Column::TemplateId, except));
-    Ok(sql::distinct(
-        due.order_by_asc(Column::DueAt)
-            .limit(FOUND_AT_ONCE)
-            .all(db)
-            .await?
-            .into_iter()
-            .map(|alarm| alarm.template_id.into()),
-    ))
+pub async fn next_due_at(sql: &impl Reader, id: TemplateId) -> Result<Option<DateTime<Utc>>> {
+    Ok(Entity::find().filter(Column::TemplateId.eq(id.0)).all(sql).await?.iter().map(|alarm| alarm.due_at).min())
 }
 
-/// False if another process has announced them.
-pub async fn announce_due(txn: &Txn, id: TemplateId) -> Result<bool> {
+pub async fn announce_due(txn: &Txn, id: TemplateId) -> Result<()> {
     let (template, now) = (super::lock(txn, id).await?, txn.now());
     let due = Entity::delete_many().filter(Column::TemplateId.eq(id.0)).filter(Column::DueAt.lte(now));
     let ends = sql::distinct(due.exec_with_returning(txn).await?.into_iter().map(|alarm| alarm.is_end));
@@ -56,10 +51,10 @@ pub async fn announce_due(txn: &Txn, id: TemplateId) -> Result<bool> {
             ("template.started", template.terms.starts_at)
         };
         if now < time {
-            set(txn, id, &[(is_end, time)]).await?;
+            set(txn, &template, &[(is_end, time)]).await?;
         } else if template.ended_at.is_none_or(|ended_at| time <= ended_at) {
             outbox::announce_template(txn, name, &template).await?;
         }
     }
-    Ok(!ends.is_empty())
+    Ok(())
 }

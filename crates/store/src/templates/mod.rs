@@ -31,6 +31,7 @@ use crate::Error;
 use crate::Reader;
 use crate::Result;
 use crate::Txn;
+use crate::jobs::{self, Kind};
 use crate::tables::{template, template_id_floor, template_sku};
 use db::sql;
 
@@ -79,7 +80,20 @@ pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
     let mut row = to_row(template)?.into_active_model().reset_all();
     row.not_set(template::Column::Id);
     template::Entity::update_many().set(row).filter(template::Column::Id.eq(template.id.0)).exec(txn).await?;
-    Ok(())
+    jobs::hasten_all_about(txn, template.id).await
+}
+
+/// Enqueues a job in the turn of the template's shop.
+pub(crate) async fn enqueue_for(
+    txn: &Txn,
+    id: TemplateId,
+    kind: Kind,
+    subject: impl Into<Uuid>,
+    due_at: DateTime<Utc>,
+) -> Result<()> {
+    let shop = template::Entity::find_by_id(id.0).select_only().column(template::Column::ShopId);
+    let shop_id: Option<Option<String>> = shop.into_tuple().one(txn).await?;
+    jobs::enqueue(txn, kind, subject, shop_id.flatten().as_deref(), due_at).await
 }
 
 /// An id above the floor. The floor stays where it is until this transaction ends, so the filter's keeper, which

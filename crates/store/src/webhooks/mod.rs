@@ -14,6 +14,7 @@ use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, Pagin
 use uuid::Uuid;
 
 use crate::event_log::{self, Audience};
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::locks;
 use crate::paging;
 use crate::tables::webhook::{Column, Entity, Model};
@@ -21,6 +22,8 @@ use crate::tables::webhook_retry as retry;
 use crate::{Error, Reader, Result, ShopScope, Txn};
 use db::sql;
 
+/// Its subject is the webhook.
+pub const JOB: Kind = Kind("deliver_webhooks");
 const MAX_FOR_AN_OWNER: u64 = 20;
 const FORMER_SECRET_SIGNS_FOR: TimeDelta = TimeDelta::hours(24);
 
@@ -56,6 +59,10 @@ impl WebhookRecord {
 
     pub fn rotate(&mut self, secret: String, now: DateTime<Utc>) {
         self.former_secret = Some((std::mem::replace(&mut self.secret, secret), now + FORMER_SECRET_SIGNS_FOR));
+    }
+
+    pub fn note_written(&mut self) {
+        self.turn += 1;
     }
 
     fn from_row(row: Model) -> Result<Self> {
@@ -104,7 +111,6 @@ impl WebhookRecord {
             last_success_at: health.last_success_at,
             given_up: health.given_up,
             paused_until: health.paused_until,
-            free_at: DateTime::UNIX_EPOCH,
             turn: self.turn,
             created_at: self.created_at,
         })
@@ -125,7 +131,7 @@ pub async fn insert(
         return Err(Refusal::TooManyWebhooks.into());
     }
     let (id, next, health) =
-        (txn.new_id().into(), EventCursor::after_entry(event_log::end(txn).await?), Health::default());
+        (txn.new_id().into(), EventCursor::after_entry(event_log::lock_end(txn).await?), Health::default());
     let record = WebhookRecord {
         id,
         shop_id,
@@ -155,10 +161,14 @@ pub async fn lock(txn: &Txn, scope: ShopScope<'_>, id: WebhookId) -> Result<Webh
 
 /// For a locked webhook. A worker that is delivering it at this moment records nothing, and its events are sent again.
 pub async fn save(txn: &Txn, record: &WebhookRecord) -> Result<()> {
-    overwrite(txn, Model { turn: record.turn + 1, ..record.row()? }).await
+    overwrite(txn, record).await?;
+    // An event that is reaching the log now is then either seen by the job, or enqueues it again.
+    event_log::lock_end(txn).await?;
+    jobs::enqueue(txn, JOB, record.id, record.shop_id.as_deref(), AT_ONCE).await
 }
 
-async fn overwrite(txn: &Txn, row: Model) -> Result<()> {
+async fn overwrite(txn: &Txn, record: &WebhookRecord) -> Result<()> {
+    let row = Model { turn: record.turn + 1, ..record.row()? };
     Entity::update_many().filter(Column::Id.eq(row.id)).set(row.into_active_model().reset_all()).exec(txn).await?;
     Ok(())
 }

@@ -1,56 +1,38 @@
-//! A worker's round of deliveries for one webhook: take it, send, and record what happened.
+//! A worker's round of deliveries for one webhook: what is due, and what happened.
 
+use chrono::DateTime;
 use chrono::Utc;
-use chrono::{DateTime, TimeDelta};
 use domain::event_log::EventCursor;
 use domain::id::WebhookId;
 use domain::webhook::{Retry, WebhookAttempt};
 use sea_orm::ActiveValue::Unchanged;
 use sea_orm::sea_query::{Expr, OnConflict};
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
-use uuid::Uuid;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{WebhookRecord, attempts};
-use crate::tables::webhook::{Column, Entity, Model};
-use crate::tables::{event_log_shop as shop, webhook_retry as retry};
-use crate::{Reader, Result, Txn, event_log};
+use crate::jobs::{self, AT_ONCE, Wanted};
+use crate::tables::webhook::{Column, Entity};
+use crate::tables::webhook_retry as retry;
+use crate::{Reader, Result, Txn};
 use db::sql;
 use db::sql::Writes;
 
-/// A worker renews it while it is sending.
-const LEASE: TimeDelta = TimeDelta::seconds(10);
-
-/// Those that have something to send, and that no worker has. Those that have been left longest come first.
-pub async fn due_ids(sql: &impl Reader, limit: u64) -> Result<Vec<WebhookId>> {
-    let now = sql.now();
-    let own_entries = (shop::Entity::find().filter(shop::Column::ShopId.into_expr().eq(Column::ShopId.into_expr())))
-        .filter(shop::Column::Position.into_expr().gte(Column::NextEntry.into_expr()));
-    let own_retries = retry::Entity::find()
-        .filter(retry::Column::WebhookId.into_expr().eq(Column::Id.into_expr()))
-        .filter(retry::Column::DueAt.lte(now));
-    let has_work = (Column::ShopId.is_null().and(Column::NextEntry.lte(event_log::end(sql).await?)))
-        .or(Expr::exists(own_entries.into_query()))
-        .or(Expr::exists(own_retries.into_query()));
-    let due = Entity::find().filter(is_free(sql.now())).filter(has_work).order_by_asc(Column::FreeAt).limit(limit);
-    Ok(due.select_only().column(Column::Id).into_tuple::<Uuid>().all(sql).await?.into_iter().map(WebhookId).collect())
+/// Enqueues the job of each webhook that may hear of events which these shops may see.
+pub async fn enqueue_hearers(txn: &Txn, shop_ids: Vec<String>) -> Result<()> {
+    let may_hear = Column::ShopId.is_null().or(sql::any_of(txn, Column::ShopId, shop_ids));
+    let enabled = Entity::find().filter(may_hear).filter(Column::DisabledBecause.is_null()).select_only();
+    let hearers = enabled.columns([Column::Id, Column::ShopId, Column::PausedUntil]).into_tuple().all(txn).await?;
+    let wanted = |(subject, shop_id, paused_until): (_, _, Option<_>)| Wanted {
+        subject,
+        shop_id,
+        due_at: paused_until.unwrap_or(AT_ONCE),
+    };
+    jobs::enqueue_all(txn, super::JOB, hearers.into_iter().map(wanted).collect()).await
 }
 
-fn is_free(now: DateTime<Utc>) -> Expr {
-    let is_not_paused = Column::PausedUntil.is_null().or(Column::PausedUntil.lte(now));
-    Column::DisabledBecause.is_null().and(Column::FreeAt.lte(now)).and(is_not_paused)
-}
-
-fn is_still_taken(record: &WebhookRecord) -> Expr {
-    Column::Id.eq(record.id.0).and(Column::Turn.eq(record.turn))
-}
-
-/// `None` if another worker has taken it.
-pub async fn take(txn: &Txn, id: WebhookId) -> Result<Option<WebhookRecord>> {
-    let free = Entity::update_many().filter(Column::Id.eq(id.0)).filter(is_free(txn.now()));
-    let taken = free
-        .col_expr(Column::FreeAt, Expr::val(txn.now() + LEASE))
-        .col_expr(Column::Turn, Column::Turn.into_expr().add(1));
-    taken.exec_with_returning(txn).await?.pop().map(WebhookRecord::from_row).transpose()
+pub async fn first_retry_at(sql: &impl Reader, id: WebhookId) -> Result<Option<DateTime<Utc>>> {
+    let own = retry::Entity::find().filter(retry::Column::WebhookId.eq(id.0)).order_by_asc(retry::Column::DueAt);
+    Ok(own.select_only().column(retry::Column::DueAt).into_tuple().one(sql).await?)
 }
 
 pub async fn due_retries(sql: &impl Reader, id: WebhookId, limit: u64) -> Result<Vec<Retry>> {
@@ -83,13 +65,14 @@ pub struct Results {
     pub has_recovered: bool,
 }
 
-/// It also renews the lease, or ends it. False if the webhook has been changed since it was taken, and then nothing is recorded.
-pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results, keeps_lease: bool) -> Result<bool> {
-    if sql::for_writing(Entity::find().filter(is_still_taken(record))).one(txn).await?.is_none() {
+/// False if the webhook has been written since `record` was read, by its owner or by another worker. Nothing is recorded then.
+/// Otherwise, `record` is out of date until it has [`WebhookRecord::note_written`].
+pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Result<bool> {
+    let unchanged = Entity::find_by_id(record.id.0).filter(Column::Turn.eq(record.turn));
+    if sql::for_writing(unchanged).one(txn).await?.is_none() {
         return Ok(false);
     }
-    let free_at = txn.now() + if keeps_lease { LEASE } else { TimeDelta::zero() };
-    super::overwrite(txn, Model { free_at, ..record.row()? }).await?;
+    super::overwrite(txn, record).await?;
     let (webhook_id, mut writes) = (record.id.0, Writes::default());
     let key = |place: &EventCursor| retry::ActiveModel {
         webhook_id: Unchanged(webhook_id),

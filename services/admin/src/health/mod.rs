@@ -1,5 +1,7 @@
 //! How the parts that work in the background are doing.
 
+mod backlogs;
+pub mod gauges;
 pub mod page;
 
 use std::sync::Arc;
@@ -10,11 +12,14 @@ use cache_core::FilterStatus;
 use catalog::Catalog;
 use events::{DeadLetter, DeadLetters, Kafka};
 use service_kit::Settings;
-use store::outbox::{self, Lane, Waiting};
-use store::{Database, cache_marks};
+use store::Database;
+use store::jobs::status::{self, Failure};
 use tokio::sync::Semaphore;
 
+use self::backlogs::Backlogs;
+
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const FAILURES_SHOWN: u64 = 20;
 const LETTERS_SHOWN: usize = 20;
 
 pub struct Probes {
@@ -27,9 +32,8 @@ pub struct Probes {
 struct Health {
     filter: Result<FilterStatus, String>,
     planned_false_positive_rate: f64,
-    marks: u64,
-    waiting_events: Waiting,
-    waiting_steps: Waiting,
+    backlogs: Backlogs,
+    failures: Vec<Failure>,
     /// `None` without Kafka.
     letters: Result<Option<Vec<DeadLetter>>, String>,
 }
@@ -39,9 +43,8 @@ async fn read(db: &Database, probes: &Probes, _: &OperatorAccess) -> store::Resu
     Ok(Health {
         filter,
         planned_false_positive_rate: probes.settings.cache.filter_false_positive_rate,
-        marks: cache_marks::count(db).await?,
-        waiting_events: outbox::waiting(db, Lane::Events).await?,
-        waiting_steps: outbox::waiting(db, Lane::Distributions).await?,
+        backlogs: backlogs::read(db).await?,
+        failures: status::failures(db, FAILURES_SHOWN).await?,
         letters,
     })
 }

@@ -8,13 +8,13 @@ use cache_core::FilterStatus;
 use chrono::TimeDelta;
 use events::DeadLetter;
 use store::Database;
-use store::outbox::Waiting;
+use store::jobs::status::{Failure, Waiting};
 
 use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, wording};
 use crate::health::{self, Health, LETTERS_SHOWN, Probes};
 
-/// The relay and the filter's keeper each pass every second or sooner.
+/// Even when they are idle, the relay, the jobs and the filter's keeper each pass within half of this.
 const BEHIND_AFTER: TimeDelta = TimeDelta::seconds(30);
 
 pub fn routes(config: &mut ServiceConfig) {
@@ -29,16 +29,28 @@ struct HealthPage<'a> {
     planned_false_positive_rate: f64,
     marks: u64,
     lanes: [(&'static str, Waiting); 2],
+    due_jobs: Waiting,
+    failing_jobs: u64,
+    failures: Vec<Failure>,
     /// `None` without Kafka.
     letters: Result<Option<Vec<DeadLetter>>, String>,
 }
 
 #[get("/health")]
 async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>, probes: Data<Probes>) -> Html {
-    let Health { filter, planned_false_positive_rate, marks, waiting_events, waiting_steps, letters } =
+    let Health { filter, planned_false_positive_rate, backlogs, failures, letters } =
         health::read(&db, &probes, &caller).await?;
-    let lanes = [("Events", waiting_events), ("Distribution steps", waiting_steps)];
-    frame.render(HealthPage { frame: &frame, filter, planned_false_positive_rate, marks, lanes, letters })
+    frame.render(HealthPage {
+        frame: &frame,
+        filter,
+        planned_false_positive_rate,
+        marks: backlogs.marks,
+        lanes: [("Events", backlogs.events), ("Distribution steps", backlogs.steps)],
+        due_jobs: backlogs.jobs.values().fold(Waiting::default(), |all, kind| all.and(kind.due)),
+        failing_jobs: backlogs.jobs.values().map(|kind| kind.failing.count).sum(),
+        failures,
+        letters,
+    })
 }
 
 impl HealthPage<'_> {
@@ -57,7 +69,11 @@ impl HealthPage<'_> {
         }
     }
 
+    fn is_behind(&self, waiting: &Waiting) -> bool {
+        waiting.since.is_some_and(|since| self.frame.now - since > BEHIND_AFTER)
+    }
+
     fn outbox_is_behind(&self) -> bool {
-        self.lanes.iter().filter_map(|(_, lane)| lane.since).any(|since| self.frame.now - since > BEHIND_AFTER)
+        self.lanes.iter().any(|(_, lane)| self.is_behind(lane))
     }
 }

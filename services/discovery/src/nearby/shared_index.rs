@@ -8,7 +8,7 @@ use domain::location::Location;
 use domain::page::Limit;
 use parking_lot::{RwLock, RwLockReadGuard};
 use service_kit::Host;
-use service_kit::host::Backlog;
+use service_kit::repeat::{Backlog, Pace};
 use store::discovery::locations::{self, Changes};
 use store::{Database, ShopScope, shops};
 use tokio::sync::Mutex;
@@ -16,6 +16,8 @@ use tokio::sync::Mutex;
 use super::index::{Index, Place, Shop};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(250);
+/// How soon a change is noticed whose writer died just after its commit.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// Searches wait while this many are applied.
 const CHANGES_AT_ONCE: u64 = 500;
 
@@ -36,7 +38,8 @@ impl SharedIndex {
     pub async fn start(host: &mut Host, db: &Database) -> anyhow::Result<Arc<Self>> {
         let mut follower = Follower { db: db.clone(), seen: 0, shops: HashMap::new() };
         let shared = Arc::new(Self { index: RwLock::new(follower.load_all().await?), follower: Mutex::new(follower) });
-        host.repeat("follow_locations", FOLLOW_PAUSE, shared.clone(), Self::follow);
+        let pace = Pace::when_woken(db, locations::CHANGED, FOLLOW_PAUSE, LONGEST_PAUSE);
+        host.repeat("follow_locations", pace, shared.clone(), Self::follow);
         Ok(shared)
     }
 

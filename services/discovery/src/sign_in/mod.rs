@@ -4,7 +4,6 @@ mod gateway;
 mod phone;
 
 use std::num::NonZeroU32;
-use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Json};
@@ -16,7 +15,6 @@ use gateway::Gateway;
 pub use gateway::gateway_secret;
 use phone::Countries;
 use serde::{Deserialize, Serialize};
-use service_kit::host::Backlog;
 use service_kit::http::body::{JsonBody, KIB, NoBody};
 use service_kit::http::openapi::Routes;
 use service_kit::{Host, Problem};
@@ -25,9 +23,6 @@ use store::Database;
 use store::discovery::sign_in::{self as texts, Text, TextLimit, TextLimits};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
-
-const TIDY_PAUSE: Duration = Duration::from_secs(60);
-const SESSIONS_DELETED_AT_ONCE: u64 = 5000;
 
 pub fn routes(routes: &mut Routes) {
     routes.service(send_sign_in_code).service(sign_in).service(sign_out);
@@ -47,11 +42,10 @@ enum Delivery {
 }
 
 impl SignIn {
-    pub async fn start(host: &mut Host, db: &Database, is_demo: bool) -> anyhow::Result<Self> {
+    pub async fn start(host: &Host, db: &Database, is_demo: bool) -> anyhow::Result<Self> {
         let settings = &host.settings().discovery;
         let otherwise = if is_demo { Delivery::InReply } else { Delivery::Off };
         let limit = |limit, texts: NonZeroU32| (limit, u64::from(texts.get()));
-        host.repeat_while_clock_is_trusted("tidy_sign_ins", TIDY_PAUSE, db.clone(), tidy);
         ["sent", "failed", "limited", "limited_in_all"].into_iter().for_each(|outcome| count_texts(outcome, 0));
         Ok(Self {
             db: db.clone(),
@@ -84,14 +78,6 @@ impl SignIn {
         let number = web::block(move || countries.read_number(&typed)).await.map_err(Problem::internal)?;
         number.map_err(|reason| Problem::invalid("phone", reason))
     }
-}
-
-async fn tidy(db: Database) -> store::Result<Backlog> {
-    let delete = |txn| async move {
-        texts::delete_old(&txn).await?;
-        store::customer_sessions::delete_expired(&txn, SESSIONS_DELETED_AT_ONCE).await
-    };
-    Ok(Backlog::remains_if(db.write(delete).await? == SESSIONS_DELETED_AT_ONCE))
 }
 
 fn count_texts(outcome: &'static str, count: u64) {

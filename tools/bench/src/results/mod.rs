@@ -36,6 +36,9 @@ pub async fn insert_orders(installation: &Installation, template_id: &str, entri
     let orders = (entries / ENTRIES_PER_ORDER).to_string();
     let insert = include_str!("insert_orders.sql").replace("{orders}", &orders).replace("{template_id}", template_id);
     installation.sql.execute_unprepared(&insert).await?;
+    // These orders have no events, which would otherwise bring the job forward.
+    let hasten = "UPDATE jobs SET due_at = now() WHERE kind = 'add_up_results'; NOTIFY couponry, 'jobs'";
+    installation.sql.execute_unprepared(hasten).await?;
     Ok(())
 }
 

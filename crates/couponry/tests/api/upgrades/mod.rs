@@ -1,5 +1,6 @@
 //! Migrations, and the databases that each version has written, which every later one must open whole.
 
+mod background_work;
 mod distribution_lists;
 mod earlier_processes;
 mod keyed_requests;

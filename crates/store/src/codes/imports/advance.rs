@@ -8,42 +8,28 @@ use domain::code_import::{CodeRow, CodeRowReason, DRY_RUN_KEPT_FOR};
 use domain::code_text::Code;
 use domain::id::{CodeBatchId, CodeImportId};
 use domain::template::TemplateStatus;
-use sea_orm::sea_query::{LockBehavior, LockType};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use uuid::Uuid;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::{Locked, Stage};
 use crate::codes::texts::{self, NewCode};
-use crate::tables::code_import::{Column, Entity};
+use crate::tables::code_import::Entity;
 use crate::tables::code_import_chunk as chunk;
 use crate::{Error, Reader, Result, Txn, templates};
 use db::sql;
 use db::sql::Writes;
 
-const FOUND_AT_ONCE: u64 = 20;
 const CHUNKS_DELETED_AT_ONCE: u64 = 50;
 
-fn due(now: DateTime<Utc>) -> Select<Entity> {
-    Entity::find().filter(Column::DueAt.lte(now))
-}
-
-pub async fn due_ids(sql: &impl Reader, except: &[CodeImportId]) -> Result<Vec<CodeImportId>> {
-    let ids = due(sql.now())
-        .filter(sql::no_id(sql, Column::Id, except))
-        .order_by_asc(Column::NextChunk)
-        .select_only()
-        .column(Column::Id);
-    Ok(ids.limit(FOUND_AT_ONCE).into_tuple::<Uuid>().all(sql).await?.into_iter().map(CodeImportId).collect())
-}
-
-/// False if another process is working on it, or has done the work.
-pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<bool> {
-    let free =
-        due(txn.now()).filter(Column::Id.eq(id.0)).lock_with_behavior(LockType::NoKeyUpdate, LockBehavior::SkipLocked);
-    let Some(mut locked) = free.one(txn).await?.map(Locked::from_row).transpose()? else { return Ok(false) };
+/// Takes a step if one is due, and gives the time of the next.
+pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<Option<DateTime<Utc>>> {
+    let row = sql::for_writing(Entity::find_by_id(id.0)).one(txn).await?;
+    let Some(mut locked) = row.map(Locked::from_row).transpose()? else { return Ok(None) };
+    if locked.due_at.is_none_or(|due_at| due_at > txn.now()) {
+        return Ok(locked.due_at);
+    }
     let key = (id.0, false, locked.next_chunk);
     if locked.stage != Stage::Running {
-        return delete_some_rows(txn, locked).await.map(|()| true);
+        return delete_some_rows(txn, locked).await;
     }
     match chunk::Entity::find_by_id(key).one(txn).await? {
         Some(stored) => {
@@ -65,7 +51,7 @@ pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<bool> {
             locked.due_at = locked.import.dry_run.then_some(locked.import.created_at + DRY_RUN_KEPT_FOR);
         }
     }
-    locked.save(txn).await.map(|()| true)
+    locked.save(txn).await.map(|()| locked.due_at)
 }
 
 /// Gives a reason to each row that is not imported.
@@ -104,7 +90,7 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
 }
 
 /// For an abandoned upload, or a dry run that nobody started. It stays due until its rows and its report are gone.
-async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<()> {
+async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<Option<DateTime<Utc>>> {
     let id = locked.import.id.0;
     let own = || chunk::Column::ImportId.eq(id);
     let some = chunk::Entity::find().filter(own()).select_only().column(chunk::Column::Number);
@@ -113,8 +99,8 @@ async fn delete_some_rows(txn: &Txn, mut locked: Locked) -> Result<()> {
     match locked.stage {
         // It must look due by every clock from now on, or one that is behind this process's would use what is left.
         _ if deleted.rows_affected >= CHUNKS_DELETED_AT_ONCE => locked.due_at = Some(DateTime::UNIX_EPOCH),
-        Stage::Uploading => return Ok(Entity::delete_by_id(id).exec(txn).await.map(drop)?),
+        Stage::Uploading => return Ok(Entity::delete_by_id(id).exec(txn).await.map(|_| None)?),
         _ => locked.due_at = None,
     }
-    locked.save(txn).await
+    locked.save(txn).await.map(|()| locked.due_at)
 }

@@ -3,7 +3,7 @@
 
 mod advance;
 
-pub use advance::{advance, due_ids};
+pub use advance::advance;
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::Refusal;
 use domain::code_import::{CodeImport, CodeRow, ImportedFile};
@@ -20,12 +20,15 @@ use crate::Reader;
 use crate::Result;
 use crate::Txn;
 use crate::distributions::upload::{MAX_PENDING_FILES, unless_given_up};
+use crate::jobs::{self, AT_ONCE, Kind};
 use crate::paging;
 use crate::tables::code_import::{Column, Entity, Model};
 use crate::tables::{code_import_chunk as chunk, template};
 use crate::templates;
 use db::sql;
 
+/// Its subject is the import.
+pub const JOB: Kind = Kind("import_codes");
 const RESOURCE: &str = "code_import";
 /// An upload that stores nothing for this long has lost its process.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(1);
@@ -75,7 +78,8 @@ pub async fn begin_upload(
         finished_at: None,
     };
     let new = Locked { import, stage: Stage::Uploading, next_chunk: 0, due_at: Some(created_at + ABANDONED_AFTER) };
-    Ok(sql::insert(txn, [new.row()?]).await?)
+    sql::insert(txn, [new.row()?]).await?;
+    jobs::enqueue(txn, JOB, id, template.terms.shop_id.as_deref(), created_at + ABANDONED_AFTER).await
 }
 
 /// `content` is the JSON of `row_count` rows.
@@ -98,7 +102,7 @@ pub async fn end_upload(txn: &Txn, id: CodeImportId, file: Option<ImportedFile>)
         (locked.import.file, locked.stage) = (file, Stage::Running);
     }
     locked.due_at = Some(DateTime::UNIX_EPOCH);
-    locked.save(txn).await.map(|()| locked.import)
+    locked.save_for_worker(txn).await
 }
 
 /// Imports the rows of a dry run.
@@ -123,7 +127,7 @@ pub async fn start(txn: &Txn, id: CodeImportId) -> Result<CodeImport> {
         ..import
     };
     let started = Locked { import, stage: Stage::Running, next_chunk: 0, due_at: Some(DateTime::UNIX_EPOCH) };
-    started.save(txn).await.map(|()| started.import)
+    started.save_for_worker(txn).await
 }
 
 pub async fn find(sql: &impl Reader, id: CodeImportId) -> Result<CodeImport> {
@@ -168,6 +172,11 @@ impl Locked {
     /// False once a worker may have begun to delete them.
     fn has_its_rows(&self, now: DateTime<Utc>) -> bool {
         self.stage == Stage::Running || self.due_at > Some(now)
+    }
+
+    async fn save_for_worker(self, txn: &Txn) -> Result<CodeImport> {
+        self.save(txn).await?;
+        templates::enqueue_for(txn, self.import.template_id, JOB, self.import.id, AT_ONCE).await.map(|()| self.import)
     }
 
     async fn save(&self, txn: &Txn) -> Result<()> {

@@ -1,0 +1,21 @@
+//! The work that is waiting.
+
+use std::collections::BTreeMap;
+
+use store::jobs::status::{self, Backlog, Waiting};
+use store::{Database, cache_marks, distributions, event_log};
+
+pub struct Backlogs {
+    pub events: Waiting,
+    /// The distributions whose next step has yet to be taken or sent.
+    pub steps: Waiting,
+    pub marks: u64,
+    /// By their kind.
+    pub jobs: BTreeMap<String, Backlog>,
+}
+
+pub async fn read(db: &Database) -> store::Result<Backlogs> {
+    let jobs = status::backlogs(db).await?;
+    let steps = jobs.get(distributions::JOB.0).map(|jobs| jobs.due.and(jobs.failing)).unwrap_or_default();
+    Ok(Backlogs { events: event_log::waiting(db).await?, steps, marks: cache_marks::count(db).await?, jobs })
+}
