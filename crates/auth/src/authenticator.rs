@@ -110,7 +110,7 @@ impl Authenticator {
             Some(permit.map_err(|_| Problem::overloaded())?)
         };
         let read_at = Instant::now();
-        let key = store::keys::find_live_by_secret(&self.db, hash).await?;
+        let key = store::identity::keys::find_live_by_secret(&self.db, hash).await?;
         key.iter().for_each(|key| self.uses.note(key, self.db.now()));
         Ok(CheckedKey { caller: key.map(|key| Arc::new(key.into())), read_at })
     }

@@ -1,13 +1,13 @@
 //! Who is calling, and the one table of what each role may do.
 
 use domain::id::{KeyId, PersonId};
-use domain::key::{Key, Role};
-use domain::person::{Person, PersonRole};
+use domain::identity::key::{Key, Role};
+use domain::identity::person::{Person, PersonRole};
 use serde::Serialize;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::ShopScope;
-use store::idempotency::Idempotency;
+use store::platform::idempotency::Idempotency;
 use uuid::Uuid;
 
 /// The holder of a live key, or a person who is signed in.

@@ -11,7 +11,7 @@ use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query;
 use store::ShopScope;
-use store::idempotency::Idempotency;
+use store::platform::idempotency::Idempotency;
 
 use crate::Permission;
 use crate::access::require;

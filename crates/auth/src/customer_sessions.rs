@@ -3,15 +3,14 @@
 //! Nothing is cached, so signing out takes effect at once in every process. Requests share their reads instead.
 
 use actix_web::HttpRequest;
-use chrono::DateTime;
-use chrono::TimeDelta;
-use chrono::Utc;
+use chrono::{DateTime, TimeDelta, Utc};
 use domain::input::ExternalId;
 use service_kit::Problem;
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::http::query;
 use store::Database;
-use store::customer_sessions::{self, CustomerSession};
+use store::identity::customer_sessions;
+use store::identity::customer_sessions::CustomerSession;
 
 use crate::access::forbidden;
 use crate::authenticator::{bearer, unauthenticated};

@@ -1,18 +1,18 @@
 //! When each key was last used. A request only notes it in memory, and a job writes it.
 
-use chrono::DateTime;
-use chrono::Utc;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use domain::id::KeyId;
-use domain::key::Key;
+use domain::identity::key::Key;
 use parking_lot::Mutex;
 use service_kit::Host;
 use service_kit::repeat::Backlog;
 use store::Database;
-use store::keys::{self, USE_RECORDED_EVERY};
+use store::identity::keys;
+use store::identity::keys::USE_RECORDED_EVERY;
 
 const WRITE_PAUSE: Duration = Duration::from_secs(1);
 /// A use that finds no room, or whose write fails, is noted again when its key is next read.

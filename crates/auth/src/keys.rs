@@ -1,6 +1,6 @@
 //! The secrets of API keys and of one-time links.
 
-pub use domain::key::Role;
+pub use domain::identity::key::Role;
 use sha2::{Digest, Sha256};
 
 /// The prefix lets people and secret scanners recognise a key.

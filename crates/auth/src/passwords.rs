@@ -6,7 +6,7 @@ use std::time::Duration;
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
-use domain::person::NewPassword;
+use domain::identity::person::NewPassword;
 use service_kit::Problem;
 use tokio::sync::Semaphore;
 

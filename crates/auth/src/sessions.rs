@@ -6,8 +6,9 @@ use std::time::Duration;
 use actix_web::{HttpMessage, HttpRequest};
 use chrono::TimeDelta;
 use service_kit::Problem;
-use store::sessions::{self, Holder, SessionRecord};
-use store::{Database, Txn, keys, people};
+use store::identity::sessions::{Holder, SessionRecord};
+use store::identity::{keys, people, sessions};
+use store::{Database, Txn};
 use tokio::sync::Semaphore;
 
 use crate::Caller;

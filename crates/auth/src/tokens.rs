@@ -10,7 +10,8 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
-use store::token_secrets::{self, TokenSecret};
+use store::identity::token_secrets;
+use store::identity::token_secrets::TokenSecret;
 use store::{Database, Txn};
 use tokio::sync::Mutex;
 
@@ -130,7 +131,7 @@ async fn rotate_if_due(txn: Txn) -> store::Result<TokenSecret> {
 pub async fn revoke_all(db: &Database) -> store::Result<()> {
     let revoke = |txn| async move {
         token_secrets::delete_all(&txn).await?;
-        store::customer_sessions::delete_all(&txn).await
+        store::identity::customer_sessions::delete_all(&txn).await
     };
     db.write(revoke).await
 }

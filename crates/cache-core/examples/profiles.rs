@@ -2,14 +2,10 @@
 //!
 //! Run it with no argument, or with a Redis URL.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::{Duration, SystemTime},
-};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, SystemTime};
 
 use cache_core::{Birth, BoxError, Cache, FilterPlan, Key, KeyScan, Redis, RedisConfig, Source};
 use futures_util::future::try_join_all;

@@ -3,16 +3,14 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{
-    Cache, Error, FilterPlan, Policy, Redis, Source,
-    cache::Core,
-    coherence::Listener,
-    counters::Counters,
-    filter::{DEFAULT_SHARDS, LocalFilter, warn_if_evictable},
-    load_limiter::LoadLimiter,
-    memory::MemoryLevel,
-    shared::{Names, SharedLevel},
-};
+use crate::cache::Core;
+use crate::coherence::Listener;
+use crate::counters::Counters;
+use crate::filter::{DEFAULT_SHARDS, LocalFilter, warn_if_evictable};
+use crate::load_limiter::LoadLimiter;
+use crate::memory::MemoryLevel;
+use crate::shared::{Names, SharedLevel};
+use crate::{Cache, Error, FilterPlan, Policy, Redis, Source};
 
 /// Describes a [`Cache`]. Processes share a cache by giving the same Redis, key prefix, name and number of shards.
 #[must_use]

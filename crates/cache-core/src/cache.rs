@@ -1,19 +1,18 @@
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{
-    CacheBuilder, Error, FilterPass, FilterPlan, FilterStatus, KeyScan, Policy, Source,
-    clock::Tick,
-    counters::Counters,
-    filter::LocalFilter,
-    key::Address,
-    load_limiter::LoadLimiter,
-    memory::MemoryLevel,
-    read::BATCH_KEYS,
-    shared::{Change, SharedLevel},
-};
+use crate::clock::Tick;
+use crate::counters::Counters;
+use crate::filter::LocalFilter;
+use crate::key::Address;
+use crate::load_limiter::LoadLimiter;
+use crate::memory::MemoryLevel;
+use crate::read::BATCH_KEYS;
+use crate::shared::{Change, SharedLevel};
+use crate::{CacheBuilder, Error, FilterPass, FilterPlan, FilterStatus, KeyScan, Policy, Source};
 
 /// A value that was found.
 #[derive(Debug)]

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::{
-    Error, Source, Value,
-    cache::Core,
-    clock::Tick,
-    memory::Entry,
-    shared::{Change, NewRecord},
-};
+use crate::cache::Core;
+use crate::clock::Tick;
+use crate::memory::Entry;
+use crate::shared::{Change, NewRecord};
+use crate::{Error, Source, Value};
 
 impl<S: Source> Core<S> {
     pub async fn change(self: &Arc<Self>, key: &S::Key, change: Change) -> Result<(), Error> {

@@ -1,13 +1,9 @@
 //! Monotonic time as a number, so that deadlines fit in atomics and the hit path takes no lock.
 
-use std::{
-    ops::{Add, Sub},
-    sync::{
-        LazyLock,
-        atomic::{AtomicI64, Ordering},
-    },
-    time::{Duration, Instant, SystemTime},
-};
+use std::ops::{Add, Sub};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 

@@ -1,8 +1,12 @@
-use std::{fmt::Display, hash::Hash, str::FromStr, time::Duration};
+use std::fmt::Display;
+use std::hash::Hash;
+use std::str::FromStr;
+use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::{Error, clock, filter::Fingerprint};
+use crate::filter::Fingerprint;
+use crate::{Error, clock};
 
 /// The longest text that a key may have.
 pub const MAX_KEY_BYTES: usize = 1024;

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use crate::{
-    Error, Hit, Source, Waiting,
-    cache::Core,
-    client::Session,
-    clock::Tick,
-    fetch::FetchRequest,
-    filter::Verdict,
-    key::{Address, cannot_exist},
-    memory::{Entry, JoinOutcome, Phase, ProgressReceiver},
-};
+use crate::cache::Core;
+use crate::client::Session;
+use crate::clock::Tick;
+use crate::fetch::FetchRequest;
+use crate::filter::Verdict;
+use crate::key::{Address, cannot_exist};
+use crate::memory::{Entry, JoinOutcome, Phase, ProgressReceiver};
+use crate::{Error, Hit, Source, Waiting};
 
 /// The most keys that go to Redis, and then to the source, together.
 pub(crate) const BATCH_KEYS: usize = 256;

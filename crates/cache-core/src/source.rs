@@ -1,4 +1,5 @@
-use std::{collections::HashMap, time::SystemTime};
+use std::collections::HashMap;
+use std::time::SystemTime;
 
 use crate::{BoxError, Key};
 

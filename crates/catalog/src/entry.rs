@@ -9,8 +9,8 @@ use bytes::Bytes;
 use cache_core::BoxError;
 use chrono::{DateTime, Utc};
 use domain::input::Metadata;
-use domain::template::{Template, TemplateStatus};
-use domain::terms::Terms;
+use domain::offers::template::{Template, TemplateStatus};
+use domain::offers::terms::Terms;
 
 pub struct CachedTemplate {
     template: Template,

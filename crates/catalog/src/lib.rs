@@ -20,7 +20,7 @@ use anyhow::Context;
 use cache_core::{Cache, Hit, Redis};
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
-use domain::template::Template;
+use domain::offers::template::Template;
 pub use entry::{CachedTemplate, Lookup};
 pub use list::CachedList;
 pub use offers::TemplateIds;
@@ -67,7 +67,7 @@ impl Catalog {
             .key_prefix(&settings.redis.prefix)
             .build()?;
         let catalog = Self { db: db.clone(), redis, templates, offers, automatic, sku_lists: skus::sku_lists() };
-        store::cache_marks::send_to(db, catalog.clone());
+        store::platform::cache_marks::send_to(db, catalog.clone());
         Ok(catalog)
     }
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, future, stream};
 use parking_lot::Mutex;
 use service_kit::repeat::Backlog;
-use store::cache_marks::{self, Mark, MarkId, MarkKind, MarkListener};
+use store::platform::cache_marks;
+use store::platform::cache_marks::{Mark, MarkId, MarkKind, MarkListener};
 
 use crate::{Catalog, offers};
 

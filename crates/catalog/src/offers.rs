@@ -6,8 +6,9 @@ use std::sync::Arc;
 use cache_core::{BoxError, Source};
 use domain::id::TemplateId;
 use service_kit::Problem;
-use store::templates::{automatic, scan};
-use store::{Database, shops};
+use store::Database;
+use store::identity::shops;
+use store::offers::templates::{automatic, scan};
 
 use crate::{CachedList, Catalog, problem_of};
 

@@ -5,8 +5,8 @@ use actix_web::http::header::ContentType;
 use cache_core::Hit;
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
+use domain::offers::template::Template;
 use domain::page::{Limit, Page};
-use domain::template::Template;
 use service_kit::Problem;
 
 use crate::{CachedTemplate, Catalog};

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domain::id::TemplateId;
-use domain::pricing::SkuSet;
-use domain::template::Template;
+use domain::offers::template::Template;
+use domain::offers::terms::SkuSet;
 use moka::future::Cache;
 use service_kit::Problem;
-use store::templates::scan;
+use store::offers::templates::scan;
 
 use crate::Catalog;
 

@@ -7,7 +7,8 @@ use cache_core::{BoxError, KeyScan, Source};
 use domain::id::TemplateId;
 use parking_lot::Mutex;
 use store::Database;
-use store::templates::{self, scan};
+use store::offers::templates;
+use store::offers::templates::scan;
 use uuid::Uuid;
 
 use crate::CachedTemplate;

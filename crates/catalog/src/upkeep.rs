@@ -6,8 +6,9 @@ use cache_core::{FilterPass, FilterPlan, FilterStatus};
 use domain::id::TemplateId;
 use service_kit::Host;
 use service_kit::repeat::{Backlog, Pace};
-use store::cache_marks;
-use store::templates::scan::{self, Unended};
+use store::offers::templates::scan;
+use store::offers::templates::scan::Unended;
+use store::platform::cache_marks;
 
 use crate::source::keys_of;
 use crate::{Catalog, marks};

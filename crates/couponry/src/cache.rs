@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use domain::id::TemplateId;
 use service_kit::Settings;
 use store::Database;
-use store::templates::scan::Unended;
+use store::offers::templates::scan::Unended;
 
 #[derive(Subcommand)]
 pub enum CacheCommand {
@@ -95,7 +95,7 @@ async fn status(settings: &Settings) -> anyhow::Result<String> {
         ("keys, estimated", filter.estimated_keys.to_string()),
         ("false positive rate, estimated", format!("{:.6}", filter.estimated_false_positive_rate)),
         ("Redis may evict it", evictable.to_owned()),
-        ("changes waiting", store::cache_marks::count(&db).await?.to_string()),
+        ("changes waiting", store::platform::cache_marks::count(&db).await?.to_string()),
     ]))
 }
 

@@ -1,6 +1,6 @@
 //! Puts what the server read from a file into lines for a terminal.
 
-use domain::distribution::{DistributionWarning, FileExcerpt, FileReading};
+use domain::files::distribution::{DistributionWarning, FileExcerpt, FileReading};
 
 pub fn describe(reading: Option<&FileReading>, warnings: &[DistributionWarning]) -> String {
     let warnings = warnings.iter().map(|warning| ("Warning", warning.message.clone()));

@@ -18,7 +18,7 @@ impl Move {
         let to = Config { url: Some(self.to.into()), ..from.clone() };
         // A reader that has gone is no reason to stop copying.
         let report = |table: &str, rows| drop(crate::print(&format!("Copied {rows} of the rows of {table}.\n")));
-        store::moving::move_to_postgres(&from, &to, report).await?;
+        store::upkeep::moving::move_to_postgres(&from, &to, report).await?;
         crate::print("Everything is copied. Set database.url to the new database before you start Couponry again.\n")?;
         crate::verify::verify(&to).await
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use service_kit::Settings;
 use store::placement::ON_THE_COORDINATOR;
-use store::shards::conversion::Conversion;
+use store::upkeep::shards::conversion::Conversion;
 
 #[derive(clap::Args)]
 pub struct Shard {

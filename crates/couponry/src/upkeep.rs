@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 use clap::Subcommand;
-use domain::person::Email;
+use domain::identity::person::Email;
 use secrecy::ExposeSecret;
 use service_kit::Settings;
 use store::Database;
@@ -40,7 +40,7 @@ impl UpkeepCommand {
                     + "The database is up to date.\n"
             }
             Self::Backup { file } => {
-                store::back_up(config, &file).await?;
+                store::upkeep::backup::back_up(config, &file).await?;
                 format!("The backup is in {}.\n", file.display())
             }
             Self::NewOperatorKey => {

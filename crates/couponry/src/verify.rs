@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use store::verify::{Difference, Snapshot};
+use store::upkeep::verify::{Difference, Snapshot};
 use store::{Config, Database};
 
 const MAX_DIFFERENCES_SHOWN: usize = 100;

@@ -1,13 +1,11 @@
 //! Prints what an upload would find in a file: `cargo run -p customer-file --example list_ids FILE [column=NAME] …`
 
-use std::{
-    env,
-    error::Error,
-    fs::File,
-    io::{self, BufWriter, Write},
-    ops::ControlFlow,
-    process::ExitCode,
-};
+use std::env;
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
+use std::process::ExitCode;
 
 use customer_file::Options;
 

@@ -1,13 +1,10 @@
 //! Reads a table from its first row to its last, once it is known where the ids are.
 
-use crate::{
-    Error, Fault,
-    duplicates::Rows,
-    heading, id,
-    layout::Layout,
-    reading::{Excerpt, IGNORED_ROWS_SHOWN, Reading, Tally},
-    table::{Cell, Table},
-};
+use crate::duplicates::Rows;
+use crate::layout::Layout;
+use crate::reading::{Excerpt, IGNORED_ROWS_SHOWN, Reading, Tally};
+use crate::table::{Cell, Table};
+use crate::{Error, Fault, heading, id};
 
 /// The rows that the uploader is warned of.
 #[derive(Default)]

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    error::quoted,
-    heading,
-    reading::NAMES_SHOWN,
-    table::{Preview, PreviewRow},
-};
+use crate::error::quoted;
+use crate::heading;
+use crate::reading::NAMES_SHOWN;
+use crate::table::{Preview, PreviewRow};
 
 /// The first cell of each column that has one, by the column's index.
 pub(crate) fn first_cells(preview: &Preview) -> BTreeMap<usize, &str> {

@@ -1,10 +1,8 @@
 //! The columns that say more about each id.
 
-use crate::{
-    Error, Subject, heading, id,
-    reading::{Column, Warning},
-    table::{Cell, PreviewRow, Table},
-};
+use crate::reading::{Column, Warning};
+use crate::table::{Cell, PreviewRow, Table};
+use crate::{Error, Subject, heading, id};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Companion {

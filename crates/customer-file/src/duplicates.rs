@@ -3,23 +3,19 @@
 //! Ids that are equal, or differ only by case, hash to the same partition, so one partition at a time is enough to compare. What is kept of the
 //! comparison is two bits for each row.
 
-use std::{
-    borrow::Cow,
-    collections::HashSet,
-    hash::{BuildHasher, RandomState},
-    io,
-    ops::ControlFlow,
-};
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::ops::ControlFlow;
 
 use fixedbitset::FixedBitSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{
-    Companion, Error, Fault, MAX_ROWS, Row, Subject,
-    reading::Tally,
-    shape::{Shape, Shapes},
-    spool::Spool,
-};
+use crate::reading::Tally;
+use crate::shape::{Shape, Shapes};
+use crate::spool::Spool;
+use crate::{Companion, Error, Fault, MAX_ROWS, Row, Subject};
 
 /// More would take less memory, but each is an open file.
 const PARTITIONS: usize = 64;

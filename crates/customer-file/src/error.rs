@@ -1,6 +1,7 @@
 //! Why a whole file is refused.
 
-use crate::{id, reading::NAMES_SHOWN};
+use crate::id;
+use crate::reading::NAMES_SHOWN;
 
 /// The messages are for the uploader: each names the cause and the fix.
 #[derive(Debug, thiserror::Error)]

@@ -1,9 +1,7 @@
 //! Tells a file's format from its first bytes, since an upload's name and content type are often wrong.
 
-use std::{
-    fs::File,
-    io::{BufReader, Read, Seek},
-};
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
 
 use calamine::{Reader, Xlsx, XlsxError};
 

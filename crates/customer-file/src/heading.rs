@@ -1,9 +1,7 @@
 //! Tells headings from ids.
 
-use crate::{
-    id,
-    shape::{Shape, pattern},
-};
+use crate::id;
+use crate::shape::{Shape, pattern};
 
 /// The headers that name the id column.
 #[derive(Clone)]

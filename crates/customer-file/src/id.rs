@@ -1,8 +1,11 @@
 //! Turns a cell into a customer id.
 
-use std::{borrow::Cow, char::REPLACEMENT_CHARACTER};
+use std::borrow::Cow;
+use std::char::REPLACEMENT_CHARACTER;
 
-use crate::{Fault, MAX_ID_CHARS, heading, placeholder::is_placeholder, table::Cell};
+use crate::placeholder::is_placeholder;
+use crate::table::Cell;
+use crate::{Fault, MAX_ID_CHARS, heading};
 
 /// A spreadsheet keeps this many digits of a number, and zeroes the rest.
 const EXACT_DIGITS: usize = 15;

@@ -2,16 +2,13 @@
 
 use std::char::REPLACEMENT_CHARACTER;
 
-use crate::{
-    Error, Options, columns,
-    companions::CompanionColumns,
-    error::quoted,
-    heading::{self, IdHeaders},
-    id,
-    reading::{Column, NAMES_SHOWN, Reading},
-    shape::Shape,
-    table::{Cell, Preview, PreviewRow},
-};
+use crate::companions::CompanionColumns;
+use crate::error::quoted;
+use crate::heading::{self, IdHeaders};
+use crate::reading::{Column, NAMES_SHOWN, Reading};
+use crate::shape::Shape;
+use crate::table::{Cell, Preview, PreviewRow};
+use crate::{Error, Options, columns, id};
 
 pub(crate) struct Layout {
     pub header_row: Option<u32>,

@@ -36,7 +36,8 @@ mod table;
 mod text;
 mod workbook;
 
-use std::{fs::File, ops::ControlFlow};
+use std::fs::File;
+use std::ops::ControlFlow;
 
 pub use companions::Companion;
 use duplicates::Rows;

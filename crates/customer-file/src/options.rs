@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use crate::{Error, heading::IdHeaders};
+use crate::Error;
+use crate::heading::IdHeaders;
 
 /// A blank value counts as none.
 #[derive(Clone, Debug, Default)]

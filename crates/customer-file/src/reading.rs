@@ -2,7 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::{Row, error::quoted};
+use crate::Row;
+use crate::error::quoted;
 
 /// How many ids are kept from each end of a file.
 const IDS_SHOWN: usize = 5;

@@ -1,8 +1,8 @@
 //! The values that callers send, as types that cannot hold nonsense.
 
-use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use std::marker::PhantomData;
 
+use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;

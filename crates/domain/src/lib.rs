@@ -1,49 +1,20 @@
 //! Money, templates, coupons and their rules. Nothing here does I/O or reads a clock: the time is always an argument.
+//!
+//! It has the subjects of `store`, and each uses only those before it. The files beside them are words that all of them use.
 
-pub mod audit;
-pub mod cart;
-pub mod check_in;
-pub mod checkout;
-pub mod code;
-pub mod code_import;
-pub mod code_pattern;
-pub mod code_text;
-pub mod coupon;
-pub mod customer;
-pub mod discount;
-pub mod distribution;
-pub mod draft;
-pub mod event;
-pub mod event_log;
-pub mod forecast;
-pub mod grant;
+pub mod customers;
+pub mod discovery;
+pub mod events;
+pub mod files;
 pub mod id;
+pub mod identity;
 pub mod input;
-pub mod interest;
-pub mod issuing;
-pub mod key;
-pub mod ledger;
-pub mod location;
 pub mod money;
+pub mod offers;
+pub mod orders;
 pub mod page;
-pub mod person;
-pub mod price;
-pub mod pricing;
-pub mod promo_code;
-pub mod redemption;
-pub mod refund;
 pub mod refusal;
-pub mod results;
-pub mod schedule;
-pub mod shop;
-pub mod split;
-pub mod stats;
-pub mod tags;
-pub mod template;
-pub mod template_change;
-pub mod terms;
+pub mod reporting;
 pub mod time_zone;
-pub mod trial;
-pub mod webhook;
 
 pub use refusal::{Invalid, Refusal, RuleError};

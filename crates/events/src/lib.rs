@@ -12,8 +12,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use dead_letters::{DeadLetter, DeadLetters};
-use domain::event::DistributionStep;
-use domain::grant::Grant;
+use domain::files::distribution::DistributionStep;
+use domain::files::grant::Grant;
 use domain::id::TemplateId;
 pub use kafka::Kafka;
 use service_kit::Host;

@@ -1,8 +1,9 @@
 //! The messages that Kafka is sent.
 
-use domain::event::{Announcement, CloudEvent, DistributionStep};
+use domain::events::event::{Announcement, CloudEvent};
+use domain::files::distribution::DistributionStep;
 use service_kit::telemetry::TRACE_PARENT;
-use store::outbox::relay::Message;
+use store::platform::outbox::relay::Message;
 
 use crate::dead_letters;
 use crate::kafka::{Kafka, Outgoing, Topic};
@@ -44,7 +45,7 @@ fn outgoing(topic: Topic, key: String, payload: Vec<u8>, trace_parent: Option<&s
 
 #[cfg(test)]
 mod tests {
-    use store::outbox::relay::MessageId;
+    use store::platform::outbox::relay::MessageId;
 
     use super::*;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use chrono::TimeDelta;
 use futures_util::FutureExt;
-use store::jobs::leases::{LEASE, Lease};
+use store::platform::jobs::leases::{LEASE, Lease};
 use store::{Database, Txn};
 use tokio_util::sync::CancellationToken;
 

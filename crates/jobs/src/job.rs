@@ -1,7 +1,7 @@
 //! What a kind of job must say and do.
 
 use chrono::TimeDelta;
-use store::jobs::Kind;
+use store::platform::jobs::Kind;
 
 use crate::run::{Committed, Run};
 

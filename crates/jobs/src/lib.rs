@@ -13,4 +13,4 @@ mod turns;
 pub use job::{Job, Rules};
 pub use run::{Committed, Next, Run};
 pub use runner::{EventFollowers, Runner};
-pub use store::jobs::Kind;
+pub use store::platform::jobs::Kind;

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use store::jobs::leases::{Afterwards, Lease};
+use store::platform::jobs::leases::{Afterwards, Lease};
 use store::{Database, Txn};
 use uuid::Uuid;
 

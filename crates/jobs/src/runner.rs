@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use service_kit::outage::Outage;
-use store::jobs::leases::{self, Due, Lease};
-use store::jobs::{self, AT_ONCE, Kind, NO_SUBJECT};
+use store::platform::jobs;
+use store::platform::jobs::leases::{Due, Lease};
+use store::platform::jobs::{AT_ONCE, Kind, NO_SUBJECT, leases};
 use store::{Database, Txn};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;

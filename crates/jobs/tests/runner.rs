@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run, Runner};
 use parking_lot::Mutex;
 use sea_orm::ConnectionTrait;
-use store::jobs::{AT_ONCE, enqueue, leases, status};
+use store::platform::jobs::{AT_ONCE, enqueue, leases, status};
 use store::{Clock, Config, Database, Tracer, Txn};
 use testkit::app::{Backing, Tier};
 use testkit::{eventually, on_both_tiers};

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
-use store::clock::TOLERATED_LEAD;
+use store::upkeep::clock::TOLERATED_LEAD;
 use store::{Clock, Database, FAR_AHEAD};
 
 use crate::Host;
@@ -32,7 +32,7 @@ impl DatabaseClock {
 
     /// Gives how far this process's clock is ahead.
     async fn read(&self, db: &Database) -> store::Result<TimeDelta> {
-        let lead = store::clock::lead_over_database(db).await?;
+        let lead = store::upkeep::clock::lead_over_database(db).await?;
         *self.reading.lock() = Some((self.system_time() - lead, Instant::now()));
         Ok(lead)
     }

@@ -1,7 +1,7 @@
 //! Why a use case did not happen.
 
 use db::failure::{self, WorkError};
-use domain::price::Unusable;
+use domain::orders::price::Unusable;
 use domain::{Invalid, Refusal, RuleError};
 use sea_orm::DbErr;
 

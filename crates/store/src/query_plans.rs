@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 use sea_orm::{ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, Statement};
 use uuid::Uuid;
 
-use crate::{Config, Database, Reader, ShopScope, Tracer, codes, coupons};
+use crate::offers::codes;
+use crate::orders::coupon_search;
+use crate::{Config, Database, Reader, ShopScope, Tracer};
 
 /// Notes the plan of each query that it runs.
 struct Explaining {
@@ -70,10 +72,10 @@ async fn plan_of(read: impl AsyncFnOnce(&Explaining)) -> String {
 async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
     let template_id = Some(Uuid::new_v4().into());
     for scope in [ShopScope::Everything, ShopScope::Only("acme")] {
-        let filter = coupons::search::Filter { customer_id: Some("ann"), template_id, order_id: None, codes: None };
+        let filter = coupon_search::Filter { customer_id: Some("ann"), template_id, order_id: None, codes: None };
 
         let plan =
-            plan_of(async |sql| drop(coupons::search::list(sql, scope, filter, None, Limit::MAX).await.unwrap())).await;
+            plan_of(async |sql| drop(coupon_search::list(sql, scope, filter, None, Limit::MAX).await.unwrap())).await;
 
         let reads: Vec<&str> = plan.lines().filter(|step| step.contains(" coupons ")).collect();
         assert!(

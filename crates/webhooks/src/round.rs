@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use domain::event::CloudEvent;
-use domain::event_log::EventCursor;
-use domain::webhook::{AttemptOutcome, Delivery, Retry};
-use store::webhooks::WebhookRecord;
-use store::webhooks::rounds::{self, Results};
-use store::{Database, Txn, event_log};
+use domain::events::event::CloudEvent;
+use domain::events::event_log::EventCursor;
+use domain::events::webhook::{AttemptOutcome, Delivery, Retry};
+use store::events::event_log;
+use store::events::webhooks::rounds::Results;
+use store::events::webhooks::{WebhookRecord, rounds};
+use store::{Database, Txn};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 

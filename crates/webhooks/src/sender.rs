@@ -1,17 +1,16 @@
 //! One attempt at one event.
 
-use chrono::Utc;
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta};
-use domain::event::CloudEvent;
-use domain::webhook::{AttemptOutcome, WebhookAttempt};
+use chrono::{DateTime, TimeDelta, Utc};
+use domain::events::event::CloudEvent;
+use domain::events::webhook::{AttemptOutcome, WebhookAttempt};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Response, redirect};
 use service_kit::settings::WebhookSettings;
 use store::Clock;
-use store::webhooks::WebhookRecord;
+use store::events::webhooks::WebhookRecord;
 
 use crate::addresses::Guard;
 use crate::signing::signed;

@@ -1,12 +1,11 @@
 //! A template that is not saved, as trials, forecasts and creating take it.
 
 use auth::ShopAccess;
-use chrono::DateTime;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use domain::Invalid;
-use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
-use domain::template::Template;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::template::Template;
 use service_kit::http::body::MIB;
 use uuid::Uuid;
 

@@ -4,13 +4,14 @@ use actix_web::get;
 use actix_web::http::StatusCode;
 use actix_web::web::{Data, Json};
 use auth::ReportAccess;
-use domain::event_log::{EventCursor, EventPage, EventPattern};
+use domain::events::event_log::{EventCursor, EventPage, EventPattern};
 use domain::page::Limit;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::Database;
-use store::event_log::{self, Audience, Events};
+use store::events::event_log;
+use store::events::event_log::{Audience, Events};
 use utoipa::IntoParams;
 
 #[derive(Deserialize, IntoParams)]

@@ -3,9 +3,10 @@
 use auth::ShopAccess;
 use domain::id::TemplateId;
 use domain::input::Time;
+use domain::offers::template::{MerchantTemplate, Template};
 use domain::page::Limit;
-use domain::template::{MerchantTemplate, Template};
-use store::templates::search::{self, Filter};
+use store::offers::templates::search;
+use store::offers::templates::search::Filter;
 use store::{Database, Error, Reader};
 
 /// Reads a template that the caller may see. Writers call this before they lock, so that a stranger cannot take the lock.
@@ -20,7 +21,7 @@ pub async fn find_owning(
     resource: &'static str,
     id: TemplateId,
 ) -> store::Result<Template> {
-    let template = store::templates::find(sql, id).await?.ok_or(Error::NotFound(resource))?;
+    let template = store::offers::templates::find(sql, id).await?.ok_or(Error::NotFound(resource))?;
     caller.check_owner(resource, template.terms.shop_id.as_deref())?;
     Ok(template)
 }

@@ -4,7 +4,7 @@ use actix_web::web::{Data, Json};
 use actix_web::{get, post};
 use auth::{CustomerAccess, RateLimits};
 use chrono::NaiveDate;
-use domain::check_in::{CheckIn, Month, Reward};
+use domain::discovery::check_in::{CheckIn, Month, Reward};
 use domain::time_zone::TimeZone;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;

@@ -3,8 +3,8 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, get, put};
 use auth::{CheckoutAccess, CustomerAccess, RateLimits};
+use domain::discovery::interest::Follow;
 use domain::input::ExternalId;
-use domain::interest::Follow;
 use domain::page::{Limit, Page};
 use serde::Deserialize;
 use service_kit::Problem;

@@ -10,17 +10,18 @@ use auth::RateLimits;
 use cache_core::{BoxError, Cache, Policy, Source};
 use catalog::{Catalog, problem_of};
 use domain::Refusal;
+use domain::discovery::location::Location;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
-use domain::location::Location;
+use domain::offers::template::PublicTemplate;
 use domain::page::{Limit, Page, PageQuery};
-use domain::template::PublicTemplate;
 use serde::Serialize;
 use service_kit::Problem;
 use service_kit::http::openapi::Routes;
 use service_kit::http::query::Query;
 use store::discovery::locations;
-use store::{Database, ShopScope, shops};
+use store::identity::shops;
+use store::{Database, ShopScope};
 use utoipa::ToSchema;
 
 pub fn routes(routes: &mut Routes) {

@@ -1,6 +1,6 @@
 //! How many rows of events are moved at a time.
 
-use store::outbox::relay::MessageId;
+use store::platform::outbox::relay::MessageId;
 
 pub const MAX_ROWS: u64 = 500;
 /// One row may stand for thousands of coupons, so a batch is bounded by its size too.

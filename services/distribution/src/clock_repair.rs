@@ -5,7 +5,7 @@ use std::time::Duration;
 use service_kit::Host;
 use service_kit::repeat::Backlog;
 use store::Database;
-use store::clock::{HoldsAhead, undo_times_ahead};
+use store::upkeep::clock::{HoldsAhead, undo_times_ahead};
 
 const PAUSE: Duration = Duration::from_secs(30);
 

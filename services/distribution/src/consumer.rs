@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use catalog::Catalog;
-use domain::event::DistributionStep;
-use domain::grant::Grant;
+use domain::files::distribution::DistributionStep;
+use domain::files::grant::Grant;
 use domain::id::TemplateId;
 use events::{Failure, Handler};
 use service_kit::clock::DatabaseClock;
-use store::jobs::leases;
-use store::{Database, Error, Txn, distributions};
+use store::files::distributions;
+use store::platform::jobs::leases;
+use store::{Database, Error, Txn};
 
 use crate::files::step::{self, Advance};
 use crate::grants;

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use catalog::Catalog;
 use domain::Refusal;
-use domain::grant::Grant;
+use domain::files::grant::Grant;
 use domain::id::TemplateId;
-use domain::template::TemplateStatus;
+use domain::offers::template::TemplateStatus;
 use events::Failure;
 use serde::Serialize;
-use store::grants::{add_waiting, granted_ids};
-use store::issuing::Issuer;
-use store::{Database, Txn, outbox, templates};
+use store::files::grants::{add_waiting, granted_ids};
+use store::offers::issuing::Issuer;
+use store::offers::templates;
+use store::platform::outbox;
+use store::{Database, Txn};
 
 #[derive(Serialize)]
 struct RefusedGrant<'a> {

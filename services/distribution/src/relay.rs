@@ -7,9 +7,11 @@ use std::time::Duration;
 use jobs::EventFollowers;
 use service_kit::Host;
 use service_kit::repeat::{Backlog, Pace};
-use store::outbox::{self, relay};
-use store::webhooks::rounds;
-use store::{Database, Txn, event_log};
+use store::events::event_log;
+use store::events::webhooks::rounds;
+use store::platform::outbox;
+use store::platform::outbox::relay;
+use store::{Database, Txn};
 
 use crate::batches::{MAX_ROWS, first_batch};
 

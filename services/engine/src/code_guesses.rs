@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domain::code::FoundCodes;
-use domain::code_text::TypedCode;
 use domain::input::ExternalId;
+use domain::offers::code::FoundCodes;
+use domain::offers::code_text::TypedCode;
 use moka::sync::Cache;
 use service_kit::Problem;
 use tokio::sync::{Mutex, OwnedMutexGuard};

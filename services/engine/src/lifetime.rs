@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use actix_web::http::header::{CACHE_CONTROL, HeaderValue};
 use chrono::{DateTime, TimeDelta, Utc};
-use domain::template::Template;
+use domain::offers::template::Template;
 
 /// Caches count in whole seconds, so one second's life may last almost two.
 const LONGEST_LIFE: TimeDelta = TimeDelta::seconds(2);

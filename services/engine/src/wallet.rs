@@ -4,14 +4,15 @@ use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
 use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
-use domain::coupon::{Coupon, CouponStatus};
 use domain::id::CouponId;
+use domain::offers::coupon::{Coupon, CouponStatus};
+use domain::offers::terms::Terms;
 use domain::page::{Limit, Page};
-use domain::terms::Terms;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::query::Query;
-use store::{Database, coupons};
+use store::Database;
+use store::offers::coupons;
 use utoipa::{IntoParams, ToSchema};
 
 #[derive(Deserialize, IntoParams)]

@@ -59,7 +59,9 @@ impl Module {
                     place = end;
                 }
                 TokenTree::Ident(_) if word(place) == "mod" && word(place + 2) == ";" => {
-                    let is_test = place > 1 && tokens[place - 1].to_string().replace(' ', "") == "[cfg(test)]";
+                    let mut attributes =
+                        tokens[..place].iter().rev().step_by(2).take_while(|it| it.to_string().starts_with('['));
+                    let is_test = attributes.any(|it| it.to_string().replace(' ', "") == "[cfg(test)]");
                     self.children.extend((!is_test).then(|| word(place + 1)));
                     place += 1;
                 }

@@ -1,11 +1,7 @@
-use std::{
-    net::{Ipv4Addr, TcpListener},
-    ops::Range,
-    sync::{
-        LazyLock,
-        atomic::{AtomicU32, Ordering},
-    },
-};
+use std::net::{Ipv4Addr, TcpListener};
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Below the ports that the system hands to outgoing connections, one of which could take a stopped server's place.
 const PORTS: Range<u32> = 12_000..32_000;

@@ -8,12 +8,10 @@ mod sentinel;
 mod server;
 mod twemproxy;
 
-pub use self::{
-    cluster::RedisCluster,
-    sentinel::RedisSentinel,
-    server::{RedisOptions, RedisServer},
-    twemproxy::Twemproxy,
-};
+pub use self::cluster::RedisCluster;
+pub use self::sentinel::RedisSentinel;
+pub use self::server::{RedisOptions, RedisServer};
+pub use self::twemproxy::Twemproxy;
 pub use crate::tls::TestCertificates;
 
 fn joined_urls(servers: &[RedisServer]) -> String {

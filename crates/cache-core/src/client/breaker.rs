@@ -3,11 +3,16 @@
 //! The breaker opens on a failed probe rather than on a count of failed calls: a burst of timeouts in a starved process
 //! says little about Redis, and no reader should pay to find out whether Redis is back.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::{sync::watch, time::sleep};
+use tokio::sync::watch;
+use tokio::time::sleep;
 
-use super::{Topology, connection::Connection, connector::Connector, sentinel::Sentinels};
+use super::Topology;
+use super::connection::Connection;
+use super::connector::Connector;
+use super::sentinel::Sentinels;
 use crate::Error;
 
 const PROBE_EVERY: Duration = Duration::from_millis(250);

@@ -1,4 +1,5 @@
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 /// How the Redis servers behind the URLs are arranged.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,21 +1,18 @@
 //! The sockets to one primary, cluster or proxy, which are replaced together.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
 use deadpool_redis::{Manager, Pool};
 use futures_util::future::select_ok;
 use parking_lot::Mutex;
-use redis::{
-    ConnectionInfo,
-    cluster_routing::{RoutingInfo, SingleNodeRoutingInfo},
-};
+use redis::ConnectionInfo;
+use redis::cluster_routing::{RoutingInfo, SingleNodeRoutingInfo};
 use tokio::sync::Notify;
 
-use super::{
-    Topology,
-    connector::Connector,
-    transport::{Transport, within},
-};
+use super::Topology;
+use super::connector::Connector;
+use super::transport::{Transport, within};
 use crate::Error;
 
 const POOL_SIZE: usize = 8;

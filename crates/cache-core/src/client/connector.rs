@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, TlsCertificates,
-    aio::MultiplexedConnection, cluster::ClusterClient, cluster_async::ClusterConnection, io::tcp::TcpSettings,
-};
+use redis::aio::MultiplexedConnection;
+use redis::cluster::ClusterClient;
+use redis::cluster_async::ClusterConnection;
+use redis::io::tcp::TcpSettings;
+use redis::{AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, TlsCertificates};
 
-use super::{RedisConfig, Topology, transport::within};
-use crate::{Error, policy::check_duration};
+use super::transport::within;
+use super::{RedisConfig, Topology};
+use crate::Error;
+use crate::policy::check_duration;
 
 pub(super) struct Connector {
     pub config: RedisConfig,
@@ -97,7 +100,8 @@ fn parse(url: &str, position: usize, config: &RedisConfig) -> Result<ConnectionI
 }
 
 fn holds_certificate(pem: &[u8]) -> bool {
-    use rustls::pki_types::{CertificateDer, pem::PemObject};
+    use rustls::pki_types::CertificateDer;
+    use rustls::pki_types::pem::PemObject;
     CertificateDer::from_pem_slice(pem).is_ok()
 }
 

@@ -9,17 +9,19 @@ mod sentinel;
 mod session;
 mod transport;
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
-use tokio::{runtime::Handle, sync::watch};
+use tokio::runtime::Handle;
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::breaker::Breaker;
 pub use self::config::{RedisConfig, Topology};
-use self::{breaker::Breaker, connection::Connection, connector::Connector};
-pub(crate) use self::{
-    script::{Call, Script, script},
-    session::Session,
-};
+use self::connection::Connection;
+use self::connector::Connector;
+pub(crate) use self::script::{Call, Script, script};
+pub(crate) use self::session::Session;
 use crate::Error;
 
 /// A handle on Redis that any number of caches and locks can share. Cloning it is cheap.

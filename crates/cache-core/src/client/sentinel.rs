@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use redis::{ConnectionAddr, ConnectionInfo, RedisConnectionInfo};
 
-use super::{
-    connector::Connector,
-    transport::{Transport, within},
-};
+use super::connector::Connector;
+use super::transport::{Transport, within};
 use crate::Error;
 
 const ASK_EVERY: Duration = Duration::from_millis(250);

@@ -1,13 +1,13 @@
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use redis::{Client, FromRedisValue, aio::PubSub};
+use redis::aio::PubSub;
+use redis::{Client, FromRedisValue};
 
-use super::{
-    Call,
-    connection::Connection,
-    connector::Connector,
-    transport::{Transport, within},
-};
+use super::Call;
+use super::connection::Connection;
+use super::connector::Connector;
+use super::transport::{Transport, within};
 use crate::Error;
 
 /// A way to make calls, each under a deadline. Calls made at the same time are pipelined.

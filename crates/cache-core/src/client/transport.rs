@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use redis::{Cmd, FromRedisValue, RedisResult, aio::MultiplexedConnection, cluster_async::ClusterConnection};
+use redis::aio::MultiplexedConnection;
+use redis::cluster_async::ClusterConnection;
+use redis::{Cmd, FromRedisValue, RedisResult};
 
 use crate::Error;
 

@@ -3,22 +3,23 @@
 //! The heartbeat is published the way a change is and comes back through the subscription, behind every earlier notice.
 //! A ping would prove less: a subscriber on a replaced primary still gets its pong.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use metrics::Counter;
 use redis::aio::PubSubStream;
-use tokio::{sync::Notify, time::sleep};
+use tokio::sync::Notify;
+use tokio::time::sleep;
 
 use super::Notice;
-use crate::{
-    Error, Key, Value,
-    client::{Script, Session, script},
-    clock::Tick,
-    lock::unique_token,
-    memory::MemoryLevel,
-    shared::SharedLevel,
-};
+use crate::client::{Script, Session, script};
+use crate::clock::Tick;
+use crate::lock::unique_token;
+use crate::memory::MemoryLevel;
+use crate::shared::SharedLevel;
+use crate::{Error, Key, Value};
 
 static HEARTBEAT: Script = script!("heartbeat.lua");
 

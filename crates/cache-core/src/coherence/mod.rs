@@ -4,8 +4,6 @@ mod listener;
 mod notice;
 mod proof;
 
-pub(crate) use self::{
-    listener::Listener,
-    notice::{Effect, Notice},
-    proof::{SubscriptionProof, UNPROVEN_FRESHNESS},
-};
+pub(crate) use self::listener::Listener;
+pub(crate) use self::notice::{Effect, Notice};
+pub(crate) use self::proof::{SubscriptionProof, UNPROVEN_FRESHNESS};

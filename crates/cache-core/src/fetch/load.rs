@@ -1,20 +1,21 @@
 //! Reads keys from the source, and stores each unless a change overtook it.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
-use futures_util::{FutureExt, future::join_all};
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 
 use super::FetchRequest;
-use crate::{
-    BoxError, Error, Source, Value,
-    cache::Core,
-    client::Session,
-    clock::Tick,
-    load_limiter::LoadClass,
-    memory::{Answer, Entry},
-    policy::Lifetime,
-    shared::{Lease, NewRecord},
-};
+use crate::cache::Core;
+use crate::client::Session;
+use crate::clock::Tick;
+use crate::load_limiter::LoadClass;
+use crate::memory::{Answer, Entry};
+use crate::policy::Lifetime;
+use crate::shared::{Lease, NewRecord};
+use crate::{BoxError, Error, Source, Value};
 
 pub(super) struct LoadJob<S: Source> {
     pub request: FetchRequest<S>,

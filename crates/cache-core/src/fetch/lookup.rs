@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{FetchRequest, load::LoadJob};
-use crate::{
-    BoxError, Source, Value,
-    cache::Core,
-    client::Session,
-    clock::Tick,
-    coherence::UNPROVEN_FRESHNESS,
-    filter::Verdict,
-    load_limiter::LoadClass,
-    memory::{Answer, Entry, Phase},
-    shared::{Lease, Lookup, Outcome, Record},
-};
+use super::FetchRequest;
+use super::load::LoadJob;
+use crate::cache::Core;
+use crate::client::Session;
+use crate::clock::Tick;
+use crate::coherence::UNPROVEN_FRESHNESS;
+use crate::filter::Verdict;
+use crate::load_limiter::LoadClass;
+use crate::memory::{Answer, Entry, Phase};
+use crate::shared::{Lease, Lookup, Outcome, Record};
+use crate::{BoxError, Source, Value};
 
 pub(super) enum NextStep<S: Source> {
     /// The readers have their answer.

@@ -8,9 +8,13 @@ use std::sync::Arc;
 use futures_util::future::{join, join_all};
 
 use self::lookup::NextStep;
-use crate::{
-    Error, Source, cache::Core, client::Session, clock::Tick, key::Address, lock::retry_pause, memory::Flight,
-};
+use crate::cache::Core;
+use crate::client::Session;
+use crate::clock::Tick;
+use crate::key::Address;
+use crate::lock::retry_pause;
+use crate::memory::Flight;
+use crate::{Error, Source};
 
 /// One key to fetch.
 pub(crate) struct FetchRequest<S: Source> {

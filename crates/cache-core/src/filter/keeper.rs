@@ -2,16 +2,15 @@
 //!
 //! Keepers need no lock among themselves: every write leaves a shard complete up to the watermark that it then holds.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{
-    FilterPlan,
-    scan::{PAGE_KEYS, Scan, Scanned},
-    shard::{Header, LAST_WATERMARK_MS, Shard, Size},
-    store::Store,
-};
+use super::FilterPlan;
+use super::scan::{PAGE_KEYS, Scan, Scanned};
+use super::shard::{Header, LAST_WATERMARK_MS, Shard, Size};
+use super::store::Store;
 use crate::{Error, KeyScan};
 
 /// Shards are built in memory, this many bytes of them (or one shard) for each scan of the source.

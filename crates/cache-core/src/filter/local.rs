@@ -4,14 +4,10 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
-use super::{
-    Fingerprint, Verdict,
-    shard::{Header, Shard},
-};
-use crate::{
-    clock::{AtomicTick, Tick},
-    key::Address,
-};
+use super::shard::{Header, Shard};
+use super::{Fingerprint, Verdict};
+use crate::clock::{AtomicTick, Tick};
+use crate::key::Address;
 
 /// An old copy is never wrong, only undecided about more recent keys, which Redis then rules on.
 const COPY_EVERY: Duration = Duration::from_secs(30);

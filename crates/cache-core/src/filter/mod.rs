@@ -14,7 +14,11 @@ mod status;
 mod store;
 mod upkeep;
 
-pub(crate) use self::{
-    fingerprint::Fingerprint, local::LocalFilter, plan::DEFAULT_SHARDS, remote::warn_if_evictable, shard::Verdict,
-};
-pub use self::{keeper::FilterPass, plan::FilterPlan, status::FilterStatus};
+pub(crate) use self::fingerprint::Fingerprint;
+pub use self::keeper::FilterPass;
+pub(crate) use self::local::LocalFilter;
+pub(crate) use self::plan::DEFAULT_SHARDS;
+pub use self::plan::FilterPlan;
+pub(crate) use self::remote::warn_if_evictable;
+pub(crate) use self::shard::Verdict;
+pub use self::status::FilterStatus;

@@ -1,17 +1,14 @@
 //! Shards in Redis.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{
-    Fingerprint,
-    shard::{Header, SAMPLE_BYTES, Shard},
-};
-use crate::{
-    Error,
-    client::{Script, Session, script},
-    lock::unique_token,
-    shared::{Names, SharedLevel},
-};
+use super::Fingerprint;
+use super::shard::{Header, SAMPLE_BYTES, Shard};
+use crate::Error;
+use crate::client::{Script, Session, script};
+use crate::lock::unique_token;
+use crate::shared::{Names, SharedLevel};
 
 static ADVANCE: Script = script!("shard.lua", "advance.lua");
 static UPLOAD: Script = script!("upload.lua");

@@ -1,6 +1,7 @@
 use futures_util::future::try_join_all;
 
-use super::{shard::SAMPLE_BYTES, store::Store};
+use super::shard::SAMPLE_BYTES;
+use super::store::Store;
 use crate::Error;
 
 /// The filter as it stands.

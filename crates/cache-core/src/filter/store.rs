@@ -1,8 +1,6 @@
-use super::{
-    Fingerprint, LocalFilter,
-    remote::RemoteFilter,
-    shard::{Header, Shard},
-};
+use super::remote::RemoteFilter;
+use super::shard::{Header, Shard};
+use super::{Fingerprint, LocalFilter};
 use crate::Error;
 
 /// Where the filter that the keeper tends is kept.

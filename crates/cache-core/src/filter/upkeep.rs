@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{FilterPlan, keeper::Keeper, remote::RemoteFilter, store::Store};
-use crate::{Error, KeyScan, Source, cache::Core, key::Address};
+use super::FilterPlan;
+use super::keeper::Keeper;
+use super::remote::RemoteFilter;
+use super::store::Store;
+use crate::cache::Core;
+use crate::key::Address;
+use crate::{Error, KeyScan, Source};
 
 impl<S: Source> Core<S> {
     pub fn filter_plan(&self) -> Result<FilterPlan, Error> {

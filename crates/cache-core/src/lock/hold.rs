@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{
-    Error, Redis,
-    client::{Script, script},
-    clock::{Tick, millis},
-};
+use crate::client::{Script, script};
+use crate::clock::{Tick, millis};
+use crate::{Error, Redis};
 
 static RENEW: Script = script!("../client/now.lua", "holders.lua", "renew.lua");
 static RELEASE: Script = script!("release.lua");

@@ -3,18 +3,18 @@
 mod hold;
 mod multi;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::hold::{Hold, retry_pause, unique_token};
 pub use self::multi::{MultiLock, MultiLockGuard, Quorum};
-use crate::{
-    Error, MAX_KEY_BYTES, Redis,
-    client::{Script, script},
-    clock::{AtomicTick, Tick, millis},
-    policy::check_duration,
-};
+use crate::client::{Script, script};
+use crate::clock::{AtomicTick, Tick, millis};
+use crate::policy::check_duration;
+use crate::{Error, MAX_KEY_BYTES, Redis};
 
 static ACQUIRE: Script = script!("../client/now.lua", "holders.lua", "acquire.lua");
 

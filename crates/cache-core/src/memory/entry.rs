@@ -1,12 +1,11 @@
 //! What the process remembers of one key, and whether that may be served.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::{
-    Hit, Value,
-    clock::{AtomicTick, Tick},
-    coherence::SubscriptionProof,
-};
+use crate::clock::{AtomicTick, Tick};
+use crate::coherence::SubscriptionProof;
+use crate::{Hit, Value};
 
 /// The map's nodes, the entry itself and the allocator's slack.
 const BOOKKEEPING_BYTES: usize = 400;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::{Entry, MemoryLevel};
-use crate::{Error, Key, Value, clock::Tick};
+use crate::clock::Tick;
+use crate::{Error, Key, Value};
 
 #[derive(Clone)]
 pub(crate) enum Phase {

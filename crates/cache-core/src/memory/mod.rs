@@ -3,24 +3,18 @@
 mod entry;
 mod flight;
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub(crate) use self::{
-    entry::{Entry, Served},
-    flight::{Answer, Flight, Phase, ProgressReceiver},
-};
-use crate::{
-    Error, Hit, Key, Policy, Value,
-    clock::Tick,
-    coherence::{Effect, SubscriptionProof},
-};
+pub(crate) use self::entry::{Entry, Served};
+pub(crate) use self::flight::{Answer, Flight, Phase, ProgressReceiver};
+use crate::clock::Tick;
+use crate::coherence::{Effect, SubscriptionProof};
+use crate::{Error, Hit, Key, Policy, Value};
 
 const STRIPES: u64 = 64;
 

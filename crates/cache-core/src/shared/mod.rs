@@ -4,22 +4,19 @@ mod names;
 mod record;
 mod unsent_changes;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
+pub(crate) use self::names::Names;
+pub(crate) use self::record::{NewRecord, Record};
 use self::unsent_changes::UnsentChanges;
-pub(crate) use self::{
-    names::Names,
-    record::{NewRecord, Record},
-};
-use crate::{
-    Error, Policy, Redis, Topology,
-    client::{Script, Session, script},
-    clock::{AtomicTick, Tick, millis},
-    coherence::{Effect, Notice},
-    filter::Verdict,
-    key::Address,
-    lock::{Hold, unique_token},
-};
+use crate::client::{Script, Session, script};
+use crate::clock::{AtomicTick, Tick, millis};
+use crate::coherence::{Effect, Notice};
+use crate::filter::Verdict;
+use crate::key::Address;
+use crate::lock::{Hold, unique_token};
+use crate::{Error, Policy, Redis, Topology};
 
 static LOOKUP: Script =
     script!("../client/now.lua", "../lock/holders.lua", "../filter/shard.lua", "record.lua", "lookup.lua");

@@ -3,7 +3,8 @@
 //! The hash tag comes before a key's own text, and Redis takes the first pair of braces, so that text cannot move it.
 //! The tag holds the shard count, so that a process with another count cannot misread these filter shards.
 
-use crate::{Error, key::Address};
+use crate::Error;
+use crate::key::Address;
 
 const LONGEST_NAME: usize = 100;
 

@@ -1,10 +1,8 @@
 //! An entry as Redis holds it; `record.lua` describes the layout.
 
-use crate::{
-    client::Call,
-    clock::{Tick, millis},
-    policy::Lifetime,
-};
+use crate::client::Call;
+use crate::clock::{Tick, millis};
+use crate::policy::Lifetime;
 
 const HEADER_BYTES: usize = 46;
 

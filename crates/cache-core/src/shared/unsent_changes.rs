@@ -3,10 +3,8 @@
 //! Redis may still hold the old value of such a key, and this process must not read it back. Keys share slots, so a
 //! failed change also costs each of the slot's other keys one load.
 
-use crate::{
-    clock::{AtomicTick, Tick},
-    key::Address,
-};
+use crate::clock::{AtomicTick, Tick};
+use crate::key::Address;
 
 const SLOTS: u64 = 4096;
 

@@ -4,7 +4,9 @@ use cache_core::{Error, FilterPlan};
 use testkit::eventually;
 use uuid::Uuid;
 
-use crate::{counters::RecordedCounters, deployment::*, table::Table};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::Table;
 
 const BLOCKED: &str = "cache_redis_lookups_total rows blocked";
 

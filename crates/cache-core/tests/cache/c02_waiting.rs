@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use cache_core::{Error, Waiting};
 
-use crate::{counters::RecordedCounters, deployment::*, table::Table};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::Table;
 
 #[tokio::test]
 async fn a_reader_gives_up_at_its_deadline_and_the_load_goes_on() {

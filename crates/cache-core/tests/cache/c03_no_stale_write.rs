@@ -1,11 +1,9 @@
 use cache_core::Topology;
 use testkit::{FaultProxy, eventually};
 
-use crate::{
-    counters::RecordedCounters,
-    deployment::*,
-    table::{Row, Table},
-};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::{Row, Table};
 
 /// A process that hears of no change, so that only the lease can fence its writes.
 fn process_without_pub_sub(deployment: &Deployment) -> (Process, RecordedCounters) {

@@ -4,11 +4,9 @@ use cache_core::FilterPlan;
 use testkit::eventually;
 use uuid::Uuid;
 
-use crate::{
-    counters::RecordedCounters,
-    deployment::*,
-    table::{Table, id_born_at, now_ms, unknown_ids},
-};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::{Table, id_born_at, now_ms, unknown_ids};
 
 #[tokio::test]
 async fn a_full_filter_in_memory_passes_about_the_planned_share() {

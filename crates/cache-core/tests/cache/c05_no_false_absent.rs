@@ -2,10 +2,8 @@ use cache_core::{Error, FilterPlan};
 use testkit::eventually;
 use uuid::Uuid;
 
-use crate::{
-    deployment::*,
-    table::{Table, born_ms, id_born_at, now_ms, unknown_ids},
-};
+use crate::deployment::*;
+use crate::table::{Table, born_ms, id_born_at, now_ms, unknown_ids};
 
 /// Through a new process, so that no memory hides what Redis says.
 async fn assert_all_found(deployment: &Deployment<Uuid>, ids: &[Uuid]) {

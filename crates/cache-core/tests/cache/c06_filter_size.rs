@@ -1,10 +1,8 @@
 use cache_core::{Error, FilterPlan};
 use uuid::Uuid;
 
-use crate::{
-    deployment::*,
-    table::{Table, unknown_ids},
-};
+use crate::deployment::*;
+use crate::table::{Table, unknown_ids};
 
 #[test]
 fn the_plan_holds_far_past_one_redis_string() {

@@ -4,10 +4,8 @@ use cache_core::FilterPlan;
 use futures_util::FutureExt;
 use testkit::eventually;
 
-use crate::{
-    deployment::*,
-    table::{Row, Table},
-};
+use crate::deployment::*;
+use crate::table::{Row, Table};
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]

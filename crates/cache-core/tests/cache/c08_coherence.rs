@@ -3,11 +3,9 @@ use std::time::Duration;
 use cache_core::Topology;
 use testkit::{FaultProxy, eventually};
 
-use crate::{
-    counters::RecordedCounters,
-    deployment::*,
-    table::{Row, Table},
-};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::{Row, Table};
 
 /// The promise itself: a read that begins this long after a change sees it.
 const BOUND: Duration = Duration::from_secs(2);

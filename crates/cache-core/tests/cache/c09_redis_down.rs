@@ -3,10 +3,8 @@ use std::time::Duration;
 use cache_core::Error;
 use testkit::eventually;
 
-use crate::{
-    deployment::*,
-    table::{Table, id_born_at},
-};
+use crate::deployment::*;
+use crate::table::{Table, id_born_at};
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]

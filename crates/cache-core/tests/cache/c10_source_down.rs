@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use cache_core::{Error, Policy};
 
-use crate::{deployment::*, table::Table};
+use crate::deployment::*;
+use crate::table::Table;
 
 const BRIEF: Duration = Duration::from_millis(50);
 

@@ -1,17 +1,13 @@
 use std::time::Duration;
 
 use cache_core::{FilterPlan, Lock, RedisConfig, Topology};
-use testkit::{
-    eventually,
-    redis::{RedisCluster, RedisOptions, RedisSentinel, RedisServer, TestCertificates, Twemproxy},
-};
+use testkit::eventually;
+use testkit::redis::{RedisCluster, RedisOptions, RedisSentinel, RedisServer, TestCertificates, Twemproxy};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
-use crate::{
-    deployment::*,
-    table::{Row, Table, unknown_ids},
-};
+use crate::deployment::*;
+use crate::table::{Row, Table, unknown_ids};
 
 /// The rule that `docs/running/redis.md` gives for a user with the least rights.
 const ACL_RULE: &str = "~cache:* &cache:* +@read +@write +@scripting +@pubsub +@connection +time +unwatch -@dangerous";

@@ -4,10 +4,8 @@ use cache_core::Error;
 use testkit::redis::{RedisOptions, RedisServer};
 use uuid::Uuid;
 
-use crate::{
-    deployment::*,
-    table::{Row, Table},
-};
+use crate::deployment::*;
+use crate::table::{Row, Table};
 
 async fn limit_memory(server: &RedisServer, policy: &str, bytes: u64) {
     server.command::<()>(&["CONFIG", "SET", "maxmemory-policy", policy, "maxmemory", &bytes.to_string()]).await;

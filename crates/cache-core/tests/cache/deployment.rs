@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use cache_core::{Cache, CacheBuilder, Error, FilterPlan, Key, Policy, Redis, RedisConfig, Source, Waiting};
-use testkit::{eventually, redis::RedisServer};
+use testkit::eventually;
+use testkit::redis::RedisServer;
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 

@@ -5,11 +5,9 @@ use std::time::Duration;
 use cache_core::{Cache, Error, FilterPlan, MAX_KEY_BYTES, Policy, Redis, RedisConfig, Topology, Waiting};
 use testkit::{FaultProxy, eventually};
 
-use crate::{
-    counters::RecordedCounters,
-    deployment::*,
-    table::{Row, Table},
-};
+use crate::counters::RecordedCounters;
+use crate::deployment::*;
+use crate::table::{Row, Table};
 
 #[tokio::test]
 #[ignore = "needs Redis: run scripts/test"]

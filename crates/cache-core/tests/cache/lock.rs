@@ -1,11 +1,10 @@
-use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
-};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use cache_core::{Error, Lock};
 use futures_util::future::join_all;
-use testkit::{eventually, redis::RedisServer};
+use testkit::eventually;
+use testkit::redis::RedisServer;
 
 use crate::deployment::*;
 

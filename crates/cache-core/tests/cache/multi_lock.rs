@@ -1,14 +1,10 @@
-use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
-};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use cache_core::{Error, Lock, MultiLock, Quorum, Redis, Topology};
 use futures_util::future::join_all;
-use testkit::{
-    eventually,
-    redis::{RedisSentinel, RedisServer},
-};
+use testkit::eventually;
+use testkit::redis::{RedisSentinel, RedisServer};
 
 use crate::deployment::*;
 

@@ -1,10 +1,8 @@
 //! A source that stands for a database table, with loads that a test can count, fail and pause.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use cache_core::{Birth, BoxError, Key, KeyScan, Source, Value};
 use parking_lot::{Mutex, MutexGuard};

@@ -2,12 +2,13 @@
 
 use chrono::{DateTime, Datelike, TimeDelta, Utc, Weekday};
 use domain::Invalid;
-use domain::checkout::{Context, Hold, Named, plan_hold};
-use domain::code_text::TypedCode;
 use domain::id::TemplateId;
-use domain::template::Template;
+use domain::offers::code_text::TypedCode;
+use domain::offers::template::Template;
+use domain::orders::checkout::{Context, Hold, Named, plan_hold};
 use serde_json::json;
-use store::checkout::{self, KeyQuery, OrderKeys, Planned, WhenBusy};
+use store::orders::checkout;
+use store::orders::checkout::{KeyQuery, OrderKeys, Planned, WhenBusy};
 use store::{Database, Outcome, Txn};
 use uuid::{NoContext, Timestamp, Uuid};
 
@@ -29,8 +30,8 @@ pub async fn make(db: &Database, template_id: TemplateId) -> anyhow::Result<()> 
     }
     let days = &days;
     let place_all = |txn| async move {
-        let template = store::templates::lock(&txn, template_id).await?;
-        store::templates::update(&txn, &Template { created_at: template.terms.starts_at, ..template }).await?;
+        let template = store::offers::templates::lock(&txn, template_id).await?;
+        store::offers::templates::update(&txn, &Template { created_at: template.terms.starts_at, ..template }).await?;
         for (time, orders) in days {
             place(&txn, orders, *time).await?;
         }

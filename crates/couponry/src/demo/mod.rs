@@ -22,7 +22,7 @@ struct Api<'a> {
 }
 
 pub async fn is_empty(db: &Database) -> store::Result<bool> {
-    Ok(!store::shops::any_exists(db).await? && !store::templates::any_exists(db).await?)
+    Ok(!store::identity::shops::any_exists(db).await? && !store::offers::templates::any_exists(db).await?)
 }
 
 /// Returns what to tell the user.

@@ -204,5 +204,8 @@ fn the_types_that_can_be_asked_for_are_those_of_the_contract() {
     let schema = crate::contracts::read_contract("event.schema.json");
     let types_of = |rule: &Value| rule["if"]["properties"]["type"]["enum"].as_array().unwrap().clone();
     let recorded: HashSet<Value> = schema["allOf"].as_array().unwrap().iter().flat_map(types_of).collect();
-    assert_eq!(recorded, domain::event_log::NAMES.iter().map(|name| json!(format!("couponry.{name}"))).collect());
+    assert_eq!(
+        recorded,
+        domain::events::event_log::NAMES.iter().map(|name| json!(format!("couponry.{name}"))).collect()
+    );
 }

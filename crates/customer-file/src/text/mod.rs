@@ -2,25 +2,20 @@
 
 mod records;
 
-use std::{
-    cmp::Reverse,
-    fs::File,
-    io::{Read, Seek},
-};
+use std::cmp::Reverse;
+use std::fs::File;
+use std::io::{Read, Seek};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use records::Records;
 
-use crate::{
-    Error, Options, Reading,
-    collect::collect,
-    duplicates::Rows,
-    error::quoted,
-    format,
-    layout::{self, Layout},
-    table::Preview,
-};
+use crate::collect::collect;
+use crate::duplicates::Rows;
+use crate::error::quoted;
+use crate::layout::{self, Layout};
+use crate::table::Preview;
+use crate::{Error, Options, Reading, format};
 
 /// In order of preference, where they read a file equally well.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];

@@ -3,17 +3,13 @@
 //! This drives `csv_core` itself, because the `csv` reader above it hides blank lines, lets a row grow without
 //! bound, and accepts a quote that is never closed.
 
-use std::{
-    borrow::Cow,
-    io::{BufRead, BufReader, Chain, Read},
-};
+use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Chain, Read};
 
 use csv_core::ReadRecordResult;
 
-use crate::{
-    Error, MAX_COLUMNS, MAX_LINE_BYTES,
-    table::{Cell, Table},
-};
+use crate::table::{Cell, Table};
+use crate::{Error, MAX_COLUMNS, MAX_LINE_BYTES};
 
 pub(super) struct Records<R> {
     input: BufReader<Chain<R, &'static [u8]>>,

@@ -1,12 +1,11 @@
 //! Measures an xlsx file before calamine opens it, since calamine loads whatever it is given.
 
-use std::{
-    fs::File,
-    io::{BufReader, Read},
-};
+use std::fs::File;
+use std::io::{BufReader, Read};
 
 use quick_xml::events::Event;
-use zip::{ZipArchive, result::ZipError};
+use zip::ZipArchive;
+use zip::result::ZipError;
 
 use super::{damaged_file, hidden};
 use crate::{Error, MAX_LINE_BYTES, MAX_SHARED_STRINGS, MAX_SHARED_STRINGS_BYTES, MAX_UNPACKED_BYTES};

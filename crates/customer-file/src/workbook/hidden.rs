@@ -1,11 +1,10 @@
 //! Which rows of a sheet are hidden, which calamine does not tell.
 
-use std::{fs::File, io::BufReader};
+use std::fs::File;
+use std::io::BufReader;
 
-use quick_xml::{
-    XmlVersion,
-    events::{BytesStart, Event},
-};
+use quick_xml::XmlVersion;
+use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::damaged_file;

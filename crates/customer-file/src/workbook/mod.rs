@@ -5,22 +5,21 @@ mod hidden;
 mod repack;
 mod sheet;
 
-use std::{fmt::Display, fs::File, io::BufReader};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::BufReader;
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use hidden::HiddenRows;
 use sheet::Sheet;
 
-use crate::{
-    Error, Options, Reading,
-    collect::collect,
-    duplicates::Rows,
-    error::quoted,
-    heading, id,
-    layout::{self, Layout},
-    reading::NAMES_SHOWN,
-    table::Preview,
-};
+use crate::collect::collect;
+use crate::duplicates::Rows;
+use crate::error::quoted;
+use crate::layout::{self, Layout};
+use crate::reading::NAMES_SHOWN;
+use crate::table::Preview;
+use crate::{Error, Options, Reading, heading, id};
 
 type Workbook<'f> = Xlsx<BufReader<&'f File>>;
 

@@ -1,12 +1,12 @@
 //! A zip archive describes each part twice, and some programs let the two differ, as by writing the time afresh.
 //! Spreadsheets go by the directory at the end and open such a file, but calamine refuses it.
 
-use std::{
-    fs::File,
-    io::{BufReader, BufWriter},
-};
+use std::fs::File;
+use std::io::{BufReader, BufWriter};
 
-use zip::{ZipArchive, ZipWriter, read::ZipReadOptions, result::ZipError};
+use zip::read::ZipReadOptions;
+use zip::result::ZipError;
+use zip::{ZipArchive, ZipWriter};
 
 use super::damaged_file;
 use crate::Error;

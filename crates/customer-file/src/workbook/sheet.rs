@@ -1,14 +1,13 @@
 //! Gathers a worksheet's stream of cells into rows.
 
-use std::{fs::File, io::BufReader};
+use std::fs::File;
+use std::io::BufReader;
 
 use calamine::{DataRef, Style, XlsxCellReader};
 
 use super::{HiddenRows, Workbook, damaged_file};
-use crate::{
-    Error,
-    table::{Cell, Table},
-};
+use crate::Error;
+use crate::table::{Cell, Table};
 
 /// A cell, and the index of its style.
 type SheetCell<'w> = (calamine::Cell<DataRef<'w>>, usize);

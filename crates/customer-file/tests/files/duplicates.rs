@@ -1,4 +1,5 @@
-use std::{collections::HashSet, ops::ControlFlow};
+use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use customer_file::Fault::{DamagedId, DuplicateRow};
 

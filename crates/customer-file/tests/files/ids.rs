@@ -1,7 +1,5 @@
-use customer_file::{
-    Fault::{DamagedId, InvalidId},
-    Row,
-};
+use customer_file::Fault::{DamagedId, InvalidId};
+use customer_file::Row;
 
 use crate::upload::{bad, good, upload};
 

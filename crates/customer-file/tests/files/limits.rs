@@ -1,7 +1,8 @@
 use std::io::{Cursor, Write};
 
 use customer_file::{MAX_BYTES, MAX_COLUMNS, MAX_LINE_BYTES, MAX_ROWS, MAX_SHARED_STRINGS, MAX_UNPACKED_BYTES};
-use zip::{ZipWriter, write::SimpleFileOptions};
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 use crate::upload::{Upload, upload};
 

@@ -1,4 +1,7 @@
-use std::{collections::HashSet, env, fs::File, path::Path};
+use std::collections::HashSet;
+use std::env;
+use std::fs::File;
+use std::path::Path;
 
 use customer_file::Fault::{DamagedId, InvalidId};
 

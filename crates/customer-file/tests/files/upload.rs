@@ -1,6 +1,8 @@
 //! Puts bytes in a file and reads it.
 
-use std::{fs::File, io::Write, ops::ControlFlow};
+use std::fs::File;
+use std::io::Write;
+use std::ops::ControlFlow;
 
 use customer_file::{Error, Fault, Options, Reading, Row};
 

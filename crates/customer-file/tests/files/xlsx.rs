@@ -3,10 +3,8 @@ use std::io::Cursor;
 use customer_file::Fault::{DamagedId, DuplicateRow, InvalidId};
 use rust_xlsxwriter::{Format, Formula, Workbook};
 
-use crate::{
-    limits::archive,
-    upload::{bad, good, upload},
-};
+use crate::limits::archive;
+use crate::upload::{bad, good, upload};
 
 /// Sheets of one column each.
 fn workbook(sheets: &[(&str, &[&str])]) -> Workbook {

@@ -1,9 +1,10 @@
 use chrono::DateTime;
 use domain::Refusal::{self, *};
 use domain::input::MAX_SAFE_INTEGER;
-use domain::price::Price;
-use domain::pricing::{self, Candidate, Origin};
-use domain::refund::{Return, Returned};
+use domain::orders::price::Price;
+use domain::orders::pricing;
+use domain::orders::pricing::{Candidate, Origin};
+use domain::orders::refund::{Return, Returned};
 use serde_json::json;
 
 use crate::{amount_of, amount_off, candidate, cart, coupon, price, units_of};

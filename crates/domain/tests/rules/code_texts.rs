@@ -1,7 +1,7 @@
 //! Which typing finds which code.
 
-use domain::code_pattern::CodePattern;
-use domain::code_text::{Code, TypedCode};
+use domain::offers::code_pattern::CodePattern;
+use domain::offers::code_text::{Code, TypedCode};
 
 fn code(text: &str) -> Option<Code> {
     text.to_owned().try_into().ok()

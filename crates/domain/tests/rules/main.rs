@@ -10,12 +10,14 @@ mod properties;
 mod sets_model;
 
 use chrono::{DateTime, TimeDelta};
-use domain::cart::Cart;
-use domain::draft::TemplateDraft;
-use domain::price::Price;
-use domain::pricing::{self, Candidate, Offer, Origin, SkuSet};
-use domain::refund::Return;
-use domain::template::Template;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::template::Template;
+use domain::offers::terms::SkuSet;
+use domain::orders::cart::Cart;
+use domain::orders::price::Price;
+use domain::orders::pricing;
+use domain::orders::pricing::{Candidate, Offer, Origin};
+use domain::orders::refund::Return;
 use serde_json::{Value, json};
 use uuid::Uuid;
 

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use domain::checkout::{self, Change, Context, Named, Plan, PlanError, RefundResult, Snapshot};
-use domain::code::CodeRecord;
-use domain::coupon::{CouponRecord, CouponSource, CouponStatus};
 use domain::id::{CouponId, RedemptionId, TemplateId};
+use domain::offers::code::CodeRecord;
+use domain::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use domain::orders::checkout;
+use domain::orders::checkout::{Change, Context, Named, Plan, PlanError, RefundResult, Snapshot};
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;

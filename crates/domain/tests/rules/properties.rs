@@ -1,8 +1,8 @@
 use std::collections::HashMap;
 
-use domain::cart::Cart;
-use domain::refund::Returned;
-use domain::split::split;
+use domain::orders::cart::Cart;
+use domain::orders::refund::Returned;
+use domain::orders::split::split;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -121,7 +121,7 @@ proptest! {
     fn naming_what_a_quote_applied_gives_the_same_price(cart in carts(), mut wallet in wallets()) {
         let quoted = price(&cart, &wallet);
         wallet.retain(|owned| quoted.applied.iter().any(|applied| applied.template_id == owned.template.id));
-        prop_assert_eq!(price(&cart, &wallet), domain::price::Price { unusable: Vec::new(), ..quoted });
+        prop_assert_eq!(price(&cart, &wallet), domain::orders::price::Price { unusable: Vec::new(), ..quoted });
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Offers on sets, against a model that lays out every unit and tries every choice.
 
-use domain::cart::Cart;
+use domain::orders::cart::Cart;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -37,7 +37,7 @@ fn set_offers() -> impl Strategy<Value = Value> {
 
 fn units(cart: &Cart, earlier: &[i64], offer: &Value) -> Vec<Unit> {
     let buy_tag = if offer["sets"]["buy_tags"].is_null() { "get" } else { "buy" };
-    let of_line = |(line, earlier): (&domain::cart::CartLine, &i64)| {
+    let of_line = |(line, earlier): (&domain::orders::cart::CartLine, &i64)| {
         let has = |wanted| line.tags.iter().any(|tag| tag.as_str() == wanted);
         let unit = Unit {
             price: (line.total() - earlier) * PARTS / line.quantity.get(),

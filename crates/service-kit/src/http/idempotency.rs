@@ -6,7 +6,7 @@ use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use store::idempotency::Idempotency;
+use store::platform::idempotency::Idempotency;
 
 use crate::Problem;
 

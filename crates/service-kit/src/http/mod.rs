@@ -18,7 +18,6 @@ mod store_errors;
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, PathConfig, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse};
-
 pub use observe::RoutedAs;
 use problem::Problem;
 

@@ -8,7 +8,7 @@ use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
 use domain::Refusal;
 use domain::id::{CouponId, TemplateId};
-use domain::price::Unusable;
+use domain::orders::price::Unusable;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa::openapi::Ref;

@@ -1,8 +1,9 @@
 //! Erasing a customer: their id is replaced by a random one wherever it is stored. Every part can be repeated.
 
-use domain::customer::Erasure;
+use db::sql;
+use domain::customers::Erasure;
 use domain::id::ErasureId;
-use domain::promo_code::BatchStatus;
+use domain::offers::promo_code::BatchStatus;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{
@@ -13,20 +14,17 @@ use uuid::Uuid;
 
 use super::mentions::Replacement;
 use super::transfer::{Transferred, transfer};
-use crate::Database;
-use crate::Error;
-use crate::Reader;
-use crate::Result;
-use crate::Txn;
-use crate::coupons::revoke;
-use crate::discovery;
-use crate::jobs::{self, AT_ONCE, Kind};
-use crate::tables::erasure::{ActiveModel, Column, Entity, Model};
-use crate::tables::{
-    audit_record, code_import, code_import_chunk, distribution, distribution_chunk, distribution_report,
-};
-use crate::tables::{event_log, idempotency_record, outbox, redemption, webhook_attempt};
-use db::sql;
+use crate::customers::tables::erasure::{ActiveModel, Column, Entity, Model};
+use crate::events::tables::{event_log, webhook_attempt};
+use crate::files::merges;
+use crate::files::tables::{code_import, code_import_chunk, distribution, distribution_chunk, distribution_report};
+use crate::identity::tables::audit_record;
+use crate::offers::coupons::revoke;
+use crate::orders::tables::redemption;
+use crate::platform::jobs;
+use crate::platform::jobs::{AT_ONCE, Kind};
+use crate::platform::tables::{idempotency_record, outbox};
+use crate::{Database, Error, Reader, Result, Txn, discovery};
 
 /// Its subject is the erasure.
 pub const JOB: Kind = Kind("erase_customers");
@@ -122,7 +120,7 @@ impl Unfinished<'_> {
         let Replacement { from, to } = &self.replacement;
         discovery::remove_customer(txn, from, None).await?;
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
-        super::merges::forget(txn, from).await?;
+        merges::forget(txn, from).await?;
         for (mut issuer, coupons) in coupons.into_values() {
             revoke::revoke(txn, &mut issuer, &coupons).await?;
             revoke::bar_from_restoring(txn, &coupons).await?;

@@ -2,22 +2,21 @@
 
 pub mod erasure;
 mod mentions;
-pub(crate) mod merges;
+mod tables;
 mod transfer;
 
-use domain::customer::CustomerData;
+use db::sql;
+use domain::customers::CustomerData;
 use domain::page::Limit;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 pub use transfer::merge;
 
-use crate::Reader;
-use crate::Result;
-use crate::codes;
-use crate::coupons;
 use crate::discovery::{check_ins, follows, likes};
-use crate::redemptions;
-use crate::tables::{code, coupon, redemption, refund};
-use db::sql;
+use crate::offers::tables::{code, coupon};
+use crate::offers::{codes, coupons};
+use crate::orders::redemptions;
+use crate::orders::tables::{redemption, refund};
+use crate::{Reader, Result};
 
 const MAX_LISTED: u64 = Limit::CUSTOMER_DATA.get() as u64;
 

@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use db::sql;
 use domain::Invalid;
-use domain::coupon::{CouponRecord, CouponSource};
-use domain::customer::{CustomerMerge, above_limit};
+use domain::customers::{CustomerMerge, above_limit};
 use domain::id::{CouponId, TemplateId};
+use domain::offers::coupon::{CouponRecord, CouponSource};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
-use crate::coupons::revoke;
-use crate::issuing::Issuer;
-use crate::locks;
-use crate::tables::{code, coupon, distribution_held_coupon, redemption, waiting_grant};
-use crate::{Error, Result, Txn, outbox, results};
-use db::sql;
+use crate::files::merges;
+use crate::files::tables::{distribution_held_coupon, waiting_grant};
+use crate::offers::coupons::revoke;
+use crate::offers::issuing::Issuer;
+use crate::offers::tables::{code, coupon};
+use crate::orders::tables::redemption;
+use crate::platform::outbox;
+use crate::reporting::results;
+use crate::{Error, Result, Txn, locks};
 
 const MAX_MERGED_COUPONS: usize = 10_000;
 /// Only a lapsed order that is confirmed at this very moment needs its lock, and PostgreSQL has room for few.
@@ -62,7 +66,7 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
     }
 
     for ids in found.chunks(MAX_MERGED_COUPONS) {
-        crate::coupons::give_to(txn, ids.iter().map(|(id, _)| *id).collect(), to).await?;
+        crate::offers::coupons::give_to(txn, ids.iter().map(|(id, _)| *id).collect(), to).await?;
     }
     for ids in redemption_ids.chunks(MAX_MERGED_COUPONS) {
         let own =
@@ -101,7 +105,7 @@ pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerg
     let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
     let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
     if coupons.values().flat_map(|(_, moved)| moved).any(|coupon| coupon.source == CouponSource::Distribution) {
-        super::merges::record(txn, guest, account).await?;
+        merges::record(txn, guest, account).await?;
     }
     let owned = coupon_keys(txn, account).await?;
     for (template_id, (mut issuer, _)) in coupons {

@@ -1,20 +1,18 @@
 //! Check-ins, and the rewards that have been given for them.
 
 use chrono::NaiveDate;
-use domain::check_in::{Calendar, CheckIn, Month, Reward};
-use domain::coupon::{Coupon, CouponSource};
+use db::sql;
+use domain::discovery::check_in::{Calendar, CheckIn, Month, Reward};
 use domain::id::TemplateId;
+use domain::offers::coupon::{Coupon, CouponSource};
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter};
 
 use super::settings;
 use super::tables::check_in::{Column, Entity, Model};
 use super::tables::given_reward as given;
-use crate::Reader;
-use crate::Result;
-use crate::Txn;
-use crate::issuing::Issuer;
-use db::sql;
+use crate::offers::issuing::Issuer;
+use crate::{Reader, Result, Txn};
 
 /// Checks a customer in for today, unless they are checked in already. Either way it gives today's check-in.
 pub async fn check_in(txn: &Txn, customer_id: &str) -> Result<CheckIn> {

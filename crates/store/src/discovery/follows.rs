@@ -1,22 +1,16 @@
 //! Which shops a customer follows. Nothing is kept by shop, so a shop's followers cost it nothing.
 
+use db::sql;
 use domain::Refusal;
-use domain::interest::{Follow, MAX_FOLLOWS};
+use domain::discovery::interest::{Follow, MAX_FOLLOWS};
 use domain::page::{Limit, Page};
-use sea_orm::{
-    ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
-    sea_query::SelectStatement,
-};
+use sea_orm::sea_query::SelectStatement;
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
 use super::tables::follow::{Column, Entity, Model};
-use crate::Error;
-use crate::Reader;
-use crate::Result;
-use crate::Txn;
-use crate::paging;
-use crate::shops;
-use db::sql;
+use crate::identity::shops;
+use crate::{Error, Reader, Result, Txn, paging};
 
 /// No id has a control character.
 const SEPARATOR: &str = "\n";

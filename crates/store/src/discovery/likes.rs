@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use db::sql;
+use domain::discovery::interest::Like;
 use domain::id::TemplateId;
-use domain::interest::Like;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{
@@ -14,14 +15,9 @@ use uuid::Uuid;
 
 use super::tables::like::{Column, Entity, Model};
 use super::tables::like_count as count;
-use crate::Error;
-use crate::Reader;
-use crate::Result;
-use crate::Txn;
-use crate::paging;
-use crate::tables::template;
-use crate::templates;
-use db::sql;
+use crate::offers::tables::template;
+use crate::offers::templates;
+use crate::{Error, Reader, Result, Txn, paging};
 
 const TEMPLATES_AT_ONCE: usize = 10_000;
 

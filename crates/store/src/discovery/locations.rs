@@ -1,18 +1,16 @@
 //! Shops' locations, and the numbered changes by which a copy of them is kept up to date.
 
+use db::sql;
 use domain::Refusal;
+use domain::discovery::location::{Location, LocationPatch, NewLocation};
 use domain::id::LocationId;
-use domain::location::{Location, LocationPatch, NewLocation};
 use domain::page::{Limit, Page};
 use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use super::tables::location::{Column, Entity, Model};
 use super::tables::location_change as change;
-use crate::locks;
-use crate::paging;
-use crate::{Error, Reader, Result, ShopScope, Txn};
-use db::sql;
+use crate::{Error, Reader, Result, ShopScope, Txn, locks, paging};
 
 pub const CHANGED: db::Topic = db::Topic("locations");
 const MAX_OF_A_SHOP: u64 = 50_000;

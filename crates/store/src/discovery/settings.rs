@@ -1,17 +1,14 @@
 //! What is set once for the whole platform, as JSON documents.
 
-use domain::check_in::CheckInRewards;
+use db::sql;
+use domain::discovery::check_in::CheckInRewards;
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{EntityTrait, IntoActiveModel};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::tables::setting::{Column, Entity, Model};
-use crate::Database;
-use crate::Reader;
-use crate::Result;
-use crate::Txn;
-use db::sql;
+use crate::{Database, Reader, Result, Txn};
 
 const REWARDS: &str = "check_in_rewards";
 const SIGN_IN_SECRET: &str = "sign_in_secret";

@@ -1,18 +1,16 @@
 //! Sign-in codes, and the limits on the texts that carry them. Both are counted here, and so across processes.
 
-use chrono::DateTime;
-use chrono::TimeDelta;
-use chrono::Utc;
+use chrono::{DateTime, TimeDelta, Utc};
+use db::clock::FAR_AHEAD;
+use db::sql;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 use uuid::Uuid;
 
 use super::tables::sign_in_text::{Column, Entity, Model};
-use crate::customer_sessions::{self, CustomerSession};
-use crate::locks;
-use crate::{Database, Reader, Result, Txn};
-use db::clock::FAR_AHEAD;
-use db::sql;
+use crate::identity::customer_sessions;
+use crate::identity::customer_sessions::CustomerSession;
+use crate::{Database, Reader, Result, Txn, locks};
 
 const CODE_LIFETIME: TimeDelta = TimeDelta::minutes(5);
 const MAX_WRONG_TRIES: i64 = 5;

@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use chrono::NaiveDate;
+use db::sql;
+use db::sql::Writes;
 use domain::id::TemplateId;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::tables::template_viewer::{ActiveModel, Column, Entity};
-use crate::locks;
-use crate::{Reader, Result, Txn};
-use db::sql;
-use db::sql::Writes;
+use crate::{Reader, Result, Txn, locks};
 
 const ALL_TIME: &str = "all";
 

@@ -4,8 +4,8 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ReportAccess;
 use chrono::SecondsFormat;
-use domain::audit::AuditRecord;
 use domain::id::{AuditRecordId, TemplateId};
+use domain::identity::audit::AuditRecord;
 use domain::input::{ExternalId, Time};
 use domain::page::{Limit, Page};
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
 use service_kit::http::query::Query;
 use store::Database;
-use store::audit::Filter;
+use store::identity::audit::Filter;
 use utoipa::IntoParams;
 
 const CSV_HEADER: [&str; 10] = [
@@ -79,7 +79,7 @@ pub async fn list(db: &Database, caller: &ReportAccess, query: &AuditQuery) -> s
         from: query.from.map(Time::get),
         to: query.to.map(Time::get),
     };
-    store::audit::list(db, caller.scope(), filter, query.cursor, query.limit).await
+    store::identity::audit::list(db, caller.scope(), filter, query.cursor, query.limit).await
 }
 
 fn csv_row(record: AuditRecord) -> [String; 10] {

@@ -4,16 +4,16 @@ mod list;
 pub mod page;
 
 use auth::Caller;
-use domain::distribution::DistributionRecord;
+use domain::files::distribution::DistributionRecord;
 use domain::id::TemplateId;
-use domain::template::Template;
+use domain::offers::template::Template;
 pub use list::{AuditQuery, list};
 use serde::Serialize;
 use service_kit::http::openapi::Routes;
 use store::Txn;
-use store::audit::Change;
-use store::people::Account;
-use store::webhooks::WebhookRecord;
+use store::events::webhooks::WebhookRecord;
+use store::identity::audit::Change;
+use store::identity::people::Account;
 
 pub fn routes(routes: &mut Routes) {
     routes.service(list::list_audit_records);
@@ -49,6 +49,6 @@ impl<'a> Action<'a> {
     }
 
     pub async fn record(self, txn: &Txn, caller: &Caller, details: &impl Serialize) -> store::Result<()> {
-        store::audit::insert(txn, self.0, caller.id(), caller.role_name(), details).await
+        store::identity::audit::insert(txn, self.0, caller.id(), caller.role_name(), details).await
     }
 }

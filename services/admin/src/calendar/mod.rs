@@ -7,10 +7,11 @@ use std::ops::Range;
 use auth::ShopAccess;
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
+use domain::offers::template::MerchantTemplate;
 use domain::page::{Limit, Page};
-use domain::template::MerchantTemplate;
 use store::Database;
-use store::templates::search::{self, Filter};
+use store::offers::templates::search;
+use store::offers::templates::search::Filter;
 
 /// The templates that run at some moment of the period, apart from archived ones.
 async fn running_in(

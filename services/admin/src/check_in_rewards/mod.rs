@@ -6,13 +6,14 @@ use actix_web::web::{Data, Json};
 use actix_web::{get, put};
 use auth::OperatorAccess;
 use domain::Invalid;
-use domain::check_in::{CheckInRewards, RequestedRewards, Reward};
-use domain::template::MerchantTemplate;
+use domain::discovery::check_in::{CheckInRewards, RequestedRewards, Reward};
+use domain::offers::template::MerchantTemplate;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::openapi::Routes;
 use store::discovery::settings;
-use store::{Database, Txn, templates};
+use store::offers::templates;
+use store::{Database, Txn};
 
 use crate::audit::Action;
 

@@ -4,10 +4,10 @@ use actix_web::web::{Data, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
-use domain::check_in::{CheckInRewards, MAX_REWARDS, Reward, Streak};
+use domain::discovery::check_in::{CheckInRewards, MAX_REWARDS, Reward, Streak};
 use domain::input::List;
+use domain::offers::template::MerchantTemplate;
 use domain::page::Limit;
-use domain::template::MerchantTemplate;
 use store::Database;
 
 use crate::console::form::{Form, unknown_action};

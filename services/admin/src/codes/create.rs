@@ -1,12 +1,12 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
-use domain::code_pattern::{CodeCount, CodeLength, CodePattern};
-use domain::code_text::{Code, CodePrefix};
 use domain::id::TemplateId;
 use domain::input::{ExternalId, PositiveCount};
-use domain::promo_code::{CodeBatch, PromoCode};
-use domain::template::{Template, TemplateStatus};
+use domain::offers::code_pattern::{CodeCount, CodeLength, CodePattern};
+use domain::offers::code_text::{Code, CodePrefix};
+use domain::offers::promo_code::{CodeBatch, PromoCode};
+use domain::offers::template::{Template, TemplateStatus};
 use domain::{Invalid, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -14,8 +14,9 @@ use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::codes::texts::NewCode;
-use store::{Database, Outcome, Txn, codes};
+use store::offers::codes;
+use store::offers::codes::texts::NewCode;
+use store::{Database, Outcome, Txn};
 use utoipa::ToSchema;
 
 use crate::audit::Action;

@@ -1,16 +1,17 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::{MarketerAccess, ShopAccess};
-use domain::code::CodeRecord;
 use domain::id::CodeId;
-use domain::promo_code::PromoCode;
-use domain::template::Template;
+use domain::offers::code::CodeRecord;
+use domain::offers::promo_code::PromoCode;
+use domain::offers::template::Template;
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::{Database, Error, Outcome, Txn, codes};
+use store::offers::codes;
+use store::{Database, Error, Outcome, Txn};
 
 use crate::audit::Action;
 use crate::template_lookup::find_owning;

@@ -4,13 +4,13 @@ use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::id::CodeId;
-use domain::promo_code::{CodeRevocation, PromoCode};
+use domain::offers::promo_code::{CodeRevocation, PromoCode};
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::codes::revocations;
+use store::offers::codes::revocations;
 use store::{Database, Error, Outcome};
 
 use super::disable::lock_and_disable;

@@ -1,8 +1,8 @@
 //! Two figures for each day, as pairs of bars in a box of 100 by 100.
 
 use chrono::{Days, NaiveDate};
-use domain::results::TemplateResults;
-use domain::stats::DayFigures;
+use domain::reporting::results::TemplateResults;
+use domain::reporting::stats::DayFigures;
 use domain::time_zone::TimeZone;
 
 use super::numbers::{count, money};
@@ -100,7 +100,7 @@ fn round_up(figure: i64) -> i64 {
 
 #[cfg(test)]
 mod tests {
-    use domain::stats::Figures;
+    use domain::reporting::stats::Figures;
 
     use super::*;
 

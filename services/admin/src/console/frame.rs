@@ -1,12 +1,11 @@
 //! What every page has, whatever it shows: who is looking, in which time zone, and what they typed.
 
-use actix_web::web::Data;
 use std::future::{Ready, ready};
-use store::Clock;
 
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, ContentType};
 use actix_web::http::{StatusCode, Uri};
+use actix_web::web::Data;
 use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse};
 use askama::Template;
 use auth::Permission;
@@ -15,6 +14,7 @@ use chrono::{DateTime, Utc};
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
+use store::Clock;
 use uuid::Uuid;
 
 use super::form::Form;

@@ -1,11 +1,11 @@
 //! A template's terms as one plain sentence.
 
-use domain::discount::{Discount, SimpleDiscount};
 use domain::input::ExternalId;
 use domain::money::PositiveAmount;
-use domain::schedule::{Day, Schedule};
-use domain::tags::TagMatch;
-use domain::terms::{LineKind, Sets, SpendOn, Terms};
+use domain::offers::discount::{Discount, SimpleDiscount};
+use domain::offers::schedule::{Day, Schedule};
+use domain::offers::tags::TagMatch;
+use domain::offers::terms::{LineKind, Sets, SpendOn, Terms};
 
 use super::numbers::{count, money, percentage};
 use super::wording::counted;

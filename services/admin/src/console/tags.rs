@@ -1,7 +1,7 @@
 //! Tags as they are typed: on one line, with commas between them.
 
 use domain::input::{ExternalId, List};
-use domain::tags::{MAX_TAGS, TagMatch, Tags};
+use domain::offers::tags::{MAX_TAGS, TagMatch, Tags};
 
 use super::form::{Form, text};
 

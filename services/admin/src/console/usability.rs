@@ -1,11 +1,10 @@
 //! Why a coupon or a code would be refused just now, although nothing is wrong with the coupon or the code itself.
 
-use chrono::DateTime;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use domain::Refusal;
-use domain::coupon::{Coupon, CouponSource, CouponStatus};
-use domain::promo_code::{CodeStatus, PromoCode};
-use domain::template::Template;
+use domain::offers::coupon::{Coupon, CouponSource, CouponStatus};
+use domain::offers::promo_code::{CodeStatus, PromoCode};
+use domain::offers::template::Template;
 use domain::time_zone::TimeZone;
 
 use super::times;

@@ -1,11 +1,11 @@
 //! Terms, states and outcomes in a merchant's words.
 
-use domain::distribution::RowReason;
+use domain::files::distribution::RowReason;
 use domain::id::KeyId;
-use domain::person::PersonRole;
-use domain::promo_code::PromoCode;
-use domain::template::Template;
-use domain::terms::Terms;
+use domain::identity::person::PersonRole;
+use domain::offers::promo_code::PromoCode;
+use domain::offers::template::Template;
+use domain::offers::terms::Terms;
 use domain::time_zone::TimeZone;
 
 use super::numbers::count;

@@ -5,7 +5,7 @@ pub mod pages;
 use actix_web::web::{Data, Json, Path};
 use actix_web::{get, post};
 use auth::OperatorAccess;
-use domain::customer::{CustomerData, CustomerMerge, Erasure};
+use domain::customers::{CustomerData, CustomerMerge, Erasure};
 use domain::id::ErasureId;
 use domain::input::ExternalId;
 use serde::{Deserialize, Serialize};

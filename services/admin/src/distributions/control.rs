@@ -3,7 +3,9 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
-use domain::distribution::{Distribution, DistributionRecord, DistributionStatus, DistributionWarning, FollowUp};
+use domain::files::distribution::{
+    Distribution, DistributionRecord, DistributionStatus, DistributionWarning, FollowUp,
+};
 use domain::id::DistributionId;
 use domain::input::Time;
 use serde::{Deserialize, Serialize};
@@ -13,8 +15,10 @@ use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
-use store::distributions::{self, chunks};
-use store::{Database, Outcome, Txn, templates};
+use store::files::distributions;
+use store::files::distributions::chunks;
+use store::offers::templates;
+use store::{Database, Outcome, Txn};
 use utoipa::IntoParams;
 
 use super::launch::launch;

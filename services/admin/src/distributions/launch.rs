@@ -1,8 +1,9 @@
 //! Runs or schedules a stored file, whether it was just uploaded or has been through a dry run.
 
-use domain::distribution::{DistributionRecord, FollowUp, SameList};
-use store::distributions::overlap;
-use store::{Txn, templates};
+use domain::files::distribution::{DistributionRecord, FollowUp, SameList};
+use store::Txn;
+use store::files::distributions::overlap;
+use store::offers::templates;
 
 /// With `repeat`, the whole list is granted, whatever became of it before.
 pub async fn launch(txn: &Txn, record: &mut DistributionRecord, repeat: bool) -> store::Result<FollowUp> {

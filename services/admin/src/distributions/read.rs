@@ -3,14 +3,15 @@ use std::collections::HashMap;
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::{ReportAccess, ShopAccess};
-use domain::distribution::{Distribution, DistributionRecord, DistributionStatus};
+use domain::files::distribution::{Distribution, DistributionRecord, DistributionStatus};
 use domain::id::{DistributionId, TemplateId};
+use domain::offers::template::Template;
 use domain::page::{Limit, Page};
-use domain::template::Template;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
-use store::{Database, distributions};
+use store::Database;
+use store::files::distributions;
 use utoipa::IntoParams;
 
 /// Reads a distribution's progress.
@@ -65,5 +66,5 @@ pub async fn find_own(db: &Database, caller: &ShopAccess, id: DistributionId) ->
 }
 
 pub async fn templates_of(db: &Database, listed: &[Distribution]) -> store::Result<HashMap<TemplateId, Template>> {
-    store::templates::find_many(db, listed.iter().map(|one| one.template_id).collect()).await
+    store::offers::templates::find_many(db, listed.iter().map(|one| one.template_id).collect()).await
 }

@@ -4,12 +4,12 @@ use actix_web::web::{Data, Path};
 use actix_web::{HttpResponse, get};
 use auth::ReportAccess;
 use domain::Refusal;
-use domain::distribution::{DistributionRecord, Row, RowReason};
+use domain::files::distribution::{DistributionRecord, Row, RowReason};
 use domain::id::DistributionId;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;
-use store::distributions::chunks;
+use store::files::distributions::chunks;
 
 use super::read::find_own;
 

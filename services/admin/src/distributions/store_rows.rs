@@ -1,13 +1,14 @@
 //! Stores the rows of a distribution's file in SQL, a chunk at a time.
 
 use customer_file::{Fault, Options, Reading};
-use domain::distribution::{DistributionRecord, Row, RowReason};
+use domain::files::distribution::{DistributionRecord, Row, RowReason};
 use domain::id::DistributionId;
 use service_kit::Problem;
 use sha2::Digest;
 use store::Database;
-use store::distributions::chunks::{self, EncodedRows};
-use store::distributions::{self, upload};
+use store::files::distributions;
+use store::files::distributions::chunks::EncodedRows;
+use store::files::distributions::{chunks, upload};
 
 use crate::uploads::{self, Spooled};
 

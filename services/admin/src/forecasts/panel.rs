@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use auth::ShopAccess;
 use chrono::TimeDelta;
-use domain::discount::Discount;
-use domain::draft::TemplateDraft;
-use domain::forecast::{Forecast, ForecastResult, ForecastStatus};
 use domain::id::ForecastId;
-use domain::terms::LineKind;
+use domain::offers::discount::Discount;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::terms::LineKind;
+use domain::reporting::forecast::{Forecast, ForecastResult, ForecastStatus};
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;

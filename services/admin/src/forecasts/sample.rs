@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use auth::ShopAccess;
 use chrono::TimeDelta;
-use domain::draft::TemplateDraft;
-use domain::forecast::ForecastResult;
+use domain::offers::draft::TemplateDraft;
+use domain::reporting::forecast::ForecastResult;
 use domain::time_zone::TimeZone;
 use store::Database;
 
@@ -20,6 +20,6 @@ const SAMPLE_PERIOD: TimeDelta = TimeDelta::days(30);
 pub async fn replay(db: &Database, caller: &ShopAccess, draft: &TemplateDraft) -> Option<ForecastResult> {
     let (db, now) = (db.for_reports(caller.scope()), db.now());
     let (unsaved, period) = (draft_of(caller, draft, now).ok()?, now - SAMPLE_PERIOD..now);
-    let sample = store::forecasts::replay(&db, unsaved, (&period, TimeZone::UTC), SAMPLE_ORDERS);
+    let sample = store::reporting::forecasts::replay(&db, unsaved, (&period, TimeZone::UTC), SAMPLE_ORDERS);
     tokio::time::timeout(SAMPLE_WAIT, sample).await.ok()?.ok()
 }

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use store::jobs::status::{self, Backlog, Waiting};
-use store::{Database, cache_marks, distributions, event_log};
+use store::Database;
+use store::events::event_log;
+use store::files::distributions;
+use store::platform::cache_marks;
+use store::platform::jobs::status;
+use store::platform::jobs::status::{Backlog, Waiting};
 
 pub struct Backlogs {
     pub events: Waiting,

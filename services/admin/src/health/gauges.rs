@@ -9,8 +9,11 @@ use metrics::gauge;
 use parking_lot::Mutex;
 use service_kit::Host;
 use service_kit::repeat::{Backlog, Pace};
-use store::jobs::status::Waiting;
-use store::{Database, distributions, outbox, webhooks};
+use store::Database;
+use store::events::webhooks;
+use store::files::distributions;
+use store::platform::jobs::status::Waiting;
+use store::platform::outbox;
 
 use super::backlogs::{self, Backlogs};
 

@@ -13,7 +13,8 @@ use catalog::Catalog;
 use events::{DeadLetter, DeadLetters, Kafka};
 use service_kit::Settings;
 use store::Database;
-use store::jobs::status::{self, Failure};
+use store::platform::jobs::status;
+use store::platform::jobs::status::Failure;
 use tokio::sync::Semaphore;
 
 use self::backlogs::Backlogs;

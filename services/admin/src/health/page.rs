@@ -8,7 +8,7 @@ use cache_core::FilterStatus;
 use chrono::TimeDelta;
 use events::DeadLetter;
 use store::Database;
-use store::jobs::status::{Failure, Waiting};
+use store::platform::jobs::status::{Failure, Waiting};
 
 use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, wording};

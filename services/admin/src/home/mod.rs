@@ -4,12 +4,14 @@ pub mod page;
 
 use auth::ShopAccess;
 use chrono::Days;
-use domain::results::{Slot, Sums};
-use domain::template::Template;
+use domain::offers::template::Template;
+use domain::reporting::results::{Slot, Sums};
 use domain::time_zone::TimeZone;
 use store::Database;
-use store::results::roll_up::{self, Freshness};
-use store::templates::attention::{self, Reason};
+use store::offers::templates::attention;
+use store::offers::templates::attention::Reason;
+use store::reporting::results::roll_up;
+use store::reporting::results::roll_up::Freshness;
 
 struct Comparison {
     freshness: Freshness,
@@ -23,7 +25,7 @@ async fn compare(db: &Database, caller: &ShopAccess, days: u64, zone: TimeZone) 
     let start = |days_ago| Slot::first_of(now.date() - Days::new(days_ago), zone);
     let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
     let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];
-    let mut currencies = store::results::read::of_all_templates(db, caller.scope(), periods).await?;
+    let mut currencies = store::reporting::results::read::of_all_templates(db, caller.scope(), periods).await?;
     currencies.retain(|(_, sums)| *sums != [Sums::default(); 2]);
     Ok(Comparison { freshness, currencies })
 }

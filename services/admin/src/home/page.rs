@@ -5,7 +5,7 @@ use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
 use store::Database;
-use store::templates::attention::Reason;
+use store::offers::templates::attention::Reason;
 
 use crate::console::frame::{Frame, Html};
 use crate::console::{numbers, offer_wording, wording};
@@ -65,14 +65,14 @@ async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
         (Reason::EndsSoon, "Ending within 7 days", "Nothing is about to end."),
     ] {
         let found = home::needing_a_look(&db, &caller, reason, MAX_LISTED as u64 + 1).await?;
-        let item = |it: &domain::template::Template| (it.id, it.terms.name.clone(), remark(it, reason, &frame));
+        let item = |it: &domain::offers::template::Template| (it.id, it.terms.name.clone(), remark(it, reason, &frame));
         let items = found.iter().take(MAX_LISTED).map(item).collect();
         lists.push(List { title, when_empty, items, has_more: found.len() > MAX_LISTED });
     }
     frame.render(HomePage { frame: &frame, days, comparison, lists })
 }
 
-fn remark(template: &domain::template::Template, reason: Reason, frame: &Frame) -> String {
+fn remark(template: &domain::offers::template::Template, reason: Reason, frame: &Frame) -> String {
     let terms = &template.terms;
     let remark = match reason {
         Reason::Live => offer_wording::discount(terms),

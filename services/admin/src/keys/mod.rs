@@ -8,8 +8,8 @@ use actix_web::{HttpResponse, delete, get, post};
 use auth::TeamAccess;
 use auth::keys::{hash_secret, new_secret};
 use domain::id::KeyId;
+use domain::identity::key::{Key, Role};
 use domain::input::{ExternalId, Name, Time};
-use domain::key::{Key, Role};
 use domain::page::{Limit, Page};
 use domain::{Invalid, Refusal};
 pub use operator_key::{add_operator_key, ensure_operator_key};
@@ -21,7 +21,8 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
-use store::keys::{self, Filter, KeyDraft};
+use store::identity::keys;
+use store::identity::keys::{Filter, KeyDraft};
 use store::{Database, Error, Outcome};
 use utoipa::{IntoParams, ToSchema};
 
@@ -157,7 +158,7 @@ pub async fn revoke(db: &Database, caller: &TeamAccess, id: KeyId) -> store::Res
             return Err(Refusal::LastOperatorKey.into());
         }
         keys::mark_revoked(&txn, id).await?;
-        store::people::void_links_made_by(&txn, id.0).await?;
+        store::identity::people::void_links_made_by(&txn, id.0).await?;
         Action::new("key.revoked", id, key.shop_id.as_deref()).record(&txn, caller, &()).await
     };
     db.write(revoke).await

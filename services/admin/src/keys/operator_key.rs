@@ -6,12 +6,13 @@ use anyhow::{Context, ensure};
 use auth::Caller;
 use auth::keys::{hash_secret, new_secret};
 use domain::id::KeyId;
-use domain::key::Role;
+use domain::identity::key::Role;
 use secrecy::ExposeSecret;
 use serde_json::json;
 use service_kit::Settings;
 use store::Database;
-use store::keys::{self, KeyDraft};
+use store::identity::keys;
+use store::identity::keys::KeyDraft;
 
 use crate::audit::Action;
 

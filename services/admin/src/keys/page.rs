@@ -2,7 +2,7 @@ use actix_web::web::{Data, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::TeamAccess;
-use domain::key::{Key, Role};
+use domain::identity::key::{Key, Role};
 use domain::page::Page;
 use store::Database;
 

@@ -2,7 +2,7 @@
 
 use actix_web::HttpResponse;
 use chrono::SecondsFormat;
-use domain::ledger::LedgerEntry;
+use domain::orders::ledger::LedgerEntry;
 use domain::page::Limit;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};

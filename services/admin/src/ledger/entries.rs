@@ -7,12 +7,12 @@ use chrono::{DateTime, Utc};
 use domain::Invalid;
 use domain::id::{LedgerEntryId, TemplateId};
 use domain::input::{ExternalId, Time};
-use domain::ledger::LedgerEntry;
+use domain::orders::ledger::LedgerEntry;
 use domain::page::{Limit, Page};
 use serde::Deserialize;
-use store::FAR_AHEAD;
-use store::ledger::read::Filter;
-use store::{Database, ledger};
+use store::orders::ledger;
+use store::orders::ledger::read::Filter;
+use store::{Database, FAR_AHEAD};
 use utoipa::IntoParams;
 
 /// A `to` this little ahead is the caller's "now" on another clock, and is waited for.

@@ -1,7 +1,7 @@
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ReportAccess;
-use domain::ledger::LedgerEntry;
+use domain::orders::ledger::LedgerEntry;
 use domain::page::Page;
 use service_kit::Problem;
 use service_kit::http::csv_export::wants_csv;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use auth::ReportAccess;
 use domain::id::TemplateId;
-use domain::ledger::LedgerEntry;
+use domain::orders::ledger::LedgerEntry;
 use domain::page::Page;
 use store::Database;
 
@@ -13,13 +13,13 @@ use super::entries::{LedgerQuery, SealedEntries};
 pub struct OrderEntries {
     pub entries: Page<LedgerEntry>,
     /// Only those that the caller may open.
-    pub templates: HashMap<TemplateId, domain::template::Template>,
+    pub templates: HashMap<TemplateId, domain::offers::template::Template>,
 }
 
 pub async fn entries_of_order(db: &Database, caller: ReportAccess, query: LedgerQuery) -> store::Result<OrderEntries> {
     let entries = SealedEntries::find(db, caller.clone(), query).await?.requested_page().await?;
     let mut templates =
-        store::templates::find_many(db, entries.data.iter().map(|entry| entry.template_id).collect()).await?;
+        store::offers::templates::find_many(db, entries.data.iter().map(|entry| entry.template_id).collect()).await?;
     templates.retain(|_, template| caller.check_owner("template", template.terms.shop_id.as_deref()).is_ok());
     Ok(OrderEntries { entries, templates })
 }

@@ -4,14 +4,15 @@ use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, patch};
 use auth::TeamAccess;
 use domain::id::PersonId;
+use domain::identity::person::{Person, PersonRole};
 use domain::input::{Name, given};
-use domain::person::{Person, PersonRole};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
-use store::{Database, people};
+use store::Database;
+use store::identity::people;
 use utoipa::ToSchema;
 
 use crate::audit::Action;

@@ -1,15 +1,16 @@
 use actix_web::web::Data;
 use actix_web::{HttpRequest, post};
 use auth::TeamAccess;
+use domain::identity::person::{Email, PersonRole};
 use domain::input::{ExternalId, Name};
-use domain::person::{Email, PersonRole};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::people::{self, Account};
+use store::identity::people;
+use store::identity::people::Account;
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 

@@ -2,14 +2,15 @@ use actix_web::get;
 use actix_web::web::{Data, Json};
 use auth::TeamAccess;
 use domain::id::PersonId;
+use domain::identity::person::{Email, Person};
 use domain::input::ExternalId;
 use domain::page::{Limit, Page};
-use domain::person::{Email, Person};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::Database;
-use store::people::{self, Filter};
+use store::identity::people;
+use store::identity::people::Filter;
 use utoipa::IntoParams;
 
 #[derive(Default, Deserialize, IntoParams)]

@@ -1,7 +1,7 @@
 //! The rows of a template's results, as a file.
 
 use actix_web::HttpResponse;
-use domain::results::{ResultRow, TemplateResults};
+use domain::reporting::results::{ResultRow, TemplateResults};
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 

@@ -8,13 +8,13 @@ use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ReportAccess;
 use domain::Invalid;
 use domain::id::TemplateId;
-use domain::results::{Bound, Breakdown, Period, TemplateResults};
+use domain::reporting::results::{Bound, Breakdown, Period, TemplateResults};
 use domain::time_zone::TimeZone;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::wants_csv;
 use service_kit::http::query::Query;
-use store::results::{read, roll_up};
+use store::reporting::results::{read, roll_up};
 use store::{Database, Error};
 use utoipa::IntoParams;
 
@@ -61,7 +61,7 @@ pub async fn read(
     id: TemplateId,
     query: ResultsQuery,
 ) -> store::Result<TemplateResults> {
-    let template = &store::templates::find(db, id).await?.ok_or(Error::NotFound("template"))?;
+    let template = &store::offers::templates::find(db, id).await?.ok_or(Error::NotFound("template"))?;
     let only_shop = caller.shop_id.as_deref().filter(|_| template.terms.shop_id.is_none());
     caller.check_owner("template", only_shop.or(template.terms.shop_id.as_deref()))?;
     if only_shop.is_some() && query.by == Breakdown::Code {

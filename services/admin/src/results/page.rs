@@ -4,8 +4,8 @@ use askama::Template;
 use auth::ReportAccess;
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
-use domain::results::{Bound, Breakdown, Funnel, ResultRow, TemplateResults};
-use domain::template::MerchantTemplate;
+use domain::offers::template::MerchantTemplate;
+use domain::reporting::results::{Bound, Breakdown, Funnel, ResultRow, TemplateResults};
 use store::Database;
 
 use crate::console::chart::Chart;

@@ -2,8 +2,8 @@ use actix_web::web::{Data, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
+use domain::identity::shop::Shop;
 use domain::page::{Page, PageQuery};
-use domain::shop::Shop;
 use store::Database;
 
 use crate::console::form::text;

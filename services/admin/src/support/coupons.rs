@@ -1,12 +1,13 @@
 use actix_web::get;
 use actix_web::web::{Data, Json};
 use auth::ShopAccess;
-use domain::coupon::Coupon;
 use domain::id::CouponId;
+use domain::offers::coupon::Coupon;
 use domain::page::Page;
 use service_kit::Problem;
 use service_kit::http::query::Query;
-use store::{Database, coupons};
+use store::Database;
+use store::orders::coupon_search;
 
 use super::search::Search;
 
@@ -23,5 +24,5 @@ pub async fn list_coupons(
 
 pub async fn find_coupons(db: &Database, caller: &ShopAccess, search: Search) -> store::Result<Page<Coupon>> {
     let filter = search.filter(db, caller).await?;
-    coupons::search::list(db, caller.scope(), filter, search.cursor.map(CouponId), search.limit).await
+    coupon_search::list(db, caller.scope(), filter, search.cursor.map(CouponId), search.limit).await
 }

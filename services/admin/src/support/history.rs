@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use auth::ShopAccess;
-use domain::coupon::Coupon;
 use domain::id::{CouponId, TemplateId};
+use domain::offers::coupon::Coupon;
+use domain::offers::promo_code::PromoCode;
+use domain::orders::redemption::{Redemption, RedemptionStatus};
+use domain::orders::refund::Refund;
 use domain::page::Page;
-use domain::promo_code::PromoCode;
-use domain::redemption::{Redemption, RedemptionStatus};
-use domain::refund::Refund;
-use store::{Database, coupons, redemptions};
+use store::Database;
+use store::orders::{coupon_search, redemptions};
 use uuid::Uuid;
 
 use super::coupons::find_coupons;
@@ -22,7 +23,7 @@ pub struct Found {
     pub codes: Vec<PromoCode>,
     pub coupons: Page<Coupon>,
     pub orders: Page<Order>,
-    pub templates: HashMap<TemplateId, domain::template::Template>,
+    pub templates: HashMap<TemplateId, domain::offers::template::Template>,
 }
 
 pub struct Order {
@@ -40,7 +41,7 @@ pub struct Cursors {
 pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: Cursors) -> store::Result<Found> {
     let paged_by = |cursor| Search { cursor, ..search.clone() };
     let codes: Vec<PromoCode> =
-        store::codes::search::view(db, search.codes(db, caller).await?.unwrap_or_default()).await?;
+        store::offers::codes::search::view(db, search.codes(db, caller).await?.unwrap_or_default()).await?;
     let mut coupons = find_coupons(db, caller, paged_by(cursors.coupons)).await?;
     let Page { data: found, next_cursor } = find_redemptions(db, caller, paged_by(cursors.orders)).await?;
     // A code that found a coupon in the wallet issued none, and its order leads to the one that it used.
@@ -49,7 +50,7 @@ pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: C
         let of_codes = applied.filter(|applied| codes.iter().any(|code| code.template_id == applied.template_id));
         let is_missing = |id: &CouponId| coupons.data.iter().all(|coupon| coupon.id != *id);
         let missing = of_codes.filter_map(|applied| applied.coupon_id).filter(is_missing).collect();
-        coupons.data.extend(coupons::search::find_many(db, missing).await?);
+        coupons.data.extend(coupon_search::find_many(db, missing).await?);
     }
     let mut orders = Vec::with_capacity(found.len());
     for redemption in found {
@@ -57,7 +58,7 @@ pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: C
     }
     let of_coupons = coupons.data.iter().map(|coupon| coupon.template_id);
     let templates =
-        store::templates::find_many(db, of_coupons.chain(codes.iter().map(|code| code.template_id)).collect());
+        store::offers::templates::find_many(db, of_coupons.chain(codes.iter().map(|code| code.template_id)).collect());
     Ok(Found { templates: templates.await?, codes, coupons, orders: Page { data: orders, next_cursor } })
 }
 

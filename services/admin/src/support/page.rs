@@ -4,7 +4,7 @@ use actix_web::web::{Data, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::{ShopAccess, SupportAccess};
-use domain::coupon::CouponStatus;
+use domain::offers::coupon::CouponStatus;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 

@@ -2,12 +2,13 @@ use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
 use auth::ShopAccess;
 use domain::id::RedemptionId;
+use domain::orders::redemption::Redemption;
 use domain::page::Page;
-use domain::redemption::Redemption;
 use service_kit::Problem;
 use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
-use store::{Database, redemptions};
+use store::Database;
+use store::orders::redemptions;
 
 use super::search::Search;
 use crate::template_lookup::find_own;

@@ -1,14 +1,15 @@
 //! The query that finds both coupons and redemptions.
 
 use auth::ShopAccess;
-use domain::code::CodeRecord;
-use domain::code_text::TypedCode;
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
+use domain::offers::code::CodeRecord;
+use domain::offers::code_text::TypedCode;
 use domain::page::Limit;
 use serde::Deserialize;
-use store::coupons::search::Filter;
-use store::{Database, codes};
+use store::Database;
+use store::offers::codes;
+use store::orders::coupon_search::Filter;
 use utoipa::IntoParams;
 use uuid::Uuid;
 

@@ -1,18 +1,19 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
-use domain::code_text::Code;
-use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
-use domain::template::{MerchantTemplate, Template};
+use domain::offers::code_text::Code;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::template::{MerchantTemplate, Template};
 use domain::{Invalid, Refusal};
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::cache_marks::MarkKind;
-use store::{Database, Outcome, Txn, templates};
+use store::offers::templates;
+use store::platform::cache_marks::MarkKind;
+use store::{Database, Outcome, Txn};
 
 use super::publish::publish;
 use crate::codes::{self, NewCodes};
@@ -93,7 +94,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
     publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     if let Some(id) = replaces {
-        store::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
+        store::offers::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
     }
     if code.is_some() {
         codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }).await?;

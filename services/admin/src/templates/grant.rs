@@ -1,16 +1,16 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::SupportAccess;
-use domain::coupon::{Coupon, CouponSource};
 use domain::id::TemplateId;
 use domain::input::ExternalId;
+use domain::offers::coupon::{Coupon, CouponSource};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::issuing::Issuer;
+use store::offers::issuing::Issuer;
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 

@@ -1,8 +1,10 @@
 use auth::Caller;
-use domain::template::Template;
+use domain::offers::template::Template;
 use serde::Serialize;
-use store::cache_marks::{self, MarkKind};
-use store::{Txn, outbox};
+use store::Txn;
+use store::offers::announce;
+use store::platform::cache_marks;
+use store::platform::cache_marks::MarkKind;
 
 use crate::audit::Action;
 
@@ -16,6 +18,6 @@ pub async fn publish(
 ) -> store::Result<()> {
     let name = format!("template.{verb}");
     cache_marks::leave(txn, template, mark).await?;
-    outbox::announce_template(txn, &name, template).await?;
+    announce::template(txn, &name, template).await?;
     Action::in_template(&name, template.id, template).record(txn, caller, details).await
 }

@@ -3,13 +3,14 @@ use actix_web::web::{Data, Json, Path};
 use auth::ShopAccess;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, Name};
+use domain::offers::template::{MerchantTemplate, Template, TemplateStatus};
 use domain::page::{Limit, Page};
-use domain::template::{MerchantTemplate, Template, TemplateStatus};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
-use store::templates::search::Filter;
-use store::{Database, templates};
+use store::Database;
+use store::offers::templates;
+use store::offers::templates::search::Filter;
 use utoipa::IntoParams;
 
 use crate::template_lookup;

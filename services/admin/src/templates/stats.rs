@@ -2,10 +2,11 @@ use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::ShopAccess;
 use domain::id::TemplateId;
-use domain::stats::TemplateStats;
-use domain::template::Template;
+use domain::offers::template::Template;
+use domain::reporting::stats::TemplateStats;
 use service_kit::Problem;
-use store::{Database, templates};
+use store::Database;
+use store::reporting::stats;
 
 use crate::template_lookup;
 
@@ -23,5 +24,5 @@ pub async fn get_stats(
 }
 
 pub async fn stats(db: &Database, template: &Template) -> store::Result<TemplateStats> {
-    templates::stats::read(db, template).await
+    stats::read(db, template).await
 }

@@ -8,17 +8,18 @@ use actix_web::post;
 use actix_web::web::{Data, Json};
 use auth::ShopAccess;
 use domain::Invalid;
-use domain::cart::{Cart, CartLine};
-use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
 use domain::input::{List, Time};
-use domain::price::Price;
-use domain::pricing::SkuSet;
-use domain::template::Template;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::template::Template;
+use domain::offers::terms::SkuSet;
+use domain::orders::cart::{Cart, CartLine};
+use domain::orders::price::Price;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, MIB};
-use store::templates::{self, automatic, scan};
+use store::offers::templates;
+use store::offers::templates::{automatic, scan};
 use store::{Database, Error};
 use utoipa::ToSchema;
 
@@ -69,7 +70,7 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
     if let Some(draft) = &trial.draft {
         all.push((unsaved_template(caller, draft, "draft", db.now())?, draft.sku_set()));
     }
-    let mut price = domain::trial::price(&trial.cart, &all, trial.at.map_or(db.now(), Time::get));
+    let mut price = domain::orders::trial::price(&trial.cart, &all, trial.at.map_or(db.now(), Time::get));
     // A shop sees the platform's templates when they apply, as it would in an order, and not otherwise.
     let own: HashSet<_> =
         all.iter().filter(|(template, _)| is_own(template)).map(|(template, _)| template.id).collect();

@@ -10,7 +10,7 @@ use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::{HttpMessage, HttpRequest};
 use customer_file::{Options, Reading, Row};
-use domain::template::Template;
+use domain::offers::template::Template;
 pub use reading::{column, describe};
 use service_kit::Problem;
 pub use spool::Spooled;

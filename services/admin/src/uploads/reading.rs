@@ -1,7 +1,7 @@
 //! What was read from a file, as the API shows it.
 
 use customer_file::{Column, Excerpt, Reading, Warning};
-use domain::distribution::{DistributionWarning, FileColumn, FileExcerpt, FileReading};
+use domain::files::distribution::{DistributionWarning, FileColumn, FileExcerpt, FileReading};
 
 pub fn describe(reading: Reading) -> (FileReading, Vec<DistributionWarning>) {
     let shown = FileReading {

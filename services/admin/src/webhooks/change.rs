@@ -1,11 +1,11 @@
 use actix_web::web::{Data, Json, Path};
 use actix_web::{HttpResponse, delete, patch, post};
 use auth::OwnerAccess;
-use domain::event::{CloudEvent, Event};
-use domain::event_log::{EventCursor, EventPattern};
+use domain::events::event::{CloudEvent, Event};
+use domain::events::event_log::{EventCursor, EventPattern};
+use domain::events::webhook::{DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
 use domain::id::WebhookId;
 use domain::input::{Time, given};
-use domain::webhook::{DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::skip_serializing_none;
@@ -13,8 +13,9 @@ use service_kit::Problem;
 use service_kit::http::body::{JsonBody, NoBody};
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::webhooks::attempts;
-use store::{Database, Outcome, Txn, event_log};
+use store::events::event_log;
+use store::events::webhooks::attempts;
+use store::{Database, Outcome, Txn};
 use utoipa::ToSchema;
 use webhooks::Sender;
 
@@ -97,7 +98,7 @@ pub async fn change(
     let types: &Option<Option<Vec<EventPattern>>> =
         &patch.types.as_ref().map(|types| checked_types(types.as_ref())).transpose()?;
     let apply = |txn: Txn| async move {
-        let mut record = store::webhooks::lock(&txn, caller.scope(), id).await?;
+        let mut record = store::events::webhooks::lock(&txn, caller.scope(), id).await?;
         let has_moved = url.as_ref().is_some_and(|url| *url != record.url);
         record.url = url.clone().unwrap_or(record.url);
         record.types = types.clone().unwrap_or(record.types);
@@ -105,13 +106,13 @@ pub async fn change(
         record.next = from.map_or(record.next, |from| from.min(record.next));
         match (patch.status, record.health.disabled_because) {
             (Some(WebhookStatus::Disabled), None) => record.health.disabled_because = Some(DisabledBecause::Requested),
-            (Some(WebhookStatus::Enabled), _) => store::webhooks::resume(&txn, &mut record).await?,
-            (None, None) if has_moved => store::webhooks::resume(&txn, &mut record).await?,
+            (Some(WebhookStatus::Enabled), _) => store::events::webhooks::resume(&txn, &mut record).await?,
+            (None, None) if has_moved => store::events::webhooks::resume(&txn, &mut record).await?,
             _ => {}
         }
-        store::webhooks::save(&txn, &record).await?;
+        store::events::webhooks::save(&txn, &record).await?;
         Action::on_webhook(action, &record).record(&txn, caller, change).await?;
-        Outcome::done(store::webhooks::view(&txn, record).await?)
+        Outcome::done(store::events::webhooks::view(&txn, record).await?)
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
 }
@@ -140,8 +141,8 @@ pub async fn delete_webhook(
 
 pub async fn delete(db: &Database, caller: &OwnerAccess, id: WebhookId) -> store::Result<()> {
     let delete = |txn: Txn| async move {
-        let record = store::webhooks::lock(&txn, caller.scope(), id).await?;
-        store::webhooks::delete(&txn, id).await?;
+        let record = store::events::webhooks::lock(&txn, caller.scope(), id).await?;
+        store::events::webhooks::delete(&txn, id).await?;
         Action::on_webhook("webhook.deleted", &record).record(&txn, caller, &json!({"url": record.url})).await
     };
     db.write(delete).await
@@ -166,12 +167,12 @@ pub async fn send_test(
     caller: &OwnerAccess,
     id: WebhookId,
 ) -> Result<WebhookAttempt, Problem> {
-    let record = store::webhooks::find(db, caller.scope(), id).await?;
+    let record = store::events::webhooks::find(db, caller.scope(), id).await?;
     let event =
         Event::new(id, &json!({"id": id, "version": 1}), &record.shop_id, db.new_id()).map_err(Problem::internal)?;
     let sent = &[sender.send(&record, &CloudEvent::new("webhook.test", db.now(), event)).await.0];
     let keep = |txn: Txn| async move {
-        store::webhooks::lock(&txn, caller.scope(), id).await?;
+        store::events::webhooks::lock(&txn, caller.scope(), id).await?;
         attempts::add(&txn, id, sent).await
     };
     db.write(keep).await?;

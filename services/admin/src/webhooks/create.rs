@@ -3,10 +3,10 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::OwnerAccess;
-use domain::event_log::EventPattern;
+use domain::events::event_log::EventPattern;
+use domain::events::webhook::Webhook;
 use domain::id::WebhookId;
 use domain::input::{ExternalId, List};
-use domain::webhook::Webhook;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::skip_serializing_none;
@@ -69,9 +69,10 @@ pub async fn create(
     let create = |txn: Txn| async move {
         shops::check_exists(&txn, shop_id.as_deref()).await?;
         let secret = new_secret();
-        let record = store::webhooks::insert(&txn, shop_id.clone(), url.clone(), types.clone(), secret.clone()).await?;
+        let record =
+            store::events::webhooks::insert(&txn, shop_id.clone(), url.clone(), types.clone(), secret.clone()).await?;
         Action::on_webhook("webhook.created", &record).record(&txn, caller, request).await?;
-        shown_once(Outcome::created, store::webhooks::view(&txn, record).await?, secret)
+        shown_once(Outcome::created, store::events::webhooks::view(&txn, record).await?, secret)
     };
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
@@ -109,11 +110,11 @@ pub async fn rotate(
     key: &IdempotencyKey,
 ) -> Result<Outcome<WebhookWithSecret>, Problem> {
     let rotate = |txn: Txn| async move {
-        let (mut record, secret) = (store::webhooks::lock(&txn, caller.scope(), id).await?, new_secret());
+        let (mut record, secret) = (store::events::webhooks::lock(&txn, caller.scope(), id).await?, new_secret());
         record.rotate(secret.clone(), txn.now());
-        store::webhooks::save(&txn, &record).await?;
+        store::events::webhooks::save(&txn, &record).await?;
         Action::on_webhook("webhook.rotated", &record).record(&txn, caller, &json!({})).await?;
-        shown_once(Outcome::done, store::webhooks::view(&txn, record).await?, secret)
+        shown_once(Outcome::done, store::events::webhooks::view(&txn, record).await?, secret)
     };
     Ok(db.write_once(caller.idempotency(key, &())?, rotate).await?)
 }

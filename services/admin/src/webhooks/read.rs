@@ -1,14 +1,15 @@
 use actix_web::get;
 use actix_web::web::{Data, Json, Path};
 use auth::OwnerAccess;
+use domain::events::webhook::{AttemptOutcome, Webhook, WebhookAttempt};
 use domain::id::WebhookId;
 use domain::page::{Limit, Page, PageQuery};
-use domain::webhook::{AttemptOutcome, Webhook, WebhookAttempt};
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::Database;
-use store::webhooks::{self, attempts};
+use store::events::webhooks;
+use store::events::webhooks::attempts;
 use utoipa::IntoParams;
 use uuid::Uuid;
 

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domain::location::Location;
+use domain::discovery::location::Location;
 use domain::page::Limit;
 use parking_lot::{RwLock, RwLockReadGuard};
 use service_kit::Host;
 use service_kit::repeat::{Backlog, Pace};
 use store::discovery::locations::{self, Changes};
-use store::{Database, ShopScope, shops};
+use store::identity::shops;
+use store::{Database, ShopScope};
 use tokio::sync::Mutex;
 
 use super::index::{Index, Place, Shop};

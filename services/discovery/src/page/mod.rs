@@ -9,7 +9,7 @@ use actix_web::web::{self, Bytes, Data, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder};
 use anyhow::{Context, bail, ensure};
 use askama::Template;
-use domain::location::{Latitude, Longitude};
+use domain::discovery::location::{Latitude, Longitude};
 use service_kit::Problem;
 use service_kit::settings::DiscoverySettings;
 

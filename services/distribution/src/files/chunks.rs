@@ -1,11 +1,12 @@
 //! Serves a distribution's rows, a chunk at a time and in the file's order.
 
 use domain::Refusal;
-use domain::coupon::CouponSource;
-use domain::distribution::{DistributionRecord, FollowUp, Row, RowReason};
-use store::distributions::{chunks, overlap};
-use store::issuing::{self, Issuer};
-use store::{Error, Txn, templates};
+use domain::files::distribution::{DistributionRecord, FollowUp, Row, RowReason};
+use domain::offers::coupon::CouponSource;
+use store::files::distributions::{chunks, overlap};
+use store::offers::issuing::Issuer;
+use store::offers::{issuing, templates};
+use store::{Error, Txn};
 
 /// Replaces the next chunk with its part of the report; a dry run keeps the chunk too. A chunk that cannot be read
 /// fails the distribution.

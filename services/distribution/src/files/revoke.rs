@@ -4,10 +4,11 @@
 //! that they passed over. One that passes a customer over later sees the revocation, and keeps that coupon itself. Both
 //! happen under the template's lock, so no customer is missed between the two.
 
-use domain::distribution::{DistributionRecord, FollowUp};
-use store::coupons::revoke;
-use store::distributions::{self, chunks, overlap, revocation};
-use store::issuing::Issuer;
+use domain::files::distribution::{DistributionRecord, FollowUp};
+use store::files::distributions;
+use store::files::distributions::{chunks, overlap, revocation};
+use store::offers::coupons::revoke;
+use store::offers::issuing::Issuer;
 use store::{Error, Txn};
 
 /// Of the template's coupons, whoever issued them.

@@ -1,11 +1,11 @@
 //! One step of a distribution, which commits together with the asking for the next.
 
 use catalog::Catalog;
-use domain::distribution::DistributionStatus::{Failed, Revoking, Running};
-use domain::distribution::{DistributionRecord, FollowUp};
-use domain::event::DistributionStep;
-use domain::template::TemplateStatus;
-use store::{Txn, distributions};
+use domain::files::distribution::DistributionStatus::{Failed, Revoking, Running};
+use domain::files::distribution::{DistributionRecord, DistributionStep, FollowUp};
+use domain::offers::template::TemplateStatus;
+use store::Txn;
+use store::files::distributions;
 
 use super::{chunks, revoke};
 

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Next, Rules, Run};
-use store::results::roll_up::{self, Step};
+use store::reporting::results::roll_up;
+use store::reporting::results::roll_up::Step;
 
 const PAUSE: TimeDelta = TimeDelta::seconds(2);
 

@@ -1,19 +1,20 @@
 //! Sees a distribution through: it starts one that is scheduled, has its steps taken, and deletes rows that are not wanted.
 //! With Kafka it sends a step again until that has been taken, so nothing depends on Kafka keeping a message.
 
-use crate::files::step::{self, Advance};
 use catalog::Catalog;
-use domain::distribution::DistributionStatus::{Revoking, Running, Scheduled};
-use domain::distribution::{DistributionRecord, FollowUp, RESEND_AFTER};
-use domain::event::DistributionStep;
+use domain::files::distribution::DistributionStatus::{Revoking, Running, Scheduled};
+use domain::files::distribution::{DistributionRecord, DistributionStep, FollowUp, RESEND_AFTER};
 use domain::id::DistributionId;
 use events::Kafka;
 use jobs::{Committed, Job, Next, Rules, Run};
 use service_kit::telemetry::continue_trace;
-use store::distributions::{self, chunks, upload};
-use store::jobs::AT_ONCE;
+use store::files::distributions;
+use store::files::distributions::{chunks, upload};
+use store::platform::jobs::AT_ONCE;
 use store::{Error, Txn};
 use tracing::Instrument;
+
+use crate::files::step::{self, Advance};
 
 const CHUNKS_DELETED_AT_ONCE: u64 = 50;
 

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
 use store::Txn;
-use store::coupons::reminders;
+use store::offers::coupons::reminders;
 
 pub struct AnnounceExpiringCoupons;
 

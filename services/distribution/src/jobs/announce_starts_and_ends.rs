@@ -2,7 +2,7 @@
 
 use jobs::{Committed, Job, Next, Rules, Run};
 use store::Txn;
-use store::templates::alarms;
+use store::offers::templates::alarms;
 
 pub struct AnnounceStartsAndEnds;
 

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
-use store::{Txn, idempotency};
+use store::Txn;
+use store::platform::idempotency;
 
 const AT_A_TIME: u64 = 5000;
 

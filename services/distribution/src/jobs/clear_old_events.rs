@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
-use store::event_log;
+use store::events::event_log;
 
 pub struct ClearOldEvents {
     pub retention: TimeDelta,

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
-use store::{Txn, forecasts};
+use store::Txn;
+use store::reporting::forecasts;
 
 const KEPT_FOR: TimeDelta = TimeDelta::days(7);
 

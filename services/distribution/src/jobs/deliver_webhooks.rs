@@ -19,12 +19,12 @@ pub struct DeliverWebhooks {
 #[async_trait::async_trait]
 impl Job for DeliverWebhooks {
     fn rules(&self) -> Rules {
-        Rules { at_once: ROUNDS_AT_ONCE, needs_trusted_clock: false, ..Rules::of(store::webhooks::JOB) }
+        Rules { at_once: ROUNDS_AT_ONCE, needs_trusted_clock: false, ..Rules::of(store::events::webhooks::JOB) }
     }
 
     async fn step(&self, run: &Run) -> anyhow::Result<Committed> {
         let _counted = self.rounds.try_acquire();
-        let webhook = match store::webhooks::find(&run.db, ShopScope::Everything, run.subject()).await {
+        let webhook = match store::events::webhooks::find(&run.db, ShopScope::Everything, run.subject()).await {
             Err(Error::NotFound(_)) => return run.leave(Next::Done).await,
             found => found?,
         };

@@ -2,7 +2,7 @@
 
 use jobs::{Committed, Job, Next, Rules, Run};
 use store::Txn;
-use store::coupons::extensions;
+use store::offers::coupons::extensions;
 
 pub struct ExtendCoupons;
 

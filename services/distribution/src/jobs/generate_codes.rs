@@ -1,10 +1,11 @@
 //! Generates a batch of single-use codes.
 
 use domain::id::CodeBatchId;
-use domain::template::TemplateStatus;
+use domain::offers::template::TemplateStatus;
 use jobs::{Committed, Job, Next, Rules, Run};
-use store::codes::generate;
-use store::{Txn, templates};
+use store::Txn;
+use store::offers::codes::generate;
+use store::offers::templates;
 
 const CODES_PER_STEP: i64 = 5000;
 

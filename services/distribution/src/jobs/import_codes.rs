@@ -2,7 +2,7 @@
 
 use jobs::{Committed, Job, Next, Rules, Run};
 use store::Txn;
-use store::codes::imports;
+use store::files::imports;
 
 pub struct ImportCodes;
 

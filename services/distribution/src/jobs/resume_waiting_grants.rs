@@ -1,11 +1,13 @@
 //! Serves the grants whose template has been resumed, or has ended, in the order in which they came.
 
-use crate::grants::grant_unless_paused;
 use domain::id::TemplateId;
-use domain::template::TemplateStatus;
+use domain::offers::template::TemplateStatus;
 use jobs::{Committed, Job, Next, Rules, Run};
-use store::issuing::Issuer;
-use store::{Txn, grants};
+use store::Txn;
+use store::files::grants;
+use store::offers::issuing::Issuer;
+
+use crate::grants::grant_unless_paused;
 
 const GRANTS_PER_STEP: u64 = 2000;
 

@@ -2,7 +2,7 @@
 
 use jobs::{Committed, Job, Next, Rules, Run};
 use store::Txn;
-use store::codes::revocations;
+use store::offers::codes::revocations;
 
 pub struct RevokeCouponsOfCodes;
 

@@ -1,7 +1,8 @@
 //! Takes a draft through past orders. A worker that takes over starts again, since nothing has been written.
 
 use jobs::{Committed, Job, Next, Rules, Run};
-use store::{Txn, forecasts};
+use store::Txn;
+use store::reporting::forecasts;
 
 const MAX_ORDERS: usize = 1_000_000;
 /// After this many, the forecast has failed.

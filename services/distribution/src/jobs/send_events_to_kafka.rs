@@ -1,11 +1,12 @@
 //! Sends Kafka the entries of the log that it has yet to get.
 
-use crate::batches::{MAX_ROWS, first_batch};
 use chrono::TimeDelta;
 use events::Kafka;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
 use store::Txn;
-use store::event_log::kafka as position;
+use store::events::event_log::kafka as position;
+
+use crate::batches::{MAX_ROWS, first_batch};
 
 pub struct SendEventsToKafka(pub Kafka);
 

@@ -2,8 +2,9 @@
 
 use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run};
+use store::Txn;
 use store::discovery::sign_in;
-use store::{Txn, customer_sessions};
+use store::identity::customer_sessions;
 
 const SESSIONS_AT_A_TIME: u64 = 5000;
 

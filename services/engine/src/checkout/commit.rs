@@ -1,13 +1,15 @@
 //! One transaction for a group of orders: load, decide each in turn, write.
 
 use domain::Refusal;
-use domain::checkout::{self as rules, Context, Plan, PlanError, RedemptionChange, RefundResult, Snapshot};
 use domain::id::RedemptionId;
-use domain::redemption::Redemption;
-use domain::refund::Refund;
+use domain::orders::checkout as rules;
+use domain::orders::checkout::{Context, Plan, PlanError, RedemptionChange, RefundResult, Snapshot};
+use domain::orders::redemption::Redemption;
+use domain::orders::refund::Refund;
 use serde::Serialize;
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
-use store::checkout::{self, Loaded, OrderKeys, Planned, WhenBusy};
+use store::orders::checkout;
+use store::orders::checkout::{Loaded, OrderKeys, Planned, WhenBusy};
 use store::{Completion, Database, Error, Outcome, Txn};
 
 use super::prepare::{Action, Order, Settlement};

@@ -1,10 +1,10 @@
 use actix_web::post;
 use actix_web::web::Data;
 use auth::{OrderAccess, RateLimits};
-use domain::cart::Cart;
-use domain::checkout::{Hold, Named};
 use domain::input::{ExternalId, Metadata, is_default};
-use domain::redemption::{HoldSeconds, Redemption};
+use domain::orders::cart::Cart;
+use domain::orders::checkout::{Hold, Named};
+use domain::orders::redemption::{HoldSeconds, Redemption};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;

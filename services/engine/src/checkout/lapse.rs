@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use moka::future::Cache;
 use service_kit::repeat::{Backlog, Pace};
 use service_kit::{Host, Problem};
-use store::checkout::{HELD, first_lapse_at, lapsed_holds};
+use store::orders::checkout::{HELD, first_lapse_at, lapsed_holds};
 
 use super::Checkout;
 use super::prepare::{Action, Settlement};

@@ -18,16 +18,16 @@ mod release;
 use std::sync::Arc;
 
 use catalog::Catalog;
-use domain::code_text::TypedCode;
 use domain::id::{CouponId, TemplateId};
 use domain::input::List;
+use domain::offers::code_text::TypedCode;
+pub use lapse::start_sweeping;
 use service_kit::Settings;
 use service_kit::http::body::MIB;
 use service_kit::http::openapi::Routes;
 use store::Database;
 
 use crate::code_guesses::CodeGuesses;
-pub use lapse::start_sweeping;
 
 /// Room for 2,000 lines whose ids, shops and SKUs are all as long as they may be.
 const MAX_BODY_BYTES: usize = 4 * MIB;

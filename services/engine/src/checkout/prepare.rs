@@ -5,20 +5,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use catalog::Templates;
-use domain::cart::Cart;
-use domain::checkout::{Hold, Named};
-use domain::code::FoundCodes;
 use domain::id::{RedemptionId, TemplateId};
 use domain::input::ExternalId;
-use domain::pricing::SkuSet;
-use domain::redemption::RedemptionStatus;
-use domain::refund::Return;
-use domain::terms::Terms;
+use domain::offers::code::FoundCodes;
+use domain::offers::terms::{SkuSet, Terms};
+use domain::orders::cart::Cart;
+use domain::orders::checkout::{Hold, Named};
+use domain::orders::redemption::RedemptionStatus;
+use domain::orders::refund::Return;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
 use store::Error;
-use store::checkout::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption};
-use store::idempotency::{Idempotency, Records};
+use store::orders::checkout::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption};
+use store::platform::idempotency::{Idempotency, Records};
 
 use super::Checkout;
 use super::queues::Stage;
@@ -154,7 +153,7 @@ impl Checkout {
         let has_lapsed = redemption.status.at(redemption.expires_at, self.db.now()) == RedemptionStatus::Expired;
         Ok(match settlement {
             Settlement::Confirm if has_lapsed => {
-                let cart = store::redemptions::find(&self.db, redemption.id).await?.cart;
+                let cart = store::orders::redemptions::find(&self.db, redemption.id).await?.cart;
                 let named = (cart.typist(&redemption.customer_id), redemption.named.clone());
                 let found = self.queues.find_keys(Stage::Settling, KeyQuery { redemption: None, named: Some(named) });
                 (OrderKeys::to_confirm_late(redemption), Some((found.await?, cart)))

@@ -6,8 +6,9 @@ use domain::id::{RedemptionId, TemplateId};
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::http::connection::ClientConnection;
 use service_kit::{Problem, Settings};
-use store::checkout::{self, FoundKeys, KeyQuery, MAX_GROUP_SIZE};
-use store::idempotency::Idempotency;
+use store::orders::checkout;
+use store::orders::checkout::{FoundKeys, KeyQuery, MAX_GROUP_SIZE};
+use store::platform::idempotency::Idempotency;
 use store::{Database, Error, Outcome};
 
 use super::Checkout;

@@ -3,15 +3,16 @@ use actix_web::{HttpResponse, get};
 use auth::{OrderAccess, WalletAccess};
 use domain::id::RedemptionId;
 use domain::input::ExternalId;
+use domain::orders::redemption::Redemption;
+use domain::orders::refund::Refund;
 use domain::page::{Limit, Page, PageQuery};
-use domain::redemption::Redemption;
-use domain::refund::Refund;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
 use store::Database;
-use store::redemptions::{self, Whose};
+use store::orders::redemptions;
+use store::orders::redemptions::Whose;
 use utoipa::IntoParams;
 
 /// Reads a redemption.

@@ -3,10 +3,10 @@
 
 use chrono::{DateTime, Utc};
 use domain::id::RedemptionId;
-use domain::redemption::{Redemption, RedemptionStatus};
+use domain::orders::redemption::{Redemption, RedemptionStatus};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use store::checkout::OrderKeys;
+use store::orders::checkout::OrderKeys;
 
 /// Each hold counts as one, and so does each of its coupons.
 const CAPACITY: u64 = 20_000;

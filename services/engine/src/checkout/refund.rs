@@ -1,17 +1,17 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::OrderAccess;
-use domain::cart::MAX_LINES;
 use domain::id::RedemptionId;
 use domain::input::{ExternalId, List};
-use domain::refund::{Refund, Return};
+use domain::orders::cart::MAX_LINES;
+use domain::orders::refund::{Refund, Return};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::redemptions;
+use store::orders::redemptions;
 use utoipa::ToSchema;
 
 use super::commit::Decided;

@@ -2,12 +2,12 @@ use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::OrderAccess;
 use domain::id::RedemptionId;
-use domain::redemption::Redemption;
+use domain::orders::redemption::Redemption;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
-use store::redemptions;
+use store::orders::redemptions;
 
 use super::Checkout;
 use super::commit::Decided;

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use domain::coupon::{Coupon, CouponSource};
 use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
+use domain::offers::coupon::{Coupon, CouponSource};
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
-use store::idempotency::{self, Idempotency, Records};
-use store::issuing::Issuer;
-use store::{Database, Error, Outcome, Txn, codes};
+use store::offers::codes;
+use store::offers::issuing::Issuer;
+use store::platform::idempotency;
+use store::platform::idempotency::{Idempotency, Records};
+use store::{Database, Error, Outcome, Txn};
 
 type Claimed = store::Result<Outcome<Coupon>>;
 

@@ -1,11 +1,14 @@
-use std::{env, ffi::OsString, fs, time::Duration};
+use std::ffi::OsString;
+use std::time::Duration;
+use std::{env, fs};
 
 use nix::sys::signal::Signal;
 use redis::{AsyncConnectionConfig, FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
 use super::TestCertificates;
-use crate::{daemon::Daemon, eventually, free_port};
+use crate::daemon::Daemon;
+use crate::{eventually, free_port};
 
 /// How to start a [`RedisServer`].
 #[derive(Clone)]

@@ -1,10 +1,12 @@
-use std::{fs, net::Ipv4Addr};
+use std::fs;
+use std::net::Ipv4Addr;
 
 use tempfile::TempDir;
 use tokio::net::TcpStream;
 
 use super::RedisServer;
-use crate::{daemon::Daemon, eventually, free_port};
+use crate::daemon::Daemon;
+use crate::{eventually, free_port};
 
 /// Twemproxy, sharding by hash tag over two servers.
 pub struct Twemproxy {

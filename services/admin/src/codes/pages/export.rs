@@ -5,8 +5,8 @@ use actix_web::web::{Data, Path};
 use auth::ReportAccess;
 use chrono::SecondsFormat;
 use domain::id::TemplateId;
+use domain::offers::promo_code::PromoCode;
 use domain::page::Limit;
-use domain::promo_code::PromoCode;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;
 

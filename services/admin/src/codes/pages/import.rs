@@ -4,9 +4,9 @@ use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpRequest, get, post};
 use askama::Template;
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
-use domain::code_import::{CodeImport, CodeRow, CodeRowReason};
+use domain::files::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
-use domain::promo_code::BatchStatus;
+use domain::offers::promo_code::BatchStatus;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
@@ -25,7 +25,7 @@ const ROWS_SHOWN: usize = 10;
 struct ImportPage<'a> {
     frame: &'a Frame,
     import: CodeImport,
-    template: domain::template::Template,
+    template: domain::offers::template::Template,
     first_reported: Vec<CodeRow>,
 }
 

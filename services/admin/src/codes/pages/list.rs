@@ -4,12 +4,12 @@ use actix_web::web::{Data, Path};
 use actix_web::{get, post};
 use askama::Template;
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
-use domain::code_import::CodeImport;
-use domain::code_pattern::CodeCount;
+use domain::files::code_import::CodeImport;
 use domain::id::{CodeId, TemplateId};
+use domain::offers::code_pattern::CodeCount;
+use domain::offers::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
+use domain::offers::template::{MerchantTemplate, TemplateStatus};
 use domain::page::{Limit, Page};
-use domain::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
-use domain::template::{MerchantTemplate, TemplateStatus};
 use store::Database;
 
 use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes, batch, imports};

@@ -5,7 +5,7 @@ use actix_web::web::{Data, Path, ServiceConfig};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use auth::OperatorAccess;
-use domain::customer::Erasure;
+use domain::customers::Erasure;
 use domain::id::ErasureId;
 use domain::input::ExternalId;
 use service_kit::Problem;

@@ -3,10 +3,9 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
-use chrono::DateTime;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use domain::Refusal;
-use domain::distribution::{Distribution, DistributionStatus, DistributionWarning};
+use domain::files::distribution::{Distribution, DistributionStatus, DistributionWarning};
 use domain::id::DistributionId;
 use domain::input::Time;
 use domain::time_zone::TimeZone;

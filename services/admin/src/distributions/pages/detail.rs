@@ -3,10 +3,10 @@ use actix_web::web::{Data, Path};
 use askama::Template;
 use auth::{ReportAccess, ShopAccess};
 use chrono::{DateTime, Utc};
-use domain::distribution::{Distribution, DistributionStatus, ExpectedCounts};
+use domain::files::distribution::{Distribution, DistributionStatus, ExpectedCounts};
 use domain::id::DistributionId;
+use domain::offers::template::TemplateStatus;
 use domain::page::Limit;
-use domain::template::TemplateStatus;
 use store::Database;
 
 use super::progress;
@@ -30,7 +30,7 @@ struct DetailPage<'a> {
     served: i64,
     /// `None` for a scheduled file that had no dry run.
     counts: Option<ExpectedCounts>,
-    template: domain::template::Template,
+    template: domain::offers::template::Template,
     template_has_ended: bool,
     first_reported: Vec<ReportedRow>,
 }

@@ -4,7 +4,7 @@ use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
 use auth::{ReportAccess, ShopAccess};
-use domain::distribution::Distribution;
+use domain::files::distribution::Distribution;
 use domain::id::TemplateId;
 use domain::page::{Limit, Page};
 use store::Database;
@@ -19,7 +19,7 @@ use crate::distributions::{self, DistributionQuery};
 struct ListPage<'a> {
     frame: &'a Frame,
     distributions: Page<Distribution>,
-    templates: HashMap<TemplateId, domain::template::Template>,
+    templates: HashMap<TemplateId, domain::offers::template::Template>,
 }
 
 impl ListPage<'_> {

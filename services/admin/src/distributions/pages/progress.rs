@@ -1,9 +1,8 @@
 //! How far a distribution has come, and whether it can still grant anything.
 
-use chrono::DateTime;
-use chrono::Utc;
-use domain::distribution::{Distribution, DistributionStatus};
-use domain::template::{Template, TemplateStatus};
+use chrono::{DateTime, Utc};
+use domain::files::distribution::{Distribution, DistributionStatus};
+use domain::offers::template::{Template, TemplateStatus};
 
 /// The status, or the stage of a dry run. One that granted nothing is only `finished`, which does not look like a success.
 pub fn stage(distribution: &Distribution) -> &str {

@@ -4,9 +4,9 @@ use actix_web::web::{Data, Path, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::{MarketerAccess, ShopAccess};
+use domain::discovery::location::{Latitude, Location, Longitude, NewLocation};
 use domain::id::LocationId;
 use domain::input::ExternalId;
-use domain::location::{Latitude, Location, Longitude, NewLocation};
 use domain::page::{Page, PageQuery};
 use store::Database;
 

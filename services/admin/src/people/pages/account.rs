@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, get, post};
 use askama::Template;
 use auth::AccountAccess;
 use auth::totp::TotpSecret;
-use domain::person::Person;
+use domain::identity::person::Person;
 
 use super::qr_code::QrCode;
 use crate::console::form::{Form, text, unknown_action};

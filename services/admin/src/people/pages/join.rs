@@ -4,7 +4,7 @@ use actix_web::http::StatusCode;
 use actix_web::web::Data;
 use actix_web::{HttpRequest, get, post};
 use askama::Template;
-use domain::person::{Person, PersonStatus};
+use domain::identity::person::{Person, PersonStatus};
 use service_kit::Problem;
 use store::Database;
 

@@ -4,8 +4,8 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, get, post};
 use askama::Template;
 use auth::TeamAccess;
+use domain::identity::person::{Person, PersonRole, PersonStatus};
 use domain::page::Page;
-use domain::person::{Person, PersonRole, PersonStatus};
 use service_kit::Problem;
 use store::{Database, Outcome};
 

@@ -1,14 +1,13 @@
 //! Turns the form for a new template, which is in ordinary units, into the request that the API takes.
 
-use chrono::DateTime;
-use chrono::Utc;
-use domain::discount::Discount;
-use domain::draft::{TemplateDraft, ValiditySeconds};
+use chrono::{DateTime, Utc};
 use domain::input::{Count, ExternalId, List, Metadata, PositiveCount, Time};
 use domain::money::{Amount, Currency};
-use domain::schedule::{Day, Schedule};
-use domain::template::Template;
-use domain::terms::{LineKind, Priority, SpendOn};
+use domain::offers::discount::Discount;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::schedule::{Day, Schedule};
+use domain::offers::template::Template;
+use domain::offers::terms::{LineKind, Priority, SpendOn, ValiditySeconds};
 use domain::time_zone::TimeZone;
 
 use super::{offer_fields, skus};

@@ -2,8 +2,8 @@ use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
+use domain::offers::template::MerchantTemplate;
 use domain::page::{Limit, Page};
-use domain::template::MerchantTemplate;
 use store::Database;
 
 use crate::console::form::text;

@@ -4,15 +4,14 @@ use actix_web::web::{Data, Query};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use auth::{MarketerAccess, ShopAccess};
-use chrono::DateTime;
-use chrono::Utc;
-use domain::discount::MAX_TIERS;
-use domain::draft::TemplateDraft;
-use domain::forecast::Forecast;
+use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
+use domain::identity::shop::Shop;
+use domain::offers::discount::MAX_TIERS;
+use domain::offers::draft::TemplateDraft;
+use domain::offers::schedule::Day;
 use domain::page::{Limit, PageQuery};
-use domain::schedule::Day;
-use domain::shop::Shop;
+use domain::reporting::forecast::Forecast;
 use serde::Deserialize;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
@@ -210,7 +209,7 @@ fn describe(caller: &ShopAccess, frame: &Frame) -> String {
 }
 
 /// The draft, and the template that it would be.
-type Read = (TemplateDraft, domain::template::Template);
+type Read = (TemplateDraft, domain::offers::template::Template);
 
 fn read(caller: &ShopAccess, form: &mut Form, now: DateTime<Utc>) -> Option<Read> {
     let draft = draft::read(form, now)?;

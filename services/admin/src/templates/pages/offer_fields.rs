@@ -1,11 +1,11 @@
 //! The fields of the form that say what is given. Each kind of offer has its own, and those of the others are not read.
 
-use domain::cart::Quantity;
-use domain::discount::{Discount, MAX_TIERS, SimpleDiscount, Tier};
 use domain::input::Count;
 use domain::money::decimals_of;
-use domain::tags::TagMatch;
-use domain::terms::{LineKind, Sets, Terms};
+use domain::offers::discount::{Discount, MAX_TIERS, SimpleDiscount, Tier};
+use domain::offers::quantity::Quantity;
+use domain::offers::tags::TagMatch;
+use domain::offers::terms::{LineKind, Sets, Terms};
 
 use crate::console::form::Form;
 use crate::console::numbers::{money_for_field, percentage, read_count, read_money, read_percentage};

@@ -1,9 +1,8 @@
 //! Fills the form for a new template: with its defaults, or from a template that is duplicated or replaced.
 
-use chrono::DateTime;
-use chrono::Utc;
-use domain::template::Template;
-use domain::terms::{SpendOn, Terms};
+use chrono::{DateTime, Utc};
+use domain::offers::template::Template;
+use domain::offers::terms::{SpendOn, Terms};
 use domain::time_zone::TimeZone;
 
 use super::{draft, offer_fields};

@@ -3,9 +3,9 @@
 use actix_web::get;
 use actix_web::web::{Data, Path};
 use auth::ReportAccess;
-use domain::draft::MAX_SKUS;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, List};
+use domain::offers::draft::MAX_SKUS;
 use domain::page::Limit;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;

@@ -1,9 +1,9 @@
 //! A cart as it is typed.
 
-use domain::cart::{Cart, CartLine};
 use domain::input::{ExternalId, List};
 use domain::money::Currency;
-use domain::terms::LineKind;
+use domain::offers::terms::LineKind;
+use domain::orders::cart::{Cart, CartLine};
 
 use crate::console::form::{Form, text};
 use crate::console::numbers::{read_count, read_currency, read_money};

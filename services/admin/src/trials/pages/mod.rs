@@ -7,11 +7,11 @@ use actix_web::get;
 use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
-use domain::draft::TemplateDraft;
 use domain::id::TemplateId;
 use domain::input::List;
+use domain::offers::draft::TemplateDraft;
+use domain::orders::price::Funder;
 use domain::page::Limit;
-use domain::price::Funder;
 use store::Database;
 
 pub use self::priced::Priced;

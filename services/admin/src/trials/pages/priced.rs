@@ -1,10 +1,9 @@
 //! A trial's price in a merchant's words.
 
-use chrono::DateTime;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use domain::Refusal;
 use domain::id::TemplateId;
-use domain::price::{Price, Unusable};
+use domain::orders::price::{Price, Unusable};
 use domain::time_zone::TimeZone;
 
 use crate::console::numbers::money;

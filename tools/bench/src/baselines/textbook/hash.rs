@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use chrono::Utc;
-use domain::template::Template;
-use domain::terms::Terms;
+use domain::offers::template::Template;
+use domain::offers::terms::Terms;
 use serde::de::DeserializeOwned;
 
 pub fn from_template(template: &Template) -> anyhow::Result<Vec<(String, String)>> {

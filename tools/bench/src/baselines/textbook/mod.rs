@@ -10,7 +10,7 @@ use actix_web::HttpResponse;
 use actix_web::error::ErrorInternalServerError;
 use actix_web::web::{self, Data, Path, ServiceConfig};
 use chrono::Utc;
-use domain::template::Template;
+use domain::offers::template::Template;
 use lock::Locks;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncCommands, Script};
@@ -87,7 +87,7 @@ impl Textbook {
         if redis.exists(absent_key(id)).await? {
             return Ok(None);
         }
-        let Some(template) = store::templates::find(&self.sql, id.into()).await? else {
+        let Some(template) = store::offers::templates::find(&self.sql, id.into()).await? else {
             redis.set_ex::<_, _, ()>(absent_key(id), "", ABSENT_MARKER_SECONDS).await?;
             return Ok(None);
         };

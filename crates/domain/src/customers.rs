@@ -1,0 +1,64 @@
+//! A customer as a whole: merging one into another, and erasing one.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::discovery::interest::{Follow, Like};
+use crate::id::{CouponId, ErasureId};
+use crate::offers::coupon::{Coupon, CouponRecord, CouponStatus};
+use crate::offers::promo_code::{BatchStatus, PromoCode};
+use crate::orders::redemption::Redemption;
+use crate::orders::refund::Refund;
+
+/// What is stored about one customer. Each list is newest first.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CustomerData {
+    pub customer_id: String,
+    pub coupons: Vec<Coupon>,
+    pub redemptions: Vec<Redemption>,
+    pub refunds: Vec<Refund>,
+    /// The single-use codes that they have used, and the codes that are bound to them.
+    pub codes: Vec<PromoCode>,
+    pub follows: Vec<Follow>,
+    pub likes: Vec<Like>,
+    /// The days on which they have checked in.
+    pub check_ins: Vec<NaiveDate>,
+    /// False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.
+    pub is_complete: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CustomerMerge {
+    pub id: Uuid,
+    pub customer_id: String,
+    pub into: String,
+    /// How many coupons changed hands.
+    pub coupons: usize,
+    pub redemptions: usize,
+    /// The unused coupons that were above a limit. One that is held goes unless its order is confirmed.
+    #[schema(value_type = Vec<Uuid>)]
+    pub revoked_coupon_ids: Vec<CouponId>,
+    /// Always 1: a merge never changes.
+    pub version: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Erasure {
+    #[schema(value_type = Uuid)]
+    pub id: ErasureId,
+    pub status: BatchStatus,
+    pub created_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+}
+
+/// Those of one customer's coupons of one template that are above its limit. Spent ones fill the limit first, then held
+/// ones, and then the unused ones that last longest.
+pub fn above_limit(mut coupons: Vec<CouponRecord>, limit: i64) -> Vec<CouponRecord> {
+    coupons.retain(CouponRecord::takes_allowance);
+    coupons.sort_by_key(|it| {
+        (it.status != CouponStatus::Redeemed, it.status != CouponStatus::Held, std::cmp::Reverse(it.expires_at), it.id)
+    });
+    coupons.into_iter().skip(limit.try_into().unwrap_or(usize::MAX)).collect()
+}

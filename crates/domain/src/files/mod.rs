@@ -1,0 +1,5 @@
+//! Work that comes in bulk: distributions, imports of codes, and grants.
+
+pub mod code_import;
+pub mod distribution;
+pub mod grant;

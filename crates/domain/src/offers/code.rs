@@ -1,0 +1,116 @@
+//! A promo code as it is stored, and which codes a customer's typing means.
+
+use chrono::{DateTime, Utc};
+
+use crate::id::{CodeBatchId, CodeId, TemplateId};
+use crate::offers::code_text::TypedCode;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeRecord {
+    pub id: CodeId,
+    pub template_id: TemplateId,
+    /// In capitals.
+    pub code: String,
+    /// The form in which it is compared.
+    pub key: String,
+    /// Its template's shop. `None` for the platform's, for a generated one, and for one that version 0.1.0 stored.
+    pub shop_id: Option<String>,
+    /// The batch or the import that a single-use code came in.
+    pub batch_id: Option<CodeBatchId>,
+    /// The only customer who can use it.
+    pub customer_id: Option<String>,
+    pub max_uses: Option<i64>,
+    pub usage: CodeUsage,
+    /// Whether typing the code finds it: not once it is disabled, or another template has taken it over.
+    pub is_current: bool,
+    /// Whether it stopped being current because another template took it over.
+    pub is_taken_over: bool,
+    pub created_at: DateTime<Utc>,
+}
+
+/// It only changes under the lock of the code's template.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CodeUsage {
+    /// The customer who has used a single-use code.
+    pub used_by: Option<String>,
+    /// Counted only for a code that has a cap above 1, so that an uncapped one is never written to.
+    pub uses: i64,
+}
+
+impl CodeRecord {
+    pub fn is_single_use(&self) -> bool {
+        self.batch_id.is_some() || self.max_uses == Some(1)
+    }
+
+    /// Whether a merchant has stopped it, as they would one that has leaked.
+    pub fn is_disabled(&self) -> bool {
+        !self.is_current && !self.is_taken_over
+    }
+
+    /// `None` for a code with no cap.
+    pub fn uses_left(&self) -> Option<i64> {
+        if self.is_single_use() {
+            Some(self.usage.used_by.is_none().into())
+        } else {
+            Some(self.max_uses? - self.usage.uses)
+        }
+    }
+
+    /// Its usage once it has issued a coupon to this customer, or with `None` once such a coupon is voided.
+    pub fn usage_after(&self, customer_id: Option<&str>) -> CodeUsage {
+        match (self.max_uses, customer_id) {
+            _ if self.is_single_use() => CodeUsage { used_by: customer_id.map(String::from), uses: 0 },
+            (Some(_), Some(_)) => CodeUsage { used_by: None, uses: self.usage.uses + 1 },
+            (Some(_), None) => CodeUsage { used_by: None, uses: self.usage.uses - 1 },
+            (None, _) => CodeUsage::default(),
+        }
+    }
+
+    /// Whether its coupon goes to whoever types it, if a refund has restored that coupon.
+    pub fn may_move_its_coupon(&self) -> bool {
+        self.usage.used_by.is_some() && self.customer_id.is_none()
+    }
+}
+
+/// Who is typing, and at which shops.
+#[derive(Clone, Debug, Default)]
+pub struct Typist {
+    pub customer_id: String,
+    pub shop_ids: Vec<String>,
+}
+
+impl Typist {
+    /// Those of the codes that the text means, oldest first: one for each shop that has it, or the platform's.
+    pub fn means<'c>(
+        &self,
+        typed: &TypedCode,
+        codes: impl Iterator<Item = &'c CodeRecord> + Clone,
+    ) -> Vec<&'c CodeRecord> {
+        let is_in_reach = |code: &&CodeRecord| {
+            code.is_current
+                && code.customer_id.as_ref().is_none_or(|id| *id == self.customer_id)
+                && code.shop_id.as_ref().is_none_or(|id| self.shop_ids.contains(id))
+        };
+        let with_key =
+            |key: String| codes.clone().filter(|code| code.key == key).filter(is_in_reach).collect::<Vec<_>>();
+        let mut found = typed.keys().into_iter().map(with_key).find(|found| !found.is_empty()).unwrap_or_default();
+        found.sort_by_key(|code| code.id);
+        found
+    }
+}
+
+/// What some typed codes were found to mean.
+#[derive(Clone, Debug, Default)]
+pub struct FoundCodes {
+    pub records: Vec<CodeRecord>,
+    /// The typed codes that mean one of `records`.
+    pub here: Vec<TypedCode>,
+    /// Those that only other shops have.
+    pub elsewhere: Vec<TypedCode>,
+}
+
+impl FoundCodes {
+    pub fn knows(&self, typed: &TypedCode) -> bool {
+        self.here.contains(typed) || self.elsewhere.contains(typed)
+    }
+}

@@ -1,0 +1,114 @@
+//! Who gets a coupon, and when it can be spent.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::Refusal;
+use crate::input::Time;
+use crate::offers::coupon::{CouponSource, CouponStatus};
+use crate::offers::template::{Template, TemplateStatus};
+
+impl Template {
+    /// Checks everything that does not depend on the customer, in the order that the API documents.
+    pub fn admit(&self, source: CouponSource, now: DateTime<Utc>) -> Result<(), Refusal> {
+        let asked_by_customer = matches!(source, CouponSource::Claim | CouponSource::Code | CouponSource::Automatic);
+        match self.status_at(now) {
+            TemplateStatus::Ended => Err(Refusal::TemplateEnded),
+            TemplateStatus::Paused => Err(Refusal::TemplatePaused),
+            TemplateStatus::Scheduled if asked_by_customer => Err(Refusal::NotStarted),
+            _ if source == CouponSource::Claim && !self.terms.claimable => Err(Refusal::NotClaimable),
+            _ if self.remaining() == Some(0) => Err(Refusal::SoldOut),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether anybody could claim it, and then spend the coupon.
+    pub fn is_on_offer(&self, now: DateTime<Utc>) -> bool {
+        self.admit(CouponSource::Claim, now).is_ok() && !self.budget_is_exhausted()
+    }
+
+    /// Whether it is on offer, or will be once it starts.
+    pub fn is_or_will_be_on_offer(&self, now: DateTime<Utc>) -> bool {
+        self.is_on_offer(now.max(self.terms.starts_at))
+    }
+
+    /// `owned` counts the coupons that the customer has already.
+    pub fn admit_one_more(&self, owned: i64) -> Result<(), Refusal> {
+        if self.terms.per_customer_limit.is_some_and(|limit| owned >= limit) {
+            Err(Refusal::CustomerLimitReached)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks whether one of this template's coupons may go into a new hold. The template's end does not matter.
+    pub fn admit_spending(
+        &self,
+        status: CouponStatus,
+        valid_from: DateTime<Utc>,
+        now: DateTime<Utc>,
+    ) -> Result<(), Refusal> {
+        match status {
+            CouponStatus::Revoked => Err(Refusal::CouponRevoked),
+            CouponStatus::Redeemed | CouponStatus::Refunded => Err(Refusal::CouponRedeemed),
+            CouponStatus::Held => Err(Refusal::CouponHeld),
+            CouponStatus::Expired => Err(Refusal::CouponExpired),
+            CouponStatus::Available if self.paused => Err(Refusal::TemplatePaused),
+            CouponStatus::Available if now < valid_from => Err(Refusal::NotStarted),
+            CouponStatus::Available => Ok(()),
+        }
+    }
+
+    /// When to announce that a coupon with this end is expiring.
+    pub fn reminder_of(&self, expires_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let before = self.terms.remind_before_seconds.filter(|_| expires_at < Time::LATEST)?;
+        Some((expires_at - TimeDelta::seconds(before.get())).max(DateTime::UNIX_EPOCH))
+    }
+
+    /// The start and end of a coupon issued now.
+    pub fn validity(&self, now: DateTime<Utc>) -> (DateTime<Utc>, DateTime<Utc>) {
+        let valid_from = now.max(self.terms.starts_at);
+        let expires_at = match self.terms.valid_for_seconds {
+            Some(seconds) => (valid_from + TimeDelta::seconds(seconds)).min(Time::LATEST),
+            None => self.terms.ends_at,
+        };
+        (valid_from, expires_at)
+    }
+}
+
+/// Hands out a template's stock, first come first served.
+pub struct Allotment {
+    admission: Result<(), Refusal>,
+    remaining: Option<i64>,
+    per_customer_limit: Option<i64>,
+    owned: HashMap<String, i64>,
+}
+
+impl Allotment {
+    /// `owned` counts the coupons of this template that each customer has already; those with none may be missing.
+    pub fn new(template: &Template, source: CouponSource, now: DateTime<Utc>, owned: HashMap<String, i64>) -> Self {
+        Self {
+            admission: template.admit(source, now),
+            remaining: template.remaining(),
+            per_customer_limit: template.terms.per_customer_limit,
+            owned,
+        }
+    }
+
+    pub fn take(&mut self, customer_id: &str) -> Result<(), Refusal> {
+        self.admission?;
+        if self.remaining == Some(0) {
+            return Err(Refusal::SoldOut);
+        }
+        if let Some(limit) = self.per_customer_limit {
+            let owned = self.owned.entry(customer_id.to_owned()).or_default();
+            if *owned >= limit {
+                return Err(Refusal::CustomerLimitReached);
+            }
+            *owned += 1;
+        }
+        self.remaining = self.remaining.map(|remaining| remaining - 1);
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! Templates, their codes, and their coupons.
+
+pub mod code;
+pub mod code_pattern;
+pub mod code_text;
+pub mod coupon;
+pub mod discount;
+pub mod draft;
+pub mod issuing;
+pub mod promo_code;
+pub mod quantity;
+pub mod schedule;
+pub mod tags;
+pub mod template;
+pub mod template_change;
+pub mod terms;

@@ -1,0 +1,158 @@
+//! A template: the terms, stock and state that its coupons are issued from.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::id::TemplateId;
+use crate::input::Metadata;
+use crate::offers::terms::Terms;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = TemplateState)]
+pub struct Template {
+    #[schema(value_type = Uuid)]
+    pub id: TemplateId,
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// Null when unlimited.
+    pub stock: Option<i64>,
+    pub issued: i64,
+    /// The cap on the discount held or spent; null when there is none.
+    pub budget: Option<i64>,
+    /// The discount held or spent. Only a template with a budget counts it.
+    pub budget_used: i64,
+    pub pinned: bool,
+    pub paused: bool,
+    /// When the template was ended by hand, ahead of `ends_at`.
+    pub ended_at: Option<DateTime<Utc>>,
+    /// Hidden from the console's lists.
+    #[serde(default)]
+    pub archived: bool,
+    pub metadata: Metadata,
+    /// Grows with each change by a merchant.
+    pub version: i64,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TemplateStatus {
+    Scheduled,
+    Active,
+    Paused,
+    Ended,
+}
+
+impl Template {
+    pub fn status_at(&self, now: DateTime<Utc>) -> TemplateStatus {
+        if self.ended_at.is_some() || now >= self.terms.ends_at {
+            TemplateStatus::Ended
+        } else if self.paused {
+            TemplateStatus::Paused
+        } else if now < self.terms.starts_at {
+            TemplateStatus::Scheduled
+        } else {
+            TemplateStatus::Active
+        }
+    }
+
+    /// `None` when the stock is unlimited.
+    pub fn remaining(&self) -> Option<i64> {
+        self.stock.map(|stock| stock - self.issued)
+    }
+
+    /// Whether what is left of the budget is too little for an order to get the discount that the terms promise.
+    pub fn budget_is_exhausted(&self) -> bool {
+        self.budget_is_exhausted_at(self.budget_used)
+    }
+
+    pub fn budget_is_exhausted_at(&self, budget_used: i64) -> bool {
+        self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
+    }
+
+    /// The names of the events that are due, now that the counters have moved by this much.
+    pub fn limits_just_reached(&self, issued: i64, budget_used: i64) -> impl Iterator<Item = &'static str> {
+        let is_sold_out = issued > 0 && self.remaining() == Some(0);
+        let is_exhausted = self.budget_is_exhausted() && !self.budget_is_exhausted_at(self.budget_used - budget_used);
+        is_sold_out
+            .then_some("template.sold_out")
+            .into_iter()
+            .chain(is_exhausted.then_some("template.budget_exhausted"))
+    }
+
+    /// Whether a stock, a budget or a limit for each customer can refuse it, which only SQL can tell for sure.
+    pub fn has_limits(&self) -> bool {
+        self.stock.is_some() || self.budget.is_some() || self.terms.per_customer_limit.is_some()
+    }
+
+    pub fn merchant_view(self, now: DateTime<Utc>) -> MerchantTemplate {
+        let (status, remaining, budget_exhausted) = (self.status_at(now), self.remaining(), self.budget_is_exhausted());
+        MerchantTemplate { template: self, status, remaining, budget_exhausted }
+    }
+
+    pub fn public_view(&self, now: DateTime<Utc>, stale: bool) -> PublicTemplate<'_> {
+        PublicTemplate {
+            id: self.id,
+            terms: &self.terms,
+            status: self.status_at(now),
+            paused: self.paused,
+            stock: self.stock,
+            issued: self.issued,
+            remaining: self.remaining(),
+            budget_exhausted: self.budget_is_exhausted(),
+            created_at: self.created_at,
+            stale,
+        }
+    }
+}
+
+/// A template as its merchant sees it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Template)]
+pub struct MerchantTemplate {
+    #[serde(flatten)]
+    pub template: Template,
+    pub status: TemplateStatus,
+    /// Null when the stock is unlimited.
+    pub remaining: Option<i64>,
+    /// True when what is left of the budget is less than the smallest discount that the terms promise.
+    pub budget_exhausted: bool,
+}
+
+/// Reads the text twice, because serde cannot give a flattened field the raw JSON that [`Metadata`] is read from.
+impl<'de> Deserialize<'de> for MerchantTemplate {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct OwnFields {
+            status: TemplateStatus,
+            remaining: Option<i64>,
+        }
+        let json = Box::<serde_json::value::RawValue>::deserialize(deserializer)?;
+        let OwnFields { status, remaining } = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
+        let template: Template = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
+        Ok(Self { budget_exhausted: template.budget_is_exhausted(), template, status, remaining })
+    }
+}
+
+/// A template as anybody may see it: no budget and no metadata.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PublicTemplate<'a> {
+    #[schema(value_type = Uuid)]
+    pub id: TemplateId,
+    #[serde(flatten)]
+    pub terms: &'a Terms,
+    pub status: TemplateStatus,
+    pub paused: bool,
+    pub stock: Option<i64>,
+    pub issued: i64,
+    /// Trails by at most 2 seconds. Null when the stock is unlimited.
+    pub remaining: Option<i64>,
+    /// True when too little is left of the template's budget for its coupons to be used.
+    pub budget_exhausted: bool,
+    pub created_at: DateTime<Utc>,
+    /// Present, and true, when the database could not be asked and this is the last good copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
+}

@@ -1,0 +1,149 @@
+//! What a template promises its customers.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::input::{Count, ExternalId, Time, bounded_integer, is_default};
+use crate::offers::discount::{Discount, SimpleDiscount};
+use crate::offers::quantity::Quantity;
+use crate::offers::schedule::Schedule;
+use crate::offers::tags::TagMatch;
+
+bounded_integer!(
+    /// Discounts that stack are applied lowest first.
+    #[derive(Default)]
+    Priority, -1_000_000..=1_000_000
+);
+
+bounded_integer!(
+    /// A length of time in a coupon's life: up to a hundred years.
+    ValiditySeconds, 1..=100 * 366 * 86_400
+);
+
+pub type SkuSet = HashSet<Box<str>>;
+
+/// What a cart line is, and so which coupons can discount it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::EnumString,
+    strum::AsRefStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LineKind {
+    #[default]
+    Goods,
+    Shipping,
+}
+
+/// What a template promises its customers. All of it is public.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Terms {
+    /// Null for a platform template, which covers every shop.
+    pub shop_id: Option<String>,
+    pub name: String,
+    pub description: String,
+    pub currency: String,
+    pub discount: Discount,
+    pub applies_to: LineKind,
+    /// Null when the template covers every SKU.
+    pub sku_count: Option<i64>,
+    pub min_spend: i64,
+    /// Null when unlimited.
+    pub per_customer_limit: Option<i64>,
+    pub claimable: bool,
+    pub starts_at: DateTime<Utc>,
+    pub ends_at: DateTime<Utc>,
+    pub valid_for_seconds: Option<i64>,
+    pub restore_on_refund: bool,
+    // The large terms below are boxed, because the cache holds a million templates and most of them have none.
+    /// Applies with no coupon or code, to a quote that has `automatic: true`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub automatic: bool,
+    /// What its lines must meet, as well as the SKUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line_tags: Option<Box<TagMatch>>,
+    /// What the cart's tags must meet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cart_tags: Option<Box<TagMatch>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Box<Schedule>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_quantity: Option<Quantity>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_spend_on: SpendOn,
+    /// Whether the spend is what earlier discounts have left.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub min_spend_after_discounts: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sets: Option<Box<Sets>>,
+    /// A second discount, on shipping, which is given with the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipping_discount: Option<Box<Discount>>,
+    /// One discount applies in each group of an issuer and kind. Templates with no group share one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack_group: Option<ExternalId>,
+    /// Applies alone among those of its issuer and kind, or not at all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exclusive: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub priority: Priority,
+    /// How long before an unused coupon expires the event `coupon.expiring` is sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remind_before_seconds: Option<ValiditySeconds>,
+}
+
+/// Which lines count towards the minimum spend and the tiers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SpendOn {
+    #[default]
+    OwnLines,
+    /// All the goods of the template's shop, or of the cart for a template of the platform.
+    Cart,
+}
+
+/// A set is `buy` units that are paid in full, and `get` units that are discounted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Sets {
+    pub buy: Count,
+    pub get: Quantity,
+    /// The lines that `buy` units come from. Null means the template's own lines.
+    pub buy_tags: Option<TagMatch>,
+    /// The most sets in one order. Null means no limit.
+    pub max: Option<Quantity>,
+}
+
+impl Terms {
+    /// The smallest discount that these terms promise: a fixed amount in full, or a percentage of the minimum spend.
+    pub fn least_discount(&self) -> i64 {
+        let spend_is_discounted = self.sets.is_none() && self.min_spend_on == SpendOn::OwnLines;
+        let least = |(from, discount): (i64, SimpleDiscount)| match discount {
+            // Shipping often costs less than the amount, which is then only a cap.
+            _ if self.applies_to == LineKind::Shipping => 1,
+            SimpleDiscount::AmountOff { amount } => amount.get(),
+            _ if spend_is_discounted => discount.off(self.min_spend.max(from)).max(1),
+            _ => 1,
+        };
+        self.discount.steps().map(least).min().unwrap_or(1)
+    }
+
+    /// The latest time that can be written stands for no end.
+    pub fn has_end(&self) -> bool {
+        self.ends_at < Time::LATEST
+    }
+}

@@ -1,0 +1,85 @@
+use chrono::TimeDelta;
+
+use super::planner::Planner;
+use super::reserve::Reservation;
+use super::{Context, Named, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
+use crate::Refusal;
+use crate::input::{ExternalId, Metadata};
+use crate::orders::cart::Cart;
+use crate::orders::redemption::{HoldSeconds, Redemption, RedemptionStatus};
+use crate::orders::refund::Returned;
+
+/// A request to hold coupons and codes for an order. Its cart has passed [`Cart::check`].
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub order_id: ExternalId,
+    pub customer_id: ExternalId,
+    pub cart: Cart,
+    pub named: Named,
+    pub seconds: HoldSeconds,
+    pub metadata: Metadata,
+    /// Whether to confirm it in the same step.
+    pub confirms: bool,
+}
+
+/// Holds all that is named, or nothing, in place of the order's earlier hold. If the order has this very hold already,
+/// the plan is empty.
+pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Result<(Redemption, Plan), PlanError> {
+    Planner::run(snapshot, context, |planner| {
+        let (customer_id, now) = (hold.customer_id.as_str(), context.now);
+        let mut carried_over = Vec::new();
+        if let Some(mut current) = planner.snapshot.current_redemption(hold.order_id.as_str()).cloned() {
+            if !hold.named.may_follow(&current.named) {
+                return Err(Refusal::OrderIdTaken.into());
+            }
+            let (status, is_same_customer) =
+                (current.redemption.status_at(now), current.redemption.customer_id == customer_id);
+            let is_repeat =
+                is_same_customer && current.redemption.cart == hold.cart && hold.named.same_as(&current.named);
+            match status {
+                RedemptionStatus::Held if is_repeat && hold.confirms => {
+                    planner.spend(&mut current)?;
+                    planner.move_to(RedemptionStatus::Confirmed, RedemptionChange::StatusChanged, &mut current);
+                    return Ok(current.redemption);
+                }
+                RedemptionStatus::Held | RedemptionStatus::Confirmed if is_repeat => return Ok(current.redemption),
+                RedemptionStatus::Confirmed => return Err(Refusal::OrderAlreadyConfirmed.into()),
+                _ => {}
+            }
+            carried_over =
+                planner.give_back(&current, current.coupons_to_carry_over(Some(customer_id), &hold.named, now))?;
+            planner.move_to(RedemptionStatus::Replaced, RedemptionChange::StatusChanged, &mut current);
+        }
+
+        let (named, cart, until) = (&hold.named, &hold.cart, now + TimeDelta::seconds(hold.seconds.get()));
+        let (price, uses) = planner.reserve(Reservation {
+            held_before: &[],
+            customer_id,
+            named,
+            cart,
+            until,
+            carried_over: &carried_over,
+        })?;
+        let redemption = Redemption {
+            id: (context.new_id)().into(),
+            order_id: hold.order_id.to_string(),
+            customer_id: customer_id.to_owned(),
+            status: RedemptionStatus::Held,
+            price,
+            cart: cart.clone(),
+            metadata: hold.metadata.clone(),
+            expires_at: until,
+            confirmed_at: None,
+            version: 1,
+            created_at: now,
+        };
+        let mut record = RedemptionRecord { redemption, named: named.clone(), returned: Returned::default(), uses };
+        if hold.confirms {
+            planner.spend(&mut record)?;
+            record.redemption.status = RedemptionStatus::Confirmed;
+        }
+        let redemption = record.redemption.clone();
+        planner.save_redemption(RedemptionChange::Created, record);
+        Ok(redemption)
+    })
+}

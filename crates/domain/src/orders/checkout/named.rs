@@ -1,0 +1,56 @@
+//! The coupons, codes and automatic templates that a request names.
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{CouponId, TemplateId};
+use crate::offers::code_text::TypedCode;
+
+/// Each is here once, in the request's order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Named {
+    pub coupon_ids: Vec<CouponId>,
+    pub codes: Vec<TypedCode>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub template_ids: Vec<TemplateId>,
+    /// The shop whose own checkout key asks. Only that shop's templates then count, and the order is that shop's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_shop: Option<String>,
+}
+
+impl Named {
+    pub fn new(coupon_ids: &[CouponId], codes: &[TypedCode], template_ids: &[TemplateId]) -> Self {
+        Self {
+            coupon_ids: distinct(coupon_ids),
+            codes: distinct(codes),
+            template_ids: distinct(template_ids),
+            only_shop: None,
+        }
+    }
+
+    /// Whether whoever asks may use a template of this shop, or of the platform.
+    pub fn may_use(&self, issuer: Option<&str>) -> bool {
+        self.only_shop.as_deref().is_none_or(|own| Some(own) == issuer)
+    }
+
+    /// Whether whoever asks may touch the order that named `earlier`.
+    pub(super) fn may_follow(&self, earlier: &Self) -> bool {
+        self.may_use(earlier.only_shop.as_deref())
+    }
+
+    /// Whether the two name the same, in whatever order.
+    pub fn same_as(&self, other: &Self) -> bool {
+        same_items(&self.coupon_ids, &other.coupon_ids)
+            && same_items(&self.codes, &other.codes)
+            && same_items(&self.template_ids, &other.template_ids)
+            && self.only_shop == other.only_shop
+    }
+}
+
+fn distinct<T: Clone + PartialEq>(items: &[T]) -> Vec<T> {
+    let first_mentions = items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item));
+    first_mentions.map(|(_, item)| item.clone()).collect()
+}
+
+fn same_items<T: PartialEq>(these: &[T], those: &[T]) -> bool {
+    these.len() == those.len() && these.iter().all(|item| those.contains(item))
+}

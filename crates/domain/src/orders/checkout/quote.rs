@@ -1,0 +1,53 @@
+//! A quote: the judging and pricing of a hold, with nothing applied.
+
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+
+use super::candidates::Candidates;
+use super::planner::Planner;
+use super::{Context, Named, PlanError, Snapshot};
+use crate::id::{CouponId, TemplateId};
+use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use crate::orders::cart::Cart;
+use crate::orders::price::Price;
+
+pub struct Quote<'a> {
+    pub customer_id: Option<&'a str>,
+    /// The order whose own hold counts as free.
+    pub order_id: Option<&'a str>,
+    pub cart: &'a Cart,
+    pub named: &'a Named,
+    /// The coupons to pick from, unless the request names its own.
+    pub wallet: Option<Vec<CouponId>>,
+    /// The automatic templates to consider, besides those that are named.
+    pub automatic: &'a [TemplateId],
+}
+
+pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> Result<Price, PlanError> {
+    let freed = free_own_hold(&request, &mut snapshot, now);
+    if let Some(wallet) = &mut request.wallet {
+        let is_in_wallet = |coupon: &CouponRecord| {
+            Some(&*coupon.customer_id) == request.customer_id
+                && coupon.source != CouponSource::Automatic
+                && coupon.status_at(now) == CouponStatus::Available
+        };
+        let freed: Vec<_> = freed.into_iter().filter(|id| !wallet.contains(id)).collect();
+        wallet.extend(freed.into_iter().filter(|id| snapshot.coupons.get(id).is_some_and(is_in_wallet)));
+    }
+    let Quote { customer_id, named, cart, wallet, automatic, .. } = request;
+    let candidates = Candidates { snapshot: &snapshot, customer_id, named, now, is_hold: false, held_before: &[] };
+    Ok(candidates.price(cart, &wallet.unwrap_or_default(), automatic)?.0)
+}
+
+/// Does to the snapshot what replacing the order's hold would, and gives the coupons that the hold had.
+fn free_own_hold(request: &Quote, snapshot: &mut Snapshot, now: DateTime<Utc>) -> Vec<CouponId> {
+    let current = request.order_id.and_then(|id| snapshot.current_redemption(id));
+    let Some(hold) = current.filter(|hold| request.named.may_follow(&hold.named)).cloned() else {
+        return Vec::new();
+    };
+    snapshot.locked_templates.extend(hold.uses.iter().map(|used| used.template_id));
+    let keep = hold.coupons_to_carry_over(request.customer_id, request.named, now);
+    // The rows were read without locks. If the hold changed meanwhile, the cart is priced with it as it stands.
+    let freed = Planner::run(snapshot, Context { now, new_id: &Uuid::nil }, |planner| planner.give_back(&hold, keep));
+    hold.uses.iter().filter(|_| freed.is_ok()).map(|used| used.coupon_id).collect()
+}

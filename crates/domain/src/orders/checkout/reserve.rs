@@ -1,0 +1,138 @@
+//! Taking coupons, stock and budget for a hold, and giving them back.
+
+use chrono::{DateTime, Utc};
+
+use super::candidates::Candidates;
+use super::planner::Planner;
+use super::{Change, CouponUse, Named, PlanError, RedemptionRecord};
+use crate::id::{CodeId, CouponId, TemplateId};
+use crate::offers::coupon::{AfterHold, CouponRecord, CouponSource, CouponStatus};
+use crate::orders::cart::Cart;
+use crate::orders::price::Price;
+use crate::orders::redemption::RedemptionStatus;
+
+/// What a hold is for.
+pub(super) struct Reservation<'a> {
+    pub customer_id: &'a str,
+    pub named: &'a Named,
+    pub cart: &'a Cart,
+    pub until: DateTime<Utc>,
+    /// Coupons that the hold before this one issued. They are still voided if this one ends unconfirmed.
+    pub carried_over: &'a [CouponId],
+    /// For a late confirmation, the templates that the hold had.
+    pub held_before: &'a [TemplateId],
+}
+
+impl Planner<'_, '_> {
+    /// Takes exactly what is named, or fails.
+    pub fn reserve(&mut self, wanted: Reservation) -> Result<(Price, Vec<CouponUse>), PlanError> {
+        let Reservation { customer_id, named, cart, until, carried_over, held_before } = wanted;
+        let candidates = Candidates {
+            snapshot: self.snapshot,
+            customer_id: Some(customer_id),
+            named,
+            now: self.context.now,
+            is_hold: true,
+            held_before,
+        };
+        let (mut price, code_uses) = candidates.price(cart, &[], &[])?;
+        if !price.unusable.is_empty() {
+            return Err(PlanError::Unusable(price.unusable));
+        }
+
+        let mut uses = Vec::with_capacity(price.applied.len());
+        for applied in &price.applied {
+            let (template_id, amount) = (applied.template_id, applied.amount);
+            let code = code_uses.iter().find(|code| code.template_id == template_id);
+            let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
+            let coupon = match own {
+                Some(id) => self.bring(id, customer_id)?,
+                None => self.issue(template_id, code.map(|code| code.code_id), customer_id)?,
+            };
+            let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
+            let typed_code = code.filter(|code| code.uses_the_code).map(|code| code.code_id);
+            let code_id = typed_code.or(coupon.code_id().filter(|_| is_voidable));
+            uses.push(CouponUse { template_id, coupon_id: coupon.id, code_id, amount, reversed: 0, restored: false });
+
+            let after_hold = Some(if is_voidable { AfterHold::Void } else { AfterHold::Available });
+            let held = coupon.with_status(CouponStatus::Held);
+            self.save_coupon(CouponRecord { held_until: Some(until), after_hold, ..held })?;
+            self.spend_budget(template_id, amount)?;
+        }
+        uses.iter().for_each(|used| price.assign_coupon(used.template_id, used.coupon_id));
+        Ok((price, uses))
+    }
+
+    /// The coupon, in this customer's wallet. A refund may have left a single-use code's in another.
+    fn bring(&mut self, id: CouponId, customer_id: &str) -> Result<CouponRecord, PlanError> {
+        let coupon = self.snapshot.coupon(id)?;
+        if coupon.customer_id == customer_id {
+            return Ok(coupon.clone());
+        }
+        let moved = coupon.moved_to(customer_id);
+        self.save_coupon(moved.clone())?;
+        self.count_code_use(moved.code_id().ok_or(PlanError::Incomplete)?, Some(customer_id))?;
+        Ok(moved)
+    }
+
+    /// From a code or, with none, from an automatic template.
+    fn issue(
+        &mut self,
+        template_id: TemplateId,
+        code_id: Option<CodeId>,
+        customer_id: &str,
+    ) -> Result<CouponRecord, PlanError> {
+        let now = self.context.now;
+        let template = self.snapshot.template(template_id)?;
+        let (valid_from, expires_at) = template.validity(now);
+        let coupon = CouponRecord {
+            id: (self.context.new_id)().into(),
+            template_id,
+            customer_id: customer_id.to_owned(),
+            status: CouponStatus::Available,
+            source: if code_id.is_some() { CouponSource::Code } else { CouponSource::Automatic },
+            source_id: code_id.map(Into::into),
+            grant_id: None,
+            held_until: None,
+            after_hold: None,
+            was_restored: false,
+            remind_at: template.reminder_of(expires_at),
+            valid_from,
+            expires_at,
+            version: 1,
+            created_at: now,
+        };
+        self.save_coupon(coupon.clone())?;
+        code_id.into_iter().try_for_each(|code_id| self.count_code_use(code_id, Some(customer_id)))?;
+        Ok(coupon)
+    }
+
+    /// Gives back whatever the redemption still holds. Returns the coupons that would have been voided, had they not
+    /// been among those to `keep`.
+    pub fn give_back(&mut self, record: &RedemptionRecord, keep: &[CouponId]) -> Result<Vec<CouponId>, PlanError> {
+        let mut kept = Vec::new();
+        if record.redemption.status != RedemptionStatus::Held {
+            return Ok(kept);
+        }
+        for used in record.all_uses()? {
+            self.spend_budget(used.template_id, -used.amount)?;
+            let coupon = self.snapshot.coupon(used.coupon_id)?.clone();
+            match coupon.after_hold {
+                Some(AfterHold::Revoked) => self.save_coupon(coupon.with_status(CouponStatus::Revoked))?,
+                Some(AfterHold::Void) if !keep.contains(&coupon.id) => self.void(coupon)?,
+                after_hold => {
+                    kept.extend((after_hold == Some(AfterHold::Void)).then_some(coupon.id));
+                    self.save_coupon(coupon.with_status(CouponStatus::Available))?;
+                }
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Undoes a hold's issue of a coupon: the stock, the customer's allowance and the code all come back.
+    fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
+        let code_id = coupon.code_id();
+        self.change(Change::Coupon { before: Some(coupon), after: None })?;
+        code_id.map_or(Ok(()), |code_id| self.count_code_use(code_id, None))
+    }
+}

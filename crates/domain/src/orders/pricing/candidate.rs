@@ -1,0 +1,53 @@
+//! What is put forward for a cart.
+
+use chrono::{DateTime, Utc};
+
+use crate::Refusal;
+use crate::id::CouponId;
+use crate::offers::template::Template;
+use crate::offers::terms::SkuSet;
+
+/// A coupon, a code or an automatic template that is put forward for a cart.
+#[derive(Clone, Debug)]
+pub struct Candidate<'a> {
+    pub coupon_id: Option<CouponId>,
+    pub code: Option<&'a str>,
+    pub origin: Origin,
+    /// Its terms, or why no cart could use it now, with its template if that is known.
+    pub offer: Result<Offer<'a>, (Refusal, Option<&'a Template>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A coupon or a code that the request named.
+    Named,
+    /// Found in the wallet, and so giving way to whatever was named.
+    Wallet,
+    /// An automatic template that the request named.
+    NamedAutomatic,
+    /// One that it did not. This is reported as unusable only if the cart nearly meets it.
+    Automatic,
+    /// As `Automatic`, with a limit for each customer when the customer is not known.
+    AutomaticForKnownCustomers,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Offer<'a> {
+    pub template: &'a Template,
+    /// `None` covers every SKU.
+    pub skus: Option<&'a SkuSet>,
+    pub expires_at: DateTime<Utc>,
+}
+
+/// Shops sort before the platform.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Issuer<'a> {
+    Shop(&'a str),
+    Platform,
+}
+
+impl<'a> Issuer<'a> {
+    pub fn of(template: &'a Template) -> Self {
+        template.terms.shop_id.as_deref().map_or(Self::Platform, Self::Shop)
+    }
+}

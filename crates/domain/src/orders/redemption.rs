@@ -1,0 +1,85 @@
+//! A redemption: the coupons of one order, held and then confirmed.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::id::RedemptionId;
+use crate::input::{Metadata, bounded_integer};
+use crate::orders::cart::{Cart, CartLine};
+use crate::orders::price::Price;
+
+bounded_integer!(
+    /// How long a hold lasts: up to 30 days.
+    HoldSeconds, 1..=30 * 86_400
+);
+
+impl Default for HoldSeconds {
+    fn default() -> Self {
+        Self(900)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RedemptionStatus {
+    Held,
+    Expired,
+    Replaced,
+    Released,
+    Confirmed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct Redemption {
+    #[schema(value_type = Uuid)]
+    pub id: RedemptionId,
+    pub order_id: String,
+    pub customer_id: String,
+    pub status: RedemptionStatus,
+    #[serde(flatten)]
+    pub price: Price,
+    pub cart: Cart,
+    pub metadata: Metadata,
+    /// When the hold lapses, unless it is confirmed.
+    pub expires_at: DateTime<Utc>,
+    pub confirmed_at: Option<DateTime<Utc>>,
+    /// Grows with each change.
+    pub version: i64,
+    pub created_at: DateTime<Utc>,
+}
+
+impl RedemptionStatus {
+    /// A hold is expired once its time has passed, whether or not it has given back what it took.
+    pub fn at(self, expires_at: DateTime<Utc>, now: DateTime<Utc>) -> Self {
+        if self == Self::Held && expires_at <= now { Self::Expired } else { self }
+    }
+}
+
+impl Redemption {
+    pub fn status_at(&self, now: DateTime<Utc>) -> RedemptionStatus {
+        self.status.at(self.expires_at, now)
+    }
+
+    /// What one shop may know of an order: its own lines, and what was taken off them.
+    pub fn part_of(mut self, shop_id: &str) -> Self {
+        let price = &mut self.price;
+        let lines = self.cart.lines.0.into_iter().zip(std::mem::take(&mut price.lines));
+        (self.cart.lines.0, price.lines) = lines.filter(|(line, _)| line.shop() == Some(shop_id)).unzip();
+        for applied in &mut price.applied {
+            let shares = price.lines.iter().flat_map(|line| &line.allocations);
+            let shares: Vec<_> = shares.filter(|share| share.template_id == applied.template_id).collect();
+            applied.amount = shares.iter().map(|share| share.amount).sum();
+            // A platform's code is worth money to whoever learns it.
+            if shares.iter().any(|share| share.funder == crate::orders::price::Funder::Platform) {
+                applied.code = None;
+            }
+        }
+        price.applied.retain(|applied| applied.amount > 0);
+        price.subtotal = self.cart.lines.iter().map(CartLine::total).sum();
+        price.discount = price.lines.iter().map(|line| line.discount).sum();
+        price.total = price.subtotal - price.discount;
+        Self { metadata: Metadata::default(), ..self }
+    }
+}

@@ -1,0 +1,216 @@
+//! Refunds, worked out from the split that the hold stored.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
+use crate::input::ExternalId;
+use crate::money::PositiveAmount;
+use crate::offers::quantity::{Quantity, whole_quantity};
+use crate::orders::cart::{Cart, CartLine};
+use crate::orders::price::{Allocation, Price, PricedLine};
+use crate::orders::split::split;
+use crate::{Invalid, Refusal, RuleError};
+
+/// What is refunded of one line: either `quantity` or `amount`.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Return {
+    pub id: ExternalId,
+    /// The units that have come back.
+    #[serde(default, deserialize_with = "optional_quantity")]
+    pub quantity: Option<Quantity>,
+    /// That much of what is still paid for the line, with no unit coming back.
+    pub amount: Option<PositiveAmount>,
+}
+
+fn optional_quantity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Quantity>, D::Error> {
+    #[derive(Deserialize)]
+    struct Whole(#[serde(deserialize_with = "whole_quantity")] Quantity);
+    Ok(Option::<Whole>::deserialize(deserializer)?.map(|whole| whole.0))
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Units(i64),
+    Amount(i64),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Refund {
+    #[schema(value_type = Uuid)]
+    pub id: RefundId,
+    pub refund_id: String,
+    #[schema(value_type = Uuid)]
+    pub redemption_id: RedemptionId,
+    pub order_id: String,
+    pub currency: String,
+    /// What to pay back to the customer.
+    pub amount: i64,
+    pub discount_reversed: i64,
+    /// In the cart's order.
+    pub lines: Vec<RefundedLine>,
+    /// The coupons that this refund put back in the wallet.
+    #[schema(value_type = Vec<Uuid>)]
+    pub restored_coupon_ids: Vec<CouponId>,
+    /// Always 1: a refund never changes.
+    pub version: i64,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RefundedLine {
+    pub id: String,
+    pub quantity: i64,
+    pub amount: i64,
+    pub discount_reversed: i64,
+    /// Each coupon's part of `discount_reversed`.
+    pub allocations: Vec<Allocation>,
+}
+
+impl Refund {
+    /// The part of this refund that is for the lines of `cart`, which may be one shop's part of the order's.
+    pub fn of_lines_in(mut self, cart: &Cart) -> Self {
+        let ids: HashSet<&str> = cart.lines.iter().map(|line| line.id.as_str()).collect();
+        self.lines.retain(|line| ids.contains(line.id.as_str()));
+        self.amount = self.lines.iter().map(|line| line.amount).sum();
+        self.discount_reversed = self.lines.iter().map(|line| line.discount_reversed).sum();
+        let shares = self.lines.iter().flat_map(|line| &line.allocations);
+        self.restored_coupon_ids.retain(|id| shares.clone().any(|share| share.coupon_id == Some(*id)));
+        self
+    }
+}
+
+/// What has come back of an order so far, by the index of the line in its cart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Returned(BTreeMap<usize, ReturnedLine>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct ReturnedLine {
+    quantity: i64,
+    /// For each of the line's allocations, in their order.
+    reversed: Vec<i64>,
+    /// What was left after the last refund of an amount. The rule for units starts again from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    restart: Option<Left>,
+}
+
+/// What is left of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Left {
+    units: i64,
+    paid: i64,
+    discount: i64,
+}
+
+impl Returned {
+    /// Takes back `returns`, or with `None` all that is left. After an error, nothing has changed.
+    pub fn take_back(
+        &mut self,
+        cart: &Cart,
+        price: &Price,
+        returns: Option<&[Return]>,
+    ) -> Result<Vec<RefundedLine>, RuleError> {
+        let parts = match returns {
+            Some(returns) => by_line_index(cart, returns)?,
+            None => (0..cart.lines.len())
+                .map(|index| (index, self.units_not_returned(cart, index)))
+                .filter_map(|(index, units)| (units > 0).then_some((index, Part::Units(units))))
+                .collect(),
+        };
+        let exceeds = |(index, part): (&usize, &Part)| {
+            let left = self.0.get(index).cloned().unwrap_or_default().left(&cart.lines[*index], &price.lines[*index]);
+            match *part {
+                Part::Units(units) => units > left.units,
+                Part::Amount(amount) => amount > left.paid,
+            }
+        };
+        if parts.is_empty() || parts.iter().any(exceeds) {
+            return Err(Refusal::RefundExceedsOrder.into());
+        }
+        let refund =
+            |(index, part)| self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], part);
+        Ok(parts.into_iter().map(refund).collect())
+    }
+
+    /// Whether every line that the template's coupon discounted is wholly back.
+    pub fn undoes(&self, cart: &Cart, price: &Price, template_id: TemplateId) -> bool {
+        let discounted = |line: &PricedLine| line.allocations.iter().any(|share| share.template_id == template_id);
+        price
+            .lines
+            .iter()
+            .enumerate()
+            .all(|(index, line)| !discounted(line) || self.units_not_returned(cart, index) == 0)
+    }
+
+    fn units_not_returned(&self, cart: &Cart, index: usize) -> i64 {
+        cart.lines[index].quantity.get() - self.0.get(&index).map_or(0, |line| line.quantity)
+    }
+}
+
+fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, Part>, Invalid> {
+    if returns.is_empty() {
+        return Err(Invalid::new("lines", "must hold a line; leave it out to refund all that is left"));
+    }
+    let line_indexes: HashMap<&ExternalId, usize> =
+        cart.lines.iter().enumerate().map(|(index, line)| (&line.id, index)).collect();
+    let mut parts = BTreeMap::new();
+    for (position, returned) in returns.iter().enumerate() {
+        let invalid = |reason| Invalid::new(format!("lines[{position}].id"), reason);
+        let index = line_indexes.get(&returned.id).ok_or_else(|| invalid("is not a line of this order"))?;
+        let part = match (returned.quantity, returned.amount) {
+            (Some(units), None) => Part::Units(units.get()),
+            (None, Some(amount)) => Part::Amount(amount.get()),
+            _ => return Err(Invalid::new(format!("lines[{position}].quantity"), "give either `quantity` or `amount`")),
+        };
+        if parts.insert(*index, part).is_some() {
+            return Err(invalid("is listed twice"));
+        }
+    }
+    Ok(parts)
+}
+
+impl ReturnedLine {
+    /// Rounding the running total, and not each refund, makes any sequence of refunds sum to what was paid.
+    fn left(&self, line: &CartLine, priced: &PricedLine) -> Left {
+        let bought =
+            Left { units: line.quantity.get(), paid: line.total() - priced.discount, discount: priced.discount };
+        let (start, units) = (self.restart.unwrap_or(bought), bought.units - self.quantity);
+        let refunded = share_of(start.paid, start.units - units, start.units);
+        Left { units, paid: start.paid - refunded, discount: share_of(start.discount, units, start.units) }
+    }
+
+    fn take_back(&mut self, line: &CartLine, priced: &PricedLine, part: Part) -> RefundedLine {
+        let before = self.left(line, priced);
+        match part {
+            Part::Units(units) => self.quantity += units,
+            Part::Amount(amount) => {
+                let discount = before.discount - share_of(before.discount, amount, before.paid);
+                self.restart = Some(Left { paid: before.paid - amount, discount, ..before });
+            }
+        }
+        let after = self.left(line, priced);
+        let (quantity, amount, discount_reversed) =
+            (before.units - after.units, before.paid - after.paid, before.discount - after.discount);
+
+        self.reversed.resize(priced.allocations.len(), 0);
+        let unreversed: Vec<i64> =
+            priced.allocations.iter().zip(&self.reversed).map(|(share, back)| share.amount - back).collect();
+        let mut allocations = Vec::new();
+        for (index, part) in split(discount_reversed, &unreversed).into_iter().enumerate().filter(|(_, part)| *part > 0)
+        {
+            self.reversed[index] += part;
+            allocations.push(Allocation { amount: part, ..priced.allocations[index].clone() });
+        }
+        RefundedLine { id: priced.id.clone(), quantity, amount, discount_reversed, allocations }
+    }
+}
+
+/// ⌊amount × part / whole⌋
+fn share_of(amount: i64, part: i64, whole: i64) -> i64 {
+    (i128::from(amount) * i128::from(part)).checked_div(whole.into()).unwrap_or_default() as i64
+}

@@ -1,0 +1,11 @@
+//! Shops, and who may act for them.
+
+pub mod audit;
+pub mod customer_sessions;
+pub mod keys;
+pub mod password_attempts;
+pub mod people;
+pub mod sessions;
+pub mod shops;
+pub(crate) mod tables;
+pub mod token_secrets;

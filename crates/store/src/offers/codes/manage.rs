@@ -1,0 +1,172 @@
+//! What a merchant does with codes: choosing one, disabling one, and asking for a batch.
+
+use db::shards::locking;
+use db::sql;
+use db::sql::Writes;
+use domain::Refusal;
+use domain::id::{CodeBatchId, CodeId, TemplateId};
+use domain::offers::code::CodeRecord;
+use domain::offers::code_pattern::{CodeCount, CodePattern};
+use domain::offers::promo_code::{BatchStatus, CodeBatch};
+use domain::offers::template::Template;
+use domain::page::{Limit, Page};
+use sea_orm::ActiveValue::{Set, Unchanged};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
+
+use super::texts::{self, NewCode};
+use super::{from_row, generate};
+use crate::offers::tables::code::{ActiveModel, Column, Entity, Model};
+use crate::offers::tables::code_batch;
+use crate::offers::templates;
+use crate::platform::jobs::AT_ONCE;
+use crate::{Error, Reader, Result, Txn, paging};
+
+pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode) -> Result<CodeRecord> {
+    texts::lock(txn).await?;
+    let clashes = texts::clashes(txn, template, vec![code.code.key()]).await?;
+    if !clashes.taken.is_empty() {
+        return Err(Refusal::CodeTaken.into());
+    }
+    let row = texts::prepare(txn, template, vec![code], clashes).await?.pop().ok_or(DbErr::RecordNotInserted)?;
+    sql::insert(txn, [row.clone()]).await?;
+    Ok(from_row(row))
+}
+
+/// Reads a code, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
+    locking::rows(txn, Entity::find_by_id(id.0), None).await?.pop().map(from_row).ok_or(Error::NotFound("code"))
+}
+
+/// The code, and then its rows in the templates that handed it over, newest first.
+pub async fn with_predecessors(sql: &impl Reader, id: CodeId) -> Result<Vec<CodeRecord>> {
+    let (mut codes, mut next) = (Vec::new(), Some(id.0));
+    while let Some(id) = next {
+        let row = Entity::find_by_id(id).one(sql).await?.ok_or(Error::NotFound("code"))?;
+        next = row.handed_from;
+        codes.push(from_row(row));
+    }
+    Ok(codes)
+}
+
+/// Typing the code stops finding it, and its text is free for another. It counts as disabled in the templates that
+/// handed it over too, so that no refund restores what it issued there.
+pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
+    let ids = with_predecessors(txn, id).await?.into_iter().map(|code| code.id.0);
+    let stop = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
+    stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.is_in(ids)).exec(txn).await?;
+    Ok(())
+}
+
+/// Gives one template's shared codes to another, with the uses that they have left. Each becomes a new row, so that the old
+/// one keeps its coupons and orders.
+pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
+    texts::lock(txn).await?;
+    let shared = Entity::find().filter(Column::TemplateId.eq(from.0)).filter(Column::BatchId.is_null());
+    let mut rows = locking::rows(txn, shared.filter(Column::IsCurrent.eq(true)), None).await?;
+    let uses_left = |row: &Model| from_row(row.clone()).uses_left();
+    rows.retain(|row| uses_left(row) != Some(0));
+    let mut writes = Writes::default();
+    let taken_over = |row: &Model| ActiveModel {
+        id: Unchanged(row.id),
+        is_current: Set(false),
+        is_taken_over: Set(true),
+        ..Default::default()
+    };
+    writes.update(rows.iter().map(taken_over).collect());
+    let created_at = txn.now();
+    writes.insert(
+        rows.into_iter()
+            .map(|row| Model {
+                id: txn.new_id(),
+                template_id: to.0,
+                max_uses: uses_left(&row),
+                uses: 0,
+                handed_from: Some(row.id),
+                created_at,
+                ..row
+            })
+            .collect(),
+    );
+    Ok(writes.run(txn).await?)
+}
+
+/// Records the request. The distribution service generates the codes.
+pub async fn insert_batch(
+    txn: &Txn,
+    template_id: TemplateId,
+    count: CodeCount,
+    pattern: CodePattern,
+) -> Result<CodeBatch> {
+    texts::lock(txn).await?;
+    let alike = code_batch::Entity::find()
+        .filter(code_batch::Column::Prefix.eq(&pattern.prefix))
+        .filter(code_batch::Column::Length.eq(pattern.length));
+    pattern.check_hard_to_guess(sum_requested(txn, alike).await? + count.get())?;
+    let CodePattern { prefix, length } = pattern;
+    let (id, created_at) = (txn.new_id(), txn.now());
+    let row = code_batch::Model {
+        id,
+        template_id: template_id.0,
+        requested: count.get(),
+        requested_before_cancelling: None,
+        generated: 0,
+        prefix,
+        length,
+        created_at,
+    };
+    sql::insert(txn, [row.clone()]).await?;
+    templates::enqueue_for(txn, template_id, generate::JOB, id, AT_ONCE).await?;
+    Ok(batch_from_row(row))
+}
+
+pub async fn find_batch(sql: &impl Reader, id: CodeBatchId) -> Result<Option<CodeBatch>> {
+    Ok(code_batch::Entity::find_by_id(id.0).one(sql).await?.map(batch_from_row))
+}
+
+/// A page of a template's batches, newest first.
+pub async fn list_batches(
+    sql: &impl Reader,
+    template_id: TemplateId,
+    cursor: Option<CodeBatchId>,
+    limit: Limit,
+) -> Result<Page<CodeBatch>> {
+    let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0));
+    Ok(paging::newest_first(sql, batches, code_batch::Column::Id, cursor.map(Into::into), limit)
+        .await?
+        .map(batch_from_row))
+}
+
+/// How many single-use codes a template has been asked for in all.
+pub async fn count_requested(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
+    sum_requested(sql, code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0))).await
+}
+
+async fn sum_requested(sql: &impl Reader, batches: Select<code_batch::Entity>) -> Result<i64> {
+    let total = batches.select_only().expr(Expr::cust("CAST(coalesce(sum(requested), 0) AS bigint)"));
+    Ok(total.into_tuple().one(sql).await?.unwrap_or_default())
+}
+
+/// How many of a template's codes are still to be generated.
+pub async fn count_pending(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
+    let unfinished = code_batch::Entity::find().filter(Expr::cust("generated < requested"));
+    let batches = unfinished.filter(code_batch::Column::TemplateId.eq(template_id.0)).all(sql).await?;
+    Ok(batches.iter().map(|batch| batch.requested - batch.generated).sum())
+}
+
+fn batch_from_row(row: code_batch::Model) -> CodeBatch {
+    CodeBatch {
+        id: row.id.into(),
+        template_id: row.template_id.into(),
+        status: match row.requested_before_cancelling {
+            Some(_) => BatchStatus::Cancelled,
+            None if row.generated < row.requested => BatchStatus::Running,
+            None => BatchStatus::Completed,
+        },
+        count: row.requested_before_cancelling.unwrap_or(row.requested),
+        generated: row.generated,
+        prefix: row.prefix,
+        length: row.length,
+        created_at: row.created_at,
+    }
+}

@@ -1,0 +1,8 @@
+//! Templates, their codes, and their coupons.
+
+pub mod announce;
+pub mod codes;
+pub mod coupons;
+pub mod issuing;
+pub(crate) mod tables;
+pub mod templates;

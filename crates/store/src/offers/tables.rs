@@ -1,0 +1,92 @@
+//! The entities of this subject's tables. The migrations say what the columns mean.
+
+use db::table;
+
+table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
+    terms: String,
+    shop_id: Option<String>,
+    search_name: String,
+    claimable: bool,
+    automatic: bool,
+    starts_at: DateTimeUtc,
+    ends_at: DateTimeUtc,
+    per_customer_limit: Option<i64>,
+    stock: Option<i64>,
+    issued: i64,
+    budget: Option<i64>,
+    budget_used: i64,
+    pinned: bool,
+    paused: bool,
+    ended_at: Option<DateTimeUtc>,
+    archived: bool,
+    metadata: String,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {
+    template_id: Uuid,
+    old_end: DateTimeUtc,
+    new_end: DateTimeUtc,
+    last_coupon_id: Option<Uuid>,
+});
+
+table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});
+
+table!(template_day, "template_days", key { template_id: Uuid, day: String }, { issued: i64 });
+
+table!(template_id_floor, "template_id_floor", key { id: i32 }, { floor_ms: i64 });
+
+table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
+    template_id: Uuid,
+    customer_id: String,
+    status: String,
+    source: String,
+    source_id: Option<Uuid>,
+    grant_id: Option<String>,
+    held_until: Option<DateTimeUtc>,
+    status_after_hold: Option<String>,
+    was_restored: bool,
+    remind_at: Option<DateTimeUtc>,
+    valid_from: DateTimeUtc,
+    expires_at: DateTimeUtc,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(template_alarm, "template_alarms", key { template_id: Uuid, is_end: bool }, { due_at: DateTimeUtc });
+
+table!(code_batch, "code_batches", key { id: Uuid }, {
+    template_id: Uuid,
+    requested: i64,
+    requested_before_cancelling: Option<i64>,
+    generated: i64,
+    prefix: String,
+    length: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
+    template_id: Uuid,
+    code: String,
+    shown_as: Option<String>,
+    shop_id: Option<String>,
+    batch_id: Option<Uuid>,
+    customer_id: Option<String>,
+    max_uses: Option<i64>,
+    uses: i64,
+    used_by: Option<String>,
+    is_current: bool,
+    is_taken_over: bool,
+    handed_from: Option<Uuid>,
+    created_at: DateTimeUtc,
+});
+
+table!(code_revocation, "code_revocations", key { code_id: Uuid }, {
+    template_id: Uuid,
+    last_coupon_id: Option<Uuid>,
+    revoked: i64,
+    held: i64,
+    finished_at: Option<DateTimeUtc>,
+    created_at: DateTimeUtc,
+});

@@ -1,0 +1,153 @@
+//! Reading and writing templates, and the floor under their ids.
+
+pub mod alarms;
+pub mod attention;
+pub mod automatic;
+mod matching;
+mod row;
+pub mod scan;
+pub mod search;
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use db::sql;
+use domain::Invalid;
+use domain::id::TemplateId;
+use domain::input::ExternalId;
+use domain::offers::template::Template;
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::Expr;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait,
+};
+use uuid::Uuid;
+
+pub(crate) use self::matching::{matching, narrow_to};
+pub(crate) use self::row::from_row;
+use self::row::to_row;
+use crate::offers::tables::{template, template_id_floor, template_sku};
+use crate::platform::jobs;
+use crate::platform::jobs::Kind;
+use crate::{Database, Error, Reader, Result, Txn};
+
+pub async fn find(sql: &impl Reader, id: TemplateId) -> Result<Option<Template>> {
+    template::Entity::find_by_id(id.0).one(sql).await?.map(from_row).transpose()
+}
+
+pub async fn find_many(sql: &impl Reader, ids: Vec<TemplateId>) -> Result<HashMap<TemplateId, Template>> {
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = template::Entity::find().filter(sql::any_id(sql, template::Column::Id, ids)).all(sql).await?;
+    rows.into_iter().map(|row| Ok((row.id.into(), from_row(row)?))).collect()
+}
+
+pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
+    Ok(template::Entity::find().one(sql).await?.is_some())
+}
+
+/// The rows that `Template::status_at` does not call ended.
+pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
+    Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
+}
+
+/// `None` is the platform.
+pub(crate) fn of_issuer(shop_id: Option<&str>) -> Expr {
+    sql::equals_or_null(template::Column::ShopId, shop_id)
+}
+
+/// Reads a template, and keeps every other writer off it until the transaction ends.
+pub async fn lock(txn: &Txn, id: TemplateId) -> Result<Template> {
+    from_row(sql::for_writing(template::Entity::find_by_id(id.0)).one(txn).await?.ok_or(Error::NotFound("template"))?)
+}
+
+pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
+    Ok(sql::insert(txn, [to_row(template)?]).await?)
+}
+
+pub async fn insert_skus(txn: &Txn, id: TemplateId, skus: impl IntoIterator<Item = &str>) -> Result<()> {
+    let rows = skus.into_iter().map(|sku| template_sku::Model { template_id: id.0, sku: sku.to_owned() });
+    Ok(sql::insert(txn, rows.collect::<Vec<_>>()).await?)
+}
+
+/// Writes back a template that this transaction has locked.
+pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
+    let mut row = to_row(template)?.into_active_model().reset_all();
+    row.not_set(template::Column::Id);
+    template::Entity::update_many().set(row).filter(template::Column::Id.eq(template.id.0)).exec(txn).await?;
+    jobs::hasten_all_about(txn, template.id).await
+}
+
+/// Enqueues a job in the turn of the template's shop.
+pub(crate) async fn enqueue_for(
+    txn: &Txn,
+    id: TemplateId,
+    kind: Kind,
+    subject: impl Into<Uuid>,
+    due_at: DateTime<Utc>,
+) -> Result<()> {
+    let shop = template::Entity::find_by_id(id.0).select_only().column(template::Column::ShopId);
+    let shop_id: Option<Option<String>> = shop.into_tuple().one(txn).await?;
+    jobs::enqueue(txn, kind, subject, shop_id.flatten().as_deref(), due_at).await
+}
+
+/// An id above the floor. The floor stays where it is until this transaction ends, so the filter's keeper, which
+/// raises the floor before it scans, cannot pass a template that is yet to commit.
+pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
+    let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
+    let id = txn.new_id();
+    if id >= first_id_at(floor.floor_ms.unsigned_abs() + 1) {
+        return Ok(id.into());
+    }
+    // This clock is behind the keeper's, or the keeper's once ran ahead. The id keeps its random bits.
+    let lowest = first_id_at(latest_ms(txn, floor.floor_ms).await?.unsigned_abs() + 1);
+    Ok(Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))).into())
+}
+
+/// Raises the floor to now, and returns it: every template with an id dated up to then is committed. A floor that is
+/// ahead of now can never come down, so it follows the ids that are made above it.
+pub async fn raise_id_floor(db: &Database) -> Result<u64> {
+    db.write(|txn| async move {
+        let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
+        let now_ms = db.now().timestamp_millis();
+        let raised = if floor.floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor.floor_ms).await? };
+        let update =
+            template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));
+        update.exec(&txn).await?;
+        Ok(raised.unsigned_abs())
+    })
+    .await
+}
+
+/// The date of the latest id, or the floor if that is later.
+async fn latest_ms(txn: &Txn, floor_ms: i64) -> Result<i64> {
+    let ids = template::Entity::find().select_only().column(template::Column::Id).order_by_desc(template::Column::Id);
+    let latest: Option<Uuid> = ids.into_tuple().one(txn).await?;
+    Ok(latest.map_or(floor_ms, |id| floor_ms.max((id.as_u128() >> 80) as i64)))
+}
+
+/// Below every UUIDv7 of that millisecond, and above every earlier one.
+pub(crate) fn first_id_at(unix_ms: u64) -> Uuid {
+    Uuid::from_u128(u128::from(unix_ms) << 80)
+}
+
+/// A page of a template's SKUs. The cursor is the last SKU in hexadecimal, so that it is safe in a URL.
+pub async fn sku_page(sql: &impl Reader, id: TemplateId, cursor: Option<&str>, limit: Limit) -> Result<Page<String>> {
+    use template_sku::{Column, Entity};
+    let decode = |cursor| ExternalId::try_from(String::from_utf8(hex::decode(cursor).ok()?).ok()?).ok();
+    let after = cursor.map(|cursor| decode(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));
+    let skus = Entity::find()
+        .select_only()
+        .column(Column::Sku)
+        .filter(Column::TemplateId.eq(id.0))
+        .apply_if(after.transpose()?, |select, after| select.filter(Column::Sku.gt(after.as_str())))
+        .order_by_asc(Column::Sku)
+        .limit(limit.rows_to_fetch());
+    Ok(Page::new(skus.into_tuple().all(sql).await?, limit, |sku: &String| hex::encode(sku)))
+}
+
+fn missing_floor() -> DbErr {
+    DbErr::RecordNotFound("template_id_floor".to_owned())
+}

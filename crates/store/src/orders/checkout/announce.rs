@@ -1,0 +1,129 @@
+//! The outbox rows of a group's plans. Events of one name and one trace share a row.
+//!
+//! Kafka orders events by their subject alone. No subject has two events of different names in one transaction, so
+//! sharing rows reorders nothing that a reader can rely on.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use db::Txn;
+use domain::events::event::{Announcement, Event};
+use domain::offers::coupon::{CouponBatch, CouponRecord, CouponStatus};
+use domain::offers::template::Template;
+use domain::orders::cart::CartLine;
+use domain::orders::checkout::{Change, RedemptionChange, Snapshot};
+
+use super::Planned;
+use crate::Result;
+use crate::platform::outbox;
+use crate::platform::tables::outbox::ActiveModel;
+
+/// Each with its trace.
+struct Announcements(Vec<(Option<String>, Announcement)>);
+
+/// `reached` has each limit of a template that the group has reached, by the name of its event.
+pub(super) fn outbox_rows(
+    txn: &Txn,
+    group: &[Planned],
+    snapshot: &Snapshot,
+    reached: &[(&str, &Template)],
+    now: DateTime<Utc>,
+) -> Result<Vec<ActiveModel>> {
+    let shop_of =
+        |coupon: &CouponRecord| snapshot.templates.get(&coupon.template_id).and_then(|it| it.terms.shop_id.clone());
+    let mut all = Announcements(Vec::new());
+    for Planned { plan, trace_parent: trace, .. } in group {
+        for change in &plan.changes {
+            let Change::Coupon { before, after } = change else { continue };
+            let (verb, coupon) = match (before, after) {
+                (None, Some(issued)) => {
+                    all.add_issued(trace, issued, shop_of(issued));
+                    continue;
+                }
+                (Some(voided), None) => ("voided", voided.with_status(CouponStatus::Revoked)),
+                (Some(_), Some(after)) if after.status == CouponStatus::Revoked => ("revoked", after.clone()),
+                (Some(before), Some(after))
+                    if before.status == CouponStatus::Redeemed && after.status == CouponStatus::Available =>
+                {
+                    ("restored", after.clone())
+                }
+                (Some(before), Some(after)) if before.customer_id != after.customer_id => ("moved", after.clone()),
+                (Some(_), Some(after)) if after.status == CouponStatus::Refunded => ("refunded", after.clone()),
+                _ => continue,
+            };
+            let (id, shop_id) = (coupon.id, shop_of(&coupon));
+            all.add(trace, format!("coupon.{verb}"), now, Event::new(id, &coupon.at(now), shop_id, txn.new_id())?);
+        }
+        for (change, record) in &plan.redemptions {
+            let order = &record.redemption;
+            let (name, event) = match change {
+                RedemptionChange::Refunded(it) => {
+                    let refunded: BTreeSet<&str> = it.0.lines.iter().map(|line| line.id.as_str()).collect();
+                    let shops = order
+                        .cart
+                        .lines
+                        .iter()
+                        .filter(|line| refunded.contains(line.id.as_str()))
+                        .filter_map(CartLine::shop);
+                    ("refund.created".to_owned(), Event::new(it.0.id, &it.0, BTreeSet::from_iter(shops), txn.new_id())?)
+                }
+                _ => {
+                    let shops = BTreeSet::from_iter(order.cart.lines.iter().filter_map(CartLine::shop));
+                    (format!("redemption.{}", order.status.as_ref()), Event::new(order.id, order, shops, txn.new_id())?)
+                }
+            };
+            all.add(trace, name, now, event);
+        }
+    }
+    for (name, template) in reached {
+        let event =
+            Event::new(template.id, &(*template).clone().merchant_view(now), &template.terms.shop_id, txn.new_id())?;
+        all.add(&None, (*name).to_owned(), now, event);
+    }
+    all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, &announcement, trace)).collect()
+}
+
+impl Announcements {
+    fn in_trace(&mut self, trace: &Option<String>) -> impl Iterator<Item = &mut Announcement> {
+        self.0.iter_mut().filter(move |(known, _)| known == trace).map(|(_, announcement)| announcement)
+    }
+
+    fn add(&mut self, trace: &Option<String>, name: String, time: DateTime<Utc>, event: Event) {
+        let shared = self.in_trace(trace).find_map(|announcement| match announcement {
+            Announcement::Events { name: known, events, .. } if *known == name => Some(events),
+            _ => None,
+        });
+        match shared {
+            Some(events) => events.push(event),
+            None => self.0.push((trace.clone(), Announcement::Events { name, time, events: vec![event] })),
+        }
+    }
+
+    /// The coupons that one group issues from one template all have the same dates.
+    fn add_issued(&mut self, trace: &Option<String>, coupon: &CouponRecord, shop_id: Option<String>) {
+        let CouponRecord { id, template_id, source, valid_from, expires_at, created_at, .. } = *coupon;
+        let shared = self.in_trace(trace).find_map(|announcement| match announcement {
+            Announcement::CouponsIssued(batch) if (batch.template_id, batch.source) == (template_id, source) => {
+                Some(batch)
+            }
+            _ => None,
+        });
+        match shared {
+            Some(batch) => batch.coupons.push((id, coupon.customer_id.clone())),
+            None => {
+                let (coupons, grant_ids) = (vec![(id, coupon.customer_id.clone())], Vec::new());
+                let batch = CouponBatch {
+                    template_id,
+                    source,
+                    valid_from,
+                    expires_at,
+                    created_at,
+                    coupons,
+                    grant_ids,
+                    shop_id,
+                };
+                self.0.push((trace.clone(), Announcement::CouponsIssued(batch)));
+            }
+        }
+    }
+}

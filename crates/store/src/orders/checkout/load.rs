@@ -1,0 +1,148 @@
+//! Locks a group of orders, and reads all that deciding them takes. Nothing here comes from a cache.
+
+use std::borrow::Cow;
+
+use db::sql;
+use db::sql::{Reads, distinct, nonempty};
+use domain::orders::checkout::{CouponUse, RedemptionRecord, RefundRecord, Snapshot};
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+
+use super::code_coupons::CodeCoupons;
+use super::lock::{self, WhenBusy};
+use super::{KeyQuery, OrderKeys, WantedRedemption, current, find_keys};
+use crate::offers::tables::{code, coupon, template};
+use crate::offers::{codes, coupons, templates};
+use crate::orders::ledger::LedgerClock;
+use crate::orders::redemptions;
+use crate::orders::tables::{redemption, redemption_coupon, refund};
+use crate::platform::idempotency::Records;
+use crate::{Error, Reader, Result, Txn};
+
+pub struct Loaded {
+    pub snapshot: Snapshot<'static>,
+    pub records: Records,
+    /// For each order. One that is not locked is not in the snapshot, and must wait in another transaction.
+    pub is_locked: Vec<bool>,
+}
+
+/// With [`WhenBusy::GiveUp`], this fails with [`Error::Busy`] if another transaction has one of the coupons.
+pub async fn load(txn: &Txn, mut orders: Vec<OrderKeys>, when_busy: WhenBusy) -> Result<Loaded> {
+    for order in orders.iter_mut().filter(|_| when_busy == WhenBusy::Wait) {
+        lock::wait_for_order(txn, order).await?;
+        add_current_redemption(txn, order).await?;
+    }
+    let locked_templates = distinct(orders.iter().flat_map(|order| order.locked_template_ids.clone()));
+    let is_locked = lock::lock(txn, &orders, &locked_templates).await?;
+    let locked: Vec<&OrderKeys> =
+        orders.iter().zip(&is_locked).filter(|(_, it)| **it).map(|(order, _)| order).collect();
+
+    // A statement sees what was committed when it began, so the reading cannot be part of the locking.
+    let (mut snapshot, records) = read(txn, &locked, Some(when_busy)).await.map_err(|error| match when_busy {
+        WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
+        _ => error,
+    })?;
+    snapshot.locked_templates = locked_templates.into_iter().collect();
+    Ok(Loaded { snapshot, records, is_locked })
+}
+
+/// Whoever had the order's lock may have replaced its hold.
+async fn add_current_redemption(txn: &Txn, order: &mut OrderKeys) -> Result<()> {
+    if order.wants_current {
+        let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order.order_id.clone())), named: None };
+        for found in find_keys(txn, &[&query]).await? {
+            found?.redemption.iter().for_each(|current| order.add_giving_back(current));
+        }
+    }
+    Ok(())
+}
+
+/// With no `when_busy`, the coupons are not locked.
+pub(super) async fn read(
+    txn: &impl Reader,
+    orders: &[&OrderKeys],
+    when_busy: Option<WhenBusy>,
+) -> Result<(Snapshot<'static>, Records)> {
+    let lock = when_busy.map(WhenBusy::lock_on_coupons);
+    let (holds, others): (Vec<&OrderKeys>, Vec<&OrderKeys>) = orders.iter().partition(|order| order.wants_current);
+    let mut reads = Reads::default();
+    let records = reads.add(Records::select(txn, orders.iter().filter_map(|order| order.idempotency)));
+    let current = reads.add(current::select(txn, holds.iter().map(|order| order.order_id.clone()).collect()).await?);
+    let by_id = nonempty(others.iter().filter_map(|order| order.redemption_id))
+        .map(|ids| redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids)));
+    let by_id = reads.add(by_id);
+    let uses = reads.add(nonempty(orders.iter().filter_map(|order| order.redemption_id)).map(|ids| {
+        redemption_coupon::Entity::find().filter(sql::any_id(txn, redemption_coupon::Column::RedemptionId, ids))
+    }));
+    let refunding = orders.iter().filter(|order| order.refund_id.is_some());
+    let refunds = reads.add(nonempty(refunding.clone().filter_map(|order| order.redemption_id)).map(|ids| {
+        let refund_ids = refunding.filter_map(|order| order.refund_id.clone()).collect();
+        (refund::Entity::find().filter(sql::any_id(txn, refund::Column::RedemptionId, ids))).filter(sql::any_of(
+            txn,
+            refund::Column::RefundId,
+            refund_ids,
+        ))
+    }));
+    let named = nonempty(orders.iter().flat_map(|order| order.coupon_ids.clone())).map(|ids| {
+        let customer_ids = distinct(orders.iter().flat_map(|order| order.customer_ids.clone()));
+        let named = (coupon::Entity::find().filter(sql::any_id(txn, coupon::Column::Id, ids))).filter(sql::any_of(
+            txn,
+            coupon::Column::CustomerId,
+            customer_ids,
+        ));
+        named.order_by_asc(coupon::Column::Id)
+    });
+    let coupons = reads.add_locking(named, lock);
+    let used_codes = nonempty(orders.iter().flat_map(|order| order.used_code_ids.clone()));
+    let restored = reads.add_locking(used_codes.map(|ids| coupons::select_restored(txn, ids)), lock);
+    let owners = orders.iter().flat_map(|order| {
+        order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
+    });
+    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), lock);
+    let codes = nonempty(orders.iter().flat_map(|order| order.code_ids.clone()))
+        .map(|ids| code::Entity::find().filter(sql::any_id(txn, code::Column::Id, ids)));
+    let codes = reads.add(codes);
+    let templates = nonempty(orders.iter().flat_map(|order| order.template_ids.clone()))
+        .map(|ids| template::Entity::find().filter(sql::any_id(txn, template::Column::Id, ids)));
+    let templates = reads.add(templates);
+    let adds_ledger_entries = orders.iter().any(|order| order.adds_ledger_entries);
+    let clock = reads.add(adds_ledger_entries.then(|| LedgerClock::select(txn)));
+
+    let results = reads.run(txn).await?;
+    let mut snapshot = Snapshot::default();
+    let uses: Vec<redemption_coupon::Model> = results.rows(uses)?;
+    for row in results.rows::<redemption::Model>(current)?.into_iter().chain(results.rows(by_id)?) {
+        snapshot.redemptions.insert(row.id.into(), redemption_record(&row, &uses)?);
+    }
+    for refund::Model { redemption_id, refund_id, request, reply, .. } in results.rows(refunds)? {
+        snapshot.refunds.insert((redemption_id.into(), refund_id), RefundRecord { request, reply });
+    }
+    for row in results.rows::<coupon::Model>(coupons)?.into_iter().chain(results.rows(restored)?) {
+        snapshot.coupons.insert(row.id.into(), coupons::from_row(row)?);
+    }
+    code_coupons.add_to(&mut snapshot, &results)?;
+    snapshot.codes = results.rows(codes)?.into_iter().map(codes::from_row).map(|code| (code.id, code)).collect();
+    for row in results.rows::<template::Model>(templates)? {
+        snapshot.templates.insert(row.id.into(), Cow::Owned(templates::from_row(row)?));
+    }
+    if adds_ledger_entries {
+        snapshot.ledger_time = Some(LedgerClock::time(results.rows(clock)?.pop())?);
+    }
+    Ok((snapshot, Records::of(results.rows(records)?)))
+}
+
+fn redemption_record(row: &redemption::Model, uses: &[redemption_coupon::Model]) -> Result<RedemptionRecord> {
+    let coupon_use = |used: &redemption_coupon::Model| CouponUse {
+        template_id: used.template_id.into(),
+        coupon_id: used.coupon_id.into(),
+        code_id: used.code_id.map(Into::into),
+        amount: used.amount,
+        reversed: used.reversed,
+        restored: used.restored,
+    };
+    Ok(RedemptionRecord {
+        redemption: redemptions::as_stored(row)?,
+        named: serde_json::from_str(&row.named)?,
+        returned: serde_json::from_str(&row.returned)?,
+        uses: uses.iter().filter(|used| used.redemption_id == row.id).map(coupon_use).collect(),
+    })
+}

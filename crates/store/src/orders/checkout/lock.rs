@@ -1,0 +1,66 @@
+//! The locks of a group of orders, in one statement.
+
+use db::shards::locking::RowLock;
+use db::sql;
+use domain::id::TemplateId;
+use sea_orm::sea_query::LockBehavior;
+use sea_orm::{ConnectionTrait, DbErr};
+use uuid::Uuid;
+
+use super::OrderKeys;
+use crate::offers::tables::coupon;
+use crate::{Reader, Result, Txn, locks};
+
+/// What to do when another transaction has an order, its idempotency key or one of its coupons. A template is always
+/// waited for, since the orders of a group share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenBusy {
+    /// So that one order cannot hold up the rest of its group.
+    GiveUp,
+    Wait,
+}
+
+impl WhenBusy {
+    pub(super) fn lock_on_coupons(self) -> RowLock {
+        RowLock::on::<coupon::Entity>((self == Self::GiveUp).then_some(LockBehavior::Nowait))
+    }
+}
+
+/// The lock is on the order's name, since a first hold has no row to lock.
+fn names(order: &OrderKeys) -> impl Iterator<Item = (sql::LockSpace, &[u8])> {
+    let key = order.idempotency.as_ref().map(|request| (locks::IDEMPOTENCY_KEY, request.key_hash.as_slice()));
+    key.into_iter().chain([(locks::ORDER, order.order_id.as_bytes())])
+}
+
+pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
+    for (space, name) in names(order) {
+        sql::lock(txn, space, name).await?;
+    }
+    Ok(())
+}
+
+/// Says of each order whether it is locked. One that shares its id or its idempotency key with an earlier one is not, so
+/// that a transaction changes an order once.
+pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateId]) -> Result<Vec<bool>> {
+    let keys_of = |order| names(order).map(|(space, name)| space.key(name)).collect::<Vec<i64>>();
+    let keys: Vec<Vec<i64>> = orders.iter().map(keys_of).collect();
+    let mut taken: Vec<i64> = Vec::new();
+    // On SQLite a writer holds the whole database already.
+    if sql::is_postgres(txn) {
+        let values = [
+            keys.concat().into(),
+            templates.iter().map(|id| id.0).collect::<Vec<Uuid>>().into(),
+            orders.iter().any(|order| order.adds_ledger_entries).into(),
+            locks::LEDGER.key(&[]).into(),
+            txn.is_sharded().into(),
+        ];
+        let row = txn.query_one_raw(sql::statement(txn, include_str!("lock.postgres.sql"), values)).await?;
+        taken = row.ok_or(DbErr::RecordNotFound("the row of the locks".to_owned()))?.try_get_by_index(0)?;
+    }
+    let is_locked = |keys: Vec<i64>| {
+        let is_free = !keys.iter().any(|key| taken.contains(key));
+        taken.extend(keys);
+        is_free
+    };
+    Ok(keys.into_iter().map(is_locked).collect())
+}

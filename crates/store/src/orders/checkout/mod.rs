@@ -1,0 +1,30 @@
+//! The SQL of orders, for a whole group of them at once.
+//!
+//! [`find_keys`] learns which rows the orders will touch, before a transaction begins. In the transaction, [`load`] locks
+//! and reads those rows, the caller plans each order on the snapshot, and [`apply`] writes the plans. On PostgreSQL
+//! that is six round trips with `BEGIN` and `COMMIT`, however many orders there are.
+
+mod announce;
+mod apply;
+mod code_coupons;
+mod current;
+mod keys;
+mod lapsed;
+mod ledger_entries;
+mod load;
+mod lock;
+mod planned;
+mod quote;
+mod use_keys;
+
+pub use apply::apply;
+pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption, find_keys};
+pub use lapsed::{HELD, LapsedHold, first_lapse_at, lapsed_holds, lapsed_holds_in_the_way};
+pub use load::{Loaded, load};
+pub use lock::WhenBusy;
+pub use planned::Planned;
+pub use quote::{coupons_to_quote, hold_to_quote, load_counters};
+
+/// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
+/// 64 for each connection that it allows.
+pub const MAX_GROUP_SIZE: usize = 64;

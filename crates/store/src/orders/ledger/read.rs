@@ -1,0 +1,90 @@
+//! Reading the ledger's entries.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use domain::id::{LedgerEntryId, TemplateId};
+use domain::orders::ledger::LedgerEntry;
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use uuid::Uuid;
+
+use super::first_id_at;
+use crate::orders::tables::ledger_entry::{Column, Entity, Model};
+use crate::orders::tables::{redemption, refund};
+use crate::{Reader, Result, ShopScope};
+
+/// Past this many refunds of one order, the rest of the ledger is searched for the others.
+const MAX_TIMES_OF_ORDER: u64 = 200;
+
+pub struct Filter<'a> {
+    pub from: Option<DateTime<Utc>>,
+    /// Exclusive. It must not be later than a time that [`super::seal()`] gave, or entries may yet appear before it.
+    pub to: DateTime<Utc>,
+    pub shop_id: Option<&'a str>,
+    pub template_id: Option<TemplateId>,
+    pub order_id: Option<&'a str>,
+}
+
+/// A page of entries, oldest first.
+pub async fn list(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    filter: Filter<'_>,
+    cursor: Option<LedgerEntryId>,
+    limit: Limit,
+) -> Result<Page<LedgerEntry>> {
+    let of_order = match filter.order_id {
+        Some(order_id) => Some(of_order(sql, order_id).await?),
+        None => None,
+    };
+    let entries = scope
+        .narrow(Entity::find(), Column::ShopId)
+        .filter(Column::Id.lt(first_id_at(filter.to)))
+        .apply_if(filter.from, |select, from| select.filter(Column::Id.gte(first_id_at(from))))
+        .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
+        .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
+        .apply_if(of_order, QueryFilter::filter)
+        .apply_if(cursor, |select, cursor| select.filter(Column::Id.gt(cursor.0)));
+    let rows = entries.order_by_asc(Column::Id).limit(limit.rows_to_fetch()).all(sql).await?;
+    Page::new(rows, limit, |row| row.id).try_map(from_row)
+}
+
+/// An entry's id begins with its time, and the order knows when it was confirmed and refunded. So the ledger needs no
+/// index by order, which every confirmation would have to write.
+async fn of_order(sql: &impl Reader, order_id: &str) -> Result<Condition> {
+    let confirmed = redemption::Entity::find()
+        .filter(redemption::Column::OrderId.eq(order_id))
+        .filter(redemption::Column::ConfirmedAt.is_not_null());
+    let confirmed = confirmed.select_only().columns([redemption::Column::Id, redemption::Column::ConfirmedAt]);
+    let Some((id, confirmed_at)) = confirmed.into_tuple::<(Uuid, DateTime<Utc>)>().one(sql).await? else {
+        return Ok(Condition::all().add(Expr::cust("1 = 0")));
+    };
+    let refunds = refund::Entity::find().filter(refund::Column::RedemptionId.eq(id));
+    let first_refunds = refunds.order_by_asc(refund::Column::CreatedAt).limit(MAX_TIMES_OF_ORDER);
+    let refunded_at: Vec<DateTime<Utc>> =
+        first_refunds.select_only().column(refund::Column::CreatedAt).into_tuple().all(sql).await?;
+    let since = |time| Column::Id.gte(first_id_at(time));
+    let at =
+        |time| Condition::all().add(since(time)).add(Column::Id.lt(first_id_at(time + TimeDelta::microseconds(1))));
+    let later_refunds = refunded_at.get(MAX_TIMES_OF_ORDER as usize - 1).copied().map(since);
+    let times = refunded_at.into_iter().map(at).fold(Condition::any().add(at(confirmed_at)), Condition::add);
+    Ok(Condition::all().add(Column::RedemptionId.eq(id)).add(times.add_option(later_refunds)))
+}
+
+fn from_row(row: Model) -> Result<LedgerEntry> {
+    Ok(LedgerEntry {
+        id: row.id.into(),
+        kind: row.kind.parse()?,
+        occurred_at: row.occurred_at,
+        order_id: row.order_id,
+        redemption_id: row.redemption_id.into(),
+        refund_id: row.refund_id,
+        line_id: row.line_id,
+        shop_id: row.shop_id,
+        template_id: row.template_id.into(),
+        coupon_id: row.coupon_id.into(),
+        funder: row.funder.parse()?,
+        currency: row.currency,
+        amount: row.amount,
+    })
+}

@@ -1,0 +1,7 @@
+//! Carts, their prices, and what becomes of an order.
+
+pub mod checkout;
+pub mod coupon_search;
+pub mod ledger;
+pub mod redemptions;
+pub(crate) mod tables;

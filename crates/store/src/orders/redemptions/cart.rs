@@ -1,0 +1,43 @@
+//! Reads a stored cart. A request's cart refuses fields that it does not know, but a later version may have stored some.
+
+use domain::input::{ExternalId, List};
+use domain::money::{Amount, Currency};
+use domain::offers::quantity::Quantity;
+use domain::offers::tags::Tags;
+use domain::offers::terms::LineKind;
+use domain::orders::cart::{Cart, CartLine};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct StoredCart {
+    currency: Currency,
+    lines: Vec<StoredLine>,
+    #[serde(default)]
+    tags: Tags,
+}
+
+#[derive(Deserialize)]
+struct StoredLine {
+    id: ExternalId,
+    shop_id: Option<ExternalId>,
+    sku: Option<ExternalId>,
+    unit_price: Amount,
+    quantity: Quantity,
+    kind: LineKind,
+    #[serde(default)]
+    tags: Tags,
+}
+
+pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
+    let StoredCart { currency, lines, tags } = serde_json::from_str(json)?;
+    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags }| CartLine {
+        id,
+        shop_id,
+        sku,
+        unit_price,
+        quantity,
+        kind,
+        tags,
+    };
+    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags })
+}

@@ -1,0 +1,94 @@
+//! Reading redemptions.
+
+pub(crate) mod cart;
+pub(crate) mod past;
+pub mod refunds;
+pub mod search;
+
+use chrono::{DateTime, Utc};
+use db::sql;
+use domain::id::RedemptionId;
+use domain::orders::redemption::Redemption;
+use domain::page::{Limit, Page};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
+
+use crate::orders::tables::redemption::{Column, Entity, Model};
+use crate::{Error, Reader, Result, ShopScope, paging};
+
+pub async fn find(sql: &impl Reader, id: RedemptionId) -> Result<Redemption> {
+    let row = sql::by_key(sql, Entity::find_by_id(id.0)).await?.pop().ok_or(Error::NotFound("redemption"))?;
+    from_row(&row, sql.now())
+}
+
+/// Passes if the caller is not limited to one shop, or if a key of that shop made the redemption. That never changes.
+pub async fn check_made_in(sql: &impl Reader, scope: ShopScope<'_>, id: RedemptionId) -> Result<()> {
+    if scope == ShopScope::Everything {
+        return Ok(());
+    }
+    let own = made_in(sql, scope).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
+    sql::tuples_by_key::<Uuid>(sql, own).await?.pop().map(drop).ok_or(Error::NotFound("redemption"))
+}
+
+fn made_in(sql: &impl Reader, scope: ShopScope<'_>) -> Select<Entity> {
+    let maker = if sql::is_postgres(sql) { "(named::json ->> 'only_shop')" } else { "(named ->> 'only_shop')" };
+    Entity::find().apply_if(scope.shop_id(), |select, shop_id| select.filter(Expr::cust(maker).eq(shop_id)))
+}
+
+#[derive(Clone, Copy)]
+pub enum Whose<'a> {
+    Order(&'a str),
+    Customer(&'a str),
+}
+
+/// A page of redemptions, newest first. One shop's scope gets those that its own checkout keys made.
+pub async fn list(
+    sql: &impl Reader,
+    scope: ShopScope<'_>,
+    whose: Whose<'_>,
+    cursor: Option<RedemptionId>,
+    limit: Limit,
+) -> Result<Page<Redemption>> {
+    let theirs = made_in(sql, scope).filter(match whose {
+        Whose::Order(id) => Column::OrderId.eq(id),
+        Whose::Customer(id) => Column::CustomerId.eq(id),
+    });
+    page_of(sql, theirs, cursor, limit).await
+}
+
+/// A page of large orders ends before its limit, so that its memory is bounded.
+async fn page_of(
+    sql: &impl Reader,
+    select: Select<Entity>,
+    cursor: Option<RedemptionId>,
+    limit: Limit,
+) -> Result<Page<Redemption>> {
+    let select = select.apply_if(cursor, |select, cursor| select.filter(Column::Id.lt(cursor.0)));
+    let in_order = select.clone().order_by_desc(Column::Id);
+    let limit = paging::limit_by_size(sql, in_order, "octet_length(cart) + octet_length(price)", limit).await?;
+    paging::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, sql.now()))
+}
+
+/// As callers see it at that time.
+pub(crate) fn from_row(row: &Model, now: DateTime<Utc>) -> Result<Redemption> {
+    let stored = as_stored(row)?;
+    Ok(Redemption { status: stored.status_at(now), ..stored })
+}
+
+/// A hold that has lapsed stays `Held` until a transaction has given back what it took.
+pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
+    Ok(Redemption {
+        id: row.id.into(),
+        order_id: row.order_id.clone(),
+        customer_id: row.customer_id.clone(),
+        status: row.status.parse()?,
+        price: serde_json::from_str(&row.price)?,
+        cart: cart::read(&row.cart)?,
+        metadata: serde_json::from_str(&row.metadata)?,
+        expires_at: row.expires_at,
+        confirmed_at: row.confirmed_at,
+        version: row.version,
+        created_at: row.created_at,
+    })
+}

@@ -1,0 +1,54 @@
+//! The entities of this subject's tables. The migrations say what the columns mean.
+
+use db::table;
+
+table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }, {
+    order_id: String,
+    customer_id: String,
+    status: String,
+    named: String,
+    cart: String,
+    price: String,
+    returned: String,
+    metadata: String,
+    expires_at: DateTimeUtc,
+    confirmed_at: Option<DateTimeUtc>,
+    version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, template_id: Uuid }, {
+    coupon_id: Uuid,
+    code_id: Option<Uuid>,
+    amount: i64,
+    reversed: i64,
+    restored: bool,
+});
+
+// Only a sharded database has it.
+table!(current_order, "current_orders", key { order_id: String }, { redemption_id: Uuid });
+
+table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
+
+table!(#[derive(serde::Deserialize)] refund, "refunds", key { redemption_id: Uuid, refund_id: String }, {
+    request: String,
+    reply: String,
+    created_at: DateTimeUtc,
+});
+
+table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
+    kind: String,
+    occurred_at: DateTimeUtc,
+    order_id: String,
+    redemption_id: Uuid,
+    refund_id: Option<String>,
+    line_id: String,
+    shop_id: Option<String>,
+    template_id: Uuid,
+    coupon_id: Uuid,
+    funder: String,
+    currency: String,
+    amount: i64,
+});
+
+table!(ledger_seal, "ledger_seal", key { id: i32 }, { sealed_at_micros: i64 });

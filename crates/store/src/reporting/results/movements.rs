@@ -1,0 +1,133 @@
+//! Reads the confirmations and refunds of a stretch of time, as what each adds to the series.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use db::sql;
+use domain::id::TemplateId;
+use domain::offers::coupon::CouponSource;
+use domain::orders::ledger::EntryKind;
+use domain::orders::refund::Refund;
+use domain::reporting::results::{CodeGroup, Series, Slot, Sums, shares_of};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use uuid::Uuid;
+
+use crate::offers::codes;
+use crate::offers::tables::{code, coupon};
+use crate::orders::ledger::first_id_at;
+use crate::orders::redemptions::past::{ORDERS_PER_READ, confirmed_among};
+use crate::orders::tables::{ledger_entry, redemption_coupon, refund};
+use crate::{Reader, Result};
+
+/// SQLite's orders wait while one batch is added, so it is kept to a few hundredths of a second.
+const ENTRIES_PER_BATCH: u64 = 2000;
+const REFUNDS_PER_BATCH: u64 = 200;
+
+/// A confirmation or a refund.
+pub(super) struct Movement {
+    pub slot: Slot,
+    pub customer_id: String,
+    pub shares: Vec<(Series, Sums)>,
+}
+
+pub(super) struct Batch {
+    /// Oldest first.
+    pub movements: Vec<Movement>,
+    /// Where the next batch starts.
+    pub end: DateTime<Utc>,
+}
+
+pub(super) fn entries_in(period: &Range<DateTime<Utc>>) -> Select<ledger_entry::Entity> {
+    use ledger_entry::Column::Id;
+    let entries = ledger_entry::Entity::find().filter(Id.gte(first_id_at(period.start)));
+    entries.filter(Id.lt(first_id_at(period.end))).order_by_asc(Id)
+}
+
+/// They are read from their own table, since the refund of a line that had no discount leaves no ledger entry.
+fn refunds_in(period: &Range<DateTime<Utc>>) -> Select<refund::Entity> {
+    use refund::Column::CreatedAt;
+    refund::Entity::find().filter(CreatedAt.gte(period.start)).filter(CreatedAt.lt(period.end)).order_by_asc(CreatedAt)
+}
+
+/// The earlier of the times of one ledger entry and one refund, each after passing over so many.
+async fn time_after(
+    sql: &impl Reader,
+    period: &Range<DateTime<Utc>>,
+    (entries, refunds): (u64, u64),
+) -> Result<Option<DateTime<Utc>>> {
+    let entry = entries_in(period).select_only().column(ledger_entry::Column::OccurredAt).offset(entries);
+    let refund = refunds_in(period).select_only().column(refund::Column::CreatedAt).offset(refunds);
+    let times: [Option<DateTime<Utc>>; 2] = [entry.into_tuple().one(sql).await?, refund.into_tuple().one(sql).await?];
+    Ok(times.into_iter().flatten().min())
+}
+
+pub(super) async fn first_time_in(sql: &impl Reader, period: &Range<DateTime<Utc>>) -> Result<Option<DateTime<Utc>>> {
+    time_after(sql, period, (0, 0)).await
+}
+
+/// The first of the period. One transaction's entries all have the same time, so a batch never ends within an order.
+pub(super) async fn first_batch(sql: &impl Reader, period: Range<DateTime<Utc>>) -> Result<Batch> {
+    let last = time_after(sql, &period, (ENTRIES_PER_BATCH, REFUNDS_PER_BATCH)).await?;
+    let period = period.start..last.map_or(period.end, |last| last + TimeDelta::microseconds(1));
+    let confirmed = entries_in(&period).filter(ledger_entry::Column::Kind.eq(EntryKind::Confirmation.as_ref()));
+    let confirmed =
+        confirmed.select_only().columns([ledger_entry::Column::RedemptionId, ledger_entry::Column::OccurredAt]);
+    let mut by_order: HashMap<Uuid, Vec<(_, Option<Refund>)>> = HashMap::new();
+    for (id, time) in confirmed.into_tuple::<(Uuid, DateTime<Utc>)>().all(sql).await? {
+        by_order.entry(id).or_insert_with(|| vec![(time, None)]);
+    }
+    for row in refunds_in(&period).all(sql).await? {
+        by_order.entry(row.redemption_id).or_default().push((row.created_at, Some(serde_json::from_str(&row.reply)?)));
+    }
+
+    let mut movements = Vec::with_capacity(by_order.len());
+    for ids in sql::distinct(by_order.keys().copied()).chunks(ORDERS_PER_READ) {
+        let groups = code_groups(sql, ids).await?;
+        for (id, order) in confirmed_among(sql, ids).await? {
+            let code_of = |template_id| groups.get(&(id, template_id)).copied().unwrap_or(CodeGroup::NoCode);
+            for (time, refund) in by_order.remove(&id).unwrap_or_default() {
+                let shares = shares_of((&order.cart, &order.price), refund.as_ref().map(|it| &it.lines[..]), code_of);
+                movements.push(Movement {
+                    slot: Slot::containing(time),
+                    customer_id: order.customer_id.clone(),
+                    shares,
+                });
+            }
+        }
+    }
+    movements.sort_by_key(|movement| movement.slot);
+    Ok(Batch { movements, end: period.end })
+}
+
+/// By redemption and template: the code that was typed in the order, or else the one that had put the coupon in the wallet.
+async fn code_groups(sql: &impl Reader, ids: &[Uuid]) -> Result<HashMap<(Uuid, TemplateId), CodeGroup>> {
+    let of_orders = sql::any_of(sql, redemption_coupon::Column::RedemptionId, ids.to_vec());
+    let uses = redemption_coupon::Entity::find().filter(of_orders).all(sql).await?;
+    let mut issued_by: HashMap<Uuid, Uuid> = HashMap::new();
+    let untyped = sql::distinct(uses.iter().filter(|used| used.code_id.is_none()).map(|used| used.coupon_id));
+    for ids in untyped.chunks(ENTRIES_PER_BATCH as usize) {
+        let coupons = coupon::Entity::find().filter(sql::any_of(sql, coupon::Column::Id, ids.to_vec())).select_only();
+        // The source is compared here, so that no plan can read every coupon of every code.
+        let coupons = coupons.columns([coupon::Column::Id, coupon::Column::Source, coupon::Column::SourceId]);
+        let mut sources: Vec<(Uuid, String, Option<Uuid>)> = coupons.clone().into_tuple().all(sql).await?;
+        // One that was passing between two customers' shards can be missed on both. The next read waits for it.
+        if sql.is_sharded() && sql::distinct(sources.iter().map(|(id, ..)| id)).len() < ids.len() {
+            sources.extend(coupons.into_tuple().all(sql).await?);
+        }
+        let of_codes = sources.into_iter().filter(|(_, source, _)| source == CouponSource::Code.as_ref());
+        issued_by.extend(of_codes.filter_map(|(id, _, code_id)| Some((id, code_id?))));
+    }
+    let code_id_of = |used: &redemption_coupon::Model| used.code_id.or(issued_by.get(&used.coupon_id).copied());
+    let mut groups = HashMap::new();
+    for ids in sql::distinct(uses.iter().filter_map(code_id_of)).chunks(ENTRIES_PER_BATCH as usize) {
+        let rows = code::Entity::find().filter(sql::any_of(sql, code::Column::Id, ids.to_vec())).all(sql).await?;
+        groups.extend(rows.into_iter().map(|row| (row.id, CodeGroup::of(&codes::from_row(row)))));
+    }
+    let entry = |used| Some(((code_id_of(used).and_then(|id| groups.get(&id)))?, used));
+    Ok(uses
+        .iter()
+        .filter_map(entry)
+        .map(|(group, used)| ((used.redemption_id, used.template_id.into()), *group))
+        .collect())
+}
