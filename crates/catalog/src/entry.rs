@@ -1,5 +1,6 @@
 //! A template as the cache holds it: with its lookup's reply ready to send.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -9,14 +10,18 @@ use bytes::Bytes;
 use cache_core::BoxError;
 use chrono::{DateTime, Utc};
 use domain::input::Metadata;
-use domain::offers::template::{Template, TemplateStatus};
+use domain::offers::template::{PublicTemplate, Template, TemplateStatus};
 use domain::offers::terms::Terms;
+use domain::offers::wording::for_customers::Wording;
+use serde_json::value::RawValue;
 
 pub struct CachedTemplate {
     template: Template,
     /// The clock alone takes a template from the first of these to the second, so a sale opens on time.
     before_start: OnceLock<Lookup>,
     after_start: OnceLock<Lookup>,
+    /// Filled only for the replies that are put together for each request, such as a wallet.
+    wording: OnceLock<Box<RawValue>>,
 }
 
 /// The reply to a lookup. Cloning it copies no bytes.
@@ -30,28 +35,40 @@ impl CachedTemplate {
     pub(crate) fn new(template: Template) -> Self {
         // No reader needs the merchant's private notes, so they stay out of Redis.
         let template = Template { metadata: Metadata::default(), ..template };
-        Self { template, before_start: OnceLock::new(), after_start: OnceLock::new() }
+        Self { template, before_start: OnceLock::new(), after_start: OnceLock::new(), wording: OnceLock::new() }
     }
 
     /// `None` once the template has ended.
     pub fn lookup(&self, now: DateTime<Utc>, stale: bool) -> Option<Lookup> {
         let ready = match self.status_at(now) {
             TemplateStatus::Ended => return None,
-            _ if stale => return Some(self.render(now, stale)),
+            _ if stale => return Some(Lookup::of(&self.public_view(now, stale))),
             TemplateStatus::Scheduled => &self.before_start,
             TemplateStatus::Active | TemplateStatus::Paused => &self.after_start,
         };
-        Some(ready.get_or_init(|| self.render(now, stale)).clone())
+        Some(ready.get_or_init(|| Lookup::of(&self.template.public_view(now, stale))).clone())
     }
 
-    fn render(&self, now: DateTime<Utc>, stale: bool) -> Lookup {
+    /// As [`Template::public_view`], but the offer is put into words only once.
+    pub fn public_view(&self, now: DateTime<Utc>, stale: bool) -> PublicTemplate<'_> {
+        self.public_view_with(Cow::Borrowed(self.wording()), now, stale)
+    }
+
+    /// The JSON of its [`Wording`].
+    pub fn wording(&self) -> &RawValue {
+        self.wording.get_or_init(|| Wording::of(&self.terms).to_json())
+    }
+}
+
+impl Lookup {
+    fn of(view: &PublicTemplate) -> Self {
         // Neither step can fail: the view has only string keys, and the tag only hexadecimal digits.
-        let body = serde_json::to_vec(&self.public_view(now, stale)).unwrap_or_default();
+        let body = serde_json::to_vec(view).unwrap_or_default();
         let etag = format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&body));
         // One buffer holds both, so that a template which is seldom read costs fewer misses of the processor's cache.
         let mut both = Bytes::from([etag.as_bytes(), &body].concat());
         let etag = HeaderValue::from_maybe_shared(both.split_to(etag.len()));
-        Lookup { etag: etag.unwrap_or(HeaderValue::from_static("\"\"")), body: both }
+        Self { etag: etag.unwrap_or(HeaderValue::from_static("\"\"")), body: both }
     }
 }
 
@@ -80,7 +97,10 @@ impl cache_core::Value for CachedTemplate {
         // Tags and tiers take about twice their JSON in memory, and that JSON is in the reply too.
         let Terms { discount, shipping_discount, line_tags, cart_tags, schedule, sets, stack_group, .. } = terms;
         let of_any_size = (discount, shipping_discount, line_tags, cart_tags, schedule, sets, stack_group);
-        size_of::<Self>() + FIXED_BYTES + 2 * texts + serde_json::to_vec(&of_any_size).map_or(0, |json| 3 * json.len())
+        let rules = serde_json::to_vec(&of_any_size).map_or(0, |json| json.len());
+        // It is in the reply, and may be kept by itself too.
+        let wording = Wording::of(terms).to_json().get().len();
+        size_of::<Self>() + FIXED_BYTES + 2 * texts + 3 * rules + 2 * wording
     }
 
     fn pinned_until(&self) -> Option<SystemTime> {

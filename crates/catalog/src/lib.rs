@@ -117,6 +117,10 @@ impl Templates {
         self.0.get(&id).map(|template| &***template)
     }
 
+    pub fn find_entry(&self, id: TemplateId) -> Option<&CachedTemplate> {
+        self.0.get(&id).map(|template| &**template)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Template> {
         self.0.values().map(|template| &***template)
     }

@@ -35,12 +35,6 @@ pub fn decimals_of(currency: &str) -> u32 {
     iso_currency::Currency::from_code(currency).and_then(iso_currency::Currency::exponent).unwrap_or(0).into()
 }
 
-/// Each currency whose minor unit is not a hundredth, with its [`decimals_of`].
-pub fn unusual_decimals() -> impl Iterator<Item = (&'static str, u32)> {
-    let codes = (0..1000).filter_map(iso_currency::Currency::from_numeric).map(|currency| currency.code());
-    codes.map(|code| (code, decimals_of(code))).filter(|(_, decimals)| *decimals != 2)
-}
-
 impl TryFrom<String> for Currency {
     type Error = &'static str;
 

@@ -7,8 +7,10 @@ use catalog::Catalog;
 use domain::id::CouponId;
 use domain::offers::coupon::{Coupon, CouponStatus};
 use domain::offers::terms::Terms;
+use domain::offers::wording::for_customers::Wording;
 use domain::page::{Limit, Page};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::Database;
@@ -31,6 +33,8 @@ struct WalletCoupon<'a> {
     #[serde(flatten)]
     coupon: Coupon,
     terms: &'a Terms,
+    #[schema(value_type = Wording)]
+    wording: &'a RawValue,
 }
 
 /// Lists a customer's coupons, newest first. A coupon outlives its template's end, and keeps its terms.
@@ -51,8 +55,8 @@ pub async fn list_wallet(
     let templates = catalog.templates_of(coupons.data.iter().map(|coupon| coupon.template_id)).await?;
     let page = coupons.try_map(|coupon| {
         let template =
-            templates.find(coupon.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?;
-        Ok::<_, Problem>(WalletCoupon { terms: &template.terms, coupon })
+            templates.find_entry(coupon.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?;
+        Ok::<_, Problem>(WalletCoupon { terms: &template.terms, wording: template.wording(), coupon })
     })?;
     Ok(HttpResponse::Ok().json(page))
 }

@@ -14,3 +14,4 @@ pub mod tags;
 pub mod template;
 pub mod template_change;
 pub mod terms;
+pub mod wording;

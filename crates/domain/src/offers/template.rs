@@ -1,12 +1,16 @@
 //! A template: the terms, stock and state that its coupons are issued from.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use crate::id::TemplateId;
 use crate::input::Metadata;
 use crate::offers::terms::Terms;
+use crate::offers::wording::for_customers::Wording;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TemplateState)]
@@ -93,9 +97,20 @@ impl Template {
     }
 
     pub fn public_view(&self, now: DateTime<Utc>, stale: bool) -> PublicTemplate<'_> {
+        self.public_view_with(Cow::Owned(Wording::of(&self.terms).to_json()), now, stale)
+    }
+
+    /// For a caller that has kept the [`Wording`].
+    pub fn public_view_with<'a>(
+        &'a self,
+        wording: Cow<'a, RawValue>,
+        now: DateTime<Utc>,
+        stale: bool,
+    ) -> PublicTemplate<'a> {
         PublicTemplate {
             id: self.id,
             terms: &self.terms,
+            wording,
             status: self.status_at(now),
             paused: self.paused,
             stock: self.stock,
@@ -129,7 +144,7 @@ impl<'de> Deserialize<'de> for MerchantTemplate {
             status: TemplateStatus,
             remaining: Option<i64>,
         }
-        let json = Box::<serde_json::value::RawValue>::deserialize(deserializer)?;
+        let json = Box::<RawValue>::deserialize(deserializer)?;
         let OwnFields { status, remaining } = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
         let template: Template = serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?;
         Ok(Self { budget_exhausted: template.budget_is_exhausted(), template, status, remaining })
@@ -143,6 +158,8 @@ pub struct PublicTemplate<'a> {
     pub id: TemplateId,
     #[serde(flatten)]
     pub terms: &'a Terms,
+    #[schema(value_type = Wording)]
+    pub wording: Cow<'a, RawValue>,
     pub status: TemplateStatus,
     pub paused: bool,
     pub stock: Option<i64>,

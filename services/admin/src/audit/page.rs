@@ -8,6 +8,7 @@ use domain::id::TemplateId;
 use domain::identity::audit::AuditRecord;
 use domain::input::Time;
 use domain::offers::template::MerchantTemplate;
+use domain::offers::wording::for_merchants;
 use domain::page::Page;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -15,7 +16,7 @@ use store::Database;
 
 use crate::audit::{self, AuditQuery};
 use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, offer_wording, wording};
+use crate::console::{numbers, wording};
 use crate::template_lookup;
 
 pub fn routes(config: &mut ServiceConfig) {

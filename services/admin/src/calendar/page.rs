@@ -8,6 +8,7 @@ use askama::Template;
 use auth::ShopAccess;
 use chrono::{DateTime, Datelike, Months, NaiveDate, Utc};
 use domain::offers::template::MerchantTemplate;
+use domain::offers::wording::{for_merchants, phrases};
 use domain::page::Page;
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
@@ -16,7 +17,7 @@ use store::Database;
 use crate::calendar;
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
-use crate::console::{offer_wording, times, wording};
+use crate::console::{times, wording};
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service(show);

@@ -9,7 +9,6 @@ pub mod form;
 pub mod frame;
 pub mod middleware;
 pub mod numbers;
-pub mod offer_wording;
 pub mod paths;
 pub mod problem_page;
 pub mod received;

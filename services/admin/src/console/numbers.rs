@@ -4,6 +4,8 @@ use std::borrow::Borrow;
 
 use domain::input::MAX_SAFE_INTEGER;
 use domain::money::{BasisPoints, Currency, decimals_of};
+use domain::offers::wording::numbers::decimal;
+pub use domain::offers::wording::numbers::{count, money, percentage};
 
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
 /// How much of a wrong value its error repeats.
@@ -85,21 +87,6 @@ fn wrong(text: &str, reason: &str) -> String {
     format!("“{}” {reason}.", text.chars().take(QUOTED_CHARS).collect::<String>())
 }
 
-/// `12,500`
-pub fn count(number: impl ToString) -> String {
-    let mut text = number.to_string();
-    let first_digit = usize::from(text.starts_with('-'));
-    for index in (first_digit + 1..text.len().saturating_sub(2)).rev().step_by(3) {
-        text.insert(index, ',');
-    }
-    text
-}
-
-/// `1,250.00 EUR`
-pub fn money(amount: &i64, currency: &str) -> String {
-    format!("{}\u{a0}{currency}", decimal(*amount, decimals_of(currency)))
-}
-
 /// `1250.00`, which [`read_money`] reads back exactly.
 pub fn money_for_field(amount: i64, currency: &str) -> String {
     decimal(amount, decimals_of(currency)).replace(',', "")
@@ -108,17 +95,6 @@ pub fn money_for_field(amount: i64, currency: &str) -> String {
 /// `4.25`, or a dash where there is nothing to divide by.
 pub fn ratio(ratio: impl Borrow<Option<f64>>) -> String {
     ratio.borrow().map_or("–".to_owned(), |ratio| decimal((100.0 * ratio).round() as i64, 2))
-}
-
-/// `12.5%`
-pub fn percentage(basis_points: i64) -> String {
-    format!("{}%", decimal(basis_points, 2).trim_end_matches('0').trim_end_matches('.'))
-}
-
-fn decimal(number: i64, decimals: u32) -> String {
-    let (unit, size, width) = (10_u64.pow(decimals), number.unsigned_abs(), decimals as usize);
-    let whole = format!("{}{}", if number < 0 { "-" } else { "" }, count(size / unit));
-    if decimals == 0 { whole } else { format!("{whole}.{:0width$}", size % unit) }
 }
 
 pub fn read_currency(code: &str) -> Result<Currency, &'static str> {

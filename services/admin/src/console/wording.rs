@@ -6,6 +6,8 @@ use domain::identity::person::PersonRole;
 use domain::offers::promo_code::PromoCode;
 use domain::offers::template::Template;
 use domain::offers::terms::Terms;
+pub use domain::offers::wording::numbers::counted;
+use domain::offers::wording::numbers::duration;
 use domain::time_zone::TimeZone;
 
 use super::numbers::count;
@@ -45,18 +47,6 @@ pub fn delivery(terms: &Terms) -> &'static str {
         (false, true) => "Can be claimed",
         (false, false) => "By code, file or grant",
     }
-}
-
-fn duration(seconds: i64) -> String {
-    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
-    let (size, unit) = units.into_iter().find(|(size, _)| seconds % size == 0).unwrap_or((1, "second"));
-    counted(seconds / size, unit)
-}
-
-/// `1 coupon` or `1,200 coupons`
-pub fn counted(number: impl ToString, noun: &str) -> String {
-    let number = count(number);
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// `12 of 100`, or `12` for a code with no cap.

@@ -4,11 +4,12 @@ use actix_web::get;
 use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
+use domain::offers::wording::for_merchants;
 use store::Database;
 use store::offers::templates::attention::Reason;
 
 use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, offer_wording, wording};
+use crate::console::{numbers, wording};
 use crate::home::{self, Comparison};
 
 const DAYS: [u64; 3] = [7, 30, 90];
@@ -75,7 +76,7 @@ async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
 fn remark(template: &domain::offers::template::Template, reason: Reason, frame: &Frame) -> String {
     let terms = &template.terms;
     let remark = match reason {
-        Reason::Live => offer_wording::discount(terms),
+        Reason::Live => for_merchants::summary(terms),
         Reason::StartsSoon => format!("Starts {}", frame.time(&terms.starts_at)),
         Reason::EndsSoon => format!("Ends {}", frame.time(&terms.ends_at)),
         Reason::NearlyOut => {

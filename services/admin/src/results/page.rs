@@ -5,12 +5,13 @@ use auth::ReportAccess;
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::offers::template::MerchantTemplate;
+use domain::offers::wording::for_merchants;
 use domain::reporting::results::{Bound, Breakdown, Funnel, ResultRow, TemplateResults};
 use store::Database;
 
 use crate::console::chart::Chart;
 use crate::console::frame::{Frame, Html};
-use crate::console::{downloads, numbers, offer_wording, times, wording};
+use crate::console::{downloads, numbers, times, wording};
 use crate::results::{self, ResultsQuery};
 use crate::template_lookup;
 

@@ -5,13 +5,14 @@ use actix_web::{get, post};
 use askama::Template;
 use auth::{ShopAccess, SupportAccess};
 use domain::offers::coupon::CouponStatus;
+use domain::offers::wording::for_merchants;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
 use super::history::{self, Cursors, Found, Order};
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
-use crate::console::{numbers, offer_wording, usability, wording};
+use crate::console::{numbers, usability, wording};
 use crate::support::{self, Search};
 
 pub fn routes(config: &mut ServiceConfig) {

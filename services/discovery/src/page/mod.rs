@@ -1,6 +1,6 @@
 //! The page for phones: one document and its assets, compiled in, with the operator's name, logo and colour.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use actix_web::http::StatusCode;
@@ -49,7 +49,6 @@ struct Document {
     sign_in: &'static str,
     /// Where to look for a customer whose position is unknown. It is empty if there is nowhere.
     centre: String,
-    decimals: String,
 }
 
 struct Asset {
@@ -103,7 +102,6 @@ impl Page {
             colour,
             sign_in,
             centre: centre.context("discovery.centre must be a latitude and a longitude, such as 52.52,13.405")?,
-            decimals: serde_json::to_string(&BTreeMap::from_iter(domain::money::unusual_decimals()))?,
         };
         Ok(Self { document, assets })
     }

@@ -7,6 +7,7 @@ use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::files::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
 use domain::offers::promo_code::BatchStatus;
+use domain::offers::wording::for_merchants;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
@@ -15,7 +16,7 @@ use store::Database;
 
 use crate::codes::imports::{self, ImportQuery};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
-use crate::console::{downloads, numbers, offer_wording, wording};
+use crate::console::{downloads, numbers, wording};
 use crate::uploads::UploadSlots;
 
 const ROWS_SHOWN: usize = 10;

@@ -9,6 +9,7 @@ use domain::id::{CodeId, TemplateId};
 use domain::offers::code_pattern::CodeCount;
 use domain::offers::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
 use domain::offers::template::{MerchantTemplate, TemplateStatus};
+use domain::offers::wording::for_merchants;
 use domain::page::{Limit, Page};
 use store::Database;
 
@@ -16,7 +17,7 @@ use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes, batch, imports};
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::{self, read_count};
-use crate::console::{offer_wording, usability, wording};
+use crate::console::{usability, wording};
 use crate::template_lookup;
 
 #[derive(Template)]

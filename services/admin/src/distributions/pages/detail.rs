@@ -6,12 +6,13 @@ use chrono::{DateTime, Utc};
 use domain::files::distribution::{Distribution, DistributionStatus, ExpectedCounts};
 use domain::id::DistributionId;
 use domain::offers::template::TemplateStatus;
+use domain::offers::wording::for_merchants;
 use domain::page::Limit;
 use store::Database;
 
 use super::progress;
 use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, offer_wording, times, wording};
+use crate::console::{numbers, times, wording};
 use crate::distributions::{self, DistributionQuery, ReportedRow};
 use crate::template_lookup;
 

@@ -5,6 +5,7 @@ use auth::{MarketerAccess, ReportAccess};
 use domain::files::distribution::Distribution;
 use domain::id::TemplateId;
 use domain::offers::template::{MerchantTemplate, TemplateStatus};
+use domain::offers::wording::for_merchants;
 use domain::page::Page;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
@@ -14,7 +15,7 @@ use store::Database;
 
 use super::progress;
 use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, offer_wording, wording};
+use crate::console::{numbers, wording};
 use crate::distributions::{self, UploadQuery};
 use crate::template_lookup;
 use crate::uploads::UploadSlots;

@@ -8,6 +8,7 @@ use auth::MarketerAccess;
 use domain::id::TemplateId;
 use domain::offers::template::MerchantTemplate;
 use domain::offers::template_change::{TemplateChange, TemplatePatch};
+use domain::offers::wording::for_merchants;
 use domain::time_zone::TimeZone;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
@@ -15,7 +16,7 @@ use store::Database;
 use super::draft;
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
-use crate::console::{offer_wording, times, wording};
+use crate::console::{times, wording};
 use crate::{template_lookup, templates};
 
 const FIELDS: [&str; 6] = ["name", "description", "ends_at", "no_end", "claimable", "pinned"];

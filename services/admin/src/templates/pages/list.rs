@@ -3,12 +3,13 @@ use actix_web::web::Data;
 use askama::Template;
 use auth::ShopAccess;
 use domain::offers::template::MerchantTemplate;
+use domain::offers::wording::for_merchants;
 use domain::page::{Limit, Page};
 use store::Database;
 
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, offer_wording, wording};
+use crate::console::{numbers, wording};
 use crate::templates::{self, TemplateQuery};
 
 #[derive(Template)]

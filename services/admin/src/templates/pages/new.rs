@@ -10,6 +10,7 @@ use domain::identity::shop::Shop;
 use domain::offers::discount::MAX_TIERS;
 use domain::offers::draft::TemplateDraft;
 use domain::offers::schedule::Day;
+use domain::offers::wording::{for_merchants, phrases};
 use domain::page::{Limit, PageQuery};
 use domain::reporting::forecast::Forecast;
 use serde::Deserialize;
@@ -22,7 +23,7 @@ use super::{draft, offer_fields};
 use crate::codes::{CodeQuery, TemplateCodes};
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
-use crate::console::{numbers, offer_wording, times, wording};
+use crate::console::{numbers, times, wording};
 use crate::forecasts::panel as forecast_panel;
 use crate::templates::{self, Creation};
 use crate::trials::pages::{self as trial, TrialPanel};
@@ -200,7 +201,7 @@ fn describe(caller: &ShopAccess, frame: &Frame) -> String {
         return mistake.map_or("Fill in the offer to see how it reads.", |(_, error)| error).to_owned();
     };
     let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
-    let mut sentences = vec![offer_wording::offer(&template.terms)];
+    let mut sentences = vec![for_merchants::sentence(&template.terms)];
     sentences.extend(
         (frame.form.has("ends_at") || frame.form.has("no_end")).then(|| wording::validity(&template.terms, zone)),
     );

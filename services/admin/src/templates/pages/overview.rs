@@ -5,6 +5,7 @@ use auth::{MarketerAccess, ShopAccess, SupportAccess};
 use domain::id::TemplateId;
 use domain::offers::template::{MerchantTemplate, TemplateStatus};
 use domain::offers::template_change::{TemplateChange, TemplatePatch};
+use domain::offers::wording::for_merchants;
 use domain::page::{Limit, Page};
 use domain::reporting::stats::TemplateStats;
 use service_kit::Problem;
@@ -15,7 +16,7 @@ use crate::console::chart::Chart;
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
 use crate::console::numbers::{self, read_count, read_money};
-use crate::console::{offer_wording, wording};
+use crate::console::wording;
 use crate::template_lookup;
 use crate::templates::{self, Grant};
 

@@ -1,22 +1,14 @@
 // The service's API: what it sends, who is calling it, and what its clock says.
 
 /**
- * @typedef {{type: "amount_off", amount: number} | {type: "fixed_price", amount: number}
- *   | {type: "percent_off", basis_points: number, max_amount: number | null}} SimpleDiscount
- * @typedef {{min_spend: number, discount: SimpleDiscount}} Tier
- * @typedef {SimpleDiscount | {type: "tiered", tiers: Tier[]}} Discount
- * @typedef {{any: string[], all: string[], none: string[]}} TagMatch
- * @typedef {{time_zone: string, days?: string[], from?: string, to?: string}} Schedule
- * @typedef {{buy: number, get: number, buy_tags: TagMatch | null, max: number | null}} Sets
- * @typedef {{shop_id: string | null, name: string, description: string, currency: string, discount: Discount,
- *   applies_to: "goods" | "shipping", sku_count: number | null, min_spend: number, per_customer_limit: number | null,
- *   claimable: boolean, starts_at: string, ends_at: string, valid_for_seconds: number | null, automatic?: boolean,
- *   line_tags?: TagMatch, cart_tags?: TagMatch, schedule?: Schedule, min_quantity?: number, min_spend_on?: string,
- *   min_spend_after_discounts?: boolean, sets?: Sets, shipping_discount?: Discount, exclusive?: boolean}} Terms
+ * @typedef {{shop_id: string | null, name: string, description: string, per_customer_limit: number | null,
+ *   claimable: boolean, starts_at: string, ends_at: string, automatic?: boolean}} Terms
+ * @typedef {{before?: string, figure: string, after?: string}} Headline
+ * @typedef {{summary: string, headline: Headline, main_condition?: string, conditions: string[]}} Wording
  * @typedef {Terms & {id: string, status: string, stock: number | null, remaining: number | null,
- *   budget_exhausted: boolean, likes?: number}} Offer
+ *   budget_exhausted: boolean, wording: Wording, likes?: number}} Offer
  * @typedef {{id: string, template_id: string, status: string, valid_from: string, expires_at: string,
- *   terms: Terms}} Coupon
+ *   terms: Terms, wording: Wording}} Coupon
  * @typedef {{name: string, category: string, address: string | null, latitude: number, longitude: number}} Place
  * @typedef {{id: string, name: string, locations: Place[]}} Shop
  * @typedef {{customerId: string, token: string}} Session

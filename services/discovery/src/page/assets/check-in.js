@@ -2,7 +2,7 @@
 
 import { call, callAsCustomer, onceEach } from "./api.js";
 import { announce, button, element, fill, forScreenReaders, heading, icon, setEnabled } from "./elements.js";
-import { counted, headline, inOneLine, LOCALE, WEEKDAYS } from "./wording.js";
+import { counted, LOCALE, WEEKDAYS, withLocalAmounts } from "./wording.js";
 
 /** @import { Offer } from "./api.js" */
 /**
@@ -74,7 +74,7 @@ function rewardCard(reward, offer, streak) {
     "div",
     "",
     element("h3", "", `${counted(reward.streak, "day")} in a row`),
-    element("p", "quiet", offer ? `${offer.name} · ${inOneLine(headline(offer))}` : "A coupon"),
+    element("p", "quiet", offer ? `${offer.name} · ${withLocalAmounts(offer.wording.summary)}` : "A coupon"),
   );
   const state = reward.is_given
     ? element("span", "tag", icon("tick"), "Earned")

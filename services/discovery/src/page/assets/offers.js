@@ -28,9 +28,9 @@ import {
   setEnabled,
   toggle,
 } from "./elements.js";
-import { conditions, count, counted, ending, headline, mainCondition, moment } from "./wording.js";
+import { count, counted, ending, moment, withLocalAmounts } from "./wording.js";
 
-/** @import { Coupon, Offer, Page, Terms } from "./api.js" */
+/** @import { Coupon, Offer, Page, Terms, Wording } from "./api.js" */
 /** @import { Child } from "./elements.js" */
 
 const FEW_LEFT = 20;
@@ -70,9 +70,10 @@ export async function issuerOf({ shop_id }) {
   return shop_id === null ? "At every shop" : ((await shopName(shop_id)) ?? shop_id);
 }
 
-/** @param {Terms} terms */
-function stub(terms) {
-  const { before, figure, after } = headline(terms);
+/** @param {Wording} wording */
+function stub({ headline }) {
+  const { before, after } = headline;
+  const figure = withLocalAmounts(headline.figure);
   const made = element(
     "p",
     "stub",
@@ -84,25 +85,28 @@ function stub(terms) {
   return made;
 }
 
-/** The name comes first for a screen reader, which moves by headings. @param {Terms} terms @param {Child[]} content */
-export const ticket = (terms, ...content) =>
-  element("div", "ticket", element("div", "ticket-body", ...content), stub(terms));
+/**
+ * The name comes first for a screen reader, which moves by headings.
+ * @param {Wording} wording @param {Child[]} content
+ */
+export const ticket = (wording, ...content) =>
+  element("div", "ticket", element("div", "ticket-body", ...content), stub(wording));
 
-/** @param {Terms} terms */
-export function conditionList(terms) {
-  const lines = conditions(terms).map((line) => element("li", "", icon("tick"), line));
+/** @param {Wording} wording */
+export function conditionList({ conditions }) {
+  const lines = conditions.map((line) => element("li", "", icon("tick"), withLocalAmounts(line)));
   return element("ul", { class: "conditions", role: "list" }, ...lines);
 }
 
 /** @param {Offer} offer @param {"h2" | "h3"} level */
 async function offerCard(offer, level) {
-  const { remaining, likes } = offer;
+  const { remaining, likes, wording } = offer;
   const isScheduled = stateOf(offer) === "scheduled";
   return ticket(
-    offer,
+    wording,
     element(level, "", element("a", { class: "covering", href: `#/offers/${offer.id}` }, offer.name)),
     element("p", "issuer", await issuerOf(offer)),
-    element("p", "quiet", mainCondition(offer) || ending("Ends", offer.ends_at)),
+    element("p", "quiet", withLocalAmounts(wording.main_condition ?? "") || ending("Ends", offer.ends_at)),
     element(
       "p",
       "tags",
@@ -284,8 +288,8 @@ export async function offerScreen(id, left) {
   );
   return [
     backButton(),
-    element("article", "offer", stub(offer), about),
+    element("article", "offer", stub(offer.wording), about),
     element("h2", "section", "How it works"),
-    conditionList(offer),
+    conditionList(offer.wording),
   ];
 }

@@ -18,7 +18,7 @@ import {
   toggle,
 } from "./elements.js";
 import { offerList } from "./offers.js";
-import { capitalised, distance, headline, inOneLine } from "./wording.js";
+import { capitalised, distance, withLocalAmounts } from "./wording.js";
 
 /** @import { Offer, Place, Shop } from "./api.js" */
 /** @typedef {{latitude: string, longitude: string}} Point */
@@ -81,7 +81,13 @@ function placeCard(place, offer) {
       element(
         "p",
         "tags",
-        element("span", "tag", icon("ticket"), inOneLine(headline(offer)), offer.status === "scheduled" && ", soon"),
+        element(
+          "span",
+          "tag",
+          icon("ticket"),
+          withLocalAmounts(offer.wording.summary),
+          offer.status === "scheduled" && ", soon",
+        ),
       ),
   );
   return element(

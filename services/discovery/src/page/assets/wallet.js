@@ -17,11 +17,11 @@ const STATUSES = {
 };
 
 /** Its terms unfold in place, since a coupon can outlive its offer's screen. @param {Coupon} coupon */
-async function couponCard({ id, status, terms, valid_from, expires_at }) {
+async function couponCard({ id, status, terms, wording, valid_from, expires_at }) {
   const isAvailable = status === "available";
   const isEarly = isAvailable && Date.parse(valid_from) > serverNow() + 60_000;
   const face = ticket(
-    terms,
+    wording,
     element("h2", "", terms.name),
     element("p", "issuer", await issuerOf(terms)),
     isEarly && element("p", "quiet", `Valid from ${moment(valid_from)}`),
@@ -34,7 +34,7 @@ async function couponCard({ id, status, terms, valid_from, expires_at }) {
     "",
     element("summary", "", "How it works"),
     terms.description && element("p", "description", terms.description),
-    conditionList(terms),
+    conditionList(wording),
     element("p", "quiet", "Coupon number ", element("code", "", id)),
   );
   return element("div", isAvailable ? "coupon" : "coupon spent", face, details);

@@ -1,0 +1,104 @@
+//! A template's terms as one plain sentence, which says all that its merchant has set.
+
+use super::headline::Headline;
+use super::numbers::{count, counted, money};
+use super::phrases::{cap, capitalised, listed, matching, schedule};
+use crate::offers::discount::{Discount, SimpleDiscount};
+use crate::offers::tags::TagMatch;
+use crate::offers::terms::{LineKind, SpendOn, Terms};
+
+/// `15% off`, `3 for 2` or `Free shipping`, with every tier.
+pub fn summary(terms: &Terms) -> String {
+    let bought = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).filter(|tags| !tags.asks_nothing());
+    let bought = bought.map(tagged);
+    capitalised(&steps(&terms.discount, &terms.currency, |step| Headline::of(step, terms, bought.as_deref())))
+}
+
+/// What it gives and on what conditions, followed by how often and with what.
+pub fn sentence(terms: &Terms) -> String {
+    let shipping = terms.shipping_discount.as_ref().map(|discount| {
+        format!(" and {}", steps(discount, &terms.currency, |step| Headline::on_shipping(step, &terms.currency)))
+    });
+    let shop = terms.shop_id.as_deref().unwrap_or("every shop");
+    let start = format!("{}{}{} at {shop}", summary(terms), products(terms), shipping.unwrap_or_default());
+    let clauses: Vec<String> = [start].into_iter().chain(conditions(terms).into_iter().flatten()).collect();
+    let how_often = match (terms.automatic, terms.per_customer_limit) {
+        (true, None) => "It applies by itself.".to_owned(),
+        (true, Some(limit)) => format!("It applies by itself, to {} of each customer.", counted(limit, "order")),
+        (false, limit) => format!("A customer may have {}.", limit.map_or("any number".to_owned(), count)),
+    };
+    let stacking = match &terms.stack_group {
+        _ if terms.exclusive => " It is not combined with others.".to_owned(),
+        Some(group) => format!(" It is combined with offers outside its group “{group}”."),
+        None => String::new(),
+    };
+    format!("{}. {how_often}{stacking}", clauses.join(", "))
+}
+
+fn steps(discount: &Discount, currency: &str, describe: impl Fn(SimpleDiscount) -> Headline) -> String {
+    let step = |(from, step)| match (discount, cap(step)) {
+        (Discount::Tiered { .. }, Some(most)) => {
+            format!("{} (up to {}) from {}", describe(step), money(&most.get(), currency), money(&from, currency))
+        }
+        (Discount::Tiered { .. }, None) => format!("{} from {}", describe(step), money(&from, currency)),
+        _ => describe(step).to_string(),
+    };
+    listed(discount.steps().map(step), "and")
+}
+
+fn products(terms: &Terms) -> String {
+    let is_shipping = terms.applies_to == LineKind::Shipping;
+    let skus =
+        terms.sku_count.map(|skus| counted(skus, if is_shipping { "listed shipping SKU" } else { "listed SKU" }));
+    let word = if terms.sets.is_some() { "among" } else { "on" };
+    match (skus, &terms.line_tags) {
+        (skus, Some(tags)) => {
+            format!(
+                " {word} {} {}",
+                skus.unwrap_or_else(|| if is_shipping { "lines" } else { "items" }.to_owned()),
+                tagged(tags)
+            )
+        }
+        (Some(skus), None) => format!(" {word} {skus}"),
+        (None, None) => String::new(),
+    }
+}
+
+fn conditions(terms: &Terms) -> [Option<String>; 7] {
+    let money = |amount: i64| money(&amount, &terms.currency);
+    let is_tiered = matches!(terms.discount, Discount::Tiered { .. });
+    let most = |discount: &Discount| {
+        discount.at_spend(0).and_then(cap).filter(|_| !matches!(discount, Discount::Tiered { .. }))
+    };
+    let counted_on = match terms.sku_count {
+        _ if terms.applies_to == LineKind::Shipping => " on goods",
+        None if terms.line_tags.is_none() => "",
+        _ if terms.min_spend_on == SpendOn::Cart => " on the whole basket",
+        Some(1) => " on that SKU alone",
+        Some(_) => " on those SKUs alone",
+        None => " on those items alone",
+    };
+    let counted_on = format!("{counted_on}{}", if terms.min_spend_after_discounts { " after discounts" } else { "" });
+    let spend = match terms.min_spend {
+        0 => (is_tiered && !counted_on.is_empty()).then(|| format!("counting the spend{counted_on}")),
+        least => Some(format!("on a spend of {} or more{counted_on}", money(least))),
+    };
+    let times = |most: i64| if most == 1 { "once".to_owned() } else { format!("up to {} times", count(most)) };
+    [
+        most(&terms.discount).map(|most| format!("up to {}", money(most.get()))),
+        terms
+            .shipping_discount
+            .as_deref()
+            .and_then(most)
+            .map(|most| format!("up to {} on shipping", money(most.get()))),
+        terms.sets.as_ref().and_then(|sets| sets.max).map(|most| format!("{} in an order", times(most.get()))),
+        spend,
+        terms.min_quantity.map(|least| format!("when buying {} or more", count(least.get()))),
+        terms.cart_tags.as_ref().map(|tags| format!("for orders {}", tagged(tags))),
+        terms.schedule.as_deref().map(schedule),
+    ]
+}
+
+fn tagged(tags: &TagMatch) -> String {
+    matching(tags, "tagged")
+}

@@ -1,0 +1,52 @@
+//! The parts of an offer's wording that read the same for everybody.
+
+use crate::input::ExternalId;
+use crate::money::PositiveAmount;
+use crate::offers::discount::SimpleDiscount;
+use crate::offers::schedule::{Day, Schedule};
+use crate::offers::tags::TagMatch;
+
+const DAY_NAMES: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+/// `tagged “socks” or “shoes” but not “sale”`, where the verb is `tagged`.
+pub(super) fn matching(tags: &TagMatch, verb: &str) -> String {
+    let quoted = |tags: &[ExternalId], word| listed(tags.iter().map(|tag| format!("“{tag}”")), word);
+    let wanted = [quoted(&tags.any, "or"), quoted(&tags.all, "and")].into_iter().filter(|text| !text.is_empty());
+    match (wanted.collect::<Vec<_>>().join(" and also "), quoted(&tags.none, "or")) {
+        (wanted, none) if none.is_empty() => format!("{verb} {wanted}"),
+        (wanted, none) if wanted.is_empty() => format!("not {verb} {none}"),
+        (wanted, none) => format!("{verb} {wanted} but not {none}"),
+    }
+}
+
+pub fn day_name(day: &Day) -> &'static str {
+    DAY_NAMES[*day as usize]
+}
+
+/// `on Fridays from 17:00 to 19:00 (Europe/Berlin time)`
+pub fn schedule(schedule: &Schedule) -> String {
+    let days = schedule.days.as_ref().map_or("every day".to_owned(), |days| {
+        let chosen = Day::ALL.iter().filter(|day| days.contains(day));
+        format!("on {}", listed(chosen.map(|day| format!("{}s", day_name(day))), "and"))
+    });
+    let hours = schedule.from.zip(schedule.to).map(|(from, to)| format!(" from {from} to {to}"));
+    format!("{days}{} ({} time)", hours.unwrap_or_default(), schedule.time_zone)
+}
+
+/// `a, b and c`
+pub(super) fn listed(items: impl Iterator<Item = String>, word: &str) -> String {
+    match items.collect::<Vec<_>>().split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, others)) => format!("{} {word} {last}", others.join(", ")),
+        None => String::new(),
+    }
+}
+
+pub(super) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+pub(super) fn cap(discount: SimpleDiscount) -> Option<PositiveAmount> {
+    if let SimpleDiscount::PercentOff { max_amount, .. } = discount { max_amount } else { None }
+}
