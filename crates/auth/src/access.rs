@@ -7,11 +7,26 @@ use std::sync::Arc;
 use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest};
+use domain::identity::key::Role;
 use service_kit::Problem;
 use service_kit::http::query;
+use uuid::Uuid;
 
 use crate::authenticator::{Identity, identity_of};
 use crate::{Actor, Caller, Permission};
+
+/// An access type, which tells the API's reference who may call the routes that take it.
+pub trait Access {
+    /// The roles of keys, and then `token` for a customer's token, or `session` for the one that signing in gave.
+    fn callers() -> Vec<&'static str>;
+}
+
+/// A role counts if its keys have the permission at their widest, which for most is with no shop.
+pub(crate) fn key_roles_with(permission: Permission) -> Vec<&'static str> {
+    static ROLES: [Role; 4] = [Role::Operator, Role::Shop, Role::Viewer, Role::Checkout];
+    let widest = |role| Caller { actor: Actor::Key { id: Uuid::nil().into(), role }, shop_id: None };
+    ROLES.iter().filter(|role| widest(**role).may(permission)).map(AsRef::as_ref).collect()
+}
 
 /// The query is looked at only once the caller has passed, so that a stranger learns nothing else about the request.
 pub(crate) fn require(request: &HttpRequest, permission: Permission) -> Result<Arc<Caller>, Problem> {
@@ -46,6 +61,12 @@ macro_rules! access {
 
             fn deref(&self) -> &$target {
                 &self.0
+            }
+        }
+
+        impl Access for $name {
+            fn callers() -> Vec<&'static str> {
+                key_roles_with(Permission::$permission)
             }
         }
 

@@ -14,7 +14,7 @@ use store::ShopScope;
 use store::platform::idempotency::Idempotency;
 
 use crate::Permission;
-use crate::access::require;
+use crate::access::{Access, key_roles_with, require};
 use crate::authenticator::{Identity, identity_of};
 
 /// All that a customer does: the platform's backend has it, and so has that customer's token.
@@ -48,6 +48,8 @@ fn check(request: &HttpRequest, permission: Permission) -> Result<WalletAccess, 
 }
 
 impl CustomerAccess {
+    const PERMISSION: Permission = Permission::ActForCustomers;
+
     /// A customer's idempotency keys are their own, whoever sends them.
     pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
         key.identify(&("customer", &self.customer_id), request)
@@ -55,6 +57,8 @@ impl CustomerAccess {
 }
 
 impl WalletAccess {
+    const PERMISSION: Permission = Permission::Order;
+
     pub fn scope(&self) -> ShopScope<'_> {
         self.only_shop.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
     }
@@ -68,12 +72,24 @@ impl WalletAccess {
     }
 }
 
+impl Access for CustomerAccess {
+    fn callers() -> Vec<&'static str> {
+        [key_roles_with(Self::PERMISSION), vec!["token"]].concat()
+    }
+}
+
 impl FromRequest for CustomerAccess {
     type Error = Problem;
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(check(request, Permission::ActForCustomers).map(|wallet| Self { customer_id: wallet.customer_id }))
+        ready(check(request, Self::PERMISSION).map(|wallet| Self { customer_id: wallet.customer_id }))
+    }
+}
+
+impl Access for WalletAccess {
+    fn callers() -> Vec<&'static str> {
+        [key_roles_with(Self::PERMISSION), vec!["token"]].concat()
     }
 }
 
@@ -82,6 +98,6 @@ impl FromRequest for WalletAccess {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(check(request, Permission::Order))
+        ready(check(request, Self::PERMISSION))
     }
 }

@@ -2,7 +2,10 @@
 //!
 //! Nothing is cached, so signing out takes effect at once in every process. Requests share their reads instead.
 
-use actix_web::HttpRequest;
+use std::future::{Ready, ready};
+
+use actix_web::dev::Payload;
+use actix_web::{FromRequest, HttpRequest};
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::input::ExternalId;
 use service_kit::Problem;
@@ -12,7 +15,7 @@ use store::Database;
 use store::identity::customer_sessions;
 use store::identity::customer_sessions::CustomerSession;
 
-use crate::access::forbidden;
+use crate::access::{Access, forbidden};
 use crate::authenticator::{bearer, unauthenticated};
 use crate::keys::hash_secret;
 
@@ -30,15 +33,41 @@ pub fn new_session(customer_id: String, now: DateTime<Utc>) -> (CustomerSession,
     (CustomerSession { token_hash, customer_id, expires_at: now + LIFETIME }, token)
 }
 
-/// Ends the session whose token the request carries. One that has ended already is no error.
-pub async fn sign_out(db: &Database, request: &HttpRequest) -> Result<(), Problem> {
-    let token =
-        bearer(request).ok_or_else(|| unauthenticated("Send the session's token as `Authorization: Bearer …`."))?;
-    query::refuse_unexpected(request)?;
-    if !is_session_token(token) {
-        return Err(forbidden("Only the token that signing in gave can be signed out.".to_owned()));
+/// Proves that the request carries a token of the kind that signing in gives. Its session may have ended.
+pub struct SessionAccess {
+    token_hash: [u8; 32],
+}
+
+impl SessionAccess {
+    fn check(request: &HttpRequest) -> Result<Self, Problem> {
+        let token =
+            bearer(request).ok_or_else(|| unauthenticated("Send the session's token as `Authorization: Bearer …`."))?;
+        query::refuse_unexpected(request)?;
+        if !is_session_token(token) {
+            return Err(forbidden("Only the token that signing in gave can be signed out.".to_owned()));
+        }
+        Ok(Self { token_hash: hash_secret(token) })
     }
-    let hash = hash_secret(token);
+}
+
+impl Access for SessionAccess {
+    fn callers() -> Vec<&'static str> {
+        vec!["session"]
+    }
+}
+
+impl FromRequest for SessionAccess {
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(Self::check(request))
+    }
+}
+
+/// A session that has ended already is no error.
+pub async fn sign_out(db: &Database, session: &SessionAccess) -> Result<(), Problem> {
+    let hash = session.token_hash;
     // Read first, so that made-up tokens take no turn from SQLite's writers.
     if !customer_sessions::find_unexpired(db, vec![hash.to_vec()]).await?.is_empty() {
         db.write(|txn| async move { customer_sessions::delete(&txn, hash).await }).await?;

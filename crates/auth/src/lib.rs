@@ -16,8 +16,8 @@ pub mod tokens;
 pub mod totp;
 
 pub use access::{
-    AccountAccess, CheckoutAccess, MarketerAccess, OperatorAccess, OrderAccess, OwnerAccess, ReportAccess, ShopAccess,
-    SupportAccess, TeamAccess,
+    Access, AccountAccess, CheckoutAccess, MarketerAccess, OperatorAccess, OrderAccess, OwnerAccess, ReportAccess,
+    ShopAccess, SupportAccess, TeamAccess,
 };
 pub use authenticator::{Authenticator, authenticate};
 pub use caller::{Actor, Caller, Permission};

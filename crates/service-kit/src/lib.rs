@@ -15,4 +15,5 @@ pub mod telemetry;
 
 pub use host::{Host, with_causes};
 pub use http::problem::Problem;
+pub use route_macro::route;
 pub use settings::Settings;

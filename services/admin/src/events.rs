@@ -28,7 +28,13 @@ pub struct EventQuery {
 }
 
 /// Lists events, oldest first. No event ever appears behind a cursor that was served.
-#[utoipa::path(tag = "events", params(EventQuery), responses((status = 200, description = "A page.", body = EventPage)))]
+#[service_kit::route(
+    tag = "events",
+    params(EventQuery),
+    responses((status = 200, description = "A page.", body = EventPage)),
+    refusals(cursor_expired),
+    example(query = "type=couponry.template.*"),
+)]
 #[get("/events")]
 pub async fn list_events(
     caller: ReportAccess,

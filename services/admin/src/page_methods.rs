@@ -1,5 +1,5 @@
-//! The methods that each page takes, for the `Allow` of a 405. Actix cannot list them, so a test compares this with the
-//! routes' attributes.
+//! The methods that each page takes, for the `Allow` of a 405. Actix cannot list them, so they are read from `pages.txt`,
+//! which a test records from the handlers.
 
 use actix_web::http::Method;
 use service_kit::http::methods::PageMethods;
@@ -7,28 +7,11 @@ use service_kit::http::methods::PageMethods;
 pub const OF_PAGES: PageMethods = PageMethods(of_page);
 
 fn of_page(pattern: &str) -> &'static [Method] {
-    match pattern.strip_prefix("/admin/").unwrap_or_default() {
-        "sign-out" | "templates/new/preview" | "templates/{id}/code-imports" => &[Method::POST],
-        "account"
-        | "check-in-rewards"
-        | "code-imports/{id}"
-        | "customers"
-        | "customers/data"
-        | "distributions/{id}"
-        | "join"
-        | "keys"
-        | "locations"
-        | "locations/{id}"
-        | "people"
-        | "shops"
-        | "sign-in"
-        | "templates/new"
-        | "templates/{id}"
-        | "templates/{id}/codes"
-        | "templates/{id}/distributions"
-        | "templates/{id}/edit"
-        | "webhooks"
-        | "webhooks/{id}" => &[Method::GET, Method::POST],
-        _ => &[Method::GET],
+    let takes =
+        |method| include_str!("pages.txt").lines().any(|line| line.split_whitespace().take(2).eq([method, pattern]));
+    match (takes("GET"), takes("POST")) {
+        (true, true) => &[Method::GET, Method::POST],
+        (false, true) => &[Method::POST],
+        (_, false) => &[Method::GET],
     }
 }

@@ -20,9 +20,13 @@ pub fn routes(routes: &mut Routes) {
 }
 
 /// Checks a customer in for today, and grants the reward of a streak that this reaches. A repeat gives the same reply.
-#[utoipa::path(tags = ["check-ins", "unkeyed"], params(("id" = String, Path, description = "The customer.")), responses(
-    (status = 200, description = "Today's check-in.", body = CheckIn),
-))]
+#[service_kit::route(
+    tags = ["check-ins", "unkeyed"],
+    params(("id" = String, Path, description = "The customer.")),
+    responses((status = 200, description = "Today's check-in.", body = CheckIn)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[post("/customers/{id}/check-ins")]
 async fn check_in(
     caller: CustomerAccess,
@@ -67,9 +71,13 @@ struct CustomerReward {
 }
 
 /// Reads a month of a customer's check-ins, with their streak and the rewards.
-#[utoipa::path(tag = "check-ins", params(("id" = String, Path, description = "The customer."), MonthQuery), responses(
-    (status = 200, description = "The month.", body = CheckInMonth),
-))]
+#[service_kit::route(
+    tag = "check-ins",
+    params(("id" = String, Path, description = "The customer."), MonthQuery),
+    responses((status = 200, description = "The month.", body = CheckInMonth)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/check-ins")]
 async fn get_check_ins(
     caller: CustomerAccess,

@@ -13,9 +13,13 @@ use store::Database;
 use store::discovery::follows;
 
 /// Lists the offers of the shops that a customer follows, newest first: those that can be claimed now, or once they start.
-#[utoipa::path(tag = "follows", params(("id" = String, Path, description = "The customer."), PageQuery), responses(
-    (status = 200, description = "A page.", body = Page<PublicTemplate>),
-))]
+#[service_kit::route(
+    tag = "follows",
+    params(("id" = String, Path, description = "The customer."), PageQuery),
+    responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/feed")]
 pub async fn list_feed(
     caller: CustomerAccess,

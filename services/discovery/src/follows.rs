@@ -36,7 +36,13 @@ impl FollowPath {
 }
 
 /// Follows a shop. A customer may follow 5,000.
-#[utoipa::path(tag = "follows", params(FollowPath), responses((status = 204, description = "The customer follows it.")))]
+#[service_kit::route(
+    tag = "follows",
+    params(FollowPath),
+    responses((status = 204, description = "The customer follows it.")),
+    refusals(shop_not_found, too_many_follows, rate_limited),
+    example(id = "ann"),
+)]
 #[put("/customers/{id}/follows/{shop_id}")]
 async fn follow_shop(
     caller: CustomerAccess,
@@ -52,7 +58,13 @@ async fn follow_shop(
 }
 
 /// Stops following a shop.
-#[utoipa::path(tag = "follows", params(FollowPath), responses((status = 204, description = "The customer does not follow it.")))]
+#[service_kit::route(
+    tag = "follows",
+    params(FollowPath),
+    responses((status = 204, description = "The customer does not follow it.")),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[delete("/customers/{id}/follows/{shop_id}")]
 async fn unfollow_shop(
     caller: CustomerAccess,
@@ -82,9 +94,13 @@ struct FollowQuery {
 }
 
 /// Lists the shops that a customer follows, the latest first.
-#[utoipa::path(tag = "follows", params(("id" = String, Path, description = "The customer."), FollowQuery), responses(
-    (status = 200, description = "A page.", body = Page<Follow>),
-))]
+#[service_kit::route(
+    tag = "follows",
+    params(("id" = String, Path, description = "The customer."), FollowQuery),
+    responses((status = 200, description = "A page.", body = Page<Follow>)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/follows")]
 async fn list_follows(
     caller: CustomerAccess,

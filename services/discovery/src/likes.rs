@@ -58,7 +58,13 @@ struct LikePath {
 }
 
 /// Likes a template. It counts once, however often it is sent.
-#[utoipa::path(tag = "likes", params(LikePath), responses((status = 204, description = "The customer likes it.")))]
+#[service_kit::route(
+    tag = "likes",
+    params(LikePath),
+    responses((status = 204, description = "The customer likes it.")),
+    refusals(template_not_found, template_ended, rate_limited),
+    example(id = "ann"),
+)]
 #[put("/customers/{id}/likes/{template_id}")]
 async fn like_template(
     caller: CustomerAccess,
@@ -78,7 +84,13 @@ async fn like_template(
 }
 
 /// Takes a like back.
-#[utoipa::path(tag = "likes", params(LikePath), responses((status = 204, description = "The customer does not like it.")))]
+#[service_kit::route(
+    tag = "likes",
+    params(LikePath),
+    responses((status = 204, description = "The customer does not like it.")),
+    refusals(template_not_found, rate_limited),
+    example(id = "ann"),
+)]
 #[delete("/customers/{id}/likes/{template_id}")]
 async fn unlike_template(
     caller: CustomerAccess,
@@ -106,9 +118,13 @@ struct CustomerLikesQuery {
 }
 
 /// Lists a customer's likes, those of the newest templates first.
-#[utoipa::path(tag = "likes", params(("id" = String, Path, description = "The customer."), CustomerLikesQuery), responses(
-    (status = 200, description = "A page.", body = Page<Like>),
-))]
+#[service_kit::route(
+    tag = "likes",
+    params(("id" = String, Path, description = "The customer."), CustomerLikesQuery),
+    responses((status = 200, description = "A page.", body = Page<Like>)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/likes")]
 async fn list_customer_likes(
     caller: CustomerAccess,
@@ -132,9 +148,13 @@ struct TemplateLikesQuery {
 }
 
 /// Lists who likes a template, the earliest first.
-#[utoipa::path(tag = "likes", params(("id" = Uuid, Path), TemplateLikesQuery), responses(
-    (status = 200, description = "A page.", body = Page<Like>),
-))]
+#[service_kit::route(
+    tag = "likes",
+    params(("id" = Uuid, Path), TemplateLikesQuery),
+    responses((status = 200, description = "A page.", body = Page<Like>)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}/likes")]
 async fn list_template_likes(
     _: CheckoutAccess,

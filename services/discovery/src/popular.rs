@@ -59,9 +59,14 @@ struct PopularTemplate<'a> {
 }
 
 /// Lists up to 1,000 offers by their likes, the most first. The counts trail by at most 5 seconds.
-#[utoipa::path(tag = "likes", security(()), params(PopularQuery), responses(
-    (status = 200, description = "A page.", body = Page<PopularTemplate>),
-))]
+#[service_kit::route(
+    tag = "likes",
+    security(()),
+    params(PopularQuery),
+    responses((status = 200, description = "A page.", body = Page<PopularTemplate>)),
+    refusals(rate_limited),
+    example(query = "shop_id=$SHOP"),
+)]
 #[get("/v1/popular")]
 pub async fn list_popular(
     request: HttpRequest,

@@ -62,9 +62,14 @@ impl Source for ProfileSource {
 }
 
 /// Reads a shop's name and locations. A change shows within 5 seconds.
-#[utoipa::path(tag = "shops", security(()), params(("id" = String, Path, description = "The shop.")), responses(
-    (status = 200, description = "The shop.", body = ShopProfile),
-))]
+#[service_kit::route(
+    tag = "shops",
+    security(()),
+    params(("id" = String, Path, description = "The shop.")),
+    responses((status = 200, description = "The shop.", body = ShopProfile)),
+    refusals(shop_not_found, rate_limited),
+    example(id = "$SHOP"),
+)]
 #[get("/v1/shops/{id}")]
 async fn get_shop_profile(
     request: HttpRequest,
@@ -79,9 +84,14 @@ async fn get_shop_profile(
 }
 
 /// Lists a shop's offers, as a feed of that shop alone would.
-#[utoipa::path(tag = "shops", security(()), params(("id" = String, Path, description = "The shop."), PageQuery), responses(
-    (status = 200, description = "A page.", body = Page<PublicTemplate>),
-))]
+#[service_kit::route(
+    tag = "shops",
+    security(()),
+    params(("id" = String, Path, description = "The shop."), PageQuery),
+    responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+    example(id = "$SHOP"),
+)]
 #[get("/v1/shops/{id}/offers")]
 async fn list_offers_of_shop(
     request: HttpRequest,
@@ -95,9 +105,14 @@ async fn list_offers_of_shop(
 }
 
 /// Reads a template, as the engine's lookup does.
-#[utoipa::path(tag = "shops", security(()), params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The template.", body = PublicTemplate),
-))]
+#[service_kit::route(
+    tag = "shops",
+    security(()),
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The template.", body = PublicTemplate)),
+    refusals(template_not_found, template_ended, rate_limited),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/v1/offers/{id}")]
 async fn get_offer(
     request: HttpRequest,

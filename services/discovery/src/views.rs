@@ -114,9 +114,15 @@ struct View {
 }
 
 /// Counts a visitor among a template's `unique_viewers`, within 5 seconds.
-#[utoipa::path(tags = ["views", "unkeyed"], security(()), params(("id" = Uuid, Path)), request_body = View, responses(
-    (status = 204, description = "It is counted, unless the process crashes in those seconds."),
-))]
+#[service_kit::route(
+    tags = ["views", "unkeyed"],
+    security(()),
+    params(("id" = Uuid, Path)),
+    request_body = View,
+    responses((status = 204, description = "It is counted, unless the process crashes in those seconds.")),
+    refusals(template_not_found, rate_limited),
+    example(id = "$TEMPLATE", body = r#"{"visitor_id": "c1f0a7"}"#),
+)]
 #[post("/v1/templates/{id}/views")]
 pub async fn count_view(
     request: HttpRequest,

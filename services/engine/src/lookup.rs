@@ -32,10 +32,17 @@ struct LookupQuery {
 }
 
 /// Looks a template up. A change shows within 2 seconds.
-#[utoipa::path(tag = "templates", security(()), params(("id" = Uuid, Path), LookupQuery), responses(
-    (status = 200, description = "The template, with an ETag.", body = PublicTemplate),
-    (status = 304, description = "It still has the ETag in If-None-Match."),
-))]
+#[service_kit::route(
+    tag = "templates",
+    security(()),
+    params(("id" = Uuid, Path), LookupQuery),
+    responses(
+        (status = 200, description = "The template, with an ETag.", body = PublicTemplate),
+        (status = 304, description = "It still has the ETag in If-None-Match."),
+    ),
+    refusals(template_not_found, template_ended, rate_limited),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/v1/templates/{id}")]
 pub async fn look_up_template(
     request: HttpRequest,
@@ -77,9 +84,14 @@ struct IdsQuery {
 }
 
 /// Looks several templates up, in the order asked. Those that are unknown or have ended are left out.
-#[utoipa::path(tag = "templates", security(()), params(IdsQuery), responses(
-    (status = 200, description = "The templates.", body = Page<PublicTemplate>),
-))]
+#[service_kit::route(
+    tag = "templates",
+    security(()),
+    params(IdsQuery),
+    responses((status = 200, description = "The templates.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+    example(query = "ids=$TEMPLATE"),
+)]
 #[get("/v1/templates")]
 pub async fn look_up_templates(
     request: HttpRequest,

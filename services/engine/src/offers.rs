@@ -34,8 +34,13 @@ struct OffersQuery {
 }
 
 /// Lists the templates of a shop that can be claimed and used now, newest first. A change shows within 2 seconds.
-#[utoipa::path(tag = "templates", security(()), params(("id" = String, Path, description = "The shop."), OffersQuery),
+#[service_kit::route(
+    tag = "templates",
+    security(()),
+    params(("id" = String, Path, description = "The shop."), OffersQuery),
     responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+    example(id = "$SHOP"),
 )]
 #[get("/v1/shops/{id}/templates")]
 pub async fn list_shop_offers(
@@ -71,9 +76,16 @@ struct ProductQuery {
 /// Lists the claimable and automatic templates that cover a product now, the platform's too, newest first.
 ///
 /// Those with no stock or budget left are left out, and so are those that ask for cart tags.
-#[utoipa::path(tag = "templates", security(()),
-    params(ProductQuery, ("tag" = Option<Vec<String>>, Query, max_items = 100, description = "Repeat it for each of the product's tags.")),
+#[service_kit::route(
+    tag = "templates",
+    security(()),
+    params(
+        ProductQuery,
+        ("tag" = Option<Vec<String>>, Query, max_items = 100, description = "Repeat it for each of the product's tags."),
+    ),
     responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+    example(query = "shop_id=$SHOP&sku=A-1&tag=category:socks&tag=sale"),
 )]
 #[get("/v1/offers")]
 pub async fn list_product_offers(

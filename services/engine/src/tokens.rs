@@ -28,8 +28,13 @@ struct CustomerToken {
 }
 
 /// Makes a token that may claim for one customer and read that customer's wallet.
-#[utoipa::path(tags = ["coupons", "read-only"], params(("id" = String, Path, description = "The customer.")),
-    request_body = Option<TokenRequest>, responses((status = 201, description = "The token.", body = CustomerToken)),
+#[service_kit::route(
+    tags = ["coupons", "read-only"],
+    params(("id" = String, Path, description = "The customer.")),
+    request_body = Option<TokenRequest>,
+    responses((status = 201, description = "The token.", body = CustomerToken)),
+    refusals(rate_limited),
+    example(id = "ann", body = r#"{"valid_for_seconds": 3600}"#),
 )]
 #[post("/customers/{id}/tokens")]
 pub async fn create_token(

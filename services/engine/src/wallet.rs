@@ -38,9 +38,13 @@ struct WalletCoupon<'a> {
 }
 
 /// Lists a customer's coupons, newest first. A coupon outlives its template's end, and keeps its terms.
-#[utoipa::path(tag = "coupons", params(("id" = String, Path, description = "The customer."), WalletQuery), responses(
-    (status = 200, description = "A page.", body = Page<WalletCoupon>),
-))]
+#[service_kit::route(
+    tag = "coupons",
+    params(("id" = String, Path, description = "The customer."), WalletQuery),
+    responses((status = 200, description = "A page.", body = Page<WalletCoupon>)),
+    refusals(rate_limited),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/coupons")]
 pub async fn list_wallet(
     caller: WalletAccess,

@@ -1,6 +1,7 @@
 //! What must hold of every route, checked by walking the OpenAPI documents.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WITH_DISCOVERY, WebhookReceiver};
@@ -10,43 +11,107 @@ use crate::visitor::{between, unescaped};
 
 const SOME_ID: &str = "01900000-0000-7000-8000-000000000001";
 
-/// What the console's reference says of each route, in the order in which the examples build on each other.
-fn guides() -> Vec<Value> {
-    serde_json::from_str(include_str!("../../../../services/admin/src/reference/routes.json")).unwrap()
+/// These examples need what an earlier one has done, or spoil what others need, so they run late and in this order.
+const LATE_EXAMPLES: [&str; 16] = [
+    "POST /admin/v1/code-imports/{id}/start",
+    "POST /admin/v1/distributions/{id}/start",
+    "POST /admin/v1/distributions/{id}/reschedule",
+    "POST /admin/v1/distributions/{id}/cancel",
+    "POST /admin/v1/distributions/{id}/revoke",
+    "POST /v1/redemptions/{id}/release",
+    "POST /v1/redemptions",
+    "POST /v1/redemptions/{id}/confirm",
+    "POST /v1/redemptions/{id}/refunds",
+    "POST /v1/sign-in/codes",
+    "POST /v1/sign-in",
+    "POST /v1/sign-out",
+    "POST /admin/v1/templates/{id}/pause",
+    "POST /admin/v1/templates/{id}/resume",
+    "POST /admin/v1/templates/{id}/replace",
+    "POST /admin/v1/templates/{id}/end",
+];
+
+pub struct Route {
+    pub service: Client,
+    pub method: String,
+    pub pattern: String,
+    pub operation: Value,
+}
+
+impl Route {
+    pub fn name(&self) -> String {
+        format!("{} {}", self.method, self.pattern)
+    }
+
+    /// The variable in which other examples expect the id that this one gets.
+    fn gives(&self) -> Option<&str> {
+        self.operation["x-example"]["gives"].as_str()
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Page {
+    pub pattern: String,
+    pub method: String,
+    /// `marketer` for a handler whose first argument is a `MarketerAccess`, and `anyone` for one that has none.
+    pub access: String,
 }
 
 pub fn path_of(pattern: &str) -> String {
     ["{id}", "{shop_id}", "{template_id}"].iter().fold(pattern.to_owned(), |path, name| path.replace(name, SOME_ID))
 }
 
-/// Each route's service, method and pattern.
-pub async fn all_routes(app: &App) -> Vec<(Client, String, String)> {
+pub async fn all_routes(app: &App) -> Vec<Route> {
     let mut routes = Vec::new();
     for service in [&app.admin, &app.engine, &app.discovery()] {
         for (pattern, methods) in service.get("/openapi.json").await.is(200)["paths"].as_object().unwrap() {
-            routes.extend(
-                methods
-                    .as_object()
-                    .unwrap()
-                    .keys()
-                    .map(|method| (service.clone(), method.to_uppercase(), pattern.clone())),
-            );
+            routes.extend(methods.as_object().unwrap().iter().map(|(method, operation)| Route {
+                service: service.clone(),
+                method: method.to_uppercase(),
+                pattern: pattern.clone(),
+                operation: operation.clone(),
+            }));
         }
     }
     routes
+}
+
+/// Actix cannot list the console's pages, so they are read from their handlers' source.
+pub fn all_pages() -> Vec<Page> {
+    let (mut pages, mut paths) =
+        (Vec::new(), vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../services/admin/src")]);
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|it| it == "rs") {
+            pages.extend(std::fs::read_to_string(path).unwrap().split("\n\n").filter_map(page_in));
+        }
+    }
+    pages.sort();
+    pages
+}
+
+fn page_in(item: &str) -> Option<Page> {
+    let attribute = |line: &str| {
+        let (method, rest) = line.strip_prefix("#[")?.split_once("(\"/")?;
+        Some((method.to_uppercase(), format!("/admin/{}", rest.split('"').next()?.trim_start_matches("admin/"))))
+    };
+    let (method, pattern) = item.lines().find_map(attribute).filter(|_| !item.contains("#[service_kit::route("))?;
+    let first_argument = item.split_once("async fn ").unwrap().1.split([',', ')']).next().unwrap();
+    let access = first_argument.rsplit([' ', '<']).next().unwrap().strip_suffix("Access").unwrap_or("anyone");
+    Some(Page { pattern, method, access: access.to_lowercase() })
 }
 
 #[tokio::test]
 async fn every_route_but_the_public_ones_refuses_an_unknown_query_parameter() {
     let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
     let mut tolerant = BTreeSet::new();
-    for (service, method, pattern) in all_routes(&app).await {
+    for Route { service, method, pattern, operation } in all_routes(&app).await {
         let path = format!("{}?dryrun=true", path_of(&pattern));
         let reply = service.request(&method, &path).await;
         if reply.json()["field"] == "dryrun" {
             reply.is_invalid("dryrun");
-            let is_public =
-                guides().iter().any(|it| it["route"] == format!("{method} {pattern}") && it["callers"] == json!([]));
+            let is_public = operation["x-callers"].is_null();
             assert_eq!(service.anonymous().request(&method, &path).await.status, if is_public { 422 } else { 401 });
         } else {
             tolerant.insert(pattern);
@@ -85,11 +150,7 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
         ("checkout", app.key(json!({"role": "checkout"})).await),
         ("token", token["token"].as_str().unwrap().to_owned()),
     ];
-    let callers_of =
-        |guide: &Value| if guide["callers"] == json!(["session"]) { json!([]) } else { guide["callers"].clone() };
-    let (routes, guides) = (all_routes(&app).await, guides());
-    assert_eq!(routes.len(), guides.len());
-    for (service, method, pattern) in routes {
+    for Route { service, method, pattern, operation } in all_routes(&app).await {
         let (path, mut admitted) = (path_of(&pattern), Vec::<&&str>::new());
         if service.anonymous().request(&method, &path).await.status == 401 {
             for (caller, secret) in &callers {
@@ -97,9 +158,29 @@ async fn the_reference_names_exactly_those_who_may_call_each_route() {
                     .extend((service.with_key(secret).request(&method, &path).await.status != 403).then_some(caller));
             }
         }
-        let guide = guides.iter().find(|guide| guide["route"] == format!("{method} {pattern}")).unwrap();
-        assert_eq!(callers_of(guide), json!(admitted), "{method} {pattern}");
+        let named = operation["x-callers"].as_array().into_iter().flatten().filter(|caller| *caller != "session");
+        assert_eq!(json!(Vec::from_iter(named)), json!(admitted), "{method} {pattern}");
     }
+}
+
+/// First come the examples that give ids, each after those whose ids it needs. What deletes comes last.
+fn in_running_order(routes: &[Route]) -> Vec<&Route> {
+    let mut routes = Vec::from_iter(routes);
+    routes.sort_by_key(|route| route.method == "GET");
+    let (mut giving, others): (Vec<&Route>, Vec<&Route>) = routes.iter().partition(|route| route.gives().is_some());
+    let needs = |route: &Route, other: &Route| {
+        route.operation["x-example"].to_string().contains(&format!("${}", other.gives().unwrap()))
+    };
+    let mut ordered = Vec::new();
+    while !giving.is_empty() {
+        let ready = giving.iter().position(|route| !giving.iter().any(|other| needs(route, other)));
+        ordered.push(giving.remove(ready.expect("no examples need each other")));
+    }
+    let (deleting, others): (Vec<&Route>, Vec<&Route>) = others.into_iter().partition(|route| route.method == "DELETE");
+    ordered.extend(others.into_iter().filter(|route| !LATE_EXAMPLES.contains(&route.name().as_str())));
+    ordered.extend(LATE_EXAMPLES.map(|name| *routes.iter().find(|route| route.name() == name).expect(name)));
+    ordered.extend(deleting);
+    ordered
 }
 
 #[tokio::test]
@@ -117,18 +198,13 @@ async fn every_example_in_the_reference_runs() {
     for service in ["admin", "engine", "discovery"] {
         pages += &app.admin.anonymous().get(&format!("/admin/reference/{service}")).await.text;
     }
-    let mut guides = guides();
-    // The hold has just been released, so the confirmation needs another.
-    let index_of = |route: &str| guides.iter().position(|guide| guide["route"] == route).unwrap();
-    let (hold, confirm) = (index_of("POST /v1/redemptions"), index_of("POST /v1/redemptions/{id}/confirm"));
-    guides.insert(confirm, guides[hold].clone());
 
     let mut variables = HashMap::from(
         [("KEY", OPERATOR_KEY), ("YOUR_URL", &receiver.url), ("YOUR_PHONE", "+4915123456789")]
             .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
-    for guide in guides {
-        let route = guide["route"].as_str().unwrap();
+    for route in in_running_order(&all_routes(&app).await) {
+        let (gives, route) = (route.gives(), &route.name());
         let example = unescaped(between(&pages, &format!(r#"data-route="{route}">"#), '<'));
         let assignments: String = variables.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
         let script = format!("set -u\n{assignments}{example} --silent --show-error --fail-with-body --noproxy '*'");
@@ -137,10 +213,10 @@ async fn every_example_in_the_reference_runs() {
             let reply: Value = serde_json::from_str(&app.backing.shell(&script).await).unwrap_or_default();
             variables.extend(reply["token"].as_str().map(|token| ("TOKEN".to_owned(), token.to_owned())));
             let id = reply["id"].as_str().or(reply["data"][0]["id"].as_str()).map(String::from);
-            (id.is_some() || guide["gives"].is_null()).then_some(id)
+            (id.is_some() || gives.is_none()).then_some(id)
         })
         .await;
-        variables.extend(guide["gives"].as_str().map(String::from).zip(id));
+        variables.extend(gives.map(String::from).zip(id));
         let texted = gateway.deliveries().pop().and_then(|text| text.event()["code"].as_str().map(String::from));
         variables.extend(texted.map(|code| ("YOUR_CODE".to_owned(), code)));
     }

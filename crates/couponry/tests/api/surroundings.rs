@@ -9,6 +9,7 @@ use testkit::app::{App, Backing, Tier, cart, from_now};
 use testkit::eventually;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::routes::all_pages;
 use crate::{count_status, send_all};
 
 const KEPT_BY_A_CDN: &str = "public, max-age=0, s-maxage=1";
@@ -82,21 +83,14 @@ async fn head_is_get_without_a_body_and_a_refused_method_names_the_others() {
 #[tokio::test]
 async fn every_page_of_the_console_names_its_methods() {
     let app = App::start(Tier::Embedded).await;
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../services/admin/src");
-    let attributes = app
-        .backing
-        .shell(&format!(
-            "grep -rhoE '^#\\[(get|post)\\(\"[^\"]+' '{source}'/console '{source}'/*/page.rs '{source}'/*/pages | sort"
-        ))
-        .await;
-    let mut pages: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (method, pattern) in attributes.lines().map(|line| line[2..].split_once("(\"").unwrap()) {
-        pages.entry(pattern.trim_start_matches("/admin")).or_default().push(method.to_uppercase());
+    let mut pages: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for page in all_pages() {
+        pages.entry(page.pattern).or_default().push(page.method);
     }
     assert!(pages.len() > 20, "{pages:?}");
 
     for (pattern, methods) in pages {
-        let refusal = app.admin.request("PUT", &format!("/admin{}", pattern.replace(['{', '}'], ""))).await;
+        let refusal = app.admin.request("PUT", &pattern.replace(['{', '}'], "")).await;
         assert_eq!(refusal.header("allow").trim_end_matches(", HEAD"), methods.join(", "), "{pattern}");
     }
 }

@@ -50,9 +50,14 @@ pub struct AuditQuery {
 }
 
 /// Lists changes, newest first. With `Accept: text/csv` it streams all that match.
-#[utoipa::path(tag = "audit", params(AuditQuery), responses(
-    (status = 200, description = "A page, or the file.", content((Page<AuditRecord> = "application/json"), (String = "text/csv"))),
-))]
+#[service_kit::route(
+    tag = "audit",
+    params(AuditQuery),
+    responses(
+        (status = 200, description = "A page, or the file.", content((Page<AuditRecord> = "application/json"), (String = "text/csv"))),
+    ),
+    example(query = "template_id=$TEMPLATE"),
+)]
 #[get("/audit")]
 pub async fn list_audit_records(
     caller: ReportAccess,

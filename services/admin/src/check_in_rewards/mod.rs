@@ -22,7 +22,10 @@ pub fn routes(routes: &mut Routes) {
 }
 
 /// Reads the platform's time zone, and its rewards for streaks of check-ins.
-#[utoipa::path(tag = "discovery", responses((status = 200, description = "At first, UTC and no rewards.", body = CheckInRewards)))]
+#[service_kit::route(
+    tag = "discovery",
+    responses((status = 200, description = "At first, UTC and no rewards.", body = CheckInRewards)),
+)]
 #[get("/check-in-rewards")]
 async fn get_check_in_rewards(caller: OperatorAccess, db: Data<Database>) -> Result<Json<CheckInRewards>, Problem> {
     Ok(Json(read(&db, &caller).await?))
@@ -40,7 +43,12 @@ async fn with_templates(db: &Database, rewards: &[Reward]) -> store::Result<Vec<
 }
 
 /// Replaces the time zone and the rewards. A streak that is past a new reward's length does not get it.
-#[utoipa::path(tag = "discovery", request_body = CheckInRewards, responses((status = 200, description = "What is in force.", body = CheckInRewards)))]
+#[service_kit::route(
+    tag = "discovery",
+    request_body = CheckInRewards,
+    responses((status = 200, description = "What is in force.", body = CheckInRewards)),
+    example(body = r#"{"time_zone": "Europe/Berlin", "rewards": [{"streak": 7, "template_id": "$TEMPLATE"}]}"#),
+)]
 #[put("/check-in-rewards")]
 async fn set_check_in_rewards(
     caller: OperatorAccess,

@@ -20,7 +20,12 @@ use crate::template_lookup::{find_own, find_owning};
 const RESOURCE: &str = "code_batch";
 
 /// Reads how far the generating of single-use codes has come.
-#[utoipa::path(tag = "codes", responses((status = 200, description = "The batch.", body = CodeBatch)))]
+#[service_kit::route(
+    tag = "codes",
+    responses((status = 200, description = "The batch.", body = CodeBatch)),
+    refusals(code_batch_not_found),
+    example(id = "$BATCH"),
+)]
 #[get("/code-batches/{id}")]
 pub async fn get_code_batch(
     caller: ReportAccess,
@@ -31,7 +36,12 @@ pub async fn get_code_batch(
 }
 
 /// Stops the generating of a batch. The codes that it has so far still work.
-#[utoipa::path(tag = "codes", responses((status = 200, description = "The batch.", body = CodeBatch)))]
+#[service_kit::route(
+    tag = "codes",
+    responses((status = 200, description = "The batch.", body = CodeBatch)),
+    refusals(code_batch_not_found),
+    example(id = "$BATCH"),
+)]
 #[post("/code-batches/{id}/cancel")]
 pub async fn cancel_code_batch(
     caller: MarketerAccess,
@@ -61,9 +71,13 @@ pub async fn cancel(
 }
 
 /// Lists a template's batches of single-use codes, newest first.
-#[utoipa::path(tag = "codes", params(PageQuery, ("id" = Uuid, Path)), responses(
-    (status = 200, description = "A page.", body = Page<CodeBatch>),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(PageQuery, ("id" = Uuid, Path)),
+    responses((status = 200, description = "A page.", body = Page<CodeBatch>)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}/code-batches")]
 pub async fn list_code_batches(
     caller: ReportAccess,

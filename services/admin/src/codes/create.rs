@@ -51,10 +51,17 @@ pub enum CreatedCodes {
 }
 
 /// Creates a shared code, or starts generating single-use ones.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), request_body = NewCodes, responses(
-    (status = 201, description = "The shared code.", body = PromoCode),
-    (status = 202, description = "The single-use codes are being generated.", body = CodeBatch),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    request_body = NewCodes,
+    responses(
+        (status = 201, description = "The shared code.", body = PromoCode),
+        (status = 202, description = "The single-use codes are being generated.", body = CodeBatch),
+    ),
+    refusals(template_not_found, template_ended, code_taken),
+    example(id = "$TEMPLATE", body = r#"{"count": 10}"#, gives = "BATCH"),
+)]
 #[post("/templates/{id}/codes")]
 pub async fn create_codes(
     caller: MarketerAccess,

@@ -18,9 +18,13 @@ use crate::template_lookup::find_owning;
 
 /// Disables a code at once. Coupons that it has issued, and live holds, stay as they are, but no refund will restore
 /// one of them.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The code.", body = PromoCode),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The code.", body = PromoCode)),
+    refusals(code_not_found),
+    example(id = "$CODE_ID"),
+)]
 #[post("/codes/{id}/disable")]
 pub async fn disable_code(
     caller: MarketerAccess,

@@ -48,9 +48,15 @@ pub struct CodeQuery {
 /// Lists a template's codes, newest first. With `Accept: text/csv` it streams all that match.
 ///
 /// The header `Couponry-Codes-Pending` says how many are still to be generated.
-#[utoipa::path(tag = "codes", params(CodeQuery, ("id" = Uuid, Path)), responses(
-    (status = 200, description = "A page, or the file.", content((Page<PromoCode> = "application/json"), (String = "text/csv"))),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(CodeQuery, ("id" = Uuid, Path)),
+    responses(
+        (status = 200, description = "A page, or the file.", content((Page<PromoCode> = "application/json"), (String = "text/csv"))),
+    ),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE", gives = "CODE_ID"),
+)]
 #[get("/templates/{id}/codes")]
 pub async fn list_codes(
     caller: ReportAccess,

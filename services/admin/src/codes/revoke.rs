@@ -18,9 +18,13 @@ use crate::audit::Action;
 use crate::template_lookup::find_owning;
 
 /// Disables a code at once, and revokes the unused coupons that it has issued in the background.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
-    (status = 202, description = "How far the revoking has come.", body = CodeRevocation),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 202, description = "How far the revoking has come.", body = CodeRevocation)),
+    refusals(code_not_found),
+    example(id = "$CODE_ID"),
+)]
 #[post("/codes/{id}/revoke")]
 pub async fn revoke_code(
     caller: MarketerAccess,
@@ -50,9 +54,13 @@ pub async fn revoke(
 }
 
 /// Reads how far the revoking of a code's coupons has come.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "How far the revoking has come.", body = CodeRevocation),
-))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "How far the revoking has come.", body = CodeRevocation)),
+    refusals(revocation_not_found),
+    example(id = "$CODE_ID"),
+)]
 #[get("/codes/{id}/revocation")]
 pub async fn get_code_revocation(
     caller: ReportAccess,

@@ -26,9 +26,12 @@ pub fn routes(routes: &mut Routes) {
 }
 
 /// Reads what is stored about a customer.
-#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The customer.")), responses(
-    (status = 200, description = "The lists are empty for an id that is unknown.", body = CustomerData),
-))]
+#[service_kit::route(
+    tag = "customers",
+    params(("id" = String, Path, description = "The customer.")),
+    responses((status = 200, description = "The lists are empty for an id that is unknown.", body = CustomerData)),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}")]
 pub async fn get_customer(
     caller: OperatorAccess,
@@ -50,9 +53,13 @@ pub struct MergeRequest {
 }
 
 /// Gives a guest's coupons and orders to an account, whose limits they then count against.
-#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The guest.")), request_body = MergeRequest, responses(
-    (status = 200, description = "What changed hands.", body = CustomerMerge),
-))]
+#[service_kit::route(
+    tag = "customers",
+    params(("id" = String, Path, description = "The guest.")),
+    request_body = MergeRequest,
+    responses((status = 200, description = "What changed hands.", body = CustomerMerge)),
+    example(id = "guest-17", body = r#"{"into": "ann"}"#),
+)]
 #[post("/customers/{id}/merge")]
 pub async fn merge_customer(
     caller: OperatorAccess,
@@ -84,9 +91,12 @@ pub async fn merge(
 }
 
 /// Revokes a customer's unused coupons, and replaces their id by a random one everywhere, in the background.
-#[utoipa::path(tag = "customers", params(("id" = String, Path, description = "The customer.")), responses(
-    (status = 202, description = "The erasure will run.", body = Erasure),
-))]
+#[service_kit::route(
+    tag = "customers",
+    params(("id" = String, Path, description = "The customer.")),
+    responses((status = 202, description = "The erasure will run.", body = Erasure)),
+    example(id = "eve", gives = "ERASURE"),
+)]
 #[post("/customers/{id}/erase")]
 pub async fn erase_customer(
     caller: OperatorAccess,
@@ -113,7 +123,13 @@ pub async fn erase(
 }
 
 /// Reads whether an erasure has finished.
-#[utoipa::path(tag = "customers", params(("id" = Uuid, Path)), responses((status = 200, description = "The erasure.", body = Erasure)))]
+#[service_kit::route(
+    tag = "customers",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The erasure.", body = Erasure)),
+    refusals(erasure_not_found),
+    example(id = "$ERASURE"),
+)]
 #[get("/erasures/{id}")]
 pub async fn get_erasure(
     caller: OperatorAccess,

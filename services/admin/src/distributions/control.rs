@@ -59,9 +59,13 @@ pub enum Command {
 }
 
 /// Runs a dry run's rows for real, under the same id. They are kept for 7 days.
-#[utoipa::path(tag = "distributions", params(StartQuery, ("id" = Uuid, Path)), responses(
-    (status = 202, description = "The distribution.", body = Distribution),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(StartQuery, ("id" = Uuid, Path)),
+    responses((status = 202, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found, not_startable, template_ended, duplicate_distribution),
+    example(id = "$DISTRIBUTION", query = "send_at=2098-01-01T09:00:00Z"),
+)]
 #[post("/distributions/{id}/start")]
 pub async fn start_distribution(
     caller: MarketerAccess,
@@ -75,9 +79,13 @@ pub async fn start_distribution(
 }
 
 /// Gives a scheduled distribution another time.
-#[utoipa::path(tag = "distributions", params(RescheduleQuery, ("id" = Uuid, Path)), responses(
-    (status = 202, description = "The distribution.", body = Distribution),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(RescheduleQuery, ("id" = Uuid, Path)),
+    responses((status = 202, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found, not_scheduled, template_ended),
+    example(id = "$DISTRIBUTION", query = "send_at=2098-02-01T09:00:00Z"),
+)]
 #[post("/distributions/{id}/reschedule")]
 pub async fn reschedule_distribution(
     caller: MarketerAccess,
@@ -91,9 +99,13 @@ pub async fn reschedule_distribution(
 }
 
 /// Stops a distribution. What it has granted stays, and the rows that are left count as `cancelled`.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path)), responses(
-    (status = 202, description = "The distribution.", body = Distribution),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(("id" = Uuid, Path)),
+    responses((status = 202, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found),
+    example(id = "$DISTRIBUTION"),
+)]
 #[post("/distributions/{id}/cancel")]
 pub async fn cancel_distribution(
     caller: MarketerAccess,
@@ -106,9 +118,13 @@ pub async fn cancel_distribution(
 }
 
 /// Stops a distribution, and revokes those of its coupons that are unused.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path)), responses(
-    (status = 202, description = "The distribution.", body = Distribution),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(("id" = Uuid, Path)),
+    responses((status = 202, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found),
+    example(id = "$DISTRIBUTION"),
+)]
 #[post("/distributions/{id}/revoke")]
 pub async fn revoke_distribution(
     caller: MarketerAccess,

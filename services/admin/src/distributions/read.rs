@@ -15,9 +15,13 @@ use store::files::distributions;
 use utoipa::IntoParams;
 
 /// Reads a distribution's progress.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The distribution.", body = Distribution),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found),
+    example(id = "$DISTRIBUTION"),
+)]
 #[get("/distributions/{id}")]
 pub async fn get_distribution(
     caller: ReportAccess,
@@ -45,9 +49,11 @@ pub struct DistributionQuery {
 }
 
 /// Lists distributions, newest first.
-#[utoipa::path(tag = "distributions", params(DistributionQuery), responses(
-    (status = 200, description = "A page.", body = Page<Distribution>),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(DistributionQuery),
+    responses((status = 200, description = "A page.", body = Page<Distribution>)),
+)]
 #[get("/distributions")]
 pub async fn list_distributions(
     caller: ReportAccess,

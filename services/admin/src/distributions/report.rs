@@ -29,9 +29,13 @@ struct ReportPage {
 }
 
 /// Streams every row that was not granted, so far, as `row,customer_id,reason`.
-#[utoipa::path(tag = "distributions", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The report.", body = String, content_type = "text/csv"),
-))]
+#[service_kit::route(
+    tag = "distributions",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The report.", body = String, content_type = "text/csv")),
+    refusals(distribution_not_found, report_expired),
+    example(id = "$DISTRIBUTION"),
+)]
 #[get("/distributions/{id}/report")]
 pub async fn get_report(
     caller: ReportAccess,

@@ -64,9 +64,15 @@ pub struct UploadQuery {
 }
 
 /// Grants a coupon to each customer in a CSV or xlsx file, which is the body.
-#[utoipa::path(tag = "distributions", params(UploadQuery, ("id" = Uuid, Path)),
+#[service_kit::route(
+    tag = "distributions",
+    params(UploadQuery, ("id" = Uuid, Path)),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
-    responses((status = 202, description = "The whole file is stored, and the distribution will run.", body = Distribution)),
+    responses(
+        (status = 202, description = "The whole file is stored, and the distribution will run.", body = Distribution),
+    ),
+    refusals(template_not_found, invalid_file, template_ended, duplicate_distribution, too_many_files),
+    example(id = "$TEMPLATE", query = "dry_run=true", body = "customer_id\ncy\ndee\n", gives = "DISTRIBUTION"),
 )]
 #[post("/templates/{id}/distributions")]
 pub async fn create_distribution(

@@ -47,9 +47,20 @@ pub struct NewForecast {
 }
 
 /// Starts pricing past orders with a template that is not saved. Nothing is written but the forecast.
-#[utoipa::path(tag = "forecasts", request_body = NewForecast, responses(
-    (status = 202, description = "The forecast, which is yet to run.", body = Forecast),
-))]
+#[service_kit::route(
+    tag = "forecasts",
+    request_body = NewForecast,
+    responses((status = 202, description = "The forecast, which is yet to run.", body = Forecast)),
+    refusals(shop_not_found, too_many_forecasts),
+    example(
+        body = concat!(
+            r#"{"template": {"name": "Autumn", "currency": "EUR", "discount": {"type": "percent_off", "#,
+            r#""basis_points": 500}, "stock": 1000, "ends_at": "2999-01-01T00:00:00Z"}, "#,
+            r#""from": "2026-01-01T00:00:00Z", "to": "2027-01-01T00:00:00Z"}"#,
+        ),
+        gives = "FORECAST",
+    ),
+)]
 #[post("/forecasts")]
 async fn create_forecast(
     caller: MarketerAccess,
@@ -82,9 +93,13 @@ pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft, now: DateTime<Utc>) 
 }
 
 /// Reads a forecast. It is kept for 7 days.
-#[utoipa::path(tag = "forecasts", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The forecast.", body = Forecast),
-))]
+#[service_kit::route(
+    tag = "forecasts",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The forecast.", body = Forecast)),
+    refusals(forecast_not_found),
+    example(id = "$FORECAST"),
+)]
 #[get("/forecasts/{id}")]
 async fn get_forecast(
     caller: ReportAccess,

@@ -57,7 +57,13 @@ pub struct CreatedKey {
 }
 
 /// Creates a key.
-#[utoipa::path(tag = "keys", request_body = NewKey, responses((status = 201, description = "The key.", body = CreatedKey)))]
+#[service_kit::route(
+    tag = "keys",
+    request_body = NewKey,
+    responses((status = 201, description = "The key.", body = CreatedKey)),
+    refusals(shop_not_found, too_many_keys),
+    example(body = r#"{"role": "shop", "shop_id": "$SHOP", "name": "Marketing"}"#, gives = "KEY_ID"),
+)]
 #[post("/keys")]
 async fn create_key(
     caller: TeamAccess,
@@ -124,7 +130,11 @@ pub struct KeyQuery {
 }
 
 /// Lists the keys that work.
-#[utoipa::path(tag = "keys", params(KeyQuery), responses((status = 200, description = "A page.", body = Page<Key>)))]
+#[service_kit::route(
+    tag = "keys",
+    params(KeyQuery),
+    responses((status = 200, description = "A page.", body = Page<Key>)),
+)]
 #[get("/keys")]
 async fn list_keys(caller: TeamAccess, db: Data<Database>, query: Query<KeyQuery>) -> Result<Json<Page<Key>>, Problem> {
     Ok(Json(list(&db, &caller, query.0).await?))
@@ -136,9 +146,13 @@ pub async fn list(db: &Database, caller: &TeamAccess, query: KeyQuery) -> store:
 }
 
 /// Revokes a key. It stops working everywhere within 2 seconds.
-#[utoipa::path(tag = "keys", params(("id" = Uuid, Path)), responses(
-    (status = 204, description = "The key is revoked, or was already."),
-))]
+#[service_kit::route(
+    tag = "keys",
+    params(("id" = Uuid, Path)),
+    responses((status = 204, description = "The key is revoked, or was already.")),
+    refusals(key_not_found, last_operator_key),
+    example(id = "$KEY_ID"),
+)]
 #[delete("/keys/{id}")]
 async fn revoke_key(caller: TeamAccess, db: Data<Database>, id: Path<KeyId>) -> Result<HttpResponse, Problem> {
     revoke(&db, &caller, *id).await?;

@@ -12,9 +12,14 @@ use super::csv;
 use super::entries::{LedgerQuery, SealedEntries};
 
 /// Lists the ledger, oldest first. With `Accept: text/csv` it streams all that match. A shop sees every entry on its lines.
-#[utoipa::path(tag = "ledger", params(LedgerQuery), responses(
-    (status = 200, description = "A page, or the file.", content((Page<LedgerEntry> = "application/json"), (String = "text/csv"))),
-))]
+#[service_kit::route(
+    tag = "ledger",
+    params(LedgerQuery),
+    responses(
+        (status = 200, description = "A page, or the file.", content((Page<LedgerEntry> = "application/json"), (String = "text/csv"))),
+    ),
+    example(query = "order_id=1042"),
+)]
 #[get("/ledger")]
 pub async fn list_ledger(
     caller: ReportAccess,

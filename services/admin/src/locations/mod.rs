@@ -28,8 +28,17 @@ pub fn routes(routes: &mut Routes) {
 }
 
 /// Adds a location to a shop, which may have 50,000.
-#[utoipa::path(tag = "discovery", params(("id" = String, Path, description = "The shop.")), request_body = NewLocation,
+#[service_kit::route(
+    tag = "discovery",
+    params(("id" = String, Path, description = "The shop.")),
+    request_body = NewLocation,
     responses((status = 201, description = "The location.", body = Location)),
+    refusals(shop_not_found, too_many_locations),
+    example(
+        id = "$SHOP",
+        body = r#"{"name": "Market Square", "category": "bakery", "latitude": 52.52, "longitude": 13.405}"#,
+        gives = "LOCATION",
+    ),
 )]
 #[post("/shops/{id}/locations")]
 async fn create_location(
@@ -59,9 +68,13 @@ pub async fn create(
 }
 
 /// Lists a shop's locations, newest first.
-#[utoipa::path(tag = "discovery", params(("id" = String, Path, description = "The shop."), PageQuery), responses(
-    (status = 200, description = "A page.", body = Page<Location>),
-))]
+#[service_kit::route(
+    tag = "discovery",
+    params(("id" = String, Path, description = "The shop."), PageQuery),
+    responses((status = 200, description = "A page.", body = Page<Location>)),
+    refusals(shop_not_found),
+    example(id = "$SHOP"),
+)]
 #[get("/shops/{id}/locations")]
 async fn list_locations(
     caller: ShopAccess,
@@ -88,7 +101,13 @@ async fn list(
 }
 
 /// Reads a location.
-#[utoipa::path(tag = "discovery", params(("id" = Uuid, Path)), responses((status = 200, description = "The location.", body = Location)))]
+#[service_kit::route(
+    tag = "discovery",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The location.", body = Location)),
+    refusals(location_not_found),
+    example(id = "$LOCATION"),
+)]
 #[get("/locations/{id}")]
 async fn get_location(caller: ShopAccess, db: Data<Database>, id: Path<LocationId>) -> Result<Json<Location>, Problem> {
     Ok(Json(find(&db, &caller, *id).await?))
@@ -99,9 +118,14 @@ async fn find(db: &Database, caller: &ShopAccess, id: LocationId) -> store::Resu
 }
 
 /// Changes a location. A field that is left out stays as it is.
-#[utoipa::path(tag = "discovery", params(("id" = Uuid, Path)), request_body = LocationPatch, responses(
-    (status = 200, description = "The location.", body = Location),
-))]
+#[service_kit::route(
+    tag = "discovery",
+    params(("id" = Uuid, Path)),
+    request_body = LocationPatch,
+    responses((status = 200, description = "The location.", body = Location)),
+    refusals(location_not_found),
+    example(id = "$LOCATION", body = r#"{"address": "1 Market Square"}"#),
+)]
 #[patch("/locations/{id}")]
 async fn update_location(
     caller: MarketerAccess,
@@ -126,7 +150,13 @@ pub async fn update(
 }
 
 /// Deletes a location.
-#[utoipa::path(tag = "discovery", params(("id" = Uuid, Path)), responses((status = 204, description = "It is deleted.")))]
+#[service_kit::route(
+    tag = "discovery",
+    params(("id" = Uuid, Path)),
+    responses((status = 204, description = "It is deleted.")),
+    refusals(location_not_found),
+    example(id = "$LOCATION"),
+)]
 #[delete("/locations/{id}")]
 async fn delete_location(
     caller: MarketerAccess,

@@ -31,9 +31,14 @@ pub struct PersonPatch {
 }
 
 /// Changes a person's role or name. A new role applies from their next page.
-#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), request_body = PersonPatch, responses(
-    (status = 200, description = "The person.", body = Person),
-))]
+#[service_kit::route(
+    tag = "people",
+    params(("id" = Uuid, Path)),
+    request_body = PersonPatch,
+    responses((status = 200, description = "The person.", body = Person)),
+    refusals(person_not_found),
+    example(id = "$PERSON", body = r#"{"role": "viewer"}"#),
+)]
 #[patch("/people/{id}")]
 pub async fn update_person(
     caller: TeamAccess,
@@ -63,7 +68,13 @@ pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &Pe
 }
 
 /// Removes a person, which ends their sessions at once. The audit trail goes on naming them.
-#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), responses((status = 204, description = "The person is removed.")))]
+#[service_kit::route(
+    tag = "people",
+    params(("id" = Uuid, Path)),
+    responses((status = 204, description = "The person is removed.")),
+    refusals(person_not_found),
+    example(id = "$PERSON"),
+)]
 #[delete("/people/{id}")]
 pub async fn remove_person(
     caller: TeamAccess,

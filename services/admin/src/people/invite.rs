@@ -31,9 +31,13 @@ pub struct Invitation {
 }
 
 /// Invites a person. Couponry sends no email, so pass the link on to them. It works once, for 7 days.
-#[utoipa::path(tag = "people", request_body = Invitation, responses(
-    (status = 201, description = "The person, and their link.", body = PersonWithLink),
-))]
+#[service_kit::route(
+    tag = "people",
+    request_body = Invitation,
+    responses((status = 201, description = "The person, and their link.", body = PersonWithLink)),
+    refusals(shop_not_found, email_taken, too_many_people),
+    example(body = r#"{"email": "marketing@example.com", "role": "marketer", "shop_id": "$SHOP"}"#, gives = "PERSON"),
+)]
 #[post("/people")]
 pub async fn invite_person(
     caller: TeamAccess,

@@ -43,9 +43,13 @@ impl PersonWithLink {
 ///
 /// It works once, for 24 hours, or for 7 days if they have no password yet. Using it also turns their TOTP off and ends
 /// their sessions.
-#[utoipa::path(tag = "people", params(("id" = Uuid, Path)), responses(
-    (status = 201, description = "The person, and their link.", body = PersonWithLink),
-))]
+#[service_kit::route(
+    tag = "people",
+    params(("id" = Uuid, Path)),
+    responses((status = 201, description = "The person, and their link.", body = PersonWithLink)),
+    refusals(person_not_found),
+    example(id = "$PERSON"),
+)]
 #[post("/people/{id}/reset-link")]
 pub async fn create_reset_link(
     caller: TeamAccess,

@@ -29,7 +29,11 @@ pub struct PeopleQuery {
 }
 
 /// Lists the people who have not been removed, newest first.
-#[utoipa::path(tag = "people", params(PeopleQuery), responses((status = 200, description = "A page.", body = Page<Person>)))]
+#[service_kit::route(
+    tag = "people",
+    params(PeopleQuery),
+    responses((status = 200, description = "A page.", body = Page<Person>)),
+)]
 #[get("/people")]
 pub async fn list_people(
     caller: TeamAccess,

@@ -1,5 +1,6 @@
-//! What an OpenAPI document does not say of a route: who may call it, an example, and its refusals. A test runs the examples
-//! in the order of `routes.json`, and tries every route with every kind of caller.
+//! What `service_kit::route` adds to an OpenAPI operation: who may call it, an example, and its refusals.
+
+use std::collections::BTreeMap;
 
 use domain::Refusal;
 use serde::Deserialize;
@@ -8,19 +9,42 @@ use service_kit::Problem;
 #[derive(Deserialize)]
 pub struct RouteGuide {
     /// The method and the path's pattern.
+    #[serde(skip)]
     pub route: String,
     /// Empty for a route that anyone may call.
+    #[serde(default, rename = "x-callers")]
     callers: Vec<String>,
+    #[serde(default, rename = "x-example")]
+    example: Example,
+    #[serde(default, rename = "x-refusals")]
+    refusals: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Example {
     id: Option<String>,
     query: Option<String>,
     body: Option<String>,
     /// The shell variable in which other examples expect the id that this one gets.
-    pub gives: Option<String>,
-    refusals: Vec<String>,
+    gives: Option<String>,
 }
 
-pub fn read_all() -> serde_json::Result<Vec<RouteGuide>> {
-    serde_json::from_str(include_str!("routes.json"))
+pub fn read_all(documents: &[&str]) -> serde_json::Result<Vec<RouteGuide>> {
+    #[derive(Deserialize)]
+    struct Document {
+        paths: BTreeMap<String, BTreeMap<String, RouteGuide>>,
+    }
+    let mut guides = Vec::new();
+    for document in documents {
+        for (path, methods) in serde_json::from_str::<Document>(document)?.paths {
+            let named = |(method, guide): (String, _)| RouteGuide {
+                route: format!("{} {path}", method.to_uppercase()),
+                ..guide
+            };
+            guides.extend(methods.into_iter().map(named));
+        }
+    }
+    Ok(guides)
 }
 
 impl RouteGuide {
@@ -40,24 +64,24 @@ impl RouteGuide {
     /// `base_url` must hold nothing that a shell would act on.
     pub fn example(&self, base_url: &str) -> String {
         let (method, pattern) = self.route.split_once(' ').unwrap_or_default();
-        let path = pattern.replace("{id}", self.id.as_deref().unwrap_or_default());
+        let path = pattern.replace("{id}", self.example.id.as_deref().unwrap_or_default());
         let path = path.replace("{shop_id}", "$SHOP").replace("{template_id}", "$TEMPLATE");
-        let query = self.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
+        let query = self.example.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
         let mut lines = vec![format!(r#"curl -X {method} "{base_url}{path}{query}""#)];
         let secret = self.callers.first().map(|caller| if caller == "session" { "TOKEN" } else { "KEY" });
         lines.extend(secret.map(|secret| format!(r#"-H "Authorization: Bearer ${secret}""#)));
         let outside_quotes =
             |body: String, name: &str| body.replace(&format!("\"${name}\""), &format!("\"'\"${name}\"'\""));
-        let body = self.body.clone().map(|body| variables(&body.clone()).fold(body, outside_quotes));
+        let body = self.example.body.clone().map(|body| variables(&body.clone()).fold(body, outside_quotes));
         lines.extend(body.map(|body| format!("--data-binary '{body}'")));
         lines.join(" \\\n  ")
     }
 
     /// Each variable that the example reads, with the route that gives its value.
     pub fn needs<'g>(&self, all: &'g [Self]) -> Vec<(&'g str, &'g str)> {
-        let used: Vec<&str> =
-            [&self.id, &self.query, &self.body].into_iter().flatten().flat_map(|text| variables(text)).collect();
-        let given = all.iter().filter_map(|guide| Some((guide.gives.as_deref()?, guide.route.as_str())));
+        let Example { id, query, body, .. } = &self.example;
+        let used: Vec<&str> = [id, query, body].into_iter().flatten().flat_map(|text| variables(text)).collect();
+        let given = all.iter().filter_map(|guide| Some((guide.example.gives.as_deref()?, guide.route.as_str())));
         given.filter(|(name, _)| used.contains(name)).collect()
     }
 

@@ -12,6 +12,10 @@ use super::schema::{Field, Kind, Schemas};
 use crate::addresses::Addresses;
 use crate::console::frame::{Frame, Html};
 
+static ADMIN: &str = include_str!("../../../../contracts/admin.openapi.json");
+static ENGINE: &str = include_str!("../../../../contracts/engine.openapi.json");
+static DISCOVERY: &str = include_str!("../../../../contracts/discovery.openapi.json");
+
 pub fn routes(config: &mut ServiceConfig) {
     config.service(show);
 }
@@ -45,21 +49,22 @@ struct Operation<'a> {
 #[get("/reference/{service}")]
 async fn show(frame: Frame, service: Path<String>, addresses: Data<Addresses>, request: HttpRequest) -> Html {
     let (json, base_url) = match service.as_str() {
-        "admin" => (include_str!("../../../../contracts/admin.openapi.json"), addresses.admin(&request)),
-        "engine" => (include_str!("../../../../contracts/engine.openapi.json"), addresses.engine(&request)),
-        "discovery" => (include_str!("../../../../contracts/discovery.openapi.json"), addresses.discovery(&request)),
+        "admin" => (ADMIN, addresses.admin(&request)),
+        "engine" => (ENGINE, addresses.engine(&request)),
+        "discovery" => (DISCOVERY, addresses.discovery(&request)),
         _ => return Err(Problem::not_found("API")),
     };
     let document: &Value = &serde_json::from_str(json).map_err(Problem::internal)?;
     let schemas = Schemas(&document["components"]["schemas"]);
-    let guides = &guide::read_all().map_err(Problem::internal)?;
+    // An example may need an id that a route of another service gives.
+    let guides = &guide::read_all(&[ADMIN, ENGINE, DISCOVERY]).map_err(Problem::internal)?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (path, methods) in entries(&document["paths"]) {
         for (method, details) in entries(methods) {
             let operation = operation(schemas, method, path, details);
             let route = format!("{} {path}", operation.method);
             let guide = guides.iter().find(|guide| guide.route == route);
-            let guide = guide.ok_or_else(|| Problem::internal(format!("routes.json lacks {route}")))?;
+            let guide = guide.ok_or_else(|| Problem::internal(format!("no guide was read for {route}")))?;
             groups.entry(text(&details["tags"][0])).or_default().push((operation, guide));
         }
     }

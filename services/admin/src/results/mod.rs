@@ -40,9 +40,15 @@ pub struct ResultsQuery {
 
 /// Reads a template's orders, revenue and discount. With `Accept: text/csv` it gives the rows as a file. Of a platform
 /// template, a shop can read the part that is on its own lines.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path), ResultsQuery), responses(
-    (status = 200, description = "The results, or the file.", content((TemplateResults = "application/json"), (String = "text/csv"))),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path), ResultsQuery),
+    responses(
+        (status = 200, description = "The results, or the file.", content((TemplateResults = "application/json"), (String = "text/csv"))),
+    ),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE", query = "time_zone=Europe/Berlin&by=day"),
+)]
 #[get("/templates/{id}/results")]
 pub async fn get_results(
     caller: ReportAccess,

@@ -36,7 +36,13 @@ pub struct NewShop {
 }
 
 /// Creates a shop.
-#[utoipa::path(tag = "shops", request_body = NewShop, responses((status = 201, description = "The shop.", body = Shop)))]
+#[service_kit::route(
+    tag = "shops",
+    request_body = NewShop,
+    responses((status = 201, description = "The shop.", body = Shop)),
+    refusals(shop_exists),
+    example(body = r#"{"id": "example", "name": "Example Shop"}"#, gives = "SHOP"),
+)]
 #[post("/shops")]
 async fn create_shop(
     caller: OperatorAccess,
@@ -66,7 +72,11 @@ pub async fn create(
 }
 
 /// Lists shops. A key of one shop sees only that shop.
-#[utoipa::path(tag = "shops", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Shop>)))]
+#[service_kit::route(
+    tag = "shops",
+    params(PageQuery),
+    responses((status = 200, description = "A page.", body = Page<Shop>)),
+)]
 #[get("/shops")]
 async fn list_shops(
     caller: ShopAccess,

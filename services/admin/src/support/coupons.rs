@@ -12,7 +12,12 @@ use store::orders::coupon_search;
 use super::search::Search;
 
 /// Lists coupons, newest first. A shop sees those of its own templates.
-#[utoipa::path(tag = "support", params(Search), responses((status = 200, description = "A page.", body = Page<Coupon>)))]
+#[service_kit::route(
+    tag = "support",
+    params(Search),
+    responses((status = 200, description = "A page.", body = Page<Coupon>)),
+    example(query = "customer_id=bob"),
+)]
 #[get("/coupons")]
 pub async fn list_coupons(
     caller: ShopAccess,

@@ -14,7 +14,13 @@ use super::search::Search;
 use crate::template_lookup::find_own;
 
 /// Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in.
-#[utoipa::path(tag = "support", params(Search), responses((status = 200, description = "A page.", body = Page<Redemption>)))]
+#[service_kit::route(
+    tag = "support",
+    params(Search),
+    responses((status = 200, description = "A page.", body = Page<Redemption>)),
+    refusals(template_not_found),
+    example(query = "order_id=1042"),
+)]
 #[get("/redemptions")]
 pub async fn list_redemptions(
     caller: ShopAccess,

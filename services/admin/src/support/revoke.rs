@@ -18,9 +18,13 @@ use crate::template_lookup::find_owning;
 
 /// Revokes an unused coupon, and gives back its stock and the customer's allowance. A held coupon is revoked once its
 /// hold ends unconfirmed.
-#[utoipa::path(tag = "support", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The coupon: revoked, or still held.", body = Coupon),
-))]
+#[service_kit::route(
+    tag = "support",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The coupon: revoked, or still held.", body = Coupon)),
+    refusals(coupon_not_found, coupon_redeemed),
+    example(id = "$GRANTED_COUPON"),
+)]
 #[post("/coupons/{id}/revoke")]
 pub async fn revoke_coupon(
     caller: SupportAccess,

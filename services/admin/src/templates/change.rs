@@ -32,9 +32,14 @@ struct AddBudget {
 }
 
 /// Changes what may change. Money terms never do.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = TemplatePatch, responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    request_body = TemplatePatch,
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found, template_ended, too_many_automatic),
+    example(id = "$TEMPLATE", body = r#"{"name": "Spring sale"}"#),
+)]
 #[patch("/templates/{id}")]
 pub async fn update_template(
     caller: MarketerAccess,
@@ -47,9 +52,14 @@ pub async fn update_template(
 }
 
 /// Adds stock. It can be claimed within 2 seconds.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = AddStock, responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    request_body = AddStock,
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found, template_ended),
+    example(id = "$TEMPLATE", body = r#"{"add": 500}"#),
+)]
 #[post("/templates/{id}/stock")]
 pub async fn add_stock(
     caller: MarketerAccess,
@@ -62,9 +72,14 @@ pub async fn add_stock(
 }
 
 /// Adds to the budget, even after the end, since coupons outlive their template.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = AddBudget, responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    request_body = AddBudget,
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE", body = r#"{"add": 10000}"#),
+)]
 #[post("/templates/{id}/budget")]
 pub async fn add_budget(
     caller: MarketerAccess,
@@ -77,9 +92,13 @@ pub async fn add_budget(
 }
 
 /// Stops new coupons and new holds until the template is resumed. It works after the end too.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[post("/templates/{id}/pause")]
 pub async fn pause_template(
     caller: MarketerAccess,
@@ -92,9 +111,13 @@ pub async fn pause_template(
 }
 
 /// Undoes a pause.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[post("/templates/{id}/resume")]
 pub async fn resume_template(
     caller: MarketerAccess,
@@ -107,9 +130,13 @@ pub async fn resume_template(
 }
 
 /// Stops issuing for good. Issued coupons keep their dates.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[post("/templates/{id}/end")]
 pub async fn end_template(
     caller: MarketerAccess,

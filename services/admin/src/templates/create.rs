@@ -21,9 +21,19 @@ use crate::drafts::MAX_DRAFT_BYTES;
 use crate::{shops, template_lookup};
 
 /// Creates a template. It can be looked up as soon as this replies.
-#[utoipa::path(tag = "templates", request_body = TemplateDraft, responses(
-    (status = 201, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    request_body = TemplateDraft,
+    responses((status = 201, description = "The template.", body = MerchantTemplate)),
+    refusals(shop_not_found, too_many_automatic),
+    example(
+        body = concat!(
+            r#"{"shop_id": "$SHOP", "name": "Spring", "currency": "EUR", "discount": {"type": "percent_off", "#,
+            r#""basis_points": 1500}, "stock": 1000, "budget": 500000, "ends_at": "2099-01-01T00:00:00Z"}"#,
+        ),
+        gives = "TEMPLATE",
+    ),
+)]
 #[post("/templates")]
 pub async fn create_template(
     caller: MarketerAccess,
@@ -35,9 +45,20 @@ pub async fn create_template(
 }
 
 /// Creates a template in place of this one, which ends. Its shared codes go to the new one, all in one step.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = TemplateDraft, responses(
-    (status = 201, description = "The new template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    request_body = TemplateDraft,
+    responses((status = 201, description = "The new template.", body = MerchantTemplate)),
+    refusals(template_not_found, template_ended, too_many_automatic),
+    example(
+        id = "$TEMPLATE",
+        body = concat!(
+            r#"{"name": "Spring", "currency": "EUR", "discount": {"type": "percent_off", "basis_points": 2000}, "#,
+            r#""stock": 1000, "ends_at": "2099-01-01T00:00:00Z"}"#,
+        ),
+    ),
+)]
 #[post("/templates/{id}/replace")]
 pub async fn replace_template(
     caller: MarketerAccess,

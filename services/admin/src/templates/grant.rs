@@ -25,9 +25,14 @@ pub struct Grant {
 }
 
 /// Gives one customer a coupon. It works before the start, and when the template cannot be claimed.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), request_body = Grant, responses(
-    (status = 201, description = "The coupon.", body = Coupon),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    request_body = Grant,
+    responses((status = 201, description = "The coupon.", body = Coupon)),
+    refusals(template_not_found, template_ended, template_paused, sold_out, customer_limit_reached),
+    example(id = "$TEMPLATE", body = r#"{"customer_id": "bob"}"#, gives = "GRANTED_COUPON"),
+)]
 #[post("/templates/{id}/grants")]
 pub async fn grant_coupon(
     caller: SupportAccess,

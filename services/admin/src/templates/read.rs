@@ -16,9 +16,13 @@ use utoipa::IntoParams;
 use crate::template_lookup;
 
 /// Reads a template, with its exact counters.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The template.", body = MerchantTemplate),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The template.", body = MerchantTemplate)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}")]
 pub async fn get_template(
     caller: ShopAccess,
@@ -50,9 +54,12 @@ pub struct TemplateQuery {
 }
 
 /// Lists templates, newest first.
-#[utoipa::path(tag = "templates", params(TemplateQuery), responses(
-    (status = 200, description = "A page.", body = Page<MerchantTemplate>),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(TemplateQuery),
+    responses((status = 200, description = "A page.", body = Page<MerchantTemplate>)),
+    example(query = "status=active"),
+)]
 #[get("/templates")]
 pub async fn list_templates(
     caller: ShopAccess,
@@ -85,9 +92,13 @@ struct SkuQuery {
 }
 
 /// Lists a template's SKUs, in the order of their bytes.
-#[utoipa::path(tag = "templates", params(SkuQuery, ("id" = Uuid, Path)), responses(
-    (status = 200, description = "A page.", body = Page<String>),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(SkuQuery, ("id" = Uuid, Path)),
+    responses((status = 200, description = "A page.", body = Page<String>)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}/skus")]
 pub async fn list_skus(
     caller: ShopAccess,

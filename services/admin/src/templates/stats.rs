@@ -11,9 +11,13 @@ use store::reporting::stats;
 use crate::template_lookup;
 
 /// Reads what a template has issued, and what has been redeemed and spent, in all and by day.
-#[utoipa::path(tag = "templates", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The figures.", body = TemplateStats),
-))]
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The figures.", body = TemplateStats)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}/stats")]
 pub async fn get_stats(
     caller: ShopAccess,

@@ -47,9 +47,18 @@ pub struct Trial {
 }
 
 /// Prices a cart for a new customer, with the automatic templates and those named. It gives a reason for each that does not apply.
-#[utoipa::path(tags = ["templates", "read-only"], request_body = Trial, responses(
-    (status = 200, description = "The price.", body = Price),
-))]
+#[service_kit::route(
+    tags = ["templates", "read-only"],
+    request_body = Trial,
+    responses((status = 200, description = "The price.", body = Price)),
+    refusals(template_not_found, shop_not_found),
+    example(
+        body = concat!(
+            r#"{"template_ids": ["$TEMPLATE"], "cart": {"currency": "EUR", "lines": [{"id": "1", "#,
+            r#""shop_id": "example", "unit_price": 700, "quantity": 3}]}}"#,
+        ),
+    ),
+)]
 #[post("/trials")]
 pub async fn try_cart(
     caller: ShopAccess,

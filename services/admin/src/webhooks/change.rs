@@ -54,7 +54,14 @@ pub enum Change {
 }
 
 /// Changes a webhook, disables it or enables it again.
-#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = WebhookPatch, responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[service_kit::route(
+    tag = "events",
+    params(("id" = Uuid, Path)),
+    request_body = WebhookPatch,
+    responses((status = 200, description = "The webhook.", body = Webhook)),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK", body = r#"{"status": "enabled"}"#),
+)]
 #[patch("/webhooks/{id}")]
 pub async fn update_webhook(
     caller: OwnerAccess,
@@ -67,7 +74,14 @@ pub async fn update_webhook(
 }
 
 /// Sends a webhook its events again, from a time or a cursor on.
-#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), request_body = ReplayRequest, responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[service_kit::route(
+    tag = "events",
+    params(("id" = Uuid, Path)),
+    request_body = ReplayRequest,
+    responses((status = 200, description = "The webhook.", body = Webhook)),
+    refusals(webhook_not_found, cursor_expired),
+    example(id = "$WEBHOOK", body = r#"{"from": "2026-01-01T00:00:00Z"}"#),
+)]
 #[post("/webhooks/{id}/replay")]
 pub async fn replay_webhook(
     caller: OwnerAccess,
@@ -128,7 +142,13 @@ async fn start_of_replay(db: &Database, from: &str) -> Result<EventCursor, Probl
 }
 
 /// Deletes a webhook.
-#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 204, description = "It is deleted.")))]
+#[service_kit::route(
+    tag = "events",
+    params(("id" = Uuid, Path)),
+    responses((status = 204, description = "It is deleted.")),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK"),
+)]
 #[delete("/webhooks/{id}")]
 pub async fn delete_webhook(
     caller: OwnerAccess,
@@ -149,7 +169,13 @@ pub async fn delete(db: &Database, caller: &OwnerAccess, id: WebhookId) -> store
 }
 
 /// Sends the event `couponry.webhook.test` at once, and only once. It is not in the log.
-#[utoipa::path(tags = ["events", "read-only"], params(("id" = Uuid, Path)), responses((status = 200, description = "What came of it.", body = WebhookAttempt)))]
+#[service_kit::route(
+    tags = ["events", "read-only"],
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "What came of it.", body = WebhookAttempt)),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK"),
+)]
 #[post("/webhooks/{id}/test")]
 pub async fn test_webhook(
     caller: OwnerAccess,

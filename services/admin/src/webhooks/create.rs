@@ -44,7 +44,13 @@ pub struct WebhookWithSecret {
 }
 
 /// Adds a webhook. It gets the events from now on.
-#[utoipa::path(tag = "events", request_body = NewWebhook, responses((status = 201, description = "The webhook.", body = WebhookWithSecret)))]
+#[service_kit::route(
+    tag = "events",
+    request_body = NewWebhook,
+    responses((status = 201, description = "The webhook.", body = WebhookWithSecret)),
+    refusals(shop_not_found, too_many_webhooks),
+    example(body = r#"{"url": "$YOUR_URL", "types": ["couponry.redemption.*"]}"#, gives = "WEBHOOK"),
+)]
 #[post("/webhooks")]
 pub async fn create_webhook(
     caller: OwnerAccess,
@@ -91,7 +97,13 @@ pub(super) fn checked_types(types: Option<&Types>) -> Result<Option<Vec<EventPat
 }
 
 /// Gives a webhook a new secret. For 24 hours, the old one signs each delivery too.
-#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 200, description = "The webhook.", body = WebhookWithSecret)))]
+#[service_kit::route(
+    tag = "events",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The webhook.", body = WebhookWithSecret)),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK"),
+)]
 #[post("/webhooks/{id}/rotate-secret")]
 pub async fn rotate_webhook_secret(
     caller: OwnerAccess,

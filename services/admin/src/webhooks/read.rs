@@ -14,7 +14,11 @@ use utoipa::IntoParams;
 use uuid::Uuid;
 
 /// Lists webhooks, newest first.
-#[utoipa::path(tag = "events", params(PageQuery), responses((status = 200, description = "A page.", body = Page<Webhook>)))]
+#[service_kit::route(
+    tag = "events",
+    params(PageQuery),
+    responses((status = 200, description = "A page.", body = Page<Webhook>)),
+)]
 #[get("/webhooks")]
 pub async fn list_webhooks(
     caller: OwnerAccess,
@@ -29,7 +33,13 @@ pub async fn list(db: &Database, caller: &OwnerAccess, page: PageQuery) -> store
 }
 
 /// Reads a webhook, with its lag and its last error.
-#[utoipa::path(tag = "events", params(("id" = Uuid, Path)), responses((status = 200, description = "The webhook.", body = Webhook)))]
+#[service_kit::route(
+    tag = "events",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The webhook.", body = Webhook)),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK"),
+)]
 #[get("/webhooks/{id}")]
 pub async fn get_webhook(
     caller: OwnerAccess,
@@ -54,7 +64,13 @@ pub struct AttemptQuery {
 }
 
 /// Lists a webhook's latest attempts, newest first. 200 of each outcome are kept.
-#[utoipa::path(tag = "events", params(AttemptQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<WebhookAttempt>)))]
+#[service_kit::route(
+    tag = "events",
+    params(AttemptQuery, ("id" = Uuid, Path)),
+    responses((status = 200, description = "A page.", body = Page<WebhookAttempt>)),
+    refusals(webhook_not_found),
+    example(id = "$WEBHOOK"),
+)]
 #[get("/webhooks/{id}/attempts")]
 pub async fn list_webhook_attempts(
     caller: OwnerAccess,

@@ -59,9 +59,14 @@ struct NearbyLocation<'a> {
 }
 
 /// Lists the locations within a radius, nearest first. A change shows within a second.
-#[utoipa::path(tag = "shops", security(()), params(NearbyQuery), responses(
-    (status = 200, description = "A page.", body = Page<NearbyLocation>),
-))]
+#[service_kit::route(
+    tag = "shops",
+    security(()),
+    params(NearbyQuery),
+    responses((status = 200, description = "A page.", body = Page<NearbyLocation>)),
+    refusals(rate_limited),
+    example(query = "latitude=52.52&longitude=13.4&radius_m=2000"),
+)]
 #[get("/v1/nearby")]
 pub async fn list_nearby(
     request: HttpRequest,

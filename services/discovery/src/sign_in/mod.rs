@@ -8,6 +8,7 @@ use std::num::NonZeroU32;
 use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Json};
 use actix_web::{HttpRequest, HttpResponse, post};
+use auth::customer_sessions::SessionAccess;
 use auth::{RateLimits, customer_sessions};
 use chrono::{DateTime, Utc};
 use domain::Refusal;
@@ -107,9 +108,14 @@ struct SignInCode {
 }
 
 /// Sends a code of six digits to a phone. It lasts five minutes, and replaces the one before.
-#[utoipa::path(tags = ["sign-in", "unkeyed"], security(()), request_body = SignInCodeRequest, responses(
-    (status = 202, description = "The gateway has taken the text.", body = SignInCode),
-))]
+#[service_kit::route(
+    tags = ["sign-in", "unkeyed"],
+    security(()),
+    request_body = SignInCodeRequest,
+    responses((status = 202, description = "The gateway has taken the text.", body = SignInCode)),
+    refusals(sign_in_off, rate_limited),
+    example(body = r#"{"phone": "$YOUR_PHONE"}"#),
+)]
 #[post("/v1/sign-in/codes")]
 async fn send_sign_in_code(
     request: HttpRequest,
@@ -157,9 +163,14 @@ struct CustomerSession {
 }
 
 /// Trades a code for a session. A code works once, and not after five wrong tries.
-#[utoipa::path(tags = ["sign-in", "unkeyed"], security(()), request_body = SignInRequest, responses(
-    (status = 200, description = "The session.", body = CustomerSession),
-))]
+#[service_kit::route(
+    tags = ["sign-in", "unkeyed"],
+    security(()),
+    request_body = SignInRequest,
+    responses((status = 200, description = "The session.", body = CustomerSession)),
+    refusals(wrong_code, sign_in_off, rate_limited),
+    example(body = r#"{"phone": "$YOUR_PHONE", "code": "$YOUR_CODE"}"#),
+)]
 #[post("/v1/sign-in")]
 async fn sign_in(
     request: HttpRequest,
@@ -177,8 +188,8 @@ async fn sign_in(
 }
 
 /// Ends the session whose token is sent, at once and everywhere.
-#[utoipa::path(tags = ["sign-in", "unkeyed"], responses((status = 204, description = "The session has ended.")))]
+#[service_kit::route(tags = ["sign-in", "unkeyed"], responses((status = 204, description = "The session has ended.")))]
 #[post("/v1/sign-out")]
-async fn sign_out(request: HttpRequest, db: Data<Database>, _: NoBody) -> Result<HttpResponse, Problem> {
-    customer_sessions::sign_out(&db, &request).await.map(|()| HttpResponse::NoContent().finish())
+async fn sign_out(session: SessionAccess, db: Data<Database>, _: NoBody) -> Result<HttpResponse, Problem> {
+    customer_sessions::sign_out(&db, &session).await.map(|()| HttpResponse::NoContent().finish())
 }

@@ -15,9 +15,13 @@ use super::prepare::{Action, Settlement};
 use super::queues::Request;
 
 /// Spends the held coupons, once the order is paid. A hold that has lapsed is checked again like a new one.
-#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "Confirmed, now or before.", body = Redemption),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "Confirmed, now or before.", body = Redemption)),
+    refusals(redemption_not_found, hold_expired, hold_replaced, hold_released),
+    example(id = "$REDEMPTION"),
+)]
 #[post("/redemptions/{id}/confirm")]
 pub async fn confirm_redemption(
     caller: OrderAccess,

@@ -69,10 +69,27 @@ impl From<HoldRequest> for Hold {
 }
 
 /// Holds coupons, codes and automatic templates for an order: all of them, or none. It replaces the order's earlier hold.
-#[utoipa::path(tag = "checkout", request_body = HoldRequest, responses(
-    (status = 201, description = "The new hold.", body = Redemption),
-    (status = 200, description = "The order has this very hold already.", body = Redemption),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    request_body = HoldRequest,
+    responses(
+        (status = 201, description = "The new hold.", body = Redemption),
+        (status = 200, description = "The order has this very hold already.", body = Redemption),
+    ),
+    refusals(
+        order_already_confirmed, coupon_not_found, coupon_revoked, coupon_redeemed, coupon_expired, coupon_held,
+        currency_mismatch, below_min_spend, below_min_quantity, not_eligible, outside_schedule, no_eligible_lines,
+        budget_exhausted, not_stackable, code_not_found, code_used, template_ended, template_paused, not_started,
+        sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_id_taken,
+    ),
+    example(
+        body = concat!(
+            r#"{"order_id": "1042", "customer_id": "ann", "coupon_ids": ["$COUPON"], "cart": {"currency": "EUR", "#,
+            r#""lines": [{"id": "1", "shop_id": "example", "unit_price": 700, "quantity": 3}]}}"#,
+        ),
+        gives = "REDEMPTION",
+    ),
+)]
 #[post("/redemptions")]
 pub async fn hold_coupons(
     caller: OrderAccess,

@@ -42,9 +42,18 @@ struct QuoteRequest {
 }
 
 /// Prices a cart. It uses nothing up.
-#[utoipa::path(tags = ["checkout", "read-only"], request_body = QuoteRequest, responses(
-    (status = 200, description = "The price.", body = Price),
-))]
+#[service_kit::route(
+    tags = ["checkout", "read-only"],
+    request_body = QuoteRequest,
+    responses((status = 200, description = "The price.", body = Price)),
+    refusals(too_many_guesses, rate_limited),
+    example(
+        body = concat!(
+            r#"{"customer_id": "ann", "cart": {"currency": "EUR", "lines": [{"id": "1", "shop_id": "example", "#,
+            r#""unit_price": 700, "quantity": 3}]}}"#,
+        ),
+    ),
+)]
 #[post("/quotes")]
 pub async fn quote_cart(
     caller: OrderAccess,

@@ -16,9 +16,13 @@ use store::orders::redemptions::Whose;
 use utoipa::IntoParams;
 
 /// Reads a redemption.
-#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "The redemption.", body = Redemption),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The redemption.", body = Redemption)),
+    refusals(redemption_not_found),
+    example(id = "$REDEMPTION"),
+)]
 #[get("/redemptions/{id}")]
 pub async fn get_redemption(
     caller: OrderAccess,
@@ -42,7 +46,12 @@ struct OrderQuery {
 }
 
 /// Lists an order's redemptions, newest first.
-#[utoipa::path(tag = "checkout", params(OrderQuery), responses((status = 200, description = "A page.", body = Page<Redemption>)))]
+#[service_kit::route(
+    tag = "checkout",
+    params(OrderQuery),
+    responses((status = 200, description = "A page.", body = Page<Redemption>)),
+    example(query = "order_id=1042"),
+)]
 #[get("/redemptions")]
 pub async fn list_redemptions(
     caller: OrderAccess,
@@ -58,9 +67,12 @@ pub async fn list_redemptions(
 }
 
 /// Lists a customer's redemptions, newest first.
-#[utoipa::path(tag = "checkout", params(("id" = String, Path, description = "The customer."), PageQuery), responses(
-    (status = 200, description = "A page.", body = Page<Redemption>),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = String, Path, description = "The customer."), PageQuery),
+    responses((status = 200, description = "A page.", body = Page<Redemption>)),
+    example(id = "ann"),
+)]
 #[get("/customers/{id}/redemptions")]
 pub async fn list_customer_redemptions(
     // An order has the shop's own notes, so a customer's token will not do.
@@ -86,9 +98,13 @@ struct RefundQuery {
 }
 
 /// Lists a redemption's refunds, newest first.
-#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path), RefundQuery), responses(
-    (status = 200, description = "A page.", body = Page<Refund>),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = Uuid, Path), RefundQuery),
+    responses((status = 200, description = "A page.", body = Page<Refund>)),
+    refusals(redemption_not_found),
+    example(id = "$REDEMPTION"),
+)]
 #[get("/redemptions/{id}/refunds")]
 pub async fn list_refunds(
     caller: OrderAccess,

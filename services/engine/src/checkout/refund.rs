@@ -32,9 +32,14 @@ struct RefundRequest {
 }
 
 /// Works out what to pay back for returned units, or takes an amount, and reverses their discount.
-#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), request_body = RefundRequest, responses(
-    (status = 201, description = "The refund.", body = Refund),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = Uuid, Path)),
+    request_body = RefundRequest,
+    responses((status = 201, description = "The refund.", body = Refund)),
+    refusals(redemption_not_found, order_not_confirmed, refund_exceeds_order),
+    example(id = "$REDEMPTION", body = r#"{"refund_id": "r1", "lines": [{"id": "1", "quantity": 1}]}"#),
+)]
 #[post("/redemptions/{id}/refunds")]
 pub async fn refund_redemption(
     caller: OrderAccess,

@@ -15,9 +15,13 @@ use super::prepare::{Action, Settlement};
 use super::queues::Request;
 
 /// Gives a hold's coupons, stock and budget back, for good.
-#[utoipa::path(tag = "checkout", params(("id" = Uuid, Path)), responses(
-    (status = 200, description = "Released, now or before.", body = Redemption),
-))]
+#[service_kit::route(
+    tag = "checkout",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "Released, now or before.", body = Redemption)),
+    refusals(redemption_not_found, hold_replaced, order_already_confirmed),
+    example(id = "$REDEMPTION"),
+)]
 #[post("/redemptions/{id}/release")]
 pub async fn release_redemption(
     caller: OrderAccess,

@@ -46,8 +46,16 @@ struct ClaimRequest {
 }
 
 /// Claims a coupon. A 201 means that it is committed.
-#[utoipa::path(tag = "coupons", params(("id" = String, Path, description = "The customer.")), request_body = ClaimRequest,
+#[service_kit::route(
+    tag = "coupons",
+    params(("id" = String, Path, description = "The customer.")),
+    request_body = ClaimRequest,
     responses((status = 201, description = "The coupon.", body = Coupon)),
+    refusals(
+        template_not_found, code_not_found, code_used, template_ended, template_paused, not_started, not_claimable,
+        sold_out, customer_limit_reached, too_many_guesses, rate_limited,
+    ),
+    example(id = "ann", body = r#"{"template_id": "$TEMPLATE"}"#, gives = "COUPON"),
 )]
 #[post("/customers/{id}/coupons")]
 pub async fn claim_coupon(

@@ -1,16 +1,14 @@
 //! Tries every route and page, with every kind of caller and with another shop's ids, against `expectations`.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsStr;
-use std::path::Path;
 
 use serde_json::json;
 use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Reply, Tier, WITH_DISCOVERY, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use super::colleague;
-use super::expectations::{self, API, CONSOLE, Expectation};
-use crate::routes::{all_routes, path_of};
+use super::expectations::{self, Expectation};
+use crate::routes::{all_pages, all_routes, path_of};
 use crate::victim::{Victim, state};
 use crate::visitor::{Visitor, between, unescaped};
 
@@ -43,38 +41,10 @@ impl Callers {
     }
 }
 
-/// Actix cannot list its routes, so they are read from their attributes.
-fn console_routes(folder: &Path) -> BTreeSet<String> {
-    let mut routes = BTreeSet::new();
-    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            routes.extend(console_routes(&path));
-            continue;
-        } else if !path.iter().any(|name| ["console", "pages", "page.rs", "panel.rs"].map(OsStr::new).contains(&name)) {
-            continue;
-        }
-        for line in std::fs::read_to_string(path).unwrap().lines() {
-            let Some((method, rest)) = line.strip_prefix("#[").and_then(|rest| rest.split_once("(\"/")) else {
-                continue;
-            };
-            let pattern = rest.split('"').next().unwrap();
-            routes.insert(format!("{} /admin/{}", method.to_uppercase(), pattern.trim_start_matches("admin/")));
-        }
-    }
-    routes
-}
-
-#[track_caller]
-fn assert_covers(table: &[Expectation], routes: &BTreeSet<String>) {
-    let known = table.iter().map(Expectation::route).collect();
-    let differing: Vec<_> = routes.symmetric_difference(&known).collect();
-    assert!(differing.is_empty(), "expectations.rs must have a line for each route, and for no other: {differing:?}");
-}
-
 /// `fill` puts ids in place of the names in braces.
 async fn visit(visitor: &Visitor, page: &Expectation, fill: impl Fn(&str) -> String) -> Reply {
     let path = fill(&page.pattern.replace("{service}", "engine").replace("{name}", "icon.svg"));
-    match (page.method, page.sends) {
+    match (page.method.as_str(), page.sends) {
         ("GET", _) => visitor.get(&path).await,
         (_, "file") => visitor.upload(&path, "code,customer_id\nTAKEN,thief\n").await,
         (_, fields) => {
@@ -92,15 +62,10 @@ fn with_unknown_ids(text: &str) -> String {
 
 async fn every_route_and_page_admits_exactly_its_roles_and_keeps_to_their_shop(tier: Tier) {
     let app = App::start_with(tier, &[LOCAL_RECEIVERS, WITH_DISCOVERY]).await;
-    let (api, mut console) = (expectations::read(API), expectations::read(CONSOLE));
-    let services: HashMap<String, Client> = all_routes(&app)
-        .await
-        .into_iter()
-        .map(|(service, method, path)| (format!("{method} {path}"), service))
-        .collect();
-    assert_covers(&api, &services.keys().cloned().collect());
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../services/admin/src");
-    assert_covers(&console, &console_routes(&sources));
+    let routes = all_routes(&app).await;
+    let api: Vec<_> = routes.iter().map(expectations::of_route).collect();
+    let services: HashMap<String, Client> = routes.into_iter().map(|route| (route.name(), route.service)).collect();
+    let mut console = expectations::of_pages(all_pages());
     console.sort_by_key(|page| page.pattern == "/admin/sign-out");
     let victim = Victim::new(&app).await;
     app.shop("thief").await;
@@ -111,17 +76,17 @@ async fn every_route_and_page_admits_exactly_its_roles_and_keeps_to_their_shop(t
     assert_eq!(state(&app).await, before, "{faults:#?}");
 
     for route in &api {
-        let (service, path) = (&services[&route.route()], with_unknown_ids(route.pattern));
+        let (service, path) = (&services[&route.route()], with_unknown_ids(&route.pattern));
         let with_session =
-            service.anonymous().request(route.method, &path).header("Cookie", &callers.visitors[0].1.cookie);
+            service.anonymous().request(&route.method, &path).header("Cookie", &callers.visitors[0].1.cookie);
         assert_eq!(with_session.await.status != 401, route.is_public(), "a session on {}", route.route());
         for (kind, secret) in &callers.secrets {
-            faults.extend(check_admission(route, kind, &service.with_key(secret).request(route.method, &path).await));
+            faults.extend(check_admission(route, kind, &service.with_key(secret).request(&route.method, &path).await));
         }
     }
     for page in &console {
         if page.method == "GET" && !page.is_public() {
-            let stranger = app.admin.anonymous().get(&with_unknown_ids(page.pattern)).await;
+            let stranger = app.admin.anonymous().get(&with_unknown_ids(&page.pattern)).await;
             assert!(stranger.header("location").starts_with("/admin/sign-in"), "a stranger on {}", page.route());
         }
         for (kind, visitor) in &callers.visitors {
@@ -129,6 +94,30 @@ async fn every_route_and_page_admits_exactly_its_roles_and_keeps_to_their_shop(t
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+/// This holds whatever the records say, so it also catches a new handler that asks for too little.
+#[tokio::test]
+async fn viewers_and_strangers_are_admitted_to_nothing_that_changes_a_shops_data() {
+    let app = App::start_with(Tier::Embedded, &[WITH_DISCOVERY]).await;
+    let routes = all_routes(&app).await;
+    let all = routes.iter().map(expectations::of_route).chain(expectations::of_pages(all_pages()));
+
+    let open: Vec<_> = all.filter(|it| it.method != "GET" && it.admits("viewer")).map(|it| it.route()).collect();
+
+    assert_eq!(
+        open,
+        [
+            "POST /admin/v1/trials",
+            "POST /v1/sign-in",
+            "POST /v1/sign-in/codes",
+            "POST /v1/templates/{id}/views",
+            "POST /admin/account",
+            "POST /admin/join",
+            "POST /admin/sign-in",
+            "POST /admin/sign-out",
+        ]
+    );
 }
 
 fn check_admission(expected: &Expectation, kind: &str, reply: &Reply) -> Option<String> {
@@ -165,7 +154,7 @@ async fn try_another_shops_ids(
             check(
                 route,
                 kind,
-                victim.request(&services[&route.route()].with_key(secret), route.method, route.pattern).await,
+                victim.request(&services[&route.route()].with_key(secret), &route.method, &route.pattern).await,
             );
         }
     }

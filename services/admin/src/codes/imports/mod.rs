@@ -45,7 +45,13 @@ pub async fn find_own(
 }
 
 /// Lists a template's imports, newest first.
-#[utoipa::path(tag = "codes", params(PageQuery, ("id" = Uuid, Path)), responses((status = 200, description = "A page.", body = Page<CodeImport>)))]
+#[service_kit::route(
+    tag = "codes",
+    params(PageQuery, ("id" = Uuid, Path)),
+    responses((status = 200, description = "A page.", body = Page<CodeImport>)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
 #[get("/templates/{id}/code-imports")]
 pub async fn list_code_imports(
     caller: ReportAccess,
@@ -67,7 +73,13 @@ pub async fn list(
 }
 
 /// Reads how far an import has come, and what was read from its file.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The import.", body = CodeImport)))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The import.", body = CodeImport)),
+    refusals(code_import_not_found),
+    example(id = "$IMPORT"),
+)]
 #[get("/code-imports/{id}")]
 pub async fn get_code_import(
     caller: ReportAccess,
@@ -78,7 +90,13 @@ pub async fn get_code_import(
 }
 
 /// Streams every row that was not imported, so far, as `row,code,reason`.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 200, description = "The report.", body = String, content_type = "text/csv")))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The report.", body = String, content_type = "text/csv")),
+    refusals(code_import_not_found, report_expired),
+    example(id = "$IMPORT"),
+)]
 #[get("/code-imports/{id}/report")]
 pub async fn get_code_import_report(
     caller: ReportAccess,
@@ -111,7 +129,13 @@ pub async fn first_reported(db: &Database, import: &CodeImport, count: usize) ->
 }
 
 /// Imports the codes of a dry run, with no second upload.
-#[utoipa::path(tag = "codes", params(("id" = Uuid, Path)), responses((status = 202, description = "The import will run.", body = CodeImport)))]
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 202, description = "The import will run.", body = CodeImport)),
+    refusals(code_import_not_found, not_startable, template_ended),
+    example(id = "$IMPORT"),
+)]
 #[post("/code-imports/{id}/start")]
 pub async fn start_code_import(
     caller: MarketerAccess,

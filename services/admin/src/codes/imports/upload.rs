@@ -54,9 +54,18 @@ pub struct ImportQuery {
 }
 
 /// Imports the codes in a CSV or xlsx file, which is the body. Its columns are `code` and, optionally, `customer_id` and `max_uses`.
-#[utoipa::path(tag = "codes", params(ImportQuery, ("id" = Uuid, Path)),
+#[service_kit::route(
+    tag = "codes",
+    params(ImportQuery, ("id" = Uuid, Path)),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = 202, description = "The whole file is stored, and the import will run.", body = CodeImport)),
+    refusals(template_not_found, invalid_file, template_ended, too_many_files),
+    example(
+        id = "$TEMPLATE",
+        query = "dry_run=true",
+        body = "code,customer_id,max_uses\nOLD-1,cy,\nOLD-2,,100\n",
+        gives = "IMPORT",
+    ),
 )]
 #[post("/templates/{id}/code-imports")]
 pub async fn create_code_import(
