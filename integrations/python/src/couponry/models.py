@@ -325,7 +325,6 @@ ErrorCode: TypeAlias = Literal[
     "unauthenticated",
     "unavailable",
     "unreadable_request",
-    "upgrade_unfinished",
     "webhook_not_found",
     "wrong_code",
 ]
@@ -1002,6 +1001,16 @@ class CustomerToken(TypedDict):
     token: str
 
 
+class Headline(TypedDict):
+    """
+    What an offer gives, in three parts, so that its figure can be shown large: `up to`, `20%` and `off`.
+    """
+
+    after: NotRequired[str | None]
+    before: NotRequired[str | None]
+    figure: str
+
+
 HoldSeconds: TypeAlias = int
 
 
@@ -1026,6 +1035,27 @@ TypedCode: TypeAlias = str
 """
 What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request.
 """
+
+
+class Wording(TypedDict):
+    """
+    An offer's terms in plain English, for its customers. Any release may change the words. An amount is always written as
+    `1,250.00 EUR`, with a no-break space, so that a page can find it and show it in its reader's way.
+    """
+
+    conditions: list[str]
+    """
+    What it gives and on what conditions, with a line for each.
+    """
+    headline: Headline
+    main_condition: NotRequired[str | None]
+    """
+    The condition that matters most, for a card. Left out if there is none.
+    """
+    summary: str
+    """
+    The headline in one line, such as `3 for 2` or `Up to 20% off`.
+    """
 
 
 class CustomerReward(TypedDict):
@@ -2158,6 +2188,7 @@ class PublicTemplate(TypedDict):
     status: TemplateStatus | str
     stock: NotRequired[int | None]
     valid_for_seconds: NotRequired[int | None]
+    wording: Wording
 
 
 class PublicTemplatePage(TypedDict):
@@ -2269,6 +2300,7 @@ class WalletCoupon(TypedDict):
     """
     Grows with each change.
     """
+    wording: Wording
 
 
 class WalletCouponPage(TypedDict):
@@ -2344,6 +2376,7 @@ class PopularTemplate(TypedDict):
     status: TemplateStatus | str
     stock: NotRequired[int | None]
     valid_for_seconds: NotRequired[int | None]
+    wording: Wording
 
 
 class PopularTemplatePage(TypedDict):

@@ -2003,7 +2003,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "upgrade_unfinished" | "webhook_not_found" | "wrong_code";
+        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -3120,6 +3120,12 @@ export interface components {
             expires_at: string;
             token: string;
         };
+        /** @description What an offer gives, in three parts, so that its figure can be shown large: `up to`, `20%` and `off`. */
+        Headline: {
+            after?: string | null;
+            before?: string | null;
+            figure: string;
+        };
         HoldRequest: {
             cart: components["schemas"]["Cart"];
             codes?: string[] | null;
@@ -3200,6 +3206,7 @@ export interface components {
             stock?: number | null;
             /** Format: int64 */
             valid_for_seconds?: number | null;
+            wording: components["schemas"]["Wording"];
         };
         PublicTemplatePage: {
             data: components["schemas"]["PublicTemplate"][];
@@ -3314,11 +3321,25 @@ export interface components {
              * @description Grows with each change.
              */
             version: number;
+            wording: components["schemas"]["Wording"];
         };
         WalletCouponPage: {
             data: components["schemas"]["WalletCoupon"][];
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
+        };
+        /**
+         * @description An offer's terms in plain English, for its customers. Any release may change the words. An amount is always written as
+         *     `1,250.00 EUR`, with a no-break space, so that a page can find it and show it in its reader's way.
+         */
+        Wording: {
+            /** @description What it gives and on what conditions, with a line for each. */
+            conditions: string[];
+            headline: components["schemas"]["Headline"];
+            /** @description The condition that matters most, for a card. Left out if there is none. */
+            main_condition?: string | null;
+            /** @description The headline in one line, such as `3 for 2` or `Up to 20% off`. */
+            summary: string;
         };
         CheckIn: {
             coupon?: components["schemas"]["Coupon"] | null;
@@ -3473,6 +3494,7 @@ export interface components {
             stock?: number | null;
             /** Format: int64 */
             valid_for_seconds?: number | null;
+            wording: components["schemas"]["Wording"];
         };
         PopularTemplatePage: {
             data: components["schemas"]["PopularTemplate"][];
