@@ -26,6 +26,8 @@ async fn a_claim_lands_in_the_wallet_with_its_terms(tier: Tier) {
     let wallet = checkout.wallet("ann").await;
     assert_eq!(wallet[0]["terms"]["discount"], json!({"type": "amount_off", "amount": 500}));
     coupon["terms"] = wallet[0]["terms"].clone();
+    assert_eq!(wallet[0]["wording"]["summary"], "5.00\u{a0}EUR off");
+    coupon["wording"] = wallet[0]["wording"].clone();
     assert_eq!(wallet, [coupon]);
     assert!(checkout.wallet("bob").await.is_empty());
 }
