@@ -149,7 +149,7 @@ impl Distribute {
         );
         let url = self.url.clone().unwrap_or_else(|| local_url(settings.admin.listen));
         let admin = Admin {
-            http: Client::builder().connect_timeout(CONNECT_TIMEOUT).build()?,
+            http: service_kit::http::client::builder().connect_timeout(CONNECT_TIMEOUT).build()?,
             url: url.trim_end_matches('/').to_owned(),
             key: self.key.clone().or_else(|| settings.operator_key.clone()).context("set COUPONRY_KEY to a key")?,
         };

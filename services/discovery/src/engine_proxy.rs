@@ -46,7 +46,7 @@ pub fn web_url(text: &str) -> anyhow::Result<Url> {
 
 /// What it sends is secret, so it goes through no proxy and follows no redirect.
 pub fn direct_client(timeout: Duration) -> reqwest::Result<Client> {
-    Client::builder().no_proxy().redirect(redirect::Policy::none()).timeout(timeout).build()
+    service_kit::http::client::builder().no_proxy().redirect(redirect::Policy::none()).timeout(timeout).build()
 }
 
 pub fn routes(config: &mut ServiceConfig) {

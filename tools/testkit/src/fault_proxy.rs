@@ -23,6 +23,7 @@ struct Faults {
     rule: watch::Sender<Rule>,
     held_replies: AtomicUsize,
     silencing: Notify,
+    closing: Notify,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -82,6 +83,11 @@ impl FaultProxy {
         self.faults.silencing.notify_waiters();
     }
 
+    /// The connections that are open now are closed when their client next sends, and what it sent is lost.
+    pub fn close_open_connections_at_next_request(&self) {
+        self.faults.closing.notify_waiters();
+    }
+
     /// Sends new connections to another server, as when an address moves.
     pub fn redirect(&self, server_port: u16) {
         self.faults.server_port.store(server_port, Ordering::SeqCst);
@@ -108,6 +114,7 @@ async fn relay(mut client: TcpStream, faults: Arc<Faults>) -> io::Result<()> {
     tokio::select! {
         biased;
         () = faults.silencing.notified() => tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop),
+        () = faults.closing.notified() => client.read_u8().await.map(drop),
         ended = forward(&mut client, &faults) => ended,
     }
 }

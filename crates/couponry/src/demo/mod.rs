@@ -29,7 +29,7 @@ pub async fn is_empty(db: &Database) -> store::Result<bool> {
 pub async fn fill(db: &Database, [admin_url, engine_url, discovery_url]: [&str; 3]) -> anyhow::Result<String> {
     // The operator's own key may be known only as a hash, so the sample is made with one that is revoked afterwards.
     let (key_id, key) = admin::add_operator_key(db, "Making the sample shop").await?;
-    let http = &Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
+    let http = &service_kit::http::client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
     let operator = Api { http, url: format!("{admin_url}/admin/v1"), key: &key, clock: db.clock() };
     let [engine, discovery] =
         [engine_url, discovery_url].map(|url| Api { http, url: format!("{url}/v1"), key: &key, clock: db.clock() });

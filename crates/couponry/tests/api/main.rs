@@ -42,6 +42,7 @@ mod grants_cluster;
 mod holds;
 mod hosted_cluster;
 mod idempotency;
+mod idle_connections;
 mod kafka_cluster;
 mod ledger;
 mod neighbours;

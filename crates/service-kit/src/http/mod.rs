@@ -1,6 +1,7 @@
 //! The conventions that both APIs share.
 
 pub mod body;
+pub mod client;
 pub mod connection;
 pub mod cors;
 pub mod csv_export;

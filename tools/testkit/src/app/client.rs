@@ -7,6 +7,9 @@ use futures_util::future::BoxFuture;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+/// A request that meets the server's closing of an idle connection is lost, so this side gives the connection up first.
+const LONGEST_IDLE: Duration = Duration::from_millis(250);
+
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -30,7 +33,7 @@ impl Client {
         let _ = rustls::crypto::ring::default_provider().install_default();
         // With no certificates to trust, building a client does not read the system's.
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(600));
-        let http = http.redirect(reqwest::redirect::Policy::none());
+        let http = http.redirect(reqwest::redirect::Policy::none()).pool_idle_timeout(LONGEST_IDLE);
         Self { http: http.build().expect("a client"), base_url: base_url.to_owned(), key: None }
     }
 
