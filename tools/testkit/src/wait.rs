@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 /// Generous, since it only ever delays a test that is about to fail.
 const PATIENCE: Duration = Duration::from_secs(30);
-const POLL_EVERY: Duration = Duration::from_millis(20);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 /// What a check returns: `true`, or `Some` of what was waited for.
 pub trait Condition {
@@ -46,6 +47,7 @@ pub async fn eventually_within<C: Condition>(
             return output;
         }
         assert!(began.elapsed() < limit, "waited {limit:?} in vain for: {what}");
-        tokio::time::sleep(POLL_EVERY).await;
+        // Each check takes processor time from what is waited for, so a long wait checks seldom.
+        tokio::time::sleep((began.elapsed() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
     }
 }

@@ -2,7 +2,7 @@
 
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, OPERATOR_KEY, PrivateServer, Tier};
+use testkit::app::{App, Backing, OPERATOR_KEY, PrivateServer, Tier, WITH_DISCOVERY};
 use testkit::{eventually, eventually_within, on_both_tiers};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -128,6 +128,18 @@ async fn health_metrics_and_logs_tell_of_requests_and_keep_secrets(tier: Tier) {
         eventually("readiness", async || ops.get("/readyz").await.json()["status"] == "ready").await;
         assert!(!process.log().contains(&secret) && !process.log().contains(OPERATOR_KEY));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn the_services_of_a_cluster_start_at_once_on_an_empty_database() {
+    let mut backing = Backing::without_tables(Tier::Cluster).await;
+    backing.set(WITH_DISCOVERY.0, WITH_DISCOVERY.1);
+
+    let app = App::start_on(backing).await;
+
+    app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+    app.verify().await;
 }
 
 #[tokio::test]

@@ -1,13 +1,12 @@
 //! Citus: the cluster that `COUPONRY_TEST_CITUS_URL` names, and clusters that belong to one run.
 
-use std::time::UNIX_EPOCH;
-
 use reqwest::Url;
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use uuid::Uuid;
 
-use super::database::with_database;
-use super::{Backing, Postgres, PrivateServer, Tier, binary, connect, execute, query};
+use super::database::{migrate, with_database};
+use super::process::build_number;
+use super::{Postgres, PrivateServer, connect, execute, query};
 
 const URL_VARIABLE: &str = "COUPONRY_TEST_CITUS_URL";
 /// Two for each worker, so that statements meet several shards on one server as well as several servers.
@@ -16,8 +15,7 @@ const SHARDS_IN_TESTS: u16 = 4;
 /// A copy of a sharded database with no rows, if the tests are to run on Citus.
 pub(super) async fn sharded_database() -> Option<Postgres> {
     let servers = servers(&std::env::var(URL_VARIABLE).ok()?).await;
-    let built_at = binary("couponry").metadata().and_then(|file| file.modified()).expect("the binary's time");
-    let template = format!("sharded_{}", built_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis());
+    let template = format!("sharded_{}", build_number());
     let turn = connect(&servers[0]).await.begin().await.expect("a transaction");
     turn.execute_unprepared("SELECT pg_advisory_xact_lock(0)").await.expect("the lock");
     let is_closed = format!("SELECT FROM pg_database WHERE datname = '{template}' AND NOT datallowconn");
@@ -82,9 +80,7 @@ pub fn adding(worker: &str) -> String {
 }
 
 async fn create_sharded_schema(url: &str, shards: u16) {
-    let mut backing = Backing::new(Tier::Embedded).await;
-    backing.set("DATABASE__URL", url);
-    backing.output(&["migrate"]).await;
+    let backing = migrate(url).await;
     backing.output(&["shard", "--yes", "--shards", &shards.to_string()]).await;
 }
 

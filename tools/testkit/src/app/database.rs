@@ -5,6 +5,9 @@ use std::process::{Command, Stdio};
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection, Statement, TryGetableMany};
 use uuid::Uuid;
 
+use super::Backing;
+use super::process::build_number;
+
 pub struct Postgres {
     /// Each server that has a part of it, with the one that clients talk to first.
     server_urls: Vec<String>,
@@ -16,6 +19,22 @@ impl Postgres {
     /// An empty one on the stack's PostgreSQL.
     pub(super) async fn create() -> Self {
         Self::copy("template1", vec![super::stack_setting("COUPONRY_DATABASE__URL")]).await
+    }
+
+    /// One with this build's tables on the stack's PostgreSQL. Copying them is quicker than making them.
+    pub(super) async fn create_migrated() -> Self {
+        let (server_url, template) =
+            (super::stack_setting("COUPONRY_DATABASE__URL"), format!("migrated_{}", build_number()));
+        let exists = format!("SELECT FROM pg_database WHERE datname = '{template}'");
+        if execute(&server_url, &exists).await == 0 {
+            // It takes the name only when it is whole. Of tests that make it at once, the first to finish wins.
+            let draft = Self::create().await;
+            migrate(draft.url()).await;
+            let rename = format!("ALTER DATABASE {} RENAME TO {template}", draft.name);
+            let renamed = connect(&server_url).await.execute_unprepared(&rename).await;
+            assert_eq!(execute(&server_url, &exists).await, 1, "{renamed:?}");
+        }
+        Self::copy(&template, vec![server_url]).await
     }
 
     pub(super) async fn copy(template: &str, server_urls: Vec<String>) -> Self {
@@ -43,6 +62,14 @@ impl Drop for Postgres {
             let _ = Command::new("psql").args([server_url, "-qc", &drop_database]).stderr(Stdio::null()).status();
         }
     }
+}
+
+/// Makes the tables, and gives what runs further commands on them.
+pub(super) async fn migrate(url: &str) -> Backing {
+    let mut backing = Backing::on(None).await;
+    backing.set("DATABASE__URL", url);
+    backing.output(&["migrate"]).await;
+    backing
 }
 
 pub(super) fn with_database(server_url: &str, name: &str) -> String {

@@ -81,14 +81,14 @@ pub struct Backing {
 }
 
 impl Backing {
-    /// On the cluster tier, the database is a sharded one if `COUPONRY_TEST_CITUS_URL` is set.
+    /// On the cluster tier, the database has its tables already, and is sharded if `COUPONRY_TEST_CITUS_URL` is set.
     pub async fn new(tier: Tier) -> Self {
-        match tier {
-            Tier::Cluster if let Some(sharded) = Box::pin(citus::sharded_database()).await => {
-                Self::on(Some(sharded)).await
-            }
-            _ => Self::without_tables(tier).await,
-        }
+        let postgres = match tier {
+            Tier::Embedded => None,
+            Tier::Cluster if let Some(sharded) = Box::pin(citus::sharded_database()).await => Some(sharded),
+            Tier::Cluster => Some(Box::pin(Postgres::create_migrated()).await),
+        };
+        Self::on(postgres).await
     }
 
     /// For a test that makes the tables itself, or fills them from a dump.
@@ -252,7 +252,6 @@ impl App {
             }
             Tier::Cluster => &["couponry-admin", "couponry-engine", "couponry-distribution"],
         };
-        // All at once, so that every test also has them migrate one database together.
         let processes = futures_util::future::join_all(programs.iter().map(|program| backing.spawn(program))).await;
         let client = |service| serving(&processes, service).client(service).with_key(OPERATOR_KEY);
         Self { admin: client("admin"), engine: client("engine"), processes, backing }

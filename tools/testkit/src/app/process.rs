@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -33,6 +33,12 @@ pub fn binary(name: &str) -> PathBuf {
     let own = std::env::current_exe().expect("this program's path");
     let found = own.ancestors().skip(1).take(2).map(|dir| dir.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built: run cargo build --workspace"))
+}
+
+/// Tells one build from the next, so that a database which an earlier one made is not taken for this one's.
+pub(super) fn build_number() -> u128 {
+    let built_at = binary("couponry").metadata().and_then(|file| file.modified()).expect("the binary's time");
+    built_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis()
 }
 
 /// Leaves the command no setting but these.
@@ -121,7 +127,7 @@ impl Drop for Process {
             let _ = kill(pid, Signal::SIGKILL);
             // Waiting makes sure that its port and files are free for the next process.
             while self.is_running() {
-                std::thread::yield_now();
+                std::thread::sleep(Duration::from_millis(1));
             }
         }
         if std::thread::panicking() {
