@@ -24,6 +24,10 @@ find_valkey() {
     (provide valkey-server valkey-server valkey-server && command -v valkey-server)
 }
 
+provide_nextest() {
+    provide cargo-nextest "" cargo-nextest
+}
+
 provide_chromium() {
     provide chromedriver chromium-driver ""
 }

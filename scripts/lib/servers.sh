@@ -20,10 +20,11 @@ port_is_free() {
 
 # port_of SERVER [FILE]
 # Chosen once, and below the range of outgoing connections, so that none takes it while its server is stopped.
+# The ports below these are the tests' own.
 port_of() {
     local file=$STACK_DIR/$1/${2:-port} port
     until [[ -s $file ]]; do
-        port=$((10000 + RANDOM % 22000))
+        port=$((20000 + RANDOM % 12000))
         if port_is_free "$port" && ! grep -qsx "$port" "$STACK_DIR"/*/*port; then
             echo "$port" >"$file"
         fi

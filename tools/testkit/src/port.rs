@@ -1,18 +1,20 @@
-use std::net::{Ipv4Addr, TcpListener};
-use std::ops::Range;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{
+    net::{Ipv4Addr, TcpListener, UdpSocket},
+    ops::Range,
+};
 
-/// Below the ports that the system hands to outgoing connections, one of which could take a stopped server's place.
-const PORTS: Range<u32> = 12_000..32_000;
+/// Below those of `scripts/stack`, and those that the system hands to outgoing connections. Either could take a stopped
+/// server's place.
+const PORTS: Range<u16> = 10_000..20_000;
 
-/// Starts at random, so that test processes running side by side work in different stretches.
-static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(uuid::Uuid::new_v4().as_fields().0 >> 8));
-
-/// A loopback port that is free now, and that this process has not handed out before.
+/// A loopback port that is free now, and that no test is given again while this process lives.
 pub fn free_port() -> u16 {
-    PORTS
-        .map(|_| (PORTS.start + NEXT.fetch_add(1, Ordering::Relaxed) % (PORTS.end - PORTS.start)) as u16)
-        .find(|&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
-        .expect("a free loopback port")
+    let first = (uuid::Uuid::new_v4().as_u128() % PORTS.len() as u128) as usize;
+    PORTS.cycle().skip(first).take(PORTS.len()).find(|&port| reserve(port)).expect("a free loopback port")
+}
+
+/// The UDP port of the same number stands for the reservation, since other processes see it and no server needs it.
+fn reserve(port: u16) -> bool {
+    let address = (Ipv4Addr::LOCALHOST, port);
+    UdpSocket::bind(address).map(std::mem::forget).is_ok() && TcpListener::bind(address).is_ok()
 }

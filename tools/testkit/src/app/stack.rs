@@ -53,7 +53,9 @@ impl PrivateServer {
     }
 
     async fn start_with(server: &'static str, variable: Option<(&'static str, String)>) -> Self {
-        let dir = TempDir::new().expect("a temporary directory");
+        // Other tests' files may be in memory, but a server that is crashed should really have synced its own.
+        let dir = std::env::var_os("COUPONRY_TEST_DISK").map_or_else(TempDir::new, TempDir::new_in);
+        let dir = dir.expect("a temporary directory");
         // Under root, PostgreSQL runs as another user.
         std::fs::set_permissions(dir.path(), PermissionsExt::from_mode(0o755)).expect("the directory is opened up");
         let mut private = Self { server, dir, variable, address: String::new() };
