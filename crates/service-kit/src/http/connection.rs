@@ -2,6 +2,7 @@
 
 use std::future::{Ready, ready};
 use std::os::fd::{AsRawFd, RawFd};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use actix_web::dev::Payload;
@@ -13,8 +14,12 @@ use tokio::net::TcpStream;
 use crate::Problem;
 
 /// Some clients close their side of the connection once they have sent a request, and still read the reply. So a closed
-/// connection only counts against a request that has waited this long.
-const CLOSED_CONNECTION_GRACE: Duration = Duration::from_millis(500);
+/// connection only counts against a request that has waited this long. A test may lengthen it, so as not to
+/// depend on the speed of its machine.
+static CLOSED_CONNECTION_GRACE: LazyLock<Duration> = LazyLock::new(|| {
+    let for_a_test = std::env::var("COUPONRY_TEST_CLOSED_CONNECTION_GRACE_MS").ok().and_then(|ms| ms.parse().ok());
+    Duration::from_millis(for_a_test.unwrap_or(500))
+});
 
 /// It only means something while the request's handler runs, since that keeps the socket open.
 #[derive(Clone, Copy)]
@@ -36,7 +41,11 @@ impl Socket {
 impl ClientConnection {
     /// Whether the client has gone while its request waited.
     pub fn was_abandoned(self) -> bool {
-        self.since.elapsed() > CLOSED_CONNECTION_GRACE && self.is_closed()
+        self.was_abandoned_after(self.since.elapsed())
+    }
+
+    fn was_abandoned_after(self, wait: Duration) -> bool {
+        wait > *CLOSED_CONNECTION_GRACE && self.is_closed()
     }
 
     /// Whether the client has closed its side. This takes no bytes from the connection, and does not wait.
@@ -55,5 +64,25 @@ impl FromRequest for ClientConnection {
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let connection = request.conn_data().map(|&socket| Self { socket, since: Instant::now() });
         ready(connection.ok_or_else(|| Problem::internal("the request has no TCP connection")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::Shutdown;
+    use std::os::unix::net::UnixStream;
+
+    use super::*;
+
+    #[test]
+    fn a_client_has_gone_once_it_has_closed_its_side_and_waited_over_half_a_second() {
+        let (client, server) = UnixStream::pair().unwrap();
+        let connection = ClientConnection { socket: Socket(server.as_raw_fd()), since: Instant::now() };
+        let has_gone_after = |ms| connection.was_abandoned_after(Duration::from_millis(ms));
+        assert!(!has_gone_after(60_000));
+
+        client.shutdown(Shutdown::Write).unwrap();
+
+        assert_eq!([has_gone_after(500), has_gone_after(501)], [false, true]);
     }
 }
