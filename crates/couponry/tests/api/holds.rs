@@ -207,23 +207,18 @@ async fn a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it(tier: Tier) {
 }
 
 async fn a_client_that_closes_its_side_after_sending_still_gets_its_hold(tier: Tier) {
-    let app = App::start(tier).await;
+    // The grace is one that no machine is too slow for. A unit test checks the real one.
+    let app = App::start_with(tier, &[("TEST_CLOSED_CONNECTION_GRACE_MS", "60000")]).await;
     let body = json!({"order_id": "A", "customer_id": "ann", "cart": cart(json!([{"unit_price": 1}]))}).to_string();
     let head = format!("Host: engine\r\nAuthorization: Bearer {OPERATOR_KEY}\r\nContent-Length: {}", body.len());
-    let request = format!("POST /v1/redemptions HTTP/1.1\r\n{head}\r\n\r\n{body}");
+    let mut connection = tokio::net::TcpStream::connect(app.engine.base_url.replace("http://", "")).await.unwrap();
 
-    eventually("the hold", async || {
-        let mut connection = tokio::net::TcpStream::connect(app.engine.base_url.replace("http://", "")).await.unwrap();
-        let (sent_at, mut reply) = (std::time::Instant::now(), String::new());
-        connection.write_all(request.as_bytes()).await.unwrap();
-        connection.shutdown().await.unwrap();
-        connection.read_to_string(&mut reply).await.unwrap();
-        // On a busy machine it may wait for so long that its client is rightly taken to have gone.
-        let is_held = reply.starts_with("HTTP/1.1 201");
-        assert!(is_held || reply.contains("overloaded") && sent_at.elapsed().as_millis() >= 500, "{reply}");
-        is_held
-    })
-    .await;
+    connection.write_all(format!("POST /v1/redemptions HTTP/1.1\r\n{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
+    connection.shutdown().await.unwrap();
+
+    let mut reply = String::new();
+    connection.read_to_string(&mut reply).await.unwrap();
+    assert!(reply.starts_with("HTTP/1.1 201"), "{reply}");
 }
 
 async fn a_lapsed_hold_gives_everything_back_by_itself(tier: Tier) {

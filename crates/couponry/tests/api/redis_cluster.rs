@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::future::join_all;
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Backing, Tier};
+use testkit::app::{App, Backing, OPERATOR_KEY, Process, Tier};
 use testkit::eventually;
 use testkit::redis::{RedisCluster, RedisOptions, RedisSentinel, TestCertificates, Twemproxy};
 use uuid::Uuid;
@@ -13,9 +13,22 @@ use uuid::Uuid;
 use crate::caching::filter_is_built;
 use crate::{count, count_status, send_all};
 
+/// A process that gives up on a call to Redis rightly goes on without it, which a busy machine must not bring about.
+const PATIENT_WITH_REDIS: (&str, &str) = ("REDIS__TIMEOUT_MS", "30000");
+
+/// A process serves before it has reached Redis.
+async fn redis_is_up_for(process: &Process) {
+    let ops = process.client("ops");
+    eventually("Redis to be reached", async || ops.get("/readyz").await.json()["dependencies"]["redis"] == "up").await;
+}
+
 /// The sweeper repeats what a writer did to the cache, and so drops the entry once more, even that of a new template.
 pub async fn marks_are_swept(app: &App) {
-    let sql = app.backing.sql().await;
+    marks_are_swept_in(&app.backing).await;
+}
+
+async fn marks_are_swept_in(backing: &Backing) {
+    let sql = backing.sql().await;
     eventually("the sweep", async || count(&sql, "SELECT count(*) FROM cache_marks").await == 0).await;
 }
 
@@ -53,13 +66,14 @@ async fn lookups_survive(app: &App, fault: impl Future<Output = ()>) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_burst_on_two_cold_engines_reads_sql_once() {
-    // A call to Redis that timed out on a busy machine would rightly be one more load, and so would a second sweeper that was late.
-    let mut app = App::start_with(Tier::Cluster, &[("REDIS__TIMEOUT_MS", "10000")]).await;
+    let mut app = App::start_with(Tier::Cluster, &[PATIENT_WITH_REDIS, ("CACHE__WAIT_MS", "30000")]).await;
     let id = app.admin.template(json!({})).await;
     marks_are_swept(&app).await;
+    // A second sweeper that was late would drop the entry in the middle of the burst.
     app.processes.clear();
     app.redis().flush_all().await;
     let engines = [app.backing.spawn("couponry-engine").await, app.backing.spawn("couponry-engine").await];
+    join_all(engines.iter().map(redis_is_up_for)).await;
     let clients = engines.each_ref().map(|engine| engine.client("engine"));
 
     let replies = send_all((0..10_000).map(|n| clients[n % 2].look_up(&id)), 500).await;
@@ -71,17 +85,19 @@ async fn a_burst_on_two_cold_engines_reads_sql_once() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_new_template_is_in_the_cache_already() {
-    let app = App::start(Tier::Cluster).await;
+    let mut backing = Backing::new(Tier::Cluster).await;
+    backing.set(PATIENT_WITH_REDIS.0, PATIENT_WITH_REDIS.1);
+    let admin = backing.spawn("couponry-admin").await;
+    redis_is_up_for(&admin).await;
+    let id = admin.client("admin").with_key(OPERATOR_KEY).template(json!({})).await;
+    marks_are_swept_in(&backing).await;
+    // Only now, since an engine stands in for a sweeper that is slow, and a sweep is a load.
+    let engine = backing.spawn("couponry-engine").await;
+    redis_is_up_for(&engine).await;
 
-    // On a busy machine the engine may sweep the mark itself, or give up on Redis, and either is a load.
-    eventually("a first lookup with no load", async || {
-        let loads_before = app.engine_process().template_loads().await;
-        let id = app.admin.template(json!({})).await;
-        marks_are_swept(&app).await;
-        app.engine.look_up(&id).await.is(200);
-        app.engine_process().template_loads().await == loads_before
-    })
-    .await;
+    engine.client("engine").look_up(&id).await.is(200);
+
+    assert_eq!(engine.template_loads().await, 0);
 }
 
 #[tokio::test]
@@ -206,7 +222,9 @@ async fn redis_is_reached_over_tls_as_an_acl_user() {
     std::fs::write(&ca_file, certificates.ca_pem()).unwrap();
     backing.set("REDIS__URL", &format!("rediss://app:secret@127.0.0.1:{}", redis.tls_port()));
     backing.set("REDIS__TLS_CA_FILE", ca_file.to_str().unwrap());
+    backing.set(PATIENT_WITH_REDIS.0, PATIENT_WITH_REDIS.1);
     let app = App::start_on(backing).await;
+    join_all(app.processes.iter().map(redis_is_up_for)).await;
 
     let id = app.admin.template(json!({})).await;
 

@@ -56,8 +56,9 @@ async fn offers_are_ranked_by_likes_and_their_likes_listed_earliest_first(tier: 
     let likes = discovery.list(&format!("/v1/templates/{}/likes?limit=2", templates[1])).await;
     assert_eq!(each(&likes, "customer_id"), ["dee", "bob", "cy"]);
     assert_eq!(discovery.list(&format!("/v1/customers/bob/likes?template_id={ended}")).await.len(), 1);
-    let like_ended = async || put(&discovery, "eve", &format!("likes/{ended}")).await.code() == "template_ended";
-    eventually("the end to be known", like_ended).await;
+    // The ranking learns of an end from SQL, but a like from the cache, which may trail it.
+    eventually("the cache to know", async || discovery.get(&format!("/v1/offers/{ended}")).await.status == 410).await;
+    put(&discovery, "eve", &format!("likes/{ended}")).await.is_problem(409, "template_ended");
     delete(&discovery, "bob", &format!("likes/{ended}")).await.is(204);
     put(&discovery, "eve", "likes/nothing").await.is_problem(404, "template_not_found");
 }
