@@ -122,7 +122,14 @@ async fn orders_share_transactions_and_one_that_the_database_refuses_fails_alone
     sql.execute_unprepared("ALTER TABLE redemptions ADD CHECK (order_id <> 'o50')").await.unwrap();
 
     let holds = (0..100).map(|n| app.engine.hold(&format!("o{n}"), &format!("c{n}"), json!({"codes": ["SHARED"]})));
-    let replies = send_all(holds, 100).await;
+    // The first group waits for the lock until all have queued. An order reads its template just before it does.
+    let template_reads = async || app.engine_process().metric(r#"cache_reads_total{cache="templates""#).await;
+    let blocker = holding(&sql, &format!("SELECT 1 FROM templates WHERE id = '{template}' FOR UPDATE")).await;
+    let unblock = async {
+        eventually("all the orders to queue", async || template_reads().await >= 100.0).await;
+        blocker.rollback().await.unwrap();
+    };
+    let (replies, ()) = tokio::join!(send_all(holds, 100), unblock);
 
     assert_eq!((count_status(&replies, 201), replies[50].status), (99, 500));
     assert!(count(&sql, "SELECT count(DISTINCT xmin::text) FROM redemptions").await < 50);
