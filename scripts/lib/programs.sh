@@ -29,7 +29,8 @@ provide_nextest() {
 }
 
 provide_chromium() {
-    provide chromedriver chromium-driver ""
+    provide chromedriver chromium-driver "" || return
+    provide chromium-headless-shell chromium-headless-shell "" || say "Using the whole of Chromium, which is slower."
 }
 
 provide_twemproxy() {

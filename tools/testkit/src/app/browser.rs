@@ -1,6 +1,7 @@
 //! Headless Chromium, used as a person would use it: by labels, buttons and keys.
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use fantoccini::actions::{InputSource, KeyAction, KeyActions};
@@ -38,6 +39,12 @@ impl Drop for Driver {
     }
 }
 
+/// Chromium's engine without its windows and toolbars, which take most of its processor time even when headless.
+fn headless_shell() -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|folder| folder.join("chromium-headless-shell")).find(|file| file.is_file())
+}
+
 impl Browser {
     /// `site` is the URL that paths are relative to.
     pub async fn start(site: &str) -> Self {
@@ -60,7 +67,10 @@ impl Browser {
         flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
         // Chromium will not start as root with its sandbox on.
         flags.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-        let options = json!({"args": flags, "prefs": {"download.default_directory": dir.path()}});
+        let mut options = json!({"args": flags, "prefs": {"download.default_directory": dir.path()}});
+        if let Some(shell) = headless_shell() {
+            options["binary"] = json!(shell);
+        }
         let capabilities = [
             ("goog:chromeOptions", options),
             ("goog:loggingPrefs", json!({"browser": "SEVERE"})),
