@@ -1,11 +1,12 @@
 //! The steps that most tests start with, each through the real API.
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::{App, Client, Request};
 use crate::eventually;
 
+/// By the system's clock, and so for a test that has not moved its installation's.
 pub fn from_now(seconds: i64) -> String {
     (Utc::now() + TimeDelta::seconds(seconds)).to_rfc3339()
 }
@@ -13,6 +14,11 @@ pub fn from_now(seconds: i64) -> String {
 #[track_caller]
 pub fn id_of(resource: &Value) -> String {
     resource["id"].as_str().unwrap_or_else(|| panic!("no id in {resource}")).to_owned()
+}
+
+#[track_caller]
+pub fn time_of(field: &Value) -> DateTime<Utc> {
+    field.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| panic!("{field} is no time"))
 }
 
 /// A request for an ordinary template, 5.00 off with a stock of 100, with `changes` laid over it.
