@@ -1,7 +1,8 @@
 //! Automatic templates, through quotes, holds, lapses and refunds.
 
+use chrono::TimeDelta;
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, id_of, template_body};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, cart, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
 use crate::{count_status, send_all};
@@ -103,7 +104,7 @@ async fn the_coupon_of_an_order_never_reaches_the_wallet(tier: Tier) {
 }
 
 async fn a_replaced_or_lapsed_hold_gives_back_what_it_took(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let id = app.admin.template(json!({"automatic": true, "stock": 1, "budget": 500, "per_customer_limit": 1})).await;
     let small = cart(json!([{"unit_price": 900}]));
     app.engine.hold("A", "ann", json!({"template_ids": [id]})).await.is(201);
@@ -112,12 +113,14 @@ async fn a_replaced_or_lapsed_hold_gives_back_what_it_took(tier: Tier) {
     quote_once(&app, quote("B"), 0).await;
 
     let lapsing = |order, customer| {
-        app.engine.hold(order, customer, json!({"template_ids": [id], "cart": small, "hold_seconds": 1}))
+        app.engine.hold(order, customer, json!({"template_ids": [id], "cart": small, "hold_seconds": 60}))
     };
     let is_free = async || app.admin.read_template(&id).await["issued"] == 0;
     let first = lapsing("A", "ann").await.is(201);
+    app.advance_clock(TimeDelta::seconds(60));
     eventually("the hold to lapse", is_free).await;
     let second = lapsing("C", "bob").await.is(201);
+    app.advance_clock(TimeDelta::seconds(60));
     eventually("the hold to lapse", is_free).await;
     assert_eq!(app.engine.confirm(&first).await.is(200)["discount"], 500);
     app.engine.confirm(&second).await.is_problem(409, "hold_expired");

@@ -6,7 +6,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 use sha2::{Sha256, Sha512};
-use testkit::app::{App, Client, Tier, from_now, id_of};
+use testkit::app::{App, Client, MOVABLE_CLOCK, Tier, from_now, id_of, time_of};
 use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(
@@ -50,7 +50,7 @@ async fn a_token_acts_for_its_customer_alone_on_every_engine(tier: Tier) {
 }
 
 async fn a_token_that_is_altered_expired_or_revoked_is_refused(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (ann, bob) = (token(&app, "ann").await, token(&app, "bob").await);
     let status = async |token: &str| app.engine.with_key(token).get(WALLET).await.status;
     let (ann_parts, bob_parts): (Vec<_>, Vec<_>) = (ann.split('.').collect(), bob.split('.').collect());
@@ -71,8 +71,10 @@ async fn a_token_that_is_altered_expired_or_revoked_is_refused(tier: Tier) {
     ] {
         assert_eq!(status(&forged).await, 401, "{forged}");
     }
-    let brief = app.engine.post("/v1/customers/ann/tokens", json!({"valid_for_seconds": 1})).await.is(201);
-    eventually("the expiry", async || status(brief["token"].as_str().unwrap()).await == 401).await;
+    let brief = app.engine.post("/v1/customers/ann/tokens", json!({"valid_for_seconds": 120})).await.is(201);
+    assert_eq!(status(brief["token"].as_str().unwrap()).await, 200);
+    app.advance_clock_past(time_of(&brief["expires_at"]));
+    assert_eq!(status(brief["token"].as_str().unwrap()).await, 401);
     app.engine
         .post("/v1/customers/ann/tokens", json!({"valid_for_seconds": 86_401}))
         .await

@@ -1,6 +1,6 @@
-use chrono::DateTime;
-use serde_json::{Value, json};
-use testkit::app::{App, Tier, from_now, id_of};
+use chrono::TimeDelta;
+use serde_json::json;
+use testkit::app::{App, MOVABLE_CLOCK, Tier, from_now, id_of, time_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::{count_status, send_all};
@@ -87,14 +87,14 @@ async fn a_grant_may_come_before_the_start_and_is_valid_from_it(tier: Tier) {
 }
 
 async fn a_coupon_expires_by_the_clock(tier: Tier) {
-    let app = App::start(tier).await;
-    let brief = app.engine.claim(&app.admin.template(json!({"valid_for_seconds": 1})).await, "ann").await.is(201);
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let brief = app.engine.claim(&app.admin.template(json!({"valid_for_seconds": 60})).await, "ann").await.is(201);
     let lasting = app.engine.claim(&app.admin.template(json!({})).await, "ann").await.is(201);
-    let time = |value: &Value| DateTime::parse_from_rfc3339(value.as_str().unwrap()).unwrap();
-    assert_eq!((time(&brief["expires_at"]) - time(&brief["valid_from"])).num_milliseconds(), 1000);
+    assert_eq!(time_of(&brief["expires_at"]) - time_of(&brief["valid_from"]), TimeDelta::seconds(60));
 
-    eventually("the expiry", async || app.engine.wallet("ann").await[1]["status"] == "expired").await;
+    app.advance_clock_past(time_of(&brief["expires_at"]));
 
+    assert_eq!(app.engine.wallet("ann").await[1]["status"], "expired");
     for (status, coupon) in [("expired", brief), ("available", lasting)] {
         let found = app.engine.list(&format!("/v1/customers/ann/coupons?status={status}")).await;
         assert_eq!(found.iter().map(id_of).collect::<Vec<_>>(), [id_of(&coupon)]);

@@ -1,7 +1,7 @@
 //! Codes in any script, in several shops, with caps, and bound to customers.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, Request, Tier, cart, id_of};
+use testkit::app::{App, Client, MOVABLE_CLOCK, Request, Tier, cart, id_of, time_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::{count_status, send_all};
@@ -49,7 +49,7 @@ async fn typing_is_forgiven_but_guessing_is_not(tier: Tier) {
 }
 
 async fn each_shop_has_its_own_codes(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let mut templates = Vec::new();
     for (id, min_spend) in [("a", 0), ("b", 2000)] {
         let shop = app.shop(id).await;
@@ -69,8 +69,9 @@ async fn each_shop_has_its_own_codes(tier: Tier) {
     app.engine.hold("other", "ann", at(&[("c", 900)])).await.is_problem(409, "no_eligible_lines");
     assert_eq!(app.engine.quote("ann", at(&[("c", 900)])).await.is(200)["unusable"][0]["reason"], "no_eligible_lines");
     let mut lapsing = at(&[("b", 2000)]);
-    lapsing["hold_seconds"] = json!(1);
+    lapsing["hold_seconds"] = json!(60);
     let late = app.engine.hold("late", "ann", lapsing).await.is(201);
+    app.advance_clock_past(time_of(&late["expires_at"]));
     eventually("the lapse", async || app.admin.read_template(&templates[1]).await["issued"] == 1).await;
     app.engine.confirm(&late).await.is(200);
 

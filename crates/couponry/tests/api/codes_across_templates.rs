@@ -1,7 +1,7 @@
 //! One text that several templates have: in several shops at once, or handed from a template to its replacement.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, id_of, template_body};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, cart, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
 on_both_tiers!(
@@ -43,11 +43,11 @@ async fn a_hold_costs_its_quote_when_a_code_lost_to_an_offer_that_then_gave_noth
 }
 
 async fn a_late_confirmation_ignores_a_shop_that_has_since_taken_the_same_text(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (a, b) = (app.shop("a").await, app.shop("b").await);
     a.create_code(&a.template(json!({"discount": off(100), "min_spend": 0})).await, "LATE").await.is(201);
     let hold =
-        app.engine.hold("A", "ann", json!({"cart": two_shops(), "codes": ["LATE"], "hold_seconds": 1})).await.is(201);
+        app.engine.hold("A", "ann", json!({"cart": two_shops(), "codes": ["LATE"], "hold_seconds": 60})).await.is(201);
     b.create_code(&b.template(json!({})).await, "LATE").await.is(201);
     crate::holds::lapse_of(&app, &hold).await;
 

@@ -1,8 +1,8 @@
 //! The customer's page, in a real browser at a phone's width.
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use serde_json::{Value, json};
-use testkit::app::{App, Backing, Browser, Client, Key, OPERATOR_KEY, Tier, from_now};
+use testkit::app::{App, Backing, Browser, Client, Key, MOVABLE_CLOCK, OPERATOR_KEY, Tier, from_now};
 use testkit::{eventually, free_port};
 
 const MARKUP: &str = r#"<script>hit=1</script>"><img src=x onerror=hit=1>"#;
@@ -41,6 +41,10 @@ async fn enter(browser: &Browser, control: &str, keys: &str) {
     browser.type_keys(&format!("{keys}{}", Key::Enter)).await;
 }
 
+async fn advance_phones_clock(browser: &Browser, by: TimeDelta) {
+    browser.evaluate(&format!("Date.now = (now => () => now() + {})(Date.now)", by.num_milliseconds())).await;
+}
+
 async fn await_listed(api: &Client, path: &str, name: &str) {
     let is_named = |item: &Value| item["name"] == name;
     eventually(&format!("{path} to list {name}"), async || api.list(path).await.iter().any(is_named)).await;
@@ -51,6 +55,7 @@ async fn await_listed(api: &Client, path: &str, name: &str) {
 async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_after_a_restart() {
     let (mut backing, address) = (Backing::new(Tier::Embedded).await, format!("127.0.0.1:{}", free_port()));
     backing.set("DISCOVERY__LISTEN", &address);
+    backing.set(MOVABLE_CLOCK.0, MOVABLE_CLOCK.1);
     let process = backing.spawn("couponry serve --demo").await;
     let (browser, api) = phone(&address, Some(BERLIN)).await;
     browser.open("/").await;
@@ -76,8 +81,9 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     browser.shows("Unfollow").await;
 
     // The phone's clock is an hour fast, which must not shorten the countdown.
-    browser.evaluate("Date.now = (now => () => now() + 3_600_000)(Date.now)").await;
-    let starts_at = Utc::now() + TimeDelta::seconds(12);
+    advance_phones_clock(&browser, TimeDelta::hours(1)).await;
+    let countdown = TimeDelta::minutes(10);
+    let starts_at = backing.now() + countdown;
     let offer = json!({"shop_id": "crumb", "name": "Midnight buns", "starts_at": starts_at, "per_customer_limit": 1});
     process.client("admin").with_key(OPERATOR_KEY).template(offer).await;
     await_listed(&api, "/v1/shops/crumb/offers", "Midnight buns").await;
@@ -87,9 +93,9 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     browser.shows("How it works").await;
     enter(&browser, "Like", "").await;
     browser.shows("Liked").await;
-    let is_counting = browser.evaluate("document.querySelector('[role=timer]') !== null").await == true;
-    // A slow machine may get here after the start.
-    assert!(is_counting || Utc::now() >= starts_at);
+    assert_eq!(browser.evaluate("document.querySelector('[role=timer]') !== null").await, true);
+    backing.advance_clock(countdown);
+    advance_phones_clock(&browser, countdown).await;
     browser.click("Claim").await;
     sees(&browser, "offer-claimed", "See it in your wallet").await;
 

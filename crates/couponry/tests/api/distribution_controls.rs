@@ -1,8 +1,9 @@
 //! Dry runs, schedules, cancelling, revoking, and the command-line client.
 
+use chrono::TimeDelta;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Request, Tier, from_now, id_of, scale};
+use testkit::app::{App, MOVABLE_CLOCK, Request, Tier, from_now, id_of, scale, time_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::count;
@@ -62,13 +63,13 @@ async fn a_dry_runs_rows_are_cleared_in_the_end(tier: Tier) {
 }
 
 async fn a_scheduled_file_waits_for_its_time_and_can_be_cancelled(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let id = app.admin.template(json!({})).await;
     let upload = |send_at: &str| app.admin.upload(&id, file_of(2)).query("send_at", send_at);
     upload("3000-01-01T00:00:00Z").await.is_invalid("send_at");
     let far_off = upload(&from_now(3600)).await.is(202);
     assert_eq!(far_off["status"], "scheduled");
-    upload(&from_now(2)).await.is_problem(409, "duplicate_distribution");
+    upload(&from_now(120)).await.is_problem(409, "duplicate_distribution");
 
     assert_eq!(counts(&act(&app, &far_off, "cancel").await.is(202)), [2, 0, 0, 2]);
     assert_eq!(report(&app, &far_off).await, "row,customer_id,reason\n2,c1,cancelled\n3,c2,cancelled\n");
@@ -79,13 +80,15 @@ async fn a_scheduled_file_waits_for_its_time_and_can_be_cancelled(tier: Tier) {
     act(&app, &dry, "cancel").await.is(202);
     act(&app, &dry, "start").await.is_problem(409, "not_startable");
 
-    let soon = app.admin.distribute(upload(&from_now(2))).await;
-    let time = |value: &Value| chrono::DateTime::parse_from_rfc3339(value.as_str().unwrap()).unwrap();
-    assert!(time(&app.engine.wallet("c1").await[0]["created_at"]) >= time(&soon["send_at"]));
+    let soon = upload(&from_now(120)).await.is(202);
+    // The clock runs the last stretch itself, so that a worker that is early has the time to show it.
+    app.advance_clock_past(time_of(&soon["send_at"]) - TimeDelta::seconds(2));
+    app.admin.distribution_once(&id_of(&soon), "completed").await;
+    assert!(time_of(&app.engine.wallet("c1").await[0]["created_at"]) >= time_of(&soon["send_at"]));
 }
 
 async fn a_scheduled_file_keeps_its_dry_runs_counts_and_can_be_rescheduled(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let id = app.admin.template(json!({})).await;
     let dry = app.admin.distribute(app.admin.upload(&id, file_of(2) + "c1\nNULL\n").query("dry_run", "true")).await;
     act(&app, &dry, "reschedule").await.is_problem(409, "not_scheduled");
@@ -96,7 +99,9 @@ async fn a_scheduled_file_keeps_its_dry_runs_counts_and_can_be_rescheduled(tier:
     assert_eq!(json!([moved["status"], moved["send_at"]]), json!(["scheduled", "2098-01-01T00:00:00Z"]));
     assert_eq!(moved["expected"], json!({"granted": 2, "skipped": 1, "rejected": 1}));
     act(&app, &dry, "reschedule").query("send_at", "3000-01-01T00:00:00Z").await.is_invalid("send_at");
-    let done = app.admin.distribute(act(&app, &dry, "reschedule").query("send_at", &from_now(1))).await;
+    act(&app, &dry, "reschedule").query("send_at", &from_now(120)).await.is(202);
+    app.advance_clock(TimeDelta::seconds(120));
+    let done = app.admin.distribution_once(&id_of(&dry), "completed").await;
     assert_eq!(counts(&done), [4, 2, 1, 1]);
     let too_late = act(&app, &dry, "cancel").await.is(202);
     assert_eq!((&too_late["status"], warnings(&too_late)), (&json!("completed"), json!([["cancelled_too_late", 2]])));

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use chrono::TimeDelta;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, cart, from_now, id_of, template_body};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, cart, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::distributions::file_of;
-use crate::{ending_soon, send_all};
+use crate::send_all;
 
 on_both_tiers!(
     a_poller_misses_nothing_while_many_write,
@@ -26,7 +27,7 @@ fn subjects(events: &[Value]) -> Vec<&str> {
 
 /// With a second process that runs the background jobs.
 async fn with_two_workers(tier: Tier) -> App {
-    let mut app = App::start(tier).await;
+    let mut app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     if tier == Tier::Cluster {
         app.processes.push(app.backing.spawn("couponry-distribution").await);
     }
@@ -132,13 +133,18 @@ async fn a_cursor_of_deleted_events_is_refused(tier: Tier) {
 
 async fn the_clock_announces_each_start_and_end_once(tier: Tier) {
     let app = with_two_workers(tier).await;
-    let called_off = app.admin.template(json!({"starts_at": from_now(3), "ends_at": from_now(4)})).await;
+    let called_off = app.admin.template(json!({"starts_at": from_now(120), "ends_at": from_now(240)})).await;
     app.admin.change_template(&called_off, "end").await;
-    let sale = app.admin.template(json!({"starts_at": from_now(3), "ends_at": from_now(4)})).await;
+    let sale = app.admin.template(json!({"starts_at": from_now(120), "ends_at": from_now(240)})).await;
 
+    app.advance_clock(TimeDelta::seconds(120));
+    app.admin.await_events("type=template.started", 1).await;
+    app.advance_clock(TimeDelta::seconds(120));
     let expired = app.admin.await_events("type=template.expired", 1).await;
     assert_eq!(expired[0]["data"]["status"], "ended");
-    ending_soon(|end| app.admin.request("PATCH", &format!("/admin/v1/templates/{sale}")).json(&end)).await.is(200);
+    let later_end = json!({"ends_at": app.now() + TimeDelta::seconds(120)});
+    app.admin.request("PATCH", &format!("/admin/v1/templates/{sale}")).json(&later_end).await.is(200);
+    app.advance_clock(TimeDelta::seconds(120));
 
     assert_eq!(subjects(&app.admin.await_events("type=template.expired", 2).await), [&sale, &sale]);
     assert_eq!(subjects(&app.admin.events("type=template.started").await), [&sale]);
@@ -146,9 +152,11 @@ async fn the_clock_announces_each_start_and_end_once(tier: Tier) {
 
 #[tokio::test]
 async fn an_end_is_announced_even_if_the_template_is_revived_at_once() {
-    let app = App::start(Tier::Embedded).await;
-    let sale = id_of(&ending_soon(|end| app.admin.post("/admin/v1/templates", template_body(end))).await.is(201));
-    eventually("the end", async || app.admin.read_template(&sale).await["status"] == "ended").await;
+    let app = App::start_with(Tier::Embedded, &[MOVABLE_CLOCK]).await;
+    let sale = app.admin.template(json!({"ends_at": from_now(120)})).await;
+    app.admin.await_events("type=template.started", 1).await;
+    app.advance_clock(TimeDelta::seconds(120));
+    assert_eq!(app.admin.read_template(&sale).await["status"], "ended");
 
     app.admin
         .request("PATCH", &format!("/admin/v1/templates/{sale}"))
@@ -182,14 +190,16 @@ async fn running_out_is_announced_each_time(tier: Tier) {
 
 async fn only_an_unused_coupon_gets_a_reminder(tier: Tier) {
     let app = with_two_workers(tier).await;
-    let template = app.admin.template(json!({"valid_for_seconds": 604, "remind_before_seconds": 600})).await;
+    let template = app.admin.template(json!({"valid_for_seconds": 720, "remind_before_seconds": 600})).await;
     let spent = app.engine.coupon(&template, "ann").await;
     let order = app.engine.buy("A", "ann", json!({"coupon_ids": [spent]})).await;
     let claimed = app.engine.coupon(&template, "bob").await;
     app.admin.distribute(app.admin.upload(&template, "customer_id\ncat\n")).await;
     let granted = id_of(&app.engine.wallet("cat").await[0]);
+    app.advance_clock(TimeDelta::seconds(120));
     app.admin.await_events("type=coupon.expiring", 2).await;
     let later = app.engine.coupon(&template, "dan").await;
+    app.advance_clock(TimeDelta::seconds(120));
 
     let mut reminders = app.admin.await_events("type=coupon.expiring", 3).await;
 

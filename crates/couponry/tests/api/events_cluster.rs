@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use chrono::TimeDelta;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, Record, Tier, from_now, id_of};
+use testkit::app::{App, MOVABLE_CLOCK, Record, Tier, from_now, id_of};
 use testkit::eventually;
 
 use crate::contracts::{read_contract, validator};
@@ -90,7 +91,7 @@ async fn cause_every_event(app: &App) {
     admin.create_code(&id, "SUMMER").await.is(201);
     let order = engine.buy("bought", "ann", json!({"codes": ["SUMMER"]})).await;
     engine.refund(&order, json!({"refund_id": "1"})).await.is(201);
-    engine.hold("lapsed", "bob", json!({"codes": ["SUMMER"], "hold_seconds": 1})).await.is(201);
+    engine.hold("lapsed", "bob", json!({"codes": ["SUMMER"], "hold_seconds": 60})).await.is(201);
     engine.hold("changed", "cat", json!({"codes": ["SUMMER"]})).await.is(201);
     engine.release(&engine.hold("changed", "dan", json!({"codes": ["SUMMER"]})).await.is(201)).await.is(200);
 
@@ -112,10 +113,13 @@ async fn cause_every_event(app: &App) {
         .is(201);
     engine.claim_code("ONCE", "gil").await.is(201);
 
-    let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(6), "remind_before_seconds": 3});
+    let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(300), "remind_before_seconds": 150});
     let brief = admin.template(brief).await;
     engine.buy("all", "hal", json!({"coupon_ids": [engine.coupon(&brief, "hal").await]})).await;
     engine.coupon(&brief, "ida").await;
+    app.advance_clock(TimeDelta::seconds(150));
+    admin.await_events("type=coupon.expiring", 1).await;
+    app.advance_clock(TimeDelta::seconds(150));
 
     let act = async |file: &Value, action: &str| {
         admin.act(&format!("/admin/v1/distributions/{}/{action}", id_of(file))).await.is(202)
@@ -138,7 +142,7 @@ async fn cause_every_event(app: &App) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn every_type_of_event_is_sent_and_fits_its_recorded_schema() {
-    let app = App::start(Tier::Cluster).await;
+    let app = App::start_with(Tier::Cluster, &[MOVABLE_CLOCK]).await;
     let (schema, validator) = (read_contract("event.schema.json"), validator("event.schema.json"));
     let types_of = |rule: &Value| rule["if"]["properties"]["type"]["enum"].as_array().unwrap().clone();
     let recorded: BTreeSet<_> =

@@ -1,6 +1,7 @@
+use chrono::TimeDelta;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, OPERATOR_KEY, Tier, cart, id_of};
+use testkit::app::{App, MOVABLE_CLOCK, OPERATOR_KEY, Tier, cart, id_of, time_of};
 use testkit::{eventually, on_both_tiers};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -25,6 +26,7 @@ on_both_tiers!(
 );
 
 pub async fn lapse_of(app: &App, hold: &Value) {
+    app.advance_clock_past(time_of(&hold["expires_at"]));
     eventually("the lapse", async || app.engine.read_redemption(hold).await["status"] == "expired").await;
 }
 
@@ -147,12 +149,12 @@ async fn a_replayed_refund_does_not_take_a_coupon_from_the_next_order(tier: Tier
 }
 
 async fn a_late_payment_is_honoured_only_if_nobody_took_its_place(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     for (code, limits) in [("STOCK", json!({"stock": 1})), ("BUDGET", json!({"budget": 500}))] {
         let template = app.admin.template(limits).await;
         app.admin.create_code(&template, code).await.is(201);
         let late =
-            app.engine.hold(&format!("A{code}"), "ann", json!({"codes": [code], "hold_seconds": 1})).await.is(201);
+            app.engine.hold(&format!("A{code}"), "ann", json!({"codes": [code], "hold_seconds": 60})).await.is(201);
         lapse_of(&app, &late).await;
         let rival = app.engine.hold(&format!("B{code}"), "bob", json!({"codes": [code]})).await.is(201);
 
@@ -170,12 +172,12 @@ async fn a_late_payment_is_honoured_only_if_nobody_took_its_place(tier: Tier) {
 }
 
 async fn a_late_payment_is_honoured_when_its_hold_named_the_coupon_of_a_code(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let template = app.admin.template(json!({"stock": 2})).await;
     app.admin.create_code(&template, "SPRING").await.is(201);
     for (customer, codes) in [("ann", json!([])), ("bob", json!(["SPRING"]))] {
         let first = app.engine.hold(customer, customer, json!({"codes": ["SPRING"]})).await.is(201);
-        let replacement = json!({"coupon_ids": [first["applied"][0]["coupon_id"]], "codes": codes, "hold_seconds": 1});
+        let replacement = json!({"coupon_ids": [first["applied"][0]["coupon_id"]], "codes": codes, "hold_seconds": 60});
         let second = app.engine.hold(customer, customer, replacement).await.is(201);
         lapse_of(&app, &second).await;
 
@@ -190,7 +192,7 @@ async fn a_late_payment_is_honoured_when_its_hold_named_the_coupon_of_a_code(tie
 }
 
 async fn a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let template = app.admin.template(json!({})).await;
     app.admin.create_code(&template, "SPRING").await.is(201);
     // More than the sweeper reads at once.
@@ -199,7 +201,7 @@ async fn a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it(tier: Tier) {
     let damage = "UPDATE redemptions SET price = 'damaged', expires_at = created_at";
     app.backing.sql().await.execute_unprepared(damage).await.unwrap();
 
-    app.engine.hold("B", "bob", json!({"codes": ["SPRING"], "hold_seconds": 1})).await.is(201);
+    lapse_of(&app, &app.engine.hold("B", "bob", json!({"codes": ["SPRING"], "hold_seconds": 60})).await.is(201)).await;
 
     eventually("the stock", async || app.admin.read_template(&template).await["issued"] == 0).await;
     let failures = r#"job_failures_total{name="sweep_lapsed_holds"}"#;
@@ -222,7 +224,7 @@ async fn a_client_that_closes_its_side_after_sending_still_gets_its_hold(tier: T
 }
 
 async fn a_lapsed_hold_gives_everything_back_by_itself(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (of_shop, of_platform) =
         (app.shop("acme").await.template(json!({"budget": 500})).await, app.admin.template(json!({})).await);
     app.admin.create_code(&of_shop, "SHOP").await.is(201);
@@ -231,7 +233,7 @@ async fn a_lapsed_hold_gives_everything_back_by_itself(tier: Tier) {
 
     let held = app
         .engine
-        .hold("A", "ann", json!({"coupon_ids": [coupon], "codes": ["SHOP"], "cart": lines, "hold_seconds": 1}))
+        .hold("A", "ann", json!({"coupon_ids": [coupon], "codes": ["SHOP"], "cart": lines, "hold_seconds": 60}))
         .await;
 
     assert_eq!(held.is(201)["discount"], 1000);
@@ -244,12 +246,13 @@ async fn a_lapsed_hold_gives_everything_back_by_itself(tier: Tier) {
 }
 
 async fn a_live_hold_outlasts_an_expiry_a_pause_and_an_end(tier: Tier) {
-    let app = App::start(tier).await;
-    let template = app.admin.template(json!({"valid_for_seconds": 3})).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let template = app.admin.template(json!({"valid_for_seconds": 120})).await;
     let (held, idle) = (app.engine.coupon(&template, "ann").await, app.engine.coupon(&template, "bob").await);
     let hold = app.engine.hold("A", "ann", json!({"coupon_ids": [held]})).await.is(201);
     assert_eq!(app.engine.quote("bob", json!({})).await.is(200)["discount"], 500);
-    eventually("the expiry", async || status_in_wallet(&app, "bob").await == "expired").await;
+    app.advance_clock(TimeDelta::seconds(120));
+    assert_eq!(status_in_wallet(&app, "bob").await, "expired");
 
     app.engine.hold("B", "bob", json!({"coupon_ids": [idle]})).await.is_problem(409, "coupon_expired");
     app.admin.change_template(&template, "pause").await;

@@ -91,15 +91,6 @@ fn count_status(replies: &[Reply], status: u16) -> usize {
     replies.iter().filter(|reply| reply.status == status).count()
 }
 
-/// Sends a request whose `ends_at` is two seconds away, and sends it again if a busy machine let that time pass first.
-async fn ending_soon(request: impl Fn(serde_json::Value) -> Request) -> Reply {
-    testkit::eventually("an end that is still ahead", async || {
-        let reply = request(serde_json::json!({"ends_at": testkit::app::from_now(2)})).await;
-        (reply.status != 422 || reply.json()["field"] != "ends_at").then_some(reply)
-    })
-    .await
-}
-
 /// The single number that a query gives.
 async fn count(sql: &sea_orm::DatabaseConnection, query: &str) -> i64 {
     use sea_orm::ConnectionTrait;

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use chrono::TimeDelta;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, TransactionTrait};
 use serde_json::json;
-use testkit::app::{App, Tier, cart, execute, id_of};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, cart, execute, id_of};
 use testkit::eventually;
 
 use crate::{count, count_status, send_all};
@@ -160,7 +161,7 @@ async fn a_ledger_read_waits_for_a_slow_writer_and_no_confirmation_waits_for_the
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_lapsed_hold_whose_template_is_locked_keeps_no_other_from_being_freed() {
-    let app = App::start(Tier::Cluster).await;
+    let app = App::start_with(Tier::Cluster, &[MOVABLE_CLOCK]).await;
     let (locked, free) = (app.admin.template(json!({})).await, app.admin.template(json!({})).await);
     app.admin.create_code(&locked, "LOCKED").await.is(201);
     app.admin.create_code(&free, "FREE").await.is(201);
@@ -170,7 +171,8 @@ async fn a_lapsed_hold_whose_template_is_locked_keeps_no_other_from_being_freed(
     let lapse = format!("UPDATE redemptions SET expires_at = created_at WHERE id = '{}'", id_of(&stuck));
     sql.execute_unprepared(&lapse).await.unwrap();
 
-    app.engine.hold("B", "bob", json!({"codes": ["FREE"], "hold_seconds": 1})).await.is(201);
+    app.engine.hold("B", "bob", json!({"codes": ["FREE"], "hold_seconds": 60})).await.is(201);
+    app.advance_clock(TimeDelta::seconds(60));
 
     eventually("the free one's stock", async || app.admin.read_template(&free).await["issued"] == 0).await;
     blocker.rollback().await.unwrap();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, TimeDelta, Utc};
 use sea_orm::ConnectionTrait;
 use serde_json::json;
-use testkit::app::{App, Backing, Tier, cart, from_now};
+use testkit::app::{App, Backing, MOVABLE_CLOCK, Tier, cart};
 use testkit::eventually;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -16,35 +16,47 @@ const KEPT_BY_A_CDN: &str = "public, max-age=0, s-maxage=1";
 
 #[tokio::test]
 async fn no_cache_may_keep_a_lookup_past_its_start_or_its_end() {
-    let app = App::start(Tier::Embedded).await;
-    let (starts_at, ends_at) = (from_now(5), from_now(9));
-    let id = app.shop("acme").await.template(json!({"starts_at": starts_at, "ends_at": ends_at})).await;
-    let changes = [starts_at, ends_at].map(|time| time.parse::<DateTime<Utc>>().unwrap());
-    let paths = [
-        format!("/v1/templates/{id}"),
-        format!("/v1/templates?ids={id}"),
-        "/v1/shops/acme/templates".to_owned(),
-        "/v1/offers?shop_id=acme".to_owned(),
-    ];
+    let app = App::start_with(Tier::Embedded, &[MOVABLE_CLOCK]).await;
+    let shop = app.shop("acme").await;
 
-    let mut refused_keeping = [0; 4];
-    eventually("the end", async || {
-        for (path, refused) in paths.iter().zip(&mut refused_keeping) {
-            let (asked, reply, answered) = (Utc::now(), app.engine.get(path).await, Utc::now());
-            let is_imminent = |change| answered < change && change < asked + TimeDelta::seconds(2);
-            if changes.into_iter().any(is_imminent) {
-                assert_eq!(reply.header("cache-control"), "no-cache", "{path}");
-                *refused += 1;
+    // Only a reply that came in time says anything, so a machine that was too slow for one gets another template.
+    eventually("a reply from each path just before each change", async || {
+        let changes = [120, 240].map(|seconds| app.now() + TimeDelta::seconds(seconds));
+        let id = shop.template(json!({"starts_at": changes[0], "ends_at": changes[1]})).await;
+        let paths = [
+            format!("/v1/templates/{id}"),
+            format!("/v1/templates?ids={id}"),
+            "/v1/shops/acme/templates".to_owned(),
+            "/v1/offers?shop_id=acme".to_owned(),
+        ];
+        let mut all_came_in_time = true;
+        for change in changes {
+            app.advance_clock_past(change - TimeDelta::seconds(2));
+            all_came_in_time &= replies_not_to_be_kept_until(&app, &paths, change).await >= paths.len();
+            for path in &paths {
+                assert_eq!(app.engine.get(path).await.header("cache-control"), KEPT_BY_A_CDN, "{path}");
             }
         }
-        Utc::now() > changes[1]
+        all_came_in_time
     })
     .await;
+}
 
-    assert!(!refused_keeping.contains(&0), "{refused_keeping:?}");
-    for path in &paths {
-        assert_eq!(app.engine.get(path).await.header("cache-control"), KEPT_BY_A_CDN, "{path}");
-    }
+/// Asks for the paths in turn until the time, checks each reply that came before it, and counts those.
+async fn replies_not_to_be_kept_until(app: &App, paths: &[String], time: DateTime<Utc>) -> usize {
+    let mut checked = 0;
+    eventually("the change", async || {
+        for path in paths {
+            let reply = app.engine.get(path).await;
+            if app.now() < time {
+                assert_eq!(reply.header("cache-control"), "no-cache", "{path}");
+                checked += 1;
+            }
+        }
+        app.now() > time
+    })
+    .await;
+    checked
 }
 
 #[tokio::test]

@@ -1,10 +1,11 @@
 //! Correcting, shortening and extending a campaign.
 
+use chrono::TimeDelta;
 use serde_json::{Value, json};
-use testkit::app::{App, Request, Tier, from_now, id_of, template_body};
+use testkit::app::{App, MOVABLE_CLOCK, Request, Tier, from_now, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
-use crate::{count_status, ending_soon, send_all};
+use crate::{count_status, send_all};
 
 on_both_tiers!(
     a_typo_is_corrected_and_the_code_is_kept,
@@ -41,13 +42,14 @@ async fn a_typo_is_corrected_and_the_code_is_kept(tier: Tier) {
 }
 
 async fn a_campaign_ends_sooner_and_is_archived(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let id = app.admin.template(json!({})).await;
     let coupon = app.engine.coupon(&id, "ann").await;
     patch(&app, &id, json!({"archived": true})).await.is_invalid("archived");
     patch(&app, &id, json!({"ends_at": from_now(-5)})).await.is_invalid("ends_at");
     patch(&app, &id, json!({"ends_at": from_now(60), "extend_coupons": true})).await.is_invalid("extend_coupons");
-    ending_soon(|end| patch(&app, &id, end)).await.is(200);
+    patch(&app, &id, json!({"ends_at": from_now(120)})).await.is(200);
+    app.advance_clock(TimeDelta::seconds(120));
     eventually("the end", async || app.engine.look_up(&id).await.status == 410).await;
     app.engine.claim(&id, "bob").await.is_problem(409, "template_ended");
     app.engine.buy("A", "ann", json!({"coupon_ids": [coupon]})).await;
@@ -58,15 +60,16 @@ async fn a_campaign_ends_sooner_and_is_archived(tier: Tier) {
 }
 
 async fn a_campaign_that_ran_out_is_extended_with_its_coupons(tier: Tier) {
-    let app = App::start(tier).await;
-    let id = app.admin.template(json!({"ends_at": from_now(10)})).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let id = app.admin.template(json!({"ends_at": from_now(120)})).await;
     let [early, spent, held] =
         [app.engine.coupon(&id, "ann").await, app.engine.coupon(&id, "bob").await, app.engine.coupon(&id, "cat").await];
     app.engine.buy("B", "bob", json!({"coupon_ids": [spent]})).await;
     let hold = app.engine.hold("C", "cat", json!({"coupon_ids": [held]})).await.is(201);
     let status = async |customer| app.engine.wallet(customer).await[0]["status"].clone();
-    eventually("the coupon to expire", async || status("ann").await == "expired").await;
-    eventually("the end", async || app.engine.look_up(&id).await.status == 410).await;
+    app.advance_clock(TimeDelta::seconds(120));
+    assert_eq!(status("ann").await, "expired");
+    app.engine.look_up(&id).await.is(410);
 
     patch(&app, &id, json!({"ends_at": "2099-01-01T00:00:00Z", "extend_coupons": true})).await.is(200);
     eventually("the coupon to follow", async || status("ann").await == "available").await;

@@ -1,6 +1,7 @@
+use chrono::TimeDelta;
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, from_now, id_of, template_body};
-use testkit::{eventually, on_both_tiers};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, from_now, id_of, template_body};
+use testkit::on_both_tiers;
 
 on_both_tiers!(
     a_template_takes_the_documented_defaults,
@@ -102,12 +103,14 @@ async fn what_may_not_change_is_refused(tier: Tier) {
 }
 
 async fn the_clock_opens_and_ends_a_cached_template(tier: Tier) {
-    let app = App::start(tier).await;
-    let id = app.admin.template(json!({"starts_at": from_now(4), "ends_at": from_now(8)})).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let id = app.admin.template(json!({"starts_at": from_now(120), "ends_at": from_now(240)})).await;
 
     assert_eq!(app.engine.look_up(&id).await.is(200)["status"], "scheduled");
-    app.engine.lookup_shows(&id, "status", json!("active")).await;
-    eventually("the end", async || app.engine.look_up(&id).await.status == 410).await;
+    app.advance_clock(TimeDelta::seconds(120));
+    assert_eq!(app.engine.look_up(&id).await.is(200)["status"], "active");
+    app.advance_clock(TimeDelta::seconds(120));
+    app.engine.look_up(&id).await.is(410);
     app.engine.claim(&id, "ann").await.is_problem(409, "template_ended");
 }
 

@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
-use testkit::app::{Answer, App, Client, Delivery, LOCAL_RECEIVERS, Request, Tier, WebhookReceiver, from_now, id_of};
+use testkit::app::{
+    Answer, App, Client, Delivery, LOCAL_RECEIVERS, MOVABLE_CLOCK, Request, Tier, WebhookReceiver, from_now, id_of,
+    time_of,
+};
 use testkit::{eventually, on_both_tiers};
 
 use crate::console_chromium::as_acme;
@@ -47,6 +51,15 @@ impl Hook {
         eventually(field, async || Some(self.owner.get(&self.path).await.is(200)).filter(|it| it[field] == value)).await
     }
 
+    /// Reads it, and moves the clock to when whatever failed last is due again.
+    async fn outlast_the_last_error(&self, app: &App) -> Value {
+        let webhook = self.owner.get(&self.path).await.is(200);
+        if !webhook["last_error_at"].is_null() {
+            app.advance_clock_past(time_of(&webhook["last_error_at"]) + TimeDelta::minutes(20));
+        }
+        webhook
+    }
+
     /// Waits until it has accepted so many different events, and gives the customers that they name.
     async fn customers_told_of(&self, count: usize) -> HashSet<String> {
         let customer = |it: &Delivery| it.event()["data"]["customer_id"].as_str().unwrap().to_owned();
@@ -56,7 +69,8 @@ impl Hook {
 }
 
 async fn start(tier: Tier, retry_seconds: &str) -> (App, Hook, String) {
-    let app = App::start_with(tier, &[LOCAL_RECEIVERS, ("WEBHOOKS__RETRY_SECONDS", retry_seconds)]).await;
+    let app =
+        App::start_with(tier, &[LOCAL_RECEIVERS, MOVABLE_CLOCK, ("WEBHOOKS__RETRY_SECONDS", retry_seconds)]).await;
     let hook = Hook::add(&app.admin, &["couponry.coupon.*"]).await;
     let template = app.admin.template(json!({"stock": null})).await;
     (app, hook, template)
@@ -129,7 +143,7 @@ async fn what_failed_arrives_after_an_outage_and_a_crash(tier: Tier) {
 }
 
 async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier: Tier) {
-    let (app, hook, template) = start(tier, "4").await;
+    let (app, hook, template) = start(tier, "3600").await;
     hook.receiver.answer(|it| Answer::status(if it.event()["data"]["customer_id"] == "bad" { 500 } else { 200 }));
     app.engine.coupon(&template, "bad").await;
 
@@ -137,7 +151,8 @@ async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier
     let webhook = eventually("the giving up", async || {
         others += 1;
         app.engine.coupon(&template, &format!("c{others}")).await;
-        Some(app.admin.get(&hook.path).await.is(200)).filter(|it| it["given_up"] == 1)
+        hook.customers_told_of(others).await;
+        Some(hook.outlast_the_last_error(&app).await).filter(|it| it["given_up"] == 1)
     })
     .await;
 
@@ -148,11 +163,14 @@ async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier
 }
 
 async fn a_disabled_webhook_resumes_from_where_it_stopped(tier: Tier) {
-    let (app, hook, template) = start(tier, "8").await;
+    let (app, hook, template) = start(tier, "3600").await;
     for (round, (status, reason)) in [(410, "gone"), (502, "kept_failing")].into_iter().enumerate() {
         hook.receiver.answer(move |_| Answer::status(status));
         app.engine.coupon(&template, &format!("refused {status}")).await;
-        assert_eq!(hook.once("status", json!("disabled")).await["disabled_because"], reason);
+        let disabled = eventually("the disabling", async || {
+            Some(hook.outlast_the_last_error(&app).await).filter(|it| it["status"] == "disabled")
+        });
+        assert_eq!(disabled.await["disabled_because"], reason);
         app.engine.coupon(&template, &format!("missed {status}")).await;
         hook.receiver.answer(|_| Answer::status(200));
 
@@ -164,14 +182,22 @@ async fn a_disabled_webhook_resumes_from_where_it_stopped(tier: Tier) {
 
 async fn retry_after_is_honoured(tier: Tier) {
     let (app, hook, template) = start(tier, "3600").await;
-    let mut answers = [Answer { header: Some(("Retry-After", "5")), ..Answer::status(429) }].into_iter();
+    let witness = Hook::add(&app.admin, &["couponry.coupon.*"]).await;
+    let mut answers = [Answer { header: Some(("Retry-After", "600")), ..Answer::status(429) }].into_iter();
     hook.receiver.answer(move |_| answers.next().unwrap_or(Answer::status(200)));
-
     app.engine.coupon(&template, "ann").await;
+    hook.once("last_error", json!("The receiver answered 429.")).await;
 
-    hook.customers_told_of(1).await;
-    let [refused, accepted] = &hook.receiver.deliveries()[..] else { panic!("there must be two attempts") };
-    assert!((accepted.time - refused.time).to_std().unwrap() >= Duration::from_secs(5));
+    app.advance_clock(TimeDelta::seconds(590));
+    app.engine.coupon(&template, "bob").await;
+    witness.customers_told_of(2).await;
+    app.advance_clock(TimeDelta::seconds(10));
+
+    hook.customers_told_of(2).await;
+    let sent_at: Vec<_> =
+        hook.receiver.deliveries().iter().map(|it| it.time.timestamp() + it.seconds_ahead()).collect();
+    let [refused, first, second] = sent_at[..] else { panic!("there must be three attempts: {sent_at:?}") };
+    assert!(first.min(second) - refused >= 600, "{sent_at:?}");
 }
 
 async fn a_long_pause_is_not_taken_for_a_wrong_clock(tier: Tier) {

@@ -1,7 +1,7 @@
 //! Expiry, last use, and the keys that a shop's owner makes.
 
 use serde_json::{Value, json};
-use testkit::app::{App, Tier, from_now, id_of};
+use testkit::app::{App, MOVABLE_CLOCK, Tier, from_now, id_of, time_of};
 use testkit::{eventually, on_both_tiers};
 
 use super::{PASSWORD, colleague, join, link_of};
@@ -14,18 +14,19 @@ on_both_tiers!(
 );
 
 async fn a_key_stops_at_its_expiry_with_its_sessions_and_links(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let lasting = id_of(&app.admin.list("/admin/v1/keys").await[0]);
     let create =
         |seconds| app.admin.post("/admin/v1/keys", json!({"role": "operator", "expires_at": from_now(seconds)}));
     create(-1).await.is_invalid("expires_at");
     create(3600).await.is(201);
     app.admin.request("DELETE", &format!("/admin/v1/keys/{lasting}")).await.is_problem(409, "last_operator_key");
-    let key = create(8).await.is(201);
+    let key = create(120).await.is(201);
     let secret = key["secret"].as_str().unwrap();
     let (client, visitor) = (app.admin.with_key(secret), Visitor::new(&app, secret).await);
     let invited = client.post("/admin/v1/people", json!({"email": "staff@example.com", "role": "owner"})).await.is(201);
 
+    app.advance_clock_past(time_of(&key["expires_at"]));
     eventually("the expiry", async || client.get("/admin/v1/shops").await.status == 401).await;
 
     assert!(!visitor.is_signed_in().await);
