@@ -67,7 +67,7 @@ impl Browser {
         flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
         // Chromium will not start as root with its sandbox on.
         flags.extend(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-        let mut options = json!({"args": flags, "prefs": {"download.default_directory": dir.path()}});
+        let mut options = json!({"args": flags});
         if let Some(shell) = headless_shell() {
             options["binary"] = json!(shell);
         }
@@ -83,6 +83,8 @@ impl Browser {
         let id = page.session_id().await.ok().flatten().expect("a session");
         let session = Client::new(&format!("{url}/session/{id}"));
         let browser = Self { page, session, site: site.to_owned(), _driver: driver, dir };
+        let downloads = json!({"behavior": "allow", "downloadPath": browser.dir.path()});
+        browser.command("Browser.setDownloadBehavior", downloads).await;
         browser.resize(1280, 800).await;
         browser
     }
