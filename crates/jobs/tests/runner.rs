@@ -1,5 +1,7 @@
 //! The runner's promises, on both databases. This file also shows all that a new job needs.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -10,7 +12,7 @@ use parking_lot::Mutex;
 use sea_orm::ConnectionTrait;
 use store::platform::jobs::{AT_ONCE, enqueue, leases, status};
 use store::{Clock, Config, Database, Tracer, Txn};
-use testkit::app::{Backing, Tier};
+use testkit::app::{Backing, MOVABLE_CLOCK, Tier};
 use testkit::{eventually, on_both_tiers};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -77,13 +79,14 @@ struct Installation {
 
 impl Installation {
     async fn new(tier: Tier) -> Self {
-        let backing = Backing::without_tables(tier).await;
+        let mut backing = Backing::without_tables(tier).await;
+        backing.set(MOVABLE_CLOCK.0, MOVABLE_CLOCK.1);
         let config = Config {
             url: Some(backing.get("DATABASE__URL")).filter(|url| !url.is_empty()).map(Into::into),
             data_dir: backing.get("DATA_DIR").into(),
             max_connections: NonZeroU32::new(4).unwrap(),
             tracer: Tracer { current_parent: || None, child_span: |_| tracing::Span::none() },
-            clock: Clock::moved_by(backing.get("TEST_CLOCK_FILE").as_ref()),
+            clock: Clock::moved_by(&backing.dir.path().join(MOVABLE_CLOCK.1)),
         };
         let (db, _) = Database::open_migrated(&config).await.unwrap();
         db.pools().writers.execute_unprepared("CREATE TABLE counted (place bigint, step text)").await.unwrap();

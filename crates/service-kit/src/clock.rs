@@ -13,10 +13,13 @@ use crate::repeat::Backlog;
 
 const PAUSE: Duration = Duration::from_secs(30);
 
+/// What the database's clock showed, and when.
+type Reading = (DateTime<Utc>, Instant);
+
 /// The database's time when it was last read. A clock that cannot be set carries it on, so a jump shows at once.
 #[derive(Clone)]
 pub struct DatabaseClock {
-    reading: Arc<Mutex<Option<(DateTime<Utc>, Instant)>>>,
+    reading: Arc<Mutex<Option<Reading>>>,
     own: Clock,
 }
 

@@ -1,5 +1,7 @@
 //! The rules of the architecture page that the compiler cannot keep.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use std::path::{Path, PathBuf};
 
 use layout::Uses;

@@ -1,7 +1,5 @@
-use std::{
-    net::{Ipv4Addr, TcpListener, UdpSocket},
-    ops::Range,
-};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::ops::Range;
 
 /// Below those of `scripts/stack`, and those that the system hands to outgoing connections. Either could take a stopped
 /// server's place.

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use sea_orm::{ConnectionTrait, DatabaseConnection};
 use serde_json::json;
-use testkit::app::{App, OPERATOR_KEY, Tier, from_now, id_of};
+use testkit::app::{App, MOVABLE_CLOCK, OPERATOR_KEY, Tier, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::count;
@@ -39,7 +39,7 @@ async fn is_shown_as_failing(app: &App, job: &str, subject: &str) {
 }
 
 async fn a_distribution_that_cannot_be_started_holds_up_no_other(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let schedule = async |rows| {
         id_of(&app.admin.upload(&id, file_of(rows)).query("send_at", &from_now(3600 * rows as i64)).await.is(202))
@@ -138,7 +138,7 @@ async fn a_grant_that_cannot_be_written_holds_up_no_other_templates_and_is_not_l
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_distribution_whose_template_cannot_be_read_holds_up_no_other() {
-    let app = App::start_with(Tier::Cluster, &[("KAFKA__PARTITIONS", "1")]).await;
+    let app = App::start_with(Tier::Cluster, &[("KAFKA__PARTITIONS", "1"), MOVABLE_CLOCK]).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let waiting = id_of(&app.admin.upload(&id, file_of(1)).query("send_at", &from_now(3600)).await.is(202));
     marks_are_swept(&app).await;

@@ -50,11 +50,11 @@ async fn a_dry_run_foretells_the_real_run_and_grants_nothing(tier: Tier) {
 }
 
 async fn a_dry_runs_rows_are_cleared_in_the_end(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let dry = app.admin.distribute(app.admin.upload(&id, file_of(3) + "c1\n").query("dry_run", "true")).await;
 
-    sql.execute_unprepared("UPDATE distributions SET due_at = created_at").await.unwrap();
+    app.advance_clock(chrono::TimeDelta::days(8));
 
     eventually("the clearing", async || count(&sql, "SELECT count(*) FROM distribution_chunks").await == 0).await;
     act(&app, &dry, "start").await.is_problem(409, "not_startable");

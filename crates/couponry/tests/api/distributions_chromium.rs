@@ -84,7 +84,7 @@ async fn a_scheduled_file_keeps_its_counts_and_its_time_can_be_changed() {
     app.backing
         .sql()
         .await
-        .execute_unprepared("UPDATE distributions SET due_at = created_at WHERE status = 'scheduled'")
+        .execute_unprepared("UPDATE distributions SET due_at = created_at WHERE status = 'scheduled'; UPDATE jobs SET due_at = scheduled_at")
         .await
         .unwrap();
     browser.shows("Nobody got a coupon from this file").await;

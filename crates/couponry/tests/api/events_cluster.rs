@@ -55,13 +55,8 @@ async fn no_event_is_lost_to_a_small_topic_or_held_up_by_an_unreadable_one() {
     let (events, letters) = (app.backing.topic("events.v1").await, app.backing.topic("dead-letters.v1").await);
     events.limit_size(2000).await;
     app.processes.pop();
-    let columns = "INSERT INTO outbox (lane, payload, available_at, created_at)";
-    app.backing
-        .sql()
-        .await
-        .execute_unprepared(&format!("{columns} VALUES ('events', '?', now(), now())"))
-        .await
-        .unwrap();
+    let columns = "INSERT INTO outbox (payload, available_at, created_at)";
+    app.backing.sql().await.execute_unprepared(&format!("{columns} VALUES ('?', now(), now())")).await.unwrap();
     let noise: String = (0..100).map(|_| uuid::Uuid::new_v4().to_string()).collect();
     let id = app.admin.template(json!({"stock": null, "metadata": {"noise": noise}})).await;
     app.processes.push(app.backing.spawn("couponry-distribution").await);

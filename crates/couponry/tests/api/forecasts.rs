@@ -86,11 +86,13 @@ async fn a_forecast_that_makes_no_sense_is_refused_and_so_is_one_too_many(tier: 
     }
     // As if a process had died with each of them, for the third time.
     let sql = app.backing.sql().await;
-    let taken = "UPDATE forecasts SET status = 'running', result = NULL, draft = '', attempts = 3, free_at = '2999-01-01T00:00:00+00:00'";
+    let taken = "UPDATE forecasts SET status = 'running', result = NULL, draft = ''; \
+        INSERT INTO jobs (subject, kind, attempts, due_at, scheduled_at) \
+        SELECT id, 'run_forecasts', 3, '2999-01-01T00:00:00+00:00', created_at FROM forecasts";
     sql.execute_unprepared(taken).await.unwrap();
     ask(&a, json!({})).await.is_problem(409, "too_many_forecasts");
     forecast(&b, json!({})).await;
-    sql.execute_unprepared("UPDATE forecasts SET free_at = created_at").await.unwrap();
+    sql.execute_unprepared("UPDATE jobs SET due_at = scheduled_at WHERE kind = 'run_forecasts'").await.unwrap();
     assert_eq!(finished(&a, &forecasts[4]).await["status"], "failed");
     ask(&a, json!({})).await.is(202);
 }

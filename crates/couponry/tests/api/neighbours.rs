@@ -2,7 +2,7 @@
 
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::{Value, json};
-use testkit::app::{App, Client, Tier, cart, id_of};
+use testkit::app::{App, Client, MOVABLE_CLOCK, Tier, cart, id_of};
 use testkit::{eventually, on_both_tiers};
 use tokio::io::AsyncWriteExt;
 
@@ -127,18 +127,15 @@ async fn skus_that_do_not_fit_the_cache_are_priced_as_those_that_do() {
 }
 
 async fn a_dry_runs_report_is_deleted_with_its_rows(tier: Tier) {
-    let app = App::start(tier).await;
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
-    for (kind, table, file) in [
-        ("distributions", "distributions", "customer_id\na\na\n"),
-        ("code-imports", "code_imports", "code\nTWICE\nTWICE\n"),
-    ] {
+    for (kind, file) in [("distributions", "customer_id\na\na\n"), ("code-imports", "code\nTWICE\nTWICE\n")] {
         let upload = app.admin.act(&format!("/admin/v1/templates/{id}/{kind}?dry_run=true")).body(file).await.is(202);
         let path = format!("/admin/v1/{kind}/{}", id_of(&upload));
         eventually("the dry run", async || app.admin.get(&path).await.is(200)["status"] == "completed").await;
         assert!(app.admin.get(&format!("{path}/report")).await.text.contains("duplicate_row"));
 
-        sql.execute_unprepared(&format!("UPDATE {table} SET due_at = created_at")).await.unwrap();
+        app.advance_clock(chrono::TimeDelta::days(8));
 
         eventually("its expiry", async || app.admin.get(&format!("{path}/report")).await.code() == "report_expired")
             .await;

@@ -146,9 +146,15 @@ async fn the_keeper_cannot_pass_a_create_that_froze_before_its_commit() {
     blocker.execute_unprepared("LOCK TABLE audit_records").await.unwrap();
 
     let keeper_waits = async {
-        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
-                       AND wait_event_type = 'Lock' AND query LIKE '%template_id_floor%FOR UPDATE%'";
-        eventually("the keeper to wait for the create", async || count(&sql, waiting).await > 0).await;
+        let waits = async |query: &str| {
+            let waiting =
+                "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+            count(&sql, &format!("{waiting} AND query LIKE '{query}'")).await > 0
+        };
+        eventually("the create to wait", async || waits("%audit_records%").await).await;
+        // An idle keeper raises the floor only now and then, and a new one at once.
+        let _with_new_keeper = app.backing.spawn("couponry-admin").await;
+        eventually("the keeper to wait for the create", async || waits("%template_id_floor%FOR UPDATE%").await).await;
         blocker.rollback().await.unwrap();
     };
     let (id, ()) = tokio::join!(app.admin.template(json!({})), keeper_waits);

@@ -80,7 +80,6 @@ pub(super) fn with_database(server_url: &str, name: &str) -> String {
 
 pub async fn connect(url: &str) -> DatabaseConnection {
     let mut options = ConnectOptions::new(url);
-    // `couponry migrate --finish` takes a connection with no name for one of version 0.1.0.
     options.sqlx_logging(false).max_connections(4).set_application_name("testkit");
     Database::connect(options).await.expect("the database answers")
 }

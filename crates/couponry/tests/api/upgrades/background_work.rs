@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use sea_orm::ConnectionTrait;
 use serde::Deserialize;
-use testkit::app::{App, LOCAL_RECEIVERS, Tier, WebhookReceiver};
+use testkit::app::{App, LOCAL_RECEIVERS, MOVABLE_CLOCK, Tier, WebhookReceiver};
 use testkit::{eventually, on_both_tiers};
 
 use super::Fixture;
@@ -26,7 +26,7 @@ async fn the_unfinished_work_of_version_0_2_0_is_done(tier: Tier) {
     let (fixture, receiver) = (Fixture::named("0.2.0-background-work", tier), WebhookReceiver::start());
     let recording: Recording = serde_json::from_slice(&std::fs::read(&fixture.sample).unwrap()).unwrap();
     let mut backing = fixture.load().await;
-    backing.set(LOCAL_RECEIVERS.0, LOCAL_RECEIVERS.1);
+    [LOCAL_RECEIVERS, MOVABLE_CLOCK].iter().for_each(|(name, value)| backing.set(name, value));
     backing.advance_clock(recording.recorded_at - Utc::now());
     let sql = backing.sql().await;
     sql.execute_unprepared(&format!("UPDATE webhooks SET url = '{}'", receiver.url)).await.unwrap();

@@ -58,6 +58,8 @@ async fn a_process_writes_nothing_to_a_later_versions_schema_and_stops_serving()
 async fn sqlite_is_not_migrated_while_another_process_has_it_open() {
     let backing = database_of("0.2.0", Tier::Embedded).await;
     let earlier_process = backing.sql().await;
+    // Every version has begun with this, and holds a lock on the file from then on.
+    earlier_process.execute_unprepared("PRAGMA journal_mode = WAL; SELECT * FROM shops").await.unwrap();
     let steps_done = "SELECT count(*) FROM seaql_migrations";
     let before = count(&earlier_process, steps_done).await;
 
