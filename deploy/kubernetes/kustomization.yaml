@@ -9,7 +9,7 @@ patches:
     target: { kind: Deployment }
 
 images:
-  - { name: couponry, newTag: 0.2.0 }
+  - { name: couponry, newTag: 0.3.0 }
 
 configMapGenerator:
   - name: couponry

@@ -59,4 +59,5 @@ pub const STEPS: &[Step] = &[
     // Version 0.3.0.
     step!("0033_current_orders", Statements, for postgres),
     step!("0034_jobs", Statements),
+    step!("0035_count_listed_skus", Statements),
 ];

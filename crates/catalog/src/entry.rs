@@ -118,8 +118,8 @@ mod tests {
         r#"{"id":"01900000-0000-7000-8000-000000000001","shop_id":"acme","name":"Spring","description":"","#,
         r#""currency":"EUR","discount":{"type":"amount_off","amount":500},"applies_to":"goods","sku_count":null,"#,
         r#""min_spend":0,"per_customer_limit":1,"claimable":true,"starts_at":"2026-01-01T00:00:00Z","#,
-        r#""ends_at":"2999-01-01T00:00:00Z","valid_for_seconds":null,"restore_on_refund":true,"stock":100,"issued":3,"#,
-        r#""budget":null,"budget_used":0,"pinned":false,"paused":false,"ended_at":null,"archived":false,"#,
+        r#""ends_at":"2999-01-01T00:00:00Z","valid_for_seconds":null,"restore_on_refund":true,"#,
+        r#""alone_in_group":false,"stock":100,"issued":3,"budget":null,"budget_used":0,"pinned":false,"paused":false,"ended_at":null,"archived":false,"#,
         r#""metadata":{},"version":1,"created_at":"2026-01-01T00:00:00Z"}"#,
     );
 

@@ -2,6 +2,7 @@
 //!
 //! What is read here may trail the database by two seconds. It is enough to refuse on, and never enough to grant on.
 
+mod books;
 mod configure;
 mod entry;
 mod list;
@@ -12,7 +13,6 @@ mod skus;
 mod source;
 mod upkeep;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -22,6 +22,7 @@ use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::offers::template::Template;
 pub use entry::{CachedTemplate, Lookup};
+use foldhash::HashMap;
 pub use list::CachedList;
 pub use offers::TemplateIds;
 pub use pages::page_reply;
@@ -40,6 +41,7 @@ pub struct Catalog {
     templates: Cache<TemplateSource>,
     offers: Cache<offers::OfferSource>,
     automatic: Cache<offers::AutomaticSource>,
+    books: books::Books,
     sku_lists: skus::SkuLists,
 }
 
@@ -66,7 +68,8 @@ impl Catalog {
             .redis(redis.clone())
             .key_prefix(&settings.redis.prefix)
             .build()?;
-        let catalog = Self { db: db.clone(), redis, templates, offers, automatic, sku_lists: skus::sku_lists() };
+        let (books, sku_lists) = (books::Books::new(db), skus::sku_lists());
+        let catalog = Self { db: db.clone(), redis, templates, offers, automatic, books, sku_lists };
         store::platform::cache_marks::send_to(db, catalog.clone());
         Ok(catalog)
     }
@@ -102,6 +105,9 @@ impl Catalog {
     /// [`Catalog::find_many`] for ids that SQL refers to. They may repeat.
     pub async fn templates_of(&self, ids: impl IntoIterator<Item = TemplateId>) -> Result<Templates, Problem> {
         let mut ids = Vec::from_iter(ids);
+        if ids.is_empty() {
+            return Ok(Templates::default());
+        }
         ids.sort_unstable();
         ids.dedup();
         let found = self.find_many(&ids).await?.into_iter().flatten();
@@ -110,6 +116,7 @@ impl Catalog {
 }
 
 /// The templates of some coupons or codes.
+#[derive(Default)]
 pub struct Templates(HashMap<TemplateId, Arc<CachedTemplate>>);
 
 impl Templates {

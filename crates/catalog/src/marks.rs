@@ -1,6 +1,6 @@
 //! Tells the cache about committed changes: at once, and again from the marks that they left.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ impl MarkListener for Catalog {
 
 impl Catalog {
     async fn apply(&self, mark: &Mark) -> Result<(), cache_core::Error> {
-        if mark.kind == MarkKind::Counted {
+        if mark.kind.is_left_to_the_sweeper() {
             return self.apply_to_template(mark).await;
         }
         // All are tried, since each takes effect in this process even when Redis fails.
@@ -49,7 +49,7 @@ impl Catalog {
                 self.templates.warm(&[id]).await.map(drop)
             }
             MarkKind::Changed => self.templates.invalidate(&id).await,
-            MarkKind::Counted => self.templates.expire(&id).await,
+            MarkKind::Counted | MarkKind::CountedInBook => self.templates.expire(&id).await,
         }
     }
 
@@ -72,10 +72,18 @@ impl Catalog {
             marks.entry(mark).or_default().push(id);
         }
 
+        // An order moves the counters of many templates of one book, which is read again once for all of them.
+        let mut issuers = HashSet::new();
+        let is_first_of_book =
+            |mark: &Mark| mark.kind == MarkKind::CountedInBook && issuers.insert(mark.shop_id.clone());
+        let expires_book = Vec::from_iter(marks.keys().map(is_first_of_book));
         let catalog = &self;
-        let mut outcomes = stream::iter(marks)
-            .map(|(mark, ids)| async move { (catalog.apply(&mark).await, ids) })
-            .buffer_unordered(MARKS_AT_ONCE);
+        let apply = |((mark, ids), expires_book): ((Mark, Vec<MarkId>), bool)| async move {
+            let issuer = offers::key_of(mark.shop_id.as_deref());
+            let of_book = if expires_book { catalog.automatic.expire(&issuer).await } else { Ok(()) };
+            (catalog.apply(&mark).await.and(of_book), ids)
+        };
+        let mut outcomes = stream::iter(marks.into_iter().zip(expires_book)).map(apply).buffer_unordered(MARKS_AT_ONCE);
         let (mut done, mut failure) = (Vec::new(), None);
         while let Some((outcome, mut ids)) = outcomes.next().await {
             if let Err(error) = outcome {

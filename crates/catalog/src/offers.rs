@@ -1,4 +1,4 @@
-//! Which of an issuer's templates are claimable, and which are automatic. Only ids are kept, so a sale changes nothing here.
+//! Which of an issuer's templates are claimable, and how its automatic ones stand.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use domain::id::TemplateId;
 use service_kit::Problem;
 use store::Database;
 use store::identity::shops;
+use store::offers::templates::automatic::Standing;
 use store::offers::templates::{automatic, scan};
 
 use crate::{CachedList, Catalog, problem_of};
@@ -21,6 +22,7 @@ pub(crate) struct OfferSource(pub Database);
 pub(crate) struct AutomaticSource(pub Database);
 
 pub type TemplateIds = CachedList<TemplateId>;
+pub(crate) type Standings = CachedList<Standing>;
 
 /// `None` is the platform.
 pub(crate) fn key_of(shop_id: Option<&str>) -> String {
@@ -37,7 +39,8 @@ impl Source for OfferSource {
 
     async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
         let ids = scan::offer_ids(&self.0, issuer_of(key), MAX_OFFERS).await?;
-        let is_real = !ids.is_empty() || !empty_lists(&self.0, std::slice::from_ref(key)).await?.is_empty();
+        let is_real =
+            !ids.is_empty() || !empty_lists::<TemplateId>(&self.0, std::slice::from_ref(key)).await?.is_empty();
         Ok(is_real.then_some(CachedList(ids)))
     }
 
@@ -58,17 +61,17 @@ impl Source for OfferSource {
 
 impl Source for AutomaticSource {
     type Key = String;
-    type Value = TemplateIds;
+    type Value = Standings;
 
-    async fn load(&self, key: &String) -> Result<Option<TemplateIds>, BoxError> {
+    async fn load(&self, key: &String) -> Result<Option<Standings>, BoxError> {
         Ok(self.load_many(std::slice::from_ref(key)).await?.remove(key))
     }
 
-    async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, TemplateIds>, BoxError> {
+    async fn load_many(&self, keys: &[String]) -> Result<HashMap<String, Standings>, BoxError> {
         let issuers: Vec<Option<&str>> = keys.iter().map(|key| issuer_of(key)).collect();
         let mut lists = empty_lists(&self.0, keys).await?;
-        for (shop_id, id) in automatic::ids_of(&self.0, &issuers, self.0.now()).await? {
-            lists.entry(key_of(shop_id.as_deref())).or_default().0.push(id);
+        for (shop_id, standing) in automatic::standings_of(&self.0, &issuers, self.0.now()).await? {
+            lists.entry(key_of(shop_id.as_deref())).or_default().0.push(standing);
         }
         Ok(lists)
     }
@@ -76,10 +79,10 @@ impl Source for AutomaticSource {
 
 /// One for each issuer that exists. A made-up shop is absent, and so takes room in Redis only for seconds. A real one with
 /// no templates is remembered as long as any other, since quotes and feeds ask for it.
-async fn empty_lists(db: &Database, keys: &[String]) -> store::Result<HashMap<String, TemplateIds>> {
+async fn empty_lists<Item: Copy>(db: &Database, keys: &[String]) -> store::Result<HashMap<String, CachedList<Item>>> {
     let platform = keys.iter().find(|key| issuer_of(key).is_none()).cloned();
     let real = shops::names(db, keys.to_vec()).await?.into_keys().chain(platform);
-    Ok(real.map(|key| (key, TemplateIds::default())).collect())
+    Ok(real.map(|key| (key, CachedList::default())).collect())
 }
 
 /// These lists hold what had not ended when they were read. Each template's state is the caller's to check.
@@ -94,13 +97,5 @@ impl Catalog {
     pub async fn offers_of_each(&self, shop_ids: &[String]) -> Result<Vec<Option<Arc<TemplateIds>>>, Problem> {
         let lists = self.offers.get_many(shop_ids).await.map_err(problem_of)?;
         Ok(lists.into_iter().map(|list| list.map(|hit| hit.value)).collect())
-    }
-
-    /// The automatic templates of these shops, which may repeat, and of the platform.
-    pub async fn automatic_of(&self, shop_ids: impl Iterator<Item = &str>) -> Result<Vec<TemplateId>, Problem> {
-        let issuers = std::collections::BTreeSet::from_iter(shop_ids.map(Some).chain([None]));
-        let lists =
-            self.automatic.get_many(&Vec::from_iter(issuers.into_iter().map(key_of))).await.map_err(problem_of)?;
-        Ok(lists.iter().flatten().flat_map(|hit| hit.value.0.iter().copied()).collect())
     }
 }

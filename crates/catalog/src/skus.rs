@@ -3,13 +3,13 @@
 //! A list is cached only if there is room for it. To evict another would mean reading whole lists for every cart once
 //! those in use did not fit, while asking SQL about one cart's SKUs costs the same for a list of any length.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use domain::id::TemplateId;
 use domain::offers::template::Template;
 use domain::offers::terms::SkuSet;
+use foldhash::HashMap;
 use moka::future::Cache;
 use service_kit::Problem;
 use store::offers::templates::scan;
@@ -26,10 +26,12 @@ const KEPT_UNUSED_FOR: Duration = Duration::from_secs(600);
 pub(crate) type SkuLists = Cache<TemplateId, Arc<SkuSet>>;
 
 pub(crate) fn sku_lists() -> SkuLists {
-    let weigh = |_: &TemplateId, skus: &Arc<SkuSet>| {
-        skus.iter().map(|sku| sku.len() + BYTES_PER_SKU).sum::<usize>().try_into().unwrap_or(u32::MAX)
-    };
+    let weigh = |_: &TemplateId, skus: &Arc<SkuSet>| bytes_of(skus).try_into().unwrap_or(u32::MAX);
     Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).time_to_idle(KEPT_UNUSED_FOR).build()
+}
+
+pub(crate) fn bytes_of(skus: &SkuSet) -> usize {
+    skus.iter().map(|sku| sku.len() + BYTES_PER_SKU).sum()
 }
 
 impl Catalog {
@@ -37,9 +39,9 @@ impl Catalog {
     pub async fn skus<'t>(
         &self,
         templates: impl Iterator<Item = &'t Template>,
-        wanted: Vec<&str>,
+        wanted: impl IntoIterator<Item = &str>,
     ) -> Result<HashMap<TemplateId, Arc<SkuSet>>, Problem> {
-        let (mut found, mut uncached) = (HashMap::new(), Vec::new());
+        let (mut found, mut uncached) = (HashMap::default(), Vec::new());
         for template in templates {
             let Some(count) = template.terms.sku_count else { continue };
             match self.whole_list(template.id, count as usize).await? {
@@ -49,7 +51,7 @@ impl Catalog {
         }
         if !uncached.is_empty() {
             let mut listed =
-                scan::listed_among(&self.db, uncached.clone(), wanted.into_iter().map(String::from).collect()).await?;
+                scan::listed(&self.db, uncached.clone(), Some(wanted.into_iter().map(String::from).collect())).await?;
             for id in uncached {
                 found.entry(id).or_insert_with(|| listed.remove(&id).unwrap_or_default().into());
             }

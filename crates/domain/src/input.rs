@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use chrono::{DateTime, Datelike, SubsecRound, Utc};
+use compact_str::CompactString;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -52,13 +53,25 @@ macro_rules! bounded_integer {
 }
 pub(crate) use bounded_integer;
 
-/// Declares a text type with a bounded length, and no control characters but those allowed.
+fn check_text(text: &str, lengths: std::ops::RangeInclusive<usize>, allowed: &str) -> Result<(), String> {
+    let length = text.chars().count();
+    if !lengths.contains(&length) {
+        return Err(format!("must have {} to {} characters, not {length}", lengths.start(), lengths.end()));
+    }
+    match text.chars().find(|c| c.is_control() && !allowed.contains(*c)) {
+        Some(c) => Err(format!("must not contain the control character U+{:04X}", u32::from(c))),
+        None => Ok(()),
+    }
+}
+
+/// Declares a text type with a bounded length, and no control characters but those allowed. A cart has a hundred of
+/// them, so a short one takes no allocation.
 macro_rules! bounded_text {
     ($(#[$doc:meta])* $name:ident, $min:literal..=$max:literal, allowing $allowed:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-        #[serde(try_from = "String")]
-        pub struct $name(String);
+        #[serde(try_from = "CompactString")]
+        pub struct $name(CompactString);
 
         impl ToSchema for $name {}
 
@@ -69,22 +82,29 @@ macro_rules! bounded_text {
             }
         }
 
+        impl TryFrom<CompactString> for $name {
+            type Error = String;
+
+            #[inline]
+            fn try_from(text: CompactString) -> Result<Self, String> {
+                let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
+                if !(is_plain && ($min..=$max).contains(&text.len())) {
+                    check_text(&text, $min..=$max, $allowed)?;
+                }
+                Ok(Self(text))
+            }
+        }
+
         impl TryFrom<String> for $name {
             type Error = String;
 
             fn try_from(text: String) -> Result<Self, String> {
-                let length = text.chars().count();
-                if !($min..=$max).contains(&length) {
-                    return Err(format!("must have {} to {} characters, not {length}", $min, $max));
-                }
-                match text.chars().find(|c| c.is_control() && !$allowed.contains(*c)) {
-                    Some(c) => Err(format!("must not contain the control character U+{:04X}", u32::from(c))),
-                    None => Ok(Self(text)),
-                }
+                CompactString::from(text).try_into()
             }
         }
 
         impl $name {
+            #[inline]
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -92,7 +112,7 @@ macro_rules! bounded_text {
 
         impl From<$name> for String {
             fn from(text: $name) -> String {
-                text.0
+                text.0.into()
             }
         }
 

@@ -54,6 +54,10 @@ pub enum Refusal {
     CustomerRequired,
     #[error("Another discount applies in its place.")]
     NotStackable,
+    #[error("Its units have 50 discounts already, which is the most that a unit can have.")]
+    TooManyDiscounts,
+    #[error("The cart is too small to use it up, so it was not picked from the wallet. It can still be named.")]
+    WouldLoseValue,
     #[error("What is left of the template's budget does not cover the discount.")]
     BudgetExhausted,
     #[error("There is no such code.")]
@@ -76,7 +80,9 @@ pub enum Refusal {
     OrderNotConfirmed,
     #[error("More would be returned than the order has left.")]
     RefundExceedsOrder,
-    #[error("A shop, and the platform, may each have 1,000 automatic templates that have not ended; end one first.")]
+    #[error(
+        "A shop, and the platform, may each have 10,000 automatic templates that have not ended, which list up to 1,000,000 SKUs in all; end one first."
+    )]
     TooManyAutomatic,
     #[error("A shop, and the operator, may each have 20 webhooks; delete one first.")]
     TooManyWebhooks,

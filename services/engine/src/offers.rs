@@ -106,11 +106,15 @@ pub async fn list_product_offers(
             && terms.applies_to == LineKind::Goods
             && terms.cart_tags.is_none()
             && terms.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
-            && catalog.skus([template].into_iter(), Vec::from_iter(sku)).await?.into_values().all(is_listed))
+            && catalog.skus([template].into_iter(), sku).await?.into_values().all(is_listed))
     };
     let shop_id = query.shop_id.as_ref().map(ExternalId::as_str);
-    let mut ids = catalog.automatic_of(shop_id.into_iter()).await?;
-    for issuer in [None].into_iter().chain(shop_id.map(Some)) {
+    let (issuers, mut ids) = ([None].into_iter().chain(shop_id.map(Some)), Vec::new());
+    for book in catalog.books_of(issuers.clone()).await? {
+        let places = book.places_for([(query.sku.as_ref(), &tags[..])].into_iter(), &[]);
+        ids.extend(places.map(|place| book.entries()[place].template.id));
+    }
+    for issuer in issuers {
         ids.extend(catalog.offers_of(issuer).await?);
     }
     ids.sort_unstable_by(|this, that| that.cmp(this));

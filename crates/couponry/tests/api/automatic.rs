@@ -149,35 +149,3 @@ async fn contradictory_terms_are_refused_by_field(tier: Tier) {
         app.admin.post("/admin/v1/templates", template_body(terms)).await.is_invalid(field);
     }
 }
-
-#[tokio::test]
-async fn an_issuer_may_have_a_thousand_that_have_not_ended() {
-    let app = App::start(Tier::Embedded).await;
-    let create = || app.admin.post("/admin/v1/templates", template_body(json!({"automatic": true})));
-    let replies = send_all((0..1004).map(|_| create()), 8).await;
-    assert_eq!(count_status(&replies, 201), 1000);
-    create().await.is_problem(409, "too_many_automatic");
-    app.shop("acme").await.template(json!({"automatic": true})).await;
-    app.admin.change_template(&id_of(&replies[0].json()), "end").await;
-    create().await.is(201);
-}
-
-mod on_the_cluster {
-    use sea_orm::{ConnectionTrait, TransactionTrait};
-
-    use super::*;
-
-    #[tokio::test]
-    #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-    async fn templates_with_no_limits_are_quoted_with_no_sql() {
-        let app = App::start(Tier::Cluster).await;
-        app.admin.template(json!({"automatic": true, "stock": null})).await;
-        let request = json!({"cart": cart(json!([{"unit_price": 3000}])), "automatic": true});
-        crate::redis_cluster::marks_are_swept(&app).await;
-        quote_once(&app, request.clone(), 500).await;
-        let lock = app.backing.sql().await.begin().await.unwrap();
-        lock.execute_unprepared("LOCK TABLE templates, coupons").await.unwrap();
-        assert_eq!(app.engine.post("/v1/quotes", request).await.is(200)["discount"], 500);
-        lock.rollback().await.unwrap();
-    }
-}

@@ -282,7 +282,7 @@ async fn a_quote_picks_from_the_wallet_and_a_hold_checks_again(tier: Tier) {
         "subtotal": 6000, "discount": 900, "total": 5100,
         "lines": [{"id": "0", "discount": 900, "allocations": [{"coupon_id": large, "template_id": template, "funder": "platform", "amount": 900}]}],
         "applied": [{"coupon_id": large, "code": null, "template_id": template, "name": "Spring", "amount": 900, "next_tier_shortfall": null}],
-        "unusable": [{"coupon_id": small, "code": null, "template_id": other, "name": "Spring", "reason": "not_stackable", "shortfall": null}],
+        "unusable": [{"coupon_id": small, "code": null, "template_id": other, "name": "Spring", "reason": "not_stackable", "shortfall": null, "beaten_by": template}],
     });
     assert_eq!(quote, expected);
     let refusal = app.engine.hold("A", "ann", json!({"coupon_ids": [large]})).await.is_problem(409, "below_min_spend");

@@ -46,6 +46,7 @@ mod idle_connections;
 mod kafka_cluster;
 mod ledger;
 mod neighbours;
+mod offer_books;
 mod order_groups_cluster;
 mod people;
 mod process;

@@ -32,7 +32,7 @@ pub fn examples() -> Vec<Example> {
     };
     let all: Vec<_> =
         include_str!("../../../../docs/guides/promotions.md").split("\n### ").filter_map(example).collect();
-    assert_eq!(all.len(), 22);
+    assert_eq!(all.len(), 27);
     all
 }
 

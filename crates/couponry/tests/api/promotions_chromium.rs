@@ -29,7 +29,8 @@ async fn newest_terms(app: &App) -> Value {
 #[ignore = "needs Chromium: run scripts/test"]
 async fn the_form_can_say_every_example_of_the_docs() {
     let (app, browser) = start().await;
-    for example in examples() {
+    // The list shows the newest first, and the first examples are the ones to be found on its first page.
+    for example in examples().into_iter().rev() {
         for mut terms in example.templates {
             terms["shop_id"] = json!("acme");
             let id = app.admin.template(terms).await;
@@ -123,6 +124,9 @@ async fn an_offer_is_typed_read_as_a_sentence_and_tried_before_it_exists() {
     .await;
     browser.shows("What applies Fridays Takes off 3.00 EUR.").await;
     browser.shows("What does not, and why Fiver Spend 40.00 EUR more.").await;
+    go_through(&browser, &[("Quantity", "4"), ("Price the cart", "")]).await;
+    browser.shows("Won by Fridays: 12.00 EUR off Lost by Fiver").await;
+    browser.shows("Fiver Fridays applies in its place.").await;
     browser.photograph("trial-priced").await;
     assert_eq!(browser.complaints().await, [json!(null); 0]);
 }

@@ -54,12 +54,23 @@ impl SimpleDiscount {
         self == Self::FREE || matches!(self, Self::FixedPrice { amount } if amount.get() == 0)
     }
 
+    /// Whether there is any price of which it leaves nothing to pay, rounding apart.
+    pub fn can_make_free(self) -> bool {
+        match self {
+            Self::AmountOff { .. } => true,
+            Self::PercentOff { basis_points, .. } => basis_points == BasisPoints::WHOLE,
+            Self::FixedPrice { amount } => amount.get() == 0,
+        }
+    }
+
     /// What it takes off an amount: a percentage is rounded half up and then capped, and nothing exceeds the amount.
     pub fn off(self, left: i64) -> i64 {
         match self {
             Self::AmountOff { amount } => amount.get().min(left),
             Self::PercentOff { basis_points, max_amount } => {
-                let rounded = ((i128::from(left) * i128::from(basis_points.get()) + 5_000) / 10_000) as i64;
+                // In two steps, so that no product overflows.
+                let rounded =
+                    left / 10_000 * basis_points.get() + (left % 10_000 * basis_points.get() + 5_000) / 10_000;
                 max_amount.map_or(rounded, |cap| rounded.min(cap.get()))
             }
             Self::FixedPrice { amount } => (left - amount.get()).max(0),
@@ -94,11 +105,6 @@ impl Discount {
     /// `None` below the lowest tier.
     pub fn at_spend(&self, spend: i64) -> Option<SimpleDiscount> {
         self.steps().take_while(|(from, _)| *from <= spend).last().map(|(_, discount)| discount)
-    }
-
-    /// The spend at which the next tier begins.
-    pub fn next_tier_above(&self, spend: i64) -> Option<i64> {
-        self.steps().map(|(from, _)| from).find(|from| *from > spend)
     }
 
     /// Reads a request's discount, which unlike a stored one may have no field that this version does not know.

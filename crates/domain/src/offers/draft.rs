@@ -95,8 +95,11 @@ pub struct TemplateDraft {
     /// A second discount, on shipping, which is given with the first.
     #[serde(default, deserialize_with = "Discount::deserialize_optional")]
     pub shipping_discount: Option<Discount>,
-    /// One discount applies in each group of an issuer and kind. Templates with no group share one.
+    /// A unit gets one discount from each group of an issuer and kind. Templates with no group share one.
     pub stack_group: Option<ExternalId>,
+    /// Applies with no other of its group, when it gives more than they do together. Otherwise they share the units out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alone_in_group: bool,
     /// Applies alone among those of its issuer and kind, or not at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclusive: bool,
@@ -175,6 +178,7 @@ impl TemplateDraft {
                 sets: self.sets.clone().map(Box::new),
                 shipping_discount: self.shipping_discount.clone().map(Box::new),
                 stack_group: self.stack_group.clone(),
+                alone_in_group: self.alone_in_group,
                 exclusive: self.exclusive,
                 priority: self.priority,
                 remind_before_seconds: self.remind_before_seconds,

@@ -1,5 +1,6 @@
 //! Templates, their codes, and their coupons.
 
+pub mod book;
 pub mod code;
 pub mod code_pattern;
 pub mod code_text;

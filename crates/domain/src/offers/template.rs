@@ -76,6 +76,13 @@ impl Template {
         self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
     }
 
+    /// Whether so little is left that a few more orders with this discount could use it up, before a cached copy showed it.
+    pub fn is_near_its_limit(&self, discount: i64) -> bool {
+        const ORDERS: i64 = 100;
+        self.remaining().is_some_and(|remaining| remaining < ORDERS)
+            || self.budget.is_some_and(|budget| budget - self.budget_used < discount.saturating_mul(ORDERS))
+    }
+
     /// The names of the events that are due, now that the counters have moved by this much.
     pub fn limits_just_reached(&self, issued: i64, budget_used: i64) -> impl Iterator<Item = &'static str> {
         let is_sold_out = issued > 0 && self.remaining() == Some(0);

@@ -1,7 +1,5 @@
 //! What a template promises its customers.
 
-use std::collections::HashSet;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,7 +21,7 @@ bounded_integer!(
     ValiditySeconds, 1..=100 * 366 * 86_400
 );
 
-pub type SkuSet = HashSet<Box<str>>;
+pub type SkuSet = foldhash::HashSet<Box<str>>;
 
 /// What a cart line is, and so which coupons can discount it.
 #[derive(
@@ -94,9 +92,12 @@ pub struct Terms {
     /// A second discount, on shipping, which is given with the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shipping_discount: Option<Box<Discount>>,
-    /// One discount applies in each group of an issuer and kind. Templates with no group share one.
+    /// A unit gets one discount from each group of an issuer and kind. Templates with no group share one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack_group: Option<ExternalId>,
+    /// Applies with no other of its group, when it gives more than they do together.
+    #[serde(default = "as_before_groups_shared_units")]
+    pub alone_in_group: bool,
     /// Applies alone among those of its issuer and kind, or not at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclusive: bool,
@@ -105,6 +106,11 @@ pub struct Terms {
     /// How long before an unused coupon expires the event `coupon.expiring` is sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remind_before_seconds: Option<ValiditySeconds>,
+}
+
+/// A template that was stored without the term must not begin to combine with others by surprise.
+fn as_before_groups_shared_units() -> bool {
+    true
 }
 
 /// Which lines count towards the minimum spend and the tiers.
@@ -140,6 +146,12 @@ impl Terms {
             _ => 1,
         };
         self.discount.steps().map(least).min().unwrap_or(1)
+    }
+
+    /// Whether what it gives depends on how much is spent.
+    pub fn has_spend_threshold(&self) -> bool {
+        let is_tiered = |discount: &Discount| matches!(discount, Discount::Tiered { .. });
+        self.min_spend > 0 || is_tiered(&self.discount) || self.shipping_discount.as_deref().is_some_and(is_tiered)
     }
 
     /// The latest time that can be written stands for no end.

@@ -1,8 +1,9 @@
 //! A cart, as the caller priced it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
+use foldhash::{HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
@@ -65,8 +66,17 @@ impl CartLine {
 }
 
 impl Cart {
-    pub fn skus(&self) -> Vec<&str> {
-        self.lines.iter().filter_map(|line| line.sku.as_ref()).map(ExternalId::as_str).collect()
+    pub fn skus(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter_map(|line| line.sku.as_ref()).map(ExternalId::as_str)
+    }
+
+    /// The platform, which is `None`, and each of its shops once.
+    pub fn issuers(&self) -> Vec<Option<&str>> {
+        let mut issuers = vec![None];
+        issuers.extend(self.lines.chunk_by(|this, that| this.shop_id == that.shop_id).map(|alike| alike[0].shop()));
+        issuers.sort_unstable();
+        issuers.dedup();
+        issuers
     }
 
     pub fn typist(&self, customer_id: &str) -> Typist {

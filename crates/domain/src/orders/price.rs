@@ -75,6 +75,17 @@ pub struct Unusable {
     pub reason: Refusal,
     /// With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
     pub shortfall: Option<i64>,
+    /// With `not_stackable`, the template that applied in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Uuid>)]
+    pub beaten_by: Option<TemplateId>,
+}
+
+impl Applied {
+    /// In a price that is yet to be held.
+    pub(crate) fn is_automatic(&self) -> bool {
+        self.coupon_id.is_none() && self.code.is_none()
+    }
 }
 
 impl Price {

@@ -4,19 +4,27 @@ use std::cmp::Reverse;
 
 /// Splits `amount` in proportion to `weights`, by largest remainder with ties to the earlier one.
 ///
-/// The shares sum to `amount` and none exceeds its weight, provided that `amount` is at most the sum of the weights.
+/// The shares sum to `amount` and none exceeds its weight if `amount` is at most the sum of the weights.
 pub fn split(amount: i64, weights: &[i64]) -> Vec<i64> {
-    let whole: i128 = weights.iter().copied().map(i128::from).sum::<i128>().max(1);
-    let exact = |weight: i64| i128::from(amount) * i128::from(weight);
-    let mut shares: Vec<i64> = weights.iter().map(|weight| (exact(*weight) / whole) as i64).collect();
-    let left_over = usize::try_from(amount - shares.iter().sum::<i64>()).unwrap_or_default();
-    if left_over > 0 {
-        let mut remainders: Vec<_> =
-            weights.iter().enumerate().map(|(index, weight)| (Reverse(exact(*weight) % whole), index)).collect();
-        if left_over < remainders.len() {
-            remainders.select_nth_unstable(left_over);
+    let whole = weights.iter().fold(0, |sum: i64, weight| sum.saturating_add(*weight)).max(1);
+    let divide = |weight: i64| match amount.checked_mul(weight) {
+        Some(exact) => (exact / whole, exact % whole),
+        // A wide division is many times slower.
+        None => {
+            let (exact, whole) = (i128::from(amount) * i128::from(weight), i128::from(whole));
+            ((exact / whole) as i64, (exact % whole) as i64)
         }
-        remainders.iter().take(left_over).for_each(|(_, index)| shares[*index] += 1);
+    };
+    let mut shares = Vec::with_capacity(weights.len());
+    let mut remainders = Vec::with_capacity(weights.len());
+    for (index, (share, remainder)) in weights.iter().map(|weight| divide(*weight)).enumerate() {
+        shares.push(share);
+        remainders.push((Reverse(remainder), index));
     }
+    let left_over = usize::try_from(amount - shares.iter().sum::<i64>()).unwrap_or_default();
+    if (1..remainders.len()).contains(&left_over) {
+        remainders.select_nth_unstable(left_over);
+    }
+    remainders.iter().take(left_over).for_each(|(_, index)| shares[*index] += 1);
     shares
 }

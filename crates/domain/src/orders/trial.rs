@@ -1,19 +1,27 @@
 //! Pricing a cart at any time, for a merchant who wants to see what their templates would do.
 
 use chrono::{DateTime, Utc};
+use foldhash::{HashMap, HashSet};
 
 use crate::Refusal;
+use crate::id::TemplateId;
 use crate::offers::coupon::CouponSource;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
+use crate::offers::terms::{SkuSet, Terms};
 use crate::orders::cart::Cart;
 use crate::orders::price::Price;
 use crate::orders::pricing;
 use crate::orders::pricing::{Candidate, Offer, Origin};
 
+pub struct Tried {
+    pub price: Price,
+    /// For each line, the templates that could have discounted it, had a rival not done so.
+    pub losers: Vec<Vec<TemplateId>>,
+}
+
 /// The customer is a new one, who has a coupon of each template that is not automatic. Every template that does not apply
 /// is listed with its reason.
-pub fn price(cart: &Cart, templates: &[(Template, Option<SkuSet>)], at: DateTime<Utc>) -> Price {
+pub fn price(cart: &Cart, templates: &[(Template, Option<SkuSet>)], at: DateTime<Utc>) -> Tried {
     let candidates = templates.iter().map(|(template, skus)| {
         let is_automatic = template.terms.automatic;
         let offer = match template.admit(CouponSource::Automatic, at) {
@@ -27,5 +35,31 @@ pub fn price(cart: &Cart, templates: &[(Template, Option<SkuSet>)], at: DateTime
             offer,
         }
     });
-    pricing::price(cart, &candidates.collect::<Vec<_>>(), at)
+    let candidates = Vec::from_iter(candidates);
+    let price = pricing::price(cart, &candidates, at);
+    Tried { losers: losers(cart, candidates, &price), price }
+}
+
+fn losers(cart: &Cart, mut candidates: Vec<Candidate>, price: &Price) -> Vec<Vec<TemplateId>> {
+    let beaten = price.unusable.iter().filter(|it| it.reason == Refusal::NotStackable).filter_map(|it| it.template_id);
+    let competed: HashSet<TemplateId> = price.applied.iter().map(|it| it.template_id).chain(beaten).collect();
+    candidates.retain(|candidate| candidate.offer.is_ok_and(|offer| competed.contains(&offer.template.id)));
+    let templates = || candidates.iter().flat_map(|candidate| candidate.offer).map(|offer| offer.template);
+    let terms: HashMap<TemplateId, &Terms> = templates().map(|template| (template.id, &template.terms)).collect();
+    let mut losers = vec![Vec::new(); cart.lines.len()];
+    for (template, lines) in templates().zip(pricing::lines_covered(cart, &candidates)) {
+        for line in lines {
+            let winners = || price.lines[line].allocations.iter().map(|share| share.template_id);
+            let has_rival = winners().filter_map(|id| terms.get(&id)).any(|winner| are_rivals(winner, &template.terms));
+            if has_rival && winners().all(|id| id != template.id) {
+                losers[line].push(template.id);
+            }
+        }
+    }
+    losers
+}
+
+fn are_rivals(this: &Terms, that: &Terms) -> bool {
+    let share_a_group = this.stack_group == that.stack_group || this.exclusive || that.exclusive;
+    share_a_group && (&this.shop_id, this.applies_to) == (&that.shop_id, that.applies_to)
 }

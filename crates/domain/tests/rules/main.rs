@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod book;
+mod by_the_unit;
 mod cases;
 mod code_texts;
+mod oracle;
 mod order_lives;
 mod order_model;
 mod properties;
@@ -38,7 +41,7 @@ fn coupon(number: u128, mut terms: Value) -> Owned {
     for (name, default) in [("name", json!("x")), ("currency", json!("EUR")), ("stock", json!(1))] {
         fields.entry(name).or_insert(default);
     }
-    terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(1000 - number as i64));
+    terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(3000 - number as i64));
     let draft: TemplateDraft = parse(&terms);
     let template = draft
         .build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH)

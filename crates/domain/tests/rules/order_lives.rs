@@ -1,7 +1,6 @@
 //! Whole lives of orders, planned on one snapshot and compared with the model after every step.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::id::{CouponId, RedemptionId, TemplateId};
@@ -9,6 +8,7 @@ use domain::offers::code::CodeRecord;
 use domain::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
 use domain::orders::checkout;
 use domain::orders::checkout::{Change, Context, Named, Plan, PlanError, RefundResult, Snapshot};
+use foldhash::HashMap;
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
@@ -126,7 +126,7 @@ impl Comparison {
             model: Model::default(),
             coupon_ids: Vec::new(),
             hold_ids: Vec::new(),
-            written: HashMap::new(),
+            written: HashMap::default(),
         }
     }
 

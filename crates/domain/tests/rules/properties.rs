@@ -1,6 +1,10 @@
 use std::collections::HashMap;
 
+use chrono::DateTime;
+use domain::offers::terms::LineKind;
 use domain::orders::cart::Cart;
+use domain::orders::price::Price;
+use domain::orders::pricing::{self, Candidate, Origin};
 use domain::orders::refund::Returned;
 use domain::orders::split::split;
 use proptest::collection::vec;
@@ -9,7 +13,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::{Owned, amount_of, amount_off, cart, coupon, price, units_of};
+use crate::{Owned, amount_of, amount_off, candidate, cart, coupon, price, units_of};
 
 const SHOPS: &[Option<&str>] = &[None, Some("a"), Some("b")];
 const KINDS: &[&str] = &["goods", "goods", "shipping"];
@@ -38,6 +42,8 @@ fn promotions() -> impl Strategy<Value = Vec<(&'static str, Value)>> {
     let term = prop_oneof![
         3 => select(&["g", "h", "i"][..]).prop_map(|group| ("stack_group", json!(group))),
         2 => Just(("automatic", json!(true))),
+        1 => Just(("alone_in_group", json!(true))),
+        1 => Just(("line_tags", json!({"any": ["y"]}))),
         1 => Just(("exclusive", json!(true))),
         1 => (-1..2).prop_map(|priority| ("priority", json!(priority))),
         2 => sets.prop_map(|sets| ("sets", sets)),
@@ -121,7 +127,41 @@ proptest! {
     fn naming_what_a_quote_applied_gives_the_same_price(cart in carts(), mut wallet in wallets()) {
         let quoted = price(&cart, &wallet);
         wallet.retain(|owned| quoted.applied.iter().any(|applied| applied.template_id == owned.template.id));
-        prop_assert_eq!(price(&cart, &wallet), domain::orders::price::Price { unusable: Vec::new(), ..quoted });
+        prop_assert_eq!(price(&cart, &wallet), Price { unusable: Vec::new(), ..quoted });
+    }
+
+    #[test]
+    fn naming_what_a_quote_picked_from_the_wallet_gives_the_same_price(cart in carts(), mut wallet in wallets()) {
+        let picked = |owned| match candidate(owned) {
+            named @ Candidate { origin: Origin::Named, .. } => Candidate { origin: Origin::Wallet, ..named },
+            automatic => Candidate { origin: Origin::Automatic, ..automatic },
+        };
+        let quoted = pricing::price(&cart, &Vec::from_iter(wallet.iter().map(picked)), DateTime::UNIX_EPOCH);
+        wallet.retain(|owned| quoted.applied.iter().any(|applied| applied.template_id == owned.template.id));
+        prop_assert_eq!(price(&cart, &wallet), Price { unusable: Vec::new(), ..quoted });
+    }
+
+    #[test]
+    fn moving_and_splitting_lines_changes_no_discount(cart in carts(), wallet in wallets(), places in vec(any::<Index>(), 56)) {
+        let mut units = Vec::new();
+        for line in cart.lines.iter() {
+            for place in &places[units.len()..][..line.quantity.get() as usize] {
+                let mut unit = serde_json::to_value(line).unwrap();
+                unit["quantity"] = json!(1);
+                units.insert(place.index(units.len() + 1), unit);
+            }
+        }
+        prop_assert_eq!(price(&crate::cart(json!(units)), &wallet).applied, price(&cart, &wallet).applied);
+    }
+
+    #[test]
+    fn a_group_gives_at_least_what_its_best_offer_would(cart in carts(), mut wallet in wallets()) {
+        for Owned { template, .. } in &mut wallet {
+            let terms = &mut template.terms;
+            (terms.shop_id, terms.stack_group, terms.applies_to, terms.shipping_discount) = (None, None, LineKind::Goods, None);
+        }
+        let best = wallet.iter().map(|owned| price(&cart, std::slice::from_ref(owned)).discount).max().unwrap_or(0);
+        prop_assert!(price(&cart, &wallet).discount >= best);
     }
 
     #[test]

@@ -79,20 +79,38 @@ fn modelled_discount(units: &[Unit], offer: &Value) -> i64 {
     ((ten_thousandths + PARTS * 5000) / (PARTS * 10_000)).min(number(&discount["max_amount"]).unwrap_or(i64::MAX))
 }
 
+/// How much more the pricer gives than the model, after an earlier discount.
+fn beside_the_model(mut lines: Vec<Value>, offer: &Value, earlier: Option<Value>) -> i64 {
+    lines.iter_mut().enumerate().for_each(|(place, line)| line["sku"] = json!(place.to_string()));
+    let (cart, mut coupons) = (cart(json!(lines)), Vec::new());
+    if let Some(mut terms) = earlier {
+        terms["shop_id"] = json!("a");
+        coupons.push(coupon(1, terms));
+    }
+    let before = price(&cart, &coupons);
+    coupons.push(coupon(2, offer.clone()));
+    let after = price(&cart, &coupons);
+
+    assert!(cart.lines.iter().zip(&after.lines).all(|(line, priced)| priced.discount <= line.total()));
+    let earlier: Vec<i64> = before.lines.iter().map(|line| line.discount).collect();
+    after.discount - before.discount - modelled_discount(&units(&cart, &earlier, offer), offer)
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(1000) })]
 
     #[test]
     fn a_set_offer_gives_what_the_model_does(lines in lines(), offer in set_offers(), earlier in proptest::option::of(1..1500_i64)) {
-        let cart = cart(json!(lines));
-        let mut coupons = Vec::from_iter(earlier.map(|amount| coupon(1, json!({"shop_id": "a", "discount": amount_off(amount)}))));
-        let before = price(&cart, &coupons);
-        coupons.push(coupon(2, offer.clone()));
-        let after = price(&cart, &coupons);
+        let off_each = earlier.map(|amount| json!({"discount": amount_off(amount), "sets": {"buy": 0, "get": 1}}));
+        prop_assert_eq!(beside_the_model(lines, &offer, off_each), 0);
+    }
 
-        let earlier: Vec<i64> = before.lines.iter().map(|line| line.discount).collect();
-        prop_assert_eq!(after.discount - before.discount, modelled_discount(&units(&cart, &earlier, &offer), &offer));
-        prop_assert!(cart.lines.iter().zip(&after.lines).all(|(line, priced)| priced.discount <= line.total()));
+    /// What a line's units cost need then not divide evenly, and the pricer rounds where it takes some of them.
+    #[test]
+    fn after_an_amount_off_the_order_it_is_within_a_minor_unit_a_line(lines in lines(), offer in set_offers(), earlier in 1..1500_i64) {
+        let most = lines.len() as i64;
+        let more = beside_the_model(lines, &offer, Some(json!({"discount": amount_off(earlier)})));
+        prop_assert!(more.abs() <= most, "{more} more");
     }
 
     #[test]

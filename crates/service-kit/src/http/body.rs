@@ -112,8 +112,9 @@ pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Serde would read an array as a struct's fields in order.
     let is_object = body.trim_ascii_start().starts_with(b"{");
-    match serde_json::from_slice(body) {
-        Ok(value) if is_object => Ok(value),
+    // Checking all of it at once is quicker than serde's checking each string.
+    match str::from_utf8(body).map(serde_json::from_str) {
+        Ok(Ok(value)) if is_object => Ok(value),
         _ => Err(explain::<T>(body, is_object)),
     }
 }

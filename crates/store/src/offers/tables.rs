@@ -22,6 +22,7 @@ table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
     metadata: String,
     version: i64,
     created_at: DateTimeUtc,
+    listed_skus: i64,
 });
 
 table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {

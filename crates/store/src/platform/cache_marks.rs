@@ -21,9 +21,15 @@ pub enum MarkKind {
     /// Only a counter moved. This is left to the sweeper, so that a sale refreshes the cache twice a second and not
     /// once for each coupon.
     Counted,
+    /// As `Counted`, for a counter that limits an automatic template, and so is in its issuer's book too.
+    CountedInBook,
 }
 
 impl MarkKind {
+    pub fn is_left_to_the_sweeper(self) -> bool {
+        matches!(self, Self::Counted | Self::CountedInBook)
+    }
+
     /// Claims are refused from the cache once it says sold out, so that fact cannot wait for the sweeper.
     pub(crate) fn of_counting(remaining_before: Option<i64>, remaining: Option<i64>) -> Self {
         if (remaining_before == Some(0)) == (remaining == Some(0)) { Self::Counted } else { Self::Changed }
@@ -68,6 +74,8 @@ pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()>
 
 /// The row of a mark, for the caller to insert in this transaction.
 pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_mark::ActiveModel {
+    let is_in_book = template.terms.automatic && (template.stock.is_some() || template.budget.is_some());
+    let kind = if kind == MarkKind::Counted && is_in_book { MarkKind::CountedInBook } else { kind };
     let mark = Mark { template_id: template.id, shop_id: template.terms.shop_id.clone(), kind };
     let row = cache_mark::ActiveModel {
         id: NotSet,
@@ -76,7 +84,7 @@ pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_m
         kind: Set(kind.as_ref().to_owned()),
     };
     txn.wake(LEFT);
-    if kind != MarkKind::Counted {
+    if !kind.is_left_to_the_sweeper() {
         txn.leave_note(mark);
     }
     row

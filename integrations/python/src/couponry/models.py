@@ -314,6 +314,7 @@ ErrorCode: TypeAlias = Literal[
     "template_not_found",
     "template_paused",
     "too_many_automatic",
+    "too_many_discounts",
     "too_many_files",
     "too_many_follows",
     "too_many_forecasts",
@@ -326,6 +327,7 @@ ErrorCode: TypeAlias = Literal[
     "unavailable",
     "unreadable_request",
     "webhook_not_found",
+    "would_lose_value",
     "wrong_code",
 ]
 """
@@ -911,6 +913,10 @@ class UnknownSimpleDiscount(TypedDict):
 
 
 class Unusable(TypedDict):
+    beaten_by: NotRequired[str | None]
+    """
+    With `not_stackable`, the template that applied in its place.
+    """
     code: NotRequired[str | None]
     coupon_id: NotRequired[str | None]
     name: NotRequired[str | None]
@@ -1932,6 +1938,10 @@ class Template(TypedDict):
     A template as its merchant sees it.
     """
 
+    alone_in_group: NotRequired[bool]
+    """
+    Applies with no other of its group, when it gives more than they do together.
+    """
     applies_to: LineKind | str
     archived: NotRequired[bool]
     """
@@ -2023,6 +2033,10 @@ class TemplateDraft(TypedDict):
     A request for a new template.
     """
 
+    alone_in_group: NotRequired[bool]
+    """
+    Applies with no other of its group, when it gives more than they do together. Otherwise they share the units out.
+    """
     applies_to: NotRequired[LineKind]
     automatic: NotRequired[bool]
     """
@@ -2125,6 +2139,10 @@ class PublicTemplate(TypedDict):
     A template as anybody may see it: no budget and no metadata.
     """
 
+    alone_in_group: NotRequired[bool]
+    """
+    Applies with no other of its group, when it gives more than they do together.
+    """
     applies_to: LineKind | str
     automatic: NotRequired[bool]
     """
@@ -2231,6 +2249,10 @@ class Terms(TypedDict):
     What a template promises its customers. All of it is public.
     """
 
+    alone_in_group: NotRequired[bool]
+    """
+    Applies with no other of its group, when it gives more than they do together.
+    """
     applies_to: LineKind | str
     automatic: NotRequired[bool]
     """
@@ -2312,6 +2334,10 @@ class WalletCouponPage(TypedDict):
 
 
 class PopularTemplate(TypedDict):
+    alone_in_group: NotRequired[bool]
+    """
+    Applies with no other of its group, when it gives more than they do together.
+    """
     applies_to: LineKind | str
     automatic: NotRequired[bool]
     """

@@ -2003,7 +2003,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "wrong_code";
+        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "would_lose_value" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -2723,6 +2723,8 @@ export interface components {
         };
         /** @description A template as its merchant sees it. */
         Template: {
+            /** @description Applies with no other of its group, when it gives more than they do together. */
+            alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
             /** @description Hidden from the console's lists. */
             archived?: boolean;
@@ -2813,6 +2815,8 @@ export interface components {
         };
         /** @description A request for a new template. */
         TemplateDraft: {
+            /** @description Applies with no other of its group, when it gives more than they do together. Otherwise they share the units out. */
+            alone_in_group?: boolean;
             applies_to?: components["schemas"]["LineKind"];
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
@@ -2973,6 +2977,11 @@ export interface components {
             type: string;
         };
         Unusable: {
+            /**
+             * Format: uuid
+             * @description With `not_stackable`, the template that applied in its place.
+             */
+            beaten_by?: string | null;
             code?: string | null;
             /** Format: uuid */
             coupon_id?: string | null;
@@ -3144,6 +3153,8 @@ export interface components {
         HoldSeconds: number;
         /** @description A template as anybody may see it: no budget and no metadata. */
         PublicTemplate: {
+            /** @description Applies with no other of its group, when it gives more than they do together. */
+            alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
@@ -3244,6 +3255,8 @@ export interface components {
         };
         /** @description What a template promises its customers. All of it is public. */
         Terms: {
+            /** @description Applies with no other of its group, when it gives more than they do together. */
+            alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
@@ -3430,6 +3443,8 @@ export interface components {
             next_cursor?: string | null;
         };
         PopularTemplate: {
+            /** @description Applies with no other of its group, when it gives more than they do together. */
+            alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;

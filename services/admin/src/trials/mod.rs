@@ -10,11 +10,13 @@ use auth::ShopAccess;
 use domain::Invalid;
 use domain::id::TemplateId;
 use domain::input::{List, Time};
+use domain::offers::book;
 use domain::offers::draft::TemplateDraft;
 use domain::offers::template::Template;
 use domain::offers::terms::SkuSet;
 use domain::orders::cart::{Cart, CartLine};
 use domain::orders::price::Price;
+use domain::orders::trial::Tried;
 use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::body::{JsonBody, MIB};
@@ -27,7 +29,8 @@ use crate::drafts::unsaved_template;
 
 /// Room for a template's SKUs and a cart, both at their largest.
 const MAX_BODY_BYTES: usize = 12 * MIB;
-const MAX_TEMPLATES: usize = 5000;
+/// Three full books. SQLite binds each id, and takes 32,766 values.
+const MAX_TEMPLATES: usize = 3 * book::MAX_TEMPLATES;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -65,10 +68,10 @@ pub async fn try_cart(
     db: Data<Database>,
     body: JsonBody<Trial, MAX_BODY_BYTES>,
 ) -> Result<Json<Price>, Problem> {
-    Ok(Json(price(&db, &caller, &body.0).await?))
+    Ok(Json(price(&db, &caller, &body.0).await?.price))
 }
 
-pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::Result<Price> {
+pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::Result<Tried> {
     trial.cart.check()?;
     let is_own = |template: &Template| caller.check_owner("template", template.terms.shop_id.as_deref()).is_ok();
     let mut all = saved_templates(db, caller, trial).await?;
@@ -79,12 +82,13 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
     if let Some(draft) = &trial.draft {
         all.push((unsaved_template(caller, draft, "draft", db.now())?, draft.sku_set()));
     }
-    let mut price = domain::orders::trial::price(&trial.cart, &all, trial.at.map_or(db.now(), Time::get));
+    let mut tried = domain::orders::trial::price(&trial.cart, &all, trial.at.map_or(db.now(), Time::get));
     // A shop sees the platform's templates when they apply, as it would in an order, and not otherwise.
     let own: HashSet<_> =
         all.iter().filter(|(template, _)| is_own(template)).map(|(template, _)| template.id).collect();
-    price.unusable.retain(|unusable| unusable.template_id.is_some_and(|id| own.contains(&id)));
-    Ok(price)
+    tried.losers.iter_mut().for_each(|losers| losers.retain(|id| own.contains(id)));
+    tried.price.unusable.retain(|unusable| unusable.template_id.is_some_and(|id| own.contains(&id)));
+    Ok(tried)
 }
 
 /// Newest first, each with those of the cart's SKUs that it lists.
@@ -101,7 +105,7 @@ async fn saved_templates(
         .filter(|shop| caller.check_owner("shop", Some(shop)).is_ok());
     let issuers: Vec<Option<&str>> = shops.map(Some).chain([None]).collect();
     let unended_at = trial.at.map_or(db.now(), |at| at.get().min(db.now()));
-    let automatic = automatic::ids_of(db, &issuers, unended_at).await?;
+    let automatic = automatic::standings_of(db, &issuers, unended_at).await?;
     if automatic.len() > MAX_TEMPLATES {
         return Err(Invalid::new(
             "cart",
@@ -110,9 +114,9 @@ async fn saved_templates(
         .into());
     }
     let ids: Vec<TemplateId> =
-        automatic.into_iter().map(|(_, id)| id).chain(trial.template_ids.iter().copied()).collect();
+        automatic.into_iter().map(|(_, standing)| standing.id).chain(trial.template_ids.iter().copied()).collect();
     let skus = trial.cart.lines.iter().filter_map(|line| Some(line.sku.as_ref()?.to_string())).collect();
-    let mut listed = scan::listed_among(db, ids.clone(), skus).await?;
+    let mut listed = scan::listed(db, ids.clone(), Some(skus)).await?;
     let mut found: Vec<Template> = templates::find_many(db, ids).await?.into_values().collect();
     found.sort_by_key(|template| std::cmp::Reverse(template.id));
     let with_skus = |template: Template| {

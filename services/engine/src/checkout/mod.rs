@@ -21,6 +21,7 @@ use catalog::Catalog;
 use domain::id::{CouponId, TemplateId};
 use domain::input::List;
 use domain::offers::code_text::TypedCode;
+use domain::orders::pricing::MAX_AUTOMATIC_APPLIED;
 pub use lapse::start_sweeping;
 use service_kit::Settings;
 use service_kit::http::body::MIB;
@@ -34,13 +35,14 @@ const MAX_BODY_BYTES: usize = 4 * MIB;
 
 type CouponIds = List<CouponId, 200>;
 type Codes = List<TypedCode, 20>;
-type TemplateIds = List<TemplateId, 2000>;
+type TemplateIds = List<TemplateId, MAX_AUTOMATIC_APPLIED>;
 
 pub struct Checkout {
     db: Database,
     catalog: Catalog,
     guesses: Arc<CodeGuesses>,
     queues: queues::Queues,
+    quotes: quote::Quotes,
     lapsing: lapse::Lapsing,
     recent_holds: recent_holds::RecentHolds,
 }
@@ -48,7 +50,15 @@ pub struct Checkout {
 impl Checkout {
     pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>, settings: &Settings) -> Self {
         let (queues, lapsing) = (queues::Queues::new(db, settings), lapse::Lapsing::default());
-        Self { db: db.clone(), catalog: catalog.clone(), guesses, queues, lapsing, recent_holds: Default::default() }
+        Self {
+            db: db.clone(),
+            catalog: catalog.clone(),
+            guesses,
+            queues,
+            quotes: quote::Quotes::new(db),
+            lapsing,
+            recent_holds: Default::default(),
+        }
     }
 }
 

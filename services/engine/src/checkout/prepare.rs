@@ -1,7 +1,6 @@
 //! What is learnt of an order before its transaction begins: which rows it touches, and its templates' SKUs. No
 //! transaction may call the cache, and only facts that never change are taken from it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use catalog::Templates;
@@ -13,6 +12,7 @@ use domain::orders::cart::Cart;
 use domain::orders::checkout::{Hold, Named};
 use domain::orders::redemption::RedemptionStatus;
 use domain::orders::refund::Return;
+use foldhash::HashMap;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
 use store::Error;
@@ -87,7 +87,7 @@ impl Checkout {
                 (keys, found, &[][..], 1 + redemption.cart_bytes / BYTES_PER_WEIGHT)
             }
         };
-        let mut skus = HashMap::new();
+        let mut skus = HashMap::default();
         if let Some(found) = &found {
             let of_codes = found.codes.records.iter().map(|code| code.template_id);
             let of_coupons = found.coupons.iter().map(|(_, template_id)| *template_id);
@@ -104,7 +104,7 @@ impl Checkout {
             automatic.for_each(|template| keys.add_automatic(template));
             keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
             let cart = if let Action::Hold(hold) = &**action { Some(&hold.cart) } else { late_cart.as_ref() };
-            skus = self.catalog.skus(templates.iter(), cart.map(Cart::skus).unwrap_or_default()).await?;
+            skus = self.catalog.skus(templates.iter(), Vec::from_iter(cart.into_iter().flat_map(Cart::skus))).await?;
         }
         keys.idempotency = idempotency;
         let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());

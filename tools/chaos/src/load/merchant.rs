@@ -45,6 +45,7 @@ async fn launch(actor: &mut Actor<'_>) {
         "automatic": random.random_ratio(1, 4),
         "sets": random.random_ratio(1, 4).then(|| json!({"buy": 2, "get": 1})),
         "shipping_discount": random.random_ratio(1, 4).then(|| json!({"type": "fixed_price", "amount": 100})),
+        "alone_in_group": random.random_ratio(1, 4),
         "stack_group": random.random_bool(0.5).then_some("on top"),
     });
     let Some(mut template) = create(actor, terms).await else { return };

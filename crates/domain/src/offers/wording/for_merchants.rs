@@ -32,7 +32,9 @@ pub fn sentence(terms: &Terms) -> String {
         Some(group) => format!(" It is combined with offers outside its group “{group}”."),
         None => String::new(),
     };
-    format!("{}. {how_often}{stacking}", clauses.join(", "))
+    let alone =
+        if terms.alone_in_group && !terms.exclusive { " It shares no order with the others of its group." } else { "" };
+    format!("{}. {how_often}{stacking}{alone}", clauses.join(", "))
 }
 
 fn steps(discount: &Discount, currency: &str, describe: impl Fn(SimpleDiscount) -> Headline) -> String {

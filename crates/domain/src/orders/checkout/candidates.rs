@@ -1,15 +1,16 @@
 //! Judges each coupon, code and automatic template by its own state, for quotes and holds alike. Pricing then judges them by the cart.
 
-use std::collections::HashSet;
-
 use chrono::{DateTime, Utc};
+use foldhash::{HashSet, HashSetExt};
 
 use super::{Named, PlanError, Snapshot};
 use crate::Refusal;
 use crate::id::{CodeId, CouponId, TemplateId};
+use crate::offers::book::BookEntry;
 use crate::offers::code::CodeRecord;
 use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
 use crate::offers::template::Template;
+use crate::offers::terms::SkuSet;
 use crate::orders::cart::Cart;
 use crate::orders::price::{Price, Unusable};
 use crate::orders::pricing;
@@ -48,7 +49,7 @@ impl<'a> Candidates<'a> {
         &self,
         cart: &Cart,
         wallet: &[CouponId],
-        automatic: &[TemplateId],
+        automatic: &[&'a BookEntry],
     ) -> Result<(Price, Vec<CodeUse>), PlanError> {
         let (texts, codes): (Vec<&str>, Vec<_>) = self.judge_codes(cart)?.into_iter().unzip();
         // A code and the coupon that it would use are one candidate, not two rivals.
@@ -76,13 +77,19 @@ impl<'a> Candidates<'a> {
         let carried_over =
             named_coupons.filter(|it| it.source == CouponSource::Automatic && it.status == CouponStatus::Available);
         let mut seen: HashSet<TemplateId> = carried_over.map(|coupon| coupon.template_id).collect();
-        let named = self.named.template_ids.iter().map(|id| (*id, true));
-        let all = named.chain(automatic.iter().map(|id| (*id, false)));
-        for (id, is_named) in all.filter(|(id, _)| self.may_use(*id) && seen.insert(*id)) {
-            candidates.push(self.automatic_candidate(self.snapshot.template(id)?, is_named)?);
+        for id in self.named.template_ids.iter().filter(|id| self.may_use(**id) && seen.insert(**id)) {
+            candidates.push(self.automatic_candidate(self.snapshot.template(*id)?, None, true)?);
+        }
+        for BookEntry { template, skus } in automatic.iter().copied() {
+            if !seen.contains(&template.id) && self.named.may_use(template.terms.shop_id.as_deref()) {
+                let template = self.snapshot.template(template.id).unwrap_or(template);
+                candidates.push(self.automatic_candidate(template, skus.as_deref(), false)?);
+            }
         }
         let mut price = pricing::price(cart, &candidates, self.now);
-        report_each_code_once(&mut price);
+        if !codes.is_empty() {
+            report_each_code_once(&mut price);
+        }
         Ok((price, codes.into_iter().flatten().collect()))
     }
 
@@ -92,7 +99,12 @@ impl<'a> Candidates<'a> {
             || self.snapshot.templates.get(&id).is_none_or(|it| self.named.may_use(it.terms.shop_id.as_deref()))
     }
 
-    fn automatic_candidate(&self, template: &'a Template, is_named: bool) -> Result<Candidate<'a>, PlanError> {
+    fn automatic_candidate(
+        &self,
+        template: &'a Template,
+        skus: Option<&'a SkuSet>,
+        is_named: bool,
+    ) -> Result<Candidate<'a>, PlanError> {
         let (has_limit, source) = (template.terms.per_customer_limit.is_some(), CouponSource::Automatic);
         let (origin, admission) = match self.customer_id.filter(|_| has_limit) {
             Some(customer_id) if is_named => (Origin::NamedAutomatic, self.admit_issue(template, source, customer_id)?),
@@ -104,7 +116,8 @@ impl<'a> Candidates<'a> {
             }
         };
         let offer = match admission {
-            Ok(()) => Ok(self.offer(template, template.validity(self.now).1)?),
+            Ok(()) if skus.is_some() => Ok(Offer { template, skus, expires_at: template.terms.ends_at }),
+            Ok(()) => Ok(self.offer(template, template.terms.ends_at)?),
             Err(refusal) => Err((refusal, Some(template))),
         };
         Ok(Candidate { coupon_id: None, code: None, origin, offer })

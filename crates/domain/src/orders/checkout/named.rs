@@ -1,5 +1,8 @@
 //! The coupons, codes and automatic templates that a request names.
 
+use std::hash::Hash;
+
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{CouponId, TemplateId};
@@ -46,11 +49,11 @@ impl Named {
     }
 }
 
-fn distinct<T: Clone + PartialEq>(items: &[T]) -> Vec<T> {
-    let first_mentions = items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item));
-    first_mentions.map(|(_, item)| item.clone()).collect()
+fn distinct<T: Clone + Eq + Hash>(items: &[T]) -> Vec<T> {
+    let mut seen = HashSet::default();
+    items.iter().filter(|item| seen.insert(*item)).cloned().collect()
 }
 
-fn same_items<T: PartialEq>(these: &[T], those: &[T]) -> bool {
-    these.len() == those.len() && these.iter().all(|item| those.contains(item))
+fn same_items<T: Eq + Hash>(these: &[T], those: &[T]) -> bool {
+    HashSet::from_iter(these) == HashSet::from_iter(those)
 }

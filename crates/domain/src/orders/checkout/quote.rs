@@ -6,7 +6,8 @@ use uuid::Uuid;
 use super::candidates::Candidates;
 use super::planner::Planner;
 use super::{Context, Named, PlanError, Snapshot};
-use crate::id::{CouponId, TemplateId};
+use crate::id::CouponId;
+use crate::offers::book::BookEntry;
 use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
 use crate::orders::cart::Cart;
 use crate::orders::price::Price;
@@ -19,8 +20,8 @@ pub struct Quote<'a> {
     pub named: &'a Named,
     /// The coupons to pick from, unless the request names its own.
     pub wallet: Option<Vec<CouponId>>,
-    /// The automatic templates to consider, besides those that are named.
-    pub automatic: &'a [TemplateId],
+    /// The automatic templates to consider, besides those that are named. The snapshot's copy of one comes first.
+    pub automatic: &'a [&'a BookEntry],
 }
 
 pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> Result<Price, PlanError> {

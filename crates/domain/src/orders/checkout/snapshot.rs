@@ -1,10 +1,10 @@
 //! What is known when orders are decided.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use foldhash::{HashMap, HashSet};
 
 use super::{Change, PlanError, RedemptionRecord, RefundRecord};
 use crate::id::{CodeId, CouponId, RedemptionId, TemplateId};

@@ -1,40 +1,51 @@
-//! The pricing rules. Quotes and holds both call [`price`], so the two cannot disagree.
+//! The pricing rules. Quotes, holds, trials and forecasts all call [`price`], so they cannot disagree.
 //!
-//! Goods are worked out before shipping, and shops before the platform. In each of those steps, `gain` says what every
-//! candidate would take off, and `stacking` chooses among them.
+//! Goods are worked out before shipping, and shops before the platform. In each of those steps, `stacking` gives the groups
+//! their turns, `group` shares the units out among a group's offers, and `bid` says what one offer would take off some units.
+//! `allocation` then puts the discounts on the cart's lines.
 
+mod allocation;
+mod benefit;
+mod bid;
 mod candidate;
-mod gain;
-mod lines;
+mod contender;
+mod group;
+mod product_set;
+mod products;
 mod sets;
+mod sharing;
 mod stacking;
+mod units;
+mod unusable;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use chrono::{DateTime, Utc};
+use foldhash::HashSet;
 
+use self::allocation::Award;
+use self::benefit::{Benefit, share_out};
+use self::bid::Obstacle;
 use self::candidate::Issuer;
 pub use self::candidate::{Candidate, Offer, Origin};
-use self::gain::{Contender, Obstacle};
-use self::lines::{Lines, Shares};
+use self::contender::Contender;
+use self::products::Products;
+use self::units::{Runs, Units};
 use crate::Refusal;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::terms::LineKind;
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::price::{Allocation, Applied, Funder, Price, PricedLine, Unusable};
 
-/// One issuer's part in a price.
-#[derive(Default)]
-struct IssuerPart<'a> {
-    offers: Vec<(usize, Offer<'a>)>,
-    applied: Vec<Applied>,
-    /// The discounts on shipping that come with those on goods, by their place in `applied`.
-    with_goods: Vec<(usize, SimpleDiscount)>,
-}
+/// A hold names each automatic template that applies, and locks its row.
+pub const MAX_AUTOMATIC_APPLIED: usize = 2000;
 
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
     let mut price = price_once(cart, candidates, now);
+    if price.applied.iter().filter(|applied| applied.is_automatic()).count() > MAX_AUTOMATIC_APPLIED {
+        return self::price(cart, &with_the_largest_automatic(candidates, price), now);
+    }
     // A hold names a code by its text, which brings in each shop that has the text, now without the rivals that it lost to.
     // So a price stands only once holding it would give the same. Each turn has fewer candidates than the one before.
     while price.unusable.iter().any(|it| price.applies_code(it.code.as_deref())) {
@@ -52,39 +63,35 @@ pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price
     price
 }
 
-fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
-    let blank = |line: &CartLine| PricedLine { id: line.id.to_string(), discount: 0, allocations: Vec::new() };
-    let mut pricing = Pricing {
-        candidates,
-        lines: Lines::new(cart),
-        priced: cart.lines.iter().map(blank).collect(),
-        obstacles: vec![None; candidates.len()],
+/// For each offer, the places of the lines of which it could use units.
+pub fn lines_covered(cart: &Cart, candidates: &[Candidate]) -> Vec<Vec<usize>> {
+    let mut products = Products::of(cart);
+    let covered = |(index, candidate): (usize, &Candidate)| {
+        let Ok(offer) = candidate.offer else { return Vec::new() };
+        let contender = Contender::new(index, candidate, offer, &mut products);
+        contender.reach().iter().flat_map(|product| products.lines_of(product)).copied().collect()
     };
-    let mut issuers: BTreeMap<Issuer, IssuerPart> = BTreeMap::new();
-    for (index, candidate) in candidates.iter().enumerate() {
-        let offer = candidate.offer.map_err(|(reason, _)| reason);
-        match offer.and_then(|offer| offer.template.terms.admit_cart(cart, now).map(|()| offer)) {
-            Ok(offer) => issuers.entry(Issuer::of(offer.template)).or_default().offers.push((index, offer)),
-            Err(reason) => pricing.obstacles[index] = Some((reason, None)),
-        }
-    }
-    issuers.iter_mut().for_each(|(issuer, part)| pricing.work_out(*issuer, part, LineKind::Goods));
-    for (issuer, part) in &mut issuers {
-        pricing.give_shipping_with_goods(*issuer, part);
-        pricing.work_out(*issuer, part, LineKind::Shipping);
-    }
+    candidates.iter().enumerate().map(covered).collect()
+}
 
-    let applied: Vec<Applied> = issuers.into_values().flat_map(|part| part.applied).collect();
-    let unusable = candidates.iter().zip(pricing.obstacles).filter_map(|(candidate, it)| candidate.unusable(it?));
-    let (subtotal, discount) = (cart.lines.iter().map(CartLine::total).sum(), applied.iter().map(|it| it.amount).sum());
-    Price {
-        subtotal,
-        discount,
-        total: subtotal - discount,
-        lines: pricing.priced,
-        applied,
-        unusable: unusable.collect(),
-    }
+/// Every other automatic template is refused, so that no runner-up takes its place.
+fn with_the_largest_automatic<'a>(candidates: &[Candidate<'a>], mut price: Price) -> Vec<Candidate<'a>> {
+    price.applied.retain(Applied::is_automatic);
+    price.applied.sort_by_key(|applied| (Reverse(applied.amount), applied.template_id));
+    let kept: HashSet<_> =
+        price.applied.iter().take(MAX_AUTOMATIC_APPLIED).map(|applied| applied.template_id).collect();
+    let left_out: HashSet<_> =
+        price.applied.iter().map(|applied| applied.template_id).filter(|id| !kept.contains(id)).collect();
+    let limited = |candidate: &Candidate<'a>| match candidate.offer {
+        Ok(Offer { template, .. })
+            if candidate.coupon_id.is_none() && candidate.code.is_none() && !kept.contains(&template.id) =>
+        {
+            let is_reported = left_out.contains(&template.id) || candidate.origin == Origin::NamedAutomatic;
+            is_reported.then_some(Candidate { offer: Err((Refusal::TooManyDiscounts, Some(template))), ..*candidate })
+        }
+        _ => Some(candidate.clone()),
+    };
+    candidates.iter().filter_map(limited).collect()
 }
 
 impl Candidate<'_> {
@@ -92,82 +99,146 @@ impl Candidate<'_> {
         (self.coupon_id, self.code) == (applied.coupon_id, applied.code.as_deref())
             && self.offer.is_ok_and(|offer| offer.template.id == applied.template_id)
     }
+}
 
-    fn unusable(&self, (mut reason, mut shortfall): Obstacle) -> Option<Unusable> {
-        let is_near_miss = shortfall.is_some() || reason == Refusal::NotStackable;
-        match self.origin {
-            Origin::Automatic | Origin::AutomaticForKnownCustomers if !is_near_miss => return None,
-            Origin::AutomaticForKnownCustomers => (reason, shortfall) = (Refusal::CustomerRequired, None),
-            _ => {}
-        }
-        let template = self.offer.map_or_else(|(_, template)| template, |offer| Some(offer.template));
-        Some(Unusable {
-            coupon_id: self.coupon_id,
-            code: self.code.map(String::from),
-            template_id: template.map(|template| template.id),
-            name: template.map(|template| template.terms.name.clone()),
-            reason,
-            shortfall,
-        })
+fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
+    let products = Products::of(cart);
+    let mut pricing = Pricing {
+        units: Units::of(&products),
+        products,
+        obstacles: vec![None; candidates.len()],
+        applied: Vec::with_capacity(candidates.len()),
+        awards: Vec::with_capacity(candidates.len()),
+        awarded_to: Vec::with_capacity(candidates.len()),
+    };
+    let mut contenders = Vec::with_capacity(candidates.len());
+    contenders.extend(candidates.iter().enumerate().filter_map(|(index, it)| pricing.admit(index, it, cart, now)));
+    let contenders = Contender::line_up(&mut contenders);
+    let issuers = contenders.chunk_by(|this, that| this.terms().shop_id == that.terms().shop_id);
+    let by_kind = issuers.map(|all| all.split_at(all.partition_point(|it| it.terms().applies_to == LineKind::Goods)));
+    let with_goods: Vec<_> = by_kind.clone().map(|(goods, _)| pricing.work_out(goods)).collect();
+    for ((_, shipping), with_goods) in by_kind.zip(with_goods) {
+        // These come first, so that no coupon is spent on shipping that they would have made free.
+        with_goods.into_iter().for_each(|second| pricing.give_on_shipping(second));
+        pricing.work_out(shipping);
     }
+    pricing.finish(cart, candidates)
 }
 
 struct Pricing<'a> {
-    candidates: &'a [Candidate<'a>],
-    lines: Lines<'a>,
-    priced: Vec<PricedLine>,
+    products: Products<'a>,
+    units: Units,
     /// For each candidate.
     obstacles: Vec<Option<Obstacle>>,
+    applied: Vec<(Issuer<'a>, Applied)>,
+    awards: Vec<Award<'a>>,
+    /// For each award, its place in `applied`.
+    awarded_to: Vec<usize>,
+}
+
+/// A discount on shipping that comes with one on goods.
+struct SecondDiscount<'c, 'a> {
+    contender: &'c Contender<'a>,
+    discount: SimpleDiscount,
+    worth: i64,
+    applied: usize,
 }
 
 impl<'a> Pricing<'a> {
-    fn work_out(&mut self, issuer: Issuer, part: &mut IssuerPart<'a>, kind: LineKind) {
-        let mut contenders = Vec::new();
-        for &(index, offer) in part.offers.iter().filter(|(_, offer)| offer.template.terms.applies_to == kind) {
-            let candidate = &self.candidates[index];
-            let contender = Contender::new(index, candidate, offer, &mut self.lines);
-            self.obstacles[index] = Some(contender.as_ref().err().copied().unwrap_or((Refusal::NotStackable, None)));
-            contenders.extend(contender.ok().filter(|_| candidate.origin != Origin::AutomaticForKnownCustomers));
+    fn admit(
+        &mut self,
+        index: usize,
+        candidate: &'a Candidate<'a>,
+        cart: &Cart,
+        now: DateTime<Utc>,
+    ) -> Option<Contender<'a>> {
+        let offer = candidate.offer.map_err(|(reason, _)| reason);
+        let offer = offer.and_then(|offer| offer.template.terms.admit_cart(cart, now).map(|()| offer));
+        let obstacle = match offer.map(|offer| Contender::new(index, candidate, offer, &mut self.products)) {
+            Err(reason) => reason.into(),
+            Ok(contender) if contender.own.is_empty() => Refusal::NoEligibleLines.into(),
+            Ok(contender) if candidate.origin != Origin::AutomaticForKnownCustomers => return Some(contender),
+            Ok(contender) => match contender.bid_alone(&self.products, &self.units) {
+                Ok(bid) if contender.is_within_budget(&bid) => Refusal::CustomerRequired.into(),
+                Ok(_) => Refusal::BudgetExhausted.into(),
+                Err(obstacle) => obstacle,
+            },
+        };
+        self.obstacles[index] = Some(obstacle);
+        None
+    }
+
+    /// For one issuer's contenders of one kind.
+    fn work_out<'c>(&mut self, contenders: &[&'c Contender<'a>]) -> Vec<SecondDiscount<'c, 'a>> {
+        let mut second_discounts = Vec::new();
+        if contenders.is_empty() {
+            return second_discounts;
         }
-        for (index, outcome) in stacking::choose(&contenders, &mut self.lines) {
-            self.obstacles[index] = outcome.as_ref().err().copied();
-            let (Ok((gain, shares)), Candidate { coupon_id, code, offer: Ok(offer), .. }) =
-                (outcome, &self.candidates[index])
-            else {
-                continue;
-            };
-            let mut applied = Applied {
+        let mut stack = stacking::choose(contenders, &self.products, &mut self.units);
+        stack.obstacles.drain(..).for_each(|(index, obstacle)| self.obstacles[index] = Some(obstacle));
+        stack.carry_out(&mut self.units, |contender, bid, runs| {
+            let (Candidate { coupon_id, code, .. }, template) = (contender.candidate, contender.offer.template);
+            let applied = self.applied.len();
+            let entry = Applied {
                 coupon_id: *coupon_id,
                 code: code.map(String::from),
-                template_id: offer.template.id,
-                name: Some(offer.template.terms.name.clone()),
+                template_id: template.id,
+                name: Some(template.terms.name.clone()),
                 amount: 0,
-                next_tier_shortfall: gain.next_tier_shortfall,
+                next_tier_shortfall: bid.next_tier_shortfall,
             };
-            self.allocate(issuer, &mut applied, &shares);
-            part.with_goods.extend(gain.on_shipping.map(|discount| (part.applied.len(), discount)));
-            part.applied.push(applied);
+            self.obstacles[contender.index] = None;
+            self.applied.push((Issuer::of(template), entry));
+            let worth = bid.worth_on_shipping();
+            second_discounts.extend(bid.on_shipping.map(|discount| SecondDiscount {
+                contender,
+                discount,
+                worth,
+                applied,
+            }));
+            self.awards.push(Award { benefit: bid.benefit, parts: bid.parts, runs });
+            self.awarded_to.push(applied);
+        });
+        // Shipping too gets only the best of a group's discounts.
+        second_discounts.sort_by_key(|it| (it.contender.group, Reverse(it.worth)));
+        second_discounts.dedup_by_key(|it| it.contender.group);
+        second_discounts.sort_by_key(|it| it.applied);
+        second_discounts
+    }
+
+    fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, .. }: SecondDiscount) {
+        let open = contender.shipping.iter().flat_map(|it| self.units.of_products(it)).filter(|(_, run)| run.is_open());
+        let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place), *run)).unzip();
+        if share_out(discount, &mut parts) > 0 {
+            parts.iter().for_each(|part| self.units.discount(part.run, part.discount));
+            self.awards.push(Award { benefit: Benefit::Together(discount), parts, runs });
+            self.awarded_to.push(applied);
         }
     }
 
-    /// These come first in the shipping step, so that no coupon is spent on shipping that they would have made free.
-    fn give_shipping_with_goods(&mut self, issuer: Issuer, part: &mut IssuerPart) {
-        for &(place, discount) in &part.with_goods {
-            let shipping = self.lines.of(issuer, LineKind::Shipping);
-            let amount = discount.off(self.lines.totals(&shipping).left);
-            let shares = self.lines.split(amount, &shipping);
-            self.allocate(issuer, &mut part.applied[place], &shares);
+    fn finish(mut self, cart: &Cart, candidates: &[Candidate]) -> Price {
+        let blank = |line: &CartLine| PricedLine { id: line.id.to_string(), discount: 0, allocations: Vec::new() };
+        let mut lines: Vec<PricedLine> = cart.lines.iter().map(blank).collect();
+        let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards);
+        for (shares, place) in all_shares.into_iter().zip(self.awarded_to) {
+            let (issuer, Applied { coupon_id, template_id, amount: in_all, .. }) = &mut self.applied[place];
+            let funder = if *issuer == Issuer::Platform { Funder::Platform } else { Funder::Shop };
+            for (line, amount) in shares {
+                lines[line].discount += amount;
+                lines[line].allocations.push(Allocation {
+                    coupon_id: *coupon_id,
+                    template_id: *template_id,
+                    funder,
+                    amount,
+                });
+                *in_all += amount;
+            }
         }
-    }
-
-    fn allocate(&mut self, issuer: Issuer, applied: &mut Applied, shares: &Shares) {
-        let funder = if issuer == Issuer::Platform { Funder::Platform } else { Funder::Shop };
-        self.lines.take(shares);
-        for &(index, amount) in shares {
-            let (line, Applied { coupon_id, template_id, .. }) = (&mut self.priced[index], &*applied);
-            line.discount += amount;
-            line.allocations.push(Allocation { coupon_id: *coupon_id, template_id: *template_id, funder, amount });
-            applied.amount += amount;
-        }
+        self.applied.sort_by_key(|(issuer, _)| *issuer);
+        let applied: Vec<Applied> = self.applied.into_iter().map(|(_, applied)| applied).collect();
+        let (subtotal, discount) =
+            (cart.lines.iter().map(CartLine::total).sum(), applied.iter().map(|it| it.amount).sum());
+        let unusable = unusable::list(candidates, self.obstacles);
+        Price { subtotal, discount, total: subtotal - discount, lines, applied, unusable }
     }
 }

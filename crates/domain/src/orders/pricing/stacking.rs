@@ -1,110 +1,269 @@
 //! Which of one issuer's discounts of one kind apply together, and in what order.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BinaryHeap;
 
-use super::Origin;
-use super::gain::{Contender, Gain, Obstacle};
-use super::lines::{Lines, Shares};
+use foldhash::HashSet;
+use smallvec::SmallVec;
 
-/// Each discount has a share of every line that it covers, so this bounds the size of a price. Later winners give way.
-const MAX_STACKED: usize = 50;
+use super::bid::{Bid, Obstacle};
+use super::candidate::Origin;
+use super::contender::Contender;
+use super::group::Group;
+use super::products::Products;
+use super::sharing::Winners;
+use super::units::{Holder, Runs, Units};
+use crate::Refusal;
+use crate::id::TemplateId;
 
-/// The candidates that were tried, in order, and what came of each.
-pub(super) type Stack = Vec<(usize, Result<(Gain, Shares), Obstacle>)>;
+/// How often the runners-up are given the units of winners that could not apply after all.
+const SECOND_CHANCES: usize = 4;
 
-/// Leaves `lines` as they were.
-pub(super) fn choose(contenders: &[Contender], lines: &mut Lines) -> Stack {
-    let origin = |contender: &Contender| contender.candidate.origin;
-    let with_all = best_stack(contenders.iter(), lines);
-    let is_named = |contender: &&Contender| matches!(origin(contender), Origin::Named | Origin::NamedAutomatic);
-    if !contenders.iter().any(|contender| origin(contender) == Origin::Wallet)
-        || !contenders.iter().any(|it| is_named(&it))
-    {
+/// A winner's bid. Only its parts are set apart if its turn is yet to come.
+struct Move<'c, 'a> {
+    contender: &'c Contender<'a>,
+    bid: Bid<'a>,
+    is_applied: bool,
+}
+
+/// What came of some contenders.
+#[derive(Default)]
+pub(super) struct Stack<'c, 'a> {
+    moves: Vec<Move<'c, 'a>>,
+    /// Of two for one candidate, the later counts.
+    pub obstacles: Vec<(usize, Obstacle)>,
+    /// Those that won, and then could not apply on what earlier discounts had left.
+    fell_out: Vec<usize>,
+}
+
+impl<'c, 'a> Stack<'c, 'a> {
+    /// Takes its discounts off the units. `award` is given each in turn, with the runs of its parts as they were before it.
+    pub fn carry_out(self, units: &mut Units, mut award: impl FnMut(&'c Contender<'a>, Bid<'a>, Runs)) {
+        for step in self.moves {
+            let runs = step.carry_out(units);
+            if step.is_applied {
+                award(step.contender, step.bid, runs);
+            }
+        }
+    }
+
+    fn applied(&self) -> impl Iterator<Item = &Move<'c, 'a>> {
+        self.moves.iter().filter(|step| step.is_applied)
+    }
+
+    fn applies(&self, contender: &Contender) -> bool {
+        self.applied().any(|step| step.contender.index == contender.index)
+    }
+
+    /// Shipping gets at most one discount from each group, and no more than it costs.
+    fn worth(&self, shipping_cost: i64) -> i64 {
+        let with_shipping = self.applied().filter(|step| step.bid.on_shipping.is_some());
+        let mut of_groups =
+            Vec::from_iter(with_shipping.map(|step| (step.contender.group, Reverse(step.bid.worth_on_shipping()))));
+        of_groups.sort_unstable();
+        of_groups.dedup_by_key(|(group, _)| *group);
+        let on_shipping = of_groups.iter().fold(0, |sum: i64, (_, Reverse(worth))| sum.saturating_add(*worth));
+        self.applied().map(|step| step.bid.amount).sum::<i64>() + on_shipping.min(shipping_cost)
+    }
+
+    fn strongest(&self) -> Option<TemplateId> {
+        self.applied().min_by_key(|step| Reverse(step.bid.worth)).map(|step| step.contender.offer.template.id)
+    }
+
+    /// Every other contender that has no obstacle yet has lost to this stack.
+    fn beats(mut self, losers: impl Iterator<Item = &'c Contender<'a>>) -> Self {
+        let winner = self.strongest();
+        self.obstacles.extend(losers.map(|loser| (loser.index, Obstacle::beaten_by(winner))));
+        self
+    }
+
+    /// The obstacles are from another stack, whose winners may have lost since.
+    fn knowing(mut self, mut earlier: Vec<(usize, Obstacle)>) -> Self {
+        if earlier.is_empty() {
+            return self;
+        }
+        let (applied, strongest) =
+            (HashSet::from_iter(self.applied().map(|step| step.contender.offer.template.id)), self.strongest());
+        for (_, obstacle) in earlier.iter_mut().filter(|(_, it)| it.beaten_by.is_some_and(|id| !applied.contains(&id)))
+        {
+            obstacle.beaten_by = strongest;
+        }
+        self.obstacles.splice(..0, earlier);
+        self
+    }
+}
+
+impl Move<'_, '_> {
+    fn carry_out(&self, units: &mut Units) -> Runs {
+        let take_off = |part| {
+            let run = units.set_apart(part);
+            let before = *units.get(run);
+            if self.is_applied {
+                units.discount(run, part.discount);
+            }
+            before
+        };
+        self.bid.parts.iter().map(take_off).collect()
+    }
+}
+
+/// Leaves `units` as they were.
+pub(super) fn choose<'c, 'a>(
+    contenders: &[&'c Contender<'a>],
+    products: &Products,
+    units: &mut Units,
+) -> Stack<'c, 'a> {
+    let with_all = best_stack(contenders, products, units);
+    let mut best_of = |is_wanted: &dyn Fn(&Contender) -> bool| {
+        let (wanted, others): (Vec<_>, Vec<_>) = contenders.iter().copied().partition(|it| is_wanted(it));
+        best_stack(&wanted, products, units).beats(others.into_iter())
+    };
+    let is_picked = |contender: &Contender| contender.candidate.origin == Origin::Wallet;
+    let mut named =
+        contenders.iter().filter(|it| matches!(it.candidate.origin, Origin::Named | Origin::NamedAutomatic));
+    if !with_all.applied().any(|step| is_picked(step.contender)) || named.clone().all(|it| with_all.applies(it)) {
         return with_all;
     }
 
     // The wallet never displaces what was named, whether by being exclusive or by taking the cart below a minimum spend.
-    let without_wallet = best_stack(contenders.iter().filter(|contender| origin(contender) != Origin::Wallet), lines);
-    let applies_in = |stack: &Stack, index| stack.iter().any(|(tried, outcome)| *tried == index && outcome.is_ok());
-    let keeps_named = |stack: &Stack| {
-        contenders
-            .iter()
-            .filter(is_named)
-            .all(|it| applies_in(stack, it.index) || !applies_in(&without_wallet, it.index))
-    };
+    let without_wallet = best_of(&|it| !is_picked(it));
+    let kept = Vec::from_iter(named.by_ref().filter(|it| without_wallet.applies(it)));
+    let keeps_named = |stack: &Stack| kept.iter().all(|it| stack.applies(it));
     if keeps_named(&with_all) {
         return with_all;
     }
-    let may_stay = |contender: &&Contender| origin(contender) != Origin::Wallet || !is_exclusive(contender);
-    Some(best_stack(contenders.iter().filter(may_stay), lines)).filter(keeps_named).unwrap_or(without_wallet)
-}
-
-fn is_exclusive(contender: &Contender) -> bool {
-    contender.offer.template.terms.exclusive
-}
-
-fn best_stack<'c, 'a: 'c>(contenders: impl Iterator<Item = &'c Contender<'a>>, lines: &mut Lines) -> Stack {
-    let (mut exclusive, mut groups) = (Rivals::default(), BTreeMap::<_, Rivals>::new());
-    for contender in contenders {
-        let group = &contender.offer.template.terms.stack_group;
-        (if is_exclusive(contender) { &mut exclusive } else { groups.entry(group).or_default() }).add(contender);
-    }
-    let mut winners: Vec<&Contender> = groups.values().filter_map(Rivals::winner).collect();
-    winners.sort_by_key(|winner| order_of_applying(winner));
-    winners.truncate(MAX_STACKED);
-
-    let stack = apply_in_turn(&winners, lines);
-    let worth: i64 = stack.iter().flat_map(|(_, outcome)| outcome).map(|(gain, _)| gain.worth()).sum();
-    match exclusive.winner() {
-        Some(alone) if alone.worth > worth => apply_in_turn(&[alone], lines),
-        _ => stack,
-    }
-}
-
-fn order_of_applying(contender: &Contender) -> impl Ord + use<> {
-    let template = contender.offer.template;
-    (template.terms.priority.get(), template.created_at, template.id)
-}
-
-fn apply_in_turn(winners: &[&Contender], lines: &mut Lines) -> Stack {
-    let apply = |winner: &&Contender| (winner.index, winner.shares(lines).inspect(|(_, shares)| lines.take(shares)));
-    let stack: Stack = winners.iter().map(apply).collect();
-    stack.iter().flat_map(|(_, outcome)| outcome).for_each(|(_, shares)| lines.give_back(shares));
+    let mut stack =
+        Some(best_of(&|it| !is_picked(it) || !it.terms().exclusive)).filter(keeps_named).unwrap_or(without_wallet);
+    // A coupon that the cart does not meet keeps that reason.
+    stack.obstacles.extend(with_all.obstacles.into_iter().filter(|(index, obstacle)| {
+        obstacle.beaten_by.is_none() && contenders.iter().any(|it| it.index == *index && is_picked(it))
+    }));
     stack
 }
 
-/// The best so far of those that cannot apply together.
-#[derive(Default)]
-struct Rivals<'c, 'a> {
-    coupon: Option<&'c Contender<'a>>,
-    automatic: Option<&'c Contender<'a>>,
+fn best_stack<'c, 'a>(contenders: &[&'c Contender<'a>], products: &Products, units: &mut Units) -> Stack<'c, 'a> {
+    let mut others = contenders.to_vec();
+    let exclusive = Vec::from_iter(others.extract_if(.., |it| it.terms().exclusive));
+    if exclusive.is_empty() {
+        return settle(others, products, units);
+    }
+    let (stacked, alone) = (settle(others, products, units), settle(exclusive, products, units));
+    let shipping = contenders.iter().find_map(|contender| contender.shipping.as_ref());
+    let shipping_cost = shipping.map_or(0, |shipping| units.of_products(shipping).map(|(_, run)| run.cost).sum());
+    let (winner, loser) =
+        if alone.worth(shipping_cost) > stacked.worth(shipping_cost) { (alone, stacked) } else { (stacked, alone) };
+    let beaten = Vec::from_iter(loser.applied().map(|step| step.contender));
+    winner.knowing(loser.obstacles).beats(beaten.into_iter())
 }
 
-impl<'c, 'a> Rivals<'c, 'a> {
-    fn add(&mut self, contender: &'c Contender<'a>) {
-        if matches!(contender.candidate.origin, Origin::Named | Origin::Wallet) {
-            self.coupon = self.coupon.into_iter().chain([contender]).min_by_key(
-                |Contender { candidate, offer, worth, .. }| {
-                    (
-                        candidate.origin == Origin::Wallet,
-                        Reverse(*worth),
-                        offer.expires_at,
-                        candidate.code,
-                        candidate.coupon_id,
-                    )
-                },
-            );
-        } else {
-            let rivals = self.automatic.into_iter().chain([contender]);
-            self.automatic = rivals.min_by_key(|rival| (Reverse(rival.worth), order_of_applying(rival)));
+/// A hold names only what applied, so a stack stands only once no winner has fallen out of it.
+fn settle<'c, 'a>(mut contenders: Vec<&'c Contender<'a>>, products: &Products, units: &mut Units) -> Stack<'c, 'a> {
+    contenders.sort_unstable_by_key(|it| (it.group, it.turn));
+    let (mut obstacles, mut tries) = (Vec::new(), 0);
+    loop {
+        let mut stack = units.trying(|units| stack_groups(&contenders, products, units));
+        if stack.fell_out.is_empty() {
+            return stack.knowing(obstacles);
+        }
+        tries += 1;
+        contenders
+            .retain(|it| if tries <= SECOND_CHANCES { !stack.fell_out.contains(&it.index) } else { stack.applies(it) });
+        obstacles.append(&mut stack.obstacles);
+    }
+}
+
+/// Whose turn it is, by its place in a list.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Due {
+    Group(u32),
+    Winner(u32),
+}
+
+/// A group whose units are not shared out yet.
+struct Undecided<'c, 'a> {
+    /// In the order of their turns.
+    members: SmallVec<[&'c Contender<'a>; 4]>,
+    has_been_tried: bool,
+}
+
+/// A group's units are shared out when its first winner has its turn. Each winner is then judged again at its own.
+fn stack_groups<'c, 'a>(contenders: &[&'c Contender<'a>], products: &Products, units: &mut Units) -> Stack<'c, 'a> {
+    let undecided = |members: &[_]| Undecided { members: SmallVec::from_slice(members), has_been_tried: false };
+    let mut groups = Vec::from_iter(contenders.chunk_by(|this, that| this.group == that.group).map(undecided));
+    let mut turns = BinaryHeap::from_iter(
+        groups.iter().zip(0..).map(|(group, place)| Reverse((group.members[0].turn, Due::Group(place)))),
+    );
+    let (moves, obstacles) = (Vec::with_capacity(contenders.len()), Vec::with_capacity(contenders.len()));
+    let (mut stack, mut waiting) = (Stack { moves, obstacles, fell_out: Vec::new() }, Vec::<(&Contender, Runs)>::new());
+    while let Some(Reverse((_, due))) = turns.pop() {
+        let group = match due {
+            Due::Group(place) => &mut groups[place as usize],
+            Due::Winner(place) => {
+                let (winner, won) = &waiting[place as usize];
+                stack.apply_to_what_it_won(winner, won, products, units);
+                continue;
+            }
+        };
+        let winners = group.decide(products, units, &mut stack);
+        let Some(first) = group.members.first().map(|first| first.turn) else { continue };
+        if turns.peek().is_some_and(|Reverse((next, _))| *next < first) {
+            turns.push(Reverse((first, due)));
+            continue;
+        }
+        for (contender, bid) in winners {
+            let step = Move { contender, bid, is_applied: contender.turn == first };
+            let won = step.carry_out(units);
+            if !step.is_applied {
+                turns.push(Reverse((contender.turn, Due::Winner(waiting.len() as u32))));
+                waiting.push((contender, won));
+            }
+            stack.moves.push(step);
         }
     }
+    stack
+}
 
-    /// An automatic template wins a tie, which saves the customer's coupon.
-    fn winner(&self) -> Option<&'c Contender<'a>> {
-        self.automatic
-            .filter(|automatic| self.coupon.is_none_or(|coupon| automatic.worth >= coupon.worth))
-            .or(self.coupon)
+impl<'c, 'a> Undecided<'c, 'a> {
+    /// Only the winners stay members.
+    fn decide(&mut self, products: &Products, units: &mut Units, stack: &mut Stack) -> Winners<'c, 'a> {
+        let winners = Group { products, units, obstacles: &mut stack.obstacles }.decide(&self.members);
+        if winners.len() < self.members.len() {
+            let has_won = |member: &Contender| winners.iter().any(|(winner, _)| winner.index == member.index);
+            stack.fell_out.extend(
+                self.members.iter().filter(|it| self.has_been_tried && !has_won(it)).map(|member| member.index),
+            );
+            self.members.retain(|member| has_won(member));
+        }
+        self.has_been_tried = true;
+        winners
+    }
+}
+
+impl<'c, 'a> Stack<'c, 'a> {
+    fn apply_to_what_it_won(
+        &mut self,
+        contender: &'c Contender<'a>,
+        won: &Runs,
+        products: &Products,
+        units: &mut Units,
+    ) {
+        let bid = units.trying(|units| {
+            let runs =
+                SmallVec::<[usize; 8]>::from_iter(won.iter().flat_map(|won| units.within(won)).map(|(run, _)| run));
+            runs.into_iter().for_each(|run| units.change(run).holder = Holder::Taken);
+            contender.bid(products, units, |holder| holder == Holder::Taken)
+        });
+        let obstacle = match bid {
+            Ok(bid) if !contender.is_within_budget(&bid) => Refusal::BudgetExhausted.into(),
+            Ok(bid) if contender.would_lose_value(&bid) => Refusal::WouldLoseValue.into(),
+            Ok(bid) => {
+                let step = Move { contender, bid, is_applied: true };
+                step.carry_out(units);
+                return self.moves.push(step);
+            }
+            Err(obstacle) => obstacle,
+        };
+        self.obstacles.push((contender.index, obstacle));
+        self.fell_out.push(contender.index);
     }
 }

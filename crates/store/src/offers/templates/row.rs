@@ -72,5 +72,6 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         metadata: serde_json::to_string(&template.metadata)?,
         version: template.version,
         created_at: template.created_at,
+        listed_skus: terms.sku_count.unwrap_or(0),
     })
 }

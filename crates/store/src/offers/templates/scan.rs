@@ -76,20 +76,18 @@ async fn ids_of(sql: &impl Reader, templates: Select<Entity>) -> Result<Vec<Temp
 }
 
 pub async fn all_skus(sql: &impl Reader, id: TemplateId) -> Result<SkuSet> {
-    use template_sku::{Column, Entity};
-    let skus = Entity::find().select_only().column(Column::Sku).filter(Column::TemplateId.eq(id.0));
-    Ok(skus.into_tuple::<String>().all(sql).await?.into_iter().map(String::into_boxed_str).collect())
+    Ok(listed(sql, vec![id], None).await?.remove(&id).unwrap_or_default())
 }
 
-/// Which of some SKUs each of the templates lists.
-pub async fn listed_among(
+/// The SKUs that each of the templates lists: all of them, or those that are `among` some.
+pub async fn listed(
     sql: &impl Reader,
     ids: Vec<TemplateId>,
-    skus: Vec<String>,
+    among: Option<Vec<String>>,
 ) -> Result<HashMap<TemplateId, SkuSet>> {
     use template_sku::{Column, Entity};
-    let listings =
-        Entity::find().filter(sql::any_id(sql, Column::TemplateId, ids)).filter(sql::any_of(sql, Column::Sku, skus));
+    let listings = Entity::find().filter(sql::any_id(sql, Column::TemplateId, ids));
+    let listings = listings.apply_if(among, |listings, skus| listings.filter(sql::any_of(sql, Column::Sku, skus)));
     let mut listed = HashMap::<_, SkuSet>::new();
     for row in listings.all(sql).await? {
         listed.entry(row.template_id.into()).or_default().insert(row.sku.into());

@@ -210,16 +210,7 @@ impl<'a> NetChanges<'a> {
                 budget_used: Set(budget_used),
                 ..Default::default()
             });
-            // Of a budget, the cache only shows whether it is exhausted. Whoever decides on one reads it from SQL.
-            let kind = if template.budget_is_exhausted()
-                != template.budget_is_exhausted_at(template.budget_used - budget_used)
-            {
-                Some(MarkKind::Changed)
-            } else {
-                let remaining_before = template.remaining().map(|left| left + issued);
-                (issued != 0).then(|| MarkKind::of_counting(remaining_before, template.remaining()))
-            };
-            marks.extend(kind.map(|kind| cache_marks::prepare(txn, template, kind)));
+            marks.push(cache_marks::prepare(txn, template, mark_of(template, issued, budget_used)));
         }
         writes.increase(counters);
         writes.insert(marks);
@@ -230,5 +221,18 @@ impl<'a> NetChanges<'a> {
         };
         writes.insert_or_increase(self.issued_by_day.into_iter().map(day_row).collect());
         Ok(())
+    }
+}
+
+/// For a template whose counters have just moved by this much. Quotes go by the cached budget while it is ample, so a move
+/// that is more than what is left, before it or after, cannot wait for the sweeper.
+fn mark_of(template: &Template, issued: i64, budget_used: i64) -> MarkKind {
+    let used_before = template.budget_used - budget_used;
+    let is_large =
+        template.budget.is_some_and(|budget| budget - template.budget_used.max(used_before) < budget_used.abs());
+    if is_large || template.budget_is_exhausted() != template.budget_is_exhausted_at(used_before) {
+        MarkKind::Changed
+    } else {
+        MarkKind::of_counting(template.remaining().map(|left| left + issued), template.remaining())
     }
 }

@@ -26,10 +26,24 @@ pub(super) struct CodeCoupons {
 }
 
 #[derive(Deserialize, FromQueryResult)]
-struct Count {
-    customer_id: String,
-    template_id: Uuid,
-    coupons: i64,
+pub(super) struct Count {
+    pub customer_id: String,
+    pub template_id: Uuid,
+    pub coupons: i64,
+}
+
+/// How many coupons of each of the templates count against each of the customers' limits, where any do.
+pub(super) fn select_counts(
+    sql: &impl Reader,
+    customers: Vec<String>,
+    template_ids: Vec<TemplateId>,
+) -> Select<Entity> {
+    let owned = coupons::counting_against_limit(coupons::select_owned(sql, customers, template_ids));
+    let counts = owned
+        .select_only()
+        .columns([Column::CustomerId, Column::TemplateId])
+        .expr_as(Expr::cust("count(*)"), "coupons");
+    counts.group_by(Column::CustomerId).group_by(Column::TemplateId)
 }
 
 impl CodeCoupons {
@@ -42,13 +56,8 @@ impl CodeCoupons {
     ) -> Self {
         let customers = sql::nonempty(owners.iter().map(|(customer_id, _)| customer_id.clone()));
         let template_ids = sql::distinct(owners.iter().map(|(_, id)| *id));
+        let counts = reads.add(customers.clone().map(|customers| select_counts(sql, customers, template_ids.clone())));
         let owned = customers.map(|customers| coupons::select_owned(sql, customers, template_ids).select_only());
-        let counts = reads.add(owned.clone().map(|owned| {
-            (coupons::counting_against_limit(owned).columns([Column::CustomerId, Column::TemplateId]))
-                .expr_as(Expr::cust("count(*)"), "coupons")
-                .group_by(Column::CustomerId)
-                .group_by(Column::TemplateId)
-        }));
         let theirs = sql::placed_by(sql, Column::CustomerId, owners.iter().map(|(id, _)| id.clone()));
         let usable = reads.add_locking(owned.map(|owned| first_usable(sql, owned).filter(theirs)), lock);
         Self { owners, counts, usable }

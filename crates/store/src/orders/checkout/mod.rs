@@ -23,7 +23,7 @@ pub use lapsed::{HELD, LapsedHold, first_lapse_at, lapsed_holds, lapsed_holds_in
 pub use load::{Loaded, load};
 pub use lock::WhenBusy;
 pub use planned::Planned;
-pub use quote::{coupons_to_quote, hold_to_quote, load_counters};
+pub use quote::{CustomerFacts, CustomerQuery, coupons_to_quote, customers_to_quote, hold_to_quote, load_for_codes};
 
 /// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
 /// 64 for each connection that it allows.

@@ -85,6 +85,7 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
         sets: offer.sets,
         shipping_discount: shipping.map(Into::into),
         stack_group,
+        alone_in_group: form.has("alone_in_group") && !form.is("stacking", "exclusive"),
         exclusive: form.is("stacking", "exclusive"),
         priority,
         remind_before_seconds,

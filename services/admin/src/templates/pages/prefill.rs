@@ -59,6 +59,7 @@ impl Source {
         form.tick("no_end", !terms.has_end());
         form.tick("restore_on_refund", terms.restore_on_refund);
         form.tick("pinned", template.pinned);
+        form.tick("alone_in_group", terms.alone_in_group);
         if let Some(group) = &terms.stack_group {
             form.set("stacking", "group");
             form.set("stack_group", group.as_str());

@@ -79,9 +79,9 @@ pub async fn run(
     let template_ids =
         List(form.names_with_values().filter_map(|name| name.strip_prefix(HOLDS)?.parse().ok()).collect());
     let trial = Trial { cart, at, template_ids, draft, replaces };
-    let price = form.accept(trials::price(db, caller, &trial).await, &[])?;
-    let allocations = || price.lines.iter().flat_map(|line| &line.allocations);
+    let tried = form.accept(trials::price(db, caller, &trial).await, &[])?;
+    let allocations = || tried.price.lines.iter().flat_map(|line| &line.allocations);
     let is_own =
         |id| caller.shop_id.is_none() || !allocations().any(|it| it.template_id == id && it.funder == Funder::Platform);
-    Some(Priced::new(&trial, &price, is_own, zone, db.now()))
+    Some(Priced::new(&trial, &tried, is_own, zone, db.now()))
 }

@@ -1,9 +1,12 @@
 //! A trial's price in a merchant's words.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
 use domain::Refusal;
 use domain::id::TemplateId;
-use domain::orders::price::{Price, Unusable};
+use domain::orders::price::Unusable;
+use domain::orders::trial::Tried;
 use domain::time_zone::TimeZone;
 
 use crate::console::numbers::money;
@@ -12,12 +15,21 @@ use crate::console::wording::counted;
 use crate::drafts::DRAFT_ID;
 use crate::trials::Trial;
 
+const LOSERS_NAMED: usize = 5;
+
 pub struct Priced {
     pub when: String,
-    /// Each line's name, price, discount and what is left to pay. The last is the whole cart's.
-    pub lines: Vec<[String; 4]>,
+    /// The last is the whole cart's.
+    pub lines: Vec<Row>,
     applied: Vec<Verdict>,
     unusable: Vec<Verdict>,
+}
+
+pub struct Row {
+    /// Its name, price, discount and what is left to pay.
+    pub cells: [String; 4],
+    /// Which offers won it, and which lost it.
+    pub notes: Vec<String>,
 }
 
 pub struct Verdict {
@@ -30,25 +42,41 @@ pub struct Verdict {
 impl Priced {
     pub fn new(
         trial: &Trial,
-        price: &Price,
+        Tried { price, losers }: &Tried,
         is_own: impl Fn(TemplateId) -> bool,
         zone: TimeZone,
         now: DateTime<Utc>,
     ) -> Self {
         let money = |amount: i64| money(&amount, trial.cart.currency.as_str());
-        let row =
-            |name: &str, before, discount| [name.to_owned(), money(before), money(discount), money(before - discount)];
-        let lines =
-            trial.cart.lines.iter().zip(&price.lines).map(|(line, priced)| {
-                row(line.sku.as_ref().unwrap_or(&line.id).as_str(), line.total(), priced.discount)
-            });
-        let verdict = |id: Option<TemplateId>, name: &Option<String>, text| Verdict {
+        let of_applied = price.applied.iter().map(|it| (Some(it.template_id), it.name.as_deref()));
+        let names: HashMap<_, _> =
+            of_applied.chain(price.unusable.iter().map(|it| (it.template_id, it.name.as_deref()))).collect();
+        let name = |id: Option<TemplateId>| {
+            let name = names.get(&id).copied().flatten().unwrap_or_default();
+            format!("{name}{}", if id == Some(DRAFT_ID) { " (draft)" } else { "" })
+        };
+        let row = |name: &str, before, discount, notes| Row {
+            cells: [name.to_owned(), money(before), money(discount), money(before - discount)],
+            notes,
+        };
+        let lines = trial.cart.lines.iter().zip(&price.lines).zip(losers).map(|((line, priced), losers)| {
+            let won = priced
+                .allocations
+                .iter()
+                .map(|share| format!("Won by {}: {} off", name(Some(share.template_id)), money(share.amount)));
+            let lost = losers.iter().take(LOSERS_NAMED).map(|id| format!("Lost by {}", name(Some(*id))));
+            let more = (losers.len() > LOSERS_NAMED)
+                .then(|| format!("Lost by {}", counted((losers.len() - LOSERS_NAMED) as i64, "other offer")));
+            row(
+                line.sku.as_ref().unwrap_or(&line.id).as_str(),
+                line.total(),
+                priced.discount,
+                won.chain(lost).chain(more).collect(),
+            )
+        });
+        let verdict = |id: Option<TemplateId>, text| Verdict {
             template_id: id.filter(|id| *id != DRAFT_ID && is_own(*id)),
-            name: format!(
-                "{}{}",
-                name.as_deref().unwrap_or_default(),
-                if id == Some(DRAFT_ID) { " (draft)" } else { "" }
-            ),
+            name: name(id),
             text,
         };
         let applied = price.applied.iter().map(|applied| {
@@ -56,15 +84,14 @@ impl Priced {
                 applied.next_tier_shortfall.map(|more| format!(" Spend {} more for the next tier.", money(more)));
             verdict(
                 Some(applied.template_id),
-                &applied.name,
                 format!("Takes off {}.{}", money(applied.amount), next.unwrap_or_default()),
             )
         });
         Self {
             when: times::show(trial.at.map_or(now, |at| at.get()), zone),
-            lines: lines.chain([row("Total", price.subtotal, price.discount)]).collect(),
+            lines: lines.chain([row("Total", price.subtotal, price.discount, Vec::new())]).collect(),
             applied: applied.collect(),
-            unusable: price.unusable.iter().map(|it| verdict(it.template_id, &it.name, reason(it, money))).collect(),
+            unusable: price.unusable.iter().map(|it| verdict(it.template_id, reason(it, money, name))).collect(),
         }
     }
 
@@ -73,8 +100,11 @@ impl Priced {
     }
 }
 
-fn reason(unusable: &Unusable, money: impl Fn(i64) -> String) -> String {
+fn reason(unusable: &Unusable, money: impl Fn(i64) -> String, name: impl Fn(Option<TemplateId>) -> String) -> String {
     match (unusable.reason, unusable.shortfall) {
+        (Refusal::NotStackable, _) if unusable.beaten_by.is_some() => {
+            format!("{} applies in its place.", name(unusable.beaten_by))
+        }
         (Refusal::BelowMinSpend, Some(more)) => format!("Spend {} more.", money(more)),
         (Refusal::BelowMinQuantity, Some(more)) => format!("Add {}.", counted(more, "more item")),
         (Refusal::NotEligible, _) => "The order does not have the tags that it asks for.".to_owned(),

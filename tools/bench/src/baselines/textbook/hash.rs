@@ -44,6 +44,7 @@ pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
             sets: None,
             shipping_discount: None,
             stack_group: None,
+            alone_in_group: false,
             exclusive: false,
             priority: Default::default(),
             remind_before_seconds: None,

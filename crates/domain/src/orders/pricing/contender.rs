@@ -1,0 +1,98 @@
+//! A candidate as pricing sees it: the products that it looks at, and its place among the others.
+
+use foldhash::HashMap;
+
+use super::candidate::{Candidate, Issuer, Offer, Origin};
+use super::product_set::ProductSet;
+use super::products::Products;
+use crate::input::ExternalId;
+use crate::offers::terms::{LineKind, SpendOn, Terms};
+
+/// A candidate that the cart as a whole admits, with the products that it looks at.
+pub(super) struct Contender<'a> {
+    /// Its place among the candidates.
+    pub index: usize,
+    pub candidate: &'a Candidate<'a>,
+    pub offer: Offer<'a>,
+    /// Discounts that stack are applied lowest first. No two contenders have the same.
+    pub turn: u32,
+    /// The same for the members of a stack group.
+    pub group: u32,
+    pub own: ProductSet,
+    /// Where a set's `buy` units come from, if not from `own`; and those together with `own`.
+    pub to_buy: Option<Box<(ProductSet, ProductSet)>>,
+    /// The products that count towards its thresholds, if not `own`.
+    pub counted: Option<ProductSet>,
+    /// What its second discount is on, if it has one.
+    pub shipping: Option<ProductSet>,
+}
+
+impl<'a> Contender<'a> {
+    pub fn new(index: usize, candidate: &'a Candidate<'a>, offer: Offer<'a>, products: &mut Products) -> Self {
+        let (terms, issuer) = (&offer.template.terms, Issuer::of(offer.template));
+        let mut own = products.sold_by(issuer, terms.applies_to);
+        let to_buy = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).map(|wanted| {
+            let mut to_buy = own.clone();
+            products.keep_matching(&mut to_buy, wanted);
+            to_buy
+        });
+        terms.line_tags.iter().for_each(|wanted| products.keep_matching(&mut own, wanted));
+        offer.skus.iter().for_each(|skus| products.keep_listed(&mut own, skus));
+        // A discount on shipping is earned by goods.
+        let counts_all_goods = terms.applies_to == LineKind::Shipping || terms.min_spend_on == SpendOn::Cart;
+        Self {
+            index,
+            candidate,
+            offer,
+            turn: 0,
+            group: 0,
+            to_buy: to_buy.map(|to_buy| Box::new((to_buy.clone(), to_buy.with(own.iter())))),
+            counted: counts_all_goods.then(|| products.sold_by(issuer, LineKind::Goods)),
+            shipping: terms.shipping_discount.as_ref().map(|_| products.sold_by(issuer, LineKind::Shipping)),
+            own,
+        }
+    }
+
+    pub fn terms(&self) -> &'a Terms {
+        &self.offer.template.terms
+    }
+
+    pub fn is_coupon(&self) -> bool {
+        matches!(self.candidate.origin, Origin::Named | Origin::Wallet)
+    }
+
+    /// Gives each its turn and its group, and puts them in the order of their issuers, kinds and turns.
+    pub fn line_up(all: &mut [Self]) -> Vec<&Self> {
+        let mut groups = HashMap::with_capacity_and_hasher(all.len(), Default::default());
+        let mut order = Vec::with_capacity(all.len());
+        for (place, contender) in all.iter_mut().enumerate() {
+            let (template, next_group) = (contender.offer.template, groups.len() as u32);
+            contender.group =
+                *groups.entry(template.terms.stack_group.as_ref().map(ExternalId::as_str)).or_insert(next_group);
+            order.push((template.terms.priority.get(), template.created_at, template.id, place));
+        }
+        order.sort_unstable_by(|this, that| {
+            (this.0, this.1, this.2)
+                .cmp(&(that.0, that.1, that.2))
+                .then_with(|| all[this.3].as_coupon().cmp(&all[that.3].as_coupon()))
+        });
+        order.iter().zip(0..).for_each(|((.., place), turn)| all[*place].turn = turn);
+        let mut lined_up = Vec::from_iter(order.iter().map(|(.., place)| &all[*place]));
+        lined_up.sort_by_key(|it| (Issuer::of(it.offer.template), it.terms().applies_to));
+        lined_up
+    }
+
+    fn as_coupon(&self) -> Option<impl Ord + use<'a>> {
+        self.is_coupon().then_some((self.offer.expires_at, self.candidate.code, self.candidate.coupon_id))
+    }
+
+    /// Of offers that give the same, the lowest wins: an automatic one, and then the coupon that expires first.
+    pub fn order_among_equals(&self) -> impl Ord + use<'a> {
+        (self.as_coupon(), self.turn)
+    }
+
+    /// The products of which it may use units.
+    pub fn reach(&self) -> &ProductSet {
+        self.to_buy.as_deref().map_or(&self.own, |(_, either)| either)
+    }
+}

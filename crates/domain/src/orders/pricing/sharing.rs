@@ -1,0 +1,94 @@
+//! One way of sharing the units out among a group's offers: unit by unit, and then in turn.
+
+use std::cmp::Reverse;
+
+use super::benefit::{Benefit, exactly, exactly_off_each};
+use super::bid::Bid;
+use super::contender::Contender;
+use super::products::Products;
+use super::units::{Holder, Part, Run, Units};
+
+/// Their parts must be set apart in this order.
+pub(super) type Winners<'c, 'a> = Vec<(&'c Contender<'a>, Bid<'a>)>;
+
+/// An offer that would give something if it had the group to itself.
+#[derive(Clone, Copy)]
+pub(super) struct Rival<'c, 'a> {
+    pub contender: &'c Contender<'a>,
+    pub benefit: Benefit<'a>,
+    pub worth: i64,
+    pub worth_on_shipping: i64,
+    pub is_within_budget: bool,
+    pub loses_value: bool,
+}
+
+impl<'a> Rival<'_, 'a> {
+    pub fn can_apply_alone(&self) -> bool {
+        self.is_within_budget && !self.loses_value
+    }
+
+    pub fn competes_by_unit(&self) -> bool {
+        matches!(self.benefit, Benefit::EachUnit(_))
+    }
+
+    /// The lowest is the best. An automatic offer wins a tie, which saves the customer's coupon.
+    pub fn precedence(&self) -> impl Ord + use<'a> {
+        (Reverse(self.worth), self.contender.order_among_equals())
+    }
+}
+
+/// Each unit is first held by the offer that would take most off it. The other offers then have their turns, in the order given.
+pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units: &mut Units) -> Winners<'c, 'a> {
+    let held_for = |holder: Holder, part: &Part| match holder {
+        Holder::Best(place) => exactly_off_each(rivals[place].benefit.discount(), part.units, part.cost),
+        Holder::Nobody | Holder::Taken => 0,
+    };
+    let mut by_unit = Vec::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
+    by_unit.sort_by_key(|place| rivals[*place].contender.order_among_equals());
+    for &place in &by_unit {
+        let open = units
+            .of_products(&rivals[place].contender.own)
+            .filter(|(_, run)| run.is_open() && run.holder != Holder::Taken);
+        let is_better = |(at, run): &(usize, &Run)| {
+            held_for(Holder::Best(place), &run.whole(*at)) > held_for(run.holder, &run.whole(*at))
+        };
+        for run in Vec::from_iter(open.filter(is_better).map(|(run, _)| run)) {
+            units.change(run).holder = Holder::Best(place);
+        }
+    }
+
+    let holds_any = |place: &&usize| {
+        units.of_products(&rivals[**place].contender.own).any(|(_, run)| run.holder == Holder::Best(**place))
+    };
+    let with_shipping = by_unit.iter().filter(|place| rivals[**place].worth_on_shipping > 0).filter(holds_any);
+    let mut on_shipping = with_shipping.map(|place| rivals[*place].worth_on_shipping).max().unwrap_or(0);
+    let mut winners = Vec::new();
+    for Rival { contender, .. } in rivals.iter().filter(|rival| !rival.competes_by_unit()) {
+        let gain = |bid: &Bid| {
+            exactly(bid.amount + (bid.worth_on_shipping() - on_shipping).max(0))
+                - bid.parts.iter().map(|part| held_for(units.get(part.run).holder, part)).sum::<i128>()
+        };
+        let displacing = (!by_unit.is_empty()).then(|| contender.bid_alone(products, units));
+        let bids =
+            displacing.into_iter().chain([contender.bid(products, units, |holder| holder == Holder::Nobody)]).flatten();
+        let possible = bids.filter(|bid| contender.is_within_budget(bid) && !contender.would_lose_value(bid));
+        let Some((_, bid)) =
+            possible.map(|bid| (gain(&bid), bid)).filter(|(gain, _)| *gain > 0).max_by_key(|(gain, _)| *gain)
+        else {
+            continue;
+        };
+        for part in &bid.parts {
+            let run = units.set_apart(part);
+            units.change(run).holder = Holder::Taken;
+        }
+        on_shipping = on_shipping.max(bid.worth_on_shipping());
+        winners.push((*contender, bid));
+    }
+    for place in by_unit {
+        let contender = rivals[place].contender;
+        winners.extend(
+            contender.bid(products, units, |holder| holder == Holder::Best(place)).ok().map(|bid| (contender, bid)),
+        );
+    }
+    winners
+}

@@ -1,0 +1,115 @@
+//! Pricing what a quote has gathered: at once, or for a large cart on another thread, in its shop's turn.
+
+use std::borrow::Cow;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use domain::id::TemplateId;
+use domain::input::ExternalId;
+use domain::offers::template::Template;
+use domain::orders::checkout as rules;
+use domain::orders::checkout::Quote;
+use domain::orders::price::Price;
+use foldhash::HashMap;
+use service_kit::Problem;
+use service_kit::groups::{Bounds, GroupWork, Queued};
+
+use super::Quotes;
+use super::gather::Gathered;
+
+/// By [`Gathered::size`]. Less takes a few milliseconds at most, for which a worker's other connections can wait.
+const LARGE: usize = 50_000;
+const LARGE_CARTS_QUEUED_FOR_A_SHOP: usize = 256;
+
+/// Half the cores are left to everybody else.
+pub(super) fn bounds() -> Bounds {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    Bounds { group_size: 1, queue_size: LARGE_CARTS_QUEUED_FOR_A_SHOP, groups_at_once: cores.div_ceil(2) }
+}
+
+pub(super) struct Priced {
+    json: Vec<u8>,
+    /// If a winner is near its limit, every template whose cached counters could then decide.
+    to_count_again: Vec<TemplateId>,
+}
+
+impl Quotes {
+    /// Gives the price as JSON. SQL is asked at most once, and only when a winner is near its limit.
+    pub(super) async fn price(&self, gathered: Gathered) -> Result<Vec<u8>, Problem> {
+        let gathered = Arc::new(gathered);
+        let Priced { json, to_count_again } = self.price_in_turn(gathered.clone(), Vec::new()).await?;
+        if to_count_again.is_empty() {
+            return Ok(json);
+        }
+        let current = self.templates.submit((), to_count_again, None).await??;
+        let counters = |it: &Template| (it.stock, it.issued, it.budget, it.budget_used);
+        let if_moved =
+            |cached: &Template| current.get(&cached.id).filter(|now| counters(now) != counters(cached)).cloned();
+        match Vec::from_iter(gathered.cached_templates().filter_map(if_moved)) {
+            moved if moved.is_empty() => Ok(json),
+            moved => Ok(self.price_in_turn(gathered, moved).await?.json),
+        }
+    }
+
+    async fn price_in_turn(&self, gathered: Arc<Gathered>, moved: Vec<Template>) -> Result<Priced, Problem> {
+        if gathered.size() < LARGE {
+            return price(&gathered, &moved);
+        }
+        let shop_id = gathered.request.cart.lines.first().and_then(|line| line.shop_id.clone());
+        Box::pin(self.large.submit(shop_id, Arc::new((gathered, moved)), None)).await?
+    }
+}
+
+pub(super) struct PriceLargeCart;
+
+impl GroupWork for PriceLargeCart {
+    /// The shop of the cart's first line.
+    type Key = Option<ExternalId>;
+    type Request = Arc<(Arc<Gathered>, Vec<Template>)>;
+    type Outcome = Result<Priced, Problem>;
+
+    async fn serve(&self, _: &Self::Key, group: &[Queued<Self::Request>]) -> Vec<Option<Self::Outcome>> {
+        let requests = Vec::from_iter(group.iter().map(|request| Arc::clone(request)));
+        let price_all = move || requests.iter().map(|request| Some(price(&request.0, &request.1))).collect();
+        tokio::task::spawn_blocking(price_all).await.unwrap_or_default()
+    }
+}
+
+/// `moved` stand in for their cached copies.
+fn price(gathered: &Gathered, moved: &[Template]) -> Result<Priced, Problem> {
+    let Gathered { request, named, now, templates, wallet, .. } = gathered;
+    let mut snapshot = gathered.snapshot.clone();
+    for template in moved.iter().chain(templates.iter()) {
+        snapshot.templates.entry(template.id).or_insert(Cow::Borrowed(template));
+    }
+    let quote = Quote {
+        customer_id: request.customer_id.as_ref().map(ExternalId::as_str),
+        order_id: request.order_id.as_ref().map(ExternalId::as_str),
+        cart: &request.cart,
+        named,
+        wallet: wallet.clone(),
+        automatic: &Vec::from_iter(gathered.automatic()),
+    };
+    let price = rules::quote(quote, snapshot, *now).map_err(|_| Problem::not_found("template"))?;
+    Ok(Priced { json: to_json(&price)?, to_count_again: to_count_again(gathered, &price) })
+}
+
+fn to_count_again(gathered: &Gathered, price: &Price) -> Vec<TemplateId> {
+    let counted = || gathered.cached_templates().filter(|it| it.stock.is_some() || it.budget.is_some());
+    // No discount is more than all of them, so most quotes need not look for each template's own.
+    let mut doubtful = counted().filter(|template| template.is_near_its_limit(price.discount)).peekable();
+    if doubtful.peek().is_none() {
+        return Vec::new();
+    }
+    let amounts: HashMap<TemplateId, i64> = price.applied.iter().map(|it| (it.template_id, it.amount)).collect();
+    let any_is_near = doubtful.any(|it| amounts.get(&it.id).is_some_and(|amount| it.is_near_its_limit(*amount)));
+    counted().filter(|_| any_is_near).map(|template| template.id).collect()
+}
+
+fn to_json(price: &Price) -> Result<Vec<u8>, Problem> {
+    const BYTES_PER_ENTRY: usize = 256;
+    let mut json =
+        Vec::with_capacity(BYTES_PER_ENTRY * (1 + price.lines.len() + price.applied.len() + price.unusable.len()));
+    serde_json::to_writer(&mut json, price).map_err(Problem::internal)?;
+    Ok(json)
+}
