@@ -2,7 +2,9 @@
 
 mod baselines;
 mod bulk;
+mod calendar;
 mod cart;
+mod chart;
 mod checkout;
 mod claims;
 mod discovery;
@@ -41,8 +43,9 @@ struct Arguments {
     /// Lock this file exclusively while timing, and shared while preparing, so that builds under `flock -s` keep away
     #[arg(long, value_name = "FILE")]
     lock: Option<PathBuf>,
-    #[command(flatten)]
-    lookups: lookups::Options,
+    /// Draw the README's charts in this folder
+    #[arg(long, value_name = "FOLDER")]
+    charts: Option<PathBuf>,
     #[command(flatten)]
     orders: orders::Options,
     #[command(flatten)]
@@ -56,6 +59,8 @@ enum Suite {
     Lookups,
     Claims,
     Checkout,
+    /// It needs the real invoices, in the folder that COUPONRY_TEST_DATA names
+    Calendar,
     Orders,
     Events,
     Bulk,
@@ -79,14 +84,21 @@ struct Run {
     rounds: Rounds,
     machine_lock: MachineLock,
     skip_large: bool,
+    charts: Option<PathBuf>,
+}
+
+impl Run {
+    fn draw(&self, file: &str, title: &str, bars: &[(&str, f64)]) -> std::io::Result<()> {
+        self.charts.iter().try_for_each(|folder| std::fs::write(folder.join(file), chart::draw(title, bars)))
+    }
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, lookups, orders, bulk, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, charts, orders, bulk, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
-    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large };
+    let run = Run { rounds, machine_lock: MachineLock::new(lock.as_deref())?, skip_large, charts };
     let by_default = Suite::value_variants().iter().copied().filter(|suite| !matches!(suite, Suite::Shards));
     let suites = if suites.is_empty() { by_default.collect() } else { suites };
     // One thread, so that the load never takes more than one core from what it measures.
@@ -94,7 +106,7 @@ fn main() -> anyhow::Result<()> {
         println!("{}; {rounds}.", machine::describe()?);
         for suite in suites {
             let report = match suite {
-                Suite::Lookups => lookups::measure(&run, &lookups).await?,
+                Suite::Lookups => lookups::measure(&run).await?,
                 Suite::Claims => claims::measure(&run).await?,
                 Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
@@ -104,6 +116,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Footprint => footprint::measure(&run).await?,
                 Suite::Shards => shards::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
+                Suite::Calendar => calendar::measure(&run).await?,
                 Suite::Orders => orders::measure(&run, &orders).await?,
             };
             print!("{report}");

@@ -1,6 +1,5 @@
 //! Quotes on the cluster tier.
 
-mod automatic;
 mod quotes;
 
 use testkit::app::Tier;
@@ -16,7 +15,6 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     run.machine_lock.run_alone("Timing checkout")?;
     let installation = Installation::start(Tier::Cluster, &[]).await?;
     quotes::measure(run.rounds.brief(), &installation, &mut report).await?;
-    automatic::measure(run.rounds.brief(), &installation, &mut report).await?;
     installation.app.verify().await;
     Ok(report)
 }

@@ -1,7 +1,7 @@
 //! Pricing a cart from a full wallet.
 
 use anyhow::ensure;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::CONNECTIONS;
 use crate::installation::Installation;
@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::rounds::Rounds;
 use crate::{cart, templates};
 
-pub const CUSTOMER: &str = "collector";
+const CUSTOMER: &str = "collector";
 const WALLET_COUPONS: usize = 50;
 /// The rest are the shops'.
 const PLATFORM_COUPONS: usize = 10;
@@ -67,16 +67,7 @@ async fn fill_wallet(installation: &Installation) -> anyhow::Result<()> {
 }
 
 async fn quote(installation: &Installation, lines: usize, connections: usize, until: Until) -> anyhow::Result<Sample> {
-    repeat(installation, &json!({"customer_id": CUSTOMER, "cart": cart::of(lines)}), connections, until).await
-}
-
-pub async fn repeat(
-    installation: &Installation,
-    request: &Value,
-    connections: usize,
-    until: Until,
-) -> anyhow::Result<Sample> {
-    let body = request.to_string();
+    let body = json!({"customer_id": CUSTOMER, "cart": cart::of(lines)}).to_string();
     let round = load::run(installation.engine, connections, until, async |connection, _| {
         let post = Post { path: "/v1/quotes", api_key: &installation.checkout_key, idempotency_key: None, body: &body };
         connection.post(post, 200).await.map(drop)

@@ -1,13 +1,10 @@
 //! Template lookups, against nginx, constant bytes and the textbook cache.
 
 mod capacity;
-mod chart;
 mod cold_key;
 mod ids;
 mod rates;
 mod setup;
-
-use std::path::PathBuf;
 
 use setup::Setup;
 
@@ -15,16 +12,7 @@ use crate::Run;
 use crate::machine::Pinned;
 use crate::report::Report;
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Lookups")]
-#[group(id = "lookup_options")]
-pub struct Options {
-    /// Draw the rates for one hot template in this SVG file, as in docs/lookups.svg
-    #[arg(long, value_name = "FILE")]
-    chart: Option<PathBuf>,
-}
-
-pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
+pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     let mut report = Report::new("Lookups");
     run.machine_lock.share("Seeding templates")?;
     let setup = Setup::prepare(if run.skip_large { rates::ZIPF_TEMPLATES } else { capacity::TEMPLATES }).await?;
@@ -33,7 +21,7 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
     let servers = setup.start_servers().await?;
     let pinned = Pinned::to_load_core()?;
     let to_nginx = rates::one_hot_template(run.rounds.brief(), &setup, &servers, &mut report).await?;
-    options.chart.iter().try_for_each(|file| std::fs::write(file, chart::draw(&to_nginx)))?;
+    run.draw("lookups.svg", "Lookups of one template on one core, as a multiple of nginx", &to_nginx)?;
     // While Redis holds little else, so that whatever it gains is the unknown ids' doing.
     rates::unknown_ids(run.rounds.brief(), &setup, &servers, &mut report).await?;
     rates::zipf(run.rounds.brief(), &setup, &servers, &mut report).await?;
