@@ -85,8 +85,9 @@ impl<S: Source> Cache<S> {
     /// Each 256 keys take one pipelined lookup to each Redis node, and one [`Source::load_many`].
     pub async fn get_many(&self, keys: &[S::Key]) -> Result<Vec<Option<Hit<S::Value>>>, Error> {
         let mut found = Vec::with_capacity(keys.len());
-        for batch in keys.chunks(BATCH_KEYS) {
-            found.extend(self.core.read_batch(batch).await?);
+        found.extend(keys.iter().map_while(|key| self.core.read_memory(key)));
+        for batch in keys[found.len()..].chunks(BATCH_KEYS) {
+            found.extend(Box::pin(self.core.read_batch(batch)).await?);
         }
         Ok(found)
     }

@@ -66,9 +66,10 @@ fn api(routes: &mut Routes, catalog: Catalog, limits: Data<RateLimits>) {
         .service(wallet::list_wallet)
         .service(tokens::create_token)
         .configure(checkout::routes);
-    // Routes are tried in order, and the lookup is the one that must be quickest.
+    // Routes are tried in order, and each with an `{id}` costs a regular expression. Lookups and quotes must be quickest.
     routes
         .map(|undescribed| undescribed.service(usual_lookup::UsualLookup { catalog, limits }))
+        .service(scope("/v1/quotes").wrap(from_fn(auth::authenticate)).service(checkout::quote_cart))
         .service(lookup::look_up_template)
         .service(lookup::look_up_templates)
         .service(offers::list_shop_offers)

@@ -132,8 +132,7 @@ async fn an_issuer_may_have_ten_thousand_that_have_not_ended_and_all_are_in_its_
     let first = automatic(&app.admin, json!({"line_tags": {"any": ["absent"]}})).await;
     let columns = "terms, search_name, claimable, automatic, starts_at, ends_at, issued, budget_used, pinned, paused, archived, \
         metadata, version, created_at";
-    let numbers =
-        "WITH RECURSIVE numbers(number) AS (SELECT 1 UNION ALL SELECT number + 1 FROM numbers WHERE number < 9995)";
+    let numbers = numbers_up_to(9995);
     run(
         &app,
         &format!(
@@ -152,6 +151,31 @@ async fn an_issuer_may_have_ten_thousand_that_have_not_ended_and_all_are_in_its_
     app.shop("acme").await.template(json!({"automatic": true})).await;
     app.admin.change_template(&first, "end").await;
     create().await.is(201);
+}
+
+#[tokio::test]
+async fn a_huge_wallet_is_read_by_itself_and_the_coupons_that_expire_first_are_weighed() {
+    let app = App::start(Tier::Embedded).await;
+    let once = automatic(&app.admin, json!({"per_customer_limit": 1, "stack_group": "once"})).await;
+    app.engine.buy("A", "ann", json!({"template_ids": [once]})).await;
+    app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+    let columns = "template_id, customer_id, status, source, was_restored, valid_from, expires_at, version, created_at";
+    let copies = format!("SELECT randomblob(16), {columns} FROM coupons, numbers WHERE source = 'claim'");
+    run(&app, &format!("{} INSERT INTO coupons (id, {columns}) {copies}", numbers_up_to(9000))).await;
+    let soon =
+        app.admin.template(json!({"valid_for_seconds": 3600, "discount": {"type": "amount_off", "amount": 700}})).await;
+    app.engine.coupon(&soon, "ann").await;
+
+    let quote = app.engine.quote("ann", json!({"automatic": true})).await.is(200);
+
+    assert_eq!((&quote["discount"], quote["unusable"].as_array().unwrap().len()), (&json!(700), 999));
+    assert_eq!(app.engine.quote("bob", json!({"automatic": true})).await.is(200)["discount"], 500);
+}
+
+fn numbers_up_to(last: usize) -> String {
+    format!(
+        "WITH RECURSIVE numbers(number) AS (SELECT 1 UNION ALL SELECT number + 1 FROM numbers WHERE number < {last})"
+    )
 }
 
 mod on_the_cluster {

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use smallvec::SmallVec;
+
 /// Splits `amount` in proportion to `weights`, by largest remainder with ties to the earlier one.
 ///
 /// The shares sum to `amount` and none exceeds its weight if `amount` is at most the sum of the weights.
@@ -16,7 +18,7 @@ pub fn split(amount: i64, weights: &[i64]) -> Vec<i64> {
         }
     };
     let mut shares = Vec::with_capacity(weights.len());
-    let mut remainders = Vec::with_capacity(weights.len());
+    let mut remainders = SmallVec::<[_; 32]>::with_capacity(weights.len());
     for (index, (share, remainder)) in weights.iter().map(|weight| divide(*weight)).enumerate() {
         shares.push(share);
         remainders.push((Reverse(remainder), index));

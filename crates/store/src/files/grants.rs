@@ -6,7 +6,7 @@ use db::sql;
 use domain::files::grant::Grant;
 use domain::id::TemplateId;
 use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, DbErr, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use crate::files::tables::waiting_grant::{Column, Entity, Model};

@@ -23,6 +23,7 @@ use domain::input::List;
 use domain::offers::code_text::TypedCode;
 use domain::orders::pricing::MAX_AUTOMATIC_APPLIED;
 pub use lapse::start_sweeping;
+pub use quote::quote_cart;
 use service_kit::Settings;
 use service_kit::http::body::MIB;
 use service_kit::http::openapi::Routes;
@@ -64,7 +65,6 @@ impl Checkout {
 
 pub fn routes(routes: &mut Routes) {
     routes
-        .service(quote::quote_cart)
         .service(hold::hold_coupons)
         .service(confirm::confirm_redemption)
         .service(release::release_redemption)

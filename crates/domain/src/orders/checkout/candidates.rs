@@ -26,6 +26,21 @@ pub(super) struct CodeUse {
     pub uses_the_code: bool,
 }
 
+/// As much of an available coupon as a quote needs.
+#[derive(Clone, Copy)]
+pub struct WalletCoupon {
+    pub id: CouponId,
+    pub template_id: TemplateId,
+    pub valid_from: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+}
+
+impl From<&CouponRecord> for WalletCoupon {
+    fn from(&CouponRecord { id, template_id, valid_from, expires_at, .. }: &CouponRecord) -> Self {
+        Self { id, template_id, valid_from, expires_at }
+    }
+}
+
 pub(super) struct Candidates<'a> {
     pub snapshot: &'a Snapshot<'a>,
     /// Only a quote may have none, and then it names no coupon and no code.
@@ -48,29 +63,32 @@ impl<'a> Candidates<'a> {
     pub fn price(
         &self,
         cart: &Cart,
-        wallet: &[CouponId],
+        wallet: &[WalletCoupon],
         automatic: &[&'a BookEntry],
     ) -> Result<(Price, Vec<CodeUse>), PlanError> {
         let (texts, codes): (Vec<&str>, Vec<_>) = self.judge_codes(cart)?.into_iter().unzip();
         // A code and the coupon that it would use are one candidate, not two rivals.
         let stands_alone = |id: &&CouponId| !codes.iter().flatten().any(|code| code.coupon_id == Some(**id));
-        let of_coupon = |id: &CouponId, origin| -> Result<_, PlanError> {
-            Ok(Candidate { coupon_id: Some(*id), code: None, origin, offer: self.coupon_offer(*id)? })
-        };
 
         let mut candidates =
             Vec::with_capacity(self.named.coupon_ids.len() + codes.len() + wallet.len() + automatic.len());
         for id in self.named.coupon_ids.iter().filter(stands_alone) {
-            candidates.push(of_coupon(id, Origin::Named)?);
+            candidates.push(Candidate {
+                coupon_id: Some(*id),
+                code: None,
+                origin: Origin::Named,
+                offer: self.coupon_offer(*id)?,
+            });
         }
         for (text, judged) in texts.into_iter().zip(&codes) {
             let offer = judged.as_ref().map_or_else(|refusal| Ok(Err(*refusal)), |code| self.code_offer(code))?;
             candidates.push(Candidate { coupon_id: None, code: Some(text), origin: Origin::Named, offer });
         }
-        let wallet =
-            wallet.iter().filter(|id| self.snapshot.coupons.get(id).is_none_or(|it| self.may_use(it.template_id)));
-        for id in wallet.filter(stands_alone).filter(|id| !self.named.coupon_ids.contains(id)) {
-            candidates.push(of_coupon(id, Origin::Wallet)?);
+        for coupon in wallet.iter().filter(|it| self.may_use(it.template_id) && stands_alone(&&it.id)) {
+            // The snapshot's record has had the order's own hold given back.
+            let status = self.snapshot.coupons.get(&coupon.id).map_or(CouponStatus::Available, |it| self.status_of(it));
+            let offer = self.offer_at(status, coupon)?;
+            candidates.push(Candidate { coupon_id: Some(coupon.id), code: None, origin: Origin::Wallet, offer });
         }
         // Likewise an automatic template, and the coupon that it issued for the hold before this one.
         let named_coupons = self.named.coupon_ids.iter().filter_map(|id| self.snapshot.coupons.get(id));
@@ -225,8 +243,12 @@ impl<'a> Candidates<'a> {
     }
 
     fn offer_of(&self, coupon: &CouponRecord) -> Judged<'a, Offer<'a>> {
+        self.offer_at(self.status_of(coupon), &coupon.into())
+    }
+
+    fn offer_at(&self, status: CouponStatus, coupon: &WalletCoupon) -> Judged<'a, Offer<'a>> {
         let template = self.snapshot.template(coupon.template_id)?;
-        match template.admit_spending(self.status_of(coupon), coupon.valid_from, self.now) {
+        match template.admit_spending(status, coupon.valid_from, self.now) {
             Ok(()) => self.offer(template, coupon.expires_at).map(Ok),
             Err(refusal) => Ok(Err((refusal, Some(template)))),
         }

@@ -18,6 +18,7 @@ mod release;
 mod reserve;
 mod snapshot;
 
+pub use candidates::WalletCoupon;
 pub use confirm::plan_confirm;
 pub use error::PlanError;
 pub use hold::{Hold, plan_hold};

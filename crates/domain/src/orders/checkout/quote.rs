@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::candidates::Candidates;
+use super::candidates::{Candidates, WalletCoupon};
 use super::planner::Planner;
 use super::{Context, Named, PlanError, Snapshot};
 use crate::id::CouponId;
@@ -19,7 +19,7 @@ pub struct Quote<'a> {
     pub cart: &'a Cart,
     pub named: &'a Named,
     /// The coupons to pick from, unless the request names its own.
-    pub wallet: Option<Vec<CouponId>>,
+    pub wallet: Option<Vec<WalletCoupon>>,
     /// The automatic templates to consider, besides those that are named. The snapshot's copy of one comes first.
     pub automatic: &'a [&'a BookEntry],
 }
@@ -32,8 +32,14 @@ pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> 
                 && coupon.source != CouponSource::Automatic
                 && coupon.status_at(now) == CouponStatus::Available
         };
-        let freed: Vec<_> = freed.into_iter().filter(|id| !wallet.contains(id)).collect();
-        wallet.extend(freed.into_iter().filter(|id| snapshot.coupons.get(id).is_some_and(is_in_wallet)));
+        let freed = Vec::from_iter(freed.into_iter().filter(|id| wallet.iter().all(|coupon| coupon.id != *id)));
+        wallet.extend(
+            freed
+                .iter()
+                .filter_map(|id| snapshot.coupons.get(id))
+                .filter(|it| is_in_wallet(it))
+                .map(WalletCoupon::from),
+        );
     }
     let Quote { customer_id, named, cart, wallet, automatic, .. } = request;
     let candidates = Candidates { snapshot: &snapshot, customer_id, named, now, is_hold: false, held_before: &[] };

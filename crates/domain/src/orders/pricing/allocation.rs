@@ -1,6 +1,8 @@
 //! Sharing each discount out over the cart's lines, for the ledger and for refunds. Pricing is over by then, so nothing here
 //! changes a total.
 
+use smallvec::SmallVec;
+
 use super::benefit::Benefit;
 use super::product_set::ProductSet;
 use super::products::Products;
@@ -10,7 +12,7 @@ use crate::orders::cart::{Cart, CartLine};
 use crate::orders::split::split;
 
 /// Amounts by the places of lines, in their order.
-pub(super) type Shares = smallvec::SmallVec<[(usize, i64); 2]>;
+pub(super) type Shares = SmallVec<[(usize, i64); 2]>;
 
 /// A discount that has been taken off the units.
 pub(super) struct Award<'a> {
@@ -117,7 +119,7 @@ fn in_proportion(amount: i64, mut weights: Shares) -> Shares {
     if let [(_, only)] = &mut weights[..] {
         *only = amount;
     } else {
-        let shares = split(amount, &Vec::from_iter(weights.iter().map(|(_, weight)| *weight)));
+        let shares = split(amount, &SmallVec::<[i64; 32]>::from_iter(weights.iter().map(|(_, weight)| *weight)));
         weights.iter_mut().zip(shares).for_each(|((_, weight), share)| *weight = share);
     }
     weights

@@ -1,5 +1,7 @@
 //! What an offer gives, once its tier is known.
 
+use smallvec::SmallVec;
+
 use super::units::Part;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::terms::Sets;
@@ -65,7 +67,7 @@ pub(super) fn share_out(discount: SimpleDiscount, parts: &mut [Part]) -> i64 {
         _ if amount == cost => parts.iter_mut().for_each(|part| part.discount = part.cost),
         [only] => only.discount = amount,
         _ => {
-            let shares = split(amount, &Vec::from_iter(parts.iter().map(|part| part.cost)));
+            let shares = split(amount, &SmallVec::<[i64; 32]>::from_iter(parts.iter().map(|part| part.cost)));
             parts.iter_mut().zip(shares).for_each(|(part, share)| part.discount = share);
         }
     }

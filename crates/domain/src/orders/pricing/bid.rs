@@ -166,7 +166,8 @@ impl<'a> Contender<'a> {
         let whole = |(place, run): (usize, &Run)| run.whole(place);
         let parts = match benefit {
             Benefit::EachUnit(discount @ SimpleDiscount::PercentOff { .. }) | Benefit::Together(discount) => {
-                let mut parts: Vec<Part> = usable(&self.own).map(whole).collect();
+                let mut parts = Vec::with_capacity(self.own.len());
+                parts.extend(usable(&self.own).map(whole));
                 share_out(discount, &mut parts);
                 parts
             }

@@ -71,7 +71,8 @@ impl<'a> Contender<'a> {
                 *groups.entry(template.terms.stack_group.as_ref().map(ExternalId::as_str)).or_insert(next_group);
             order.push((template.terms.priority.get(), template.created_at, template.id, place));
         }
-        order.sort_unstable_by(|this, that| {
+        // A book gives its offers newest first, which a stable sort only has to turn round.
+        order.sort_by(|this, that| {
             (this.0, this.1, this.2)
                 .cmp(&(that.0, that.1, that.2))
                 .then_with(|| all[this.3].as_coupon().cmp(&all[that.3].as_coupon()))

@@ -12,6 +12,7 @@ use super::products::Products;
 use super::sharing::{Rival, Winners, share};
 use super::units::Units;
 use crate::Refusal;
+use crate::offers::discount::SimpleDiscount;
 
 /// Of a group's coupons, only those that would give most by themselves are tried beside its automatic offers.
 const COUPONS_COMBINED: usize = 4;
@@ -54,7 +55,7 @@ impl Group<'_> {
             }
         }
 
-        let could_share = rivals.len() > 1 && !are_for_one_whole_run(bids.iter().flatten());
+        let could_share = rivals.len() > 1 && !one_takes_all(bids.iter().flatten());
         let mut best = self.best_with(Origin::Named, &rivals, &mut bids, could_share);
         // The wallet gives way to whatever was named and wins.
         let has_wallet = rivals.iter().any(|rival| rival.contender.candidate.origin == Origin::Wallet);
@@ -84,7 +85,8 @@ impl Group<'_> {
             (Reverse(it.worth), it.contender.is_coupon(), stands_alone(it.contender), it.precedence())
         });
         let mut best = Vec::from_iter(single.and_then(|(rival, bid)| Some((rival.contender, bid.take()?))));
-        if !could_share {
+        let is_automatic = |rival: &Rival| !rival.contender.is_coupon();
+        if !could_share || !rivals.iter().any(is_automatic) {
             return best;
         }
         let combining = rivals.iter().filter(|rival| !stands_alone(rival.contender));
@@ -92,7 +94,7 @@ impl Group<'_> {
         coupons.sort_by_key(|coupon| coupon.precedence());
         let without_any = (origin == Origin::Named).then_some(None);
         for coupon in without_any.into_iter().chain(coupons.into_iter().take(COUPONS_COMBINED).map(Some)) {
-            let automatic = combining.clone().filter(|rival| !rival.contender.is_coupon());
+            let automatic = combining.clone().filter(|rival| is_automatic(rival));
             best = better(best, self.combine(automatic.chain(coupon).copied().collect()));
         }
         best
@@ -167,12 +169,18 @@ impl Group<'_> {
     }
 }
 
-/// Only sets divide a run, so without them it goes whole to one offer.
-fn are_for_one_whole_run<'b, 'a: 'b>(mut bids: impl Iterator<Item = &'b Bid<'a>>) -> bool {
+/// Whether they want the same runs, and whichever is best on one of those is best on all.
+fn one_takes_all<'b, 'a: 'b>(mut bids: impl Iterator<Item = &'b Bid<'a>>) -> bool {
+    let runs = |bid: &'b Bid| bid.parts.iter().map(|part| part.run);
     let mut first = None;
-    let mut is_for_that_run =
-        |bid: &Bid| matches!(&bid.parts[..], [only] if only.run == *first.get_or_insert(only.run));
-    bids.all(|bid| !matches!(bid.benefit, Benefit::InSets(..)) && is_for_that_run(bid))
+    bids.all(|bid| {
+        let is_all_or_nothing = match bid.benefit {
+            Benefit::Together(_) | Benefit::EachUnit(SimpleDiscount::PercentOff { .. }) => true,
+            Benefit::EachUnit(_) => bid.parts.len() == 1,
+            Benefit::InSets(..) => false,
+        };
+        is_all_or_nothing && runs(bid).eq(runs(first.get_or_insert(bid)))
+    })
 }
 
 /// The exclusive offers are decided as one group.

@@ -217,7 +217,8 @@ impl<'a> Pricing<'a> {
     }
 
     fn finish(mut self, cart: &Cart, candidates: &[Candidate]) -> Price {
-        let blank = |line: &CartLine| PricedLine { id: line.id.to_string(), discount: 0, allocations: Vec::new() };
+        let blank =
+            |line: &CartLine| PricedLine { id: line.id.as_str().to_owned(), discount: 0, allocations: Vec::new() };
         let mut lines: Vec<PricedLine> = cart.lines.iter().map(blank).collect();
         let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards);
         for (shares, place) in all_shares.into_iter().zip(self.awarded_to) {

@@ -30,8 +30,10 @@ pub(super) struct Products<'c> {
     lines: Vec<usize>,
     goods: ProductSet,
     shipping: ProductSet,
-    by_shop: Index<'c>,
-    /// These two are made when they are first needed.
+    /// If one shop sells them all, as is usual.
+    only_shop: Option<&'c str>,
+    /// These are made when they are first needed.
+    by_shop: Option<Index<'c>>,
     by_tag: Option<Index<'c>>,
     by_sku: Option<Index<'c>>,
 }
@@ -127,7 +129,12 @@ impl<'c> Products<'c> {
         };
         let (goods, shipping) = (of_kind(LineKind::Goods), of_kind(LineKind::Shipping));
         Self {
-            by_shop: Index::of(&all, |line| line.shop_id.iter()),
+            only_shop: cart
+                .lines
+                .first()
+                .and_then(CartLine::shop)
+                .filter(|shop| all.iter().all(|it| it.line.shop() == Some(shop))),
+            by_shop: None,
             by_tag: None,
             by_sku: None,
             all,
@@ -144,15 +151,16 @@ impl<'c> Products<'c> {
 
     /// The platform has every shop's.
     pub fn sold_by(&mut self, issuer: Issuer, kind: LineKind) -> ProductSet {
-        let of_kind = if kind == LineKind::Goods { &self.goods } else { &self.shipping };
+        let mut products = if kind == LineKind::Goods { &self.goods } else { &self.shipping }.clone();
         match issuer {
-            Issuer::Platform => of_kind.clone(),
+            Issuer::Platform => {}
+            Issuer::Shop(shop) if self.only_shop == Some(shop) => {}
             Issuer::Shop(shop) => {
-                let mut products = self.by_shop.with_any([shop]);
-                products.keep_only(of_kind);
-                products
+                let by_shop = self.by_shop.get_or_insert_with(|| Index::of(&self.all, |line| line.shop_id.iter()));
+                products.keep_only(&by_shop.with_any([shop]));
             }
         }
+        products
     }
 
     pub fn keep_matching(&mut self, products: &mut ProductSet, wanted: &TagMatch) {

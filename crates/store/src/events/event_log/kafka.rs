@@ -1,7 +1,7 @@
 //! Kafka's position in the log.
 
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
 use super::Mark;
 use crate::events::tables::event_log::{Column, Entity, Model};

@@ -17,7 +17,7 @@ use crate::files::tables::code_import_chunk as chunk;
 use crate::offers::codes::texts;
 use crate::offers::codes::texts::NewCode;
 use crate::offers::templates;
-use crate::{Error, Reader, Result, Txn};
+use crate::{Error, Result, Txn};
 
 const CHUNKS_DELETED_AT_ONCE: u64 = 50;
 

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::offers::tables::code_batch::{Column, Entity};
 use crate::platform::jobs::Kind;
-use crate::{Reader, Result, Txn};
+use crate::{Result, Txn};
 
 /// Its subject is the batch.
 pub const JOB: Kind = Kind("generate_codes");

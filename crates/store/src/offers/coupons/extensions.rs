@@ -17,7 +17,7 @@ use crate::offers::tables::coupon_extension::{Column, Entity, Model};
 use crate::offers::{announce, templates};
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
-use crate::{Reader, Result, Txn};
+use crate::{Result, Txn};
 
 /// Its subject is the template.
 pub const JOB: Kind = Kind("extend_coupons");

@@ -36,16 +36,20 @@ pub async fn wallet(
 
 /// The coupons that exist at this time and, if a status is given, that `CouponRecord::status_at` gives it.
 pub(crate) fn select(status: Option<CouponStatus>, now: DateTime<Utc>) -> Select<Entity> {
+    Entity::find().filter(having(status, now))
+}
+
+pub(crate) fn having(status: Option<CouponStatus>, now: DateTime<Utc>) -> Condition {
     let lapsed = Column::HeldUntil.lte(now);
     let unheld: Expr =
         Expr::case(lapsed, Column::StatusAfterHold.into_expr()).finally(Column::Status.into_expr()).into();
     let is = |status: CouponStatus| Condition::all().add(unheld.clone().eq(status.as_ref()));
-    Entity::find().filter(match status {
+    match status {
         None => Condition::all().add(unheld.clone().ne(AfterHold::Void.as_ref())),
         Some(CouponStatus::Available) => is(CouponStatus::Available).add(Column::ExpiresAt.gt(now)),
         Some(CouponStatus::Expired) => is(CouponStatus::Available).add(Column::ExpiresAt.lte(now)),
         Some(status) => is(status),
-    })
+    }
 }
 
 pub(crate) fn from_row(row: Model) -> Result<CouponRecord> {
@@ -97,7 +101,11 @@ pub(crate) fn select_owned(sql: &impl Reader, customers: Vec<String>, template_i
 }
 
 pub(crate) fn counting_against_limit(coupons: Select<Entity>) -> Select<Entity> {
-    coupons.filter(Column::Status.is_not_in([CouponStatus::Revoked.as_ref(), CouponStatus::Refunded.as_ref()]))
+    coupons.filter(counts_against_limit())
+}
+
+pub(crate) fn counts_against_limit() -> Expr {
+    Column::Status.is_not_in([CouponStatus::Revoked.as_ref(), CouponStatus::Refunded.as_ref()])
 }
 
 /// Gives locked coupons to another customer, under a new version.

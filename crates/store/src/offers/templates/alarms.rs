@@ -6,7 +6,7 @@ use db::sql;
 use domain::id::TemplateId;
 use domain::offers::template::Template;
 use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 
 use crate::offers::announce;
 use crate::offers::tables::template_alarm::{Column, Entity, Model};

@@ -26,10 +26,10 @@ pub(super) struct CodeCoupons {
 }
 
 #[derive(Deserialize, FromQueryResult)]
-pub(super) struct Count {
-    pub customer_id: String,
-    pub template_id: Uuid,
-    pub coupons: i64,
+struct Count {
+    customer_id: String,
+    template_id: Uuid,
+    coupons: i64,
 }
 
 /// How many coupons of each of the templates count against each of the customers' limits, where any do.

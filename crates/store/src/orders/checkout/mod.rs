@@ -15,6 +15,7 @@ mod load;
 mod lock;
 mod planned;
 mod quote;
+mod quoted_customers;
 mod use_keys;
 
 pub use apply::apply;
@@ -23,7 +24,8 @@ pub use lapsed::{HELD, LapsedHold, first_lapse_at, lapsed_holds, lapsed_holds_in
 pub use load::{Loaded, load};
 pub use lock::WhenBusy;
 pub use planned::Planned;
-pub use quote::{CustomerFacts, CustomerQuery, coupons_to_quote, customers_to_quote, hold_to_quote, load_for_codes};
+pub use quote::{coupons_to_quote, hold_to_quote, load_for_codes};
+pub use quoted_customers::{CustomerFacts, CustomerQuery, customers_to_quote};
 
 /// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
 /// 64 for each connection that it allows.

@@ -1,82 +1,21 @@
 //! What a quote reads. It takes no lock.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use db::sql;
 use db::sql::Reads;
-use domain::id::{CouponId, TemplateId};
-use domain::offers::coupon::{CouponRecord, CouponStatus};
+use domain::id::CouponId;
+use domain::offers::coupon::CouponRecord;
 use domain::orders::checkout::Snapshot;
 use domain::orders::redemption::RedemptionStatus;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::code_coupons::{CodeCoupons, Count, select_counts};
+use super::code_coupons::CodeCoupons;
 use super::{KeyQuery, OrderKeys, WantedRedemption, find_keys, load};
 use crate::offers::tables::coupon::{Column, Entity, Model};
 use crate::offers::tables::template;
 use crate::offers::{coupons, templates};
 use crate::{Database, Result};
-
-/// A quote weighs this many of a wallet's available coupons, those that expire first.
-const MAX_WALLET_COUPONS: usize = 1000;
-/// Wallets that have more than this together are read one by one.
-const MAX_COUPONS_READ_TOGETHER: usize = 8192;
-
-/// What a quote must know of its customer.
-pub struct CustomerQuery {
-    pub customer_id: String,
-    pub wants_wallet: bool,
-    /// Automatic templates with a limit for each customer.
-    pub limited: Vec<TemplateId>,
-}
-
-pub struct CustomerFacts {
-    /// The available coupons.
-    pub wallet: Vec<CouponRecord>,
-    /// How many coupons count against each of the limits.
-    pub owned: Vec<(TemplateId, i64)>,
-}
-
-/// One answer for each query, from one statement.
-pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Result<Vec<CustomerFacts>> {
-    let customers = |is_wanted: fn(&CustomerQuery) -> bool| {
-        sql::nonempty(queries.iter().filter(|query| is_wanted(query)).map(|query| query.customer_id.clone()))
-    };
-    let available = || coupons::select(Some(CouponStatus::Available), db.now());
-    let of_all =
-        |ids| available().filter(sql::any_of(db, Column::CustomerId, ids)).limit(MAX_COUPONS_READ_TOGETHER as u64);
-    let limited = sql::distinct(queries.iter().flat_map(|query| query.limited.iter().copied()));
-    let mut reads = Reads::default();
-    let rows = reads.add(customers(|query| query.wants_wallet).map(of_all));
-    let counts = reads.add(customers(|query| !query.limited.is_empty()).map(|ids| select_counts(db, ids, limited)));
-    let results = reads.run(db).await?;
-
-    let (rows, counts): (Vec<Model>, Vec<Count>) = (results.rows(rows)?, results.rows(counts)?);
-    let is_cut_short = rows.len() == MAX_COUPONS_READ_TOGETHER;
-    let mut wallets: HashMap<&str, Vec<&Model>> = HashMap::new();
-    rows.iter().for_each(|row| wallets.entry(&row.customer_id).or_default().push(row));
-    let counts: HashMap<_, _> =
-        counts.iter().map(|count| ((&*count.customer_id, count.template_id), count.coupons)).collect();
-    let mut all = Vec::with_capacity(queries.len());
-    for CustomerQuery { customer_id, wants_wallet, limited } in queries {
-        let mut rows: Vec<Model> = match wallets.get(&**customer_id) {
-            _ if !wants_wallet => Vec::new(),
-            _ if is_cut_short => {
-                let own = available().filter(Column::CustomerId.eq(customer_id));
-                let first =
-                    own.order_by_asc(Column::ExpiresAt).order_by_asc(Column::Id).limit(MAX_WALLET_COUPONS as u64);
-                sql::by_key(db, first).await?
-            }
-            rows => rows.into_iter().flatten().copied().cloned().collect(),
-        };
-        rows.sort_unstable_by_key(|row| (row.expires_at, row.id));
-        let wallet = rows.into_iter().take(MAX_WALLET_COUPONS).map(coupons::from_row).collect::<Result<_>>()?;
-        let owned = limited.iter().map(|id| (*id, counts.get(&(&**customer_id, id.0)).copied().unwrap_or(0))).collect();
-        all.push(CustomerFacts { wallet, owned });
-    }
-    Ok(all)
-}
 
 /// Those of the coupons that are the customer's.
 pub async fn coupons_to_quote(db: &Database, customer_id: &str, ids: &[CouponId]) -> Result<Vec<CouponRecord>> {

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use catalog::Templates;
 use chrono::{DateTime, Utc};
-use domain::id::CouponId;
 use domain::input::ExternalId;
 use domain::offers::book::{Book, BookEntry};
 use domain::offers::template::Template;
-use domain::orders::checkout::{Named, Snapshot};
+use domain::orders::checkout::{Named, Snapshot, WalletCoupon};
 use service_kit::Problem;
 use store::offers::codes::typed;
 use store::orders::checkout;
@@ -27,7 +26,7 @@ pub(super) struct Gathered {
     pub snapshot: Snapshot<'static>,
     /// From the cache: those of the coupons and the codes, and those that are named.
     pub templates: Templates,
-    pub wallet: Option<Vec<CouponId>>,
+    pub wallet: Option<Vec<WalletCoupon>>,
     /// Each book, with the places of its entries that could apply.
     books: Vec<(Arc<Book>, Vec<usize>)>,
 }
@@ -39,7 +38,8 @@ impl Gathered {
 
     /// A bound on the work of pricing: each candidate looks at each run of units, and each offer of sets can divide two.
     pub fn size(&self) -> usize {
-        let candidates = self.cached_templates().count() + self.snapshot.coupons.len();
+        let candidates =
+            self.cached_templates().count() + self.wallet.as_ref().map_or(0, Vec::len) + self.snapshot.coupons.len();
         let of_sets = self.cached_templates().filter(|template| template.terms.sets.is_some()).count();
         candidates * (self.request.cart.lines.len() + 2 * of_sets)
     }
@@ -94,8 +94,12 @@ impl Checkout {
         if let Some(customer_id) = gathered.request.customer_id.clone() {
             self.add_customer(&customer_id, gathered).await?;
         }
-        let Gathered { snapshot, named, .. } = gathered;
-        let of_coupons = snapshot.coupons.values().map(|coupon| coupon.template_id);
+        let Gathered { snapshot, named, wallet, .. } = gathered;
+        let of_coupons = snapshot
+            .coupons
+            .values()
+            .map(|coupon| coupon.template_id)
+            .chain(wallet.iter().flatten().map(|coupon| coupon.template_id));
         let ids = of_coupons.chain(snapshot.templates.keys().copied()).chain(named.template_ids.iter().copied());
         gathered.templates = self.catalog.templates_of(Vec::from_iter(ids)).await?;
         gathered.now = self.db.now();
@@ -114,18 +118,16 @@ impl Checkout {
             snapshot.codes.extend(found.records.into_iter().map(|code| (code.id, code)));
             snapshot.codes_elsewhere.extend(found.elsewhere);
         }
-        let mut coupons = match named.coupon_ids.is_empty() {
-            true => Vec::new(),
-            false => checkout::coupons_to_quote(&self.db, customer_id, &named.coupon_ids).await?,
-        };
+        if !named.coupon_ids.is_empty() {
+            let coupons = checkout::coupons_to_quote(&self.db, customer_id, &named.coupon_ids).await?;
+            snapshot.coupons.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
+        }
         if wants_wallet || !limited.is_empty() {
-            let query = CustomerQuery { customer_id: customer_id.to_owned(), wants_wallet, limited };
+            let query = CustomerQuery { customer_id: customer_id.to_owned(), limited };
             let facts = self.quotes.customers.submit((), query, None).await??;
             snapshot.owned.extend(facts.owned.into_iter().map(|(id, owned)| ((customer_id.to_owned(), id), owned)));
-            gathered.wallet = wants_wallet.then(|| facts.wallet.iter().map(|coupon| coupon.id).collect());
-            coupons.extend(facts.wallet);
+            gathered.wallet = wants_wallet.then_some(facts.wallet);
         }
-        snapshot.coupons.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
         if !named.codes.is_empty() {
             checkout::load_for_codes(&self.db, customer_id, snapshot).await?;
         }

@@ -72,7 +72,7 @@ impl Quotes {
         ),
     ),
 )]
-#[post("/quotes")]
+#[post("")]
 pub async fn quote_cart(
     caller: OrderAccess,
     request: HttpRequest,

@@ -1,0 +1,96 @@
+//! What quotes must know of their customers, for many quotes at once.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, Utc};
+use db::sql;
+use domain::id::TemplateId;
+use domain::offers::coupon::CouponStatus;
+use domain::orders::checkout::WalletCoupon;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use uuid::Uuid;
+
+use super::code_coupons::select_counts;
+use crate::offers::coupons;
+use crate::offers::tables::coupon::{Column, Entity};
+use crate::{Database, Result};
+
+/// A quote weighs this many of a wallet's available coupons, those that expire first.
+const MAX_WALLET_COUPONS: usize = 1000;
+/// Customers who have more than this together are read one by one.
+const MAX_COUPONS_READ_TOGETHER: usize = 8192;
+
+pub struct CustomerQuery {
+    pub customer_id: String,
+    /// Automatic templates with a limit for each customer.
+    pub limited: Vec<TemplateId>,
+}
+
+pub struct CustomerFacts {
+    pub wallet: Vec<WalletCoupon>,
+    /// How many coupons count against each of the limits.
+    pub owned: Vec<(TemplateId, i64)>,
+}
+
+/// The columns of [`with_columns`].
+type Row = (String, Uuid, Uuid, DateTime<Utc>, DateTime<Utc>, bool, bool);
+
+/// One answer for each query, from one statement.
+pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Result<Vec<CustomerFacts>> {
+    let customers = sql::distinct(queries.iter().map(|query| query.customer_id.clone()));
+    let limited = sql::nonempty(queries.iter().flat_map(|query| query.limited.iter().copied()));
+    let available = coupons::having(Some(CouponStatus::Available), db.now());
+    let counted = limited.map(|ids| sql::any_id(db, Column::TemplateId, ids).and(coupons::counts_against_limit()));
+    let theirs = Entity::find().filter(sql::any_of(db, Column::CustomerId, customers));
+    let wanted = theirs.filter(Condition::any().add(available.clone()).add_option(counted));
+    let rows: Vec<Row> =
+        sql::tuples_by_key(db, with_columns(wanted, available).limit(MAX_COUPONS_READ_TOGETHER as u64)).await?;
+    if rows.len() == MAX_COUPONS_READ_TOGETHER {
+        let mut all = Vec::with_capacity(queries.len());
+        for query in queries {
+            all.push(read_alone(db, query).await?);
+        }
+        return Ok(all);
+    }
+
+    let mut by_customer: HashMap<&str, Vec<&Row>> = HashMap::with_capacity(queries.len());
+    rows.iter().for_each(|row| by_customer.entry(&row.0).or_default().push(row));
+    let facts = |CustomerQuery { customer_id, limited }: &CustomerQuery| {
+        let own = || by_customer.get(&**customer_id).into_iter().flatten().copied();
+        let count =
+            |id: TemplateId| own().filter(|(_, _, template_id, .., counts)| *counts && *template_id == id.0).count();
+        CustomerFacts {
+            wallet: wallet_among(own()),
+            owned: limited.iter().map(|id| (*id, count(*id) as i64)).collect(),
+        }
+    };
+    Ok(queries.iter().copied().map(facts).collect())
+}
+
+async fn read_alone(db: &Database, CustomerQuery { customer_id, limited }: &CustomerQuery) -> Result<CustomerFacts> {
+    let available = coupons::having(Some(CouponStatus::Available), db.now());
+    let own = Entity::find().filter(Column::CustomerId.eq(customer_id)).filter(available.clone());
+    let first = own.order_by_asc(Column::ExpiresAt).order_by_asc(Column::Id).limit(MAX_WALLET_COUPONS as u64);
+    let rows: Vec<Row> = sql::tuples_by_key(db, with_columns(first, available)).await?;
+    let counts: Vec<(String, Uuid, i64)> =
+        sql::tuples_by_key(db, select_counts(db, vec![customer_id.clone()], limited.clone())).await?;
+    let count =
+        |id: TemplateId| counts.iter().find(|(_, template_id, _)| *template_id == id.0).map_or(0, |(.., count)| *count);
+    Ok(CustomerFacts { wallet: wallet_among(rows.iter()), owned: limited.iter().map(|id| (*id, count(*id))).collect() })
+}
+
+fn with_columns(coupons: Select<Entity>, available: Condition) -> Select<Entity> {
+    let columns = [Column::CustomerId, Column::Id, Column::TemplateId, Column::ValidFrom, Column::ExpiresAt];
+    coupons.select_only().columns(columns).expr(Expr::from(available)).expr(coupons::counts_against_limit())
+}
+
+fn wallet_among<'r>(rows: impl Iterator<Item = &'r Row>) -> Vec<WalletCoupon> {
+    let if_available = |&(_, id, template_id, valid_from, expires_at, is_available, _): &Row| {
+        is_available.then(|| WalletCoupon { id: id.into(), template_id: template_id.into(), valid_from, expires_at })
+    };
+    let mut wallet = Vec::from_iter(rows.filter_map(if_available));
+    wallet.sort_unstable_by_key(|coupon| (coupon.expires_at, coupon.id));
+    wallet.truncate(MAX_WALLET_COUPONS);
+    wallet
+}
