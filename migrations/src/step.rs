@@ -46,8 +46,9 @@ impl Step {
         match self.kind {
             Kind::Statements => txn.execute_unprepared(&sql).await.map(drop),
             Kind::Index(name) => {
-                let create = sql.replace("{concurrently}", "");
-                txn.execute_unprepared(&format!("DROP INDEX IF EXISTS {name}; {create}")).await.map(drop)
+                // Apart, because Citus sends a statement's whole text to its workers, which take only one at a time.
+                txn.execute_unprepared(&format!("DROP INDEX IF EXISTS {name}")).await?;
+                txn.execute_unprepared(&sql.replace("{concurrently}", "")).await.map(drop)
             }
             Kind::Batches => {
                 let batch = |after: Uuid| Statement::from_sql_and_values(backend, &sql, [after.into()]);
