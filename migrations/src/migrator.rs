@@ -49,11 +49,15 @@ impl Migrator<'_> {
         let txn = self.begin_turn().await?;
         progress::prepare_table(&txn).await?;
         let Progress { left, .. } = Progress::read(&txn, self.steps).await?;
+        let needs_guard = !left.is_empty() && txn.get_database_backend() == DbBackend::Postgres;
+        if needs_guard {
+            txn.execute_unprepared(include_str!("refusal.sql")).await?;
+        }
         for step in &left {
             step.run(&txn).await?;
             progress::record(&txn, *step, self.unix_seconds).await?;
         }
-        if !left.is_empty() && txn.get_database_backend() == DbBackend::Postgres {
+        if needs_guard {
             let guard = include_str!("refuse_earlier_versions.sql")
                 .replace("{setting}", SCHEMA_SETTING)
                 .replace("{steps}", &self.steps.len().to_string())

@@ -1,13 +1,5 @@
 -- Each session of Couponry turns enable_seqscan off, and from version 0.3.0 on says how many steps its schema has. Any other
 -- client, such as psql or pg_restore, writes as before. The condition is all that a statement pays for.
-CREATE OR REPLACE FUNCTION refuse_earlier_version() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    RAISE read_only_sql_transaction USING
-        MESSAGE = 'a later version of Couponry has migrated this database; stop this process',
-        HINT = 'A client that is not Couponry must turn enable_seqscan on.';
-END
-$$;
-
 DO $$
 DECLARE
     guarded regclass;
