@@ -54,12 +54,17 @@ impl Postgres {
     }
 }
 
+/// It does not wait. `DROP DATABASE` waits for every connection that is signing in, and one of those may need this thread.
 impl Drop for Postgres {
     fn drop(&mut self) {
         let drop_database = format!("DROP DATABASE {} WITH (FORCE)", self.name);
         for server_url in &self.server_urls {
+            let mut psql = Command::new("psql");
+            psql.args([server_url, "-qc", &drop_database]).stdout(Stdio::null()).stderr(Stdio::null());
             // A database that stays behind only takes up room.
-            let _ = Command::new("psql").args([server_url, "-qc", &drop_database]).stderr(Stdio::null()).status();
+            if let Ok(mut running) = psql.spawn() {
+                std::thread::spawn(move || running.wait());
+            }
         }
     }
 }
@@ -80,7 +85,7 @@ pub(super) fn with_database(server_url: &str, name: &str) -> String {
 
 pub async fn connect(url: &str) -> DatabaseConnection {
     let mut options = ConnectOptions::new(url);
-    options.sqlx_logging(false).max_connections(4).set_application_name("testkit");
+    options.sqlx_logging(false).max_connections(4);
     Database::connect(options).await.expect("the database answers")
 }
 
