@@ -13,12 +13,15 @@ use store::events::event_log;
 use store::events::webhooks::rounds::Results;
 use store::events::webhooks::{WebhookRecord, rounds};
 use store::{Database, Txn};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use crate::sender::Sender;
 
 const DELIVERIES_AT_ONCE: usize = 64;
+/// However many other receivers hang.
+const DELIVERIES_ASSURED: usize = 4;
 /// The rest are kept for new events.
 const RETRIES_AT_ONCE: usize = DELIVERIES_AT_ONCE / 2;
 const EVENTS_PER_READ: usize = 2000;
@@ -26,7 +29,7 @@ const RETRIES_PER_READ: usize = 1000;
 /// With this many failed events waiting, no new one is tried.
 const MAX_RETRIES: u64 = 100_000;
 const RECORD_EVERY: Duration = Duration::from_secs(2);
-/// How long the last deliveries are waited for, before more events are read.
+/// How long the last deliveries are waited for, before more events are read. It doubles while nothing happens.
 const WAIT_FOR_THE_LAST: Duration = Duration::from_millis(250);
 /// After this long, a round makes way if other webhooks are waiting for one.
 const FAIR_TIME: Duration = Duration::from_secs(5);
@@ -63,12 +66,13 @@ pub struct Round<'a> {
     deliveries: JoinSet<Delivery>,
     under_way: BTreeMap<EventCursor, UnderWay>,
     results: Results,
+    wait_for_the_last: Duration,
 }
 
 impl<'a> Round<'a> {
     pub fn new(db: &'a Database, sender: &'a Sender, patience: TimeDelta, webhook: WebhookRecord) -> Self {
         let (deliveries, under_way, results) = Default::default();
-        Self { db, sender, patience, webhook, deliveries, under_way, results }
+        Self { db, sender, patience, webhook, deliveries, under_way, results, wait_for_the_last: WAIT_FOR_THE_LAST }
     }
 
     /// Gives the time of the next round, unless that is left to the next event. If a round is cut short, what it has not
@@ -134,20 +138,22 @@ impl<'a> Round<'a> {
     async fn send(&mut self, due: &mut Due) {
         let (target, mut deadline) = (Arc::new(self.webhook.clone()), Instant::now() + RECORD_EVERY);
         loop {
-            while let Some(Pending { place, event, earlier }) = self.next_to_begin(due) {
+            while let Some((Pending { place, event, earlier }, shared_place)) = self.next_to_begin(due) {
+                self.wait_for_the_last = WAIT_FOR_THE_LAST;
                 self.under_way.insert(place, if earlier.is_some() { UnderWay::Retry } else { UnderWay::New });
                 let (sender, target) = (self.sender.clone(), target.clone());
                 self.deliveries.spawn(async move {
                     let (attempt, retry_after) = sender.send(&target, &event).await;
+                    drop(shared_place);
                     Delivery { place, earlier, attempt, retry_after }
                 });
             }
             if due.new.is_empty() && due.retries.is_empty() {
-                deadline = deadline.min(Instant::now() + WAIT_FOR_THE_LAST);
+                deadline = deadline.min(Instant::now() + self.wait_for_the_last);
             }
             match timeout_at(deadline, self.deliveries.join_next()).await {
                 Ok(Some(Ok(delivery))) => self.note(delivery, target.health.is_down()),
-                _ => return,
+                _ => return self.wait_for_the_last = (2 * self.wait_for_the_last).min(RECORD_EVERY),
             }
             if Instant::now() >= deadline {
                 return;
@@ -155,12 +161,14 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn next_to_begin(&self, due: &mut Due) -> Option<Pending> {
+    fn next_to_begin(&self, due: &mut Due) -> Option<(Pending, Option<OwnedSemaphorePermit>)> {
         if self.under_way.len() >= DELIVERIES_AT_ONCE || self.webhook.health.calls_for_a_stop(self.db.now()) {
             return None;
         }
+        let shared_place =
+            if self.under_way.len() < DELIVERIES_ASSURED { None } else { Some(self.sender.take_shared_place()?) };
         let may_retry = self.under_way.values().filter(|it| **it == UnderWay::Retry).count() < RETRIES_AT_ONCE;
-        due.retries.pop_front_if(|_| may_retry).or_else(|| due.new.pop_front())
+        due.retries.pop_front_if(|_| may_retry).or_else(|| due.new.pop_front()).map(|pending| (pending, shared_place))
     }
 
     fn note(&mut self, mut delivery: Delivery, was_down: bool) {

@@ -1,6 +1,7 @@
 //! One attempt at one event.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -11,11 +12,14 @@ use reqwest::{Client, Response, redirect};
 use service_kit::settings::WebhookSettings;
 use store::Clock;
 use store::events::webhooks::WebhookRecord;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::addresses::Guard;
 use crate::signing::signed;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// How many deliveries all the webhooks may have under way, beyond the few that each is sure of.
+const SHARED_DELIVERIES: usize = 2048;
 const REPLY_BYTES_KEPT: usize = 300;
 
 #[derive(Clone)]
@@ -23,6 +27,7 @@ pub struct Sender {
     client: Client,
     guard: Guard,
     clock: Clock,
+    shared_deliveries: Arc<Semaphore>,
 }
 
 impl Sender {
@@ -34,7 +39,12 @@ impl Sender {
             client: guarded.timeout(TIMEOUT).user_agent(concat!("Couponry/", env!("CARGO_PKG_VERSION"))).build()?,
             guard,
             clock,
+            shared_deliveries: Arc::new(Semaphore::new(SHARED_DELIVERIES)),
         })
+    }
+
+    pub(crate) fn take_shared_place(&self) -> Option<OwnedSemaphorePermit> {
+        self.shared_deliveries.clone().try_acquire_owned().ok()
     }
 
     /// Gives the URL in its usual form. The error completes a sentence about it.

@@ -7,7 +7,8 @@ use store::{Error, ShopScope};
 use tokio::sync::Semaphore;
 use webhooks::{Round, Sender};
 
-const ROUNDS_AT_ONCE: usize = 64;
+/// A receiver that hangs keeps its round for the 15 seconds of a delivery, so there is room for many such.
+const ROUNDS_AT_ONCE: usize = 512;
 
 pub struct DeliverWebhooks {
     sender: Sender,
