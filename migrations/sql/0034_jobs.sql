@@ -37,7 +37,6 @@ FROM (
     SELECT id AS subject, 'advance_distributions' AS kind, shop_id FROM distributions WHERE due_at IS NOT NULL
     UNION ALL SELECT id, 'run_forecasts', shop_id FROM forecasts WHERE status = 'running'
     UNION ALL SELECT id, 'deliver_webhooks', shop_id FROM webhooks WHERE disabled_because IS NULL
-    UNION ALL SELECT id, 'erase_customers', NULL FROM erasures WHERE due_at IS NOT NULL
     UNION ALL SELECT batch.id, 'generate_codes', shop_id
         FROM code_batches AS batch JOIN templates ON templates.id = template_id WHERE generated < requested
     UNION ALL SELECT code_id, 'revoke_coupons_of_codes', shop_id
@@ -56,5 +55,6 @@ ALTER TABLE forecasts DROP COLUMN free_at;
 ALTER TABLE forecasts DROP COLUMN attempts;
 DROP INDEX erasures_due;
 ALTER TABLE erasures DROP COLUMN due_at;
+CREATE INDEX erasures_unfinished ON erasures (id) WHERE finished_at IS NULL;
 DROP INDEX template_alarms_due;
 DROP INDEX code_revocations_unfinished;

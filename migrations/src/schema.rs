@@ -60,4 +60,9 @@ pub const STEPS: &[Step] = &[
     step!("0033_current_orders", Statements, for postgres),
     step!("0034_jobs", Statements),
     step!("0035_count_listed_skus", Statements),
+    step!("0036_uses_without_coupons", Statements),
+    step!("0037_count_allocations", Statements),
+    step!("0038_ended_holds", Statements),
+    step!("0039_drop_key_of_uses", Statements, for postgres),
+    step!("0040_drop_key_of_coupons", Statements, for postgres),
 ];

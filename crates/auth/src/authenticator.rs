@@ -9,11 +9,13 @@ use actix_web::http::{StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest};
+use domain::identity::key::Key;
 use domain::input::ExternalId;
 use moka::future::Cache;
+use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::{Host, Problem};
 use store::Database;
-use tokio::sync::Semaphore;
+use store::identity::keys;
 
 use crate::Caller;
 use crate::customer_sessions::{CustomerSessions, is_session_token};
@@ -25,20 +27,19 @@ use crate::tokens::{Tokens, is_token};
 /// Counted from before the read, so a revoked or expired key works for this long at most, even if the database is slow or down.
 const KEY_TRUSTED_FOR: Duration = Duration::from_secs(1);
 const MAX_CACHED_KEYS: u64 = 100_000;
-/// Made-up keys each cost a read. They get few connections, and never those of keys that have worked before.
-const MAX_READS_OF_NEW_KEYS: usize = 2;
-const NEW_KEY_WAIT: Duration = Duration::from_secs(2);
+const READS: Bounds = Bounds { group_size: 1024, queue_size: 16_384, groups_at_once: 2 };
 
 #[derive(Clone)]
 struct CheckedKey {
-    caller: Option<Arc<Caller>>,
+    caller: Arc<Caller>,
     read_at: Instant,
 }
 
 pub struct Authenticator {
     db: Database,
+    /// Only those that work, so that made-up ones push none out.
     keys: Cache<[u8; 32], CheckedKey>,
-    reads_of_new_keys: Semaphore,
+    reads: Groups<ReadKeys>,
     uses: KeyUses,
     tokens: Tokens,
     sessions: Sessions,
@@ -57,12 +58,12 @@ impl Authenticator {
         let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
         Self {
             tokens: Tokens::new(db.clone()),
-            sessions: Sessions::new(db.clone(), uses.clone()),
+            sessions: Sessions::new(db.for_the_public(), uses.clone()),
             customer_sessions: CustomerSessions::new(&db),
+            reads: Groups::new(ReadKeys(db.clone()), READS),
             db,
             keys,
             uses,
-            reads_of_new_keys: Semaphore::new(MAX_READS_OF_NEW_KEYS),
         }
     }
 
@@ -91,28 +92,38 @@ impl Authenticator {
         let key = match self.keys.get(&hash).await {
             Some(key) if is_fresh(&key) => key,
             known => {
-                let has_worked = known.as_ref().is_some_and(|key| key.caller.is_some());
                 if known.is_some() {
                     self.keys.invalidate(&hash).await;
                 }
-                let read = Box::pin(self.keys.try_get_with(hash, self.read(hash, has_worked))).await;
+                let read = Box::pin(self.keys.try_get_with(hash, self.read(hash, known.is_some()))).await;
                 read.map_err(Arc::unwrap_or_clone)?
             }
         };
-        key.caller.ok_or_else(|| unauthenticated("The key is unknown or revoked, or has expired."))
+        Ok(key.caller)
     }
 
     async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<CheckedKey, Problem> {
-        let _permit = if has_worked {
-            None
-        } else {
-            let permit = tokio::time::timeout(NEW_KEY_WAIT, self.reads_of_new_keys.acquire()).await;
-            Some(permit.map_err(|_| Problem::overloaded())?)
-        };
         let read_at = Instant::now();
-        let key = store::identity::keys::find_live_by_secret(&self.db, hash).await?;
-        key.iter().for_each(|key| self.uses.note(key, self.db.now()));
-        Ok(CheckedKey { caller: key.map(|key| Arc::new(key.into())), read_at })
+        let key = self.reads.submit(has_worked, hash, None).await??;
+        let key = key.ok_or_else(|| unauthenticated("The key is unknown or revoked, or has expired."))?;
+        self.uses.note(&key, self.db.now());
+        Ok(CheckedKey { caller: Arc::new(key.into()), read_at })
+    }
+}
+
+/// A flood of made-up keys shares its reads, and so takes one connection.
+struct ReadKeys(Database);
+
+impl GroupWork for ReadKeys {
+    /// Whether they have worked before.
+    type Key = bool;
+    type Request = [u8; 32];
+    type Outcome = store::Result<Option<Key>>;
+
+    async fn serve(&self, _: &bool, group: &[Queued<[u8; 32]>]) -> Vec<Option<Self::Outcome>> {
+        let found = keys::find_live_by_secrets(&self.0, group.iter().map(|hash| hash.to_vec()).collect()).await;
+        let outcome = |hash: &[u8]| found.as_ref().map(|found| found.get(hash).cloned()).map_err(Clone::clone);
+        group.iter().map(|hash| Some(outcome(hash.as_slice()))).collect()
     }
 }
 

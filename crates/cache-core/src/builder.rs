@@ -79,7 +79,8 @@ impl<S: Source> CacheBuilder<S> {
             }
         }
         Ok(Cache::from_core(Core {
-            load_limiter: LoadLimiter::new(policy.source_concurrency, policy.source_wait),
+            load_limiters: [policy.source_concurrency, policy.source_concurrency.div_ceil(2)]
+                .map(|concurrency| LoadLimiter::new(concurrency, policy.source_wait)),
             local_filter: LocalFilter::new(shards),
             _tasks: tasks.into_iter().map(AbortOnDropHandle::new).collect(),
             name,

@@ -8,7 +8,7 @@ use crate::clock::Tick;
 use crate::counters::Counters;
 use crate::filter::LocalFilter;
 use crate::key::Address;
-use crate::load_limiter::LoadLimiter;
+use crate::load_limiter::{Audience, LoadLimiter};
 use crate::memory::MemoryLevel;
 use crate::read::BATCH_KEYS;
 use crate::shared::{Change, SharedLevel};
@@ -34,6 +34,7 @@ impl<V> Clone for Hit<V> {
 /// A read-through cache in this process's memory and, optionally, in Redis. Cloning it is cheap.
 pub struct Cache<S: Source> {
     core: Arc<Core<S>>,
+    audience: Audience,
 }
 
 /// The parts of a cache. `read`, `fetch`, `change` and `filter::upkeep` each add one job to it.
@@ -46,7 +47,8 @@ pub(crate) struct Core<S: Source> {
     pub memory: Arc<MemoryLevel<S::Key, S::Value>>,
     pub local_filter: LocalFilter,
     pub shared: Option<Arc<SharedLevel>>,
-    pub load_limiter: LoadLimiter,
+    /// By [`Audience`].
+    pub load_limiters: [LoadLimiter; 2],
     pub counters: Counters,
     pub runtime: Handle,
     pub _tasks: Vec<AbortOnDropHandle<()>>,
@@ -65,7 +67,15 @@ impl<S: Source> Cache<S> {
     }
 
     pub(crate) fn from_core(core: Core<S>) -> Self {
-        Self { core: Arc::new(core) }
+        Self { core: Arc::new(core), audience: Audience::Trusted }
+    }
+
+    /// The same cache, for readers who may be hostile, such as those with no credentials.
+    ///
+    /// Their loads queue apart, with half as many running as [`Policy::source_concurrency`] allows the others. So however many
+    /// keys they ask for, no other reader is refused with [`Error::Overloaded`].
+    pub fn for_the_public(&self) -> Self {
+        Self { core: self.core.clone(), audience: Audience::Public }
     }
 
     /// Returns the key's value, or `None` if it does not exist.
@@ -73,10 +83,10 @@ impl<S: Source> Cache<S> {
     /// Concurrent readers, in this process and others, share one load, which goes on if they give up. A failure of Redis
     /// is never an error here; a failure of the source is one only when there is no stale value to serve.
     pub async fn get(&self, key: &S::Key) -> Result<Option<Hit<S::Value>>, Error> {
-        match self.core.read_memory(key) {
+        match self.core.read_memory(key, self.audience) {
             Some(found) => Ok(found),
             // Boxed, so that a hit does not pay for the size of this future.
-            None => Box::pin(self.core.read_through(key)).await,
+            None => Box::pin(self.core.read_through(key, self.audience)).await,
         }
     }
 
@@ -85,9 +95,9 @@ impl<S: Source> Cache<S> {
     /// Each 256 keys take one pipelined lookup to each Redis node, and one [`Source::load_many`].
     pub async fn get_many(&self, keys: &[S::Key]) -> Result<Vec<Option<Hit<S::Value>>>, Error> {
         let mut found = Vec::with_capacity(keys.len());
-        found.extend(keys.iter().map_while(|key| self.core.read_memory(key)));
+        found.extend(keys.iter().map_while(|key| self.core.read_memory(key, self.audience)));
         for batch in keys[found.len()..].chunks(BATCH_KEYS) {
-            found.extend(Box::pin(self.core.read_batch(batch)).await?);
+            found.extend(Box::pin(self.core.read_batch(batch, self.audience)).await?);
         }
         Ok(found)
     }
@@ -186,7 +196,7 @@ impl<S: KeyScan> Cache<S> {
 
 impl<S: Source> Clone for Cache<S> {
     fn clone(&self) -> Self {
-        Self { core: self.core.clone() }
+        Self { core: self.core.clone(), audience: self.audience }
     }
 }
 

@@ -16,6 +16,13 @@ pub(crate) enum LoadClass {
     Unreserved,
 }
 
+/// Who reads. Each has a limiter of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Trusted,
+    Public,
+}
+
 pub(crate) struct LoadLimiter {
     running: Semaphore,
     unreserved_running: Semaphore,

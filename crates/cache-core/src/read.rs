@@ -10,6 +10,7 @@ use crate::clock::Tick;
 use crate::fetch::FetchRequest;
 use crate::filter::Verdict;
 use crate::key::{Address, cannot_exist};
+use crate::load_limiter::Audience;
 use crate::memory::{Entry, JoinOutcome, Phase, ProgressReceiver};
 use crate::{Error, Hit, Source, Waiting};
 
@@ -28,37 +29,37 @@ enum ReadState<S: Source> {
 
 impl<S: Source> Core<S> {
     /// The hot path.
-    pub fn read_memory(self: &Arc<Self>, key: &S::Key) -> Option<Found<S>> {
+    pub fn read_memory(self: &Arc<Self>, key: &S::Key, audience: Audience) -> Option<Found<S>> {
         let entry = self.memory.entry(key)?;
         let now = Tick::now();
         let served = self.memory.serve(&entry, now)?;
         if served.wants_refresh && entry.claim_refresh(now, self.policy.longest_load()) {
-            self.refresh(key, &entry);
+            self.refresh(key, audience, &entry);
         }
         self.count_from_memory(&served.hit);
         Some(served.hit)
     }
 
-    pub async fn read_through(self: &Arc<Self>, key: &S::Key) -> Result<Found<S>, Error> {
+    pub async fn read_through(self: &Arc<Self>, key: &S::Key, audience: Audience) -> Result<Found<S>, Error> {
         let (arrived_at, mut requests) = (Tick::now(), Vec::new());
-        let state = self.begin_read(key, &mut requests);
+        let state = self.begin_read(key, audience, &mut requests);
         self.spawn_fetch(requests, None);
-        self.await_answer(key, state, arrived_at).await
+        self.await_answer(key, audience, state, arrived_at).await
     }
 
-    pub async fn read_batch(self: &Arc<Self>, keys: &[S::Key]) -> Result<Vec<Found<S>>, Error> {
+    pub async fn read_batch(self: &Arc<Self>, keys: &[S::Key], audience: Audience) -> Result<Vec<Found<S>>, Error> {
         let (arrived_at, mut requests) = (Tick::now(), Vec::new());
         let mut reads = Vec::with_capacity(keys.len());
         for key in keys {
-            let mut state = match self.read_memory(key) {
+            let mut state = match self.read_memory(key, audience) {
                 Some(found) => Ok(ReadState::Answered(found)),
-                None => self.begin_read(key, &mut requests),
+                None => self.begin_read(key, audience, &mut requests),
             };
             if let Ok(ReadState::InFlight { is_leader, .. }) = &mut state {
                 // A key given twice joins this call's own flight, which is not another reader's load.
                 *is_leader = *is_leader || requests.iter().any(|request| request.flight.key == *key);
             }
-            reads.push(self.await_answer(key, state, arrived_at));
+            reads.push(self.await_answer(key, audience, state, arrived_at));
         }
         self.spawn_fetch(requests, None);
         join_all(reads).await.into_iter().collect()
@@ -75,7 +76,7 @@ impl<S: Source> Core<S> {
         let joined = keys.iter().try_for_each(|key| {
             if let Some(address) = self.address_unless_absent(key)?
                 && let ReadState::InFlight { receiver, .. } =
-                    self.join_or_start_flight(key, address, &mut requests, || None)?
+                    self.join_or_start_flight(key, address, Audience::Trusted, &mut requests, || None)?
             {
                 receivers.push(receiver);
             }
@@ -97,21 +98,26 @@ impl<S: Source> Core<S> {
     }
 
     #[cold]
-    fn refresh(self: &Arc<Self>, key: &S::Key, seen: &Arc<Entry<S::Value>>) {
+    fn refresh(self: &Arc<Self>, key: &S::Key, audience: Audience, seen: &Arc<Entry<S::Value>>) {
         let is_replaced = || self.memory.entry(key).filter(|entry| !Arc::ptr_eq(entry, seen));
         if let Ok(address) = self.address(key)
-            && let Ok(JoinOutcome::Started(flight)) = self.memory.join_or_start_flight(key, is_replaced)
+            && let Ok(JoinOutcome::Started(flight)) = self.memory.join_or_start_flight(key, audience, is_replaced)
         {
-            self.spawn_fetch(vec![FetchRequest::new(flight, address)], None);
+            self.spawn_fetch(vec![FetchRequest::new(flight, address, audience)], None);
         }
     }
 
-    fn begin_read(self: &Arc<Self>, key: &S::Key, requests: &mut Vec<FetchRequest<S>>) -> Result<ReadState<S>, Error> {
+    fn begin_read(
+        self: &Arc<Self>,
+        key: &S::Key,
+        audience: Audience,
+        requests: &mut Vec<FetchRequest<S>>,
+    ) -> Result<ReadState<S>, Error> {
         let Some(address) = self.address_unless_absent(key)? else {
             self.counters.read_ruled_out.increment(1);
             return Ok(ReadState::Answered(None));
         };
-        self.join_or_start_flight(key, address, requests, || {
+        self.join_or_start_flight(key, address, audience, requests, || {
             let served = self.memory.serve(&*self.memory.entry(key)?, Tick::now())?;
             self.count_from_memory(&served.hit);
             Some(served.hit)
@@ -132,15 +138,16 @@ impl<S: Source> Core<S> {
         &self,
         key: &S::Key,
         address: Address,
+        audience: Audience,
         requests: &mut Vec<FetchRequest<S>>,
         recheck: impl FnOnce() -> Option<Found<S>>,
     ) -> Result<ReadState<S>, Error> {
-        Ok(match self.memory.join_or_start_flight(key, recheck)? {
+        Ok(match self.memory.join_or_start_flight(key, audience, recheck)? {
             JoinOutcome::AlreadyAnswered(found) => ReadState::Answered(found),
             JoinOutcome::Joined(receiver) => ReadState::InFlight { receiver, is_leader: false },
             JoinOutcome::Started(flight) => {
                 let receiver = flight.subscribe();
-                requests.push(FetchRequest::new(flight, address));
+                requests.push(FetchRequest::new(flight, address, audience));
                 ReadState::InFlight { receiver, is_leader: true }
             }
         })
@@ -156,13 +163,17 @@ impl<S: Source> Core<S> {
     async fn await_answer(
         self: &Arc<Self>,
         key: &S::Key,
+        audience: Audience,
         state: Result<ReadState<S>, Error>,
         arrived_at: Tick,
     ) -> Result<Found<S>, Error> {
         let outcome = match state {
             Ok(ReadState::Answered(found)) => return Ok(found),
             Ok(in_flight) => {
-                let waited = tokio::time::timeout(self.policy.reader_deadline(), self.wait(key, in_flight, arrived_at));
+                let waited = tokio::time::timeout(
+                    self.policy.reader_deadline(),
+                    self.wait(key, audience, in_flight, arrived_at),
+                );
                 waited.await.unwrap_or_else(|_| {
                     self.memory.note_failure(key);
                     Err(Error::Timeout)
@@ -182,6 +193,7 @@ impl<S: Source> Core<S> {
     async fn wait(
         self: &Arc<Self>,
         key: &S::Key,
+        audience: Audience,
         mut state: ReadState<S>,
         arrived_at: Tick,
     ) -> Result<Found<S>, Error> {
@@ -198,12 +210,15 @@ impl<S: Source> Core<S> {
                 }
                 progress.phase.clone()
             };
+            // The flight that was refused may have been the public's.
+            let may_try_itself =
+                matches!(phase, Phase::Failed(Error::Overloaded)) && audience == Audience::Trusted && !is_leader;
             match (phase, self.policy.waiting) {
-                (Phase::Failed(error), _) => return Err(error),
-                (Phase::Done, _) => {
-                    // The answer predates this reader. The next flight begins after its arrival, so that one will do.
+                (Phase::Failed(error), _) if !may_try_itself => return Err(error),
+                (Phase::Done | Phase::Failed(_), _) => {
+                    // An answer here predates this reader. The next flight begins after its arrival, so that one will do.
                     let mut requests = Vec::new();
-                    state = self.begin_read(key, &mut requests)?;
+                    state = self.begin_read(key, audience, &mut requests)?;
                     self.spawn_fetch(requests, None);
                     continue;
                 }

@@ -23,12 +23,13 @@ use tokio::runtime::Handle;
 use tokio::sync::{Mutex as AsyncMutex, Semaphore};
 
 use crate::offers::{Standings, key_of};
-use crate::{Catalog, problem_of, skus};
+use crate::{Catalog, problem_of};
 
 /// Room for about ten books at their largest.
 const MAX_BYTES: u64 = 1 << 30;
 /// With its texts, its tags and its part of the index.
 const BYTES_PER_TEMPLATE: usize = 1200;
+const BYTES_PER_SKU: usize = 80;
 const KEPT_UNUSED_FOR: Duration = Duration::from_secs(3600);
 /// While one quote waits for a book's next edition, the others use the last one for up to this long.
 const OUTDATED_FOR_AT_MOST: Duration = Duration::from_millis(200);
@@ -55,6 +56,7 @@ struct IssuersBook {
 #[derive(Default)]
 struct Edition {
     book: Arc<Book>,
+    bytes: u32,
     made_from: Arc<Standings>,
     last_up_to_date: Option<Instant>,
 }
@@ -76,14 +78,16 @@ impl Catalog {
 
 impl Books {
     pub fn new(db: &Database) -> Self {
-        let weigh = |_: &String, own: &Arc<IssuersBook>| {
-            let bytes = |entry: &Arc<BookEntry>| BYTES_PER_TEMPLATE + entry.skus.as_deref().map_or(0, skus::bytes_of);
-            own.latest.lock().book.entries().iter().map(bytes).sum::<usize>().try_into().unwrap_or(u32::MAX)
-        };
+        let weigh = |_: &String, own: &Arc<IssuersBook>| own.latest.lock().bytes;
         // By recency alone, since a book that was refused a place would be read again for every quote.
         let cache = Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).eviction_policy(EvictionPolicy::lru());
         let by_issuer = cache.time_to_idle(KEPT_UNUSED_FOR).build_with_hasher(Default::default());
         Self { db: db.clone(), by_issuer, reads: Arc::new(Semaphore::new(READS_AT_ONCE)), runtime: Handle::current() }
+    }
+
+    /// The same books, with reads that wait apart.
+    pub fn reading_from(&self, db: &Database) -> Self {
+        Self { db: db.clone(), reads: Arc::new(Semaphore::new(READS_AT_ONCE)), ..self.clone() }
     }
 
     async fn as_of(&self, key: String, standings: Arc<Standings>) -> Result<Arc<Book>, Problem> {
@@ -100,10 +104,13 @@ impl Books {
             let task = self.runtime.spawn(async move {
                 let last = own.latest.lock().book.clone();
                 let book = books.next_edition(last, &standings).await?;
-                *own.latest.lock() =
-                    Edition { book: book.clone(), made_from: standings, last_up_to_date: Some(Instant::now()) };
-                // This weighs it again.
-                books.by_issuer.insert(key, own);
+                let (bytes, last_up_to_date) = (bytes_of(&book), Some(Instant::now()));
+                let edition = Edition { book: book.clone(), bytes, made_from: standings, last_up_to_date };
+                let earlier = std::mem::replace(&mut *own.latest.lock(), edition);
+                if earlier.bytes != bytes {
+                    // This weighs it again.
+                    books.by_issuer.insert(key, own);
+                }
                 drop(editing);
                 Ok(book)
             });
@@ -177,6 +184,11 @@ impl IssuersBook {
         let is_recent = latest.last_up_to_date.is_some_and(|then| then.elapsed() < OUTDATED_FOR_AT_MOST);
         (is_recent && self.editing.try_lock().is_err()).then(|| latest.book.clone())
     }
+}
+
+fn bytes_of(book: &Book) -> u32 {
+    let skus: usize = book.entries().iter().filter_map(|entry| entry.skus.as_ref()).map(|skus| skus.len()).sum();
+    (book.entries().len() * BYTES_PER_TEMPLATE + skus * BYTES_PER_SKU).try_into().unwrap_or(u32::MAX)
 }
 
 /// A template that was read after its standing keeps its own counters if its version has moved on.

@@ -13,6 +13,7 @@ mod skus;
 mod source;
 mod upkeep;
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -31,7 +32,7 @@ use source::TemplateSource;
 use store::Database;
 
 const OFFERS_BYTES: u64 = 16 << 20;
-/// No filter knows which shops exist, so made-up ones reach SQL, and get few connections.
+/// No filter knows which shops exist, so made-up ones reach SQL. They get few connections.
 const OFFER_READS_AT_ONCE: usize = 2;
 
 #[derive(Clone)]
@@ -43,6 +44,18 @@ pub struct Catalog {
     automatic: Cache<offers::AutomaticSource>,
     books: books::Books,
     sku_lists: skus::SkuLists,
+}
+
+/// The catalog for routes that need no credentials. Its loads wait apart, so no flood of them delays a quote or an order.
+#[derive(Clone)]
+pub struct PublicCatalog(Catalog);
+
+impl Deref for PublicCatalog {
+    type Target = Catalog;
+
+    fn deref(&self) -> &Catalog {
+        &self.0
+    }
 }
 
 impl Catalog {
@@ -68,7 +81,7 @@ impl Catalog {
             .redis(redis.clone())
             .key_prefix(&settings.redis.prefix)
             .build()?;
-        let (books, sku_lists) = (books::Books::new(db), skus::sku_lists());
+        let (books, sku_lists) = (books::Books::new(db), skus::SkuLists::new());
         let catalog = Self { db: db.clone(), redis, templates, offers, automatic, books, sku_lists };
         store::platform::cache_marks::send_to(db, catalog.clone());
         Ok(catalog)
@@ -87,6 +100,19 @@ impl Catalog {
             None => catalog.keep_filter(host),
         }
         Ok(catalog)
+    }
+
+    pub fn for_the_public(&self) -> PublicCatalog {
+        let db = self.db.for_the_public();
+        PublicCatalog(Self {
+            redis: self.redis.clone(),
+            templates: self.templates.for_the_public(),
+            offers: self.offers.for_the_public(),
+            automatic: self.automatic.for_the_public(),
+            books: self.books.reading_from(&db),
+            sku_lists: self.sku_lists.filling_half(),
+            db,
+        })
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -120,6 +146,11 @@ impl Catalog {
 pub struct Templates(HashMap<TemplateId, Arc<CachedTemplate>>);
 
 impl Templates {
+    pub fn add(&mut self, further: Self) {
+        let earlier = std::mem::replace(self, further);
+        self.0.extend(earlier.0);
+    }
+
     pub fn find(&self, id: TemplateId) -> Option<&Template> {
         self.0.get(&id).map(|template| &***template)
     }

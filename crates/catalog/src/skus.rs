@@ -23,15 +23,24 @@ const BYTES_PER_SKU: usize = 48;
 const LONGEST_SKU_BYTES: usize = 128;
 const KEPT_UNUSED_FOR: Duration = Duration::from_secs(600);
 
-pub(crate) type SkuLists = Cache<TemplateId, Arc<SkuSet>>;
-
-pub(crate) fn sku_lists() -> SkuLists {
-    let weigh = |_: &TemplateId, skus: &Arc<SkuSet>| bytes_of(skus).try_into().unwrap_or(u32::MAX);
-    Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).time_to_idle(KEPT_UNUSED_FOR).build()
+#[derive(Clone)]
+pub(crate) struct SkuLists {
+    lists: Cache<TemplateId, Arc<SkuSet>>,
+    /// No list is added that could take the cache past this.
+    room_bytes: u64,
 }
 
-pub(crate) fn bytes_of(skus: &SkuSet) -> usize {
-    skus.iter().map(|sku| sku.len() + BYTES_PER_SKU).sum()
+impl SkuLists {
+    pub fn new() -> Self {
+        let bytes = |skus: &SkuSet| skus.iter().map(|sku| sku.len() + BYTES_PER_SKU).sum::<usize>();
+        let weigh = move |_: &TemplateId, skus: &Arc<SkuSet>| bytes(skus).try_into().unwrap_or(u32::MAX);
+        let lists = Cache::builder().max_capacity(MAX_BYTES).weigher(weigh).time_to_idle(KEPT_UNUSED_FOR).build();
+        Self { lists, room_bytes: MAX_BYTES }
+    }
+
+    pub fn filling_half(&self) -> Self {
+        Self { lists: self.lists.clone(), room_bytes: MAX_BYTES / 2 }
+    }
 }
 
 impl Catalog {
@@ -60,14 +69,15 @@ impl Catalog {
     }
 
     async fn whole_list(&self, id: TemplateId, count: usize) -> store::Result<Option<Arc<SkuSet>>> {
-        if let Some(skus) = self.sku_lists.get(&id).await {
+        let SkuLists { lists, room_bytes } = &self.sku_lists;
+        if let Some(skus) = lists.get(&id).await {
             return Ok(Some(skus));
         }
-        self.sku_lists.run_pending_tasks().await;
-        if self.sku_lists.weighted_size() + (count * (BYTES_PER_SKU + LONGEST_SKU_BYTES)) as u64 > MAX_BYTES {
+        lists.run_pending_tasks().await;
+        if lists.weighted_size() + (count * (BYTES_PER_SKU + LONGEST_SKU_BYTES)) as u64 > *room_bytes {
             return Ok(None);
         }
         let read = async { scan::all_skus(&self.db, id).await.map(Arc::new) };
-        self.sku_lists.try_get_with(id, read).await.map(Some).map_err(Arc::unwrap_or_clone)
+        lists.try_get_with(id, read).await.map(Some).map_err(Arc::unwrap_or_clone)
     }
 }

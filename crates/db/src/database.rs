@@ -33,8 +33,8 @@ use crate::{runs_queries_on, sqlite};
 
 /// Small writes can succeed on a full disk, so one success does not show that there is room again.
 const FULL_FOR: Duration = Duration::from_secs(10);
-/// How long a report's query waits behind the others.
-const REPORT_WAIT: Duration = Duration::from_secs(20);
+/// How long a read waits for a slot of its share.
+const SLOT_WAIT: Duration = Duration::from_secs(20);
 const RETRIES: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(2)).with_max_times(5).with_jitter();
 
@@ -48,7 +48,7 @@ pub trait CommitListener: Send + Sync {
 pub struct Database {
     shared: Arc<Shared>,
     /// Each read waits for one of these slots first.
-    report_share: Option<ShopShare>,
+    share: Option<ShopShare>,
 }
 
 struct Shared {
@@ -60,6 +60,7 @@ struct Shared {
     signals: Arc<Signals>,
     last_found_full: Mutex<Option<Instant>>,
     report_slots: ShopSlots,
+    public_share: ShopShare,
     commit_listener: OnceLock<Box<dyn CommitListener>>,
     tracer: Tracer,
     clock: Clock,
@@ -87,17 +88,23 @@ impl Database {
             signals,
             last_found_full: Mutex::default(),
             report_slots: ShopSlots::new((size as usize / 8).max(1), (size as usize / 2).max(2)),
+            public_share: ShopSlots::new((size as usize / 4).max(1), size as usize).share_of(None),
             commit_listener: OnceLock::new(),
             tracer: config.tracer,
             clock: config.clock.clone(),
         };
-        Ok(Self { shared: Arc::new(shared), report_share: None })
+        Ok(Self { shared: Arc::new(shared), share: None })
     }
 
     /// The same database, for a merchant's lists, figures and exports. Their reads get half of the connections in
     /// all, and one shop's get an eighth, so that however slow they are, sales and other shops have the rest.
     pub fn for_reports_of(&self, shop_id: Option<&str>) -> Self {
-        Self { shared: self.shared.clone(), report_share: Some(self.shared.report_slots.share_of(shop_id)) }
+        Self { shared: self.shared.clone(), share: Some(self.shared.report_slots.share_of(shop_id)) }
+    }
+
+    /// The same database, for callers who have shown no credentials. Their reads get a quarter of the connections.
+    pub fn for_the_public(&self) -> Self {
+        Self { shared: self.shared.clone(), share: Some(self.shared.public_share.clone()) }
     }
 
     pub fn clock(&self) -> &Clock {
@@ -198,7 +205,7 @@ impl Database {
         &self,
         read: impl AsyncFnOnce(&Txn) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (_slot, pools) = (self.report_slot().await?, self.pools());
+        let (_slot, pools) = (self.slot().await?, self.pools());
         let sql = bounded(pools.readers.begin()).await.inspect_err(|failure| self.note_failure(failure))?;
         if pools.is_behind_pooler {
             bounded(self.shared.settings.apply_to(&sql)).await?;
@@ -229,9 +236,9 @@ impl Database {
         Ok(Snapshot { view, clock: self.shared.clock.clone() })
     }
 
-    async fn report_slot(&self) -> Result<Option<ShopSlot>, DbErr> {
-        let Some(share) = &self.report_share else { return Ok(None) };
-        share.take(REPORT_WAIT).await.ok_or_else(|| failure::outage("too many reports are waiting")).map(Some)
+    async fn slot(&self) -> Result<Option<ShopSlot>, DbErr> {
+        let Some(share) = &self.share else { return Ok(None) };
+        share.take(SLOT_WAIT).await.ok_or_else(|| failure::outage("too many reads are waiting")).map(Some)
     }
 
     fn note_failure(&self, error: &DbErr) {
@@ -272,7 +279,7 @@ macro_rules! on_its_own {
         on_its_own!(@run $db, $method($statement))
     }};
     (@run $db:ident, $method:ident($query:ident)) => {{
-        let _slot = $db.report_slot().await?;
+        let _slot = $db.slot().await?;
         let read = async {
             let pools = $db.pools();
             if !pools.is_behind_pooler {

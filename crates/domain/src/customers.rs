@@ -17,7 +17,12 @@ use crate::orders::refund::Refund;
 pub struct CustomerData {
     pub customer_id: String,
     pub coupons: Vec<Coupon>,
+    // These two are written a part at a time, before the rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required)]
     pub redemptions: Vec<Redemption>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required)]
     pub refunds: Vec<Refund>,
     /// The single-use codes that they have used, and the codes that are bound to them.
     pub codes: Vec<PromoCode>,

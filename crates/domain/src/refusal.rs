@@ -54,8 +54,12 @@ pub enum Refusal {
     CustomerRequired,
     #[error("Another discount applies in its place.")]
     NotStackable,
-    #[error("Its units have 50 discounts already, which is the most that a unit can have.")]
+    #[error("Its units, or the order, have as many discounts as they may.")]
     TooManyDiscounts,
+    #[error(
+        "The cart's lines would have more than 30,000 discounts between them; split the order, or stack fewer offers."
+    )]
+    OrderTooLarge,
     #[error("The cart is too small to use it up, so it was not picked from the wallet. It can still be named.")]
     WouldLoseValue,
     #[error("What is left of the template's budget does not cover the discount.")]

@@ -1,12 +1,14 @@
 //! Serves requests in groups: whatever arrives while one group is served makes up the next. There is no timer, so a
-//! request that comes alone waits for nothing.
+//! request that comes alone waits for nothing. Shops take turns at the places of a group, so a quiet one is in the next.
 
 use std::collections::{HashMap, VecDeque};
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
+use std::num::NonZero;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use foldhash::quality::FixedState;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
@@ -31,6 +33,11 @@ pub trait GroupWork: Send + Sync + 'static {
         1
     }
 
+    /// Whose turn it takes. Those with no shop share one.
+    fn shop(_: &Self::Request) -> Option<&str> {
+        None
+    }
+
     /// Gives one outcome for each request, in order: `None` for one that was left undone.
     fn serve(
         &self,
@@ -42,8 +49,17 @@ pub trait GroupWork: Send + Sync + 'static {
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub group_size: usize,
+    /// For each shop in a queue.
     pub queue_size: usize,
     pub groups_at_once: usize,
+}
+
+impl Bounds {
+    /// For requests that each keep a core busy for long. Half the cores are left to everybody else.
+    pub fn one_by_one_on_half_the_cores(queue_size: usize) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Self { group_size: 1, queue_size, groups_at_once: cores.div_ceil(2) }
+    }
 }
 
 pub struct Queued<Request> {
@@ -80,11 +96,13 @@ struct Shared<Work: GroupWork> {
 
 /// A key is here exactly while a task serves its queue.
 struct Queues<Work: GroupWork> {
-    by_key: HashMap<Work::Key, Queue<Work>>,
+    /// The shop whose turn is next comes first.
+    by_key: HashMap<Work::Key, VecDeque<ShopsRequests<Work>>>,
     weight: usize,
 }
 
-struct Queue<Work: GroupWork> {
+struct ShopsRequests<Work: GroupWork> {
+    shop_hash: u64,
     waiting: VecDeque<Waiting<Work>>,
     weight: usize,
 }
@@ -118,17 +136,23 @@ impl<Work: GroupWork> Groups<Work> {
 impl<Work: GroupWork> Shared<Work> {
     /// Says whether the queue is new, and so needs a task.
     fn enqueue(&self, key: Work::Key, waiting: Waiting<Work>) -> Result<bool, Problem> {
-        let (mut queues, weight) = (self.queues.lock(), Work::weight(&waiting.0));
-        let queued = queues.by_key.get(&key).map(|queue| queue.weight);
-        if queued >= Some(self.bounds.queue_size) || queues.weight >= self.bounds.queue_size.saturating_mul(FULL_QUEUES)
-        {
+        let (weight, shop_hash) = (Work::weight(&waiting.0), FixedState::default().hash_one(Work::shop(&waiting.0)));
+        let queues = &mut *self.queues.lock();
+        if queues.weight >= self.bounds.queue_size.saturating_mul(FULL_QUEUES) {
             return Err(Problem::overloaded());
         }
+        let is_new = !queues.by_key.contains_key(&key);
+        let shops = queues.by_key.entry(key).or_default();
+        match shops.iter_mut().find(|own| own.shop_hash == shop_hash) {
+            Some(own) if own.weight >= self.bounds.queue_size => return Err(Problem::overloaded()),
+            Some(own) => {
+                own.weight += weight;
+                own.waiting.push_back(waiting);
+            }
+            None => shops.push_back(ShopsRequests { shop_hash, waiting: VecDeque::from([waiting]), weight }),
+        }
         queues.weight += weight;
-        let queue = queues.by_key.entry(key).or_insert_with(|| Queue { waiting: VecDeque::new(), weight: 0 });
-        queue.weight += weight;
-        queue.waiting.push_back(waiting);
-        Ok(queued.is_none())
+        Ok(is_new)
     }
 
     async fn serve_queue(self: Arc<Self>, key: Work::Key) {
@@ -152,15 +176,19 @@ impl<Work: GroupWork> Shared<Work> {
     /// Frees the queue when it is empty.
     fn next_group(&self, key: &Work::Key) -> Option<Vec<Waiting<Work>>> {
         let mut queues = self.queues.lock();
-        let queue = queues.by_key.get_mut(key)?;
+        let shops = queues.by_key.get_mut(key)?;
         let (mut group, mut weight) = (Vec::new(), 0);
         while weight < self.bounds.group_size
-            && let Some(waiting) = queue.waiting.pop_front()
+            && let Some(mut own) = shops.pop_front()
+            && let Some(waiting) = own.waiting.pop_front()
         {
-            weight += Work::weight(&waiting.0);
+            let its_weight = Work::weight(&waiting.0);
+            (weight, own.weight) = (weight + its_weight, own.weight - its_weight);
             group.push(waiting);
+            if !own.waiting.is_empty() {
+                shops.push_back(own);
+            }
         }
-        queue.weight -= weight;
         queues.weight -= weight;
         if group.is_empty() {
             queues.by_key.remove(key);
@@ -192,4 +220,37 @@ where
         }
     }
     results
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Record(Mutex<Vec<String>>);
+
+    impl GroupWork for Record {
+        type Key = ();
+        type Request = &'static str;
+        type Outcome = ();
+
+        fn shop<'r>(shop: &'r &'static str) -> Option<&'r str> {
+            Some(shop)
+        }
+
+        async fn serve(&self, (): &(), group: &[Queued<&'static str>]) -> Vec<Option<()>> {
+            self.0.lock().push(group.iter().map(|shop| **shop).collect());
+            vec![Some(()); group.len()]
+        }
+    }
+
+    #[tokio::test]
+    async fn a_shop_that_has_filled_its_queue_neither_delays_another_nor_keeps_it_out() {
+        let groups = Groups::new(Record(Mutex::default()), Bounds { group_size: 3, queue_size: 6, groups_at_once: 1 });
+        let shops = ["a", "a", "a", "a", "a", "a", "a", "b", "c", "b"];
+
+        let outcomes = futures_util::future::join_all(shops.map(|shop| groups.submit((), shop, None))).await;
+
+        assert_eq!(outcomes.iter().position(Result::is_err), Some(6));
+        assert_eq!(*groups.0.work.0.lock(), ["abc", "aba", "aaa"]);
+    }
 }

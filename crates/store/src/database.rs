@@ -105,6 +105,11 @@ impl Database {
         outcome.context("cannot migrate the database")
     }
 
+    /// [`db::Database::for_the_public`].
+    pub fn for_the_public(&self) -> Self {
+        Self(self.0.for_the_public())
+    }
+
     /// [`db::Database::for_reports_of`].
     pub fn for_reports(&self, scope: ShopScope<'_>) -> Self {
         Self(self.0.for_reports_of(scope.shop_id()))

@@ -3,8 +3,8 @@
 //! A subject owns its tables, and uses only those before it: platform, identity, offers, orders, files, events, discovery,
 //! reporting, customers, upkeep.
 //!
-//! Locks are taken in one order: the idempotency key, the order, distribution or import, templates by id, coupons, jobs. The
-//! ledger's lock is only ever shared, so it has no position in that order.
+//! Locks are taken in one order: the idempotency key, the customer, the order, distribution or import, templates by id,
+//! coupons, jobs. The ledger's lock is only ever shared, so it has no position in that order.
 
 pub mod customers;
 mod database;
@@ -28,6 +28,7 @@ pub mod upkeep;
 
 pub use database::Database;
 pub use db::clock::FAR_AHEAD;
+pub use db::sql::Writes;
 pub use db::{Clock, Config, Listener, Reader, ShopSlot, ShopSlots, Topic, Tracer, Txn};
 pub use error::{Error, Result};
 pub use outcome::{Completion, Outcome};

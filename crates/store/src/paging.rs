@@ -20,13 +20,33 @@ pub async fn limit_by_size<E: EntityTrait>(
     bytes: &str,
     limit: Limit,
 ) -> Result<Limit, DbErr> {
-    let sizes = in_order.select_only().expr(Expr::cust(format!("CAST({bytes} AS bigint)"))).limit(limit.get() as u64);
+    let sizes = in_order.select_only().expr(size_in_sql(bytes)).limit(limit.get() as u64);
     let mut total = 0;
     let too_many = sizes.into_tuple::<i64>().all(sql).await?.into_iter().position(|bytes| {
         total += bytes;
         total > MAX_PAGE_BYTES
     });
     Ok(too_many.map_or(limit, |fitting| limit.at_most(fitting)))
+}
+
+pub fn size_in_sql(bytes: &str) -> Expr {
+    Expr::cust(format!("CAST({bytes} AS bigint)"))
+}
+
+/// Divides keys, each with its row's size, into pages that [`limit_by_size`] would allow.
+pub fn in_pages<Key>(sized: impl IntoIterator<Item = (Key, i64)>) -> Vec<Vec<Key>> {
+    let (mut pages, mut total) = (Vec::<Vec<Key>>::new(), 0);
+    for (key, bytes) in sized {
+        total += bytes;
+        match pages.last_mut().filter(|page| total <= MAX_PAGE_BYTES && page.len() < Limit::MAX.get()) {
+            Some(page) => page.push(key),
+            None => {
+                pages.push(vec![key]);
+                total = bytes;
+            }
+        }
+    }
+    pages
 }
 
 /// A page of `select`, newest first by a UUIDv7 column, from just after `cursor`.

@@ -26,7 +26,6 @@ pub const PLACED: [Placed; 19] = [
                       ON coupons (grant_id, template_id, customer_id) WHERE grant_id IS NOT NULL",
             },
         ],
-        dropped_keys: &["coupons_template_id_fkey"],
         ..placed("coupons", "customer_id")
     },
     Placed { dropped_keys: &["follows_shop_id_fkey"], ..placed("follows", "customer_id") },

@@ -46,7 +46,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     host.runs("admin");
     let settings = host.settings();
     let authenticator = Data::new(Authenticator::start(host, db));
-    let credentials = Data::new(people::Credentials::new(db, &settings)?);
+    let credentials = Data::new(people::Credentials::new(&db.for_the_public(), &settings)?);
     let uploads = Data::new(uploads::UploadSlots::default());
     let sender = Data::new(::webhooks::Sender::new(&settings.webhooks, db.clock().clone())?);
     let database = Data::new(db.clone());

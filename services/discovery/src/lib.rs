@@ -50,10 +50,11 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog, options: O
     host.runs("discovery");
     let origins = Origins::new(&settings.engine.cors_origins)?;
     let engine = Data::new(engine_proxy::Engine::new(&settings, options.engine_url)?);
-    let sign_in = Data::new(sign_in::SignIn::start(host, db, options.is_demo).await?);
+    let (public_db, public) = (db.for_the_public(), Data::new(catalog.for_the_public()));
+    let sign_in = Data::new(sign_in::SignIn::start(host, &public_db, options.is_demo).await?);
     let page = Data::new(page::Page::new(&settings.discovery, sign_in.mode())?);
     let (authenticator, limits) = (Data::new(Authenticator::start(host, db)), Data::new(RateLimits::start(host)?));
-    let (shops, rankings) = (Data::new(shops::cache(db)?), Data::new(popular::cache(db)?));
+    let (shops, rankings) = (Data::new(shops::cache(&public_db)?), Data::new(popular::cache(&public_db)?));
     let (likes, viewers) = (Data::new(likes::groups(db, &settings)), Data::from(views::Viewers::start(host, db)));
     let index = Data::from(nearby::SharedIndex::start(host, db).await?);
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
@@ -61,7 +62,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog, options: O
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(limits.clone());
         config.app_data(index.clone()).app_data(shops.clone()).app_data(rankings.clone()).app_data(likes.clone());
         config.app_data(viewers.clone()).app_data(sign_in.clone()).app_data(engine.clone()).app_data(page.clone());
-        config.configure(page::routes);
+        config.app_data(public.clone()).configure(page::routes);
         let origins = origins.clone();
         openapi::mount(config, Api::openapi, move |routes| {
             let writing = [Method::POST, Method::PUT, Method::DELETE];

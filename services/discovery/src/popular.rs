@@ -6,7 +6,7 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Source};
-use catalog::{CachedList, Catalog, problem_of};
+use catalog::{CachedList, PublicCatalog, problem_of};
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::offers::template::{PublicTemplate, Template};
@@ -71,7 +71,7 @@ struct PopularTemplate<'a> {
 pub async fn list_popular(
     request: HttpRequest,
     rankings: Data<Cache<RankingSource>>,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     query: Query<PopularQuery>,
 ) -> Result<HttpResponse, Problem> {

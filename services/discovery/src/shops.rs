@@ -8,7 +8,7 @@ use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Policy, Source};
-use catalog::{Catalog, problem_of};
+use catalog::{Catalog, PublicCatalog, problem_of};
 use domain::Refusal;
 use domain::discovery::location::Location;
 use domain::id::TemplateId;
@@ -95,7 +95,7 @@ async fn get_shop_profile(
 #[get("/v1/shops/{id}/offers")]
 async fn list_offers_of_shop(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     id: Path<ExternalId>,
     query: Query<PageQuery>,
@@ -116,7 +116,7 @@ async fn list_offers_of_shop(
 #[get("/v1/offers/{id}")]
 async fn get_offer(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     id: Path<String>,
 ) -> Result<HttpResponse, Problem> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, post};
 use auth::RateLimits;
-use catalog::Catalog;
+use catalog::PublicCatalog;
 use chrono::NaiveDate;
 use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
@@ -126,7 +126,7 @@ struct View {
 #[post("/v1/templates/{id}/views")]
 pub async fn count_view(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     viewers: Data<Viewers>,
     limits: Data<RateLimits>,
     body: JsonBody<View, KIB>,

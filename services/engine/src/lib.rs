@@ -16,7 +16,7 @@ use actix_web::http::Method;
 use actix_web::middleware::from_fn;
 use actix_web::web::Data;
 use auth::{Authenticator, RateLimits};
-use catalog::Catalog;
+use catalog::{Catalog, PublicCatalog};
 use service_kit::Host;
 use service_kit::http::cors;
 use service_kit::http::openapi::{self, Routes};
@@ -44,13 +44,14 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     let limits = Data::new(RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
     catalog.stand_by_to_sweep(host);
+    let public = Data::new(catalog.for_the_public());
     let (db, catalog) = (Data::new(db.clone()), Data::new(catalog.clone()));
     host.serve("engine", settings.engine.listen, settings.engine.workers, move |config| {
         config.app_data(catalog.clone()).app_data(db.clone()).app_data(authenticator.clone()).app_data(claims.clone());
-        config.app_data(limits.clone()).app_data(checkout.clone());
-        let (catalog, limits, origins) = (catalog.clone(), limits.clone(), origins.clone());
+        config.app_data(limits.clone()).app_data(checkout.clone()).app_data(public.clone());
+        let (catalog, limits, origins) = (public.clone(), limits.clone(), origins.clone());
         openapi::mount(config, Api::openapi, move |routes| {
-            let api = |routes: &mut Routes| api(routes, Catalog::clone(&catalog), limits.clone());
+            let api = |routes: &mut Routes| api(routes, PublicCatalog::clone(&catalog), limits.clone());
             match &origins {
                 Some(origins) => routes.service(scope("").wrap(origins.middleware(&[Method::POST])).configure(api)),
                 None => routes.configure(api),
@@ -59,7 +60,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     })
 }
 
-fn api(routes: &mut Routes, catalog: Catalog, limits: Data<RateLimits>) {
+fn api(routes: &mut Routes, catalog: PublicCatalog, limits: Data<RateLimits>) {
     let with_credentials = scope("/v1")
         .wrap(from_fn(auth::authenticate))
         .service(claims::claim_coupon)

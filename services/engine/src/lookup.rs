@@ -8,7 +8,7 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use auth::RateLimits;
-use catalog::{Catalog, Lookup, page_reply};
+use catalog::{Catalog, Lookup, PublicCatalog, page_reply};
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::offers::template::PublicTemplate;
@@ -46,7 +46,7 @@ struct LookupQuery {
 #[get("/v1/templates/{id}")]
 pub async fn look_up_template(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
 ) -> Result<HttpResponse, Problem> {
     look_up(&request, request.match_info().query("id"), &catalog, &limits).await
@@ -95,7 +95,7 @@ struct IdsQuery {
 #[get("/v1/templates")]
 pub async fn look_up_templates(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     query: Query<IdsQuery>,
 ) -> Result<HttpResponse, Problem> {

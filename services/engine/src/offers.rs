@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
-use catalog::{Catalog, page_reply};
+use catalog::{Catalog, PublicCatalog, page_reply};
 use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::input::ExternalId;
@@ -45,7 +45,7 @@ struct OffersQuery {
 #[get("/v1/shops/{id}/templates")]
 pub async fn list_shop_offers(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     shop_id: Path<ExternalId>,
     query: Query<OffersQuery>,
@@ -90,7 +90,7 @@ struct ProductQuery {
 #[get("/v1/offers")]
 pub async fn list_product_offers(
     request: HttpRequest,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     query: Query<ProductQuery>,
 ) -> Result<HttpResponse, Problem> {

@@ -11,7 +11,7 @@ use actix_web::http::{Method, Uri};
 use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpResponse};
 use auth::RateLimits;
-use catalog::Catalog;
+use catalog::PublicCatalog;
 use service_kit::http::RoutedAs;
 use uuid::fmt::Hyphenated;
 
@@ -20,7 +20,7 @@ use crate::lookup::look_up;
 const PREFIX: &str = "/v1/templates";
 
 pub struct UsualLookup {
-    pub catalog: Catalog,
+    pub catalog: PublicCatalog,
     pub limits: Data<RateLimits>,
 }
 

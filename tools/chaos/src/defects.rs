@@ -15,12 +15,12 @@ pub enum Defect {
 pub async fn install(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(), DbErr> {
     for defect in defects {
         let (name, event, body) = match defect {
+            // These two act afterwards, because the store notices a row that is not inserted.
             Defect::LostClaims => (
                 "lose",
-                "BEFORE INSERT ON coupons",
-                "IF NEW.source = 'claim' AND random() < 0.1 THEN RETURN NULL; END IF",
+                "AFTER INSERT ON coupons",
+                "IF NEW.source = 'claim' AND random() < 0.1 THEN DELETE FROM coupons WHERE id = NEW.id; END IF",
             ),
-            // Afterwards, because the store notices a record that is not inserted.
             Defect::ForgottenKeys => (
                 "forget",
                 "AFTER INSERT ON idempotency_records",

@@ -95,6 +95,8 @@ pub struct Regulars {
 pub struct History {
     /// Those that shoppers claim from, oldest first.
     pub on_sale: RefCell<Vec<Template>>,
+    /// Automatic ones, each on a category of its own, in the order of the categories.
+    pub calendar: RefCell<Vec<Template>>,
     /// Those that only files and grants issue.
     pub in_bulk: RefCell<Vec<Template>>,
     pub claims: RefCell<Vec<Coupon>>,
@@ -133,7 +135,7 @@ impl History {
     }
 
     pub fn templates(&self) -> Vec<Template> {
-        self.on_sale.borrow().iter().chain(&*self.in_bulk.borrow()).cloned().collect()
+        [&self.on_sale, &self.calendar, &self.in_bulk].into_iter().flat_map(|some| some.borrow().clone()).collect()
     }
 
     /// Says whether every promise was kept.

@@ -70,8 +70,7 @@ impl<S: Source> Core<S> {
         } else {
             LoadClass::Unreserved
         };
-        let _permit = self
-            .load_limiter
+        let _permit = self.load_limiters[jobs[0].request.audience as usize]
             .acquire(class)
             .await
             .inspect_err(|_| self.counters.shed_loads.increment(keys.len() as u64))?;

@@ -12,6 +12,7 @@ use crate::cache::Core;
 use crate::client::Session;
 use crate::clock::Tick;
 use crate::key::Address;
+use crate::load_limiter::Audience;
 use crate::lock::retry_pause;
 use crate::memory::Flight;
 use crate::{Error, Source};
@@ -20,13 +21,14 @@ use crate::{Error, Source};
 pub(crate) struct FetchRequest<S: Source> {
     pub flight: Flight<S::Key, S::Value>,
     address: Address,
+    audience: Audience,
     /// When a record in Redis was found to be unreadable; older ones are then passed over.
     ignore_before: Tick,
 }
 
 impl<S: Source> FetchRequest<S> {
-    pub fn new(flight: Flight<S::Key, S::Value>, address: Address) -> Self {
-        Self { flight, address, ignore_before: Tick::LONG_AGO }
+    pub fn new(flight: Flight<S::Key, S::Value>, address: Address, audience: Audience) -> Self {
+        Self { flight, address, audience, ignore_before: Tick::LONG_AGO }
     }
 }
 

@@ -14,11 +14,12 @@ pub(crate) use self::entry::{Entry, Served};
 pub(crate) use self::flight::{Answer, Flight, Phase, ProgressReceiver};
 use crate::clock::Tick;
 use crate::coherence::{Effect, SubscriptionProof};
+use crate::load_limiter::Audience;
 use crate::{Error, Hit, Key, Policy, Value};
 
 const STRIPES: u64 = 64;
 
-/// Bounds the table at 65,536 keys being fetched at once.
+/// Bounds the table at 65,536 keys being fetched at once. The public may fill half of it.
 const FLIGHTS_PER_STRIPE: usize = 1024;
 
 type Stripe<K, V> = Mutex<HashMap<K, ProgressReceiver<V>>>;
@@ -91,6 +92,7 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
     pub fn join_or_start_flight<T>(
         self: &Arc<Self>,
         key: &K,
+        audience: Audience,
         recheck: impl FnOnce() -> Option<T>,
     ) -> Result<JoinOutcome<K, V, T>, Error> {
         let mut flights = self.flights(key).lock();
@@ -100,7 +102,7 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
         if let Some(found) = recheck() {
             return Ok(JoinOutcome::AlreadyAnswered(found));
         }
-        if flights.len() >= FLIGHTS_PER_STRIPE {
+        if flights.len() >= if audience == Audience::Public { FLIGHTS_PER_STRIPE / 2 } else { FLIGHTS_PER_STRIPE } {
             return Err(Error::Overloaded);
         }
         let flight = Flight::new(key.clone(), self.clone());

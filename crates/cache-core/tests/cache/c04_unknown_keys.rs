@@ -136,3 +136,24 @@ async fn a_flood_of_ids_dated_just_now_leaves_nothing_behind_and_cannot_starve_a
     }
     assert!(deployment.only_key("entry").await.ends_with(&id.to_string()));
 }
+
+#[tokio::test]
+async fn the_public_cannot_fill_the_queue_in_which_other_readers_wait() {
+    let table = Table::<String>::new();
+    let cache = builder(&table, long_deadlines().source_concurrency(1)).build().unwrap();
+    let (public, loads) = (cache.for_the_public(), table.pause_loads(1));
+    let mut flood = Vec::new();
+    for number in 0..64 {
+        flood.push(start_reading(&public, &format!("made up {number}")).await);
+    }
+    loads.reached().await;
+    let wanted = key();
+    table.set(&wanted, "value");
+
+    // This reader joins the flight that the public has just begun, and that will be refused.
+    let (refused, served) = tokio::join!(try_read(&public, &wanted), try_read(&cache, &wanted));
+
+    assert!(matches!(refused, Err(cache_core::Error::Overloaded)), "{refused:?}");
+    assert_eq!(served.unwrap(), "value");
+    loads.resume();
+}

@@ -65,7 +65,7 @@ async fn place(txn: &Txn, orders: &[Hold], now: DateTime<Utc>) -> store::Result<
     for (keys, found) in keys.iter_mut().zip(checkout::find_keys(txn, &Vec::from_iter(&queries)).await?) {
         keys.add_named(&found?, |_| true);
     }
-    let mut snapshot = checkout::load(txn, keys, WhenBusy::GiveUp).await?.snapshot;
+    let mut snapshot = checkout::load(txn, keys, &Default::default(), WhenBusy::GiveUp).await?.snapshot;
     snapshot.ledger_time = Some(now);
     let new_id = || Uuid::new_v7(Timestamp::from_unix(NoContext, now.timestamp().unsigned_abs(), 0));
     let mut plans = Vec::new();

@@ -14,6 +14,7 @@ on_both_tiers!(
     an_erased_id_is_in_no_table,
     a_merged_guest_on_two_lists_keeps_the_coupon_when_one_is_revoked,
     refunds_give_back_the_allowance_of_both_who_were_merged,
+    erasures_that_are_waiting_share_a_pass,
     erasing_an_id_that_is_a_common_word_changes_nothing_else,
 );
 
@@ -83,7 +84,7 @@ async fn a_merge_that_races_checkouts_leaves_every_order_whole(tier: Tier) {
         code => app.engine.hold(&number.to_string(), "guest", json!({"codes": [format!("CODE{code}")]})),
     };
     let replies = send_all((0..60).map(request), 10).await;
-    assert!(replies.iter().all(|reply| reply.status < 300 || reply.code() == "overloaded"));
+    assert_eq!(Vec::from_iter(replies.iter().filter(|reply| reply.status >= 300).map(|reply| &reply.text)), [""; 0]);
     for hold in replies.iter().filter(|reply| reply.status == 201) {
         app.engine.refund(&app.engine.confirm(&hold.json()).await.is(200), json!({"refund_id": "r"})).await.is(201);
     }
@@ -147,6 +148,34 @@ async fn an_erased_id_is_in_no_table(tier: Tier) {
     app.admin.act(&format!("/admin/v1/distributions/{}/reschedule", id_of(&later))).await.is(202);
     assert_eq!(app.admin.distribution_once(&id_of(&later), "completed").await["granted"], 1);
     app.verify().await;
+}
+
+async fn erasures_that_are_waiting_share_a_pass(tier: Tier) {
+    let app = App::start(tier).await;
+    let (template, leavers) =
+        (app.admin.template(json!({})).await, Vec::from_iter((0..30).map(|it| format!("leaver-{it}"))));
+    app.admin.distribute(app.admin.upload(&template, format!("customer_id\nann\n{}\n", leavers.join("\n")))).await;
+    // They begin in one commit, as those do that come while a pass is running.
+    let sql = app.backing.sql().await;
+    let new_id = if tier == Tier::Cluster { "gen_random_uuid()" } else { "randomblob(16)" };
+    let waiting = format!(
+        "INSERT INTO erasures (id, customer_id, replacement, created_at) \
+         SELECT {new_id}, customer_id, 'erased-' || substr(customer_id, 8), created_at FROM coupons WHERE customer_id <> 'ann'"
+    );
+    let worker = app.processes.last().unwrap();
+    let steps = async || worker.metric(r#"job_steps_total{name="erase_customers""#).await;
+    eventually("the job's first look", async || steps().await > 0.0).await;
+    sql.execute_unprepared(&waiting).await.unwrap();
+
+    erase(&app, "nobody").await;
+
+    eventually("the others", async || {
+        count(&sql, "SELECT count(*) FROM erasures WHERE finished_at IS NULL").await == 0
+    })
+    .await;
+    assert!(steps().await <= 3.0);
+    assert_eq!(columns_with(&app, "leaver-").await, [""; 0]);
+    assert_eq!(app.engine.wallet("ann").await.len(), 1);
 }
 
 async fn erasing_an_id_that_is_a_common_word_changes_nothing_else(tier: Tier) {

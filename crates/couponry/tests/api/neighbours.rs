@@ -2,7 +2,7 @@
 
 use sea_orm::{ConnectionTrait, TransactionTrait};
 use serde_json::{Value, json};
-use testkit::app::{App, Client, MOVABLE_CLOCK, Tier, cart, id_of};
+use testkit::app::{App, Client, LOCAL_RECEIVERS, MOVABLE_CLOCK, Tier, WebhookReceiver, cart, id_of};
 use testkit::{eventually, on_both_tiers};
 use tokio::io::AsyncWriteExt;
 
@@ -36,6 +36,66 @@ async fn a_cluster_shops_slow_reports_get_few_connections() {
     let (reports, ()) = tokio::join!(send_all((0..20).map(|_| busy.get(&stats)), 20), meanwhile);
 
     assert_eq!(count_status(&reports, 200), 20);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_cluster_quote_is_served_while_anonymous_requests_fill_their_queues() {
+    let app = App::start(Tier::Cluster).await;
+    app.shop("acme").await.template(json!({"automatic": true})).await;
+    let (anybody, is_refused) = (app.engine.anonymous(), std::cell::Cell::new(false));
+    let flood = futures_util::future::join_all((0..300).map(async |client| {
+        for number in 0.. {
+            let status = anybody.get(&format!("/v1/offers?shop_id={client}-{number}")).await.status;
+            is_refused.update(|before| before || status == 503);
+        }
+    }));
+    let quotes = async {
+        eventually("the flood to be shed", async || is_refused.get()).await;
+        for shop in ["acme", "b", "c", "d", "e", "f", "g", "h"] {
+            let request = json!({"automatic": true, "cart": cart(json!([{"shop_id": shop, "unit_price": 900}]))});
+            assert_eq!(
+                app.engine.quote("ann", request).await.is(200)["discount"],
+                if shop == "acme" { 500 } else { 0 }
+            );
+        }
+    };
+
+    tokio::select! { _ = flood => unreachable!(), () = quotes => {} }
+}
+
+#[tokio::test]
+async fn eighty_webhooks_that_hang_leave_room_for_another() {
+    let app = App::start_with(Tier::Embedded, &[LOCAL_RECEIVERS]).await;
+    let (silent, healthy) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), WebhookReceiver::start());
+    let quiet = app.shop("quiet").await;
+    quiet.post("/admin/v1/webhooks", json!({"url": healthy.url})).await.is(201);
+    let hook =
+        json!({"url": format!("http://{}/", silent.local_addr().unwrap()), "types": ["couponry.template.created"]});
+    let mut shops = Vec::new();
+    for number in 0..4 {
+        shops.push(app.shop(&format!("busy-{number}")).await);
+        assert_eq!(
+            count_status(
+                &send_all((0..20).map(|_| shops[number].post("/admin/v1/webhooks", hook.clone())), 4).await,
+                201
+            ),
+            20
+        );
+    }
+    let mut unanswered = Vec::new();
+    for shop in &shops {
+        shop.template(json!({})).await;
+    }
+    while unanswered.len() < 80 {
+        unanswered.push(silent.accept().await.unwrap());
+    }
+
+    quiet.template(json!({})).await;
+
+    eventually("the delivery", async || healthy.count() > 0).await;
+    let ended = "SELECT count(*) FROM webhook_attempts WHERE outcome <> 'delivered'";
+    assert_eq!(count(&app.backing.sql().await, ended).await, 0, "it waited for one of the others to time out");
 }
 
 #[tokio::test]

@@ -41,24 +41,26 @@ async fn a_flood_of_holds_is_shed_and_those_whose_callers_left_are_dropped() {
     let app = App::start_with(Tier::Cluster, &[("ENGINE__ORDER_QUEUE_SIZE", "64")]).await;
     let (template, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
     let blocker = holding(&sql, "LOCK TABLE redemptions IN SHARE MODE").await;
-    let first = tokio::spawn(app.engine.hold("first", "ann", json!({})).into_future());
+    // A large cart counts as many small ones, so that a few fill the queue.
+    let large = |shop| json!({"cart": cart(json!(vec![json!({"shop_id": shop, "unit_price": 1}); 2000]))});
+    let first = tokio::spawn(app.engine.hold("first", "ann", large("busy")).into_future());
     eventually("the first hold to wait", async || waiting_for_locks(&app).await > 0).await;
 
-    // A large cart counts as many small ones, so that these few fill the queue.
-    let large = json!({"cart": cart(json!(vec![json!({"unit_price": 1}); 2000]))});
-    let holds = (0..6).map(|n| app.engine.hold(&format!("flood-{n}"), "bob", large.clone()).into_future());
+    let holds = (0..6).map(|n| app.engine.hold(&format!("flood-{n}"), "bob", large("busy")).into_future());
     let mut flood: FuturesUnordered<_> = holds.collect();
     let refused = flood.next().await.unwrap();
 
     refused.is_problem(503, "overloaded");
     assert_eq!(refused.header("retry-after"), "1");
     app.engine.claim(&template, "cy").await.is(201);
+    let of_another_shop = tokio::spawn(app.engine.hold("other", "cy", large("quiet")).into_future());
     drop(flood);
     let left_at = Instant::now();
     eventually("the engine to be sure that they left", async || left_at.elapsed() > Duration::from_secs(1)).await;
     blocker.rollback().await.unwrap();
     first.await.unwrap().is(201);
-    eventually("room in the queue", async || app.engine.hold("last", "ann", json!({})).await.status == 201).await;
+    of_another_shop.await.unwrap().is(201);
+    eventually("room in the queue", async || app.engine.hold("last", "ann", large("busy")).await.status == 201).await;
     assert_eq!(count(&sql, "SELECT count(*) FROM redemptions WHERE customer_id = 'bob'").await, 0);
 }
 

@@ -7,5 +7,5 @@ mod writes;
 
 pub use queries::*;
 pub use reads::{Pending, Reads, Results, bytes_from_json};
-pub use statements::{LockSpace, is_postgres, lock, rows, statement};
-pub use writes::Writes;
+pub use statements::{LockSpace, is_postgres, lock, lock_shared, rows, statement};
+pub use writes::{ByHand, Writes};

@@ -24,7 +24,7 @@ pub async fn rows<Row: TryGetableMany>(
 }
 
 /// What a named lock guards. The numbers are shared by processes of different versions, and so never change.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LockSpace(pub u8);
 
 impl LockSpace {
@@ -39,8 +39,17 @@ impl LockSpace {
 
 /// Takes a lock on a name until the transaction ends. On SQLite a writer holds the whole database already.
 pub async fn lock(txn: &impl ConnectionTrait, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
+    take_lock(txn, "SELECT pg_advisory_xact_lock($1)", space.key(name)).await
+}
+
+/// It keeps out only those who [`lock`] the name.
+pub async fn lock_shared(txn: &impl ConnectionTrait, space: LockSpace, name: &[u8]) -> Result<(), DbErr> {
+    take_lock(txn, "SELECT pg_advisory_xact_lock_shared($1)", space.key(name)).await
+}
+
+async fn take_lock(txn: &impl ConnectionTrait, text: &str, key: i64) -> Result<(), DbErr> {
     if is_postgres(txn) {
-        txn.execute_raw(statement(txn, "SELECT pg_advisory_xact_lock($1)", [space.key(name).into()])).await?;
+        txn.execute_raw(statement(txn, text, [key.into()])).await?;
     }
     Ok(())
 }

@@ -20,7 +20,18 @@ use crate::transaction::Txn;
 
 /// The changes take effect in the order of the calls.
 #[derive(Default)]
-pub struct Writes(Vec<Change>);
+pub struct Writes {
+    first: Option<ByHand>,
+    changes: Vec<Change>,
+}
+
+/// A statement that changes so many rows of a table. It is not for shards.
+pub struct ByHand {
+    pub table: &'static str,
+    pub text: &'static str,
+    pub values: Vec<Value>,
+    pub rows: usize,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verb {
@@ -46,6 +57,10 @@ struct Column {
 }
 
 impl Writes {
+    pub fn starting_with(first: ByHand) -> Self {
+        Self { first: Some(first), changes: Vec::new() }
+    }
+
     pub fn insert<Active: ActiveModelTrait>(&mut self, rows: Vec<impl IntoActiveModel<Active>>) {
         self.push(Verb::Insert, rows.into_iter().map(IntoActiveModel::into_active_model).collect());
     }
@@ -80,16 +95,26 @@ impl Writes {
                 columns.push(Column { name: column.as_str(), is_key, is_nullable: column.def().is_null(), values });
             }
         }
-        self.0.push(Change { verb, table: Active::Entity::default().table_name(), columns, rows: rows.len() });
+        self.changes.push(Change { verb, table: Active::Entity::default().table_name(), columns, rows: rows.len() });
     }
 
     /// Fails if a row that is to be changed does not exist: the caller has locked them all.
     pub async fn run(self, txn: &Txn) -> Result<(), DbErr> {
-        let expected: Vec<_> = self.0.iter().map(|change| (change.table, change.rows as u64)).collect();
-        let affected = match is_postgres(txn) {
-            true if txn.is_sharded() => run_on_shards(txn, self.0).await?,
-            true => run_together(txn, self.0).await?,
-            false => run_on_sqlite(txn, self.0).await?,
+        let Self { first, changes } = self;
+        let sizes = first.iter().map(|it| (it.table, it.rows)).chain(changes.iter().map(|it| (it.table, it.rows)));
+        let expected = Vec::from_iter(sizes.map(|(table, rows)| (table, rows as u64)));
+        let affected = if is_postgres(txn) && !txn.is_sharded() {
+            run_together(txn, first, changes).await?
+        } else {
+            let mut affected = Vec::new();
+            if let Some(ByHand { text, values, .. }) = first {
+                affected.push(txn.execute_raw(statement(txn, text, values)).await?.rows_affected());
+            }
+            affected.extend(match txn.is_sharded() {
+                true => run_on_shards(txn, changes).await?,
+                false => run_on_sqlite(txn, changes).await?,
+            });
+            affected
         };
         match expected.into_iter().zip(affected).find(|((_, expected), affected)| expected != affected) {
             None => Ok(()),
@@ -100,13 +125,15 @@ impl Writes {
     }
 }
 
-async fn run_together(txn: &Txn, changes: Vec<Change>) -> Result<Vec<u64>, DbErr> {
-    let count = changes.len();
+async fn run_together(txn: &Txn, first: Option<ByHand>, changes: Vec<Change>) -> Result<Vec<u64>, DbErr> {
+    let before = usize::from(first.is_some());
+    let count = before + changes.len();
     if count == 0 {
         return Ok(Vec::new());
     }
-    let (mut text, mut values) = (String::new(), Vec::new());
-    for (index, mut change) in changes.into_iter().enumerate() {
+    let start = |ByHand { text, values, .. }| (format!("WITH change0 AS ({text} RETURNING 1)"), values);
+    let (mut text, mut values) = first.map(start).unwrap_or_default();
+    for (index, mut change) in (before..).zip(changes) {
         let (rows, narrowed) = change.bind_as_arrays(&mut values, None);
         // The parts of one statement run in no set order, unless one reads the rows of another.
         let after_previous = index.checked_sub(1).map(|it| format!(" WHERE (SELECT count(*) FROM change{it}) >= 0"));

@@ -93,9 +93,14 @@ impl Template {
             .chain(is_exhausted.then_some("template.budget_exhausted"))
     }
 
-    /// Whether a stock, a budget or a limit for each customer can refuse it, which only SQL can tell for sure.
-    pub fn has_limits(&self) -> bool {
-        self.stock.is_some() || self.budget.is_some() || self.terms.per_customer_limit.is_some()
+    /// Whether an order that gets it automatically is issued a coupon, which is what a stock or a limit for each customer counts.
+    pub fn issues_coupons_to_orders(&self) -> bool {
+        self.stock.is_some() || self.terms.per_customer_limit.is_some()
+    }
+
+    /// Whether `issued` stays at 0 however much it is used.
+    pub fn is_used_without_coupons(&self) -> bool {
+        self.terms.automatic && !self.issues_coupons_to_orders() && self.issued == 0
     }
 
     pub fn merchant_view(self, now: DateTime<Utc>) -> MerchantTemplate {

@@ -79,6 +79,11 @@ impl Cart {
         issuers
     }
 
+    /// `None` unless one shop sells every line.
+    pub fn only_shop(&self) -> Option<&str> {
+        self.lines.first()?.shop().filter(|shop| self.lines.iter().all(|line| line.shop() == Some(shop)))
+    }
+
     pub fn typist(&self, customer_id: &str) -> Typist {
         let shops: BTreeSet<&str> = self.lines.iter().filter_map(CartLine::shop).collect();
         Typist { customer_id: customer_id.to_owned(), shop_ids: shops.into_iter().map(String::from).collect() }

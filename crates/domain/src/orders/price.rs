@@ -1,10 +1,15 @@
 //! A priced cart: what each coupon takes off each line, and why the others take nothing.
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::id::{CouponId, TemplateId};
+use crate::orders::cart::{Cart, CartLine};
+
+/// Each is a part of every reply and event about the order, and an entry of the ledger. With these, the largest event is 13 MB.
+pub const MAX_ALLOCATIONS: usize = 30_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Price {
@@ -48,7 +53,8 @@ pub enum Funder {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Applied {
-    /// Null for a code or an automatic template in a quote.
+    /// Null for a code or an automatic template in a quote. In an order, an automatic template that issues no coupon has an id
+    /// for that one use.
     #[schema(value_type = Option<Uuid>)]
     pub coupon_id: Option<CouponId>,
     pub code: Option<String>,
@@ -81,24 +87,45 @@ pub struct Unusable {
     pub beaten_by: Option<TemplateId>,
 }
 
-impl Applied {
-    /// In a price that is yet to be held.
-    pub(crate) fn is_automatic(&self) -> bool {
-        self.coupon_id.is_none() && self.code.is_none()
+/// What each template has among the allocations, and who funds it.
+pub fn by_template<'a>(allocations: impl Iterator<Item = &'a Allocation>) -> HashMap<TemplateId, (i64, Funder)> {
+    let mut sums = HashMap::default();
+    allocations.for_each(|share| sums.entry(share.template_id).or_insert((0, share.funder)).0 += share.amount);
+    sums
+}
+
+impl PricedLine {
+    pub fn undiscounted(line: &CartLine) -> Self {
+        Self { id: line.id.as_str().to_owned(), discount: 0, allocations: Vec::new() }
     }
 }
 
 impl Price {
+    pub fn of(cart: &Cart, lines: Vec<PricedLine>, applied: Vec<Applied>, unusable: Vec<Unusable>) -> Self {
+        let subtotal = cart.lines.iter().map(CartLine::total).sum();
+        let discount = applied.iter().map(|applied| applied.amount).sum();
+        Self { subtotal, discount, total: subtotal - discount, lines, applied, unusable }
+    }
+
     pub(crate) fn applies_code(&self, code: Option<&str>) -> bool {
         code.is_some() && self.applied.iter().any(|applied| applied.code.as_deref() == code)
     }
 
-    /// Names the coupon that stands behind a template's discount. A price has at most one of each template.
-    pub fn assign_coupon(&mut self, template_id: TemplateId, coupon_id: CouponId) {
+    pub fn allocations(&self) -> impl Iterator<Item = &Allocation> + Clone {
+        self.lines.iter().flat_map(|line| &line.allocations)
+    }
+
+    pub fn allocation_count(&self) -> usize {
+        self.lines.iter().map(|line| line.allocations.len()).sum()
+    }
+
+    /// Names the coupon that stands behind each template's discount. A price has at most one of each template.
+    pub fn assign_coupons(&mut self, coupons: impl Iterator<Item = (TemplateId, CouponId)>) {
+        let coupons = HashMap::from_iter(coupons);
         let allocations = self.lines.iter_mut().flat_map(|line| &mut line.allocations);
         let names = allocations.map(|share| (share.template_id, &mut share.coupon_id));
         let names = names.chain(self.applied.iter_mut().map(|applied| (applied.template_id, &mut applied.coupon_id)));
-        names.filter(|(of, _)| *of == template_id).for_each(|(_, name)| *name = Some(coupon_id));
+        names.for_each(|(template_id, name)| *name = coupons.get(&template_id).copied());
     }
 
     /// Whether the same templates take the same amounts off.

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::id::RedemptionId;
 use crate::input::{Metadata, bounded_integer};
 use crate::orders::cart::{Cart, CartLine};
-use crate::orders::price::Price;
+use crate::orders::price::{Funder, Price, by_template};
 
 bounded_integer!(
     /// How long a hold lasts: up to 30 days.
@@ -67,12 +67,12 @@ impl Redemption {
         let price = &mut self.price;
         let lines = self.cart.lines.0.into_iter().zip(std::mem::take(&mut price.lines));
         (self.cart.lines.0, price.lines) = lines.filter(|(line, _)| line.shop() == Some(shop_id)).unzip();
+        let own = by_template(price.allocations());
         for applied in &mut price.applied {
-            let shares = price.lines.iter().flat_map(|line| &line.allocations);
-            let shares: Vec<_> = shares.filter(|share| share.template_id == applied.template_id).collect();
-            applied.amount = shares.iter().map(|share| share.amount).sum();
+            let (amount, funder) = own.get(&applied.template_id).copied().unwrap_or((0, Funder::Shop));
+            applied.amount = amount;
             // A platform's code is worth money to whoever learns it.
-            if shares.iter().any(|share| share.funder == crate::orders::price::Funder::Platform) {
+            if funder == Funder::Platform {
                 applied.code = None;
             }
         }

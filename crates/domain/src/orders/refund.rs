@@ -137,14 +137,10 @@ impl Returned {
         Ok(parts.into_iter().map(refund).collect())
     }
 
-    /// Whether every line that the template's coupon discounted is wholly back.
-    pub fn undoes(&self, cart: &Cart, price: &Price, template_id: TemplateId) -> bool {
-        let discounted = |line: &PricedLine| line.allocations.iter().any(|share| share.template_id == template_id);
-        price
-            .lines
-            .iter()
-            .enumerate()
-            .all(|(index, line)| !discounted(line) || self.units_not_returned(cart, index) == 0)
+    /// The templates that discounted a line which is not wholly back.
+    pub fn still_discounting(&self, cart: &Cart, price: &Price) -> HashSet<TemplateId> {
+        let kept = price.lines.iter().enumerate().filter(|(index, _)| self.units_not_returned(cart, *index) > 0);
+        kept.flat_map(|(_, line)| &line.allocations).map(|share| share.template_id).collect()
     }
 
     fn units_not_returned(&self, cart: &Cart, index: usize) -> i64 {

@@ -37,7 +37,8 @@ pub struct Settings {
     pub redis: RedisSettings,
     pub cache: CacheSettings,
     pub kafka: KafkaSettings,
-    pub events: EventSettings,
+    pub events: Retention,
+    pub holds: Retention,
     pub webhooks: WebhookSettings,
     pub http: HttpSettings,
     pub admin: ListenSettings,
@@ -117,7 +118,7 @@ pub struct KafkaSettings {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct EventSettings {
+pub struct Retention {
     pub retention_days: NonZeroU16,
 }
 
@@ -239,8 +240,8 @@ impl SettingsFile {
 /// Kubernetes and people's shells define `COUPONRY_…` variables of their own, which must not stop the start.
 /// `COUPONRY_DATABASE_URL` must: ignoring it would quietly put a shop's coupons in SQLite.
 fn is_meant_as_setting(name: &str) -> bool {
-    const SECTIONS: [&str; 10] =
-        ["DATA", "OPERATOR", "EVENTS", "WEBHOOKS", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
+    const SECTIONS: [&str; 11] =
+        ["DATA", "OPERATOR", "EVENTS", "HOLDS", "WEBHOOKS", "DATABASE", "REDIS", "KAFKA", "CACHE", "LOG", "TRACING"];
     /// Not the whole section, since a shop's backend may well have a `COUPONRY_ENGINE_URL`.
     const OF_THE_ENGINE: [&str; 8] =
         ["PUBLIC", "WORKERS", "CLAIM", "ORDER", "CUSTOMER", "ANONYMOUS", "TRUSTED", "CORS"];

@@ -5,14 +5,12 @@ use domain::customers::Erasure;
 use domain::id::ErasureId;
 use domain::offers::promo_code::BatchStatus;
 use sea_orm::ActiveValue::Set;
-use sea_orm::sea_query::{Expr, Func};
-use sea_orm::{
-    ColumnTrait, EntityTrait, ExprTrait, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait, Value,
-};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use super::mentions::Replacement;
+use super::rewriting::{Owner, Rewriter};
 use super::transfer::{Transferred, transfer};
 use crate::customers::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::events::tables::{event_log, webhook_attempt};
@@ -26,11 +24,10 @@ use crate::platform::jobs::{AT_ONCE, Kind};
 use crate::platform::tables::{idempotency_record, outbox};
 use crate::{Database, Error, Reader, Result, Txn, discovery};
 
-/// Its subject is the erasure.
+/// It has no subject: the erasures that are waiting share its pass through the tables.
 pub const JOB: Kind = Kind("erase_customers");
-/// How many rows one read looks through, where a row is a chunk of a file, and where it is not.
-const CHUNKS_PER_READ: u64 = 100;
-const ROWS_PER_READ: u64 = 2000;
+const ERASURES_PER_PASS: u64 = 1000;
+const ORDERS_PER_READ: usize = 2000;
 
 pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
     // Now, so that their own phone cannot store their id again while the erasure runs.
@@ -39,7 +36,7 @@ pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
         (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
     let row = Model { id: txn.new_id(), customer_id, replacement, finished_at: None, created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
-    jobs::enqueue(txn, JOB, row.id, None, AT_ONCE).await?;
+    jobs::enqueue(txn, JOB, jobs::NO_SUBJECT, None, AT_ONCE).await?;
     Ok(from_row(&row))
 }
 
@@ -52,70 +49,51 @@ fn from_row(row: &Model) -> Erasure {
     Erasure { id: row.id.into(), status, created_at: row.created_at, finished_at: row.finished_at }
 }
 
-/// `None` if it is finished.
-pub async fn find_unfinished(db: &Database, id: ErasureId) -> Result<Option<Unfinished<'_>>> {
-    let ids = Entity::find_by_id(id.0).one(db).await?.and_then(|row| row.customer_id.zip(row.replacement));
-    Ok(ids.map(|(from, to)| Unfinished { db, id, replacement: Replacement { from, to } }))
-}
-
-pub struct Unfinished<'a> {
-    db: &'a Database,
-    id: ErasureId,
+pub struct Unfinished {
+    id: Uuid,
     replacement: Replacement,
 }
 
-/// What a worker locks while it serves a chunk.
-#[derive(Clone, Copy)]
-enum Owner {
-    Distribution(Uuid),
-    Import(Uuid),
+/// Those that have waited longest, as many as one pass takes.
+pub async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
+    let waiting = Entity::find().filter(Column::FinishedAt.is_null()).order_by_asc(Column::Id).limit(ERASURES_PER_PASS);
+    let of_row = |Model { id, customer_id, replacement, .. }| {
+        Some(Unfinished { id, replacement: Replacement { from: customer_id?, to: replacement? } })
+    };
+    Ok(waiting.all(db).await?.into_iter().filter_map(of_row).collect())
 }
 
-impl Unfinished<'_> {
-    pub async fn rewrite_files(&self) -> Result<()> {
-        self.rewrite::<distribution_chunk::Entity>(distribution_chunk::Column::Content, CHUNKS_PER_READ, |it| {
-            Some(Owner::Distribution(it.distribution_id))
-        })
-        .await?;
-        self.rewrite::<distribution_report::Entity>(distribution_report::Column::Content, CHUNKS_PER_READ, |it| {
-            Some(Owner::Distribution(it.distribution_id))
-        })
-        .await?;
-        self.rewrite::<distribution::Entity>(distribution::Column::Details, ROWS_PER_READ, |_| None).await?;
-        self.rewrite::<code_import_chunk::Entity>(code_import_chunk::Column::Content, CHUNKS_PER_READ, |it| {
-            Some(Owner::Import(it.import_id))
-        })
-        .await?;
-        self.rewrite::<code_import::Entity>(code_import::Column::Details, ROWS_PER_READ, |_| None).await?;
-        Ok(())
-    }
+fn rewriter<'a>(db: &'a Database, erasures: &'a [Unfinished]) -> Result<Rewriter<'a>> {
+    Rewriter::new(db, erasures.iter().map(|erasure| &erasure.replacement).collect())
+}
 
-    /// What has been written about the coupons and orders.
-    pub async fn rewrite_records(&self) -> Result<()> {
-        self.rewrite::<outbox::Entity>(outbox::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
-        self.rewrite::<event_log::Entity>(event_log::Column::Payload, CHUNKS_PER_READ, |_| None).await?;
-        self.rewrite::<idempotency_record::Entity>(idempotency_record::Column::Body, ROWS_PER_READ, |_| None).await?;
-        self.rewrite::<audit_record::Entity>(audit_record::Column::Details, ROWS_PER_READ, |_| None).await?;
-        Ok(())
-    }
+pub async fn rewrite_files(db: &Database, erasures: &[Unfinished]) -> Result<()> {
+    let rewriter = rewriter(db, erasures)?;
+    let (chunks, reports) = (distribution_chunk::Column::Content, distribution_report::Column::Content);
+    rewriter
+        .in_parts_of_files::<distribution_chunk::Entity>(chunks, |it| Owner::Distribution(it.distribution_id))
+        .await?;
+    rewriter
+        .in_parts_of_files::<distribution_report::Entity>(reports, |it| Owner::Distribution(it.distribution_id))
+        .await?;
+    rewriter.in_documents::<distribution::Entity>(distribution::Column::Details).await?;
+    let chunks = code_import_chunk::Column::Content;
+    rewriter.in_parts_of_files::<code_import_chunk::Entity>(chunks, |it| Owner::Import(it.import_id)).await?;
+    rewriter.in_documents::<code_import::Entity>(code_import::Column::Details).await
+}
 
-    pub async fn finish(&self, txn: &Txn) -> Result<()> {
-        // Again, for a like that was in a queue the first time.
-        discovery::remove_customer(txn, &self.replacement.from, None).await?;
-        // A receiver may have repeated the id in its reply.
-        let quoting =
-            webhook_attempt::Entity::update_many().filter(self.is_mentioned_in(webhook_attempt::Column::Reply));
-        quoting.col_expr(webhook_attempt::Column::Reply, Expr::val("")).exec(txn).await?;
-        let finished = ActiveModel {
-            customer_id: Set(None),
-            replacement: Set(None),
-            finished_at: Set(Some(txn.now())),
-            ..Default::default()
-        };
-        Entity::update_many().set(finished).filter(Column::Id.eq(self.id.0)).exec(txn).await?;
-        Ok(())
-    }
+/// What has been written about the coupons and orders.
+pub async fn rewrite_records(db: &Database, erasures: &[Unfinished]) -> Result<()> {
+    let rewriter = rewriter(db, erasures)?;
+    rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload).await?;
+    rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload).await?;
+    rewriter.in_documents::<idempotency_record::Entity>(idempotency_record::Column::Body).await?;
+    rewriter.in_documents::<audit_record::Entity>(audit_record::Column::Details).await?;
+    // A receiver may have repeated the id in its reply.
+    rewriter.blank_texts::<webhook_attempt::Entity>(webhook_attempt::Column::Reply).await
+}
 
+impl Unfinished {
     pub async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
         let Replacement { from, to } = &self.replacement;
         discovery::remove_customer(txn, from, None).await?;
@@ -125,78 +103,29 @@ impl Unfinished<'_> {
             revoke::revoke(txn, &mut issuer, &coupons).await?;
             revoke::bar_from_restoring(txn, &coupons).await?;
         }
-        for ids in redemption_ids.chunks(ROWS_PER_READ as usize) {
-            let noted =
-                redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids.iter().copied()));
-            let noted = noted.filter(self.is_mentioned_in(redemption::Column::Metadata)).select_only();
-            for (id, metadata) in noted
-                .columns([redemption::Column::Id, redemption::Column::Metadata])
-                .into_tuple::<(Uuid, String)>()
-                .all(txn)
-                .await?
-            {
-                let change = redemption::Entity::update_many()
-                    .col_expr(redemption::Column::Metadata, Expr::val(self.replacement.in_notes(&metadata)?));
-                change.filter(redemption::Column::Id.eq(id)).exec(txn).await?;
+        for ids in redemption_ids.chunks(ORDERS_PER_READ) {
+            use redemption::Column::{Id, Metadata};
+            let noted = redemption::Entity::find().filter(sql::any_id(txn, Id, ids.iter().copied())).select_only();
+            for (id, metadata) in noted.columns([Id, Metadata]).into_tuple::<(Uuid, String)>().all(txn).await? {
+                if metadata.contains(&self.replacement.as_in_json()) {
+                    let notes = Expr::val(self.replacement.in_notes(&metadata)?);
+                    redemption::Entity::update_many().col_expr(Metadata, notes).filter(Id.eq(id)).exec(txn).await?;
+                }
             }
         }
         Ok(())
     }
 
-    fn is_mentioned_in(&self, column: impl ColumnTrait) -> Expr {
-        let without =
-            Func::cust("replace").args([column.into_expr(), Expr::val(self.replacement.as_in_json()), Expr::val("")]);
-        Expr::from(without).ne(column.into_expr())
-    }
-
-    /// Goes through a column of JSON in the order of its table's key. Each read is short and outside any transaction, and
-    /// each row that mentions the customer gets a transaction of its own.
-    async fn rewrite<E: EntityTrait>(
-        &self,
-        column: E::Column,
-        rows_per_read: u64,
-        owner: fn(&E::Model) -> Option<Owner>,
-    ) -> Result<()> {
-        let keys: Vec<E::Column> = E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect();
-        let key = || Expr::tuple(keys.iter().map(|column| column.into_expr()));
-        let key_of = |row: &E::Model| Expr::tuple(keys.iter().map(|column| Expr::val(row.get(*column))));
-        let mut after = None;
-        loop {
-            let rest = E::find().apply_if(after, |rows, after: Expr| rows.filter(key().gt(after)));
-            let in_order = keys.iter().fold(rest.clone(), |rows, column| rows.order_by_asc(*column));
-            let last = in_order.offset(rows_per_read - 1).one(self.db).await?.map(|row| key_of(&row));
-            let page = rest.apply_if(last.clone(), |rows, last| rows.filter(key().lte(last)));
-            for row in page.filter(self.is_mentioned_in(column)).all(self.db).await? {
-                let (this_row, owner) = (&key().eq(key_of(&row)), owner(&row));
-                self.db.write(|txn| async move { self.rewrite_row::<E>(&txn, column, this_row, owner).await }).await?;
-            }
-            if last.is_none() {
-                return Ok(());
-            }
-            after = last;
-        }
-    }
-
-    async fn rewrite_row<E: EntityTrait>(
-        &self,
-        txn: &Txn,
-        column: E::Column,
-        this_row: &Expr,
-        owner: Option<Owner>,
-    ) -> Result<()> {
-        match owner {
-            Some(Owner::Distribution(id)) => {
-                drop(sql::for_writing(distribution::Entity::find_by_id(id)).one(txn).await?)
-            }
-            Some(Owner::Import(id)) => drop(sql::for_writing(code_import::Entity::find_by_id(id)).one(txn).await?),
-            None => {}
-        }
-        let row = sql::for_writing(E::find().filter(this_row.clone())).one(txn).await?;
-        if let Some(Value::String(Some(json))) = row.map(|row| row.get(column))
-            && let Some(rewritten) = self.replacement.in_document(&json)?
-        {
-            E::update_many().col_expr(column, Expr::val(rewritten)).filter(this_row.clone()).exec(txn).await?;
-        }
+    pub async fn finish(&self, txn: &Txn) -> Result<()> {
+        // Again, for a like that was in a queue the first time.
+        discovery::remove_customer(txn, &self.replacement.from, None).await?;
+        let finished = ActiveModel {
+            customer_id: Set(None),
+            replacement: Set(None),
+            finished_at: Set(Some(txn.now())),
+            ..Default::default()
+        };
+        Entity::update_many().set(finished).filter(Column::Id.eq(self.id)).exec(txn).await?;
         Ok(())
     }
 }

@@ -7,19 +7,19 @@ pub(super) struct Replacement {
     pub to: String,
 }
 
+/// `None` if the document names none of the customers.
+pub(super) fn in_document(json: &str, replacements: &[&Replacement]) -> serde_json::Result<Option<String>> {
+    let before: Value = serde_json::from_str(json)?;
+    let mut after = before.clone();
+    replacements.iter().for_each(|replacement| replacement.in_value(&mut after));
+    Ok((after != before).then(|| after.to_string()))
+}
+
 impl Replacement {
     /// The id as it stands inside a JSON string.
     pub fn as_in_json(&self) -> String {
         let quoted = Value::from(self.from.as_str()).to_string();
         quoted[1..quoted.len() - 1].to_owned()
-    }
-
-    /// `None` if the document does not name the customer.
-    pub fn in_document(&self, json: &str) -> serde_json::Result<Option<String>> {
-        let before: Value = serde_json::from_str(json)?;
-        let mut after = before.clone();
-        self.in_value(&mut after);
-        Ok((after != before).then(|| after.to_string()))
     }
 
     /// For the metadata of one of the customer's own orders, where any value may be their id.

@@ -8,7 +8,7 @@ use domain::customers::{CustomerMerge, above_limit};
 use domain::id::{CouponId, TemplateId};
 use domain::offers::coupon::{CouponRecord, CouponSource};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use crate::files::merges;
@@ -19,11 +19,9 @@ use crate::offers::tables::{code, coupon};
 use crate::orders::tables::redemption;
 use crate::platform::outbox;
 use crate::reporting::results;
-use crate::{Error, Result, Txn, locks};
+use crate::{Result, Txn};
 
 const MAX_MERGED_COUPONS: usize = 10_000;
-/// Only a lapsed order that is confirmed at this very moment needs its lock, and PostgreSQL has room for few.
-const MAX_ORDERS_LOCKED: u64 = 200;
 
 /// What was transferred. Its templates and coupons are locked.
 pub(super) struct Transferred<'t> {
@@ -31,27 +29,23 @@ pub(super) struct Transferred<'t> {
     pub redemption_ids: Vec<Uuid>,
 }
 
-/// Fails with [`Error::Busy`] if the customer got a coupon meanwhile.
+/// The caller has the customer's lock, which keeps their orders out.
 pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons: usize) -> Result<Transferred<'t>> {
     results::rename_customer(txn, from, to).await?;
-    let orders = || redemption::Entity::find().filter(redemption::Column::CustomerId.eq(from)).select_only();
-    let open =
-        orders().column(redemption::Column::OrderId).filter(redemption::Column::Status.is_in(["held", "expired"]));
-    for order_id in sql::distinct(
-        open.order_by_desc(redemption::Column::Id).limit(MAX_ORDERS_LOCKED).into_tuple::<String>().all(txn).await?,
-    ) {
-        sql::lock(txn, locks::ORDER, order_id.as_bytes()).await?;
-    }
-    let found = coupon_keys(txn, from).await?;
-    if found.len() > max_coupons {
-        return Err(
-            Invalid::new("id", format!("is a customer with more than {max_coupons} coupons, who is no guest")).into()
-        );
-    }
     let mut coupons = BTreeMap::new();
-    for id in sql::distinct(found.iter().map(|(_, id)| TemplateId(*id))) {
-        coupons.insert(id, (Issuer::lock(txn, id).await?, Vec::new()));
-    }
+    // A claim or a grant may give them a coupon of a further template, until that is locked too.
+    let found = loop {
+        let found = coupon_keys(txn, from).await?;
+        if found.len() > max_coupons {
+            let reason = format!("is a customer with more than {max_coupons} coupons, who is no guest");
+            return Err(Invalid::new("id", reason).into());
+        }
+        let templates = found.iter().map(|(_, id)| TemplateId(*id));
+        let Some(unlocked) = sql::nonempty(templates.filter(|id| !coupons.contains_key(id))) else { break found };
+        for id in unlocked {
+            coupons.insert(id, (Issuer::lock(txn, id).await?, Vec::new()));
+        }
+    };
     let mut code_ids = Vec::new();
     for ids in found.chunks(MAX_MERGED_COUPONS) {
         for coupon in revoke::lock(txn, ids.iter().map(|(id, _)| CouponId(*id)).collect()).await? {
@@ -59,11 +53,8 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
             coupons.entry(coupon.template_id).and_modify(|(_, own)| own.push(coupon.moved_to(to)));
         }
     }
-    // An order and its coupons must change hands together, so the orders are read before the coupons are read again.
-    let redemption_ids: Vec<Uuid> = orders().column(redemption::Column::Id).into_tuple().all(txn).await?;
-    if coupon_keys(txn, from).await? != found {
-        return Err(Error::Busy);
-    }
+    let orders = redemption::Entity::find().filter(redemption::Column::CustomerId.eq(from)).select_only();
+    let redemption_ids: Vec<Uuid> = orders.column(redemption::Column::Id).into_tuple().all(txn).await?;
 
     for ids in found.chunks(MAX_MERGED_COUPONS) {
         crate::offers::coupons::give_to(txn, ids.iter().map(|(id, _)| *id).collect(), to).await?;

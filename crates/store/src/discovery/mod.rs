@@ -15,7 +15,7 @@ use db::sql;
 pub(crate) use self::removal::{remove_customer, sign_out};
 use crate::{Result, Txn, locks};
 
-/// Guards a customer's follows and check-ins.
+/// Guards a customer's follows and check-ins, and waits for the orders that are being written.
 async fn lock_customer(txn: &Txn, customer_id: &str) -> Result<()> {
     Ok(sql::lock(txn, locks::CUSTOMER, customer_id.as_bytes()).await?)
 }

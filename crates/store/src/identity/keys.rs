@@ -91,11 +91,13 @@ pub async fn find_by_secret(sql: &impl Reader, secret_hash: [u8; 32]) -> Result<
 }
 
 pub async fn find_live(sql: &impl Reader, id: KeyId) -> Result<Option<Key>> {
-    one_of_known_role(sql, live(sql.now()).filter(Column::Id.eq(id.0))).await
+    Ok(live(sql.now()).filter(Column::Id.eq(id.0)).one(sql).await?.and_then(|row| from_row(row).ok()))
 }
 
-pub async fn find_live_by_secret(sql: &impl Reader, secret_hash: [u8; 32]) -> Result<Option<Key>> {
-    one_of_known_role(sql, live(sql.now()).filter(Column::SecretHash.eq(secret_hash.to_vec()))).await
+/// By the hashes of their secrets. One of a role that this version does not know is left out.
+pub async fn find_live_by_secrets(sql: &impl Reader, hashes: Vec<Vec<u8>>) -> Result<HashMap<Vec<u8>, Key>> {
+    let rows = live(sql.now()).filter(sql::any_of(sql, Column::SecretHash, hashes)).all(sql).await?;
+    Ok(rows.into_iter().filter_map(|row| Some((row.secret_hash.clone(), from_row(row).ok()?))).collect())
 }
 
 #[derive(Default)]
@@ -166,10 +168,6 @@ fn lasting_operator_keys() -> Select<Entity> {
 }
 
 /// A key with a later version's role may do nothing here, so it counts as unknown.
-async fn one_of_known_role(sql: &impl Reader, select: Select<Entity>) -> Result<Option<Key>> {
-    Ok(select.one(sql).await?.and_then(|row| from_row(row).ok()))
-}
-
 fn from_row(row: Model) -> Result<Key> {
     Ok(Key {
         id: row.id.into(),

@@ -1,15 +1,21 @@
 //! The events of templates and coupons.
 
-use domain::events::event::Event;
+use domain::events::event::{Announcement, Event};
 use domain::offers::coupon::CouponRecord;
 use domain::offers::template::Template;
 
-use crate::platform::outbox::{announce, announce_all};
+use crate::platform::outbox;
+use crate::platform::outbox::announce_all;
 use crate::{Result, Txn};
 
 pub async fn template(txn: &Txn, name: &str, template: &Template) -> Result<()> {
-    announce(txn, name, template.id, &template.clone().merchant_view(txn.now()), template.terms.shop_id.as_deref())
-        .await
+    outbox::write(txn, &of_template(txn, name, template)?, txn.trace_parent()).await
+}
+
+pub(crate) fn of_template(txn: &Txn, name: &str, template: &Template) -> Result<Announcement> {
+    let time = txn.now();
+    let event = Event::new(template.id, &template.clone().merchant_view(time), &template.terms.shop_id, txn.new_id())?;
+    Ok(Announcement::Events { name: name.to_owned(), time, events: vec![event] })
 }
 
 /// Announces `couponry.coupon.<verb>` for each of a template's coupons.

@@ -9,6 +9,7 @@ table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }
     named: String,
     cart: String,
     price: String,
+    allocations: Option<i64>,
     returned: String,
     metadata: String,
     expires_at: DateTimeUtc,
@@ -19,6 +20,7 @@ table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }
 
 table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", key { redemption_id: Uuid, template_id: Uuid }, {
     coupon_id: Uuid,
+    has_coupon: bool,
     code_id: Option<Uuid>,
     amount: i64,
     reversed: i64,

@@ -29,11 +29,6 @@ impl MarkKind {
     pub fn is_left_to_the_sweeper(self) -> bool {
         matches!(self, Self::Counted | Self::CountedInBook)
     }
-
-    /// Claims are refused from the cache once it says sold out, so that fact cannot wait for the sweeper.
-    pub(crate) fn of_counting(remaining_before: Option<i64>, remaining: Option<i64>) -> Self {
-        if (remaining_before == Some(0)) == (remaining == Some(0)) { Self::Counted } else { Self::Changed }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,8 +69,6 @@ pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()>
 
 /// The row of a mark, for the caller to insert in this transaction.
 pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_mark::ActiveModel {
-    let is_in_book = template.terms.automatic && (template.stock.is_some() || template.budget.is_some());
-    let kind = if kind == MarkKind::Counted && is_in_book { MarkKind::CountedInBook } else { kind };
     let mark = Mark { template_id: template.id, shop_id: template.terms.shop_id.clone(), kind };
     let row = cache_mark::ActiveModel {
         id: NotSet,

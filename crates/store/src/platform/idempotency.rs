@@ -60,9 +60,10 @@ pub(crate) fn record_of<T>(request: Idempotency, outcome: &Outcome<T>, now: Date
     }
 }
 
-pub async fn remember<T>(txn: &Txn, outcomes: &[(Idempotency, &Outcome<T>)]) -> Result<()> {
-    let mut writes = Writes::default();
-    writes.insert(outcomes.iter().map(|(request, outcome)| record_of(*request, outcome, txn.now())).collect());
+/// Adds the records to the other writes of their transaction, and runs them all.
+pub async fn remember<T>(txn: &Txn, mut writes: Writes, outcomes: &[(Idempotency, &Outcome<T>)]) -> Result<()> {
+    let now = txn.now();
+    writes.insert(outcomes.iter().map(|(request, outcome)| record_of(*request, outcome, now)).collect());
     Ok(writes.run(txn).await?)
 }
 

@@ -2,12 +2,16 @@
 
 pub mod pages;
 
-use actix_web::web::{Data, Json, Path};
-use actix_web::{get, post};
+use std::future::ready;
+
+use actix_web::http::header::ContentType;
+use actix_web::web::{Bytes, Data, Json, Path};
+use actix_web::{HttpResponse, HttpResponseBuilder, get, post};
 use auth::OperatorAccess;
 use domain::customers::{CustomerData, CustomerMerge, Erasure};
 use domain::id::ErasureId;
 use domain::input::ExternalId;
+use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use service_kit::Problem;
@@ -16,7 +20,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
 use service_kit::http::reply::Reply;
 use store::customers::{self, erasure};
-use store::{Database, Outcome, Txn};
+use store::{Database, Outcome, ShopScope, Txn};
 use utoipa::ToSchema;
 
 use crate::audit::Action;
@@ -37,12 +41,20 @@ pub async fn get_customer(
     caller: OperatorAccess,
     db: Data<Database>,
     id: Path<ExternalId>,
-) -> Result<Json<CustomerData>, Problem> {
-    Ok(Json(read(&db, &caller, &id).await?))
+) -> Result<HttpResponse, Problem> {
+    export(&db, &caller, &id, HttpResponse::Ok()).await
 }
 
-async fn read(db: &Database, _: &OperatorAccess, id: &ExternalId) -> store::Result<CustomerData> {
-    customers::read(db, id.as_str()).await
+/// A failure after the start breaks the connection, so that a part is never taken for the whole.
+async fn export(
+    db: &Database,
+    _: &OperatorAccess,
+    id: &ExternalId,
+    mut reply: HttpResponseBuilder,
+) -> Result<HttpResponse, Problem> {
+    let parts = customers::export::read(db.for_reports(ShopScope::Everything), id.as_str()).await?;
+    let parts = parts.try_filter(|part| ready(!part.is_empty())).map_ok(Bytes::from).map_err(Problem::from);
+    Ok(reply.insert_header(ContentType::json()).streaming(parts))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

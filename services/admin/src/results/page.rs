@@ -56,10 +56,11 @@ impl ResultsPage<'_> {
     }
 }
 
-/// Each with its number, and the largest of them.
-fn steps(&Funnel { viewers, claims, orders }: &Funnel) -> [(&'static str, i64, i64); 3] {
+/// Each with its number, and the largest of them. An automatic offer may have orders with no coupons.
+fn steps(&Funnel { viewers, claims, orders }: &Funnel) -> Vec<(&'static str, i64, i64)> {
     let widest = viewers.max(claims).max(orders).max(1);
-    [("Viewers", viewers, widest), ("Coupons claimed or given", claims, widest), ("Orders", orders, widest)]
+    let coupons = (claims > 0 || orders == 0).then_some(("Coupons claimed or given", claims, widest));
+    [Some(("Viewers", viewers, widest)), coupons, Some(("Orders", orders, widest))].into_iter().flatten().collect()
 }
 
 #[get("/templates/{id}/results")]

@@ -7,7 +7,7 @@ mod with_offers;
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
-use catalog::Catalog;
+use catalog::PublicCatalog;
 use domain::discovery::location::{Latitude, Longitude};
 use domain::id::LocationId;
 use domain::input::Category;
@@ -71,7 +71,7 @@ struct NearbyLocation<'a> {
 pub async fn list_nearby(
     request: HttpRequest,
     index: Data<SharedIndex>,
-    catalog: Data<Catalog>,
+    catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     query: Query<NearbyQuery>,
 ) -> Result<HttpResponse, Problem> {

@@ -191,5 +191,5 @@ async fn sign_in(
 #[service_kit::route(tags = ["sign-in", "unkeyed"], responses((status = 204, description = "The session has ended.")))]
 #[post("/v1/sign-out")]
 async fn sign_out(session: SessionAccess, db: Data<Database>, _: NoBody) -> Result<HttpResponse, Problem> {
-    customer_sessions::sign_out(&db, &session).await.map(|()| HttpResponse::NoContent().finish())
+    customer_sessions::sign_out(&db.for_the_public(), &session).await.map(|()| HttpResponse::NoContent().finish())
 }

@@ -4,6 +4,7 @@ mod add_up_results;
 mod advance_distributions;
 mod announce_expiring_coupons;
 mod announce_starts_and_ends;
+mod clear_ended_holds;
 mod clear_idempotency_records;
 mod clear_old_events;
 mod clear_old_forecasts;
@@ -18,6 +19,7 @@ mod run_forecasts;
 mod send_events_to_kafka;
 mod tidy_sign_ins;
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use catalog::Catalog;
@@ -27,14 +29,15 @@ use jobs::Job;
 use service_kit::Settings;
 
 pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> anyhow::Result<Vec<Arc<dyn Job>>> {
-    let retention = TimeDelta::days(settings.events.retention_days.get().into());
+    let days = |days: NonZeroU16| TimeDelta::days(days.get().into());
     let mut all: Vec<Arc<dyn Job>> = vec![
         Arc::new(add_up_results::AddUpResults),
         Arc::new(advance_distributions::AdvanceDistributions { catalog: catalog.clone(), kafka: kafka.cloned() }),
         Arc::new(announce_expiring_coupons::AnnounceExpiringCoupons),
         Arc::new(announce_starts_and_ends::AnnounceStartsAndEnds),
+        Arc::new(clear_ended_holds::ClearEndedHolds { retention: days(settings.holds.retention_days) }),
         Arc::new(clear_idempotency_records::ClearIdempotencyRecords),
-        Arc::new(clear_old_events::ClearOldEvents { retention }),
+        Arc::new(clear_old_events::ClearOldEvents { retention: days(settings.events.retention_days) }),
         Arc::new(clear_old_forecasts::ClearOldForecasts),
         Arc::new(deliver_webhooks::DeliverWebhooks::new(settings)?),
         Arc::new(erase_customers::EraseCustomers),

@@ -9,11 +9,12 @@ use domain::orders::refund::Refund;
 use serde::Serialize;
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::orders::checkout;
-use store::orders::checkout::{Loaded, OrderKeys, Planned, WhenBusy};
+use store::orders::checkout::{Cached, Loaded, OrderKeys, Planned, WhenBusy};
 use store::{Completion, Database, Error, Outcome, Txn};
 
 use super::prepare::{Action, Order, Settlement};
 use super::queues::QueueKey;
+use super::recent_holds::RecentHold;
 
 /// A refused order frees at most this many lapsed holds before it tries again.
 const LAPSED_HOLDS_PER_ATTEMPT: u64 = 20;
@@ -36,7 +37,7 @@ impl Decided {
 }
 
 pub enum Attempt {
-    Succeeded(Outcome<Decided>),
+    Succeeded(Outcome<Decided>, Option<Box<RecentHold>>),
     Failed {
         error: Error,
         /// Those that may have the coupons, the stock or the budget that it was refused for.
@@ -71,7 +72,11 @@ impl GroupWork for CommitOrders {
     type Outcome = Attempt;
 
     fn weight(order: &Order) -> usize {
-        order.weight
+        order.share.weight
+    }
+
+    fn shop(order: &Order) -> Option<&str> {
+        order.share.shop_id.as_deref()
     }
 
     async fn serve(&self, key: &QueueKey, group: &[Queued<Order>]) -> Vec<Option<Attempt>> {
@@ -85,7 +90,11 @@ impl GroupWork for CommitOrders {
 
 async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store::Result<Vec<Option<Attempt>>> {
     let keys = group.iter().map(|order| order.keys.clone()).collect();
-    let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, when_busy).await?;
+    let mut cached = Cached::new();
+    for order in group {
+        cached.extend(order.templates.iter().map(|template| (template.id, template)));
+    }
+    let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, &cached, when_busy).await?;
     snapshot.codes_elsewhere = group.iter().flat_map(|order| order.codes.elsewhere.clone()).collect();
     // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
     let new_id = || txn.new_id();
@@ -98,12 +107,13 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
         attempts.push(match idempotency.and_then(|request| records.replay(&request)) {
             _ if !order.is_wanted() => None,
             _ if !is_locked => Some(Attempt::Contended),
-            Some(first) => Some(first.map_or_else(Attempt::from, Attempt::Succeeded)),
+            Some(first) => Some(first.map_or_else(Attempt::from, |first| Attempt::Succeeded(first, None))),
             None => Some(match decide(order, &mut snapshot, context) {
                 Ok((outcome, plan)) => {
                     let outcome = outcome?;
+                    let hold = plan.redemptions.last().and_then(|(_, record)| RecentHold::of(record, &order.share));
                     plans.push(Planned::new(plan, &outcome, idempotency, order.trace_parent.clone(), context.now));
-                    Attempt::Succeeded(outcome)
+                    Attempt::Succeeded(outcome, hold.map(Box::new))
                 }
                 Err(error) if has_lost_a_code(order, &error) => Attempt::Contended,
                 Err(error) => error.into(),

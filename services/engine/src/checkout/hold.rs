@@ -3,7 +3,7 @@ use actix_web::web::Data;
 use auth::{OrderAccess, RateLimits};
 use domain::input::{ExternalId, Metadata, is_default};
 use domain::orders::cart::Cart;
-use domain::orders::checkout::{Hold, Named};
+use domain::orders::checkout::Hold;
 use domain::orders::redemption::{HoldSeconds, Redemption};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use super::commit::Decided;
 use super::prepare::Action;
 use super::queues::Request;
-use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
+use super::{Checkout, Codes, CouponIds, MAX_HOLD_BYTES, TemplateIds};
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -59,11 +59,7 @@ impl From<HoldRequest> for Hold {
             template_ids,
             confirm,
         } = request;
-        let named = Named::new(
-            coupon_ids.as_deref().unwrap_or_default(),
-            codes.as_deref().unwrap_or_default(),
-            template_ids.as_deref().unwrap_or_default(),
-        );
+        let named = super::named(&coupon_ids, &codes, &template_ids);
         Self { order_id, customer_id, cart, named, seconds: hold_seconds, metadata, confirms: confirm }
     }
 }
@@ -80,7 +76,7 @@ impl From<HoldRequest> for Hold {
         order_already_confirmed, coupon_not_found, coupon_revoked, coupon_redeemed, coupon_expired, coupon_held,
         currency_mismatch, below_min_spend, below_min_quantity, not_eligible, outside_schedule, no_eligible_lines,
         budget_exhausted, not_stackable, code_not_found, code_used, template_ended, template_paused, not_started,
-        sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_id_taken,
+        sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_id_taken, order_too_large,
     ),
     example(
         body = concat!(
@@ -97,7 +93,7 @@ pub async fn hold_coupons(
     limits: Data<RateLimits>,
     key: IdempotencyKey,
     client: ClientConnection,
-    body: JsonBody<HoldRequest, MAX_BODY_BYTES>,
+    body: JsonBody<HoldRequest, MAX_HOLD_BYTES>,
 ) -> Result<Reply<Redemption>, Problem> {
     limits.admit_customer(&body.0.customer_id)?;
     body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;

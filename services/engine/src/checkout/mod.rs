@@ -21,7 +21,8 @@ use catalog::Catalog;
 use domain::id::{CouponId, TemplateId};
 use domain::input::List;
 use domain::offers::code_text::TypedCode;
-use domain::orders::pricing::MAX_AUTOMATIC_APPLIED;
+use domain::orders::checkout::Named;
+use domain::orders::pricing::{MAX_AUTOMATIC_APPLIED, MAX_COUPONS_APPLIED};
 pub use lapse::start_sweeping;
 pub use quote::quote_cart;
 use service_kit::Settings;
@@ -33,10 +34,20 @@ use crate::code_guesses::CodeGuesses;
 
 /// Room for 2,000 lines whose ids, shops and SKUs are all as long as they may be.
 const MAX_BODY_BYTES: usize = 4 * MIB;
+/// With room to name all that a quote of the largest cart has applied.
+const MAX_HOLD_BYTES: usize = MAX_BODY_BYTES + MIB / 4;
 
-type CouponIds = List<CouponId, 200>;
+type CouponIds = List<CouponId, MAX_COUPONS_APPLIED>;
 type Codes = List<TypedCode, 20>;
 type TemplateIds = List<TemplateId, MAX_AUTOMATIC_APPLIED>;
+
+fn named(coupon_ids: &Option<CouponIds>, codes: &Option<Codes>, template_ids: &Option<TemplateIds>) -> Named {
+    Named::new(
+        coupon_ids.as_deref().unwrap_or_default(),
+        codes.as_deref().unwrap_or_default(),
+        template_ids.as_deref().unwrap_or_default(),
+    )
+}
 
 pub struct Checkout {
     db: Database,

@@ -1,5 +1,5 @@
-//! What is learnt of an order before its transaction begins: which rows it touches, and its templates' SKUs. No
-//! transaction may call the cache, and only facts that never change are taken from it.
+//! What is learnt of an order before its transaction begins: which rows it touches, and its templates with their SKUs. No
+//! transaction may call the cache.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use domain::offers::code::FoundCodes;
 use domain::offers::terms::{SkuSet, Terms};
 use domain::orders::cart::Cart;
 use domain::orders::checkout::{Hold, Named};
+use domain::orders::price::MAX_ALLOCATIONS;
 use domain::orders::redemption::RedemptionStatus;
 use domain::orders::refund::Return;
 use foldhash::HashMap;
@@ -22,9 +23,11 @@ use store::platform::idempotency::{Idempotency, Records};
 use super::Checkout;
 use super::queues::Stage;
 
-/// A cart weighs one more for this many lines, or for as many stored bytes as they usually take.
+/// An order weighs one more for this many lines, tags or allocations, or for as many bytes of its reply as they usually take.
 const LINES_PER_WEIGHT: usize = 100;
-const BYTES_PER_WEIGHT: usize = 16 * 1024;
+const TAGS_PER_WEIGHT: usize = 1000;
+const ALLOCATIONS_PER_WEIGHT: usize = 1000;
+const BYTES_PER_WEIGHT: usize = 64 * 1024;
 
 pub enum Action {
     Hold(Hold),
@@ -48,16 +51,37 @@ impl Action {
     }
 }
 
+/// What an order takes of its queue.
+#[derive(Clone)]
+pub struct Share {
+    /// Whose turn it takes. `None` is a marketplace's order.
+    pub shop_id: Option<String>,
+    pub weight: usize,
+}
+
+impl Share {
+    fn of(Hold { cart, named, .. }: &Hold) -> Self {
+        let tags: usize = cart.lines.iter().map(|line| line.tags.len()).sum();
+        let offers = named.coupon_ids.len() + named.codes.len() + named.template_ids.len();
+        let allocations = (cart.lines.len() * offers).min(MAX_ALLOCATIONS);
+        let weight =
+            1 + cart.lines.len() / LINES_PER_WEIGHT + tags / TAGS_PER_WEIGHT + allocations / ALLOCATIONS_PER_WEIGHT;
+        Self { shop_id: cart.only_shop().map(String::from), weight }
+    }
+}
+
 pub struct Order {
     pub action: Arc<Action>,
     pub keys: OrderKeys,
+    pub share: Share,
+    /// As the cache has them.
+    pub templates: Templates,
     /// They may be right about this order's cart alone.
     pub skus: HashMap<TemplateId, Arc<SkuSet>>,
     /// What the named codes meant a moment ago.
     pub codes: FoundCodes,
     /// Whether the keys cover a confirmation that comes after its hold has lapsed.
     pub may_be_late: bool,
-    pub weight: usize,
     pub trace_parent: Option<String>,
 }
 
@@ -70,25 +94,25 @@ impl Checkout {
         is_first_attempt: bool,
     ) -> Result<Order, Problem> {
         let mut late_cart = None;
-        let (mut keys, found, automatic_ids, weight) = match &**action {
+        let (mut keys, found, automatic_ids, share) = match &**action {
             Action::Hold(hold) => {
                 let found = self.find_for_hold(hold, is_first_attempt).await?;
                 let keys = OrderKeys::to_hold(hold, found.redemption.as_ref());
-                (keys, Some(found), &hold.named.template_ids[..], 1 + hold.cart.lines.len() / LINES_PER_WEIGHT)
+                (keys, Some(found), &hold.named.template_ids[..], Share::of(hold))
             }
             Action::Settle(id, Settlement::Confirm) if let Some(hold) = self.recent_holds.take(*id, self.db.now()) => {
-                (hold.keys_to_confirm, None, &[][..], hold.weight)
+                (hold.keys_to_confirm, None, &[][..], hold.share)
             }
             Action::Settle(id, settlement) => {
                 let redemption = self.find_redemption(*id, idempotency).await?;
                 let (keys, late) = self.keys_to_settle(&redemption, settlement).await?;
                 let found;
                 (found, late_cart) = late.unzip();
-                (keys, found, &[][..], 1 + redemption.cart_bytes / BYTES_PER_WEIGHT)
+                (keys, found, &[][..], self.share_of(&redemption).await)
             }
         };
         let mut skus = HashMap::default();
-        if let Some(found) = &found {
+        let templates = if let Some(found) = &found {
             let of_codes = found.codes.records.iter().map(|code| code.template_id);
             let of_coupons = found.coupons.iter().map(|(_, template_id)| *template_id);
             let ids: Vec<TemplateId> =
@@ -99,17 +123,28 @@ impl Checkout {
             }
             // A late confirmation issues again from every automatic template that its hold had.
             let is_late = matches!(**action, Action::Settle(..));
-            let automatic =
-                templates.iter().filter(|it| it.terms.automatic && (is_late || automatic_ids.contains(&it.id)));
-            automatic.for_each(|template| keys.add_automatic(template));
+            let applicable = if is_late { keys.template_ids().to_vec() } else { automatic_ids.to_vec() };
+            let applicable = applicable.into_iter().filter_map(|id| templates.find(id));
+            applicable.filter(|template| template.terms.automatic).for_each(|template| keys.add_automatic(template));
             keys.add_named(found, |id| templates.find(id).is_none_or(|template| template.budget.is_some()));
             let cart = if let Action::Hold(hold) = &**action { Some(&hold.cart) } else { late_cart.as_ref() };
             skus = self.catalog.skus(templates.iter(), Vec::from_iter(cart.into_iter().flat_map(Cart::skus))).await?;
-        }
+            templates
+        } else {
+            // The transaction reads what the cache does not give.
+            self.catalog.templates_of(keys.template_ids().to_vec()).await.unwrap_or_default()
+        };
         keys.idempotency = idempotency;
         let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());
         let (action, trace_parent) = (action.clone(), current_trace_parent());
-        Ok(Order { action, keys, skus, codes, may_be_late, weight, trace_parent })
+        Ok(Order { action, keys, share, templates, skus, codes, may_be_late, trace_parent })
+    }
+
+    /// Its cart has not been read, so the issuer of one of its offers stands for its shop.
+    async fn share_of(&self, redemption: &RedemptionKeys) -> Share {
+        let templates = self.catalog.templates_of(redemption.any_template_id()).await.unwrap_or_default();
+        let shop_id = templates.iter().find_map(|template| template.terms.shop_id.clone());
+        Share { shop_id, weight: 1 + redemption.bytes / BYTES_PER_WEIGHT }
     }
 
     async fn find_for_hold(&self, hold: &Hold, counts_guesses: bool) -> Result<FoundKeys, Problem> {

@@ -1,4 +1,4 @@
-//! Which group an order joins. An order only ever waits behind those that need the same lock.
+//! Which group an order joins. An order waits only behind those that are likely to need the same locks.
 
 use std::sync::Arc;
 
@@ -19,6 +19,8 @@ use super::prepare::{Action, Order};
 const MAX_ATTEMPTS: usize = 5;
 /// A refused order frees the lapsed holds in its way this many times, and leaves the rest to the sweeper.
 const LAPSE_ROUNDS: usize = 3;
+/// An order that weighs more would keep the others of its group waiting.
+const HEAVIEST_IN_A_GROUP: usize = 8;
 
 /// The two are queued apart, so that a flood of holds keeps no payment from being confirmed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +33,12 @@ pub enum Stage {
 pub enum QueueKey {
     /// Orders that lock no template. Their groups wait for no lock at all.
     NoTemplate(Stage),
+    /// Orders that lock just one template, of a code or a coupon. A file may have it for long, which holds up no other order.
     Template(TemplateId),
+    /// Orders that lock an automatic template, or several templates. Those of one issuer overlap, so they lock them together.
+    Issuer(Option<String>),
+    /// One shop's orders that each take a transaction of their own.
+    Large(Option<String>),
     /// An order, by its id, that another transaction was changing. It waits for that in a transaction of its own.
     Contended(String),
 }
@@ -40,7 +47,8 @@ pub enum QueueKey {
 pub struct Queues {
     keys: Groups<FindKeys>,
     no_template: Groups<CommitOrders>,
-    by_template: Groups<CommitOrders>,
+    locking: Groups<CommitOrders>,
+    large: Groups<CommitOrders>,
     contended: Groups<CommitOrders>,
 }
 
@@ -54,7 +62,8 @@ impl Queues {
         Self {
             keys: Groups::new(FindKeys(db.clone()), bounds(MAX_GROUP_SIZE, 2)),
             no_template: commits(bounds(MAX_GROUP_SIZE, 2)),
-            by_template: commits(bounds(MAX_GROUP_SIZE, share(4))),
+            locking: commits(bounds(MAX_GROUP_SIZE, share(4))),
+            large: commits(Bounds::one_by_one_on_half_the_cores(queue_size)),
             contended: commits(bounds(1, share(8))),
         }
     }
@@ -69,10 +78,19 @@ impl Queues {
         is_contended: bool,
         client: Option<ClientConnection>,
     ) -> Result<Attempt, Problem> {
-        let (groups, key) = match order.keys.first_locked_template() {
+        let locked = order.keys.locked_template_ids();
+        let terms = || locked.iter().filter_map(|id| order.templates.find(*id)).map(|template| &template.terms);
+        let (groups, key) = match locked {
             _ if is_contended => (&self.contended, QueueKey::Contended(order.keys.order_id.clone())),
-            Some(id) => (&self.by_template, QueueKey::Template(id)),
-            None => (&self.no_template, QueueKey::NoTemplate(order.action.stage())),
+            _ if order.share.weight > HEAVIEST_IN_A_GROUP => {
+                (&self.large, QueueKey::Large(order.share.shop_id.clone()))
+            }
+            [] => (&self.no_template, QueueKey::NoTemplate(order.action.stage())),
+            [first, rest @ ..] if rest.iter().all(|id| id == first) && !terms().any(|terms| terms.automatic) => {
+                (&self.locking, QueueKey::Template(*first))
+            }
+            // The platform comes first, since every shop's orders may need its templates.
+            _ => (&self.locking, QueueKey::Issuer(terms().map(|terms| &terms.shop_id).min().cloned().flatten())),
         };
         groups.submit(key, order, client).await
     }
@@ -134,13 +152,10 @@ impl Checkout {
     pub(super) async fn attempt(&self, request: &mut Request) -> Result<Result<Outcome<Decided>, Failure>, Problem> {
         for is_contended in (0..MAX_ATTEMPTS).map(|attempt| attempt > 0) {
             let order = self.prepare(&request.action, request.idempotency, !request.was_attempted).await?;
-            let weight = order.weight;
             request.was_attempted = true;
             match self.queues.commit(order, is_contended, request.client).await? {
-                Attempt::Succeeded(outcome) => {
-                    if let Some(Decided::Redemption(redemption)) = outcome.value() {
-                        self.recent_holds.remember(redemption, weight);
-                    }
+                Attempt::Succeeded(outcome, hold) => {
+                    hold.into_iter().for_each(|hold| self.recent_holds.remember(*hold));
                     return Ok(Ok(outcome));
                 }
                 Attempt::Failed { error, lapsed_holds } => return Ok(Err((error, lapsed_holds))),

@@ -3,18 +3,22 @@
 
 use chrono::{DateTime, Utc};
 use domain::id::RedemptionId;
-use domain::orders::redemption::{Redemption, RedemptionStatus};
+use domain::orders::checkout::RedemptionRecord;
+use domain::orders::redemption::RedemptionStatus;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use store::orders::checkout::OrderKeys;
+
+use super::prepare::Share;
 
 /// Each hold counts as one, and so does each of its coupons.
 const CAPACITY: u64 = 20_000;
 
 #[derive(Clone)]
 pub struct RecentHold {
+    id: RedemptionId,
     pub keys_to_confirm: OrderKeys,
-    pub weight: usize,
+    pub share: Share,
     coupons: u32,
     expires_at: DateTime<Utc>,
 }
@@ -28,13 +32,22 @@ impl Default for RecentHolds {
     }
 }
 
+impl RecentHold {
+    /// `None` unless it is held.
+    pub fn of(record: &RedemptionRecord, share: &Share) -> Option<Self> {
+        (record.redemption.status == RedemptionStatus::Held).then(|| Self {
+            id: record.redemption.id,
+            keys_to_confirm: OrderKeys::to_confirm_in_time(record),
+            share: share.clone(),
+            coupons: record.uses.iter().filter(|used| used.has_coupon).count().try_into().unwrap_or(u32::MAX),
+            expires_at: record.redemption.expires_at,
+        })
+    }
+}
+
 impl RecentHolds {
-    pub fn remember(&self, redemption: &Redemption, weight: usize) {
-        if redemption.status == RedemptionStatus::Held {
-            let (keys_to_confirm, expires_at) = (OrderKeys::to_confirm_in_time(redemption), redemption.expires_at);
-            let coupons = redemption.price.applied.len().try_into().unwrap_or(u32::MAX);
-            self.0.insert(redemption.id, RecentHold { keys_to_confirm, weight, coupons, expires_at });
-        }
+    pub fn remember(&self, hold: RecentHold) {
+        self.0.insert(hold.id, hold);
     }
 
     /// Gives each hold once, and only until it lapses.

@@ -7,10 +7,10 @@ use domain::input::ExternalId;
 use domain::offers::coupon::{Coupon, CouponSource};
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::offers::codes;
-use store::offers::issuing::Issuer;
+use store::offers::issuing::{Issue, Issuer};
 use store::platform::idempotency;
 use store::platform::idempotency::{Idempotency, Records};
-use store::{Database, Error, Outcome, Txn};
+use store::{Database, Error, Outcome, Txn, Writes};
 
 type Claimed = store::Result<Outcome<Coupon>>;
 
@@ -79,10 +79,17 @@ async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> s
         });
     }
 
-    let mut issued = Vec::with_capacity(new.len());
+    let (mut issued, mut unwritten) = (Vec::with_capacity(new.len()), Writes::default());
     for run in new.chunk_by(|a, b| a.code_id == b.code_id) {
+        std::mem::take(&mut unwritten).run(&txn).await?;
         let customers: Vec<&str> = run.iter().map(|claim| claim.customer_id.as_str()).collect();
-        issued.extend(issue(&txn, &mut issuer, run[0].code_id, &customers).await?);
+        if let Some(code_id) = run[0].code_id {
+            issued.extend(codes::uses::claim(&txn, &mut issuer, code_id, &customers).await?);
+        } else {
+            let Issue { outcomes, writes } = issuer.plan(CouponSource::Claim, None, &customers).await?;
+            issued.extend(outcomes.into_iter().map(|outcome| Ok(outcome?)));
+            unwritten = writes;
+        }
     }
     let outcomes: Vec<Claimed> = issued.into_iter().map(|coupon| Outcome::created(coupon?)).collect();
     let winners: Vec<_> = new
@@ -90,30 +97,13 @@ async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> s
         .zip(&outcomes)
         .filter_map(|(claim, outcome)| Some((claim.idempotency?, outcome.as_ref().ok()?)))
         .collect();
-    idempotency::remember(&txn, &winners).await?;
+    idempotency::remember(&txn, unwritten, &winners).await?;
 
     let outcome = |origin| match origin {
         Origin::Known(outcome) => outcome,
         Origin::New(index) => Some(outcomes[index].clone()),
     };
     Ok(origins.into_iter().map(outcome).collect())
-}
-
-async fn issue(
-    txn: &Txn,
-    issuer: &mut Issuer<'_>,
-    code_id: Option<CodeId>,
-    customers: &[&str],
-) -> store::Result<Vec<store::Result<Coupon>>> {
-    match code_id {
-        Some(id) => codes::uses::claim(txn, issuer, id, customers).await,
-        None => Ok(issuer
-            .issue(CouponSource::Claim, None, customers)
-            .await?
-            .into_iter()
-            .map(|outcome| Ok(outcome?))
-            .collect()),
-    }
 }
 
 /// Looks for the first replies to many refused claims in one read.

@@ -26,9 +26,17 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     if !run.cluster.workers.is_empty() {
         crate::workers::check(run).await;
     }
-    for what in
-        ["lookups answered", "claims", "files", "grants", "confirmations", "refunds", "revocations", "check-ins"]
-    {
+    for what in [
+        "lookups answered",
+        "claims",
+        "files",
+        "grants",
+        "confirmations",
+        "orders with several offers",
+        "refunds",
+        "revocations",
+        "check-ins",
+    ] {
         history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
     }
     Ok(())

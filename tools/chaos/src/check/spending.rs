@@ -7,7 +7,7 @@ use sea_orm::DatabaseConnection;
 use uuid::Uuid;
 
 use super::rows;
-use crate::history::{Ending, History, Rule};
+use crate::history::{Ending, History, Rule, Template};
 
 /// A ledger entry's redemption, refund, template, coupon and amount.
 type Entry = (Uuid, Option<String>, Uuid, Uuid, i64);
@@ -81,7 +81,9 @@ fn check_coupons(history: &History, ledger: &[Entry], statuses: HashMap<Uuid, St
         history.orders.borrow().iter().filter(|order| order.is_wholly_refunded).map(|order| order.redemption).collect();
     // The orders that have spent each coupon, and not given it back.
     let mut spenders = HashMap::<Uuid, HashSet<Uuid>>::new();
-    for (redemption, _, template, coupon, _) in ledger {
+    let is_couponless = |it: &&Template| it.is_automatic && it.stock.is_none() && it.per_customer_limit.is_none();
+    let couponless: HashSet<_> = history.templates().iter().filter(is_couponless).map(|it| it.id).collect();
+    for (redemption, _, template, coupon, _) in ledger.iter().filter(|entry| !couponless.contains(&entry.2)) {
         if !(refunded.contains(redemption) && restoring.contains(template)) {
             spenders.entry(*coupon).or_default().insert(*redemption);
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testkit::app::{from_now, template_body};
 
 use super::actor::{Actor, id_in};
-use super::shopper::{RECENT_TEMPLATES, SHOP};
+use super::shopper::{CATEGORIES, RECENT_TEMPLATES, SHOP};
 use crate::history::{File, Template};
 
 pub async fn open_shop(actor: &mut Actor<'_>) {
@@ -15,6 +15,21 @@ pub async fn open_shop(actor: &mut Actor<'_>) {
             admin.post("/admin/v1/shops", json!({"id": SHOP, "name": SHOP}))
         })
         .await;
+}
+
+/// Most have no counter at all. The budgets, stocks and limits of the rest are reached within a short run.
+pub async fn fill_calendar(actor: &mut Actor<'_>) {
+    for category in 0..CATEGORIES {
+        let terms = json!({
+            "shop_id": (category % 6 != 0).then_some(SHOP), "automatic": true, "restore_on_refund": category % 2 == 0,
+            "line_tags": {"any": [format!("category:{category}")]},
+            "discount": {"type": "percent_off", "basis_points": 1000 + 100 * category},
+            "budget": (category % 5 == 0).then_some(8000), "stock": (category == 7).then_some(60),
+            "per_customer_limit": (category % 9 == 1).then_some(2),
+        });
+        let template = create(actor, terms).await;
+        actor.run.history.calendar.borrow_mut().extend(template);
+    }
 }
 
 pub async fn launch_or_restock(actor: &mut Actor<'_>) {

@@ -19,17 +19,23 @@ use crate::Run;
 use crate::history::Rule;
 
 const SHOPPERS: u64 = 12;
+const BASKET_SHOPPERS: u64 = 4;
 const BROWSERS: u64 = 2;
 
 pub async fn drive(run: &Run) {
     let mut first = Actor::new(run, 0);
     merchant::open_shop(&mut first).await;
+    merchant::fill_calendar(&mut first).await;
     tokio::join!(
         first.repeat(Duration::from_millis(1500), merchant::launch_or_restock),
         Actor::new(run, 1).repeat(Duration::from_secs(8), merchant::send_file),
         Actor::new(run, 2).repeat(Duration::from_secs(4), merchant::send_grants),
         Actor::new(run, 3).repeat(Duration::from_secs(3), revocations::revoke_something),
         Actor::new(run, 4).repeat(Duration::from_secs(6), customers::import_or_merge),
+        join_all(
+            (0..BASKET_SHOPPERS)
+                .map(|number| Actor::new(run, 200 + number).repeat(Duration::from_millis(200), shopper::buy_basket))
+        ),
         regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(

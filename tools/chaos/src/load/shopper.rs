@@ -12,6 +12,7 @@ use crate::history::{Coupon, Ending, Order, Template};
 
 pub const SHOP: &str = "acme";
 pub const RECENT_TEMPLATES: usize = 4;
+pub const CATEGORIES: usize = 20;
 const RECENT_COUPONS: usize = 30;
 const CUSTOMERS: u32 = 40;
 
@@ -48,13 +49,42 @@ async fn claim(actor: &mut Actor<'_>, template: &Template, customer: String) {
     }
 }
 
+/// Each line has another offer. Those that have run out for this customer are left out, as a quote would.
+pub async fn buy_basket(actor: &mut Actor<'_>) {
+    let (count, customer) =
+        (actor.random.random_range(2..9), format!("customer-{}", actor.random.random_range(0..CUSTOMERS)));
+    let line = |category| json!({"shop_id": SHOP, "unit_price": 400 + 37 * category, "quantity": 3, "tags": [format!("category:{category}")]});
+    let categories = rand::seq::index::sample(&mut actor.random, CATEGORIES, count).into_vec();
+    let named =
+        Vec::from_iter(categories.iter().filter_map(|it| Some(actor.run.history.calendar.borrow().get(*it)?.id)));
+    let mut request = json!({"cart": cart(categories.into_iter().map(line).collect()), "template_ids": named});
+    let Some((quote, _)) = actor
+        .until_answered("engine", |engine| {
+            engine.quote(&customer, json!({"cart": request["cart"], "template_ids": named, "coupon_ids": []}))
+        })
+        .await
+    else {
+        return;
+    };
+    request["template_ids"] =
+        quote.json()["applied"].as_array().into_iter().flatten().map(|it| it["template_id"].clone()).collect();
+    if request["template_ids"][1].is_string() {
+        actor.run.history.count("orders with several offers");
+        order(actor, &customer, request).await;
+    }
+}
+
 async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
-    let price: i64 = actor.random.random_range(300..3000);
     request["cart"] = cart(json!([
-        {"shop_id": SHOP, "unit_price": price, "quantity": 3},
+        {"shop_id": SHOP, "unit_price": actor.random.random_range(300..3000), "quantity": 3},
         {"shop_id": SHOP, "unit_price": 199},
         {"shop_id": SHOP, "unit_price": 495, "kind": "shipping"},
     ]));
+    order(actor, customer, request).await;
+}
+
+async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
+    let price = request["cart"]["lines"][0]["unit_price"].as_i64();
     // Short enough to lapse in the middle of a fault.
     request["hold_seconds"] = json!(actor.random.random_range(1..8));
     request["confirm"] = json!(actor.random.random_ratio(1, 5));
@@ -82,7 +112,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
         if request["coupon_ids"].is_array() {
             spend_again(actor, customer, request).await;
         }
-        if actor.random.random_ratio(1, 4) && hold["lines"][0]["discount"].as_i64() < Some(price) {
+        if actor.random.random_ratio(1, 4) && hold["lines"][0]["discount"].as_i64() < price {
             refund(actor, &hold, &mut order, json!([{"id": "0", "amount": 100}])).await;
         }
         if actor.random.random_ratio(1, 4) {

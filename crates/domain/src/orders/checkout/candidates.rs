@@ -12,7 +12,7 @@ use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
 use crate::offers::template::Template;
 use crate::offers::terms::SkuSet;
 use crate::orders::cart::Cart;
-use crate::orders::price::{Price, Unusable};
+use crate::orders::price::{MAX_ALLOCATIONS, Price, Unusable};
 use crate::orders::pricing;
 use crate::orders::pricing::{Candidate, Offer, Origin};
 
@@ -105,6 +105,9 @@ impl<'a> Candidates<'a> {
             }
         }
         let mut price = pricing::price(cart, &candidates, self.now);
+        if price.allocation_count() > MAX_ALLOCATIONS {
+            return Err(Refusal::OrderTooLarge.into());
+        }
         if !codes.is_empty() {
             report_each_code_once(&mut price);
         }

@@ -32,7 +32,7 @@ pub fn plan_confirm(
 
 impl Planner<'_, '_> {
     pub(super) fn spend(&mut self, record: &mut RedemptionRecord) -> Result<(), PlanError> {
-        for used in record.all_uses()? {
+        for used in record.all_uses()?.iter().filter(|used| used.has_coupon) {
             self.save_coupon(self.snapshot.coupon(used.coupon_id)?.with_status(CouponStatus::Redeemed))?;
         }
         record.redemption.confirmed_at = Some(self.ledger_time()?);
@@ -52,7 +52,7 @@ impl Planner<'_, '_> {
             Err(PlanError::Unusable(unusable)) => return Err(PlanError::LapsedAndUnusable(unusable)),
             Err(error) => return Err(error),
         };
-        record.uses.iter().for_each(|used| price.assign_coupon(used.template_id, used.coupon_id));
+        price.assign_coupons(record.uses.iter().map(|used| (used.template_id, used.coupon_id)));
         Ok(())
     }
 

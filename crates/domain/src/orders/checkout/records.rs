@@ -18,11 +18,13 @@ pub struct RedemptionRecord {
     pub uses: Vec<CouponUse>,
 }
 
-/// One coupon's part in a redemption.
+/// One template's part in a redemption.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CouponUse {
     pub template_id: TemplateId,
     pub coupon_id: CouponId,
+    /// False for an automatic template that issues no coupon. `coupon_id` then only names this use.
+    pub has_coupon: bool,
     /// The code that it came from, in this hold or in one that this hold replaced.
     pub code_id: Option<CodeId>,
     pub amount: i64,

@@ -4,6 +4,7 @@ use crate::id::{CouponId, RedemptionId};
 use crate::input::ExternalId;
 use crate::offers::code::CodeRecord;
 use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use crate::orders::price::by_template;
 use crate::orders::redemption::RedemptionStatus;
 use crate::orders::refund::{Refund, RefundedLine, Return};
 use crate::{Invalid, Refusal};
@@ -78,20 +79,23 @@ impl Planner<'_, '_> {
     ) -> Result<Vec<CouponId>, PlanError> {
         record.all_uses()?;
         let mut restored_ids = Vec::new();
+        let reversals = by_template(lines.iter().flat_map(|line| &line.allocations));
+        let still_discounting = record.returned.still_discounting(&record.redemption.cart, &record.redemption.price);
         // A coupon that is back in the wallet has nothing left to reverse, and may be another order's by now.
         for used in record.uses.iter_mut().filter(|used| !used.restored) {
-            let shares = lines.iter().flat_map(|line| &line.allocations);
-            let reversed =
-                shares.filter(|share| share.template_id == used.template_id).map(|share| share.amount).sum::<i64>();
+            let reversed = reversals.get(&used.template_id).map_or(0, |(amount, _)| *amount);
             used.reversed += reversed;
             self.spend_budget(used.template_id, -reversed)?;
+            if !used.has_coupon {
+                continue;
+            }
 
             let coupon = self.snapshot.coupon(used.coupon_id)?;
             // An automatic template's coupon never comes back, so revoking it does not keep the allowance from doing so.
             let was_revoked = coupon.after_hold.is_some() && coupon.source != CouponSource::Automatic;
             let code = coupon.code_id().map(|id| self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete));
             used.restored = self.snapshot.template(used.template_id)?.terms.restore_on_refund
-                && record.returned.undoes(&record.redemption.cart, &record.redemption.price, used.template_id)
+                && !still_discounting.contains(&used.template_id)
                 && !was_revoked
                 && !code.transpose()?.is_some_and(CodeRecord::is_disabled);
             if used.restored && coupon.source == CouponSource::Automatic {

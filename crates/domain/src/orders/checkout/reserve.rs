@@ -46,20 +46,25 @@ impl Planner<'_, '_> {
             let code = code_uses.iter().find(|code| code.template_id == template_id);
             let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
             let coupon = match own {
-                Some(id) => self.bring(id, customer_id)?,
-                None => self.issue(template_id, code.map(|code| code.code_id), customer_id)?,
+                Some(id) => Some(self.bring(id, customer_id)?),
+                None if code.is_none() && !self.snapshot.template(template_id)?.issues_coupons_to_orders() => None,
+                None => Some(self.issue(self.new_coupon_id(), template_id, code.map(|it| it.code_id), customer_id)?),
             };
             let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
             let typed_code = code.filter(|code| code.uses_the_code).map(|code| code.code_id);
-            let code_id = typed_code.or(coupon.code_id().filter(|_| is_voidable));
-            uses.push(CouponUse { template_id, coupon_id: coupon.id, code_id, amount, reversed: 0, restored: false });
+            let code_id = typed_code.or(coupon.as_ref().and_then(CouponRecord::code_id).filter(|_| is_voidable));
+            let (coupon_id, has_coupon) =
+                (coupon.as_ref().map_or_else(|| self.new_coupon_id(), |it| it.id), coupon.is_some());
+            uses.push(CouponUse { template_id, coupon_id, has_coupon, code_id, amount, reversed: 0, restored: false });
 
-            let after_hold = Some(if is_voidable { AfterHold::Void } else { AfterHold::Available });
-            let held = coupon.with_status(CouponStatus::Held);
-            self.save_coupon(CouponRecord { held_until: Some(until), after_hold, ..held })?;
+            if let Some(coupon) = coupon {
+                let after_hold = Some(if is_voidable { AfterHold::Void } else { AfterHold::Available });
+                let held = coupon.with_status(CouponStatus::Held);
+                self.save_coupon(CouponRecord { held_until: Some(until), after_hold, ..held })?;
+            }
             self.spend_budget(template_id, amount)?;
         }
-        uses.iter().for_each(|used| price.assign_coupon(used.template_id, used.coupon_id));
+        price.assign_coupons(uses.iter().map(|used| (used.template_id, used.coupon_id)));
         Ok((price, uses))
     }
 
@@ -75,9 +80,14 @@ impl Planner<'_, '_> {
         Ok(moved)
     }
 
+    fn new_coupon_id(&self) -> CouponId {
+        (self.context.new_id)().into()
+    }
+
     /// From a code or, with none, from an automatic template.
     fn issue(
         &mut self,
+        id: CouponId,
         template_id: TemplateId,
         code_id: Option<CodeId>,
         customer_id: &str,
@@ -86,7 +96,7 @@ impl Planner<'_, '_> {
         let template = self.snapshot.template(template_id)?;
         let (valid_from, expires_at) = template.validity(now);
         let coupon = CouponRecord {
-            id: (self.context.new_id)().into(),
+            id,
             template_id,
             customer_id: customer_id.to_owned(),
             status: CouponStatus::Available,
@@ -116,6 +126,13 @@ impl Planner<'_, '_> {
         }
         for used in record.all_uses()? {
             self.spend_budget(used.template_id, -used.amount)?;
+            if !used.has_coupon {
+                // Only a coupon can be named, so a use that is named again becomes one.
+                if keep.contains(&used.coupon_id) {
+                    kept.push(self.issue(used.coupon_id, used.template_id, None, &record.redemption.customer_id)?.id);
+                }
+                continue;
+            }
             let coupon = self.snapshot.coupon(used.coupon_id)?.clone();
             match coupon.after_hold {
                 Some(AfterHold::Revoked) => self.save_coupon(coupon.with_status(CouponStatus::Revoked))?,

@@ -55,16 +55,17 @@ impl Bid<'_> {
 }
 
 impl<'a> Contender<'a> {
-    pub fn is_within_budget(&self, bid: &Bid) -> bool {
+    /// Why a bid that it could make must not apply.
+    pub fn objection_to(&self, bid: &Bid) -> Option<Refusal> {
         let template = self.offer.template;
-        template.budget.is_none_or(|budget| bid.worth <= budget - template.budget_used)
-    }
-
-    /// A quote does not pick from the wallet an amount off goods that it could not use up.
-    pub fn would_lose_value(&self, bid: &Bid) -> bool {
+        if template.budget.is_some_and(|budget| bid.worth > budget - template.budget_used) {
+            return Some(Refusal::BudgetExhausted);
+        }
+        // A quote does not pick from the wallet an amount off goods that it could not use up.
         let is_picked = self.candidate.origin == Origin::Wallet && self.terms().applies_to == LineKind::Goods;
-        is_picked
-            && matches!(bid.benefit, Benefit::Together(SimpleDiscount::AmountOff { amount }) if bid.amount < amount.get())
+        let is_left_over =
+            matches!(bid.benefit, Benefit::Together(SimpleDiscount::AmountOff { amount }) if bid.amount < amount.get());
+        (is_picked && is_left_over).then_some(Refusal::WouldLoseValue)
     }
 
     /// Its bid on all the units that its group has not taken.

@@ -35,15 +35,12 @@ impl Group<'_> {
             match contender.bid_alone(self.products, self.units) {
                 Err(obstacle) => self.obstacles.push((contender.index, obstacle)),
                 Ok(bid) => {
-                    let (is_within_budget, loses_value) =
-                        (contender.is_within_budget(&bid), contender.would_lose_value(&bid));
                     let rival = Rival {
                         contender,
                         benefit: bid.benefit,
                         worth: bid.worth,
                         worth_on_shipping: bid.worth_on_shipping(),
-                        is_within_budget,
-                        loses_value,
+                        objection: contender.objection_to(&bid),
                     };
                     // The usual case needs no search.
                     if members.len() == 1 && rival.can_apply_alone() {
@@ -76,7 +73,9 @@ impl Group<'_> {
         bids: &mut [Option<Bid<'a>>],
         could_share: bool,
     ) -> Winners<'c, 'a> {
-        let is_of_origin = |rival: &Rival| rival.contender.candidate.origin == origin && !rival.loses_value;
+        let is_of_origin = |rival: &Rival| {
+            rival.contender.candidate.origin == origin && rival.objection != Some(Refusal::WouldLoseValue)
+        };
         let singles = rivals
             .iter()
             .zip(bids)
@@ -129,14 +128,13 @@ impl Group<'_> {
         let (products, mut rivals) = (self.products, rivals.to_vec());
         for tries in 1.. {
             let winners = self.units.trying(|units| share(&rivals, products, units));
-            let is_over =
-                |(winner, bid): &&(&Contender, Bid)| !winner.is_within_budget(bid) || winner.would_lose_value(bid);
+            let is_over = |(winner, bid): &&(&Contender, Bid)| winner.objection_to(bid).is_some();
             let over = Vec::from_iter(winners.iter().filter(is_over).map(|(winner, _)| winner.index));
             if over.is_empty() {
                 return winners;
             }
             rivals.retain(|rival| {
-                !over.contains(&rival.contender.index) && (rival.is_within_budget || tries < TRIES_WITHIN_BUDGETS)
+                !over.contains(&rival.contender.index) && (rival.can_apply_alone() || tries < TRIES_WITHIN_BUDGETS)
             });
         }
         Vec::new()
@@ -148,7 +146,7 @@ impl Group<'_> {
         }
         let mut strongest_first = SmallVec::<[_; 4]>::from_iter(winners);
         strongest_first.sort_by_key(|(_, bid)| Reverse(bid.worth));
-        for Rival { contender, is_within_budget, loses_value, .. } in rivals {
+        for Rival { contender, objection, .. } in rivals {
             if winners.iter().any(|(winner, _)| winner.index == contender.index) {
                 continue;
             }
@@ -159,11 +157,8 @@ impl Group<'_> {
                 .find(has_its_units)
                 .or(strongest_first.iter().find(has_its_turn))
                 .or(strongest_first.first());
-            let obstacle = match (is_within_budget, loses_value) {
-                (false, _) => Refusal::BudgetExhausted.into(),
-                (_, true) => Refusal::WouldLoseValue.into(),
-                _ => Obstacle::beaten_by(winner.map(|(winner, _)| winner.offer.template.id)),
-            };
+            let beaten = || Obstacle::beaten_by(winner.map(|(winner, _)| winner.offer.template.id));
+            let obstacle = objection.map_or_else(beaten, Obstacle::from);
             self.obstacles.push((contender.index, obstacle));
         }
     }

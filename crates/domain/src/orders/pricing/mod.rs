@@ -8,6 +8,7 @@ mod allocation;
 mod benefit;
 mod bid;
 mod candidate;
+mod caps;
 mod contender;
 mod group;
 mod product_set;
@@ -21,30 +22,27 @@ mod unusable;
 use std::cmp::Reverse;
 
 use chrono::{DateTime, Utc};
-use foldhash::HashSet;
 
 use self::allocation::Award;
 use self::benefit::{Benefit, share_out};
 use self::bid::Obstacle;
 use self::candidate::Issuer;
 pub use self::candidate::{Candidate, Offer, Origin};
+pub use self::caps::{MAX_AUTOMATIC_APPLIED, MAX_COUPONS_APPLIED};
 use self::contender::Contender;
 use self::products::Products;
 use self::units::{Runs, Units};
 use crate::Refusal;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::terms::LineKind;
-use crate::orders::cart::{Cart, CartLine};
+use crate::orders::cart::Cart;
 use crate::orders::price::{Allocation, Applied, Funder, Price, PricedLine, Unusable};
-
-/// A hold names each automatic template that applies, and locks its row.
-pub const MAX_AUTOMATIC_APPLIED: usize = 2000;
 
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
     let mut price = price_once(cart, candidates, now);
-    if price.applied.iter().filter(|applied| applied.is_automatic()).count() > MAX_AUTOMATIC_APPLIED {
-        return self::price(cart, &with_the_largest_automatic(candidates, price), now);
+    if let Some(fewer) = caps::with_only_the_largest(candidates, &price) {
+        return self::price(cart, &fewer, now);
     }
     // A hold names a code by its text, which brings in each shop that has the text, now without the rivals that it lost to.
     // So a price stands only once holding it would give the same. Each turn has fewer candidates than the one before.
@@ -72,26 +70,6 @@ pub fn lines_covered(cart: &Cart, candidates: &[Candidate]) -> Vec<Vec<usize>> {
         contender.reach().iter().flat_map(|product| products.lines_of(product)).copied().collect()
     };
     candidates.iter().enumerate().map(covered).collect()
-}
-
-/// Every other automatic template is refused, so that no runner-up takes its place.
-fn with_the_largest_automatic<'a>(candidates: &[Candidate<'a>], mut price: Price) -> Vec<Candidate<'a>> {
-    price.applied.retain(Applied::is_automatic);
-    price.applied.sort_by_key(|applied| (Reverse(applied.amount), applied.template_id));
-    let kept: HashSet<_> =
-        price.applied.iter().take(MAX_AUTOMATIC_APPLIED).map(|applied| applied.template_id).collect();
-    let left_out: HashSet<_> =
-        price.applied.iter().map(|applied| applied.template_id).filter(|id| !kept.contains(id)).collect();
-    let limited = |candidate: &Candidate<'a>| match candidate.offer {
-        Ok(Offer { template, .. })
-            if candidate.coupon_id.is_none() && candidate.code.is_none() && !kept.contains(&template.id) =>
-        {
-            let is_reported = left_out.contains(&template.id) || candidate.origin == Origin::NamedAutomatic;
-            is_reported.then_some(Candidate { offer: Err((Refusal::TooManyDiscounts, Some(template))), ..*candidate })
-        }
-        _ => Some(candidate.clone()),
-    };
-    candidates.iter().filter_map(limited).collect()
 }
 
 impl Candidate<'_> {
@@ -159,8 +137,7 @@ impl<'a> Pricing<'a> {
             Ok(contender) if contender.own.is_empty() => Refusal::NoEligibleLines.into(),
             Ok(contender) if candidate.origin != Origin::AutomaticForKnownCustomers => return Some(contender),
             Ok(contender) => match contender.bid_alone(&self.products, &self.units) {
-                Ok(bid) if contender.is_within_budget(&bid) => Refusal::CustomerRequired.into(),
-                Ok(_) => Refusal::BudgetExhausted.into(),
+                Ok(bid) => contender.objection_to(&bid).unwrap_or(Refusal::CustomerRequired).into(),
                 Err(obstacle) => obstacle,
             },
         };
@@ -217,9 +194,7 @@ impl<'a> Pricing<'a> {
     }
 
     fn finish(mut self, cart: &Cart, candidates: &[Candidate]) -> Price {
-        let blank =
-            |line: &CartLine| PricedLine { id: line.id.as_str().to_owned(), discount: 0, allocations: Vec::new() };
-        let mut lines: Vec<PricedLine> = cart.lines.iter().map(blank).collect();
+        let mut lines = Vec::from_iter(cart.lines.iter().map(PricedLine::undiscounted));
         let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards);
         for (shares, place) in all_shares.into_iter().zip(self.awarded_to) {
             let (issuer, Applied { coupon_id, template_id, amount: in_all, .. }) = &mut self.applied[place];
@@ -236,10 +211,7 @@ impl<'a> Pricing<'a> {
             }
         }
         self.applied.sort_by_key(|(issuer, _)| *issuer);
-        let applied: Vec<Applied> = self.applied.into_iter().map(|(_, applied)| applied).collect();
-        let (subtotal, discount) =
-            (cart.lines.iter().map(CartLine::total).sum(), applied.iter().map(|it| it.amount).sum());
-        let unusable = unusable::list(candidates, self.obstacles);
-        Price { subtotal, discount, total: subtotal - discount, lines, applied, unusable }
+        let applied = self.applied.into_iter().map(|(_, applied)| applied).collect();
+        Price::of(cart, lines, applied, unusable::list(candidates, self.obstacles))
     }
 }

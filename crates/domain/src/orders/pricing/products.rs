@@ -128,20 +128,7 @@ impl<'c> Products<'c> {
             ProductSet::none_of(all.len()).with((0..all.len()).filter(|product| all[*product].line.kind == kind))
         };
         let (goods, shipping) = (of_kind(LineKind::Goods), of_kind(LineKind::Shipping));
-        Self {
-            only_shop: cart
-                .lines
-                .first()
-                .and_then(CartLine::shop)
-                .filter(|shop| all.iter().all(|it| it.line.shop() == Some(shop))),
-            by_shop: None,
-            by_tag: None,
-            by_sku: None,
-            all,
-            lines,
-            goods,
-            shipping,
-        }
+        Self { only_shop: cart.only_shop(), by_shop: None, by_tag: None, by_sku: None, all, lines, goods, shipping }
     }
 
     /// The places of its lines in the cart, in their order.

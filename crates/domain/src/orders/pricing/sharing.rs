@@ -7,6 +7,7 @@ use super::bid::Bid;
 use super::contender::Contender;
 use super::products::Products;
 use super::units::{Holder, Part, Run, Units};
+use crate::Refusal;
 
 /// Their parts must be set apart in this order.
 pub(super) type Winners<'c, 'a> = Vec<(&'c Contender<'a>, Bid<'a>)>;
@@ -18,13 +19,12 @@ pub(super) struct Rival<'c, 'a> {
     pub benefit: Benefit<'a>,
     pub worth: i64,
     pub worth_on_shipping: i64,
-    pub is_within_budget: bool,
-    pub loses_value: bool,
+    pub objection: Option<Refusal>,
 }
 
 impl<'a> Rival<'_, 'a> {
     pub fn can_apply_alone(&self) -> bool {
-        self.is_within_budget && !self.loses_value
+        self.objection.is_none()
     }
 
     pub fn competes_by_unit(&self) -> bool {
@@ -46,9 +46,7 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
     let mut by_unit = Vec::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
     by_unit.sort_by_key(|place| rivals[*place].contender.order_among_equals());
     for &place in &by_unit {
-        let open = units
-            .of_products(&rivals[place].contender.own)
-            .filter(|(_, run)| run.is_open() && run.holder != Holder::Taken);
+        let open = units.of_products(&rivals[place].contender.own).filter(|(_, run)| run.is_open());
         let is_better = |(at, run): &(usize, &Run)| {
             held_for(Holder::Best(place), &run.whole(*at)) > held_for(run.holder, &run.whole(*at))
         };
@@ -71,7 +69,7 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
         let displacing = (!by_unit.is_empty()).then(|| contender.bid_alone(products, units));
         let bids =
             displacing.into_iter().chain([contender.bid(products, units, |holder| holder == Holder::Nobody)]).flatten();
-        let possible = bids.filter(|bid| contender.is_within_budget(bid) && !contender.would_lose_value(bid));
+        let possible = bids.filter(|bid| contender.objection_to(bid).is_none());
         let Some((_, bid)) =
             possible.map(|bid| (gain(&bid), bid)).filter(|(gain, _)| *gain > 0).max_by_key(|(gain, _)| *gain)
         else {

@@ -13,7 +13,6 @@ use super::group::Group;
 use super::products::Products;
 use super::sharing::Winners;
 use super::units::{Holder, Runs, Units};
-use crate::Refusal;
 use crate::id::TemplateId;
 
 /// How often the runners-up are given the units of winners that could not apply after all.
@@ -253,14 +252,13 @@ impl<'c, 'a> Stack<'c, 'a> {
             runs.into_iter().for_each(|run| units.change(run).holder = Holder::Taken);
             contender.bid(products, units, |holder| holder == Holder::Taken)
         });
-        let obstacle = match bid {
-            Ok(bid) if !contender.is_within_budget(&bid) => Refusal::BudgetExhausted.into(),
-            Ok(bid) if contender.would_lose_value(&bid) => Refusal::WouldLoseValue.into(),
-            Ok(bid) => {
+        let obstacle = match bid.map(|bid| (contender.objection_to(&bid), bid)) {
+            Ok((None, bid)) => {
                 let step = Move { contender, bid, is_applied: true };
                 step.carry_out(units);
                 return self.moves.push(step);
             }
+            Ok((Some(objection), _)) => objection.into(),
             Err(obstacle) => obstacle,
         };
         self.obstacles.push((contender.index, obstacle));

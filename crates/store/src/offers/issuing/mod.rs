@@ -1,10 +1,10 @@
 //! Issuing coupons outside an order. Claims, grants and files all come through here.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
 use db::sql;
-use db::sql::Writes;
+use db::sql::{ByHand, Writes};
 use domain::Refusal;
 use domain::events::event::Announcement;
 use domain::files::grant::Grant;
@@ -13,13 +13,13 @@ use domain::offers::coupon::{Coupon, CouponBatch, CouponRecord, CouponSource};
 use domain::offers::issuing::Allotment;
 use domain::offers::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, Value};
+use sea_orm::{QuerySelect, Value};
 use uuid::Uuid;
 
-use crate::offers::tables::{coupon, template};
+use crate::offers::tables::coupon;
+use crate::offers::templates::counters::Moves;
 use crate::offers::{announce, coupons, templates};
-use crate::platform::cache_marks::MarkKind;
-use crate::platform::{cache_marks, outbox};
+use crate::platform::outbox;
 use crate::{Reader, Result, Txn};
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
@@ -52,23 +52,28 @@ impl<'t> Issuer<'t> {
         source_id: Option<Uuid>,
         customers: &[&str],
     ) -> Result<Vec<Result<Coupon, Refusal>>> {
-        self.issue_marked(source, source_id, customers, &[]).await
+        self.plan(source, source_id, customers).await?.write(self.txn).await
+    }
+
+    /// [`Issuer::issue`] for a caller who has more to write in the same round trip. Write it before issuing again.
+    pub async fn plan(&mut self, source: CouponSource, source_id: Option<Uuid>, customers: &[&str]) -> Result<Issue> {
+        self.plan_marked(source, source_id, customers, &[]).await
     }
 
     /// [`Issuer::issue`] for grants that have no coupon yet. Each coupon keeps its grant's id.
     pub async fn issue_grants(&mut self, grants: &[&Grant]) -> Result<Vec<Result<Coupon, Refusal>>> {
         let (customers, ids): (Vec<_>, Vec<_>) =
             grants.iter().map(|grant| (grant.customer_id.as_str(), grant.id.as_str())).unzip();
-        self.issue_marked(CouponSource::Grant, None, &customers, &ids).await
+        self.plan_marked(CouponSource::Grant, None, &customers, &ids).await?.write(self.txn).await
     }
 
-    async fn issue_marked(
+    async fn plan_marked(
         &mut self,
         source: CouponSource,
         source_id: Option<Uuid>,
         customers: &[&str],
         grant_ids: &[&str],
-    ) -> Result<Vec<Result<Coupon, Refusal>>> {
+    ) -> Result<Issue> {
         let mut allotment = allotment(self.txn, &self.template, source, self.now, customers).await?;
         let verdicts: Vec<_> = customers.iter().map(|customer_id| allotment.take(customer_id)).collect();
         let of_winners = |texts: &[&str]| -> Vec<String> {
@@ -94,16 +99,16 @@ impl<'t> Issuer<'t> {
             shop_id: self.template.terms.shop_id.clone(),
         };
         let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
+        let mut writes = Writes::default();
         if !batch.coupons.is_empty() {
-            insert(self.txn, &batch, source_id, self.template.reminder_of(expires_at)).await?;
-            let issued = batch.coupons.len() as i64;
-            self.count(self.now.date_naive(), issued).await?;
-            outbox::write(self.txn, &Announcement::CouponsIssued(batch), self.txn.trace_parent()).await?;
-            for name in self.template.limits_just_reached(issued, 0) {
-                announce::template(self.txn, name, &self.template).await?;
-            }
+            writes = inserting(self.txn, &batch, source_id, self.template.reminder_of(expires_at))?;
+            let reached = self.count(&mut writes, [(self.now.date_naive(), batch.coupons.len() as i64)])?;
+            let announcements = [Announcement::CouponsIssued(batch)].into_iter().chain(reached);
+            let row = |announcement| outbox::row(self.txn, &announcement, self.txn.trace_parent());
+            writes.insert(announcements.map(row).collect::<Result<_>>()?);
         }
-        Ok(verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose()).collect())
+        let outcomes = verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose());
+        Ok(Issue { outcomes: outcomes.collect(), writes })
     }
 
     /// [`Issuer::issue`] for one customer, whose refusal is the error.
@@ -119,27 +124,38 @@ impl<'t> Issuer<'t> {
 
     /// Gives back the stock of coupons that are revoked or voided.
     pub async fn take_back(&mut self, coupons: &[CouponRecord]) -> Result<()> {
-        let mut days = BTreeMap::<NaiveDate, i64>::new();
-        coupons.iter().for_each(|coupon| *days.entry(coupon.created_at.date_naive()).or_default() -= 1);
-        for (day, change) in days {
-            self.count(day, change).await?;
-        }
-        Ok(())
+        let mut writes = Writes::default();
+        self.count(&mut writes, coupons.iter().map(|coupon| (coupon.created_at.date_naive(), -1)))?;
+        Ok(writes.run(self.txn).await?)
     }
 
-    /// Moves the count of coupons that were issued on a day.
-    async fn count(&mut self, day: NaiveDate, change: i64) -> Result<()> {
-        let by_day = [self.template.id.0.into(), day.to_string().into(), change.into()];
-        self.txn.execute_raw(sql::statement(self.txn, include_str!("count_day.sql"), by_day)).await?;
-        let remaining_before = self.template.remaining();
-        self.template.issued += change;
-        template::Entity::update_many()
-            .col_expr(template::Column::Issued, Expr::val(self.template.issued))
-            .filter(template::Column::Id.eq(self.template.id.0))
-            .exec(self.txn)
-            .await?;
-        cache_marks::leave(self.txn, &self.template, MarkKind::of_counting(remaining_before, self.template.remaining()))
-            .await
+    /// Moves the counts of the coupons that were issued on some days, and gives the events of the limits that this reaches.
+    fn count(
+        &mut self,
+        writes: &mut Writes,
+        changes: impl IntoIterator<Item = (NaiveDate, i64)>,
+    ) -> Result<Vec<Announcement>> {
+        let mut moves = Moves::default();
+        for (day, change) in changes {
+            moves.issue(self.template.id, day, change);
+            self.template.issued += change;
+        }
+        let reached = moves.write(writes, self.txn, |_| Some(&self.template))?;
+        reached.into_iter().map(|(name, template)| announce::of_template(self.txn, name, template)).collect()
+    }
+}
+
+/// Coupons that have been decided, and are yet to be written.
+#[must_use]
+pub struct Issue {
+    pub outcomes: Vec<Result<Coupon, Refusal>>,
+    pub writes: Writes,
+}
+
+impl Issue {
+    async fn write(self, txn: &Txn) -> Result<Vec<Result<Coupon, Refusal>>> {
+        self.writes.run(txn).await?;
+        Ok(self.outcomes)
     }
 }
 
@@ -175,12 +191,12 @@ pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[
 }
 
 /// On one server, it is one prepared statement for any number of coupons.
-async fn insert(
+fn inserting(
     txn: &Txn,
     batch: &CouponBatch,
     source_id: Option<Uuid>,
     remind_at: Option<DateTime<Utc>>,
-) -> Result<()> {
+) -> Result<Writes> {
     if txn.is_sharded() {
         let row = |coupon: Coupon| coupon::Model {
             id: coupon.id.0,
@@ -201,7 +217,7 @@ async fn insert(
         };
         let mut writes = Writes::default();
         writes.insert(batch.iter().map(row).collect());
-        return Ok(writes.run(txn).await?);
+        return Ok(writes);
     }
     let mut values: Vec<Value> = vec![
         batch.template_id.0.into(),
@@ -221,6 +237,5 @@ async fn insert(
         values.extend([serde_json::to_string(&batch.coupons)?.into(), serde_json::to_string(&batch.grant_ids)?.into()]);
         include_str!("insert.sqlite.sql")
     };
-    txn.execute_raw(sql::statement(txn, text, values)).await?;
-    Ok(())
+    Ok(Writes::starting_with(ByHand { table: "coupons", text, values, rows: batch.coupons.len() }))
 }

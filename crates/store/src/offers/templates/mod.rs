@@ -3,6 +3,7 @@
 pub mod alarms;
 pub mod attention;
 pub mod automatic;
+pub(crate) mod counters;
 mod matching;
 mod row;
 pub mod scan;

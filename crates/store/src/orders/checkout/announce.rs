@@ -15,18 +15,28 @@ use domain::orders::checkout::{Change, RedemptionChange, Snapshot};
 
 use super::Planned;
 use crate::Result;
+use crate::offers::{announce, templates};
 use crate::platform::outbox;
 use crate::platform::tables::outbox::ActiveModel;
 
 /// Each with its trace.
 struct Announcements(Vec<(Option<String>, Announcement)>);
 
-/// `reached` has each limit of a template that the group has reached, by the name of its event.
+/// The events of the limits that a group has reached. A snapshot's template may be the cache's, which has no metadata.
+pub(super) async fn limits(txn: &Txn, reached: Vec<(&str, &Template)>) -> Result<Vec<Announcement>> {
+    let stored = templates::find_many(txn, reached.iter().map(|(_, template)| template.id).collect()).await?;
+    let announcement = |(name, template): (&str, &Template)| {
+        let metadata = stored.get(&template.id).map(|stored| stored.metadata.clone()).unwrap_or_default();
+        announce::of_template(txn, name, &Template { metadata, ..template.clone() })
+    };
+    reached.into_iter().map(announcement).collect()
+}
+
 pub(super) fn outbox_rows(
     txn: &Txn,
     group: &[Planned],
     snapshot: &Snapshot,
-    reached: &[(&str, &Template)],
+    of_limits: Vec<Announcement>,
     now: DateTime<Utc>,
 ) -> Result<Vec<ActiveModel>> {
     let shop_of =
@@ -75,11 +85,7 @@ pub(super) fn outbox_rows(
             all.add(trace, name, now, event);
         }
     }
-    for (name, template) in reached {
-        let event =
-            Event::new(template.id, &(*template).clone().merchant_view(now), &template.terms.shop_id, txn.new_id())?;
-        all.add(&None, (*name).to_owned(), now, event);
-    }
+    all.0.extend(of_limits.into_iter().map(|announcement| (None, announcement)));
     all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, &announcement, trace)).collect()
 }
 

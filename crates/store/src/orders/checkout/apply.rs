@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use db::sql::Writes;
-use domain::id::{CodeId, CouponId, TemplateId};
+use domain::id::{CodeId, CouponId};
 use domain::offers::code::CodeUsage;
 use domain::offers::coupon::CouponRecord;
 use domain::offers::template::Template;
@@ -13,12 +13,12 @@ use domain::orders::checkout::{Change, CouponUse, RedemptionChange, RedemptionRe
 use sea_orm::ActiveValue::{Set, Unchanged};
 
 use super::{Planned, announce, current, ledger_entries};
-use crate::offers::tables::{coupon, template, template_day};
+use crate::offers::tables::coupon;
+use crate::offers::templates::counters::Moves;
 use crate::offers::{codes, coupons};
+use crate::orders::redemptions::price;
 use crate::orders::tables::{redemption, redemption_coupon, redemption_shop, refund};
-use crate::platform::cache_marks;
-use crate::platform::cache_marks::MarkKind;
-use crate::{Error, Reader, Result, Txn};
+use crate::{Reader, Result, Txn};
 
 /// `snapshot` is the one that the plans were made on, and `now` the time at which they were.
 pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now: DateTime<Utc>) -> Result<()> {
@@ -32,12 +32,11 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
         current::write(&mut writes, redemptions.clone());
     }
     let net = NetChanges::of(group.iter().flat_map(|planned| &planned.plan.changes));
-    let reached = net.limits_reached(snapshot);
-    net.write(&mut writes, txn, snapshot)?;
+    let reached = net.write(&mut writes, txn, snapshot)?;
     if let Some(time) = snapshot.ledger_time {
         writes.insert(ledger_entries::entries(redemptions, time)?);
     }
-    writes.insert(announce::outbox_rows(txn, &group, snapshot, &reached, now)?);
+    writes.insert(announce::outbox_rows(txn, &group, snapshot, announce::limits(txn, reached).await?, now)?);
     writes.insert(group.into_iter().filter_map(|planned| planned.record).collect());
     Ok(writes.run(txn).await?)
 }
@@ -68,8 +67,10 @@ fn write_redemptions<'a>(
             }
             RedemptionChange::StatusChanged => moved.push(with_status()),
             RedemptionChange::ConfirmedLate => {
+                let (price, allocations) = price::write(&order.price)?;
                 confirmed_late.push(redemption::ActiveModel {
-                    price: Set(serde_json::to_string(&order.price)?),
+                    price: Set(price),
+                    allocations: Set(allocations),
                     ..with_status()
                 });
                 changed_uses.extend(uses);
@@ -100,6 +101,7 @@ fn write_redemptions<'a>(
 }
 
 fn row_of(RedemptionRecord { redemption: order, named, returned, .. }: &RedemptionRecord) -> Result<redemption::Model> {
+    let (price, allocations) = price::write(&order.price)?;
     Ok(redemption::Model {
         id: order.id.0,
         order_id: order.order_id.clone(),
@@ -107,7 +109,8 @@ fn row_of(RedemptionRecord { redemption: order, named, returned, .. }: &Redempti
         status: order.status.as_ref().to_owned(),
         named: serde_json::to_string(named)?,
         cart: serde_json::to_string(&order.cart)?,
-        price: serde_json::to_string(&order.price)?,
+        price,
+        allocations,
         returned: serde_json::to_string(returned)?,
         metadata: serde_json::to_string(&order.metadata)?,
         expires_at: order.expires_at,
@@ -122,6 +125,7 @@ fn row_of_use(record: &RedemptionRecord, used: &CouponUse) -> redemption_coupon:
         redemption_id: Unchanged(record.redemption.id.0),
         template_id: Unchanged(used.template_id.0),
         coupon_id: Set(used.coupon_id.0),
+        has_coupon: Set(used.has_coupon),
         code_id: Set(used.code_id.map(Into::into)),
         amount: Set(used.amount),
         reversed: Set(used.reversed),
@@ -135,14 +139,7 @@ struct NetChanges<'a> {
     /// Each before the first change, and after the last.
     coupons: BTreeMap<CouponId, (&'a Option<CouponRecord>, &'a Option<CouponRecord>)>,
     code_usages: BTreeMap<CodeId, &'a CodeUsage>,
-    counters: BTreeMap<TemplateId, Counters>,
-    issued_by_day: BTreeMap<(TemplateId, NaiveDate), i64>,
-}
-
-#[derive(Default, PartialEq)]
-struct Counters {
-    issued: i64,
-    budget_used: i64,
+    moves: Moves,
 }
 
 impl<'a> NetChanges<'a> {
@@ -153,32 +150,22 @@ impl<'a> NetChanges<'a> {
                 Change::Coupon { before, after } => {
                     let Some(coupon) = before.as_ref().or(after.as_ref()) else { continue };
                     net.coupons.entry(coupon.id).or_insert((before, after)).1 = after;
-                    net.counters.entry(coupon.template_id).or_default().issued += change.stock_taken();
-                    let day = (coupon.template_id, coupon.created_at.date_naive());
-                    *net.issued_by_day.entry(day).or_default() += change.stock_taken();
+                    net.moves.issue(coupon.template_id, coupon.created_at.date_naive(), change.stock_taken());
                 }
                 Change::CodeUsage { code_id, after, .. } => drop(net.code_usages.insert(*code_id, after)),
-                Change::Budget { template_id, amount } => {
-                    net.counters.entry(*template_id).or_default().budget_used += amount
-                }
+                Change::Budget { template_id, amount } => net.moves.spend(*template_id, *amount),
             }
         }
-        net.counters.retain(|_, counters| *counters != Counters::default());
-        net.issued_by_day.retain(|_, issued| *issued != 0);
         net
     }
 
-    fn limits_reached<'s>(&self, snapshot: &'s Snapshot) -> Vec<(&'static str, &'s Template)> {
-        let changed =
-            self.counters.iter().filter_map(|(id, counters)| Some((&**snapshot.templates.get(id)?, counters)));
-        changed
-            .flat_map(|(template, by)| {
-                template.limits_just_reached(by.issued, by.budget_used).map(move |name| (name, template))
-            })
-            .collect()
-    }
-
-    fn write(self, writes: &mut Writes, txn: &Txn, snapshot: &Snapshot) -> Result<()> {
+    /// Gives the limits that are reached.
+    fn write<'s>(
+        self,
+        writes: &mut Writes,
+        txn: &Txn,
+        snapshot: &'s Snapshot,
+    ) -> Result<Vec<(&'static str, &'s Template)>> {
         let (mut added, mut changed, mut removed) = (Vec::new(), Vec::new(), Vec::new());
         for states in self.coupons.into_values() {
             match states {
@@ -200,39 +187,6 @@ impl<'a> NetChanges<'a> {
         writes.insert(added);
         writes.update(changed);
         writes.update(self.code_usages.into_iter().map(|(id, usage)| codes::uses::row_of(id, usage)).collect());
-
-        let (mut counters, mut marks) = (Vec::new(), Vec::new());
-        for (id, Counters { issued, budget_used }) in self.counters {
-            let (id, template) = (Unchanged(id.0), snapshot.templates.get(&id).ok_or(Error::NotFound("template"))?);
-            counters.push(template::ActiveModel {
-                id,
-                issued: Set(issued),
-                budget_used: Set(budget_used),
-                ..Default::default()
-            });
-            marks.push(cache_marks::prepare(txn, template, mark_of(template, issued, budget_used)));
-        }
-        writes.increase(counters);
-        writes.insert(marks);
-        let day_row = |((id, day), issued): ((TemplateId, NaiveDate), i64)| template_day::ActiveModel {
-            template_id: Unchanged(id.0),
-            day: Unchanged(day.to_string()),
-            issued: Set(issued),
-        };
-        writes.insert_or_increase(self.issued_by_day.into_iter().map(day_row).collect());
-        Ok(())
-    }
-}
-
-/// For a template whose counters have just moved by this much. Quotes go by the cached budget while it is ample, so a move
-/// that is more than what is left, before it or after, cannot wait for the sweeper.
-fn mark_of(template: &Template, issued: i64, budget_used: i64) -> MarkKind {
-    let used_before = template.budget_used - budget_used;
-    let is_large =
-        template.budget.is_some_and(|budget| budget - template.budget_used.max(used_before) < budget_used.abs());
-    if is_large || template.budget_is_exhausted() != template.budget_is_exhausted_at(used_before) {
-        MarkKind::Changed
-    } else {
-        MarkKind::of_counting(template.remaining().map(|left| left + issued), template.remaining())
+        self.moves.write(writes, txn, |id| snapshot.templates.get(&id).map(|template| &**template))
     }
 }

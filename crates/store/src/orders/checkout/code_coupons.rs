@@ -47,17 +47,19 @@ pub(super) fn select_counts(
 }
 
 impl CodeCoupons {
-    /// `lock` is taken on the coupons that the codes could use.
+    /// `typed` are the templates of the codes, and `lock` is taken on the coupons that those could use.
     pub fn read(
         sql: &impl Reader,
         reads: &mut Reads,
         owners: Vec<(String, TemplateId)>,
+        typed: impl IntoIterator<Item = TemplateId>,
         lock: Option<RowLock>,
     ) -> Self {
         let customers = sql::nonempty(owners.iter().map(|(customer_id, _)| customer_id.clone()));
         let template_ids = sql::distinct(owners.iter().map(|(_, id)| *id));
-        let counts = reads.add(customers.clone().map(|customers| select_counts(sql, customers, template_ids.clone())));
-        let owned = customers.map(|customers| coupons::select_owned(sql, customers, template_ids).select_only());
+        let counts = reads.add(customers.clone().map(|customers| select_counts(sql, customers, template_ids)));
+        let owned =
+            customers.zip(sql::nonempty(typed)).map(|(who, ids)| coupons::select_owned(sql, who, ids).select_only());
         let theirs = sql::placed_by(sql, Column::CustomerId, owners.iter().map(|(id, _)| id.clone()));
         let usable = reads.add_locking(owned.map(|owned| first_usable(sql, owned).filter(theirs)), lock);
         Self { owners, counts, usable }

@@ -8,9 +8,8 @@ use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
 use domain::offers::code::{FoundCodes, Typist};
 use domain::offers::coupon::AfterHold;
 use domain::offers::template::Template;
-use domain::orders::checkout::{Hold, Named};
-use domain::orders::redemption::{Redemption, RedemptionStatus};
-use sea_orm::sea_query::Expr;
+use domain::orders::checkout::{Hold, Named, RedemptionRecord};
+use domain::orders::redemption::RedemptionStatus;
 use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select};
 use serde::Deserialize;
 use uuid::Uuid;
@@ -19,9 +18,10 @@ use super::current;
 use super::use_keys::{self, UseKeys};
 use crate::offers::codes;
 use crate::offers::tables::{code, coupon};
+use crate::orders::redemptions::price::BYTES_AS_A_REPLY;
 use crate::orders::tables::{redemption, redemption_coupon};
 use crate::platform::idempotency::Idempotency;
-use crate::{Reader, Result};
+use crate::{Reader, Result, paging};
 
 #[derive(Default)]
 pub struct KeyQuery {
@@ -51,7 +51,8 @@ pub struct RedemptionKeys {
     pub status: RedemptionStatus,
     pub expires_at: DateTime<Utc>,
     pub named: Named,
-    pub cart_bytes: usize,
+    /// About the size of its reply.
+    pub bytes: usize,
     uses: Vec<UseKeys>,
 }
 
@@ -63,7 +64,7 @@ struct RedemptionRow {
     status: String,
     expires_at: DateTime<Utc>,
     named: String,
-    cart_bytes: i64,
+    bytes: i64,
 }
 
 #[derive(Deserialize, FromQueryResult)]
@@ -139,10 +140,14 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
 fn keys_of(redemptions: Select<redemption::Entity>) -> Select<redemption::Entity> {
     use redemption::Column::{CustomerId, ExpiresAt, Id, Named, OrderId, Status};
     let columns = redemptions.select_only().columns([Id, OrderId, CustomerId, Status, ExpiresAt, Named]);
-    columns.expr_as(Expr::cust("CAST(octet_length(cart) AS bigint)"), "cart_bytes")
+    columns.expr_as(paging::size_in_sql(BYTES_AS_A_REPLY), "bytes")
 }
 
 impl RedemptionKeys {
+    pub fn any_template_id(&self) -> Option<TemplateId> {
+        self.uses.first().map(|used| used.template_id.into())
+    }
+
     fn new(row: &RedemptionRow, uses: &[UseKeys]) -> Result<Self> {
         Ok(Self {
             id: row.id.into(),
@@ -151,7 +156,7 @@ impl RedemptionKeys {
             status: row.status.parse()?,
             expires_at: row.expires_at,
             named: serde_json::from_str(&row.named)?,
-            cart_bytes: row.cart_bytes.try_into().unwrap_or_default(),
+            bytes: row.bytes.try_into().unwrap_or_default(),
             uses: uses.iter().filter(|used| used.redemption_id == row.id).cloned().collect(),
         })
     }
@@ -175,6 +180,8 @@ pub struct OrderKeys {
     pub(super) locked_template_ids: Vec<TemplateId>,
     /// The templates of which the coupons that the first of the customers has must be counted.
     pub(super) counted_template_ids: Vec<TemplateId>,
+    /// Those of them that have a code, which could use one of these coupons.
+    pub(super) typed_template_ids: Vec<TemplateId>,
     pub(super) adds_ledger_entries: bool,
 }
 
@@ -183,7 +190,12 @@ impl OrderKeys {
         let (order_id, customer_ids) = (hold.order_id.to_string(), vec![hold.customer_id.to_string()]);
         let mut keys =
             Self { order_id, customer_ids, wants_current: true, adds_ledger_entries: hold.confirms, ..Self::default() };
-        current.into_iter().for_each(|current| keys.add_giving_back(current));
+        if let Some(current) = current {
+            keys.add_giving_back(current);
+            let becomes_a_coupon =
+                |it: &&UseKeys| !it.has_coupon && hold.named.coupon_ids.contains(&it.coupon_id.into());
+            current.uses.iter().filter(becomes_a_coupon).for_each(|it| keys.add_template(it.template_id.into(), true));
+        }
         keys
     }
 
@@ -194,12 +206,12 @@ impl OrderKeys {
     }
 
     /// The same keys, for a caller who has the hold at hand.
-    pub fn to_confirm_in_time(hold: &Redemption) -> Self {
+    pub fn to_confirm_in_time(RedemptionRecord { redemption: hold, uses, .. }: &RedemptionRecord) -> Self {
         Self {
             order_id: hold.order_id.clone(),
             customer_ids: vec![hold.customer_id.clone()],
             redemption_id: Some(hold.id),
-            coupon_ids: hold.price.applied.iter().filter_map(|applied| applied.coupon_id).collect(),
+            coupon_ids: uses.iter().filter(|used| used.has_coupon).map(|used| used.coupon_id).collect(),
             adds_ledger_entries: true,
             ..Self::default()
         }
@@ -242,25 +254,25 @@ impl OrderKeys {
         }
     }
 
-    /// For a hold that may issue a coupon from it.
+    /// For a hold that may apply it.
     pub fn add_automatic(&mut self, template: &Template) {
         self.counted_template_ids.extend(template.terms.per_customer_limit.map(|_| template.id));
-        self.add_template(template.id, true);
+        self.add_template(template.id, template.budget.is_some() || template.issues_coupons_to_orders());
     }
 
     pub fn template_ids(&self) -> &[TemplateId] {
         &self.template_ids
     }
 
-    /// The first template that the order waits for, since templates are locked in the order of their ids.
-    pub fn first_locked_template(&self) -> Option<TemplateId> {
-        self.locked_template_ids.iter().min().copied()
+    /// They may repeat.
+    pub fn locked_template_ids(&self) -> &[TemplateId] {
+        &self.locked_template_ids
     }
 
     fn add_redemption(&mut self, redemption: &RedemptionKeys) {
         self.redemption_id = Some(redemption.id);
         self.customer_ids.push(redemption.customer_id.clone());
-        self.coupon_ids.extend(redemption.uses.iter().map(|used| CouponId(used.coupon_id)));
+        self.coupon_ids.extend(redemption.uses.iter().filter(|it| it.has_coupon).map(|it| CouponId(it.coupon_id)));
     }
 
     pub(super) fn add_giving_back(&mut self, redemption: &RedemptionKeys) {
@@ -276,6 +288,7 @@ impl OrderKeys {
     fn add_code(&mut self, code_id: CodeId, template_id: TemplateId) {
         self.code_ids.push(code_id);
         self.counted_template_ids.push(template_id);
+        self.typed_template_ids.push(template_id);
         self.add_template(template_id, true);
     }
 

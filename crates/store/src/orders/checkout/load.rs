@@ -1,11 +1,17 @@
-//! Locks a group of orders, and reads all that deciding them takes. Nothing here comes from a cache.
+//! Locks a group of orders, and reads all that deciding them takes. A cached template is used only at the version that SQL
+//! has, and with the counters from SQL.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use db::sql;
 use db::sql::{Reads, distinct, nonempty};
+use domain::id::TemplateId;
+use domain::offers::template::Template;
 use domain::orders::checkout::{CouponUse, RedemptionRecord, RefundRecord, Snapshot};
-use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
+use serde::Deserialize;
+use uuid::Uuid;
 
 use super::code_coupons::CodeCoupons;
 use super::lock::{self, WhenBusy};
@@ -18,15 +24,22 @@ use crate::orders::tables::{redemption, redemption_coupon, refund};
 use crate::platform::idempotency::Records;
 use crate::{Error, Reader, Result, Txn};
 
-pub struct Loaded {
-    pub snapshot: Snapshot<'static>,
+pub type Cached<'t> = HashMap<TemplateId, &'t Template>;
+
+pub struct Loaded<'t> {
+    pub snapshot: Snapshot<'t>,
     pub records: Records,
     /// For each order. One that is not locked is not in the snapshot, and must wait in another transaction.
     pub is_locked: Vec<bool>,
 }
 
 /// With [`WhenBusy::GiveUp`], this fails with [`Error::Busy`] if another transaction has one of the coupons.
-pub async fn load(txn: &Txn, mut orders: Vec<OrderKeys>, when_busy: WhenBusy) -> Result<Loaded> {
+pub async fn load<'t>(
+    txn: &Txn,
+    mut orders: Vec<OrderKeys>,
+    cached: &Cached<'t>,
+    when_busy: WhenBusy,
+) -> Result<Loaded<'t>> {
     for order in orders.iter_mut().filter(|_| when_busy == WhenBusy::Wait) {
         lock::wait_for_order(txn, order).await?;
         add_current_redemption(txn, order).await?;
@@ -37,10 +50,11 @@ pub async fn load(txn: &Txn, mut orders: Vec<OrderKeys>, when_busy: WhenBusy) ->
         orders.iter().zip(&is_locked).filter(|(_, it)| **it).map(|(order, _)| order).collect();
 
     // A statement sees what was committed when it began, so the reading cannot be part of the locking.
-    let (mut snapshot, records) = read(txn, &locked, Some(when_busy)).await.map_err(|error| match when_busy {
-        WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
-        _ => error,
-    })?;
+    let (mut snapshot, records) =
+        read(txn, &locked, cached, Some(when_busy)).await.map_err(|error| match when_busy {
+            WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
+            _ => error,
+        })?;
     snapshot.locked_templates = locked_templates.into_iter().collect();
     Ok(Loaded { snapshot, records, is_locked })
 }
@@ -57,11 +71,12 @@ async fn add_current_redemption(txn: &Txn, order: &mut OrderKeys) -> Result<()> 
 }
 
 /// With no `when_busy`, the coupons are not locked.
-pub(super) async fn read(
+pub(super) async fn read<'t>(
     txn: &impl Reader,
     orders: &[&OrderKeys],
+    cached: &Cached<'t>,
     when_busy: Option<WhenBusy>,
-) -> Result<(Snapshot<'static>, Records)> {
+) -> Result<(Snapshot<'t>, Records)> {
     let lock = when_busy.map(WhenBusy::lock_on_coupons);
     let (holds, others): (Vec<&OrderKeys>, Vec<&OrderKeys>) = orders.iter().partition(|order| order.wants_current);
     let mut reads = Reads::default();
@@ -97,21 +112,37 @@ pub(super) async fn read(
     let owners = orders.iter().flat_map(|order| {
         order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
     });
-    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), lock);
+    let typed = orders.iter().flat_map(|order| order.typed_template_ids.iter().copied());
+    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), typed, lock);
     let codes = nonempty(orders.iter().flat_map(|order| order.code_ids.clone()))
         .map(|ids| code::Entity::find().filter(sql::any_id(txn, code::Column::Id, ids)));
     let codes = reads.add(codes);
-    let templates = nonempty(orders.iter().flat_map(|order| order.template_ids.clone()))
-        .map(|ids| template::Entity::find().filter(sql::any_id(txn, template::Column::Id, ids)));
-    let templates = reads.add(templates);
+    let states = reads.add(nonempty(orders.iter().flat_map(|order| order.template_ids.clone())).map(|ids| {
+        use template::Column::{BudgetUsed, Id, Issued, Version};
+        template::Entity::find()
+            .filter(sql::any_id(txn, Id, ids))
+            .select_only()
+            .columns([Id, Version, Issued, BudgetUsed])
+    }));
     let adds_ledger_entries = orders.iter().any(|order| order.adds_ledger_entries);
     let clock = reads.add(adds_ledger_entries.then(|| LedgerClock::select(txn)));
 
     let results = reads.run(txn).await?;
     let mut snapshot = Snapshot::default();
-    let uses: Vec<redemption_coupon::Model> = results.rows(uses)?;
-    for row in results.rows::<redemption::Model>(current)?.into_iter().chain(results.rows(by_id)?) {
-        snapshot.redemptions.insert(row.id.into(), redemption_record(&row, &uses)?);
+    let mut by_order = HashMap::<Uuid, Vec<CouponUse>>::new();
+    for used in results.rows::<redemption_coupon::Model>(uses)? {
+        by_order.entry(used.redemption_id).or_default().push(coupon_use(used));
+    }
+    // One that has passed to another customer since its keys were found is not under that customer's lock.
+    let has_the_lock =
+        |row: &redemption::Model| others.iter().any(|order| order.customer_ids.contains(&row.customer_id));
+    for row in results
+        .rows::<redemption::Model>(current)?
+        .into_iter()
+        .chain(results.rows(by_id)?.into_iter().filter(has_the_lock))
+    {
+        let uses = by_order.get(&row.id).cloned().unwrap_or_default();
+        snapshot.redemptions.insert(row.id.into(), redemption_record(&row, uses)?);
     }
     for refund::Model { redemption_id, refund_id, request, reply, .. } in results.rows(refunds)? {
         snapshot.refunds.insert((redemption_id.into(), refund_id), RefundRecord { request, reply });
@@ -121,28 +152,52 @@ pub(super) async fn read(
     }
     code_coupons.add_to(&mut snapshot, &results)?;
     snapshot.codes = results.rows(codes)?.into_iter().map(codes::from_row).map(|code| (code.id, code)).collect();
-    for row in results.rows::<template::Model>(templates)? {
-        snapshot.templates.insert(row.id.into(), Cow::Owned(templates::from_row(row)?));
+    let mut outdated = Vec::new();
+    for TemplateState { id, version, issued, budget_used } in results.rows(states)? {
+        match cached.get(&id.into()).copied().filter(|template| template.version == version) {
+            Some(same) if (same.issued, same.budget_used) == (issued, budget_used) => {
+                snapshot.templates.insert(same.id, Cow::Borrowed(same));
+            }
+            Some(moved) => {
+                _ = snapshot.templates.insert(moved.id, Cow::Owned(Template { issued, budget_used, ..moved.clone() }))
+            }
+            None => outdated.push(id.into()),
+        }
     }
+    snapshot
+        .templates
+        .extend(templates::find_many(txn, outdated).await?.into_iter().map(|(id, it)| (id, Cow::Owned(it))));
     if adds_ledger_entries {
         snapshot.ledger_time = Some(LedgerClock::time(results.rows(clock)?.pop())?);
     }
     Ok((snapshot, Records::of(results.rows(records)?)))
 }
 
-fn redemption_record(row: &redemption::Model, uses: &[redemption_coupon::Model]) -> Result<RedemptionRecord> {
-    let coupon_use = |used: &redemption_coupon::Model| CouponUse {
+#[derive(Deserialize, FromQueryResult)]
+struct TemplateState {
+    id: Uuid,
+    version: i64,
+    issued: i64,
+    budget_used: i64,
+}
+
+fn coupon_use(used: redemption_coupon::Model) -> CouponUse {
+    CouponUse {
         template_id: used.template_id.into(),
         coupon_id: used.coupon_id.into(),
+        has_coupon: used.has_coupon,
         code_id: used.code_id.map(Into::into),
         amount: used.amount,
         reversed: used.reversed,
         restored: used.restored,
-    };
+    }
+}
+
+fn redemption_record(row: &redemption::Model, uses: Vec<CouponUse>) -> Result<RedemptionRecord> {
     Ok(RedemptionRecord {
         redemption: redemptions::as_stored(row)?,
         named: serde_json::from_str(&row.named)?,
         returned: serde_json::from_str(&row.returned)?,
-        uses: uses.iter().filter(|used| used.redemption_id == row.id).map(coupon_use).collect(),
+        uses,
     })
 }

@@ -11,7 +11,7 @@ use super::OrderKeys;
 use crate::offers::tables::coupon;
 use crate::{Reader, Result, Txn, locks};
 
-/// What to do when another transaction has an order, its idempotency key or one of its coupons. A template is always
+/// What to do when another transaction has an order, its customer, its idempotency key or one of its coupons. A template is always
 /// waited for, since the orders of a group share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WhenBusy {
@@ -34,6 +34,11 @@ fn names(order: &OrderKeys) -> impl Iterator<Item = (sql::LockSpace, &[u8])> {
 
 pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
     for (space, name) in names(order) {
+        if space == locks::ORDER {
+            for customer_id in sql::distinct(&order.customer_ids) {
+                sql::lock_shared(txn, locks::CUSTOMER, customer_id.as_bytes()).await?;
+            }
+        }
         sql::lock(txn, space, name).await?;
     }
     Ok(())
@@ -44,6 +49,10 @@ pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
 pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateId]) -> Result<Vec<bool>> {
     let keys_of = |order| names(order).map(|(space, name)| space.key(name)).collect::<Vec<i64>>();
     let keys: Vec<Vec<i64>> = orders.iter().map(keys_of).collect();
+    // Orders share their customer, and so only keep out a merge or an erasure.
+    let customers_of =
+        |order: &OrderKeys| Vec::from_iter(order.customer_ids.iter().map(|id| locks::CUSTOMER.key(id.as_bytes())));
+    let customers = Vec::from_iter(orders.iter().map(customers_of));
     let mut taken: Vec<i64> = Vec::new();
     // On SQLite a writer holds the whole database already.
     if sql::is_postgres(txn) {
@@ -53,14 +62,15 @@ pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateI
             orders.iter().any(|order| order.adds_ledger_entries).into(),
             locks::LEDGER.key(&[]).into(),
             txn.is_sharded().into(),
+            customers.concat().into(),
         ];
         let row = txn.query_one_raw(sql::statement(txn, include_str!("lock.postgres.sql"), values)).await?;
         taken = row.ok_or(DbErr::RecordNotFound("the row of the locks".to_owned()))?.try_get_by_index(0)?;
     }
-    let is_locked = |keys: Vec<i64>| {
-        let is_free = !keys.iter().any(|key| taken.contains(key));
+    let is_locked = |(keys, customers): (Vec<i64>, Vec<i64>)| {
+        let is_free = !keys.iter().chain(&customers).any(|key| taken.contains(key));
         taken.extend(keys);
         is_free
     };
-    Ok(keys.into_iter().map(is_locked).collect())
+    Ok(keys.into_iter().zip(customers).map(is_locked).collect())
 }

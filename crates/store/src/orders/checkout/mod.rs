@@ -8,6 +8,7 @@ mod announce;
 mod apply;
 mod code_coupons;
 mod current;
+mod ended;
 mod keys;
 mod lapsed;
 mod ledger_entries;
@@ -19,14 +20,15 @@ mod quoted_customers;
 mod use_keys;
 
 pub use apply::apply;
+pub use ended::delete_ended_holds;
 pub use keys::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, WantedRedemption, find_keys};
 pub use lapsed::{HELD, LapsedHold, first_lapse_at, lapsed_holds, lapsed_holds_in_the_way};
-pub use load::{Loaded, load};
+pub use load::{Cached, Loaded, load};
 pub use lock::WhenBusy;
 pub use planned::Planned;
 pub use quote::{coupons_to_quote, hold_to_quote, load_for_codes};
 pub use quoted_customers::{CustomerFacts, CustomerQuery, customers_to_quote};
 
-/// The most orders in one transaction. Each takes up to two advisory locks, and PostgreSQL's table of locks has room for
+/// The most orders in one transaction. Each takes about three advisory locks, and PostgreSQL's table of locks has room for
 /// 64 for each connection that it allows.
 pub const MAX_GROUP_SIZE: usize = 64;

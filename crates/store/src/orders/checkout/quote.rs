@@ -11,6 +11,7 @@ use domain::orders::redemption::RedemptionStatus;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::code_coupons::CodeCoupons;
+use super::load::Cached;
 use super::{KeyQuery, OrderKeys, WantedRedemption, find_keys, load};
 use crate::offers::tables::coupon::{Column, Entity, Model};
 use crate::offers::tables::template;
@@ -32,7 +33,7 @@ pub async fn hold_to_quote(db: &Database, order_id: &str) -> Result<Snapshot<'st
     let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order_id.to_owned())), named: None };
     let current = find_keys(db, &[&query]).await?.pop().transpose()?.and_then(|found| found.redemption);
     match current.filter(|current| current.status == RedemptionStatus::Held) {
-        Some(hold) => Ok(load::read(db, &[&OrderKeys::to_give_back(&hold)], None).await?.0),
+        Some(hold) => Ok(load::read(db, &[&OrderKeys::to_give_back(&hold)], &Cached::default(), None).await?.0),
         None => Ok(Snapshot::default()),
     }
 }
@@ -42,9 +43,11 @@ pub async fn load_for_codes(db: &Database, customer_id: &str, snapshot: &mut Sna
     let ids = sql::distinct(snapshot.codes.values().map(|code| code.template_id));
     let owners = ids.iter().map(|id| (customer_id.to_owned(), *id)).collect();
     let mut reads = Reads::default();
-    let counted = reads
-        .add(sql::nonempty(ids).map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))));
-    let code_coupons = CodeCoupons::read(db, &mut reads, owners, None);
+    let counted = reads.add(
+        sql::nonempty(ids.clone())
+            .map(|ids| template::Entity::find().filter(sql::any_id(db, template::Column::Id, ids))),
+    );
+    let code_coupons = CodeCoupons::read(db, &mut reads, owners, ids, None);
     let used_codes =
         sql::nonempty(snapshot.codes.values().filter(|code| code.may_move_its_coupon()).map(|code| code.id));
     let restored = reads.add(used_codes.map(|ids| coupons::select_restored(db, ids)));

@@ -15,6 +15,7 @@ pub(super) struct UseKeys {
     pub redemption_id: Uuid,
     pub template_id: Uuid,
     pub coupon_id: Uuid,
+    pub has_coupon: bool,
     pub code_id: Option<Uuid>,
     pub budget: Option<i64>,
     pub status_after_hold: Option<String>,
@@ -23,11 +24,12 @@ pub(super) struct UseKeys {
 
 /// For one server. Subqueries and not joins, so that every plan reads by primary key, whatever the tables' statistics say.
 pub(super) fn select(condition: Expr) -> Select<Entity> {
-    let of_coupon =
-        |column| Expr::cust(format!("(SELECT {column} FROM coupons WHERE id = redemption_coupons.coupon_id)"));
+    let of_coupon = |column| {
+        Expr::cust(format!("(SELECT {column} FROM coupons WHERE has_coupon AND id = redemption_coupons.coupon_id)"))
+    };
     Entity::find()
         .select_only()
-        .columns([Column::RedemptionId, Column::TemplateId, Column::CouponId, Column::CodeId])
+        .columns([Column::RedemptionId, Column::TemplateId, Column::CouponId, Column::HasCoupon, Column::CodeId])
         .expr_as(Expr::cust("(SELECT budget FROM templates WHERE id = redemption_coupons.template_id)"), "budget")
         .expr_as(of_coupon("status_after_hold"), "status_after_hold")
         .expr_as(of_coupon("source_id"), "source_id")
@@ -48,12 +50,13 @@ pub(super) async fn read_in_turn(sql: &impl Reader, redemptions: Vec<(Uuid, Stri
     let budgets = template::Entity::find().filter(templates).select_only();
     let budgets: Vec<(Uuid, Option<i64>)> =
         budgets.columns([template::Column::Id, template::Column::Budget]).into_tuple().all(sql).await?;
-    let with_keys = |Model { redemption_id, template_id, coupon_id, code_id, .. }| {
+    let with_keys = |Model { redemption_id, template_id, coupon_id, has_coupon, code_id, .. }| {
         let coupon = coupons.iter().find(|coupon| coupon.id == coupon_id);
         UseKeys {
             redemption_id,
             template_id,
             coupon_id,
+            has_coupon,
             code_id,
             budget: budgets.iter().find(|(id, _)| *id == template_id).and_then(|(_, budget)| *budget),
             status_after_hold: coupon.and_then(|coupon| coupon.status_after_hold.clone()),

@@ -2,6 +2,7 @@
 
 pub(crate) mod cart;
 pub(crate) mod past;
+pub(crate) mod price;
 pub mod refunds;
 pub mod search;
 
@@ -66,7 +67,7 @@ async fn page_of(
 ) -> Result<Page<Redemption>> {
     let select = select.apply_if(cursor, |select, cursor| select.filter(Column::Id.lt(cursor.0)));
     let in_order = select.clone().order_by_desc(Column::Id);
-    let limit = paging::limit_by_size(sql, in_order, "octet_length(cart) + octet_length(price)", limit).await?;
+    let limit = paging::limit_by_size(sql, in_order, price::BYTES_AS_A_REPLY, limit).await?;
     paging::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, sql.now()))
 }
 
@@ -78,13 +79,14 @@ pub(crate) fn from_row(row: &Model, now: DateTime<Utc>) -> Result<Redemption> {
 
 /// A hold that has lapsed stays `Held` until a transaction has given back what it took.
 pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
+    let cart = cart::read(&row.cart)?;
     Ok(Redemption {
         id: row.id.into(),
         order_id: row.order_id.clone(),
         customer_id: row.customer_id.clone(),
         status: row.status.parse()?,
-        price: serde_json::from_str(&row.price)?,
-        cart: cart::read(&row.cart)?,
+        price: price::read(&row.price, row.allocations, &cart)?,
+        cart,
         metadata: serde_json::from_str(&row.metadata)?,
         expires_at: row.expires_at,
         confirmed_at: row.confirmed_at,

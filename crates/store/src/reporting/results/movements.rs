@@ -105,7 +105,8 @@ async fn code_groups(sql: &impl Reader, ids: &[Uuid]) -> Result<HashMap<(Uuid, T
     let of_orders = sql::any_of(sql, redemption_coupon::Column::RedemptionId, ids.to_vec());
     let uses = redemption_coupon::Entity::find().filter(of_orders).all(sql).await?;
     let mut issued_by: HashMap<Uuid, Uuid> = HashMap::new();
-    let untyped = sql::distinct(uses.iter().filter(|used| used.code_id.is_none()).map(|used| used.coupon_id));
+    let untyped =
+        sql::distinct(uses.iter().filter(|it| it.has_coupon && it.code_id.is_none()).map(|used| used.coupon_id));
     for ids in untyped.chunks(ENTRIES_PER_BATCH as usize) {
         let coupons = coupon::Entity::find().filter(sql::any_of(sql, coupon::Column::Id, ids.to_vec())).select_only();
         // The source is compared here, so that no plan can read every coupon of every code.

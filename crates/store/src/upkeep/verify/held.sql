@@ -4,6 +4,6 @@ FROM (
     UNION ALL
     SELECT coupon_id, 0, 1
     FROM redemption_coupons JOIN redemptions ON redemptions.id = redemption_id
-    WHERE status = 'held'
+    WHERE status = 'held' AND has_coupon
 ) AS holds
 GROUP BY id

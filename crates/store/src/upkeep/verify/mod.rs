@@ -26,13 +26,14 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, method: Method::Query(query) }
 }
 
-const CHECKS: [Check; 18] = [
+const CHECKS: [Check; 19] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
     check("template: `budget_used`, against its holds and its ledger", include_str!("budget.sql")),
     check("automatic template: that it has left no coupon to be spent again", include_str!("automatic.sql")),
     check("redemption: its discounts less refunds, against its ledger entries", include_str!("ledger.sql")),
+    check("redemption: that none is missing, against the uses of templates", include_str!("uses.sql")),
     check("coupon: whether it is held, against the holds on it", include_str!("held.sql")),
     check("coupon: whether it is redeemed, against the orders that have spent it", include_str!("redeemed.sql")),
     check("code: its uses, against its coupons", include_str!("codes.sql")),

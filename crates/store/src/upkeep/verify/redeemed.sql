@@ -4,6 +4,6 @@ FROM (
     UNION ALL
     SELECT coupon_id, 0, 1
     FROM redemption_coupons JOIN redemptions ON redemptions.id = redemption_id
-    WHERE status = 'confirmed' AND NOT restored
+    WHERE status = 'confirmed' AND NOT restored AND has_coupon
 ) AS spends
 GROUP BY id

@@ -41,8 +41,9 @@ fn customer_of(frame: &Frame) -> Result<ExternalId, Problem> {
 async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html {
     let customer_id = customer_of(&frame)?;
     if frame.form.has("download") {
-        let data = customers::read(&db, &caller, &customer_id).await?;
-        return Ok(HttpResponse::Ok().insert_header(ContentDisposition::attachment("customer.json")).json(data));
+        let mut reply = HttpResponse::Ok();
+        reply.insert_header(ContentDisposition::attachment("customer.json"));
+        return customers::export(&db, &caller, &customer_id, reply).await;
     }
     frame.render(DataPage { frame: &frame, customer_id })
 }

@@ -52,22 +52,18 @@ impl Gathered {
 impl Checkout {
     pub(super) async fn gather(&self, request: QuoteRequest, only_shop: Option<String>) -> Result<Gathered, Problem> {
         let QuoteRequest { cart, coupon_ids, codes, template_ids, .. } = &request;
-        let named = Named::new(
-            coupon_ids.as_deref().unwrap_or_default(),
-            codes.as_deref().unwrap_or_default(),
-            template_ids.as_deref().unwrap_or_default(),
-        );
-        let named = Named { only_shop, ..named };
+        let named = Named { only_shop, ..crate::checkout::named(coupon_ids, codes, template_ids) };
         if request.customer_id.is_none() && !(named.codes.is_empty() && named.coupon_ids.is_empty()) {
             return Err(Problem::invalid("customer_id", "must be given along with coupons or codes"));
         }
-        let issuers = cart.issuers().into_iter().filter(|issuer| request.automatic && named.may_use(*issuer));
+        let mut issuers = if request.automatic { cart.issuers() } else { Vec::new() };
+        issuers.retain(|issuer| named.may_use(*issuer));
         let with_places = |book: Arc<Book>| {
             let products = cart.lines.iter().map(|line| (line.sku.as_ref(), &*line.tags));
             let places = book.places_for(products, &cart.tags).collect();
             (book, places)
         };
-        let books = self.catalog.books_of(Vec::from_iter(issuers)).await?.into_iter().map(with_places).collect();
+        let books = self.catalog.books_of(issuers).await?.into_iter().map(with_places).collect();
         let templates = self.catalog.templates_of(named.template_ids.iter().copied()).await?;
         check_automatic(&named, &templates)?;
 
@@ -94,14 +90,15 @@ impl Checkout {
         if let Some(customer_id) = gathered.request.customer_id.clone() {
             self.add_customer(&customer_id, gathered).await?;
         }
-        let Gathered { snapshot, named, wallet, .. } = gathered;
+        let Gathered { snapshot, wallet, .. } = gathered;
         let of_coupons = snapshot
             .coupons
             .values()
             .map(|coupon| coupon.template_id)
             .chain(wallet.iter().flatten().map(|coupon| coupon.template_id));
-        let ids = of_coupons.chain(snapshot.templates.keys().copied()).chain(named.template_ids.iter().copied());
-        gathered.templates = self.catalog.templates_of(Vec::from_iter(ids)).await?;
+        let further =
+            self.catalog.templates_of(Vec::from_iter(of_coupons.chain(snapshot.templates.keys().copied()))).await?;
+        gathered.templates.add(further);
         gathered.now = self.db.now();
         Ok(())
     }

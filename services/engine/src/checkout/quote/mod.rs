@@ -13,7 +13,7 @@ use domain::orders::cart::Cart;
 use domain::orders::price::Price;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::groups::Groups;
+use service_kit::groups::{Bounds, Groups};
 use service_kit::http::RoutedAs;
 use service_kit::http::body::JsonBody;
 use store::Database;
@@ -54,7 +54,10 @@ impl Quotes {
         Self {
             customers: Groups::new(reads::ReadCustomers(db.clone()), reads::BOUNDS),
             templates: Groups::new(reads::ReadTemplates(db.clone()), reads::BOUNDS),
-            large: Groups::new(pricing::PriceLargeCart, pricing::bounds()),
+            large: Groups::new(
+                pricing::PriceLargeCart,
+                Bounds::one_by_one_on_half_the_cores(pricing::LARGE_CARTS_QUEUED_FOR_A_SHOP),
+            ),
         }
     }
 }
@@ -64,7 +67,7 @@ impl Quotes {
     tags = ["checkout", "read-only"],
     request_body = QuoteRequest,
     responses((status = 200, description = "The price.", body = Price)),
-    refusals(too_many_guesses, rate_limited),
+    refusals(order_too_large, too_many_guesses, rate_limited),
     example(
         body = concat!(
             r#"{"customer_id": "ann", "cart": {"currency": "EUR", "lines": [{"id": "1", "shop_id": "example", "#,

@@ -1,31 +1,24 @@
 //! Pricing what a quote has gathered: at once, or for a large cart on another thread, in its shop's turn.
 
 use std::borrow::Cow;
-use std::num::NonZero;
 use std::sync::Arc;
 
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::offers::template::Template;
 use domain::orders::checkout as rules;
-use domain::orders::checkout::Quote;
+use domain::orders::checkout::{PlanError, Quote};
 use domain::orders::price::Price;
 use foldhash::HashMap;
 use service_kit::Problem;
-use service_kit::groups::{Bounds, GroupWork, Queued};
+use service_kit::groups::{GroupWork, Queued};
 
 use super::Quotes;
 use super::gather::Gathered;
 
 /// By [`Gathered::size`]. Less takes a few milliseconds at most, for which a worker's other connections can wait.
 const LARGE: usize = 50_000;
-const LARGE_CARTS_QUEUED_FOR_A_SHOP: usize = 256;
-
-/// Half the cores are left to everybody else.
-pub(super) fn bounds() -> Bounds {
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    Bounds { group_size: 1, queue_size: LARGE_CARTS_QUEUED_FOR_A_SHOP, groups_at_once: cores.div_ceil(2) }
-}
+pub(super) const LARGE_CARTS_QUEUED_FOR_A_SHOP: usize = 256;
 
 pub(super) struct Priced {
     json: Vec<u8>,
@@ -55,7 +48,7 @@ impl Quotes {
         if gathered.size() < LARGE {
             return price(&gathered, &moved);
         }
-        let shop_id = gathered.request.cart.lines.first().and_then(|line| line.shop_id.clone());
+        let shop_id = gathered.request.cart.only_shop().map(String::from);
         Box::pin(self.large.submit(shop_id, Arc::new((gathered, moved)), None)).await?
     }
 }
@@ -63,8 +56,8 @@ impl Quotes {
 pub(super) struct PriceLargeCart;
 
 impl GroupWork for PriceLargeCart {
-    /// The shop of the cart's first line.
-    type Key = Option<ExternalId>;
+    /// `None` for a marketplace's cart.
+    type Key = Option<String>;
     type Request = Arc<(Arc<Gathered>, Vec<Template>)>;
     type Outcome = Result<Priced, Problem>;
 
@@ -90,7 +83,10 @@ fn price(gathered: &Gathered, moved: &[Template]) -> Result<Priced, Problem> {
         wallet: wallet.clone(),
         automatic: &Vec::from_iter(gathered.automatic()),
     };
-    let price = rules::quote(quote, snapshot, *now).map_err(|_| Problem::not_found("template"))?;
+    let price = rules::quote(quote, snapshot, *now).map_err(|error| match error {
+        PlanError::Rule(error) => store::Error::from(error).into(),
+        _ => Problem::not_found("template"),
+    })?;
     Ok(Priced { json: to_json(&price)?, to_count_again: to_count_again(gathered, &price) })
 }
 

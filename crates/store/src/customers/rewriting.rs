@@ -1,0 +1,116 @@
+//! Going through a column once, to replace the ids of many customers wherever it names them.
+
+use aho_corasick::AhoCorasick;
+use db::sql;
+use domain::page::Limit;
+use sea_orm::sea_query::Expr;
+use sea_orm::{
+    ColumnTrait, DbErr, EntityTrait, ExprTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter,
+    QueryOrder, QuerySelect, QueryTrait, Value,
+};
+use uuid::Uuid;
+
+use super::mentions::{self, Replacement};
+use crate::files::tables::{code_import, distribution};
+use crate::{Database, Result, Txn, paging};
+
+/// What a worker locks while it serves a part of a file.
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Distribution(Uuid),
+    Import(Uuid),
+}
+
+pub(super) struct Rewriter<'a> {
+    db: &'a Database,
+    replacements: Vec<&'a Replacement>,
+    ids: AhoCorasick,
+}
+
+/// Gives what a text becomes, if that differs. It is only given the customers whose ids are somewhere in the text.
+type Rewrite = fn(&str, &[&Replacement]) -> serde_json::Result<Option<String>>;
+
+impl<'a> Rewriter<'a> {
+    pub fn new(db: &'a Database, replacements: Vec<&'a Replacement>) -> Result<Self> {
+        let ids = AhoCorasick::new(replacements.iter().map(|replacement| replacement.as_in_json()));
+        Ok(Self { db, replacements, ids: ids.map_err(|error| DbErr::Custom(error.to_string()))? })
+    }
+
+    pub async fn in_documents<E: EntityTrait>(&self, column: E::Column) -> Result<()> {
+        self.go_through::<E>(column, mentions::in_document, |_| None).await
+    }
+
+    pub async fn in_parts_of_files<E: EntityTrait>(
+        &self,
+        column: E::Column,
+        owner: fn(&E::Model) -> Owner,
+    ) -> Result<()> {
+        self.go_through::<E>(column, mentions::in_document, |row| Some(owner(row))).await
+    }
+
+    pub async fn blank_texts<E: EntityTrait>(&self, column: E::Column) -> Result<()> {
+        self.go_through::<E>(column, |_, _| Ok(Some(String::new())), |_| None).await
+    }
+
+    /// In the order of the table's key. Each read is short and outside any transaction, and each row that changes gets a
+    /// transaction of its own.
+    async fn go_through<E: EntityTrait>(
+        &self,
+        column: E::Column,
+        rewrite: Rewrite,
+        owner: impl Fn(&E::Model) -> Option<Owner>,
+    ) -> Result<()> {
+        let keys: Vec<E::Column> = E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect();
+        let key = || Expr::tuple(keys.iter().map(|column| column.into_expr()));
+        let key_of = |row: &E::Model| Expr::tuple(keys.iter().map(|column| Expr::val(row.get(*column))));
+        let (bytes, mut after, mut limit) =
+            (format!("coalesce(octet_length({}), 0)", column.as_str()), None, Limit::MAX);
+        loop {
+            let rest = E::find().apply_if(after, |rows, after: Expr| rows.filter(key().gt(after)));
+            let in_order = keys.iter().fold(rest, |rows, column| rows.order_by_asc(*column));
+            limit = paging::limit_by_size(self.db, in_order.clone(), &bytes, Limit::EXPORT.at_most(2 * limit.get()))
+                .await?;
+            let page = in_order.limit(limit.get() as u64).all(self.db).await?;
+            for row in &page {
+                if self.rewritten(row.get(column), rewrite)?.is_some() {
+                    let (this_row, owner) = (&key().eq(key_of(row)), owner(row));
+                    let write =
+                        |txn| async move { self.rewrite_row::<E>(&txn, column, rewrite, this_row, owner).await };
+                    self.db.write(write).await?;
+                }
+            }
+            let Some(last) = page.last() else { return Ok(()) };
+            after = Some(key_of(last));
+        }
+    }
+
+    fn rewritten(&self, value: Value, rewrite: Rewrite) -> Result<Option<String>> {
+        let Value::String(Some(text)) = value else { return Ok(None) };
+        let places = self.ids.find_overlapping_iter(&text).map(|found| found.pattern().as_usize());
+        let Some(places) = sql::nonempty(places) else { return Ok(None) };
+        Ok(rewrite(&text, &Vec::from_iter(places.into_iter().map(|place| self.replacements[place])))?)
+    }
+
+    async fn rewrite_row<E: EntityTrait>(
+        &self,
+        txn: &Txn,
+        column: E::Column,
+        rewrite: Rewrite,
+        this_row: &Expr,
+        owner: Option<Owner>,
+    ) -> Result<()> {
+        match owner {
+            Some(Owner::Distribution(id)) => {
+                drop(sql::for_writing(distribution::Entity::find_by_id(id)).one(txn).await?)
+            }
+            Some(Owner::Import(id)) => drop(sql::for_writing(code_import::Entity::find_by_id(id)).one(txn).await?),
+            None => {}
+        }
+        if let Some(row) = sql::for_writing(E::find().filter(this_row.clone())).one(txn).await?
+            && let Some(rewritten) = self.rewritten(row.get(column), rewrite)?
+        {
+            E::update_many().col_expr(column, Expr::val(rewritten)).filter(this_row.clone()).exec(txn).await?;
+        }
+        Ok(())
+    }
+}
