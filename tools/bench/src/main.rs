@@ -50,6 +50,8 @@ struct Arguments {
     orders: orders::Options,
     #[command(flatten)]
     bulk: bulk::Options,
+    #[command(flatten)]
+    neighbours: neighbours::Options,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -94,7 +96,7 @@ impl Run {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { suites, rounds, skip_large, lock, charts, orders, bulk, command } = Arguments::parse();
+    let Arguments { suites, rounds, skip_large, lock, charts, orders, bulk, neighbours, command } = Arguments::parse();
     if let Some(Command::Baseline(baseline)) = command {
         return actix_web::rt::System::new().block_on(baseline.serve());
     }
@@ -110,7 +112,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Claims => claims::measure(&run).await?,
                 Suite::Events => events::measure(&run).await?,
                 Suite::Bulk => bulk::measure(&run, &bulk).await?,
-                Suite::Neighbours => neighbours::measure(&run).await?,
+                Suite::Neighbours => neighbours::measure(&run, &neighbours).await?,
                 Suite::Discovery => discovery::measure(&run).await?,
                 Suite::Results => results::measure(&run).await?,
                 Suite::Footprint => footprint::measure(&run).await?,

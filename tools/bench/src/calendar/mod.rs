@@ -1,9 +1,9 @@
 //! Quotes of real carts among a shop's whole calendar of offers, against Drools.
 
-mod carts;
+pub mod carts;
 mod drools;
-mod offers;
-mod shop;
+pub mod offers;
+pub mod shop;
 
 use std::path::PathBuf;
 use std::time::Duration;

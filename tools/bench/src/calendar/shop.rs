@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use anyhow::ensure;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use testkit::app::{Client, id_of};
+use testkit::app::{Client, id_of, template_body};
 
 use super::carts::{self, Line};
 use crate::installation::Installation;
@@ -28,9 +28,18 @@ pub struct Quotes {
 
 impl Shop {
     pub async fn open(installation: &Installation, id: &'static str, offers: impl Iterator<Item = Value>) -> Self {
-        let admin = installation.app.shop(id).await;
+        Self::fill(installation, id, &installation.app.shop(id).await, offers).await
+    }
+
+    /// For a shop that exists, whose key `admin` has.
+    pub async fn fill(
+        installation: &Installation,
+        id: &'static str,
+        admin: &Client,
+        offers: impl Iterator<Item = Value>,
+    ) -> Self {
         let templates =
-            stream::iter(offers).map(|terms| create(&admin, terms)).buffered(CREATED_AT_ONCE).collect().await;
+            stream::iter(offers).map(|terms| create(admin, terms)).buffered(CREATED_AT_ONCE).collect().await;
         installation.wait_until_idle().await;
         Self { id, templates }
     }
@@ -65,12 +74,8 @@ impl Shop {
     }
 }
 
-async fn create(admin: &Client, mut terms: Value) -> Value {
-    let fields = [("currency", "EUR"), ("ends_at", "2999-01-01T00:00:00Z"), ("name", "Coupon")];
-    for (field, value) in fields {
-        terms[field] = terms.get(field).cloned().unwrap_or(json!(value));
-    }
-    admin.post("/admin/v1/templates", terms).await.is(201)
+async fn create(admin: &Client, terms: Value) -> Value {
+    admin.post("/admin/v1/templates", template_body(terms)).await.is(201)
 }
 
 impl Quotes {

@@ -7,7 +7,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use crate::installation::Installation;
-use crate::load::{self, Post, Sample, Until};
+use crate::load::{self, Connection, Post, Sample, Until};
 use crate::templates;
 
 pub const CONNECTIONS: usize = 256;
@@ -28,15 +28,22 @@ impl<'a> Claimants<'a> {
 
     /// Every reply must have the status.
     pub async fn claim(self, template_id: Uuid, until: Until, status: u16) -> anyhow::Result<Sample> {
-        let body = json!({"template_id": template_id}).to_string();
-        let round = load::run(self.server, self.connections, until, async |connection, _| {
-            // Random, so that the index by customer is written all over, as it is by real customers.
-            let path = format!("/v1/customers/{:016x}/coupons", rand::random::<u64>());
-            let idempotency_key = self.sends_idempotency_keys.then(Uuid::new_v4);
-            let post = Post { path: &path, api_key: self.api_key, idempotency_key, body: &body };
-            connection.post(post, status).await.map(drop)
-        });
-        round.await
+        let body = Self::body(template_id);
+        load::run(self.server, self.connections, until, async |connection, _| {
+            self.send(connection, &body, status).await
+        })
+        .await
+    }
+
+    pub fn body(template_id: Uuid) -> String {
+        json!({"template_id": template_id}).to_string()
+    }
+
+    pub async fn send(self, connection: &mut Connection, body: &str, status: u16) -> anyhow::Result<()> {
+        // Random, so that the index by customer is written all over, as it is by real customers.
+        let path = format!("/v1/customers/{:016x}/coupons", rand::random::<u64>());
+        let idempotency_key = self.sends_idempotency_keys.then(Uuid::new_v4);
+        connection.post(Post { path: &path, api_key: self.api_key, idempotency_key, body }, status).await.map(drop)
     }
 
     /// Claims a new template, and checks that it counted exactly the coupons that were won.

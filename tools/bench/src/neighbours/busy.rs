@@ -2,20 +2,26 @@
 
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all, try_join_all};
 use serde_json::{Value, json};
-use testkit::app::{Client, OPERATOR_KEY, cart};
+use testkit::app::{Client, OPERATOR_KEY, cart, id_of};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use uuid::Uuid;
 
+use crate::calendar::shop::Shop;
+use crate::calendar::{carts, offers};
 use crate::installation::Installation;
-use crate::load::{self, Post, Until};
+use crate::load::{self, Connection, Post, Until};
+use crate::orders::batch::Batch;
+use crate::orders::many_offers::{Calendar, Offers, USUAL_LINES};
 use crate::report::Report;
 use crate::templates;
 
-const FOR_EVER: Until = Until::Elapsed(Duration::MAX);
+pub const FOR_EVER: Until = Until::Elapsed(Duration::MAX);
+const MORE_ORDERS_THAN_FIT: usize = 60_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Work {
@@ -26,6 +32,10 @@ pub enum Work {
     LargeOrders,
     LongSkuLists,
     Holds,
+    OrdersOnManyOffers,
+    LargestQuotes,
+    LargestOrders,
+    RefusedOrders,
 }
 
 impl std::fmt::Display for Work {
@@ -38,6 +48,10 @@ impl std::fmt::Display for Work {
             Self::LargeOrders => "six readers of pages of 200 orders of 2,000 lines",
             Self::LongSkuLists => "16 clients quoting 30 coupons of 50,000 SKUs",
             Self::Holds => "holds from 2,000 connections",
+            Self::OrdersOnManyOffers => "orders with an offer for each line, from 1,000 connections",
+            Self::LargestQuotes => "four clients quoting 2,000 lines against 1,000 offers of sets",
+            Self::LargestOrders => "16 clients ordering 2,000 lines under 15 stacked offers",
+            Self::RefusedOrders => "16 clients refused 2,000 lines under 50 stacked offers",
         })
     }
 }
@@ -109,8 +123,49 @@ impl Work {
                 });
                 flood.map(|ended| ended.map(drop)).boxed_local()
             }
+            Self::OrdersOnManyOffers => {
+                let calendar = Calendar::open(at, "busy", shop).await;
+                let hold = |number| calendar.hold(number, USUAL_LINES, Offers::OneForEachLine);
+                let batch = Batch::of(at, (0..MORE_ORDERS_THAN_FIT).map(hold));
+                async move { batch.buy_all(1000).await.and_then(|_| Err(anyhow!("the orders ran out"))) }.boxed_local()
+            }
+            Self::LargestQuotes => {
+                let sets = Shop::fill(at, "busy", shop, (0..1000).map(offers::of_sets)).await;
+                let quotes = sets.visitors(at, &[carts::largest(|number| 1 + number % 7)]);
+                async move { quotes.run(4, FOR_EVER).await.map(drop) }.boxed_local()
+            }
+            Self::LargestOrders => order_under_stacked_offers(at, shop, 15, 201).await,
+            Self::RefusedOrders => order_under_stacked_offers(at, shop, 50, 409).await,
         })
     }
+
+    /// The most that the p99 of the quiet shop's lookups, claims and orders may be, in milliseconds.
+    pub fn allowed_ms(self) -> [f64; 3] {
+        match self {
+            Self::OrdersOnManyOffers => [250.0; 3],
+            Self::LargestQuotes => [20.0, 500.0, 500.0],
+            _ => [500.0; 3],
+        }
+    }
+}
+
+async fn order_under_stacked_offers<'a>(
+    at: &'a Installation,
+    shop: &Client,
+    count: usize,
+    status: u16,
+) -> LocalBoxFuture<'a, anyhow::Result<()>> {
+    let discount = json!({"type": "percent_off", "basis_points": 100});
+    let offer =
+        |number| json!({"automatic": true, "stock": null, "discount": discount, "stack_group": format!("g{number}")});
+    let ids = Vec::from_iter(Shop::fill(at, "busy", shop, (0..count).map(offer)).await.templates.iter().map(id_of));
+    let rest = json!({"customer_id": "ann", "template_ids": ids, "cart": cart_of(2000), "confirm": true}).to_string();
+    let order = async move |connection: &mut Connection, number| {
+        let body = format!(r#"{{"order_id":"{number}",{}"#, &rest[1..]);
+        let post = Post { path: "/v1/redemptions", api_key: &at.checkout_key, idempotency_key: None, body: &body };
+        connection.post(post, status).await.map(drop)
+    };
+    load::run(at.engine, 16, FOR_EVER, order).map(|ended| ended.map(drop)).boxed_local()
 }
 
 fn repeat<'a>(clients: usize, step: impl AsyncFn() + 'a) -> LocalBoxFuture<'a, anyhow::Result<()>> {
@@ -128,7 +183,7 @@ fn sku(number: usize) -> String {
     format!("PRODUCT-{number:08}")
 }
 
-fn cart_of(lines: usize) -> Value {
+pub fn cart_of(lines: usize) -> Value {
     cart((0..lines).map(|number| json!({"shop_id": "busy", "sku": sku(number), "unit_price": 1000})).collect())
 }
 

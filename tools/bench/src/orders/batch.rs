@@ -25,7 +25,7 @@ pub enum Kind {
     Code,
     /// Each customer has a coupon, and the template has a budget
     Budget,
-    /// Every order gets the same automatic sale, which the release does not have
+    /// Every order gets the same automatic sale
     Automatic,
 }
 
@@ -79,7 +79,11 @@ impl<'a> Batch<'a> {
             (hold["order_id"], hold["cart"]) = (json!(Uuid::new_v4()), cart::of(CART_LINES));
         }
         installation.wait_until_idle().await;
-        Ok(Self { installation, holds: holds.iter().map(Value::to_string).collect() })
+        Ok(Self::of(installation, holds))
+    }
+
+    pub fn of(installation: &'a Installation, holds: impl IntoIterator<Item = Value>) -> Self {
+        Self { installation, holds: holds.into_iter().map(|hold| hold.to_string()).collect() }
     }
 
     /// Holds and confirms every order.

@@ -2,7 +2,8 @@
 
 pub mod batch;
 mod lock_waits;
-mod round_trips;
+pub mod many_offers;
+pub mod round_trips;
 mod speed;
 
 use anyhow::ensure;
@@ -26,7 +27,7 @@ pub struct Options {
     /// Only these kinds of order
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
-    /// Only these measures; the embedded tier has just the first two
+    /// Only these measures; the embedded tier has just rate, latency and many-offers
     #[arg(long = "measure", value_name = "MEASURE", value_delimiter = ',')]
     measures: Vec<Measure>,
 }
@@ -39,10 +40,12 @@ enum TierName {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Measure {
+    StoredBytes,
     Rate,
     Latency,
     RoundTrips,
     LockWaits,
+    ManyOffers,
 }
 
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
@@ -57,19 +60,22 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
         if tier == Tier::Cluster {
             require_durable_commits(&installation).await?;
         }
+        let name = format!("{tier:?}").to_lowercase();
         for measure in chosen_or_all(&options.measures) {
+            let (installation, report) = (&installation, &mut report);
+            match (measure, tier) {
+                (Measure::StoredBytes, Tier::Cluster) => many_offers::stored_bytes(installation, report).await?,
+                (Measure::ManyOffers, _) => many_offers::measure(run.rounds, installation, &name, report).await?,
+                _ => {}
+            }
             for &kind in chosen_or_all(&options.kinds) {
                 match (measure, tier) {
-                    (Measure::Rate, _) => speed::rate(run.rounds, &installation, kind, &mut report).await?,
+                    (Measure::Rate, _) => speed::rate(run.rounds, installation, kind, report).await?,
                     _ if kind == Kind::Automatic => {}
-                    (Measure::Latency, _) => speed::latency(run.rounds, &installation, kind, &mut report).await?,
-                    (Measure::RoundTrips, Tier::Cluster) => {
-                        round_trips::measure(&installation, kind, &mut report).await?
-                    }
-                    (Measure::LockWaits, Tier::Cluster) => {
-                        lock_waits::measure(&installation, kind, &mut report).await?
-                    }
-                    (Measure::RoundTrips | Measure::LockWaits, Tier::Embedded) => {}
+                    (Measure::Latency, _) => speed::latency(run.rounds, installation, kind, report).await?,
+                    (Measure::RoundTrips, Tier::Cluster) => round_trips::measure(installation, kind, report).await?,
+                    (Measure::LockWaits, Tier::Cluster) => lock_waits::measure(installation, kind, report).await?,
+                    _ => {}
                 }
             }
         }
