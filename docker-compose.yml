@@ -22,6 +22,8 @@ x-service: &service
     COUPONRY_REDIS__URL: redis://redis:6379
     COUPONRY_KAFKA__BROKERS: kafka:9092
     COUPONRY_OPERATOR_KEY: ${COUPONRY_OPERATOR_KEY:?set it in .env, to a long random string}
+    # The ports are on loopback, so whoever connects is this machine's proxy or another container, at one of Docker's addresses.
+    COUPONRY_ENGINE__TRUSTED_PROXIES: ${COUPONRY_ENGINE__TRUSTED_PROXIES:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7}
     COUPONRY_LOG__FORMAT: ${COUPONRY_LOG__FORMAT:-json}
   depends_on:
     postgres: { condition: service_healthy }

@@ -77,6 +77,7 @@ export class Server {
         currency: "EUR",
         discount: { type: "percent_off", basis_points: 1000 },
         stock: null,
+        claimable: !terms.automatic,
         ends_at: "2099-01-01T00:00:00Z",
         ...terms,
       },

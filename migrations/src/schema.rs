@@ -65,4 +65,11 @@ pub const STEPS: &[Step] = &[
     step!("0038_ended_holds", Statements),
     step!("0039_drop_key_of_uses", Statements, for postgres),
     step!("0040_drop_key_of_coupons", Statements, for postgres),
+    step!("0041_order_makers", Statements),
+    step!("0042_order_ids_by_maker", Statements, for each),
+    step!("0043_former_ids", Statements),
+    step!("0044_former_ids_to_settle", Index("former_ids_to_settle")),
+    step!("0045_imported_codes", Statements),
+    step!("0046_codes_used_elsewhere", Index("codes_used_elsewhere")),
+    step!("0047_unserved_rows", Statements),
 ];

@@ -18,6 +18,7 @@ use store::Database;
 use store::identity::keys;
 
 use crate::Caller;
+use crate::accounts::AccountReads;
 use crate::customer_sessions::{CustomerSessions, is_session_token};
 use crate::key_uses::KeyUses;
 use crate::keys::hash_secret;
@@ -44,6 +45,7 @@ pub struct Authenticator {
     tokens: Tokens,
     sessions: Sessions,
     customer_sessions: CustomerSessions,
+    pub(crate) accounts: AccountReads,
 }
 
 #[derive(Clone)]
@@ -60,6 +62,7 @@ impl Authenticator {
             tokens: Tokens::new(db.clone()),
             sessions: Sessions::new(db.for_the_public(), uses.clone()),
             customer_sessions: CustomerSessions::new(&db),
+            accounts: AccountReads::new(&db),
             reads: Groups::new(ReadKeys(db.clone()), READS),
             db,
             keys,

@@ -1,9 +1,10 @@
 //! Extractors that prove the right to act for the customer whom the path names.
 
 use std::future::{Ready, ready};
+use std::pin::Pin;
 
 use actix_web::dev::Payload;
-use actix_web::web::Path;
+use actix_web::web::{Data, Path};
 use actix_web::{FromRequest, HttpRequest};
 use domain::input::ExternalId;
 use serde::{Deserialize, Serialize};
@@ -15,11 +16,13 @@ use store::platform::idempotency::Idempotency;
 
 use crate::Permission;
 use crate::access::{Access, key_roles_with, require};
-use crate::authenticator::{Identity, identity_of};
+use crate::authenticator::{Authenticator, Identity, identity_of};
 
 /// All that a customer does: the platform's backend has it, and so has that customer's token.
 pub struct CustomerAccess {
+    /// The account, if the path has a former id.
     pub customer_id: ExternalId,
+    given_id: ExternalId,
 }
 
 /// Claims and the wallet. One shop's backend has this too, and the handler must then keep to that shop.
@@ -52,7 +55,7 @@ impl CustomerAccess {
 
     /// A customer's idempotency keys are their own, whoever sends them.
     pub fn idempotency(&self, key: &IdempotencyKey, request: &impl Serialize) -> Result<Option<Idempotency>, Problem> {
-        key.identify(&("customer", &self.customer_id), request)
+        key.identify(&("customer", &self.given_id), request)
     }
 }
 
@@ -80,10 +83,15 @@ impl Access for CustomerAccess {
 
 impl FromRequest for CustomerAccess {
     type Error = Problem;
-    type Future = Ready<Result<Self, Problem>>;
+    type Future = Pin<Box<dyn Future<Output = Result<Self, Problem>>>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(check(request, Self::PERMISSION).map(|wallet| Self { customer_id: wallet.customer_id }))
+        let (checked, authenticator) = (check(request, Self::PERMISSION), Data::<Authenticator>::extract(request));
+        Box::pin(async move {
+            let given_id = checked?.customer_id;
+            let account = authenticator.await.map_err(Problem::internal)?.accounts.of(&given_id).await?;
+            Ok(Self { customer_id: account.unwrap_or_else(|| given_id.clone()), given_id })
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may do. A handler's argument types are its permissions.
 
 mod access;
+mod accounts;
 mod authenticator;
 mod caller;
 mod customer_access;

@@ -147,6 +147,17 @@ impl<S: Source> Cache<S> {
         self.on_own_runtime(async move { FilterStatus::read(&core.filter_store().await?, shards).await }).await
     }
 
+    /// Says which copy of the source this cache reads, such as a database's identity. Call it before the first read.
+    ///
+    /// If Redis was filled from another, or cannot tell, nothing that it has so far is served again, its filter is built
+    /// anew, and every process follows within 2 s. The result says whether that was so. After an error, call it again.
+    pub async fn set_origin(&self, origin: &str) -> Result<bool, Error> {
+        match &self.core.shared {
+            Some(shared) => shared.set_origin(origin).await,
+            None => Ok(false),
+        }
+    }
+
     /// Checks that Redis runs the script of a lookup, which an ACL can refuse while Redis is healthy. It writes nothing.
     pub async fn check_redis(&self) -> Result<(), Error> {
         match &self.core.shared {

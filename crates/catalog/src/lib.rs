@@ -8,6 +8,7 @@ mod entry;
 mod list;
 mod marks;
 mod offers;
+mod origin;
 mod pages;
 mod skus;
 mod source;
@@ -88,13 +89,14 @@ impl Catalog {
     }
 
     /// Opens the catalog for a service, which is degraded without its Redis.
-    pub fn open_for(host: &mut Host, db: &Database) -> anyhow::Result<Self> {
+    pub async fn open_for(host: &mut Host, db: &Database) -> anyhow::Result<Self> {
         let catalog = Self::open(&host.settings(), db)?;
         match catalog.redis.clone() {
             Some(redis) => {
                 let (templates, was_refused) = (catalog.templates.clone(), Arc::default());
                 let probe = move || serves_lookups(redis.clone(), templates.clone(), Arc::clone(&was_refused));
                 host.depend_on("redis", false, probe);
+                catalog.follow_origin(host).await;
             }
             // With no Redis to share a filter in, each process keeps its own.
             None => catalog.keep_filter(host),

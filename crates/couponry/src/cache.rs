@@ -63,6 +63,7 @@ async fn open(settings: &Settings) -> anyhow::Result<(Database, Catalog)> {
     ensure!(settings.redis.url.is_some(), "redis.url is not set; without Redis, each process keeps its own cache");
     let db = Database::open_existing(&settings.store_config()).await?;
     let catalog = Catalog::open(settings, &db)?;
+    catalog.check_origin().await?;
     Ok((db, catalog))
 }
 

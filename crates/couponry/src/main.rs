@@ -76,7 +76,7 @@ fn main() -> ExitCode {
 
 async fn serve(host: &mut Host, with_demo: bool) -> anyhow::Result<()> {
     let db = host.open_database().await?;
-    let catalog = Catalog::open_for(host, &db)?;
+    let catalog = Catalog::open_for(host, &db).await?;
     let engine_url = engine::start(host, &db, &catalog)?;
     distribution::start(host, &db, &catalog)?;
     let admin_url = admin::start(host, &db, &catalog).await?;

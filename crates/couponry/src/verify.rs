@@ -17,11 +17,12 @@ pub async fn verify(config: &Config) -> anyhow::Result<ExitCode> {
 async fn run_checks(db: &Database) -> anyhow::Result<ExitCode> {
     let snapshot = Snapshot::take(db).await?;
     // An empty database passes every check, so say what is being checked.
-    let (templates, coupons) = (snapshot.count_templates().await?, snapshot.count_coupons().await?);
+    let (mut snapshot, (templates, coupons)) = snapshot.count_templates_and_coupons().await?;
     crate::print(&format!("Templates: {templates}. Coupons: {coupons}.\n"))?;
     let mut is_sound = true;
     for check in snapshot.checks() {
-        let differences = snapshot.differences(check, MAX_DIFFERENCES_SHOWN).await?;
+        let differences;
+        (snapshot, differences) = snapshot.differences(check, MAX_DIFFERENCES_SHOWN).await?;
         is_sound &= differences.is_empty();
         crate::print(&format!("{:<9}{}\n", if differences.is_empty() { "ok" } else { "DIFFERS" }, check.name))?;
         for Difference { id, stored, counted } in differences {

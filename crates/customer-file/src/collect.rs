@@ -3,15 +3,14 @@
 use crate::duplicates::Rows;
 use crate::layout::Layout;
 use crate::reading::{Excerpt, IGNORED_ROWS_SHOWN, Reading, Tally};
+use crate::shape::Shape;
 use crate::table::{Cell, Table};
-use crate::{Error, Fault, heading, id};
+use crate::{Error, Fault, code, heading, id};
 
 /// The rows that the uploader is warned of.
 #[derive(Default)]
 struct Doubts {
     ids_not_read: Tally,
-    hidden: Tally,
-    leading_zeros: Tally,
     first_without_header: Tally,
 }
 
@@ -23,19 +22,20 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
             continue;
         }
         let Some((cell, has_moved)) = id_cell(&layout, &table) else { continue };
-        match if has_moved { Err(Fault::InvalidId) } else { id::from_cell(&cell) } {
-            Ok(id) if is_heading_or_total(&layout, &id, rows.is_empty()) => {
+        if table.is_hidden(number) {
+            return Err(Error::Unreadable(format!(
+                "row {number} is hidden, by a filter or by hand, and may not be meant; show every row, or copy the visible \
+                 ones to a new sheet"
+            )));
+        }
+        let clean = if layout.subject.is_codes() { code::from_cell } else { id::from_cell };
+        match if has_moved { Err(Fault::InvalidId) } else { clean(&cell) } {
+            Ok(id) if is_heading_or_total(&layout, &table, &id, rows.is_empty()) => {
                 rows.push(number, &id, Some(Fault::InvalidId), &[])?;
             }
             Ok(id) => {
                 if layout.header_row.is_none() && rows.is_empty() {
                     doubts.first_without_header.add(number, &id);
-                }
-                if table.is_hidden(number) {
-                    doubts.hidden.add(number, &id);
-                }
-                if matches!(cell, Cell::Number { digits_shown, .. } if digits_shown > id.len()) {
-                    doubts.leading_zeros.add(number, &id);
                 }
                 rows.push(number, &id, None, &layout.companions.read(&table))?;
             }
@@ -53,25 +53,24 @@ pub(crate) fn collect<T: Table>(layout: Layout, mut table: T, rows: &mut Rows) -
             "The column has no header, so its first cell is read as an id",
             "If that is a heading, change it to customer_id.",
         ),
-        doubts.hidden.warning(
-            "hidden_rows",
-            "Hidden by a filter or by hand, and read all the same",
-            "To leave hidden rows out, copy the visible ones to a new sheet.",
-        ),
-        doubts.leading_zeros.warning(
-            "leading_zeros",
-            "Shown with leading zeros, but stored and read without them",
-            "If the zeros are part of the ids, save the sheet as CSV.",
-        ),
     ];
     reading.warnings.extend(warnings.into_iter().flatten());
     Ok(reading)
 }
 
 /// Files that were joined together repeat their header, and a title that was named as the header has the real one below it.
-fn is_heading_or_total(layout: &Layout, text: &str, is_first: bool) -> bool {
+fn is_heading_or_total(layout: &Layout, table: &impl Table, text: &str, is_first: bool) -> bool {
+    if layout.subject.is_codes() {
+        return layout.header_row.is_some() && layout.headers.position(text).is_some();
+    }
     let is_second_header = is_first && layout.header_row.is_some() && !layout.ids_are_words && heading::is_label(text);
-    is_second_header || layout.headers.position(text).is_some() || heading::is_total(text)
+    let label = || table.cells().find(|(column, cell)| *column != layout.column && !cell.is_blank());
+    let is_labelled_sum =
+        || Shape::of(text) == Shape::Number && label().is_some_and(|(_, cell)| heading::labels_a_total(&cell.text()));
+    is_second_header
+        || layout.headers.position(text).is_some()
+        || heading::is_total(text)
+        || (layout.totals_stand_out && is_labelled_sum())
 }
 
 /// The current row's cell in the id column, and whether a stray delimiter may have put it there. `None` for an empty row.

@@ -4,8 +4,37 @@ use std::collections::BTreeMap;
 
 use crate::error::quoted;
 use crate::heading;
-use crate::reading::NAMES_SHOWN;
+use crate::reading::{Column, NAMES_SHOWN};
 use crate::table::{Preview, PreviewRow};
+
+const SAMPLES_SHOWN: usize = 3;
+const MAX_COLUMNS_OFFERED: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenColumn {
+    pub column: Column,
+    /// Its first few values that differ.
+    pub samples: Vec<String>,
+    /// `code`, or the name of a companion.
+    pub read_as: Option<&'static str>,
+}
+
+/// The columns that have anything in the header or below it. With no header, `header_row` is 0.
+pub(crate) fn seen(preview: &Preview, header_row: u32) -> Vec<SeenColumn> {
+    let mut all = BTreeMap::<usize, SeenColumn>::new();
+    for row in preview.rows.iter().filter(|row| row.number >= header_row) {
+        for (at, text) in &row.filled {
+            let column = Column { number: *at as u32 + 1, header: None };
+            let seen = all.entry(*at).or_insert(SeenColumn { column, samples: Vec::new(), read_as: None });
+            if row.number == header_row {
+                seen.column.header = Some(text.clone());
+            } else if seen.samples.len() < SAMPLES_SHOWN && !seen.samples.contains(text) {
+                seen.samples.push(text.clone());
+            }
+        }
+    }
+    all.into_values().take(MAX_COLUMNS_OFFERED).collect()
+}
 
 /// The first cell of each column that has one, by the column's index.
 pub(crate) fn first_cells(preview: &Preview) -> BTreeMap<usize, &str> {
@@ -14,7 +43,7 @@ pub(crate) fn first_cells(preview: &Preview) -> BTreeMap<usize, &str> {
 }
 
 /// The first row that reaches as far as most do, which a title does not, unless its cells are data.
-fn likely_header(preview: &Preview) -> Option<&PreviewRow> {
+pub(crate) fn likely_header(preview: &Preview) -> Option<&PreviewRow> {
     let reach = |row: &PreviewRow| row.filled.last().map_or(0, |(column, _)| column + 1);
     let usual_reach = preview.median(reach);
     let row = preview.rows.iter().find(|row| reach(row) >= usual_reach)?;

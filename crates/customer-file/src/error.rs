@@ -1,7 +1,7 @@
 //! Why a whole file is refused.
 
-use crate::id;
 use crate::reading::NAMES_SHOWN;
+use crate::{SeenColumn, id};
 
 /// The messages are for the uploader: each names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -12,6 +12,15 @@ pub enum Error {
     /// The file is not one that ids can safely be read from.
     #[error("{0}")]
     Unreadable(String),
+    /// The uploader must say what the columns of a file of codes are.
+    #[error("{reason}")]
+    Columns {
+        /// With the fix.
+        reason: String,
+        /// 0 if there seems to be none.
+        header_row: u32,
+        columns: Vec<SeenColumn>,
+    },
     /// The server's own disk failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -66,6 +66,11 @@ pub(crate) fn is_total(text: &str) -> bool {
         || text.strip_prefix('共').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
+/// As [`is_total`], for the cell beside the sum, which may also say what was added up: `Total customers`.
+pub(crate) fn labels_a_total(text: &str) -> bool {
+    is_total(text) || text.split_once(' ').is_some_and(|(first, _)| first.eq_ignore_ascii_case("total"))
+}
+
 /// Whether the text is far more like an id than like a title.
 pub(crate) fn resembles_id(text: &str) -> bool {
     has_digit_or_at(text) && !has_space(text)

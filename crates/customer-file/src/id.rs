@@ -16,19 +16,30 @@ pub(crate) const ESCAPED_RETURN: &str = "_x000D_";
 pub(crate) fn from_cell<'a>(cell: &'a Cell) -> Result<Cow<'a, str>, Fault> {
     match cell {
         Cell::Text(text) => from_text(text).map(Cow::from),
-        Cell::Number { value, .. } if value.fract() == 0.0 && value.abs() < 1e15 => Ok(cell.text()),
+        // A 7 that is shown as 007 may be either.
+        Cell::Number { value, digits_shown }
+            if value.fract() == 0.0 && value.abs() < 1e15 && *digits_shown <= cell.text().len() =>
+        {
+            Ok(cell.text())
+        }
         Cell::Number { .. } | Cell::Date(_) => Err(Fault::DamagedId),
         Cell::Other(_) => Err(Fault::InvalidId),
     }
 }
 
-pub(crate) fn from_text(text: &str) -> Result<&str, Fault> {
+/// The text without what an export has put round it.
+pub(crate) fn unwrapped(text: &str) -> Result<&str, Fault> {
     let text = trim(text);
     let text = without_text_mark(without_text_formula(text.strip_suffix(ESCAPED_RETURN).map_or(text, trim)));
     let is_too_long = text.chars().nth(MAX_ID_CHARS).is_some();
     // The replacement character stands for bytes that were not in the file's charset.
     let is_garbled = text.contains(|c: char| c.is_control() || c == REPLACEMENT_CHARACTER);
-    if is_too_long || is_garbled || is_placeholder(text) {
+    if is_too_long || is_garbled { Err(Fault::InvalidId) } else { Ok(text) }
+}
+
+pub(crate) fn from_text(text: &str) -> Result<&str, Fault> {
+    let text = unwrapped(text)?;
+    if is_placeholder(text) {
         return Err(Fault::InvalidId);
     }
     if !text.starts_with(|c: char| c.is_ascii_digit()) || is_digits(text) {
@@ -64,7 +75,7 @@ fn without_text_mark(text: &str) -> &str {
 }
 
 /// `1.23457E+17`, but not `12e45`: a program that writes a number this way adds a point or a sign.
-fn is_scientific(text: &str) -> bool {
+pub(crate) fn is_scientific(text: &str) -> bool {
     let Some((mantissa, exponent)) = text.split_once(['e', 'E']) else { return false };
     let has_digits_in_exponent = is_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent));
     has_digits_in_exponent

@@ -8,7 +8,7 @@ use crate::heading::{self, IdHeaders};
 use crate::reading::{Column, NAMES_SHOWN, Reading};
 use crate::shape::Shape;
 use crate::table::{Cell, Preview, PreviewRow};
-use crate::{Error, Options, columns, id};
+use crate::{Error, Options, SeenColumn, Subject, columns, id};
 
 pub(crate) struct Layout {
     pub header_row: Option<u32>,
@@ -20,6 +20,9 @@ pub(crate) struct Layout {
     pub companions: CompanionColumns,
     /// Whether most ids have no digit, so that any word may be one.
     pub ids_are_words: bool,
+    pub subject: Subject,
+    /// Whether a row with a cell such as `Total` is a report's sum, and no customer's.
+    pub totals_stand_out: bool,
     /// How many columns a row should have.
     width: usize,
     was_chosen_by_number: bool,
@@ -43,11 +46,50 @@ fn refuse<T>(message: String) -> Result<T, Error> {
 impl Layout {
     /// Refuses whatever it would have to guess, since a wrong guess gives coupons to strangers.
     pub(crate) fn find(preview: &Preview, options: &Options) -> Result<Self, Error> {
+        match Self::with_companions(preview, options) {
+            Err(Error::Unreadable(reason)) if options.subject.is_codes() && !preview.rows.is_empty() => {
+                let header_row =
+                    options.header_row.or(columns::likely_header(preview).map(|row| row.number)).unwrap_or(0);
+                Err(Error::Columns { reason, header_row, columns: columns::seen(preview, header_row) })
+            }
+            Ok(layout) if options.refuses_other_columns => layout.unless_a_column_is_unread(preview),
+            found => found,
+        }
+    }
+
+    fn with_companions(preview: &Preview, options: &Options) -> Result<Self, Error> {
         let mut layout = Self::of_ids(preview, options)?;
         let header = preview.rows.iter().find(|row| Some(row.number) == layout.header_row);
-        let companions = CompanionColumns::find(options.subject, header)?;
-        layout.other_columns.retain(|other| companions.found().all(|found| found != other));
-        Ok(Self { companions, ..layout })
+        let companions = CompanionColumns::find(&options.companions, header, layout.column, preview.width)?;
+        layout.other_columns.retain(|other| companions.found().all(|(_, found)| found != other));
+        let rows = || preview.rows.iter().filter(|row| row.number >= layout.first_row);
+        let labelled = rows().filter(|row| row.texts().any(heading::labels_a_total)).count();
+        // A company or a plan may be called Total.
+        let totals_stand_out = labelled <= 1.max(rows().count() / 2);
+        Ok(Self { companions, subject: options.subject, totals_stand_out, ..layout })
+    }
+
+    /// Such a column may say that a code is spent, or is for one customer.
+    fn unless_a_column_is_unread(self, preview: &Preview) -> Result<Self, Error> {
+        let header_row = self.header_row.unwrap_or(0);
+        let mut columns = columns::seen(preview, header_row);
+        for SeenColumn { column, read_as, .. } in &mut columns {
+            let companion = self.companions.found().find(|(_, found)| found.number == column.number);
+            *read_as =
+                if column.number as usize == self.column + 1 { Some("code") } else { companion.map(|(name, _)| name) };
+        }
+        let name = |Column { number, header }: &Column| header.clone().unwrap_or_else(|| format!("column {number}"));
+        let unread = Vec::from_iter(columns.iter().filter(|it| it.read_as.is_none()).map(|it| name(&it.column)));
+        if unread.is_empty() {
+            return Ok(self);
+        }
+        let reason = format!(
+            "these columns would not be read: {}; if one says whose a code is, how often it may be or has been used, its status \
+             or its expiry, name it in `customer_id_column`, `max_uses_column`, `uses_column`, `status_column` or \
+             `expires_at_column`; then set `ignore_other_columns=true` for the rest",
+            quoted(unread.iter().map(String::as_str))
+        );
+        Err(Error::Columns { reason, header_row, columns })
     }
 
     fn of_ids(preview: &Preview, options: &Options) -> Result<Self, Error> {
@@ -93,6 +135,8 @@ impl Layout {
             companions: CompanionColumns::default(),
             ids_are_words: ids.iter().filter(|id| Shape::of(id) == Shape::Word).count() * 2 > ids.len(),
             width: header.map_or_else(|| preview.median(|row| row.width), |row| row.width).max(column + 1),
+            subject: Subject::Customers,
+            totals_stand_out: true,
             was_chosen_by_number: false,
             other_columns: other_columns.take(NAMES_SHOWN).collect(),
         }
@@ -191,9 +235,8 @@ impl Layout {
         Reading {
             column: Column { number: self.column as u32 + 1, header: None },
             header_row: self.header_row,
-            companion_columns: self.companions.found().cloned().collect(),
+            companion_columns: self.companions.found().map(|(_, column)| column.clone()).collect(),
             ignored_columns: self.other_columns.clone(),
-            warnings: self.companions.warning(&self.other_columns).into_iter().collect(),
             ..Reading::default()
         }
     }

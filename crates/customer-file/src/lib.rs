@@ -17,6 +17,7 @@
 //! # Ok::<(), customer_file::Error>(())
 //! ```
 
+mod code;
 mod collect;
 mod columns;
 mod companions;
@@ -39,12 +40,13 @@ mod workbook;
 use std::fs::File;
 use std::ops::ControlFlow;
 
+pub use columns::SeenColumn;
 pub use companions::Companion;
 use duplicates::Rows;
 pub use error::Error;
 use format::Format;
 pub use limits::*;
-pub use options::{Options, Subject};
+pub use options::{Options, Subject, WantedCompanion};
 pub use reading::{Column, Excerpt, Reading, Warning};
 
 /// A row that is neither empty nor part of the heading.
@@ -55,7 +57,7 @@ pub struct Row {
     /// The cleaned id; or the bad cell's text, cut to [`MAX_ID_CHARS`] and with control characters replaced.
     pub id: String,
     pub fault: Option<Fault>,
-    /// One for each that the [`Subject`] has.
+    /// One for each that the [`Options`] want, or none if the file has none of them.
     pub companions: Vec<Companion>,
 }
 

@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 
 use crate::Error;
-use crate::heading::IdHeaders;
 
 /// A blank value counts as none.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +18,21 @@ pub struct Options {
     /// The name of an xlsx file's sheet, in any case.
     pub sheet: Option<String>,
     pub subject: Subject,
+    /// The columns that say more about each id.
+    pub companions: Vec<WantedCompanion>,
+    /// Refuses a file with a column that is neither the ids' nor a companion's.
+    pub refuses_other_columns: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WantedCompanion {
+    /// Also its header, unless `column` says otherwise.
+    pub name: &'static str,
+    /// A header, or a position from 1.
+    pub column: Option<String>,
+    pub is_customer_id: bool,
+    /// It is only found by its name in a file that has these headers too.
+    pub only_beside: &'static [&'static str],
 }
 
 /// What the ids are.
@@ -26,7 +40,7 @@ pub struct Options {
 pub enum Subject {
     #[default]
     Customers,
-    /// Their column is named `code`. Each row's companions are its `customer_id` and its `max_uses`.
+    /// Their column is named `code`.
     Codes {
         /// Gives the same text for two codes that are the same.
         key: fn(&str) -> String,
@@ -34,12 +48,8 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// The headers that each companion's column may have.
-    pub(crate) fn companions(self) -> Vec<IdHeaders> {
-        match self {
-            Self::Customers => Vec::new(),
-            Self::Codes { .. } => vec![IdHeaders::new(None), IdHeaders::new(Some("max_uses"))],
-        }
+    pub(crate) fn is_codes(self) -> bool {
+        matches!(self, Self::Codes { .. })
     }
 }
 
@@ -58,7 +68,7 @@ impl Options {
     }
 
     pub(crate) fn column(&self) -> Option<&str> {
-        let has_default = matches!(self.subject, Subject::Codes { .. }) && self.column_number.is_none();
+        let has_default = self.subject.is_codes() && self.column_number.is_none();
         non_blank(&self.column).or(has_default.then_some("code"))
     }
 

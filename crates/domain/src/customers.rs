@@ -15,7 +15,10 @@ use crate::orders::refund::Refund;
 /// What is stored about one customer. Each list is newest first.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct CustomerData {
+    /// The account, if a former id was asked for.
     pub customer_id: String,
+    /// The ids of the guests who were merged into it.
+    pub former_ids: Vec<String>,
     pub coupons: Vec<Coupon>,
     // These two are written a part at a time, before the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -34,11 +37,33 @@ pub struct CustomerData {
     pub is_complete: bool,
 }
 
+/// How much is stored under one id. If it is all 0, check the id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CustomerCounts {
+    pub coupons: u64,
+    pub redemptions: u64,
+    /// Those that are bound to it.
+    pub codes: u64,
+    pub follows: u64,
+    pub likes: u64,
+    pub check_ins: u64,
+    pub former_ids: u64,
+}
+
+impl CustomerCounts {
+    pub fn is_nothing(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 pub struct CustomerMerge {
     pub id: Uuid,
     pub customer_id: String,
     pub into: String,
+    /// What the guest had.
+    #[schema(required = false)]
+    pub found: CustomerCounts,
     /// How many coupons changed hands.
     pub coupons: usize,
     pub redemptions: usize,
@@ -54,6 +79,8 @@ pub struct Erasure {
     #[schema(value_type = Uuid)]
     pub id: ErasureId,
     pub status: BatchStatus,
+    /// What the customer had when it was asked for. Files and records are searched even if that is nothing.
+    pub found: Option<CustomerCounts>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
 }

@@ -68,6 +68,8 @@ pub enum Refusal {
     CodeNotFound,
     #[error("The code has been used.")]
     CodeUsed,
+    #[error("The code has expired.")]
+    CodeExpired,
     #[error("A template that has not ended has this code already.")]
     CodeTaken,
     #[error("The hold has lapsed, and what it held is no longer to be had.")]
@@ -78,8 +80,8 @@ pub enum Refusal {
     HoldReleased,
     #[error("The order is confirmed already; only a refund can change it.")]
     OrderAlreadyConfirmed,
-    #[error("An order that this shop's key did not make has this id; choose ids that start with the shop's own.")]
-    OrderIdTaken,
+    #[error("The order was voided; use another order id.")]
+    OrderVoided,
     #[error("Only a confirmed redemption can be refunded; release a hold instead.")]
     OrderNotConfirmed,
     #[error("More would be returned than the order has left.")]
@@ -118,6 +120,10 @@ pub enum Refusal {
     NotStartable,
     #[error("Only a distribution that is still scheduled can be given another time.")]
     NotScheduled,
+    #[error("Only a distribution that has completed with `unserved` rows can be finished.")]
+    NothingToFinish,
+    #[error("This guest was merged into another account already.")]
+    AlreadyMerged,
 }
 
 impl Refusal {

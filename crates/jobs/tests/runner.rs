@@ -239,9 +239,14 @@ async fn a_job_waits_for_its_time_and_for_a_clock_that_is_trusted(tier: Tier) {
     eventually("the job that is due", async || installation.steps().await == ["2 1", "2 2", "2 3"]).await;
 
     is_trusted.send_replace(false);
+    let looks_again = async |times| {
+        let enough = *looks.borrow() + times;
+        looks.subscribe().wait_for(|looks| *looks >= enough).await.unwrap();
+    };
+    // A look that began while the clock was trusted must be over first.
+    looks_again(1).await;
     installation.backing.advance_clock(hour);
-    let enough = *looks.borrow() + 3;
-    looks.subscribe().wait_for(|looks| *looks >= enough).await.unwrap();
+    looks_again(3).await;
     assert_eq!(installation.steps().await.len(), 3);
 
     is_trusted.send_replace(true);

@@ -5,7 +5,7 @@ use db::shards::placement::{Placed, Sharding, WidenedKey};
 pub static SHARDING: Sharding = Sharding {
     placed: &PLACED,
     // The deletion lets the coordinator refuse an earlier version's commit, which no shard can.
-    before_commit: "INSERT INTO current_orders SELECT '', NULL WHERE false; DELETE FROM sharding WHERE false",
+    before_commit: "INSERT INTO current_orders SELECT '', NULL, '' WHERE false; DELETE FROM sharding WHERE false",
 };
 
 const fn placed(table: &'static str, column: &'static str) -> Placed {
@@ -13,7 +13,7 @@ const fn placed(table: &'static str, column: &'static str) -> Placed {
 }
 
 /// A table comes after those that it refers to.
-pub const PLACED: [Placed; 19] = [
+pub const PLACED: [Placed; 20] = [
     Placed {
         widened_keys: &[
             WidenedKey {
@@ -44,6 +44,7 @@ pub const PLACED: [Placed; 19] = [
         ..placed("codes", "code")
     },
     placed("current_orders", "order_id"),
+    placed("voided_orders", "order_id"),
     Placed {
         // The primary key of `current_orders` does its work.
         widened_keys: &[WidenedKey { name: "redemptions_current", sql: "DROP INDEX redemptions_current" }],

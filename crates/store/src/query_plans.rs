@@ -72,7 +72,8 @@ async fn plan_of(read: impl AsyncFnOnce(&Explaining)) -> String {
 async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
     let template_id = Some(Uuid::new_v4().into());
     for scope in [ShopScope::Everything, ShopScope::Only("acme")] {
-        let filter = coupon_search::Filter { customer_id: Some("ann"), template_id, order_id: None, codes: None };
+        let filter =
+            coupon_search::Filter { customer_id: Some("ann".into()), template_id, order_id: None, codes: None };
 
         let plan =
             plan_of(async |sql| drop(coupon_search::list(sql, scope, filter, None, Limit::MAX).await.unwrap())).await;
@@ -91,8 +92,15 @@ async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
 #[tokio::test]
 async fn the_codes_of_a_batch_are_found_by_the_batch() {
     let (template_id, batch_id) = (Uuid::new_v4().into(), Some(Uuid::new_v4().into()));
-    let filter =
-        codes::search::Filter { template_id, batch_id, ids: None, single_use: None, prefix: None, customer_id: None };
+    let filter = codes::search::Filter {
+        template_id,
+        batch_id,
+        import_id: None,
+        ids: None,
+        single_use: None,
+        prefix: None,
+        customer_id: None,
+    };
 
     let plan = plan_of(async |sql| drop(codes::search::list(sql, &filter, None, Limit::MAX).await.unwrap())).await;
 

@@ -70,6 +70,7 @@ def template(couponry):
 
     def create(code=None, **terms):
         draft = {"name": "Offer", "currency": "EUR", "stock": None, "ends_at": "2099-01-01T00:00:00Z"}
+        draft["claimable"] = not terms.get("automatic")
         draft["discount"] = {"type": "percent_off", "basis_points": 1000}
         created = couponry.post("/admin/v1/templates", draft | terms)
         if code:

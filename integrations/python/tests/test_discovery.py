@@ -14,7 +14,7 @@ def test_a_customer_follows_a_shop_and_likes_its_offer(tmp_path):
         discovery_url = until("discovery", lambda: re.search(r"discovery +(\S+)\n", banner.read_text()))[1]
         with Couponry(key, admin_url=admin_url, discovery_url=discovery_url) as couponry:
             couponry.post("/admin/v1/shops", {"id": "{id}/..", "name": "Bakery"})
-            draft = {"shop_id": "{id}/..", "name": "Offer", "currency": "EUR", "stock": None}
+            draft = {"shop_id": "{id}/..", "name": "Offer", "currency": "EUR", "stock": None, "claimable": True}
             draft |= {"discount": {"type": "amount_off", "amount": 100}, "ends_at": "2099-01-01T00:00:00Z"}
             offer = couponry.post("/admin/v1/templates", draft)["id"]
 

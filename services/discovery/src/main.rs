@@ -8,7 +8,7 @@ fn main() -> ExitCode {
     let settings = SettingsFile::from_arguments(env!("CARGO_BIN_NAME"), env!("CARGO_PKG_DESCRIPTION"));
     run_service(env!("CARGO_BIN_NAME"), &settings, async |host| {
         let db = host.open_shared_database().await?;
-        let catalog = Catalog::open_for(host, &db)?;
+        let catalog = Catalog::open_for(host, &db).await?;
         discovery::start(host, &db, &catalog, discovery::Options::default()).await.map(drop)
     })
 }

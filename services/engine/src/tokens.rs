@@ -3,7 +3,7 @@
 use actix_web::web::Data;
 use actix_web::{HttpResponse, post};
 use auth::tokens::MAX_LIFETIME;
-use auth::{Authenticator, CheckoutAccess, CustomerAccess, RateLimits};
+use auth::{Authenticator, CheckoutAccess, RateLimits, WalletAccess};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
@@ -40,7 +40,7 @@ struct CustomerToken {
 pub async fn create_token(
     // A token must not be able to renew itself.
     _: CheckoutAccess,
-    customer: CustomerAccess,
+    customer: WalletAccess,
     authenticator: Data<Authenticator>,
     limits: Data<RateLimits>,
     clock: Data<store::Clock>,

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use service_kit::Problem;
 use service_kit::http::query::Query;
 use store::Database;
+use store::identity::former_ids::Accounts;
 use store::offers::coupons;
 use utoipa::{IntoParams, ToSchema};
 
@@ -55,7 +56,14 @@ pub async fn list_wallet(
 ) -> Result<HttpResponse, Problem> {
     limits.admit_customer(&caller.customer_id)?;
     let WalletQuery { status, limit, cursor } = query.0;
-    let coupons = coupons::wallet(&**db, caller.scope(), caller.customer_id.as_str(), status, cursor, limit).await?;
+    let wallet_of = async |id: &str| coupons::wallet(&**db, caller.scope(), id, status, cursor, limit).await;
+    let (given, mut coupons) = (caller.customer_id.as_str(), wallet_of(caller.customer_id.as_str()).await?);
+    // A former id has no coupon of its own.
+    if coupons.data.is_empty()
+        && let Some(account) = Accounts::read(&**db, [given]).await?.get(given)
+    {
+        coupons = wallet_of(account).await?;
+    }
     let templates = catalog.templates_of(coupons.data.iter().map(|coupon| coupon.template_id)).await?;
     let page = coupons.try_map(|coupon| {
         let template =

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::SystemTime;
 
 use uuid::Uuid;
 
@@ -102,8 +101,6 @@ pub struct History {
     pub claims: RefCell<Vec<Coupon>>,
     /// By template and customer: claims that were refused after a try that got no answer, and may yet have counted.
     pub doubtful_claims: RefCell<BTreeMap<(Uuid, String), usize>>,
-    /// The same for holds that confirm at once, by order id, with when the try that was refused was sent.
-    pub doubtful_sales: RefCell<BTreeMap<String, SystemTime>>,
     pub files: RefCell<Vec<File>>,
     /// Each import, and its rows.
     pub imports: RefCell<Vec<(Uuid, i64)>>,

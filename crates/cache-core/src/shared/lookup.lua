@@ -1,11 +1,13 @@
--- KEYS: entry, lease, filter shard.
+-- KEYS: entry, lease, filter shard, origin.
 -- ARGV: token, lease TTL, leases allowed, the age from which a record is ignored ('' if none is),
 --       birth ('' with no filter), start, step.
 -- Returns the outcome, the filter's verdict, the time and the record.
 local now = now_ms()
 local record = redis.call('GET', KEYS[1])
 local began, fresh_until = record_times(record)
-if not began or (ARGV[4] ~= '' and now - began >= tonumber(ARGV[4])) then
+local origin = began and redis.call('GET', KEYS[4])
+local is_of_another_origin = origin and began < (tonumber(string.sub(origin, 1, 15)) or 0)
+if not began or is_of_another_origin or (ARGV[4] ~= '' and now - began >= tonumber(ARGV[4])) then
   record = false
 elseif now < fresh_until then
   return { 'hit', 'undecided', now, record }

@@ -7,6 +7,8 @@ mod unsent_changes;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
+
 pub(crate) use self::names::Names;
 pub(crate) use self::record::{NewRecord, Record};
 use self::unsent_changes::UnsentChanges;
@@ -22,6 +24,7 @@ static LOOKUP: Script =
     script!("../client/now.lua", "../lock/holders.lua", "../filter/shard.lua", "record.lua", "lookup.lua");
 static STORE: Script = script!("../client/now.lua", "record.lua", "store.lua");
 static CHANGE: Script = script!("../client/now.lua", "../filter/shard.lua", "record.lua", "change.lua");
+static ORIGIN: Script = script!("../client/now.lua", "origin.lua");
 static UNPIN: Script = script!("../client/now.lua", "unpin.lua");
 
 /// How long lookups pass over a shard whose node failed while the rest of a cluster or proxy works.
@@ -108,7 +111,12 @@ impl SharedLevel {
             (ignore_before > Tick::LONG_AGO).then(|| millis(sent_at - ignore_before).saturating_sub(ROUNDING_MS));
         let hold = Hold { key: self.names.lease(address), token: unique_token(), ttl: self.policy.lease_ttl };
         let call = LOOKUP
-            .call(&[&self.names.entry(address), &hold.key, &self.names.filter(address.shard)])
+            .call(&[
+                &self.names.entry(address),
+                &hold.key,
+                &self.names.filter(address.shard),
+                &self.names.origin(address.shard),
+            ])
             .arg(&hold.token)
             .arg(millis(hold.ttl))
             .arg(self.policy.leases)
@@ -144,7 +152,8 @@ impl SharedLevel {
     /// Runs a lookup's script with and without the filter. It allows no lease, and so writes nothing.
     pub async fn try_lookup(&self) -> Result<(), Error> {
         let address = Address::of(&String::new(), self.names.shards(), false)?;
-        let keys = [&*self.names.entry(&address), &self.names.lease(&address), &self.names.filter(address.shard)];
+        let (names, shard) = (&self.names, address.shard);
+        let keys = [&*names.entry(&address), &names.lease(&address), &names.filter(shard), &names.origin(shard)];
         for born_ms in [None, Some(1)] {
             let call = LOOKUP.call(&keys).arg("").arg(0).arg(0).arg("").arg(or_blank(born_ms));
             self.redis.run::<redis::Value>(call.arg(address.fingerprint.start).arg(address.fingerprint.step)).await?;
@@ -188,6 +197,15 @@ impl SharedLevel {
             Change::Put(record) => record.add_to(call),
         };
         self.redis.run(call).await.inspect_err(|_| self.unsent_changes.record(address, changed_at))
+    }
+
+    /// Says whether any shard had another.
+    pub async fn set_origin(&self, origin: &str) -> Result<bool, Error> {
+        let set = |shard| {
+            let call = ORIGIN.call(&[&self.names.origin(shard), &self.names.filter(shard)]).arg(origin);
+            self.redis.run::<bool>(call.arg(or_blank(self.has_pub_sub().then(|| self.names.changes_channel()))))
+        };
+        Ok(try_join_all((0..self.names.shards()).map(set)).await?.contains(&true))
     }
 
     /// Goes round the shards for ever, giving a TTL to entries whose pin ended with nobody reading them.

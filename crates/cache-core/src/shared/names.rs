@@ -42,6 +42,10 @@ impl Names {
         self.tagged(shard, "filter", "")
     }
 
+    pub fn origin(&self, shard: u32) -> String {
+        self.tagged(shard, "origin", "")
+    }
+
     pub fn pins(&self, shard: u32) -> String {
         self.tagged(shard, "pins", "")
     }

@@ -50,7 +50,7 @@ pub async fn make(admin: &Api<'_>, engine: &Api<'_>, discovery: &Api<'_>) -> any
     let starts_at = admin.clock.now() + UNTIL_THE_FLASH_SALE;
     let flash_sale = json!({
         "shop_id": "steam", "name": "A free flat white", "description": "For the first fifty. One for each customer.",
-        "currency": "EUR", "discount": amount_off(420), "stock": 50,
+        "currency": "EUR", "discount": amount_off(420), "stock": 50, "claimable": true,
         "starts_at": starts_at, "ends_at": starts_at + Duration::from_secs(7 * 86_400),
     });
     let flash_sale = id_of(&admin.post("templates", flash_sale).await?)?;

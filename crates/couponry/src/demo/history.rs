@@ -59,7 +59,7 @@ fn order(number: u32) -> serde_json::Result<Hold> {
 }
 
 async fn place(txn: &Txn, orders: &[Hold], now: DateTime<Utc>) -> store::Result<()> {
-    let named = |order: &Hold| Some((order.cart.typist(order.customer_id.as_str()), order.named.clone()));
+    let named = |order: &Hold| Some((order.named.typist(order.customer_id.as_str(), &order.cart), order.named.clone()));
     let queries = Vec::from_iter(orders.iter().map(|order| KeyQuery { redemption: None, named: named(order) }));
     let mut keys = Vec::from_iter(orders.iter().map(|order| OrderKeys::to_hold(order, None)));
     for (keys, found) in keys.iter_mut().zip(checkout::find_keys(txn, &Vec::from_iter(&queries)).await?) {

@@ -98,6 +98,7 @@ impl Api<'_> {
         let day = |number| json!(self.clock.now() + chrono::TimeDelta::days(number));
         (terms["name"], terms["currency"]) = (json!(name), json!("EUR"));
         (terms["starts_at"], terms["ends_at"]) = (day(days.start), day(days.end));
+        terms["claimable"] = json!(terms["claimable"] != false && terms["automatic"] != true);
         id_of(&self.post("templates", terms).await?)
     }
 

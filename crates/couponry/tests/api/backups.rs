@@ -50,6 +50,27 @@ async fn a_restored_installation_is_whole_and_carries_on(tier: Tier) {
     sample.check(&restore(&app.backing).await).await;
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn the_cache_forgets_what_a_restored_database_has() {
+    let app = start(Tier::Cluster).await;
+    let kept = app.admin.template(json!({"pinned": true})).await;
+    back_up(&app).await;
+    let forgotten = app.admin.template(json!({"pinned": true})).await;
+    app.admin.change_template(&kept, "pause").await;
+    app.engine.lookup_shows(&kept, "status", json!("paused")).await;
+    app.engine.look_up(&forgotten).await.is(200);
+    drop(app.processes);
+
+    let mut new = Backing::without_tables(Tier::Cluster).await;
+    ["REDIS__URL", "REDIS__PREFIX"].into_iter().for_each(|name| new.set(name, app.backing.get(name)));
+    new.shell(&restoring(&app.backing)).await;
+    let restored = App::start_on(new).await;
+
+    assert_eq!(restored.engine.look_up(&kept).await.is(200)["status"], "active");
+    restored.engine.look_up(&forgotten).await.is(404);
+}
+
 async fn a_failed_restore_is_not_verified_and_can_be_tried_again(tier: Tier) {
     let app = start(tier).await;
     app.admin.grant(&app.admin.template(json!({})).await, "ann").await.is(201);

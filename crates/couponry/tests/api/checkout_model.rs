@@ -25,6 +25,9 @@ struct Coupon {
     status: &'static str,
     /// What it becomes when its hold ends unconfirmed.
     after_hold: &'static str,
+    is_from_code: bool,
+    /// Whether its order has it through the code that issued it.
+    is_use_of_code: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,11 +73,17 @@ impl Model {
         self.holds.iter().filter(uses).map(|hold| AMOUNTS[template] * (2 - hold.units_back) / 2).sum()
     }
 
-    fn issue(&mut self, template: usize, customer: &'static str) -> Outcome {
+    fn is_funded(&self) -> bool {
+        self.spent(SHOP, &["held", "confirmed"]) + AMOUNTS[SHOP] <= BUDGET
+    }
+
+    fn issue(&mut self, template: usize, customer: &'static str, is_from_code: bool) -> Outcome {
         if template == SHOP && self.paused {
             return Err("template_paused");
         } else if self.issued(template).count() == STOCK {
             return Err("sold_out");
+        } else if template == SHOP && !is_from_code && !self.is_funded() {
+            return Err("budget_exhausted");
         } else if self.issued(template).filter(|coupon| coupon.customer == customer).count() == LIMIT {
             return Err("customer_limit_reached");
         }
@@ -84,6 +93,8 @@ impl Model {
             customer,
             status: "available",
             after_hold: "available",
+            is_from_code,
+            is_use_of_code: false,
         });
         Ok(201)
     }
@@ -108,7 +119,7 @@ impl Model {
     }
 
     fn take_one(&mut self, place: usize, customer: &str) -> Result<usize, &'static str> {
-        let is_funded = self.spent(SHOP, &["held", "confirmed"]) + AMOUNTS[SHOP] <= BUDGET;
+        let is_funded = self.is_funded();
         let coupon = &mut self.coupons[place];
         match coupon.status {
             _ if coupon.customer != customer || coupon.status == "void" => Err("coupon_not_found"),
@@ -118,7 +129,7 @@ impl Model {
             _ if coupon.template == SHOP && self.paused => Err("template_paused"),
             _ if coupon.template == SHOP && !is_funded => Err("budget_exhausted"),
             _ => {
-                coupon.status = "held";
+                (coupon.status, coupon.is_use_of_code) = ("held", false);
                 Ok(place)
             }
         }
@@ -132,10 +143,11 @@ impl Model {
             };
             let place = self.coupons.iter().position(is_own).unwrap_or(self.coupons.len());
             if place == self.coupons.len() {
-                self.issue(SHOP, wish.customer)?;
+                self.issue(SHOP, wish.customer, true)?;
                 self.coupons[place].after_hold = "void";
             }
             taken.push(self.take_one(place, wish.customer)?);
+            self.coupons[place].is_use_of_code = self.coupons[place].is_from_code;
         }
         Ok(taken)
     }
@@ -159,7 +171,9 @@ impl Model {
             }
         }
         let coupons = self.take(&wish)?;
-        carried_over.iter().for_each(|coupon| self.coupons[*coupon].after_hold = "void");
+        if let Some(coupon) = carried_over.map(|place| &mut self.coupons[place]) {
+            (coupon.after_hold, coupon.is_use_of_code) = ("void", true);
+        }
         self.holds.push(Hold { reply: Value::Null, order, wish, status: "held", coupons, units_back: 0 });
         Ok(201)
     }
@@ -203,8 +217,9 @@ impl Model {
             _ => return Err("order_not_confirmed"),
         }
         for coupon in &hold.coupons {
-            if hold.units_back == 2 && self.coupons[*coupon].after_hold != "revoked" {
-                self.coupons[*coupon].status = "available";
+            let coupon = &mut self.coupons[*coupon];
+            if hold.units_back == 2 && (coupon.is_use_of_code || coupon.after_hold != "revoked") {
+                coupon.status = if coupon.is_use_of_code { "void" } else { "available" };
             }
         }
         Ok(201)
@@ -231,7 +246,11 @@ impl Run<'_> {
         let customer = CUSTOMERS[self.random.random_range(0..CUSTOMERS.len())];
         let (expected, reply): (Outcome, Reply) = match (self.random.random_range(0..22), coupon, hold) {
             (0..2, Some(coupon), _) => (next.revoke(coupon), app.admin.revoke(&next.coupons[coupon].id).await),
-            (2..5, _, Some(hold)) => (next.confirm(hold), app.engine.confirm(&next.holds[hold].reply).await),
+            (2..5, _, Some(hold)) => {
+                // Under the same key, a refusal would be repeated.
+                let key = format!("{}-{step}", self.name);
+                (next.confirm(hold), app.engine.confirm(&next.holds[hold].reply).idempotency_key(&key).await)
+            }
             (5, _, Some(hold)) => (next.release(hold), app.engine.release(&next.holds[hold].reply).await),
             (6..11, _, Some(hold)) => {
                 let request = json!({"refund_id": step.to_string(), "lines": [{"id": "0", "quantity": 1}]});
@@ -245,7 +264,7 @@ impl Run<'_> {
             }
             (14..16, ..) => {
                 let template = self.random.random_range(0..2);
-                (next.issue(template, customer), app.admin.grant(&self.templates[template], customer).await)
+                (next.issue(template, customer, false), app.admin.grant(&self.templates[template], customer).await)
             }
             _ => {
                 let owner = coupon

@@ -67,8 +67,9 @@ async fn each_row_is_imported_or_reported(tier: Tier) {
     app.engine.claim_code("mine", "8100000000001").await.is(201);
     assert_eq!(counts(&completed(&shop, &upload(&shop, &template, file).await.is(202)).await), json!([11, 0, 6, 5]));
     upload(&shop, &template, "voucher,name\nA1,Ann\n").await.is_problem(422, "invalid_file");
-    let misnamed = upload(&shop, &template, "code,Usage limit\nA1,5\n").query("dry_run", "true").await.is(202);
-    assert_eq!(misnamed["warnings"][0]["code"], "columns_not_read");
+    let misnamed = || upload(&shop, &template, "code,Usage limit\nA1,5\n").query("dry_run", "true");
+    misnamed().await.is_problem(422, "invalid_file");
+    misnamed().query("max_uses_column", "usage limit").await.is(202);
     upload(&shop, &ended, file).await.is_problem(409, "template_ended");
     assert_eq!(shop.list(&format!("/admin/v1/templates/{template}/code-imports")).await.len(), 3);
     let sql = app.backing.sql().await;
@@ -105,7 +106,7 @@ async fn a_merchant_imports_and_caps_codes_in_chromium() {
     let template = app.admin.template(json!({"shop_id": "acme"})).await;
     browser.open(&format!("/admin/templates/{template}/codes")).await;
     browser.fill("A code of your own", "çok10").await;
-    browser.click("Limit its uses, or keep it for one customer").await;
+    browser.click("Limit its uses, its customer or its time").await;
     browser.fill("Uses in all", "100").await;
     browser.click("Create").await;
     browser.shows("ÇOK10 Enabled 0 of 100").await;

@@ -41,6 +41,7 @@ async fn a_refund_restores_no_coupon_of_a_disabled_code(tier: Tier) {
         [restored(&app, &typed).await, restored(&app, &spent_later).await, restored(&app, &granted).await],
         [0, 0, 1]
     );
+    assert_eq!(app.engine.wallet("ann").await[0]["status"], "redeemed");
     assert_eq!(app.engine.quote("ann", json!({})).await.is(200)["applied"], json!([]));
     app.verify().await;
 }
@@ -49,7 +50,8 @@ async fn a_refund_restores_the_coupon_of_a_code_that_was_only_taken_over(tier: T
     let app = App::start(tier).await;
     let last_year = app.admin.template(json!({})).await;
     app.admin.create_code(&last_year, "SPRING").await.is(201);
-    let order = app.engine.buy("A", "ann", json!({"codes": ["SPRING"]})).await;
+    let coupon = id_of(&app.engine.claim_code("SPRING", "ann").await.is(201));
+    let order = app.engine.buy("A", "ann", json!({"coupon_ids": [coupon]})).await;
     app.admin.change_template(&last_year, "end").await;
 
     app.admin.create_code(&app.admin.template(json!({})).await, "SPRING").await.is(201);

@@ -231,7 +231,7 @@ async fn a_dry_run_shows_rejected_rows_before_duplicates_and_says_when_it_is_too
     let page = format!("/admin/distributions/{}", id_of(&app.admin.distribute(upload).await));
     let visitor = Visitor::new(&app, OPERATOR_KEY).await;
 
-    assert_shows(&visitor.get(&page).await, 200, "A spreadsheet has rounded this id");
+    assert_shows(&visitor.get(&page).await, 200, "A spreadsheet has rounded or padded this id");
     app.backing.sql().await.execute_unprepared("UPDATE distributions SET due_at = created_at").await.unwrap();
     assert_shows(&visitor.get(&page).await, 200, "over 7 days old");
 }

@@ -79,7 +79,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     browser.click("Check the file").await;
     browser.shows("list.csv Checked").await;
     browser.shows("Would be granted 9,000").await;
-    browser.shows("1.23457E+17 9003 A spreadsheet has rounded this id").await;
+    browser.shows("1.23457E+17 9003 A spreadsheet has rounded or padded this id").await;
     browser.photograph("distribution-checked").await;
     assert!(app.engine.wallet("c7").await.is_empty());
 

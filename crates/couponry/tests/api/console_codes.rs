@@ -27,13 +27,10 @@ async fn each_batch_has_its_own_file_and_shared_codes_come_first(tier: Tier) {
         assert!(shown.text.contains(&link));
         let file = visitor.get(&link).await;
         assert!(file.header("content-disposition").contains(&format!("codes-acme-Spring-{count}-single-use-2")));
-        assert!(
-            file.text.starts_with("\u{feff}code,kind,status,used_by,created_at,batch_id,customer_id,uses,max_uses\n")
-        );
-        assert_eq!(
-            (file.text.lines().count(), file.text.matches(",single_use,enabled,,2").count()),
-            (count + 1, count)
-        );
+        assert!(file.text.starts_with(
+            "\u{feff}code,status,used_by,id,kind,customer_id,uses,max_uses,expires_at,batch_id,created_at\n"
+        ));
+        assert_eq!((file.text.lines().count(), file.text.matches(",single_use,,0,1,,").count()), (count + 1, count));
     }
     assert_eq!(batches.len(), 2);
 

@@ -23,13 +23,15 @@ async fn a_coupon_that_cannot_be_used_now_says_why(tier: Tier) {
             json!({"starts_at": "2098-01-01T00:00:00Z"}),
             "Not started The template starts on 1 Jan 2098, 09:00 JST.",
         ),
-        ("unfunded", json!({"budget": 499}), "Out of budget The template's budget is used up."),
+        ("unfunded", json!({"budget": 999}), "Out of budget The template's budget is used up."),
         ("fine", json!({"min_spend": 2000, "ends_at": from_now(600)}), "on a spend of 20.00 EUR or more"),
     ] {
         let template = app.admin.template(terms).await;
         app.admin.grant(&template, customer).await.is(201);
         if customer == "paused" {
             app.admin.change_template(&template, "pause").await;
+        } else if customer == "unfunded" {
+            app.engine.buy("B", "bob", json!({"coupon_ids": [app.engine.coupon(&template, "bob").await]})).await;
         }
 
         let page = visitor.get(&format!("/admin/customers?customer_id={customer}")).await;

@@ -64,10 +64,11 @@ async fn a_guests_use_counts_against_the_account(tier: Tier) {
     for order in &spent_twice {
         app.engine.refund(order, json!({"refund_id": "r"})).await.is(201);
     }
-    assert_eq!(app.engine.list("/v1/customers/ann/coupons?status=available").await.len(), 1);
+    assert!(app.engine.list("/v1/customers/ann/coupons?status=available").await.is_empty());
+    assert_eq!(app.engine.quote("ann", json!({"codes": ["BOTH"]})).await.is(200)["discount"], 500);
     let data = app.admin.get("/admin/v1/customers/ann").await.is(200);
-    assert_eq!(["coupons", "redemptions", "refunds"].map(|name| data[name].as_array().unwrap().len()), [5, 4, 2]);
-    assert_eq!(app.admin.get("/admin/v1/customers/guest").await.is(200)["coupons"], json!([]));
+    assert_eq!(["coupons", "redemptions", "refunds"].map(|name| data[name].as_array().unwrap().len()), [3, 4, 2]);
+    assert_eq!(app.admin.get("/admin/v1/customers/guest").await.is(200)["coupons"], data["coupons"]);
     app.verify().await;
 }
 

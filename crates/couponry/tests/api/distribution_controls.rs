@@ -45,7 +45,8 @@ async fn a_dry_run_foretells_the_real_run_and_grants_nothing(tier: Tier) {
     assert_eq!((counts(&real), &real["dry_run"], report(&app, &real).await), (counts(&dry), &json!(false), foretold));
     assert!(real["rows_per_second"].as_i64() > Some(0));
     assert_eq!(act(&app, &dry, "start").await.is(202), real);
-    act(&app, &twin, "start").await.is_problem(409, "duplicate_distribution");
+    // The first ran out of stock, so the same list may be sent for the rest.
+    assert_eq!(app.admin.distribute(act(&app, &twin, "start")).await["granted"], 0);
     app.verify().await;
 }
 
@@ -223,12 +224,16 @@ async fn the_command_line_uploads_follows_and_saves_the_report(tier: Tier) {
 
     let dry = app.backing.output(&[&command[..], &["--dry-run"]].concat()).await;
     let real = app.backing.output(&command).await;
+    let report = std::fs::read_to_string(app.backing.dir.path().join("report.csv")).unwrap();
+    app.admin.post(&format!("/admin/v1/templates/{id}/stock"), json!({"add": 5})).await.is(200);
+    let rest = app.backing.output(&command).await;
     let again = app.backing.command(&command).await;
 
     assert!(dry.contains("Ids from: “buyer” (column 2)\nHeader: row 1\nFirst ids: c1 (row 2), c2"), "{dry}");
     assert!(dry.ends_with("completed: 2 would be granted, 0 skipped, 1 rejected\n"), "{dry}");
     assert!(real.ends_with("completed: 2 granted, 0 skipped, 1 rejected\n"), "{real}");
-    assert!(std::fs::read_to_string(app.backing.dir.path().join("report.csv")).unwrap().ends_with("4,c3,sold_out\n"));
+    assert!(report.ends_with("4,c3,sold_out\n"));
+    assert!(rest.ends_with("completed: 1 granted, 2 skipped, 0 rejected\n"), "{rest}");
     let later = app.backing.command(&[&command[..], &["--repeat", "--send-at", &from_now(60)]].concat()).await;
     assert!(String::from_utf8_lossy(&later.stderr).contains("no report yet"));
     assert!(!again.status.success() && String::from_utf8_lossy(&again.stderr).contains("duplicate_distribution"));

@@ -18,6 +18,8 @@ on_both_tiers!(
     a_list_sent_during_a_revocation_loses_nobody,
     a_refund_does_not_restore_a_coupon_whose_list_was_revoked,
     a_held_coupon_counts_as_revoked_only_until_it_is_spent,
+    the_right_list_keeps_a_coupon_that_was_held_when_the_wrong_one_was_revoked,
+    a_customer_on_two_lists_under_two_ids_keeps_a_coupon_until_both_are_revoked,
 );
 
 /// The code and the count of each.
@@ -59,7 +61,7 @@ async fn a_dry_run_shows_what_was_read(tier: Tier) {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     workbook.add_worksheet().set_name("Notes").unwrap().write(0, 0, "Read me").unwrap();
     let sheet = workbook.add_worksheet().set_name("May").unwrap().write(0, 0, "May mailing").unwrap();
-    sheet.write_row(1, 0, ["Name", "Customer\nID"]).unwrap().set_row_hidden(3).unwrap();
+    sheet.write_row(1, 0, ["Name", "Customer\nID"]).unwrap();
     sheet.write_column(2, 1, ["'101", "102", "103", "104", "105", "NULL", "106", "7 rows exported"]).unwrap();
 
     let dry =
@@ -73,7 +75,7 @@ async fn a_dry_run_shows_what_was_read(tier: Tier) {
         "ignored_columns": [{"number": 1, "header": "Name"}], "ignored_sheets": ["Notes"],
     });
     assert_eq!((counts(&dry), &dry["reading"]), ([8, 6, 0, 2], &expected));
-    assert_eq!(warnings(&dry), json!([["hidden_rows", 1], ["notes_among_ids", 1]]));
+    assert_eq!(warnings(&dry), json!([["notes_among_ids", 1]]));
 
     let by_number = || app.admin.upload(&id, "Ada,201\nBo,202\n").query("column_number", "2");
     assert_eq!(counts(&app.admin.distribute(by_number().query("header_row", "1")).await), [1, 1, 0, 0]);
@@ -210,4 +212,37 @@ async fn a_held_coupon_counts_as_revoked_only_until_it_is_spent(tier: Tier) {
     assert_eq!(figures(read(&app, &list).await), json!([2, 1]));
     app.engine.release(&abandoned).await.is(200);
     assert_eq!(figures(app.admin.list("/admin/v1/distributions").await.remove(0)), json!([2, 0]));
+}
+
+async fn the_right_list_keeps_a_coupon_that_was_held_when_the_wrong_one_was_revoked(tier: Tier) {
+    let app = App::start(tier).await;
+    let id = app.admin.template(json!({})).await;
+    let wrong = app.admin.distribute(app.admin.upload(&id, "customer_id\nann\nbob\n")).await;
+    let hold = app.engine.hold("1", "ann", own_coupon(&app, "ann").await).await.is(201);
+    revoke(&app, &wrong).await;
+
+    let right = app.admin.distribute(app.admin.upload(&id, "customer_id\nann\n")).await;
+    app.engine.release(&hold).await.is(200);
+
+    let wrong = read(&app, &wrong).await;
+    assert_eq!((available(&app, "ann").await, json!([wrong["revoked"], wrong["kept"]])), (1, json!([1, 1])));
+    revoke(&app, &right).await;
+    assert_eq!(available(&app, "ann").await, 0);
+    app.verify().await;
+}
+
+async fn a_customer_on_two_lists_under_two_ids_keeps_a_coupon_until_both_are_revoked(tier: Tier) {
+    let app = App::start(tier).await;
+    for (case, revoked_first) in [0, 1].into_iter().enumerate() {
+        let (id, guest, account) = (app.admin.template(json!({})).await, format!("guest{case}"), format!("ann{case}"));
+        let send = async |who: &str| app.admin.distribute(app.admin.upload(&id, format!("customer_id\n{who}\n"))).await;
+        let lists = [send(&guest).await, send(&account).await];
+        crate::former_ids::merge(&app, &guest, &account).await.is(200);
+
+        revoke(&app, &lists[revoked_first]).await;
+        assert_eq!(available(&app, &account).await, 1);
+        revoke(&app, &lists[1 - revoked_first]).await;
+        assert_eq!(available(&app, &account).await, 0);
+    }
+    app.verify().await;
 }

@@ -136,3 +136,17 @@ async fn a_refused_or_half_sent_file_leaves_nothing(tier: Tier) {
     eventually("the clearing", async || count(&sql, "SELECT count(*) FROM distributions").await == 0).await;
     assert_eq!(app.admin.read_template(&id).await["issued"], 0);
 }
+
+#[tokio::test]
+async fn the_sum_at_the_foot_of_a_report_is_no_customer() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({"per_customer_limit": null})).await;
+    let files = [
+        ("Name,customer_id\nAda,17\nBo,18\nTotal,40\n", [3, 2, 0, 1]),
+        ("customer_id;Name\n19;Cy\n1;Total customers\n", [2, 1, 0, 1]),
+        ("Company,customer_id\nTotal,21\nTotal,22\nAcme,23\n", [3, 3, 0, 0]),
+    ];
+    for (file, expected) in files {
+        assert_eq!(counts(&app.admin.distribute(app.admin.upload(&id, file)).await), expected, "{file}");
+    }
+}

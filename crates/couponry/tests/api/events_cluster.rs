@@ -110,8 +110,8 @@ async fn cause_every_event(app: &App) {
 
     let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(300), "remind_before_seconds": 150});
     let brief = admin.template(brief).await;
-    engine.buy("all", "hal", json!({"coupon_ids": [engine.coupon(&brief, "hal").await]})).await;
     engine.coupon(&brief, "ida").await;
+    engine.buy("all", "hal", json!({"coupon_ids": [engine.coupon(&brief, "hal").await]})).await;
     app.advance_clock(TimeDelta::seconds(150));
     admin.await_events("type=coupon.expiring", 1).await;
     app.advance_clock(TimeDelta::seconds(150));

@@ -161,7 +161,7 @@ async fn a_late_payment_is_honoured_only_if_nobody_took_its_place(tier: Tier) {
         app.engine.confirm(&late).await.is_problem(409, "hold_expired");
 
         app.engine.release(&rival).await.is(200);
-        let confirmed = app.engine.confirm(&late).await.is(200);
+        let confirmed = app.engine.confirm(&late).idempotency_key(code).await.is(200);
         assert_eq!(
             (&confirmed["total"], &confirmed["applied"][0]["coupon_id"]),
             (&json!(2500), &app.engine.wallet("ann").await[0]["id"])

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WITH_DISCOVERY, WebhookReceiver};
+use testkit::app::{App, Client, LOCAL_RECEIVERS, OPERATOR_KEY, Tier, WITH_DISCOVERY, WebhookReceiver, id_of};
 use testkit::{eventually, free_port};
 
 use crate::visitor::{between, unescaped};
@@ -199,9 +199,18 @@ async fn every_example_in_the_reference_runs() {
         pages += &app.admin.anonymous().get(&format!("/admin/reference/{service}")).await.text;
     }
 
+    let too_small = app.admin.template(json!({"stock": 1})).await;
+    let unserved = id_of(&app.admin.distribute(app.admin.upload(&too_small, "c1\nc2\n")).await);
+    app.admin.post(&format!("/admin/v1/templates/{too_small}/stock"), json!({"add": 1})).await.is(200);
+
     let mut variables = HashMap::from(
-        [("KEY", OPERATOR_KEY), ("YOUR_URL", &receiver.url), ("YOUR_PHONE", "+4915123456789")]
-            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        [
+            ("KEY", OPERATOR_KEY),
+            ("YOUR_URL", &receiver.url),
+            ("YOUR_PHONE", "+4915123456789"),
+            ("YOUR_DISTRIBUTION", &unserved),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
     for route in in_running_order(&all_routes(&app).await) {
         let (gives, route) = (route.gives(), &route.name());

@@ -83,3 +83,21 @@ async fn a_campaign_that_ran_out_is_extended_with_its_coupons(tier: Tier) {
     patch(&app, &id, json!({"ends_at": "2100-01-01T00:00:00Z"})).await.is_problem(409, "template_ended");
     app.verify().await;
 }
+
+#[tokio::test]
+async fn coupons_from_before_a_shortening_follow_a_later_extension() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({"ends_at": "2990-01-01T00:00:00Z"})).await;
+    let change = |patch| app.admin.request("PATCH", &format!("/admin/v1/templates/{id}")).json(&patch);
+    app.engine.coupon(&id, "ann").await;
+    change(json!({"ends_at": "2980-01-01T00:00:00Z"})).await.is(200);
+    app.engine.coupon(&id, "bob").await;
+
+    for (end, anns) in
+        [("2985-01-01T00:00:00Z", "2990-01-01T00:00:00Z"), ("2995-01-01T00:00:00Z", "2995-01-01T00:00:00Z")]
+    {
+        change(json!({"ends_at": end, "extend_coupons": true})).await.is(200);
+        let (ann, bob) = (app.engine.wallet("ann").await, app.engine.wallet("bob").await);
+        assert_eq!([&ann[0]["expires_at"], &bob[0]["expires_at"]], [anns, end]);
+    }
+}

@@ -162,3 +162,14 @@ async fn skus_count_once_and_are_paged(tier: Tier) {
     skus.push("one too many".to_owned());
     app.admin.post("/admin/v1/templates", template_body(json!({"skus": skus}))).await.is_invalid("skus");
 }
+
+#[tokio::test]
+async fn nobody_can_claim_a_template_unless_its_maker_says_so() {
+    let app = App::start(Tier::Embedded).await;
+    let mut body = testkit::app::template_body(json!({}));
+    body.as_object_mut().unwrap().remove("claimable");
+
+    let id = id_of(&app.admin.post("/admin/v1/templates", body).await.is(201));
+
+    app.engine.claim(&id, "ann").await.is_problem(409, "not_claimable");
+}

@@ -49,6 +49,7 @@ impl Victim {
             ("forecasts", forecast),
             ("customers", "victim".to_owned()),
             ("shops", "victim".to_owned()),
+            ("orders", "unsold".to_owned()),
         ];
         Self { client, ids, receiver }
     }

@@ -73,7 +73,11 @@ fn convert<'a>(value: &'a DataRef, digits_shown: usize) -> Cell<'a> {
         DataRef::SharedString(text) => Cell::Text((*text).into()),
         DataRef::Int(number) => Cell::Number { value: *number as f64, digits_shown },
         DataRef::Float(number) => Cell::Number { value: *number, digits_shown },
-        DataRef::DateTime(date) => Cell::Date(date.as_f64().to_string()),
+        DataRef::DateTime(date) => {
+            let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
+            let time = ((hour, minute, second) != (0, 0, 0)).then(|| format!(" {hour:02}:{minute:02}:{second:02}"));
+            Cell::Date(format!("{year:04}-{month:02}-{day:02}{}", time.unwrap_or_default()))
+        }
         DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::Date(text.clone()),
         DataRef::Bool(truth) => Cell::Other(truth.to_string().to_uppercase()),
         DataRef::Error(error) => Cell::Other(error.to_string()),

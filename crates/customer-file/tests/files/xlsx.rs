@@ -53,7 +53,7 @@ fn only_a_whole_number_of_up_to_15_digits_is_an_id() {
         good(3, "999999999999999"),
         bad(4, "1000000000000000", DamagedId),
         bad(5, "1.5", DamagedId),
-        bad(6, "45000", DamagedId),
+        bad(6, "2023-03-15", DamagedId),
         bad(7, "TRUE", InvalidId),
         good(8, "42"),
         bad(9, "#N/A", InvalidId),
@@ -131,7 +131,7 @@ fn a_workbook_whose_two_times_for_a_part_differ_is_read() {
 }
 
 #[test]
-fn hidden_rows_are_read_with_a_warning() {
+fn a_sheet_with_hidden_ids_is_refused() {
     let cells = ["user_id", "c1", "c2", "c3"];
     let mut book = workbook(&[("All", &cells), ("Ann & Bo", &cells)]);
     for row in [1, 3, 9] {
@@ -139,13 +139,12 @@ fn hidden_rows_are_read_with_a_warning() {
     }
     let file = saved(book);
 
-    assert_eq!(upload(&file).sheet("Ann & Bo").ids(), ["c1", "c2", "c3"]);
-    assert_eq!(upload(&file).sheet("Ann & Bo").warnings(), [("hidden_rows", 2)]);
-    assert_eq!(upload(&file).sheet("All").warnings(), []);
+    upload(&file).sheet("Ann & Bo").assert_unreadable("row 2 is hidden");
+    assert_eq!(upload(&file).sheet("All").ids(), ["c1", "c2", "c3"]);
 }
 
 #[test]
-fn numbers_shown_with_leading_zeros_are_read_with_a_warning() {
+fn numbers_shown_with_leading_zeros_are_damaged() {
     let mut book = workbook(&[("List", &["user_id"])]);
     let cells = [(7, "00000"), (42, "000-000"), (12345, "00000"), (8, "0.00"), (9, "[$-409]0\" of 100\"")];
     for (row, (number, format)) in (1..).zip(cells) {
@@ -154,6 +153,6 @@ fn numbers_shown_with_leading_zeros_are_read_with_a_warning() {
     }
     let file = saved(book);
 
-    assert_eq!(upload(&file).ids(), ["7", "42", "12345", "8", "9"]);
-    assert_eq!(upload(&file).warnings(), [("leading_zeros", 2)]);
+    let faults = Vec::from_iter(upload(&file).rows().into_iter().map(|row| row.fault));
+    assert_eq!(faults, [Some(DamagedId), Some(DamagedId), None, None, None]);
 }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::files::distribution::{DistributionWarning, FileColumn, FileReading};
 use crate::id::{CodeImportId, TemplateId};
+use crate::input::is_default;
 use crate::offers::promo_code::BatchStatus;
 
 /// How long a dry run can be started.
@@ -37,9 +38,27 @@ pub struct CodeImport {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ImportedFile {
     pub reading: Option<FileReading>,
-    /// The columns that gave `customer_id` and `max_uses`.
+    /// The columns that were read besides the codes.
     pub other_columns: Vec<FileColumn>,
     pub warnings: Vec<DistributionWarning>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct FileColumns {
+    /// 0 if there seems to be no header.
+    pub header_row: u32,
+    /// Up to 200.
+    pub columns: Vec<SampledColumn>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SampledColumn {
+    #[serde(flatten)]
+    pub column: FileColumn,
+    /// Up to 3 of its first values.
+    pub samples: Vec<String>,
+    /// Such as `code` or `max_uses`. Null if it would not be read.
+    pub read_as: Option<String>,
 }
 
 impl CodeImport {
@@ -70,6 +89,9 @@ pub enum CodeRowReason {
     DamagedCode,
     InvalidCustomerId,
     InvalidMaxUses,
+    InvalidUses,
+    InvalidStatus,
+    InvalidExpiresAt,
     CodeTaken,
     TemplateEnded,
 }
@@ -82,13 +104,21 @@ impl CodeRowReason {
 
 /// There are millions, so what is usual is left out.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CodeRow {
     /// As a spreadsheet shows it.
     pub row: u32,
     pub code: String,
     pub customer_id: Option<String>,
-    /// `None` is 1.
+    /// `None` is 1, unless it is unlimited.
     pub max_uses: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_unlimited: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uses: i64,
+    pub used_by: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_disabled: bool,
+    pub expires_at: Option<DateTime<Utc>>,
     pub reason: Option<CodeRowReason>,
 }

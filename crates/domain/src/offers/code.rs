@@ -20,7 +20,10 @@ pub struct CodeRecord {
     /// The only customer who can use it.
     pub customer_id: Option<String>,
     pub max_uses: Option<i64>,
+    /// The uses that it had had when it was imported.
+    pub uses_before: i64,
     pub usage: CodeUsage,
+    pub expires_at: Option<DateTime<Utc>>,
     /// Whether typing the code finds it: not once it is disabled, or another template has taken it over.
     pub is_current: bool,
     /// Whether it stopped being current because another template took it over.
@@ -47,12 +50,16 @@ impl CodeRecord {
         !self.is_current && !self.is_taken_over
     }
 
+    pub fn has_expired(&self, now: DateTime<Utc>) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
+    }
+
     /// `None` for a code with no cap.
     pub fn uses_left(&self) -> Option<i64> {
         if self.is_single_use() {
-            Some(self.usage.used_by.is_none().into())
+            Some((self.usage.used_by.is_none() && self.uses_before == 0).into())
         } else {
-            Some(self.max_uses? - self.usage.uses)
+            Some(self.max_uses? - self.uses_before - self.usage.uses)
         }
     }
 
@@ -77,6 +84,8 @@ impl CodeRecord {
 pub struct Typist {
     pub customer_id: String,
     pub shop_ids: Vec<String>,
+    /// The shop whose own key asks. No other issuer's code exists for it.
+    pub only_shop: Option<String>,
 }
 
 impl Typist {

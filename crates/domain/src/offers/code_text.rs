@@ -6,9 +6,9 @@ use unicode_normalization::char::is_combining_mark;
 use utoipa::ToSchema;
 
 const MAX_CHARS: usize = 64;
-const SIGNS: &str = "-_.%!&+@#$";
+const SIGNS: &str = "-_.%!&+@#$'";
 
-/// 2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $`. It is kept in capitals.
+/// 2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $ '`. It is kept in capitals.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub struct Code(String);
@@ -27,8 +27,8 @@ impl TryFrom<String> for Code {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let code = Some(in_capitals(&text)).filter(|code| is_code(code, 2));
-        code.map(Self).ok_or("must be 2 to 64 letters and digits, with no space and no sign but - _ . % ! & + @ # $")
+        let code = Some(in_capitals(&text)).filter(|code| is_code(code, 2) && is_code(&key_of(code), 2));
+        code.map(Self).ok_or("must be 2 to 64 letters and digits, with no space and no sign but - _ . % ! & + @ # $ '")
     }
 }
 
@@ -48,7 +48,9 @@ impl TryFrom<String> for CodePrefix {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let prefix = Some(key_of(&in_capitals(&text))).filter(|prefix| is_code(prefix, 1));
-        prefix.map(Self).ok_or("must be up to 64 letters and digits, with no space and no sign but - _ . % ! & + @ # $")
+        prefix
+            .map(Self)
+            .ok_or("must be up to 64 letters and digits, with no space and no sign but - _ . % ! & + @ # $ '")
     }
 }
 
@@ -79,7 +81,7 @@ impl From<String> for TypedCode {
 
 /// What two codes share if they are the same. A code of version 0.1.0 is its own key.
 fn key_of(capitals: &str) -> String {
-    capitals.replace('İ', "I")
+    capitals.replace('İ', "I").replace('\'', "")
 }
 
 fn is_code(capitals: &str, min_chars: usize) -> bool {
@@ -126,6 +128,7 @@ fn plain_form(c: char) -> char {
         | '\u{301c}'
         | '\u{3030}'
         | '\u{30a0}' => '-',
+        '\u{2018}' | '\u{2019}' | '\u{2032}' => '\'',
         _ if c.is_whitespace() => ' ',
         _ if c.is_control() => char::REPLACEMENT_CHARACTER,
         _ => c,

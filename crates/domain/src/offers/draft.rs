@@ -55,7 +55,7 @@ pub struct TemplateDraft {
     pub per_customer_limit: Option<Option<PositiveCount>>,
     #[serialize_always]
     pub budget: Option<Amount>,
-    /// Left out, it is true, or false for an automatic template.
+    /// Whether anybody may claim it, which also lists it in public. Left out, it is false.
     #[serde(default, deserialize_with = "given")]
     #[schema(nullable = false)]
     pub claimable: Option<bool>,
@@ -114,17 +114,17 @@ fn yes() -> bool {
 }
 
 impl TemplateDraft {
-    /// Spells out the defaults that depend on `automatic`. An idempotency hash is taken of this, as version 0.1.0's was.
-    pub fn with_defaults(self) -> Self {
-        Self { per_customer_limit: Some(self.limit()), claimable: Some(self.is_claimable()), ..self }
+    /// What an idempotency hash is taken of. It has the defaults of version 0.1.0, since a retry may span an upgrade.
+    pub fn as_hashed(&self) -> Self {
+        Self {
+            per_customer_limit: Some(self.limit()),
+            claimable: self.claimable.or(Some(!self.automatic)),
+            ..self.clone()
+        }
     }
 
     fn limit(&self) -> Option<PositiveCount> {
         self.per_customer_limit.unwrap_or_else(|| PositiveCount::try_from(1).ok().filter(|_| !self.automatic))
-    }
-
-    fn is_claimable(&self) -> bool {
-        self.claimable.unwrap_or(!self.automatic)
     }
 
     pub fn distinct_skus(&self) -> BTreeSet<&str> {
@@ -163,7 +163,7 @@ impl TemplateDraft {
                 sku_count: sku_count.map(|count| count as i64),
                 min_spend: self.min_spend.map_or(0, Amount::get),
                 per_customer_limit: self.limit().map(PositiveCount::get),
-                claimable: self.is_claimable(),
+                claimable: self.claimable.unwrap_or_default(),
                 starts_at,
                 ends_at,
                 valid_for_seconds: self.valid_for_seconds.map(ValiditySeconds::get),

@@ -23,9 +23,15 @@ impl Template {
         }
     }
 
+    /// For a coupon that is to be spent later. An order's own is judged by the discount that it gives.
+    pub fn admit_to_wallet(&self, source: CouponSource, now: DateTime<Utc>) -> Result<(), Refusal> {
+        self.admit(source, now)?;
+        if self.budget_is_exhausted() { Err(Refusal::BudgetExhausted) } else { Ok(()) }
+    }
+
     /// Whether anybody could claim it, and then spend the coupon.
     pub fn is_on_offer(&self, now: DateTime<Utc>) -> bool {
-        self.admit(CouponSource::Claim, now).is_ok() && !self.budget_is_exhausted()
+        self.admit_to_wallet(CouponSource::Claim, now).is_ok()
     }
 
     /// Whether it is on offer, or will be once it starts.
@@ -89,7 +95,7 @@ impl Allotment {
     /// `owned` counts the coupons of this template that each customer has already; those with none may be missing.
     pub fn new(template: &Template, source: CouponSource, now: DateTime<Utc>, owned: HashMap<String, i64>) -> Self {
         Self {
-            admission: template.admit(source, now),
+            admission: template.admit_to_wallet(source, now),
             remaining: template.remaining(),
             per_customer_limit: template.terms.per_customer_limit,
             owned,

@@ -24,11 +24,13 @@ pub struct PromoCode {
     pub used_by: Option<String>,
     /// The only customer who can use it.
     pub customer_id: Option<String>,
-    /// How many coupons it has issued. A hold that ends unconfirmed gives its use back.
+    /// How many coupons it has issued, and its uses before an import. A hold that ends unconfirmed gives its use back.
     #[schema(required = false)]
     pub uses: i64,
     /// Null when there is no cap.
     pub max_uses: Option<i64>,
+    /// From then on, typing it gets `code_expired`.
+    pub expires_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -39,26 +41,29 @@ pub enum CodeStatus {
     Enabled,
     /// It has no use left.
     Used,
+    Expired,
     /// By hand, or because its template had ended and another took the code over.
     Disabled,
 }
 
 impl PromoCode {
     /// A code with no cap keeps no count, so its `coupons` are counted for it.
-    pub fn new(record: CodeRecord, coupons: i64) -> Self {
+    pub fn new(record: CodeRecord, coupons: i64, now: DateTime<Utc>) -> Self {
         let (uses_left, max_uses) =
             (record.uses_left(), if record.is_single_use() { Some(1) } else { record.max_uses });
         let status = match uses_left {
             _ if !record.is_current => CodeStatus::Disabled,
             Some(0) => CodeStatus::Used,
+            _ if record.has_expired(now) => CodeStatus::Expired,
             _ => CodeStatus::Enabled,
         };
         Self {
             id: record.id,
             template_id: record.template_id,
             single_use: record.is_single_use(),
-            uses: max_uses.zip(uses_left).map_or(coupons, |(most, left)| most - left),
+            uses: max_uses.zip(uses_left).map_or(record.uses_before + coupons, |(most, left)| most - left),
             max_uses,
+            expires_at: record.expires_at,
             customer_id: record.customer_id,
             code: record.code,
             batch_id: record.batch_id,
@@ -83,6 +88,7 @@ pub struct CodeBatch {
     /// The random characters after the prefix.
     #[schema(required = false)]
     pub length: i64,
+    pub expires_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
 }
 

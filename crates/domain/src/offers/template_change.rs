@@ -33,7 +33,7 @@ pub struct TemplatePatch {
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub ends_at: Option<Time>,
-    /// With a later `ends_at`: the unused coupons that ran to the old end follow it.
+    /// With a later `ends_at`: the unused coupons that ran to the old end, or beyond it, follow it.
     #[serde(skip_serializing_if = "is_default")]
     pub extend_coupons: bool,
     /// Hides a template that has ended from the console's lists.

@@ -1,7 +1,5 @@
 //! A cart, as the caller priced it.
 
-use std::collections::BTreeSet;
-
 use chrono::{DateTime, Utc};
 use foldhash::{HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
@@ -10,7 +8,6 @@ use utoipa::ToSchema;
 
 use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, is_default, null_as_default};
 use crate::money::{Amount, Currency};
-use crate::offers::code::Typist;
 use crate::offers::quantity::{Quantity, whole_quantity};
 use crate::offers::tags::Tags;
 use crate::offers::terms::{LineKind, Terms};
@@ -82,11 +79,6 @@ impl Cart {
     /// `None` unless one shop sells every line.
     pub fn only_shop(&self) -> Option<&str> {
         self.lines.first()?.shop().filter(|shop| self.lines.iter().all(|line| line.shop() == Some(shop)))
-    }
-
-    pub fn typist(&self, customer_id: &str) -> Typist {
-        let shops: BTreeSet<&str> = self.lines.iter().filter_map(CartLine::shop).collect();
-        Typist { customer_id: customer_id.to_owned(), shop_ids: shops.into_iter().map(String::from).collect() }
     }
 
     /// For a caller who may be limited to one shop.

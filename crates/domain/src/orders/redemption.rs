@@ -31,11 +31,29 @@ pub enum RedemptionStatus {
     Confirmed,
 }
 
+/// What tells an order from all others. The platform and each shop's own keys choose their ids apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OrderName {
+    pub order_id: String,
+    /// `None` is the platform.
+    pub made_by: Option<String>,
+}
+
+/// An order id that can never be held or sold.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct VoidedOrder {
+    pub order_id: String,
+    pub voided_at: DateTime<Utc>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Redemption {
     #[schema(value_type = Uuid)]
     pub id: RedemptionId,
     pub order_id: String,
+    /// Present if a checkout key of one shop made the order, whose id is then one of that shop's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<String>,
     pub customer_id: String,
     pub status: RedemptionStatus,
     #[serde(flatten)]
@@ -58,6 +76,10 @@ impl RedemptionStatus {
 }
 
 impl Redemption {
+    pub fn order_name(&self) -> OrderName {
+        OrderName { order_id: self.order_id.clone(), made_by: self.made_by.clone() }
+    }
+
     pub fn status_at(&self, now: DateTime<Utc>) -> RedemptionStatus {
         self.status.at(self.expires_at, now)
     }

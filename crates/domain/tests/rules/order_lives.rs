@@ -114,6 +114,8 @@ impl Comparison {
                     shop_id: None,
                     customer_id: None,
                     max_uses: None,
+                    expires_at: None,
+                    uses_before: 0,
                     usage: Default::default(),
                     is_current: true,
                     is_taken_over: false,

@@ -46,6 +46,8 @@ pub struct Coupon {
     is_voidable: bool,
     is_revocation_due: bool,
     was_restored: bool,
+    /// Whether its order has it through the shared code that issued it.
+    is_use_of_shared_code: bool,
 }
 
 /// What an order names of one template.
@@ -120,6 +122,7 @@ impl Model {
             is_voidable,
             is_revocation_due: false,
             was_restored: false,
+            is_use_of_shared_code: false,
         });
         Some(self.coupons.len() - 1)
     }
@@ -197,9 +200,10 @@ impl Model {
         for coupon in &hold.coupons {
             let coupon = &mut self.coupons[*coupon];
             paid -= TEMPLATES[coupon.template].amount_off;
-            if hold.units_returned == UNITS && TEMPLATES[coupon.template].restore_on_refund && !coupon.is_revocation_due
-            {
-                (coupon.state, coupon.was_restored) = (CouponState::Free, true);
+            let may_return = coupon.is_use_of_shared_code || !coupon.is_revocation_due;
+            if hold.units_returned == UNITS && TEMPLATES[coupon.template].restore_on_refund && may_return {
+                coupon.state = if coupon.is_use_of_shared_code { CouponState::Voided } else { CouponState::Free };
+                coupon.was_restored = true;
             }
         }
         Some(paid * units / UNITS)
@@ -251,7 +255,10 @@ impl Model {
             };
             let spent = self.discount_out(template) + TEMPLATES[template].amount_off;
             TEMPLATES[template].budget.is_none_or(|budget| spent <= budget).then_some(())?;
-            self.coupons[coupon].state = CouponState::Held;
+            let held = &mut self.coupons[coupon];
+            held.state = CouponState::Held;
+            held.is_use_of_shared_code =
+                held.from_code.is_some_and(|code| !CODES[code].2 && (held.is_voidable || pick.code == Some(code)));
             taken.push(coupon);
         }
         Some(taken)

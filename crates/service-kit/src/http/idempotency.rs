@@ -31,6 +31,12 @@ impl IdempotencyKey {
         let Some((key, path)) = &self.0 else { return Ok(None) };
         Ok(Some(Idempotency { key_hash: digest(scope, key)?, request_hash: digest(request, path.as_bytes())? }))
     }
+
+    /// What all the tries of one request share, whether or not they have the header. Another key makes another request.
+    pub fn identify_tries(&self, request: &impl Serialize) -> Result<Idempotency, Problem> {
+        let hash = digest(&("tries", request), self.0.as_ref().map_or(&[], |(key, _)| key))?;
+        Ok(Idempotency { key_hash: hash, request_hash: hash })
+    }
 }
 
 /// JSON never holds a NUL, so no two pairs give the same bytes.

@@ -7,6 +7,7 @@ use std::fmt::{self, Display};
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
 use domain::Refusal;
+use domain::files::code_import::FileColumns;
 use domain::id::{CouponId, TemplateId};
 use domain::orders::price::Unusable;
 use serde::Serialize;
@@ -37,6 +38,9 @@ pub(crate) struct Details {
     /// When a hold is refused: each coupon, code and template that stops it.
     #[serde(skip_serializing_if = "Option::is_none")]
     unusable: Option<Vec<Unusable>>,
+    /// When a file of codes is refused for its columns: what there is to choose from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<FileColumns>,
     #[serde(flatten)]
     #[schema(inline)]
     first_unusable: Option<FirstUnusable>,
@@ -82,6 +86,7 @@ impl Problem {
             detail: detail.into(),
             field: None,
             unusable: None,
+            file: None,
             first_unusable: None,
             retry_after_seconds: None,
             cause: None,
@@ -171,6 +176,11 @@ impl Problem {
             shortfall: it.shortfall,
         });
         self.0.unusable = Some(unusable);
+        self
+    }
+
+    pub fn with_columns(mut self, columns: FileColumns) -> Self {
+        self.0.file = Some(columns);
         self
     }
 

@@ -9,13 +9,14 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
+use super::counts::count;
 use super::mentions::Replacement;
 use super::rewriting::{Owner, Rewriter};
 use super::transfer::{Transferred, transfer};
 use crate::customers::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::events::tables::{event_log, webhook_attempt};
-use crate::files::merges;
 use crate::files::tables::{code_import, code_import_chunk, distribution, distribution_chunk, distribution_report};
+use crate::identity::former_ids;
 use crate::identity::tables::audit_record;
 use crate::offers::coupons::revoke;
 use crate::orders::tables::redemption;
@@ -30,41 +31,51 @@ const ERASURES_PER_PASS: u64 = 1000;
 const ORDERS_PER_READ: usize = 2000;
 
 pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
+    let customer_id = &former_ids::account_of(txn, customer_id).await?;
+    let found = Some(serde_json::to_string(&count(txn, customer_id).await?)?);
     // Now, so that their own phone cannot store their id again while the erasure runs.
     discovery::sign_out(txn, customer_id).await?;
     let (customer_id, replacement) =
         (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
-    let row = Model { id: txn.new_id(), customer_id, replacement, finished_at: None, created_at: txn.now() };
+    let row = Model { id: txn.new_id(), customer_id, replacement, found, finished_at: None, created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
     jobs::enqueue(txn, JOB, jobs::NO_SUBJECT, None, AT_ONCE).await?;
-    Ok(from_row(&row))
+    from_row(&row)
 }
 
 pub async fn find(sql: &impl Reader, id: ErasureId) -> Result<Erasure> {
-    Ok(from_row(&Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("erasure"))?))
+    from_row(&Entity::find_by_id(id.0).one(sql).await?.ok_or(Error::NotFound("erasure"))?)
 }
 
-fn from_row(row: &Model) -> Erasure {
+fn from_row(row: &Model) -> Result<Erasure> {
     let status = if row.finished_at.is_some() { BatchStatus::Completed } else { BatchStatus::Running };
-    Erasure { id: row.id.into(), status, created_at: row.created_at, finished_at: row.finished_at }
+    let found = row.found.as_deref().map(serde_json::from_str).transpose()?;
+    Ok(Erasure { id: row.id.into(), status, found, created_at: row.created_at, finished_at: row.finished_at })
 }
 
 pub struct Unfinished {
     id: Uuid,
-    replacement: Replacement,
+    /// Of their id, and of those that they had as guests, in the order in which customers are locked.
+    replacements: Vec<Replacement>,
 }
 
 /// Those that have waited longest, as many as one pass takes.
 pub async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
     let waiting = Entity::find().filter(Column::FinishedAt.is_null()).order_by_asc(Column::Id).limit(ERASURES_PER_PASS);
-    let of_row = |Model { id, customer_id, replacement, .. }| {
-        Some(Unfinished { id, replacement: Replacement { from: customer_id?, to: replacement? } })
-    };
-    Ok(waiting.all(db).await?.into_iter().filter_map(of_row).collect())
+    let mut all = Vec::new();
+    for Model { id, customer_id, replacement, .. } in waiting.all(db).await? {
+        let Some((own, to)) = customer_id.zip(replacement) else { continue };
+        // They may have been merged into an account since they asked.
+        let account = former_ids::account_of(db, &own).await?;
+        let ids = sql::distinct(former_ids::of_account(db, &account).await?.into_iter().chain([account]));
+        let replacements = ids.into_iter().map(|from| Replacement { from, to: to.clone() }).collect();
+        all.push(Unfinished { id, replacements });
+    }
+    Ok(all)
 }
 
 fn rewriter<'a>(db: &'a Database, erasures: &'a [Unfinished]) -> Result<Rewriter<'a>> {
-    Rewriter::new(db, erasures.iter().map(|erasure| &erasure.replacement).collect())
+    Rewriter::new(db, erasures.iter().flat_map(|erasure| &erasure.replacements).collect())
 }
 
 pub async fn rewrite_files(db: &Database, erasures: &[Unfinished]) -> Result<()> {
@@ -95,10 +106,17 @@ pub async fn rewrite_records(db: &Database, erasures: &[Unfinished]) -> Result<(
 
 impl Unfinished {
     pub async fn take_coupons_and_orders(&self, txn: &Txn) -> Result<()> {
-        let Replacement { from, to } = &self.replacement;
-        discovery::remove_customer(txn, from, None).await?;
+        for Replacement { from: id, .. } in &self.replacements {
+            discovery::remove_customer(txn, id, None).await?;
+        }
+        for replacement in &self.replacements {
+            self.take_those_of(txn, replacement).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_those_of(&self, txn: &Txn, Replacement { from, to }: &Replacement) -> Result<()> {
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
-        merges::forget(txn, from).await?;
         for (mut issuer, coupons) in coupons.into_values() {
             revoke::revoke(txn, &mut issuer, &coupons).await?;
             revoke::bar_from_restoring(txn, &coupons).await?;
@@ -107,8 +125,9 @@ impl Unfinished {
             use redemption::Column::{Id, Metadata};
             let noted = redemption::Entity::find().filter(sql::any_id(txn, Id, ids.iter().copied())).select_only();
             for (id, metadata) in noted.columns([Id, Metadata]).into_tuple::<(Uuid, String)>().all(txn).await? {
-                if metadata.contains(&self.replacement.as_in_json()) {
-                    let notes = Expr::val(self.replacement.in_notes(&metadata)?);
+                let named = Vec::from_iter(self.replacements.iter().filter(|it| metadata.contains(&it.as_in_json())));
+                if !named.is_empty() {
+                    let notes = Expr::val(named.iter().try_fold(metadata.clone(), |notes, it| it.in_notes(&notes))?);
                     redemption::Entity::update_many().col_expr(Metadata, notes).filter(Id.eq(id)).exec(txn).await?;
                 }
             }
@@ -117,8 +136,11 @@ impl Unfinished {
     }
 
     pub async fn finish(&self, txn: &Txn) -> Result<()> {
-        // Again, for a like that was in a queue the first time.
-        discovery::remove_customer(txn, &self.replacement.from, None).await?;
+        for Replacement { from: id, .. } in &self.replacements {
+            // Again, for a like that was in a queue the first time.
+            discovery::remove_customer(txn, id, None).await?;
+            former_ids::forget(txn, id).await?;
+        }
         let finished = ActiveModel {
             customer_id: Set(None),
             replacement: Set(None),

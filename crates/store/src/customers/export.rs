@@ -5,11 +5,13 @@ use domain::customers::CustomerData;
 use domain::orders::refund::Refund;
 use domain::page::Limit;
 use futures_util::{Stream, StreamExt, stream};
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde::Serialize;
 use uuid::Uuid;
 
 use crate::discovery::{check_ins, follows, likes};
+use crate::identity::former_ids;
 use crate::offers::tables::{code, coupon};
 use crate::offers::{codes, coupons};
 use crate::orders::redemptions;
@@ -27,6 +29,7 @@ enum Part {
 
 /// The parts of one [`CustomerData`].
 pub async fn read(db: Database, customer_id: &str) -> Result<impl Stream<Item = Result<String>> + use<>> {
+    let customer_id = &former_ids::account_of(&db, customer_id).await?;
     let own = redemption::Entity::find().filter(redemption::Column::CustomerId.eq(customer_id)).select_only();
     let own = own.column(redemption::Column::Id).expr(paging::size_in_sql(BYTES_AS_A_REPLY));
     let orders: Vec<(Uuid, i64)> =
@@ -87,6 +90,7 @@ async fn read_the_small_lists(sql: &impl Reader, customer_id: &str) -> Result<Cu
     let own = coupons::select(None, now).filter(coupon::Column::CustomerId.eq(customer_id));
     let coupon_rows = own.order_by_desc(coupon::Column::Id).limit(MAX_LISTED).all(sql).await?;
     let used = sql::any_id(sql, code::Column::Id, coupon_rows.iter().filter_map(|row| row.source_id))
+        .or(Expr::cust("uses_before > 0"))
         .and(code::Column::UsedBy.eq(customer_id));
     let own = code::Entity::find().filter(used.or(code::Column::CustomerId.eq(customer_id)));
     let code_rows = own.order_by_desc(code::Column::Id).limit(MAX_LISTED).all(sql).await?;
@@ -94,6 +98,7 @@ async fn read_the_small_lists(sql: &impl Reader, customer_id: &str) -> Result<Cu
     let likes = likes::of_customer(sql, customer_id, None, None, Limit::CUSTOMER_DATA).await?;
     Ok(CustomerData {
         customer_id: customer_id.to_owned(),
+        former_ids: former_ids::of_account(sql, customer_id).await?,
         is_complete: ![coupon_rows.len(), code_rows.len(), likes.data.len()].contains(&(MAX_LISTED as usize)),
         coupons: coupon_rows.into_iter().map(|row| Ok(coupons::from_row(row)?.at(now))).collect::<Result<_>>()?,
         redemptions: Vec::new(),

@@ -38,8 +38,9 @@ impl Replacement {
                         ("customer_id" | "used_by" | "into", value) => self.everywhere(value),
                         ("metadata", value) if is_theirs => self.everywhere(value),
                         ("metadata" | "cart", _) => {}
+                        ("first_ids" | "last_ids", value) => self.everywhere(value),
                         // The start of a row of a file, a header that was no header, and a warning that quotes either.
-                        ("text" | "header", Value::String(text)) => *text = self.among_words(text),
+                        ("text" | "header", Value::String(text)) => *text = self.in_heading(text),
                         ("message", Value::String(text)) => {
                             *text = text.replace(&format!("\"{}\"", self.from), &format!("\"{}\"", self.to))
                         }
@@ -62,6 +63,18 @@ impl Replacement {
                 items => items.iter_mut().for_each(|item| self.in_value(item)),
             },
             _ => {}
+        }
+    }
+
+    /// A title may be about anything, so an id is replaced there only where it is unlikely to be a word or a year.
+    fn in_heading(&self, text: &str) -> String {
+        let (id, digits) = (&self.from, self.from.bytes().filter(u8::is_ascii_digit).count());
+        if id.contains('@') || (digits > 0 && id.len() >= 8) {
+            self.among_words(text)
+        } else if digits == id.len() && digits <= 4 {
+            text.to_owned()
+        } else {
+            Vec::from_iter(text.split(", ").map(|cell| if cell == id { &self.to } else { cell })).join(", ")
         }
     }
 

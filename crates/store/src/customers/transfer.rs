@@ -4,24 +4,21 @@ use std::collections::BTreeMap;
 
 use db::sql;
 use domain::Invalid;
-use domain::customers::{CustomerMerge, above_limit};
 use domain::id::{CouponId, TemplateId};
-use domain::offers::coupon::{CouponRecord, CouponSource};
+use domain::offers::coupon::CouponRecord;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
-use crate::files::merges;
 use crate::files::tables::{distribution_held_coupon, waiting_grant};
 use crate::offers::coupons::revoke;
 use crate::offers::issuing::Issuer;
 use crate::offers::tables::{code, coupon};
 use crate::orders::tables::redemption;
-use crate::platform::outbox;
 use crate::reporting::results;
 use crate::{Result, Txn};
 
-const MAX_MERGED_COUPONS: usize = 10_000;
+pub(super) const MAX_MERGED_COUPONS: usize = 10_000;
 
 /// What was transferred. Its templates and coupons are locked.
 pub(super) struct Transferred<'t> {
@@ -72,6 +69,10 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
         used.filter(code::Column::UsedBy.eq(from)).col_expr(code::Column::UsedBy, Expr::val(to)).exec(txn).await?;
     }
     rename::<code::Entity>(txn, code::Column::CustomerId, from, to).await?;
+    // Written out, so that the partial index matches.
+    let used_elsewhere =
+        code::Entity::update_many().filter(Expr::cust("uses_before > 0")).filter(code::Column::UsedBy.eq(from));
+    used_elsewhere.col_expr(code::Column::UsedBy, Expr::val(to)).exec(txn).await?;
     rename::<waiting_grant::Entity>(txn, waiting_grant::Column::CustomerId, from, to).await?;
     rename::<distribution_held_coupon::Entity>(txn, distribution_held_coupon::Column::CustomerId, from, to).await?;
     Ok(Transferred { coupons, redemption_ids })
@@ -83,41 +84,9 @@ async fn rename<E: EntityTrait>(txn: &Txn, column: E::Column, from: &str, to: &s
 }
 
 /// The id and the template of each of the customer's coupons, in order.
-async fn coupon_keys(txn: &Txn, customer_id: &str) -> Result<Vec<(Uuid, Uuid)>> {
+pub(super) async fn coupon_keys(txn: &Txn, customer_id: &str) -> Result<Vec<(Uuid, Uuid)>> {
     let own = coupon::Entity::find().filter(coupon::Column::CustomerId.eq(customer_id));
     Ok(sql::distinct(
         own.select_only().columns([coupon::Column::Id, coupon::Column::TemplateId]).into_tuple().all(txn).await?,
     ))
-}
-
-/// A guest's coupons and orders become the account's, and count against its limits.
-pub async fn merge(txn: &Txn, guest: &str, account: &str) -> Result<CustomerMerge> {
-    crate::discovery::remove_customer(txn, guest, Some(account)).await?;
-    let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
-    let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
-    if coupons.values().flat_map(|(_, moved)| moved).any(|coupon| coupon.source == CouponSource::Distribution) {
-        merges::record(txn, guest, account).await?;
-    }
-    let owned = coupon_keys(txn, account).await?;
-    for (template_id, (mut issuer, _)) in coupons {
-        let Some(limit) = issuer.template().terms.per_customer_limit else { continue };
-        let ids = owned.iter().filter(|(_, of)| *of == template_id.0).map(|(id, _)| CouponId(*id));
-        let above = above_limit(revoke::lock(txn, ids.collect()).await?, limit);
-        revoked_coupon_ids.extend(revoke::revoke(txn, &mut issuer, &above).await?.iter().map(|coupon| coupon.id));
-        revoke::bar_from_restoring(txn, &above).await?;
-    }
-    let (customer_id, into) = (guest.to_owned(), account.to_owned());
-    let merge = CustomerMerge {
-        id: txn.new_id(),
-        version: 1,
-        customer_id,
-        into,
-        coupons: moved,
-        redemptions: redemption_ids.len(),
-        revoked_coupon_ids,
-    };
-    if merge.coupons + merge.redemptions > 0 {
-        outbox::announce(txn, "customer.merged", merge.id, &merge, None).await?;
-    }
-    Ok(merge)
 }

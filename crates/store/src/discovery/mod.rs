@@ -7,7 +7,7 @@ pub mod locations;
 mod removal;
 pub mod settings;
 pub mod sign_in;
-mod tables;
+pub(crate) mod tables;
 pub mod viewers;
 
 use db::sql;
@@ -16,6 +16,6 @@ pub(crate) use self::removal::{remove_customer, sign_out};
 use crate::{Result, Txn, locks};
 
 /// Guards a customer's follows and check-ins, and waits for the orders that are being written.
-async fn lock_customer(txn: &Txn, customer_id: &str) -> Result<()> {
+pub(crate) async fn lock_customer(txn: &Txn, customer_id: &str) -> Result<()> {
     Ok(sql::lock(txn, locks::CUSTOMER, customer_id.as_bytes()).await?)
 }

@@ -3,5 +3,4 @@
 pub mod distributions;
 pub mod grants;
 pub mod imports;
-pub(crate) mod merges;
 pub(crate) mod tables;

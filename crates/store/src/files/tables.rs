@@ -16,6 +16,7 @@ table!(distribution, "distributions", key { id: Uuid }, {
     granted: i64,
     skipped: i64,
     rejected: i64,
+    unserved: i64,
     next_chunk: i32,
     revoked: i64,
     kept: i64,
@@ -35,7 +36,9 @@ table!(distributed_coupon, "coupons", key { id: Uuid }, {
     template_id: Uuid,
     customer_id: String,
     source_id: Option<Uuid>,
+    source: String,
     kept_for: Option<Uuid>,
+    was_displaced: bool,
 });
 
 table!(distribution_held_coupon, "distribution_held_coupons", key { distribution_id: Uuid, coupon_id: Uuid }, {
@@ -48,8 +51,6 @@ table!(distribution_chunk, "distribution_chunks", key { distribution_id: Uuid, n
 });
 
 table!(distribution_report, "distribution_reports", key { distribution_id: Uuid, number: i32 }, { content: String });
-
-table!(merged_customer, "merged_customers", key { customer_id: String, merged_into: String }, {});
 
 table!(waiting_grant, "waiting_grants", key { template_id: Uuid, grant_id: String }, {
     position: Uuid,

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod customer_sessions;
+pub mod former_ids;
 pub mod keys;
 pub mod password_attempts;
 pub mod people;

@@ -64,3 +64,8 @@ table!(console_session, "console_sessions", key { token_hash: Vec<u8> }, {
 });
 
 table!(customer_session, "customer_sessions", key { token_hash: Vec<u8> }, { customer_id: String, expires_at: DateTimeUtc });
+
+table!(#[derive(serde::Deserialize)] merged_customer, "merged_customers", key { customer_id: String, merged_into: String }, {
+    means_account: bool,
+    settle_at: Option<DateTimeUtc>,
+});

@@ -64,6 +64,7 @@ table!(code_batch, "code_batches", key { id: Uuid }, {
     generated: i64,
     prefix: String,
     length: i64,
+    expires_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });
 
@@ -76,7 +77,10 @@ table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     customer_id: Option<String>,
     max_uses: Option<i64>,
     uses: i64,
+    uses_before: i64,
     used_by: Option<String>,
+    expires_at: Option<DateTimeUtc>,
+    import_id: Option<Uuid>,
     is_current: bool,
     is_taken_over: bool,
     handed_from: Option<Uuid>,

@@ -16,7 +16,7 @@ use crate::{Reader, Result, ShopScope, paging};
 
 /// Narrows coupons, or the redemptions that have used them.
 pub struct Filter<'a> {
-    pub customer_id: Option<&'a str>,
+    pub customer_id: Option<String>,
     pub order_id: Option<&'a str>,
     pub template_id: Option<TemplateId>,
     /// Any of these codes. An empty list matches nothing.

@@ -3,5 +3,6 @@
 pub mod checkout;
 pub mod coupon_search;
 pub mod ledger;
+mod names;
 pub mod redemptions;
 pub(crate) mod tables;

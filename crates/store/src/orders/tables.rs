@@ -4,6 +4,7 @@ use db::table;
 
 table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }, {
     order_id: String,
+    made_by: String,
     customer_id: String,
     status: String,
     named: String,
@@ -28,7 +29,11 @@ table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", ke
 });
 
 // Only a sharded database has it.
-table!(current_order, "current_orders", key { order_id: String }, { redemption_id: Uuid });
+table!(current_order, "current_orders", key { order_id: String, made_by: String }, { redemption_id: Uuid });
+
+table!(#[derive(serde::Deserialize)] voided_order, "voided_orders", key { order_id: String, made_by: String }, {
+    voided_at: DateTimeUtc,
+});
 
 table!(redemption_shop, "redemption_shops", key { shop_id: String, redemption_id: Uuid }, {});
 

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
 use db::sql::Writes;
+use domain::Refusal;
+use domain::orders::price::Unusable;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use serde::{Deserialize, Serialize};
 
 use crate::platform::tables::idempotency_record::{Column, Entity, Model};
 use crate::{Completion, Database, Error, Outcome, Reader, Result, Txn, locks};
@@ -48,6 +51,35 @@ impl Records {
         let completion = Completion::from_repr(record.status).unwrap_or(Completion::Done);
         Some(Ok(Outcome::from_json(completion, record.body.clone())))
     }
+
+    pub fn refusal(&self, key: &Idempotency) -> Option<Error> {
+        Some(match serde_json::from_str(&self.0.get(key.key_hash.as_slice())?.body) {
+            Ok(KeptRefusal::Refused(refusal)) => Error::Refused(refusal),
+            Ok(KeptRefusal::Unusable(all)) => Error::Unusable(all),
+            Ok(KeptRefusal::LapsedAndUnusable(all)) => Error::LapsedAndUnusable(all),
+            Err(error) => error.into(),
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum KeptRefusal {
+    Refused(Refusal),
+    Unusable(Vec<Unusable>),
+    LapsedAndUnusable(Vec<Unusable>),
+}
+
+/// `None` for an error that is no refusal.
+pub(crate) fn record_of_refusal(key: Idempotency, error: &Error, now: DateTime<Utc>) -> Option<Model> {
+    let kept = match error.clone() {
+        Error::Refused(refusal) => KeptRefusal::Refused(refusal),
+        Error::Unusable(all) => KeptRefusal::Unusable(all),
+        Error::LapsedAndUnusable(all) => KeptRefusal::LapsedAndUnusable(all),
+        _ => return None,
+    };
+    let (key_hash, request_hash) = (key.key_hash.to_vec(), key.request_hash.to_vec());
+    Some(Model { key_hash, request_hash, status: 409, body: serde_json::to_string(&kept).ok()?, created_at: now })
 }
 
 pub(crate) fn record_of<T>(request: Idempotency, outcome: &Outcome<T>, now: DateTime<Utc>) -> Model {

@@ -3,5 +3,6 @@
 pub mod backup;
 pub mod clock;
 pub mod moving;
+pub mod origin;
 pub mod shards;
 pub mod verify;

@@ -60,6 +60,10 @@ class Couponry(Routes):
     def release(self, redemption_id: str) -> models.Redemption:
         return cast(models.Redemption, self.post("/v1/redemptions/{id}/release", id=redemption_id))
 
+    def void(self, order_id: str) -> models.VoidedOrder:
+        """Gives up a sale that got no answer. If it went through, this raises `order_already_confirmed`."""
+        return cast(models.VoidedOrder, self.post("/v1/orders/{id}/void", id=order_id))
+
     def refund(self, redemption_id: str, request: models.RefundRequest) -> models.Refund:
         return cast(models.Refund, self.post("/v1/redemptions/{id}/refunds", request, id=redemption_id))
 

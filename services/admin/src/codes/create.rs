@@ -2,7 +2,7 @@ use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
 use domain::id::TemplateId;
-use domain::input::{ExternalId, PositiveCount};
+use domain::input::{ExternalId, PositiveCount, Time};
 use domain::offers::code_pattern::{CodeCount, CodeLength, CodePattern};
 use domain::offers::code_text::{Code, CodePrefix};
 use domain::offers::promo_code::{CodeBatch, PromoCode};
@@ -41,6 +41,8 @@ pub struct NewCodes {
     pub prefix: Option<CodePrefix>,
     /// With `count`: the random characters after the prefix. 16 when left out.
     pub length: Option<CodeLength>,
+    /// From then on, typing the code or the codes gets `code_expired`.
+    pub expires_at: Option<Time>,
 }
 
 #[derive(Serialize)]
@@ -90,27 +92,33 @@ pub async fn create_in(
     template: &Template,
     request: &NewCodes,
 ) -> store::Result<Outcome<CreatedCodes>> {
-    let NewCodes { code, count, max_uses, customer_id, prefix, length } = request;
+    let NewCodes { code, count, max_uses, customer_id, prefix, length, expires_at } = request;
+    let expires_at = expires_at.map(Time::get);
     let of_code = [("max_uses", max_uses.is_some()), ("customer_id", customer_id.is_some())];
     let of_count = [("prefix", prefix.is_some()), ("length", length.is_some())];
     let (others, partner) = if code.is_some() { (of_count, "count") } else { (of_code, "code") };
     if let Some((field, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
         return Err(Invalid::new(field, format!("can only be given along with `{partner}`")).into());
+    } else if expires_at.is_some_and(|end| end <= txn.now()) {
+        return Err(Invalid::new("expires_at", "must be in the future").into());
     } else if template.status_at(txn.now()) == TemplateStatus::Ended {
         return Err(Refusal::TemplateEnded.into());
     }
     let outcome = match (code.clone(), *count) {
         (Some(code), None) => {
             let (customer_id, max_uses) = (customer_id.clone().map(String::from), max_uses.map(PositiveCount::get));
-            let record =
-                codes::manage::insert_chosen(txn, template, NewCode { code, customer_id, max_uses, batch_id: None })
-                    .await?;
-            Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0)))?
+            let record = codes::manage::insert_chosen(
+                txn,
+                template,
+                NewCode { code, customer_id, max_uses, expires_at, imported: None },
+            )
+            .await?;
+            Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0, txn.now())))?
         }
         (None, Some(count)) => {
             let pattern = CodePattern::new(prefix.as_ref(), *length)?;
             Outcome::accepted(CreatedCodes::Batch(
-                codes::manage::insert_batch(txn, template.id, count, pattern).await?,
+                codes::manage::insert_batch(txn, template.id, count, pattern, expires_at).await?,
             ))?
         }
         _ => return Err(Invalid::new("code", "give either `code` or `count`").into()),

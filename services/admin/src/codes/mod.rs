@@ -3,14 +3,16 @@
 mod batch;
 mod create;
 mod disable;
+mod export;
 pub mod imports;
 mod list;
+mod matching;
 pub mod pages;
 mod revoke;
 
 pub use create::{NewCodes, create, create_in};
 pub use disable::disable;
-pub use list::{CodeQuery, TemplateCodes};
+pub use matching::{CodeQuery, TemplateCodes};
 pub use revoke::{revocations_of, revoke};
 use service_kit::http::openapi::Routes;
 

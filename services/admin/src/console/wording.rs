@@ -1,5 +1,6 @@
 //! Terms, states and outcomes in a merchant's words.
 
+use domain::customers::CustomerCounts;
 use domain::files::distribution::RowReason;
 use domain::id::KeyId;
 use domain::identity::person::PersonRole;
@@ -49,6 +50,21 @@ pub fn delivery(terms: &Terms) -> &'static str {
     }
 }
 
+pub fn customer_counts(found: &CustomerCounts) -> String {
+    let &CustomerCounts { coupons, redemptions, codes, follows, likes, check_ins, former_ids } = found;
+    let all = [
+        (coupons, "coupon"),
+        (redemptions, "order"),
+        (codes, "code"),
+        (follows, "follow"),
+        (likes, "like"),
+        (check_ins, "check-in"),
+        (former_ids, "former id"),
+    ];
+    Vec::from_iter(all.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count as i64, what)))
+        .join(", ")
+}
+
 /// `12 of 100`, or `12` for a code with no cap.
 pub fn uses(code: &PromoCode) -> String {
     code.max_uses.map_or_else(|| count(code.uses), |cap| format!("{} of {}", count(code.uses), count(cap)))
@@ -75,10 +91,11 @@ pub fn row_reason(reason: &RowReason) -> &'static str {
     match reason {
         RowReason::DuplicateRow => "Already on an earlier row",
         RowReason::CustomerLimitReached => "Already has as many as are allowed",
-        RowReason::AlreadyGranted => "Got it when this list was sent before",
+        RowReason::AlreadyGranted => "Got it from this list already",
         RowReason::InvalidId => "Not a customer id: empty, a placeholder, a note, or unreadable",
-        RowReason::DamagedId => "A spreadsheet has rounded this id; export the column as text",
+        RowReason::DamagedId => "A spreadsheet has rounded or padded this id; export the column as text",
         RowReason::SoldOut => "No stock left; add some to the template",
+        RowReason::BudgetExhausted => "No budget left; add some to the template",
         RowReason::TemplateEnded => "The template had ended",
         RowReason::Cancelled => "The distribution was stopped first",
     }
@@ -110,6 +127,7 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "code_revoked" => "The code is disabled, and its row shows how far the revoking of its coupons has come.",
         "coupon_revoked" => "The coupon is revoked.",
         "coupon_held" => "A checkout is holding the coupon. It will be revoked unless that order is confirmed.",
+        "merged_nothing" => "The other id had nothing to move. From now on, it means this customer.",
         "merged" => "The other id's coupons and orders now belong to this customer.",
         "location_created" => "The location is added. Customers near it find it within a second.",
         "location_deleted" => "The location is deleted.",

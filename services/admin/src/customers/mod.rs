@@ -8,7 +8,7 @@ use actix_web::http::header::ContentType;
 use actix_web::web::{Bytes, Data, Json, Path};
 use actix_web::{HttpResponse, HttpResponseBuilder, get, post};
 use auth::OperatorAccess;
-use domain::customers::{CustomerData, CustomerMerge, Erasure};
+use domain::customers::{CustomerCounts, CustomerData, CustomerMerge, Erasure};
 use domain::id::ErasureId;
 use domain::input::ExternalId;
 use futures_util::TryStreamExt;
@@ -20,6 +20,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::openapi::Routes;
 use service_kit::http::reply::Reply;
 use store::customers::{self, erasure};
+use store::identity::former_ids;
 use store::{Database, Outcome, ShopScope, Txn};
 use utoipa::ToSchema;
 
@@ -57,6 +58,12 @@ async fn export(
     Ok(reply.insert_header(ContentType::json()).streaming(parts))
 }
 
+/// Whom the id means, and what they have.
+async fn look_up(db: &Database, _: &OperatorAccess, id: &ExternalId) -> store::Result<(String, CustomerCounts)> {
+    let account = former_ids::account_of(db, id.as_str()).await?;
+    customers::count(db, &account).await.map(|found| (account, found))
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MergeRequest {
@@ -70,6 +77,7 @@ pub struct MergeRequest {
     params(("id" = String, Path, description = "The guest.")),
     request_body = MergeRequest,
     responses((status = 200, description = "What changed hands.", body = CustomerMerge)),
+    refusals(already_merged),
     example(id = "guest-17", body = r#"{"into": "ann"}"#),
 )]
 #[post("/customers/{id}/merge")]
@@ -90,11 +98,8 @@ pub async fn merge(
     key: &IdempotencyKey,
     request: &MergeRequest,
 ) -> Result<Outcome<CustomerMerge>, Problem> {
-    if request.into == *guest {
-        return Err(Problem::invalid("into", "must be another customer"));
-    }
     let merge = |txn: Txn| async move {
-        let merge = customers::merge(&txn, guest.as_str(), request.into.as_str()).await?;
+        let merge = customers::merging::merge(&txn, guest.as_str(), request.into.as_str()).await?;
         // A customer's id is kept out of `resource_id`, so that erasing it has one column to look through.
         Action::new("customer.merged", merge.id, None).record(&txn, caller, &merge).await?;
         Outcome::done(merge)

@@ -1,4 +1,4 @@
-//! Starting a dry run for real, rescheduling, cancelling, and revoking.
+//! Starting a dry run for real, rescheduling, finishing, cancelling, and revoking.
 
 use actix_web::post;
 use actix_web::web::{Data, Path};
@@ -16,7 +16,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
 use store::files::distributions;
-use store::files::distributions::chunks;
+use store::files::distributions::{chunks, overlap};
 use store::offers::templates;
 use store::{Database, Outcome, Txn};
 use utoipa::IntoParams;
@@ -54,6 +54,7 @@ pub struct RescheduleQuery {
 pub enum Command {
     Start(StartQuery),
     Reschedule(RescheduleQuery),
+    Finish,
     Cancel,
     Revoke,
 }
@@ -96,6 +97,25 @@ pub async fn reschedule_distribution(
     _: NoBody,
 ) -> Result<Reply<Distribution>, Problem> {
     control(&db, &caller, *id, &key, &Command::Reschedule(query.0)).await.map(Reply)
+}
+
+/// Grants to the `unserved` rows of a distribution, once its template has more stock, more budget or a later end.
+#[service_kit::route(
+    tag = "distributions",
+    params(("id" = Uuid, Path)),
+    responses((status = 202, description = "The distribution.", body = Distribution)),
+    refusals(distribution_not_found, nothing_to_finish, template_ended, sold_out, budget_exhausted),
+    example(id = "$YOUR_DISTRIBUTION"),
+)]
+#[post("/distributions/{id}/finish")]
+pub async fn finish_distribution(
+    caller: MarketerAccess,
+    db: Data<Database>,
+    id: Path<DistributionId>,
+    key: IdempotencyKey,
+    _: NoBody,
+) -> Result<Reply<Distribution>, Problem> {
+    control(&db, &caller, *id, &key, &Command::Finish).await.map(Reply)
 }
 
 /// Stops a distribution. What it has granted stays, and the rows that are left count as `cancelled`.
@@ -150,6 +170,11 @@ pub async fn control(
             Command::Start(query) => ("distribution.started", start(&txn, &mut record, query).await?),
             Command::Reschedule(query) => {
                 ("distribution.rescheduled", Some(reschedule(&txn, &mut record, query).await?))
+            }
+            Command::Finish => {
+                let template = templates::lock(&txn, record.template_id).await?;
+                let same_list = overlap::same_list(&txn, &record).await?;
+                ("distribution.resumed", record.serve_the_rest(&template, &same_list, txn.now())?)
             }
             Command::Cancel => {
                 let duplicates_left = chunks::duplicates_left(&txn, &record).await?;

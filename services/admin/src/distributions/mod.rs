@@ -22,6 +22,7 @@ pub fn routes(routes: &mut Routes) {
         .service(report::get_report)
         .service(control::start_distribution)
         .service(control::reschedule_distribution)
+        .service(control::finish_distribution)
         .service(control::cancel_distribution)
         .service(control::revoke_distribution);
 }

@@ -130,6 +130,7 @@ fn reading_options(request: &HttpRequest, query: &UploadQuery) -> Result<Options
         column_number: query.column_number,
         header_row: query.header_row,
         sheet: query.sheet.clone().map(String::from),
+        ..Options::default()
     })
 }
 

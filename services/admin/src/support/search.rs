@@ -8,6 +8,7 @@ use domain::offers::code_text::TypedCode;
 use domain::page::Limit;
 use serde::Deserialize;
 use store::Database;
+use store::identity::former_ids;
 use store::offers::codes;
 use store::orders::coupon_search::Filter;
 use utoipa::IntoParams;
@@ -36,7 +37,10 @@ pub struct Search {
 impl Search {
     pub(super) async fn filter(&self, db: &Database, caller: &ShopAccess) -> store::Result<Filter<'_>> {
         Ok(Filter {
-            customer_id: self.customer_id.as_ref().map(ExternalId::as_str),
+            customer_id: match &self.customer_id {
+                Some(id) => Some(former_ids::account_of(db, id.as_str()).await?),
+                None => None,
+            },
             order_id: self.order_id.as_ref().map(ExternalId::as_str),
             template_id: self.template_id,
             codes: self.codes(db, caller).await?,

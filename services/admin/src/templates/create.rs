@@ -29,7 +29,8 @@ use crate::{shops, template_lookup};
     example(
         body = concat!(
             r#"{"shop_id": "$SHOP", "name": "Spring", "currency": "EUR", "discount": {"type": "percent_off", "#,
-            r#""basis_points": 1500}, "stock": 1000, "budget": 500000, "ends_at": "2099-01-01T00:00:00Z"}"#,
+            r#""basis_points": 1500}, "claimable": true, "stock": 1000, "budget": 500000, "#,
+            r#""ends_at": "2099-01-01T00:00:00Z"}"#,
         ),
         gives = "TEMPLATE",
     ),
@@ -83,10 +84,10 @@ pub async fn create(
     key: &IdempotencyKey,
     creation: Creation,
 ) -> Result<Outcome<MerchantTemplate>, Problem> {
-    let creation = &Creation { draft: creation.draft.with_defaults(), ..creation };
+    let (creation, hashed) = (&creation, creation.draft.as_hashed());
     let idempotency = match &creation.code {
-        Some(code) => caller.idempotency(key, &(&creation.draft, code))?,
-        None => caller.idempotency(key, &creation.draft)?,
+        Some(code) => caller.idempotency(key, &(&hashed, code))?,
+        None => caller.idempotency(key, &hashed)?,
     };
     Ok(db.write_once(idempotency, |txn| insert(txn, caller, creation)).await?)
 }

@@ -81,7 +81,7 @@ pub fn charset_of(request: &HttpRequest) -> Result<Option<String>, Problem> {
 pub async fn store_in_chunks<Chunk: Send + 'static>(
     file: std::fs::File,
     options: Options,
-    encode: fn(Vec<Row>) -> Chunk,
+    encode: impl Fn(Vec<Row>) -> Chunk + Send + 'static,
     mut store: impl AsyncFnMut(i32, Chunk) -> store::Result<()>,
 ) -> Result<Reading, Problem> {
     let (sender, mut received) = mpsc::channel(2);
@@ -97,11 +97,16 @@ pub async fn store_in_chunks<Chunk: Send + 'static>(
     }
     reader.await.map_err(Problem::internal)?.map_err(|error| match error {
         customer_file::Error::TooLarge(reason) => Problem::too_large(reason),
-        customer_file::Error::Unreadable(reason) => {
-            Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_file", reason)
+        customer_file::Error::Unreadable(reason) => invalid_file(reason),
+        customer_file::Error::Columns { reason, header_row, columns } => {
+            invalid_file(reason).with_columns(reading::choices(header_row, columns))
         }
         customer_file::Error::Io(error) => spool::no_room(error),
     })
+}
+
+fn invalid_file(reason: String) -> Problem {
+    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_file", reason)
 }
 
 fn read_chunks(

@@ -1,6 +1,7 @@
 //! What was read from a file, as the API shows it.
 
-use customer_file::{Column, Excerpt, Reading, Warning};
+use customer_file::{Column, Excerpt, Reading, SeenColumn, Warning};
+use domain::files::code_import::{FileColumns, SampledColumn};
 use domain::files::distribution::{DistributionWarning, FileColumn, FileExcerpt, FileReading};
 
 pub fn describe(reading: Reading) -> (FileReading, Vec<DistributionWarning>) {
@@ -16,6 +17,15 @@ pub fn describe(reading: Reading) -> (FileReading, Vec<DistributionWarning>) {
         ignored_sheets: reading.ignored_sheets,
     };
     (shown, reading.warnings.into_iter().map(warning).collect())
+}
+
+pub fn choices(header_row: u32, columns: Vec<SeenColumn>) -> FileColumns {
+    let sampled = |seen: SeenColumn| SampledColumn {
+        column: column(seen.column),
+        samples: seen.samples,
+        read_as: seen.read_as.map(String::from),
+    };
+    FileColumns { header_row, columns: columns.into_iter().map(sampled).collect() }
 }
 
 fn warning(Warning { code, count, message }: Warning) -> DistributionWarning {

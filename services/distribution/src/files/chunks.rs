@@ -1,9 +1,12 @@
 //! Serves a distribution's rows, a chunk at a time and in the file's order.
 
+use std::collections::HashSet;
+
 use domain::Refusal;
 use domain::files::distribution::{DistributionRecord, FollowUp, Row, RowReason};
 use domain::offers::coupon::CouponSource;
-use store::files::distributions::{chunks, overlap};
+use store::files::distributions::{chunks, held, overlap};
+use store::identity::former_ids::Accounts;
 use store::offers::issuing::Issuer;
 use store::offers::{issuing, templates};
 use store::{Error, Txn};
@@ -21,53 +24,103 @@ pub async fn serve_next(txn: &Txn, record: &mut DistributionRecord) -> store::Re
         }
     };
 
+    serve(txn, record, &mut rows).await?;
+    let follow_up = record.count_served(&rows, txn.now());
+    rows.retain(|row| row.reason.is_some());
+    chunks::add_to_report(txn, id, number, &rows).await?;
+    if !record.dry_run {
+        chunks::delete(txn, id, number).await?;
+    }
+    Ok(follow_up)
+}
+
+/// Tries the unserved rows of the report's next part again.
+pub async fn serve_again(txn: &Txn, record: &mut DistributionRecord, from: i32) -> store::Result<FollowUp> {
+    let Some((number, reported)) = chunks::next_reported(txn, record.id, from).await? else {
+        return Ok(record.count_served_again(None, txn.now()));
+    };
+    let (mut unserved, mut reported): (Vec<Row>, Vec<Row>) =
+        reported.into_iter().partition(|row| row.reason.is_some_and(RowReason::is_unserved));
+    unserved.iter_mut().for_each(|row| row.reason = None);
+    serve(txn, record, &mut unserved).await?;
+    let follow_up = record.count_served_again(Some((number, &unserved)), txn.now());
+    reported.extend(unserved.into_iter().filter(|row| row.reason.is_some()));
+    reported.sort_by_key(|row| row.number);
+    chunks::replace_in_report(txn, record.id, number, &reported).await?;
+    Ok(follow_up)
+}
+
+/// Grants to each row that has no reason, or else gives it one.
+async fn serve(txn: &Txn, record: &DistributionRecord, rows: &mut [Row]) -> store::Result<()> {
     // The lock comes first, so that no revocation takes a coupon between the look at it and the skipping of its row.
     let mut issuer = if record.dry_run { None } else { Some(Issuer::lock(txn, record.template_id).await?) };
-    let served_before = overlap::served_before(txn, record, &customers_in(&rows)).await?;
-    for row in rows.iter_mut().filter(|row| row.reason.is_none() && served_before.contains(&row.customer_id)) {
-        row.reason = Some(RowReason::AlreadyGranted);
-    }
-    let customers = customers_in(&rows);
+    let accounts = Accounts::read_both_ways(txn, &customers_in(rows, &Accounts::default())).await?;
+    skip_those_served(txn, record, rows, &accounts).await?;
+    let customers = customers_in(rows, &accounts);
     let refusals = match &mut issuer {
-        Some(issuer) => grant(issuer, record, &customers).await?,
+        Some(issuer) => grant(txn, issuer, record, &customers).await?,
         None => predict(txn, record, &customers).await?,
     };
     for (row, refusal) in rows.iter_mut().filter(|row| row.reason.is_none()).zip(refusals) {
         row.reason = refusal.map(|refusal| RowReason::from_refusal(refusal).ok_or(refusal)).transpose()?;
     }
-    let follow_up = record.count_served(&rows, txn.now());
+    if record.dry_run { Ok(()) } else { keep_from_revocations(txn, record, rows, &accounts).await }
+}
 
-    rows.retain(|row| row.reason.is_some());
-    chunks::add_to_report(txn, id, number, &rows).await?;
-    if !record.dry_run {
-        chunks::delete(txn, id, number).await?;
-        keep_from_revocations(txn, record, &rows).await?;
+/// A customer who has been merged may be in the file under more than one id.
+async fn skip_those_served(
+    txn: &Txn,
+    record: &DistributionRecord,
+    rows: &mut [Row],
+    accounts: &Accounts,
+) -> store::Result<()> {
+    let (template_id, merged) = (record.template_id, HashSet::<&str>::from_iter(accounts.iter()));
+    let mut served =
+        overlap::served_by(txn, template_id, &record.details.continues, &customers_in(rows, accounts)).await?;
+    served.extend(overlap::served_by(txn, template_id, &[record.id], &Vec::from_iter(merged.iter().copied())).await?);
+    for row in rows.iter_mut().filter(|row| row.reason.is_none()) {
+        let account = accounts.resolve(&row.customer_id);
+        if served.contains(account) {
+            row.reason = Some(RowReason::AlreadyGranted);
+        } else if merged.contains(account) {
+            served.insert(account.to_owned());
+        }
     }
-    Ok(follow_up)
+    Ok(())
 }
 
 /// Those whose rows have nothing against them so far.
-fn customers_in(rows: &[Row]) -> Vec<&str> {
-    rows.iter().filter(|row| row.reason.is_none()).map(|row| &*row.customer_id).collect()
+fn customers_in<'a>(rows: &'a [Row], accounts: &'a Accounts) -> Vec<&'a str> {
+    rows.iter().filter(|row| row.reason.is_none()).map(|row| accounts.resolve(&row.customer_id)).collect()
 }
 
-/// A revocation that is under way may have been through the reports already, and would not see these rows.
-async fn keep_from_revocations(txn: &Txn, record: &DistributionRecord, reported: &[Row]) -> store::Result<()> {
-    if !reported.iter().any(|row| row.reason.is_some_and(RowReason::keeps_other_coupon)) {
+/// A revocation that is under way may have been through the reports already, and would not see these rows. One that is over
+/// may have left coupons to go when their holds end.
+async fn keep_from_revocations(
+    txn: &Txn,
+    record: &DistributionRecord,
+    rows: &[Row],
+    accounts: &Accounts,
+) -> store::Result<()> {
+    let passed_over = rows.iter().filter(|row| row.reason.is_some_and(RowReason::keeps_other_coupon));
+    let passed_over = Vec::from_iter(passed_over.map(|row| accounts.resolve(&row.customer_id)));
+    if passed_over.is_empty() {
         return Ok(());
     }
+    held::keep(txn, record.template_id, record.id.0, &passed_over).await?;
     match &overlap::being_revoked(txn, record.template_id).await?[..] {
         [] => Ok(()),
-        revoked => overlap::keep_coupons(txn, record, reported, revoked).await,
+        revoked => overlap::keep_coupons(txn, record, rows, revoked).await,
     }
 }
 
 async fn grant(
+    txn: &Txn,
     issuer: &mut Issuer<'_>,
     record: &DistributionRecord,
     customers: &[&str],
 ) -> store::Result<Vec<Option<Refusal>>> {
-    let outcomes = issuer.issue(CouponSource::Distribution, Some(record.id.0), customers).await?;
+    let outcomes = issuer.plan(CouponSource::Distribution, Some(record.id.0), customers).await?.write(txn).await?;
     Ok(outcomes.into_iter().map(Result::err).collect())
 }
 

@@ -6,7 +6,7 @@
 
 use domain::files::distribution::{DistributionRecord, FollowUp};
 use store::files::distributions;
-use store::files::distributions::{chunks, overlap, revocation};
+use store::files::distributions::{chunks, held, overlap, revocation};
 use store::offers::coupons::revoke;
 use store::offers::issuing::Issuer;
 use store::{Error, Txn};
@@ -25,7 +25,7 @@ pub async fn revoke_some(txn: &Txn, record: &mut DistributionRecord) -> store::R
     let own = revoke::lock(txn, page.own).await?;
     let revoked = revoke::revoke(txn, &mut template, &own).await?;
     revoke::bar_from_restoring(txn, &own).await?;
-    revocation::note_held(txn, record.id, &revoked).await?;
+    held::note(txn, record.id, &revoked).await?;
     record.kept += page.kept as i64;
     Ok(record.count_revoked(revoked.len(), page.last, !page.is_full, txn.now()))
 }

@@ -35,6 +35,9 @@ pub async fn take(txn: &Txn, step: DistributionStep) -> store::Result<Advance> {
     let mut record = distributions::lock(txn, step.distribution_id).await?;
     let follow_up = match record.status {
         _ if record.version != step.version => return Ok(Advance::Void),
+        Some(Running) if let Some(from) = record.details.finishing_from => {
+            chunks::serve_again(txn, &mut record, from).await?
+        }
         Some(Running) => chunks::serve_next(txn, &mut record).await?,
         Some(Revoking) => revoke::revoke_some(txn, &mut record).await?,
         _ => return Ok(Advance::Void),

@@ -17,6 +17,7 @@ mod resume_waiting_grants;
 mod revoke_coupons_of_codes;
 mod run_forecasts;
 mod send_events_to_kafka;
+mod settle_merges;
 mod tidy_sign_ins;
 
 use std::num::NonZeroU16;
@@ -47,6 +48,7 @@ pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> any
         Arc::new(resume_waiting_grants::ResumeWaitingGrants),
         Arc::new(revoke_coupons_of_codes::RevokeCouponsOfCodes),
         Arc::new(run_forecasts::RunForecasts),
+        Arc::new(settle_merges::SettleMerges),
         Arc::new(tidy_sign_ins::TidySignIns),
     ];
     if let Some(kafka) = kafka {

@@ -2,9 +2,10 @@
 
 use domain::Refusal;
 use domain::id::RedemptionId;
+use domain::input::ExternalId;
 use domain::orders::checkout as rules;
 use domain::orders::checkout::{Context, Plan, PlanError, RedemptionChange, RefundResult, Snapshot};
-use domain::orders::redemption::Redemption;
+use domain::orders::redemption::{Redemption, VoidedOrder};
 use domain::orders::refund::Refund;
 use serde::Serialize;
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
@@ -12,9 +13,10 @@ use store::orders::checkout;
 use store::orders::checkout::{Cached, Loaded, OrderKeys, Planned, WhenBusy};
 use store::{Completion, Database, Error, Outcome, Txn};
 
-use super::prepare::{Action, Order, Settlement};
+use super::prepare::Order;
 use super::queues::QueueKey;
 use super::recent_holds::RecentHold;
+use super::request::{Action, Settlement};
 
 /// A refused order frees at most this many lapsed holds before it tries again.
 const LAPSED_HOLDS_PER_ATTEMPT: u64 = 20;
@@ -24,6 +26,7 @@ const LAPSED_HOLDS_PER_ATTEMPT: u64 = 20;
 pub enum Decided {
     Redemption(Box<Redemption>),
     Refund(Box<Refund>),
+    Voided(VoidedOrder),
 }
 
 impl Decided {
@@ -34,6 +37,10 @@ impl Decided {
     pub fn refund(self) -> Option<Refund> {
         if let Self::Refund(refund) = self { Some(*refund) } else { None }
     }
+
+    pub fn voided(self) -> Option<VoidedOrder> {
+        if let Self::Voided(order) = self { Some(order) } else { None }
+    }
 }
 
 pub enum Attempt {
@@ -43,8 +50,11 @@ pub enum Attempt {
         /// Those that may have the coupons, the stock or the budget that it was refused for.
         lapsed_holds: Vec<RedemptionId>,
     },
+    RefusedBefore(Error),
     /// Another transaction has the order, or has just changed it. Nothing was done.
     Contended,
+    /// The hold's customer was a guest, and is now this account. Nothing was done.
+    Merged(ExternalId),
 }
 
 impl From<Error> for Attempt {
@@ -94,11 +104,17 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     for order in group {
         cached.extend(order.templates.iter().map(|template| (template.id, template)));
     }
-    let Loaded { mut snapshot, records, is_locked } = checkout::load(&txn, keys, &cached, when_busy).await?;
+    let Loaded { mut snapshot, records, accounts, is_locked } = checkout::load(&txn, keys, &cached, when_busy).await?;
     snapshot.codes_elsewhere = group.iter().flat_map(|order| order.codes.elsewhere.clone()).collect();
     // The clock is read after the wait for the locks, so that waiting cannot carry an order past an end.
     let new_id = || txn.new_id();
     let context = Context { now: txn.now(), new_id: &new_id };
+
+    let refused_before = |order: &Order| records.refusal(&order.keys.refusal_key?);
+    let account_of = |order: &Order| match &*order.action {
+        Action::Hold(hold) => accounts.get(hold.customer_id.as_str())?.to_owned().try_into().ok(),
+        _ => None,
+    };
 
     let (mut attempts, mut plans) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
     for (order, is_locked) in group.iter().zip(is_locked) {
@@ -108,6 +124,8 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
             _ if !order.is_wanted() => None,
             _ if !is_locked => Some(Attempt::Contended),
             Some(first) => Some(first.map_or_else(Attempt::from, |first| Attempt::Succeeded(first, None))),
+            None if let Some(refusal) = refused_before(order) => Some(Attempt::RefusedBefore(refusal)),
+            None if let Some(account) = account_of(order) => Some(Attempt::Merged(account)),
             None => Some(match decide(order, &mut snapshot, context) {
                 Ok((outcome, plan)) => {
                     let outcome = outcome?;
@@ -121,6 +139,13 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
         });
     }
     find_lapsed_holds(&txn, group, &mut attempts).await?;
+    for (order, attempt) in group.iter().zip(&attempts) {
+        if let (Some(key), Some(Attempt::Failed { error, lapsed_holds })) = (order.keys.refusal_key, attempt)
+            && (lapsed_holds.is_empty() || order.is_last_round)
+        {
+            plans.extend(Planned::refusal(key, error, context.now));
+        }
+    }
     checkout::apply(&txn, &snapshot, plans, context.now).await?;
     Ok(attempts)
 }
@@ -139,6 +164,10 @@ fn decide(order: &Order, snapshot: &mut Snapshot, context: Context) -> Result<De
         Action::Settle(id, Settlement::Confirm) => rules::plan_confirm(*id, order.may_be_late, snapshot, context)?,
         Action::Settle(id, Settlement::Release) => rules::plan_release(*id, snapshot, context)?,
         Action::Settle(id, Settlement::Lapse) => rules::plan_lapse(*id, snapshot, context)?,
+        Action::Void(name) => {
+            let (voided, plan) = rules::plan_void(name, snapshot, context)?;
+            return Ok((Outcome::done(Decided::Voided(voided)), plan));
+        }
         Action::Settle(id, Settlement::Refund { refund_id, returns }) => {
             return Ok(match rules::plan_refund(*id, (refund_id, returns.as_deref()), snapshot, context)? {
                 (RefundResult::New(refund), plan) => (Outcome::created(Decided::Refund(Box::new(refund))), plan),

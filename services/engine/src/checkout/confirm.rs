@@ -11,8 +11,7 @@ use store::orders::redemptions;
 
 use super::Checkout;
 use super::commit::Decided;
-use super::prepare::{Action, Settlement};
-use super::queues::Request;
+use super::request::{Action, Request, Settlement};
 
 /// Spends the held coupons, once the order is paid. A hold that has lapsed is checked again like a new one.
 #[service_kit::route(
@@ -32,5 +31,6 @@ pub async fn confirm_redemption(
 ) -> Result<Reply<Redemption>, Problem> {
     redemptions::check_made_in(&checkout.db, caller.scope(), *id).await?;
     let request = Request::new(Action::Settle(*id, Settlement::Confirm), caller.idempotency(&key, &())?);
+    let request = request.refused_for_good(Some(key.identify_tries(&*id)?));
     Ok(Reply(checkout.carry_out(request).await?.narrow(Decided::redemption)))
 }

@@ -15,8 +15,7 @@ use service_kit::http::reply::Reply;
 use utoipa::ToSchema;
 
 use super::commit::Decided;
-use super::prepare::Action;
-use super::queues::Request;
+use super::request::{Action, Request};
 use super::{Checkout, Codes, CouponIds, MAX_HOLD_BYTES, TemplateIds};
 
 #[skip_serializing_none]
@@ -75,8 +74,8 @@ impl From<HoldRequest> for Hold {
     refusals(
         order_already_confirmed, coupon_not_found, coupon_revoked, coupon_redeemed, coupon_expired, coupon_held,
         currency_mismatch, below_min_spend, below_min_quantity, not_eligible, outside_schedule, no_eligible_lines,
-        budget_exhausted, not_stackable, code_not_found, code_used, template_ended, template_paused, not_started,
-        sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_id_taken, order_too_large,
+        budget_exhausted, not_stackable, code_not_found, code_used, code_expired, template_ended, template_paused, not_started,
+        sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_voided, order_too_large,
     ),
     example(
         body = concat!(
@@ -98,9 +97,10 @@ pub async fn hold_coupons(
     limits.admit_customer(&body.0.customer_id)?;
     body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
     let idempotency = caller.idempotency(&key, &body.0)?;
+    let refusal_key = body.0.confirm.then(|| key.identify_tries(&(&caller.shop_id, &body.0))).transpose()?;
     let mut hold = Hold::from(body.0);
     hold.named.only_shop.clone_from(&caller.shop_id);
     // A hold that nobody hears of would keep its coupons from other orders until it lapsed.
-    let request = Request::new(Action::Hold(hold), idempotency).for_as_long_as(client);
+    let request = Request::new(Action::Hold(hold), idempotency).refused_for_good(refusal_key).for_as_long_as(client);
     Ok(Reply(checkout.carry_out(request).await?.narrow(Decided::redemption)))
 }

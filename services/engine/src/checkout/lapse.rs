@@ -12,8 +12,7 @@ use service_kit::{Host, Problem};
 use store::orders::checkout::{HELD, first_lapse_at, lapsed_holds};
 
 use super::Checkout;
-use super::prepare::{Action, Settlement};
-use super::queues::Request;
+use super::request::{Action, Request, Settlement};
 
 const SWEEP_PAUSE: Duration = Duration::from_millis(500);
 /// How soon a hold is noticed whose engine died just after its commit.

@@ -14,6 +14,8 @@ mod read;
 mod recent_holds;
 mod refund;
 mod release;
+mod request;
+mod void;
 
 use std::sync::Arc;
 
@@ -79,6 +81,7 @@ pub fn routes(routes: &mut Routes) {
         .service(hold::hold_coupons)
         .service(confirm::confirm_redemption)
         .service(release::release_redemption)
+        .service(void::void_order)
         .service(refund::refund_redemption)
         .service(read::get_redemption)
         .service(read::list_redemptions)

@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use catalog::Templates;
 use domain::id::{RedemptionId, TemplateId};
-use domain::input::ExternalId;
 use domain::offers::code::FoundCodes;
 use domain::offers::terms::{SkuSet, Terms};
 use domain::orders::cart::Cart;
 use domain::orders::checkout::{Hold, Named};
 use domain::orders::price::MAX_ALLOCATIONS;
 use domain::orders::redemption::RedemptionStatus;
-use domain::orders::refund::Return;
 use foldhash::HashMap;
 use service_kit::Problem;
 use service_kit::telemetry::current_trace_parent;
@@ -21,35 +19,13 @@ use store::orders::checkout::{FoundKeys, KeyQuery, OrderKeys, RedemptionKeys, Wa
 use store::platform::idempotency::{Idempotency, Records};
 
 use super::Checkout;
-use super::queues::Stage;
+use super::request::{Action, Request, Settlement, Stage};
 
 /// An order weighs one more for this many lines, tags or allocations, or for as many bytes of its reply as they usually take.
 const LINES_PER_WEIGHT: usize = 100;
 const TAGS_PER_WEIGHT: usize = 1000;
 const ALLOCATIONS_PER_WEIGHT: usize = 1000;
 const BYTES_PER_WEIGHT: usize = 64 * 1024;
-
-pub enum Action {
-    Hold(Hold),
-    Settle(RedemptionId, Settlement),
-}
-
-/// What becomes of a redemption that exists.
-pub enum Settlement {
-    Confirm,
-    Release,
-    Lapse,
-    Refund { refund_id: ExternalId, returns: Option<Vec<Return>> },
-}
-
-impl Action {
-    pub fn stage(&self) -> Stage {
-        match self {
-            Self::Hold(_) => Stage::Holding,
-            Self::Settle(..) => Stage::Settling,
-        }
-    }
-}
 
 /// What an order takes of its queue.
 #[derive(Clone)]
@@ -82,26 +58,30 @@ pub struct Order {
     pub codes: FoundCodes,
     /// Whether the keys cover a confirmation that comes after its hold has lapsed.
     pub may_be_late: bool,
+    /// Whether a refusal is the answer even with lapsed holds in the way.
+    pub is_last_round: bool,
     pub trace_parent: Option<String>,
 }
 
 impl Checkout {
     /// A hold's unknown codes count as guesses on its first attempt, and not again.
-    pub(super) async fn prepare(
-        &self,
-        action: &Arc<Action>,
-        idempotency: Option<Idempotency>,
-        is_first_attempt: bool,
-    ) -> Result<Order, Problem> {
+    pub(super) async fn prepare(&self, request: &Request) -> Result<Order, Problem> {
+        let &Request { ref action, idempotency, refusal_key, was_attempted, is_last_round, .. } = request;
         let mut late_cart = None;
         let (mut keys, found, automatic_ids, share) = match &**action {
             Action::Hold(hold) => {
-                let found = self.find_for_hold(hold, is_first_attempt).await?;
+                let found = self.find_for_hold(hold, !was_attempted).await?;
                 let keys = OrderKeys::to_hold(hold, found.redemption.as_ref());
                 (keys, Some(found), &hold.named.template_ids[..], Share::of(hold))
             }
             Action::Settle(id, Settlement::Confirm) if let Some(hold) = self.recent_holds.take(*id, self.db.now()) => {
                 (hold.keys_to_confirm, None, &[][..], hold.share)
+            }
+            Action::Void(name) => {
+                let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(name.clone())), named: None };
+                let current = self.queues.find_keys(Stage::Settling, query).await?.redemption;
+                let share = Share { shop_id: name.made_by.clone(), weight: 1 };
+                (OrderKeys::to_void(name, current.as_ref()), None, &[][..], share)
             }
             Action::Settle(id, settlement) => {
                 let redemption = self.find_redemption(*id, idempotency).await?;
@@ -134,10 +114,11 @@ impl Checkout {
             // The transaction reads what the cache does not give.
             self.catalog.templates_of(keys.template_ids().to_vec()).await.unwrap_or_default()
         };
-        keys.idempotency = idempotency;
+        // A confirmation that is in time was refused by no earlier try, and so need not look.
+        (keys.idempotency, keys.refusal_key) = (idempotency, refusal_key.filter(|_| found.is_some()));
         let (may_be_late, codes) = (found.is_some(), found.map(|found| found.codes).unwrap_or_default());
         let (action, trace_parent) = (action.clone(), current_trace_parent());
-        Ok(Order { action, keys, share, templates, skus, codes, may_be_late, trace_parent })
+        Ok(Order { action, keys, share, templates, skus, codes, may_be_late, is_last_round, trace_parent })
     }
 
     /// Its cart has not been read, so the issuer of one of its offers stands for its shop.
@@ -152,8 +133,8 @@ impl Checkout {
             true => Some(self.guesses.of(&hold.customer_id).await?),
             false => None,
         };
-        let typist = hold.cart.typist(hold.customer_id.as_str());
-        let redemption = Some(WantedRedemption::CurrentOf(hold.order_id.to_string()));
+        let typist = hold.named.typist(hold.customer_id.as_str(), &hold.cart);
+        let redemption = Some(WantedRedemption::CurrentOf(hold.order_name()));
         let query = KeyQuery { redemption, named: Some((typist, hold.named.clone())) };
         let found = self.queues.find_keys(Stage::Holding, query).await?;
         if let Some(mut guesses) = guesses {
@@ -189,7 +170,7 @@ impl Checkout {
         Ok(match settlement {
             Settlement::Confirm if has_lapsed => {
                 let cart = store::orders::redemptions::find(&self.db, redemption.id).await?.cart;
-                let named = (cart.typist(&redemption.customer_id), redemption.named.clone());
+                let named = (redemption.named.typist(&redemption.customer_id, &cart), redemption.named.clone());
                 let found = self.queues.find_keys(Stage::Settling, KeyQuery { redemption: None, named: Some(named) });
                 (OrderKeys::to_confirm_late(redemption), Some((found.await?, cart)))
             }

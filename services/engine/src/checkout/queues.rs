@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use domain::id::{RedemptionId, TemplateId};
+use domain::orders::checkout::Hold;
+use domain::orders::redemption::OrderName;
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::http::connection::ClientConnection;
 use service_kit::{Problem, Settings};
 use store::orders::checkout;
 use store::orders::checkout::{FoundKeys, KeyQuery, MAX_GROUP_SIZE};
-use store::platform::idempotency::Idempotency;
 use store::{Database, Error, Outcome};
 
 use super::Checkout;
 use super::commit::{Attempt, CommitOrders, Decided};
-use super::prepare::{Action, Order};
+use super::prepare::Order;
+use super::request::{Action, Request, Stage};
 
 /// An order that has changed under this many attempts in a row is refused as overloaded.
 const MAX_ATTEMPTS: usize = 5;
@@ -21,13 +23,6 @@ const MAX_ATTEMPTS: usize = 5;
 const LAPSE_ROUNDS: usize = 3;
 /// An order that weighs more would keep the others of its group waiting.
 const HEAVIEST_IN_A_GROUP: usize = 8;
-
-/// The two are queued apart, so that a flood of holds keeps no payment from being confirmed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Stage {
-    Holding,
-    Settling,
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum QueueKey {
@@ -39,8 +34,8 @@ pub enum QueueKey {
     Issuer(Option<String>),
     /// One shop's orders that each take a transaction of their own.
     Large(Option<String>),
-    /// An order, by its id, that another transaction was changing. It waits for that in a transaction of its own.
-    Contended(String),
+    /// An order that another transaction was changing. It waits for that in a transaction of its own.
+    Contended(OrderName),
 }
 
 /// Each kind of queue has connections of its own, so that those which wait for a lock cannot starve the others.
@@ -81,7 +76,7 @@ impl Queues {
         let locked = order.keys.locked_template_ids();
         let terms = || locked.iter().filter_map(|id| order.templates.find(*id)).map(|template| &template.terms);
         let (groups, key) = match locked {
-            _ if is_contended => (&self.contended, QueueKey::Contended(order.keys.order_id.clone())),
+            _ if is_contended => (&self.contended, QueueKey::Contended(order.keys.name.clone())),
             _ if order.share.weight > HEAVIEST_IN_A_GROUP => {
                 (&self.large, QueueKey::Large(order.share.shop_id.clone()))
             }
@@ -111,25 +106,6 @@ impl GroupWork for FindKeys {
     }
 }
 
-/// One request on its way through the queues.
-pub struct Request {
-    action: Arc<Action>,
-    idempotency: Option<Idempotency>,
-    client: Option<ClientConnection>,
-    was_attempted: bool,
-}
-
-impl Request {
-    pub fn new(action: Action, idempotency: Option<Idempotency>) -> Self {
-        Self { action: Arc::new(action), idempotency, client: None, was_attempted: false }
-    }
-
-    /// The request is dropped if this client goes away while it waits.
-    pub fn for_as_long_as(self, client: ClientConnection) -> Self {
-        Self { client: Some(client), ..self }
-    }
-}
-
 /// An error, and the lapsed holds that may be its cause.
 type Failure = (Error, Vec<RedemptionId>);
 
@@ -138,9 +114,10 @@ impl Checkout {
     pub(super) async fn carry_out(&self, mut request: Request) -> Result<Outcome<Decided>, Problem> {
         let mut rounds = 0..LAPSE_ROUNDS;
         loop {
+            request.is_last_round = rounds.next().is_none();
             match self.attempt(&mut request).await? {
                 Ok(outcome) => return Ok(outcome),
-                Err((error, lapsed)) if lapsed.is_empty() || rounds.next().is_none() => return Err(error.into()),
+                Err((error, lapsed)) if lapsed.is_empty() || request.is_last_round => return Err(error.into()),
                 // One that cannot be freed is the sweeper's to report.
                 Err((_, lapsed)) => {
                     drop(futures_util::future::join_all(lapsed.into_iter().map(|id| self.lapse(id))).await)
@@ -151,7 +128,7 @@ impl Checkout {
 
     pub(super) async fn attempt(&self, request: &mut Request) -> Result<Result<Outcome<Decided>, Failure>, Problem> {
         for is_contended in (0..MAX_ATTEMPTS).map(|attempt| attempt > 0) {
-            let order = self.prepare(&request.action, request.idempotency, !request.was_attempted).await?;
+            let order = self.prepare(request).await?;
             request.was_attempted = true;
             match self.queues.commit(order, is_contended, request.client).await? {
                 Attempt::Succeeded(outcome, hold) => {
@@ -159,7 +136,13 @@ impl Checkout {
                     return Ok(Ok(outcome));
                 }
                 Attempt::Failed { error, lapsed_holds } => return Ok(Err((error, lapsed_holds))),
+                Attempt::RefusedBefore(error) => return Ok(Err((error, Vec::new()))),
                 Attempt::Contended => {}
+                Attempt::Merged(customer_id) => {
+                    if let Action::Hold(hold) = &*request.action {
+                        request.action = Arc::new(Action::Hold(Hold { customer_id, ..hold.clone() }));
+                    }
+                }
             }
         }
         Err(Problem::overloaded())

@@ -3,7 +3,7 @@ use actix_web::{HttpResponse, get};
 use auth::{OrderAccess, WalletAccess};
 use domain::id::RedemptionId;
 use domain::input::ExternalId;
-use domain::orders::redemption::Redemption;
+use domain::orders::redemption::{OrderName, Redemption};
 use domain::orders::refund::Refund;
 use domain::page::{Limit, Page, PageQuery};
 use serde::Deserialize;
@@ -11,6 +11,7 @@ use service_kit::Problem;
 use service_kit::http::large_page::stream_page;
 use service_kit::http::query::Query;
 use store::Database;
+use store::identity::former_ids;
 use store::orders::redemptions;
 use store::orders::redemptions::Whose;
 use utoipa::IntoParams;
@@ -39,6 +40,9 @@ pub async fn get_redemption(
 struct OrderQuery {
     #[param(value_type = String)]
     order_id: ExternalId,
+    /// For the platform's backend: the shop whose own key made the order. Left out, the order is the caller's own.
+    #[param(value_type = Option<String>)]
+    made_by: Option<ExternalId>,
     #[serde(default)]
     limit: Limit,
     #[param(value_type = Option<Uuid>)]
@@ -58,10 +62,11 @@ pub async fn list_redemptions(
     db: Data<Database>,
     query: Query<OrderQuery>,
 ) -> Result<HttpResponse, Problem> {
-    let OrderQuery { order_id, limit, cursor } = query.0;
+    let OrderQuery { order_id, made_by, limit, cursor } = query.0;
+    let name = OrderName { order_id: order_id.into(), made_by: made_by.map(String::from).or(caller.shop_id.clone()) };
     stream_page(limit, async move |after, limit| {
         let cursor = after.map_or(cursor, |id| id.parse().ok());
-        redemptions::list(&**db, caller.scope(), Whose::Order(order_id.as_str()), cursor, limit).await
+        redemptions::list(&**db, caller.scope(), Whose::Order(&name), cursor, limit).await
     })
     .await
 }
@@ -81,9 +86,10 @@ pub async fn list_customer_redemptions(
     db: Data<Database>,
     page: Query<PageQuery>,
 ) -> Result<HttpResponse, Problem> {
+    let customer_id = former_ids::account_of(&**db, customer.customer_id.as_str()).await?;
     stream_page(page.0.limit, async move |after, limit| {
         let cursor = after.map_or(page.0.cursor.map(RedemptionId), |id| id.parse().ok());
-        redemptions::list(&**db, caller.scope(), Whose::Customer(customer.customer_id.as_str()), cursor, limit).await
+        redemptions::list(&**db, caller.scope(), Whose::Customer(&customer_id), cursor, limit).await
     })
     .await
 }

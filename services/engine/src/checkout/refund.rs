@@ -15,8 +15,7 @@ use store::orders::redemptions;
 use utoipa::ToSchema;
 
 use super::commit::Decided;
-use super::prepare::{Action, Settlement};
-use super::queues::Request;
+use super::request::{Action, Request, Settlement};
 use super::{Checkout, MAX_BODY_BYTES};
 
 #[skip_serializing_none]

@@ -11,8 +11,7 @@ use store::orders::redemptions;
 
 use super::Checkout;
 use super::commit::Decided;
-use super::prepare::{Action, Settlement};
-use super::queues::Request;
+use super::request::{Action, Request, Settlement};
 
 /// Gives a hold's coupons, stock and budget back, for good.
 #[service_kit::route(

@@ -6,6 +6,7 @@ use domain::id::{CodeId, TemplateId};
 use domain::input::ExternalId;
 use domain::offers::coupon::{Coupon, CouponSource};
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
+use store::identity::former_ids::Accounts;
 use store::offers::codes;
 use store::offers::issuing::{Issue, Issuer};
 use store::platform::idempotency;
@@ -54,7 +55,9 @@ enum Origin {
 async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> store::Result<Vec<Option<Claimed>>> {
     let mut issuer = Issuer::lock(&txn, template_id).await?;
     // Read under the lock, so that a retry which overlaps its first try on another engine sees that try's record.
-    let records = Records::read(&txn, group.iter().filter_map(|claim| claim.idempotency).collect::<Vec<_>>()).await?;
+    let customers = group.iter().map(|claim| claim.customer_id.as_str()).collect();
+    let requests = group.iter().filter_map(|claim| claim.idempotency).collect();
+    let (accounts, records) = Accounts::read_with_records(&txn, customers, requests).await?;
 
     let mut new: Vec<&Claim> = Vec::with_capacity(group.len());
     let mut index_of_key = HashMap::new();
@@ -82,7 +85,7 @@ async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> s
     let (mut issued, mut unwritten) = (Vec::with_capacity(new.len()), Writes::default());
     for run in new.chunk_by(|a, b| a.code_id == b.code_id) {
         std::mem::take(&mut unwritten).run(&txn).await?;
-        let customers: Vec<&str> = run.iter().map(|claim| claim.customer_id.as_str()).collect();
+        let customers: Vec<&str> = run.iter().map(|claim| accounts.resolve(claim.customer_id.as_str())).collect();
         if let Some(code_id) = run[0].code_id {
             issued.extend(codes::uses::claim(&txn, &mut issuer, code_id, &customers).await?);
         } else {

@@ -22,8 +22,9 @@ use service_kit::http::connection::ClientConnection;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use service_kit::{Problem, Settings};
+use store::identity::former_ids;
 use store::offers::codes::typed::find_to_claim;
-use store::{Database, Outcome};
+use store::{Database, Outcome, ShopScope};
 use utoipa::ToSchema;
 
 use crate::code_guesses::CodeGuesses;
@@ -52,8 +53,8 @@ struct ClaimRequest {
     request_body = ClaimRequest,
     responses((status = 201, description = "The coupon.", body = Coupon)),
     refusals(
-        template_not_found, code_not_found, code_used, template_ended, template_paused, not_started, not_claimable,
-        sold_out, customer_limit_reached, too_many_guesses, rate_limited,
+        template_not_found, code_not_found, code_used, code_expired, template_ended, template_paused, not_started, not_claimable,
+        sold_out, budget_exhausted, customer_limit_reached, too_many_guesses, rate_limited,
     ),
     example(id = "ann", body = r#"{"template_id": "$TEMPLATE"}"#, gives = "COUPON"),
 )]
@@ -132,20 +133,15 @@ impl Claims {
     ) -> Result<Outcome<Coupon>, Problem> {
         let mut refused_by = None;
         loop {
-            let search = find_to_claim(
-                &self.db,
-                claim.customer_id.as_str(),
-                &typed,
-                only_shop.or(shop_id.as_ref().map(ExternalId::as_str)),
-            );
-            let code = match self
-                .guesses
-                .find(&claim.customer_id, std::slice::from_ref(&typed), search)
-                .await?
-                .map(|mut it| it.records.pop())
-            {
-                Ok(Some(code)) if self.is_in_reach(code.template_id, only_shop).await? => code,
-                Ok(_) => return self.refuse(&claim, store::Error::NotFound("code")).await,
+            let search = async {
+                let scope = only_shop.map_or(ShopScope::Everything, ShopScope::Only);
+                let account = former_ids::account_of(&self.db, claim.customer_id.as_str()).await?;
+                find_to_claim(&self.db, scope, &account, &typed, shop_id.as_ref().map(ExternalId::as_str)).await
+            };
+            let found = self.guesses.find(&claim.customer_id, std::slice::from_ref(&typed), search).await?;
+            let code = match found.map(|mut it| it.records.pop()) {
+                Ok(Some(code)) => code,
+                Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
                 Err(throttled) => return self.refuse(&claim, throttled).await,
             };
             match refused_by {
@@ -175,7 +171,7 @@ impl Claims {
     ) -> Result<Outcome<Coupon>, Problem> {
         let template = self.catalog.find(template_id).await?.ok_or_else(|| Problem::not_found("template"))?;
         let now = self.db.now();
-        let refusal = template.value.admit(claim.source(), now).err().filter(|_| !template.stale);
+        let refusal = template.value.admit_to_wallet(claim.source(), now).err().filter(|_| !template.stale);
         // The other refusals were committed under the template's lock, and so after every claim that won.
         let own_first_try_may_be_in_flight = refusal == Some(Refusal::TemplateEnded)
             && claim.idempotency.is_some()

@@ -24,7 +24,7 @@ const LARGEST_ORDERS_MB: f64 = 400.0;
 #[command(next_help_heading = "Neighbours")]
 pub struct Options {
     /// Only this work of the busy shop
-    #[arg(long = "busy", value_name = "WORK", value_delimiter = ',')]
+    #[arg(id = "busy", long, value_name = "WORK", value_delimiter = ',')]
     works: Vec<Work>,
 }
 

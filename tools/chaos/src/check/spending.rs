@@ -1,7 +1,6 @@
 //! Orders ended as their clients were told, the ledger says the same, and no coupon or budget is spent twice.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::{Duration, UNIX_EPOCH};
 
 use sea_orm::DatabaseConnection;
 use uuid::Uuid;
@@ -16,7 +15,7 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
     let ledger: Vec<Entry> =
         rows(sql, "SELECT redemption_id, refund_id, template_id, coupon_id, amount FROM ledger_entries").await?;
     let statuses = rows(sql, "SELECT id, status FROM redemptions").await?;
-    check_orders(history, &ledger, statuses.into_iter().collect(), &late_sales(sql, history).await?);
+    check_orders(history, &ledger, statuses.into_iter().collect());
     let coupons = rows(
         sql,
         "SELECT id, status FROM coupons WHERE source IN ('claim', 'code', 'automatic') AND status <> 'revoked'",
@@ -28,21 +27,7 @@ pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Resul
     Ok(())
 }
 
-/// The tries that took effect after their retry was refused. Had one done so before, the retry should have been given it.
-async fn late_sales(sql: &DatabaseConnection, history: &History) -> anyhow::Result<HashSet<Uuid>> {
-    let confirmed =
-        "SELECT id, order_id, extract(epoch FROM created_at)::float8 FROM redemptions WHERE status = 'confirmed'";
-    let confirmed: Vec<(Uuid, String, f64)> = rows(sql, confirmed).await?;
-    let doubtful = history.doubtful_sales.borrow();
-    let is_late = |(_, order_id, seconds): &(Uuid, String, f64)| {
-        doubtful.get(order_id).is_some_and(|retried_at| *retried_at < UNIX_EPOCH + Duration::from_secs_f64(*seconds))
-    };
-    let late: HashSet<Uuid> = confirmed.into_iter().filter(is_late).map(|(id, ..)| id).collect();
-    late.iter().for_each(|_| history.count("sales that took effect after their retry was refused"));
-    Ok(late)
-}
-
-fn check_orders(history: &History, ledger: &[Entry], mut statuses: HashMap<Uuid, String>, late_sales: &HashSet<Uuid>) {
+fn check_orders(history: &History, ledger: &[Entry], mut statuses: HashMap<Uuid, String>) {
     let mut booked = HashMap::<Uuid, BTreeMap<Option<String>, i64>>::new();
     for (redemption, refund, .., amount) in ledger {
         *booked.entry(*redemption).or_default().entry(refund.clone()).or_default() += amount;
@@ -70,7 +55,6 @@ fn check_orders(history: &History, ledger: &[Entry], mut statuses: HashMap<Uuid,
             format!("redemption {id} is wholly refunded, but its ledger is {found:?}")
         });
     }
-    booked.retain(|id, _| !late_sales.contains(id));
     booked.keys().for_each(|id| history.violated(Rule::MadeTwice, format!("nobody confirmed redemption {id}")));
 }
 

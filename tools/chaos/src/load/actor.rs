@@ -1,6 +1,6 @@
 //! A client that behaves as the docs advise: it sends a write again, to either side, until it has an answer.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -19,15 +19,13 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(240);
 pub struct Actor<'r> {
     pub run: &'r Run,
     pub random: StdRng,
-    /// When it last sent a try.
-    pub last_sent_at: SystemTime,
     number: u64,
     names_made: u64,
 }
 
 pub enum Answer {
     Done(Value),
-    /// `is_sure` unless an earlier try got no answer. Refusals are not remembered, so that one may still take effect.
+    /// `is_sure` unless an earlier try got no answer. If that was a claim, it may still take effect.
     Refused {
         is_sure: bool,
     },
@@ -35,7 +33,7 @@ pub enum Answer {
 
 impl<'r> Actor<'r> {
     pub fn new(run: &'r Run, number: u64) -> Self {
-        Self { run, random: run.random(number), last_sent_at: SystemTime::now(), number, names_made: 0 }
+        Self { run, random: run.random(number), number, names_made: 0 }
     }
 
     pub async fn repeat(mut self, pause: Duration, step: impl AsyncFn(&mut Self)) {
@@ -103,7 +101,6 @@ impl<'r> Actor<'r> {
         let (sides, began) = (self.run.cluster.apis(service), Instant::now());
         let first = self.random.random_range(0..sides.len());
         for (tries, side) in sides.iter().cycle().skip(first).enumerate() {
-            self.last_sent_at = SystemTime::now();
             if let Some(reply) = try_once(self.run, request(side)).await {
                 return Some((reply, tries == 0));
             }

@@ -36,6 +36,7 @@ pub async fn drive(run: &Run) {
             (0..BASKET_SHOPPERS)
                 .map(|number| Actor::new(run, 200 + number).repeat(Duration::from_millis(200), shopper::buy_basket))
         ),
+        Actor::new(run, 6).repeat(Duration::from_millis(300), shopper::sell_or_void),
         regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(

@@ -1,11 +1,12 @@
 //! Claims, checkouts and refunds. Shoppers share customers and coupons, so that they race for them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use testkit::app::cart;
+use testkit::app::{Client, cart};
 
 use super::actor::{Actor, Answer, id_in};
 use crate::history::{Coupon, Ending, Order, Template};
@@ -98,13 +99,7 @@ async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
             .map_or(Ending::Unknown, |_| Ending::Released),
         _ => match actor.write("confirmations", "engine", |engine| engine.confirm(&hold)).await {
             Answer::Done(_) => Ending::Confirmed,
-            Answer::Refused { is_sure } => {
-                if is_sure {
-                    Ending::Lapsed
-                } else {
-                    Ending::Unknown
-                }
-            }
+            Answer::Refused { .. } => Ending::Lapsed,
         },
     };
     let mut order = order_of(&hold, ending);
@@ -129,13 +124,32 @@ async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
 async fn hold(actor: &mut Actor<'_>, what: &str, customer: &str, request: &Value) -> Option<Value> {
     let order_id = actor.name("order");
     match actor.write(what, "engine", |engine| engine.hold(&order_id, customer, request.clone())).await {
-        Answer::Done(hold) => return Some(hold),
-        Answer::Refused { is_sure: false } if request["confirm"] == true => {
-            actor.run.history.doubtful_sales.borrow_mut().insert(order_id, actor.last_sent_at);
-        }
-        Answer::Refused { .. } => {}
+        Answer::Done(hold) => Some(hold),
+        Answer::Refused { .. } => None,
     }
-    None
+}
+
+/// A till that sends a sale once, and voids its order if no answer comes in time.
+pub async fn sell_or_void(actor: &mut Actor<'_>) {
+    let run = actor.run;
+    let Some(template) = recent(actor, &run.history.calendar.borrow(), CATEGORIES) else { return };
+    let (order_id, customer) = (actor.name("order"), format!("customer-{}", actor.random.random_range(0..CUSTOMERS)));
+    let tags = Vec::from_iter((0..CATEGORIES).map(|category| format!("category:{category}")));
+    let lines = json!([{"shop_id": SHOP, "unit_price": 900, "quantity": 3, "tags": tags}]);
+    let request = json!({"cart": cart(lines), "template_ids": [template.id], "confirm": true});
+    let engines = run.cluster.apis("engine");
+    let Some(engine) = engines.choose(&mut actor.random) else { return };
+    let sale = tokio::spawn(engine.hold(&order_id, &customer, request).try_send());
+    // The pause decides which of the two comes first.
+    tokio::time::sleep(Duration::from_millis(actor.random.random_range(0..20))).await;
+    let void = |engine: &Client| engine.post(&format!("/v1/orders/{order_id}/void"), Value::Null);
+    if let Answer::Refused { .. } = actor.write("voids", "engine", void).await {
+        let find = |engine: &Client| engine.get(&format!("/v1/redemptions?order_id={order_id}"));
+        if let Some((found, _)) = actor.until_answered("engine", find).await {
+            run.history.orders.borrow_mut().push(order_of(&found.json()["data"][0], Ending::Confirmed));
+        }
+    }
+    drop(sale);
 }
 
 /// Shoppers pick the same coupon only by chance, which a short run on a slow machine may never give them.

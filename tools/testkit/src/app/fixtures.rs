@@ -21,11 +21,12 @@ pub fn time_of(field: &Value) -> DateTime<Utc> {
     field.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| panic!("{field} is no time"))
 }
 
-/// A request for an ordinary template, 5.00 off with a stock of 100, with `changes` laid over it.
+/// A request for an ordinary template, 5.00 off with a stock of 100, which is claimable unless it is automatic, with
+/// `changes` laid over it.
 pub fn template_body(changes: Value) -> Value {
     let mut body = json!({
         "name": "Spring", "currency": "EUR", "discount": {"type": "amount_off", "amount": 500},
-        "stock": 100, "ends_at": "2999-01-01T00:00:00Z",
+        "stock": 100, "claimable": changes["automatic"] != true, "ends_at": "2999-01-01T00:00:00Z",
     });
     for (name, value) in changes.as_object().expect("an object") {
         body[name] = value.clone();

@@ -94,6 +94,7 @@ impl Expectation {
 
     /// Whether the request names something that belongs to one shop. A customer belongs to none.
     pub fn names_a_shops_resource(&self) -> bool {
-        self.pattern.replace("customers/{id}", "").contains('{') || self.sends.contains('{')
+        // An order's id is among the caller's own, whoever else uses it.
+        self.pattern.replace("customers/{id}", "").replace("orders/{id}", "").contains('{') || self.sends.contains('{')
     }
 }

@@ -4,7 +4,12 @@ use serde_json::{Value, json};
 use testkit::app::{App, Client, Tier, cart, id_of};
 use testkit::{eventually, on_both_tiers};
 
-on_both_tiers!(only_the_shops_own_offers_count, only_the_shops_own_orders_can_be_seen_or_changed);
+on_both_tiers!(
+    only_the_shops_own_offers_count,
+    only_the_shops_own_orders_can_be_seen_or_changed,
+    each_maker_has_order_ids_of_its_own,
+    another_issuers_codes_count_as_guesses
+);
 
 async fn till(app: &App, shop: &str) -> Client {
     app.shop(shop).await;
@@ -36,7 +41,7 @@ async fn only_the_shops_own_offers_count(tier: Tier) {
     for (template, code) in [(&rivals, "RIVALS"), (&platforms, "PLATFORMS")] {
         till.claim(template, "ann").idempotency_key("claim").await.is_problem(404, "template_not_found");
         till.claim_code(code, "bob").await.is_problem(404, "code_not_found");
-        till.hold("1", "bob", at("acme", json!({"codes": [code]}))).await.is_problem(409, "no_eligible_lines");
+        till.hold("1", "bob", at("acme", json!({"codes": [code]}))).await.is_problem(409, "code_not_found");
     }
     till.claim_code("OWN", "ann").await.is(201);
     assert_eq!(templates_in(&till.wallet("ann").await.into()), [&own]);
@@ -65,16 +70,17 @@ async fn only_the_shops_own_orders_can_be_seen_or_changed(tier: Tier) {
     let platforms = app.engine.hold("platforms", "ann", request()).await.is(201);
     let own = till.hold("own", "bob", request()).await.is(201);
 
-    for (stranger, shop, order) in [(&till, "acme", &platforms), (&rival, "rival", &own)] {
+    for (stranger, made_by, order) in [(&till, "", &platforms), (&rival, "&made_by=acme", &own)] {
         let [id, order_id, customer] = ["id", "order_id", "customer_id"].map(|field| order[field].as_str().unwrap());
-        stranger.hold(order_id, customer, at(shop, json!({}))).await.is_problem(409, "order_id_taken");
         let reads = ["", "/refunds"].map(|part| stranger.get(&format!("/v1/redemptions/{id}{part}")));
         let changes =
             [stranger.confirm(order), stranger.release(order), stranger.refund(order, json!({"refund_id": "1"}))];
         for request in reads.into_iter().chain(changes) {
             request.await.is_problem(404, "redemption_not_found");
         }
-        for list in [format!("/v1/redemptions?order_id={order_id}"), format!("/v1/customers/{customer}/redemptions")] {
+        for list in
+            [format!("/v1/redemptions?order_id={order_id}{made_by}"), format!("/v1/customers/{customer}/redemptions")]
+        {
             assert_eq!((stranger.list(&list).await.len(), app.engine.list(&list).await.len()), (0, 1));
         }
         assert_eq!(app.engine.read_redemption(order).await["status"], "held");
@@ -89,4 +95,41 @@ async fn only_the_shops_own_orders_can_be_seen_or_changed(tier: Tier) {
     till.refund(&own, json!({"refund_id": "1"})).await.is(201);
     assert_eq!(till.list("/v1/customers/bob/redemptions").await.len(), 1);
     app.verify().await;
+}
+
+async fn each_maker_has_order_ids_of_its_own(tier: Tier) {
+    let app = App::start(tier).await;
+    let (acme, rival) = (till(&app, "acme").await, till(&app, "rival").await);
+    let makers =
+        [(&acme, "acme", json!("acme")), (&rival, "rival", json!("rival")), (&app.engine, "acme", Value::Null)];
+
+    let mut holds = Vec::new();
+    for (maker, shop, _) in &makers {
+        holds.push(maker.hold("1001", "ann", at(shop, json!({}))).await.is(201));
+    }
+    acme.confirm(&holds[0]).await.is(200);
+    rival.act("/v1/orders/1001/void").await.is(200);
+    holds[2] = app.engine.hold("1001", "bob", at("acme", json!({}))).await.is(201);
+
+    for (((maker, _, made_by), hold), status) in makers.iter().zip(&holds).zip(["confirmed", "released", "held"]) {
+        let current = &maker.list("/v1/redemptions?order_id=1001").await[0];
+        assert_eq!(json!([current["id"], current["made_by"], current["status"]]), json!([hold["id"], made_by, status]));
+    }
+    app.verify().await;
+}
+
+async fn another_issuers_codes_count_as_guesses(tier: Tier) {
+    let app = App::start(tier).await;
+    let (till, rival) = (till(&app, "acme").await, app.shop("rival").await);
+    let template = rival.template(json!({})).await;
+    let path = format!("/admin/v1/templates/{template}/codes");
+    rival.post(&path, json!({"count": 11})).await.is(202);
+    let codes = eventually("the codes", async || Some(rival.list(&path).await).filter(|all| all.len() == 11)).await;
+
+    let quote = |code: &Value| till.quote("ann", at("acme", json!({"codes": [code["code"]]})));
+    for code in &codes[..10] {
+        let unusable = &quote(code).await.is(200)["unusable"][0];
+        assert_eq!(json!([unusable["reason"], unusable["template_id"]]), json!(["code_not_found", null]));
+    }
+    quote(&codes[10]).await.is_problem(429, "too_many_guesses");
 }

@@ -58,11 +58,13 @@ impl LiveHolds {
         assert_eq!(engine.refund(order, one_unit_back()).await.is(201), self.first_refund);
         let rest = engine.refund(order, json!({"refund_id": "rest"})).await.is(201);
         assert_eq!(rest["amount"].as_i64().unwrap() + self.first_refund["amount"].as_i64().unwrap(), 2100 - DISCOUNT);
-        assert_eq!(rest["restored_coupon_ids"], json!([order["applied"][0]["coupon_id"]]));
+        let is_from_code = order["applied"][0]["code"].is_string();
+        let restored = Vec::from_iter((!is_from_code).then_some(&order["applied"][0]["coupon_id"]));
+        assert_eq!(rest["restored_coupon_ids"], json!(restored));
 
         let template = app.admin.read_template(&self.template).await;
-        // Three orders have kept their discount, and the release has voided a coupon only if a code had issued it.
-        let expected = if template["budget"].is_null() { json!([4, 0]) } else { json!([5, 3 * DISCOUNT]) };
+        // Three orders have kept their discount, and the release and the refund have voided a coupon only if a code had issued it.
+        let expected = if template["budget"].is_null() { json!([3, 0]) } else { json!([5, 3 * DISCOUNT]) };
         assert_eq!(json!([template["issued"], template["budget_used"]]), expected);
     }
 

@@ -16,6 +16,8 @@ pub struct Details {
     pub expected: Option<ExpectedCounts>,
     /// The unfinished distributions of the same list, whose customers it skips.
     pub continues: Vec<DistributionId>,
+    /// While it is being finished: the part of its report to go on from.
+    pub finishing_from: Option<i32>,
     /// The last part of another distribution's report that the revocation has searched for its own customers.
     pub compared_up_to: Option<(DistributionId, i32)>,
 }

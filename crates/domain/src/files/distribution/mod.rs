@@ -47,6 +47,9 @@ pub struct Distribution {
     pub granted: i64,
     pub skipped: i64,
     pub rejected: i64,
+    /// Of those `rejected`, how many the template could not serve, for its stock, its budget or its end.
+    #[schema(required = false)]
+    pub unserved: i64,
     /// How many coupons its revocation has taken back, or will once their holds end unconfirmed.
     pub revoked: i64,
     /// Of those `revoked`, how many a checkout is still holding. One that is then spent leaves both counts.

@@ -54,7 +54,7 @@ pub struct FileExcerpt {
 /// Something that stops nothing, and may not be what the merchant meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DistributionWarning {
-    /// For programs, such as `hidden_rows`. Later versions may add codes.
+    /// For programs, such as `no_header`. Later versions may add codes.
     pub code: String,
     /// The rows or coupons that it is about.
     pub count: i64,

@@ -35,6 +35,7 @@ pub struct DistributionRecord {
     pub granted: i64,
     pub skipped: i64,
     pub rejected: i64,
+    pub unserved: i64,
     pub next_chunk: i32,
     /// With every coupon that was held at the time, whatever has become of it.
     pub revoked: i64,
@@ -81,6 +82,7 @@ impl DistributionRecord {
             granted: 0,
             skipped: 0,
             rejected: 0,
+            unserved: 0,
             next_chunk: 0,
             revoked: 0,
             kept: 0,
@@ -131,7 +133,7 @@ impl DistributionRecord {
         let counts = ExpectedCounts { granted: self.granted, skipped: self.skipped, rejected: self.rejected };
         self.details.expected = (self.status == Some(Completed)).then_some(counts);
         (self.dry_run, self.was_dry_run) = (false, true);
-        (self.granted, self.skipped, self.rejected, self.next_chunk) = (0, 0, 0, 0);
+        (self.granted, self.skipped, self.rejected, self.unserved, self.next_chunk) = (0, 0, 0, 0, 0);
         (self.started_at, self.finished_at) = (None, None);
         self.send_at = send_at.or(self.send_at);
         Ok(())
@@ -177,15 +179,33 @@ impl DistributionRecord {
 
     /// Counts the next chunk's rows, of which those that were not granted have their reason.
     pub fn count_served(&mut self, chunk: &[Row], now: DateTime<Utc>) -> FollowUp {
-        for row in chunk {
-            match row.reason {
-                None => self.granted += 1,
-                Some(reason) if reason.is_skip() => self.skipped += 1,
-                Some(_) => self.rejected += 1,
-            }
-        }
+        chunk.iter().for_each(|row| self.count(row));
         self.next_chunk += 1;
         if self.rows_served() >= self.rows { self.finish(Completed, now) } else { self.await_step(now) }
+    }
+
+    fn count(&mut self, row: &Row) {
+        match row.reason {
+            None => self.granted += 1,
+            Some(reason) if reason.is_skip() => self.skipped += 1,
+            Some(reason) => {
+                self.rejected += 1;
+                self.unserved += i64::from(reason.is_unserved());
+            }
+        }
+    }
+
+    pub fn can_serve_the_rest(&self) -> bool {
+        !self.dry_run && self.status == Some(Completed) && self.unserved > 0
+    }
+
+    /// Counts the unserved rows of a part of its report, which have been tried again. With no part, there was none left.
+    pub fn count_served_again(&mut self, part: Option<(i32, &[Row])>, now: DateTime<Utc>) -> FollowUp {
+        self.details.finishing_from = part.map(|(number, _)| number + 1);
+        let Some((_, rows)) = part else { return self.finish(Completed, now) };
+        (self.rejected, self.unserved) = (self.rejected - rows.len() as i64, self.unserved - rows.len() as i64);
+        rows.iter().for_each(|row| self.count(row));
+        self.await_step(now)
     }
 
     /// `None` if there is nothing to cancel. `duplicates_left` counts the repeats among the rows not yet served.
@@ -267,6 +287,7 @@ impl DistributionRecord {
             granted: self.granted,
             skipped: self.skipped,
             rejected: self.rejected,
+            unserved: self.unserved,
             revoked: self.revoked,
             still_held: 0,
             kept: self.kept,

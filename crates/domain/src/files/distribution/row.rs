@@ -12,11 +12,12 @@ use crate::Refusal;
 pub enum RowReason {
     DuplicateRow,
     CustomerLimitReached,
-    /// An unfinished distribution of the same list had reached the customer.
+    /// The customer had got it from this list already: under another of their ids, or when it was sent in part.
     AlreadyGranted,
     InvalidId,
     DamagedId,
     SoldOut,
+    BudgetExhausted,
     TemplateEnded,
     Cancelled,
 }
@@ -27,10 +28,15 @@ impl RowReason {
         matches!(self, Self::DuplicateRow | Self::CustomerLimitReached | Self::AlreadyGranted)
     }
 
+    /// Whether the merchant can still have the row served, by changing the template.
+    pub fn is_unserved(self) -> bool {
+        matches!(self, Self::SoldOut | Self::BudgetExhausted | Self::TemplateEnded)
+    }
+
     /// Whether another distribution's coupon may be why the customer got none, by taking up the limit or the stock. The
     /// customer keeps that coupon when the other distribution is revoked.
     pub fn keeps_other_coupon(self) -> bool {
-        matches!(self, Self::CustomerLimitReached | Self::AlreadyGranted | Self::SoldOut)
+        matches!(self, Self::CustomerLimitReached | Self::AlreadyGranted | Self::SoldOut | Self::BudgetExhausted)
     }
 
     /// `None` for a temporary refusal, which makes the distribution wait instead.
@@ -38,6 +44,7 @@ impl RowReason {
         match refusal {
             Refusal::CustomerLimitReached => Some(Self::CustomerLimitReached),
             Refusal::SoldOut => Some(Self::SoldOut),
+            Refusal::BudgetExhausted => Some(Self::BudgetExhausted),
             Refusal::TemplateEnded => Some(Self::TemplateEnded),
             _ => None,
         }

@@ -6,6 +6,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::DistributionStatus::{Cancelled, Failed, Revoking, Running};
 use super::{DistributionRecord, DistributionWarning, FollowUp};
+use crate::id::DistributionId;
+use crate::offers::coupon::CouponSource;
 use crate::offers::template::Template;
 use crate::{Refusal, RuleError};
 
@@ -23,9 +25,13 @@ impl SameList {
         Self(records)
     }
 
-    /// Those that stopped halfway since the list was last sent in full. Sending it again finishes their work.
+    /// Those that stopped halfway, or ran out, since the list was last sent in full. Sending it again finishes their work.
     pub fn unfinished(&self) -> impl Iterator<Item = &DistributionRecord> {
         self.0.iter().take_while(|earlier| has_stopped(earlier))
+    }
+
+    fn continuing(&self, id: DistributionId) -> impl Iterator<Item = DistributionId> {
+        self.0.iter().filter(move |later| later.details.continues.contains(&id)).map(|later| later.id)
     }
 
     pub fn refuses(&self, new: &DistributionRecord, now: DateTime<Utc>) -> bool {
@@ -47,7 +53,7 @@ impl SameList {
         let day = latest.started_at.or(latest.send_at)?.date_naive();
         let (code, count, message) = if has_stopped(latest) {
             let message = format!(
-                "The same customers were sent this coupon on {day} (UTC), but that was stopped partway. Only the rest \
+                "The same customers were sent this coupon on {day} (UTC), but not all of them got it. Only the rest \
                  will get it, unless you repeat the list."
             );
             (DistributionWarning::PARTLY_SENT, self.unfinished().map(|earlier| earlier.granted).sum(), message)
@@ -61,7 +67,7 @@ impl SameList {
 }
 
 fn has_stopped(record: &DistributionRecord) -> bool {
-    matches!(record.status, Some(Cancelled | Failed))
+    matches!(record.status, Some(Cancelled | Failed)) || record.can_serve_the_rest()
 }
 
 impl DistributionRecord {
@@ -81,5 +87,29 @@ impl DistributionRecord {
         let allows_second_coupon = template.terms.per_customer_limit != Some(1);
         self.details.continues = same_list.unfinished().filter(|_| allows_second_coupon).map(|it| it.id).collect();
         Ok(self.run_or_schedule(now))
+    }
+
+    /// Runs again, for the rows that it could not serve. `None` if it is doing so already.
+    pub fn serve_the_rest(
+        &mut self,
+        template: &Template,
+        same_list: &SameList,
+        now: DateTime<Utc>,
+    ) -> Result<Option<FollowUp>, Refusal> {
+        if self.status == Some(Running) && self.details.finishing_from.is_some() {
+            return Ok(None);
+        } else if !self.can_serve_the_rest() {
+            return Err(Refusal::NothingToFinish);
+        }
+        Self::check_can_issue(template, now)?;
+        let further = same_list.continuing(self.id).chain([self.id]).filter(|id| !self.details.continues.contains(id));
+        self.details.continues.extend(Vec::from_iter(further));
+        (self.status, self.finished_at, self.details.finishing_from) = (Some(Running), None, Some(0));
+        Ok(Some(self.await_step(now)))
+    }
+
+    fn check_can_issue(template: &Template, now: DateTime<Utc>) -> Result<(), Refusal> {
+        // A pause only delays it.
+        Template { paused: false, ..template.clone() }.admit_to_wallet(CouponSource::Distribution, now)
     }
 }

@@ -162,16 +162,14 @@ impl<'a> Candidates<'a> {
     fn judge_codes(&self, cart: &Cart) -> Result<Vec<(&'a str, Verdict<'a, CodeUse>)>, PlanError> {
         let (mut judged, mut seen) = (Vec::new(), HashSet::new());
         let Some(customer_id) = self.customer_id.filter(|_| !self.named.codes.is_empty()) else { return Ok(judged) };
-        let typist = cart.typist(customer_id);
+        let typist = self.named.typist(customer_id, cart);
         for typed in &self.named.codes {
-            let mut meant = typist.means(typed, self.snapshot.codes.values());
-            let exists = !meant.is_empty();
-            meant.retain(|code| self.may_use(code.template_id));
+            let mut meant = typist.means(typed, self.snapshot.codes.values().filter(|it| self.may_use(it.template_id)));
             if meant.iter().any(|code| self.held_before.contains(&code.template_id)) {
                 meant.retain(|code| self.held_before.contains(&code.template_id));
             }
             let Some(first) = meant.first() else {
-                let is_elsewhere = exists || self.snapshot.codes_elsewhere.contains(typed);
+                let is_elsewhere = self.named.only_shop.is_none() && self.snapshot.codes_elsewhere.contains(typed);
                 judged.push((
                     typed.as_str(),
                     Err((if is_elsewhere { Refusal::NoEligibleLines } else { Refusal::CodeNotFound }, None)),
@@ -191,6 +189,7 @@ impl<'a> Candidates<'a> {
         let can_move = |it: &&CouponRecord| it.can_move(self.now) && self.status_of(it) == CouponStatus::Available;
         let movable = || self.snapshot.coupons.values().filter(|it| it.code_id() == Some(code.id)).find(can_move);
         let coupon = match own {
+            _ if code.has_expired(self.now) => Err(Refusal::CodeExpired),
             _ if code.usage.used_by.as_ref().is_some_and(|user| user != customer_id) => {
                 match movable().filter(|_| code.may_move_its_coupon()) {
                     Some(coupon) => template.admit_one_more(self.owned(template, customer_id)?).map(|()| Some(coupon)),

@@ -22,7 +22,7 @@ pub fn plan_confirm(
             RedemptionStatus::Replaced => return Err(Refusal::HoldReplaced.into()),
             RedemptionStatus::Released => return Err(Refusal::HoldReleased.into()),
             RedemptionStatus::Expired if !may_be_late => return Err(PlanError::Incomplete),
-            RedemptionStatus::Expired => planner.hold_again(&mut record).map(|()| RedemptionChange::ConfirmedLate)?,
+            RedemptionStatus::Expired => planner.hold_again(&mut record).map(|()| RedemptionChange::Rewritten)?,
         };
         planner.spend(&mut record)?;
         planner.move_to(RedemptionStatus::Confirmed, change, &mut record);

@@ -6,7 +6,7 @@ use super::{Context, Named, Plan, PlanError, RedemptionChange, RedemptionRecord,
 use crate::Refusal;
 use crate::input::{ExternalId, Metadata};
 use crate::orders::cart::Cart;
-use crate::orders::redemption::{HoldSeconds, Redemption, RedemptionStatus};
+use crate::orders::redemption::{HoldSeconds, OrderName, Redemption, RedemptionStatus};
 use crate::orders::refund::Returned;
 
 /// A request to hold coupons and codes for an order. Its cart has passed [`Cart::check`].
@@ -22,27 +22,29 @@ pub struct Hold {
     pub confirms: bool,
 }
 
+impl Hold {
+    pub fn order_name(&self) -> OrderName {
+        self.named.order_name(self.order_id.as_str())
+    }
+}
+
 /// Holds all that is named, or nothing, in place of the order's earlier hold. If the order has this very hold already,
 /// the plan is empty.
 pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Result<(Redemption, Plan), PlanError> {
     Planner::run(snapshot, context, |planner| {
         let (customer_id, now) = (hold.customer_id.as_str(), context.now);
-        let mut carried_over = Vec::new();
-        if let Some(mut current) = planner.snapshot.current_redemption(hold.order_id.as_str()).cloned() {
-            if !hold.named.may_follow(&current.named) {
-                return Err(Refusal::OrderIdTaken.into());
-            }
+        let (mut carried_over, name) = (Vec::new(), hold.order_name());
+        if planner.snapshot.voided.contains_key(&name) {
+            return Err(Refusal::OrderVoided.into());
+        }
+        if let Some(mut current) = planner.snapshot.current_redemption(&name).cloned() {
             let (status, is_same_customer) =
                 (current.redemption.status_at(now), current.redemption.customer_id == customer_id);
             let is_repeat =
                 is_same_customer && current.redemption.cart == hold.cart && hold.named.same_as(&current.named);
             match status {
-                RedemptionStatus::Held if is_repeat && hold.confirms => {
-                    planner.spend(&mut current)?;
-                    planner.move_to(RedemptionStatus::Confirmed, RedemptionChange::StatusChanged, &mut current);
-                    return Ok(current.redemption);
-                }
-                RedemptionStatus::Held | RedemptionStatus::Confirmed if is_repeat => return Ok(current.redemption),
+                RedemptionStatus::Held if is_repeat => return planner.repeat(hold, current),
+                RedemptionStatus::Confirmed if is_repeat => return Ok(current.redemption),
                 RedemptionStatus::Confirmed => return Err(Refusal::OrderAlreadyConfirmed.into()),
                 _ => {}
             }
@@ -62,7 +64,8 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
         })?;
         let redemption = Redemption {
             id: (context.new_id)().into(),
-            order_id: hold.order_id.to_string(),
+            order_id: name.order_id,
+            made_by: name.made_by,
             customer_id: customer_id.to_owned(),
             status: RedemptionStatus::Held,
             price,
@@ -82,4 +85,23 @@ pub fn plan_hold(hold: &Hold, snapshot: &mut Snapshot, context: Context) -> Resu
         planner.save_redemption(RedemptionChange::Created, record);
         Ok(redemption)
     })
+}
+
+impl Planner<'_, '_> {
+    /// A live hold keeps what it has, and its time. It takes the metadata of a repeat that has any.
+    fn repeat(&mut self, hold: &Hold, mut current: RedemptionRecord) -> Result<Redemption, PlanError> {
+        let has_new_metadata = hold.metadata != Metadata::default() && hold.metadata != current.redemption.metadata;
+        if has_new_metadata {
+            current.all_uses()?;
+            current.redemption.metadata = hold.metadata.clone();
+        }
+        let change = if has_new_metadata { RedemptionChange::Rewritten } else { RedemptionChange::StatusChanged };
+        if hold.confirms {
+            self.spend(&mut current)?;
+            self.move_to(RedemptionStatus::Confirmed, change, &mut current);
+        } else if has_new_metadata {
+            self.move_to(RedemptionStatus::Held, change, &mut current);
+        }
+        Ok(current.redemption)
+    }
 }

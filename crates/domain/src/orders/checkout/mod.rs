@@ -27,5 +27,5 @@ pub use plan::{Change, Context, Plan, RedemptionChange};
 pub use quote::{Quote, quote};
 pub use records::{CouponUse, RedemptionRecord, RefundRecord};
 pub use refund::{RefundResult, plan_refund};
-pub use release::{plan_lapse, plan_release};
+pub use release::{plan_lapse, plan_release, plan_void};
 pub use snapshot::Snapshot;

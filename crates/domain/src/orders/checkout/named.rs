@@ -1,12 +1,16 @@
 //! The coupons, codes and automatic templates that a request names.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{CouponId, TemplateId};
+use crate::offers::code::Typist;
 use crate::offers::code_text::TypedCode;
+use crate::orders::cart::{Cart, CartLine};
+use crate::orders::redemption::OrderName;
 
 /// Each is here once, in the request's order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,9 +39,15 @@ impl Named {
         self.only_shop.as_deref().is_none_or(|own| Some(own) == issuer)
     }
 
-    /// Whether whoever asks may touch the order that named `earlier`.
-    pub(super) fn may_follow(&self, earlier: &Self) -> bool {
-        self.may_use(earlier.only_shop.as_deref())
+    /// The order that whoever asks means by this id.
+    pub fn order_name(&self, order_id: &str) -> OrderName {
+        OrderName { order_id: order_id.to_owned(), made_by: self.only_shop.clone() }
+    }
+
+    pub fn typist(&self, customer_id: &str, cart: &Cart) -> Typist {
+        let shops: BTreeSet<&str> = cart.lines.iter().filter_map(CartLine::shop).collect();
+        let shop_ids = shops.into_iter().map(String::from).collect();
+        Typist { customer_id: customer_id.to_owned(), shop_ids, only_shop: self.only_shop.clone() }
     }
 
     /// Whether the two name the same, in whatever order.
@@ -45,7 +55,6 @@ impl Named {
         same_items(&self.coupon_ids, &other.coupon_ids)
             && same_items(&self.codes, &other.codes)
             && same_items(&self.template_ids, &other.template_ids)
-            && self.only_shop == other.only_shop
     }
 }
 

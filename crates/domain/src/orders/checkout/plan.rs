@@ -7,6 +7,7 @@ use super::{RedemptionRecord, RefundRecord};
 use crate::id::{CodeId, TemplateId};
 use crate::offers::code::CodeUsage;
 use crate::offers::coupon::CouponRecord;
+use crate::orders::redemption::OrderName;
 use crate::orders::refund::Refund;
 
 /// What a pure function cannot find out for itself.
@@ -23,6 +24,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// Each as it is to be stored.
     pub redemptions: Vec<(RedemptionChange, RedemptionRecord)>,
+    pub voided: Option<OrderName>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,8 +42,8 @@ pub enum Change {
 pub enum RedemptionChange {
     Created,
     StatusChanged,
-    /// Its price and its uses may name other coupons than before.
-    ConfirmedLate,
+    /// Besides its status, its metadata may be new, and its price and its uses may name other coupons.
+    Rewritten,
     Refunded(Box<(Refund, RefundRecord)>),
 }
 

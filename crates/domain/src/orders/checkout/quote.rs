@@ -48,8 +48,8 @@ pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> 
 
 /// Does to the snapshot what replacing the order's hold would, and gives the coupons that the hold had.
 fn free_own_hold(request: &Quote, snapshot: &mut Snapshot, now: DateTime<Utc>) -> Vec<CouponId> {
-    let current = request.order_id.and_then(|id| snapshot.current_redemption(id));
-    let Some(hold) = current.filter(|hold| request.named.may_follow(&hold.named)).cloned() else {
+    let current = request.order_id.and_then(|id| snapshot.current_redemption(&request.named.order_name(id)));
+    let Some(hold) = current.cloned() else {
         return Vec::new();
     };
     snapshot.locked_templates.extend(hold.uses.iter().map(|used| used.template_id));

@@ -91,15 +91,21 @@ impl Planner<'_, '_> {
             }
 
             let coupon = self.snapshot.coupon(used.coupon_id)?;
-            // An automatic template's coupon never comes back, so revoking it does not keep the allowance from doing so.
-            let was_revoked = coupon.after_hold.is_some() && coupon.source != CouponSource::Automatic;
             let code = coupon.code_id().map(|id| self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete));
+            let code = code.transpose()?;
+            let is_use_of_shared_code = code.is_some_and(|code| !code.is_single_use() && used.code_id == Some(code.id));
+            // These two never come back to a wallet, so revoking one does not keep the allowance from coming back.
+            let was_revoked =
+                coupon.after_hold.is_some() && coupon.source != CouponSource::Automatic && !is_use_of_shared_code;
             used.restored = self.snapshot.template(used.template_id)?.terms.restore_on_refund
                 && !still_discounting.contains(&used.template_id)
                 && !was_revoked
-                && !code.transpose()?.is_some_and(CodeRecord::is_disabled);
+                && !code.is_some_and(CodeRecord::is_disabled);
             if used.restored && coupon.source == CouponSource::Automatic {
                 self.save_coupon(coupon.with_status(CouponStatus::Refunded))?;
+            } else if used.restored && is_use_of_shared_code {
+                // In the wallet, it would be spent in the code's name by somebody who had not typed the code again.
+                self.void(coupon.clone())?;
             } else if used.restored {
                 restored_ids.push(used.coupon_id);
                 // A reminder that fell due while the coupon was spent was not sent.

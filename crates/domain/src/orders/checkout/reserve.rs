@@ -147,7 +147,7 @@ impl Planner<'_, '_> {
     }
 
     /// Undoes a hold's issue of a coupon: the stock, the customer's allowance and the code all come back.
-    fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
+    pub fn void(&mut self, coupon: CouponRecord) -> Result<(), PlanError> {
         let code_id = coupon.code_id();
         self.change(Change::Coupon { before: Some(coupon), after: None })?;
         code_id.map_or(Ok(()), |code_id| self.count_code_use(code_id, None))

@@ -13,7 +13,7 @@ use crate::offers::code_text::TypedCode;
 use crate::offers::coupon::CouponRecord;
 use crate::offers::template::Template;
 use crate::offers::terms::SkuSet;
-use crate::orders::redemption::RedemptionStatus;
+use crate::orders::redemption::{OrderName, RedemptionStatus};
 
 /// The rows that some orders touch. A plan that needs one which is missing fails with [`PlanError::Incomplete`].
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +32,8 @@ pub struct Snapshot<'a> {
     /// each automatic one that has a limit. Those of them that a code could use are in `coupons`.
     pub owned: HashMap<(String, TemplateId), i64>,
     pub redemptions: HashMap<RedemptionId, RedemptionRecord>,
+    /// Each with the time at which it was.
+    pub voided: HashMap<OrderName, DateTime<Utc>>,
     /// By the redemption and the caller's `refund_id`.
     pub refunds: HashMap<(RedemptionId, String), RefundRecord>,
     /// The time of the ledger entries that these orders add.
@@ -52,10 +54,10 @@ impl Snapshot<'_> {
     }
 
     /// The order's one redemption that has been neither replaced nor released.
-    pub(super) fn current_redemption(&self, order_id: &str) -> Option<&RedemptionRecord> {
+    pub(super) fn current_redemption(&self, name: &OrderName) -> Option<&RedemptionRecord> {
         self.redemptions.values().find(|record| {
             let has_ended = matches!(record.redemption.status, RedemptionStatus::Replaced | RedemptionStatus::Released);
-            record.redemption.order_id == order_id && !has_ended
+            record.redemption.order_id == name.order_id && record.redemption.made_by == name.made_by && !has_ended
         })
     }
 

@@ -37,6 +37,7 @@ fn redemption_in(json: &str) -> serde_json::Result<Redemption> {
     struct Fields<'j> {
         id: RedemptionId,
         order_id: String,
+        made_by: Option<String>,
         customer_id: String,
         status: RedemptionStatus,
         #[serde(borrow)]
@@ -46,12 +47,13 @@ fn redemption_in(json: &str) -> serde_json::Result<Redemption> {
         version: i64,
         created_at: DateTime<Utc>,
     }
-    let Fields { id, order_id, customer_id, status, cart, expires_at, confirmed_at, version, created_at } =
+    let Fields { id, order_id, made_by, customer_id, status, cart, expires_at, confirmed_at, version, created_at } =
         serde_json::from_str(json)?;
     let (price, cart, metadata) = (serde_json::from_str(json)?, cart::read(cart.get())?, Default::default());
     Ok(Redemption {
         id,
         order_id,
+        made_by,
         customer_id,
         status,
         price,

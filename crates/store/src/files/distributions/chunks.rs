@@ -67,6 +67,11 @@ pub async fn add_to_report(txn: &Txn, id: DistributionId, number: i32, rows: &[R
     Ok(())
 }
 
+pub async fn replace_in_report(txn: &Txn, id: DistributionId, number: i32, rows: &[Row]) -> Result<()> {
+    distribution_report::Entity::delete_by_id((id.0, number)).exec(txn).await?;
+    add_to_report(txn, id, number, rows).await
+}
+
 /// The first served chunk from this number on that had rows to report: its number, and those rows.
 pub async fn next_reported(sql: &impl Reader, id: DistributionId, from: i32) -> Result<Option<(i32, Vec<Row>)>> {
     use distribution_report::{Column, Entity};

@@ -1,6 +1,8 @@
 //! Reading and writing distributions.
 
 pub mod chunks;
+pub mod displaced;
+pub mod held;
 pub mod overlap;
 pub mod revocation;
 mod row;
@@ -69,8 +71,9 @@ pub async fn view(sql: &impl Reader, record: &DistributionRecord) -> Result<Dist
         distribution.warnings.extend(overlap::same_list(sql, record).await?.warning());
     }
     if record.revoked > 0 {
-        let held = revocation::count_held(sql, record.id).await?;
-        distribution.revoked -= held.spent;
+        let held = held::count(sql, record.id).await?;
+        distribution.revoked -= held.spent + held.kept;
+        distribution.kept += held.kept;
         distribution.still_held = held.still_held;
     }
     Ok(distribution)

@@ -20,9 +20,9 @@ use sea_orm::{
 use uuid::Uuid;
 
 use super::row::from_row;
-use crate::files::merges;
 use crate::files::tables::distributed_coupon;
 use crate::files::tables::distribution::{Column, Entity};
+use crate::identity::former_ids;
 use crate::offers::coupons;
 use crate::offers::tables::coupon;
 use crate::{Reader, Result, Txn};
@@ -56,14 +56,14 @@ pub async fn same_list(sql: &impl Reader, record: &DistributionRecord) -> Result
     Ok(SameList::new(rows.into_iter().map(from_row).collect::<Result<_>>()?))
 }
 
-/// Which of these customers have their coupon from a distribution that this one continues.
-pub async fn served_before(
+/// Which of these customers have a coupon from one of the template's distributions.
+pub async fn served_by(
     sql: &impl Reader,
-    record: &DistributionRecord,
+    template_id: TemplateId,
+    distributions: &[DistributionId],
     customers: &[&str],
 ) -> Result<HashSet<String>> {
-    let owned = owned(sql, record.template_id, customers, &record.details.continues).await?;
-    Ok(owned.into_iter().map(|coupon| coupon.customer_id).collect())
+    Ok(owned(sql, template_id, customers, distributions).await?.into_iter().map(|coupon| coupon.customer_id).collect())
 }
 
 pub async fn being_revoked(sql: &impl Reader, template_id: TemplateId) -> Result<Vec<DistributionId>> {
@@ -95,7 +95,7 @@ pub async fn keep_coupons(
 ) -> Result<()> {
     let passed_over = rows.iter().filter(|row| row.reason.is_some_and(RowReason::keeps_other_coupon));
     let mut customers: Vec<&str> = passed_over.map(|row| row.customer_id.as_str()).collect();
-    let accounts = merges::accounts_of(txn, &customers).await?;
+    let accounts = former_ids::heirs_of(txn, &customers).await?;
     customers.extend(accounts.iter().map(String::as_str));
     let owned = owned(txn, keeper.template_id, &customers, &[revoked, &[keeper.id]].concat()).await?;
     let (own, mut others): (Vec<_>, Vec<_>) = owned.into_iter().partition(|it| it.distribution_id == keeper.id.0);

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use db::sql::Writes;
 use domain::files::code_import::{CodeRow, CodeRowReason, DRY_RUN_KEPT_FOR};
-use domain::id::{CodeBatchId, CodeImportId};
+use domain::id::CodeImportId;
 use domain::offers::code_text::Code;
 use domain::offers::template::TemplateStatus;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
@@ -15,7 +15,7 @@ use super::{Locked, Stage};
 use crate::files::tables::code_import::Entity;
 use crate::files::tables::code_import_chunk as chunk;
 use crate::offers::codes::texts;
-use crate::offers::codes::texts::NewCode;
+use crate::offers::codes::texts::{Imported, NewCode};
 use crate::offers::templates;
 use crate::{Error, Result, Txn};
 
@@ -76,13 +76,23 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
         row.reason = match code.as_ref().map(|(key, _)| (clashes.taken.get(key), former.contains(key))) {
             None => Some(CodeRowReason::InvalidCode),
             _ if has_ended => Some(CodeRowReason::TemplateEnded),
+            Some((Some(owner), false)) if *owner != template.id && row.is_disabled => None,
             Some((Some(owner), _)) if *owner != template.id => Some(CodeRowReason::CodeTaken),
             Some((Some(_), _) | (_, true)) => Some(CodeRowReason::AlreadyImported),
             Some((None, false)) => None,
         };
-        // One that can be used several times is a shared code like any other.
-        let batch_id = row.max_uses.is_none().then_some(CodeBatchId(import.id.0));
-        let new = |(_, code)| NewCode { code, customer_id: row.customer_id.clone(), max_uses: row.max_uses, batch_id };
+        let new = |(_, code)| NewCode {
+            code,
+            customer_id: row.customer_id.clone(),
+            max_uses: (!row.is_unlimited).then(|| row.max_uses.unwrap_or(1)),
+            expires_at: row.expires_at,
+            imported: Some(Imported {
+                import_id: Some(import.id),
+                uses: row.uses,
+                used_by: row.used_by.clone(),
+                is_disabled: row.is_disabled,
+            }),
+        };
         codes.extend(code.filter(|_| row.reason.is_none() && !import.dry_run).map(new));
     }
     let mut writes = Writes::default();

@@ -1,5 +1,6 @@
 //! Batches of single-use codes that are not all generated yet.
 
+use chrono::{DateTime, Utc};
 use db::sql;
 use domain::id::{CodeBatchId, TemplateId};
 use domain::offers::code_pattern::CodePattern;
@@ -23,6 +24,7 @@ pub struct UnfinishedBatch {
     requested: i64,
     generated: i64,
     pub pattern: CodePattern,
+    expires_at: Option<DateTime<Utc>>,
 }
 
 impl UnfinishedBatch {
@@ -51,6 +53,7 @@ pub async fn lock(txn: &Txn, id: CodeBatchId) -> Result<Option<UnfinishedBatch>>
         requested: row.requested,
         generated: row.generated,
         pattern: CodePattern { prefix: row.prefix, length: row.length },
+        expires_at: row.expires_at,
     }))
 }
 
@@ -62,7 +65,8 @@ pub async fn add_codes(txn: &Txn, batch: &mut UnfinishedBatch, mut codes: Vec<St
     codes.dedup();
     let ids: Vec<Uuid> = codes.iter().map(|_| txn.new_id()).collect();
 
-    let mut values: Vec<Value> = vec![batch.template_id.0.into(), batch.id.0.into(), txn.now().into()];
+    let mut values: Vec<Value> =
+        vec![batch.template_id.0.into(), batch.id.0.into(), txn.now().into(), batch.expires_at.into()];
     let text = if sql::is_postgres(txn) {
         values.extend([ids.into(), codes.into()]);
         include_str!("insert_generated.postgres.sql")

@@ -1,5 +1,6 @@
 //! What a merchant does with codes: choosing one, disabling one, and asking for a batch.
 
+use chrono::{DateTime, Utc};
 use db::shards::locking;
 use db::sql;
 use db::sql::Writes;
@@ -82,6 +83,8 @@ pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Re
                 template_id: to.0,
                 max_uses: uses_left(&row),
                 uses: 0,
+                uses_before: 0,
+                import_id: None,
                 handed_from: Some(row.id),
                 created_at,
                 ..row
@@ -97,6 +100,7 @@ pub async fn insert_batch(
     template_id: TemplateId,
     count: CodeCount,
     pattern: CodePattern,
+    expires_at: Option<DateTime<Utc>>,
 ) -> Result<CodeBatch> {
     texts::lock(txn).await?;
     let alike = code_batch::Entity::find()
@@ -113,6 +117,7 @@ pub async fn insert_batch(
         generated: 0,
         prefix,
         length,
+        expires_at,
         created_at,
     };
     sql::insert(txn, [row.clone()]).await?;
@@ -167,6 +172,7 @@ fn batch_from_row(row: code_batch::Model) -> CodeBatch {
         generated: row.generated,
         prefix: row.prefix,
         length: row.length,
+        expires_at: row.expires_at,
         created_at: row.created_at,
     }
 }

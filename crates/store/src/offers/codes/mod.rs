@@ -35,6 +35,8 @@ pub(crate) fn from_row(row: Model) -> CodeRecord {
         batch_id: row.batch_id.map(Into::into),
         customer_id: row.customer_id,
         max_uses: row.max_uses,
+        uses_before: row.uses_before,
+        expires_at: row.expires_at,
         usage: CodeUsage { used_by: row.used_by, uses: row.uses },
         is_current: row.is_current,
         is_taken_over: row.is_taken_over,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use db::sql;
-use domain::id::{CodeBatchId, CodeId, TemplateId};
+use domain::id::{CodeBatchId, CodeId, CodeImportId, TemplateId};
 use domain::offers::code::CodeRecord;
 use domain::offers::code_text::{CodePrefix, TypedCode};
 use domain::offers::promo_code::PromoCode;
@@ -22,6 +22,8 @@ use crate::{Reader, Result, ShopScope, paging};
 pub struct Filter {
     pub template_id: TemplateId,
     pub batch_id: Option<CodeBatchId>,
+    /// For the shared codes of an import. Its single-use ones have its id as their `batch_id`.
+    pub import_id: Option<CodeImportId>,
     pub ids: Option<Vec<CodeId>>,
     pub single_use: Option<bool>,
     pub prefix: Option<CodePrefix>,
@@ -39,6 +41,9 @@ pub async fn list(
     let codes = Entity::find()
         .filter(Column::TemplateId.eq(filter.template_id.0))
         .apply_if(filter.batch_id, |select, batch| select.filter(Column::BatchId.eq(batch.0)))
+        .apply_if(filter.import_id, |select, id| {
+            select.filter(Expr::cust("batch_id IS NULL")).filter(Column::ImportId.eq(id.0))
+        })
         .apply_if(filter.ids.as_ref(), |select, ids| select.filter(sql::any_id(sql, Column::Id, ids.iter().copied())))
         .apply_if(filter.single_use, |select, single_use| {
             let is_shared = Expr::cust("batch_id IS NULL AND coalesce(max_uses, 0) <> 1");
@@ -102,6 +107,6 @@ pub async fn view(sql: &impl Reader, codes: Vec<CodeRecord>) -> Result<Vec<Promo
     Ok(codes
         .into_iter()
         .map(|code| (counts.get(&code.id.0).copied(), code))
-        .map(|(count, code)| PromoCode::new(code, count.unwrap_or(0)))
+        .map(|(count, code)| PromoCode::new(code, count.unwrap_or(0), sql.now()))
         .collect())
 }

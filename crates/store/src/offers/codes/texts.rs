@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 
+use chrono::{DateTime, Utc};
 use db::sql;
-use domain::id::{CodeBatchId, TemplateId};
+use domain::id::{CodeImportId, TemplateId};
 use domain::offers::code_text::Code;
 use domain::offers::template::{Template, TemplateStatus};
 use sea_orm::sea_query::Expr;
@@ -12,6 +13,7 @@ use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Que
 use uuid::Uuid;
 
 use super::with_keys;
+use crate::identity::former_ids::Accounts;
 use crate::offers::tables::code::{Column, Entity, Model};
 use crate::offers::templates;
 use crate::{Reader, Result, Txn, locks};
@@ -20,7 +22,17 @@ pub struct NewCode {
     pub code: Code,
     pub customer_id: Option<String>,
     pub max_uses: Option<i64>,
-    pub batch_id: Option<CodeBatchId>,
+    pub expires_at: Option<DateTime<Utc>>,
+    pub imported: Option<Imported>,
+}
+
+/// What has happened to a code in the system that it comes from.
+#[derive(Default)]
+pub struct Imported {
+    pub import_id: Option<CodeImportId>,
+    pub uses: i64,
+    pub used_by: Option<String>,
+    pub is_disabled: bool,
 }
 
 /// What stands in the way of some texts.
@@ -73,20 +85,29 @@ pub(crate) async fn prepare(
     clashes: Clashes,
 ) -> Result<Vec<Model>> {
     let created_at = txn.now();
-    let row = |NewCode { code, customer_id, max_uses, batch_id }| {
-        let key = code.key();
+    let customers =
+        codes.iter().flat_map(|it| it.customer_id.iter().chain(it.imported.iter().flat_map(|it| &it.used_by)));
+    let accounts = Accounts::read(txn, Vec::from_iter(customers.map(String::as_str))).await?;
+    let account = |id: String| accounts.resolve(&id).to_owned();
+    let row = |NewCode { code, customer_id, max_uses, expires_at, imported }| {
+        let (key, Imported { import_id, uses, used_by, is_disabled }) = (code.key(), imported.unwrap_or_default());
+        // An imported code that can be used several times is a shared code like any other.
+        let batch_id = import_id.filter(|_| max_uses == Some(1)).map(Into::into);
         Model {
             id: txn.new_id(),
             template_id: template.id.0,
             shown_as: (code.as_str() != key).then(|| code.as_str().to_owned()),
             code: key,
             shop_id: template.terms.shop_id.clone(),
-            batch_id: batch_id.map(Into::into),
-            customer_id,
-            max_uses,
+            batch_id,
+            import_id: import_id.filter(|_| batch_id.is_none()).map(Into::into),
+            customer_id: customer_id.map(account),
+            max_uses: max_uses.filter(|_| batch_id.is_none()),
             uses: 0,
-            used_by: None,
-            is_current: true,
+            uses_before: uses,
+            used_by: used_by.map(account),
+            expires_at,
+            is_current: !is_disabled,
             is_taken_over: false,
             handed_from: None,
             created_at,
@@ -94,7 +115,8 @@ pub(crate) async fn prepare(
     };
     let rows: Vec<Model> = codes.into_iter().map(row).collect();
     if !clashes.of_ended.is_empty() {
-        let wanted: std::collections::HashSet<&str> = rows.iter().map(|row| row.code.as_str()).collect();
+        let wanted: std::collections::HashSet<&str> =
+            rows.iter().filter(|row| row.is_current).map(|row| row.code.as_str()).collect();
         let ids = clashes.of_ended.iter().filter(|(_, key)| wanted.contains(key.as_str())).map(|(id, _)| *id);
         let freed = Entity::update_many().filter(sql::any_id(txn, Column::Id, ids)).filter(Column::IsCurrent.eq(true));
         freed

@@ -20,6 +20,9 @@ pub async fn claim(txn: &Txn, issuer: &mut Issuer<'_>, id: CodeId, customers: &[
     let Some(mut code) = Entity::find_by_id(id.0).one(txn).await?.filter(|code| code.is_current).map(from_row) else {
         return Ok(vec![Err(Error::NotFound("code")); customers.len()]);
     };
+    if code.has_expired(txn.now()) {
+        return Ok(vec![Err(Refusal::CodeExpired.into()); customers.len()]);
+    }
     let (usage_before, mut outcomes) = (code.usage.clone(), Vec::with_capacity(customers.len()));
     while let rest @ [customer_id, ..] = &customers[outcomes.len()..] {
         // Never more at once than there are uses left, so that the cap holds even if they all succeed.

@@ -27,8 +27,8 @@ const COUPONS_PER_STEP: u64 = 2000;
 pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Result<()> {
     let (template_id, new_end) = (template.id, template.terms.ends_at);
     // The coupons that are still on their way to the old end go straight to the new one.
-    let under_way =
-        Entity::update_many().filter(Column::TemplateId.eq(template_id.0)).filter(Column::NewEnd.eq(old_end));
+    let under_way = (Entity::update_many().filter(Column::TemplateId.eq(template_id.0)))
+        .filter(Column::NewEnd.between(old_end, new_end));
     under_way.col_expr(Column::NewEnd, Expr::val(new_end)).exec(txn).await?;
     let extension = Model { id: txn.new_id(), template_id: template_id.0, old_end, new_end, last_coupon_id: None };
     sql::insert(txn, [extension.clone()]).await?;
@@ -51,7 +51,10 @@ async fn extend_next(txn: &Txn, template: &Template, extension: Model) -> Result
         .apply_if(extension.last_coupon_id, |select, last| select.filter(Id.gt(last)));
     let next = next.order_by_asc(Id).limit(COUPONS_PER_STEP).select_only().columns([Id, ExpiresAt]);
     let seen: Vec<(Uuid, DateTime<Utc>)> = next.into_tuple().all(txn).await?;
-    let to_old_end = seen.iter().filter(|(_, expires_at)| *expires_at == extension.old_end);
+    // One that ends later than the old end was issued before the template was shortened.
+    let follows =
+        |end| template.terms.valid_for_seconds.is_none() && (extension.old_end..extension.new_end).contains(end);
+    let to_old_end = seen.iter().filter(|(_, expires_at)| follows(expires_at));
     let mut coupons = revoke::lock(txn, to_old_end.map(|(id, _)| CouponId(*id)).collect()).await?;
     coupons.retain(|it| {
         matches!(it.status, CouponStatus::Available | CouponStatus::Held) && it.source != CouponSource::Automatic

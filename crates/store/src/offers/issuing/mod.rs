@@ -16,6 +16,7 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{QuerySelect, Value};
 use uuid::Uuid;
 
+use crate::identity::former_ids::Accounts;
 use crate::offers::tables::coupon;
 use crate::offers::templates::counters::Moves;
 use crate::offers::{announce, coupons, templates};
@@ -52,10 +53,11 @@ impl<'t> Issuer<'t> {
         source_id: Option<Uuid>,
         customers: &[&str],
     ) -> Result<Vec<Result<Coupon, Refusal>>> {
-        self.plan(source, source_id, customers).await?.write(self.txn).await
+        self.issue_marked(source, source_id, customers, &[]).await
     }
 
-    /// [`Issuer::issue`] for a caller who has more to write in the same round trip. Write it before issuing again.
+    /// [`Issuer::issue`] for a caller who has resolved former ids, or has more to write in the same round trip. Write it
+    /// before issuing again.
     pub async fn plan(&mut self, source: CouponSource, source_id: Option<Uuid>, customers: &[&str]) -> Result<Issue> {
         self.plan_marked(source, source_id, customers, &[]).await
     }
@@ -64,7 +66,19 @@ impl<'t> Issuer<'t> {
     pub async fn issue_grants(&mut self, grants: &[&Grant]) -> Result<Vec<Result<Coupon, Refusal>>> {
         let (customers, ids): (Vec<_>, Vec<_>) =
             grants.iter().map(|grant| (grant.customer_id.as_str(), grant.id.as_str())).unzip();
-        self.plan_marked(CouponSource::Grant, None, &customers, &ids).await?.write(self.txn).await
+        self.issue_marked(CouponSource::Grant, None, &customers, &ids).await
+    }
+
+    async fn issue_marked(
+        &mut self,
+        source: CouponSource,
+        source_id: Option<Uuid>,
+        customers: &[&str],
+        grant_ids: &[&str],
+    ) -> Result<Vec<Result<Coupon, Refusal>>> {
+        let accounts = Accounts::read(self.txn, customers.iter().copied()).await?;
+        let customers = Vec::from_iter(customers.iter().map(|id| accounts.resolve(id)));
+        self.plan_marked(source, source_id, &customers, grant_ids).await?.write(self.txn).await
     }
 
     async fn plan_marked(
@@ -153,7 +167,7 @@ pub struct Issue {
 }
 
 impl Issue {
-    async fn write(self, txn: &Txn) -> Result<Vec<Result<Coupon, Refusal>>> {
+    pub async fn write(self, txn: &Txn) -> Result<Vec<Result<Coupon, Refusal>>> {
         self.writes.run(txn).await?;
         Ok(self.outcomes)
     }
@@ -168,7 +182,7 @@ pub async fn allotment(
     customers: &[&str],
 ) -> Result<Allotment> {
     let limit_may_be_reached = template.terms.per_customer_limit.is_some() && template.issued > 0;
-    let is_counted = limit_may_be_reached && !customers.is_empty() && template.admit(source, now).is_ok();
+    let is_counted = limit_may_be_reached && !customers.is_empty() && template.admit_to_wallet(source, now).is_ok();
     let owned = if is_counted { count_owned(sql, template.id, customers).await? } else { HashMap::new() };
     Ok(Allotment::new(template, source, now, owned))
 }

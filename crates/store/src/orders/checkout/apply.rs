@@ -10,14 +10,16 @@ use domain::offers::coupon::CouponRecord;
 use domain::offers::template::Template;
 use domain::orders::cart::CartLine;
 use domain::orders::checkout::{Change, CouponUse, RedemptionChange, RedemptionRecord, Snapshot};
+use domain::orders::redemption::OrderName;
 use sea_orm::ActiveValue::{Set, Unchanged};
 
 use super::{Planned, announce, current, ledger_entries};
 use crate::offers::tables::coupon;
 use crate::offers::templates::counters::Moves;
 use crate::offers::{codes, coupons};
+use crate::orders::names;
 use crate::orders::redemptions::price;
-use crate::orders::tables::{redemption, redemption_coupon, redemption_shop, refund};
+use crate::orders::tables::{redemption, redemption_coupon, redemption_shop, refund, voided_order};
 use crate::{Reader, Result, Txn};
 
 /// `snapshot` is the one that the plans were made on, and `now` the time at which they were.
@@ -31,6 +33,12 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     if txn.is_sharded() {
         current::write(&mut writes, redemptions.clone());
     }
+    let voided = |OrderName { order_id, made_by }: &OrderName| voided_order::Model {
+        order_id: order_id.clone(),
+        made_by: names::stored_maker(made_by.as_deref()),
+        voided_at: now,
+    };
+    writes.insert(group.iter().flat_map(|planned| &planned.plan.voided).map(voided).collect());
     let net = NetChanges::of(group.iter().flat_map(|planned| &planned.plan.changes));
     let reached = net.write(&mut writes, txn, snapshot)?;
     if let Some(time) = snapshot.ledger_time {
@@ -46,7 +54,7 @@ fn write_redemptions<'a>(
     changes: impl Iterator<Item = &'a (RedemptionChange, RedemptionRecord)>,
 ) -> Result<()> {
     let (mut created, mut shops, mut new_uses, mut changed_uses) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut moved, mut confirmed_late, mut refunded, mut refunds) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut moved, mut rewritten, mut refunded, mut refunds) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (change, record) in changes {
         let order = &record.redemption;
         let key = redemption::ActiveModel { id: Unchanged(order.id.0), ..Default::default() };
@@ -66,11 +74,12 @@ fn write_redemptions<'a>(
                 shops.extend(in_cart.into_iter().map(row));
             }
             RedemptionChange::StatusChanged => moved.push(with_status()),
-            RedemptionChange::ConfirmedLate => {
+            RedemptionChange::Rewritten => {
                 let (price, allocations) = price::write(&order.price)?;
-                confirmed_late.push(redemption::ActiveModel {
+                rewritten.push(redemption::ActiveModel {
                     price: Set(price),
                     allocations: Set(allocations),
+                    metadata: Set(serde_json::to_string(&order.metadata)?),
                     ..with_status()
                 });
                 changed_uses.extend(uses);
@@ -91,7 +100,7 @@ fn write_redemptions<'a>(
         }
     }
     // An order may have one current redemption, so the one that is replaced must stop being that first.
-    [moved, confirmed_late, refunded].into_iter().for_each(|rows| writes.update(rows));
+    [moved, rewritten, refunded].into_iter().for_each(|rows| writes.update(rows));
     writes.insert(created);
     writes.insert(shops);
     writes.insert(new_uses);
@@ -105,6 +114,7 @@ fn row_of(RedemptionRecord { redemption: order, named, returned, .. }: &Redempti
     Ok(redemption::Model {
         id: order.id.0,
         order_id: order.order_id.clone(),
+        made_by: names::stored_maker(order.made_by.as_deref()),
         customer_id: order.customer_id.clone(),
         status: order.status.as_ref().to_owned(),
         named: serde_json::to_string(named)?,

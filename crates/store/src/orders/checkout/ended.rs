@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use db::sql::Writes;
 use domain::orders::cart::CartLine;
+use domain::orders::redemption::OrderName;
 use domain::page::Limit;
 use sea_orm::ActiveValue::Unchanged;
 use sea_orm::sea_query::Expr;
@@ -11,6 +12,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use super::{MAX_GROUP_SIZE, OrderKeys, lock};
+use crate::orders::names;
 use crate::orders::redemptions::cart;
 use crate::orders::tables::redemption::{Column, Entity};
 use crate::orders::tables::{current_order, redemption_coupon, redemption_shop};
@@ -22,15 +24,18 @@ pub async fn delete_ended_holds(txn: &Txn, time: DateTime<Utc>) -> Result<bool> 
     let ended = || Entity::find().filter(Expr::cust("status IN ('expired', 'replaced', 'released')"));
     let oldest = ended().filter(Column::ExpiresAt.lt(time)).order_by_asc(Column::ExpiresAt);
     let limit = paging::limit_by_size(txn, oldest.clone(), "octet_length(cart)", Limit::MAX.at_most(MAX_GROUP_SIZE));
-    let keys = oldest.select_only().columns([Column::Id, Column::OrderId]).limit(limit.await?.get() as u64);
-    let found: Vec<(Uuid, String)> = keys.into_tuple().all(txn).await?;
+    let keys =
+        oldest.select_only().columns([Column::Id, Column::OrderId, Column::MadeBy]).limit(limit.await?.get() as u64);
+    let found: Vec<(Uuid, String, String)> = keys.into_tuple().all(txn).await?;
+    let found =
+        Vec::from_iter(found.iter().map(|(id, order_id, made_by)| (*id, names::from_columns(order_id, made_by))));
 
     // A lapsed one may be being confirmed at this moment.
-    let order = |order_id: &String| OrderKeys { order_id: order_id.clone(), ..OrderKeys::default() };
-    let orders = Vec::from_iter(sql::distinct(found.iter().map(|(_, order_id)| order_id)).into_iter().map(order));
+    let order = |name: &OrderName| OrderKeys { name: name.clone(), ..OrderKeys::default() };
+    let orders = Vec::from_iter(sql::distinct(found.iter().map(|(_, name)| name)).into_iter().map(order));
     let is_locked = lock::lock(txn, &orders, &[]).await?;
-    let is_ours = |order_id: &String| orders.iter().zip(&is_locked).any(|(it, ours)| *ours && it.order_id == *order_id);
-    let ids = found.iter().filter(|(_, order_id)| is_ours(order_id)).map(|(id, _)| *id);
+    let is_ours = |name: &OrderName| orders.iter().zip(&is_locked).any(|(it, ours)| *ours && it.name == *name);
+    let ids = found.iter().filter(|(_, name)| is_ours(name)).map(|(id, _)| *id);
     let rows = ended().filter(sql::any_id(txn, Column::Id, ids)).all(txn).await?;
     if rows.is_empty() {
         return Ok(false);

@@ -16,11 +16,12 @@ use uuid::Uuid;
 use super::code_coupons::CodeCoupons;
 use super::lock::{self, WhenBusy};
 use super::{KeyQuery, OrderKeys, WantedRedemption, current, find_keys};
+use crate::identity::former_ids::Accounts;
 use crate::offers::tables::{code, coupon, template};
 use crate::offers::{codes, coupons, templates};
 use crate::orders::ledger::LedgerClock;
-use crate::orders::redemptions;
-use crate::orders::tables::{redemption, redemption_coupon, refund};
+use crate::orders::tables::{redemption, redemption_coupon, refund, voided_order};
+use crate::orders::{names, redemptions};
 use crate::platform::idempotency::Records;
 use crate::{Error, Reader, Result, Txn};
 
@@ -29,6 +30,8 @@ pub type Cached<'t> = HashMap<TemplateId, &'t Template>;
 pub struct Loaded<'t> {
     pub snapshot: Snapshot<'t>,
     pub records: Records,
+    /// Of the customers who are to hold, those that are former ids.
+    pub accounts: Accounts,
     /// For each order. One that is not locked is not in the snapshot, and must wait in another transaction.
     pub is_locked: Vec<bool>,
 }
@@ -50,19 +53,18 @@ pub async fn load<'t>(
         orders.iter().zip(&is_locked).filter(|(_, it)| **it).map(|(order, _)| order).collect();
 
     // A statement sees what was committed when it began, so the reading cannot be part of the locking.
-    let (mut snapshot, records) =
-        read(txn, &locked, cached, Some(when_busy)).await.map_err(|error| match when_busy {
-            WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
-            _ => error,
-        })?;
-    snapshot.locked_templates = locked_templates.into_iter().collect();
-    Ok(Loaded { snapshot, records, is_locked })
+    let mut loaded = read(txn, &locked, cached, Some(when_busy)).await.map_err(|error| match when_busy {
+        WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
+        _ => error,
+    })?;
+    loaded.snapshot.locked_templates = locked_templates.into_iter().collect();
+    Ok(Loaded { is_locked, ..loaded })
 }
 
 /// Whoever had the order's lock may have replaced its hold.
 async fn add_current_redemption(txn: &Txn, order: &mut OrderKeys) -> Result<()> {
     if order.wants_current {
-        let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order.order_id.clone())), named: None };
+        let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order.name.clone())), named: None };
         for found in find_keys(txn, &[&query]).await? {
             found?.redemption.iter().for_each(|current| order.add_giving_back(current));
         }
@@ -76,12 +78,20 @@ pub(super) async fn read<'t>(
     orders: &[&OrderKeys],
     cached: &Cached<'t>,
     when_busy: Option<WhenBusy>,
-) -> Result<(Snapshot<'t>, Records)> {
+) -> Result<Loaded<'t>> {
     let lock = when_busy.map(WhenBusy::lock_on_coupons);
     let (holds, others): (Vec<&OrderKeys>, Vec<&OrderKeys>) = orders.iter().partition(|order| order.wants_current);
     let mut reads = Reads::default();
-    let records = reads.add(Records::select(txn, orders.iter().filter_map(|order| order.idempotency)));
-    let current = reads.add(current::select(txn, holds.iter().map(|order| order.order_id.clone()).collect()).await?);
+    let records =
+        reads.add(Records::select(txn, orders.iter().flat_map(|it| it.idempotency.into_iter().chain(it.refusal_key))));
+    let named_orders = Vec::from_iter(holds.iter().map(|order| order.name.clone()));
+    let current = reads.add(current::select(txn, &named_orders).await?);
+    let voided = reads.add((!holds.is_empty()).then(|| {
+        use voided_order::Column::{MadeBy, OrderId};
+        voided_order::Entity::find().filter(names::any_of(txn, (OrderId, MadeBy), &named_orders))
+    }));
+    let accounts =
+        reads.add(Accounts::select(txn, holds.iter().filter_map(|it| it.customer_ids.first().map(String::as_str))));
     let by_id = nonempty(others.iter().filter_map(|order| order.redemption_id))
         .map(|ids| redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids)));
     let by_id = reads.add(by_id);
@@ -170,7 +180,11 @@ pub(super) async fn read<'t>(
     if adds_ledger_entries {
         snapshot.ledger_time = Some(LedgerClock::time(results.rows(clock)?.pop())?);
     }
-    Ok((snapshot, Records::of(results.rows(records)?)))
+    for voided_order::Model { order_id, made_by, voided_at } in results.rows(voided)? {
+        snapshot.voided.insert(names::from_columns(&order_id, &made_by), voided_at);
+    }
+    let (records, accounts) = (Records::of(results.rows(records)?), Accounts::of(results.rows(accounts)?));
+    Ok(Loaded { snapshot, records, accounts, is_locked: Vec::new() })
 }
 
 #[derive(Deserialize, FromQueryResult)]

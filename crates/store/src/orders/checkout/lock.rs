@@ -27,9 +27,13 @@ impl WhenBusy {
 }
 
 /// The lock is on the order's name, since a first hold has no row to lock.
-fn names(order: &OrderKeys) -> impl Iterator<Item = (sql::LockSpace, &[u8])> {
-    let key = order.idempotency.as_ref().map(|request| (locks::IDEMPOTENCY_KEY, request.key_hash.as_slice()));
-    key.into_iter().chain([(locks::ORDER, order.order_id.as_bytes())])
+fn names(order: &OrderKeys) -> impl Iterator<Item = (sql::LockSpace, Vec<u8>)> {
+    let key = order.idempotency.map(|request| (locks::IDEMPOTENCY_KEY, request.key_hash.to_vec()));
+    let name = match &order.name.made_by {
+        Some(shop_id) => format!("{shop_id}\0{}", order.name.order_id),
+        None => order.name.order_id.clone(),
+    };
+    key.into_iter().chain([(locks::ORDER, name.into_bytes())])
 }
 
 pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
@@ -39,7 +43,7 @@ pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
                 sql::lock_shared(txn, locks::CUSTOMER, customer_id.as_bytes()).await?;
             }
         }
-        sql::lock(txn, space, name).await?;
+        sql::lock(txn, space, &name).await?;
     }
     Ok(())
 }
@@ -47,7 +51,7 @@ pub(super) async fn wait_for_order(txn: &Txn, order: &OrderKeys) -> Result<()> {
 /// Says of each order whether it is locked. One that shares its id or its idempotency key with an earlier one is not, so
 /// that a transaction changes an order once.
 pub(super) async fn lock(txn: &Txn, orders: &[OrderKeys], templates: &[TemplateId]) -> Result<Vec<bool>> {
-    let keys_of = |order| names(order).map(|(space, name)| space.key(name)).collect::<Vec<i64>>();
+    let keys_of = |order| names(order).map(|(space, name)| space.key(&name)).collect::<Vec<i64>>();
     let keys: Vec<Vec<i64>> = orders.iter().map(keys_of).collect();
     // Orders share their customer, and so only keep out a merge or an erasure.
     let customers_of =

@@ -3,10 +3,10 @@
 use chrono::{DateTime, Utc};
 use domain::orders::checkout::Plan;
 
-use crate::Outcome;
 use crate::platform::idempotency;
 use crate::platform::idempotency::Idempotency;
 use crate::platform::tables::idempotency_record;
+use crate::{Error, Outcome};
 
 /// One order's plan, and what is stored beside it.
 pub struct Planned {
@@ -24,5 +24,14 @@ impl Planned {
         now: DateTime<Utc>,
     ) -> Self {
         Self { plan, trace_parent, record: request.map(|request| idempotency::record_of(request, outcome, now)) }
+    }
+
+    /// Nothing but the refusal is written, and only if it is a rule's.
+    pub fn refusal(key: Idempotency, error: &Error, now: DateTime<Utc>) -> Option<Self> {
+        Some(Self {
+            plan: Plan::default(),
+            trace_parent: None,
+            record: Some(idempotency::record_of_refusal(key, error, now)?),
+        })
     }
 }

@@ -7,7 +7,7 @@ use db::sql::Reads;
 use domain::id::CouponId;
 use domain::offers::coupon::CouponRecord;
 use domain::orders::checkout::Snapshot;
-use domain::orders::redemption::RedemptionStatus;
+use domain::orders::redemption::{OrderName, RedemptionStatus};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::code_coupons::CodeCoupons;
@@ -29,11 +29,11 @@ pub async fn coupons_to_quote(db: &Database, customer_id: &str, ids: &[CouponId]
 }
 
 /// What the order's hold has taken, or nothing if it has none.
-pub async fn hold_to_quote(db: &Database, order_id: &str) -> Result<Snapshot<'static>> {
-    let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(order_id.to_owned())), named: None };
+pub async fn hold_to_quote(db: &Database, name: OrderName) -> Result<Snapshot<'static>> {
+    let query = KeyQuery { redemption: Some(WantedRedemption::CurrentOf(name)), named: None };
     let current = find_keys(db, &[&query]).await?.pop().transpose()?.and_then(|found| found.redemption);
     match current.filter(|current| current.status == RedemptionStatus::Held) {
-        Some(hold) => Ok(load::read(db, &[&OrderKeys::to_give_back(&hold)], &Cached::default(), None).await?.0),
+        Some(hold) => Ok(load::read(db, &[&OrderKeys::to_give_back(&hold)], &Cached::default(), None).await?.snapshot),
         None => Ok(Snapshot::default()),
     }
 }

@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use db::sql;
+use db::{Reader, sql};
 use domain::id::TemplateId;
 use domain::offers::coupon::CouponStatus;
 use domain::orders::checkout::WalletCoupon;
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use sea_orm::sea_query::{Expr, UnionType};
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+};
 use uuid::Uuid;
 
 use super::code_coupons::select_counts;
+use crate::identity::former_ids::Accounts;
+use crate::identity::tables::merged_customer;
 use crate::offers::coupons;
 use crate::offers::tables::coupon::{Column, Entity};
 use crate::{Database, Result};
@@ -28,6 +32,8 @@ pub struct CustomerQuery {
 }
 
 pub struct CustomerFacts {
+    /// If the id is a former one. Ask again about this.
+    pub account: Option<String>,
     pub wallet: Vec<WalletCoupon>,
     /// How many coupons count against each of the limits.
     pub owned: Vec<(TemplateId, i64)>,
@@ -44,12 +50,22 @@ pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Re
     let counted = limited.map(|ids| sql::any_id(db, Column::TemplateId, ids).and(coupons::counts_against_limit()));
     let theirs = Entity::find().filter(sql::any_of(db, Column::CustomerId, customers));
     let wanted = theirs.filter(Condition::any().add(available.clone()).add_option(counted));
-    let rows: Vec<Row> =
-        sql::tuples_by_key(db, with_columns(wanted, available).limit(MAX_COUPONS_READ_TOGETHER as u64)).await?;
+    let (mut wanted, ids) = (with_columns(wanted, available), || queries.iter().map(|query| &*query.customer_id));
+    // A former id shows as a row with no coupon, so that the rest need no second read. Shards take no such union.
+    if let Some(former) = Accounts::select(db, ids()).filter(|_| !db.is_sharded()) {
+        let (none, now) = (Expr::val(Uuid::nil()), Expr::val(db.now()));
+        let blanks = [none.clone(), none, now.clone(), now, Expr::val(false), Expr::val(false)];
+        let former = former.select_only().column(merged_customer::Column::CustomerId).exprs(blanks);
+        QueryTrait::query(&mut wanted).union(UnionType::All, former.into_query());
+    }
+    let rows: Vec<Row> = sql::tuples_by_key(db, wanted.limit(MAX_COUPONS_READ_TOGETHER as u64)).await?;
+    let may_have_former =
+        db.is_sharded() || rows.len() == MAX_COUPONS_READ_TOGETHER || rows.iter().any(|(_, id, ..)| id.is_nil());
+    let accounts = Accounts::read(db, ids().filter(|_| may_have_former)).await?;
     if rows.len() == MAX_COUPONS_READ_TOGETHER {
         let mut all = Vec::with_capacity(queries.len());
         for query in queries {
-            all.push(read_alone(db, query).await?);
+            all.push(read_alone(db, query, &accounts).await?);
         }
         return Ok(all);
     }
@@ -61,6 +77,7 @@ pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Re
         let count =
             |id: TemplateId| own().filter(|(_, _, template_id, .., counts)| *counts && *template_id == id.0).count();
         CustomerFacts {
+            account: accounts.get(customer_id).map(String::from),
             wallet: wallet_among(own()),
             owned: limited.iter().map(|id| (*id, count(*id) as i64)).collect(),
         }
@@ -68,7 +85,11 @@ pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Re
     Ok(queries.iter().copied().map(facts).collect())
 }
 
-async fn read_alone(db: &Database, CustomerQuery { customer_id, limited }: &CustomerQuery) -> Result<CustomerFacts> {
+async fn read_alone(
+    db: &Database,
+    CustomerQuery { customer_id, limited }: &CustomerQuery,
+    accounts: &Accounts,
+) -> Result<CustomerFacts> {
     let available = coupons::having(Some(CouponStatus::Available), db.now());
     let own = Entity::find().filter(Column::CustomerId.eq(customer_id)).filter(available.clone());
     let first = own.order_by_asc(Column::ExpiresAt).order_by_asc(Column::Id).limit(MAX_WALLET_COUPONS as u64);
@@ -77,7 +98,11 @@ async fn read_alone(db: &Database, CustomerQuery { customer_id, limited }: &Cust
         sql::tuples_by_key(db, select_counts(db, vec![customer_id.clone()], limited.clone())).await?;
     let count =
         |id: TemplateId| counts.iter().find(|(_, template_id, _)| *template_id == id.0).map_or(0, |(.., count)| *count);
-    Ok(CustomerFacts { wallet: wallet_among(rows.iter()), owned: limited.iter().map(|id| (*id, count(*id))).collect() })
+    Ok(CustomerFacts {
+        account: accounts.get(customer_id).map(String::from),
+        wallet: wallet_among(rows.iter()),
+        owned: limited.iter().map(|id| (*id, count(*id))).collect(),
+    })
 }
 
 fn with_columns(coupons: Select<Entity>, available: Condition) -> Select<Entity> {

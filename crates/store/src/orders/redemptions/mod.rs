@@ -9,12 +9,12 @@ pub mod search;
 use chrono::{DateTime, Utc};
 use db::sql;
 use domain::id::RedemptionId;
-use domain::orders::redemption::Redemption;
+use domain::orders::redemption::{OrderName, Redemption};
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
+use crate::orders::names;
 use crate::orders::tables::redemption::{Column, Entity, Model};
 use crate::{Error, Reader, Result, ShopScope, paging};
 
@@ -28,18 +28,13 @@ pub async fn check_made_in(sql: &impl Reader, scope: ShopScope<'_>, id: Redempti
     if scope == ShopScope::Everything {
         return Ok(());
     }
-    let own = made_in(sql, scope).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
+    let own = scope.narrow(Entity::find(), Column::MadeBy).filter(Column::Id.eq(id.0)).select_only().column(Column::Id);
     sql::tuples_by_key::<Uuid>(sql, own).await?.pop().map(drop).ok_or(Error::NotFound("redemption"))
-}
-
-fn made_in(sql: &impl Reader, scope: ShopScope<'_>) -> Select<Entity> {
-    let maker = if sql::is_postgres(sql) { "(named::json ->> 'only_shop')" } else { "(named ->> 'only_shop')" };
-    Entity::find().apply_if(scope.shop_id(), |select, shop_id| select.filter(Expr::cust(maker).eq(shop_id)))
 }
 
 #[derive(Clone, Copy)]
 pub enum Whose<'a> {
-    Order(&'a str),
+    Order(&'a OrderName),
     Customer(&'a str),
 }
 
@@ -51,8 +46,10 @@ pub async fn list(
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    let theirs = made_in(sql, scope).filter(match whose {
-        Whose::Order(id) => Column::OrderId.eq(id),
+    let theirs = scope.narrow(Entity::find(), Column::MadeBy).filter(match whose {
+        Whose::Order(name) => {
+            Column::OrderId.eq(&name.order_id).and(Column::MadeBy.eq(names::stored_maker(name.made_by.as_deref())))
+        }
         Whose::Customer(id) => Column::CustomerId.eq(id),
     });
     page_of(sql, theirs, cursor, limit).await
@@ -80,9 +77,11 @@ pub(crate) fn from_row(row: &Model, now: DateTime<Utc>) -> Result<Redemption> {
 /// A hold that has lapsed stays `Held` until a transaction has given back what it took.
 pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
     let cart = cart::read(&row.cart)?;
+    let OrderName { order_id, made_by } = names::from_columns(&row.order_id, &row.made_by);
     Ok(Redemption {
         id: row.id.into(),
-        order_id: row.order_id.clone(),
+        order_id,
+        made_by,
         customer_id: row.customer_id.clone(),
         status: row.status.parse()?,
         price: price::read(&row.price, row.allocations, &cart)?,

@@ -4,8 +4,10 @@ INSERT INTO sharding VALUES (false);
 
 -- Redemptions are placed by their ids. This finds an order's current one on one shard, and keeps it from having two.
 CREATE TABLE current_orders (
-    order_id text COLLATE "C" PRIMARY KEY,
-    redemption_id uuid NOT NULL
+    order_id text COLLATE "C" NOT NULL,
+    redemption_id uuid NOT NULL,
+    made_by text COLLATE "C" NOT NULL DEFAULT '',
+    PRIMARY KEY (order_id, made_by)
 );
 
 -- Returns once the transactions that are prepared at its start have ended. It is stable, so that a query runs it only once.

@@ -25,8 +25,8 @@ const COMMITS_OF_WORKERS: &str =
     "SELECT nodename || ':' || nodeport, success, result FROM run_command_on_workers('SHOW synchronous_commit')";
 const OTHER_PROCESSES: &str = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
                                AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()";
-const NOTE_CURRENT_ORDERS: &str =
-    "INSERT INTO current_orders SELECT order_id, id FROM redemptions WHERE status IN ('held', 'expired', 'confirmed')";
+const NOTE_CURRENT_ORDERS: &str = "INSERT INTO current_orders SELECT order_id, id, made_by FROM redemptions \
+     WHERE status IN ('held', 'expired', 'confirmed')";
 
 /// A connection that has just been closed is listed for a moment more.
 const WHILE_CONNECTIONS_END: ConstantBuilder =

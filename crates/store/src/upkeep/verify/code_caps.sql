@@ -1,1 +1,1 @@
-SELECT id, max_uses AS stored, uses AS counted FROM codes WHERE uses > max_uses
+SELECT id, max_uses AS stored, uses + uses_before AS counted FROM codes WHERE uses + uses_before > max_uses

@@ -1,7 +1,7 @@
 //! Recounts every counter from the rows behind it, on one snapshot, while the services run.
 
 use db::sql;
-use sea_orm::{ConnectionTrait, EntityTrait, PaginatorTrait};
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait, PaginatorTrait};
 
 use crate::offers::tables::{coupon, template};
 use crate::orders::ledger;
@@ -26,7 +26,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, method: Method::Query(query) }
 }
 
-const CHECKS: [Check; 19] = [
+const CHECKS: [Check; 20] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -36,6 +36,7 @@ const CHECKS: [Check; 19] = [
     check("redemption: that none is missing, against the uses of templates", include_str!("uses.sql")),
     check("coupon: whether it is held, against the holds on it", include_str!("held.sql")),
     check("coupon: whether it is redeemed, against the orders that have spent it", include_str!("redeemed.sql")),
+    check("coupon: that its customer is no guest who was merged", include_str!("former_ids.sql")),
     check("code: its uses, against its coupons", include_str!("codes.sql")),
     check("code: `max_uses`, against its uses", include_str!("code_caps.sql")),
     check("code import: `rows`, against what became of them", include_str!("code_imports.sql")),
@@ -54,36 +55,69 @@ const CHECKS_OF_SHARDS: [Check; 2] = [
     check("redemption: whether it is noted as its order's current one", include_str!("current_orders.sql")),
 ];
 
-/// The database at one moment.
+/// Where each shard is. One that has moved since a view was opened looks empty in it.
+const PLACEMENTS: &str =
+    "SELECT string_agg(shardid || ':' || placementid, ',' ORDER BY placementid) FROM pg_dist_placement";
+/// For one check, while shards keep moving.
+const MAX_TRIES: usize = 20;
+
+/// The database at one moment. After a shard has moved, that is a later one.
 pub struct Snapshot {
+    db: Database,
     sql: db::Snapshot,
-    is_sharded: bool,
+    placements: Option<String>,
+}
+
+async fn placements(db: &Database) -> Result<Option<String>> {
+    // On the pool itself, since this is about no table's rows.
+    Ok(if db.is_sharded() { sql::rows(&db.pools().readers, PLACEMENTS, []).await?.pop() } else { None })
 }
 
 impl Snapshot {
     pub async fn take(db: &Database) -> Result<Self> {
-        Ok(Self { sql: db.snapshot().await?, is_sharded: db.is_sharded() })
+        Ok(Self { db: db.clone(), placements: placements(db).await?, sql: db.snapshot().await? })
     }
 
-    pub fn checks(&self) -> impl Iterator<Item = &'static Check> {
-        CHECKS.iter().chain(CHECKS_OF_SHARDS.iter().filter(|_| self.is_sharded))
+    /// Reads again, on a new view, for as long as a shard moves meanwhile.
+    async fn read<T>(self, read: impl AsyncFn(&db::Snapshot) -> Result<T>) -> Result<(Self, T)> {
+        let mut snapshot = self;
+        for _ in 0..MAX_TRIES {
+            let outcome = read(&snapshot.sql).await;
+            if placements(&snapshot.db).await? == snapshot.placements {
+                return Ok((snapshot, outcome?));
+            }
+            let db = snapshot.db.clone();
+            drop(snapshot);
+            snapshot = Self::take(&db).await?;
+        }
+        Err(DbErr::Custom("shards are moving faster than they can be checked; wait for the rebalancing".to_owned())
+            .into())
     }
 
-    pub async fn count_templates(&self) -> Result<u64> {
-        Ok(template::Entity::find().count(&self.sql).await?)
+    pub fn checks(&self) -> impl Iterator<Item = &'static Check> + use<> {
+        CHECKS.iter().chain(if self.db.is_sharded() { &CHECKS_OF_SHARDS[..] } else { &[] })
     }
 
-    pub async fn count_coupons(&self) -> Result<u64> {
-        Ok(coupon::Entity::find().count(&self.sql).await?)
+    pub async fn count_templates_and_coupons(self) -> Result<(Self, (u64, u64))> {
+        self.read(async |sql| {
+            Ok((template::Entity::find().count(sql).await?, coupon::Entity::find().count(sql).await?))
+        })
+        .await
     }
 
-    pub async fn differences(&self, check: &Check, limit: usize) -> Result<Vec<Difference>> {
-        let Method::Query(query) = check.method else { return results::differences(&self.sql, limit).await };
-        let until = ledger::first_id_at(results::roll_up::added_until(&self.sql).await?);
+    pub async fn differences(self, check: &Check, limit: usize) -> Result<(Self, Vec<Difference>)> {
+        self.read(async |sql| check.differences(sql, limit).await).await
+    }
+}
+
+impl Check {
+    async fn differences(&self, sql: &db::Snapshot, limit: usize) -> Result<Vec<Difference>> {
+        let Method::Query(query) = self.method else { return results::differences(sql, limit).await };
+        let until = ledger::first_id_at(results::roll_up::added_until(sql).await?);
         let values = query.contains("$1").then(|| until.into());
         let text = format!("SELECT * FROM ({query}) AS compared WHERE stored <> counted LIMIT {limit}");
         let mut differences = Vec::new();
-        for row in self.sql.query_all_raw(sql::statement(&self.sql, &text, values)).await? {
+        for row in sql.query_all_raw(sql::statement(sql, &text, values)).await? {
             let (id, stored, counted) = row.try_get_many("", &["id", "stored", "counted"].map(String::from))?;
             differences.push(Difference { id, stored, counted });
         }

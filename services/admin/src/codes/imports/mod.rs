@@ -1,5 +1,6 @@
 //! Importing codes from a file, and following what becomes of it.
 
+mod reading;
 mod upload;
 
 use actix_web::web::{Data, Json, Path};
@@ -10,6 +11,7 @@ use domain::files::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
 use domain::offers::template::{Template, TemplateStatus};
 use domain::page::{Limit, Page, PageQuery};
+pub use reading::ImportQuery;
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
@@ -20,8 +22,10 @@ use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
 use store::files::imports;
 use store::{Database, Outcome, Reader, Txn};
-pub use upload::{ImportQuery, upload};
+pub use upload::upload;
 
+use super::export;
+use super::matching::{CodeQuery, TemplateCodes};
 use crate::audit::Action;
 use crate::template_lookup;
 
@@ -31,6 +35,7 @@ pub fn routes(routes: &mut Routes) {
         .service(list_code_imports)
         .service(get_code_import)
         .service(get_code_import_report)
+        .service(get_imported_codes)
         .service(start_code_import);
 }
 
@@ -118,6 +123,36 @@ pub async fn stream_report(db: Data<Database>, id: CodeImportId, file_name: &str
         Ok((rows.into_iter().filter_map(line).collect(), next))
     };
     stream_csv(file_name, ["row", "code", "reason"], 0, pages).await
+}
+
+/// Streams the codes that an import has made, as they stand now, in the form of the list of codes.
+#[service_kit::route(
+    tag = "codes",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The codes.", body = String, content_type = "text/csv")),
+    refusals(code_import_not_found),
+    example(id = "$IMPORT"),
+)]
+#[get("/code-imports/{id}/codes")]
+pub async fn get_imported_codes(
+    caller: ReportAccess,
+    db: Data<Database>,
+    id: Path<CodeImportId>,
+) -> Result<HttpResponse, Problem> {
+    let (import, _) = find_own(&**db, &caller, *id).await?;
+    stream_codes(&db, &caller, &import, &format!("codes-{id}.csv")).await
+}
+
+pub async fn stream_codes(
+    db: &Database,
+    caller: &ShopAccess,
+    import: &CodeImport,
+    file_name: &str,
+) -> Result<HttpResponse, Problem> {
+    let query = CodeQuery { batch_id: Some(import.id.0.into()), ..CodeQuery::default() };
+    let single_use = TemplateCodes::find(db, caller, import.template_id, query).await?;
+    let shared = TemplateCodes::find(db, caller, import.template_id, CodeQuery::default()).await?.shared_of(import.id);
+    export::stream(file_name, vec![shared, single_use]).await
 }
 
 /// The start of the report, with rejected rows first: a file's harmless duplicates must not hide them.

@@ -1,20 +1,15 @@
 //! An import's upload: receive the file, store its rows where no caller sees them, then start it in one transaction.
 
-use std::num::NonZeroU32;
-
 use actix_web::web::{Data, Path, Payload};
 use actix_web::{HttpRequest, post};
 use auth::MarketerAccess;
-use customer_file::{Companion, Fault, Options, Row, Subject};
+use customer_file::{Options, Row};
 use domain::Refusal;
-use domain::files::code_import::{CodeImport, CodeRow, CodeRowReason, ImportedFile};
+use domain::files::code_import::{CodeImport, ImportedFile};
 use domain::id::{CodeImportId, TemplateId};
-use domain::input::{Name, PositiveCount};
-use domain::offers::code_text::Code;
 use domain::offers::template::TemplateStatus;
-use serde::{Deserialize, Serialize};
+use domain::time_zone::TimeZone;
 use serde_json::json;
-use serde_with::skip_serializing_none;
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::query::Query;
@@ -23,37 +18,16 @@ use sha2::Digest;
 use store::files::imports;
 use store::platform::idempotency::Records;
 use store::{Database, Error, Outcome, Txn};
-use utoipa::IntoParams;
 
+use super::reading::{ImportQuery, code_row};
 use crate::audit::Action;
 use crate::template_lookup;
 use crate::uploads::{self, UploadSlots};
 
-#[skip_serializing_none]
-#[derive(Serialize, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct ImportQuery {
-    /// To tell imports apart, such as the file's name.
-    #[param(value_type = Option<String>)]
-    name: Option<Name>,
-    /// The header of the column that holds the codes, when it is not `code`.
-    #[param(value_type = Option<String>)]
-    column: Option<Name>,
-    /// The position of that column, from 1, in place of its header.
-    #[param(value_type = Option<u32>, minimum = 1)]
-    column_number: Option<NonZeroU32>,
-    /// With `column_number`: the row that the codes are below, or 0 if they start at the top.
-    header_row: Option<u32>,
-    /// The sheet of an xlsx file that holds the codes.
-    #[param(value_type = Option<String>)]
-    sheet: Option<Name>,
-    /// Count and report, but import nothing.
-    #[serde(default)]
-    dry_run: bool,
-}
-
-/// Imports the codes in a CSV or xlsx file, which is the body. Its columns are `code` and, optionally, `customer_id` and `max_uses`.
+/// Imports the codes in a CSV or xlsx file, which is the body.
+///
+/// Its columns are `code` and, optionally, `customer_id`, `max_uses`, `uses`, `status` and `expires_at`. A file with any other is
+/// refused, until that column is named as one of these or `ignore_other_columns` is set.
 #[service_kit::route(
     tag = "codes",
     params(ImportQuery, ("id" = Uuid, Path)),
@@ -105,7 +79,7 @@ pub async fn upload(
     let name = &query.name.clone().map(String::from);
     db.write(|txn| async move { imports::begin_upload(&txn, id, template, name.clone(), query.dry_run).await }).await?;
     let started = async {
-        let file = &store_rows(db, id, spooled.file, options).await?;
+        let file = &store_rows(db, id, spooled.file, options, query.time_zone.unwrap_or_default()).await?;
         let start = |txn: Txn| async move {
             let import = imports::end_upload(&txn, id, Some(file.clone())).await?;
             let details = json!({"rows": import.rows, "dry_run": import.dry_run, "name": import.name});
@@ -122,28 +96,17 @@ pub async fn upload(
     outcome
 }
 
-impl ImportQuery {
-    fn reading_options(&self, request: &HttpRequest) -> Result<Options, Problem> {
-        let key = |text: &str| Code::try_from(text.to_owned()).map_or_else(|_| text.to_owned(), |code| code.key());
-        Ok(Options {
-            subject: Subject::Codes { key },
-            charset: uploads::charset_of(request)?,
-            column: self.column.clone().map(String::from),
-            column_number: self.column_number,
-            header_row: self.header_row,
-            sheet: self.sheet.clone().map(String::from),
-        })
-    }
-}
-
 async fn store_rows(
     db: &Database,
     id: CodeImportId,
     file: std::fs::File,
     options: Options,
+    zone: TimeZone,
 ) -> Result<ImportedFile, Problem> {
-    let encode =
-        |rows: Vec<Row>| (rows.len(), serde_json::to_string(&rows.into_iter().map(code_row).collect::<Vec<_>>()));
+    let now = db.now();
+    let encode = move |rows: Vec<Row>| {
+        (rows.len(), serde_json::to_string(&Vec::from_iter(rows.into_iter().map(|row| code_row(row, zone, now)))))
+    };
     let store = async |number, (row_count, content): (usize, serde_json::Result<String>)| {
         let content = &content?;
         db.write(|txn| async move { imports::add_chunk(&txn, id, number, row_count, content.clone()).await }).await
@@ -152,25 +115,4 @@ async fn store_rows(
     let other_columns = reading.companion_columns.drain(..).map(uploads::column).collect();
     let (reading, warnings) = uploads::describe(reading);
     Ok(ImportedFile { reading: Some(reading), other_columns, warnings })
-}
-
-fn code_row(Row { number, id, fault, companions }: Row) -> CodeRow {
-    let mut values = companions.into_iter().map(|companion| match companion {
-        Companion::Blank => Ok(None),
-        Companion::Value(text) => Ok(Some(text)),
-        Companion::Bad => Err(()),
-    });
-    let (customer_id, max_uses) = (values.next().unwrap_or(Ok(None)), values.next().unwrap_or(Ok(None)));
-    let cap = |text: String| text.parse::<i64>().ok().filter(|cap| PositiveCount::RANGE.contains(cap)).ok_or(());
-    let max_uses = max_uses.and_then(|text| text.map(cap).transpose());
-    let reason = match fault {
-        Some(Fault::InvalidId) => Some(CodeRowReason::InvalidCode),
-        Some(Fault::DamagedId) => Some(CodeRowReason::DamagedCode),
-        Some(Fault::DuplicateRow) => Some(CodeRowReason::DuplicateRow),
-        None if customer_id.is_err() => Some(CodeRowReason::InvalidCustomerId),
-        None => max_uses.is_err().then_some(CodeRowReason::InvalidMaxUses),
-    };
-    let (customer_id, max_uses) =
-        (customer_id.unwrap_or_default(), max_uses.unwrap_or_default().filter(|cap| *cap > 1));
-    CodeRow { row: number, code: id, customer_id, max_uses, reason }
 }

@@ -74,6 +74,13 @@ pub async fn report(caller: ReportAccess, frame: Frame, db: Data<Database>, id: 
     imports::stream_report(db, *id, &name).await
 }
 
+#[get("/code-imports/{id}/codes")]
+pub async fn codes(caller: ReportAccess, _: Frame, db: Data<Database>, id: Path<CodeImportId>) -> Html {
+    let (import, template) = imports::find_own(&**db, &caller, *id).await?;
+    let name = downloads::file_name(&["codes", &template.terms.name, import.name.as_deref().unwrap_or("import")]);
+    imports::stream_codes(&db, &caller, &import, &name).await
+}
+
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: CodeImportId) -> Html {
     let (import, template) = imports::find_own(db, caller, id).await?;
     let first_reported = imports::first_reported(db, &import, ROWS_SHOWN).await?;
@@ -97,9 +104,14 @@ fn explain(row: &CodeRow) -> &'static str {
         Some(CodeRowReason::DuplicateRow) => "Already on an earlier row",
         Some(CodeRowReason::AlreadyImported) => "The template has it already, or had it until it was disabled",
         Some(CodeRowReason::InvalidCode) => "Not a code: it needs 2 to 64 letters and digits, with no space",
-        Some(CodeRowReason::DamagedCode) => "A spreadsheet has rounded this code; export the column as text",
+        Some(CodeRowReason::DamagedCode) => "A spreadsheet has rounded or padded this code; export the column as text",
         Some(CodeRowReason::InvalidCustomerId) => "Its customer id is a placeholder, or was rounded by a spreadsheet",
-        Some(CodeRowReason::InvalidMaxUses) => "Its max_uses is not a whole number above 0",
+        Some(CodeRowReason::InvalidMaxUses) => "Its limit is neither a whole number above 0 nor “unlimited”",
+        Some(CodeRowReason::InvalidUses) => "Its uses are neither a whole number nor yes or no",
+        Some(CodeRowReason::InvalidStatus) => "Its status is not one such as active, used, expired or disabled",
+        Some(CodeRowReason::InvalidExpiresAt) => {
+            "Its expiry is no date, or could be read two ways; write it as 2031-12-31"
+        }
         Some(CodeRowReason::CodeTaken) => "Another template that has not ended has this code",
         Some(CodeRowReason::TemplateEnded) => "The template had ended",
     }

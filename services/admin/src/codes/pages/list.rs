@@ -11,13 +11,14 @@ use domain::offers::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeSta
 use domain::offers::template::{MerchantTemplate, TemplateStatus};
 use domain::offers::wording::for_merchants;
 use domain::page::{Limit, Page};
+use domain::time_zone::TimeZone;
 use store::Database;
 
 use crate::codes::{self, CodeQuery, NewCodes, TemplateCodes, batch, imports};
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::{self, read_count};
-use crate::console::{usability, wording};
+use crate::console::{times, usability, wording};
 use crate::template_lookup;
 
 #[derive(Template)]
@@ -46,10 +47,10 @@ pub async fn act(
     id: Path<TemplateId>,
 ) -> Html {
     let key = frame.idempotency_key();
-    let form = &mut frame.form;
+    let (form, zone) = (&mut frame.form, frame.zone);
     let (request, done) = match (form.value("action"), form.id("code_id")) {
-        ("share", _) => (read_chosen(form), "?done=code_created"),
-        ("generate", _) => (read_batch(form), ""),
+        ("share", _) => (read_chosen(form, zone), "?done=code_created"),
+        ("generate", _) => (read_batch(form, zone), ""),
         ("disable", Some(code)) if form.has("revoke") => {
             codes::revoke(&db, &caller, code, &key).await?;
             return frame.done("code_revoked");
@@ -73,12 +74,13 @@ pub async fn act(
         Some(count) => too_many_for_stock(&db, &caller, *id, count).await?,
         None => None,
     };
+    let end_field = if request.count.is_some() { "batch_expires_at" } else { "expires_at" };
     if form.is_valid()
         && form.passes_warnings(Vec::from_iter(warning))
         && form
             .accept(
                 codes::create(&db, &caller, *id, &key, &request).await,
-                &[("code_taken", "code"), ("prefix", "prefix"), ("length", "length")],
+                &[("code_taken", "code"), ("prefix", "prefix"), ("length", "length"), ("expires_at", end_field)],
             )
             .is_some()
     {
@@ -87,14 +89,16 @@ pub async fn act(
     page(&caller, frame, &db, *id).await
 }
 
-fn read_chosen(form: &mut Form) -> NewCodes {
+fn read_chosen(form: &mut Form, zone: TimeZone) -> NewCodes {
     let (max_uses, customer_id) = (form.optional("max_uses", read_count), form.optional("customer_id", text));
-    NewCodes { code: form.required("code", text), max_uses, customer_id, ..NewCodes::default() }
+    let expires_at = form.optional("expires_at", |value| times::read(value, zone));
+    NewCodes { code: form.required("code", text), expires_at, max_uses, customer_id, ..NewCodes::default() }
 }
 
-fn read_batch(form: &mut Form) -> NewCodes {
+fn read_batch(form: &mut Form, zone: TimeZone) -> NewCodes {
     let (prefix, length) = (form.optional("prefix", text), form.optional("length", read_count));
-    NewCodes { count: form.required("count", read_count), prefix, length, ..NewCodes::default() }
+    let expires_at = form.optional("batch_expires_at", |value| times::read(value, zone));
+    NewCodes { count: form.required("count", read_count), expires_at, prefix, length, ..NewCodes::default() }
 }
 
 async fn too_many_for_stock(

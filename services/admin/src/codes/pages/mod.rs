@@ -12,6 +12,7 @@ pub fn routes(config: &mut ServiceConfig) {
         import::show,
         import::start,
         import::report,
+        import::codes,
         list::show,
         list::act,
         export::export,

@@ -46,6 +46,55 @@ function previewWhileTyping(form) {
   addEventListener("pageshow", ask);
 }
 
+/** @typedef {{number: number, header: string | null, samples: string[], read_as: string | null}} SampledColumn */
+
+/** @param {{header_row: number, columns: SampledColumn[]}} file */
+function offerColumns(file) {
+  const box = find("#columns", HTMLElement);
+  const rows = file.columns.map((column) => {
+    const row = document.importNode(find("#columns template", HTMLTemplateElement).content, true);
+    const name = row.querySelector("label");
+    const samples = row.querySelector("[data-label]");
+    const select = row.querySelector("select");
+    if (!name || !samples || !select) throw new Error("the row of a column is incomplete");
+    name.textContent = column.header ?? `Column ${column.number}`;
+    samples.textContent = column.samples.join(", ");
+    select.id = `column-${column.number}`;
+    name.htmlFor = select.id;
+    select.dataset.number = String(column.number);
+    select.value = column.read_as ?? "";
+    return row;
+  });
+  find("#columns tbody", HTMLElement).replaceChildren(...rows);
+  find("#ignore-rest", HTMLElement).onclick = () => {
+    for (const select of box.querySelectorAll("select")) select.value ||= "ignored";
+  };
+  box.dataset.headerRow = String(file.header_row);
+  box.hidden = false;
+}
+
+function forgetColumns() {
+  document.querySelector("#columns")?.setAttribute("hidden", "");
+  document.querySelector("#columns tbody")?.replaceChildren();
+}
+
+/**
+ * @param {URLSearchParams} query
+ * @returns {string | undefined} what is wrong with the choices
+ */
+function addChosenColumns(query) {
+  const box = document.querySelector("#columns:not([hidden])");
+  if (!(box instanceof HTMLElement)) return;
+  const chosen = [...box.querySelectorAll("select")].filter((select) => select.value !== "ignored");
+  if (new Set(chosen.map((select) => select.value)).size < chosen.length) return "Two columns cannot say the same.";
+  if (!chosen.some((select) => select.value === "code")) return "Choose the column that has the code.";
+  query.delete("column");
+  query.set("header_row", query.get("header_row") ?? box.dataset.headerRow ?? "0");
+  query.set("ignore_other_columns", "true");
+  for (const { value, dataset } of chosen)
+    query.set(value === "code" ? "column_number" : `${value}_column`, dataset.number ?? "");
+}
+
 /** @param {HTMLFormElement} form */
 function uploadOnChoosing(form) {
   const input = find("#file", HTMLInputElement);
@@ -66,12 +115,21 @@ function uploadOnChoosing(form) {
     find("[data-upload] details", HTMLDetailsElement).open = true;
   }
 
+  /** @param {Parameters<typeof offerColumns>[0]} file */
+  function askForColumns(file) {
+    error.hidden = false;
+    error.textContent = "Say what each column means, so that no code that is spent or personal comes back for anybody.";
+    offerColumns(file);
+    find("#columns", HTMLElement).scrollIntoView({ block: "nearest" });
+  }
+
   /** @param {XMLHttpRequest} done */
   function finish(done) {
     // The Back button may bring this page back just as it was left.
     progress.hidden = true;
     if (done.status === 202) location.assign(`${form.dataset.leadsTo}/${done.response.id}`);
     else if (done.status === 401) location.reload();
+    else if (done.response?.file && document.querySelector("#columns[hidden]")) askForColumns(done.response.file);
     else if (done.status < 500 && done.response?.detail) fail(`The file was not accepted: ${done.response.detail}.`);
     else if (done.status === 413) fail("The file is too large for a proxy on the way. Split it, or ask the operator.");
     else fail("The server could not take the file just now. Nothing was done; check it again in a moment.");
@@ -84,14 +142,19 @@ function uploadOnChoosing(form) {
     if (!file) return fail("Choose a file first.");
     if (file.size > Number(form.dataset.maxBytes)) return fail("The file is too large. Split it into several.");
     const option = (/** @type {string} */ name) => find(`#${name}`, HTMLInputElement).value.trim();
-    const query = new URLSearchParams({ dry_run: "true", name: [...file.name].slice(0, 200).join("") });
+    const address = new URL(form.action);
+    const query = address.searchParams;
+    query.set("dry_run", "true");
+    query.set("name", [...file.name].slice(0, 200).join(""));
     for (const name of ["column", "column_number", "header_row", "sheet"].filter(option)) query.set(name, option(name));
+    const objection = addChosenColumns(query);
+    if (objection) return fail(objection);
     const charset = option("charset") && `; charset=${encodeURIComponent(option("charset"))}`;
 
     // Unlike fetch, this reports how much of the file is sent.
     const sending = new XMLHttpRequest();
     request = sending;
-    sending.open("POST", `${form.action}?${query}`);
+    sending.open("POST", address);
     sending.responseType = "json";
     sending.setRequestHeader("Couponry-Form-Token", form.dataset.upload ?? "");
     sending.setRequestHeader("Content-Type", `application/octet-stream${charset}`);
@@ -115,7 +178,11 @@ function uploadOnChoosing(form) {
   input.addEventListener("click", () => {
     input.value = "";
   });
-  input.addEventListener("change", send);
+  function sendAnother() {
+    forgetColumns();
+    send();
+  }
+  input.addEventListener("change", sendAnother);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     send();
@@ -127,7 +194,7 @@ function uploadOnChoosing(form) {
     event.preventDefault();
     if (event.dataTransfer.files.length > 1) return fail("Drop one file at a time.");
     input.files = event.dataTransfer.files;
-    send();
+    sendAnother();
   });
 }
 

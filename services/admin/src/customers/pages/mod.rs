@@ -5,7 +5,7 @@ use actix_web::web::{Data, Path, ServiceConfig};
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use auth::OperatorAccess;
-use domain::customers::Erasure;
+use domain::customers::{CustomerCounts, Erasure};
 use domain::id::ErasureId;
 use domain::input::ExternalId;
 use service_kit::Problem;
@@ -13,6 +13,7 @@ use store::Database;
 
 use crate::console::form::{text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted, redirect};
+use crate::console::wording;
 use crate::customers::{self, MergeRequest};
 
 pub fn routes(config: &mut ServiceConfig) {
@@ -24,6 +25,9 @@ pub fn routes(config: &mut ServiceConfig) {
 struct DataPage<'a> {
     frame: &'a Frame,
     customer_id: ExternalId,
+    /// If `customer_id` is a former id.
+    account: Option<String>,
+    found: CustomerCounts,
 }
 
 #[derive(Template)]
@@ -45,7 +49,7 @@ async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html 
         reply.insert_header(ContentDisposition::attachment("customer.json"));
         return customers::export(&db, &caller, &customer_id, reply).await;
     }
-    frame.render(DataPage { frame: &frame, customer_id })
+    data_page(&caller, &frame, &db, customer_id).await
 }
 
 #[post("/customers/data")]
@@ -60,20 +64,28 @@ async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<D
         }
         "merge" => {
             if let Some(request) = form.required("into", text).map(|into| MergeRequest { into })
-                && form
-                    .accept(customers::merge(&db, &caller, &customer_id, &key, &request).await, &[("into", "into")])
-                    .is_some()
+                && let Some(merge) = form.accept(
+                    customers::merge(&db, &caller, &customer_id, &key, &request).await,
+                    &[("into", "into"), ("already_merged", "into")],
+                )
             {
+                let done =
+                    if merge.value().is_some_and(|it| it.found.is_nothing()) { "merged_nothing" } else { "merged" };
                 let mut query = form_urlencoded::Serializer::new(String::new());
                 return Ok(redirect(&format!(
                     "/admin/customers?{}",
-                    query.append_pair("customer_id", request.into.as_str()).append_pair("done", "merged").finish()
+                    query.append_pair("customer_id", request.into.as_str()).append_pair("done", done).finish()
                 )));
             }
         }
         _ => return Err(unknown_action()),
     }
-    frame.render(DataPage { frame: &frame, customer_id })
+    data_page(&caller, &frame, &db, customer_id).await
+}
+
+async fn data_page(caller: &OperatorAccess, frame: &Frame, db: &Database, customer_id: ExternalId) -> Html {
+    let (account, found) = customers::look_up(db, caller, &customer_id).await?;
+    frame.render(DataPage { frame, account: Some(account).filter(|it| it != customer_id.as_str()), customer_id, found })
 }
 
 #[get("/erasures/{id}")]

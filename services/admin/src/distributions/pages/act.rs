@@ -38,6 +38,7 @@ pub async fn act(
             Command::Reschedule(RescheduleQuery { send_at: time_to_come(form, zone, frame.now) })
         }
         "send_now" => Command::Reschedule(RescheduleQuery { send_at: None }),
+        "finish" => Command::Finish,
         "cancel" => Command::Cancel,
         "revoke" => Command::Revoke,
         _ => return Err(unknown_action()),

@@ -9,6 +9,7 @@ use domain::offers::book::{Book, BookEntry};
 use domain::offers::template::Template;
 use domain::orders::checkout::{Named, Snapshot, WalletCoupon};
 use service_kit::Problem;
+use store::identity::former_ids::Accounts;
 use store::offers::codes::typed;
 use store::orders::checkout;
 use store::orders::checkout::CustomerQuery;
@@ -85,10 +86,14 @@ impl Checkout {
 
     async fn add_from_sql(&self, gathered: &mut Gathered) -> Result<(), Problem> {
         if let Some(order_id) = &gathered.request.order_id {
-            gathered.snapshot = checkout::hold_to_quote(&self.db, order_id.as_str()).await?;
+            gathered.snapshot = checkout::hold_to_quote(&self.db, gathered.named.order_name(order_id.as_str())).await?;
         }
-        if let Some(customer_id) = gathered.request.customer_id.clone() {
-            self.add_customer(&customer_id, gathered).await?;
+        if let Some(given) = gathered.request.customer_id.clone()
+            && let Some(account) = self.add_customer(&given, gathered).await?
+        {
+            let account = ExternalId::try_from(account).map_err(Problem::internal)?;
+            self.add_customer(&account, gathered).await?;
+            gathered.request.customer_id = Some(account);
         }
         let Gathered { snapshot, wallet, .. } = gathered;
         let of_coupons = snapshot
@@ -103,13 +108,18 @@ impl Checkout {
         Ok(())
     }
 
-    async fn add_customer(&self, customer: &ExternalId, gathered: &mut Gathered) -> Result<(), Problem> {
+    /// For a former id, this gives the account instead.
+    async fn add_customer(&self, customer: &ExternalId, gathered: &mut Gathered) -> Result<Option<String>, Problem> {
         let (customer_id, wants_wallet) = (customer.as_str(), gathered.request.coupon_ids.is_none());
         let has_limit = |template: &&Template| template.terms.per_customer_limit.is_some();
         let limited = Vec::from_iter(gathered.cached_templates().filter(has_limit).map(|template| template.id));
         let Gathered { request, named, snapshot, .. } = gathered;
+        let names_its_own = !(named.codes.is_empty() && named.coupon_ids.is_empty());
+        if names_its_own && let Some(account) = Accounts::read(&self.db, [customer_id]).await?.get(customer_id) {
+            return Ok(Some(account.to_owned()));
+        }
         if !named.codes.is_empty() {
-            let typist = request.cart.typist(customer_id);
+            let typist = named.typist(customer_id, &request.cart);
             let found =
                 self.guesses.find(customer, &named.codes, typed::find(&self.db, &typist, &named.codes)).await??;
             snapshot.codes.extend(found.records.into_iter().map(|code| (code.id, code)));
@@ -122,12 +132,15 @@ impl Checkout {
         if wants_wallet || !limited.is_empty() {
             let query = CustomerQuery { customer_id: customer_id.to_owned(), limited };
             let facts = self.quotes.customers.submit((), query, None).await??;
+            if facts.account.is_some() {
+                return Ok(facts.account);
+            }
             snapshot.owned.extend(facts.owned.into_iter().map(|(id, owned)| ((customer_id.to_owned(), id), owned)));
             gathered.wallet = wants_wallet.then_some(facts.wallet);
         }
         if !named.codes.is_empty() {
             checkout::load_for_codes(&self.db, customer_id, snapshot).await?;
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -1,0 +1,1 @@
+CREATE INDEX codes_used_elsewhere ON codes (used_by) WHERE uses_before > 0
