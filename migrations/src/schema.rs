@@ -72,4 +72,8 @@ pub const STEPS: &[Step] = &[
     step!("0045_imported_codes", Statements),
     step!("0046_codes_used_elsewhere", Index("codes_used_elsewhere")),
     step!("0047_unserved_rows", Statements),
+    step!("0048_given_up_events", Statements),
+    step!("0049_revocation_causes", Statements),
+    step!("0050_issues_by_slot", Statements, for each),
+    step!("0051_results_by_shop", Index("result_series_by_shop")),
 ];

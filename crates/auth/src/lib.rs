@@ -10,6 +10,7 @@ mod hs256;
 mod key_uses;
 pub mod keys;
 mod passwords;
+pub mod phone;
 mod proxies;
 mod rate_limit;
 pub mod sessions;

@@ -93,6 +93,16 @@ impl Catalog {
         Ok(offers.map(|hit| hit.value.0.clone()).unwrap_or_default())
     }
 
+    /// For each of the issuers in their order, its automatic templates, newest first.
+    pub async fn automatic_ids_of(
+        &self,
+        issuers: impl IntoIterator<Item = Option<&str>>,
+    ) -> Result<Vec<Vec<TemplateId>>, Problem> {
+        let keys = Vec::from_iter(issuers.into_iter().map(key_of));
+        let lists = self.automatic.get_many(&keys).await.map_err(problem_of)?;
+        Ok(lists.iter().map(|list| list.iter().flat_map(|hit| hit.value.iter()).map(|it| it.id).collect()).collect())
+    }
+
     /// [`Catalog::offers_of`] for each of the shops, in their order. It is `None` for a shop that does not exist.
     pub async fn offers_of_each(&self, shop_ids: &[String]) -> Result<Vec<Option<Arc<TemplateIds>>>, Problem> {
         let lists = self.offers.get_many(shop_ids).await.map_err(problem_of)?;

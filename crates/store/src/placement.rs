@@ -98,7 +98,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
     ),
     (
         "They grow with the time for which templates and shared codes are in use",
-        &["result_gaps", "result_series", "result_totals", "template_days", "template_viewers"],
+        &["result_gaps", "result_series", "result_totals", "template_slots", "template_viewers"],
     ),
     (
         "Their rows are deleted once they are served or old",
@@ -116,6 +116,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
             "sign_in_texts",
             "waiting_grants",
             "webhook_attempts",
+            "webhook_given_up_events",
             "webhook_retries",
         ],
     ),

@@ -72,8 +72,7 @@ async fn plan_of(read: impl AsyncFnOnce(&Explaining)) -> String {
 async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
     let template_id = Some(Uuid::new_v4().into());
     for scope in [ShopScope::Everything, ShopScope::Only("acme")] {
-        let filter =
-            coupon_search::Filter { customer_id: Some("ann".into()), template_id, order_id: None, codes: None };
+        let filter = coupon_search::Filter { customer_id: Some("ann".into()), template_id, ..Default::default() };
 
         let plan =
             plan_of(async |sql| drop(coupon_search::list(sql, scope, filter, None, Limit::MAX).await.unwrap())).await;

@@ -127,7 +127,7 @@ impl<'a> Round<'a> {
         due.log_has_more = false;
         if !rounds::has_more_retries_than(db, webhook.id, MAX_RETRIES).await? {
             let new = event_log::read(db, webhook.audience(), webhook.next, event_limit).await?;
-            // After a replay, the log may give an event that is being retried already.
+            // After a replay by an earlier version, the log may give an event that is being retried already.
             let untried = new.events.into_iter().filter(|(place, _)| is_idle(place) && !places.contains(place));
             due.new.extend(untried.map(|(place, event)| Pending { place, event, earlier: None }));
             (due.after_all, due.log_has_more) = (new.next, new.has_more);
@@ -178,6 +178,7 @@ impl<'a> Round<'a> {
             None => self.results.settled.extend(is_stored.then_some(delivery.place)),
         }
         let outcome = delivery.attempt.outcome;
+        self.results.given_up.extend((outcome == AttemptOutcome::GivenUp).then_some(delivery.place));
         metrics::counter!("webhook_attempts_total", "outcome" => outcome.as_ref().to_owned()).increment(1);
         self.results.has_recovered |= was_down && outcome == AttemptOutcome::Delivered;
         self.results.attempts.push(delivery.attempt);

@@ -52,6 +52,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let database = Data::new(db.clone());
     let probes = Data::new(health::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(addresses::Addresses::new(&settings));
+    let countries = Data::new(auth::phone::Countries::new(&settings.discovery.countries)?);
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config
             .app_data(database.clone())
@@ -60,6 +61,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
             .app_data(uploads.clone())
             .app_data(sender.clone())
             .app_data(probes.clone())
+            .app_data(countries.clone())
             .app_data(addresses.clone());
         routes::mount(config);
     })?;

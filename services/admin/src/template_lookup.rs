@@ -38,3 +38,20 @@ pub async fn with_coupons(db: &Database, caller: &ShopAccess, limit: Limit) -> s
     let filter = Filter { automatic: Some(false), running: Some(db.now()..Time::LATEST), ..Filter::default() };
     Ok(search::list(db, caller.scope(), filter, None, limit).await?.data)
 }
+
+/// Those that a customer could have a coupon of, even if they have ended: the chosen ones, and the newest with this in their name.
+pub async fn to_try(
+    db: &Database,
+    caller: &ShopAccess,
+    chosen: Vec<TemplateId>,
+    name: Option<&str>,
+) -> store::Result<Vec<Template>> {
+    let filter = Filter { automatic: Some(false), archived: Some(false), name, ..Filter::default() };
+    let newest = search::list(db, caller.scope(), filter, None, Limit::default().at_most(12)).await?.data.into_iter();
+    let mut all = store::offers::templates::find_many(db, chosen).await?;
+    all.retain(|_, template| caller.check_owner("template", template.terms.shop_id.as_deref()).is_ok());
+    all.extend(newest.map(|shown| (shown.template.id, shown.template)));
+    let mut all = Vec::from_iter(all.into_values());
+    all.sort_by_key(|template| std::cmp::Reverse(template.id));
+    Ok(all)
+}

@@ -4,6 +4,7 @@ use actix_web::web::{Data, Json};
 use actix_web::{get, post};
 use auth::{CustomerAccess, RateLimits};
 use chrono::NaiveDate;
+use domain::Refusal;
 use domain::discovery::check_in::{CheckIn, Month, Reward};
 use domain::time_zone::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use service_kit::http::body::NoBody;
 use service_kit::http::openapi::Routes;
 use service_kit::http::query::Query;
 use store::Database;
+use store::discovery::check_ins::Prospect;
 use store::discovery::{check_ins, settings};
 use utoipa::{IntoParams, ToSchema};
 
@@ -68,6 +70,10 @@ struct CustomerReward {
     #[serde(flatten)]
     reward: Reward,
     is_given: bool,
+    /// Present if its template would not give it to this customer just now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable = false, example = "sold_out")]
+    refused_because: Option<Refusal>,
 }
 
 /// Reads a month of a customer's check-ins, with their streak and the rewards.
@@ -88,12 +94,10 @@ async fn get_check_ins(
     limits.admit_customer(&caller.customer_id)?;
     let (db, customer_id) = (&**db, caller.customer_id.as_str());
     let (rewards, calendar) = (settings::rewards(db).await?, check_ins::calendar(db, customer_id).await?);
-    let (given, today) = (check_ins::rewards_given(db, customer_id).await?, rewards.day_at(db.now()));
+    let (prospects, today) = (check_ins::prospects(db, customer_id, &rewards.rewards).await?, rewards.day_at(db.now()));
     let month = query.0.month.unwrap_or(Month::of(today));
-    let of_customer = |&reward: &Reward| CustomerReward {
-        reward,
-        is_given: given.contains(&(reward.streak.get(), reward.template_id)),
-    };
+    let of_customer =
+        |(&reward, Prospect { is_given, refusal })| CustomerReward { reward, is_given, refused_because: refusal };
     Ok(Json(CheckInMonth {
         month,
         today,
@@ -102,6 +106,6 @@ async fn get_check_ins(
         bitmap: calendar.bitmap(month),
         streak: calendar.streak_on(today),
         longest_streak: calendar.longest_streak(),
-        rewards: rewards.rewards.iter().map(of_customer).collect(),
+        rewards: rewards.rewards.iter().zip(prospects).map(of_customer).collect(),
     }))
 }

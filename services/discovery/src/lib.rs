@@ -88,6 +88,8 @@ fn api(routes: &mut Routes) {
         .service(views::count_view)
         .service(nearby::list_nearby)
         .service(popular::list_popular)
+        .service(nearby::places::search_locations)
+        .service(nearby::places::get_public_location)
         .configure(shops::routes)
         .configure(sign_in::routes)
         .map(|config| config.configure(engine_proxy::routes))

@@ -14,7 +14,7 @@ use domain::discovery::location::Location;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::offers::template::PublicTemplate;
-use domain::page::{Limit, Page, PageQuery};
+use domain::page::{Limit, Page};
 use serde::Serialize;
 use service_kit::Problem;
 use service_kit::http::openapi::Routes;
@@ -24,8 +24,10 @@ use store::identity::shops;
 use store::{Database, ShopScope};
 use utoipa::ToSchema;
 
+use crate::feed::{self, OffersQuery};
+
 pub fn routes(routes: &mut Routes) {
-    routes.service(get_offer).service(get_shop_profile).service(list_offers_of_shop);
+    routes.service(get_offer).service(get_shop_profile).service(list_offers_of_shop).service(list_offers_of_platform);
 }
 
 #[derive(Serialize, ToSchema)]
@@ -87,7 +89,7 @@ async fn get_shop_profile(
 #[service_kit::route(
     tag = "shops",
     security(()),
-    params(("id" = String, Path, description = "The shop."), PageQuery),
+    params(("id" = String, Path, description = "The shop."), OffersQuery),
     responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
     refusals(rate_limited),
     example(id = "$SHOP"),
@@ -98,10 +100,29 @@ async fn list_offers_of_shop(
     catalog: Data<PublicCatalog>,
     limits: Data<RateLimits>,
     id: Path<ExternalId>,
-    query: Query<PageQuery>,
+    query: Query<OffersQuery>,
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
-    crate::feed::offers_of(&catalog, &[id.into_inner().into()], query.0).await
+    feed::offers_of_shops(&catalog, &[id.into_inner().into()], query.0).await
+}
+
+/// Lists the platform's own offers, which work at every shop, newest first.
+#[service_kit::route(
+    tag = "shops",
+    security(()),
+    params(OffersQuery),
+    responses((status = 200, description = "A page.", body = Page<PublicTemplate>)),
+    refusals(rate_limited),
+)]
+#[get("/v1/platform/offers")]
+async fn list_offers_of_platform(
+    request: HttpRequest,
+    catalog: Data<PublicCatalog>,
+    limits: Data<RateLimits>,
+    query: Query<OffersQuery>,
+) -> Result<HttpResponse, Problem> {
+    limits.admit_lookup(&request).await?;
+    feed::offers_of_platform(&catalog, query.0).await
 }
 
 /// Reads a template, as the engine's lookup does.

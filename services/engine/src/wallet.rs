@@ -4,6 +4,7 @@ use actix_web::web::Data;
 use actix_web::{HttpResponse, get};
 use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
+use domain::Refusal;
 use domain::id::CouponId;
 use domain::offers::coupon::{Coupon, CouponStatus};
 use domain::offers::terms::Terms;
@@ -36,6 +37,14 @@ struct WalletCoupon<'a> {
     terms: &'a Terms,
     #[schema(value_type = Wording)]
     wording: &'a RawValue,
+    /// Present if the coupon is available, and checkout would refuse it just now whatever the cart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable = false, example = "template_paused")]
+    unusable_because: Option<Refusal>,
+    /// Present, and true, if so little is left of its template's budget that only a small order may get the discount.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    is_budget_low: bool,
 }
 
 /// Lists a customer's coupons, newest first. A coupon outlives its template's end, and keeps its terms.
@@ -68,7 +77,14 @@ pub async fn list_wallet(
     let page = coupons.try_map(|coupon| {
         let template =
             templates.find_entry(coupon.template_id).ok_or_else(|| Problem::internal("a coupon has no template"))?;
-        Ok::<_, Problem>(WalletCoupon { terms: &template.terms, wording: template.wording(), coupon })
+        let is_available = coupon.status == CouponStatus::Available;
+        Ok::<_, Problem>(WalletCoupon {
+            terms: &template.terms,
+            wording: template.wording(),
+            unusable_because: template.obstacle_to_spending(&coupon, db.now()).filter(|_| is_available),
+            is_budget_low: is_available && template.low_budget().is_some(),
+            coupon,
+        })
     })?;
     Ok(HttpResponse::Ok().json(page))
 }

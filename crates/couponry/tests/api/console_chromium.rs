@@ -139,7 +139,8 @@ async fn a_campaign_can_be_run_by_keyboard_alone() {
     })
     .await;
     browser.type_keys(&format!("01012099{}1200A{}", Key::Tab, Key::Enter)).await;
-    browser.shows("The template is created").await;
+    assert!(app.admin.list("/admin/v1/templates").await.is_empty());
+    enter("Create the template", "", "The template is created").await;
 
     enter("More stock", "10", "15 left of 15").await;
     enter("One customer", "ann", "14 left of 15").await;

@@ -2,7 +2,7 @@
 
 use sea_orm::ConnectionTrait;
 use serde_json::json;
-use testkit::app::{App, Browser, OPERATOR_KEY, Tier};
+use testkit::app::{App, Browser, Key, OPERATOR_KEY, Tier, id_of};
 
 use crate::console_chromium::signed_in;
 
@@ -122,7 +122,7 @@ async fn terms_that_would_not_work_are_refused_or_warned_of_before_saving() {
     browser.shows("“C-3 D-4” is read as one SKU").await;
     browser.photograph("new-warnings").await;
     assert!(app.admin.list("/admin/v1/templates").await.is_empty());
-    browser.click("Create the template").await;
+    browser.click("Go ahead").await;
     browser.shows("Only these SKUs A-1 B-2 C-3 D-4").await;
     browser.photograph("overview-out-of-budget").await;
     browser.click("Download the list").await;
@@ -133,7 +133,7 @@ async fn terms_that_would_not_work_are_refused_or_warned_of_before_saving() {
     browser.click("Generate").await;
     browser.shows("That makes 5,000 codes for a stock of 500 left").await;
     browser.shows("No codes").await;
-    browser.click("Generate").await;
+    browser.click("Go ahead").await;
     browser.shows("5,000 single-use codes").await;
 }
 
@@ -194,4 +194,56 @@ async fn disabling_a_code_offers_to_revoke_its_coupons() {
 
     browser.shows("LEAK Disabled 1 coupon revoked.").await;
     assert_eq!(app.engine.wallet("ann").await[0]["status"], "revoked");
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn enter_never_creates_and_a_warning_is_in_view_and_is_confirmed_apart() {
+    let (app, browser) = start().await;
+    browser.resize(1280, 800).await;
+    fill_draft(&browser, &[("Percentage", "5")]).await;
+    browser.type_keys(&Key::Enter).await;
+    browser.fill("Item 1 price", "20").await;
+    let is_uncovered = "(field => { field.scrollIntoView(); const box = field.getBoundingClientRect();
+        return document.elementFromPoint(box.right - 5, box.top + 5) === field })(document.querySelector('#item_shop_1'))";
+    assert_eq!(browser.evaluate(is_uncovered).await, true);
+    browser.type_keys(&Key::Enter).await;
+    browser.shows("Takes off 1.00 EUR").await;
+    browser.click("Forecast the cost").await;
+    browser.shows("nothing to forecast from").await;
+
+    browser.fill("Percentage", "50").await;
+    for _ in 0..2 {
+        browser.click("Create the template").await;
+        browser.shows("This takes as much as 50% off every product. Check the discount. Nothing is saved yet").await;
+        let box_ = browser.evaluate("document.querySelector('dialog:modal').getBoundingClientRect()").await;
+        assert!(box_["top"].as_f64() >= Some(0.0) && box_["bottom"].as_f64() <= Some(800.0), "{box_}");
+        browser.type_keys(&Key::Enter).await;
+        browser.stops_showing("Nothing is saved yet").await;
+    }
+    assert!(app.admin.list("/admin/v1/templates").await.is_empty());
+    browser.resize(390, 844).await;
+    browser.click("Create the template").await;
+    browser.shows("Nothing is saved yet").await;
+    browser.photograph("new-confirm").await;
+    browser.click("Go ahead").await;
+    browser.shows("The template is created").await;
+    assert_eq!(browser.complaints().await, [json!(null); 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn work_that_finishes_does_not_reload_the_page_over_what_is_typed() {
+    let (app, browser) = start().await;
+    let template = app.admin.template(json!({"stock": null})).await;
+    let batch =
+        app.admin.post(&format!("/admin/v1/templates/{template}/codes"), json!({"count": 5_000_000})).await.is(202);
+    browser.open(&format!("/admin/templates/{template}/codes")).await;
+    browser.shows("still to be generated").await;
+    browser.fill("A code of your own", "HALF-TYP").await;
+
+    app.admin.act(&format!("/admin/v1/code-batches/{}/cancel", id_of(&batch))).await.is(200);
+
+    browser.shows("Reload the page to see it").await;
+    assert_eq!(browser.value("A code of your own").await, "HALF-TYP");
 }

@@ -212,7 +212,10 @@ async fn the_operator_exports_merges_and_erases_in_chromium() {
     assert!(browser.downloaded("customer.json").await.contains("available"));
     browser.photograph("customer-data").await;
     browser.fill("The account", "ann").await;
-    browser.click("Merge into it").await;
+    browser.click("Merge into it…").await;
+    browser.shows("The account ann has nothing stored").await;
+    browser.photograph("customer-merge").await;
+    browser.click("Go ahead").await;
     browser.shows("ann Available").await;
     for step in ["Export, merge or erase this customer", "Erase…", "Erase"] {
         browser.click(step).await;

@@ -72,12 +72,13 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     browser.click("Send me a code").await;
     sees(&browser, "sign-in-code", "This is a demo, so no text was sent to +4915123456789").await;
     let code = browser.remark("Six-digit code").await.rsplit(' ').next().unwrap().replace('.', "");
+    browser.evaluate("window.isOld = true, location.reload()").await;
+    eventually("the reload", async || browser.evaluate("window.isOld ?? false").await == false).await;
     enter(&browser, "Six-digit code", if code == "000000" { "111111" } else { "000000" }).await;
     browser.shows("The code is wrong").await;
     browser.fill("Six-digit code", &code).await;
     enter(&browser, "Confirm", "").await;
     browser.shows("Where to find it").await;
-    enter(&browser, "Follow", "").await;
     browser.shows("Unfollow").await;
 
     // The phone's clock is an hour fast, which must not shorten the countdown.
@@ -106,6 +107,9 @@ async fn a_new_customer_follows_likes_claims_and_checks_in_and_has_both_coupons_
     sees(&browser, "check-in", "0 days in a row").await;
     enter(&browser, "Check in for today", "").await;
     sees(&browser, "checked-in", "Earned").await;
+    backing.advance_clock(TimeDelta::days(1));
+    browser.evaluate("document.dispatchEvent(new Event('visibilitychange'))").await;
+    browser.shows("Check in for today").await;
 
     drop(process);
     browser.click("Wallet").await;
@@ -166,11 +170,12 @@ async fn a_handed_over_customer_with_no_position_meets_empty_lists_markup_and_of
     let last_one = app.admin.template(json!({"shop_id": "odd", "name": name, "description": name, "stock": 1})).await;
     await_listed(&api, "/v1/nearby?latitude=52.52&longitude=13.405&with_offers=true", name).await;
     browser.open("/").await;
-    sees(&browser, "nearby-refused", "We do not have your location, so distances are from the centre").await;
+    sees(&browser, "nearby-refused", "We do not have your location, so these shops are round the centre").await;
     browser.shows(MARKUP).await;
+    assert_eq!(browser.evaluate("document.querySelector('.distance')").await, Value::Null);
     browser.share_position(Some(LISBON)).await;
     browser.click("Use my location").await;
-    sees(&browser, "nearby-far", "No shop is within 5 km of you").await;
+    sees(&browser, "nearby-far", "No shop is within 50 km of you").await;
     browser.click(name).await;
     sees(&browser, "shop-markup", "Only 1 left").await;
     browser.click(name).await;
@@ -273,5 +278,53 @@ async fn a_long_list_is_paged_filtered_and_found_again_and_any_brand_colour_is_l
         let contrast = browser.evaluate(LOWEST_CONTRAST).await;
         assert!(contrast.as_f64().unwrap() >= 4.5, "{scheme}: {contrast}");
     }
+    assert_eq!(browser.complaints().await, [json!(null); 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn a_branch_is_found_by_its_town_or_a_late_position_with_its_sale_and_the_platforms_offer() {
+    let address = format!("127.0.0.1:{}", free_port());
+    let app = App::start_with(Tier::Embedded, &[("DISCOVERY__LISTEN", &address)]).await;
+    let shop = app.shop("chain").await;
+    for number in 0..=50 {
+        let (name, town) = (format!("Branch {number}"), if number == 0 { "Köln" } else { "Berlin" });
+        let place =
+            json!({"name": name, "category": "bakery", "address": town, "latitude": BERLIN.0, "longitude": BERLIN.1});
+        app.admin.post("/admin/v1/shops/chain/locations", place).await.is(201);
+    }
+    shop.template(json!({"name": "Open sale", "automatic": true})).await;
+    shop.template(json!({"name": "Staff only", "automatic": true, "cart_tags": {"all": ["staff"]}})).await;
+    app.admin.template(json!({"name": "Anywhere"})).await;
+    let (browser, api) = phone(&address, None).await;
+    await_listed(&api, "/v1/locations?words=branch+50", "Branch 50").await;
+    await_listed(&api, "/v1/shops/chain/offers?with_automatic=true", "Open sale").await;
+    assert!(api.list("/v1/shops/chain/offers").await.is_empty());
+
+    browser.open("/").await;
+    browser.fill("Search by name or town", "CHAIN, kÖln").await;
+    browser.type_keys(&Key::Enter).await;
+    browser.stops_showing("Branch 1").await;
+    sees(&browser, "search", "Branch 0 €5 off").await;
+    browser.click("chain").await;
+    sees(&browser, "shop-with-sale", "Where to find it Branch 0 Köln").await;
+    for words in ["Open sale", "At every shop Anywhere"] {
+        browser.shows(words).await;
+    }
+    browser.stops_showing("Staff only").await;
+
+    // The wait for a position ends at once, and the answer is given by hand, from 2 km away.
+    browser.open("/?again#/popular").await;
+    sees(&browser, "popular-with-platform", "Anywhere").await;
+    let held_back =
+        "window.setTimeout = (wait => (act, ms, ...rest) => wait(act, ms === 8000 ? 0 : ms, ...rest))(setTimeout),
+        navigator.geolocation.getCurrentPosition = answer => { window.answer = answer }";
+    browser.evaluate(held_back).await;
+    browser.click("Nearby").await;
+    browser.shows("We do not have your location").await;
+    browser.evaluate("answer({coords: {latitude: 52.538, longitude: 13.405}})").await;
+    browser.shows("€5 off 2 km").await;
+    browser.fill("Distance", "Within 1 km").await;
+    browser.shows("No shops found").await;
     assert_eq!(browser.complaints().await, [json!(null); 0]);
 }

@@ -120,13 +120,13 @@ async fn a_command_goes_on_when_only_the_connection_that_watches_its_server_is_c
     backing.output(&["migrate"]).await;
     let sql = backing.sql().await;
     let blocker = sql.begin().await.unwrap();
-    blocker.execute_unprepared("LOCK template_days").await.unwrap();
+    blocker.execute_unprepared("LOCK template_slots").await.unwrap();
     let disturb = async {
         let close = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity \
                      WHERE datname = current_database() AND application_name LIKE '%watching%'";
         eventually("the watcher", async || count(&sql, close).await > 0).await;
         // The watcher asks every second.
-        let has_waited = "SELECT count(*) FROM pg_locks WHERE relation = 'template_days'::regclass AND waitstart < now() - interval '3s'";
+        let has_waited = "SELECT count(*) FROM pg_locks WHERE relation = 'template_slots'::regclass AND waitstart < now() - interval '3s'";
         eventually("verify to wait", async || count(&sql, has_waited).await > 0).await;
         blocker.rollback().await.unwrap();
     };
@@ -199,7 +199,7 @@ async fn behind_pgbouncer_the_timeouts_hold_whether_it_refuses_or_drops_the_opti
         app.engine.buy("order", "ann", json!({"coupon_ids": [app.engine.coupon(&id, "ann").await]})).await;
 
         let blocker = direct.begin().await.unwrap();
-        blocker.execute_unprepared("LOCK template_days").await.unwrap();
+        blocker.execute_unprepared("LOCK template_slots").await.unwrap();
         let (write, read) = (app.admin.grant(&id, "bob"), app.admin.get(&format!("/admin/v1/templates/{id}/stats")));
         let (write, read) = tokio::join!(write.into_future(), read.into_future());
         blocker.rollback().await.unwrap();

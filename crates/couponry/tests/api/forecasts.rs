@@ -128,7 +128,7 @@ async fn the_form_shows_the_forecast_and_warns_of_fifty_typed_for_five(tier: Tie
         visitor.send("/admin/templates/new", &[&fields, more].concat()).await
     };
 
-    assert_says(&send("50", &[]).await, &["This takes 50% off every product. Check the discount."]);
+    assert_says(&send("50", &[]).await, &["This takes as much as 50% off every product. Check the discount."]);
     place_orders(&app).await;
 
     let mut page = send("50", &[("action", "forecast")]).await;

@@ -128,7 +128,7 @@ async fn verify_finds_each_kind_of_difference(tier: Tier) {
     app.verify().await;
 
     for (check, fault) in [
-        ("against its figures by day", "UPDATE template_days SET issued = issued + 1"),
+        ("against its figures by day", "UPDATE template_slots SET issued = issued + 1"),
         ("`issued`, against its coupons", "UPDATE templates SET issued = issued + 1"),
         ("`per_customer_limit`", SECOND_COUPON_FOR_BOB),
         ("`budget_used`", "UPDATE templates SET budget_used = 1 WHERE budget IS NOT NULL"),

@@ -22,7 +22,7 @@ async fn a_cluster_shops_slow_reports_get_few_connections() {
     let (busy, other, sql) = (app.shop("busy").await, app.shop("other").await, app.backing.sql().await);
     let stats = format!("/admin/v1/templates/{}/stats", busy.template(json!({})).await);
     let blocker = sql.begin().await.unwrap();
-    blocker.execute_unprepared("LOCK template_days").await.unwrap();
+    blocker.execute_unprepared("LOCK template_slots").await.unwrap();
     let waiting = async || {
         count(&sql, "SELECT count(*) FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())").await
     };

@@ -157,7 +157,7 @@ async fn an_offer_for_a_code_is_not_public_and_is_corrected_extended_and_archive
     assert_eq!(browser.value("Stock").await, "99");
     browser.photograph("replace").await;
     browser.click("Replace the template").await;
-    browser.shows("its shared codes now lead here").await;
+    browser.shows("any shared codes of it now lead here").await;
     app.engine.claim_code("spring10", "bob").await.is(201);
     assert_eq!(app.engine.wallet("bob").await[0]["terms"]["discount"]["basis_points"], 1000);
 

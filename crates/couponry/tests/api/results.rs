@@ -93,7 +93,9 @@ async fn results_have_the_figures_the_funnel_the_best_codes_and_a_file(tier: Tie
     assert_says(&visitor.get(&format!("{page}?by=code")).await, &["No code 1 1 10.01 EUR"]);
     assert_says(&visitor.get(&format!("{page}?last_day=2020-01-01")).await, &["No orders in this period"]);
     assert_says(&visitor.get(&format!("{page}?first_day=2021-01-01&last_day=2020-01-01")).await, &["must come after"]);
-    assert!(visitor.get(&format!("{page}?by=code&download=csv")).await.text.ends_with(&file));
+    let download = visitor.get(&format!("{page}?by=code&download=csv")).await.text;
+    assert_eq!(download.lines().count(), expected.len());
+    assert!(download.contains("\nSPRING,EUR,1,1,85.00,2.50,2.50,42.50,85.00,17.00\n"), "{download}");
 }
 
 async fn a_period_that_makes_no_sense_or_anothers_template_is_refused(tier: Tier) {
@@ -230,7 +232,8 @@ async fn the_home_page_compares_periods_and_keeps_currencies_and_shops_apart(tie
     let home = up_to_date(&visitor).await;
 
     let said = [
-        "in EUR 1 None before Their revenue 22.50 EUR None before Discount 7.50 EUR",
+        "in EUR 1 None before Their revenue 22.50 EUR None before",
+        "Discount that you paid 5.00 EUR None before The platform paid 2.50 EUR more",
         "in JPY 1 None before Their revenue 8,500 JPY",
         "Nearly out Last one 0 coupons left Starting within 7 days Opening Starts",
         "Ending within 7 days Closing Ends",
@@ -240,7 +243,7 @@ async fn the_home_page_compares_periods_and_keeps_currencies_and_shops_apart(tie
     let of_operator = up_to_date(&Visitor::new(&app, OPERATOR_KEY).await).await;
     assert_says(
         &of_operator,
-        &["in EUR 1 None before Their revenue 45.00 EUR None before Discount 10.00 EUR", "Not theirs"],
+        &["in EUR 1 None before Their revenue 45.00 EUR None before", "Discount 10.00 EUR", "Not theirs"],
     );
 
     let a_week_back = format!("UPDATE result_totals SET slot = slot - {}", 8 * 96);
@@ -248,12 +251,13 @@ async fn the_home_page_compares_periods_and_keeps_currencies_and_shops_apart(tie
     sell(&app, "3", "bo", "ALL1", json!([{"shop_id": "a", "unit_price": 5000}])).await;
     up_to_date(&visitor).await;
     let said = [
-        "in EUR 1 The same as before, from 1 Their revenue 45.00 EUR Up 100%, from 22.50 EUR Discount 5.00 EUR Down 33%",
+        "in EUR 1 The same as before, from 1 Their revenue 45.00 EUR Up 100%, from 22.50 EUR",
+        "Discount that you paid 0.00 EUR Down 100%, from 5.00 EUR The platform paid 5.00 EUR more",
     ];
     assert_says(&visitor.get("/admin/home?days=7").await, &said);
 
     let given_back =
         "UPDATE result_totals SET discount = -discount WHERE slot < (SELECT max(slot) - 96 FROM result_totals)";
     app.backing.sql().await.execute_unprepared(given_back).await.unwrap();
-    assert_says(&visitor.get("/admin/home?days=7").await, &["EUR Up, from -7.50 EUR"]);
+    assert_says(&visitor.get("/admin/home?days=7").await, &["EUR Up, from -5.00 EUR"]);
 }

@@ -51,6 +51,12 @@ impl Visitor {
         form(&self.site, path, &fields).header("Cookie", &self.cookie).header("Sec-Fetch-Site", "same-origin")
     }
 
+    /// Sends a form again, as its dialog of warnings does.
+    pub fn go_ahead(&self, path: &str, fields: &[(&str, &str)], warned: &Reply) -> Request {
+        let seen = unescaped(between(&warned.text, r#"name="seen_warnings" value=""#, '"'));
+        self.send(path, &[fields, &[("seen_warnings", &seen)]].concat())
+    }
+
     /// As the script sends a file.
     pub fn upload(&self, path: &str, file: &'static str) -> Request {
         self.site.act(path).header("Cookie", &self.cookie).header("Couponry-Form-Token", &self.form_token).body(file)

@@ -145,6 +145,10 @@ async fn what_failed_arrives_after_an_outage_and_a_crash(tier: Tier) {
 async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier: Tier) {
     let (app, hook, template) = start(tier, "3600").await;
     hook.receiver.answer(|it| Answer::status(if it.event()["data"]["customer_id"] == "bad" { 500 } else { 200 }));
+    let first = eventually("an event", async || {
+        Some(app.admin.get("/admin/v1/events").await.is(200)).filter(|page| page["data"][0].is_object())
+    });
+    let after_first = first.await["next_cursor"].clone();
     app.engine.coupon(&template, "bad").await;
 
     let mut others = 0;
@@ -160,6 +164,13 @@ async fn an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on(tier
     assert!(!hook.customers_told_of(others).await.contains("bad"));
     let last = app.admin.list(&format!("{}/attempts?outcome=given_up", hook.path)).await;
     assert_eq!(json!([last.len(), last[0]["status"], last[0]["reply"]]), json!([1, 500, "answered 500"]));
+
+    app.engine.coupon(&app.admin.template(json!({})).await, "bad").await;
+    hook.once("retrying", json!(1)).await;
+    hook.receiver.answer(|_| Answer::status(200));
+    let replayed = app.admin.post(&format!("{}/replay", hook.path), json!({"from": after_first})).await.is(200);
+    assert_eq!(json!([replayed["given_up"], replayed["retrying"]]), json!([0, 0]));
+    assert!(hook.customers_told_of(others + 1).await.contains("bad"));
 }
 
 async fn a_disabled_webhook_resumes_from_where_it_stopped(tier: Tier) {

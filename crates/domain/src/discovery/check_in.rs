@@ -8,11 +8,11 @@ use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Invalid;
 use crate::id::TemplateId;
 use crate::input::{List, bounded_integer, strictly};
 use crate::offers::coupon::Coupon;
 use crate::time_zone::TimeZone;
+use crate::{Invalid, Refusal};
 
 pub const MAX_REWARDS: usize = 50;
 
@@ -68,6 +68,10 @@ pub struct CheckIn {
     pub longest_streak: i64,
     /// The reward, as it was when it was issued. Null if this check-in brought none.
     pub coupon: Option<Coupon>,
+    /// Present if the streak has reached a reward that its template refuses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, nullable = false, example = "customer_limit_reached")]
+    pub refused_because: Option<Refusal>,
 }
 
 /// A year and a month, as in `2031-03`.

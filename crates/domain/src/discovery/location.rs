@@ -115,15 +115,3 @@ impl Location {
         }
     }
 }
-
-impl From<NewLocation> for LocationPatch {
-    fn from(whole: NewLocation) -> Self {
-        Self {
-            name: Some(whole.name),
-            category: Some(whole.category),
-            latitude: Some(whole.latitude),
-            longitude: Some(whole.longitude),
-            address: Some(whole.address),
-        }
-    }
-}

@@ -33,7 +33,7 @@ pub struct Webhook {
     pub lag_seconds: i64,
     /// The events that have failed, and will be tried again.
     pub retrying: i64,
-    /// The events that kept failing while others succeeded, and are no longer tried.
+    /// The events that kept failing while others succeeded, and are no longer tried. A replay takes its events off this.
     pub given_up: i64,
     pub last_error: Option<String>,
     pub last_error_at: Option<DateTime<Utc>>,

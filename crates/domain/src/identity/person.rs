@@ -1,9 +1,11 @@
 //! The people who sign in to the console as themselves, and their roles.
 
 use chrono::{DateTime, Utc};
+use email_address::{EmailAddress, Options};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Invalid;
 use crate::id::PersonId;
 
 /// What a person may do, for the platform or for their shop.
@@ -65,9 +67,16 @@ pub struct Email(String);
 
 impl Email {
     const MAX_BYTES: usize = 254;
+    const EXAMPLE: &str = "must be an email address, such as name@example.com";
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// For a new person. Signing in does not ask this, since an earlier version stored addresses that fail it.
+    pub fn check_well_formed(&self) -> Result<(), Invalid> {
+        let parsed = EmailAddress::parse_with_options(&self.0, Options::default().without_display_text());
+        parsed.map(drop).map_err(|_| Invalid::new("email", Self::EXAMPLE))
     }
 }
 
@@ -83,7 +92,7 @@ impl TryFrom<String> for Email {
         } else if text.split_once('@').is_some_and(|(name, domain)| is_part(name) && is_part(domain)) {
             Ok(Self(text))
         } else {
-            Err("must be an email address, such as name@example.com".to_owned())
+            Err(Self::EXAMPLE.to_owned())
         }
     }
 }

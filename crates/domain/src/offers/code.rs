@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
+use crate::Refusal;
 use crate::id::{CodeBatchId, CodeId, TemplateId};
 use crate::offers::code_text::TypedCode;
 
@@ -52,6 +53,15 @@ impl CodeRecord {
 
     pub fn has_expired(&self, now: DateTime<Utc>) -> bool {
         self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    /// Whether it can issue one more coupon, as far as the code itself goes.
+    pub fn admit_new_use(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
+        match self.uses_left() {
+            _ if self.has_expired(now) => Err(Refusal::CodeExpired),
+            Some(0) => Err(Refusal::CodeUsed),
+            _ => Ok(()),
+        }
     }
 
     /// `None` for a code with no cap.

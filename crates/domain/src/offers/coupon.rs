@@ -54,6 +54,32 @@ pub struct Coupon {
     pub created_at: DateTime<Utc>,
 }
 
+/// What revoked a coupon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::EnumString, strum::AsRefStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RevocationCause {
+    /// Somebody revoked this one coupon.
+    Request,
+    CodeRevoked,
+    DistributionRevoked,
+    /// It was above the limit for each customer once a guest was merged into an account.
+    Merge,
+    Erasure,
+}
+
+/// A coupon as its merchant sees it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct MerchantCoupon {
+    #[serde(flatten)]
+    pub coupon: Coupon,
+    /// Null unless it is revoked, or is going to be. Versions before 0.3.0 kept neither this nor the cause.
+    pub revoked_at: Option<DateTime<Utc>>,
+    pub revoked_because: Option<RevocationCause>,
+    /// The id of the order that holds it. Null unless it is held.
+    pub held_by: Option<String>,
+}
+
 /// What a held coupon becomes if its hold ends unconfirmed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::Refusal;
 use crate::input::Time;
-use crate::offers::coupon::{CouponSource, CouponStatus};
+use crate::offers::coupon::{Coupon, CouponSource, CouponStatus};
 use crate::offers::template::{Template, TemplateStatus};
 
 impl Template {
@@ -32,6 +32,12 @@ impl Template {
     /// Whether anybody could claim it, and then spend the coupon.
     pub fn is_on_offer(&self, now: DateTime<Utc>) -> bool {
         self.admit_to_wallet(CouponSource::Claim, now).is_ok()
+    }
+
+    /// Whether it is a sale for everybody: it applies by itself, now or once it starts, and asks nothing of the customer.
+    pub fn is_or_will_be_open_sale(&self, now: DateTime<Utc>) -> bool {
+        let is_for_everybody = self.terms.automatic && self.terms.cart_tags.is_none();
+        is_for_everybody && self.admit_to_wallet(CouponSource::Automatic, now.max(self.terms.starts_at)).is_ok()
     }
 
     /// Whether it is on offer, or will be once it starts.
@@ -64,6 +70,20 @@ impl Template {
             CouponStatus::Available if now < valid_from => Err(Refusal::NotStarted),
             CouponStatus::Available => Ok(()),
         }
+    }
+
+    /// Why checkout would refuse this coupon of it just now, whatever the cart.
+    pub fn obstacle_to_spending(&self, coupon: &Coupon, now: DateTime<Utc>) -> Option<Refusal> {
+        self.admit_spending(coupon.status, coupon.valid_from, now).and(self.admit_some_order(now)).err()
+    }
+
+    /// Why checkout would refuse it to somebody who has no coupon of it, whatever the cart.
+    pub fn obstacle_to_typing(&self, now: DateTime<Utc>) -> Option<Refusal> {
+        self.admit(CouponSource::Code, now).and(self.admit_some_order(now)).err()
+    }
+
+    fn admit_some_order(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
+        if self.budget_is_exhausted() { Err(Refusal::BudgetExhausted) } else { self.terms.admit_time(now) }
     }
 
     /// When to announce that a coupon with this end is expiring.

@@ -5,6 +5,7 @@ pub mod code;
 pub mod code_pattern;
 pub mod code_text;
 pub mod coupon;
+pub mod depth;
 pub mod discount;
 pub mod draft;
 pub mod issuing;

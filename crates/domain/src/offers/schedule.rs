@@ -1,8 +1,9 @@
 //! The days and hours at which a template's discount is given, by the wall clock of one time zone.
 
 use std::fmt;
+use std::ops::Range;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Timelike, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
@@ -63,8 +64,17 @@ impl Schedule {
         }
     }
 
+    /// For a period of a few days. It is open at its start, or else it opens within it.
+    pub fn is_open_during(&self, period: &Range<DateTime<Utc>>) -> bool {
+        let opens_at = NaiveTime::MIN + TimeDelta::minutes(self.from.map_or(0, |from| from.0.into()));
+        let dates = self.time_zone.local(period.start).date_naive().iter_days();
+        let openings = dates.map(|date| self.time_zone.first_time_showing(date.and_time(opens_at)));
+        let openings = openings.take_while(|time| *time < period.end).filter(|time| *time > period.start);
+        [period.start].into_iter().chain(openings).any(|time| self.includes(time))
+    }
+
     /// `date` is in the schedule's own zone.
-    pub fn opens_on(&self, date: NaiveDate) -> bool {
+    fn opens_on(&self, date: NaiveDate) -> bool {
         self.days.as_ref().is_none_or(|days| days.contains(&Day::ALL[date.weekday().num_days_from_monday() as usize]))
     }
 

@@ -1,6 +1,7 @@
 //! A template: the terms, stock and state that its coupons are issued from.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,22 @@ impl Template {
 
     pub fn budget_is_exhausted_at(&self, budget_used: i64) -> bool {
         self.budget.is_some_and(|budget| budget - budget_used < self.terms.least_discount())
+    }
+
+    /// What is left of the budget, if that is so little that an ordinary order may be refused while a smaller one is not.
+    pub fn low_budget(&self) -> Option<i64> {
+        /// In minor units.
+        const LITTLE: i64 = 10_000;
+        let (budget, left) = self.budget.map(|budget| (budget, budget - self.budget_used))?;
+        let covers_any_order = self.terms.largest_discount().is_some_and(|largest| left >= largest);
+        (!covers_any_order && !self.budget_is_exhausted() && left < LITTLE.max(budget / 10)).then_some(left)
+    }
+
+    /// Whether its dates and its schedule leave it any moment of the period.
+    pub fn runs_during(&self, period: &Range<DateTime<Utc>>) -> bool {
+        let end = self.ended_at.map_or(self.terms.ends_at, |ended_at| ended_at.min(self.terms.ends_at));
+        let shared = self.terms.starts_at.max(period.start)..end.min(period.end);
+        !shared.is_empty() && self.terms.schedule.as_ref().is_none_or(|schedule| schedule.is_open_during(&shared))
     }
 
     /// Whether so little is left that a few more orders with this discount could use it up, before a cached copy showed it.

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Refusal;
 use crate::input::{Count, ExternalId, Time, bounded_integer, is_default};
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::quantity::Quantity;
@@ -20,6 +21,9 @@ bounded_integer!(
     /// A length of time in a coupon's life: up to a hundred years.
     ValiditySeconds, 1..=100 * 366 * 86_400
 );
+
+/// How the name of a group begins that was made up for one template, so that it combines with every other.
+pub const OWN_GROUP_PREFIX: &str = "on-top-";
 
 pub type SkuSet = foldhash::HashSet<Box<str>>;
 
@@ -146,6 +150,25 @@ impl Terms {
             _ => 1,
         };
         self.discount.steps().map(least).min().unwrap_or(1)
+    }
+
+    /// The most that one order can get. `None` if that grows with the order.
+    pub fn largest_discount(&self) -> Option<i64> {
+        let largest = |(_, step): (i64, SimpleDiscount)| match step {
+            SimpleDiscount::AmountOff { amount } => Some(amount.get()),
+            SimpleDiscount::PercentOff { max_amount, .. } => max_amount.map(|cap| cap.get()),
+            SimpleDiscount::FixedPrice { .. } => None,
+        };
+        let is_given_once = self.sets.is_none() && self.shipping_discount.is_none();
+        self.discount.steps().try_fold(0, |most, step| Some(largest(step)?.max(most))).filter(|_| is_given_once)
+    }
+
+    pub fn admit_time(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
+        if self.schedule.as_ref().is_none_or(|schedule| schedule.includes(now)) {
+            Ok(())
+        } else {
+            Err(Refusal::OutsideSchedule)
+        }
     }
 
     /// Whether what it gives depends on how much is spent.

@@ -110,15 +110,12 @@ impl Cart {
 impl Terms {
     /// Checks what does not depend on the cart's lines.
     pub fn admit_cart(&self, cart: &Cart, now: DateTime<Utc>) -> Result<(), Refusal> {
-        let Self { cart_tags, schedule, .. } = self;
         if self.currency != cart.currency.as_str() {
             Err(Refusal::CurrencyMismatch)
-        } else if cart_tags.as_ref().is_some_and(|wanted| !wanted.is_met_by(&cart.tags)) {
+        } else if self.cart_tags.as_ref().is_some_and(|wanted| !wanted.is_met_by(&cart.tags)) {
             Err(Refusal::NotEligible)
-        } else if schedule.as_ref().is_some_and(|schedule| !schedule.includes(now)) {
-            Err(Refusal::OutsideSchedule)
         } else {
-            Ok(())
+            self.admit_time(now)
         }
     }
 }

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::Refusal;
 use crate::id::TemplateId;
+use crate::offers::code::CodeRecord;
 use crate::offers::coupon::CouponSource;
 use crate::offers::template::Template;
 use crate::offers::terms::{SkuSet, Terms};
@@ -19,23 +20,38 @@ pub struct Tried {
     pub losers: Vec<Vec<TemplateId>>,
 }
 
-/// The customer is a new one, who has a coupon of each template that is not automatic. Every template that does not apply
-/// is listed with its reason.
-pub fn price(cart: &Cart, templates: &[(Template, Option<SkuSet>)], at: DateTime<Utc>) -> Tried {
-    let candidates = templates.iter().map(|(template, skus)| {
-        let is_automatic = template.terms.automatic;
-        let offer = match template.admit(CouponSource::Automatic, at) {
-            Err(refusal) if is_automatic || refusal != Refusal::SoldOut => Err((refusal, Some(template))),
-            _ => Ok(Offer { template, skus: skus.as_ref(), expires_at: template.validity(at).1 }),
+/// A template, and how the customer comes by it.
+pub struct Entrant {
+    pub template: Template,
+    pub skus: Option<SkuSet>,
+    /// With none, it is automatic or the customer has a coupon of it.
+    pub code: Option<CodeRecord>,
+}
+
+/// The customer is a new one. Every template that does not apply is listed with its reason.
+pub fn price(cart: &Cart, entrants: &[Entrant], unknown_codes: &[&str], at: DateTime<Utc>) -> Tried {
+    let candidates = entrants.iter().map(|Entrant { template, skus, code }| {
+        let admission = match (code, template.admit(CouponSource::Code, at)) {
+            (Some(code), admission) => code.admit_new_use(at).and(admission),
+            // A coupon has had its part of the stock.
+            (None, Err(Refusal::SoldOut)) if !template.terms.automatic => Ok(()),
+            (None, admission) => admission,
         };
+        let offer = Offer { template, skus: skus.as_ref(), expires_at: template.validity(at).1 };
         Candidate {
             coupon_id: None,
-            code: None,
-            origin: if is_automatic { Origin::NamedAutomatic } else { Origin::Named },
-            offer,
+            code: code.as_ref().map(|code| code.code.as_str()),
+            origin: if template.terms.automatic && code.is_none() { Origin::NamedAutomatic } else { Origin::Named },
+            offer: admission.map(|()| offer).map_err(|refusal| (refusal, Some(template))),
         }
     });
-    let candidates = Vec::from_iter(candidates);
+    let unknown = unknown_codes.iter().map(|code| Candidate {
+        coupon_id: None,
+        code: Some(code),
+        origin: Origin::Named,
+        offer: Err((Refusal::CodeNotFound, None)),
+    });
+    let candidates = Vec::from_iter(candidates.chain(unknown));
     let price = pricing::price(cart, &candidates, at);
     Tried { losers: losers(cart, candidates, &price), price }
 }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::id::ForecastId;
+use crate::offers::depth::HALF;
 use crate::offers::template::Template;
 use crate::offers::terms::SkuSet;
 use crate::orders::cart::Cart;
@@ -70,9 +71,11 @@ pub struct ForecastResult {
     pub largest_discount: i64,
     /// `cost` as a share of `subtotal`.
     pub cost_basis_points: i64,
-    /// The same share for the discounts that orders really had. Null if none had one.
+    /// `cost` as a share of the lines that got it. Null with no cost, and for shipping, gifts and sets with units paid in full.
+    pub line_basis_points: Option<i64>,
+    /// The share of their value that orders really had off. Null if none had one.
     pub usual_basis_points: Option<i64>,
-    /// Whether the share is so high that the terms may have a mistake.
+    /// Whether a share is so high that the terms may have a mistake.
     pub is_unusual: bool,
     /// The limit that would have been reached first, if any.
     pub runs_out: Option<TemplateLimit>,
@@ -99,6 +102,8 @@ pub struct Forecaster {
     uses: HashMap<String, i64>,
     /// Of the orders that really had a discount.
     usual: (i128, i128),
+    /// What the lines that it discounted were worth.
+    discounted: i128,
     result: ForecastResult,
 }
 
@@ -106,7 +111,7 @@ impl Forecaster {
     /// The template's dates do not matter, since they lie ahead. Its days and hours of the week do.
     pub fn new(template: Template, skus: Option<SkuSet>, zone: TimeZone) -> Self {
         let result = ForecastResult { currency: template.terms.currency.clone(), ..ForecastResult::default() };
-        Self { template, skus, zone, uses: HashMap::new(), usual: (0, 0), result }
+        Self { template, skus, zone, uses: HashMap::new(), usual: (0, 0), discounted: 0, result }
     }
 
     pub fn add(&mut self, order: &PastOrder) {
@@ -130,6 +135,8 @@ impl Forecaster {
             let price = self.price(order);
             is_refused_for_budget = price.unusable.iter().any(|it| it.reason == Refusal::BudgetExhausted);
             if price.discount > 0 {
+                let lines = order.cart.lines.iter().zip(&price.lines).filter(|(_, priced)| priced.discount > 0);
+                self.discounted += lines.map(|(line, _)| i128::from(line.total())).sum::<i128>();
                 self.give(order, subtotal, price.discount);
             }
         }
@@ -168,7 +175,16 @@ impl Forecaster {
         let usual_basis_points = share(self.usual.0, self.usual.1);
         let unusual_from = usual_basis_points
             .map_or(UNUSUAL_FIRST_SHARE, |usual| (2 * usual).clamp(UNUSUAL_SHARES.0, UNUSUAL_SHARES.1));
-        let is_unusual = cost_basis_points >= unusual_from;
-        ForecastResult { cost_basis_points, usual_basis_points, is_unusual, stopped_at, ..self.result }
+        let line_basis_points =
+            share(self.result.cost.into(), self.discounted).filter(|_| self.template.terms.discounts_all_its_units());
+        let is_unusual = cost_basis_points >= unusual_from || line_basis_points >= Some(HALF);
+        ForecastResult {
+            cost_basis_points,
+            line_basis_points,
+            usual_basis_points,
+            is_unusual,
+            stopped_at,
+            ..self.result
+        }
     }
 }

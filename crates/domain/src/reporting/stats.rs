@@ -21,7 +21,7 @@ pub struct Figures {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct DayFigures {
-    /// In UTC.
+    /// In the time zone that was asked for. Viewers alone are counted by the days of UTC.
     #[schema(format = Date)]
     pub date: String,
     #[serde(flatten)]

@@ -3,6 +3,8 @@
 use actix_web::http::header::{self, Accept, Charset, ContentDisposition, DispositionParam, ExtendedValue, Header};
 use actix_web::web::Bytes;
 use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, SecondsFormat, Utc};
+use domain::offers::wording::numbers::plain_money;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::Problem;
@@ -15,6 +17,28 @@ pub fn wants_csv(request: &HttpRequest) -> bool {
 /// A cell of somebody's text. The apostrophe keeps a spreadsheet from running it as a formula.
 pub fn text_cell(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+/// How a file writes money.
+#[derive(Clone, Copy)]
+pub enum Amounts {
+    /// `9000`, as the API's JSON does.
+    MinorUnits,
+    /// `90.00`, for a person.
+    Decimal,
+}
+
+impl Amounts {
+    pub fn cell(self, amount: i64, currency: &str) -> String {
+        match self {
+            Self::MinorUnits => amount.to_string(),
+            Self::Decimal => plain_money(amount, currency),
+        }
+    }
+}
+
+pub fn time_cell(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Micros, true)
 }
 
 /// Streams `header`, then the pages that `fetch` gives, starting from `first`, until one names no next.

@@ -3,6 +3,7 @@
 use db::sql;
 use domain::customers::Erasure;
 use domain::id::ErasureId;
+use domain::offers::coupon::RevocationCause;
 use domain::offers::promo_code::BatchStatus;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
@@ -118,7 +119,7 @@ impl Unfinished {
     async fn take_those_of(&self, txn: &Txn, Replacement { from, to }: &Replacement) -> Result<()> {
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
         for (mut issuer, coupons) in coupons.into_values() {
-            revoke::revoke(txn, &mut issuer, &coupons).await?;
+            revoke::revoke(txn, &mut issuer, &coupons, RevocationCause::Erasure).await?;
             revoke::bar_from_restoring(txn, &coupons).await?;
         }
         for ids in redemption_ids.chunks(ORDERS_PER_READ) {

@@ -1,19 +1,27 @@
 //! Merging a guest into an account.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
 use domain::customers::{CustomerMerge, above_limit};
-use domain::id::CouponId;
+use domain::id::{CouponId, TemplateId};
+use domain::offers::coupon::{CouponRecord, RevocationCause};
+use domain::offers::template::Template;
 use domain::{Invalid, Refusal};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use uuid::Uuid;
 
 use super::counts::count;
 use super::transfer::{MAX_MERGED_COUPONS, Transferred, coupon_keys, transfer};
 use crate::files::distributions::displaced;
 use crate::identity::former_ids::{self, Accounts};
 use crate::offers::coupons::revoke;
+use crate::offers::tables::coupon;
+use crate::offers::{coupons, templates};
 use crate::platform::jobs::{self, Kind};
 use crate::platform::outbox;
-use crate::{Error, Result, Txn, discovery};
+use crate::{Error, Reader, Result, Txn, discovery};
 
 /// It has no subject.
 pub const JOB: Kind = Kind("settle_merges");
@@ -33,6 +41,26 @@ pub async fn merge(txn: &Txn, guest: &str, into: &str) -> Result<CustomerMerge> 
     former_ids::record(txn, guest, account, Some(settle_at)).await?;
     jobs::enqueue(txn, JOB, jobs::NO_SUBJECT, None, settle_at).await?;
     Ok(merge)
+}
+
+/// The template of each unused coupon that [`merge`] would revoke just now.
+pub async fn would_revoke(sql: &impl Reader, guest: &str, account: &str) -> Result<Vec<Template>> {
+    let theirs = coupon::Entity::find().filter(coupon::Column::CustomerId.eq(guest)).limit(MAX_MERGED_COUPONS as u64);
+    let ids: Vec<Uuid> = theirs.select_only().column(coupon::Column::TemplateId).into_tuple().all(sql).await?;
+    let mut limited = templates::find_many(sql, sql::distinct(ids.into_iter().map(TemplateId))).await?;
+    limited.retain(|_, template| template.terms.per_customer_limit.is_some());
+    let both =
+        coupons::select_owned(sql, vec![guest.to_owned(), account.to_owned()], limited.keys().copied().collect());
+    let mut by_template = BTreeMap::<TemplateId, Vec<CouponRecord>>::new();
+    for row in coupons::counting_against_limit(both).all(sql).await? {
+        by_template.entry(row.template_id.into()).or_default().push(coupons::from_row(row)?);
+    }
+    let lost = by_template.into_iter().filter_map(|(id, owned)| {
+        let template = limited.get(&id)?;
+        let above = above_limit(owned, template.terms.per_customer_limit?);
+        Some(vec![template.clone(); above.iter().filter_map(CouponRecord::revoked).count()])
+    });
+    Ok(lost.flatten().collect())
 }
 
 /// Merges one guest again if that is due, and gives the time at which to look next.
@@ -69,7 +97,7 @@ async fn move_everything(txn: &Txn, guest: &str, account: &str) -> Result<Custom
         let Some(limit) = issuer.template().terms.per_customer_limit else { continue };
         let ids = owned.iter().filter(|(_, of)| *of == template_id.0).map(|(id, _)| CouponId(*id));
         let above = above_limit(revoke::lock(txn, ids.collect()).await?, limit);
-        let revoked = revoke::revoke(txn, &mut issuer, &above).await?;
+        let revoked = revoke::revoke(txn, &mut issuer, &above, RevocationCause::Merge).await?;
         revoke::bar_from_restoring(txn, &above).await?;
         displaced::mark(txn, template_id, account, &revoked).await?;
         revoked_coupon_ids.extend(revoked.iter().map(|coupon| coupon.id));

@@ -2,6 +2,7 @@
 
 use chrono::NaiveDate;
 use db::sql;
+use domain::Refusal;
 use domain::discovery::check_in::{Calendar, CheckIn, Month, Reward};
 use domain::id::TemplateId;
 use domain::offers::coupon::{Coupon, CouponSource};
@@ -11,7 +12,8 @@ use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter};
 use super::settings;
 use super::tables::check_in::{Column, Entity, Model};
 use super::tables::given_reward as given;
-use crate::offers::issuing::Issuer;
+use crate::offers::issuing::{Issuer, allotment};
+use crate::offers::templates;
 use crate::{Reader, Result, Txn};
 
 /// Checks a customer in for today, unless they are checked in already. Either way it gives today's check-in.
@@ -28,7 +30,14 @@ pub async fn check_in(txn: &Txn, customer_id: &str) -> Result<CheckIn> {
     }
     let todays = given_to(txn, customer_id).await?.into_iter().find(|row| row.day == day.to_string());
     let coupon = todays.map(|row| serde_json::from_str(&row.coupon)).transpose()?;
+    let refused_because = match rewards.of_streak(calendar.streak_on(day)) {
+        Some(reward) if coupon.is_none() => {
+            prospects(txn, customer_id, &[reward]).await?.pop().and_then(|it| it.refusal)
+        }
+        _ => None,
+    };
     Ok(CheckIn {
+        refused_because,
         day,
         streak: calendar.streak_on(day),
         longest_streak: calendar.longest_streak(),
@@ -55,6 +64,29 @@ async fn give(txn: &Txn, customer_id: &str, reward: Reward, day: NaiveDate) -> R
     Ok(sql::insert(txn, [row]).await?)
 }
 
+pub struct Prospect {
+    pub is_given: bool,
+    /// Why its template would not give it to the customer just now.
+    pub refusal: Option<Refusal>,
+}
+
+/// For each of the rewards, by the rules that giving it would ask.
+pub async fn prospects(sql: &impl Reader, customer_id: &str, rewards: &[Reward]) -> Result<Vec<Prospect>> {
+    let (given, mut prospects) = (rewards_given(sql, customer_id).await?, Vec::new());
+    let templates = templates::find_many(sql, rewards.iter().map(|reward| reward.template_id).collect()).await?;
+    for reward in rewards {
+        let is_given = given.contains(&(reward.streak.get(), reward.template_id));
+        let refusal = match templates.get(&reward.template_id).filter(|_| !is_given) {
+            Some(template) => {
+                allotment(sql, template, CouponSource::Grant, sql.now(), &[customer_id]).await?.take(customer_id).err()
+            }
+            None => None,
+        };
+        prospects.push(Prospect { is_given, refusal });
+    }
+    Ok(prospects)
+}
+
 pub async fn calendar(sql: &impl Reader, customer_id: &str) -> Result<Calendar> {
     let rows = Entity::find().filter(Column::CustomerId.eq(customer_id)).all(sql).await?;
     let months = rows.into_iter().map(|row| Ok((Month::try_from(row.month)?, row.days as u32)));
@@ -62,7 +94,7 @@ pub async fn calendar(sql: &impl Reader, customer_id: &str) -> Result<Calendar> 
 }
 
 /// The streak and the template of each reward that a customer has had.
-pub async fn rewards_given(sql: &impl Reader, customer_id: &str) -> Result<Vec<(i64, TemplateId)>> {
+async fn rewards_given(sql: &impl Reader, customer_id: &str) -> Result<Vec<(i64, TemplateId)>> {
     Ok(given_to(sql, customer_id).await?.into_iter().map(|row| (row.streak, row.template_id.into())).collect())
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::tables::setting::{Column, Entity, Model};
-use crate::{Database, Reader, Result, Txn};
+use crate::{Database, Reader, Result, Txn, locks};
 
 const REWARDS: &str = "check_in_rewards";
 const SIGN_IN_SECRET: &str = "sign_in_secret";
@@ -16,6 +16,12 @@ const IS_SAMPLE: &str = "is_sample";
 
 pub async fn rewards(sql: &impl Reader) -> Result<CheckInRewards> {
     Ok(read(sql, REWARDS).await?.unwrap_or_default())
+}
+
+/// For a transaction that will set them.
+pub async fn lock_rewards(txn: &Txn) -> Result<CheckInRewards> {
+    sql::lock(txn, locks::CHECK_IN_REWARDS, &[]).await?;
+    rewards(txn).await
 }
 
 pub async fn set_rewards(txn: &Txn, rewards: &CheckInRewards) -> Result<()> {

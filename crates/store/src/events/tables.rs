@@ -35,6 +35,8 @@ table!(webhook, "webhooks", key { id: Uuid }, {
     created_at: DateTimeUtc,
 });
 
+table!(webhook_given_up, "webhook_given_up_events", key { webhook_id: Uuid, entry: i64, event_index: i64 }, {});
+
 table!(webhook_retry, "webhook_retries", key { webhook_id: Uuid, entry: i64, event_index: i64 }, {
     failures: i64,
     first_failed_at: DateTimeUtc,

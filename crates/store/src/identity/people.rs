@@ -88,11 +88,14 @@ pub async fn insert(txn: &Txn, account: &Account) -> Result<()> {
     if with_email(&account.email).one(txn).await?.is_some() {
         return Err(Refusal::EmailTaken.into());
     }
-    let colleagues = present().filter(sql::equals_or_null(Column::ShopId, account.shop_id.as_deref()));
-    if sql::reaches(txn, colleagues, MAX_PEOPLE).await? {
-        return Err(Refusal::TooManyPeople.into());
-    }
+    check_room_at(txn, account.shop_id.as_deref()).await?;
     Ok(sql::insert(txn, [to_row(account.clone())]).await?)
+}
+
+/// `None` is the platform.
+pub async fn check_room_at(txn: &Txn, shop_id: Option<&str>) -> Result<()> {
+    let colleagues = present().filter(sql::equals_or_null(Column::ShopId, shop_id));
+    if sql::reaches(txn, colleagues, MAX_PEOPLE).await? { Err(Refusal::TooManyPeople.into()) } else { Ok(()) }
 }
 
 pub async fn find(sql: &impl Reader, id: PersonId) -> Result<Option<Account>> {

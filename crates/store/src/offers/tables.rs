@@ -34,7 +34,7 @@ table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {
 
 table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});
 
-table!(template_day, "template_days", key { template_id: Uuid, day: String }, { issued: i64 });
+table!(template_slot, "template_slots", key { template_id: Uuid, slot: i64 }, { issued: i64 });
 
 table!(template_id_floor, "template_id_floor", key { id: i32 }, { floor_ms: i64 });
 
@@ -53,6 +53,12 @@ table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
     expires_at: DateTimeUtc,
     version: i64,
     created_at: DateTimeUtc,
+});
+
+table!(revoked_coupon, "coupons", key { id: Uuid }, {
+    customer_id: String,
+    revoked_at: Option<DateTimeUtc>,
+    revoked_because: Option<String>,
 });
 
 table!(template_alarm, "template_alarms", key { template_id: Uuid, is_end: bool }, { due_at: DateTimeUtc });

@@ -6,33 +6,38 @@ use std::collections::BTreeMap;
 use db::shards::waiting;
 use db::sql;
 use domain::offers::template::Template;
+use domain::reporting::results::Slot;
 use domain::reporting::stats::{DayFigures, Figures, TemplateStats};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use domain::time_zone::TimeZone;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use crate::discovery::viewers;
-use crate::offers::tables::template_day::{Column, Entity};
+use crate::offers::tables::template_slot::{Column, Entity};
 use crate::orders::ledger;
 use crate::reporting::results;
 use crate::{Database, Reader, Result};
 
-pub async fn read(db: &Database, template: &Template) -> Result<TemplateStats> {
+pub async fn read(db: &Database, template: &Template, zone: TimeZone) -> Result<TemplateStats> {
     // A wait within the moment would come too late for it.
     if db.is_sharded() {
         db.execute_raw(waiting::on_every_shard_of("ledger_entries")).await?;
     }
-    db.at_one_moment(async |txn| read_in(txn, template).await).await
+    db.at_one_moment(async |txn| read_in(txn, template, zone).await).await
 }
 
-async fn read_in(sql: &impl Reader, template: &Template) -> Result<TemplateStats> {
+async fn read_in(sql: &impl Reader, template: &Template, zone: TimeZone) -> Result<TemplateStats> {
     let (id, mut days) = (template.id, BTreeMap::<String, Figures>::new());
     let (unique_viewers, viewers_by_day) = viewers::counts(sql, id).await?;
     for (day, viewers) in viewers_by_day {
         days.entry(day).or_default().unique_viewers = viewers;
     }
-    for row in Entity::find().filter(Column::TemplateId.eq(id.0)).all(sql).await? {
-        days.entry(row.day).or_default().issued = row.issued;
+    let day_of = |slot| Slot(slot).date_in(zone).to_string();
+    let slots =
+        Entity::find().filter(Column::TemplateId.eq(id.0)).select_only().columns([Column::Slot, Column::Issued]);
+    for (slot, issued) in slots.into_tuple::<(i64, i64)>().all(sql).await? {
+        days.entry(day_of(slot)).or_default().issued += issued;
     }
-    for (date, sums) in results::read::utc_days(sql, template).await? {
+    for (date, sums) in results::read::days(sql, template, zone).await? {
         if sums.orders > 0 || sums.discount_reversed > 0 {
             let day = days.entry(date.to_string()).or_default();
             (day.redeemed, day.discount_spent, day.discount_reversed) =
@@ -40,10 +45,13 @@ async fn read_in(sql: &impl Reader, template: &Template) -> Result<TemplateStats
         }
     }
     let first_left = ledger::first_id_at(results::roll_up::added_until(sql).await?);
-    let in_utc = if sql::is_postgres(sql) { "occurred_at AT TIME ZONE 'UTC'" } else { "occurred_at" };
-    let redeemed = include_str!("redeemed_by_day.sql").replace("{occurred_at_in_utc}", in_utc);
+    let seconds = match sql::is_postgres(sql) {
+        true => "CAST(floor(extract(epoch FROM occurred_at)) AS bigint)",
+        false => "unixepoch(occurred_at)",
+    };
+    let redeemed = include_str!("redeemed_by_slot.sql").replace("{seconds}", seconds);
     for row in sql.query_all_raw(sql::statement(sql, &redeemed, [id.0.into(), first_left.into()])).await? {
-        let day = days.entry(row.try_get("", "day")?).or_default();
+        let day = days.entry(day_of(row.try_get("", "slot")?)).or_default();
         day.redeemed = day.redeemed.saturating_add(row.try_get("", "redeemed")?);
         day.discount_spent = day.discount_spent.saturating_add(row.try_get("", "spent")?);
         day.discount_reversed = day.discount_reversed.saturating_add(row.try_get("", "reversed")?);

@@ -1,5 +1,7 @@
 //! Reading the audit trail, as pages or as a file.
 
+use std::collections::HashMap;
+
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::ReportAccess;
@@ -12,8 +14,9 @@ use serde::Deserialize;
 use service_kit::Problem;
 use service_kit::http::csv_export::{stream_csv, text_cell, wants_csv};
 use service_kit::http::query::Query;
-use store::Database;
+use store::files::{distributions, imports};
 use store::identity::audit::Filter;
+use store::{Database, ShopScope};
 use utoipa::IntoParams;
 
 const CSV_HEADER: [&str; 10] = [
@@ -100,4 +103,25 @@ fn csv_row(record: AuditRecord) -> [String; 10] {
         record.template_id.map(|id| id.to_string()).unwrap_or_default(),
         text_cell(&record.person.map(|person| person.email).unwrap_or_default()),
     ]
+}
+
+/// For each file that the records are about, by its id, how many codes or coupons have come of it so far.
+pub async fn yields_of_files(db: &Database, records: &[AuditRecord]) -> store::Result<HashMap<String, i64>> {
+    let mut yields = HashMap::new();
+    for AuditRecord { action, resource_id, .. } in records {
+        let found = match (action.as_str(), resource_id.parse::<uuid::Uuid>()) {
+            ("code_import.created" | "code_import.started", Ok(id)) => {
+                imports::find(db, id.into()).await.map(|import| import.imported)
+            }
+            ("distribution.created", Ok(id)) => {
+                distributions::find_own(db, ShopScope::Everything, id.into()).await.map(|record| record.granted)
+            }
+            _ => continue,
+        };
+        match found {
+            Err(store::Error::NotFound(_)) => {}
+            found => _ = yields.insert(resource_id.clone(), found?),
+        }
+    }
+    Ok(yields)
 }

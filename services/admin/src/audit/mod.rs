@@ -7,7 +7,7 @@ use auth::Caller;
 use domain::files::distribution::DistributionRecord;
 use domain::id::TemplateId;
 use domain::offers::template::Template;
-pub use list::{AuditQuery, list};
+pub use list::{AuditQuery, list, yields_of_files};
 use serde::Serialize;
 use service_kit::http::openapi::Routes;
 use store::Txn;

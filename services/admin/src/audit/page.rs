@@ -1,5 +1,7 @@
 //! A template's audit trail.
 
+use std::collections::HashMap;
+
 use actix_web::get;
 use actix_web::web::{Data, Path, ServiceConfig};
 use askama::Template;
@@ -29,6 +31,8 @@ struct ActivityPage<'a> {
     frame: &'a Frame,
     shown: MerchantTemplate,
     records: Page<AuditRecord>,
+    /// By a file's id, how many codes or coupons have come of it.
+    yields: HashMap<String, i64>,
 }
 
 /// What the page shows of a record's details. Each action has only some of these.
@@ -49,12 +53,15 @@ struct Details {
 async fn show(caller: ReportAccess, frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
     let query = AuditQuery { template_id: Some(*id), cursor: frame.form.id("cursor"), ..AuditQuery::default() };
-    frame.render(ActivityPage { frame: &frame, shown, records: audit::list(&db, &caller, &query).await? })
+    let records = audit::list(&db, &caller, &query).await?;
+    let yields = audit::yields_of_files(&db, &records.data).await?;
+    frame.render(ActivityPage { frame: &frame, shown, records, yields })
 }
 
 impl ActivityPage<'_> {
     fn describe(&self, record: &AuditRecord) -> String {
         let details: Details = serde_json::from_str(record.details.get()).unwrap_or_default();
+        let yielded = numbers::count(self.yields.get(&record.resource_id).unwrap_or(&0));
         match (record.action.as_str(), &details.code) {
             ("template.created", _) => "Created".to_owned(),
             ("template.paused", _) => "Paused".to_owned(),
@@ -75,16 +82,19 @@ impl ActivityPage<'_> {
                 format!("Checked a file of {}", wording::counted(details.rows, "code"))
             }
             ("code_import.created" | "code_import.started", _) => {
-                format!("Imported a file of {}", wording::counted(details.rows, "code"))
+                format!("Imported {yielded} from a file of {}", wording::counted(details.rows, "code"))
             }
             ("code_batch.cancelled", _) => "Stopped a batch of codes".to_owned(),
             ("code.disabled", Some(code)) => format!("Disabled the code {code}"),
             ("code.revoked", Some(code)) => format!("Revoked the unused coupons of the code {code}"),
             ("coupon.revoked", _) => format!("Revoked a coupon of {}", details.customer_id),
-            ("distribution.created", _) => {
-                let verb = if details.dry_run { "Checked" } else { "Sent" };
-                format!("{verb} a file of {}", wording::counted(details.rows, "row"))
+            ("distribution.created", _) if details.dry_run => {
+                format!("Checked a file of {}", wording::counted(details.rows, "row"))
             }
+            ("distribution.created", _) => {
+                format!("Granted {yielded} from a file of {}", wording::counted(details.rows, "row"))
+            }
+            ("distribution.resumed", _) => "Asked to serve the rows that a distribution had left".to_owned(),
             ("distribution.started", _) if details.send_at.is_some() => "Scheduled a distribution".to_owned(),
             ("distribution.started", _) => "Started a distribution".to_owned(),
             ("distribution.rescheduled", _) => "Changed a distribution's time".to_owned(),
@@ -104,7 +114,7 @@ impl ActivityPage<'_> {
                 end.filter(|end| *end < Time::LATEST)
                     .map_or("no end".to_owned(), |end| format!("ends {}", self.frame.time(&end)))
             }
-            ("extend_coupons", _) => "unused coupons extended".to_owned(),
+            ("extend_coupons", _) => "any unused coupons follow".to_owned(),
             (_, Some(false)) => format!("not {field}"),
             (_, Some(true)) => field.clone(),
             _ => format!("new {field}"),

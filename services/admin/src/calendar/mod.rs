@@ -21,6 +21,8 @@ async fn running_in(
     shop_id: Option<&str>,
     cursor: Option<TemplateId>,
 ) -> store::Result<Page<MerchantTemplate>> {
-    let filter = Filter { shop_id, archived: Some(false), running: Some(period), ..Filter::default() };
-    search::list(db, caller.scope(), filter, cursor, Limit::default()).await
+    let filter = Filter { shop_id, archived: Some(false), running: Some(period.clone()), ..Filter::default() };
+    let mut page = search::list(db, caller.scope(), filter, cursor, Limit::MAX).await?;
+    page.data.retain(|shown| shown.template.runs_during(&period));
+    Ok(page)
 }

@@ -17,7 +17,7 @@ use store::Database;
 use crate::calendar;
 use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
-use crate::console::{times, wording};
+use crate::console::{times, usability, wording};
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service(show);
@@ -29,6 +29,8 @@ struct CalendarPage<'a> {
     frame: &'a Frame,
     first: NaiveDate,
     days: Vec<CalendarDay>,
+    /// The day that was clicked, to which the list is narrowed.
+    chosen: Option<NaiveDate>,
     templates: Page<MerchantTemplate>,
 }
 
@@ -50,12 +52,6 @@ impl CalendarDay {
             _ => "",
         }
     }
-
-    fn has(&self, shown: &MerchantTemplate) -> bool {
-        let terms = &shown.template.terms;
-        terms.starts_at.max(self.period.start) < shown.template.ended_at.unwrap_or(terms.ends_at).min(self.period.end)
-            && terms.schedule.as_ref().is_none_or(|schedule| schedule.opens_on(self.date))
-    }
 }
 
 impl CalendarPage<'_> {
@@ -66,6 +62,10 @@ impl CalendarPage<'_> {
             "?{}",
             query.append_pair("month", &month).append_pair("shop_id", self.frame.form.value("shop_id")).finish()
         )
+    }
+
+    fn title_when_empty(&self) -> &'static str {
+        if self.chosen.is_some() { "Nothing runs on this day" } else { "Nothing runs in this month" }
     }
 
     fn earlier(&self) -> String {
@@ -80,13 +80,15 @@ impl CalendarPage<'_> {
 #[get("/calendar")]
 async fn show(caller: ShopAccess, mut frame: Frame, db: Data<Database>) -> Html {
     let today = frame.zone.local(db.now()).date_naive();
-    let chosen = times::read_date(&format!("{}-01", frame.form.value("month"))).ok();
-    let first = chosen.or(today.with_day(1)).unwrap_or(today);
+    let month = times::read_date(&format!("{}-01", frame.form.value("month"))).ok();
+    let first = month.or(today.with_day(1)).unwrap_or(today);
     let dates = first.iter_days().take(first.num_days_in_month().into());
     let days: Vec<CalendarDay> = dates.filter_map(|date| CalendarDay::new(date, frame.zone)).collect();
-    let running = days.first().zip(days.last()).map(|(first, last)| first.period.start..last.period.end);
+    let chosen = days.iter().find(|day| frame.form.id("day") == Some(day.date.day()));
+    let (first_day, last_day) = (chosen.or(days.first()), chosen.or(days.last()));
+    let running = first_day.zip(last_day).map(|(first, last)| first.period.start..last.period.end);
     let running = running.ok_or_else(|| Problem::not_found("page"))?;
     let shop_id: Option<String> = frame.form.optional("shop_id", text::<domain::input::ExternalId>).map(String::from);
     let templates = calendar::running_in(&db, &caller, running, shop_id.as_deref(), frame.form.id("cursor")).await?;
-    frame.render(CalendarPage { frame: &frame, first, days, templates })
+    frame.render(CalendarPage { frame: &frame, first, chosen: chosen.map(|day| day.date), days, templates })
 }

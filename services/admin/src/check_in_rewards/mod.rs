@@ -56,13 +56,29 @@ async fn set_check_in_rewards(
     body: JsonBody<RequestedRewards>,
 ) -> Result<Json<CheckInRewards>, Problem> {
     let RequestedRewards(rewards) = body.0;
-    set(&db, &caller, &rewards).await?;
+    change(&db, &caller, |_| Ok(rewards.clone())).await?;
     Ok(Json(rewards))
 }
 
-pub async fn set(db: &Database, caller: &OperatorAccess, rewards: &CheckInRewards) -> store::Result<()> {
+/// `edit` is given what is in force, which nobody else can change meanwhile.
+pub async fn change(
+    db: &Database,
+    caller: &OperatorAccess,
+    edit: impl Fn(CheckInRewards) -> Result<CheckInRewards, Invalid>,
+) -> store::Result<()> {
+    let edit = &edit;
+    let change = |txn: Txn| async move {
+        let rewards = edit(settings::lock_rewards(&txn).await?)?;
+        check(&txn, &rewards).await?;
+        settings::set_rewards(&txn, &rewards).await?;
+        Action::new("check_in_rewards.updated", "check-in-rewards", None).record(&txn, caller, &rewards).await
+    };
+    db.write(change).await
+}
+
+async fn check(txn: &Txn, rewards: &CheckInRewards) -> store::Result<()> {
     rewards.check()?;
-    let found = templates::find_many(db, rewards.rewards.iter().map(|reward| reward.template_id).collect()).await?;
+    let found = templates::find_many(txn, rewards.rewards.iter().map(|reward| reward.template_id).collect()).await?;
     for (index, reward) in rewards.rewards.iter().enumerate() {
         let reason = match found.get(&reward.template_id) {
             None => "must be the id of a template",
@@ -73,9 +89,5 @@ pub async fn set(db: &Database, caller: &OperatorAccess, rewards: &CheckInReward
         };
         return Err(Invalid::new(format!("rewards[{index}].template_id"), reason).into());
     }
-    let set = |txn: Txn| async move {
-        settings::set_rewards(&txn, rewards).await?;
-        Action::new("check_in_rewards.updated", "check-in-rewards", None).record(&txn, caller, rewards).await
-    };
-    db.write(set).await
+    Ok(())
 }

@@ -4,10 +4,12 @@ use actix_web::web::{Data, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::OperatorAccess;
+use domain::Invalid;
 use domain::discovery::check_in::{CheckInRewards, MAX_REWARDS, Reward, Streak};
 use domain::input::List;
 use domain::offers::template::MerchantTemplate;
 use domain::page::Limit;
+use domain::time_zone::TimeZone;
 use store::Database;
 
 use crate::console::form::{Form, unknown_action};
@@ -35,34 +37,56 @@ async fn show(caller: OperatorAccess, frame: Frame, db: Data<Database>) -> Html 
 
 #[post("/check-in-rewards")]
 async fn save(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<Database>) -> Html {
-    let (CheckInRewards { mut time_zone, rewards: List(mut rewards) }, form) =
-        (check_in_rewards::read(&db, &caller).await?, &mut frame.form);
-    match form.value("action") {
-        "zone" => time_zone = form.required("time_zone", str::parse).unwrap_or(time_zone),
-        "remove" => rewards.retain(|reward| Some(reward.streak.get()) != form.id("removed")),
-        "add" => add(form, &mut rewards),
+    let form = &mut frame.form;
+    let edit = match form.value("action") {
+        "zone" => form.required("time_zone", str::parse).map(Edit::Zone),
+        "remove" => Some(Edit::Remove(read_reward(form, "removed", "removed_template").ok_or_else(unknown_action)?)),
+        "add" => read_reward(form, "streak", "template_id").map(Edit::Add),
         _ => return Err(unknown_action()),
-    }
-    rewards.sort_by_key(|reward| reward.streak.get());
-    let changed = CheckInRewards { time_zone, rewards: List(rewards) };
-    if form.is_valid() && form.accept(check_in_rewards::set(&db, &caller, &changed).await, &[]).is_some() {
-        return frame.done("updated");
+    };
+    if let Some(edit) = edit {
+        let changed = check_in_rewards::change(&db, &caller, |stored| edit.apply(stored)).await;
+        if form.accept(changed, &[("streak", "streak")]).is_some() {
+            return frame.done("updated");
+        }
     }
     page(&caller, frame, &db).await
 }
 
-fn add(form: &mut Form, rewards: &mut Vec<Reward>) {
-    let read_streak = |days: &str| Streak::try_from(days.parse::<i64>().map_err(|_| "must be a whole number of days")?);
-    let streak = form.required("streak", read_streak);
-    let template_id = form.required("template_id", |id| id.parse().map_err(|_| "Choose a template."));
-    let Some(new) = streak.zip(template_id).map(|(streak, template_id)| Reward { streak, template_id }) else { return };
-    match rewards.iter().find(|reward| reward.streak == new.streak) {
-        // The form was sent twice.
-        Some(known) if *known == new => {}
-        Some(_) => form.fail("streak", "This streak has a reward already. Remove that first."),
-        None if rewards.len() == MAX_REWARDS => form.fail("streak", format!("There may be {MAX_REWARDS} rewards.")),
-        None => rewards.push(new),
+#[derive(Clone, Copy)]
+enum Edit {
+    Zone(TimeZone),
+    Add(Reward),
+    Remove(Reward),
+}
+
+impl Edit {
+    fn apply(self, stored: CheckInRewards) -> Result<CheckInRewards, Invalid> {
+        let CheckInRewards { mut time_zone, rewards: List(mut rewards) } = stored;
+        match self {
+            Self::Zone(zone) => time_zone = zone,
+            // A colleague may have given that streak another reward, which stays.
+            Self::Remove(removed) => rewards.retain(|reward| *reward != removed),
+            // The form was sent twice.
+            Self::Add(new) if rewards.contains(&new) => {}
+            Self::Add(new) if rewards.iter().any(|reward| reward.streak == new.streak) => {
+                return Err(Invalid::new("streak", "This streak has a reward already. Remove that first."));
+            }
+            Self::Add(_) if rewards.len() == MAX_REWARDS => {
+                return Err(Invalid::new("streak", format!("There may be {MAX_REWARDS} rewards.")));
+            }
+            Self::Add(new) => rewards.push(new),
+        }
+        rewards.sort_by_key(|reward| reward.streak.get());
+        Ok(CheckInRewards { time_zone, rewards: List(rewards) })
     }
+}
+
+fn read_reward(form: &mut Form, streak: &str, template_id: &str) -> Option<Reward> {
+    let read_streak = |days: &str| Streak::try_from(days.parse::<i64>().map_err(|_| "must be a whole number of days")?);
+    let streak = form.required(streak, read_streak);
+    let template_id = form.required(template_id, |id| id.parse().map_err(|_| "Choose a template."));
+    Some(Reward { streak: streak?, template_id: template_id? })
 }
 
 async fn page(caller: &OperatorAccess, mut frame: Frame, db: &Database) -> Html {

@@ -62,3 +62,11 @@ pub(super) async fn lock_and_disable(
     }
     Ok((CodeRecord { is_current: false, is_taken_over: false, ..code }, template))
 }
+
+/// The code of the same issuer that has taken this one's text over, if typing the text still finds it.
+pub async fn successor_of(db: &Database, caller: &ShopAccess, id: CodeId) -> store::Result<Option<CodeRecord>> {
+    let Some(former) = codes::search::in_scope(db, caller.scope(), &[id]).await?.pop() else { return Ok(None) };
+    let typed = former.code.clone().into();
+    let alike = codes::search::in_scope(db, caller.scope(), &codes::search::ids_with_text(db, &typed).await?).await?;
+    Ok(alike.into_iter().find(|code| code.is_current && code.shop_id == former.shop_id))
+}

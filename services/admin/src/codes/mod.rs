@@ -11,7 +11,7 @@ pub mod pages;
 mod revoke;
 
 pub use create::{NewCodes, create, create_in};
-pub use disable::disable;
+pub use disable::{disable, successor_of};
 pub use matching::{CodeQuery, TemplateCodes};
 pub use revoke::{revocations_of, revoke};
 use service_kit::http::openapi::Routes;

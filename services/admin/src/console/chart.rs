@@ -40,10 +40,10 @@ pub struct Period {
 
 impl Chart {
     /// `None` if nothing has happened. `today` extends the chart of a template that is still running.
-    pub fn of_coupons(days: &[DayFigures], today: Option<NaiveDate>) -> Option<Self> {
+    pub fn of_coupons(days: &[DayFigures], zone: TimeZone, today: Option<NaiveDate>) -> Option<Self> {
         let dated =
             days.iter().filter_map(|day| Some((day.date.parse().ok()?, [day.figures.issued, day.figures.redeemed])));
-        let subject = Subject { title: "Coupons", names: ["Issued", "Redeemed"], zone: TimeZone::UTC, currency: None };
+        let subject = Subject { title: "Coupons", names: ["Issued", "Redeemed"], zone, currency: None };
         Self::new(subject, dated.collect(), today)
     }
 
@@ -112,7 +112,7 @@ mod tests {
         };
         let days = [day("2030-01-01", 700), day("2030-01-02", 30), day("2030-12-31", 5)];
 
-        let chart = Chart::of_coupons(&days, "2031-01-10".parse().ok()).unwrap();
+        let chart = Chart::of_coupons(&days, TimeZone::UTC, "2031-01-10".parse().ok()).unwrap();
 
         let issued: Vec<_> =
             chart.periods.iter().map(|period| period.figures[0]).filter(|issued| *issued > 0).collect();

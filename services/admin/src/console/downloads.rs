@@ -10,6 +10,9 @@ use actix_web::web::Bytes;
 use chrono::NaiveDate;
 use futures_util::{StreamExt, stream};
 
+use super::frame::Frame;
+use super::times::read_date;
+
 /// Keeps a whole name well within the 255 bytes that file systems allow.
 const MAX_PART_BYTES: usize = 60;
 
@@ -28,6 +31,13 @@ pub fn with_byte_order_mark(reply: ServiceResponse) -> ServiceResponse {
 pub fn file_name(parts: &[&str]) -> String {
     let parts: Vec<&str> = parts.iter().map(|part| &part[..part.floor_char_boundary(MAX_PART_BYTES)]).collect();
     format!("{}.csv", parts.join("-"))
+}
+
+/// `2031-03-01-to-2031-03-31`, from the form's first and last day. A day that is yet to come has nothing in the file.
+pub fn period(frame: &Frame) -> String {
+    let (today, day) = (frame.zone.local(frame.now).date_naive(), |name| read_date(frame.form.value(name)));
+    let first = day("first_day").map_or("start".to_owned(), |day| day.to_string());
+    format!("{first}-to-{}", day("last_day").map_or(today, |day| day.min(today)))
 }
 
 /// `report-acme-2031-03-01-members.csv`, for the upload of `members.xlsx`.

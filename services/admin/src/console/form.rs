@@ -17,7 +17,7 @@ pub struct Form {
     errors: BTreeMap<String, String>,
     /// Why the form was refused, when no field is at fault.
     pub refusal: Option<String>,
-    /// What looks like a mistake. Sending the form again goes ahead all the same.
+    /// What should be known first. The page then asks whether to go ahead.
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +64,10 @@ impl Form {
         self.values.contains_key(name)
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn names_with_values(&self) -> impl Iterator<Item = &str> {
         self.values.keys().map(String::as_str).filter(|name| self.has(name))
     }
@@ -96,7 +100,7 @@ impl Form {
         self.errors.is_empty() && self.refusal.is_none()
     }
 
-    /// Whether the form may go ahead: it has no warning, or has been sent again with these very ones on show.
+    /// Whether the form may go ahead: it has no warning, or these very ones have been confirmed.
     pub fn passes_warnings(&mut self, warnings: Vec<String>) -> bool {
         let (seen, all) = (self.take(SEEN_WARNINGS), warnings.join(" "));
         if warnings.is_empty() || seen.is_some_and(|seen| seen == all) {

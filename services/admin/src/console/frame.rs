@@ -18,8 +18,9 @@ use store::Clock;
 use uuid::Uuid;
 
 use super::form::Form;
+use super::notices::{self, Notice};
 use super::received::{Interrupted, Received};
-use super::{times, wording};
+use super::times;
 
 /// How the script sends the form token.
 pub const FORM_TOKEN_HEADER: &str = "couponry-form-token";
@@ -83,8 +84,8 @@ impl Frame {
         Ok(redirect(&self.link_with("done", what)))
     }
 
-    pub fn notice(&self) -> Option<&'static str> {
-        wording::notice(self.form.value("done")).filter(|_| !self.was_interrupted)
+    pub fn notice(&self) -> Option<Notice> {
+        notices::named(self.form.value("done")).filter(|_| !self.was_interrupted)
     }
 
     /// This page's address, with one parameter changed.

@@ -5,9 +5,11 @@
 pub mod assets;
 pub mod chart;
 pub mod downloads;
+mod edits;
 pub mod form;
 pub mod frame;
 pub mod middleware;
+pub mod notices;
 pub mod numbers;
 pub mod paths;
 pub mod problem_page;

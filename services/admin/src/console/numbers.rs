@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use domain::input::MAX_SAFE_INTEGER;
 use domain::money::{BasisPoints, Currency, decimals_of};
 use domain::offers::wording::numbers::decimal;
-pub use domain::offers::wording::numbers::{count, money, percentage};
+pub use domain::offers::wording::numbers::{count, money, percentage, plain_money};
 
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
 /// How much of a wrong value its error repeats.
@@ -85,11 +85,6 @@ fn is_digits(text: &str) -> bool {
 
 fn wrong(text: &str, reason: &str) -> String {
     format!("“{}” {reason}.", text.chars().take(QUOTED_CHARS).collect::<String>())
-}
-
-/// `1250.00`, which [`read_money`] reads back exactly.
-pub fn money_for_field(amount: i64, currency: &str) -> String {
-    decimal(amount, decimals_of(currency)).replace(',', "")
 }
 
 /// `4.25`, or a dash where there is nothing to divide by.

@@ -11,6 +11,7 @@ use auth::OperatorAccess;
 use domain::customers::{CustomerCounts, CustomerData, CustomerMerge, Erasure};
 use domain::id::ErasureId;
 use domain::input::ExternalId;
+use domain::offers::template::Template;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -62,6 +63,15 @@ async fn export(
 async fn look_up(db: &Database, _: &OperatorAccess, id: &ExternalId) -> store::Result<(String, CustomerCounts)> {
     let account = former_ids::account_of(db, id.as_str()).await?;
     customers::count(db, &account).await.map(|found| (account, found))
+}
+
+async fn revoked_by_merging(
+    db: &Database,
+    _: &OperatorAccess,
+    guest: &str,
+    account: &str,
+) -> store::Result<Vec<Template>> {
+    customers::merging::would_revoke(db, guest, account).await
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

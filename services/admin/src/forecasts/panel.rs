@@ -5,9 +5,8 @@ use std::time::Duration;
 use auth::ShopAccess;
 use chrono::TimeDelta;
 use domain::id::ForecastId;
-use domain::offers::discount::Discount;
+use domain::offers::depth::HALF;
 use domain::offers::draft::TemplateDraft;
-use domain::offers::terms::LineKind;
 use domain::reporting::forecast::{Forecast, ForecastResult, ForecastStatus};
 use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
@@ -20,7 +19,6 @@ use crate::forecasts::{self, NewForecast, sample};
 pub const DAYS: [&str; 4] = ["30", "7", "90", "365"];
 const PAGE_WAIT: Duration = Duration::from_secs(4);
 const PAUSE: Duration = Duration::from_millis(100);
-const HALF: i64 = 5000;
 
 pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, template: TemplateDraft) -> Option<Forecast> {
     let days = DAYS.into_iter().find(|days| frame.form.is("forecast_days", days)).unwrap_or(DAYS[0]);
@@ -48,16 +46,7 @@ pub async fn wait_for(caller: &ShopAccess, db: &Database, id: ForecastId) -> sto
 
 /// For a template that is about to be saved. It can do without, so a failure here does not stop it.
 pub async fn warning_from_sample(caller: &ShopAccess, db: &Database, draft: &TemplateDraft) -> Option<String> {
-    let result = sample::replay(db, caller, draft).await?;
-    if result.orders > 0 { warning(&result) } else { warning_from_terms(draft) }
-}
-
-/// For a shop that has no orders to go by yet.
-fn warning_from_terms(draft: &TemplateDraft) -> Option<String> {
-    let Discount::PercentOff { basis_points, .. } = draft.discount else { return None };
-    let is_narrowed = draft.sets.is_some() || draft.skus.is_some() || draft.line_tags.is_some();
-    (basis_points.get() >= HALF && draft.applies_to == LineKind::Goods && !is_narrowed)
-        .then(|| format!("This takes {} off every product. Check the discount.", percentage(basis_points.get())))
+    warning(&sample::replay(db, caller, draft).await?)
 }
 
 /// In whole percent, so that one more order seldom makes it a new warning, which would have to be confirmed again.
@@ -66,7 +55,9 @@ pub fn warning(result: &ForecastResult) -> Option<String> {
     let usual =
         result.usual_basis_points.map(|usual| format!(", where discounts have usually taken {}", rounded(usual)));
     let (cost, usual) = (rounded(result.cost_basis_points), usual.unwrap_or_default());
-    result
-        .is_unusual
-        .then(|| format!("On past orders, this would have taken {cost} off their value{usual}. Check the discount."))
+    let share = match result.line_basis_points.filter(|lines| *lines > result.cost_basis_points && *lines >= HALF) {
+        Some(lines) => format!("{} off the lines that it discounted", rounded(lines)),
+        None => format!("{cost} off their value{usual}"),
+    };
+    result.is_unusual.then(|| format!("On past orders, this would have taken {share}. Check the discount."))
 }

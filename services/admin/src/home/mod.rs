@@ -2,21 +2,24 @@
 
 pub mod page;
 
+use std::collections::BTreeMap;
+
 use auth::ShopAccess;
 use chrono::Days;
 use domain::offers::template::Template;
-use domain::reporting::results::{Slot, Sums};
+use domain::reporting::results::Slot;
 use domain::time_zone::TimeZone;
 use store::Database;
 use store::offers::templates::attention;
 use store::offers::templates::attention::Reason;
+use store::reporting::results::read::Overall;
 use store::reporting::results::roll_up;
 use store::reporting::results::roll_up::Freshness;
 
 struct Comparison {
     freshness: Freshness,
     /// For each currency: this period, and the one before.
-    currencies: Vec<(String, [Sums; 2])>,
+    currencies: BTreeMap<String, [Overall; 2]>,
 }
 
 /// Today is not over, so the period before ends at the same time of day.
@@ -26,7 +29,7 @@ async fn compare(db: &Database, caller: &ShopAccess, days: u64, zone: TimeZone) 
     let end_before = Slot::containing(zone.first_time_showing(now - Days::new(days))).next();
     let periods = [start(days - 1)..Slot::NEVER, start(2 * days - 1)..end_before];
     let mut currencies = store::reporting::results::read::of_all_templates(db, caller.scope(), periods).await?;
-    currencies.retain(|(_, sums)| *sums != [Sums::default(); 2]);
+    currencies.retain(|_, periods| *periods != [Overall::default(); 2]);
     Ok(Comparison { freshness, currencies })
 }
 

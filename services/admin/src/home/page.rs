@@ -39,11 +39,12 @@ struct List {
 
 impl HomePage<'_> {
     fn change(&self, now: &i64, before: &i64) -> String {
-        let percent = (100 * (i128::from(*now) - i128::from(*before))).checked_div(i128::from(*before).max(0));
+        let (difference, base) = (i128::from(now.abs_diff(*before)), i128::from(*before).max(0));
+        let tenths = (1000 * difference + base / 2).checked_div(base);
+        let percent = tenths.map(|tenths| numbers::percentage(i64::try_from(10 * tenths).unwrap_or(i64::MAX)));
         match percent {
             _ if now == before => "The same as before".to_owned(),
-            Some(percent) if now > before => format!("Up {}%", numbers::count(percent)),
-            Some(percent) => format!("Down {}%", numbers::count(-percent)),
+            Some(percent) => format!("{} {percent}", if now > before { "Up" } else { "Down" }),
             None if *before == 0 => "None before".to_owned(),
             // Refunds outweighed sales, and a percentage of that would mislead.
             None => if now > before { "Up" } else { "Down" }.to_owned(),
@@ -60,7 +61,7 @@ async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
     };
     let mut lists = Vec::new();
     for (reason, title, when_empty) in [
-        (Reason::Live, "Live now", "No template is active."),
+        (Reason::Live, "Live now", "No template is active, with stock and budget left."),
         (Reason::NearlyOut, "Nearly out", "No stock or budget is down to its last tenth."),
         (Reason::StartsSoon, "Starting within 7 days", "Nothing is about to start."),
         (Reason::EndsSoon, "Ending within 7 days", "Nothing is about to end."),

@@ -44,8 +44,8 @@ pub struct LedgerQuery {
 
 /// The entries that match a query, up to a time before which no more will appear.
 pub struct SealedEntries {
-    db: Database,
-    caller: ReportAccess,
+    pub(super) db: Database,
+    pub(super) caller: ReportAccess,
     pub(super) query: LedgerQuery,
     until: DateTime<Utc>,
 }

@@ -4,7 +4,7 @@ use auth::ReportAccess;
 use domain::orders::ledger::LedgerEntry;
 use domain::page::Page;
 use service_kit::Problem;
-use service_kit::http::csv_export::wants_csv;
+use service_kit::http::csv_export::{Amounts, wants_csv};
 use service_kit::http::query::Query;
 use store::Database;
 
@@ -29,7 +29,7 @@ pub async fn list_ledger(
 ) -> Result<HttpResponse, Problem> {
     let entries = SealedEntries::find(&db, caller, query.0).await?;
     if wants_csv(&request) {
-        return csv::stream(entries, "ledger.csv").await;
+        return csv::stream(entries, Amounts::MinorUnits, "ledger.csv").await;
     }
     Ok(HttpResponse::Ok().json(entries.requested_page().await?))
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use auth::ReportAccess;
 use chrono::Datelike;
 use domain::page::Limit;
+use service_kit::http::csv_export::Amounts;
 use store::Database;
 
 use super::csv;
@@ -13,6 +14,7 @@ use crate::console::form::text;
 use crate::console::frame::{Frame, Html};
 use crate::console::times::{read_date, start_of};
 use crate::console::{downloads, numbers};
+use crate::support::{self, Search};
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service(show);
@@ -58,10 +60,17 @@ async fn download(caller: ReportAccess, mut frame: Frame, db: &Database) -> Html
     if !form.is_valid() {
         return frame.render(LedgerPage { frame: &frame, found: None });
     }
-    let today = zone.local(now).date_naive();
-    let first = read_date(form.value("first_day")).map_or("start".to_owned(), |day| day.to_string());
-    let last = read_date(form.value("last_day")).map_or(today, |day| day.min(today)).to_string();
     let shop = caller.shop_id.as_deref().or(query.shop_id.as_ref().map(|id| id.as_str())).unwrap_or("all-shops");
-    let name = downloads::file_name(&["ledger", shop, &first, "to", &last]);
-    csv::stream(SealedEntries::find(db, caller, query).await?, &name).await
+    let name = |what| downloads::file_name(&[what, shop, &downloads::period(&frame)]);
+    let (search, shop_id) = (Search { from, to, ..Search::default() }, query.shop_id.clone().map(String::from));
+    let export =
+        support::Export { db: db.clone(), shop_id: caller.shop_id.clone().or(shop_id), amounts: Amounts::Decimal };
+    match frame.form.value("download") {
+        "orders" => export.of_redemptions(&caller, search, &name("orders")).await,
+        "coupons" => export.of_coupons(&caller, search, &name("coupons")).await,
+        _ => {
+            let name = name("ledger");
+            csv::stream(SealedEntries::find(db, caller, query).await?, Amounts::Decimal, &name).await
+        }
+    }
 }

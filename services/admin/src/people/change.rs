@@ -5,7 +5,7 @@ use actix_web::{HttpResponse, delete, patch};
 use auth::TeamAccess;
 use domain::id::PersonId;
 use domain::identity::person::{Person, PersonRole};
-use domain::input::{Name, given};
+use domain::input::{ExternalId, Name, given};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::skip_serializing_none;
@@ -16,6 +16,7 @@ use store::identity::people;
 use utoipa::ToSchema;
 
 use crate::audit::Action;
+use crate::shops;
 
 /// What is left out stays as it is.
 #[skip_serializing_none]
@@ -28,15 +29,19 @@ pub struct PersonPatch {
     #[serde(default, deserialize_with = "given")]
     #[schema(nullable = false)]
     pub name: Option<Name>,
+    /// Null for every shop. A person who is moved loses the link that they have, since their old shop may know it.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<ExternalId>)]
+    pub shop_id: Option<Option<ExternalId>>,
 }
 
-/// Changes a person's role or name. A new role applies from their next page.
+/// Changes a person's role, name or shop. It applies from their next page.
 #[service_kit::route(
     tag = "people",
     params(("id" = Uuid, Path)),
     request_body = PersonPatch,
     responses((status = 200, description = "The person.", body = Person)),
-    refusals(person_not_found),
+    refusals(person_not_found, shop_not_found, too_many_people),
     example(id = "$PERSON", body = r#"{"role": "viewer"}"#),
 )]
 #[patch("/people/{id}")]
@@ -54,10 +59,18 @@ pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &Pe
         let mut account = people::lock(&txn, caller.scope(), id).await?;
         let role = patch.role.unwrap_or(account.role);
         let name = patch.name.clone().map(String::from).or(account.name.clone());
-        if (role, &name) != (account.role, &account.name) {
-            (account.role, account.name) = (role, name);
+        let shop_id = patch.shop_id.clone().map_or(account.shop_id.clone(), |id| id.map(String::from));
+        let is_moved = shop_id != account.shop_id;
+        if is_moved {
+            caller.check_owner("shop", shop_id.as_deref())?;
+            shops::check_exists(&txn, shop_id.as_deref()).await?;
+            people::check_room_at(&txn, shop_id.as_deref()).await?;
+            account.link = None;
+        }
+        if is_moved || (role, &name) != (account.role, &account.name) {
+            (account.role, account.name, account.shop_id) = (role, name, shop_id);
             people::save(&txn, &account).await?;
-            if role != PersonRole::Owner {
+            if is_moved || role != PersonRole::Owner {
                 people::void_links_made_by(&txn, id.0).await?;
             }
             Action::on_person("person.updated", &account).record(&txn, caller, patch).await?;

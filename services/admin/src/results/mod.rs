@@ -12,7 +12,7 @@ use domain::reporting::results::{Bound, Breakdown, Period, TemplateResults};
 use domain::time_zone::TimeZone;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::http::csv_export::wants_csv;
+use service_kit::http::csv_export::{Amounts, wants_csv};
 use service_kit::http::query::Query;
 use store::reporting::results::{read, roll_up};
 use store::{Database, Error};
@@ -58,7 +58,11 @@ pub async fn get_results(
     query: Query<ResultsQuery>,
 ) -> Result<HttpResponse, Problem> {
     let results = read(&db, &caller, *id, query.0).await?;
-    if wants_csv(&request) { csv::stream(results, "results.csv").await } else { Ok(HttpResponse::Ok().json(results)) }
+    if wants_csv(&request) {
+        csv::stream(results, Amounts::MinorUnits, "results.csv").await
+    } else {
+        Ok(HttpResponse::Ok().json(results))
+    }
 }
 
 pub async fn read(

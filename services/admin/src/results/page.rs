@@ -7,6 +7,7 @@ use domain::id::TemplateId;
 use domain::offers::template::MerchantTemplate;
 use domain::offers::wording::for_merchants;
 use domain::reporting::results::{Bound, Breakdown, Funnel, ResultRow, TemplateResults};
+use service_kit::http::csv_export::Amounts;
 use store::Database;
 
 use crate::console::chart::Chart;
@@ -79,8 +80,9 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id: Pa
     };
     match results {
         Some(results) if form.has("download") => {
-            let name = downloads::file_name(&["results", &template.terms.name, "by", results.by.as_ref()]);
-            results::csv::stream(results, &name).await
+            let period = downloads::period(&frame);
+            let name = downloads::file_name(&["results", &template.terms.name, "by", results.by.as_ref(), &period]);
+            results::csv::stream(results, Amounts::Decimal, &name).await
         }
         results => {
             let (shown, chart) = (template.merchant_view(db.now()), results.as_ref().and_then(Chart::of_money));

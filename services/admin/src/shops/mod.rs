@@ -8,7 +8,7 @@ use auth::{OperatorAccess, ShopAccess};
 use domain::Refusal;
 use domain::identity::shop::Shop;
 use domain::input::{ExternalId, Name};
-use domain::page::{Page, PageQuery};
+use domain::page::{Limit, Page, PageQuery};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use service_kit::Problem;
@@ -88,6 +88,13 @@ async fn list_shops(
 
 pub async fn list(db: &Database, caller: &ShopAccess, page: PageQuery) -> store::Result<Page<Shop>> {
     shops::list(db, caller.scope(), page.cursor, page.limit).await
+}
+
+/// Every shop, by name. `None` if there are more than a person could look through.
+pub async fn to_choose_from(db: &Database, caller: &ShopAccess) -> store::Result<Option<Vec<Shop>>> {
+    let Page { mut data, next_cursor } = list(db, caller, PageQuery { limit: Limit::EXPORT, cursor: None }).await?;
+    data.sort_by_cached_key(|shop| shop.name.to_lowercase());
+    Ok(next_cursor.is_none().then_some(data))
 }
 
 pub async fn check_exists(sql: &impl Reader, shop_id: Option<&str>) -> store::Result<()> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use auth::ShopAccess;
 use domain::id::{CouponId, TemplateId};
-use domain::offers::coupon::Coupon;
+use domain::offers::coupon::MerchantCoupon;
 use domain::offers::promo_code::PromoCode;
 use domain::orders::redemption::{Redemption, RedemptionStatus};
 use domain::orders::refund::Refund;
@@ -21,7 +21,7 @@ const REFUNDS_SHOWN: usize = 100;
 
 pub struct Found {
     pub codes: Vec<PromoCode>,
-    pub coupons: Page<Coupon>,
+    pub coupons: Page<MerchantCoupon>,
     pub orders: Page<Order>,
     pub templates: HashMap<TemplateId, domain::offers::template::Template>,
 }
@@ -33,6 +33,7 @@ pub struct Order {
 }
 
 /// The two lists are paged apart.
+#[derive(Clone, Copy)]
 pub struct Cursors {
     pub coupons: Option<Uuid>,
     pub orders: Option<Uuid>,
@@ -59,7 +60,14 @@ pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: C
     let of_coupons = coupons.data.iter().map(|coupon| coupon.template_id);
     let templates =
         store::offers::templates::find_many(db, of_coupons.chain(codes.iter().map(|code| code.template_id)).collect());
-    Ok(Found { templates: templates.await?, codes, coupons, orders: Page { data: orders, next_cursor } })
+    let (templates, coupons) = (templates.await?, coupon_search::for_merchant(db, coupons).await?);
+    Ok(Found { templates, codes, coupons, orders: Page { data: orders, next_cursor } })
+}
+
+impl Found {
+    pub fn is_nothing(&self) -> bool {
+        self.codes.is_empty() && self.coupons.data.is_empty() && self.orders.data.is_empty()
+    }
 }
 
 impl Order {

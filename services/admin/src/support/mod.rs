@@ -1,12 +1,14 @@
 //! What support staff need: finding coupons and redemptions, and revoking a coupon.
 
 mod coupons;
+mod export;
 mod history;
 pub mod page;
 mod redemptions;
 mod revoke;
 mod search;
 
+pub use export::Export;
 pub use revoke::revoke;
 pub use search::Search;
 use service_kit::http::openapi::Routes;

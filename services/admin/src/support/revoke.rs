@@ -3,7 +3,7 @@ use actix_web::web::{Data, Path};
 use auth::SupportAccess;
 use domain::Refusal;
 use domain::id::CouponId;
-use domain::offers::coupon::{Coupon, CouponStatus};
+use domain::offers::coupon::{Coupon, CouponStatus, RevocationCause};
 use serde_json::json;
 use service_kit::Problem;
 use service_kit::http::body::NoBody;
@@ -50,7 +50,10 @@ pub async fn revoke(
         if matches!(coupon.status, CouponStatus::Redeemed | CouponStatus::Refunded) {
             return Err(Refusal::CouponRedeemed.into());
         }
-        let changed = coupons::revoke::revoke(&txn, &mut issuer, std::slice::from_ref(&coupon)).await?.pop();
+        let changed =
+            coupons::revoke::revoke(&txn, &mut issuer, std::slice::from_ref(&coupon), RevocationCause::Request)
+                .await?
+                .pop();
         if changed.is_some() {
             let details = json!({"customer_id": coupon.customer_id});
             Action::in_template("coupon.revoked", id, &template).record(&txn, caller, &details).await?;

@@ -2,7 +2,7 @@
 
 use auth::ShopAccess;
 use domain::id::{CodeId, TemplateId};
-use domain::input::ExternalId;
+use domain::input::{ExternalId, Time};
 use domain::offers::code::CodeRecord;
 use domain::offers::code_text::TypedCode;
 use domain::page::Limit;
@@ -29,6 +29,12 @@ pub struct Search {
     pub code_id: Option<CodeId>,
     #[param(value_type = Option<String>)]
     pub order_id: Option<ExternalId>,
+    /// Those that were created at this time or later.
+    #[param(value_type = Option<DateTime<Utc>>)]
+    pub from: Option<Time>,
+    /// Those that were created before this time.
+    #[param(value_type = Option<DateTime<Utc>>)]
+    pub to: Option<Time>,
     #[serde(default)]
     pub limit: Limit,
     pub cursor: Option<Uuid>,
@@ -44,6 +50,8 @@ impl Search {
             order_id: self.order_id.as_ref().map(ExternalId::as_str),
             template_id: self.template_id,
             codes: self.codes(db, caller).await?,
+            from: self.from.map(Time::get),
+            to: self.to.map(Time::get),
         })
     }
 

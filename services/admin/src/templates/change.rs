@@ -1,10 +1,11 @@
 use actix_web::web::{Data, Path};
 use actix_web::{patch, post};
 use auth::MarketerAccess;
+use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::input::PositiveCount;
 use domain::money::PositiveAmount;
-use domain::offers::template::MerchantTemplate;
+use domain::offers::template::{MerchantTemplate, Template};
 use domain::offers::template_change::{TemplateChange, TemplatePatch};
 use serde::Deserialize;
 use service_kit::Problem;
@@ -179,4 +180,8 @@ pub async fn change(
         Outcome::done(after.merchant_view(now))
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
+}
+
+pub async fn has_coupons_to_extend(db: &Database, template: &Template, new_end: DateTime<Utc>) -> store::Result<bool> {
+    coupons::extensions::would_extend_any(db, template, new_end).await
 }

@@ -8,7 +8,7 @@ mod publish;
 mod read;
 mod stats;
 
-pub use change::change;
+pub use change::{change, has_coupons_to_extend};
 pub use create::{Creation, create};
 pub use grant::{Grant, grant};
 pub use read::{TemplateQuery, all_skus, list, sku_page};

@@ -116,8 +116,9 @@ pub async fn change(
         let has_moved = url.as_ref().is_some_and(|url| *url != record.url);
         record.url = url.clone().unwrap_or(record.url);
         record.types = types.clone().unwrap_or(record.types);
-        // A replay never passes over an event that has not been sent.
-        record.next = from.map_or(record.next, |from| from.min(record.next));
+        if let Some(from) = from {
+            store::events::webhooks::rewind(&txn, &mut record, from).await?;
+        }
         match (patch.status, record.health.disabled_because) {
             (Some(WebhookStatus::Disabled), None) => record.health.disabled_because = Some(DisabledBecause::Requested),
             (Some(WebhookStatus::Enabled), _) => store::events::webhooks::resume(&txn, &mut record).await?,
@@ -129,6 +130,18 @@ pub async fn change(
         Outcome::done(store::events::webhooks::view(&txn, record).await?)
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
+}
+
+/// Whether a replay would find anything to send.
+pub async fn has_events_for(
+    db: &Database,
+    caller: &OwnerAccess,
+    id: WebhookId,
+    request: &ReplayRequest,
+) -> Result<bool, Problem> {
+    let record = store::events::webhooks::find(db, caller.scope(), id).await?;
+    let found = event_log::read(db, record.audience(), start_of_replay(db, &request.from).await?, 1).await?;
+    Ok(found.has_more || !found.events.is_empty())
 }
 
 async fn start_of_replay(db: &Database, from: &str) -> Result<EventCursor, Problem> {
@@ -184,16 +197,21 @@ pub async fn test_webhook(
     id: Path<WebhookId>,
     _: NoBody,
 ) -> Result<Json<WebhookAttempt>, Problem> {
-    send_test(&db, &sender, &caller, *id).await.map(Json)
+    send_test(&db, &sender, &caller, *id, None).await.map(Json)
 }
 
+/// `url` takes the place of the one that is saved.
 pub async fn send_test(
     db: &Database,
     sender: &Sender,
     caller: &OwnerAccess,
     id: WebhookId,
+    url: Option<&str>,
 ) -> Result<WebhookAttempt, Problem> {
-    let record = store::events::webhooks::find(db, caller.scope(), id).await?;
+    let mut record = store::events::webhooks::find(db, caller.scope(), id).await?;
+    if let Some(url) = url {
+        record.url = checked_url(sender, url)?;
+    }
     let event =
         Event::new(id, &json!({"id": id, "version": 1}), &record.shop_id, db.new_id()).map_err(Problem::internal)?;
     let sent = &[sender.send(&record, &CloudEvent::new("webhook.test", db.now(), event)).await.0];

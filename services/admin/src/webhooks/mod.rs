@@ -5,7 +5,7 @@ mod create;
 pub mod pages;
 mod read;
 
-pub use change::{Change, ReplayRequest, WebhookPatch, change, delete, send_test};
+pub use change::{Change, ReplayRequest, WebhookPatch, change, delete, has_events_for, send_test};
 pub use create::{NewWebhook, WebhookWithSecret, create, rotate};
 pub use read::{AttemptQuery, find, list, list_attempts};
 use service_kit::http::openapi::Routes;

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::Bound;
 use std::sync::Arc;
 
 use domain::discovery::location::Location;
@@ -108,6 +109,23 @@ impl Index {
 
     pub fn oldest(&self) -> Option<&Arc<Place>> {
         self.by_id.values().next()
+    }
+
+    pub fn find(&self, id: LocationId) -> Option<Arc<Place>> {
+        self.by_id.get(&id).cloned()
+    }
+
+    /// Those that are wanted among the next `count` by id and, unless there were fewer, the last that was looked at.
+    pub fn matching(
+        &self,
+        after: Option<LocationId>,
+        count: usize,
+        is_wanted: impl Fn(&Place) -> bool,
+    ) -> (Vec<Arc<Place>>, Option<LocationId>) {
+        let rest = self.by_id.range((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+        let next = Vec::from_iter(rest.take(count).map(|(_, place)| place));
+        let last = next.get(count - 1).map(|place| place.id);
+        (next.into_iter().filter(|place| is_wanted(place)).cloned().collect(), last)
     }
 
     /// It must not be in the index.

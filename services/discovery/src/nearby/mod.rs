@@ -1,6 +1,7 @@
 //! The locations near a point. They come from an index in this process, so a search costs no round trip.
 
 mod index;
+pub mod places;
 mod shared_index;
 mod with_offers;
 
@@ -9,10 +10,10 @@ use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use catalog::PublicCatalog;
 use domain::discovery::location::{Latitude, Longitude};
-use domain::id::LocationId;
 use domain::input::Category;
 use domain::page::{Limit, Page};
 use index::{CategoryKey, Place, Rank, Search};
+use places::PublicLocation;
 use serde::{Deserialize, Serialize};
 use service_kit::Problem;
 use service_kit::http::query::Query;
@@ -38,6 +39,9 @@ struct NearbyQuery {
     /// Only shops with an offer that can be claimed now, or once it starts. A page may then be short, and not the last.
     #[serde(default)]
     with_offers: bool,
+    /// With `with_offers`: an automatic offer that asks for no cart tags counts too.
+    #[serde(default)]
+    with_automatic: bool,
     #[serde(default)]
     limit: Limit,
     cursor: Option<String>,
@@ -45,15 +49,8 @@ struct NearbyQuery {
 
 #[derive(Serialize, ToSchema)]
 struct NearbyLocation<'a> {
-    #[schema(value_type = Uuid)]
-    id: LocationId,
-    shop_id: &'a str,
-    shop_name: &'a str,
-    name: &'a str,
-    category: &'a str,
-    address: Option<&'a str>,
-    latitude: f64,
-    longitude: f64,
+    #[serde(flatten)]
+    location: PublicLocation<'a>,
     /// By great circle, to the centimetre.
     distance_m: f64,
 }
@@ -78,7 +75,10 @@ pub async fn list_nearby(
     limits.admit_lookup(&request).await?;
     let (search, limit) = (query.0.search()?, query.0.limit);
     let (found, stopped_at) = match query.0.with_offers {
-        true => Box::pin(with_offers::nearest(&index, &catalog, search, limit.rows_to_fetch() as usize)).await?,
+        true => {
+            let count = limit.rows_to_fetch() as usize;
+            Box::pin(with_offers::nearest(&index, &catalog, search, count, query.0.with_automatic)).await?
+        }
         false => (index.read().nearest(search, limit.rows_to_fetch() as usize), None),
     };
     let page = Page::new(found, limit, |(rank, _)| write_cursor(*rank));
@@ -103,18 +103,7 @@ impl NearbyQuery {
 }
 
 fn view(rank: Rank, place: &Place) -> NearbyLocation<'_> {
-    let [name, category, address] = place.texts();
-    NearbyLocation {
-        id: place.id,
-        shop_id: &place.shop.id,
-        shop_name: &place.shop.name,
-        name,
-        category,
-        address: Some(address).filter(|address| !address.is_empty()),
-        latitude: place.latitude,
-        longitude: place.longitude,
-        distance_m: (rank.distance_m() * 100.0).round() / 100.0,
-    }
+    NearbyLocation { location: PublicLocation::of(place), distance_m: (rank.distance_m() * 100.0).round() / 100.0 }
 }
 
 fn write_cursor(rank: Rank) -> String {

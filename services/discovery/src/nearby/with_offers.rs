@@ -9,6 +9,7 @@ use service_kit::Problem;
 
 use super::SharedIndex;
 use super::index::{Place, Rank, Search};
+use crate::feed::is_shown;
 
 const LARGEST_BATCH: usize = 1024;
 /// Bounds one request's work. The caller goes on from a cursor.
@@ -20,6 +21,7 @@ pub async fn nearest(
     catalog: &Catalog,
     mut search: Search,
     count: usize,
+    with_automatic: bool,
 ) -> Result<(Vec<(Rank, Arc<Place>)>, Option<Rank>), Problem> {
     let (mut found, mut has_offer) = (Vec::new(), HashMap::<String, bool>::new());
     let (mut examined, mut batch_size) = (0, count);
@@ -29,7 +31,7 @@ pub async fn nearest(
         (search.after, examined) = (batch.last().map(|(rank, _)| *rank), examined + batch.len());
         let shops = batch.iter().map(|(_, place)| &place.shop.id);
         let unknown: Vec<String> = shops.filter(|id| !has_offer.contains_key(*id)).unique().cloned().collect();
-        let verdicts = have_offers(catalog, &unknown).await?;
+        let verdicts = have_offers(catalog, &unknown, with_automatic).await?;
         has_offer.extend(unknown.into_iter().zip(verdicts));
         found.extend(batch.into_iter().filter(|(_, place)| has_offer[&place.shop.id]));
         if is_last || found.len() >= count {
@@ -41,20 +43,25 @@ pub async fn nearest(
 }
 
 /// A shop's newest template nearly always settles it, so further ones are read only for the shops that are left.
-async fn have_offers(catalog: &Catalog, shop_ids: &[String]) -> Result<Vec<bool>, Problem> {
-    let (lists, now) = (catalog.offers_of_each(shop_ids).await?, catalog.now());
+async fn have_offers(catalog: &Catalog, shop_ids: &[String], with_automatic: bool) -> Result<Vec<bool>, Problem> {
+    let (claimable, now) = (catalog.offers_of_each(shop_ids).await?, catalog.now());
+    let automatic = match with_automatic {
+        true => catalog.automatic_ids_of(shop_ids.iter().map(|id| Some(id.as_str()))).await?,
+        false => Vec::new(),
+    };
     let (mut verdicts, mut read) = (vec![false; shop_ids.len()], 0);
     loop {
-        let undecided = lists.iter().enumerate().filter(|(shop, _)| !verdicts[*shop]);
+        let undecided = claimable.iter().enumerate().filter(|(shop, _)| !verdicts[*shop]);
         let unread = undecided.flat_map(|(shop, ids)| {
-            ids.iter().flat_map(|ids| ids.iter()).skip(read).take(read + 1).map(move |id| (shop, *id))
+            let all = ids.iter().flat_map(|ids| ids.iter()).chain(automatic.get(shop).into_iter().flatten());
+            all.skip(read).take(read + 1).map(move |id| (shop, *id))
         });
         let (shops, ids): (Vec<_>, Vec<_>) = unread.unzip();
         if ids.is_empty() {
             return Ok(verdicts);
         }
         for (shop, template) in shops.into_iter().zip(catalog.find_many(&ids).await?) {
-            verdicts[shop] |= template.is_some_and(|hit| hit.value.is_or_will_be_on_offer(now));
+            verdicts[shop] |= template.is_some_and(|hit| is_shown(&hit.value, with_automatic, now));
         }
         read = 2 * read + 1;
     }

@@ -19,13 +19,14 @@ macro_rules! compiled_in {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("assets/", $name)))),+] };
 }
 
-const FILES: [(&str, &str); 10] = compiled_in![
+const FILES: [(&str, &str); 11] = compiled_in![
     "page.css",
     "main.js",
     "api.js",
     "elements.js",
     "wording.js",
     "offers.js",
+    "nearby.js",
     "shops.js",
     "wallet.js",
     "check-in.js",

@@ -1,7 +1,6 @@
 //! Signing in with a code that comes by text message. No number is registered, so no reply can tell whether one is.
 
 mod gateway;
-mod phone;
 
 use std::num::NonZeroU32;
 
@@ -9,12 +8,12 @@ use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Json};
 use actix_web::{HttpRequest, HttpResponse, post};
 use auth::customer_sessions::SessionAccess;
+use auth::phone::Countries;
 use auth::{RateLimits, customer_sessions};
 use chrono::{DateTime, Utc};
 use domain::Refusal;
 use gateway::Gateway;
 pub use gateway::gateway_secret;
-use phone::Countries;
 use serde::{Deserialize, Serialize};
 use service_kit::http::body::{JsonBody, KIB, NoBody};
 use service_kit::http::openapi::Routes;

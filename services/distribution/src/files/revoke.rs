@@ -5,6 +5,7 @@
 //! happen under the template's lock, so no customer is missed between the two.
 
 use domain::files::distribution::{DistributionRecord, FollowUp};
+use domain::offers::coupon::RevocationCause;
 use store::files::distributions;
 use store::files::distributions::{chunks, held, overlap, revocation};
 use store::offers::coupons::revoke;
@@ -23,7 +24,7 @@ pub async fn revoke_some(txn: &Txn, record: &mut DistributionRecord) -> store::R
     }
     let page = revocation::next_coupons(txn, record, COUPONS_PER_STEP).await?;
     let own = revoke::lock(txn, page.own).await?;
-    let revoked = revoke::revoke(txn, &mut template, &own).await?;
+    let revoked = revoke::revoke(txn, &mut template, &own, RevocationCause::DistributionRevoked).await?;
     revoke::bar_from_restoring(txn, &own).await?;
     held::note(txn, record.id, &revoked).await?;
     record.kept += page.kept as i64;

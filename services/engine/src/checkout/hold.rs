@@ -80,7 +80,7 @@ impl From<HoldRequest> for Hold {
     example(
         body = concat!(
             r#"{"order_id": "1042", "customer_id": "ann", "coupon_ids": ["$COUPON"], "cart": {"currency": "EUR", "#,
-            r#""lines": [{"id": "1", "shop_id": "example", "unit_price": 700, "quantity": 3}]}}"#,
+            r#""lines": [{"id": "1", "shop_id": "$SHOP", "unit_price": 700, "quantity": 3}]}}"#,
         ),
         gives = "REDEMPTION",
     ),

@@ -29,9 +29,9 @@ async fn somebody_is_invited_joins_and_signs_in_with_a_code() {
     browser.click("Change…").await;
     photograph(&browser, "people-change").await;
     browser.fill("New role", "Viewer: reads and exports").await;
-    browser.click("Save the role").await;
-    browser.shows("The role is saved").await;
-    for (label, text) in [("Email", "owner@example.com"), ("Name", "<b>Shop</b> owner"), ("Shop id", "acme")] {
+    browser.click("Save").await;
+    browser.shows("The changes are saved").await;
+    for (label, text) in [("Email", "owner@example.com"), ("Name", "<b>Shop</b> owner"), ("Shop", "acme (acme)")] {
         browser.fill(label, text).await;
     }
     browser.fill("Role", "Owner: everything, with people and keys").await;

@@ -33,7 +33,7 @@ const FORMS: &str = "
     /admin/locations/{id}                 action=delete
     /admin/people                         action=remove&person_id={people}
     /admin/people                         action=link&person_id={people}
-    /admin/people                         action=role&new_role=owner&person_id={people}
+    /admin/people                         action=change&was_new_role=viewer&new_role=owner&person_id={people}
     /admin/people                         action=invite&email=a@example.com&role=owner&shop_id={shops}
     /admin/templates/{id}                 action=end
     /admin/templates/{id}                 action=grant&customer_id=thief    support

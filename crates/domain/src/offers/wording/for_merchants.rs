@@ -5,7 +5,7 @@ use super::numbers::{count, counted, money};
 use super::phrases::{cap, capitalised, listed, matching, schedule};
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::tags::TagMatch;
-use crate::offers::terms::{LineKind, SpendOn, Terms};
+use crate::offers::terms::{LineKind, OWN_GROUP_PREFIX, SpendOn, Terms};
 
 /// `15% off`, `3 for 2` or `Free shipping`, with every tier.
 pub fn summary(terms: &Terms) -> String {
@@ -29,6 +29,7 @@ pub fn sentence(terms: &Terms) -> String {
     };
     let stacking = match &terms.stack_group {
         _ if terms.exclusive => " It is not combined with others.".to_owned(),
+        Some(group) if group.as_str().starts_with(OWN_GROUP_PREFIX) => " It comes on top of other offers.".to_owned(),
         Some(group) => format!(" It is combined with offers outside its group “{group}”."),
         None => String::new(),
     };
@@ -66,6 +67,23 @@ fn products(terms: &Terms) -> String {
     }
 }
 
+/// `items tagged “shoes”`, or what else a cart must have. `skus` are the first few that it lists.
+pub fn wanted_items(terms: &Terms, skus: &[String]) -> Option<String> {
+    let others = terms.sku_count.map_or(0, |all| all - skus.len() as i64);
+    let names = skus
+        .iter()
+        .map(|sku| format!("“{sku}”"))
+        .chain((others > 0).then(|| counted(others, if skus.is_empty() { "listed SKU" } else { "other SKU" })));
+    let own = match (terms.sku_count.map(|_| listed(names, "or")), &terms.line_tags) {
+        (Some(skus), Some(tags)) => Some(format!("{skus}, {}", tagged(tags))),
+        (None, Some(tags)) => Some(format!("items {}", tagged(tags))),
+        (skus, None) => skus.or((terms.applies_to == LineKind::Shipping).then(|| "shipping".to_owned())),
+    };
+    let bought = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).filter(|tags| !tags.asks_nothing());
+    let bought = bought.map(|tags| format!("items {}", tagged(tags)));
+    own.into_iter().chain(bought).reduce(|own, bought| format!("{own}, with {bought}"))
+}
+
 fn conditions(terms: &Terms) -> [Option<String>; 7] {
     let money = |amount: i64| money(&amount, &terms.currency);
     let is_tiered = matches!(terms.discount, Discount::Tiered { .. });
@@ -101,6 +119,6 @@ fn conditions(terms: &Terms) -> [Option<String>; 7] {
     ]
 }
 
-fn tagged(tags: &TagMatch) -> String {
+pub fn tagged(tags: &TagMatch) -> String {
     matching(tags, "tagged")
 }

@@ -49,6 +49,10 @@ impl Headline {
         let bought = bought.map(|words| format!(" {words}")).unwrap_or_default();
         let deal = format!("buy {}{bought} and get {}", count(buy), count(get));
         match (buy, get) {
+            (0, 1) if is_free && sets.max.is_none() => Self::new("every item", "free", ""),
+            (0, _) if is_free && sets.max.is_none() => {
+                Self::new(&format!("every {}", counted(get, "item")), "free", "")
+            }
             (0, _) if is_free => Self::new(&counted(get, "item"), "free", ""),
             (0, 1) if is_price => Self::new("each item for", figure, ""),
             (0, 1) => Self::new("", figure, "off each item"),

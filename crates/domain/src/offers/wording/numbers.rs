@@ -17,6 +17,11 @@ pub fn money(amount: &i64, currency: &str) -> String {
     format!("{}\u{a0}{currency}", decimal(*amount, decimals_of(currency)))
 }
 
+/// `1250.00`
+pub fn plain_money(amount: i64, currency: &str) -> String {
+    decimal(amount, decimals_of(currency)).replace(',', "")
+}
+
 /// `12.5%`
 pub fn percentage(basis_points: i64) -> String {
     format!("{}%", decimal(basis_points, 2).trim_end_matches('0').trim_end_matches('.'))

@@ -197,8 +197,10 @@ impl<'a> Candidates<'a> {
                 }
             }
             Some(_) => Ok(own),
-            None if code.uses_left() == Some(0) => Err(Refusal::CodeUsed),
-            None => self.admit_issue(template, CouponSource::Code, customer_id)?.map(|()| None),
+            None => code
+                .admit_new_use(self.now)
+                .and(self.admit_issue(template, CouponSource::Code, customer_id)?)
+                .map(|()| None),
         };
         Ok(coupon.map_err(|refusal| (refusal, Some(template))).map(|coupon| CodeUse {
             code_id: code.id,

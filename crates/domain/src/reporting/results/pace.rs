@@ -20,7 +20,6 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// The start of a UTC day, since coupons are counted by those.
     pub fn measured_from(now: DateTime<Utc>) -> Slot {
         Slot::containing(now - TimeDelta::days(WHOLE_DAYS_MEASURED)).first_of_utc_day()
     }

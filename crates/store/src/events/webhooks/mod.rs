@@ -17,7 +17,7 @@ use uuid::Uuid;
 use crate::events::event_log;
 use crate::events::event_log::Audience;
 use crate::events::tables::webhook::{Column, Entity, Model};
-use crate::events::tables::webhook_retry as retry;
+use crate::events::tables::{webhook_given_up as given_up, webhook_retry as retry};
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
 use crate::{Error, Reader, Result, ShopScope, Txn, locks, paging};
@@ -187,6 +187,25 @@ pub async fn resume(txn: &Txn, record: &mut WebhookRecord) -> Result<()> {
         .col_expr(retry::Column::DueAt, Expr::val(DateTime::UNIX_EPOCH))
         .col_expr(retry::Column::Failures, Expr::val(0_i64));
     due.col_expr(retry::Column::FirstFailedAt, Expr::val(txn.now())).exec(txn).await?;
+    Ok(())
+}
+
+/// Takes a locked webhook back to a place in the log. Its events from there on are as if they had never been tried. It must
+/// still be saved.
+pub async fn rewind(txn: &Txn, record: &mut WebhookRecord, from: EventCursor) -> Result<()> {
+    // A replay never passes over an event that has not been sent.
+    record.next = record.next.min(from);
+    let (id, EventCursor { entry, index }) = (record.id.0, record.next);
+    let later = || {
+        use sea_orm::ExprTrait;
+        let place = Expr::tuple([Expr::col("entry"), Expr::col("event_index")]);
+        Expr::col("webhook_id").eq(id).and(place.gte(Expr::tuple([Expr::val(entry), Expr::val(index)])))
+    };
+    retry::Entity::delete_many().filter(later()).exec(txn).await?;
+    let taken_up = given_up::Entity::delete_many().filter(later()).exec(txn).await?.rows_affected.cast_signed();
+    // The count also has events whose places are not known.
+    let is_whole_log = record.next <= EventCursor::after_entry(event_log::cleared(txn).await?);
+    record.health.given_up = if is_whole_log { 0 } else { record.health.given_up - taken_up };
     Ok(())
 }
 

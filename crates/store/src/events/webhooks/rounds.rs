@@ -11,8 +11,9 @@ use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 
 use super::{WebhookRecord, attempts};
+use crate::events::event_log;
 use crate::events::tables::webhook::{Column, Entity};
-use crate::events::tables::webhook_retry as retry;
+use crate::events::tables::{webhook_given_up as given_up, webhook_retry as retry};
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Wanted};
 use crate::{Reader, Result, Txn};
@@ -61,6 +62,7 @@ pub struct Results {
     pub retries: Vec<Retry>,
     /// The earlier retries that have succeeded, or are given up on.
     pub settled: Vec<EventCursor>,
+    pub given_up: Vec<EventCursor>,
     /// Whether a receiver that was down has answered again, so that no retry need wait any longer.
     pub has_recovered: bool,
 }
@@ -82,6 +84,9 @@ pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Res
     };
     writes.delete(results.settled.iter().map(key).collect());
     writes.run(txn).await?;
+    if !results.given_up.is_empty() {
+        note_given_up(txn, record.id, &results.given_up).await?;
+    }
     if results.has_recovered {
         let waiting = retry::Entity::update_many().filter(retry::Column::WebhookId.eq(webhook_id));
         waiting.col_expr(retry::Column::DueAt, Expr::val(DateTime::UNIX_EPOCH)).exec(txn).await?;
@@ -106,4 +111,12 @@ pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Res
             .await?;
     }
     attempts::add(txn, record.id, &results.attempts).await.map(|()| true)
+}
+
+async fn note_given_up(txn: &Txn, id: WebhookId, places: &[EventCursor]) -> Result<()> {
+    use given_up::{Column, Entity, Model};
+    let own = Entity::delete_many().filter(Column::WebhookId.eq(id.0));
+    own.filter(Column::Entry.lte(event_log::cleared(txn).await?)).exec(txn).await?;
+    let row = |place: &EventCursor| Model { webhook_id: id.0, entry: place.entry, event_index: place.index };
+    Ok(sql::insert(txn, places.iter().map(row).collect::<Vec<_>>()).await?)
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use db::sql;
 use domain::id::{CodeId, CouponId};
 use domain::offers::code::CodeRecord;
+use domain::offers::coupon::RevocationCause;
 use domain::offers::promo_code::{BatchStatus, CodeRevocation};
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
@@ -74,7 +75,7 @@ pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
     let mut template = Issuer::lock(txn, row.template_id.into()).await?;
     let ids = next_coupons(txn, &row).await?;
     let coupons = revoke::lock(txn, ids.clone()).await?;
-    let changed = revoke::revoke(txn, &mut template, &coupons).await?;
+    let changed = revoke::revoke(txn, &mut template, &coupons, RevocationCause::CodeRevoked).await?;
     // For a refund that read the code just before it was disabled.
     revoke::bar_from_restoring(txn, &coupons).await?;
     let held = changed.iter().filter(|coupon| coupon.takes_stock()).count() as i64;

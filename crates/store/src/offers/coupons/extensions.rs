@@ -17,7 +17,7 @@ use crate::offers::tables::coupon_extension::{Column, Entity, Model};
 use crate::offers::{announce, templates};
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
-use crate::{Result, Txn};
+use crate::{Reader, Result, Txn};
 
 /// Its subject is the template.
 pub const JOB: Kind = Kind("extend_coupons");
@@ -34,6 +34,16 @@ pub async fn begin(txn: &Txn, template: &Template, old_end: DateTime<Utc>) -> Re
     sql::insert(txn, [extension.clone()]).await?;
     extend_next(txn, template, extension).await?;
     jobs::enqueue(txn, JOB, template_id, template.terms.shop_id.as_deref(), AT_ONCE).await
+}
+
+/// `template` still has its old end.
+pub async fn would_extend_any(sql: &impl Reader, template: &Template, new_end: DateTime<Utc>) -> Result<bool> {
+    use coupon::Column::{ExpiresAt, Source, Status, TemplateId};
+    let unused = (coupon::Entity::find().filter(TemplateId.eq(template.id.0)))
+        .filter(Status.is_in([CouponStatus::Available.as_ref(), CouponStatus::Held.as_ref()]))
+        .filter(Source.ne(CouponSource::Automatic.as_ref()));
+    let following = unused.filter(ExpiresAt.gte(template.terms.ends_at)).filter(ExpiresAt.lt(new_end));
+    Ok(template.terms.valid_for_seconds.is_none() && following.one(sql).await?.is_some())
 }
 
 /// False if there was nothing left to do.

@@ -4,13 +4,15 @@ use db::shards::locking;
 use db::sql;
 use db::sql::Writes;
 use domain::id::{CouponId, TemplateId};
-use domain::offers::coupon::CouponRecord;
+use domain::offers::coupon::{CouponRecord, RevocationCause};
+use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::{from_row, update_of};
 use crate::offers::announce;
 use crate::offers::issuing::Issuer;
 use crate::offers::tables::coupon::{Column, Entity};
+use crate::offers::tables::revoked_coupon;
 use crate::{Result, Txn};
 
 /// The template to lock before a coupon. It never changes, so reading it needs no lock.
@@ -26,15 +28,33 @@ pub async fn lock(txn: &Txn, ids: Vec<CouponId>) -> Result<Vec<CouponRecord>> {
 
 /// Revokes those of the template's locked coupons that are unused, and gives their stock back. A held one is only
 /// marked: its order keeps it if it is confirmed. Returns the coupons that were revoked or marked, as they now are.
-pub async fn revoke(txn: &Txn, template: &mut Issuer<'_>, coupons: &[CouponRecord]) -> Result<Vec<CouponRecord>> {
+pub async fn revoke(
+    txn: &Txn,
+    template: &mut Issuer<'_>,
+    coupons: &[CouponRecord],
+    cause: RevocationCause,
+) -> Result<Vec<CouponRecord>> {
     let changed: Vec<CouponRecord> = coupons.iter().filter_map(CouponRecord::revoked).collect();
     let mut writes = Writes::default();
     writes.update(changed.iter().cloned().map(update_of).collect());
     writes.run(txn).await?;
+    note_cause(txn, &changed, cause).await?;
     let revoked: Vec<CouponRecord> = changed.iter().filter(|coupon| !coupon.takes_stock()).cloned().collect();
     template.take_back(&revoked).await?;
     announce::coupons(txn, "revoked", template.template(), revoked).await?;
     Ok(changed)
+}
+
+async fn note_cause(txn: &Txn, coupons: &[CouponRecord], cause: RevocationCause) -> Result<()> {
+    let row = |coupon: &CouponRecord| revoked_coupon::ActiveModel {
+        id: Unchanged(coupon.id.0),
+        customer_id: Unchanged(coupon.customer_id.clone()),
+        revoked_at: Set(Some(txn.now())),
+        revoked_because: Set(Some(cause.as_ref().to_owned())),
+    };
+    let mut writes = Writes::default();
+    writes.update(coupons.iter().map(row).collect());
+    Ok(writes.run(txn).await?)
 }
 
 /// Marks those of the locked coupons that are spent, so that no refund restores them.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use db::sql;
 use db::sql::{ByHand, Writes};
 use domain::Refusal;
@@ -116,7 +116,7 @@ impl<'t> Issuer<'t> {
         let mut writes = Writes::default();
         if !batch.coupons.is_empty() {
             writes = inserting(self.txn, &batch, source_id, self.template.reminder_of(expires_at))?;
-            let reached = self.count(&mut writes, [(self.now.date_naive(), batch.coupons.len() as i64)])?;
+            let reached = self.count(&mut writes, [(self.now, batch.coupons.len() as i64)])?;
             let announcements = [Announcement::CouponsIssued(batch)].into_iter().chain(reached);
             let row = |announcement| outbox::row(self.txn, &announcement, self.txn.trace_parent());
             writes.insert(announcements.map(row).collect::<Result<_>>()?);
@@ -139,19 +139,19 @@ impl<'t> Issuer<'t> {
     /// Gives back the stock of coupons that are revoked or voided.
     pub async fn take_back(&mut self, coupons: &[CouponRecord]) -> Result<()> {
         let mut writes = Writes::default();
-        self.count(&mut writes, coupons.iter().map(|coupon| (coupon.created_at.date_naive(), -1)))?;
+        self.count(&mut writes, coupons.iter().map(|coupon| (coupon.created_at, -1)))?;
         Ok(writes.run(self.txn).await?)
     }
 
-    /// Moves the counts of the coupons that were issued on some days, and gives the events of the limits that this reaches.
+    /// Moves the counts of the coupons that were issued at some times, and gives the events of the limits that this reaches.
     fn count(
         &mut self,
         writes: &mut Writes,
-        changes: impl IntoIterator<Item = (NaiveDate, i64)>,
+        changes: impl IntoIterator<Item = (DateTime<Utc>, i64)>,
     ) -> Result<Vec<Announcement>> {
         let mut moves = Moves::default();
-        for (day, change) in changes {
-            moves.issue(self.template.id, day, change);
+        for (time, change) in changes {
+            moves.issue(self.template.id, time, change);
             self.template.issued += change;
         }
         let reached = moves.write(writes, self.txn, |_| Some(&self.template))?;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, Utc};
 use db::sql::Writes;
 use domain::id::TemplateId;
 use domain::offers::template::Template;
+use domain::reporting::results::Slot;
 use sea_orm::ActiveValue::{Set, Unchanged};
 
-use crate::offers::tables::{template, template_day};
+use crate::offers::tables::{template, template_slot};
 use crate::platform::cache_marks;
 use crate::platform::cache_marks::MarkKind;
 use crate::{Error, Result, Txn};
@@ -17,7 +18,7 @@ use crate::{Error, Result, Txn};
 #[derive(Default)]
 pub(crate) struct Moves {
     counters: BTreeMap<TemplateId, Counters>,
-    issued_by_day: BTreeMap<(TemplateId, NaiveDate), i64>,
+    issued_by_slot: BTreeMap<(TemplateId, Slot), i64>,
 }
 
 #[derive(Default, PartialEq)]
@@ -27,10 +28,10 @@ struct Counters {
 }
 
 impl Moves {
-    /// `day` is the one on which the coupons were issued, also when they are taken back.
-    pub fn issue(&mut self, id: TemplateId, day: NaiveDate, coupons: i64) {
+    /// `time` is that at which the coupons were issued, also when they are taken back.
+    pub fn issue(&mut self, id: TemplateId, time: DateTime<Utc>, coupons: i64) {
         self.counters.entry(id).or_default().issued += coupons;
-        *self.issued_by_day.entry((id, day)).or_default() += coupons;
+        *self.issued_by_slot.entry((id, Slot::containing(time))).or_default() += coupons;
     }
 
     pub fn spend(&mut self, id: TemplateId, amount: i64) {
@@ -54,12 +55,12 @@ impl Moves {
         }
         writes.increase(rows);
         writes.insert(marks);
-        let day_row = |((id, day), issued): ((TemplateId, NaiveDate), i64)| template_day::ActiveModel {
+        let slot_row = |((id, slot), issued): ((TemplateId, Slot), i64)| template_slot::ActiveModel {
             template_id: Unchanged(id.0),
-            day: Unchanged(day.to_string()),
+            slot: Unchanged(slot.0),
             issued: Set(issued),
         };
-        writes.insert_or_increase(self.issued_by_day.into_iter().filter(|(_, by)| *by != 0).map(day_row).collect());
+        writes.insert_or_increase(self.issued_by_slot.into_iter().filter(|(_, by)| *by != 0).map(slot_row).collect());
         Ok(reached)
     }
 }

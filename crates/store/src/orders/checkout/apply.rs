@@ -160,7 +160,7 @@ impl<'a> NetChanges<'a> {
                 Change::Coupon { before, after } => {
                     let Some(coupon) = before.as_ref().or(after.as_ref()) else { continue };
                     net.coupons.entry(coupon.id).or_insert((before, after)).1 = after;
-                    net.moves.issue(coupon.template_id, coupon.created_at.date_naive(), change.stock_taken());
+                    net.moves.issue(coupon.template_id, coupon.created_at, change.stock_taken());
                 }
                 Change::CodeUsage { code_id, after, .. } => drop(net.code_usages.insert(*code_id, after)),
                 Change::Budget { template_id, amount } => net.moves.spend(*template_id, *amount),

@@ -1,6 +1,7 @@
 //! The ledger: every discount that was confirmed or reversed, line by line. Entries are only added, and never behind a
 //! time up to which the ledger has been read.
 
+pub mod details;
 pub mod read;
 mod seal;
 

@@ -1,6 +1,7 @@
 //! Reading the ledger's entries.
 
 use chrono::{DateTime, TimeDelta, Utc};
+use domain::Invalid;
 use domain::id::{LedgerEntryId, TemplateId};
 use domain::orders::ledger::LedgerEntry;
 use domain::page::{Limit, Page};
@@ -9,12 +10,14 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, Quer
 use uuid::Uuid;
 
 use super::first_id_at;
+use crate::orders::redemptions::search::ids_involving_shop;
 use crate::orders::tables::ledger_entry::{Column, Entity, Model};
 use crate::orders::tables::{redemption, refund};
 use crate::{Reader, Result, ShopScope};
 
 /// Past this many refunds of one order, the rest of the ledger is searched for the others.
 const MAX_TIMES_OF_ORDER: u64 = 200;
+const MAX_ORDERS_OF_ID: u64 = 50;
 
 pub struct Filter<'a> {
     pub from: Option<DateTime<Utc>>,
@@ -34,7 +37,7 @@ pub async fn list(
     limit: Limit,
 ) -> Result<Page<LedgerEntry>> {
     let of_order = match filter.order_id {
-        Some(order_id) => Some(of_order(sql, order_id).await?),
+        Some(order_id) => Some(of_order(sql, order_id, scope.shop_id().or(filter.shop_id)).await?),
         None => None,
     };
     let entries = scope
@@ -51,14 +54,26 @@ pub async fn list(
 
 /// An entry's id begins with its time, and the order knows when it was confirmed and refunded. So the ledger needs no
 /// index by order, which every confirmation would have to write.
-async fn of_order(sql: &impl Reader, order_id: &str) -> Result<Condition> {
+async fn of_order(sql: &impl Reader, order_id: &str, shop_id: Option<&str>) -> Result<Condition> {
     let confirmed = redemption::Entity::find()
         .filter(redemption::Column::OrderId.eq(order_id))
         .filter(redemption::Column::ConfirmedAt.is_not_null());
     let confirmed = confirmed.select_only().columns([redemption::Column::Id, redemption::Column::ConfirmedAt]);
-    let Some((id, confirmed_at)) = confirmed.into_tuple::<(Uuid, DateTime<Utc>)>().one(sql).await? else {
-        return Ok(Condition::all().add(Expr::cust("1 = 0")));
-    };
+    // Each maker of orders may have one with this id.
+    let confirmed = confirmed
+        .apply_if(shop_id, |select, id| select.filter(redemption::Column::Id.in_subquery(ids_involving_shop(id))));
+    let found = confirmed.limit(MAX_ORDERS_OF_ID + 1).into_tuple().all(sql).await?;
+    if found.len() as u64 > MAX_ORDERS_OF_ID {
+        return Err(Invalid::new("order_id", "is that of too many shops' orders; give shop_id too").into());
+    }
+    let mut of_any = Condition::any().add(Expr::cust("1 = 0"));
+    for (id, confirmed_at) in found {
+        of_any = of_any.add(of_redemption(sql, id, confirmed_at).await?);
+    }
+    Ok(of_any)
+}
+
+async fn of_redemption(sql: &impl Reader, id: Uuid, confirmed_at: DateTime<Utc>) -> Result<Condition> {
     let refunds = refund::Entity::find().filter(refund::Column::RedemptionId.eq(id));
     let first_refunds = refunds.order_by_asc(refund::Column::CreatedAt).limit(MAX_TIMES_OF_ORDER);
     let refunded_at: Vec<DateTime<Utc>> =

@@ -1,6 +1,7 @@
 //! Reading redemptions.
 
 pub(crate) mod cart;
+pub(crate) mod codes;
 pub(crate) mod past;
 pub(crate) mod price;
 pub mod refunds;

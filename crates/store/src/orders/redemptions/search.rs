@@ -25,6 +25,7 @@ pub async fn list(
 ) -> Result<Page<Redemption>> {
     use redemption_coupon::Column::TemplateId;
     let redemptions = Entity::find()
+        .filter(filter.in_period(Column::Id, Column::CreatedAt))
         .apply_if(scope.shop_id(), |select, id| select.filter(Column::Id.in_subquery(ids_involving_shop(id))))
         .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(sql, &codes))))
         .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
@@ -39,7 +40,7 @@ pub async fn list(
     })
 }
 
-fn ids_involving_shop(shop_id: &str) -> SelectStatement {
+pub(crate) fn ids_involving_shop(shop_id: &str) -> SelectStatement {
     let of_shop = redemption_shop::Entity::find().filter(redemption_shop::Column::ShopId.eq(shop_id));
     of_shop.select_only().column(redemption_shop::Column::RedemptionId).into_query()
 }

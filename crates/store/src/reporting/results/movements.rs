@@ -5,19 +5,16 @@ use std::ops::Range;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
-use domain::id::TemplateId;
-use domain::offers::coupon::CouponSource;
 use domain::orders::ledger::EntryKind;
 use domain::orders::refund::Refund;
 use domain::reporting::results::{CodeGroup, Series, Slot, Sums, shares_of};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 use uuid::Uuid;
 
-use crate::offers::codes;
-use crate::offers::tables::{code, coupon};
 use crate::orders::ledger::first_id_at;
+use crate::orders::redemptions::codes::codes_used;
 use crate::orders::redemptions::past::{ORDERS_PER_READ, confirmed_among};
-use crate::orders::tables::{ledger_entry, redemption_coupon, refund};
+use crate::orders::tables::{ledger_entry, refund};
 use crate::{Reader, Result};
 
 /// SQLite's orders wait while one batch is added, so it is kept to a few hundredths of a second.
@@ -83,9 +80,9 @@ pub(super) async fn first_batch(sql: &impl Reader, period: Range<DateTime<Utc>>)
 
     let mut movements = Vec::with_capacity(by_order.len());
     for ids in sql::distinct(by_order.keys().copied()).chunks(ORDERS_PER_READ) {
-        let groups = code_groups(sql, ids).await?;
+        let codes = codes_used(sql, ids).await?;
         for (id, order) in confirmed_among(sql, ids).await? {
-            let code_of = |template_id| groups.get(&(id, template_id)).copied().unwrap_or(CodeGroup::NoCode);
+            let code_of = |template_id| codes.get(&(id, template_id)).map_or(CodeGroup::NoCode, CodeGroup::of);
             for (time, refund) in by_order.remove(&id).unwrap_or_default() {
                 let shares = shares_of((&order.cart, &order.price), refund.as_ref().map(|it| &it.lines[..]), code_of);
                 movements.push(Movement {
@@ -98,37 +95,4 @@ pub(super) async fn first_batch(sql: &impl Reader, period: Range<DateTime<Utc>>)
     }
     movements.sort_by_key(|movement| movement.slot);
     Ok(Batch { movements, end: period.end })
-}
-
-/// By redemption and template: the code that was typed in the order, or else the one that had put the coupon in the wallet.
-async fn code_groups(sql: &impl Reader, ids: &[Uuid]) -> Result<HashMap<(Uuid, TemplateId), CodeGroup>> {
-    let of_orders = sql::any_of(sql, redemption_coupon::Column::RedemptionId, ids.to_vec());
-    let uses = redemption_coupon::Entity::find().filter(of_orders).all(sql).await?;
-    let mut issued_by: HashMap<Uuid, Uuid> = HashMap::new();
-    let untyped =
-        sql::distinct(uses.iter().filter(|it| it.has_coupon && it.code_id.is_none()).map(|used| used.coupon_id));
-    for ids in untyped.chunks(ENTRIES_PER_BATCH as usize) {
-        let coupons = coupon::Entity::find().filter(sql::any_of(sql, coupon::Column::Id, ids.to_vec())).select_only();
-        // The source is compared here, so that no plan can read every coupon of every code.
-        let coupons = coupons.columns([coupon::Column::Id, coupon::Column::Source, coupon::Column::SourceId]);
-        let mut sources: Vec<(Uuid, String, Option<Uuid>)> = coupons.clone().into_tuple().all(sql).await?;
-        // One that was passing between two customers' shards can be missed on both. The next read waits for it.
-        if sql.is_sharded() && sql::distinct(sources.iter().map(|(id, ..)| id)).len() < ids.len() {
-            sources.extend(coupons.into_tuple().all(sql).await?);
-        }
-        let of_codes = sources.into_iter().filter(|(_, source, _)| source == CouponSource::Code.as_ref());
-        issued_by.extend(of_codes.filter_map(|(id, _, code_id)| Some((id, code_id?))));
-    }
-    let code_id_of = |used: &redemption_coupon::Model| used.code_id.or(issued_by.get(&used.coupon_id).copied());
-    let mut groups = HashMap::new();
-    for ids in sql::distinct(uses.iter().filter_map(code_id_of)).chunks(ENTRIES_PER_BATCH as usize) {
-        let rows = code::Entity::find().filter(sql::any_of(sql, code::Column::Id, ids.to_vec())).all(sql).await?;
-        groups.extend(rows.into_iter().map(|row| (row.id, CodeGroup::of(&codes::from_row(row)))));
-    }
-    let entry = |used| Some(((code_id_of(used).and_then(|id| groups.get(&id)))?, used));
-    Ok(uses
-        .iter()
-        .filter_map(entry)
-        .map(|(group, used)| ((used.redemption_id, used.template_id.into()), *group))
-        .collect())
 }

@@ -1,6 +1,6 @@
 //! Reading results. The time that it takes depends on the number of days or codes, and not on that of orders.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use chrono::NaiveDate;
@@ -9,16 +9,18 @@ use domain::offers::template::Template;
 use domain::reporting::results::{
     Breakdown, CodeGroup, Funnel, Pace, Part, Period, ResultFigures, ResultRow, Series, Slot, Sums, TemplateResults,
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use domain::time_zone::TimeZone;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect};
 use uuid::Uuid;
 
 use super::figures::{self, Stretch};
 use super::roll_up::Freshness;
-use super::series::{CODE, SHOP, columns_of, owner_of, part_of, row_of};
+use super::series::{CODE, SHOP, WHOLE, owner_of, part_of, row_of};
 use super::tables::series;
 use crate::discovery::viewers;
 use crate::offers::codes;
-use crate::offers::tables::{code, template_day};
+use crate::offers::tables::{code, template_slot};
 use crate::{Database, Reader, Result, ShopScope, Txn};
 
 const MAX_ROWS: usize = 10_000;
@@ -119,33 +121,58 @@ async fn funnel_and_pace(txn: &Txn, template: &Template) -> Result<(Funnel, Pace
     let measured_from = Pace::measured_from(now);
     let sums = figures::sums(txn, &[(id, Period::ALL_TIME.slots), (id, measured_from..Slot::NEVER)]).await?;
     let [in_all, lately] = sums.try_into().unwrap_or_default();
-    let days = (template_day::Entity::find().filter(template_day::Column::TemplateId.eq(template.id.0)))
-        .filter(template_day::Column::Day.gte(measured_from.start().date_naive().to_string()));
-    let issued_lately = days.all(txn).await?.iter().map(|day| day.issued).sum();
+    let slots = (template_slot::Entity::find().filter(template_slot::Column::TemplateId.eq(template.id.0)))
+        .filter(template_slot::Column::Slot.gte(measured_from.0));
+    let issued_lately =
+        slots.select_only().column(template_slot::Column::Issued).into_tuple::<i64>().all(txn).await?.iter().sum();
     let funnel =
         Funnel { viewers: viewers::counts(txn, template.id).await?.0, claims: template.issued, orders: in_all.orders };
     Ok((funnel, Pace::of(template, issued_lately, lately.discount, now)))
 }
 
 /// Those on which something may have happened.
-pub(crate) async fn utc_days(sql: &impl Reader, template: &Template) -> Result<Vec<(NaiveDate, Sums)>> {
-    let (dates, stretches) = figures::days(sql, series_id(template, Part::Whole), &Period::ALL_TIME).await?;
+pub(crate) async fn days(sql: &impl Reader, template: &Template, zone: TimeZone) -> Result<Vec<(NaiveDate, Sums)>> {
+    let period = Period { zone, ..Period::ALL_TIME };
+    let (dates, stretches) = figures::days(sql, series_id(template, Part::Whole), &period).await?;
     Ok(dates.into_iter().zip(figures::sums(sql, &stretches).await?).collect())
 }
 
-/// For each currency, the sums in each period of the orders that had a discount. A shop has its own lines of them.
+/// The orders of one period that had a discount.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Overall {
+    /// Its discount is the reader's own: for a shop, without what the platform paid.
+    pub sums: Sums,
+    /// What the platform paid for discounts on a shop's lines. It is 0 for the platform itself.
+    pub paid_by_platform: i64,
+}
+
+/// For each currency, each period. A shop has its own lines of the orders.
 pub async fn of_all_templates<const PERIODS: usize>(
     db: &Database,
     scope: ShopScope<'_>,
     periods: [Range<Slot>; PERIODS],
-) -> Result<Vec<(String, [Sums; PERIODS])>> {
-    let (kind, name) = columns_of(&scope.shop_id().map_or(Part::Whole, |id| Part::Shop(Some(id.to_owned()))));
-    let own = (series::Entity::find().filter(series::Column::TemplateId.eq(owner_of(None))))
-        .filter(series::Column::Kind.eq(kind))
-        .filter(series::Column::Name.eq(name));
-    let all = own.order_by_asc(series::Column::Currency).all(db).await?;
-    let stretches: Vec<Stretch> =
-        all.iter().flat_map(|series| periods.clone().map(|slots| (series.id, slots))).collect();
-    let sums = figures::sums(db, &stretches).await?;
-    Ok(all.into_iter().map(|series| series.currency).zip(sums.as_chunks().0.iter().copied()).collect())
+) -> Result<BTreeMap<String, [Overall; PERIODS]>> {
+    let wanted = match scope.shop_id() {
+        // Written out, so that the partial index matches. Only the platform's templates have a series for each shop.
+        Some(id) => Expr::cust("kind = 'shop'").and(series::Column::Name.eq(id)),
+        None => series::Column::TemplateId.eq(owner_of(None)).and(series::Column::Kind.eq(WHOLE)),
+    };
+    let read = async |txn: &Txn| {
+        let all = series::Entity::find().filter(wanted.clone()).all(txn).await?;
+        let stretches = Vec::from_iter(all.iter().flat_map(|series| periods.clone().map(|slots| (series.id, slots))));
+        figures::sums(txn, &stretches).await.map(|sums| (sums, all))
+    };
+    let ((sums, all), mut currencies) = (db.at_one_moment(read).await?, BTreeMap::new());
+    for (series, sums) in all.into_iter().zip(sums.as_chunks::<PERIODS>().0) {
+        let periods = currencies.entry(series.currency).or_insert([Overall::default(); PERIODS]);
+        for (overall, sums) in periods.iter_mut().zip(sums) {
+            if series.template_id == owner_of(None) {
+                overall.sums = overall.sums + *sums;
+            } else {
+                overall.sums.discount = overall.sums.discount.saturating_sub(sums.discount);
+                overall.paid_by_platform = overall.paid_by_platform.saturating_add(sums.discount);
+            }
+        }
+    }
+    Ok(currencies)
 }

@@ -1,3 +1,3 @@
 SELECT id, issued AS stored,
-       (SELECT CAST(coalesce(sum(days.issued), 0) AS bigint) FROM template_days AS days WHERE template_id = templates.id) AS counted
+       (SELECT CAST(coalesce(sum(days.issued), 0) AS bigint) FROM template_slots AS days WHERE template_id = templates.id) AS counted
 FROM templates

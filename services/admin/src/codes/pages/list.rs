@@ -6,6 +6,7 @@ use askama::Template;
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::files::code_import::CodeImport;
 use domain::id::{CodeId, TemplateId};
+use domain::offers::code::CodeRecord;
 use domain::offers::code_pattern::CodeCount;
 use domain::offers::promo_code::{BatchStatus, CodeBatch, CodeRevocation, CodeStatus, PromoCode};
 use domain::offers::template::{MerchantTemplate, TemplateStatus};
@@ -51,13 +52,19 @@ pub async fn act(
     let (request, done) = match (form.value("action"), form.id("code_id")) {
         ("share", _) => (read_chosen(form, zone), "?done=code_created"),
         ("generate", _) => (read_batch(form, zone), ""),
-        ("disable", Some(code)) if form.has("revoke") => {
-            codes::revoke(&db, &caller, code, &key).await?;
-            return frame.done("code_revoked");
-        }
         ("disable", Some(code)) => {
-            codes::disable(&db, &caller, code, &key).await?;
-            return frame.done("code_disabled");
+            let done = match form.has("revoke") {
+                true => codes::revoke(&db, &caller, code, &key).await.map(|_| "code_revoked")?,
+                false => codes::disable(&db, &caller, code, &key).await.map(|_| "code_disabled")?,
+            };
+            return match codes::successor_of(&db, &caller, code).await? {
+                Some(CodeRecord { template_id, code, .. }) => {
+                    let mut query = form_urlencoded::Serializer::new(String::new());
+                    let query = query.append_pair("find", &code).append_pair("done", "code_moved").finish();
+                    Ok(redirect(&format!("/admin/templates/{template_id}/codes?{query}")))
+                }
+                None => frame.done(done),
+            };
         }
         ("cancel_batch", _) => {
             let id = form.id("batch_id").ok_or_else(unknown_action)?;

@@ -199,11 +199,16 @@ function uploadOnChoosing(form) {
 }
 
 /**
- * Refreshes a region's figures in place, so that the focus stays. The whole page is loaded once its stage changes.
+ * Refreshes a region's figures in place, so that the focus stays. The whole page is loaded once its stage changes, unless
+ * that would throw away what somebody has typed.
  * @param {HTMLElement} region
  */
 async function keepLive(region) {
   const offline = find("#offline", HTMLElement);
+  let isEdited = false;
+  document.addEventListener("input", () => {
+    isEdited = true;
+  });
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_PAUSE_MS));
     if (document.hidden) continue;
@@ -213,9 +218,13 @@ async function keepLive(region) {
     offline.hidden = html !== null;
     if (html === null) continue;
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(region.id);
-    if (!fresh || fresh.dataset.live !== region.dataset.live)
-      return location.replace(location.pathname + location.search);
-    if (fresh.innerHTML !== region.innerHTML) region.replaceChildren(...fresh.childNodes);
+    if (fresh && fresh.dataset.live === region.dataset.live) {
+      if (fresh.innerHTML !== region.innerHTML) region.replaceChildren(...fresh.childNodes);
+    } else if (isEdited || document.querySelector(":popover-open, dialog[open], [aria-invalid]")) {
+      const outdated = find("#outdated", HTMLElement);
+      outdated.hidden = false;
+      return region.replaceWith(outdated);
+    } else return location.replace(location.pathname + location.search);
   }
 }
 
@@ -226,9 +235,33 @@ async function keepLive(region) {
 function ignoreDoubleClicks(form) {
   let sentAt = -Infinity;
   form.addEventListener("submit", (event) => {
+    if (event.defaultPrevented) return;
     if (event.timeStamp - sentAt < RESEND_PAUSE_MS) event.preventDefault();
     else sentAt = event.timeStamp;
   });
+}
+
+/**
+ * Enter presses a form's first button. In a panel that has a button of its own it means that one, and elsewhere nothing.
+ * @param {HTMLFormElement} form
+ */
+function keepEnterInItsPanel(form) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLElement)) return;
+    if (!event.target.matches("input, select")) return;
+    event.preventDefault();
+    event.target.closest("fieldset.trial")?.querySelector("button")?.click();
+  });
+}
+
+/** A browser gives `autofocus` up if the address names a part of the page. */
+function showWhatIsWrong() {
+  const warnings = document.querySelector("#warnings");
+  const field = document.querySelector("[aria-invalid]");
+  if (warnings instanceof HTMLDialogElement) {
+    warnings.close();
+    warnings.showModal();
+  } else if (field instanceof HTMLElement) addEventListener("load", () => field.focus());
 }
 
 /**
@@ -282,12 +315,14 @@ function dropErrors({ target }) {
 }
 
 forgetNotice();
+showWhatIsWrong();
 document.addEventListener("input", dropErrors);
 for (const form of document.forms) {
   if (form.method === "post") ignoreDoubleClicks(form);
   if ("detectZone" in form.dataset) detectZone();
   if ("keepTouched" in form.dataset) keepTouched(form);
   if ("preview" in form.dataset) previewWhileTyping(form);
+  if ("panels" in form.dataset) keepEnterInItsPanel(form);
   if ("upload" in form.dataset) uploadOnChoosing(form);
 }
 const live = document.querySelector("[data-live]");

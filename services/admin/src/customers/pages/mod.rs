@@ -16,6 +16,8 @@ use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::wording;
 use crate::customers::{self, MergeRequest};
 
+const REVOKED_NAMED: usize = 10;
+
 pub fn routes(config: &mut ServiceConfig) {
     config.service((show, act, show_erasure));
 }
@@ -64,6 +66,7 @@ async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<D
         }
         "merge" => {
             if let Some(request) = form.required("into", text).map(|into| MergeRequest { into })
+                && form.passes_warnings(describe_merge(&db, &caller, &customer_id, &request.into).await?)
                 && let Some(merge) = form.accept(
                     customers::merge(&db, &caller, &customer_id, &key, &request).await,
                     &[("into", "into"), ("already_merged", "into")],
@@ -81,6 +84,35 @@ async fn act(caller: OperatorAccess, Submitted(mut frame): Submitted, db: Data<D
         _ => return Err(unknown_action()),
     }
     data_page(&caller, &frame, &db, customer_id).await
+}
+
+async fn describe_merge(
+    db: &Database,
+    caller: &OperatorAccess,
+    guest: &ExternalId,
+    into: &ExternalId,
+) -> store::Result<Vec<String>> {
+    let ((guest, moved), (account, kept)) =
+        (customers::look_up(db, caller, guest).await?, customers::look_up(db, caller, into).await?);
+    if guest == account {
+        return Ok(Vec::new());
+    }
+    let has = |found: &CustomerCounts| match found.is_nothing() {
+        true => "nothing stored; check its spelling and its capitals".to_owned(),
+        false => wording::customer_counts(found),
+    };
+    let revoked = customers::revoked_by_merging(db, caller, &guest, &account).await?;
+    let names = Vec::from_iter(revoked.iter().take(REVOKED_NAMED).map(|it| format!("“{}”", it.terms.name))).join(", ");
+    let revoked = match revoked.len() {
+        0 => "No coupon will be revoked.".to_owned(),
+        count => format!("{} will be revoked for being above a limit: {names}.", wording::counted(count, "coupon")),
+    };
+    Ok(vec![
+        format!("The guest {guest} has {}.", has(&moved)),
+        format!("The account {account} has {}.", has(&kept)),
+        revoked,
+        "A merge cannot be undone.".to_owned(),
+    ])
 }
 
 async fn data_page(caller: &OperatorAccess, frame: &Frame, db: &Database, customer_id: ExternalId) -> Html {

@@ -4,7 +4,7 @@ use actix_web::web::{Data, Path, ServiceConfig};
 use actix_web::{get, post};
 use askama::Template;
 use auth::{MarketerAccess, ShopAccess};
-use domain::discovery::location::{Latitude, Location, Longitude, NewLocation};
+use domain::discovery::location::{Latitude, Location, LocationPatch, Longitude, NewLocation};
 use domain::id::LocationId;
 use domain::input::ExternalId;
 use domain::page::{Page, PageQuery};
@@ -59,13 +59,8 @@ async fn list_page(caller: &ShopAccess, mut frame: Frame, db: &Database) -> Html
 
 #[get("/locations/{id}")]
 async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<LocationId>) -> Html {
-    let (location, form) = (locations::find(&db, &caller, *id).await?, &mut frame.form);
-    if !frame.was_interrupted {
-        form.set("name", &location.name);
-        form.set("category", &location.category);
-        form.set("position", position_of(&location));
-        form.set("address", location.address.as_deref().unwrap_or_default());
-    }
+    let location = locations::find(&db, &caller, *id).await?;
+    catch_up(&mut frame.form, &location);
     frame.render(DetailPage { frame: &frame, location })
 }
 
@@ -85,12 +80,34 @@ async fn act(
         }
         _ => return Err(unknown_action()),
     }
-    if let Some(whole) = location_in(&mut frame.form)
-        && frame.form.accept(locations::update(&db, &caller, *id, &whole.into()).await, &[]).is_some()
-    {
+    let (location, form) = (locations::find(&db, &caller, *id).await?, &mut frame.form);
+    let was_touched = ["name", "category", "position", "address"].iter().any(|name| form.is_touched(name));
+    catch_up(form, &location);
+    let patch = read_touched(form);
+    if !was_touched {
+        return frame.done("unchanged");
+    } else if form.is_valid() && form.accept(locations::update(&db, &caller, *id, &patch).await, &[]).is_some() {
         return frame.done("updated");
     }
-    frame.render(DetailPage { frame: &frame, location: locations::find(&db, &caller, *id).await? })
+    frame.render(DetailPage { frame: &frame, location })
+}
+
+fn catch_up(form: &mut Form, location: &Location) {
+    form.catch_up("name", &location.name);
+    form.catch_up("category", &location.category);
+    form.catch_up("position", &position_of(location));
+    form.catch_up("address", location.address.as_deref().unwrap_or_default());
+}
+
+fn read_touched(form: &mut Form) -> LocationPatch {
+    let (latitude, longitude) = form.touched("position", |form, name| form.required(name, read_position)).unzip();
+    LocationPatch {
+        name: form.touched("name", |form, name| form.required(name, text)),
+        category: form.touched("category", |form, name| form.required(name, text)),
+        latitude,
+        longitude,
+        address: form.touched("address", |form, name| Some(form.optional(name, text))),
+    }
 }
 
 fn location_in(form: &mut Form) -> Option<NewLocation> {

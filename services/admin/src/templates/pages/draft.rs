@@ -12,8 +12,11 @@ use domain::time_zone::TimeZone;
 
 use super::{offer_fields, skus};
 use crate::console::form::{Form, text};
-use crate::console::numbers::{money, read_count, read_currency, read_money};
+use crate::console::numbers::{money, percentage, read_count, read_currency, read_money};
 use crate::console::{tags, times};
+
+/// No page has this field. It is the group of an offer that comes on top of all others.
+pub const OWN_GROUP: &str = "own_group";
 
 /// The field at which each of the API's refusals points.
 pub const FIELDS_AT_FAULT: [(&str, &str); 10] = [
@@ -147,7 +150,8 @@ fn read_stack_group(form: &mut Form) -> (Option<ExternalId>, Priority) {
     }
     let priority =
         |value: &str| Priority::try_from(value.parse::<i64>().map_err(|_| "Give a whole number, such as 1.")?);
-    (form.required("stack_group", text), form.optional("priority", priority).unwrap_or_default())
+    let field = if form.has("stack_group") { "stack_group" } else { OWN_GROUP };
+    (form.required(field, text), form.optional("priority", priority).unwrap_or_default())
 }
 
 fn read_days(value: &str) -> Result<ValiditySeconds, String> {
@@ -173,5 +177,9 @@ pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
         && template.terms.applies_to == LineKind::Goods
         && matches!(draft.discount, Discount::FixedPrice { .. }))
     .then(|| "With no number of items and no products, any basket costs this price, however full it is.".to_owned());
-    [small_budget, no_stock, skus, whole_basket].into_iter().flatten().collect()
+    let deep = template.terms.deep_share().map(|share| {
+        let products = if draft.skus.is_none() && draft.line_tags.is_none() { "every product" } else { "its products" };
+        format!("This takes as much as {} off {products}. Check the discount.", percentage(share))
+    });
+    [deep, small_budget, no_stock, skus, whole_basket].into_iter().flatten().collect()
 }

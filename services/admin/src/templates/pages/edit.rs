@@ -1,5 +1,4 @@
-//! Editing a template. The form sends back what each field was when it was shown, so that only the fields which were
-//! touched are saved, and a colleague's change to another is kept.
+//! Editing a template.
 
 use actix_web::web::{Data, Path};
 use actix_web::{get, post};
@@ -46,15 +45,16 @@ pub async fn save(
     id: Path<TemplateId>,
 ) -> Html {
     let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
-    let was_touched = FIELDS.iter().any(|name| is_touched(&frame.form, name));
+    let was_touched = FIELDS.iter().any(|name| frame.form.is_touched(name));
     let zone = catch_up(&mut frame, &shown);
     let mut patch = read_touched(&mut frame.form, zone);
     patch.extend_coupons =
         frame.form.has("extend_coupons") && patch.ends_at.is_some_and(|end| end.get() > shown.template.terms.ends_at);
-    let done = match was_touched {
-        _ if patch.extend_coupons => "extended",
-        true => "updated",
-        false => "unchanged",
+    let done = match patch.ends_at.filter(|_| patch.extend_coupons) {
+        Some(end) if templates::has_coupons_to_extend(&db, &shown.template, end.get()).await? => "extended",
+        Some(_) => "none_extended",
+        None if was_touched => "updated",
+        None => "unchanged",
     };
     let change = TemplateChange::Patch(patch);
     if frame.form.is_valid() {
@@ -66,59 +66,29 @@ pub async fn save(
     frame.render(EditPage { frame: &frame, shown })
 }
 
-/// Brings the form up to the template as it is now. A touched field keeps what was typed, and gets an error if somebody
-/// else has changed it too. Gives the zone that the form's times are in.
+/// Gives the zone that the form's times are in.
 fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> TimeZone {
-    let (form, template) = (&mut frame.form, &shown.template);
+    let (form, template, terms) = (&mut frame.form, &shown.template, &shown.template.terms);
     let zone = times::read_zone(form.value("time_zone")).unwrap_or(frame.zone);
     form.set("time_zone", zone.name());
-    let ticked = |is_ticked: bool| if is_ticked { "on" } else { "" };
-    let terms = &template.terms;
     let ends_at = if terms.has_end() { times::for_field(terms.ends_at, zone) } else { String::new() };
-    let values: [&str; 6] = [
-        &terms.name,
-        &terms.description,
-        &ends_at,
-        ticked(!terms.has_end()),
-        ticked(terms.claimable),
-        ticked(template.pinned),
-    ];
-    for (name, current) in FIELDS.into_iter().zip(values) {
-        if !is_touched(form, name) {
-            form.set(name, current);
-        } else if ![form.value(name), form.value(&was(name))].iter().any(|known| is_same(known, current)) {
-            let theirs = if name == "ends_at" { wording::end(template, zone) } else { format!("“{current}”") };
-            form.fail(
-                name,
-                format!("Somebody changed this to {theirs} after you opened the page. Save again to replace it."),
-            );
-        }
-        form.set(&was(name), current);
-    }
+    form.catch_up("name", &terms.name);
+    form.catch_up("description", &terms.description);
+    form.catch_up_showing("ends_at", &ends_at, &wording::end(template, zone));
+    form.catch_up_tick("no_end", !terms.has_end());
+    form.catch_up_tick("claimable", terms.claimable);
+    form.catch_up_tick("pinned", template.pinned);
     zone
 }
 
 fn read_touched(form: &mut Form, zone: TimeZone) -> TemplatePatch {
-    let [name, description, ends_at, no_end, claimable, pinned] = FIELDS.map(|name| is_touched(form, name));
+    let has_new_end = form.is_touched("ends_at") || form.is_touched("no_end");
     TemplatePatch {
-        name: name.then(|| form.required("name", text)).flatten(),
-        description: description.then(|| form.optional("description", text).or(text("").ok())).flatten(),
-        claimable: claimable.then(|| form.has("claimable")),
-        pinned: pinned.then(|| form.has("pinned")),
-        ends_at: (ends_at || no_end).then(|| draft::read_end(form, zone)).flatten(),
+        name: form.touched("name", |form, name| form.required(name, text)),
+        description: form.touched("description", |form, name| form.optional(name, text).or(text("").ok())),
+        claimable: form.touched("claimable", |form, name| Some(form.has(name))),
+        pinned: form.touched("pinned", |form, name| Some(form.has(name))),
+        ends_at: has_new_end.then(|| draft::read_end(form, zone)).flatten(),
         ..TemplatePatch::default()
     }
-}
-
-fn was(name: &str) -> String {
-    format!("was_{name}")
-}
-
-fn is_touched(form: &Form, name: &str) -> bool {
-    form.was_sent(&was(name)) && !is_same(form.value(name), form.value(&was(name)))
-}
-
-/// A browser sends every line break as CRLF.
-fn is_same(this: &str, that: &str) -> bool {
-    this.trim().lines().eq(that.trim().lines())
 }

@@ -10,6 +10,7 @@ use domain::identity::shop::Shop;
 use domain::offers::discount::MAX_TIERS;
 use domain::offers::draft::TemplateDraft;
 use domain::offers::schedule::Day;
+use domain::offers::terms::OWN_GROUP_PREFIX;
 use domain::offers::wording::{for_merchants, phrases};
 use domain::page::{Limit, PageQuery};
 use domain::reporting::forecast::Forecast;
@@ -91,6 +92,7 @@ impl Origin {
 pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, origin: Query<Origin>) -> Html {
     let source = origin.source(&caller, &db).await?;
     if frame.was_interrupted {
+        name_own_group(&mut frame);
         return page(&caller, &frame, &db, source, Tried::default()).await;
     }
     // With its key in the address, the form is the same one when Back leads to it again.
@@ -105,6 +107,12 @@ pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, 
     page(&caller, &frame, &db, source, Tried::default()).await
 }
 
+/// It comes from the form's key, so that a form which is sent twice asks for the same template.
+fn name_own_group(frame: &mut Frame) {
+    let unique = String::from_iter(frame.once.chars().filter(char::is_ascii_hexdigit).take(12));
+    frame.form.set(draft::OWN_GROUP, format!("{OWN_GROUP_PREFIX}{unique}"));
+}
+
 #[post("/templates/new")]
 pub async fn create(
     caller: MarketerAccess,
@@ -112,6 +120,7 @@ pub async fn create(
     db: Data<Database>,
     origin: Query<Origin>,
 ) -> Html {
+    name_own_group(&mut frame);
     // What was typed must not be lost for want of it.
     let source = frame.form.accept(origin.source(&caller, &db).await, &[]).flatten();
     if let Some(id) = frame.form.id("forecast_id") {
@@ -176,7 +185,8 @@ async fn submit(
 
 /// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
 #[post("/templates/new/preview")]
-pub async fn preview(caller: MarketerAccess, Submitted(frame): Submitted) -> Html {
+pub async fn preview(caller: MarketerAccess, Submitted(mut frame): Submitted) -> Html {
+    name_own_group(&mut frame);
     Ok(HttpResponse::Ok().content_type("text/plain; charset=utf-8").body(describe(&caller, &frame)))
 }
 

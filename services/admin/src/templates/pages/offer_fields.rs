@@ -8,7 +8,7 @@ use domain::offers::tags::TagMatch;
 use domain::offers::terms::{LineKind, Sets, Terms};
 
 use crate::console::form::Form;
-use crate::console::numbers::{money_for_field, percentage, read_count, read_money, read_percentage};
+use crate::console::numbers::{percentage, plain_money, read_count, read_money, read_percentage};
 use crate::console::tags;
 
 pub struct Offer {
@@ -120,7 +120,7 @@ pub fn show(form: &mut Form, terms: &Terms) {
     }
     if let Discount::Tiered { tiers } = &terms.discount {
         for (tier, [spend, discount]) in tiers.iter().zip((1..).map(tier_fields)) {
-            form.set(&spend, money_for_field(tier.min_spend.get(), currency));
+            form.set(&spend, plain_money(tier.min_spend.get(), currency));
             form.set(&discount, show_size(tier.discount, currency));
         }
         return form.set("kind", "tiers");
@@ -146,7 +146,7 @@ pub fn show(form: &mut Form, terms: &Terms) {
             ("amount", vec![("amount", size), ("each", get)])
         }
         SimpleDiscount::PercentOff { max_amount, .. } if sets.is_none() => {
-            let cap = max_amount.map(|cap| money_for_field(cap.get(), currency));
+            let cap = max_amount.map(|cap| plain_money(cap.get(), currency));
             ("percent", vec![("percent", size), ("max_amount", cap.unwrap_or_default())])
         }
         _ => ("sets", vec![("buy", buy.to_string()), ("get", get), ("set_discount", size), ("max_sets", most)]),
@@ -157,9 +157,9 @@ pub fn show(form: &mut Form, terms: &Terms) {
 
 fn show_size(discount: SimpleDiscount, currency: &str) -> String {
     match discount {
-        SimpleDiscount::AmountOff { amount } => money_for_field(amount.get(), currency),
+        SimpleDiscount::AmountOff { amount } => plain_money(amount.get(), currency),
         SimpleDiscount::PercentOff { basis_points, .. } => percentage(basis_points.get()),
-        SimpleDiscount::FixedPrice { amount } => money_for_field(amount.get(), currency),
+        SimpleDiscount::FixedPrice { amount } => plain_money(amount.get(), currency),
     }
 }
 

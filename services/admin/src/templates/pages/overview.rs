@@ -90,10 +90,10 @@ async fn grant(caller: &SupportAccess, mut frame: Frame, db: &Database, id: Temp
 
 async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId) -> Html {
     let (template, now) = (template_lookup::find_own(db, caller, id).await?, db.now());
-    let stats = templates::stats(db, &template).await?;
+    let stats = templates::stats(db, &template, frame.zone).await?;
     let skus = templates::sku_page(db, &template, None, Limit::default()).await?;
     let shown = template.merchant_view(now);
-    let chart =
-        Chart::of_coupons(&stats.days, Some(now.date_naive()).filter(|_| shown.status != TemplateStatus::Ended));
+    let today = Some(frame.zone.local(now).date_naive()).filter(|_| shown.status != TemplateStatus::Ended);
+    let chart = Chart::of_coupons(&stats.days, frame.zone, today);
     frame.render(OverviewPage { frame, shown, stats, chart, skus })
 }

@@ -2,12 +2,12 @@
 
 use chrono::{DateTime, Utc};
 use domain::offers::template::Template;
-use domain::offers::terms::{SpendOn, Terms};
+use domain::offers::terms::{OWN_GROUP_PREFIX, SpendOn, Terms};
 use domain::time_zone::TimeZone;
 
 use super::{draft, offer_fields};
 use crate::console::form::Form;
-use crate::console::numbers::money_for_field;
+use crate::console::numbers::plain_money;
 use crate::console::{tags, times};
 
 pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
@@ -21,7 +21,6 @@ pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
         ("gift_max", "1"),
         ("shipping", "free"),
         ("per_customer_limit", "1"),
-        ("stack_group", "on top"),
         ("priority", "1"),
         ("restore_on_refund", "on"),
     ];
@@ -62,7 +61,8 @@ impl Source {
         form.tick("alone_in_group", terms.alone_in_group);
         if let Some(group) = &terms.stack_group {
             form.set("stacking", "group");
-            form.set("stack_group", group.as_str());
+            let is_own = group.as_str().starts_with(OWN_GROUP_PREFIX);
+            form.set(if is_own { draft::OWN_GROUP } else { "stack_group" }, group.as_str());
             form.set("priority", terms.priority.get().to_string());
         } else if terms.exclusive {
             form.set("stacking", "exclusive");
@@ -85,7 +85,7 @@ impl Source {
         form.set(limit_field, number(terms.per_customer_limit));
         form.set(
             "budget",
-            template.budget.map(|budget| money_for_field(budget - used, &terms.currency)).unwrap_or_default(),
+            template.budget.map(|budget| plain_money(budget - used, &terms.currency)).unwrap_or_default(),
         );
     }
 
@@ -105,7 +105,7 @@ impl Source {
 
 fn fill_conditions(form: &mut Form, terms: &Terms) {
     if terms.min_spend > 0 {
-        form.set("min_spend", money_for_field(terms.min_spend, &terms.currency));
+        form.set("min_spend", plain_money(terms.min_spend, &terms.currency));
     }
     form.tick("spend_on_cart", terms.min_spend_on == SpendOn::Cart);
     form.tick("after_discounts", terms.min_spend_after_discounts);

@@ -41,6 +41,10 @@ pub fn lines_to_show(form: &Form) -> Vec<LineFields> {
     LineFields::all().take(last + BLANK_LINES).collect()
 }
 
+pub fn is_blank(form: &Form) -> bool {
+    !LineFields::all().any(|line| line.is_typed_in(form))
+}
+
 /// An operator names each line's shop. A line with none is of the shop above it, and the first of the template's.
 pub fn read(form: &mut Form, own_shop: Option<&str>) -> Option<Cart> {
     let currency = form.required("currency", read_currency);

@@ -43,6 +43,7 @@ impl Priced {
     pub fn new(
         trial: &Trial,
         Tried { price, losers }: &Tried,
+        wants: &HashMap<TemplateId, String>,
         is_own: impl Fn(TemplateId) -> bool,
         zone: TimeZone,
         now: DateTime<Utc>,
@@ -87,11 +88,19 @@ impl Priced {
                 format!("Takes off {}.{}", money(applied.amount), next.unwrap_or_default()),
             )
         });
+        let unusable = price.unusable.iter().map(|it| {
+            let wanted = it.template_id.and_then(|id| wants.get(&id)).cloned();
+            let text = Vec::from_iter([reason(it, money, name)].into_iter().chain(wanted)).join(" ");
+            match it.template_id {
+                Some(_) => verdict(it.template_id, text),
+                None => Verdict { template_id: None, name: it.code.clone().unwrap_or_default(), text },
+            }
+        });
         Self {
             when: times::show(trial.at.map_or(now, |at| at.get()), zone),
             lines: lines.chain([row("Total", price.subtotal, price.discount, Vec::new())]).collect(),
             applied: applied.collect(),
-            unusable: price.unusable.iter().map(|it| verdict(it.template_id, reason(it, money, name))).collect(),
+            unusable: unusable.collect(),
         }
     }
 
@@ -109,6 +118,7 @@ fn reason(unusable: &Unusable, money: impl Fn(i64) -> String, name: impl Fn(Opti
         (Refusal::BelowMinQuantity, Some(more)) => format!("Add {}.", counted(more, "more item")),
         (Refusal::NotEligible, _) => "The order does not have the tags that it asks for.".to_owned(),
         (Refusal::NoEligibleLines, _) => "The cart has nothing that it would take money off.".to_owned(),
+        (Refusal::CodeNotFound, _) => "None of your templates has this code, at the shops of this cart.".to_owned(),
         (Refusal::NotStarted, _) => "It has not started at that time.".to_owned(),
         (Refusal::TemplateEnded, _) => "It has ended by that time.".to_owned(),
         (reason, _) => reason.to_string(),

@@ -115,11 +115,15 @@ async fn act(
     let change = match form.value("action") {
         "enable" => status(WebhookStatus::Enabled),
         "disable" => status(WebhookStatus::Disabled),
-        "edit" => Some(Change::Patch(WebhookPatch {
-            url: form.required("url", text),
-            types: Some(types_in(form)),
-            status: None,
-        })),
+        "edit" => {
+            catch_up(form, &use_cases::find(&db, &caller, id).await?);
+            let url = form.touched("url", |form, name| form.required(name, text));
+            Some(Change::Patch(WebhookPatch {
+                url,
+                types: form.touched("types", |form, _| Some(types_in(form))),
+                status: None,
+            }))
+        }
         "replay" => form
             .required("from", |value| times::read(value, zone))
             .map(|from| Change::Replay(ReplayRequest { from: from.get().to_rfc3339() })),
@@ -130,7 +134,11 @@ async fn act(
                 .map_err(Into::into);
         }
         "test" => {
-            news.test = Some(use_cases::send_test(&db, &sender, &caller, id).await?);
+            let typed: Option<String> = form.touched("url", |form, name| form.required(name, text));
+            if form.is_valid() {
+                let sent = use_cases::send_test(&db, &sender, &caller, id, typed.as_deref()).await;
+                news.test = form.accept(sent, &FIELDS_AT_FAULT);
+            }
             None
         }
         "rotate" => {
@@ -141,12 +149,18 @@ async fn act(
         _ => return Err(unknown_action()),
     };
     if let Some(change) = change.filter(|_| frame.form.is_valid())
-        && frame
-            .form
+        && let Some(outcome) = (frame.form)
             .accept(use_cases::change(&db, &sender, &caller, id, &Default::default(), &change).await, &FIELDS_AT_FAULT)
-            .is_some()
     {
-        return frame.done(if matches!(change, Change::Replay(_)) { "webhook_replayed" } else { "updated" });
+        return frame.done(match &change {
+            Change::Patch(WebhookPatch { url: None, types: None, status: None }) => "unchanged",
+            Change::Patch(_) => "updated",
+            Change::Replay(request) if !use_cases::has_events_for(&db, &caller, id, request).await? => {
+                "nothing_to_replay"
+            }
+            Change::Replay(_) if outcome.into_value()?.status == WebhookStatus::Disabled => "replay_waits",
+            Change::Replay(_) => "webhook_replayed",
+        });
     }
     detail_page(&caller, frame, &db, id, news).await
 }
@@ -154,10 +168,7 @@ async fn act(
 async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: WebhookId, news: News) -> Html {
     let webhook = use_cases::find(db, caller, id).await?;
     let form = &mut frame.form;
-    if !form.is("action", "edit") {
-        form.set("url", &webhook.url);
-        form.set("types", types_of(&webhook));
-    }
+    catch_up(form, &webhook);
     let query = AttemptQuery {
         outcome: form.value("outcome").parse().ok(),
         limit: Limit::default(),
@@ -165,6 +176,11 @@ async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: 
     };
     let attempts = use_cases::list_attempts(db, caller, id, query).await?;
     frame.render(DetailPage { frame: &frame, webhook, attempts, news })
+}
+
+fn catch_up(form: &mut Form, webhook: &Webhook) {
+    form.catch_up("url", &webhook.url);
+    form.catch_up("types", &types_of(webhook));
 }
 
 fn types_of(webhook: &Webhook) -> String {

@@ -8,8 +8,9 @@
  * @typedef {Terms & {id: string, status: string, stock: number | null, remaining: number | null,
  *   budget_exhausted: boolean, wording: Wording, likes?: number}} Offer
  * @typedef {{id: string, template_id: string, status: string, valid_from: string, expires_at: string,
- *   terms: Terms, wording: Wording}} Coupon
- * @typedef {{name: string, category: string, address: string | null, latitude: number, longitude: number}} Place
+ *   terms: Terms, wording: Wording, unusable_because?: string, is_budget_low?: boolean}} Coupon
+ * @typedef {{id: string, shop_id: string, name: string, category: string, address: string | null, latitude: number,
+ *   longitude: number}} Place
  * @typedef {{id: string, name: string, locations: Place[]}} Shop
  * @typedef {{customerId: string, token: string}} Session
  * @typedef {{query?: Record<string, string | number | null>, body?: object, headers?: Record<string, string>}} Options
@@ -63,6 +64,20 @@ function remember(key, value) {
   } catch {
     unsaved.set(key, value);
   }
+}
+
+/**
+ * Keeps something across a reload, for a while.
+ * @param {string} name @param {unknown} value Null forgets it. @param {number} forMs
+ */
+export function keepBriefly(name, value, forMs = 0) {
+  remember(`couponry.${name}`, value === null ? null : JSON.stringify({ value, until: Date.now() + forMs }));
+}
+
+/** @param {string} name */
+export function keptBriefly(name) {
+  const kept = JSON.parse(recall(`couponry.${name}`) ?? "null");
+  return kept?.until > Date.now() ? kept.value : null;
 }
 
 /** @returns {Session | null} */

@@ -2,11 +2,11 @@
 
 import { call, callAsCustomer, onceEach } from "./api.js";
 import { announce, button, element, fill, forScreenReaders, heading, icon, setEnabled } from "./elements.js";
-import { counted, LOCALE, WEEKDAYS, withLocalAmounts } from "./wording.js";
+import { counted, LOCALE, REFUSALS, WEEKDAYS, withLocalAmounts } from "./wording.js";
 
 /** @import { Offer } from "./api.js" */
 /**
- * @typedef {{streak: number, template_id: string, is_given: boolean}} Reward
+ * @typedef {{streak: number, template_id: string, is_given: boolean, refused_because?: string}} Reward
  * @typedef {{month: string, today: string, time_zone: string, days: string[], streak: number, longest_streak: number,
  *   rewards: Reward[]}} Month
  */
@@ -68,7 +68,7 @@ function calendar(shown) {
 
 /** @param {Reward} reward @param {Offer | null} offer @param {number} streak */
 function rewardCard(reward, offer, streak) {
-  const isToBeHad = offer && offer.remaining !== 0 && offer.status !== "paused";
+  const obstacle = reward.refused_because === "customer_limit_reached" ? "You have had it" : "Unavailable";
   const prospect = reward.streak > streak ? `${counted(reward.streak - streak, "day")} to go` : "Next streak";
   const about = element(
     "div",
@@ -78,7 +78,7 @@ function rewardCard(reward, offer, streak) {
   );
   const state = reward.is_given
     ? element("span", "tag", icon("tick"), "Earned")
-    : element("span", "tag plain", isToBeHad ? prospect : "Unavailable");
+    : element("span", "tag plain", reward.refused_because ? obstacle : prospect);
   return element("li", "card row", element("span", "picture", icon("gift")), about, state);
 }
 
@@ -91,8 +91,10 @@ export async function checkInScreen() {
   const checkInButton = button("button", checkIn);
 
   async function checkIn() {
-    const { streak, coupon } = await callAsCustomer("POST", "/check-ins");
-    announce(`Checked in: ${counted(streak, "day")} in a row.${coupon ? " Your reward is in your wallet." : ""}`);
+    const { streak, coupon, refused_because } = await callAsCustomer("POST", "/check-ins");
+    const refusal = refused_because && ` There is no reward this time. ${REFUSALS[refused_because] ?? ""}`;
+    const reward = coupon ? " Your reward is in your wallet." : (refusal ?? "");
+    announce(`Checked in: ${counted(streak, "day")} in a row.${reward}`);
     await draw(await readMonth());
   }
 

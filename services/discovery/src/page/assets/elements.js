@@ -1,12 +1,13 @@
 // The parts that screens are made of. Text only ever becomes text nodes.
 
-import { session } from "./api.js";
+import { keepBriefly, keptBriefly, session } from "./api.js";
 import { explain } from "./wording.js";
 
 /** @import { Page } from "./api.js" */
 /** @typedef {Node | string | false | null | undefined} Child */
 
 const ANNOUNCEMENT_MS = 6000;
+const WISH_LIFE_MS = 600_000;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -98,8 +99,25 @@ export function button(attributes, act, ...children) {
   return control;
 }
 
-/** Sends a visitor to sign in instead. @param {() => unknown} act */
-export const onceSignedIn = (act) => () => (session() ? act() : location.assign("#/account"));
+/**
+ * A visitor who presses it is sent to sign in, and it is pressed for them once they are back.
+ * @param {string} wish What tells it from the screen's other buttons.
+ * @param {string} attributes @param {() => unknown} act @param {boolean} isStillWanted
+ */
+export function customersButton(wish, attributes, act, isStillWanted) {
+  const here = `${wish} ${location.hash}`;
+  const control = button(attributes, () => {
+    if (session()) return act();
+    keepBriefly("wish", here, WISH_LIFE_MS);
+    location.assign("#/account");
+  });
+  if (keptBriefly("wish") === here) {
+    keepBriefly("wish", null);
+    // Not until the caller has finished making it.
+    if (session() && isStillWanted) queueMicrotask(() => control.click());
+  }
+  return control;
+}
 
 /**
  * @param {{isOn: boolean, symbol: string, on: string, off: string, save: (isOn: boolean) => Promise<string>}} options
@@ -111,7 +129,7 @@ export function toggle({ isOn, symbol, on, off, save }) {
     isOn = !isOn;
     draw();
   };
-  const control = button("button toggle", onceSignedIn(flip));
+  const control = customersButton(off, "button toggle", flip, !isOn);
   const draw = () => {
     control.classList.toggle("on", isOn);
     return fill(control, icon(symbol), isOn ? on : off);

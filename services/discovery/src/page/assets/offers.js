@@ -16,23 +16,23 @@ import {
 import {
   announce,
   backButton,
-  button,
+  customersButton,
   element,
   fill,
   heading,
   icon,
   linkButton,
   message,
-  onceSignedIn,
   pagedList,
   setEnabled,
   toggle,
 } from "./elements.js";
 import { count, counted, ending, moment, withLocalAmounts } from "./wording.js";
 
-/** @import { Coupon, Offer, Page, Terms, Wording } from "./api.js" */
+/** @import { Coupon, Offer, Options, Page, Terms, Wording } from "./api.js" */
 /** @import { Child } from "./elements.js" */
 
+export const WITH_SALES = { with_automatic: "true" };
 const FEW_LEFT = 20;
 const TICK_MS = 200;
 
@@ -51,6 +51,7 @@ const CLAIM_LABELS = {
 /** What a refused claim tells about its offer. @type {Record<string, Partial<Offer>>} */
 const NEWS_IN_REFUSALS = {
   sold_out: { remaining: 0 },
+  budget_exhausted: { budget_exhausted: true },
   template_paused: { status: "paused" },
   template_ended: { status: "ended" },
 };
@@ -98,13 +99,13 @@ export function conditionList({ conditions }) {
   return element("ul", { class: "conditions", role: "list" }, ...lines);
 }
 
-/** @param {Offer} offer @param {"h2" | "h3"} level */
-async function offerCard(offer, level) {
+/** @param {Offer} offer */
+async function offerCard(offer) {
   const { remaining, likes, wording } = offer;
   const isScheduled = stateOf(offer) === "scheduled";
   return ticket(
     wording,
-    element(level, "", element("a", { class: "covering", href: `#/offers/${offer.id}` }, offer.name)),
+    element("h3", "", element("a", { class: "covering", href: `#/offers/${offer.id}` }, offer.name)),
     element("p", "issuer", await issuerOf(offer)),
     element("p", "quiet", withLocalAmounts(wording.main_condition ?? "") || ending("Ends", offer.ends_at)),
     element(
@@ -114,24 +115,32 @@ async function offerCard(offer, level) {
       remaining !== null &&
         remaining <= FEW_LEFT &&
         element("span", "tag", remaining ? `Only ${remaining} left` : "Sold out"),
+      offer.automatic && element("span", "tag plain", CLAIM_LABELS.automatic),
       !!likes && element("span", "tag plain", icon("heart"), counted(likes, "like")),
     ),
   );
 }
 
 /**
- * @param {(options: {query: {limit: number, cursor: string | null}}) => Promise<Page<Offer>>} load
- * @param {() => Child} empty @param {"h2" | "h3"} level
+ * @param {(options: Options) => Promise<Page<Offer>>} load
+ * @param {() => Child} empty @param {Options["query"]} filter
  */
-export function offerList(load, empty, level = "h3") {
+export function offerList(load, empty, filter = WITH_SALES) {
   return pagedList({
-    load: (cursor) => load({ query: { limit: PAGE_SIZE, cursor } }),
-    draw: (offer) => offerCard(offer, level),
+    load: (cursor) => load({ query: { ...filter, limit: PAGE_SIZE, cursor } }),
+    draw: offerCard,
     empty,
   });
 }
 
-export function popularScreen() {
+/** The platform's offers under their heading, or nothing if it has none. */
+export async function offersAtEveryShop() {
+  const load = (/** @type {Options} */ options) => call("GET", "/platform/offers", options);
+  const first = await load({ query: { ...WITH_SALES, limit: 1 } }).catch(() => null);
+  return first?.data.length ? [element("h2", "section", "At every shop"), offerList(load, () => null)] : [];
+}
+
+export async function popularScreen() {
   const empty = () =>
     message(
       "heart",
@@ -141,7 +150,9 @@ export function popularScreen() {
     );
   return [
     heading("Popular", "The offers that people like most."),
-    offerList((page) => call("GET", "/popular", page), empty, "h2"),
+    element("h2", "unseen", "Most liked"),
+    offerList((page) => call("GET", "/popular", page), empty, {}),
+    ...(await offersAtEveryShop()),
   ];
 }
 
@@ -180,7 +191,7 @@ function stockGauge({ stock, remaining }) {
 function claimPanel(offer, owned, likeButton, left) {
   const { timer, update } = countdown(offer.starts_at);
   const [facts, receipt] = [element("div", "facts"), element("div")];
-  const claimButton = button("button primary", onceSignedIn(claim));
+  const claimButton = customersButton("Claim", "button primary", claim, owned === 0);
   const currentState = () => (owned >= (offer.per_customer_limit ?? Infinity) ? "owned" : stateOf(offer));
   let state = currentState();
   // It changes only with a success, so that pressing again after a lost reply cannot claim twice.

@@ -1,6 +1,6 @@
 // Signing in, by a texted code or a token that the platform hands over, and signing out.
 
-import { call, Problem, session, setSession } from "./api.js";
+import { call, keepBriefly, keptBriefly, Problem, session, setSession } from "./api.js";
 import { announce, button, element, fill, goBack, heading, icon, linkButton, message } from "./elements.js";
 import { capitalised, explain } from "./wording.js";
 
@@ -8,6 +8,7 @@ import { capitalised, explain } from "./wording.js";
 /** @typedef {{phone: string, demo_code?: string}} SentCode */
 
 const { name: OPERATOR, signIn: MODE } = document.documentElement.dataset;
+const CODE_LIFE_MS = 300_000;
 const THROUGH_THE_APP = `${OPERATOR} signs you in through its own app or site. Open this page from there.`;
 
 /** The token is only read here; the service checks it at each call. @param {string} token */
@@ -63,6 +64,7 @@ function signInSteps() {
   const step = element("div", "step");
 
   function askForPhone(value = "") {
+    keepBriefly("sent-code", null);
     const form = oneFieldForm({
       label: "Phone number",
       hint: "With its country code, as in +49 151 23456789.",
@@ -75,7 +77,10 @@ function signInSteps() {
 
   /** @param {string} phone */
   async function sendCode(phone) {
-    askForCode(await call("POST", "/sign-in/codes", { body: { phone } }));
+    const sent = await call("POST", "/sign-in/codes", { body: { phone } });
+    // A phone may reload the page while its owner reads the text.
+    keepBriefly("sent-code", sent, CODE_LIFE_MS);
+    askForCode(sent);
   }
 
   /** @param {SentCode} sent */
@@ -90,6 +95,7 @@ function signInSteps() {
       async submit(code) {
         const { customer_id, token } = await call("POST", "/sign-in", { body: { phone, code } });
         setSession({ customerId: customer_id, token });
+        keepBriefly("sent-code", null);
         announce("You are signed in.");
         goBack();
       },
@@ -102,7 +108,9 @@ function signInSteps() {
       ?.focus();
   }
 
-  askForPhone();
+  const sent = keptBriefly("sent-code");
+  if (sent) askForCode(sent);
+  else askForPhone();
   return step;
 }
 

@@ -16,18 +16,29 @@ const STATUSES = {
   refunded: "Refunded",
 };
 
+/** Why checkout would refuse a coupon that is still the customer's. @type {Record<string, string>} */
+const OBSTACLES = {
+  template_paused: "Paused for now",
+  budget_exhausted: "The offer is used up",
+  outside_schedule: "Not at this time",
+  not_started: "Not valid yet",
+};
+
 /** Its terms unfold in place, since a coupon can outlive its offer's screen. @param {Coupon} coupon */
-async function couponCard({ id, status, terms, wording, valid_from, expires_at }) {
+async function couponCard({ id, status, terms, wording, valid_from, expires_at, unusable_because, is_budget_low }) {
   const isAvailable = status === "available";
   const isEarly = isAvailable && Date.parse(valid_from) > serverNow() + 60_000;
+  const obstacle = unusable_because && (OBSTACLES[unusable_because] ?? "Not usable just now");
+  const state = isAvailable
+    ? obstacle || (is_budget_low && "Nearly used up: small orders only")
+    : (STATUSES[status] ?? status);
   const face = ticket(
     wording,
     element("h2", "", terms.name),
     element("p", "issuer", await issuerOf(terms)),
     isEarly && element("p", "quiet", `Valid from ${moment(valid_from)}`),
-    isAvailable
-      ? element("p", "quiet", ending("Use by", expires_at))
-      : element("p", "tags", element("span", "tag plain", STATUSES[status] ?? status)),
+    isAvailable && element("p", "quiet", ending("Use by", expires_at)),
+    state && element("p", "tags", element("span", "tag plain", state)),
   );
   const details = element(
     "details",
@@ -37,7 +48,7 @@ async function couponCard({ id, status, terms, wording, valid_from, expires_at }
     conditionList(wording),
     element("p", "quiet", "Coupon number ", element("code", "", id)),
   );
-  return element("div", isAvailable ? "coupon" : "coupon spent", face, details);
+  return element("div", isAvailable && !obstacle ? "coupon" : "coupon spent", face, details);
 }
 
 export function walletScreen() {
@@ -58,5 +69,5 @@ export function walletScreen() {
   };
   withPast.addEventListener("change", list);
   const filter = element("label", { class: "chip", for: withPast.id }, withPast, "Show used and expired");
-  return [heading("Wallet", "Your coupons, ready for the checkout."), element("div", "filters", filter), list()];
+  return [heading("Wallet", "Your coupons, all in one place."), element("div", "filters", filter), list()];
 }

@@ -8,9 +8,10 @@ export const LOCALE = browserLocale.startsWith("en") ? browserLocale : "en-GB";
 export const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /** @type {Record<string, string>} */
-const REFUSALS = {
+export const REFUSALS = {
   not_started: "This offer has not started yet. Try again in a moment.",
   sold_out: "Sorry, the last one has just gone.",
+  budget_exhausted: "Sorry, this offer has been used up.",
   customer_limit_reached: "You have already had as many of these as one customer may.",
   template_paused: "This offer is paused for now.",
   template_ended: "This offer has ended.",

@@ -70,7 +70,7 @@ impl Quotes {
     refusals(order_too_large, too_many_guesses, rate_limited),
     example(
         body = concat!(
-            r#"{"customer_id": "ann", "cart": {"currency": "EUR", "lines": [{"id": "1", "shop_id": "example", "#,
+            r#"{"customer_id": "ann", "cart": {"currency": "EUR", "lines": [{"id": "1", "shop_id": "$SHOP", "#,
             r#""unit_price": 700, "quantity": 3}]}}"#,
         ),
     ),

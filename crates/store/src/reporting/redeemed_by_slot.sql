@@ -1,4 +1,4 @@
-SELECT substr(CAST({occurred_at_in_utc} AS text), 1, 10) AS day,
+SELECT {seconds} / 900 AS slot,
        count(DISTINCT redemption_id) FILTER (WHERE amount > 0) AS redeemed,
        CAST(sum(amount) AS bigint) AS spent,
        CAST(coalesce(-sum(amount) FILTER (WHERE amount < 0), 0) AS bigint) AS reversed

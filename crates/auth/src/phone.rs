@@ -24,19 +24,28 @@ impl Countries {
         setting.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
-    /// The error completes a sentence about the number.
-    pub fn read_number(&self, typed: &str) -> Result<String, &'static str> {
-        const UNREADABLE: &str = "must be a phone number with its country code, such as +49 151 23456789";
+    /// The id that a customer with this number would have, whether or not it can be texted now.
+    pub fn id_of(&self, typed: &str) -> Option<String> {
+        self.parse(typed).map(|number| number.format().mode(Mode::E164).to_string())
+    }
+
+    fn parse(&self, typed: &str) -> Option<PhoneNumber> {
         let plain: String = typed.nfkc().filter(|c| !c.is_whitespace() && !PUNCTUATION.contains(*c)).collect();
         if typed.len() > MAX_BYTES || !plain.strip_prefix('+').unwrap_or(&plain).chars().all(char::is_numeric) {
-            return Err(UNREADABLE);
+            return None;
         }
         // Given a country, the library would strip that country's trunk prefix from a foreign number too.
         let parsed = match self.without_international_prefix(&plain) {
             Some(digits) => phonenumber::parse(None, format!("+{digits}")),
             None => self.read_without_prefix(&plain),
         };
-        let number = parsed.ok().filter(phonenumber::is_valid).ok_or(UNREADABLE)?;
+        parsed.ok().filter(phonenumber::is_valid)
+    }
+
+    /// The error completes a sentence about the number.
+    pub fn read_number(&self, typed: &str) -> Result<String, &'static str> {
+        let number =
+            self.parse(typed).ok_or("must be a phone number with its country code, such as +49 151 23456789")?;
         if !self.0.is_empty() && !number.country().id().is_some_and(|country| self.0.contains(&country)) {
             return Err("is in a country to which no texts are sent");
         }

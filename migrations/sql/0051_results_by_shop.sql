@@ -1,0 +1,1 @@
+CREATE INDEX result_series_by_shop ON result_series (name) WHERE kind = 'shop'
