@@ -22,7 +22,10 @@ async fn events_are_cloud_events_with_the_apis_data() {
     let app = App::start(Tier::Cluster).await;
     let created = app.admin.post("/admin/v1/templates", testkit::app::template_body(json!({}))).await.is(201);
     let done = app.admin.distribute(app.admin.upload(&id_of(&created), file_of(1))).await;
-    let coupon = app.admin.list("/admin/v1/coupons").await.remove(0);
+    let mut coupon = app.admin.list("/admin/v1/coupons").await.remove(0);
+    for only_in_a_search in ["held_by", "revoked_at", "revoked_because"] {
+        coupon.as_object_mut().unwrap().remove(only_in_a_search).unwrap();
+    }
     let order = app.engine.buy("A", "c1", json!({"coupon_ids": [coupon["id"]]})).await;
     let refund = app.engine.refund(&order, json!({"refund_id": "r"})).await.is(201);
     let revoked = app.admin.revoke(&id_of(&coupon)).await.is(200);

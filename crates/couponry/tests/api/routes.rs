@@ -120,6 +120,7 @@ async fn every_route_but_the_public_ones_refuses_an_unknown_query_parameter() {
     assert_eq!(
         Vec::from_iter(tolerant),
         [
+            "/v1/locations/{id}",
             "/v1/offers",
             "/v1/offers/{id}",
             "/v1/popular",

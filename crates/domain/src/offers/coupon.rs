@@ -187,7 +187,7 @@ impl CouponRecord {
     /// The held coupon with its revocation called off. `None` for any other.
     pub fn spared(self) -> Option<Self> {
         (self.status == CouponStatus::Held && self.after_hold == Some(AfterHold::Revoked))
-            .then(|| Self { after_hold: Some(AfterHold::Available), ..self })
+            .then_some(Self { after_hold: Some(AfterHold::Available), ..self })
     }
 
     /// The spent coupon, marked so that no refund restores it. `None` for one that is not spent, or is marked already.

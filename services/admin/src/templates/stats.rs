@@ -15,6 +15,7 @@ use utoipa::IntoParams;
 use crate::template_lookup;
 
 #[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct StatsQuery {
     /// The zone whose days are meant. UTC when left out.
