@@ -76,4 +76,5 @@ pub const STEPS: &[Step] = &[
     step!("0049_revocation_causes", Statements),
     step!("0050_issues_by_slot", Statements, for each),
     step!("0051_results_by_shop", Index("result_series_by_shop")),
+    step!("0052_price_lists", Statements),
 ];

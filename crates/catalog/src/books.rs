@@ -128,7 +128,7 @@ impl Books {
         let is_outdated = |it: &&Standing| entries.get(&it.id).is_none_or(|entry| entry.template.version != it.version);
         let outdated = Vec::from_iter(standings.iter().filter(is_outdated).map(|standing| standing.id));
         if !outdated.is_empty() {
-            let skus_of = |standing: &Standing| Some(entries.get(&standing.id)?.skus.as_ref()?.len());
+            let skus_of = |standing: &Standing| Some(entries.get(&standing.id)?.skus.as_ref()?.count());
             let room = MAX_SKUS.saturating_sub(standings.iter().filter_map(skus_of).sum());
             self.read(&outdated, room as i64, &mut entries).await?;
         }
@@ -163,7 +163,7 @@ impl Books {
             }
             for (id, template) in found {
                 let template = Template { metadata: Metadata::default(), ..template };
-                entries.insert(id, Arc::new(BookEntry { template, skus: skus.remove(&id) }));
+                entries.insert(id, Arc::new(BookEntry::new(template, skus.remove(&id))));
             }
         }
         Ok(())
@@ -187,7 +187,7 @@ impl IssuersBook {
 }
 
 fn bytes_of(book: &Book) -> u32 {
-    let skus: usize = book.entries().iter().filter_map(|entry| entry.skus.as_ref()).map(|skus| skus.len()).sum();
+    let skus: usize = book.entries().iter().filter_map(|entry| entry.skus.as_ref()).map(|skus| skus.count()).sum();
     (book.entries().len() * BYTES_PER_TEMPLATE + skus * BYTES_PER_SKU).try_into().unwrap_or(u32::MAX)
 }
 
@@ -197,5 +197,5 @@ fn with_counters(entry: Arc<BookEntry>, standing: &Standing) -> Arc<BookEntry> {
         return entry;
     }
     let template = Template { issued: standing.issued, budget_used: standing.budget_used, ..entry.template.clone() };
-    Arc::new(BookEntry { template, skus: entry.skus.clone() })
+    Arc::new(BookEntry::new(template, entry.skus.clone()))
 }

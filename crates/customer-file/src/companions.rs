@@ -74,6 +74,10 @@ impl CompanionColumns {
             Some(cell) if wanted.is_customer_id => {
                 id::from_cell(&cell).map_or(Companion::Bad, |text| Companion::Value(text.into_owned()))
             }
+            // A spreadsheet shows 15 digits, which hides the error of a formula's arithmetic.
+            Some(Cell::Number { value, .. }) => {
+                Companion::Value(format!("{value:.14e}").parse().unwrap_or(value).to_string())
+            }
             Some(cell) => Companion::Value(id::printable(&cell.text())),
             None => Companion::Blank,
         };

@@ -60,7 +60,7 @@ const TOTAL_LABELS: &[&str] =
     &["total", "totals", "subtotal", "grand total", "sum", "count", "summe", "gesamt", "合计", "总计", "小计"];
 
 /// Whether the text is the sum at the foot of a report, or labels it: `Total`, `Total:40` or `共40条`.
-pub(crate) fn is_total(text: &str) -> bool {
+pub fn is_total(text: &str) -> bool {
     let label = text.split([':', '：']).next().unwrap_or(text);
     TOTAL_LABELS.iter().any(|known| label.eq_ignore_ascii_case(known))
         || text.strip_prefix('共').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))

@@ -1,4 +1,4 @@
-//! Reads customer ids, or codes, from a CSV or xlsx file as people save them, in bounded memory.
+//! Reads customer ids, codes or SKUs from a CSV or xlsx file as people save them, in bounded memory.
 //!
 //! ```
 //! use std::{io::Write, ops::ControlFlow};
@@ -45,6 +45,7 @@ pub use companions::Companion;
 use duplicates::Rows;
 pub use error::Error;
 use format::Format;
+pub use heading::is_total;
 pub use limits::*;
 pub use options::{Options, Subject, WantedCompanion};
 pub use reading::{Column, Excerpt, Reading, Warning};

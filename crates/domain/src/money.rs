@@ -35,6 +35,11 @@ pub fn decimals_of(currency: &str) -> u32 {
     iso_currency::Currency::from_code(currency).and_then(iso_currency::Currency::exponent).unwrap_or(0).into()
 }
 
+/// `€` for EUR.
+pub fn symbol_of(currency: &str) -> Option<String> {
+    iso_currency::Currency::from_code(currency).map(|currency| currency.symbol().symbol)
+}
+
 impl TryFrom<String> for Currency {
     type Error = &'static str;
 
@@ -48,4 +53,9 @@ impl TryFrom<String> for Currency {
 
 impl BasisPoints {
     pub const WHOLE: Self = Self(10_000);
+
+    pub fn rounded_down_of(self, amount: i64) -> i64 {
+        // In two steps, so that no product overflows.
+        amount / 10_000 * self.0 + amount % 10_000 * self.0 / 10_000
+    }
 }

@@ -46,6 +46,8 @@ pub enum Refusal {
     BelowMinSpend,
     #[error("The cart has too few units for this offer.")]
     BelowMinQuantity,
+    #[error("The cart has earned something free, which is not in it yet.")]
+    GiftDue,
     #[error("The cart's tags do not meet the offer's.")]
     NotEligible,
     #[error("The offer does not run on this day, or at this hour.")]

@@ -170,6 +170,6 @@ function idempotencyKey(method: Method, path: string, given: string | undefined)
   // A header holds only ASCII. `%` is encoded too, so that different keys stay different.
   if (given !== undefined) return given.replace(/[^!-$&-~]/gu, encodeURIComponent);
   // Checkout recognises a repeat by its own ids, so a key would only make the server store each reply.
-  const isCheckout = path.startsWith("/v1/redemptions") || path === "/v1/quotes";
+  const isCheckout = path.startsWith("/v1/redemptions") || path === "/v1/quotes" || path === "/v1/prices";
   return method === "post" && !isCheckout ? randomUUID() : undefined;
 }

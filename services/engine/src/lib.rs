@@ -63,6 +63,7 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
 fn api(routes: &mut Routes, catalog: PublicCatalog, limits: Data<RateLimits>) {
     let with_credentials = scope("/v1")
         .wrap(from_fn(auth::authenticate))
+        .service(checkout::price_products)
         .service(claims::claim_coupon)
         .service(wallet::list_wallet)
         .service(tokens::create_token)

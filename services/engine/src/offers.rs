@@ -10,9 +10,9 @@ use chrono::{DateTime, Utc};
 use domain::id::TemplateId;
 use domain::input::ExternalId;
 use domain::offers::coupon::CouponSource;
+use domain::offers::skus::Skus;
 use domain::offers::tags::MAX_TAGS;
 use domain::offers::template::{PublicTemplate, Template};
-use domain::offers::terms::{LineKind, SkuSet};
 use domain::page::{Limit, Page};
 use serde::Deserialize;
 use service_kit::Problem;
@@ -100,12 +100,11 @@ pub async fn list_product_offers(
         let terms = &template.terms;
         let source = if terms.automatic { CouponSource::Automatic } else { CouponSource::Claim };
         let sku = query.sku.as_ref().map(ExternalId::as_str);
-        let is_listed = |skus: Arc<SkuSet>| sku.is_some_and(|sku| skus.contains(sku));
+        let is_listed = |skus: Arc<Skus>| sku.is_some_and(|sku| skus.contains(sku));
         Ok(template.admit(source, now).is_ok()
             && !template.budget_is_exhausted()
-            && terms.applies_to == LineKind::Goods
             && terms.cart_tags.is_none()
-            && terms.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(&tags))
+            && terms.admits_product(query.sku.as_ref(), &tags)
             && catalog.skus([template].into_iter(), sku).await?.into_values().all(is_listed))
     };
     let shop_id = query.shop_id.as_ref().map(ExternalId::as_str);

@@ -2,6 +2,7 @@
 
 mod high_street;
 mod history;
+mod recipes;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -60,6 +61,7 @@ async fn make_shop(db: &Database, operator: &Api<'_>, engine: &Api<'_>, discover
         admin.post(&format!("templates/{regulars}/codes"), json!({"code": code})).await?;
     }
     history::make(db, regulars.parse()?).await?;
+    recipes::make(admin).await?;
 
     let ended = admin.template("Opening week", 0..7, json!({"discount": amount_off(300), "stock": 50})).await?;
     engine.claim(&ended, 1..32).await?;

@@ -26,11 +26,11 @@ async fn a_deep_discount_is_warned_of_whatever_it_is_on() {
         ("kind=percent&percent=50&max_amount=20", "50% off every product"),
         ("kind=percent&percent=50&skus=NEW-1", "50% off its products"),
         (
-            "kind=tiers&tier_spend_1=50&tier_discount_1=5%&tier_spend_2=90&tier_discount_2=100%",
+            "recipe=tiers&tier_spend_1=50&tier_discount_1=5%&tier_spend_2=90&tier_discount_2=100%",
             "100% off every product",
         ),
-        ("kind=sets&buy=0&get=1&set_discount=100%", "Every item free"),
-        ("kind=sets&buy=1&get=3&set_discount=100%", "75% off every product"),
+        ("recipe=multi&multi_kind=sets&buy=0&get=1&set_discount=100%", "Every item free"),
+        ("recipe=multi&multi_kind=sets&buy=1&get=3&set_discount=100%", "75% off every product"),
         ("kind=amount&amount=50&min_spend=62.50", "80% off every product"),
     ] {
         assert_says(&visitor.send("/admin/templates/new", &fields_of(typed)).await, &[warning, "Nothing is saved yet"]);
@@ -39,9 +39,9 @@ async fn a_deep_discount_is_warned_of_whatever_it_is_on() {
 
     for typed in [
         "kind=percent&percent=49",
-        "kind=sets&buy=1&get=1&set_discount=100%",
-        "kind=gift&line_any=socks&gift_with=shoes&gift_max=1",
-        "kind=shipping&shipping=free",
+        "recipe=multi&multi_kind=sets&buy=1&get=1&set_discount=100%",
+        "recipe=gift&line_any=socks&gift_with=shoes&gift_max=1",
+        "recipe=shipping&shipping=free",
     ] {
         assert_eq!(visitor.send("/admin/templates/new", &fields_of(typed)).await.status, 303, "{typed}");
     }

@@ -38,6 +38,7 @@ async fn a_merchant_creates_a_template_uploads_a_file_and_sees_the_coupons_arriv
     browser.photograph("templates-empty").await;
 
     browser.click("Create a template").await;
+    browser.click("Sale").await;
     browser.fill("Name", "Spring").await;
     browser.click("An amount off").await;
     browser.click("By claiming it").await;
@@ -126,10 +127,12 @@ async fn a_campaign_can_be_run_by_keyboard_alone() {
     };
     browser.open("/").await;
     enter("Key", OPERATOR_KEY, "No template is active").await;
-    enter("Create a template", "", "Preview").await;
+    enter("Create a template", "", "What kind of offer is it?").await;
+    browser.tab_to("Sale").await;
+    browser.type_keys(" ").await;
     browser.tab_to("Automatically").await;
     browser.type_keys(&format!("{}{}", Key::Right, Key::Right)).await;
-    for (label, keys) in [("Name", "Typed"), ("Percentage", "15%"), ("Stock", "5")] {
+    for (label, keys) in [("Stock", "5"), ("Name", "Typed"), ("Percentage", "15%")] {
         browser.tab_to(label).await;
         browser.type_keys(keys).await;
     }
@@ -256,6 +259,7 @@ async fn markup_in_any_name_stays_text_and_long_names_fit_a_phone() {
         check_layout(&browser, page).await;
     }
     browser.open("/admin/templates/new").await;
+    browser.click("Sale").await;
     browser.fill("Shop id", MARKUP).await;
     browser.fill("Percentage", "5").await;
     browser.shows(&format!("5% off at {MARKUP}")).await;
@@ -279,11 +283,13 @@ async fn every_page_of_the_demo_fits_a_desk_and_a_phone() {
     let browser = signed_in(&admin.base_url, shop_key).await;
     browser.shows("Orders with a discount").await;
     browser.photograph("demo-home").await;
+    browser.click("Templates").await;
     browser.click("Ten for regulars").await;
     browser.click("Results").await;
     browser.shows("Best codes NEWSLETTER").await;
     browser.photograph("demo-results").await;
     browser.open("/admin/templates/new").await;
+    browser.click("Sale").await;
     browser.fill("Percentage", "50").await;
     browser.click("Forecast the cost").await;
     browser.shows("50% off their value, where discounts have usually taken").await;

@@ -14,6 +14,7 @@ async fn start() -> (App, Browser) {
 
 async fn fill_draft(browser: &Browser, more: &[(&str, &str)]) {
     browser.open("/admin/templates/new").await;
+    browser.click("Sale").await;
     browser.click("By claiming it").await;
     for (label, text) in [("Name", "Spring"), ("Stock", "500"), ("Ends", "2099-01-01T00:00")].iter().chain(more) {
         browser.fill(label, text).await;
@@ -111,10 +112,10 @@ async fn terms_that_would_not_work_are_refused_or_warned_of_before_saving() {
     assert!(!browser.remark("Only these SKUs").await.contains("a line of its own"));
 
     // A discount on shipping that was limited to products would never apply.
-    browser.click("Cheaper shipping").await;
+    browser.click("Free shipping").await;
     browser.shows("Free shipping at every shop, on a spend of 50.00 EUR or more on goods.").await;
     browser.stops_showing("Only these SKUs").await;
-    browser.click("An amount off").await;
+    browser.click("Sale").await;
     browser.shows("on a spend of 50.00 EUR or more on those SKUs alone").await;
     browser.click("Create the template").await;
     browser.shows("Nothing is saved yet").await;
@@ -147,7 +148,9 @@ async fn a_session_that_ends_loses_no_work_and_no_time_zone() {
     sign_in_again(&browser, OPERATOR_KEY).await;
     browser.shows("Asia/Tokyo time").await;
 
-    fill_draft(&browser, &[("Percentage", "15"), ("Description", "One & \"two\"\nThree")]).await;
+    fill_draft(&browser, &[("Percentage", "15")]).await;
+    browser.click("A description").await;
+    browser.fill("Description", "One & \"two\"\nThree").await;
     browser.click("With a code").await;
     end_sessions(&app).await;
     browser.click("Create the template").await;

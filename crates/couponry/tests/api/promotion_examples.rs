@@ -32,7 +32,7 @@ pub fn examples() -> Vec<Example> {
     };
     let all: Vec<_> =
         include_str!("../../../../docs/guides/promotions.md").split("\n### ").filter_map(example).collect();
-    assert_eq!(all.len(), 27);
+    assert_eq!(all.len(), 36);
     all
 }
 
@@ -48,10 +48,14 @@ impl Row {
     fn cart(&self, shop_id: &str) -> Value {
         let line = |text: &str| {
             let number = |place| text.split(' ').nth(place).unwrap().parse::<i64>().unwrap();
+            let after = |word: &str| text.split(' ').skip_while(|it| *it != word).nth(1);
             match text.starts_with("shipping") {
                 true => json!({"shop_id": shop_id, "kind": "shipping", "unit_price": number(1)}),
                 false => {
-                    json!({"shop_id": shop_id, "quantity": number(0), "unit_price": number(2), "tags": tags_in(text)})
+                    json!({
+                        "shop_id": shop_id, "quantity": number(0), "unit_price": number(2), "tags": tags_in(text), "sku": after("of"),
+                        "floor_price": after("floor").map(|floor| floor.parse::<i64>().unwrap()),
+                    })
                 }
             }
         };

@@ -77,7 +77,7 @@ async fn an_offer_is_typed_read_as_a_sentence_and_tried_before_it_exists() {
     let tiers = [("Tier 1 from", "50"), ("Tier 1 takes", "5%"), ("Tier 2 from", "100"), ("Tier 2 takes", "10%")];
     go_through(
         &browser,
-        &[("Percentage", "nonsense"), ("Spend more, save more", ""), ("Automatically", ""), ("Name", "Fridays")],
+        &[("Sale", ""), ("Percentage", "nonsense"), ("Spend and save", ""), ("Automatically", ""), ("Name", "Fridays")],
     )
     .await;
     go_through(&browser, &tiers).await;
@@ -139,16 +139,17 @@ async fn an_offer_for_a_code_is_not_public_and_is_corrected_extended_and_archive
     go_through(
         &browser,
         &[
+            ("Sale", ""),
             ("Name", "Spring"),
             ("Percentage", "1"),
-            ("Stock", "100"),
             ("Ends", "2098-01-01T00:00"),
             ("Create the template", ""),
         ],
     )
     .await;
     browser.shows("Choose how customers get it").await;
-    go_through(&browser, &[("With a code", ""), ("Code", "spring10"), ("Create the template", "")]).await;
+    go_through(&browser, &[("Discount code", ""), ("Code", "spring10"), ("Stock", "100"), ("Create the template", "")])
+        .await;
     browser.shows("SPRING10").await;
     assert_eq!(newest_terms(&app).await["claimable"], false);
     app.engine.claim_code("spring10", "ann").await.is(201);

@@ -58,8 +58,12 @@ impl Visitor {
     }
 
     /// As the script sends a file.
-    pub fn upload(&self, path: &str, file: &'static str) -> Request {
-        self.site.act(path).header("Cookie", &self.cookie).header("Couponry-Form-Token", &self.form_token).body(file)
+    pub fn upload(&self, path: &str, file: impl Into<Vec<u8>>) -> Request {
+        self.site
+            .act(path)
+            .header("Cookie", &self.cookie)
+            .header("Couponry-Form-Token", &self.form_token)
+            .body(file.into())
     }
 
     pub async fn is_signed_in(&self) -> bool {

@@ -67,7 +67,9 @@ fn choose_delimiter(file: &File, encoding: &'static Encoding, column: Option<&st
     }
     // With no header to say otherwise, a bar is part of an id (`auth0|5f7c`), and a tab beside one is padding.
     let best = previews.into_iter().filter(|(delimiter, _)| *delimiter != b'|').min_by_key(|(delimiter, preview)| {
-        Reverse((most_filled(preview), if *delimiter == b'\t' { 0 } else { preview.width }))
+        // A comma may also be a decimal mark, so it gives way to another that splits the rows as well.
+        let is_rival = *delimiter != b',' && preview.median(|row| row.filled.len()) > 1;
+        Reverse((most_filled(preview), is_rival, if *delimiter == b'\t' { 0 } else { preview.width }))
     });
     match (best.ok_or_else(Error::empty_file)?, first_error) {
         // A delimiter that splits nothing also finds nothing wrong.

@@ -1,16 +1,17 @@
 //! An issuer's automatic templates, indexed so that a cart costs what its matches cost, however many others there are.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use crate::input::ExternalId;
+use crate::offers::skus::Skus;
 use crate::offers::tags::TagMatch;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
+use crate::offers::wording::for_customers;
 
 /// Of automatic templates that have not ended.
 pub const MAX_TEMPLATES: usize = 10_000;
@@ -20,7 +21,19 @@ pub const MAX_SKUS: usize = 1_000_000;
 pub struct BookEntry {
     pub template: Template,
     /// `None` if it lists no SKUs, or if the book has no room for them.
-    pub skus: Option<Arc<SkuSet>>,
+    pub skus: Option<Arc<Skus>>,
+    summary: OnceLock<Box<str>>,
+}
+
+impl BookEntry {
+    pub fn new(template: Template, skus: Option<Arc<Skus>>) -> Self {
+        Self { template, skus, summary: OnceLock::new() }
+    }
+
+    /// For a badge.
+    pub fn summary(&self) -> &str {
+        self.summary.get_or_init(|| for_customers::summary(&self.template.terms).into())
+    }
 }
 
 /// It never changes. Its next edition shares with it whatever is the same.
@@ -59,6 +72,11 @@ impl Book {
         Self { index: if has_the_same { self.index.clone() } else { Arc::new(Index::of(&entries)) }, entries }
     }
 
+    /// `None` for the platform's.
+    pub fn issuer(&self) -> Option<&str> {
+        self.entries.first()?.template.terms.shop_id.as_deref()
+    }
+
     pub fn entries(&self) -> &[Arc<BookEntry>] {
         &self.entries
     }
@@ -82,15 +100,11 @@ impl Book {
 impl Index {
     fn of(entries: &[Arc<BookEntry>]) -> Self {
         let mut index = Self { for_every_cart: FixedBitSet::with_capacity(entries.len()), ..Self::default() };
-        for (place, BookEntry { template, skus }) in entries.iter().map(|entry| &**entry).enumerate() {
-            if let Some(skus) = skus {
-                index.add(Clue::Sku, skus.iter().map(|sku| &**sku), place);
-            } else if let Some(tags) = one_is_needed(template.terms.line_tags.as_deref()) {
-                index.add(Clue::LineTag, tags, place);
-            } else if let Some(tags) = one_is_needed(template.terms.cart_tags.as_deref()) {
-                index.add(Clue::CartTag, tags, place);
-            } else {
-                index.for_every_cart.insert(place);
+        for (place, entry) in entries.iter().enumerate() {
+            let cart_tags = entry.template.terms.cart_tags.as_deref();
+            match clues_among_products(entry).or_else(|| one_is_needed(Clue::CartTag, cart_tags)) {
+                Some(clues) => clues.into_iter().for_each(|(clue, text)| index.add(clue, text, place)),
+                None => index.for_every_cart.insert(place),
             }
         }
         index.places.sort_unstable();
@@ -98,11 +112,9 @@ impl Index {
         index
     }
 
-    fn add<'t>(&mut self, clue: Clue, texts: impl Iterator<Item = &'t str>, place: usize) {
+    fn add(&mut self, clue: Clue, text: &str, place: usize) {
         self.is_used[clue as usize] = true;
-        for text in texts {
-            self.places.push((self.hash(clue, text), place as u32));
-        }
+        self.places.push((self.hash(clue, text), place as u32));
     }
 
     fn follow<'t>(&self, clue: Clue, texts: impl IntoIterator<Item = &'t ExternalId>, found: &mut FixedBitSet) {
@@ -120,9 +132,30 @@ impl Index {
     }
 }
 
+type Clues<'t> = Vec<(Clue, &'t str)>;
+
+/// A cart has one of these if the template applies to it, and also if it is told what it is missing.
+fn clues_among_products(BookEntry { template, skus, .. }: &BookEntry) -> Option<Clues<'_>> {
+    let terms = &template.terms;
+    let listed = skus.as_ref().map(|skus| Vec::from_iter(skus.iter().map(|sku| (Clue::Sku, sku))));
+    let of_parts = || {
+        let parts = terms.sets.as_ref()?.parts.as_ref()?.iter().map(|part| {
+            let listed = part.skus.as_ref().map(|skus| skus.iter().map(|sku| (Clue::Sku, sku.as_str())).collect());
+            listed.or_else(|| one_is_needed(Clue::LineTag, part.tags.as_ref()))
+        });
+        parts.collect::<Option<Vec<_>>>().map(|all| all.concat())
+    };
+    let own = listed.or_else(|| one_is_needed(Clue::LineTag, terms.line_tags.as_deref())).or_else(of_parts)?;
+    match terms.buy_tags() {
+        Some(wanted) => Some([own, one_is_needed(Clue::LineTag, Some(wanted))?].concat()),
+        None if terms.is_gift() => None,
+        None => Some(own),
+    }
+}
+
 /// Some tags of which whatever meets the match has at least one.
-fn one_is_needed(wanted: Option<&TagMatch>) -> Option<impl Iterator<Item = &str>> {
+fn one_is_needed(clue: Clue, wanted: Option<&TagMatch>) -> Option<Clues<'_>> {
     let wanted = wanted?;
     let tags = wanted.all.get(..1).unwrap_or(&wanted.any);
-    (!tags.is_empty()).then(|| tags.iter().map(ExternalId::as_str))
+    (!tags.is_empty()).then(|| tags.iter().map(|tag| (clue, tag.as_str())).collect())
 }

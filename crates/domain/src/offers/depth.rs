@@ -12,7 +12,7 @@ impl Terms {
     /// the share of the discounted ones says nothing of it.
     pub fn discounts_all_its_units(&self) -> bool {
         self.applies_to == LineKind::Goods
-            && self.sets.as_ref().is_none_or(|sets| sets.buy.get() == 0 && sets.max.is_none())
+            && self.sets.as_ref().is_none_or(|sets| sets.paid() == 0 && sets.max.is_none())
     }
 
     /// The largest share of their price, in basis points, that it takes off the goods which it covers, if that is half or
@@ -29,13 +29,14 @@ impl Terms {
             _ => None,
         };
         let share = self.discount.steps().filter_map(share_of).max().filter(|_| self.applies_to == LineKind::Goods)?;
+        let share = share.min(self.max_total_basis_points.map_or(whole, BasisPoints::get));
         let names_its_products = self.sku_count.is_some() || self.line_tags.is_some();
         match self.sets.as_deref() {
             // A gift.
             Some(sets) if sets.max.is_some() && names_its_products && share == whole => None,
             // Two for one is common, and so only what gives more counts.
-            Some(sets) if sets.buy.get() > 0 => {
-                let (buy, get) = (i128::from(sets.buy.get()), i128::from(sets.get.get()));
+            Some(sets) if sets.paid() > 0 => {
+                let (buy, get) = (i128::from(sets.paid()), i128::from(sets.discounted()));
                 i64::try_from(i128::from(share) * get / (buy + get)).ok().filter(|share| *share > HALF)
             }
             _ => (share >= HALF).then_some(share),

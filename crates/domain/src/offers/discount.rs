@@ -29,6 +29,8 @@ pub enum Discount {
         #[schema(min_items = 1, max_items = 10)]
         tiers: Vec<Tier>,
     },
+    /// Brings each unit down to its SKU's price among the template's `prices`, and never up.
+    PriceList,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -89,7 +91,7 @@ impl From<SimpleDiscount> for Discount {
 }
 
 impl Discount {
-    /// Each spend from which a discount is given, lowest first. Without tiers there is one, from 0.
+    /// Each spend from which a discount is given, lowest first. Without tiers there is one, from 0. A price list has none.
     pub fn steps(&self) -> impl Iterator<Item = (i64, SimpleDiscount)> {
         let (only, tiers) = match *self {
             Self::AmountOff { amount } => (Some(SimpleDiscount::AmountOff { amount }), &[][..]),
@@ -98,6 +100,7 @@ impl Discount {
             }
             Self::FixedPrice { amount } => (Some(SimpleDiscount::FixedPrice { amount }), &[][..]),
             Self::Tiered { ref tiers } => (None, &tiers[..]),
+            Self::PriceList => (None, &[][..]),
         };
         only.map(|only| (0, only)).into_iter().chain(tiers.iter().map(|tier| (tier.min_spend.get(), tier.discount)))
     }
@@ -155,6 +158,7 @@ enum DiscountType {
     PercentOff,
     FixedPrice,
     Tiered,
+    PriceList,
 }
 
 fn deserialize_simple<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SimpleDiscount, D::Error> {
@@ -163,7 +167,7 @@ fn deserialize_simple<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Simp
 
 impl DiscountFields {
     fn simple(self) -> Result<SimpleDiscount, &'static str> {
-        use DiscountType::{AmountOff, FixedPrice, PercentOff, Tiered};
+        use DiscountType::{AmountOff, FixedPrice, PercentOff, PriceList, Tiered};
         match (self.r#type, self.amount, self.basis_points, self.max_amount, self.tiers) {
             (AmountOff, Some(amount), None, None, None) => Ok(SimpleDiscount::AmountOff {
                 amount: amount.get().try_into().map_err(|_| "field `amount` must be above 0 for amount_off")?,
@@ -176,6 +180,7 @@ impl DiscountFields {
             (FixedPrice, Some(amount), None, None, None) => Ok(SimpleDiscount::FixedPrice { amount }),
             (FixedPrice, ..) => Err("fixed_price takes `amount` and nothing else"),
             (Tiered, ..) => Err("a tier's discount cannot have tiers of its own"),
+            (PriceList, ..) => Err("a tier's discount cannot be a price list"),
         }
     }
 }
@@ -189,6 +194,10 @@ impl TryFrom<DiscountFields> for Discount {
                 tiers.iter().map(|tier| Tier { min_spend: tier.min_spend, discount: tier.discount }).collect(),
             ),
             (DiscountType::Tiered, ..) => Err("tiered takes `tiers` and nothing else"),
+            (DiscountType::PriceList, None, None, None, None) => Ok(Self::PriceList),
+            (DiscountType::PriceList, ..) => {
+                Err("price_list takes nothing else; its `prices` are a field of the template")
+            }
             _ => fields.simple().map(Self::from),
         }
     }

@@ -1,7 +1,5 @@
 //! A request for a new template.
 
-use std::collections::BTreeSet;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -12,15 +10,15 @@ use crate::id::TemplateId;
 use crate::input::{
     Count, Description, ExternalId, List, Metadata, Name, PositiveCount, Time, given, is_default, strictly,
 };
-use crate::money::{Amount, Currency};
+use crate::money::{Amount, BasisPoints, Currency};
 use crate::offers::discount::Discount;
 use crate::offers::quantity::Quantity;
 use crate::offers::schedule::Schedule;
+use crate::offers::sets::Sets;
+use crate::offers::skus::{MAX_SKUS, Prices, Skus};
 use crate::offers::tags::TagMatch;
 use crate::offers::template::Template;
-use crate::offers::terms::{LineKind, Priority, Sets, SkuSet, SpendOn, Terms, ValiditySeconds};
-
-pub const MAX_SKUS: usize = 50_000;
+use crate::offers::terms::{LineKind, Priority, SpendOn, Terms, ValiditySeconds};
 
 /// A request for a new template.
 #[skip_serializing_none]
@@ -42,6 +40,8 @@ pub struct TemplateDraft {
     #[schema(value_type = Option<Vec<ExternalId>>, min_items = 1, max_items = 50_000)]
     #[serialize_always]
     pub skus: Option<List<ExternalId, MAX_SKUS>>,
+    /// For a discount of the type `price_list`, in place of `skus`.
+    pub prices: Option<Prices>,
     #[serialize_always]
     pub min_spend: Option<Amount>,
     /// Null is unlimited, and so must be said: this field cannot be left out.
@@ -90,6 +90,14 @@ pub struct TemplateDraft {
     /// Whether the spend is what earlier discounts have left.
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_spend_after_discounts: bool,
+    /// The goods that count towards `min_spend`, `min_quantity` and the tiers, among all those of its shop.
+    #[serde(default, deserialize_with = "strictly")]
+    pub spend_tags: Option<TagMatch>,
+    /// It only uses units that no earlier discount has made cheaper.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undiscounted_only: bool,
+    /// It is trimmed, so that with the earlier discounts it takes no more than this share off a unit's price.
+    pub max_total_basis_points: Option<BasisPoints>,
     #[serde(default, deserialize_with = "strictly")]
     pub sets: Option<Sets>,
     /// A second discount, on shipping, which is given with the first.
@@ -127,13 +135,12 @@ impl TemplateDraft {
         self.per_customer_limit.unwrap_or_else(|| PositiveCount::try_from(1).ok().filter(|_| !self.automatic))
     }
 
-    pub fn distinct_skus(&self) -> BTreeSet<&str> {
-        self.skus.iter().flat_map(|skus| skus.iter()).map(ExternalId::as_str).collect()
-    }
-
     /// `None` covers every SKU.
-    pub fn sku_set(&self) -> Option<SkuSet> {
-        self.skus.as_ref().map(|skus| skus.iter().map(|sku| sku.as_str().into()).collect())
+    pub fn listed_skus(&self) -> Option<Skus> {
+        let priced =
+            |Prices(prices): &Prices| prices.iter().map(|(sku, price)| (sku.as_str().into(), *price)).collect();
+        let plain = || Some(Skus::Plain(self.skus.as_ref()?.iter().map(|sku| sku.as_str().into()).collect()));
+        self.prices.as_ref().map(priced).map(Skus::Priced).or_else(plain)
     }
 
     pub fn build(&self, id: TemplateId, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {
@@ -144,10 +151,6 @@ impl TemplateDraft {
         }
         if ends_at <= now {
             return Err(Invalid::new("ends_at", "must be in the future"));
-        }
-        let sku_count = self.skus.as_ref().map(|_| self.distinct_skus().len());
-        if sku_count == Some(0) {
-            return Err(Invalid::new("skus", "must hold at least one SKU, or be null to cover them all"));
         }
         self.check_for_contradictions()?;
         let asking = |wanted: &Option<TagMatch>| wanted.clone().filter(|wanted| !wanted.asks_nothing()).map(Box::new);
@@ -160,7 +163,7 @@ impl TemplateDraft {
                 currency: self.currency.as_str().to_owned(),
                 discount: self.discount.clone(),
                 applies_to: self.applies_to,
-                sku_count: sku_count.map(|count| count as i64),
+                sku_count: self.listed_skus().map(|skus| skus.count() as i64),
                 min_spend: self.min_spend.map_or(0, Amount::get),
                 per_customer_limit: self.limit().map(PositiveCount::get),
                 claimable: self.claimable.unwrap_or_default(),
@@ -175,6 +178,9 @@ impl TemplateDraft {
                 min_quantity: self.min_quantity,
                 min_spend_on: self.min_spend_on,
                 min_spend_after_discounts: self.min_spend_after_discounts,
+                spend_tags: self.spend_tags.clone().map(Box::new),
+                undiscounted_only: self.undiscounted_only,
+                max_total_basis_points: self.max_total_basis_points,
                 sets: self.sets.clone().map(Box::new),
                 shipping_discount: self.shipping_discount.clone().map(Box::new),
                 stack_group: self.stack_group.clone(),
@@ -195,40 +201,5 @@ impl TemplateDraft {
             version: 1,
             created_at: now,
         })
-    }
-
-    fn check_for_contradictions(&self) -> Result<(), Invalid> {
-        let buy_tags = self.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref());
-        let matches = [
-            ("line_tags", self.line_tags.as_ref()),
-            ("cart_tags", self.cart_tags.as_ref()),
-            ("sets.buy_tags", buy_tags),
-        ];
-        if let Some(invalid) =
-            matches.into_iter().find_map(|(field, wanted)| Some(Invalid::new(field, wanted?.contradiction()?)))
-        {
-            return Err(invalid);
-        }
-        self.schedule.iter().try_for_each(Schedule::check)?;
-        let min_spend = self.min_spend.map_or(0, Amount::get);
-        let hides_a_tier = matches!(&self.discount, Discount::Tiered { tiers } if tiers.iter().any(|tier| tier.min_spend.get() < min_spend));
-        let buys_nothing = self.sets.as_ref().is_some_and(|sets| sets.buy.get() == 0);
-        let is_shipping = self.applies_to == LineKind::Shipping;
-        let contradictions = [
-            (hides_a_tier, "min_spend", "is above the lowest tier's, which would then not be given as it says"),
-            (buys_nothing && buy_tags.is_some(), "sets.buy_tags", "names what to buy, but a set has no units to buy"),
-            (
-                is_shipping && self.shipping_discount.is_some(),
-                "shipping_discount",
-                "is for a template that applies to goods",
-            ),
-            (
-                self.exclusive && self.stack_group.is_some(),
-                "stack_group",
-                "must be left out, since an exclusive template joins no group",
-            ),
-        ];
-        let found = contradictions.into_iter().find(|(is_so, ..)| *is_so);
-        found.map_or(Ok(()), |(_, field, reason)| Err(Invalid::new(field, reason)))
     }
 }

@@ -10,6 +10,12 @@ bounded_integer!(
     Quantity, 1..=MAX_SAFE_INTEGER
 );
 
+impl Quantity {
+    pub fn one() -> Self {
+        Self(1)
+    }
+}
+
 /// Many shops keep quantities as floats, and so send `2.0`. Money gets no such leniency, since `12.0` may mean 12.00.
 pub(crate) fn whole_quantity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Quantity, D::Error> {
     let number = serde_json::Number::deserialize(deserializer)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc};
+use chrono::{DateTime, Datelike, DurationRound, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
@@ -71,6 +71,23 @@ impl Schedule {
         let openings = dates.map(|date| self.time_zone.first_time_showing(date.and_time(opens_at)));
         let openings = openings.take_while(|time| *time < period.end).filter(|time| *time > period.start);
         [period.start].into_iter().chain(openings).any(|time| self.includes(time))
+    }
+
+    /// The first moment of the period at which it opens or closes.
+    pub fn first_change(&self, period: &Range<DateTime<Utc>>) -> Option<DateTime<Utc>> {
+        // Clocks go back or forward, and days begin, only on a quarter of an hour.
+        let next = |time: &DateTime<Utc>| {
+            let local = self.time_zone.local(*time);
+            let minute = local.hour() * 60 + local.minute();
+            let ends = self.from.into_iter().chain(self.to).filter(|end| end.0 > minute);
+            let minutes = ends.map(|end| end.0 - minute).fold(15 - minute % 15, u32::min);
+            Some(time.duration_trunc(TimeDelta::minutes(1)).ok()? + TimeDelta::minutes(minutes.into()))
+        };
+        // A week's window may be skipped whole, when the clocks go forward.
+        let (is_open, end) = (self.includes(period.start), period.end.min(period.start + TimeDelta::days(15)));
+        std::iter::successors(Some(period.start), next)
+            .take_while(|time| *time < end)
+            .find(|time| self.includes(*time) != is_open)
     }
 
     /// `date` is in the schedule's own zone.

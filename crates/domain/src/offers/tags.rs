@@ -34,6 +34,15 @@ impl TagMatch {
         (self.any.is_empty() || self.any.iter().any(has)) && self.all.iter().all(has) && !self.none.iter().any(has)
     }
 
+    /// With what a wider match needs and rules out. One match cannot hold both of their choices, so it keeps its own, if it has any.
+    pub fn under(&self, wider: &Self) -> Self {
+        let both = |own: &Tags, other: &Tags| {
+            List(own.iter().chain(other.iter().filter(|tag| !own.contains(tag))).cloned().collect())
+        };
+        let any = if self.any.is_empty() { &wider.any } else { &self.any };
+        Self { any: any.clone(), all: both(&self.all, &wider.all), none: both(&self.none, &wider.none) }
+    }
+
     /// Why nothing could ever meet it.
     pub fn contradiction(&self) -> Option<String> {
         let is_ruled_out = |tag: &&ExternalId| self.none.contains(tag);

@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Refusal;
-use crate::input::{Count, ExternalId, Time, bounded_integer, is_default};
+use crate::input::{ExternalId, Time, bounded_integer, is_default};
+use crate::money::BasisPoints;
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::quantity::Quantity;
 use crate::offers::schedule::Schedule;
+use crate::offers::sets::Sets;
 use crate::offers::tags::TagMatch;
 
 bounded_integer!(
@@ -24,8 +26,6 @@ bounded_integer!(
 
 /// How the name of a group begins that was made up for one template, so that it combines with every other.
 pub const OWN_GROUP_PREFIX: &str = "on-top-";
-
-pub type SkuSet = foldhash::HashSet<Box<str>>;
 
 /// What a cart line is, and so which coupons can discount it.
 #[derive(
@@ -91,6 +91,15 @@ pub struct Terms {
     /// Whether the spend is what earlier discounts have left.
     #[serde(default, skip_serializing_if = "is_default")]
     pub min_spend_after_discounts: bool,
+    /// The goods that count towards `min_spend`, `min_quantity` and the tiers, among all those of its shop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spend_tags: Option<Box<TagMatch>>,
+    /// It only uses units that no earlier discount has made cheaper.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undiscounted_only: bool,
+    /// It is trimmed, so that with the earlier discounts it takes no more than this share off a unit's price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_total_basis_points: Option<BasisPoints>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sets: Option<Box<Sets>>,
     /// A second discount, on shipping, which is given with the first.
@@ -127,21 +136,11 @@ pub enum SpendOn {
     Cart,
 }
 
-/// A set is `buy` units that are paid in full, and `get` units that are discounted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Sets {
-    pub buy: Count,
-    pub get: Quantity,
-    /// The lines that `buy` units come from. Null means the template's own lines.
-    pub buy_tags: Option<TagMatch>,
-    /// The most sets in one order. Null means no limit.
-    pub max: Option<Quantity>,
-}
-
 impl Terms {
     /// The smallest discount that these terms promise: a fixed amount in full, or a percentage of the minimum spend.
     pub fn least_discount(&self) -> i64 {
-        let spend_is_discounted = self.sets.is_none() && self.min_spend_on == SpendOn::OwnLines;
+        let is_narrowed = self.undiscounted_only || self.max_total_basis_points.is_some();
+        let spend_is_discounted = self.sets.is_none() && !self.counts_other_goods() && !is_narrowed;
         let least = |(from, discount): (i64, SimpleDiscount)| match discount {
             // Shipping often costs less than the amount, which is then only a cap.
             _ if self.applies_to == LineKind::Shipping => 1,
@@ -159,7 +158,7 @@ impl Terms {
             SimpleDiscount::PercentOff { max_amount, .. } => max_amount.map(|cap| cap.get()),
             SimpleDiscount::FixedPrice { .. } => None,
         };
-        let is_given_once = self.sets.is_none() && self.shipping_discount.is_none();
+        let is_given_once = self.sets.is_none() && self.shipping_discount.is_none() && !self.is_price_list();
         self.discount.steps().try_fold(0, |most, step| Some(largest(step)?.max(most))).filter(|_| is_given_once)
     }
 
@@ -175,6 +174,38 @@ impl Terms {
     pub fn has_spend_threshold(&self) -> bool {
         let is_tiered = |discount: &Discount| matches!(discount, Discount::Tiered { .. });
         self.min_spend > 0 || is_tiered(&self.discount) || self.shipping_discount.as_deref().is_some_and(is_tiered)
+    }
+
+    /// Whether its thresholds count other lines than those which it covers. A discount on shipping is earned by goods.
+    pub fn counts_other_goods(&self) -> bool {
+        self.applies_to == LineKind::Shipping || self.min_spend_on == SpendOn::Cart || self.spend_tags.is_some()
+    }
+
+    pub fn is_price_list(&self) -> bool {
+        matches!(self.discount, Discount::PriceList)
+    }
+
+    /// Whether a cart can earn free units of it before it has any of them.
+    pub fn is_gift(&self) -> bool {
+        let is_earned_elsewhere = |sets: &Sets| match sets.paid() {
+            0 => sets.parts.is_none() && (self.counts_other_goods() || !self.has_spend_threshold()),
+            _ => sets.buy_tags.is_some(),
+        };
+        self.sets.as_deref().is_some_and(is_earned_elsewhere)
+            && self.applies_to == LineKind::Goods
+            && self.discount.steps().all(|(_, step)| step.makes_free())
+    }
+
+    /// Whether it could discount such a product, as far as the terms tell. The template's own SKUs are not among them.
+    pub fn admits_product(&self, sku: Option<&ExternalId>, tags: &[ExternalId]) -> bool {
+        let parts = self.sets.as_ref().and_then(|sets| sets.parts.as_ref());
+        self.applies_to == LineKind::Goods
+            && self.line_tags.as_ref().is_none_or(|wanted| wanted.is_met_by(tags))
+            && parts.is_none_or(|parts| parts.iter().any(|part| part.admits(sku, tags)))
+    }
+
+    pub fn buy_tags(&self) -> Option<&TagMatch> {
+        self.sets.as_ref()?.buy_tags.as_ref()
     }
 
     /// The latest time that can be written stands for no end.

@@ -49,12 +49,19 @@ pub struct CartLine {
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
     #[schema(value_type = Option<Vec<ExternalId>>, max_items = 100)]
     pub tags: Tags,
+    /// No discount takes a unit below this.
+    pub floor_price: Option<Amount>,
 }
 
 impl CartLine {
     /// Exact in any cart that passes [`Cart::check`].
     pub fn total(&self) -> i64 {
         self.unit_price.get().saturating_mul(self.quantity.get())
+    }
+
+    /// The least that a unit may cost. One that is sold below its floor is not made dearer.
+    pub fn floor(&self) -> i64 {
+        self.floor_price.map_or(0, |floor| floor.get().min(self.unit_price.get()))
     }
 
     pub fn shop(&self) -> Option<&str> {
@@ -110,12 +117,17 @@ impl Cart {
 impl Terms {
     /// Checks what does not depend on the cart's lines.
     pub fn admit_cart(&self, cart: &Cart, now: DateTime<Utc>) -> Result<(), Refusal> {
+        self.admit_customer(cart).and_then(|()| self.admit_time(now))
+    }
+
+    /// As [`Self::admit_cart`], at whatever time.
+    pub fn admit_customer(&self, cart: &Cart) -> Result<(), Refusal> {
         if self.currency != cart.currency.as_str() {
             Err(Refusal::CurrencyMismatch)
         } else if self.cart_tags.as_ref().is_some_and(|wanted| !wanted.is_met_by(&cart.tags)) {
             Err(Refusal::NotEligible)
         } else {
-            self.admit_time(now)
+            Ok(())
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod cart;
 pub mod checkout;
 pub mod ledger;
+pub mod listing;
 pub mod price;
 pub mod pricing;
 pub mod redemption;

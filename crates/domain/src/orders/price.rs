@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::id::{CouponId, TemplateId};
+use crate::offers::sets::SetPart;
 use crate::orders::cart::{Cart, CartLine};
 
 /// Each is a part of every reply and event about the order, and an entry of the ledger. With these, the largest event is 13 MB.
@@ -85,6 +86,9 @@ pub struct Unusable {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Uuid>)]
     pub beaten_by: Option<TemplateId>,
+    /// What the cart lacks for a bundle, for a gift, or for a set that has `buy_tags`. A part has no `skus` if there are over 100.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<SetPart>,
 }
 
 /// What each template has among the allocations, and who funds it.

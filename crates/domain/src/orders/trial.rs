@@ -7,8 +7,9 @@ use crate::Refusal;
 use crate::id::TemplateId;
 use crate::offers::code::CodeRecord;
 use crate::offers::coupon::CouponSource;
+use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::offers::terms::{SkuSet, Terms};
+use crate::offers::terms::Terms;
 use crate::orders::cart::Cart;
 use crate::orders::price::Price;
 use crate::orders::pricing;
@@ -23,7 +24,7 @@ pub struct Tried {
 /// A template, and how the customer comes by it.
 pub struct Entrant {
     pub template: Template,
-    pub skus: Option<SkuSet>,
+    pub skus: Option<Skus>,
     /// With none, it is automatic or the customer has a coupon of it.
     pub code: Option<CodeRecord>,
 }

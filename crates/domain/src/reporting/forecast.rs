@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use crate::Refusal;
 use crate::id::ForecastId;
 use crate::offers::depth::HALF;
+use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
 use crate::orders::cart::Cart;
 use crate::orders::price::Price;
 use crate::orders::pricing;
@@ -96,7 +96,7 @@ pub struct PastOrder {
 /// Takes orders oldest first, and uses the template's limits up as they would have been.
 pub struct Forecaster {
     template: Template,
-    skus: Option<SkuSet>,
+    skus: Option<Skus>,
     zone: TimeZone,
     /// Only kept for a template with a limit for each customer.
     uses: HashMap<String, i64>,
@@ -109,7 +109,7 @@ pub struct Forecaster {
 
 impl Forecaster {
     /// The template's dates do not matter, since they lie ahead. Its days and hours of the week do.
-    pub fn new(template: Template, skus: Option<SkuSet>, zone: TimeZone) -> Self {
+    pub fn new(template: Template, skus: Option<Skus>, zone: TimeZone) -> Self {
         let result = ForecastResult { currency: template.terms.currency.clone(), ..ForecastResult::default() };
         Self { template, skus, zone, uses: HashMap::new(), usual: (0, 0), discounted: 0, result }
     }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use chrono::DateTime;
 use domain::offers::book::{Book, BookEntry};
-use domain::offers::terms::SkuSet;
 use domain::orders::cart::Cart;
 use domain::orders::checkout::{Named, Quote, Snapshot, quote};
 use domain::orders::price::Price;
@@ -23,13 +22,30 @@ fn matches() -> impl Strategy<Value = Value> {
     prop_oneof![Just(Value::Null), wanted.prop_map(|(any, all, none)| json!({"any": any, "all": all, "none": none}))]
 }
 
-fn entry(number: u128, (line_tags, cart_tags, skus): (Value, Value, Option<Vec<&str>>)) -> Arc<BookEntry> {
-    let terms = json!({
+/// Gifts and bundles are also put forward for a cart that is missing their products.
+fn further_terms() -> impl Strategy<Value = Value> {
+    let free = || json!({"type": "percent_off", "basis_points": 10_000});
+    let part = (select(&TEXTS[..3]), 0..3_usize)
+        .prop_map(|(text, by)| [json!({"tags": {"any": [text]}}), json!({"skus": [text]}), json!({})][by].clone());
+    prop_oneof![
+        3 => Just(json!({})),
+        1 => Just(json!({"discount": free(), "sets": {"buy": 0, "get": 1, "max": 1}, "min_spend": 1500, "min_spend_on": "cart"})),
+        1 => matches().prop_map(move |wanted| json!({"discount": free(), "sets": {"buy": 1, "get": 1, "buy_tags": wanted}})),
+        1 => vec(part, 1..4).prop_map(|parts| json!({"sets": {"parts": parts}, "skus": null})),
+    ]
+}
+
+fn entry(
+    number: u128,
+    (line_tags, cart_tags, skus): (Value, Value, Option<Vec<&str>>),
+    more: &Value,
+) -> Arc<BookEntry> {
+    let mut terms = json!({
         "automatic": true, "discount": amount_off(1), "stack_group": number.to_string(),
         "line_tags": line_tags, "cart_tags": cart_tags, "skus": skus,
     });
-    let skus = skus.map(|skus| Arc::new(SkuSet::from_iter(skus.into_iter().map(Box::from))));
-    Arc::new(BookEntry { template: coupon(number, terms).template, skus })
+    terms.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    coupon(number, terms).into_entry()
 }
 
 fn price_among(cart: &Cart, book: &Book, places: impl Iterator<Item = usize>) -> Price {
@@ -47,11 +63,11 @@ proptest! {
 
     #[test]
     fn the_matches_give_the_price_that_the_whole_book_does(
-        offers in vec((matches(), matches(), proptest::option::weighted(0.3, subsequence(TEXTS, 1..3))), 1..12),
+        offers in vec(((matches(), matches(), proptest::option::weighted(0.3, subsequence(TEXTS, 1..3))), further_terms()), 1..12),
         lines in vec((proptest::option::of(select(TEXTS)), subsequence(TEXTS, 0..4)), 1..4),
         cart_tags in subsequence(TEXTS, 0..5),
     ) {
-        let book = Book::default().next_edition((1..).zip(offers).map(|(number, offer)| entry(number, offer)).collect());
+        let book = Book::default().next_edition((1..).zip(offers).map(|(number, (offer, more))| entry(number, offer, &more)).collect());
         let mut cart = cart(lines.iter().map(|(sku, tags)| json!({"unit_price": 1000, "sku": sku, "tags": tags})).collect());
         cart.tags = serde_json::from_value(json!(cart_tags)).unwrap();
 
@@ -70,7 +86,8 @@ fn only_the_offers_on_a_carts_own_tags_and_skus_are_put_forward() {
         (Value::Null, Value::Null, Some(vec!["a"])),
         (Value::Null, Value::Null, None),
     ];
-    let book = Book::default().next_edition((1..).zip(offers).map(|(number, offer)| entry(number, offer)).collect());
+    let book = Book::default()
+        .next_edition((1..).zip(offers).map(|(number, offer)| entry(number, offer, &json!({}))).collect());
     let cart = cart(json!([{"unit_price": 1000, "sku": "b", "tags": ["a"]}]));
 
     assert_eq!(Vec::from_iter(places_for(&cart, &book)), [0, 3, 5]);

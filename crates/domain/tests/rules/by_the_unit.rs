@@ -10,19 +10,19 @@ use serde_json::{Value, json};
 
 use crate::{Owned, amount_off, candidate, cart, coupon, price, units_of};
 
-fn percent(percent: i64) -> Value {
+pub fn percent(percent: i64) -> Value {
     json!({"type": "percent_off", "basis_points": 100 * percent})
 }
 
 /// An automatic offer on the lines with a tag, or with "" on all, and `more` laid over that.
-fn offer(discount: Value, tag: &str, more: Value) -> Value {
+pub fn offer(discount: Value, tag: &str, more: Value) -> Value {
     let mut terms =
         json!({"automatic": true, "discount": discount, "line_tags": {"any": Vec::from_iter(tag.split_whitespace())}});
     terms.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     terms
 }
 
-fn sale(off: i64, tag: &str) -> Value {
+pub fn sale(off: i64, tag: &str) -> Value {
     offer(percent(off), tag, json!({}))
 }
 
@@ -34,37 +34,37 @@ fn sets(buy: i64, get: i64, max: Option<i64>) -> Value {
     json!({"sets": {"buy": buy, "get": get, "max": max}})
 }
 
-fn socks_free_with_shoes() -> Value {
+pub fn socks_free_with_shoes() -> Value {
     offer(percent(100), "socks", json!({"sets": {"buy": 1, "get": 1, "buy_tags": {"any": ["shoes"]}}}))
 }
 
 /// In a group of its own, after the others.
-fn then(mut terms: Value) -> Value {
+pub fn then(mut terms: Value) -> Value {
     (terms["stack_group"], terms["priority"]) = (json!("later"), json!(1));
     terms
 }
 
 /// Each line is its quantity, its price and its tags.
-fn lines(lines: &[(i64, i64, &str)]) -> Cart {
+pub fn lines(lines: &[(i64, i64, &str)]) -> Cart {
     let line = |(quantity, price, tags): &(i64, i64, &str)| json!({"quantity": quantity, "unit_price": price, "tags": Vec::from_iter(tags.split_whitespace())});
     cart(lines.iter().map(line).collect())
 }
 
-fn numbered(offers: impl IntoIterator<Item = Value>) -> Vec<Owned> {
+pub fn numbered(offers: impl IntoIterator<Item = Value>) -> Vec<Owned> {
     offers.into_iter().zip(1..).map(|(terms, number)| coupon(number, terms)).collect()
 }
 
-fn priced(offers: impl IntoIterator<Item = Value>, cart: &[(i64, i64, &str)]) -> Price {
+pub fn priced(offers: impl IntoIterator<Item = Value>, cart: &[(i64, i64, &str)]) -> Price {
     price(&lines(cart), &numbered(offers))
 }
 
-fn priced_from(origin: Origin, offers: impl IntoIterator<Item = Value>, cart: &[(i64, i64, &str)]) -> Price {
+pub fn priced_from(origin: Origin, offers: impl IntoIterator<Item = Value>, cart: &[(i64, i64, &str)]) -> Price {
     let offers = numbered(offers);
     let candidates = Vec::from_iter(offers.iter().map(|offer| Candidate { origin, ..candidate(offer) }));
     pricing::price(&lines(cart), &candidates, DateTime::UNIX_EPOCH)
 }
 
-fn discounts(price: &Price) -> Vec<i64> {
+pub fn discounts(price: &Price) -> Vec<i64> {
     price.lines.iter().map(|line| line.discount).collect()
 }
 

@@ -3,19 +3,25 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod book;
+mod bundles_model;
 mod by_the_unit;
+mod calendar;
 mod cases;
 mod code_texts;
+mod listing;
 mod oracle;
 mod order_lives;
 mod order_model;
 mod properties;
 mod sets_model;
 
+use std::sync::Arc;
+
 use chrono::{DateTime, TimeDelta};
+use domain::offers::book::BookEntry;
 use domain::offers::draft::TemplateDraft;
+use domain::offers::skus::Skus;
 use domain::offers::template::Template;
-use domain::offers::terms::SkuSet;
 use domain::orders::cart::Cart;
 use domain::orders::price::Price;
 use domain::orders::pricing;
@@ -28,7 +34,13 @@ use uuid::Uuid;
 #[derive(Clone, Debug)]
 struct Owned {
     template: Template,
-    skus: Option<SkuSet>,
+    skus: Option<Skus>,
+}
+
+impl Owned {
+    fn into_entry(self) -> Arc<BookEntry> {
+        Arc::new(BookEntry::new(self.template, self.skus.map(Arc::new)))
+    }
 }
 
 fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {
@@ -46,7 +58,7 @@ fn coupon(number: u128, mut terms: Value) -> Owned {
     let template = draft
         .build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH)
         .unwrap();
-    Owned { template, skus: draft.skus.as_ref().map(|_| draft.distinct_skus().into_iter().map(Box::from).collect()) }
+    Owned { template, skus: draft.listed_skus() }
 }
 
 fn amount_off(amount: i64) -> Value {

@@ -162,6 +162,43 @@ fn a_group_gives_what_the_plain_pricer_does() {
     assert!(compared > CARTS / 2);
 }
 
+#[test]
+fn each_unit_gets_its_best_offer_within_its_floor_and_that_offers_cap() {
+    for (number, (mut offers, units)) in seeded_cases().enumerate() {
+        offers.retain(|offer| offer.off_one(&units[0]).is_some());
+        let floor = |unit: &Unit| if unit.tag == "x" { unit.price * (number % 5) as i64 / 4 } else { 0 };
+        let cap = |place: usize| [100, 30, 10][(number + place) % 3];
+        let listed = |unit: &Unit| if unit.tag == "z" { 0 } else { (unit.price - 9 * STEP).max(0) };
+        let best = |unit: &Unit| {
+            let capped = offers
+                .iter()
+                .enumerate()
+                .map(|(place, it)| it.off_one(unit).unwrap().min(unit.price * cap(place) / 100));
+            capped.fold(listed(unit), i64::max).min(unit.price - floor(unit))
+        };
+        let mut terms = Vec::from_iter(offers.iter().map(|offer| offer.terms()));
+        terms
+            .iter_mut()
+            .enumerate()
+            .for_each(|(place, terms)| terms["max_total_basis_points"] = json!(100 * cap(place)));
+        terms.push(
+            json!({"automatic": true, "discount": {"type": "price_list"}, "prices": {"x": 9 * STEP, "y": 9 * STEP}}),
+        );
+        let line = |unit: &Unit| json!({"unit_price": unit.price, "sku": unit.tag, "tags": [unit.tag], "floor_price": floor(unit)});
+
+        let priced = price(
+            &cart(units.iter().map(line).collect()),
+            &Vec::from_iter(terms.into_iter().zip(1..).map(|(it, id)| coupon(id, it))),
+        );
+
+        assert_eq!(
+            Vec::from_iter(priced.lines.iter().map(|line| line.discount)),
+            Vec::from_iter(units.iter().map(best)),
+            "{number} {offers:?} {units:?}"
+        );
+    }
+}
+
 /// The reference on pricing states these figures.
 #[test]
 fn a_group_seldom_falls_short_of_a_search_of_every_order_and_never_of_its_best_offer() {

@@ -18,11 +18,11 @@ use crate::{Owned, amount_of, amount_off, candidate, cart, coupon, price, units_
 const SHOPS: &[Option<&str>] = &[None, Some("a"), Some("b")];
 const KINDS: &[&str] = &["goods", "goods", "shipping"];
 
-fn carts() -> impl Strategy<Value = Cart> {
+pub fn carts() -> impl Strategy<Value = Cart> {
     let prices = prop_oneof![0..4_i64, 0..5000_i64, 0..5000_i64, 0..1_i64 << 45];
-    let line = (select(SHOPS), select(KINDS), select(&["x", "y"][..]), prices, 1..8_i64).prop_map(
-        |(shop, kind, sku, price, quantity)| {
-            json!({"shop_id": shop, "kind": kind, "sku": sku, "tags": [sku], "unit_price": price, "quantity": quantity})
+    let line = (select(SHOPS), select(KINDS), select(&["x", "y"][..]), prices, 1..8_i64, proptest::option::weighted(0.2, 0..3000)).prop_map(
+        |(shop, kind, sku, price, quantity, floor)| {
+            json!({"shop_id": shop, "kind": kind, "sku": sku, "tags": [sku], "unit_price": price, "quantity": quantity, "floor_price": floor})
         },
     );
     vec(line, 1..8).prop_map(|lines| cart(json!(lines)))
@@ -37,8 +37,19 @@ pub fn simple_discounts() -> impl Strategy<Value = Value> {
 
 /// Up to three of the terms that go beyond a plain coupon.
 fn promotions() -> impl Strategy<Value = Vec<(&'static str, Value)>> {
-    let sets = (0..3, 1..3, proptest::option::of(1..3))
-        .prop_map(|(buy, get, max)| json!({"buy": buy, "get": get, "max": max}));
+    let limits = || {
+        (
+            proptest::option::of(1..3),
+            select(&[None, None, Some("cheapest"), Some("cheapest_in_set"), Some("dearest")][..]),
+        )
+    };
+    let sets = (0..3, 1..3, any::<bool>(), limits()).prop_map(
+        |(buy, get, up_to, (max, pick))| json!({"buy": buy, "get": get, "up_to": up_to, "max": max, "pick": pick}),
+    );
+    let part = (proptest::option::of(Just(["x"])), 1..3)
+        .prop_map(|(skus, quantity)| json!({"skus": skus, "quantity": quantity}));
+    let bundles =
+        (vec(part, 1..4), limits()).prop_map(|(parts, (max, pick))| json!({"parts": parts, "max": max, "pick": pick}));
     let term = prop_oneof![
         3 => select(&["g", "h", "i"][..]).prop_map(|group| ("stack_group", json!(group))),
         2 => Just(("automatic", json!(true))),
@@ -48,6 +59,11 @@ fn promotions() -> impl Strategy<Value = Vec<(&'static str, Value)>> {
         1 => (-1..2).prop_map(|priority| ("priority", json!(priority))),
         2 => sets.prop_map(|sets| ("sets", sets)),
         1 => Just(("line_tags", json!({"none": ["y"]}))),
+        2 => bundles.prop_map(|sets| ("sets", sets)),
+        1 => Just(("undiscounted_only", json!(true))),
+        1 => (1..=10_000).prop_map(|most| ("max_total_basis_points", json!(most))),
+        1 => Just(("spend_tags", json!({"none": ["y"]}))),
+        1 => (0..4000, 0..4000).prop_map(|(x, y)| ("prices", json!({"x": x, "y": y}))),
         1 => Just(("min_quantity", json!(4))),
         1 => Just(("min_spend_on", json!("cart"))),
         2 => Just(("min_spend_after_discounts", json!(true))),
@@ -56,7 +72,7 @@ fn promotions() -> impl Strategy<Value = Vec<(&'static str, Value)>> {
     vec(term, 0..4)
 }
 
-fn wallets() -> impl Strategy<Value = Vec<Owned>> {
+pub fn wallets() -> impl Strategy<Value = Vec<Owned>> {
     let tiered = (simple_discounts(), simple_discounts()).prop_map(|(low, high)| {
         json!({"type": "tiered", "tiers": [{"min_spend": 4000, "discount": low}, {"min_spend": 9000, "discount": high}]})
     });
@@ -71,6 +87,9 @@ fn wallets() -> impl Strategy<Value = Vec<Owned>> {
         promotion.into_iter().for_each(|(name, value)| terms[name] = value);
         if terms["exclusive"] == true {
             terms["stack_group"] = Value::Null;
+        }
+        if terms.get("prices").is_some() {
+            (terms["discount"], terms["skus"], terms["sets"]) = (json!({"type": "price_list"}), Value::Null, Value::Null);
         }
         if kind == "shipping" {
             terms["shipping_discount"] = Value::Null;
@@ -111,6 +130,20 @@ proptest! {
         prop_assert_eq!(price.applied.iter().map(|applied| applied.amount).sum::<i64>(), price.discount);
         prop_assert_eq!(price.total, cart.lines.iter().map(|line| line.total()).sum::<i64>() - price.discount);
         prop_assert_eq!(price.applied.len() + price.unusable.len(), wallet.len());
+    }
+
+    /// A set's discount is spread over its paid units at the end, and so is left out here.
+    #[test]
+    fn no_line_goes_below_its_floor_or_past_a_cap_that_every_offer_has(cart in carts(), mut wallet in wallets(), cap in 1..=10_000_i64) {
+        wallet.retain(|owned| owned.template.terms.sets.as_ref().is_none_or(|sets| sets.paid() == 0));
+        for (line, priced) in cart.lines.iter().zip(price(&cart, &wallet).lines) {
+            prop_assert!(line.total() - priced.discount >= line.floor() * line.quantity.get());
+        }
+        for Owned { template, .. } in &mut wallet {
+            (template.terms.max_total_basis_points, template.terms.shipping_discount) = (cap.try_into().ok(), None);
+        }
+        let price = price(&cart, &wallet);
+        prop_assert!(i128::from(price.discount) * 10_000 <= i128::from(price.subtotal) * i128::from(cap));
     }
 
     #[test]

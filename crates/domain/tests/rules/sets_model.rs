@@ -29,9 +29,10 @@ fn lines() -> impl Strategy<Value = Vec<Value>> {
 }
 
 fn set_offers() -> impl Strategy<Value = Value> {
-    (simple_discounts(), 0..3, 1..3, any::<bool>(), proptest::option::weighted(0.3, 1..3)).prop_map(|(discount, buy, get, is_apart, max)| {
+    let further = (proptest::bool::weighted(0.3), select(&[None, None, Some("cheapest"), Some("dearest")][..]));
+    (simple_discounts(), 0..3, 1..4, any::<bool>(), proptest::option::weighted(0.3, 1..3), further).prop_map(|(discount, buy, get, is_apart, max, (up_to, pick))| {
         let buy_tags = (is_apart && buy > 0).then(|| json!({"any": ["buy"]}));
-        json!({"discount": discount, "line_tags": {"any": ["get"]}, "sets": {"buy": buy, "get": get, "buy_tags": buy_tags, "max": max}})
+        json!({"discount": discount, "line_tags": {"any": ["get"]}, "sets": {"buy": buy, "get": get, "buy_tags": buy_tags, "max": max, "up_to": up_to, "pick": pick}})
     })
 }
 
@@ -54,20 +55,21 @@ fn modelled_discount(units: &[Unit], offer: &Value) -> i64 {
     let (sets, discount) = (&offer["sets"], &offer["discount"]);
     let (buy, get) = (number(&sets["buy"]).unwrap() as usize, number(&sets["get"]).unwrap() as usize);
     let is_fixed_price = discount["type"] == "fixed_price";
+    let takes_dearest = sets["pick"].as_str().map_or(is_fixed_price, |pick| pick == "dearest");
     // Each choice of `get` units that leaves enough to buy, in the order in which they are grouped.
     let choices = (0..1_u32 << units.len()).filter_map(|mask| {
         let (chosen, rest): (Vec<_>, Vec<_>) = units.iter().enumerate().partition(|(place, _)| mask >> place & 1 == 1);
-        let count = chosen.len() / get;
-        let is_allowed = chosen.len() % get == 0
+        let count = chosen.len().div_ceil(get);
+        let is_allowed = (chosen.len() % get == 0 || sets["up_to"] == true)
             && chosen.iter().all(|(_, unit)| unit.can_get)
             && rest.iter().filter(|(_, unit)| unit.can_buy).count() >= count * buy
             && number(&sets["max"]).is_none_or(|max| count as i64 <= max);
         let mut prices: Vec<i64> = chosen.iter().map(|(_, unit)| unit.price).collect();
-        prices.sort_by_key(|price| if is_fixed_price { -price } else { *price });
+        prices.sort_by_key(|price| if takes_dearest { -price } else { *price });
         is_allowed.then_some(prices)
     });
     let best = choices
-        .max_by_key(|prices| (prices.len(), prices.iter().sum::<i64>() * if is_fixed_price { 1 } else { -1 }))
+        .max_by_key(|prices| (prices.len(), prices.iter().sum::<i64>() * if takes_dearest { 1 } else { -1 }))
         .unwrap();
     let (set_prices, amount) =
         (best.chunks(get).map(|set| set.iter().sum::<i64>()), number(&discount["amount"]).unwrap_or(0) * PARTS);

@@ -32,7 +32,7 @@ table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {
     last_coupon_id: Option<Uuid>,
 });
 
-table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, {});
+table!(template_sku, "template_skus", key { template_id: Uuid, sku: String }, { price: Option<i64> });
 
 table!(template_slot, "template_slots", key { template_id: Uuid, slot: i64 }, { issued: i64 });
 

@@ -30,6 +30,10 @@ class Couponry(Routes):
     def quote(self, request: models.QuoteRequest) -> models.Price:
         return cast(models.Price, self.post("/v1/quotes", request))
 
+    def prices(self, request: models.PricesRequest) -> models.ProductPrices:
+        """Prices each product by itself, for a listing page."""
+        return cast(models.ProductPrices, self.post("/v1/prices", request))
+
     def hold_quoted(self, order: models.HoldRequest, quote: models.Price) -> models.Redemption:
         """Holds exactly what a quote applied, in place of any coupons, codes and templates that `order` names.
 

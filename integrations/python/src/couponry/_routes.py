@@ -156,5 +156,5 @@ def _idempotency_header(path: str, given: str | None) -> dict[str, str]:
         # A header holds only ASCII. `%` is encoded too, so that different keys stay different.
         return {"Idempotency-Key": quote(given, safe=string.punctuation.replace("%", ""))}
     # Checkout recognises a repeat by its own ids, so a key would only make the server store each reply.
-    is_checkout = path.startswith("/v1/redemptions") or path == "/v1/quotes"
+    is_checkout = path.startswith("/v1/redemptions") or path in ("/v1/quotes", "/v1/prices")
     return {} if is_checkout else {"Idempotency-Key": str(uuid.uuid4())}

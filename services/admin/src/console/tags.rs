@@ -1,15 +1,20 @@
 //! Tags as they are typed: on one line, with commas between them.
 
 use domain::input::{ExternalId, List};
-use domain::offers::tags::{MAX_TAGS, TagMatch, Tags};
+use domain::offers::tags::{TagMatch, Tags};
 
 use super::form::{Form, text};
 
 pub fn read(value: &str) -> Result<Tags, String> {
-    let typed = value.split(',').map(str::trim).filter(|tag| !tag.is_empty()).take(MAX_TAGS + 1);
-    let tags: Vec<ExternalId> =
-        typed.map(|tag| text(tag).map_err(|reason| format!("A tag {reason}."))).collect::<Result<_, _>>()?;
-    if tags.len() > MAX_TAGS { Err(format!("Give {MAX_TAGS} tags at most.")) } else { Ok(List(tags)) }
+    read_list(value, "tag")
+}
+
+/// `noun` is what each is called.
+pub fn read_list<const MAX: usize>(value: &str, noun: &str) -> Result<List<ExternalId, MAX>, String> {
+    let typed = value.split(',').map(str::trim).filter(|item| !item.is_empty()).take(MAX + 1);
+    let items: Vec<ExternalId> =
+        typed.map(|item| text(item).map_err(|reason| format!("A {noun} {reason}."))).collect::<Result<_, _>>()?;
+    if items.len() > MAX { Err(format!("Give {MAX} {noun}s at most.")) } else { Ok(List(items)) }
 }
 
 pub fn show(tags: &[ExternalId]) -> String {

@@ -98,7 +98,7 @@ pub async fn upload(
 ) -> Result<Outcome<Distribution>, Problem> {
     let template = template_lookup::find_own(db, caller, template_id).await?;
     let options = reading_options(request, query)?;
-    let (spooled, _receiving) = slots.receive(&template, request, payload.into_inner()).await?;
+    let (spooled, _receiving) = slots.receive(template.terms.shop_id.as_deref(), request, payload.into_inner()).await?;
 
     let idempotency = caller.idempotency(key, &(spooled.hash.clone().finalize().to_vec(), query))?;
     // This spares the reading of a large file that was accepted before. The last transaction checks again.
@@ -107,7 +107,7 @@ pub async fn upload(
         return Ok(first?);
     }
 
-    let _reading = slots.wait_to_read(&template, &spooled).await?;
+    let _reading = slots.wait_to_read(template.terms.shop_id.as_deref(), &spooled).await?;
     let record = &new_record(db, &template, query);
     db.write(|txn| async move { distributions::upload::insert(&txn, record).await }).await?;
     let started = async {

@@ -89,7 +89,7 @@ pub async fn create(
 }
 
 pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft, now: DateTime<Utc>) -> store::Result<Draft> {
-    Ok(Draft { template: unsaved_template(caller, draft, "template", now)?, skus: draft.sku_set() })
+    Ok(Draft { template: unsaved_template(caller, draft, "template", now)?, skus: draft.listed_skus() })
 }
 
 /// Reads a forecast. It is kept for 7 days.

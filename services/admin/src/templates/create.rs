@@ -113,7 +113,7 @@ async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store
     templates::automatic::check_room_for(&txn, &template).await?;
     templates::insert(&txn, &template).await?;
     templates::alarms::set_for_both(&txn, &template).await?;
-    templates::insert_skus(&txn, template.id, draft.distinct_skus()).await?;
+    templates::insert_skus(&txn, template.id, &draft.listed_skus().unwrap_or_default()).await?;
     publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     if let Some(id) = replaces {
         store::offers::codes::manage::hand_over_shared(&txn, *id, template.id).await?;

@@ -22,6 +22,7 @@ pub fn routes(routes: &mut Routes) {
         .service(read::list_templates)
         .service(read::get_template)
         .service(read::list_skus)
+        .service(read::list_prices)
         .service(stats::get_stats)
         .service(change::update_template)
         .service(change::add_stock)

@@ -3,6 +3,7 @@ use actix_web::web::{Data, Json, Path};
 use auth::ShopAccess;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, Name};
+use domain::offers::skus::ListedSku;
 use domain::offers::template::{MerchantTemplate, Template, TemplateStatus};
 use domain::page::{Limit, Page};
 use serde::Deserialize;
@@ -107,6 +108,25 @@ pub async fn list_skus(
     query: Query<SkuQuery>,
 ) -> Result<Json<Page<String>>, Problem> {
     let template = template_lookup::find_own(&**db, &caller, *id).await?;
+    Ok(Json(sku_page(&db, &template, query.0.cursor.as_deref(), query.0.limit).await?.map(|row| row.sku)))
+}
+
+/// Lists a price list's SKUs with their prices, in the order of their bytes.
+#[service_kit::route(
+    tag = "templates",
+    params(SkuQuery, ("id" = Uuid, Path)),
+    responses((status = 200, description = "A page.", body = Page<ListedSku>)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
+#[get("/templates/{id}/prices")]
+pub async fn list_prices(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+    query: Query<SkuQuery>,
+) -> Result<Json<Page<ListedSku>>, Problem> {
+    let template = template_lookup::find_own(&**db, &caller, *id).await?;
     Ok(Json(sku_page(&db, &template, query.0.cursor.as_deref(), query.0.limit).await?))
 }
 
@@ -115,13 +135,10 @@ pub async fn sku_page(
     template: &Template,
     cursor: Option<&str>,
     limit: Limit,
-) -> store::Result<Page<String>> {
+) -> store::Result<Page<ListedSku>> {
     templates::sku_page(db, template.id, cursor, limit).await
 }
 
-pub async fn all_skus(db: &Database, template: &Template) -> store::Result<Vec<String>> {
-    let mut skus: Vec<String> =
-        templates::scan::all_skus(db, template.id).await?.into_iter().map(String::from).collect();
-    skus.sort();
-    Ok(skus)
+pub async fn all_skus(db: &Database, template: &Template) -> store::Result<Vec<ListedSku>> {
+    Ok(templates::scan::all_skus(db, template.id).await?.in_order())
 }

@@ -63,13 +63,11 @@ pub async fn saved(
     ids.extend(trial.template_ids.iter().chain(codes.keys()));
 
     let skus = trial.cart.lines.iter().filter_map(|line| Some(line.sku.as_ref()?.to_string())).collect();
-    let mut listed = scan::listed(db, ids.clone(), Some(skus)).await?;
     let mut found: Vec<Template> = templates::find_many(db, ids).await?.into_values().collect();
     found.sort_by_key(|template| std::cmp::Reverse(template.id));
-    let entrant = |template: Template| {
-        let skus = template.terms.sku_count.map(|_| listed.remove(&template.id).unwrap_or_default());
-        Entrant { code: codes.remove(&template.id), template, skus }
-    };
+    let mut listed = scan::skus_to_price(db, &Vec::from_iter(&found), skus).await?;
+    let entrant =
+        |template: Template| Entrant { code: codes.remove(&template.id), skus: listed.remove(&template.id), template };
     Ok(found.into_iter().map(entrant).collect())
 }
 

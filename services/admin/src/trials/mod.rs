@@ -60,7 +60,7 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
         let code = replaced.and_then(|replaced| replaced.code);
         all.push(Entrant {
             template: unsaved_template(caller, draft, "draft", db.now())?,
-            skus: draft.sku_set(),
+            skus: draft.listed_skus(),
             code,
         });
     }

@@ -1,4 +1,4 @@
-//! Receiving a file and reading its rows, for distributions and for imports of codes alike.
+//! Receiving a file and reading its rows, for distributions, imports of codes and price lists alike.
 
 mod reading;
 mod spool;
@@ -10,7 +10,6 @@ use actix_web::dev::Payload;
 use actix_web::http::StatusCode;
 use actix_web::{HttpMessage, HttpRequest};
 use customer_file::{Options, Reading, Row};
-use domain::offers::template::Template;
 pub use reading::{column, describe};
 use service_kit::Problem;
 pub use spool::Spooled;
@@ -44,22 +43,22 @@ impl UploadSlots {
     /// Keep the slot for as long as the file.
     pub async fn receive(
         &self,
-        template: &Template,
+        shop_id: Option<&str>,
         request: &HttpRequest,
         payload: Payload,
     ) -> Result<(Spooled, ShopSlot), Problem> {
-        let take = |slots: &ShopSlots| slots.share_of(template.terms.shop_id.as_deref()).take_if_free();
+        let take = |slots: &ShopSlots| slots.share_of(shop_id).take_if_free();
         let slot =
             take(&self.receiving_first).or_else(|| take(&self.receiving_more)).ok_or_else(Problem::overloaded)?;
         Ok((spool::spool(request, payload).await?, slot))
     }
 
     /// Small files take little memory, and should not wait behind large ones.
-    pub async fn wait_to_read(&self, template: &Template, spooled: &Spooled) -> Result<Option<ShopSlot>, Problem> {
+    pub async fn wait_to_read(&self, shop_id: Option<&str>, spooled: &Spooled) -> Result<Option<ShopSlot>, Problem> {
         if spooled.bytes <= SMALL_FILE_BYTES {
             return Ok(None);
         }
-        let share = self.reading.share_of(template.terms.shop_id.as_deref());
+        let share = self.reading.share_of(shop_id);
         share.take(READING_WAIT).await.ok_or_else(Problem::overloaded).map(Some)
     }
 }
@@ -95,17 +94,21 @@ pub async fn store_in_chunks<Chunk: Send + 'static>(
         store(number, chunk).await?;
         number += 1;
     }
-    reader.await.map_err(Problem::internal)?.map_err(|error| match error {
+    reader.await.map_err(Problem::internal)?.map_err(problem_of)
+}
+
+pub fn problem_of(error: customer_file::Error) -> Problem {
+    match error {
         customer_file::Error::TooLarge(reason) => Problem::too_large(reason),
         customer_file::Error::Unreadable(reason) => invalid_file(reason),
         customer_file::Error::Columns { reason, header_row, columns } => {
             invalid_file(reason).with_columns(reading::choices(header_row, columns))
         }
         customer_file::Error::Io(error) => spool::no_room(error),
-    })
+    }
 }
 
-fn invalid_file(reason: String) -> Problem {
+pub fn invalid_file(reason: String) -> Problem {
     Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_file", reason)
 }
 

@@ -73,7 +73,7 @@ impl From<HoldRequest> for Hold {
     ),
     refusals(
         order_already_confirmed, coupon_not_found, coupon_revoked, coupon_redeemed, coupon_expired, coupon_held,
-        currency_mismatch, below_min_spend, below_min_quantity, not_eligible, outside_schedule, no_eligible_lines,
+        currency_mismatch, below_min_spend, below_min_quantity, gift_due, not_eligible, outside_schedule, no_eligible_lines,
         budget_exhausted, not_stackable, code_not_found, code_used, code_expired, template_ended, template_paused, not_started,
         sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_voided, order_too_large,
     ),

@@ -26,7 +26,7 @@ use domain::offers::code_text::TypedCode;
 use domain::orders::checkout::Named;
 use domain::orders::pricing::{MAX_AUTOMATIC_APPLIED, MAX_COUPONS_APPLIED};
 pub use lapse::start_sweeping;
-pub use quote::quote_cart;
+pub use quote::{price_products, quote_cart};
 use service_kit::Settings;
 use service_kit::http::body::MIB;
 use service_kit::http::openapi::Routes;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use catalog::Templates;
 use domain::id::{RedemptionId, TemplateId};
 use domain::offers::code::FoundCodes;
-use domain::offers::terms::{SkuSet, Terms};
+use domain::offers::skus::Skus;
+use domain::offers::terms::Terms;
 use domain::orders::cart::Cart;
 use domain::orders::checkout::{Hold, Named};
 use domain::orders::price::MAX_ALLOCATIONS;
@@ -53,7 +54,7 @@ pub struct Order {
     /// As the cache has them.
     pub templates: Templates,
     /// They may be right about this order's cart alone.
-    pub skus: HashMap<TemplateId, Arc<SkuSet>>,
+    pub skus: HashMap<TemplateId, Arc<Skus>>,
     /// What the named codes meant a moment ago.
     pub codes: FoundCodes,
     /// Whether the keys cover a confirmation that comes after its hold has lapsed.

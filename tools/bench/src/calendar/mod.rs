@@ -2,6 +2,7 @@
 
 pub mod carts;
 mod drools;
+mod listing;
 pub mod offers;
 pub mod shop;
 
@@ -51,7 +52,12 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
         report.rates(&work, &[("customers with a wallet of five", &known), ("visitors", &unknown)]);
         report.ratio(&format!("{work}: known customers, to visitors"), known.rate_to(&unknown), AtLeast(0.4));
     }
-    largest_carts(run, &cluster, &mut report).await?;
+    let bundled = Shop::open(&cluster, "bundled", (0..1000).map(offers::with_bundles)).await.visitors(&cluster, &sales);
+    let [with, without] = alternate(run, [&bundled, &visitors]).await?;
+    report.ratio("1000 offers: with a tenth as bundles", with.rate_to(&without), AtLeast(0.7));
+    listing::measure(run, &cluster, &sales, &mut report).await?;
+    largest_carts(run, &cluster, "sets", offers::of_sets, &mut report).await?;
+    largest_carts(run, &cluster, "bundles", offers::of_overlapping_bundles, &mut report).await?;
     let embedded = Installation::start(Tier::Embedded, &[]).await?;
     let on_sqlite = Shop::open(&embedded, "large", (0..1000).map(offers::on_a_tag)).await.visitors(&embedded, &sales);
     let [of_embedded, of_cluster] = alternate(run, [&on_sqlite, &visitors]).await?;
@@ -106,8 +112,14 @@ async fn fullest_book(
     Ok(())
 }
 
-async fn largest_carts(run: &Run, installation: &Installation, report: &mut Report) -> anyhow::Result<()> {
-    let shop = Shop::open(installation, "sets", (0..1000).map(offers::of_sets)).await;
+async fn largest_carts(
+    run: &Run,
+    installation: &Installation,
+    kind: &'static str,
+    offer: fn(usize) -> serde_json::Value,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let shop = Shop::open(installation, kind, (0..1000).map(offer)).await;
     let carts = [carts::largest(|number| 1 + number % 7), carts::largest(|number| 1_000_000_000 + number)];
     let [few, many] = carts.map(|lines| shop.visitors(installation, &[lines]));
     few.average_offers_and_discount().await?;
@@ -115,7 +127,7 @@ async fn largest_carts(run: &Run, installation: &Installation, report: &mut Repo
     let [few, many] = rounds.alternate([&few, &many], async |quotes| quotes.run(1, Until::Steps(10)).await).await?;
     for (quantities, series) in [("of 1 to 7", few), ("of a billion", many)] {
         let took = series.median(|round| round.p50_ms);
-        let what = format!("2,000 lines with quantities {quantities}, against 1,000 offers of sets");
+        let what = format!("2,000 lines with quantities {quantities}, against 1,000 offers of {kind}");
         report.target(&what, format!("{took:.1} ms"), "< 50 ms", took < 50.0);
     }
     Ok(())

@@ -34,6 +34,29 @@ pub fn of_sets(number: usize) -> Value {
     })
 }
 
+/// As [`on_a_tag`], but every tenth is a bundle of its tag and a category.
+pub fn with_bundles(number: usize) -> Value {
+    let mut terms = on_a_tag(number);
+    if number.is_multiple_of(10) {
+        let second = json!({"any": [format!("category:{}", pick("second", number, CATEGORIES))]});
+        terms["sets"] = json!({"parts": [{"tags": terms["line_tags"].take()}, {"tags": second, "quantity": 2}]});
+        terms["discount"] = json!({"type": "fixed_price", "amount": 300});
+    }
+    terms
+}
+
+/// As [`of_sets`], with three parts that each share a category with both others.
+pub fn of_overlapping_bundles(number: usize) -> Value {
+    let mut terms = of_sets(number);
+    let categories = terms["line_tags"].take()["any"].take();
+    let part = |place: usize| json!({"tags": {"any": [categories[place], categories[(place + 1) % 3]]}, "quantity": 1 + place});
+    terms["sets"] = json!({"parts": [part(0), part(1), part(2)]});
+    if number.is_multiple_of(2) {
+        terms["discount"] = json!({"type": "fixed_price", "amount": 2000 + number});
+    }
+    terms
+}
+
 fn percent(basis_points: u64) -> Value {
     json!({"type": "percent_off", "basis_points": basis_points})
 }

@@ -22,6 +22,7 @@ pub struct Shop {
 /// Requests for a quote, which are sent in turn.
 pub struct Quotes {
     pub server: SocketAddr,
+    pub path: &'static str,
     pub key: String,
     pub bodies: Vec<String>,
 }
@@ -46,7 +47,12 @@ impl Shop {
 
     pub fn visitors(&self, installation: &Installation, sales: &[Vec<Line>]) -> Quotes {
         let bodies = sales.iter().enumerate().map(|(number, lines)| carts::quote(number, lines, self.id).to_string());
-        Quotes { server: installation.engine, key: installation.checkout_key.clone(), bodies: bodies.collect() }
+        Quotes {
+            server: installation.engine,
+            path: "/v1/quotes",
+            key: installation.checkout_key.clone(),
+            bodies: bodies.collect(),
+        }
     }
 
     /// Each cart has a customer of its own, with a coupon of each of five templates.
@@ -80,7 +86,7 @@ async fn create(admin: &Client, terms: Value) -> Value {
 
 impl Quotes {
     pub fn at(&self, server: SocketAddr) -> Self {
-        Self { server, key: self.key.clone(), bodies: self.bodies.clone() }
+        Self { server, path: self.path, key: self.key.clone(), bodies: self.bodies.clone() }
     }
 
     pub async fn run(&self, connections: usize, until: Until) -> anyhow::Result<Sample> {
@@ -101,6 +107,6 @@ impl Quotes {
 
     async fn send<'c>(&self, connection: &'c mut Connection, step: usize) -> anyhow::Result<&'c [u8]> {
         let body = &self.bodies[step % self.bodies.len()];
-        connection.post(Post { path: "/v1/quotes", api_key: &self.key, idempotency_key: None, body }, 200).await
+        connection.post(Post { path: self.path, api_key: &self.key, idempotency_key: None, body }, 200).await
     }
 }

@@ -50,7 +50,12 @@ async fn launch(actor: &mut Actor<'_>) {
         json!({"type": "percent_off", "basis_points": 1250}),
         json!({"type": "fixed_price", "amount": 150}),
     ];
-    let terms = json!({
+    let sets = [
+        json!({"buy": 2, "get": 1}),
+        json!({"buy": 1, "get": 4, "up_to": true, "pick": "cheapest_in_set"}),
+        json!({"parts": [{"skus": ["MAIN"]}, {"quantity": 1}]}),
+    ];
+    let mut terms = json!({
         "shop_id": random.random_bool(0.7).then_some(SHOP),
         "discount": discounts.choose(random),
         "stock": random.random_range(10..80),
@@ -58,11 +63,16 @@ async fn launch(actor: &mut Actor<'_>) {
         "budget": random.random_bool(0.5).then(|| random.random_range(1000..8000)),
         "restore_on_refund": random.random_bool(0.5),
         "automatic": random.random_ratio(1, 4),
-        "sets": random.random_ratio(1, 4).then(|| json!({"buy": 2, "get": 1})),
+        "sets": random.random_ratio(1, 3).then(|| sets.choose(random)),
+        "undiscounted_only": random.random_ratio(1, 8),
+        "max_total_basis_points": random.random_ratio(1, 8).then_some(4000),
         "shipping_discount": random.random_ratio(1, 4).then(|| json!({"type": "fixed_price", "amount": 100})),
         "alone_in_group": random.random_ratio(1, 4),
         "stack_group": random.random_bool(0.5).then_some("on top"),
     });
+    if terms["sets"].is_null() && random.random_ratio(1, 5) {
+        (terms["discount"], terms["prices"]) = (json!({"type": "price_list"}), json!({"MAIN": 250}));
+    }
     let Some(mut template) = create(actor, terms).await else { return };
     if !template.is_automatic && actor.random.random_bool(0.5) {
         let code = actor.name("CODE");

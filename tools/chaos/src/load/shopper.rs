@@ -77,8 +77,8 @@ pub async fn buy_basket(actor: &mut Actor<'_>) {
 
 async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     request["cart"] = cart(json!([
-        {"shop_id": SHOP, "unit_price": actor.random.random_range(300..3000), "quantity": 3},
-        {"shop_id": SHOP, "unit_price": 199},
+        {"shop_id": SHOP, "sku": "MAIN", "unit_price": actor.random.random_range(300..3000), "quantity": 3},
+        {"shop_id": SHOP, "unit_price": 199, "floor_price": 120},
         {"shop_id": SHOP, "unit_price": 495, "kind": "shipping"},
     ]));
     order(actor, customer, request).await;

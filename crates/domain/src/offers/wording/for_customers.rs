@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::headline::{Headline, is_price};
 use super::numbers::{count, counted, duration, money};
-use super::phrases::{cap, capitalised, matching, schedule};
+use super::phrases::{cap, capitalised, matching, narrowings, parts, schedule};
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::tags::TagMatch;
 use crate::offers::terms::{LineKind, SpendOn, Terms};
@@ -46,7 +46,7 @@ pub fn summary(terms: &Terms) -> String {
 /// Tiers that cannot be compared are headed by the first.
 fn headline(terms: &Terms) -> Headline {
     let steps = || terms.discount.steps().map(|(_, step)| step);
-    let Some(first) = steps().next() else { return Headline::new("", "", "") };
+    let Some(first) = steps().next() else { return Headline::of_price_list() };
     let size_beside_first = |step| match (first, step) {
         (SimpleDiscount::AmountOff { .. }, SimpleDiscount::AmountOff { amount }) => Some((amount.get(), step)),
         (SimpleDiscount::PercentOff { .. }, SimpleDiscount::PercentOff { basis_points, .. }) => {
@@ -85,10 +85,13 @@ fn main_condition(terms: &Terms) -> Option<String> {
 
 fn conditions(terms: &Terms) -> Vec<String> {
     let (currency, sets, is_goods) = (&terms.currency, terms.sets.as_deref(), terms.applies_to == LineKind::Goods);
-    let gives = spelled_out(&terms.discount, currency, |step| {
+    let mut gives = spelled_out(&terms.discount, currency, |step| {
         let together = if is_price(step) && is_goods && sets.is_none() { ", for the items together" } else { "" };
         format!("{}{together}", step_headline(step, terms))
     });
+    gives.extend(terms.is_price_list().then(|| summary(terms)));
+    gives.extend(sets.and_then(|sets| sets.parts.as_ref()).map(|all| format!("A bundle is {}", parts(all, "marked"))));
+    gives.extend(narrowings(terms).into_iter().flatten().map(|words| capitalised(&words)));
     let on_shipping = |step| Headline::on_shipping(step, currency).to_string();
     let shipping = terms.shipping_discount.iter().flat_map(|discount| spelled_out(discount, currency, on_shipping));
     let sku = if is_goods { "selected product" } else { "shipping option" };
@@ -102,6 +105,7 @@ fn conditions(terms: &Terms) -> Vec<String> {
         sets.and_then(|sets| sets.max).map(|most| format!("At most {} in an order", times(most.get()))),
         spend(terms),
         terms.min_quantity.map(|least| format!("Buy {} or more", counted(least.get(), "item"))),
+        marked(terms.spend_tags.as_deref()).map(|tags| format!("Only items {tags} count towards that")),
         marked(terms.cart_tags.as_deref()).map(|tags| format!("Only for orders {tags}")),
         terms.schedule.as_deref().map(|hours| capitalised(&schedule(hours)).replace('_', " ")),
         terms.exclusive.then(|| "Cannot be combined with similar offers".to_owned()),
@@ -123,6 +127,7 @@ fn spelled_out(discount: &Discount, currency: &str, describe: impl Fn(SimpleDisc
 
 fn spend(terms: &Terms) -> Option<String> {
     let lines = match terms.applies_to {
+        _ if terms.spend_tags.is_some() => None,
         LineKind::Shipping => Some(" on goods"),
         LineKind::Goods if !is_on_selected_items(terms) => None,
         LineKind::Goods if terms.min_spend_on == SpendOn::Cart => Some(" on the whole basket"),
@@ -138,7 +143,8 @@ fn spend(terms: &Terms) -> Option<String> {
 }
 
 fn is_on_selected_items(terms: &Terms) -> bool {
-    terms.sku_count.is_some() || terms.line_tags.as_ref().is_some_and(|tags| !tags.asks_nothing())
+    let is_bundle = terms.sets.as_ref().is_some_and(|sets| sets.parts.is_some());
+    is_bundle || terms.sku_count.is_some() || terms.line_tags.as_ref().is_some_and(|tags| !tags.asks_nothing())
 }
 
 fn marked(tags: Option<&TagMatch>) -> Option<String> {

@@ -2,15 +2,17 @@
 
 use super::headline::Headline;
 use super::numbers::{count, counted, money};
-use super::phrases::{cap, capitalised, listed, matching, schedule};
+use super::phrases::{cap, capitalised, listed, matching, narrowings, parts, schedule};
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::tags::TagMatch;
 use crate::offers::terms::{LineKind, OWN_GROUP_PREFIX, SpendOn, Terms};
 
 /// `15% off`, `3 for 2` or `Free shipping`, with every tier.
 pub fn summary(terms: &Terms) -> String {
-    let bought = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).filter(|tags| !tags.asks_nothing());
-    let bought = bought.map(tagged);
+    if terms.is_price_list() {
+        return Headline::of_price_list().to_string();
+    }
+    let bought = terms.buy_tags().filter(|tags| !tags.asks_nothing()).map(tagged);
     capitalised(&steps(&terms.discount, &terms.currency, |step| Headline::of(step, terms, bought.as_deref())))
 }
 
@@ -20,8 +22,11 @@ pub fn sentence(terms: &Terms) -> String {
         format!(" and {}", steps(discount, &terms.currency, |step| Headline::on_shipping(step, &terms.currency)))
     });
     let shop = terms.shop_id.as_deref().unwrap_or("every shop");
-    let start = format!("{}{}{} at {shop}", summary(terms), products(terms), shipping.unwrap_or_default());
-    let clauses: Vec<String> = [start].into_iter().chain(conditions(terms).into_iter().flatten()).collect();
+    let bundle =
+        terms.sets.as_ref().and_then(|sets| sets.parts.as_ref()).map(|all| format!(" ({})", parts(all, "tagged")));
+    let (bundle, shipping) = (bundle.unwrap_or_default(), shipping.unwrap_or_default());
+    let start = format!("{}{bundle}{}{shipping} at {shop}", summary(terms), products(terms));
+    let clauses = Vec::from_iter([Some(start)].into_iter().chain(narrowings(terms)).chain(conditions(terms)).flatten());
     let how_often = match (terms.automatic, terms.per_customer_limit) {
         (true, None) => "It applies by itself.".to_owned(),
         (true, Some(limit)) => format!("It applies by itself, to {} of each customer.", counted(limit, "order")),
@@ -79,18 +84,19 @@ pub fn wanted_items(terms: &Terms, skus: &[String]) -> Option<String> {
         (None, Some(tags)) => Some(format!("items {}", tagged(tags))),
         (skus, None) => skus.or((terms.applies_to == LineKind::Shipping).then(|| "shipping".to_owned())),
     };
-    let bought = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).filter(|tags| !tags.asks_nothing());
+    let bought = terms.buy_tags().filter(|tags| !tags.asks_nothing());
     let bought = bought.map(|tags| format!("items {}", tagged(tags)));
     own.into_iter().chain(bought).reduce(|own, bought| format!("{own}, with {bought}"))
 }
 
-fn conditions(terms: &Terms) -> [Option<String>; 7] {
+fn conditions(terms: &Terms) -> [Option<String>; 8] {
     let money = |amount: i64| money(&amount, &terms.currency);
     let is_tiered = matches!(terms.discount, Discount::Tiered { .. });
     let most = |discount: &Discount| {
         discount.at_spend(0).and_then(cap).filter(|_| !matches!(discount, Discount::Tiered { .. }))
     };
     let counted_on = match terms.sku_count {
+        _ if terms.spend_tags.is_some() => "",
         _ if terms.applies_to == LineKind::Shipping => " on goods",
         None if terms.line_tags.is_none() => "",
         _ if terms.min_spend_on == SpendOn::Cart => " on the whole basket",
@@ -114,6 +120,13 @@ fn conditions(terms: &Terms) -> [Option<String>; 7] {
         terms.sets.as_ref().and_then(|sets| sets.max).map(|most| format!("{} in an order", times(most.get()))),
         spend,
         terms.min_quantity.map(|least| format!("when buying {} or more", count(least.get()))),
+        terms.spend_tags.as_deref().map(|tags| {
+            if tags.asks_nothing() {
+                "counting all items".to_owned()
+            } else {
+                format!("counting only items {}", tagged(tags))
+            }
+        }),
         terms.cart_tags.as_ref().map(|tags| format!("for orders {}", tagged(tags))),
         terms.schedule.as_deref().map(schedule),
     ]

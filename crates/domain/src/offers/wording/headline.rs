@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 
 use super::numbers::{count, counted, money, percentage};
 use crate::offers::discount::SimpleDiscount;
-use crate::offers::terms::{LineKind, Sets, Terms};
+use crate::offers::sets::Sets;
+use crate::offers::terms::{LineKind, Terms};
 
 /// What an offer gives, in three parts, so that its figure can be shown large: `up to`, `20%` and `off`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -36,6 +37,10 @@ impl Headline {
         }
     }
 
+    pub(super) fn of_price_list() -> Self {
+        Self::new("", "Special prices", "")
+    }
+
     pub(super) fn on_shipping(discount: SimpleDiscount, currency: &str) -> Self {
         match figure(discount, currency) {
             _ if discount.makes_free() => Self::new("", "free", "shipping"),
@@ -45,20 +50,28 @@ impl Headline {
     }
 
     fn on_sets(discount: SimpleDiscount, figure: &str, sets: &Sets, bought: Option<&str>) -> Self {
-        let (buy, get, is_price, is_free) = (sets.buy.get(), sets.get.get(), is_price(discount), discount.makes_free());
+        let (buy, get, is_price, is_free) = (sets.paid(), sets.discounted(), is_price(discount), discount.makes_free());
         let bought = bought.map(|words| format!(" {words}")).unwrap_or_default();
-        let deal = format!("buy {}{bought} and get {}", count(buy), count(get));
+        let up_to = if sets.up_to && get > 1 { "up to " } else { "" };
+        let (deal, items) = (
+            format!("buy {}{bought} and get {up_to}{}", count(buy), count(get)),
+            format!("{up_to}{}", counted(get, "item")),
+        );
         match (buy, get) {
+            _ if sets.parts.is_some() && is_price => Self::new("a bundle for", figure, ""),
+            _ if sets.parts.is_some() => Self::new("", figure, "off a bundle"),
             (0, 1) if is_free && sets.max.is_none() => Self::new("every item", "free", ""),
             (0, _) if is_free && sets.max.is_none() => {
                 Self::new(&format!("every {}", counted(get, "item")), "free", "")
             }
-            (0, _) if is_free => Self::new(&counted(get, "item"), "free", ""),
+            (0, _) if is_free => Self::new(&items, "free", ""),
             (0, 1) if is_price => Self::new("each item for", figure, ""),
             (0, 1) => Self::new("", figure, "off each item"),
+            (0, _) if is_price && sets.up_to => Self::new(&format!("{items} for"), figure, ""),
             (0, _) if is_price => Self::new(&format!("any {} for", count(get)), figure, ""),
+            (0, _) if sets.up_to => Self::new("", figure, &format!("off {items}")),
             (0, _) => Self::new("", figure, &format!("off every {}", counted(get, "item"))),
-            _ if is_free && sets.buy_tags.is_none() => {
+            _ if is_free && sets.buy_tags.is_none() && up_to.is_empty() => {
                 Self::new("", &format!("{} for {}", count(buy + get), count(buy)), "")
             }
             _ if is_free => Self::new(&deal, "free", ""),

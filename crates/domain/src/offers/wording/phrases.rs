@@ -1,10 +1,13 @@
 //! The parts of an offer's wording that read the same for everybody.
 
+use super::numbers::{counted, percentage};
 use crate::input::ExternalId;
 use crate::money::PositiveAmount;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::schedule::{Day, Schedule};
+use crate::offers::sets::{Pick, SetPart};
 use crate::offers::tags::TagMatch;
+use crate::offers::terms::Terms;
 
 const DAY_NAMES: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
@@ -17,6 +20,35 @@ pub(super) fn matching(tags: &TagMatch, verb: &str) -> String {
         (wanted, none) if wanted.is_empty() => format!("not {verb} {none}"),
         (wanted, none) => format!("{verb} {wanted} but not {none}"),
     }
+}
+
+/// `1 item tagged “main” and 2 items of “COLA” or “TEA”`
+pub fn parts(parts: &[SetPart], verb: &str) -> String {
+    const SKUS_NAMED: usize = 3;
+    let describe = |part: &SetPart| {
+        let skus = part.skus.as_ref().map(|skus| match skus.len() {
+            ..=SKUS_NAMED => format!(" of {}", listed(skus.iter().map(|sku| format!("“{sku}”")), "or")),
+            many => format!(" among {}", counted(many as i64, "listed SKU")),
+        });
+        let tags =
+            part.tags.as_ref().filter(|tags| !tags.asks_nothing()).map(|tags| format!(" {}", matching(tags, verb)));
+        format!("{}{}{}", counted(part.quantity.get(), "item"), skus.unwrap_or_default(), tags.unwrap_or_default())
+    };
+    listed(parts.iter().map(describe), "and")
+}
+
+/// What narrows a discount down to some units, or to a share of them.
+pub(super) fn narrowings(terms: &Terms) -> [Option<String>; 3] {
+    let pick = terms.sets.as_ref().and_then(|sets| sets.pick).map(|pick| match pick {
+        Pick::Cheapest => "on the cheapest items",
+        Pick::CheapestInSet => "on the cheapest items of each set",
+        Pick::Dearest => "on the dearest items",
+    });
+    [
+        pick.map(String::from),
+        terms.undiscounted_only.then(|| "only on items with no other discount".to_owned()),
+        terms.max_total_basis_points.map(|most| format!("up to {} off with other discounts", percentage(most.get()))),
+    ]
 }
 
 pub fn day_name(day: &Day) -> &'static str {

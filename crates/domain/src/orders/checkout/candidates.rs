@@ -9,8 +9,8 @@ use crate::id::{CodeId, CouponId, TemplateId};
 use crate::offers::book::BookEntry;
 use crate::offers::code::CodeRecord;
 use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
 use crate::orders::cart::Cart;
 use crate::orders::price::{MAX_ALLOCATIONS, Price, Unusable};
 use crate::orders::pricing;
@@ -98,7 +98,7 @@ impl<'a> Candidates<'a> {
         for id in self.named.template_ids.iter().filter(|id| self.may_use(**id) && seen.insert(**id)) {
             candidates.push(self.automatic_candidate(self.snapshot.template(*id)?, None, true)?);
         }
-        for BookEntry { template, skus } in automatic.iter().copied() {
+        for BookEntry { template, skus, .. } in automatic.iter().copied() {
             if !seen.contains(&template.id) && self.named.may_use(template.terms.shop_id.as_deref()) {
                 let template = self.snapshot.template(template.id).unwrap_or(template);
                 candidates.push(self.automatic_candidate(template, skus.as_deref(), false)?);
@@ -123,7 +123,7 @@ impl<'a> Candidates<'a> {
     fn automatic_candidate(
         &self,
         template: &'a Template,
-        skus: Option<&'a SkuSet>,
+        skus: Option<&'a Skus>,
         is_named: bool,
     ) -> Result<Candidate<'a>, PlanError> {
         let (has_limit, source) = (template.terms.per_customer_limit.is_some(), CouponSource::Automatic);

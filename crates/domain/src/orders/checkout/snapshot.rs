@@ -11,8 +11,8 @@ use crate::id::{CodeId, CouponId, RedemptionId, TemplateId};
 use crate::offers::code::CodeRecord;
 use crate::offers::code_text::TypedCode;
 use crate::offers::coupon::CouponRecord;
+use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
 use crate::orders::redemption::{OrderName, RedemptionStatus};
 
 /// The rows that some orders touch. A plan that needs one which is missing fails with [`PlanError::Incomplete`].
@@ -23,7 +23,7 @@ pub struct Snapshot<'a> {
     /// The templates whose stock and budget may be changed.
     pub locked_templates: HashSet<TemplateId>,
     /// For the templates that list SKUs.
-    pub skus: HashMap<TemplateId, Arc<SkuSet>>,
+    pub skus: HashMap<TemplateId, Arc<Skus>>,
     pub coupons: HashMap<CouponId, CouponRecord>,
     pub codes: HashMap<CodeId, CodeRecord>,
     /// The typed codes that only shops outside their carts have.

@@ -30,7 +30,9 @@ struct Lines<'l> {
 
 /// Gives each award's shares. `units` are as all of them have left them.
 pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: &[Award]) -> Vec<Shares> {
-    let mut lines = Lines { cart, products, left: cart.lines.iter().map(CartLine::total).collect() };
+    let at_floor = |line: &CartLine| line.floor() * line.quantity.get();
+    let mut lines =
+        Lines { cart, products, left: cart.lines.iter().map(|line| line.total() - at_floor(line)).collect() };
     let mut discounted_later = ProductSet::none_of(products.all.len());
     let is_the_last = |award: &Award| {
         let is_the_last = award.runs.iter().all(|run| !discounted_later.contains(run.product));
@@ -42,7 +44,7 @@ pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: 
     let as_taken = |(award, is_last): (&Award, &bool)| {
         let is_pooled =
             matches!(award.benefit, Benefit::Together(_) | Benefit::EachUnit(SimpleDiscount::PercentOff { .. }));
-        let shares = if is_pooled && *is_last {
+        let shares = if is_pooled && *is_last && award.parts.iter().all(|part| part.floor == 0) {
             // No later discount depends on where its odd minor units fall, so they go by the cart's own order.
             let costs = lines.over_lines(award.runs.iter().map(|run| (run, run.cost)));
             in_proportion(award.parts.iter().map(|part| part.discount).sum(), costs)
@@ -54,8 +56,10 @@ pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: 
     };
     let mut all: Vec<Shares> = awards.iter().zip(are_last.iter().rev()).map(as_taken).collect();
 
+    // Floors have been judged. Spreading a set's discount changes no unit's price, only what its refund would be.
+    lines.left.iter_mut().zip(cart.lines.iter()).for_each(|(left, line)| *left += at_floor(line));
     for (award, shares) in awards.iter().zip(&mut all) {
-        if matches!(award.benefit, Benefit::InSets(_, sets) if sets.buy.get() > 0) {
+        if matches!(award.benefit, Benefit::InSets(_, sets) if sets.paid() > 0) {
             lines.spread_over_whole_sets(award, shares, units);
         }
         shares.retain(|(_, share)| *share > 0);

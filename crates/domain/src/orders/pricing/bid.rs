@@ -1,41 +1,19 @@
 //! What one offer would take off some of the units, as things stand.
 
-use super::benefit::{Benefit, off_each, share_out};
+use super::benefit::{Benefit, share_out};
+use super::bundles;
 use super::candidate::Origin;
 use super::contender::Contender;
+use super::obstacle::Obstacle;
 use super::products::Products;
-use super::sets::{self, Eligible, Formed};
+use super::seating::Fit;
+use super::sets::{self, Eligible, Formed, most_for_which};
 use super::units::{Holder, Part, Run, Units};
 use crate::Refusal;
-use crate::id::TemplateId;
 use crate::input::MAX_SAFE_INTEGER;
 use crate::offers::discount::SimpleDiscount;
+use crate::offers::sets::Sets;
 use crate::offers::terms::LineKind;
-
-/// Why an offer does not apply.
-#[derive(Clone, Copy)]
-pub(super) struct Obstacle {
-    pub reason: Refusal,
-    /// What is missing, and how much is needed in all.
-    pub shortfall: Option<(i64, i64)>,
-    pub beaten_by: Option<TemplateId>,
-}
-
-impl From<Refusal> for Obstacle {
-    fn from(reason: Refusal) -> Self {
-        Self { reason, shortfall: None, beaten_by: None }
-    }
-}
-
-impl Obstacle {
-    fn short(reason: Refusal, missing: i64, needed: i64) -> Self {
-        Self { shortfall: Some((missing, needed)), ..reason.into() }
-    }
-
-    pub fn beaten_by(winner: Option<TemplateId>) -> Self {
-        Self { beaten_by: winner, ..Refusal::NotStackable.into() }
-    }
-}
 
 pub(super) struct Bid<'a> {
     pub benefit: Benefit<'a>,
@@ -81,28 +59,27 @@ impl<'a> Contender<'a> {
         may_use: impl Fn(Holder) -> bool,
     ) -> Result<Bid<'a>, Obstacle> {
         let terms = self.terms();
-        if self.own.is_empty() {
-            return Err(Refusal::NoEligibleLines.into());
-        }
-        let is_usable = |run: &Run| run.is_open() && may_use(run.holder);
-        let form = |benefit, most_sets| self.form(benefit, most_sets, units, is_usable);
+        let form = |benefit, most_sets| self.form(benefit, most_sets, products, units, &may_use);
         let spend = if terms.has_spend_threshold() { self.spend(products, units) } else { 0 };
         let spend_without_gifts = |benefit, most_sets| {
             spend - form(benefit, most_sets).map_or(0, |formed| self.value_of_free(&formed, products, units))
         };
         let (mut reached, mut next) = (None, None);
-        for (from, discount) in terms.discount.steps() {
-            let (needed, benefit) = (from.max(terms.min_spend), Benefit::of(discount, terms.sets.as_deref()));
-            let gifts = terms
-                .sets
-                .as_deref()
-                .filter(|_| spend > 0 && terms.applies_to == LineKind::Goods && discount.can_make_free());
+        let steps = terms.discount.steps().map(|(from, discount)| (from, Benefit::of(discount, terms.sets.as_deref())));
+        let listed = self.offer.skus.filter(|_| terms.is_price_list()).map(|prices| (0, Benefit::Listed(prices)));
+        for (from, benefit) in steps.chain(listed) {
+            let needed = from.max(terms.min_spend);
+            let gifts = benefit
+                .discount()
+                .zip(terms.sets.as_deref())
+                .filter(|(discount, _)| spend > 0 && terms.applies_to == LineKind::Goods && discount.can_make_free());
             let counted = gifts.map_or(spend, |_| spend_without_gifts(benefit, i64::MAX));
             // Fewer sets may leave enough that is paid for, so one more unit in the cart never loses the offer.
             let (benefit, most_sets, counted) =
-                match gifts.filter(|_| counted < needed).map(|sets| Benefit::InSets(discount, sets)) {
+                match gifts.filter(|_| counted < needed).map(|(discount, sets)| Benefit::InSets(discount, sets)) {
                     Some(in_sets) => {
-                        let most_sets = most_for_which(|count| spend_without_gifts(in_sets, count) >= needed);
+                        let most_sets =
+                            most_for_which(MAX_SAFE_INTEGER, |count| spend_without_gifts(in_sets, count) >= needed);
                         (in_sets, most_sets, spend_without_gifts(in_sets, most_sets))
                     }
                     None => (benefit, i64::MAX, counted),
@@ -114,14 +91,15 @@ impl<'a> Contender<'a> {
             }
         }
         let Some((benefit, most_sets, spend)) = reached else {
-            return Err(Obstacle { shortfall: next, ..Refusal::BelowMinSpend.into() });
+            return Err(self.unless_it_has_no_lines(Obstacle { shortfall: next, ..Refusal::BelowMinSpend.into() }));
         };
-        self.check_quantity(products)?;
+        self.check_quantity(products).map_err(|obstacle| self.unless_it_has_no_lines(obstacle))?;
 
-        let Formed { parts, .. } = form(benefit, most_sets).map_err(|obstacle| self.explain(obstacle, units))?;
+        let explain = |obstacle| self.explain(obstacle, products, units, &may_use);
+        let Formed { parts, .. } = form(benefit, most_sets).map_err(explain)?;
         let amount: i64 = parts.iter().map(|part| part.discount).sum();
         if amount == 0 {
-            return Err(self.explain(Refusal::NoEligibleLines.into(), units));
+            return Err(explain(Refusal::NoEligibleLines.into()));
         }
         let on_shipping = terms.shipping_discount.as_ref().and_then(|discount| discount.at_spend(spend));
         let shipping_cost = |shipping| units.of_products(shipping).map(|(_, run)| run.cost).sum();
@@ -142,14 +120,16 @@ impl<'a> Contender<'a> {
     /// What the units that it makes free add to [`Self::spend`].
     fn value_of_free(&self, formed: &Formed, products: &Products, units: &Units) -> i64 {
         let price = |part: &Part| products.all[units.get(part.run).product].line.unit_price.get() * part.units;
-        let free = formed.parts[..formed.get_parts].iter().filter(|part| part.discount == part.cost);
+        let is_counted = |part: &Part| self.counted.as_ref().is_none_or(|it| it.contains(units.get(part.run).product));
+        let free =
+            formed.parts[..formed.get_parts].iter().filter(|part| part.discount == part.cost && is_counted(part));
         free.map(|part| if self.terms().min_spend_after_discounts { part.cost } else { price(part) }).sum()
     }
 
     fn check_quantity(&self, products: &Products) -> Result<(), Obstacle> {
         let Some(least) = self.terms().min_quantity.map(|least| least.get()) else { return Ok(()) };
-        let counted =
-            self.counted.as_ref().filter(|_| self.terms().applies_to == LineKind::Shipping).unwrap_or(&self.own);
+        let counts_others = self.terms().applies_to == LineKind::Shipping || self.terms().spend_tags.is_some();
+        let counted = self.counted.as_ref().filter(|_| counts_others).unwrap_or(&self.own);
         match counted.iter().fold(0, |sum: i64, product| sum.saturating_add(products.all[product].quantity)) {
             units if units < least => Err(Obstacle::short(Refusal::BelowMinQuantity, least - units, least)),
             _ => Ok(()),
@@ -160,58 +140,82 @@ impl<'a> Contender<'a> {
         &self,
         benefit: Benefit,
         most_sets: i64,
+        products: &Products,
         units: &Units,
-        is_usable: impl Fn(&Run) -> bool,
+        may_use: impl Fn(Holder) -> bool,
     ) -> Result<Formed, Obstacle> {
-        let usable = |products| units.of_products(products).filter(|(_, run)| is_usable(run));
-        let whole = |(place, run): (usize, &Run)| run.whole(place);
-        let parts = match benefit {
-            Benefit::EachUnit(discount @ SimpleDiscount::PercentOff { .. }) | Benefit::Together(discount) => {
+        let runs = units.of_products(self.reach()).filter(|(_, run)| may_use(run.holder));
+        let usable = runs.filter_map(|(place, run)| Some((self.part_of(products, place, run)?, run.product)));
+        let parts = match (benefit, self.terms().sets.as_deref()) {
+            (Benefit::InSets(discount, sets), _) if sets.parts.is_some() => {
+                let fit =
+                    |product| self.parts.iter().rev().fold(0, |fit, part| fit << 1 | Fit::from(part.contains(product)));
+                let runs = usable.map(|(whole, product)| (whole, fit(product))).collect();
+                bundles::form(sets, discount, most_sets, runs)
+                    .map_err(|lacking| self.too_few(&lacking, discount, sets))?
+            }
+            (Benefit::InSets(discount, sets), _) => {
+                let eligible = |(whole, product)| {
+                    let can_buy = self.to_buy.as_deref().is_none_or(|(to_buy, _)| to_buy.contains(product));
+                    Eligible { whole, can_get: self.own.contains(product), can_buy }
+                };
+                let formed = sets::form(sets, discount, most_sets, usable.map(eligible).collect());
+                return formed.map_err(|lacking| self.too_few(&lacking, discount, sets));
+            }
+            (Benefit::EachUnit(discount), Some(sets)) if self.own.is_empty() => {
+                return Err(self.too_few(&[1, 0], discount, sets));
+            }
+            (Benefit::EachUnit(discount @ SimpleDiscount::PercentOff { .. }) | Benefit::Together(discount), _) => {
                 let mut parts = Vec::with_capacity(self.own.len());
-                parts.extend(usable(&self.own).map(whole));
+                parts.extend(usable.map(|(whole, _)| whole));
                 share_out(discount, &mut parts);
                 parts
             }
-            Benefit::EachUnit(discount) => {
-                let discounted = |part: Part| Part { discount: off_each(discount, part.units, part.cost), ..part };
-                usable(&self.own).map(whole).map(discounted).filter(|part| part.discount > 0).collect()
-            }
-            Benefit::InSets(discount, sets) => {
-                let eligible = |(place, run): (usize, &Run)| {
-                    let can_get = self.own.contains(run.product);
-                    let can_buy = self.to_buy.as_deref().is_none_or(|(to_buy, _)| to_buy.contains(run.product));
-                    Eligible { whole: run.whole(place), can_get, can_buy }
+            (Benefit::EachUnit(_) | Benefit::Listed(_), _) => {
+                let discounted = |(whole, product): (Part, usize)| Part {
+                    discount: benefit.off(products.all[product].line, &whole),
+                    ..whole
                 };
-                let too_few =
-                    |missing| Obstacle::short(Refusal::BelowMinQuantity, missing, sets.buy.get() + sets.get.get());
-                return sets::form(sets, discount, most_sets, usable(self.reach()).map(eligible).collect())
-                    .map_err(too_few);
+                usable.map(discounted).filter(|part| part.discount > 0).collect()
             }
         };
         Ok(Formed { get_parts: parts.len(), parts })
     }
 
+    fn too_few(&self, lacking: &[i64], discount: SimpleDiscount, sets: &Sets) -> Obstacle {
+        let has_paid = sets.parts.is_some() || lacking.last() == Some(&0);
+        let is_due = discount.makes_free() && sets.discounts_units_apart() && has_paid;
+        let reason = if is_due { Refusal::GiftDue } else { Refusal::BelowMinQuantity };
+        // Where any of its units would do, the shortfall says it all.
+        let lacking_by_part = (is_due || sets.parts.is_some() || sets.buy_tags.is_some()).then(|| lacking.into());
+        Obstacle { lacking: lacking_by_part, ..Obstacle::short(reason, lacking.iter().sum(), sets.least_size()) }
+    }
+
+    /// A threshold is only worth reaching for a gift, or with something to discount.
+    fn unless_it_has_no_lines(&self, obstacle: Obstacle) -> Obstacle {
+        if self.own.is_empty() && !self.terms().is_gift() { Refusal::NoEligibleLines.into() } else { obstacle }
+    }
+
     /// For an offer that has found too little to take. A coupon is never spent for nothing, so free lines are as good as none.
-    fn explain(&self, obstacle: Obstacle, units: &Units) -> Obstacle {
-        if units.of_products(self.reach()).any(|(_, run)| run.cost > 0 && !run.is_open()) {
-            Refusal::TooManyDiscounts.into()
-        } else if units.of_products(&self.own).all(|(_, run)| run.cost == 0) {
-            Refusal::NoEligibleLines.into()
-        } else {
-            obstacle
+    fn explain(
+        &self,
+        obstacle: Obstacle,
+        products: &Products,
+        units: &Units,
+        may_use: impl Fn(Holder) -> bool,
+    ) -> Obstacle {
+        let is_allowed = |(place, run): (usize, &Run)| self.part_of(products, place, run).is_some();
+        let own = || units.of_products(&self.own);
+        match obstacle.reason {
+            _ if units.of_products(self.reach()).any(|(_, run)| run.cost > 0 && !run.is_open()) => {
+                Refusal::TooManyDiscounts.into()
+            }
+            _ if !self.own.is_empty() && !own().any(is_allowed) => Refusal::NoEligibleLines.into(),
+            Refusal::GiftDue if self.offer.template.budget_is_exhausted() => Refusal::BudgetExhausted.into(),
+            Refusal::GiftDue if own().all(|(_, run)| may_use(run.holder)) => obstacle,
+            Refusal::GiftDue => Obstacle { reason: Refusal::BelowMinQuantity, ..obstacle },
+            _ if self.own.is_empty() => Obstacle { reason: Refusal::NoEligibleLines, ..obstacle },
+            _ => obstacle,
         }
     }
-}
-
-/// The largest count from 1 up to which something holds, or 1 if it never does.
-fn most_for_which(holds: impl Fn(i64) -> bool) -> i64 {
-    let (mut most, mut step) = (1, 1);
-    while step <= MAX_SAFE_INTEGER && holds(most + step) {
-        (most, step) = (most + step, step * 2);
-    }
-    while step > 1 {
-        step /= 2;
-        most += if holds(most + step) { step } else { 0 };
-    }
-    most
 }

@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 
 use crate::Refusal;
 use crate::id::CouponId;
+use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::offers::terms::SkuSet;
 
 /// A coupon, a code or an automatic template that is put forward for a cart.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ pub enum Origin {
 pub struct Offer<'a> {
     pub template: &'a Template,
     /// `None` covers every SKU.
-    pub skus: Option<&'a SkuSet>,
+    pub skus: Option<&'a Skus>,
     pub expires_at: DateTime<Utc>,
 }
 

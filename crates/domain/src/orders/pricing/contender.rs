@@ -5,8 +5,10 @@ use foldhash::HashMap;
 use super::candidate::{Candidate, Issuer, Offer, Origin};
 use super::product_set::ProductSet;
 use super::products::Products;
+use super::units::{Part, Run};
 use crate::input::ExternalId;
-use crate::offers::terms::{LineKind, SpendOn, Terms};
+use crate::offers::sets::SetPart;
+use crate::offers::terms::{LineKind, Terms};
 
 /// A candidate that the cart as a whole admits, with the products that it looks at.
 pub(super) struct Contender<'a> {
@@ -21,6 +23,8 @@ pub(super) struct Contender<'a> {
     pub own: ProductSet,
     /// Where a set's `buy` units come from, if not from `own`; and those together with `own`.
     pub to_buy: Option<Box<(ProductSet, ProductSet)>>,
+    /// Those that fit each part of its bundle.
+    pub parts: Vec<ProductSet>,
     /// The products that count towards its thresholds, if not `own`.
     pub counted: Option<ProductSet>,
     /// What its second discount is on, if it has one.
@@ -31,15 +35,29 @@ impl<'a> Contender<'a> {
     pub fn new(index: usize, candidate: &'a Candidate<'a>, offer: Offer<'a>, products: &mut Products) -> Self {
         let (terms, issuer) = (&offer.template.terms, Issuer::of(offer.template));
         let mut own = products.sold_by(issuer, terms.applies_to);
-        let to_buy = terms.sets.as_ref().and_then(|sets| sets.buy_tags.as_ref()).map(|wanted| {
+        let to_buy = terms.buy_tags().map(|wanted| {
             let mut to_buy = own.clone();
             products.keep_matching(&mut to_buy, wanted);
             to_buy
         });
         terms.line_tags.iter().for_each(|wanted| products.keep_matching(&mut own, wanted));
         offer.skus.iter().for_each(|skus| products.keep_listed(&mut own, skus));
-        // A discount on shipping is earned by goods.
-        let counts_all_goods = terms.applies_to == LineKind::Shipping || terms.min_spend_on == SpendOn::Cart;
+        let fitting = |SetPart { tags, skus, .. }: &SetPart| {
+            let mut fitting = own.clone();
+            tags.iter().for_each(|wanted| products.keep_matching(&mut fitting, wanted));
+            skus.iter().for_each(|skus| products.keep_named(&mut fitting, skus.iter().map(ExternalId::as_str)));
+            fitting
+        };
+        let parts = terms.sets.as_ref().map_or_else(Vec::new, |sets| sets.parts().iter().map(fitting).collect());
+        if let [first, others @ ..] = &parts[..] {
+            own.clone_from(first);
+            others.iter().for_each(|part| own.add_all(part));
+        }
+        let counted = terms.counts_other_goods().then(|| {
+            let mut goods = products.sold_by(issuer, LineKind::Goods);
+            terms.spend_tags.iter().for_each(|wanted| products.keep_matching(&mut goods, wanted));
+            goods
+        });
         Self {
             index,
             candidate,
@@ -47,7 +65,8 @@ impl<'a> Contender<'a> {
             turn: 0,
             group: 0,
             to_buy: to_buy.map(|to_buy| Box::new((to_buy.clone(), to_buy.with(own.iter())))),
-            counted: counts_all_goods.then(|| products.sold_by(issuer, LineKind::Goods)),
+            parts,
+            counted,
             shipping: terms.shipping_discount.as_ref().map(|_| products.sold_by(issuer, LineKind::Shipping)),
             own,
         }
@@ -55,6 +74,22 @@ impl<'a> Contender<'a> {
 
     pub fn terms(&self) -> &'a Terms {
         &self.offer.template.terms
+    }
+
+    /// Whether the cart has anything for it: units that it could discount, or some that earn it.
+    pub fn is_relevant(&self, products: &mut Products) -> bool {
+        let is_owed =
+            |products: &mut Products| !products.sold_by(Issuer::of(self.offer.template), LineKind::Goods).is_empty();
+        !self.reach().is_empty() || (self.to_buy.is_none() && self.terms().is_gift() && is_owed(products))
+    }
+
+    /// All of the run, unless it may not be used.
+    pub fn part_of(&self, products: &Products, place: usize, run: &Run) -> Option<Part> {
+        let (terms, line) = (self.terms(), products.all[run.product].line);
+        let price = line.unit_price.get();
+        let beyond_cap = terms.max_total_basis_points.map_or(0, |most| price - most.rounded_down_of(price));
+        let is_excluded = terms.undiscounted_only && run.cost < price * run.units;
+        (run.is_open() && !is_excluded).then(|| run.whole(place, line.floor().max(beyond_cap)))
     }
 
     pub fn is_coupon(&self) -> bool {

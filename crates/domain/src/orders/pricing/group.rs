@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::benefit::Benefit;
-use super::bid::{Bid, Obstacle};
+use super::bid::Bid;
 use super::candidate::Origin;
 use super::contender::Contender;
+use super::obstacle::Obstacle;
 use super::products::Products;
 use super::sharing::{Rival, Winners, share};
 use super::units::Units;
@@ -170,8 +171,11 @@ fn one_takes_all<'b, 'a: 'b>(mut bids: impl Iterator<Item = &'b Bid<'a>>) -> boo
     let mut first = None;
     bids.all(|bid| {
         let is_all_or_nothing = match bid.benefit {
-            Benefit::Together(_) | Benefit::EachUnit(SimpleDiscount::PercentOff { .. }) => true,
-            Benefit::EachUnit(_) => bid.parts.len() == 1,
+            Benefit::Together(_) => true,
+            Benefit::EachUnit(SimpleDiscount::PercentOff { .. }) if bid.parts.iter().all(|part| part.floor == 0) => {
+                true
+            }
+            Benefit::EachUnit(_) | Benefit::Listed(_) => bid.parts.len() == 1,
             Benefit::InSets(..) => false,
         };
         is_all_or_nothing && runs(bid).eq(runs(first.get_or_insert(bid)))

@@ -7,12 +7,16 @@
 mod allocation;
 mod benefit;
 mod bid;
+mod bundles;
 mod candidate;
 mod caps;
 mod contender;
 mod group;
+mod obstacle;
 mod product_set;
 mod products;
+mod seating;
+mod set_discount;
 mod sets;
 mod sharing;
 mod stacking;
@@ -25,16 +29,17 @@ use chrono::{DateTime, Utc};
 
 use self::allocation::Award;
 use self::benefit::{Benefit, share_out};
-use self::bid::Obstacle;
 use self::candidate::Issuer;
 pub use self::candidate::{Candidate, Offer, Origin};
 pub use self::caps::{MAX_AUTOMATIC_APPLIED, MAX_COUPONS_APPLIED};
 use self::contender::Contender;
+use self::obstacle::Obstacle;
 use self::products::Products;
-use self::units::{Runs, Units};
+use self::units::{Run, Runs, Units};
 use crate::Refusal;
 use crate::offers::discount::SimpleDiscount;
-use crate::offers::terms::LineKind;
+use crate::offers::template::Template;
+use crate::offers::terms::{LineKind, Terms};
 use crate::orders::cart::Cart;
 use crate::orders::price::{Allocation, Applied, Funder, Price, PricedLine, Unusable};
 
@@ -72,6 +77,13 @@ pub fn lines_covered(cart: &Cart, candidates: &[Candidate]) -> Vec<Vec<usize>> {
     candidates.iter().enumerate().map(covered).collect()
 }
 
+/// Whether what it takes off a unit depends on nothing else in the cart.
+pub fn treats_each_unit_alone(terms: &Terms) -> bool {
+    !terms.has_spend_threshold()
+        && terms.min_quantity.is_none_or(|least| least.get() == 1)
+        && terms.discount.steps().all(|(_, discount)| Benefit::of(discount, terms.sets.as_deref()).is_by_unit())
+}
+
 impl Candidate<'_> {
     fn gave(&self, applied: &Applied) -> bool {
         (self.coupon_id, self.code) == (applied.coupon_id, applied.code.as_deref())
@@ -80,6 +92,20 @@ impl Candidate<'_> {
 }
 
 fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
+    work_out_all(cart, candidates, now).finish(cart, candidates)
+}
+
+/// The places of the automatic offers that [`price`] would apply to one line, with their amounts. It spares the shares and reasons.
+pub fn amounts<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTime<Utc>) -> Vec<(usize, i64)> {
+    let Pricing { mut applied, awards, awarded_to, .. } = work_out_all(cart, candidates, now);
+    for (award, place) in awards.iter().zip(awarded_to) {
+        applied[place].amount += award.parts.iter().map(|part| part.discount).sum::<i64>();
+    }
+    applied.sort_by_key(|it| it.issuer);
+    applied.iter().map(|it| (it.candidate, it.amount)).collect()
+}
+
+fn work_out_all<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTime<Utc>) -> Pricing<'a> {
     let products = Products::of(cart);
     let mut pricing = Pricing {
         units: Units::of(&products),
@@ -100,7 +126,7 @@ fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Pric
         with_goods.into_iter().for_each(|second| pricing.give_on_shipping(second));
         pricing.work_out(shipping);
     }
-    pricing.finish(cart, candidates)
+    pricing
 }
 
 struct Pricing<'a> {
@@ -108,10 +134,19 @@ struct Pricing<'a> {
     units: Units,
     /// For each candidate.
     obstacles: Vec<Option<Obstacle>>,
-    applied: Vec<(Issuer<'a>, Applied)>,
+    applied: Vec<Winner<'a>>,
     awards: Vec<Award<'a>>,
     /// For each award, its place in `applied`.
     awarded_to: Vec<usize>,
+}
+
+struct Winner<'a> {
+    /// Its place among the candidates.
+    candidate: usize,
+    template: &'a Template,
+    issuer: Issuer<'a>,
+    amount: i64,
+    next_tier_shortfall: Option<i64>,
 }
 
 /// A discount on shipping that comes with one on goods.
@@ -132,9 +167,11 @@ impl<'a> Pricing<'a> {
     ) -> Option<Contender<'a>> {
         let offer = candidate.offer.map_err(|(reason, _)| reason);
         let offer = offer.and_then(|offer| offer.template.terms.admit_cart(cart, now).map(|()| offer));
-        let obstacle = match offer.map(|offer| Contender::new(index, candidate, offer, &mut self.products)) {
+        let contender = offer.map(|offer| Contender::new(index, candidate, offer, &mut self.products));
+        let contender = contender
+            .and_then(|it| if it.is_relevant(&mut self.products) { Ok(it) } else { Err(Refusal::NoEligibleLines) });
+        let obstacle = match contender {
             Err(reason) => reason.into(),
-            Ok(contender) if contender.own.is_empty() => Refusal::NoEligibleLines.into(),
             Ok(contender) if candidate.origin != Origin::AutomaticForKnownCustomers => return Some(contender),
             Ok(contender) => match contender.bid_alone(&self.products, &self.units) {
                 Ok(bid) => contender.objection_to(&bid).unwrap_or(Refusal::CustomerRequired).into(),
@@ -154,18 +191,10 @@ impl<'a> Pricing<'a> {
         let mut stack = stacking::choose(contenders, &self.products, &mut self.units);
         stack.obstacles.drain(..).for_each(|(index, obstacle)| self.obstacles[index] = Some(obstacle));
         stack.carry_out(&mut self.units, |contender, bid, runs| {
-            let (Candidate { coupon_id, code, .. }, template) = (contender.candidate, contender.offer.template);
-            let applied = self.applied.len();
-            let entry = Applied {
-                coupon_id: *coupon_id,
-                code: code.map(String::from),
-                template_id: template.id,
-                name: Some(template.terms.name.clone()),
-                amount: 0,
-                next_tier_shortfall: bid.next_tier_shortfall,
-            };
-            self.obstacles[contender.index] = None;
-            self.applied.push((Issuer::of(template), entry));
+            let (candidate, template, applied) = (contender.index, contender.offer.template, self.applied.len());
+            let (issuer, next_tier_shortfall) = (Issuer::of(template), bid.next_tier_shortfall);
+            self.obstacles[candidate] = None;
+            self.applied.push(Winner { candidate, template, issuer, amount: 0, next_tier_shortfall });
             let worth = bid.worth_on_shipping();
             second_discounts.extend(bid.on_shipping.map(|discount| SecondDiscount {
                 contender,
@@ -185,7 +214,8 @@ impl<'a> Pricing<'a> {
 
     fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, .. }: SecondDiscount) {
         let open = contender.shipping.iter().flat_map(|it| self.units.of_products(it)).filter(|(_, run)| run.is_open());
-        let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place), *run)).unzip();
+        let floor = |run: &Run| self.products.all[run.product].line.floor();
+        let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place, floor(run)), *run)).unzip();
         if share_out(discount, &mut parts) > 0 {
             parts.iter().for_each(|part| self.units.discount(part.run, part.discount));
             self.awards.push(Award { benefit: Benefit::Together(discount), parts, runs });
@@ -197,21 +227,29 @@ impl<'a> Pricing<'a> {
         let mut lines = Vec::from_iter(cart.lines.iter().map(PricedLine::undiscounted));
         let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards);
         for (shares, place) in all_shares.into_iter().zip(self.awarded_to) {
-            let (issuer, Applied { coupon_id, template_id, amount: in_all, .. }) = &mut self.applied[place];
+            let Winner { candidate, template, issuer, amount: in_all, .. } = &mut self.applied[place];
             let funder = if *issuer == Issuer::Platform { Funder::Platform } else { Funder::Shop };
             for (line, amount) in shares {
                 lines[line].discount += amount;
                 lines[line].allocations.push(Allocation {
-                    coupon_id: *coupon_id,
-                    template_id: *template_id,
+                    coupon_id: candidates[*candidate].coupon_id,
+                    template_id: template.id,
                     funder,
                     amount,
                 });
                 *in_all += amount;
             }
         }
-        self.applied.sort_by_key(|(issuer, _)| *issuer);
-        let applied = self.applied.into_iter().map(|(_, applied)| applied).collect();
+        self.applied.sort_by_key(|it| it.issuer);
+        let describe = |Winner { candidate, template, amount, next_tier_shortfall, .. }: Winner| Applied {
+            coupon_id: candidates[candidate].coupon_id,
+            code: candidates[candidate].code.map(String::from),
+            template_id: template.id,
+            name: Some(template.terms.name.clone()),
+            amount,
+            next_tier_shortfall,
+        };
+        let applied = self.applied.into_iter().map(describe).collect();
         Price::of(cart, lines, applied, unusable::list(candidates, self.obstacles))
     }
 }

@@ -11,8 +11,9 @@ use foldhash::HashMap;
 use super::candidate::Issuer;
 use super::product_set::ProductSet;
 use crate::input::ExternalId;
+use crate::offers::skus::Skus;
 use crate::offers::tags::TagMatch;
-use crate::offers::terms::{LineKind, SkuSet};
+use crate::offers::terms::LineKind;
 use crate::orders::cart::{Cart, CartLine};
 
 pub(super) struct Product<'c> {
@@ -108,8 +109,9 @@ impl<'c> Index<'c> {
 impl<'c> Products<'c> {
     pub fn of(cart: &'c Cart) -> Self {
         let name = |place: &usize| {
-            let CartLine { unit_price, sku, shop_id, kind, tags: _, id: _, quantity: _ } = &cart.lines[*place];
-            (unit_price.get(), sku, shop_id, kind)
+            let line @ CartLine { unit_price, sku, shop_id, kind, floor_price: _, tags: _, id: _, quantity: _ } =
+                &cart.lines[*place];
+            (unit_price.get(), sku, shop_id, kind, line.floor())
         };
         let tags = |place: &usize| BTreeSet::from_iter(cart.lines[*place].tags.iter());
         let mut lines: Vec<usize> = (0..cart.lines.len()).collect();
@@ -164,14 +166,18 @@ impl<'c> Products<'c> {
     }
 
     /// Goes through the SKUs or the products, whichever are fewer.
-    pub fn keep_listed(&mut self, products: &mut ProductSet, skus: &SkuSet) {
-        if products.len() <= skus.len() {
+    pub fn keep_listed(&mut self, products: &mut ProductSet, skus: &Skus) {
+        if products.len() <= skus.count() {
             let is_listed =
                 |product: &usize| self.all[*product].line.sku.as_ref().is_some_and(|sku| skus.contains(sku.as_str()));
             products.keep_only(&ProductSet::none_of(self.all.len()).with(products.iter().filter(is_listed)));
         } else {
-            let by_sku = self.by_sku.get_or_insert_with(|| Index::of(&self.all, |line| line.sku.iter()));
-            products.keep_only(&by_sku.with_any(skus.iter().map(|sku| &**sku)));
+            self.keep_named(products, skus.iter());
         }
+    }
+
+    pub fn keep_named<'t>(&mut self, products: &mut ProductSet, skus: impl Iterator<Item = &'t str>) {
+        let by_sku = self.by_sku.get_or_insert_with(|| Index::of(&self.all, |line| line.sku.iter()));
+        products.keep_only(&by_sku.with_any(skus));
     }
 }

@@ -1,11 +1,9 @@
-//! Offers such as "3 for 2": which units make up the sets, and what comes off them.
+//! Offers such as "3 for 2": which units are paid, and which are discounted.
 
-use std::cmp::Ordering;
-
-use super::benefit::{off_each, share_out};
-use super::units::{Part, cost_of_some};
+use super::set_discount::{Chosen, take_off};
+use super::units::Part;
 use crate::offers::discount::SimpleDiscount;
-use crate::offers::terms::Sets;
+use crate::offers::sets::{Pick, Sets};
 
 /// A run that could take part.
 pub(super) struct Eligible {
@@ -20,100 +18,81 @@ pub(super) struct Formed {
     pub get_parts: usize,
 }
 
-/// The error is the number of units that the first set lacks.
+/// The error is how many `get` units and how many `buy` units the first set lacks.
 pub(super) fn form(
     sets: &Sets,
     discount: SimpleDiscount,
     at_most: i64,
     mut runs: Vec<Eligible>,
-) -> Result<Formed, i64> {
-    let (get, buy) = (sets.get.get(), sets.buy.get());
+) -> Result<Formed, [i64; 2]> {
+    let (get, buy, pick) = (sets.discounted(), sets.paid(), sets.picks(discount));
     let count_if = |counts: bool, run: &Eligible| if counts { run.whole.units } else { 0 };
     let (gettable, buyable, all) = runs.iter().fold((0, 0, 0), |(gettable, buyable, all), run| {
         (gettable + count_if(run.can_get, run), buyable + count_if(run.can_buy, run), all + run.whole.units)
     });
-    let limits =
-        [Some(gettable / get), buyable.checked_div(buy), Some(all / (get + buy)), sets.max.map(|max| max.get())];
-    let most = limits.into_iter().flatten().fold(at_most, i64::min);
+    let allowed =
+        [buyable.checked_div(buy), sets.max.map(|max| max.get())].into_iter().flatten().fold(at_most, i64::min);
+    let whole_sets = allowed.min(gettable / get).min(all / (get + buy));
+    let gets_in = |count: i64| (count * get).min(gettable).min(all - count * buy);
+    let has_short_set = sets.up_to && whole_sets < allowed && gets_in(whole_sets + 1) > whole_sets * get;
+    let most = whole_sets + i64::from(has_short_set);
     if most == 0 {
-        return Err(((get - gettable).max(0) + (buy - buyable).max(0)).max(get + buy - all));
+        let (size, to_buy) = (sets.least_size(), (buy - buyable).max(0));
+        return Err([(size - buy - gettable).max(size - all - to_buy).max(0), to_buy]);
     }
 
-    runs.sort_by(|this, that| compare_unit_costs(&this.whole, &that.whole));
-    // With the dearest units at a fixed price, adding a cheap item never spoils the offer.
-    let gets_dearest = matches!(discount, SimpleDiscount::FixedPrice { .. });
-    let get_parts = |count: i64| {
-        let (mut wanted, mut spare) = (count * get, buyable - count * buy);
+    runs.sort_by(|this, that| this.whole.compare_unit_costs(&that.whole));
+    // Until the end, a part's `run` is its place in `runs`.
+    let discounted = |count: i64| {
+        let (mut wanted, mut spare, mut passed) = (gets_in(count), buyable - count * buy, 0);
+        let gets_among_dearest = |units: i64| units / (buy + get) * get + (units % (buy + get) - buy).max(0);
         let take = |place: usize| {
             let Eligible { whole, can_get, can_buy } = &runs[place];
-            let units = if *can_get { whole.units.min(if *can_buy { wanted.min(spare) } else { wanted }) } else { 0 };
+            passed += whole.units;
+            let units = wanted.min(match pick {
+                Pick::CheapestInSet => gets_among_dearest(passed) - gets_among_dearest(passed - whole.units),
+                _ if !can_get => 0,
+                _ if *can_buy => whole.units.min(spare),
+                _ => whole.units,
+            });
             (wanted, spare) = (wanted - units, spare - if *can_buy { units } else { 0 });
-            (units > 0).then(|| (place, some_of(whole, units)))
+            (units > 0).then(|| Part { run: place, ..whole.some(units) })
         };
-        let in_order = (0..runs.len()).map(|place| if gets_dearest { runs.len() - 1 - place } else { place });
-        in_order.filter_map(take).unzip::<_, _, Vec<usize>, Vec<Part>>()
+        let in_order = (0..runs.len()).map(|place| if pick == Pick::Cheapest { place } else { runs.len() - 1 - place });
+        take_off(discount, &mut [Chosen { per_set: get, parts: in_order.filter_map(take).collect() }], count)
     };
-    let (mut places, mut parts) = get_parts(most);
-    let count = take_off(&mut parts, get, discount).min(most);
-    // A set that would save nothing is not formed, and leaves its units to other offers.
-    if count < most {
-        (places, parts) = get_parts(count);
-        take_off(&mut parts, get, discount);
-    }
+    // A set that would save nothing is not formed, and leaves its units to other offers. Fewer sets may have dearer units.
+    let (mut parts, count) = match discounted(most) {
+        (_, saving) if saving < most && pick == Pick::Dearest => discounted(saving),
+        formed => formed,
+    };
 
-    for (place, part) in places.iter().zip(&parts) {
-        let rest = &mut runs[*place].whole;
-        (rest.units, rest.cost) = (rest.units - part.units, rest.cost - part.cost);
+    for part in &mut parts {
+        let rest = &mut runs[part.run].whole;
+        rest.remove(part);
+        part.run = rest.run;
     }
     let (get_parts, mut wanted) = (parts.len(), count * buy);
     for Eligible { whole, .. } in runs.iter().rev().filter(|run| run.can_buy && run.whole.units > 0) {
         if wanted == 0 {
             break;
         }
-        parts.push(some_of(whole, whole.units.min(wanted)));
+        parts.push(whole.some(whole.units.min(wanted)));
         wanted -= whole.units.min(wanted);
     }
     Ok(Formed { parts, get_parts })
 }
 
-fn compare_unit_costs(this: &Part, that: &Part) -> Ordering {
-    (i128::from(this.cost) * i128::from(that.units)).cmp(&(i128::from(that.cost) * i128::from(this.units)))
-}
-
-fn some_of(whole: &Part, units: i64) -> Part {
-    Part { units, cost: cost_of_some(whole.cost, whole.units, units), ..*whole }
-}
-
-/// Sets the parts' discounts, and gives how many sets save anything. A percentage is taken of them all together.
-fn take_off(parts: &mut [Part], set_size: i64, discount: SimpleDiscount) -> i64 {
-    if matches!(discount, SimpleDiscount::PercentOff { .. }) {
-        share_out(discount, parts);
-        return i64::MAX;
+/// The largest count from 1 up to `limit` for which something holds, or 1 if it never does. Once it fails, it must not hold again.
+pub(super) fn most_for_which(limit: i64, holds: impl Fn(i64) -> bool) -> i64 {
+    let holds = |count| count <= limit && holds(count);
+    let (mut most, mut step) = (1, 1);
+    while holds(most + step) {
+        (most, step) = (most + step, step * 2);
     }
-    // The set that the parts so far have begun. Each of its pieces has its part's place in `run`.
-    let (mut begun, mut begun_units, mut saving) = (Vec::new(), 0, 0);
-    for place in 0..parts.len() {
-        let mut rest = Part { run: place, ..parts[place] };
-        while rest.units > 0 {
-            let whole_sets = if begun_units == 0 { rest.units / set_size } else { 0 };
-            let piece = some_of(
-                &rest,
-                if whole_sets > 0 { whole_sets * set_size } else { rest.units.min(set_size - begun_units) },
-            );
-            (rest.units, rest.cost) = (rest.units - piece.units, rest.cost - piece.cost);
-            if whole_sets > 0 {
-                let off = off_each(discount, whole_sets, piece.cost);
-                parts[place].discount += off;
-                saving += if off > 0 { whole_sets } else { 0 };
-                continue;
-            }
-            begun.push(Part { discount: 0, ..piece });
-            begun_units = (begun_units + piece.units) % set_size;
-            if begun_units == 0 {
-                saving += i64::from(share_out(discount, &mut begun) > 0);
-                begun.drain(..).for_each(|piece| parts[piece.run].discount += piece.discount);
-            }
-        }
+    while step > 1 {
+        step /= 2;
+        most += if holds(most + step) { step } else { 0 };
     }
-    saving
+    most
 }

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::benefit::{Benefit, exactly, exactly_off_each};
+use super::benefit::{Benefit, exactly};
 use super::bid::Bid;
 use super::contender::Contender;
 use super::products::Products;
-use super::units::{Holder, Part, Run, Units};
+use super::units::{Holder, Run, Units};
 use crate::Refusal;
 
 /// Their parts must be set apart in this order.
@@ -28,7 +28,7 @@ impl<'a> Rival<'_, 'a> {
     }
 
     pub fn competes_by_unit(&self) -> bool {
-        matches!(self.benefit, Benefit::EachUnit(_))
+        self.benefit.is_by_unit()
     }
 
     /// The lowest is the best. An automatic offer wins a tie, which saves the customer's coupon.
@@ -39,18 +39,16 @@ impl<'a> Rival<'_, 'a> {
 
 /// Each unit is first held by the offer that would take most off it. The other offers then have their turns, in the order given.
 pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units: &mut Units) -> Winners<'c, 'a> {
-    let held_for = |holder: Holder, part: &Part| match holder {
-        Holder::Best(place) => exactly_off_each(rivals[place].benefit.discount(), part.units, part.cost),
-        Holder::Nobody | Holder::Taken => 0,
+    let off = |place: usize, run: &Run| {
+        let Rival { contender, benefit, .. } = rivals[place];
+        contender.part_of(products, 0, run).map_or(0, |part| benefit.exactly_off(products.all[run.product].line, &part))
     };
+    let held_for = |run: &Run| if let Holder::Best(place) = run.holder { off(place, run) } else { 0 };
     let mut by_unit = Vec::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
     by_unit.sort_by_key(|place| rivals[*place].contender.order_among_equals());
     for &place in &by_unit {
-        let open = units.of_products(&rivals[place].contender.own).filter(|(_, run)| run.is_open());
-        let is_better = |(at, run): &(usize, &Run)| {
-            held_for(Holder::Best(place), &run.whole(*at)) > held_for(run.holder, &run.whole(*at))
-        };
-        for run in Vec::from_iter(open.filter(is_better).map(|(run, _)| run)) {
+        let better = units.of_products(&rivals[place].contender.own).filter(|(_, run)| off(place, run) > held_for(run));
+        for run in Vec::from_iter(better.map(|(run, _)| run)) {
             units.change(run).holder = Holder::Best(place);
         }
     }
@@ -64,7 +62,7 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
     for Rival { contender, .. } in rivals.iter().filter(|rival| !rival.competes_by_unit()) {
         let gain = |bid: &Bid| {
             exactly(bid.amount + (bid.worth_on_shipping() - on_shipping).max(0))
-                - bid.parts.iter().map(|part| held_for(units.get(part.run).holder, part)).sum::<i128>()
+                - bid.parts.iter().map(|part| held_for(&units.get(part.run).narrowed_to(part))).sum::<i128>()
         };
         let displacing = (!by_unit.is_empty()).then(|| contender.bid_alone(products, units));
         let bids =

@@ -6,10 +6,11 @@ use std::collections::BinaryHeap;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use super::bid::{Bid, Obstacle};
+use super::bid::Bid;
 use super::candidate::Origin;
 use super::contender::Contender;
 use super::group::Group;
+use super::obstacle::Obstacle;
 use super::products::Products;
 use super::sharing::Winners;
 use super::units::{Holder, Runs, Units};

@@ -1,5 +1,7 @@
 //! What each unit still costs. Units that have been treated alike are one *run*, because a quantity may be in the trillions.
 
+use std::cmp::Ordering;
+
 use super::product_set::ProductSet;
 use super::products::{Product, Products};
 
@@ -37,11 +39,37 @@ pub(super) struct Part {
     pub run: usize,
     pub units: i64,
     pub cost: i64,
+    /// What the offer must leave of each unit's price.
+    pub floor: i64,
     pub discount: i64,
 }
 
+impl Part {
+    /// The most that the offer may take off it.
+    pub fn room(&self) -> i64 {
+        (self.cost - self.floor * self.units).max(0)
+    }
+
+    pub fn some(&self, units: i64) -> Self {
+        Self { units, cost: cost_of_some(self.cost, self.units, units), ..*self }
+    }
+
+    pub fn remove(&mut self, some: &Self) {
+        (self.units, self.cost) = (self.units - some.units, self.cost - some.cost);
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        (self.units, self.cost, self.discount) =
+            (self.units + more.units, self.cost + more.cost, self.discount + more.discount);
+    }
+
+    pub fn compare_unit_costs(&self, other: &Self) -> Ordering {
+        (i128::from(self.cost) * i128::from(other.units)).cmp(&(i128::from(other.cost) * i128::from(self.units)))
+    }
+}
+
 /// What `some` of the `units` cost, if all of them cost `cost`. It is rounded half up.
-pub(super) fn cost_of_some(cost: i64, units: i64, some: i64) -> i64 {
+fn cost_of_some(cost: i64, units: i64, some: i64) -> i64 {
     match cost.checked_mul(some) {
         _ if some == units => cost,
         Some(product) => product / units + i64::from(2 * (product % units) >= units),
@@ -55,8 +83,12 @@ impl Run {
         self.cost > 0 && self.discounts < MAX_DISCOUNTS_OF_A_UNIT
     }
 
-    pub fn whole(&self, run: usize) -> Part {
-        Part { run, units: self.units, cost: self.cost, discount: 0 }
+    pub fn narrowed_to(&self, part: &Part) -> Self {
+        Self { units: part.units, cost: part.cost, ..*self }
+    }
+
+    pub fn whole(&self, run: usize, floor: i64) -> Part {
+        Part { run, units: self.units, cost: self.cost, floor, discount: 0 }
     }
 }
 
@@ -128,7 +160,7 @@ impl Units {
         if part.units == whole.units {
             return part.run;
         }
-        self.runs.push(Run { units: part.units, cost: part.cost, ..whole });
+        self.runs.push(whole.narrowed_to(part));
         let (first_unit, units, cost) =
             (whole.first_unit + part.units, whole.units - part.units, whole.cost - part.cost);
         *self.change(part.run) = Run { first_unit, units, cost, next: Some(new), ..whole };

@@ -1,8 +1,12 @@
 //! Telling the caller of the candidates that did not apply.
 
-use super::bid::Obstacle;
-use super::candidate::{Candidate, Origin};
+use super::candidate::{Candidate, Offer, Origin};
+use super::obstacle::Obstacle;
 use crate::Refusal;
+use crate::input::List;
+use crate::offers::quantity::Quantity;
+use crate::offers::sets::SetPart;
+use crate::offers::skus::{MAX_NAMED_SKUS, Skus};
 use crate::orders::price::Unusable;
 
 /// Of the automatic offers that the request did not name, only this many are listed.
@@ -32,6 +36,7 @@ pub(super) fn list(candidates: &[Candidate], mut obstacles: Vec<Option<Obstacle>
 /// The share of its threshold that the cart lacks, in millionths. `None` if the cart is not near it at all.
 fn distance(obstacle: &Obstacle) -> Option<i64> {
     match (obstacle.shortfall, obstacle.reason) {
+        (_, Refusal::GiftDue) => Some(-1),
         (Some((missing, needed)), _) => Some(1 + (missing as f64 / needed.max(1) as f64 * 1e6) as i64),
         (None, Refusal::NotStackable | Refusal::TooManyDiscounts | Refusal::CustomerRequired) => Some(0),
         (None, _) => None,
@@ -40,7 +45,7 @@ fn distance(obstacle: &Obstacle) -> Option<i64> {
 
 fn describe(candidate: &Candidate, obstacle: Obstacle) -> Unusable {
     let is_for_others = candidate.origin == Origin::AutomaticForKnownCustomers;
-    let Obstacle { reason, shortfall, beaten_by } =
+    let Obstacle { reason, shortfall, beaten_by, lacking } =
         if is_for_others { Refusal::CustomerRequired.into() } else { obstacle };
     let template = candidate.offer.map_or_else(|(_, template)| template, |offer| Some(offer.template));
     Unusable {
@@ -49,7 +54,30 @@ fn describe(candidate: &Candidate, obstacle: Obstacle) -> Unusable {
         template_id: template.map(|template| template.id),
         name: template.map(|template| template.terms.name.clone()),
         reason,
-        shortfall: shortfall.map(|(missing, _)| missing),
+        shortfall: shortfall.map(|(missing, _)| missing).filter(|_| reason != Refusal::NoEligibleLines),
         beaten_by,
+        missing: candidate.offer.ok().zip(lacking).map_or_else(Vec::new, |(offer, lacking)| missing(offer, &lacking)),
     }
+}
+
+fn missing(offer: Offer, lacking: &[i64]) -> Vec<SetPart> {
+    let (terms, quantity) = (&offer.template.terms, Quantity::one());
+    let named = |skus: &Skus| List(skus.in_order().into_iter().filter_map(|row| row.sku.try_into().ok()).collect());
+    let own = SetPart {
+        tags: terms.line_tags.as_deref().cloned(),
+        skus: offer.skus.filter(|_| terms.sku_count <= Some(MAX_NAMED_SKUS as i64)).map(named),
+        quantity,
+    };
+    let within_own = |part: &SetPart| {
+        let narrowed = part.tags.as_ref().zip(own.tags.as_ref()).map(|(tags, wider)| tags.under(wider));
+        let tags = narrowed.or_else(|| part.tags.as_ref().or(own.tags.as_ref()).cloned());
+        SetPart { tags, skus: part.skus.as_ref().or(own.skus.as_ref()).cloned(), quantity }
+    };
+    let parts = match terms.sets.as_ref().and_then(|sets| sets.parts.as_ref()) {
+        Some(parts) => parts.iter().map(within_own).collect(),
+        None => vec![own, SetPart { tags: terms.buy_tags().cloned(), skus: None, quantity }],
+    };
+    let with_quantity =
+        |(part, units): (SetPart, &i64)| Some(SetPart { quantity: Quantity::try_from(*units).ok()?, ..part });
+    parts.into_iter().zip(lacking).filter_map(with_quantity).collect()
 }

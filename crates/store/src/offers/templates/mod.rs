@@ -16,6 +16,7 @@ use db::sql;
 use domain::Invalid;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
+use domain::offers::skus::{ListedSku, Skus};
 use domain::offers::template::Template;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
@@ -68,8 +69,10 @@ pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
     Ok(sql::insert(txn, [to_row(template)?]).await?)
 }
 
-pub async fn insert_skus(txn: &Txn, id: TemplateId, skus: impl IntoIterator<Item = &str>) -> Result<()> {
-    let rows = skus.into_iter().map(|sku| template_sku::Model { template_id: id.0, sku: sku.to_owned() });
+pub async fn insert_skus(txn: &Txn, id: TemplateId, skus: &Skus) -> Result<()> {
+    let row =
+        |ListedSku { sku, price }| template_sku::Model { template_id: id.0, sku, price: price.map(|it| it.get()) };
+    let rows = skus.in_order().into_iter().map(row);
     Ok(sql::insert(txn, rows.collect::<Vec<_>>()).await?)
 }
 
@@ -135,18 +138,26 @@ pub(crate) fn first_id_at(unix_ms: u64) -> Uuid {
 }
 
 /// A page of a template's SKUs. The cursor is the last SKU in hexadecimal, so that it is safe in a URL.
-pub async fn sku_page(sql: &impl Reader, id: TemplateId, cursor: Option<&str>, limit: Limit) -> Result<Page<String>> {
+pub async fn sku_page(
+    sql: &impl Reader,
+    id: TemplateId,
+    cursor: Option<&str>,
+    limit: Limit,
+) -> Result<Page<ListedSku>> {
     use template_sku::{Column, Entity};
     let decode = |cursor| ExternalId::try_from(String::from_utf8(hex::decode(cursor).ok()?).ok()?).ok();
     let after = cursor.map(|cursor| decode(cursor).ok_or(Invalid::new("cursor", "is not one that this list gave")));
     let skus = Entity::find()
-        .select_only()
-        .column(Column::Sku)
         .filter(Column::TemplateId.eq(id.0))
         .apply_if(after.transpose()?, |select, after| select.filter(Column::Sku.gt(after.as_str())))
         .order_by_asc(Column::Sku)
         .limit(limit.rows_to_fetch());
-    Ok(Page::new(skus.into_tuple().all(sql).await?, limit, |sku: &String| hex::encode(sku)))
+    let rows = skus.all(sql).await?.into_iter().map(listed_sku).collect();
+    Ok(Page::new(rows, limit, |row: &ListedSku| hex::encode(&row.sku)))
+}
+
+fn listed_sku(row: template_sku::Model) -> ListedSku {
+    ListedSku { sku: row.sku, price: row.price.and_then(|price| price.try_into().ok()) }
 }
 
 fn missing_floor() -> DbErr {

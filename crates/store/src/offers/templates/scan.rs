@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use db::sql;
 use domain::id::TemplateId;
-use domain::offers::terms::SkuSet;
+use domain::offers::skus::{ListedSku, MAX_NAMED_SKUS, Skus};
+use domain::offers::template::Template;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, Order, Query};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
@@ -75,8 +76,26 @@ async fn ids_of(sql: &impl Reader, templates: Select<Entity>) -> Result<Vec<Temp
     Ok(ids.into_iter().map(TemplateId).collect())
 }
 
-pub async fn all_skus(sql: &impl Reader, id: TemplateId) -> Result<SkuSet> {
+pub async fn all_skus(sql: &impl Reader, id: TemplateId) -> Result<Skus> {
     Ok(listed(sql, vec![id], None).await?.remove(&id).unwrap_or_default())
+}
+
+/// What pricing needs of each template's list: the `wanted` SKUs, or all of a list so short that a quote may name them.
+pub async fn skus_to_price(
+    sql: &impl Reader,
+    templates: &[&Template],
+    wanted: Vec<String>,
+) -> Result<HashMap<TemplateId, Skus>> {
+    let is_short = |template: &Template| template.terms.sku_count.map(|count| count <= MAX_NAMED_SKUS as i64);
+    let mut found = HashMap::new();
+    for among in [None, Some(wanted)] {
+        let ids = Vec::from_iter(templates.iter().filter(|it| is_short(it) == Some(among.is_none())).map(|it| it.id));
+        if !ids.is_empty() {
+            found.extend(ids.iter().map(|id| (*id, Skus::default())));
+            found.extend(listed(sql, ids, among).await?);
+        }
+    }
+    Ok(found)
 }
 
 /// The SKUs that each of the templates lists: all of them, or those that are `among` some.
@@ -84,13 +103,14 @@ pub async fn listed(
     sql: &impl Reader,
     ids: Vec<TemplateId>,
     among: Option<Vec<String>>,
-) -> Result<HashMap<TemplateId, SkuSet>> {
+) -> Result<HashMap<TemplateId, Skus>> {
     use template_sku::{Column, Entity};
     let listings = Entity::find().filter(sql::any_id(sql, Column::TemplateId, ids));
     let listings = listings.apply_if(among, |listings, skus| listings.filter(sql::any_of(sql, Column::Sku, skus)));
-    let mut listed = HashMap::<_, SkuSet>::new();
+    let mut listed = HashMap::<_, Skus>::new();
     for row in listings.all(sql).await? {
-        listed.entry(row.template_id.into()).or_default().insert(row.sku.into());
+        let (id, ListedSku { sku, price }) = (row.template_id.into(), super::listed_sku(row));
+        listed.entry(id).or_default().insert(sku.into(), price);
     }
     Ok(listed)
 }

@@ -26,11 +26,12 @@ struct StoredLine {
     kind: LineKind,
     #[serde(default)]
     tags: Tags,
+    floor_price: Option<Amount>,
 }
 
 pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
     let StoredCart { currency, lines, tags } = serde_json::from_str(json)?;
-    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags }| CartLine {
+    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags, floor_price }| CartLine {
         id,
         shop_id,
         sku,
@@ -38,6 +39,7 @@ pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
         quantity,
         kind,
         tags,
+        floor_price,
     };
     Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags })
 }

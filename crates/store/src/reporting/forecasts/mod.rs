@@ -8,8 +8,8 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use domain::Refusal;
 use domain::id::ForecastId;
+use domain::offers::skus::Skus;
 use domain::offers::template::Template;
-use domain::offers::terms::SkuSet;
 use domain::reporting::forecast::{CAVEAT, Forecast, ForecastResult, ForecastStatus};
 use domain::time_zone::TimeZone;
 use sea_orm::sea_query::Expr;
@@ -31,7 +31,7 @@ const MAX_RUNNING: u64 = 5;
 #[derive(Serialize, Deserialize)]
 pub struct Draft {
     pub template: Template,
-    pub skus: Option<SkuSet>,
+    pub skus: Option<Skus>,
 }
 
 pub async fn insert(txn: &Txn, draft: &Draft, period: &Range<DateTime<Utc>>, zone: TimeZone) -> Result<Forecast> {

@@ -65,7 +65,7 @@ pub async fn upload(
 ) -> Result<Outcome<CodeImport>, Problem> {
     let template = &template_lookup::find_own(db, caller, template_id).await?;
     let options = query.reading_options(request)?;
-    let (spooled, _receiving) = slots.receive(template, request, payload.into_inner()).await?;
+    let (spooled, _receiving) = slots.receive(template.terms.shop_id.as_deref(), request, payload.into_inner()).await?;
     let idempotency = caller.idempotency(key, &(spooled.hash.clone().finalize().to_vec(), query))?;
     let records = Records::read(db, idempotency).await?;
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
@@ -75,7 +75,7 @@ pub async fn upload(
         return Err(Error::from(Refusal::TemplateEnded).into());
     }
 
-    let (_reading, id) = (slots.wait_to_read(template, &spooled).await?, db.new_id().into());
+    let (_reading, id) = (slots.wait_to_read(template.terms.shop_id.as_deref(), &spooled).await?, db.new_id().into());
     let name = &query.name.clone().map(String::from);
     db.write(|txn| async move { imports::begin_upload(&txn, id, template, name.clone(), query.dry_run).await }).await?;
     let started = async {

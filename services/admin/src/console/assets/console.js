@@ -199,6 +199,54 @@ function uploadOnChoosing(form) {
 }
 
 /**
+ * Has the server read a price list's file, and puts what it read into the form.
+ * @param {HTMLInputElement} input
+ */
+function readPricesOnChoosing(input) {
+  const prices = find("#prices", HTMLTextAreaElement);
+  const typed = (/** @type {string} */ name) => find(`[name=${name}]`, HTMLInputElement).value.trim();
+  const options = ["currency", "sku_column", "price_column", "sheet", "charset"];
+  let latest = 0;
+
+  /**
+   * @param {string} words
+   * @param {"hint" | "error"} className
+   */
+  function say(words, className) {
+    const line = Object.assign(document.createElement("p"), { className, textContent: words });
+    find("#price_file-about", HTMLElement).replaceChildren(line);
+  }
+
+  async function read() {
+    const file = input.files?.[0];
+    if (!file) return;
+    const mine = ++latest;
+    say(`Reading ${file.name}.`, "hint");
+    const query = new URLSearchParams(options.filter(typed).map((name) => [name, typed(name)]));
+    const headers = { "Couponry-Form-Token": typed("form_token"), "Content-Type": "application/octet-stream" };
+    const reply = await fetch(`${input.dataset.readAt}?${query}`, { method: "POST", headers, body: file }).catch(
+      () => null,
+    );
+    const text = await (reply?.ok ? reply.text() : reply?.json().then((problem) => problem.detail))?.catch(() => null);
+    if (mine !== latest) return;
+    // The prices of an earlier file must not pass for this one's.
+    prices.value = reply?.ok ? (text ?? "") : "";
+    prices.dispatchEvent(new Event("input", { bubbles: true }));
+    if (prices.value) return say(`${file.name} is read. Look its prices over below.`, "hint");
+    say(`The file was not accepted. ${text ?? "The server could not take it just now."}`, "error");
+    find("#price_columns", HTMLDetailsElement).open = true;
+  }
+
+  input.addEventListener("click", () => {
+    input.value = "";
+  });
+  input.addEventListener("change", read);
+  find("#price_columns", HTMLElement).addEventListener("change", read);
+  // The currency says which sign a price may have, and how many decimals.
+  find("#currency", HTMLElement).addEventListener("change", () => prices.value || read());
+}
+
+/**
  * Refreshes a region's figures in place, so that the focus stays. The whole page is loaded once its stage changes, unless
  * that would throw away what somebody has typed.
  * @param {HTMLElement} region
@@ -325,5 +373,7 @@ for (const form of document.forms) {
   if ("panels" in form.dataset) keepEnterInItsPanel(form);
   if ("upload" in form.dataset) uploadOnChoosing(form);
 }
+const priceFile = document.querySelector("#price_file");
+if (priceFile instanceof HTMLInputElement) readPricesOnChoosing(priceFile);
 const live = document.querySelector("[data-live]");
 if (live instanceof HTMLElement) keepLive(live);

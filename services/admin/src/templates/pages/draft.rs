@@ -10,16 +10,19 @@ use domain::offers::template::Template;
 use domain::offers::terms::{LineKind, Priority, SpendOn, ValiditySeconds};
 use domain::time_zone::TimeZone;
 
-use super::{offer_fields, skus};
+use super::recipe::{self, Kind};
+use super::{offer_fields, prices, skus};
 use crate::console::form::{Form, text};
-use crate::console::numbers::{money, percentage, read_count, read_currency, read_money};
+use crate::console::numbers::{money, percentage, read_count, read_currency, read_money, read_percentage};
 use crate::console::{tags, times};
 
 /// No page has this field. It is the group of an offer that comes on top of all others.
 pub const OWN_GROUP: &str = "own_group";
 
 /// The field at which each of the API's refusals points.
-pub const FIELDS_AT_FAULT: [(&str, &str); 10] = [
+pub const FIELDS_AT_FAULT: [(&str, &str); 12] = [
+    ("spend_tags", "spend_none"),
+    ("sets.pick", "pick"),
     ("shop_not_found", "shop_id"),
     ("shop_id", "shop_id"),
     ("ends_at", "ends_at"),
@@ -29,7 +32,7 @@ pub const FIELDS_AT_FAULT: [(&str, &str); 10] = [
     ("cart_tags", "cart_none"),
     ("schedule.from", "from"),
     ("schedule.to", "to"),
-    ("sets.buy_tags", "gift_with"),
+    ("sets.buy_tags", "buy_with"),
 ];
 
 /// `None` if any field is wrong. Every field on show is read even so, to show all the errors at once. One that the kind of
@@ -39,23 +42,29 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
     // Amounts are checked even while the currency is wrong, as most currencies would have them.
     let code = currency.as_ref().map_or("EUR", Currency::as_str);
     let zone = form.required("time_zone", times::read_zone).unwrap_or_default();
-    if !form.has("delivery") {
+    let (kind, delivery) = (Kind::of(form), recipe::delivery(form).to_owned());
+    if delivery.is_empty() {
         form.fail("delivery", "Choose how customers get it.");
     }
-    let (automatic, is_goods) = (form.is("delivery", "automatic"), !form.is("kind", "shipping"));
-    let counts_cart = is_goods && (form.has("spend_on_cart") || form.is("kind", "gift") && form.has("min_spend"));
+    let (automatic, is_goods) = (delivery == "automatic", kind != Kind::Shipping);
+    let names_products = !matches!(kind, Kind::Shipping | Kind::Bundle | Kind::PriceList);
+    let counts_cart = is_goods && (form.has("spend_on_cart") || kind == Kind::Gift && form.has("min_spend"));
     let (name, offer) = (form.required("name", text), offer_fields::read(form, code));
     let (shop_id, description) = (form.optional("shop_id", text), form.optional("description", text));
-    let skus = is_goods.then(|| form.optional("skus", skus::read)).flatten();
-    let line_tags = is_goods.then(|| tags::read_match(form, "line")).flatten();
-    let shipping = is_goods.then(|| offer_fields::read_shipping(form, "also_shipping", code)).flatten();
-    let has_min_spend = !form.is("kind", "tiers");
+    let prices =
+        (kind == Kind::PriceList).then(|| form.required("prices", |value| prices::read(value, code))).flatten();
+    let skus = names_products.then(|| form.optional("skus", skus::read)).flatten();
+    let line_tags = names_products.then(|| tags::read_match(form, "line")).flatten();
+    let shipping = is_goods.then(|| offer_fields::read_price_or_reduction(form, "also_shipping", code)).flatten();
+    let has_min_spend = kind != Kind::Tiers;
     let min_spend = has_min_spend.then(|| form.optional("min_spend", |value| read_money(value, code))).flatten();
     let (min_quantity, cart_tags) = (form.optional("min_quantity", read_count), tags::read_match(form, "cart"));
     let ((stock, per_customer_limit), budget) = (read_limits(form, automatic), read_budget(form, code));
     let ((starts_at, ends_at), schedule) = (read_dates(form, zone, now), read_schedule(form, zone));
     let valid_for_seconds = (!automatic).then(|| form.optional("valid_for_days", read_days)).flatten();
     let remind_before_seconds = (!automatic).then(|| form.optional("remind_days", read_days)).flatten();
+    let (spend_tags, max_total_basis_points) =
+        (tags::read_match(form, "spend"), form.optional("max_total", read_percentage));
     let (stack_group, priority) = read_stack_group(form);
 
     let offer = offer?;
@@ -67,12 +76,13 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
         discount: offer.discount,
         applies_to: if is_goods { LineKind::Goods } else { LineKind::Shipping },
         skus,
+        prices,
         min_spend,
         stock,
         per_customer_limit: Some(per_customer_limit),
         budget,
-        claimable: Some(form.is("delivery", "claim")),
-        pinned: form.is("delivery", "claim") && form.has("pinned"),
+        claimable: Some(delivery == "claim"),
+        pinned: delivery == "claim" && form.has("pinned"),
         starts_at,
         ends_at: ends_at?,
         valid_for_seconds,
@@ -85,6 +95,9 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
         min_quantity,
         min_spend_on: if counts_cart { SpendOn::Cart } else { SpendOn::OwnLines },
         min_spend_after_discounts: form.has("after_discounts"),
+        spend_tags,
+        undiscounted_only: form.has("undiscounted_only"),
+        max_total_basis_points,
         sets: offer.sets,
         shipping_discount: shipping.map(Into::into),
         stack_group,
@@ -178,7 +191,12 @@ pub fn warnings(draft: &TemplateDraft, template: &Template) -> Vec<String> {
         && matches!(draft.discount, Discount::FixedPrice { .. }))
     .then(|| "With no number of items and no products, any basket costs this price, however full it is.".to_owned());
     let deep = template.terms.deep_share().map(|share| {
-        let products = if draft.skus.is_none() && draft.line_tags.is_none() { "every product" } else { "its products" };
+        let is_bundle = draft.sets.as_ref().is_some_and(|sets| sets.parts.is_some());
+        let products = if draft.skus.is_none() && draft.line_tags.is_none() && !is_bundle {
+            "every product"
+        } else {
+            "its products"
+        };
         format!("This takes as much as {} off {products}. Check the discount.", percentage(share))
     });
     [deep, small_budget, no_stock, skus, whole_basket].into_iter().flatten().collect()

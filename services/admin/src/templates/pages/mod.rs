@@ -7,13 +7,17 @@ mod new;
 mod offer_fields;
 mod overview;
 mod prefill;
+mod price_file;
+mod prices;
+mod recipe;
+mod set_fields;
 mod skus;
 
 use actix_web::web::ServiceConfig;
 
 pub fn routes(config: &mut ServiceConfig) {
     // `/templates/new` must come before `/templates/{id}`, which would match it.
-    config.service((list::show, new::show, new::create, new::preview)).service((
+    config.service((list::show, new::show, new::create, new::preview, price_file::read_file)).service((
         overview::show,
         overview::act,
         edit::show,

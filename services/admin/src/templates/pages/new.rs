@@ -10,6 +10,7 @@ use domain::identity::shop::Shop;
 use domain::offers::discount::MAX_TIERS;
 use domain::offers::draft::TemplateDraft;
 use domain::offers::schedule::Day;
+use domain::offers::sets::MAX_PARTS;
 use domain::offers::terms::OWN_GROUP_PREFIX;
 use domain::offers::wording::{for_merchants, phrases};
 use domain::page::{Limit, PageQuery};
@@ -20,7 +21,7 @@ use store::Database;
 use uuid::Uuid;
 
 use super::prefill::{self, Source};
-use super::{draft, offer_fields};
+use super::{draft, offer_fields, recipe, set_fields};
 use crate::codes::{CodeQuery, TemplateCodes};
 use crate::console::form::{Form, text};
 use crate::console::frame::{Frame, Html, ONCE, Submitted, redirect};
@@ -64,6 +65,15 @@ impl NewPage<'_> {
 
     fn has_many_tiers(&self) -> bool {
         self.tiers().iter().skip(3).any(|(_, [spend, discount])| self.has_any(&[spend, discount]))
+    }
+
+    /// Each part's number, and its three fields.
+    fn parts(&self) -> Vec<(usize, [String; 3])> {
+        (1..=MAX_PARTS).map(|number| (number, set_fields::part_fields(number))).collect()
+    }
+
+    fn has_many_parts(&self) -> bool {
+        self.parts().iter().skip(3).any(|(_, [tags, skus, quantity])| self.has_any(&[tags, skus, quantity]))
     }
 
     fn is_replacing(&self) -> bool {
@@ -153,7 +163,7 @@ async fn submit(
     source: Option<&Source>,
 ) -> store::Result<Option<String>> {
     let form = &mut frame.form;
-    let code = form.is("delivery", "code").then(|| form.optional("code", text)).flatten();
+    let code = (recipe::delivery(form) == "code").then(|| form.optional("code", text)).flatten();
     let Some((mut draft, template)) = read(caller, form, db.now()) else { return Ok(None) };
     let mut warnings = draft::warnings(&draft, &template);
     warnings.extend(forecast_panel::warning_from_sample(caller, db, &draft).await);
@@ -162,7 +172,7 @@ async fn submit(
     }
     draft.metadata = source.map(|source| source.template.metadata.clone()).unwrap_or_default();
     let replaces = source.filter(|source| source.is_replaced).map(|source| source.template.id);
-    let tab = match form.value("delivery") {
+    let tab = match recipe::delivery(form) {
         "code" => "/codes",
         "list" if replaces.is_none() => "/distributions",
         _ => "",

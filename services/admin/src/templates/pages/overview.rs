@@ -27,7 +27,7 @@ struct OverviewPage<'a> {
     shown: MerchantTemplate,
     stats: TemplateStats,
     chart: Option<Chart>,
-    skus: Page<String>,
+    skus: Page<domain::offers::skus::ListedSku>,
 }
 
 #[get("/templates/{id}")]

@@ -1,13 +1,14 @@
 //! Fills the form for a new template: with its defaults, or from a template that is duplicated or replaced.
 
 use chrono::{DateTime, Utc};
+use domain::offers::skus::ListedSku;
 use domain::offers::template::Template;
 use domain::offers::terms::{OWN_GROUP_PREFIX, SpendOn, Terms};
 use domain::time_zone::TimeZone;
 
-use super::{draft, offer_fields};
+use super::{draft, offer_fields, prices};
 use crate::console::form::Form;
-use crate::console::numbers::plain_money;
+use crate::console::numbers::{percentage, plain_money};
 use crate::console::{tags, times};
 
 pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
@@ -15,6 +16,8 @@ pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
         ("currency", currency),
         ("time_zone", zone.name()),
         ("kind", "percent"),
+        ("multi_kind", "sets"),
+        ("bundle", "price"),
         ("buy", "2"),
         ("get", "1"),
         ("set_discount", "100%"),
@@ -29,7 +32,7 @@ pub fn defaults(form: &mut Form, currency: &str, zone: TimeZone) {
 
 pub struct Source {
     pub template: Template,
-    pub skus: Vec<String>,
+    pub skus: Vec<ListedSku>,
     pub has_codes: bool,
     /// A replacement goes on with what is left of the stock and the budget. A duplicate starts with all of them.
     pub is_replaced: bool,
@@ -40,15 +43,18 @@ impl Source {
         let (template, terms) = (&self.template, &self.template.terms);
         let zone = terms.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone);
         defaults(form, &terms.currency, zone);
-        offer_fields::show(form, terms);
         self.fill_delivery_and_limits(form);
+        offer_fields::show(form, terms);
+        let line = |ListedSku { sku, price }: &ListedSku| {
+            price.map_or(format!("{sku}\n"), |price| prices::line(sku, price, &terms.currency))
+        };
+        form.set(if terms.is_price_list() { "prices" } else { "skus" }, String::from_iter(self.skus.iter().map(line)));
         fill_conditions(form, terms);
         let to_come = |time| (time > now).then(|| times::for_field(time, zone));
         let values = [
             ("name", Some(terms.name.clone())),
             ("description", Some(terms.description.clone())),
             ("shop_id", terms.shop_id.clone()),
-            ("skus", Some(self.skus.join("\n"))),
             ("starts_at", to_come(terms.starts_at)),
             ("ends_at", to_come(terms.ends_at).filter(|_| terms.has_end())),
             ("remind_days", terms.remind_before_seconds.map(|seconds| (seconds.get() / 86_400).max(1).to_string())),
@@ -112,6 +118,9 @@ fn fill_conditions(form: &mut Form, terms: &Terms) {
     terms.min_quantity.iter().for_each(|least| form.set("min_quantity", least.get().to_string()));
     terms.line_tags.iter().for_each(|wanted| tags::show_match(form, "line", wanted));
     terms.cart_tags.iter().for_each(|wanted| tags::show_match(form, "cart", wanted));
+    terms.spend_tags.iter().for_each(|wanted| tags::show_match(form, "spend", wanted));
+    form.tick("undiscounted_only", terms.undiscounted_only);
+    terms.max_total_basis_points.iter().for_each(|most| form.set("max_total", percentage(most.get())));
     let Some(schedule) = &terms.schedule else { return };
     schedule.days.iter().flat_map(|days| days.iter()).for_each(|day| form.tick(&draft::day_field(day), true));
     for (name, time) in [("from", schedule.from), ("to", schedule.to)] {

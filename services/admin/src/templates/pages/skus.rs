@@ -5,7 +5,8 @@ use actix_web::web::{Data, Path};
 use auth::ReportAccess;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, List};
-use domain::offers::draft::MAX_SKUS;
+use domain::offers::skus::{ListedSku, MAX_SKUS};
+use domain::offers::template::Template;
 use domain::page::Limit;
 use service_kit::http::csv_export::{stream_csv, text_cell};
 use store::Database;
@@ -13,7 +14,7 @@ use store::Database;
 use crate::console::downloads;
 use crate::console::form::text;
 use crate::console::frame::Html;
-use crate::console::numbers::count;
+use crate::console::numbers::{count, plain_money};
 use crate::{template_lookup, templates};
 
 /// What comes along at the ends of a line when a list is pasted.
@@ -46,9 +47,26 @@ pub async fn export(caller: ReportAccess, db: Data<Database>, id: Path<TemplateI
     let template = template_lookup::find_own(&**db, &caller, *id).await?;
     let terms = &template.terms;
     let name = downloads::file_name(&["skus", terms.shop_id.as_deref().unwrap_or("platform"), &terms.name]);
+    if terms.is_price_list() {
+        let currency = terms.currency.clone();
+        let cells = move |row: &ListedSku| {
+            [text_cell(&row.sku), row.price.map(|it| plain_money(it.get(), &currency)).unwrap_or_default()]
+        };
+        return download(db, template, &name, ["sku", "price"], cells).await;
+    }
+    download(db, template, &name, ["sku"], |row| [text_cell(&row.sku)]).await
+}
+
+async fn download<const N: usize>(
+    db: Data<Database>,
+    template: Template,
+    name: &str,
+    header: [&'static str; N],
+    cells: impl Fn(&ListedSku) -> [String; N] + 'static,
+) -> Html {
     let pages = async move |cursor: Option<String>| {
         let page = templates::sku_page(&db, &template, cursor.as_deref(), Limit::EXPORT).await?;
-        Ok((page.data.iter().map(|sku| [text_cell(sku)]).collect(), page.next_cursor.map(Some)))
+        Ok((page.data.iter().map(&cells).collect(), page.next_cursor.map(Some)))
     };
-    stream_csv(&name, ["sku"], None, pages).await
+    stream_csv(name, header, None, pages).await
 }

@@ -19,20 +19,21 @@ pub struct LineFields {
     pub quantity: String,
     pub sku: String,
     pub tags: String,
+    pub floor: String,
     pub shop: String,
 }
 
 impl LineFields {
     fn all() -> impl DoubleEndedIterator<Item = Self> {
         (1..=MAX_LINES).map(|number| {
-            let [price, quantity, sku, tags, shop] =
-                ["price", "quantity", "sku", "tags", "shop"].map(|name| format!("item_{name}_{number}"));
-            Self { number, price, quantity, sku, tags, shop }
+            let [price, quantity, sku, tags, floor, shop] =
+                ["price", "quantity", "sku", "tags", "floor", "shop"].map(|name| format!("item_{name}_{number}"));
+            Self { number, price, quantity, sku, tags, floor, shop }
         })
     }
 
     fn is_typed_in(&self, form: &Form) -> bool {
-        [&self.price, &self.quantity, &self.sku, &self.tags].iter().any(|name| form.has(name))
+        [&self.price, &self.quantity, &self.sku, &self.tags, &self.floor].iter().any(|name| form.has(name))
     }
 }
 
@@ -60,6 +61,7 @@ pub fn read(form: &mut Form, own_shop: Option<&str>) -> Option<Cart> {
         let quantity = form.optional(&fields.quantity, read_count).or(1.try_into().ok());
         let (sku, tags) =
             (form.optional(&fields.sku, text), form.optional(&fields.tags, tags::read).unwrap_or_default());
+        let floor_price = form.optional(&fields.floor, |value| read_money(value, code));
         if let (Ok(id), Some(unit_price), Some(quantity)) =
             (text(&format!("Item {}", fields.number)), unit_price, quantity)
         {
@@ -71,6 +73,7 @@ pub fn read(form: &mut Form, own_shop: Option<&str>) -> Option<Cart> {
                 quantity,
                 kind: LineKind::Goods,
                 tags,
+                floor_price,
             });
         }
     }
@@ -85,6 +88,7 @@ pub fn read(form: &mut Form, own_shop: Option<&str>) -> Option<Cart> {
             quantity,
             kind: LineKind::Shipping,
             tags: List::default(),
+            floor_price: None,
         });
     }
     let tags = form.optional("trial_tags", tags::read).unwrap_or_default();

@@ -82,7 +82,7 @@ pub async fn run(
     let cart = cart::read(form, caller.shop_id.as_deref())?;
     let trial = Trial { cart, at, codes, template_ids: List(ticked(form)), draft, replaces };
     let (tried, entrants) = form.accept(trials::price(db, caller, &trial).await, &[])?;
-    let wants = form.accept(wants::of_unusable(db, &trial, &tried, &entrants).await, &[])?;
+    let wants = wants::of_unusable(&tried, &entrants);
     let allocations = || tried.price.lines.iter().flat_map(|line| &line.allocations);
     let is_own =
         |id| caller.shop_id.is_none() || !allocations().any(|it| it.template_id == id && it.funder == Funder::Platform);

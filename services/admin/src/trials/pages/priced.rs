@@ -116,6 +116,7 @@ fn reason(unusable: &Unusable, money: impl Fn(i64) -> String, name: impl Fn(Opti
         }
         (Refusal::BelowMinSpend, Some(more)) => format!("Spend {} more.", money(more)),
         (Refusal::BelowMinQuantity, Some(more)) => format!("Add {}.", counted(more, "more item")),
+        (Refusal::GiftDue, _) => "The gift is earned, and is free once it is in the cart.".to_owned(),
         (Refusal::NotEligible, _) => "The order does not have the tags that it asks for.".to_owned(),
         (Refusal::NoEligibleLines, _) => "The cart has nothing that it would take money off.".to_owned(),
         (Refusal::CodeNotFound, _) => "None of your templates has this code, at the shops of this cart.".to_owned(),

@@ -37,12 +37,13 @@ impl Gathered {
         self.books.iter().flat_map(|(book, places)| places.iter().map(|place| &*book.entries()[*place]))
     }
 
-    /// A bound on the work of pricing: each candidate looks at each run of units, and each offer of sets can divide two.
+    /// A bound on the work of pricing: each candidate and each part of a bundle looks at each run of units, and sets divide runs.
     pub fn size(&self) -> usize {
         let candidates =
             self.cached_templates().count() + self.wallet.as_ref().map_or(0, Vec::len) + self.snapshot.coupons.len();
-        let of_sets = self.cached_templates().filter(|template| template.terms.sets.is_some()).count();
-        candidates * (self.request.cart.lines.len() + 2 * of_sets)
+        let sets = self.cached_templates().filter_map(|template| template.terms.sets.as_ref());
+        let (of_sets, parts) = sets.fold((0, 0), |(of_sets, parts), sets| (of_sets + 1, parts + sets.parts().len()));
+        (candidates + parts) * (self.request.cart.lines.len() + 2 * of_sets + parts)
     }
 
     pub fn cached_templates(&self) -> impl Iterator<Item = &Template> {

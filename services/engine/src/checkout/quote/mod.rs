@@ -1,8 +1,10 @@
 //! Quotes. `gather` finds what could apply to a cart, which for a visitor takes no SQL, and `pricing` prices it.
 
 mod gather;
+mod listing;
 mod pricing;
 mod reads;
+mod turns;
 
 use actix_web::http::header::ContentType;
 use actix_web::web::Data;
@@ -13,12 +15,13 @@ use domain::orders::cart::Cart;
 use domain::orders::price::Price;
 use serde::Deserialize;
 use service_kit::Problem;
-use service_kit::groups::{Bounds, Groups};
+use service_kit::groups::Groups;
 use service_kit::http::RoutedAs;
 use service_kit::http::body::JsonBody;
 use store::Database;
 use utoipa::ToSchema;
 
+pub use self::listing::price_products;
 use super::{Checkout, Codes, CouponIds, MAX_BODY_BYTES, TemplateIds};
 
 #[derive(Deserialize, ToSchema)]
@@ -46,7 +49,7 @@ struct QuoteRequest {
 pub(super) struct Quotes {
     customers: Groups<reads::ReadCustomers>,
     templates: Groups<reads::ReadTemplates>,
-    large: Groups<pricing::PriceLargeCart>,
+    turns: turns::Turns,
 }
 
 impl Quotes {
@@ -54,10 +57,7 @@ impl Quotes {
         Self {
             customers: Groups::new(reads::ReadCustomers(db.clone()), reads::BOUNDS),
             templates: Groups::new(reads::ReadTemplates(db.clone()), reads::BOUNDS),
-            large: Groups::new(
-                pricing::PriceLargeCart,
-                Bounds::one_by_one_on_half_the_cores(pricing::LARGE_CARTS_QUEUED_FOR_A_SHOP),
-            ),
+            turns: turns::Turns::new(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Pricing what a quote has gathered: at once, or for a large cart on another thread, in its shop's turn.
+//! Pricing what a quote has gathered.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,20 +11,10 @@ use domain::orders::checkout::{PlanError, Quote};
 use domain::orders::price::Price;
 use foldhash::HashMap;
 use service_kit::Problem;
-use service_kit::groups::{GroupWork, Queued};
 
 use super::Quotes;
 use super::gather::Gathered;
-
-/// By [`Gathered::size`]. Less takes a few milliseconds at most, for which a worker's other connections can wait.
-const LARGE: usize = 50_000;
-pub(super) const LARGE_CARTS_QUEUED_FOR_A_SHOP: usize = 256;
-
-pub(super) struct Priced {
-    json: Vec<u8>,
-    /// If a winner is near its limit, every template whose cached counters could then decide.
-    to_count_again: Vec<TemplateId>,
-}
+use super::turns::Priced;
 
 impl Quotes {
     /// Gives the price as JSON. SQL is asked at most once, and only when a winner is near its limit.
@@ -45,26 +35,13 @@ impl Quotes {
     }
 
     async fn price_in_turn(&self, gathered: Arc<Gathered>, moved: Vec<Template>) -> Result<Priced, Problem> {
-        if gathered.size() < LARGE {
-            return price(&gathered, &moved);
-        }
-        let shop_id = gathered.request.cart.only_shop().map(String::from);
-        Box::pin(self.large.submit(shop_id, Arc::new((gathered, moved)), None)).await?
-    }
-}
-
-pub(super) struct PriceLargeCart;
-
-impl GroupWork for PriceLargeCart {
-    /// `None` for a marketplace's cart.
-    type Key = Option<String>;
-    type Request = Arc<(Arc<Gathered>, Vec<Template>)>;
-    type Outcome = Result<Priced, Problem>;
-
-    async fn serve(&self, _: &Self::Key, group: &[Queued<Self::Request>]) -> Vec<Option<Self::Outcome>> {
-        let requests = Vec::from_iter(group.iter().map(|request| Arc::clone(request)));
-        let price_all = move || requests.iter().map(|request| Some(price(&request.0, &request.1))).collect();
-        tokio::task::spawn_blocking(price_all).await.unwrap_or_default()
+        let (size, shop_id) = (gathered.size(), gathered.request.cart.only_shop());
+        self.turns
+            .run(size, shop_id, {
+                let gathered = gathered.clone();
+                move || price(&gathered, &moved)
+            })
+            .await
     }
 }
 
