@@ -23,7 +23,16 @@ impl TemplateDraft {
         let min_spend = self.min_spend.map_or(0, Amount::get);
         let hides_a_tier = matches!(&self.discount, Discount::Tiered { tiers } if tiers.iter().any(|tier| tier.min_spend.get() < min_spend));
         let is_shipping = self.applies_to == LineKind::Shipping;
+        let is_tiered = |discount: &Discount| matches!(discount, Discount::Tiered { .. });
+        let has_threshold = min_spend > 0
+            || self.min_quantity.is_some()
+            || self.shipping_discount.iter().chain([&self.discount]).any(is_tiered);
         refuse_first_of([
+            (
+                self.spend_tags.is_some() && !has_threshold,
+                "spend_tags",
+                "says what counts towards a minimum, but none is set",
+            ),
             (hides_a_tier, "min_spend", "is above the lowest tier's, which would then not be given as it says"),
             (
                 is_shipping && self.shipping_discount.is_some(),

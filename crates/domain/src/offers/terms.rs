@@ -193,7 +193,12 @@ impl Terms {
         };
         self.sets.as_deref().is_some_and(is_earned_elsewhere)
             && self.applies_to == LineKind::Goods
-            && self.discount.steps().all(|(_, step)| step.makes_free())
+            && self.discount.steps().all(|(_, step)| self.gives_free(step))
+    }
+
+    /// For one of its own discounts.
+    pub fn gives_free(&self, discount: SimpleDiscount) -> bool {
+        discount.makes_free() && self.max_total_basis_points.is_none_or(|most| most == BasisPoints::WHOLE)
     }
 
     /// Whether it could discount such a product, as far as the terms tell. The template's own SKUs are not among them.

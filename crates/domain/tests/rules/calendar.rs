@@ -166,6 +166,28 @@ fn a_floor_trims_a_percentage_and_moves_an_amount_to_other_lines() {
 }
 
 #[test]
+fn a_unit_at_its_floor_neither_spoils_a_set_nor_makes_a_dearer_one_free() {
+    let offers = numbered([offer(percent(100), "", json!({"sets": {"buy": 2, "get": 1}}))]);
+    let given = |quantity: i64, at_floor: i64| {
+        let lines =
+            json!([{"unit_price": 1000, "quantity": quantity}, {"unit_price": at_floor, "floor_price": at_floor}]);
+        price(&cart(lines), &offers).discount
+    };
+
+    assert_eq!([given(3, 500), given(2, 500), given(2, 2000)], [1000, 0, 1000]);
+}
+
+#[test]
+fn a_gift_that_is_trimmed_pays_nothing_towards_its_threshold_and_is_not_called_free() {
+    let capped = || mug_from_6000(json!({"max_total_basis_points": 5000}));
+    for (terms, floor) in [(mug_from_6000(json!({})), 1), (capped(), 0)] {
+        let lines = json!([{"unit_price": 5500}, {"sku": "MUG", "unit_price": 850, "floor_price": floor}]);
+        assert_eq!(lack(&price(&cart(lines), &numbered([terms]))), (BelowMinSpend, Some(500), vec![]));
+    }
+    assert_eq!(lack(&priced([capped()], &[(1, 7000, "")])).0, NoEligibleLines);
+}
+
+#[test]
 fn a_price_list_competes_unit_by_unit_and_makes_nothing_dearer() {
     let list = offer(json!({"type": "price_list"}), "", json!({"prices": {"A": 450, "B": 950, "C": 2000}}));
     let lines =
@@ -191,7 +213,8 @@ fn terms_that_contradict_each_other_are_refused_by_their_field() {
         (json!({"sets": {"get": 1}}), "sets.buy"),
         (json!({"sets": {"buy": 1}}), "sets.get"),
         (json!({"sets": {"buy": 1, "get": 1, "buy_tags": {"any": ["a"]}, "pick": "cheapest_in_set"}}), "sets.pick"),
-        (json!({"spend_tags": {"any": ["a"], "none": ["a"]}}), "spend_tags"),
+        (json!({"spend_tags": {"any": ["a"], "none": ["a"]}, "min_spend": 1}), "spend_tags"),
+        (json!({"spend_tags": {"any": ["a"]}}), "spend_tags"),
         (json!({"prices": {"A": 1}}), "prices"),
         (json!({"discount": list}), "prices"),
         (json!({"discount": list, "prices": {}}), "prices"),

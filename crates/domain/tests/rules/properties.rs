@@ -91,6 +91,9 @@ pub fn wallets() -> impl Strategy<Value = Vec<Owned>> {
         if terms.get("prices").is_some() {
             (terms["discount"], terms["skus"], terms["sets"]) = (json!({"type": "price_list"}), Value::Null, Value::Null);
         }
+        if minimum == 0 {
+terms["spend_tags"] = Value::Null;
+}
         if kind == "shipping" {
             terms["shipping_discount"] = Value::Null;
         }

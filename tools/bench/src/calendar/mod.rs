@@ -57,7 +57,7 @@ pub async fn measure(run: &Run) -> anyhow::Result<Report> {
     report.ratio("1000 offers: with a tenth as bundles", with.rate_to(&without), AtLeast(0.7));
     listing::measure(run, &cluster, &sales, &mut report).await?;
     largest_carts(run, &cluster, "sets", offers::of_sets, &mut report).await?;
-    largest_carts(run, &cluster, "bundles", offers::of_overlapping_bundles, &mut report).await?;
+    largest_carts(run, &cluster, "sets and bundles", offers::of_overlapping_bundles, &mut report).await?;
     let embedded = Installation::start(Tier::Embedded, &[]).await?;
     let on_sqlite = Shop::open(&embedded, "large", (0..1000).map(offers::on_a_tag)).await.visitors(&embedded, &sales);
     let [of_embedded, of_cluster] = alternate(run, [&on_sqlite, &visitors]).await?;

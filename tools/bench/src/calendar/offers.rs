@@ -45,9 +45,12 @@ pub fn with_bundles(number: usize) -> Value {
     terms
 }
 
-/// As [`of_sets`], with three parts that each share a category with both others.
+/// As [`of_sets`], but a tenth of each group are bundles of three parts, which each share a category with both others.
 pub fn of_overlapping_bundles(number: usize) -> Value {
     let mut terms = of_sets(number);
+    if !(number / 10).is_multiple_of(10) {
+        return terms;
+    }
     let categories = terms["line_tags"].take()["any"].take();
     let part = |place: usize| json!({"tags": {"any": [categories[place], categories[(place + 1) % 3]]}, "quantity": 1 + place});
     terms["sets"] = json!({"parts": [part(0), part(1), part(2)]});

@@ -76,6 +76,9 @@ impl Headline {
             }
             _ if is_free => Self::new(&deal, "free", ""),
             _ if is_price => Self::new(&format!("{deal} for"), figure, ""),
+            (_, 2..) if matches!(discount, SimpleDiscount::AmountOff { .. }) => {
+                Self::new(&format!("{deal} at"), figure, "off together")
+            }
             _ => Self::new(&format!("{deal} at"), figure, "off"),
         }
     }

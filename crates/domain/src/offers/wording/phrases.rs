@@ -39,10 +39,10 @@ pub fn parts(parts: &[SetPart], verb: &str) -> String {
 
 /// What narrows a discount down to some units, or to a share of them.
 pub(super) fn narrowings(terms: &Terms) -> [Option<String>; 3] {
-    let pick = terms.sets.as_ref().and_then(|sets| sets.pick).map(|pick| match pick {
+    let pick = terms.sets.as_ref().and_then(|sets| Some((sets.pick?, sets.paid()))).map(|(pick, paid)| match pick {
         Pick::Cheapest => "on the cheapest items",
-        Pick::CheapestInSet => "on the cheapest items of each set",
-        Pick::Dearest => "on the dearest items",
+        Pick::CheapestInSet if paid > 0 => "on the cheapest items of each set",
+        Pick::CheapestInSet | Pick::Dearest => "on the dearest items",
     });
     [
         pick.map(String::from),

@@ -86,11 +86,15 @@ pub(super) fn exactly(amount: i64) -> i128 {
 
 /// Takes the discount off the parts together, in proportion to what they cost, and gives its amount.
 pub(super) fn share_out(discount: SimpleDiscount, parts: &mut [Part]) -> i64 {
-    let (cost, has_floor) =
-        parts.iter().fold((0, false), |(cost, has_floor), part| (cost + part.cost, has_floor || part.floor > 0));
+    let (cost, floors) = parts.iter().fold((0, 0), |(cost, floors), part| (cost + part.cost, floors | part.floor));
     match discount {
+        _ if floors == 0 => {
+            let amount = discount.off(cost);
+            in_proportion(amount, parts, |part| part.cost);
+            amount
+        }
         // What a floor keeps off one unit is not taken off another, which would then get more than the percentage.
-        SimpleDiscount::PercentOff { basis_points, max_amount } if has_floor => {
+        SimpleDiscount::PercentOff { basis_points, max_amount } => {
             in_proportion(SimpleDiscount::PercentOff { basis_points, max_amount: None }.off(cost), parts, |part| {
                 part.cost
             });

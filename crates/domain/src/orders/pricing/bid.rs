@@ -7,7 +7,7 @@ use super::contender::Contender;
 use super::obstacle::Obstacle;
 use super::products::Products;
 use super::seating::Fit;
-use super::sets::{self, Eligible, Formed, most_for_which};
+use super::sets::{self, Eligible, Formed};
 use super::units::{Holder, Part, Run, Units};
 use crate::Refusal;
 use crate::input::MAX_SAFE_INTEGER;
@@ -29,6 +29,33 @@ pub(super) struct Bid<'a> {
 impl Bid<'_> {
     pub fn worth_on_shipping(&self) -> i64 {
         self.worth - self.amount
+    }
+}
+
+/// The runs that a bid may use.
+struct Usable<'u, MayUse> {
+    contender: &'u Contender<'u>,
+    products: &'u Products<'u>,
+    units: &'u Units,
+    may_use: MayUse,
+}
+
+impl<MayUse: Fn(Holder) -> bool> Usable<'_, MayUse> {
+    /// `convert` is given all of a run, and its product. Plain loops are much quicker here than a chain of iterators.
+    fn collect<T>(&self, convert: impl Fn(Part, usize) -> Option<T>) -> Vec<T> {
+        let reach = self.contender.reach();
+        let mut all = Vec::with_capacity(reach.len());
+        for product in reach.iter() {
+            for (place, run) in self.units.of_product(product) {
+                if (self.may_use)(run.holder)
+                    && let Some(whole) = self.contender.part_of(self.products, place, run)
+                    && let Some(converted) = convert(whole, product)
+                {
+                    all.push(converted);
+                }
+            }
+        }
+        all
     }
 }
 
@@ -62,7 +89,7 @@ impl<'a> Contender<'a> {
         let form = |benefit, most_sets| self.form(benefit, most_sets, products, units, &may_use);
         let spend = if terms.has_spend_threshold() { self.spend(products, units) } else { 0 };
         let spend_without_gifts = |benefit, most_sets| {
-            spend - form(benefit, most_sets).map_or(0, |formed| self.value_of_free(&formed, products, units))
+            spend - form(benefit, most_sets).map_or(0, |formed| self.value_of_free(benefit, &formed, products, units))
         };
         let (mut reached, mut next) = (None, None);
         let steps = terms.discount.steps().map(|(from, discount)| (from, Benefit::of(discount, terms.sets.as_deref())));
@@ -78,8 +105,7 @@ impl<'a> Contender<'a> {
             let (benefit, most_sets, counted) =
                 match gifts.filter(|_| counted < needed).map(|(discount, sets)| Benefit::InSets(discount, sets)) {
                     Some(in_sets) => {
-                        let most_sets =
-                            most_for_which(MAX_SAFE_INTEGER, |count| spend_without_gifts(in_sets, count) >= needed);
+                        let most_sets = most_for_which(|count| spend_without_gifts(in_sets, count) >= needed);
                         (in_sets, most_sets, spend_without_gifts(in_sets, most_sets))
                     }
                     None => (benefit, i64::MAX, counted),
@@ -117,12 +143,14 @@ impl<'a> Contender<'a> {
         }
     }
 
-    /// What the units that it makes free add to [`Self::spend`].
-    fn value_of_free(&self, formed: &Formed, products: &Products, units: &Units) -> i64 {
+    /// What the units that it makes free add to [`Self::spend`]. A gift that a floor or a cap trims is one of them.
+    fn value_of_free(&self, benefit: Benefit, formed: &Formed, products: &Products, units: &Units) -> i64 {
         let price = |part: &Part| products.all[units.get(part.run).product].line.unit_price.get() * part.units;
+        let is_gift = benefit.discount().is_some_and(SimpleDiscount::makes_free);
         let is_counted = |part: &Part| self.counted.as_ref().is_none_or(|it| it.contains(units.get(part.run).product));
-        let free =
-            formed.parts[..formed.get_parts].iter().filter(|part| part.discount == part.cost && is_counted(part));
+        let free = formed.parts[..formed.get_parts]
+            .iter()
+            .filter(|part| (is_gift || part.discount == part.cost) && is_counted(part));
         free.map(|part| if self.terms().min_spend_after_discounts { part.cost } else { price(part) }).sum()
     }
 
@@ -144,51 +172,49 @@ impl<'a> Contender<'a> {
         units: &Units,
         may_use: impl Fn(Holder) -> bool,
     ) -> Result<Formed, Obstacle> {
-        let runs = units.of_products(self.reach()).filter(|(_, run)| may_use(run.holder));
-        let usable = runs.filter_map(|(place, run)| Some((self.part_of(products, place, run)?, run.product)));
+        let usable = Usable { contender: self, products, units, may_use };
         let parts = match (benefit, self.terms().sets.as_deref()) {
             (Benefit::InSets(discount, sets), _) if sets.parts.is_some() => {
                 let fit =
                     |product| self.parts.iter().rev().fold(0, |fit, part| fit << 1 | Fit::from(part.contains(product)));
-                let runs = usable.map(|(whole, product)| (whole, fit(product))).collect();
+                let runs = usable.collect(|whole, product| Some((whole, fit(product))));
                 bundles::form(sets, discount, most_sets, runs)
                     .map_err(|lacking| self.too_few(&lacking, discount, sets))?
             }
             (Benefit::InSets(discount, sets), _) => {
-                let eligible = |(whole, product)| {
+                let eligible = |whole, product| {
                     let can_buy = self.to_buy.as_deref().is_none_or(|(to_buy, _)| to_buy.contains(product));
-                    Eligible { whole, can_get: self.own.contains(product), can_buy }
+                    Some(Eligible { whole, can_get: self.own.contains(product), can_buy })
                 };
-                let formed = sets::form(sets, discount, most_sets, usable.map(eligible).collect());
+                let formed = sets::form(sets, discount, most_sets, usable.collect(eligible));
                 return formed.map_err(|lacking| self.too_few(&lacking, discount, sets));
             }
             (Benefit::EachUnit(discount), Some(sets)) if self.own.is_empty() => {
                 return Err(self.too_few(&[1, 0], discount, sets));
             }
             (Benefit::EachUnit(discount @ SimpleDiscount::PercentOff { .. }) | Benefit::Together(discount), _) => {
-                let mut parts = Vec::with_capacity(self.own.len());
-                parts.extend(usable.map(|(whole, _)| whole));
+                let mut parts = usable.collect(|whole, _| Some(whole));
                 share_out(discount, &mut parts);
                 parts
             }
-            (Benefit::EachUnit(_) | Benefit::Listed(_), _) => {
-                let discounted = |(whole, product): (Part, usize)| Part {
-                    discount: benefit.off(products.all[product].line, &whole),
-                    ..whole
-                };
-                usable.map(discounted).filter(|part| part.discount > 0).collect()
-            }
+            (Benefit::EachUnit(_) | Benefit::Listed(_), _) => usable.collect(|whole, product| {
+                let discount = benefit.off(products.all[product].line, &whole);
+                (discount > 0).then_some(Part { discount, ..whole })
+            }),
         };
         Ok(Formed { get_parts: parts.len(), parts })
     }
 
     fn too_few(&self, lacking: &[i64], discount: SimpleDiscount, sets: &Sets) -> Obstacle {
         let has_paid = sets.parts.is_some() || lacking.last() == Some(&0);
-        let is_due = discount.makes_free() && sets.discounts_units_apart() && has_paid;
+        let is_due = self.terms().gives_free(discount) && sets.discounts_units_apart() && has_paid;
         let reason = if is_due { Refusal::GiftDue } else { Refusal::BelowMinQuantity };
         // Where any of its units would do, the shortfall says it all.
         let lacking_by_part = (is_due || sets.parts.is_some() || sets.buy_tags.is_some()).then(|| lacking.into());
-        Obstacle { lacking: lacking_by_part, ..Obstacle::short(reason, lacking.iter().sum(), sets.least_size()) }
+        Obstacle {
+            lacking: lacking_by_part,
+            ..Obstacle::short(reason, lacking.iter().sum::<i64>().min(MAX_SAFE_INTEGER), sets.least_size())
+        }
     }
 
     /// A threshold is only worth reaching for a gift, or with something to discount.
@@ -218,4 +244,17 @@ impl<'a> Contender<'a> {
             _ => obstacle,
         }
     }
+}
+
+/// The largest count from 1 up to which something holds, or 1 if it never does.
+fn most_for_which(holds: impl Fn(i64) -> bool) -> i64 {
+    let (mut most, mut step) = (1, 1);
+    while step <= MAX_SAFE_INTEGER && holds(most + step) {
+        (most, step) = (most + step, step * 2);
+    }
+    while step > 1 {
+        step /= 2;
+        most += if holds(most + step) { step } else { 0 };
+    }
+    most
 }

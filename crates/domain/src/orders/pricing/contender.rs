@@ -7,6 +7,7 @@ use super::product_set::ProductSet;
 use super::products::Products;
 use super::units::{Part, Run};
 use crate::input::ExternalId;
+use crate::money::BasisPoints;
 use crate::offers::sets::SetPart;
 use crate::offers::terms::{LineKind, Terms};
 
@@ -42,13 +43,13 @@ impl<'a> Contender<'a> {
         });
         terms.line_tags.iter().for_each(|wanted| products.keep_matching(&mut own, wanted));
         offer.skus.iter().for_each(|skus| products.keep_listed(&mut own, skus));
-        let fitting = |SetPart { tags, skus, .. }: &SetPart| {
+        let mut parts = Vec::new();
+        for SetPart { tags, skus, .. } in terms.sets.iter().flat_map(|sets| sets.parts()) {
             let mut fitting = own.clone();
             tags.iter().for_each(|wanted| products.keep_matching(&mut fitting, wanted));
             skus.iter().for_each(|skus| products.keep_named(&mut fitting, skus.iter().map(ExternalId::as_str)));
-            fitting
-        };
-        let parts = terms.sets.as_ref().map_or_else(Vec::new, |sets| sets.parts().iter().map(fitting).collect());
+            parts.push(fitting);
+        }
         if let [first, others @ ..] = &parts[..] {
             own.clone_from(first);
             others.iter().for_each(|part| own.add_all(part));
@@ -84,12 +85,15 @@ impl<'a> Contender<'a> {
     }
 
     /// All of the run, unless it may not be used.
+    #[inline]
     pub fn part_of(&self, products: &Products, place: usize, run: &Run) -> Option<Part> {
-        let (terms, line) = (self.terms(), products.all[run.product].line);
-        let price = line.unit_price.get();
-        let beyond_cap = terms.max_total_basis_points.map_or(0, |most| price - most.rounded_down_of(price));
-        let is_excluded = terms.undiscounted_only && run.cost < price * run.units;
-        (run.is_open() && !is_excluded).then(|| run.whole(place, line.floor().max(beyond_cap)))
+        let (terms, product) = (self.terms(), &products.all[run.product]);
+        let price = || product.line.unit_price.get();
+        if !run.is_open() || (terms.undiscounted_only && run.cost < price() * run.units) {
+            return None;
+        }
+        let within_cap = |most: BasisPoints| product.floor.max(price() - most.rounded_down_of(price()));
+        Some(run.whole(place, terms.max_total_basis_points.map_or(product.floor, within_cap)))
     }
 
     pub fn is_coupon(&self) -> bool {

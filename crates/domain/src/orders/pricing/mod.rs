@@ -214,7 +214,7 @@ impl<'a> Pricing<'a> {
 
     fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, .. }: SecondDiscount) {
         let open = contender.shipping.iter().flat_map(|it| self.units.of_products(it)).filter(|(_, run)| run.is_open());
-        let floor = |run: &Run| self.products.all[run.product].line.floor();
+        let floor = |run: &Run| self.products.all[run.product].floor;
         let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place, floor(run)), *run)).unzip();
         if share_out(discount, &mut parts) > 0 {
             parts.iter().for_each(|part| self.units.discount(part.run, part.discount));

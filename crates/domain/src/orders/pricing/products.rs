@@ -19,6 +19,7 @@ use crate::orders::cart::{Cart, CartLine};
 pub(super) struct Product<'c> {
     /// Any one of its lines.
     pub line: &'c CartLine,
+    pub floor: i64,
     /// Only a free product's can be too many to count.
     pub quantity: i64,
     lines: Range<usize>,
@@ -123,7 +124,8 @@ impl<'c> Products<'c> {
                 let first = all.last().map_or(0, |product| product.lines.end);
                 let quantity =
                     alike.iter().fold(0, |sum: i64, place| sum.saturating_add(cart.lines[*place].quantity.get()));
-                all.push(Product { line: &cart.lines[alike[0]], quantity, lines: first..first + alike.len() });
+                let line = &cart.lines[alike[0]];
+                all.push(Product { line, floor: line.floor(), quantity, lines: first..first + alike.len() });
             }
         }
         let of_kind = |kind| {

@@ -2,15 +2,15 @@
 //!
 //! This is a maximum flow, among at most ten parts. A unit that has a place keeps one, so those that are offered first are used.
 
-use smallvec::SmallVec;
+use crate::offers::sets::MAX_PARTS;
 
 /// A bit for each part.
 pub(super) type Fit = u16;
 
 pub(super) struct Seating {
     /// For each part, its places that are still empty.
-    pub vacant: SmallVec<[i64; 4]>,
-    pub seated: SmallVec<[Seated; 4]>,
+    pub vacant: [i64; MAX_PARTS],
+    pub seated: Vec<Seated>,
     /// The parts in which no move can make room.
     full: Fit,
 }
@@ -23,25 +23,39 @@ pub(super) struct Seated {
     pub units: i64,
 }
 
-/// For each part that can be reached, the units that would move into it. `None` where the new units themselves would go.
-type Moves = SmallVec<[(usize, Option<usize>); 4]>;
+/// For each part, which of the seated units would leave it, and for which part, on the shortest way to an empty place.
+type Ways = [Option<(u16, u8)>; MAX_PARTS];
 
-fn parts_in(fit: Fit) -> impl Iterator<Item = usize> {
-    (0..(Fit::BITS - fit.leading_zeros()) as usize).filter(move |part| fit >> part & 1 == 1)
+fn parts_in(mut fit: Fit) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let part = fit.trailing_zeros() as usize;
+        fit &= fit.checked_sub(1)?;
+        Some(part)
+    })
 }
 
 impl Seating {
     pub fn new(places: impl Iterator<Item = i64>) -> Self {
-        Self { vacant: places.collect(), seated: SmallVec::new(), full: 0 }
+        let mut vacant = [0; MAX_PARTS];
+        vacant.iter_mut().zip(places).for_each(|(vacant, places)| *vacant = places);
+        Self { vacant, seated: Vec::with_capacity(MAX_PARTS), full: 0 }
     }
 
     /// Gives how many of the units found a place.
     pub fn seat(&mut self, fit: Fit, units: i64) -> i64 {
         let mut rest = units;
+        for part in parts_in(fit & !self.full) {
+            let taken = rest.min(self.vacant[part]);
+            if taken > 0 {
+                (self.vacant[part], rest) = (self.vacant[part] - taken, rest - taken);
+                self.add(Seated { fit, part, units: taken });
+            }
+        }
         while rest > 0 && fit & !self.full != 0 {
-            match self.way_to_a_vacancy(fit) {
-                Ok((part, moves)) => rest -= self.shift(fit, rest, part, &moves),
-                Err(reached) => self.full |= reached,
+            let (reached, ways) = self.ways_to_vacancies(fit);
+            match parts_in(reached & fit).next() {
+                Some(part) => rest -= self.shift(fit, rest, part, &ways),
+                None => self.full = !reached,
             }
         }
         units - rest
@@ -49,41 +63,38 @@ impl Seating {
 
     /// The parts that have an empty place, or whose units could move to one. They have every unit that fits any of them.
     pub fn short_parts(&self) -> impl Iterator<Item = usize> {
-        (0..self.vacant.len()).filter(|part| self.way_to_a_vacancy(1 << part).is_ok())
+        parts_in(self.ways_to_vacancies(0).0)
     }
 
-    /// By the fewest moves. The error is the parts that it reached.
-    fn way_to_a_vacancy(&self, fit: Fit) -> Result<(usize, Moves), Fit> {
-        let (mut moves, mut reached) = (Moves::from_iter(parts_in(fit).map(|part| (part, None))), fit);
-        let mut next = 0;
-        while let Some(&(part, _)) = moves.get(next) {
-            if let Some(&(vacant, _)) = moves[next..].iter().find(|(part, _)| self.vacant[*part] > 0) {
-                return Ok((vacant, moves));
+    /// Goes back from the empty places until it reaches one of the `wanted` parts, and gives the parts that it has reached.
+    fn ways_to_vacancies(&self, wanted: Fit) -> (Fit, Ways) {
+        let mut reached = self.vacant.iter().rev().fold(0, |parts, vacant| parts << 1 | Fit::from(*vacant > 0));
+        let (mut ways, mut newest) = ([None; MAX_PARTS], reached);
+        while newest != 0 && reached & wanted == 0 {
+            let targets = std::mem::take(&mut newest);
+            for (movers, seated) in self.seated.iter().enumerate() {
+                if seated.units > 0 && seated.fit & targets != 0 && reached >> seated.part & 1 == 0 {
+                    ways[seated.part] = Some((movers as u16, (seated.fit & targets).trailing_zeros() as u8));
+                    (reached, newest) = (reached | 1 << seated.part, newest | 1 << seated.part);
+                }
             }
-            for (movers, seated) in self.seated.iter().enumerate().filter(|(_, it)| it.part == part) {
-                moves.extend(parts_in(seated.fit & !reached).map(|to| (to, Some(movers))));
-                reached |= seated.fit;
-            }
-            next += 1;
         }
-        Err(reached)
+        (reached, ways)
     }
 
-    fn shift(&mut self, fit: Fit, most: i64, vacant: usize, moves: &Moves) -> i64 {
-        let movers_into = |part: usize| moves.iter().find(|(to, _)| *to == part).and_then(|(_, movers)| *movers);
-        let chain = std::iter::successors(movers_into(vacant), |movers| movers_into(self.seated[*movers].part));
-        let chain = SmallVec::<[usize; 4]>::from_iter(chain);
-        let units = chain.iter().map(|movers| self.seated[*movers].units).fold(most.min(self.vacant[vacant]), i64::min);
-        self.vacant[vacant] -= units;
-        let mut to = vacant;
-        for movers in &chain {
-            let from = self.seated[*movers];
-            self.seated[*movers].units -= units;
-            self.add(Seated { fit: from.fit, part: to, units });
-            to = from.part;
+    /// Seats as many as can be in `first`, whose units make way along `ways`.
+    fn shift(&mut self, fit: Fit, most: i64, first: usize, ways: &Ways) -> i64 {
+        let step_from = |part: usize| ways[part].map(|(movers, to)| (usize::from(movers), usize::from(to)));
+        let steps = || std::iter::successors(step_from(first), |(_, to)| step_from(*to));
+        let (last, units) =
+            steps().fold((first, most), |(_, most), (movers, to)| (to, most.min(self.seated[movers].units)));
+        let units = units.min(self.vacant[last]);
+        self.vacant[last] -= units;
+        for (movers, to) in steps() {
+            self.seated[movers].units -= units;
+            self.add(Seated { fit: self.seated[movers].fit, part: to, units });
         }
-        self.add(Seated { fit, part: to, units });
-        self.seated.retain(|it| it.units > 0);
+        self.add(Seated { fit, part: first, units });
         units
     }
 

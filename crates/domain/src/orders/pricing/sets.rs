@@ -6,6 +6,7 @@ use crate::offers::discount::SimpleDiscount;
 use crate::offers::sets::{Pick, Sets};
 
 /// A run that could take part.
+#[derive(Clone, Copy)]
 pub(super) struct Eligible {
     pub whole: Part,
     pub can_get: bool,
@@ -23,8 +24,19 @@ pub(super) fn form(
     sets: &Sets,
     discount: SimpleDiscount,
     at_most: i64,
-    mut runs: Vec<Eligible>,
+    runs: Vec<Eligible>,
 ) -> Result<Formed, [i64; 2]> {
+    // A unit at its floor must neither spoil a set by being the free one, nor make a dearer one free by filling the set up.
+    let has_no_room = |run: &Eligible| run.can_get && run.whole.room() == 0;
+    let without =
+        runs.iter().any(has_no_room).then(|| Vec::from_iter(runs.iter().copied().filter(|run| !has_no_room(run))));
+    let with_all = form_of(sets, discount, at_most, runs)?;
+    let amount = |formed: &Formed| formed.parts.iter().map(|part| part.discount).sum::<i64>();
+    let without = without.and_then(|runs| form_of(sets, discount, at_most, runs).ok());
+    Ok(without.filter(|without| amount(without) >= amount(&with_all)).unwrap_or(with_all))
+}
+
+fn form_of(sets: &Sets, discount: SimpleDiscount, at_most: i64, mut runs: Vec<Eligible>) -> Result<Formed, [i64; 2]> {
     let (get, buy, pick) = (sets.discounted(), sets.paid(), sets.picks(discount));
     let count_if = |counts: bool, run: &Eligible| if counts { run.whole.units } else { 0 };
     let (gettable, buyable, all) = runs.iter().fold((0, 0, 0), |(gettable, buyable, all), run| {
@@ -81,18 +93,4 @@ pub(super) fn form(
         wanted -= whole.units.min(wanted);
     }
     Ok(Formed { parts, get_parts })
-}
-
-/// The largest count from 1 up to `limit` for which something holds, or 1 if it never does. Once it fails, it must not hold again.
-pub(super) fn most_for_which(limit: i64, holds: impl Fn(i64) -> bool) -> i64 {
-    let holds = |count| count <= limit && holds(count);
-    let (mut most, mut step) = (1, 1);
-    while holds(most + step) {
-        (most, step) = (most + step, step * 2);
-    }
-    while step > 1 {
-        step /= 2;
-        most += if holds(most + step) { step } else { 0 };
-    }
-    most
 }

@@ -50,6 +50,7 @@ impl Part {
         (self.cost - self.floor * self.units).max(0)
     }
 
+    #[inline]
     pub fn some(&self, units: i64) -> Self {
         Self { units, cost: cost_of_some(self.cost, self.units, units), ..*self }
     }
@@ -70,8 +71,10 @@ impl Part {
 
 /// What `some` of the `units` cost, if all of them cost `cost`. It is rounded half up.
 fn cost_of_some(cost: i64, units: i64, some: i64) -> i64 {
+    if some == units {
+        return cost;
+    }
     match cost.checked_mul(some) {
-        _ if some == units => cost,
         Some(product) => product / units + i64::from(2 * (product % units) >= units),
         None => ((2 * i128::from(cost) * i128::from(some) + i128::from(units)) / (2 * i128::from(units))) as i64,
     }

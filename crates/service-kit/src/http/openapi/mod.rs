@@ -10,7 +10,7 @@ use actix_web::HttpResponse;
 use actix_web::http::Method;
 use actix_web::http::header::ContentType;
 use actix_web::web::{self, Bytes, ServiceConfig};
-use domain::files::code_import::{FileColumns, SampledColumn};
+use domain::files::code_import::FileColumns;
 use domain::orders::price::Unusable;
 use domain::page::Limit;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
@@ -74,10 +74,14 @@ fn index_routes(document: &OpenApi) -> (RouteMethods, RoutesWithoutQuery) {
 
 fn add_conventions(document: &mut OpenApi) {
     let components = document.components.get_or_insert_default();
-    components.schemas.insert(Details::name().into(), Details::schema());
-    components.schemas.insert(Unusable::name().into(), Unusable::schema());
-    components.schemas.insert(FileColumns::name().into(), FileColumns::schema());
-    components.schemas.insert(SampledColumn::name().into(), SampledColumn::schema());
+    let mut of_problems = vec![
+        (Details::name().into(), Details::schema()),
+        (Unusable::name().into(), Unusable::schema()),
+        (FileColumns::name().into(), FileColumns::schema()),
+    ];
+    Unusable::schemas(&mut of_problems);
+    FileColumns::schemas(&mut of_problems);
+    components.schemas.extend(of_problems);
     let codes = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(all_codes()));
     components
         .schemas

@@ -21,7 +21,7 @@ pub const OWN_GROUP: &str = "own_group";
 
 /// The field at which each of the API's refusals points.
 pub const FIELDS_AT_FAULT: [(&str, &str); 12] = [
-    ("spend_tags", "spend_none"),
+    ("spend_tags", "spend_any"),
     ("sets.pick", "pick"),
     ("shop_not_found", "shop_id"),
     ("shop_id", "shop_id"),

@@ -17,7 +17,6 @@ use crate::checkout::{Checkout, MAX_BODY_BYTES};
 const MAX_PAIRS: usize = 500_000;
 /// A product is priced by itself, which costs more than a run among others does.
 const SIZE_OF_A_PAIR: usize = 8;
-const BYTES_PER_PRODUCT: usize = 512;
 
 /// Prices each product by itself, for a listing page.
 ///
@@ -70,11 +69,7 @@ pub async fn price_products(
     let skus = listing.request.products.iter().filter_map(|product| product.sku.as_ref()).map(ExternalId::as_str);
     listing.further_skus = checkout.catalog.skus(lacking_skus.into_values(), skus).await?;
 
-    let price = move || {
-        let mut json = Vec::with_capacity(BYTES_PER_PRODUCT * listing.request.products.len());
-        serde_json::to_writer(&mut json, &listing.price()).map_err(Problem::internal)?;
-        Ok(Priced { json, to_count_again: Vec::new() })
-    };
+    let price = move || Priced::of(&listing.price(), 2 * listing.request.products.len(), Vec::new());
     let priced = checkout.quotes.turns.run(SIZE_OF_A_PAIR * pairs, only_shop.as_deref(), price).await?;
     Ok(HttpResponse::Ok().insert_header(ContentType::json()).body(priced.json))
 }

@@ -64,7 +64,8 @@ fn price(gathered: &Gathered, moved: &[Template]) -> Result<Priced, Problem> {
         PlanError::Rule(error) => store::Error::from(error).into(),
         _ => Problem::not_found("template"),
     })?;
-    Ok(Priced { json: to_json(&price)?, to_count_again: to_count_again(gathered, &price) })
+    let entries = 1 + price.lines.len() + price.applied.len() + price.unusable.len();
+    Priced::of(&price, entries, to_count_again(gathered, &price))
 }
 
 fn to_count_again(gathered: &Gathered, price: &Price) -> Vec<TemplateId> {
@@ -77,12 +78,4 @@ fn to_count_again(gathered: &Gathered, price: &Price) -> Vec<TemplateId> {
     let amounts: HashMap<TemplateId, i64> = price.applied.iter().map(|it| (it.template_id, it.amount)).collect();
     let any_is_near = doubtful.any(|it| amounts.get(&it.id).is_some_and(|amount| it.is_near_its_limit(*amount)));
     counted().filter(|_| any_is_near).map(|template| template.id).collect()
-}
-
-fn to_json(price: &Price) -> Result<Vec<u8>, Problem> {
-    const BYTES_PER_ENTRY: usize = 256;
-    let mut json =
-        Vec::with_capacity(BYTES_PER_ENTRY * (1 + price.lines.len() + price.applied.len() + price.unusable.len()));
-    serde_json::to_writer(&mut json, price).map_err(Problem::internal)?;
-    Ok(json)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use domain::id::TemplateId;
+use serde::Serialize;
 use service_kit::Problem;
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 
@@ -14,6 +15,16 @@ pub(super) struct Priced {
     pub json: Vec<u8>,
     /// If a winner is near its limit, every template whose cached counters could then decide.
     pub to_count_again: Vec<TemplateId>,
+}
+
+impl Priced {
+    /// `entries` counts the reply's objects, roughly. Writing it is a good part of a quote, and this writer is the quicker.
+    pub fn of(reply: &impl Serialize, entries: usize, to_count_again: Vec<TemplateId>) -> Result<Self, Problem> {
+        const BYTES_PER_ENTRY: usize = 256;
+        let mut json = Vec::with_capacity(BYTES_PER_ENTRY * entries);
+        sonic_rs::to_writer(&mut json, reply).map_err(Problem::internal)?;
+        Ok(Self { json, to_count_again })
+    }
 }
 
 pub(super) struct Turns(Groups<OnAnotherThread>);
