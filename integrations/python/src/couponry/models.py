@@ -16,7 +16,8 @@ class Applied(TypedDict):
     code: NotRequired[str | None]
     coupon_id: NotRequired[str | None]
     """
-    Null for a code or an automatic template in a quote.
+    Null for a code or an automatic template in a quote. In an order, an automatic template that issues no coupon has an id
+    for that one use.
     """
     name: NotRequired[str | None]
     """
@@ -76,13 +77,14 @@ class CloudEvent(TypedDict):
 
 Code: TypeAlias = str
 """
-2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $`. It is kept in capitals.
+2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $ '`. It is kept in capitals.
 """
 
 
 class CodeBatch(TypedDict):
     count: int
     created_at: str
+    expires_at: NotRequired[str | None]
     generated: int
     id: str
     length: NotRequired[int]
@@ -133,7 +135,7 @@ class CodeRevocation(TypedDict):
     template_id: str
 
 
-CodeStatus: TypeAlias = Literal["enabled", "used", "disabled"]
+CodeStatus: TypeAlias = Literal["enabled", "used", "expired", "disabled"]
 
 
 Count: TypeAlias = int
@@ -156,12 +158,33 @@ An ISO 4217 code, in capitals.
 """
 
 
+class CustomerCounts(TypedDict):
+    """
+    How much is stored under one id. If it is all 0, check the id.
+    """
+
+    check_ins: int
+    codes: int
+    """
+    Those that are bound to it.
+    """
+    coupons: int
+    follows: int
+    former_ids: int
+    likes: int
+    redemptions: int
+
+
 class CustomerMerge(TypedDict):
     coupons: int
     """
     How many coupons changed hands.
     """
     customer_id: str
+    found: NotRequired[CustomerCounts]
+    """
+    What the guest had.
+    """
     id: str
     into: str
     redemptions: int
@@ -181,7 +204,7 @@ Day: TypeAlias = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 class DayFigures(TypedDict):
     date: str
     """
-    In UTC.
+    In the time zone that was asked for. Viewers alone are counted by the days of UTC.
     """
     discount_reversed: int
     discount_spent: int
@@ -220,7 +243,7 @@ class DistributionWarning(TypedDict):
 
     code: str
     """
-    For programs, such as `hidden_rows`. Later versions may add codes.
+    For programs, such as `no_header`. Later versions may add codes.
     """
     count: int
     """
@@ -245,16 +268,19 @@ An email address. It is kept in lower case, and Couponry sends nothing to it.
 class Erasure(TypedDict):
     created_at: str
     finished_at: NotRequired[str | None]
+    found: NotRequired[CustomerCounts | None]
     id: str
     status: BatchStatus | str
 
 
 ErrorCode: TypeAlias = Literal[
+    "already_merged",
     "below_min_quantity",
     "below_min_spend",
     "body_too_large",
     "budget_exhausted",
     "code_batch_not_found",
+    "code_expired",
     "code_import_not_found",
     "code_not_found",
     "code_taken",
@@ -275,6 +301,7 @@ ErrorCode: TypeAlias = Literal[
     "erasure_not_found",
     "forbidden",
     "forecast_not_found",
+    "gift_due",
     "hold_expired",
     "hold_released",
     "hold_replaced",
@@ -293,9 +320,11 @@ ErrorCode: TypeAlias = Literal[
     "not_stackable",
     "not_startable",
     "not_started",
+    "nothing_to_finish",
     "order_already_confirmed",
-    "order_id_taken",
     "order_not_confirmed",
+    "order_too_large",
+    "order_voided",
     "outside_schedule",
     "overloaded",
     "person_not_found",
@@ -525,6 +554,23 @@ What a cart line is, and so which coupons can discount it.
 """
 
 
+class ListedSku(TypedDict):
+    """
+    One row of a template's list.
+    """
+
+    price: NotRequired[Amount | None]
+    sku: str
+
+
+class ListedSkuPage(TypedDict):
+    data: list[ListedSku]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
 class Location(TypedDict):
     address: NotRequired[str | None]
     category: str
@@ -640,10 +686,30 @@ class PersonWithLink(TypedDict):
     status: PersonStatus | str
 
 
+Pick: TypeAlias = Literal["cheapest", "cheapest_in_set", "dearest"]
+"""
+Which units are discounted.
+"""
+
+
 PositiveAmount: TypeAlias = int
 
 
 PositiveCount: TypeAlias = int
+
+
+class PriceList(TypedDict):
+    """
+    Brings each unit down to its SKU's price among the template's `prices`, and never up.
+    """
+
+    type: Literal["price_list"]
+
+
+Prices: TypeAlias = dict[str, Any]
+"""
+A price for each of 1 to 50,000 SKUs.
+"""
 
 
 Priority: TypeAlias = int
@@ -663,6 +729,10 @@ class PromoCode(TypedDict):
     """
     The only customer who can use it.
     """
+    expires_at: NotRequired[str | None]
+    """
+    From then on, typing it gets `code_expired`.
+    """
     id: str
     max_uses: NotRequired[int | None]
     """
@@ -677,7 +747,7 @@ class PromoCode(TypedDict):
     """
     uses: NotRequired[int]
     """
-    How many coupons it has issued. A hold that ends unconfirmed gives its use back.
+    How many coupons it has issued, and its uses before an import. A hold that ends unconfirmed gives its use back.
     """
 
 
@@ -793,7 +863,31 @@ class ResultRow(TypedDict):
     """
 
 
+RevocationCause: TypeAlias = Literal[
+    "request", "code_revoked", "distribution_revoked", "merge", "erasure"
+]
+"""
+What revoked a coupon.
+"""
+
+
 Role: TypeAlias = Literal["operator", "shop", "checkout", "viewer"]
+
+
+class SampledColumn(TypedDict):
+    header: NotRequired[str | None]
+    number: int
+    """
+    From 1.
+    """
+    read_as: NotRequired[str | None]
+    """
+    Such as `code` or `max_uses`. Null if it would not be read.
+    """
+    samples: list[str]
+    """
+    Up to 3 of its first values.
+    """
 
 
 class Shop(TypedDict):
@@ -912,25 +1006,6 @@ class UnknownSimpleDiscount(TypedDict):
     type: str
 
 
-class Unusable(TypedDict):
-    beaten_by: NotRequired[str | None]
-    """
-    With `not_stackable`, the template that applied in its place.
-    """
-    code: NotRequired[str | None]
-    coupon_id: NotRequired[str | None]
-    name: NotRequired[str | None]
-    reason: ErrorCode | str
-    shortfall: NotRequired[int | None]
-    """
-    With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
-    """
-    template_id: NotRequired[str | None]
-    """
-    Null, like `name`, for a coupon or a code that was not found.
-    """
-
-
 ValiditySeconds: TypeAlias = int
 
 
@@ -971,7 +1046,7 @@ class WebhookWithSecret(TypedDict):
     """
     given_up: int
     """
-    The events that kept failing while others succeeded, and are no longer tried.
+    The events that kept failing while others succeeded, and are no longer tried. A replay takes its events off this.
     """
     id: str
     lag_seconds: int
@@ -1001,6 +1076,15 @@ class WebhookWithSecret(TypedDict):
     url: str
 
 
+class Badge(TypedDict):
+    name: str
+    summary: str
+    """
+    Such as `3 for 2`.
+    """
+    template_id: str
+
+
 class CustomerToken(TypedDict):
     created_at: str
     expires_at: str
@@ -1018,6 +1102,47 @@ class Headline(TypedDict):
 
 
 HoldSeconds: TypeAlias = int
+
+
+class Product(TypedDict):
+    """
+    As one unit of it would be in a cart.
+    """
+
+    floor_price: NotRequired[Amount | None]
+    id: ExternalId
+    shop_id: NotRequired[ExternalId | None]
+    sku: NotRequired[ExternalId | None]
+    tags: NotRequired[list[ExternalId] | None]
+    unit_price: Amount
+
+
+class ProductDiscount(TypedDict):
+    amount: int
+    name: str
+    template_id: str
+
+
+class ProductPrice(TypedDict):
+    applied: list[ProductDiscount]
+    discount: int
+    id: str
+    offers: list[Badge]
+    """
+    Up to 20 other automatic offers that cover it, and that depend on the rest of the cart or on the customer.
+    """
+    price: int
+
+
+class ProductPrices(TypedDict):
+    products: list[ProductPrice]
+    """
+    In the order of the request.
+    """
+    valid_until: NotRequired[str | None]
+    """
+    The next start, end or scheduled hour that could change this reply. Null if there is none.
+    """
 
 
 class Return(TypedDict):
@@ -1043,6 +1168,15 @@ What a customer typed as a code. Any text will do: a typing mistake is an unknow
 """
 
 
+class VoidedOrder(TypedDict):
+    """
+    An order id that can never be held or sold.
+    """
+
+    order_id: str
+    voided_at: str
+
+
 class Wording(TypedDict):
     """
     An offer's terms in plain English, for its customers. Any release may change the words. An amount is always written as
@@ -1066,6 +1200,10 @@ class Wording(TypedDict):
 
 class CustomerReward(TypedDict):
     is_given: bool
+    refused_because: NotRequired[str]
+    """
+    Present if its template would not give it to this customer just now.
+    """
     streak: Streak
     template_id: str
 
@@ -1124,6 +1262,25 @@ class NearbyLocation(TypedDict):
 
 class NearbyLocationPage(TypedDict):
     data: list[NearbyLocation]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+class PublicLocation(TypedDict):
+    address: NotRequired[str | None]
+    category: str
+    id: str
+    latitude: float
+    longitude: float
+    name: str
+    shop_id: str
+    shop_name: str
+
+
+class PublicLocationPage(TypedDict):
+    data: list[PublicLocation]
     next_cursor: NotRequired[str | None]
     """
     Send it as `cursor` for the next page; null on the last one.
@@ -1240,6 +1397,7 @@ class AuditRecordPage(TypedDict):
 
 
 class CartLine(TypedDict):
+    floor_price: NotRequired[Amount | None]
     id: ExternalId
     kind: NotRequired[LineKind | str]
     quantity: Quantity
@@ -1270,7 +1428,7 @@ class CodeImport(TypedDict):
     """
     other_columns: list[FileColumn]
     """
-    The columns that gave `customer_id` and `max_uses`.
+    The columns that were read besides the codes.
     """
     reading: NotRequired[FileReading | None]
     rejected: int
@@ -1315,14 +1473,6 @@ class Coupon(TypedDict):
     version: int
     """
     Grows with each change.
-    """
-
-
-class CouponPage(TypedDict):
-    data: list[Coupon]
-    next_cursor: NotRequired[str | None]
-    """
-    Send it as `cursor` for the next page; null on the last one.
     """
 
 
@@ -1391,6 +1541,10 @@ class Distribution(TypedDict):
     Of those `revoked`, how many a checkout is still holding. One that is then spent leaves both counts.
     """
     template_id: str
+    unserved: NotRequired[int]
+    """
+    Of those `rejected`, how many the template could not serve, for its stock, its budget or its end.
+    """
     version: int
     """
     Grows with each change.
@@ -1409,6 +1563,17 @@ class DistributionPage(TypedDict):
     """
 
 
+class FileColumns(TypedDict):
+    columns: list[SampledColumn]
+    """
+    Up to 200.
+    """
+    header_row: int
+    """
+    0 if there seems to be no header.
+    """
+
+
 class ForecastResult(TypedDict):
     cost: int
     cost_basis_points: int
@@ -1418,9 +1583,13 @@ class ForecastResult(TypedDict):
     currency: str
     is_unusual: bool
     """
-    Whether the share is so high that the terms may have a mistake.
+    Whether a share is so high that the terms may have a mistake.
     """
     largest_discount: int
+    line_basis_points: NotRequired[int | None]
+    """
+    `cost` as a share of the lines that got it. Null with no cost, and for shipping, gifts and sets with units paid in full.
+    """
     orders: int
     """
     Those that it would have given a discount.
@@ -1444,7 +1613,7 @@ class ForecastResult(TypedDict):
     """
     usual_basis_points: NotRequired[int | None]
     """
-    The same share for the discounts that orders really had. Null if none had one.
+    The share of their value that orders really had off. Null if none had one.
     """
 
 
@@ -1487,6 +1656,50 @@ class LocationPatch(TypedDict):
     name: NotRequired[Name]
 
 
+class MerchantCoupon(TypedDict):
+    """
+    A coupon as its merchant sees it.
+    """
+
+    created_at: str
+    customer_id: str
+    expires_at: str
+    grant_id: NotRequired[str | None]
+    """
+    The `id` of the message that granted it.
+    """
+    held_by: NotRequired[str | None]
+    """
+    The id of the order that holds it. Null unless it is held.
+    """
+    id: str
+    revocation_pending: NotRequired[bool]
+    """
+    Present, and true, for a held coupon that will be revoked unless its order is confirmed.
+    """
+    revoked_at: NotRequired[str | None]
+    """
+    Null unless it is revoked, or is going to be. Versions before 0.3.0 kept neither this nor the cause.
+    """
+    revoked_because: NotRequired[RevocationCause | str | None]
+    source: CouponSource | str
+    status: CouponStatus | str
+    template_id: str
+    valid_from: str
+    version: int
+    """
+    Grows with each change.
+    """
+
+
+class MerchantCouponPage(TypedDict):
+    data: list[MerchantCoupon]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
 class NewCodes(TypedDict):
     """
     Either `code` or `count`.
@@ -1495,6 +1708,7 @@ class NewCodes(TypedDict):
     code: NotRequired[Code | None]
     count: NotRequired[CodeCount | None]
     customer_id: NotRequired[ExternalId | None]
+    expires_at: NotRequired[Time | None]
     length: NotRequired[CodeLength | None]
     max_uses: NotRequired[PositiveCount | None]
     prefix: NotRequired[CodePrefix | None]
@@ -1550,47 +1764,13 @@ class PersonPatch(TypedDict):
 
     name: NotRequired[Name]
     role: NotRequired[PersonRole]
+    shop_id: NotRequired[ExternalId | None]
 
 
 class PricedLine(TypedDict):
     allocations: list[Allocation]
     discount: int
     id: str
-
-
-class Problem(TypedDict):
-    """
-    An RFC 9457 problem.
-    """
-
-    code: ErrorCode | str
-    """
-    Stable, and meant for programs.
-    """
-    coupon_id: NotRequired[str | None]
-    """
-    Of the first in `unusable`, like `template_id` and `shortfall`.
-    """
-    detail: str
-    """
-    For people; its wording may change.
-    """
-    field: NotRequired[str | None]
-    """
-    With `invalid_request`: the field, parameter or header at fault.
-    """
-    shortfall: NotRequired[int | None]
-    status: int
-    template_id: NotRequired[str | None]
-    title: str
-    type: str
-    """
-    Always `about:blank`; `code` tells problems apart.
-    """
-    unusable: NotRequired[list[Unusable] | None]
-    """
-    When a hold is refused: each coupon, code and template that stops it.
-    """
 
 
 class RefundedLine(TypedDict):
@@ -1620,15 +1800,37 @@ Schedule = TypedDict(
 )
 
 
-class Sets(TypedDict):
+class SetPart(TypedDict):
     """
-    A set is `buy` units that are paid in full, and `get` units that are discounted.
+    So many units, each of which meets the tags and has one of the SKUs. What is left out asks nothing.
     """
 
-    buy: Count
+    quantity: NotRequired[Quantity]
+    """
+    1, when left out.
+    """
+    skus: NotRequired[list[ExternalId] | None]
+    tags: NotRequired[TagMatch | None]
+
+
+class Sets(TypedDict):
+    """
+    A set is `buy` units that are paid in full and `get` units that are discounted, or else a bundle of `parts`.
+    """
+
+    buy: NotRequired[Count | None]
     buy_tags: NotRequired[TagMatch | None]
-    get: Quantity
+    get: NotRequired[Quantity | None]
     max: NotRequired[Quantity | None]
+    parts: NotRequired[list[SetPart] | None]
+    """
+    The discount applies to each whole bundle. A unit that fits two parts serves once.
+    """
+    pick: NotRequired[Pick | str | None]
+    up_to: NotRequired[bool]
+    """
+    A set needs only one `get` unit, and takes up to `get`.
+    """
 
 
 SimpleDiscount: TypeAlias = AmountOff | PercentOff | FixedPrice | UnknownSimpleDiscount
@@ -1654,7 +1856,7 @@ class TemplatePatch(TypedDict):
     """
     extend_coupons: NotRequired[bool]
     """
-    With a later `ends_at`: the unused coupons that ran to the old end follow it.
+    With a later `ends_at`: the unused coupons that ran to the old end, or beyond it, follow it.
     """
     metadata: NotRequired[Metadata]
     """
@@ -1708,6 +1910,29 @@ class Tiered(TypedDict):
     type: Literal["tiered"]
 
 
+class Unusable(TypedDict):
+    beaten_by: NotRequired[str | None]
+    """
+    With `not_stackable`, the template that applied in its place.
+    """
+    code: NotRequired[str | None]
+    coupon_id: NotRequired[str | None]
+    missing: NotRequired[list[SetPart]]
+    """
+    What the cart lacks for a bundle, for a gift, or for a set that has `buy_tags`. A part has no `skus` if there are over 100.
+    """
+    name: NotRequired[str | None]
+    reason: ErrorCode | str
+    shortfall: NotRequired[int | None]
+    """
+    With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
+    """
+    template_id: NotRequired[str | None]
+    """
+    Null, like `name`, for a coupon or a code that was not found.
+    """
+
+
 class Webhook(TypedDict):
     created_at: str
     disabled_because: NotRequired[DisabledBecause | str | None]
@@ -1717,7 +1942,7 @@ class Webhook(TypedDict):
     """
     given_up: int
     """
-    The events that kept failing while others succeeded, and are no longer tried.
+    The events that kept failing while others succeeded, and are no longer tried. A replay takes its events off this.
     """
     id: str
     lag_seconds: int
@@ -1773,6 +1998,16 @@ class ClaimRequest(TypedDict):
     template_id: NotRequired[str | None]
 
 
+class PricesRequest(TypedDict):
+    at: NotRequired[Time | None]
+    currency: Currency
+    products: list[Product]
+    tags: NotRequired[list[ExternalId] | None]
+    """
+    What a cart's tags would be, such as `member`.
+    """
+
+
 class RefundRequest(TypedDict):
     lines: NotRequired[list[Return] | None]
     """
@@ -1791,6 +2026,10 @@ class CheckIn(TypedDict):
     In the platform's time zone.
     """
     longest_streak: int
+    refused_because: NotRequired[str]
+    """
+    Present if the streak has reached a reward that its template refuses.
+    """
     streak: int
 
 
@@ -1831,7 +2070,9 @@ class CheckInRewards(TypedDict):
     """
 
 
-Discount: TypeAlias = AmountOff | PercentOff | FixedPrice | Tiered | UnknownDiscount
+Discount: TypeAlias = (
+    AmountOff | PercentOff | FixedPrice | Tiered | PriceList | UnknownDiscount
+)
 """
 What a coupon takes off.
 """
@@ -1868,6 +2109,42 @@ class Price(TypedDict):
     unusable: list[Unusable]
 
 
+class Problem(TypedDict):
+    """
+    An RFC 9457 problem.
+    """
+
+    code: ErrorCode | str
+    """
+    Stable, and meant for programs.
+    """
+    coupon_id: NotRequired[str | None]
+    """
+    Of the first in `unusable`, like `template_id` and `shortfall`.
+    """
+    detail: str
+    """
+    For people; its wording may change.
+    """
+    field: NotRequired[str | None]
+    """
+    With `invalid_request`: the field, parameter or header at fault.
+    """
+    file: NotRequired[FileColumns | None]
+    shortfall: NotRequired[int | None]
+    status: int
+    template_id: NotRequired[str | None]
+    title: str
+    type: str
+    """
+    Always `about:blank`; `code` tells problems apart.
+    """
+    unusable: NotRequired[list[Unusable] | None]
+    """
+    When a hold is refused: each coupon, code and template that stops it.
+    """
+
+
 class Redemption(TypedDict):
     applied: list[Applied]
     """
@@ -1886,6 +2163,10 @@ class Redemption(TypedDict):
     lines: list[PricedLine]
     """
     Every line of the cart, in its order.
+    """
+    made_by: NotRequired[str | None]
+    """
+    Present if a checkout key of one shop made the order, whose id is then one of that shop's own.
     """
     metadata: Metadata
     order_id: str
@@ -1981,6 +2262,7 @@ class Template(TypedDict):
     id: str
     issued: int
     line_tags: NotRequired[TagMatch | None]
+    max_total_basis_points: NotRequired[BasisPoints | None]
     metadata: Metadata
     min_quantity: NotRequired[Quantity | None]
     min_spend: int
@@ -2014,12 +2296,17 @@ class Template(TypedDict):
     """
     Null when the template covers every SKU.
     """
+    spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     starts_at: str
     status: TemplateStatus | str
     stock: NotRequired[int | None]
     """
     Null when unlimited.
+    """
+    undiscounted_only: NotRequired[bool]
+    """
+    It only uses units that no earlier discount has made cheaper.
     """
     valid_for_seconds: NotRequired[int | None]
     version: int
@@ -2046,7 +2333,7 @@ class TemplateDraft(TypedDict):
     cart_tags: NotRequired[TagMatch | None]
     claimable: NotRequired[bool]
     """
-    Left out, it is true, or false for an automatic template.
+    Whether anybody may claim it, which also lists it in public. Left out, it is false.
     """
     currency: Currency
     description: NotRequired[Description | None]
@@ -2057,6 +2344,7 @@ class TemplateDraft(TypedDict):
     Applies alone among those of its issuer and kind, or not at all.
     """
     line_tags: NotRequired[TagMatch | None]
+    max_total_basis_points: NotRequired[BasisPoints | None]
     metadata: NotRequired[Metadata]
     min_quantity: NotRequired[Quantity | None]
     min_spend: NotRequired[Amount | None]
@@ -2071,6 +2359,7 @@ class TemplateDraft(TypedDict):
     """
     Keeps the template in the cache until it ends.
     """
+    prices: NotRequired[Prices | None]
     priority: NotRequired[Priority]
     remind_before_seconds: NotRequired[ValiditySeconds | None]
     restore_on_refund: NotRequired[bool]
@@ -2082,9 +2371,14 @@ class TemplateDraft(TypedDict):
     """
     1 to 50,000 SKUs; one that repeats counts once. Null covers every SKU.
     """
+    spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     starts_at: NotRequired[Time | None]
     stock: Count | None
+    undiscounted_only: NotRequired[bool]
+    """
+    It only uses units that no earlier discount has made cheaper.
+    """
     valid_for_seconds: NotRequired[ValiditySeconds | None]
 
 
@@ -2099,6 +2393,10 @@ class TemplatePage(TypedDict):
 class Trial(TypedDict):
     at: NotRequired[Time | None]
     cart: Cart
+    codes: NotRequired[list[str]]
+    """
+    The codes that the customer types. A code that is for one customer is taken to be theirs.
+    """
     draft: NotRequired[TemplateDraft | None]
     replaces: NotRequired[str | None]
     """
@@ -2106,7 +2404,7 @@ class Trial(TypedDict):
     """
     template_ids: NotRequired[list[str]]
     """
-    The templates of which the customer has a coupon or a code.
+    The templates of which the customer has a coupon.
     """
 
 
@@ -2166,6 +2464,7 @@ class PublicTemplate(TypedDict):
     id: str
     issued: int
     line_tags: NotRequired[TagMatch | None]
+    max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
     min_spend: int
     min_spend_after_discounts: NotRequired[bool]
@@ -2197,6 +2496,7 @@ class PublicTemplate(TypedDict):
     """
     Null when the template covers every SKU.
     """
+    spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     stale: NotRequired[bool]
     """
@@ -2205,6 +2505,10 @@ class PublicTemplate(TypedDict):
     starts_at: str
     status: TemplateStatus | str
     stock: NotRequired[int | None]
+    undiscounted_only: NotRequired[bool]
+    """
+    It only uses units that no earlier discount has made cheaper.
+    """
     valid_for_seconds: NotRequired[int | None]
     wording: Wording
 
@@ -2269,6 +2573,7 @@ class Terms(TypedDict):
     Applies alone among those of its issuer and kind, or not at all.
     """
     line_tags: NotRequired[TagMatch | None]
+    max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
     min_spend: int
     min_spend_after_discounts: NotRequired[bool]
@@ -2295,8 +2600,13 @@ class Terms(TypedDict):
     """
     Null when the template covers every SKU.
     """
+    spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     starts_at: str
+    undiscounted_only: NotRequired[bool]
+    """
+    It only uses units that no earlier discount has made cheaper.
+    """
     valid_for_seconds: NotRequired[int | None]
 
 
@@ -2309,6 +2619,10 @@ class WalletCoupon(TypedDict):
     The `id` of the message that granted it.
     """
     id: str
+    is_budget_low: NotRequired[bool]
+    """
+    Present, and true, if so little is left of its template's budget that only a small order may get the discount.
+    """
     revocation_pending: NotRequired[bool]
     """
     Present, and true, for a held coupon that will be revoked unless its order is confirmed.
@@ -2317,6 +2631,10 @@ class WalletCoupon(TypedDict):
     status: CouponStatus | str
     template_id: str
     terms: Terms
+    unusable_because: NotRequired[str]
+    """
+    Present if the coupon is available, and checkout would refuse it just now whatever the cart.
+    """
     valid_from: str
     version: int
     """
@@ -2362,6 +2680,7 @@ class PopularTemplate(TypedDict):
     issued: int
     likes: int
     line_tags: NotRequired[TagMatch | None]
+    max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
     min_spend: int
     min_spend_after_discounts: NotRequired[bool]
@@ -2393,6 +2712,7 @@ class PopularTemplate(TypedDict):
     """
     Null when the template covers every SKU.
     """
+    spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     stale: NotRequired[bool]
     """
@@ -2401,6 +2721,10 @@ class PopularTemplate(TypedDict):
     starts_at: str
     status: TemplateStatus | str
     stock: NotRequired[int | None]
+    undiscounted_only: NotRequired[bool]
+    """
+    It only uses units that no earlier discount has made cheaper.
+    """
     valid_for_seconds: NotRequired[int | None]
     wording: Wording
 
@@ -2428,7 +2752,14 @@ class CustomerData(TypedDict):
     """
     coupons: list[Coupon]
     customer_id: str
+    """
+    The account, if a former id was asked for.
+    """
     follows: list[Follow]
+    former_ids: list[str]
+    """
+    The ids of the guests who were merged into it.
+    """
     is_complete: bool
     """
     False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.

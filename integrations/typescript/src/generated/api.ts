@@ -90,6 +90,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/code-imports/{id}/codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Streams the codes that an import has made, as they stand now, in the form of the list of codes. */
+        get: operations["get_imported_codes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/code-imports/{id}/report": {
         parameters: {
             query?: never;
@@ -185,7 +202,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Lists coupons, newest first. A shop sees those of its own templates. */
+        /** Lists coupons, newest first. A shop sees those of its own templates. With `Accept: text/csv` it streams all that match. */
         get: operations["list_coupons"];
         put?: never;
         post?: never;
@@ -311,6 +328,23 @@ export interface paths {
         put?: never;
         /** Stops a distribution. What it has granted stays, and the rows that are left count as `cancelled`. */
         post: operations["cancel_distribution"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/distributions/{id}/finish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Grants to the `unserved` rows of a distribution, once its template has more stock, more budget or a later end. */
+        post: operations["finish_distribution"];
         delete?: never;
         options?: never;
         head?: never;
@@ -556,7 +590,7 @@ export interface paths {
         delete: operations["remove_person"];
         options?: never;
         head?: never;
-        /** Changes a person's role or name. A new role applies from their next page. */
+        /** Changes a person's role, name or shop. It applies from their next page. */
         patch: operations["update_person"];
         trace?: never;
     };
@@ -588,7 +622,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in. */
+        /**
+         * Lists redemptions, newest first. A shop sees its own lines of the orders that it has a part in. With `Accept: text/csv` it
+         *     streams all that match.
+         */
         get: operations["list_redemptions"];
         put?: never;
         post?: never;
@@ -714,7 +751,11 @@ export interface paths {
         /** Lists a template's imports, newest first. */
         get: operations["list_code_imports"];
         put?: never;
-        /** Imports the codes in a CSV or xlsx file, which is the body. Its columns are `code` and, optionally, `customer_id` and `max_uses`. */
+        /**
+         * Imports the codes in a CSV or xlsx file, which is the body.
+         * @description Its columns are `code` and, optionally, `customer_id`, `max_uses`, `uses`, `status` and `expires_at`. A file with any other is
+         *     refused, until that column is named as one of these or `ignore_other_columns` is set.
+         */
         post: operations["create_code_import"];
         delete?: never;
         options?: never;
@@ -805,6 +846,23 @@ export interface paths {
         put?: never;
         /** Stops new coupons and new holds until the template is resumed. It works after the end too. */
         post: operations["pause_template"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/templates/{id}/prices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists a price list's SKUs with their prices, in the order of their bytes. */
+        get: operations["list_prices"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -925,7 +983,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Prices a cart for a new customer, with the automatic templates and those named. It gives a reason for each that does not apply. */
+        /**
+         * Prices a cart for a new customer, with the automatic templates and what is named. It gives a reason for each that does not
+         *     apply, and for the caller's automatic templates that ended in the 30 days before.
+         */
         post: operations["try_cart"];
         delete?: never;
         options?: never;
@@ -1104,6 +1165,44 @@ export interface paths {
         get: operations["list_product_offers"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/orders/{id}/void": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Gives an order up for good, after a sale that got no answer. Its hold is released, and no late try of it succeeds. */
+        post: operations["void_order"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/prices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Prices each product by itself, for a listing page.
+         * @description A price comes from the automatic offers that treat each unit by itself, and have no threshold and no limit for each
+         *     customer. It equals a quote of one unit among those. The other automatic offers that cover the product are in `offers`.
+         */
+        post: operations["price_products"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1370,6 +1469,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/locations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Finds locations by words, such as a shop's name and a town, oldest first. A page may be short, and not the last. */
+        get: operations["search_locations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/locations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a location. A change shows within a second. */
+        get: operations["get_public_location"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/nearby": {
         parameters: {
             query?: never;
@@ -1396,6 +1529,23 @@ export interface paths {
         };
         /** Reads a template, as the engine's lookup does. */
         get: operations["get_offer"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/platform/offers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the platform's own offers, which work at every shop, newest first. */
+        get: operations["list_offers_of_platform"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1578,7 +1728,8 @@ export interface components {
             code?: string | null;
             /**
              * Format: uuid
-             * @description Null for a code or an automatic template in a quote.
+             * @description Null for a code or an automatic template in a quote. In an order, an automatic template that issues no coupon has an id
+             *     for that one use.
              */
             coupon_id?: string | null;
             /** @description The template's name at the time. Null in an order that version 0.1.0 held. */
@@ -1643,6 +1794,7 @@ export interface components {
             tags?: components["schemas"]["ExternalId"][] | null;
         };
         CartLine: {
+            floor_price?: components["schemas"]["Amount"] | null;
             id: components["schemas"]["ExternalId"];
             kind?: components["schemas"]["LineKind"] | string;
             quantity: components["schemas"]["Quantity"];
@@ -1680,13 +1832,15 @@ export interface components {
             /** @description Such as `couponry.coupon.issued`. */
             type: string;
         };
-        /** @description 2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $`. It is kept in capitals. */
+        /** @description 2 to 64 letters, marks and digits of any script, and `- _ . % ! & + @ # $ '`. It is kept in capitals. */
         Code: string;
         CodeBatch: {
             /** Format: int64 */
             count: number;
             /** Format: date-time */
             created_at: string;
+            /** Format: date-time */
+            expires_at?: string | null;
             /** Format: int64 */
             generated: number;
             /** Format: uuid */
@@ -1720,7 +1874,7 @@ export interface components {
             imported: number;
             /** @description As given at the upload. */
             name?: string | null;
-            /** @description The columns that gave `customer_id` and `max_uses`. */
+            /** @description The columns that were read besides the codes. */
             other_columns: components["schemas"]["FileColumn"][];
             reading?: components["schemas"]["FileReading"] | null;
             /** Format: int64 */
@@ -1769,7 +1923,7 @@ export interface components {
             template_id: string;
         };
         /** @enum {string} */
-        CodeStatus: "enabled" | "used" | "disabled";
+        CodeStatus: "enabled" | "used" | "expired" | "disabled";
         Count: number;
         Coupon: {
             /** Format: date-time */
@@ -1794,11 +1948,6 @@ export interface components {
              * @description Grows with each change.
              */
             version: number;
-        };
-        CouponPage: {
-            data: components["schemas"]["Coupon"][];
-            /** @description Send it as `cursor` for the next page; null on the last one. */
-            next_cursor?: string | null;
         };
         /**
          * @description How a coupon came to its customer.
@@ -1833,6 +1982,26 @@ export interface components {
          * @example EUR
          */
         Currency: string;
+        /** @description How much is stored under one id. If it is all 0, check the id. */
+        CustomerCounts: {
+            /** Format: int64 */
+            check_ins: number;
+            /**
+             * Format: int64
+             * @description Those that are bound to it.
+             */
+            codes: number;
+            /** Format: int64 */
+            coupons: number;
+            /** Format: int64 */
+            follows: number;
+            /** Format: int64 */
+            former_ids: number;
+            /** Format: int64 */
+            likes: number;
+            /** Format: int64 */
+            redemptions: number;
+        };
         /** @description What is stored about one customer. Each list is newest first. */
         CustomerData: {
             /** @description The days on which they have checked in. */
@@ -1840,8 +2009,11 @@ export interface components {
             /** @description The single-use codes that they have used, and the codes that are bound to them. */
             codes: components["schemas"]["PromoCode"][];
             coupons: components["schemas"]["Coupon"][];
+            /** @description The account, if a former id was asked for. */
             customer_id: string;
             follows: components["schemas"]["Follow"][];
+            /** @description The ids of the guests who were merged into it. */
+            former_ids: string[];
             /** @description False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest. */
             is_complete: boolean;
             likes: components["schemas"]["Like"][];
@@ -1852,6 +2024,8 @@ export interface components {
             /** @description How many coupons changed hands. */
             coupons: number;
             customer_id: string;
+            /** @description What the guest had. */
+            found?: components["schemas"]["CustomerCounts"];
             /** Format: uuid */
             id: string;
             into: string;
@@ -1869,7 +2043,7 @@ export interface components {
         DayFigures: {
             /**
              * Format: date
-             * @description In UTC.
+             * @description In the time zone that was asked for. Viewers alone are counted by the days of UTC.
              */
             date: string;
             /** Format: int64 */
@@ -1899,7 +2073,7 @@ export interface components {
         /** @enum {string} */
         DisabledBecause: "requested" | "gone" | "kept_failing";
         /** @description What a coupon takes off. */
-        Discount: components["schemas"]["AmountOff"] | components["schemas"]["PercentOff"] | components["schemas"]["FixedPrice"] | components["schemas"]["Tiered"] | components["schemas"]["UnknownDiscount"];
+        Discount: components["schemas"]["AmountOff"] | components["schemas"]["PercentOff"] | components["schemas"]["FixedPrice"] | components["schemas"]["Tiered"] | components["schemas"]["PriceList"] | components["schemas"]["UnknownDiscount"];
         Distribution: {
             /** Format: date-time */
             created_at: string;
@@ -1955,6 +2129,11 @@ export interface components {
             template_id: string;
             /**
              * Format: int64
+             * @description Of those `rejected`, how many the template could not serve, for its stock, its budget or its end.
+             */
+            unserved?: number;
+            /**
+             * Format: int64
              * @description Grows with each change.
              */
             version: number;
@@ -1970,7 +2149,7 @@ export interface components {
         DistributionStatus: "scheduled" | "running" | "completed" | "cancelled" | "revoking" | "revoked" | "failed";
         /** @description Something that stops nothing, and may not be what the merchant meant. */
         DistributionWarning: {
-            /** @description For programs, such as `hidden_rows`. Later versions may add codes. */
+            /** @description For programs, such as `no_header`. Later versions may add codes. */
             code: string;
             /**
              * Format: int64
@@ -1995,6 +2174,7 @@ export interface components {
             created_at: string;
             /** Format: date-time */
             finished_at?: string | null;
+            found?: components["schemas"]["CustomerCounts"] | null;
             /** Format: uuid */
             id: string;
             status: components["schemas"]["BatchStatus"] | string;
@@ -2003,7 +2183,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "order_already_confirmed" | "order_id_taken" | "order_not_confirmed" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "would_lose_value" | "wrong_code";
+        ErrorCode: "already_merged" | "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_expired" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "gift_due" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "nothing_to_finish" | "order_already_confirmed" | "order_not_confirmed" | "order_too_large" | "order_voided" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "would_lose_value" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -2031,6 +2211,15 @@ export interface components {
              * @description From 1.
              */
             number: number;
+        };
+        FileColumns: {
+            /** @description Up to 200. */
+            columns: components["schemas"]["SampledColumn"][];
+            /**
+             * Format: int32
+             * @description 0 if there seems to be no header.
+             */
+            header_row: number;
         };
         /** @description An id, or the start of a row. */
         FileExcerpt: {
@@ -2103,10 +2292,15 @@ export interface components {
              */
             cost_basis_points: number;
             currency: string;
-            /** @description Whether the share is so high that the terms may have a mistake. */
+            /** @description Whether a share is so high that the terms may have a mistake. */
             is_unusual: boolean;
             /** Format: int64 */
             largest_discount: number;
+            /**
+             * Format: int64
+             * @description `cost` as a share of the lines that got it. Null with no cost, and for shipping, gifts and sets with units paid in full.
+             */
+            line_basis_points?: number | null;
             /**
              * Format: int64
              * @description Those that it would have given a discount.
@@ -2135,7 +2329,7 @@ export interface components {
             subtotal: number;
             /**
              * Format: int64
-             * @description The same share for the discounts that orders really had. Null if none had one.
+             * @description The share of their value that orders really had off. Null if none had one.
              */
             usual_basis_points?: number | null;
         };
@@ -2244,6 +2438,16 @@ export interface components {
          * @enum {string}
          */
         LineKind: "goods" | "shipping";
+        /** @description One row of a template's list. */
+        ListedSku: {
+            price?: components["schemas"]["Amount"] | null;
+            sku: string;
+        };
+        ListedSkuPage: {
+            data: components["schemas"]["ListedSku"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
         Location: {
             address?: string | null;
             category: string;
@@ -2271,6 +2475,44 @@ export interface components {
             name?: components["schemas"]["Name"];
         };
         Longitude: number;
+        /** @description A coupon as its merchant sees it. */
+        MerchantCoupon: {
+            /** Format: date-time */
+            created_at: string;
+            customer_id: string;
+            /** Format: date-time */
+            expires_at: string;
+            /** @description The `id` of the message that granted it. */
+            grant_id?: string | null;
+            /** @description The id of the order that holds it. Null unless it is held. */
+            held_by?: string | null;
+            /** Format: uuid */
+            id: string;
+            /** @description Present, and true, for a held coupon that will be revoked unless its order is confirmed. */
+            revocation_pending?: boolean;
+            /**
+             * Format: date-time
+             * @description Null unless it is revoked, or is going to be. Versions before 0.3.0 kept neither this nor the cause.
+             */
+            revoked_at?: string | null;
+            revoked_because?: (components["schemas"]["RevocationCause"] | string) | null;
+            source: components["schemas"]["CouponSource"] | string;
+            status: components["schemas"]["CouponStatus"] | string;
+            /** Format: uuid */
+            template_id: string;
+            /** Format: date-time */
+            valid_from: string;
+            /**
+             * Format: int64
+             * @description Grows with each change.
+             */
+            version: number;
+        };
+        MerchantCouponPage: {
+            data: components["schemas"]["MerchantCoupon"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
         MergeRequest: {
             /** @description The account. */
             into: components["schemas"]["ExternalId"];
@@ -2292,6 +2534,7 @@ export interface components {
             code?: components["schemas"]["Code"] | null;
             count?: components["schemas"]["CodeCount"] | null;
             customer_id?: components["schemas"]["ExternalId"] | null;
+            expires_at?: components["schemas"]["Time"] | null;
             length?: components["schemas"]["CodeLength"] | null;
             max_uses?: components["schemas"]["PositiveCount"] | null;
             prefix?: components["schemas"]["CodePrefix"] | null;
@@ -2374,6 +2617,7 @@ export interface components {
         PersonPatch: {
             name?: components["schemas"]["Name"];
             role?: components["schemas"]["PersonRole"];
+            shop_id?: components["schemas"]["ExternalId"] | null;
         };
         /**
          * @description What a person may do, for the platform or for their shop.
@@ -2405,6 +2649,11 @@ export interface components {
             shop_id?: string | null;
             status: components["schemas"]["PersonStatus"] | string;
         };
+        /**
+         * @description Which units are discounted.
+         * @enum {string}
+         */
+        Pick: "cheapest" | "cheapest_in_set" | "dearest";
         PositiveAmount: number;
         PositiveCount: number;
         Price: {
@@ -2420,11 +2669,20 @@ export interface components {
             total: number;
             unusable: components["schemas"]["Unusable"][];
         };
+        /** @description Brings each unit down to its SKU's price among the template's `prices`, and never up. */
+        PriceList: {
+            /** @constant */
+            type: "price_list";
+        };
         PricedLine: {
             allocations: components["schemas"]["Allocation"][];
             /** Format: int64 */
             discount: number;
             id: string;
+        };
+        /** @description A price for each of 1 to 50,000 SKUs. */
+        Prices: {
+            [key: string]: unknown;
         };
         Priority: number;
         /** @description An RFC 9457 problem. */
@@ -2440,6 +2698,7 @@ export interface components {
             detail: string;
             /** @description With `invalid_request`: the field, parameter or header at fault. */
             field?: string | null;
+            file?: components["schemas"]["FileColumns"] | null;
             /** Format: int64 */
             shortfall?: number | null;
             /** Format: int32 */
@@ -2464,6 +2723,11 @@ export interface components {
             created_at: string;
             /** @description The only customer who can use it. */
             customer_id?: string | null;
+            /**
+             * Format: date-time
+             * @description From then on, typing it gets `code_expired`.
+             */
+            expires_at?: string | null;
             /** Format: uuid */
             id: string;
             /**
@@ -2479,7 +2743,7 @@ export interface components {
             used_by?: string | null;
             /**
              * Format: int64
-             * @description How many coupons it has issued. A hold that ends unconfirmed gives its use back.
+             * @description How many coupons it has issued, and its uses before an import. A hold that ends unconfirmed gives its use back.
              */
             uses?: number;
         };
@@ -2509,6 +2773,8 @@ export interface components {
             id: string;
             /** @description Every line of the cart, in its order. */
             lines: components["schemas"]["PricedLine"][];
+            /** @description Present if a checkout key of one shop made the order, whose id is then one of that shop's own. */
+            made_by?: string | null;
             metadata: components["schemas"]["Metadata"];
             order_id: string;
             status: components["schemas"]["RedemptionStatus"] | string;
@@ -2667,6 +2933,11 @@ export interface components {
             /** @description By shop. */
             shop_id?: string | null;
         };
+        /**
+         * @description What revoked a coupon.
+         * @enum {string}
+         */
+        RevocationCause: "request" | "code_revoked" | "distribution_revoked" | "merge" | "erasure";
         Reward: {
             streak: components["schemas"]["Streak"];
             /** Format: uuid */
@@ -2674,6 +2945,18 @@ export interface components {
         };
         /** @enum {string} */
         Role: "operator" | "shop" | "checkout" | "viewer";
+        SampledColumn: {
+            header?: string | null;
+            /**
+             * Format: int32
+             * @description From 1.
+             */
+            number: number;
+            /** @description Such as `code` or `max_uses`. Null if it would not be read. */
+            read_as?: string | null;
+            /** @description Up to 3 of its first values. */
+            samples: string[];
+        };
         Schedule: {
             /** @description Every day, when left out. A window that goes past midnight belongs to the day on which it began. */
             days?: (components["schemas"]["Day"] | string)[] | null;
@@ -2681,12 +2964,24 @@ export interface components {
             time_zone: components["schemas"]["TimeZone"];
             to?: components["schemas"]["TimeOfDay"] | null;
         };
-        /** @description A set is `buy` units that are paid in full, and `get` units that are discounted. */
+        /** @description So many units, each of which meets the tags and has one of the SKUs. What is left out asks nothing. */
+        SetPart: {
+            /** @description 1, when left out. */
+            quantity?: components["schemas"]["Quantity"];
+            skus?: components["schemas"]["ExternalId"][] | null;
+            tags?: components["schemas"]["TagMatch"] | null;
+        };
+        /** @description A set is `buy` units that are paid in full and `get` units that are discounted, or else a bundle of `parts`. */
         Sets: {
-            buy: components["schemas"]["Count"];
+            buy?: components["schemas"]["Count"] | null;
             buy_tags?: components["schemas"]["TagMatch"] | null;
-            get: components["schemas"]["Quantity"];
+            get?: components["schemas"]["Quantity"] | null;
             max?: components["schemas"]["Quantity"] | null;
+            /** @description The discount applies to each whole bundle. A unit that fits two parts serves once. */
+            parts?: components["schemas"]["SetPart"][] | null;
+            pick?: (components["schemas"]["Pick"] | string) | null;
+            /** @description A set needs only one `get` unit, and takes up to `get`. */
+            up_to?: boolean;
         };
         Shop: {
             /** Format: date-time */
@@ -2763,6 +3058,7 @@ export interface components {
             /** Format: int64 */
             issued: number;
             line_tags?: components["schemas"]["TagMatch"] | null;
+            max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             metadata: components["schemas"]["Metadata"];
             min_quantity?: components["schemas"]["Quantity"] | null;
             /** Format: int64 */
@@ -2796,6 +3092,7 @@ export interface components {
              * @description Null when the template covers every SKU.
              */
             sku_count?: number | null;
+            spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             /** Format: date-time */
             starts_at: string;
@@ -2805,6 +3102,8 @@ export interface components {
              * @description Null when unlimited.
              */
             stock?: number | null;
+            /** @description It only uses units that no earlier discount has made cheaper. */
+            undiscounted_only?: boolean;
             /** Format: int64 */
             valid_for_seconds?: number | null;
             /**
@@ -2822,7 +3121,7 @@ export interface components {
             automatic?: boolean;
             budget?: components["schemas"]["Amount"] | null;
             cart_tags?: components["schemas"]["TagMatch"] | null;
-            /** @description Left out, it is true, or false for an automatic template. */
+            /** @description Whether anybody may claim it, which also lists it in public. Left out, it is false. */
             claimable?: boolean;
             currency: components["schemas"]["Currency"];
             description?: components["schemas"]["Description"] | null;
@@ -2831,6 +3130,7 @@ export interface components {
             /** @description Applies alone among those of its issuer and kind, or not at all. */
             exclusive?: boolean;
             line_tags?: components["schemas"]["TagMatch"] | null;
+            max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             metadata?: components["schemas"]["Metadata"];
             min_quantity?: components["schemas"]["Quantity"] | null;
             min_spend?: components["schemas"]["Amount"] | null;
@@ -2841,6 +3141,7 @@ export interface components {
             per_customer_limit?: components["schemas"]["PositiveCount"] | null;
             /** @description Keeps the template in the cache until it ends. */
             pinned?: boolean;
+            prices?: components["schemas"]["Prices"] | null;
             priority?: components["schemas"]["Priority"];
             remind_before_seconds?: components["schemas"]["ValiditySeconds"] | null;
             restore_on_refund?: boolean;
@@ -2850,9 +3151,12 @@ export interface components {
             shop_id?: components["schemas"]["ExternalId"] | null;
             /** @description 1 to 50,000 SKUs; one that repeats counts once. Null covers every SKU. */
             skus?: components["schemas"]["ExternalId"][] | null;
+            spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             starts_at?: components["schemas"]["Time"] | null;
             stock: components["schemas"]["Count"] | null;
+            /** @description It only uses units that no earlier discount has made cheaper. */
+            undiscounted_only?: boolean;
             valid_for_seconds?: components["schemas"]["ValiditySeconds"] | null;
         };
         /** @enum {string} */
@@ -2870,7 +3174,7 @@ export interface components {
             description?: components["schemas"]["Description"];
             /** @description Earlier or later, but in the future. This revives a template that ran out, unless it was ended by hand. */
             ends_at?: components["schemas"]["Time"];
-            /** @description With a later `ends_at`: the unused coupons that ran to the old end follow it. */
+            /** @description With a later `ends_at`: the unused coupons that ran to the old end, or beyond it, follow it. */
             extend_coupons?: boolean;
             /** @description Replaces the whole object. */
             metadata?: components["schemas"]["Metadata"];
@@ -2959,13 +3263,15 @@ export interface components {
         Trial: {
             at?: components["schemas"]["Time"] | null;
             cart: components["schemas"]["Cart"];
+            /** @description The codes that the customer types. A code that is for one customer is taken to be theirs. */
+            codes?: string[];
             draft?: components["schemas"]["TemplateDraft"] | null;
             /**
              * Format: uuid
              * @description The template that `draft` would replace, which is then left out.
              */
             replaces?: string | null;
-            /** @description The templates of which the customer has a coupon or a code. */
+            /** @description The templates of which the customer has a coupon. */
             template_ids?: string[];
         };
         /** @description A kind that a later release has added. No request may have one. */
@@ -2985,6 +3291,8 @@ export interface components {
             code?: string | null;
             /** Format: uuid */
             coupon_id?: string | null;
+            /** @description What the cart lacks for a bundle, for a gift, or for a set that has `buy_tags`. A part has no `skus` if there are over 100. */
+            missing?: components["schemas"]["SetPart"][];
             name?: string | null;
             reason: components["schemas"]["ErrorCode"] | string;
             /**
@@ -3010,7 +3318,7 @@ export interface components {
             failing_since?: string | null;
             /**
              * Format: int64
-             * @description The events that kept failing while others succeeded, and are no longer tried.
+             * @description The events that kept failing while others succeeded, and are no longer tried. A replay takes its events off this.
              */
             given_up: number;
             /** Format: uuid */
@@ -3086,7 +3394,7 @@ export interface components {
             failing_since?: string | null;
             /**
              * Format: int64
-             * @description The events that kept failing while others succeeded, and are no longer tried.
+             * @description The events that kept failing while others succeeded, and are no longer tried. A replay takes its events off this.
              */
             given_up: number;
             /** Format: uuid */
@@ -3114,6 +3422,13 @@ export interface components {
             /** @description Null for every type. */
             types?: components["schemas"]["EventPattern"][] | null;
             url: string;
+        };
+        Badge: {
+            name: string;
+            /** @description Such as `3 for 2`. */
+            summary: string;
+            /** Format: uuid */
+            template_id: string;
         };
         /** @description Either `template_id` or `code`. */
         ClaimRequest: {
@@ -3151,6 +3466,48 @@ export interface components {
             template_ids?: string[] | null;
         };
         HoldSeconds: number;
+        PricesRequest: {
+            at?: components["schemas"]["Time"] | null;
+            currency: components["schemas"]["Currency"];
+            products: components["schemas"]["Product"][];
+            /** @description What a cart's tags would be, such as `member`. */
+            tags?: components["schemas"]["ExternalId"][] | null;
+        };
+        /** @description As one unit of it would be in a cart. */
+        Product: {
+            floor_price?: components["schemas"]["Amount"] | null;
+            id: components["schemas"]["ExternalId"];
+            shop_id?: components["schemas"]["ExternalId"] | null;
+            sku?: components["schemas"]["ExternalId"] | null;
+            tags?: components["schemas"]["ExternalId"][] | null;
+            unit_price: components["schemas"]["Amount"];
+        };
+        ProductDiscount: {
+            /** Format: int64 */
+            amount: number;
+            name: string;
+            /** Format: uuid */
+            template_id: string;
+        };
+        ProductPrice: {
+            applied: components["schemas"]["ProductDiscount"][];
+            /** Format: int64 */
+            discount: number;
+            id: string;
+            /** @description Up to 20 other automatic offers that cover it, and that depend on the rest of the cart or on the customer. */
+            offers: components["schemas"]["Badge"][];
+            /** Format: int64 */
+            price: number;
+        };
+        ProductPrices: {
+            /** @description In the order of the request. */
+            products: components["schemas"]["ProductPrice"][];
+            /**
+             * Format: date-time
+             * @description The next start, end or scheduled hour that could change this reply. Null if there is none.
+             */
+            valid_until?: string | null;
+        };
         /** @description A template as anybody may see it: no budget and no metadata. */
         PublicTemplate: {
             /** @description Applies with no other of its group, when it gives more than they do together. */
@@ -3176,6 +3533,7 @@ export interface components {
             /** Format: int64 */
             issued: number;
             line_tags?: components["schemas"]["TagMatch"] | null;
+            max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
             /** Format: int64 */
             min_spend: number;
@@ -3207,6 +3565,7 @@ export interface components {
              * @description Null when the template covers every SKU.
              */
             sku_count?: number | null;
+            spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             /** @description Present, and true, when the database could not be asked and this is the last good copy. */
             stale?: boolean;
@@ -3215,6 +3574,8 @@ export interface components {
             status: components["schemas"]["TemplateStatus"] | string;
             /** Format: int64 */
             stock?: number | null;
+            /** @description It only uses units that no earlier discount has made cheaper. */
+            undiscounted_only?: boolean;
             /** Format: int64 */
             valid_for_seconds?: number | null;
             wording: components["schemas"]["Wording"];
@@ -3270,6 +3631,7 @@ export interface components {
             /** @description Applies alone among those of its issuer and kind, or not at all. */
             exclusive?: boolean;
             line_tags?: components["schemas"]["TagMatch"] | null;
+            max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
             /** Format: int64 */
             min_spend: number;
@@ -3295,9 +3657,12 @@ export interface components {
              * @description Null when the template covers every SKU.
              */
             sku_count?: number | null;
+            spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             /** Format: date-time */
             starts_at: string;
+            /** @description It only uses units that no earlier discount has made cheaper. */
+            undiscounted_only?: boolean;
             /** Format: int64 */
             valid_for_seconds?: number | null;
         };
@@ -3310,6 +3675,12 @@ export interface components {
         };
         /** @description What a customer typed as a code. Any text will do: a typing mistake is an unknown code, not a broken request. */
         TypedCode: string;
+        /** @description An order id that can never be held or sold. */
+        VoidedOrder: {
+            order_id: string;
+            /** Format: date-time */
+            voided_at: string;
+        };
         WalletCoupon: {
             /** Format: date-time */
             created_at: string;
@@ -3320,6 +3691,8 @@ export interface components {
             grant_id?: string | null;
             /** Format: uuid */
             id: string;
+            /** @description Present, and true, if so little is left of its template's budget that only a small order may get the discount. */
+            is_budget_low?: boolean;
             /** @description Present, and true, for a held coupon that will be revoked unless its order is confirmed. */
             revocation_pending?: boolean;
             source: components["schemas"]["CouponSource"] | string;
@@ -3327,6 +3700,11 @@ export interface components {
             /** Format: uuid */
             template_id: string;
             terms: components["schemas"]["Terms"];
+            /**
+             * @description Present if the coupon is available, and checkout would refuse it just now whatever the cart.
+             * @example template_paused
+             */
+            unusable_because?: string;
             /** Format: date-time */
             valid_from: string;
             /**
@@ -3363,6 +3741,11 @@ export interface components {
             day: string;
             /** Format: int64 */
             longest_streak: number;
+            /**
+             * @description Present if the streak has reached a reward that its template refuses.
+             * @example customer_limit_reached
+             */
+            refused_because?: string;
             /** Format: int64 */
             streak: number;
         };
@@ -3389,6 +3772,11 @@ export interface components {
         };
         CustomerReward: {
             is_given: boolean;
+            /**
+             * @description Present if its template would not give it to this customer just now.
+             * @example sold_out
+             */
+            refused_because?: string;
             streak: components["schemas"]["Streak"];
             /** Format: uuid */
             template_id: string;
@@ -3468,6 +3856,7 @@ export interface components {
             /** Format: int64 */
             likes: number;
             line_tags?: components["schemas"]["TagMatch"] | null;
+            max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
             /** Format: int64 */
             min_spend: number;
@@ -3499,6 +3888,7 @@ export interface components {
              * @description Null when the template covers every SKU.
              */
             sku_count?: number | null;
+            spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             /** @description Present, and true, when the database could not be asked and this is the last good copy. */
             stale?: boolean;
@@ -3507,12 +3897,32 @@ export interface components {
             status: components["schemas"]["TemplateStatus"] | string;
             /** Format: int64 */
             stock?: number | null;
+            /** @description It only uses units that no earlier discount has made cheaper. */
+            undiscounted_only?: boolean;
             /** Format: int64 */
             valid_for_seconds?: number | null;
             wording: components["schemas"]["Wording"];
         };
         PopularTemplatePage: {
             data: components["schemas"]["PopularTemplate"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        PublicLocation: {
+            address?: string | null;
+            category: string;
+            /** Format: uuid */
+            id: string;
+            /** Format: double */
+            latitude: number;
+            /** Format: double */
+            longitude: number;
+            name: string;
+            shop_id: string;
+            shop_name: string;
+        };
+        PublicLocationPage: {
+            data: components["schemas"]["PublicLocation"][];
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
@@ -3800,6 +4210,46 @@ export interface operations {
             };
         };
     };
+    get_imported_codes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The codes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_code_import_report: {
         parameters: {
             query?: never;
@@ -4018,6 +4468,10 @@ export interface operations {
                 code?: string;
                 code_id?: string;
                 order_id?: string;
+                /** @description Those that were created at this time or later. */
+                from?: string;
+                /** @description Those that were created before this time. */
+                to?: string;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -4027,13 +4481,14 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description A page. */
+            /** @description A page, or the file. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["CouponPage"];
+                    "application/json": components["schemas"]["MerchantCouponPage"];
+                    "text/csv": string;
                 };
             };
             /** @description Refused; nothing changed. */
@@ -4316,6 +4771,49 @@ export interface operations {
         };
     };
     cancel_distribution: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The distribution. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Distribution"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_distribution: {
         parameters: {
             query?: never;
             header?: {
@@ -5226,6 +5724,10 @@ export interface operations {
                 code?: string;
                 code_id?: string;
                 order_id?: string;
+                /** @description Those that were created at this time or later. */
+                from?: string;
+                /** @description Those that were created before this time. */
+                to?: string;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -5235,13 +5737,14 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description A page. */
+            /** @description A page, or the file. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": components["schemas"]["RedemptionPage"];
+                    "text/csv": string;
                 };
             };
             /** @description Refused; nothing changed. */
@@ -5766,6 +6269,20 @@ export interface operations {
                 header_row?: number;
                 /** @description The sheet of an xlsx file that holds the codes. */
                 sheet?: string;
+                /** @description The header, or the position, of the column with the only customer who may use a code, when it is not `customer_id`. */
+                customer_id_column?: string;
+                /** @description The header, or the position, of the column with how often a code may be used in all, when it is not `max_uses`. */
+                max_uses_column?: string;
+                /** @description The header, or the position, of the column with how often a code has been used, or whether it is used up, when it is not `uses`. */
+                uses_column?: string;
+                /** @description The header, or the position, of the column with whether a code works, when it is not `status`. */
+                status_column?: string;
+                /** @description The header, or the position, of the column with the end of a code, when it is not `expires_at`. */
+                expires_at_column?: string;
+                /** @description Imports the file although it has columns that are not read. */
+                ignore_other_columns?: boolean;
+                /** @description Of the dates and times that name none. UTC when left out. */
+                time_zone?: string;
                 /** @description Count and report, but import nothing. */
                 dry_run?: boolean;
             };
@@ -6119,6 +6636,49 @@ export interface operations {
             };
         };
     };
+    list_prices: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListedSkuPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     replace_template: {
         parameters: {
             query?: never;
@@ -6307,7 +6867,13 @@ export interface operations {
     };
     get_stats: {
         parameters: {
-            query?: never;
+            query?: {
+                /**
+                 * @description The zone whose days are meant. UTC when left out.
+                 * @example Europe/Berlin
+                 */
+                time_zone?: string;
+            };
             header?: never;
             path: {
                 id: string;
@@ -7044,6 +7610,92 @@ export interface operations {
             };
         };
     };
+    void_order: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description The `order_id`. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Voided, now or before. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VoidedOrder"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    price_products: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PricesRequest"];
+            };
+        };
+        responses: {
+            /** @description The prices. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProductPrices"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     quote_cart: {
         parameters: {
             query?: never;
@@ -7090,6 +7742,8 @@ export interface operations {
         parameters: {
             query: {
                 order_id: string;
+                /** @description For the platform's backend: the shop whose own key made the order. Left out, the order is the caller's own. */
+                made_by?: string;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -7623,6 +8277,8 @@ export interface operations {
     list_feed: {
         parameters: {
             query?: {
+                /** @description Also list the automatic offers that ask for no cart tags. */
+                with_automatic?: boolean;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -7918,6 +8574,89 @@ export interface operations {
             };
         };
     };
+    search_locations: {
+        parameters: {
+            query: {
+                /** @description Up to 8. Each must be in the name of the location or of its shop, or in its category or address, in any case. */
+                words: string;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicLocationPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_public_location: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The location. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicLocation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_nearby: {
         parameters: {
             query: {
@@ -7928,6 +8667,8 @@ export interface operations {
                 category?: string;
                 /** @description Only shops with an offer that can be claimed now, or once it starts. A page may then be short, and not the last. */
                 with_offers?: boolean;
+                /** @description With `with_offers`: an automatic offer that asks for no cart tags counts too. */
+                with_automatic?: boolean;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -7984,6 +8725,49 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PublicTemplate"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_offers_of_platform: {
+        parameters: {
+            query?: {
+                /** @description Also list the automatic offers that ask for no cart tags. */
+                with_automatic?: boolean;
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublicTemplatePage"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -8092,6 +8876,8 @@ export interface operations {
     list_offers_of_shop: {
         parameters: {
             query?: {
+                /** @description Also list the automatic offers that ask for no cart tags. */
+                with_automatic?: boolean;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };

@@ -209,7 +209,13 @@ impl Browser {
             format!("//*[self::button or self::a or self::label or self::summary][normalize-space() = '{words}']");
         // A script may replace it, or a passing notice cover it, between the finding and the click.
         eventually(&format!("“{words}” to take a click"), async || {
-            self.visible(&xpath).await.click().await.is_ok()
+            let element = self.visible(&xpath).await;
+            let is_clicked = element.click().await.is_ok();
+            if !is_clicked {
+                // The driver does not scroll to what is in view but under a banner.
+                _ = self.page.execute("arguments[0].scrollIntoView({block: 'center'})", vec![json!(element)]).await;
+            }
+            is_clicked
         })
         .await;
     }
