@@ -21,7 +21,7 @@ export interface CouponryOptions {
 }
 
 const DISCOVERY_PATH =
-  /^\/v1\/(nearby|popular|sign-|offers\/|shops\/[^/]+(\/offers)?$|templates\/[^/]+\/(views|likes)$|customers\/[^/]+\/(follows|feed|likes|check-ins))/;
+  /^\/v1\/(nearby|locations|platform\/|popular|sign-|offers\/|shops\/[^/]+(\/offers)?$|templates\/[^/]+\/(views|likes)$|customers\/[^/]+\/(follows|feed|likes|check-ins))/;
 
 type Method = "get" | "post" | "put" | "patch" | "delete";
 type Path<M extends Method> = PathsWithMethod<paths, M>;

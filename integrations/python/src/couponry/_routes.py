@@ -17,7 +17,7 @@ Query = Mapping[str, str | int | bool | Sequence[str] | None]
 # The server may keep a large file waiting for 10 minutes before it reads it.
 UPLOAD_TIMEOUT_SECONDS = 900.0
 DISCOVERY_PATH = re.compile(
-    r"/v1/(nearby|popular|sign-|offers/|shops/[^/]+(/offers)?$|templates/[^/]+/(views|likes)$"
+    r"/v1/(nearby|locations|platform/|popular|sign-|offers/|shops/[^/]+(/offers)?$|templates/[^/]+/(views|likes)$"
     r"|customers/[^/]+/(follows|feed|likes|check-ins))"
 )
 
