@@ -101,6 +101,18 @@ def test_holding_a_quote_holds_its_automatic_offer_its_code_and_its_coupon(coupo
     assert couponry.refund(paid["id"], {"refund_id": "r1", "lines": [{"id": "1", "quantity": 1}]})["amount"] == 729
 
 
+def test_a_listing_page_has_the_prices_of_a_price_list(couponry, template):
+    cart_in_new_shop(couponry, "listing")
+    terms = {"automatic": True, "per_customer_limit": None, "discount": {"type": "price_list"}, "prices": {"A": 450}}
+    template(shop_id="listing", **terms)
+    products = [{"id": sku, "shop_id": "listing", "sku": sku, "unit_price": 1000} for sku in "AB"]
+
+    def prices():
+        return [each["price"] for each in couponry.prices({"currency": "EUR", "products": products})["products"]]
+
+    until("the list to be cached", lambda: prices() == [450, 1000])
+
+
 def test_a_hold_that_costs_other_than_its_quote_is_released(couponry, template):
     order = {"order_id": "changed", "customer_id": "cy", "cart": cart_in_new_shop(couponry, "changed")}
     template("TEN", shop_id="changed")

@@ -205,7 +205,8 @@ test("a unit that is refunded and cancelled comes back once, and cancelling the 
 
   await cancel(shop, paid.id);
   const [, rest] = await refundsInCouponry(paid.code);
-  assert.deepEqual([rest.amount, rest.restored_coupon_ids.length, await shop.ledger(paid.code)], [1767, 1, 0]);
+  // A shared code gets its use back, and leaves no coupon in the wallet.
+  assert.deepEqual([rest.amount, rest.restored_coupon_ids.length, await shop.ledger(paid.code)], [1767, 0, 0]);
 });
 
 test("money that is refunded without goods reverses its share of the discount", async () => {

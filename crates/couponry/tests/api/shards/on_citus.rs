@@ -212,8 +212,40 @@ async fn verify_sees_one_moment_on_every_node_during_a_sale() {
     tokio::join!(sell, verify);
 }
 
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn verify_finds_no_difference_while_shards_move() {
+    const MOVE_EACH: &str = "SELECT format('SELECT citus_move_shard_placement(%s, %L, %s, %L, %s, %L)',
+                                           shardid, here.nodename, here.nodeport, there.nodename, there.nodeport, 'block_writes')
+                             FROM citus_shards here JOIN pg_dist_node there ON groupid > 0 AND there.nodeport <> here.nodeport
+                             WHERE table_name = 'coupons'::regclass ORDER BY shardid LIMIT 4";
+    let app = App::start(Tier::Cluster).await;
+    let template = app.admin.template(json!({"stock": null, "budget": 100_000_000})).await;
+    app.admin.create_code(&template, "SALE").await.is(201);
+    let names = Vec::from_iter((0..40).map(|number| format!("n{number}")));
+    let sales = names.iter().map(|name| app.engine.hold(name, name, json!({"codes": ["SALE"], "confirm": true})));
+    assert_eq!(count_status(&send_all(sales, 4).await, 201), 40);
+    let (url, moves) = (app.backing.get("DATABASE__URL"), Cell::new(0));
+    let move_shards = async {
+        for _ in 0..2 {
+            for (statement,) in query::<(String,)>(url, MOVE_EACH).await {
+                execute(url, &statement).await;
+                execute(url, "CALL citus_cleanup_orphaned_resources()").await;
+                moves.set(moves.get() + 1);
+            }
+        }
+    };
+    let verify = async {
+        while moves.get() < 8 {
+            app.verify().await;
+        }
+    };
+
+    tokio::join!(move_shards, verify);
+}
+
 /// How many statements the workers have run on shards, for a wallet, a quote, a hold with a key, and its confirmation.
-const STATEMENTS_ON_SHARDS: [i64; 4] = [2, 2, 17, 11];
+const STATEMENTS_ON_SHARDS: [i64; 4] = [2, 4, 21, 11];
 
 async fn check_statements_among(shards: &str) {
     const SO_FAR: &str = r"SELECT coalesce(sum(calls), 0)::bigint FROM pg_stat_statements JOIN pg_database ON oid = dbid
