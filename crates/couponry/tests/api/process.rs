@@ -91,7 +91,10 @@ async fn sigterm_commits_and_answers_the_claims_in_the_queue(tier: Tier) {
     app.engine.claim(&id, "first").await.is(201);
     let blocker = sql.begin().await.unwrap();
     blocker.execute_unprepared("UPDATE templates SET issued = issued").await.unwrap();
-    let claims = send_all((0..22).map(|n| app.engine.claim(&id, &format!("c{n}"))).collect::<Vec<_>>(), 22);
+    // Until the first has left the queue, one could be refused while another is still on its way.
+    let being_committed = tokio::spawn(app.engine.claim(&id, "second").into_future());
+    eventually("its group to begin", async || app.engine_process().metric("claim_groups_total").await == 2.0).await;
+    let claims = send_all((0..21).map(|n| app.engine.claim(&id, &format!("c{n}"))).collect::<Vec<_>>(), 21);
     let address = app.engine.base_url.trim_start_matches("http://").to_owned();
     let stop = async {
         let shed = r#"http_request_duration_seconds_count{service="engine",method="POST",route="/v1/customers/{id}/coupons",status="503""#;
@@ -104,9 +107,9 @@ async fn sigterm_commits_and_answers_the_claims_in_the_queue(tier: Tier) {
 
     let (replies, stopped) = tokio::join!(claims, stop);
 
-    let won = count_status(&replies, 201);
-    assert!(stopped.success() && won >= 20, "{replies:?}");
-    assert_eq!(count(&sql, "SELECT count(*) FROM coupons").await as usize, won + 1);
+    being_committed.await.unwrap().is(201);
+    assert!(stopped.success() && count_status(&replies, 201) == 20, "{replies:?}");
+    assert_eq!(count(&sql, "SELECT count(*) FROM coupons").await, 22);
 }
 
 async fn health_metrics_and_logs_tell_of_requests_and_keep_secrets(tier: Tier) {
