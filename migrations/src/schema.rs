@@ -77,4 +77,9 @@ pub const STEPS: &[Step] = &[
     step!("0050_issues_by_slot", Statements, for each),
     step!("0051_results_by_shop", Index("result_series_by_shop")),
     step!("0052_price_lists", Statements),
+    step!("0053_campaigns", Statements, for each),
+    step!("0054_identities_and_amendments", Statements),
+    step!("0055_place_identities_and_amendments", Statements, for postgres),
+    step!("0056_coupons_by_own_code", Statements),
+    step!("0057_presented_coupons", Statements),
 ];

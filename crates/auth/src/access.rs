@@ -109,12 +109,17 @@ access!(
     OwnerAccess(ShopAccess), ManageWebhooks
 );
 access!(
-    /// People and keys: owners, and operator keys.
+    /// People, keys and approval: owners, and operator keys.
     TeamAccess(ShopAccess), ManageTeam
 );
 access!(
     /// What concerns every shop: the platform's owners, and operator keys.
     OperatorAccess(ShopAccess), Operate
+);
+access!(
+    /// The Counter page: cashiers, owners, and operator and shop keys.
+    CounterAccess(ShopAccess),
+    RunCounter
 );
 access!(
     /// A person's own password and second factor. No key has these.

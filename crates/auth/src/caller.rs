@@ -35,6 +35,7 @@ pub enum Permission {
     ManageTeam,
     Operate,
     KeepOwnAccount,
+    RunCounter,
     Order,
     ActForCustomers,
 }
@@ -64,17 +65,18 @@ impl Caller {
             Actor::Key { role, .. } => match role {
                 Role::Operator => return permission != KeepOwnAccount,
                 // It manages no keys, so that one which has leaked cannot make others that outlive it.
-                Role::Shop => &[Read, Report, Market, Support, ManageWebhooks],
+                Role::Shop => &[Read, Report, Market, Support, ManageWebhooks, RunCounter],
                 Role::Checkout => &[Order, ActForCustomers],
                 Role::Viewer => &[Read, Report],
             },
             Actor::Person { role, .. } => match role {
                 PersonRole::Owner => {
-                    &[KeepOwnAccount, Read, Report, Market, Support, ManageWebhooks, ManageTeam, Operate]
+                    &[KeepOwnAccount, Read, Report, Market, Support, ManageWebhooks, ManageTeam, Operate, RunCounter]
                 }
                 PersonRole::Marketer => &[KeepOwnAccount, Read, Report, Market],
                 PersonRole::Support => &[KeepOwnAccount, Read, Support],
                 PersonRole::Viewer => &[KeepOwnAccount, Read, Report],
+                PersonRole::Cashier => &[KeepOwnAccount, RunCounter],
             },
         };
         let spans_all_shops = matches!(permission, Operate | ActForCustomers);
@@ -94,6 +96,11 @@ impl Caller {
             Actor::Key { role, .. } => role.as_ref(),
             Actor::Person { role, .. } => role.as_ref(),
         }
+    }
+
+    /// Whether they may grant only what is marked for support staff.
+    pub fn is_support_staff(&self) -> bool {
+        matches!(self.actor, Actor::Person { role: PersonRole::Support, .. })
     }
 
     /// A person's name, or else their email. `None` for a key.

@@ -29,6 +29,8 @@ pub struct CustomerAccess {
 pub struct WalletAccess {
     pub customer_id: ExternalId,
     pub only_shop: Option<String>,
+    /// Whether it is the customer themselves, whose word for who they are cannot be taken.
+    pub is_token: bool,
 }
 
 fn check(request: &HttpRequest, permission: Permission) -> Result<WalletAccess, Problem> {
@@ -37,9 +39,9 @@ fn check(request: &HttpRequest, permission: Permission) -> Result<WalletAccess, 
         id: String,
     }
     let given = Path::<Customer>::extract(request).into_inner().map_err(Problem::internal)?.into_inner().id;
-    let only_shop = match identity_of(request)? {
-        Identity::Customer(own) if own.as_str() == given => None,
-        _ => require(request, permission)?.shop_id.clone(),
+    let (only_shop, is_token) = match identity_of(request)? {
+        Identity::Customer(own) if own.as_str() == given => (None, true),
+        _ => (require(request, permission)?.shop_id.clone(), false),
     };
     query::refuse_unexpected(request)?;
     // Bytes that are not UTF-8 are decoded to this character, which would make one customer of several.
@@ -47,7 +49,7 @@ fn check(request: &HttpRequest, permission: Permission) -> Result<WalletAccess, 
         return Err(Problem::invalid("customer_id", "must be percent-encoded UTF-8"));
     }
     let customer_id = given.try_into().map_err(|reason| Problem::invalid("customer_id", reason))?;
-    Ok(WalletAccess { customer_id, only_shop })
+    Ok(WalletAccess { customer_id, only_shop, is_token })
 }
 
 impl CustomerAccess {

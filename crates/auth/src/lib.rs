@@ -18,8 +18,8 @@ pub mod tokens;
 pub mod totp;
 
 pub use access::{
-    Access, AccountAccess, CheckoutAccess, MarketerAccess, OperatorAccess, OrderAccess, OwnerAccess, ReportAccess,
-    ShopAccess, SupportAccess, TeamAccess,
+    Access, AccountAccess, CheckoutAccess, CounterAccess, MarketerAccess, OperatorAccess, OrderAccess, OwnerAccess,
+    ReportAccess, ShopAccess, SupportAccess, TeamAccess,
 };
 pub use authenticator::{Authenticator, authenticate};
 pub use caller::{Actor, Caller, Permission};

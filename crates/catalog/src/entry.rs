@@ -41,7 +41,7 @@ impl CachedTemplate {
     /// `None` once the template has ended.
     pub fn lookup(&self, now: DateTime<Utc>, stale: bool) -> Option<Lookup> {
         let ready = match self.status_at(now) {
-            TemplateStatus::Ended => return None,
+            TemplateStatus::Draft | TemplateStatus::Ended => return None,
             _ if stale => return Some(Lookup::of(&self.public_view(now, stale))),
             TemplateStatus::Scheduled => &self.before_start,
             TemplateStatus::Active | TemplateStatus::Paused => &self.after_start,
@@ -86,7 +86,12 @@ impl cache_core::Value for CachedTemplate {
     }
 
     fn decode(bytes: &[u8]) -> Result<Self, BoxError> {
-        Ok(Self::new(serde_json::from_slice(bytes)?))
+        let template: Template = serde_json::from_slice(bytes)?;
+        // It is then loaded again, since the upgrade may have joined it to a campaign.
+        if template.campaign_id.0.is_nil() {
+            return Err("it was cached by a version that had no campaigns".into());
+        }
+        Ok(Self::new(template))
     }
 
     fn weight(&self) -> usize {
@@ -100,7 +105,7 @@ impl cache_core::Value for CachedTemplate {
         let rules = serde_json::to_vec(&of_any_size).map_or(0, |json| json.len());
         // It is in the reply, and may be kept by itself too.
         let wording = Wording::of(terms).to_json().get().len();
-        size_of::<Self>() + FIXED_BYTES + 2 * texts + 3 * rules + 2 * wording
+        size_of::<Self>() + FIXED_BYTES + 2 * texts + 3 * rules + 2 * wording + size_of_val(&self.campaign[..])
     }
 
     fn pinned_until(&self) -> Option<SystemTime> {
@@ -115,7 +120,8 @@ mod tests {
     use super::CachedTemplate;
 
     const ENTRY: &str = concat!(
-        r#"{"id":"01900000-0000-7000-8000-000000000001","shop_id":"acme","name":"Spring","description":"","#,
+        r#"{"id":"01900000-0000-7000-8000-000000000001","campaign_id":"01900000-0000-7000-8000-000000000001","#,
+        r#""for_support":false,"shop_id":"acme","name":"Spring","description":"","#,
         r#""currency":"EUR","discount":{"type":"amount_off","amount":500},"applies_to":"goods","sku_count":null,"#,
         r#""min_spend":0,"per_customer_limit":1,"claimable":true,"starts_at":"2026-01-01T00:00:00Z","#,
         r#""ends_at":"2999-01-01T00:00:00Z","valid_for_seconds":null,"restore_on_refund":true,"#,

@@ -141,6 +141,26 @@ impl Catalog {
         let found = self.find_many(&ids).await?.into_iter().flatten();
         Ok(Templates(found.map(|hit| (hit.value.id, hit.value)).collect()))
     }
+
+    /// Reads those that `templates` lacks. The ids come from SQL, so one that the cache does not know yet is read from there.
+    /// `passes_cache` is for a caller whom the cache may just have misled.
+    pub async fn fill(
+        &self,
+        templates: &mut Templates,
+        ids: impl IntoIterator<Item = TemplateId>,
+        passes_cache: bool,
+    ) -> Result<(), Problem> {
+        let mut ids = Vec::from_iter(ids.into_iter().filter(|id| templates.find(*id).is_none()));
+        if !passes_cache {
+            templates.add(self.templates_of(ids.iter().copied()).await?);
+            ids.retain(|id| templates.find(*id).is_none());
+        }
+        if !ids.is_empty() {
+            let found = Box::pin(store::offers::templates::find_published(&self.db, ids)).await?;
+            templates.0.extend(found.into_iter().map(|(id, template)| (id, Arc::new(CachedTemplate::new(template)))));
+        }
+        Ok(())
+    }
 }
 
 /// The templates of some coupons or codes.

@@ -1,4 +1,4 @@
-//! Where the cache gets templates from.
+//! Where the cache gets templates from. To the cache, a draft does not exist.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -43,11 +43,13 @@ impl Source for TemplateSource {
     type Value = CachedTemplate;
 
     async fn load(&self, id: &Uuid) -> Result<Option<CachedTemplate>, BoxError> {
-        Ok(templates::find(self.db_to_load_from(), TemplateId(*id)).await?.map(CachedTemplate::new))
+        let found = templates::find(self.db_to_load_from(), TemplateId(*id)).await?;
+        Ok(found.filter(|template| template.draft.is_none()).map(CachedTemplate::new))
     }
 
     async fn load_many(&self, ids: &[Uuid]) -> Result<HashMap<Uuid, CachedTemplate>, BoxError> {
-        let found = templates::find_many(self.db_to_load_from(), ids.iter().copied().map(TemplateId).collect()).await?;
+        let found =
+            templates::find_published(self.db_to_load_from(), ids.iter().copied().map(TemplateId).collect()).await?;
         Ok(found.into_iter().map(|(id, template)| (id.0, CachedTemplate::new(template))).collect())
     }
 }

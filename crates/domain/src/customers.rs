@@ -6,9 +6,12 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::discovery::interest::{Follow, Like};
-use crate::id::{CouponId, ErasureId};
+use crate::id::{CouponId, ErasureId, IdentityHash};
+use crate::offers::campaign::Campaign;
 use crate::offers::coupon::{Coupon, CouponRecord, CouponStatus};
+use crate::offers::limits::fits_among;
 use crate::offers::promo_code::{BatchStatus, PromoCode};
+use crate::orders::amendment::Amendment;
 use crate::orders::redemption::Redemption;
 use crate::orders::refund::Refund;
 
@@ -20,15 +23,21 @@ pub struct CustomerData {
     /// The ids of the guests who were merged into it.
     pub former_ids: Vec<String>,
     pub coupons: Vec<Coupon>,
-    // These two are written a part at a time, before the rest.
+    // These three are written a part at a time, before the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required)]
     pub redemptions: Vec<Redemption>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required)]
     pub refunds: Vec<Refund>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required)]
+    pub amendments: Vec<Amendment>,
     /// The single-use codes that they have used, and the codes that are bound to them.
     pub codes: Vec<PromoCode>,
+    /// The keyed hashes of the identities that came with their orders and claims.
+    #[schema(value_type = Vec<Uuid>)]
+    pub identities: Vec<IdentityHash>,
     pub follows: Vec<Follow>,
     pub likes: Vec<Like>,
     /// The days on which they have checked in.
@@ -85,12 +94,22 @@ pub struct Erasure {
     pub finished_at: Option<DateTime<Utc>>,
 }
 
-/// Those of one customer's coupons of one template that are above its limit. Spent ones fill the limit first, then held
+/// Those of one customer's coupons of one campaign that are above their templates' limits. Spent ones fill a limit first, then held
 /// ones, and then the unused ones that last longest.
-pub fn above_limit(mut coupons: Vec<CouponRecord>, limit: i64) -> Vec<CouponRecord> {
+pub fn above_limit(mut coupons: Vec<CouponRecord>, campaign: &Campaign) -> Vec<CouponRecord> {
     coupons.retain(CouponRecord::takes_allowance);
     coupons.sort_by_key(|it| {
         (it.status != CouponStatus::Redeemed, it.status != CouponStatus::Held, std::cmp::Reverse(it.expires_at), it.id)
     });
-    coupons.into_iter().skip(limit.try_into().unwrap_or(usize::MAX)).collect()
+    let mut counted = Vec::new();
+    coupons.retain(|coupon| {
+        let fits =
+            campaign.find(coupon.template_id).is_none_or(|it| fits_among(&it.terms, &counted, coupon.created_at));
+        // A spent one goes on counting, although it is above the limit.
+        if fits || coupon.status == CouponStatus::Redeemed {
+            counted.insert(counted.partition_point(|time| *time < coupon.created_at), coupon.created_at);
+        }
+        !fits
+    });
+    coupons
 }

@@ -6,7 +6,7 @@ use uuid::Uuid;
 macro_rules! id {
     ($($(#[$doc:meta])* $name:ident),+ $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(transparent)]
         pub struct $name(pub Uuid);
 
@@ -39,6 +39,8 @@ macro_rules! id {
 }
 
 id!(
+    /// Couponry's id of an amendment. The caller's own is its `amendment_id`, which is text.
+    AmendmentId,
     AuditRecordId,
     /// One request for single-use codes.
     CodeBatchId,
@@ -48,6 +50,8 @@ id!(
     DistributionId,
     ErasureId,
     ForecastId,
+    /// The keyed hash of something that tells a person whatever their id, such as a card.
+    IdentityHash,
     KeyId,
     LedgerEntryId,
     LocationId,

@@ -192,7 +192,7 @@ impl TryFrom<DateTime<Utc>> for Time {
 }
 
 /// The caller's own notes: any JSON object of up to 4,096 bytes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "Box<RawValue>")]
 #[schema(value_type = Object)]
 pub struct Metadata(Map<String, Value>);

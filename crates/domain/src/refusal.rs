@@ -18,6 +18,24 @@
 pub enum Refusal {
     #[error("The template has ended.")]
     TemplateEnded,
+    #[error("The template is a draft; rewrite it, or publish it first.")]
+    NotPublished,
+    #[error("The template is published, so its terms never change; replace it, or end it.")]
+    AlreadyPublished,
+    #[error("The campaign has another template in this currency; replace that one.")]
+    CurrencyTaken,
+    #[error("A campaign may have 200 templates; create the next as a campaign of its own.")]
+    TooManyVersions,
+    #[error("Other templates have joined this draft's campaign; rewrite it instead.")]
+    FirstOfCampaign,
+    #[error("It has changed since that version; read it again.")]
+    VersionChanged,
+    #[error("This needs approval, so only an owner may do it.")]
+    NeedsOwner,
+    #[error("A draft must be published by an owner who did not write it.")]
+    OwnDraft,
+    #[error("Support staff may grant only the templates that are marked for them.")]
+    NotForSupport,
     #[error("The template is paused.")]
     TemplatePaused,
     #[error("The template has not started yet.")]
@@ -26,7 +44,7 @@ pub enum Refusal {
     NotClaimable,
     #[error("The template has no stock left.")]
     SoldOut,
-    #[error("The customer already has as many of these coupons as the template allows.")]
+    #[error("The customer has had as much of this offer as it allows.")]
     CustomerLimitReached,
     #[error("The customer has no such coupon.")]
     CouponNotFound,
@@ -74,17 +92,21 @@ pub enum Refusal {
     CodeExpired,
     #[error("A template that has not ended has this code already.")]
     CodeTaken,
+    #[error("The total is not the one that was expected.")]
+    PriceChanged,
+    #[error("An order may be amended 100 times; refund it, and sell again.")]
+    TooManyAmendments,
     #[error("The hold has lapsed, and what it held is no longer to be had.")]
     HoldExpired,
     #[error("The order has a newer hold.")]
     HoldReplaced,
     #[error("The hold was released.")]
     HoldReleased,
-    #[error("The order is confirmed already; only a refund can change it.")]
+    #[error("The order is confirmed already; only a refund or an amendment can change it.")]
     OrderAlreadyConfirmed,
     #[error("The order was voided; use another order id.")]
     OrderVoided,
-    #[error("Only a confirmed redemption can be refunded; release a hold instead.")]
+    #[error("Only a confirmed redemption can be refunded or amended; release or replace a hold instead.")]
     OrderNotConfirmed,
     #[error("More would be returned than the order has left.")]
     RefundExceedsOrder,
@@ -130,6 +152,11 @@ pub enum Refusal {
 
 impl Refusal {
     pub const CODES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    /// Whether it is about who asks, and not about what is asked.
+    pub fn is_about_the_caller(self) -> bool {
+        matches!(self, Self::NeedsOwner | Self::OwnDraft | Self::NotForSupport)
+    }
 
     pub fn code(self) -> &'static str {
         self.into()

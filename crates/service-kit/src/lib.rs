@@ -9,6 +9,7 @@ mod memory;
 mod open_files;
 mod ops;
 pub mod outage;
+pub mod qr_code;
 pub mod repeat;
 pub mod settings;
 pub mod telemetry;

@@ -1,7 +1,7 @@
 //! Why a use case did not happen.
 
 use db::failure::{self, WorkError};
-use domain::orders::price::Unusable;
+use domain::orders::price::{Price, Unusable};
 use domain::{Invalid, Refusal, RuleError};
 use sea_orm::DbErr;
 
@@ -19,6 +19,9 @@ pub enum Error {
     /// The coupons and codes that stop the late confirmation of a hold.
     #[error("the hold has lapsed, and a coupon or code cannot be used again")]
     LapsedAndUnusable(Vec<Unusable>),
+    /// The price that a hold would have had.
+    #[error("the total is not the expected one")]
+    PriceChanged(Box<Price>),
     /// Another transaction has a row that this one was told not to wait for.
     #[error("another transaction has one of the rows")]
     Busy,

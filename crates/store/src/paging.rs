@@ -71,7 +71,12 @@ pub async fn newest_first_by_key<E: EntityTrait>(
     Ok(page_by(by_key(sql, newest_after(select, column, cursor, limit)).await?, column, limit))
 }
 
-fn newest_after<E: EntityTrait>(select: Select<E>, column: E::Column, cursor: Option<Uuid>, limit: Limit) -> Select<E> {
+pub fn newest_after<E: EntityTrait>(
+    select: Select<E>,
+    column: E::Column,
+    cursor: Option<Uuid>,
+    limit: Limit,
+) -> Select<E> {
     let rest = select.apply_if(cursor, |select, cursor| select.filter(column.lt(cursor)));
     rest.order_by_desc(column).limit(limit.rows_to_fetch())
 }

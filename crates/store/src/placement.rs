@@ -13,7 +13,7 @@ const fn placed(table: &'static str, column: &'static str) -> Placed {
 }
 
 /// A table comes after those that it refers to.
-pub const PLACED: [Placed; 20] = [
+pub const PLACED: [Placed; 23] = [
     Placed {
         widened_keys: &[
             WidenedKey {
@@ -29,6 +29,7 @@ pub const PLACED: [Placed; 20] = [
         ..placed("coupons", "customer_id")
     },
     Placed { dropped_keys: &["follows_shop_id_fkey"], ..placed("follows", "customer_id") },
+    placed("coupon_identities", "customer_id"),
     placed("likes", "customer_id"),
     placed("check_ins", "customer_id"),
     placed("given_rewards", "customer_id"),
@@ -52,6 +53,8 @@ pub const PLACED: [Placed; 20] = [
     },
     placed("redemption_coupons", "redemption_id"),
     placed("redemption_shops", "redemption_id"),
+    placed("order_identities", "redemption_id"),
+    placed("amendments", "redemption_id"),
     placed("refunds", "redemption_id"),
     Placed {
         widened_keys: &[WidenedKey {
@@ -85,6 +88,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
             "distribution_held_coupons",
             "distributions",
             "erasures",
+            "issuers_needing_approval",
             "jobs",
             "like_counts",
             "locations",
@@ -125,6 +129,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
         &[
             "discovery_settings",
             "event_log_marks",
+            "identity_secret",
             "ledger_seal",
             "result_progress",
             "seaql_migrations",

@@ -92,7 +92,7 @@ async fn a_customers_coupons_of_a_template_are_found_by_the_customer() {
 async fn the_codes_of_a_batch_are_found_by_the_batch() {
     let (template_id, batch_id) = (Uuid::new_v4().into(), Some(Uuid::new_v4().into()));
     let filter = codes::search::Filter {
-        template_id,
+        owners: vec![template_id],
         batch_id,
         import_id: None,
         ids: None,

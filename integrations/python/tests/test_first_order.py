@@ -18,11 +18,12 @@ def test_the_guides_commands_print_what_it_shows(tmp_path):
         script = "".join(commands)
         script = script.replace("http://127.0.0.1:8080", engine_url).replace("http://127.0.0.1:8081", admin_url)
         assert set(re.findall(r"https?://\S+", script)) == {engine_url, admin_url}
-        printed = subprocess.check_output(
-            ["bash", "-euo", "pipefail"],
-            input=export_key + script,
-            env={"PATH": os.environ["PATH"]},
-            text=True,
-            timeout=60,
-        )
-    assert printed == "".join(shown)
+        def run(*options):
+            env = {"PATH": os.environ["PATH"]}
+            return subprocess.run(
+                ["bash", *options], input=export_key + script, env=env, text=True, timeout=60, capture_output=True
+            )
+
+        first, second = run("-euo", "pipefail"), run()
+    assert (first.stdout, first.stderr) == ("".join(shown), "")
+    assert "shop_exists" in second.stderr

@@ -193,3 +193,13 @@ def test_a_real_delivery_verifies_and_an_altered_one_does_not(couponry, template
     for body, headers in [(delivery.body + b" ", delivery.headers), (delivery.body, {})]:
         with pytest.raises(WebhookVerificationError):
             verify_webhook(webhook["secret"], body, headers)
+
+
+def test_a_coupon_is_sold_by_its_own_code_and_the_order_is_amended(couponry, template):
+    cart = cart_in_new_shop(couponry, "exchanges")
+    coupon = couponry.claim("swapper", {"template_id": template(shop_id="exchanges")})
+    own = couponry.post("/v1/customers/{id}/coupons/{coupon_id}/code", id="swapper", coupon_id=coupon["id"])
+    sale = couponry.hold({"order_id": "swap", "cart": cart, "codes": [own["code"]], "automatic": True, "confirm": True})
+    cart["lines"][0]["quantity"] = 4
+    amendment = couponry.amend(sale["id"], {"amendment_id": "one more", "cart": cart})
+    assert (sale["customer_id"], sale["total"], amendment["amount_due"]) == ("swapper", 2700, 900)

@@ -2,7 +2,7 @@ import type { Couponry } from "./client";
 import { PriceChangedError } from "./errors";
 import type { Schemas } from "./schemas";
 
-export type QuotedOrder = Omit<Schemas["HoldRequest"], "coupon_ids" | "codes" | "template_ids" | "confirm">;
+export type QuotedOrder = Omit<Schemas["HoldRequest"], "coupon_ids" | "codes" | "template_ids" | "confirm" | "automatic" | "expected_total">;
 
 /**
  * Holds exactly what a quote applied, whether coupons, codes or automatic offers. The hold has the quote's price, line
@@ -20,9 +20,9 @@ export async function holdQuoted(
     else named.template_ids.push(template_id);
   }
   // Picked by name, because the caller may pass the quote's request, whose other fields a hold refuses.
-  const { order_id, customer_id, cart, hold_seconds, metadata } = order;
+  const { order_id, customer_id, identities, cart, hold_seconds, metadata } = order;
   const hold = await couponry.post("/v1/redemptions", {
-    body: { order_id, customer_id, cart, hold_seconds, metadata, ...named },
+    body: { order_id, customer_id, identities, cart, hold_seconds, metadata, ...named },
   });
   if (isSamePrice(hold, quote)) return hold;
 

@@ -187,3 +187,17 @@ test("a real delivery verifies, and an altered one does not", async (t) => {
   assert.throws(() => verifyWebhook(secret, `${body} `, request.headers), WebhookVerificationError);
   assert.throws(() => verifyWebhook(secret, body, {}), WebhookVerificationError);
 });
+
+test("a quoted hold counts against its identities, and can be amended once it is paid", async () => {
+  const cart = await shop("identities");
+  await server.template({ shop_id: "identities" }, "ONCEONLY");
+  const quote = (customer_id: string) =>
+    server.operator.post("/v1/quotes", { body: { customer_id, cart, codes: ["ONCEONLY"], identities: ["card"] } });
+  const order = { order_id: "by card", customer_id: "first id", cart, identities: ["card"] };
+  const { id } = await holdQuoted(server.operator, order, await quote("first id"));
+  await server.operator.post("/v1/redemptions/{id}/confirm", byId(id));
+  assert.equal((await quote("second id")).unusable[0].reason, "customer_limit_reached");
+
+  const body = { amendment_id: "one more", cart: { ...cart, lines: [{ ...cart.lines[0], quantity: 4 }] } };
+  assert.equal((await server.operator.post("/v1/redemptions/{id}/amendments", { ...byId(id), body })).amount_due, 900);
+});

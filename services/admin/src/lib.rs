@@ -4,14 +4,16 @@
 //! Pages call use cases and never `store`, and no use case knows a page.
 
 mod addresses;
+mod approval;
 mod audit;
 mod calendar;
+mod campaigns;
 mod check_in_rewards;
 mod codes;
 mod console;
+mod counter;
 mod customers;
 mod distributions;
-mod drafts;
 mod events;
 mod forecasts;
 mod health;
@@ -30,6 +32,7 @@ mod support;
 mod template_lookup;
 mod templates;
 mod trials;
+mod unsaved;
 mod uploads;
 mod webhooks;
 
@@ -49,6 +52,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let credentials = Data::new(people::Credentials::new(&db.for_the_public(), &settings)?);
     let uploads = Data::new(uploads::UploadSlots::default());
     let sender = Data::new(::webhooks::Sender::new(&settings.webhooks, db.clock().clone())?);
+    let checkout = Data::new(checkout::Checkout::new(db, catalog, &settings));
     let database = Data::new(db.clone());
     let probes = Data::new(health::Probes::new(catalog.clone(), settings.clone()));
     let addresses = Data::new(addresses::Addresses::new(&settings));
@@ -56,6 +60,7 @@ pub async fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow:
     let url = host.serve("admin", settings.admin.listen, None, move |config| {
         config
             .app_data(database.clone())
+            .app_data(checkout.clone())
             .app_data(authenticator.clone())
             .app_data(credentials.clone())
             .app_data(uploads.clone())

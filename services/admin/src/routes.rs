@@ -8,8 +8,9 @@ use utoipa::OpenApi;
 use crate::console::frame::redirect;
 use crate::console::{assets, middleware, paths};
 use crate::{
-    audit, calendar, check_in_rewards, codes, customers, distributions, events, forecasts, health, home, keys, ledger,
-    locations, page_methods, people, reference, report_share, results, shops, support, templates, trials, webhooks,
+    approval, audit, calendar, campaigns, check_in_rewards, codes, counter, customers, distributions, events,
+    forecasts, health, home, keys, ledger, locations, page_methods, people, reference, report_share, results, shops,
+    support, templates, trials, webhooks,
 };
 
 #[derive(OpenApi)]
@@ -45,6 +46,8 @@ fn api(routes: &mut Routes) {
         .configure(keys::routes)
         .configure(people::routes)
         .configure(templates::routes)
+        .service(campaigns::get_campaign)
+        .configure(approval::routes)
         .configure(distributions::routes)
         .configure(codes::routes)
         .configure(customers::routes)
@@ -67,6 +70,8 @@ fn pages(config: &mut ServiceConfig) {
         .configure(distributions::pages::routes)
         .configure(people::pages::routes)
         .configure(home::page::routes)
+        .configure(approval::page::routes)
+        .configure(counter::page::routes)
         .configure(calendar::page::routes)
         .configure(trials::pages::routes)
         .configure(support::page::routes)

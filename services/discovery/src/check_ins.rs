@@ -96,8 +96,11 @@ async fn get_check_ins(
     let (rewards, calendar) = (settings::rewards(db).await?, check_ins::calendar(db, customer_id).await?);
     let (prospects, today) = (check_ins::prospects(db, customer_id, &rewards.rewards).await?, rewards.day_at(db.now()));
     let month = query.0.month.unwrap_or(Month::of(today));
-    let of_customer =
-        |(&reward, Prospect { is_given, refusal })| CustomerReward { reward, is_given, refused_because: refusal };
+    let of_customer = |(&reward, Prospect { template_id, is_given, refusal })| CustomerReward {
+        reward: Reward { template_id, ..reward },
+        is_given,
+        refused_because: refusal,
+    };
     Ok(Json(CheckInMonth {
         month,
         today,

@@ -1,16 +1,13 @@
 //! What customers and the checkout call: lookups, claims, wallets, quotes and redemptions.
 
-mod checkout;
 mod claims;
-mod code_guesses;
 mod lifetime;
 mod lookup;
 mod offers;
+mod orders;
 mod tokens;
 mod usual_lookup;
 mod wallet;
-
-use std::sync::Arc;
 
 use actix_web::http::Method;
 use actix_web::middleware::from_fn;
@@ -37,9 +34,8 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
     let settings = host.settings();
     let origins = cors::Origins::new(&settings.engine.cors_origins)?;
     let authenticator = Data::new(Authenticator::start(host, db));
-    let guesses = Arc::new(code_guesses::CodeGuesses::new());
-    let claims = Data::new(claims::Claims::new(db, catalog, guesses.clone(), &settings));
-    let checkout = Data::new(checkout::Checkout::new(db, catalog, guesses, &settings));
+    let checkout = Data::new(checkout::Checkout::new(db, catalog, &settings));
+    let claims = Data::new(claims::Claims::new(catalog, checkout.clone().into_inner(), &settings));
     checkout::start_sweeping(host, checkout.clone().into_inner());
     let limits = Data::new(RateLimits::start(host)?);
     catalog.keep_pinned_warm(host);
@@ -63,15 +59,16 @@ pub fn start(host: &mut Host, db: &Database, catalog: &Catalog) -> anyhow::Resul
 fn api(routes: &mut Routes, catalog: PublicCatalog, limits: Data<RateLimits>) {
     let with_credentials = scope("/v1")
         .wrap(from_fn(auth::authenticate))
-        .service(checkout::price_products)
+        .service(orders::price_products)
         .service(claims::claim_coupon)
         .service(wallet::list_wallet)
+        .service(wallet::give_code)
         .service(tokens::create_token)
-        .configure(checkout::routes);
+        .configure(orders::routes);
     // Routes are tried in order, and each with an `{id}` costs a regular expression. Lookups and quotes must be quickest.
     routes
         .map(|undescribed| undescribed.service(usual_lookup::UsualLookup { catalog, limits }))
-        .service(scope("/v1/quotes").wrap(from_fn(auth::authenticate)).service(checkout::quote_cart))
+        .service(scope("/v1/quotes").wrap(from_fn(auth::authenticate)).service(orders::quote_cart))
         .service(lookup::look_up_template)
         .service(lookup::look_up_templates)
         .service(offers::list_shop_offers)

@@ -1,7 +1,7 @@
 //! A customer's coupons, with their terms.
 
-use actix_web::web::Data;
-use actix_web::{HttpResponse, get};
+use actix_web::web::{Data, Json, Path};
+use actix_web::{HttpResponse, get, post};
 use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
 use domain::Refusal;
@@ -13,8 +13,11 @@ use domain::page::{Limit, Page};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use service_kit::Problem;
+use service_kit::http::body::NoBody;
 use service_kit::http::query::Query;
+use service_kit::qr_code::QrCode;
 use store::Database;
+use store::identity::former_ids;
 use store::identity::former_ids::Accounts;
 use store::offers::coupons;
 use utoipa::{IntoParams, ToSchema};
@@ -45,6 +48,8 @@ struct WalletCoupon<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     is_budget_low: bool,
+    /// Whether a cashier can take its code at the counter: at its own shop or, for a platform's coupon, at any.
+    works_at_a_counter: bool,
 }
 
 /// Lists a customer's coupons, newest first. A coupon outlives its template's end, and keeps its terms.
@@ -83,8 +88,39 @@ pub async fn list_wallet(
             wording: template.wording(),
             unusable_because: template.obstacle_to_spending(&coupon, db.now()).filter(|_| is_available),
             is_budget_low: is_available && template.low_budget().is_some(),
+            works_at_a_counter: template.terms.works_at_a_counter(),
             coupon,
         })
     })?;
     Ok(HttpResponse::Ok().json(page))
+}
+
+#[derive(Serialize, ToSchema)]
+struct CouponCode {
+    /// Twelve letters and digits. It may be typed in groups, and in any case.
+    code: String,
+    qr_code: QrCode,
+}
+
+/// Gives a coupon's own code, the same each time. Whoever presents it in `codes` spends that very coupon.
+#[service_kit::route(
+    tags = ["coupons", "unkeyed"],
+    params(("id" = String, Path, description = "The customer."), ("coupon_id" = Uuid, Path)),
+    responses((status = 200, description = "The code.", body = CouponCode)),
+    refusals(coupon_not_found, coupon_redeemed, coupon_revoked, coupon_expired, rate_limited),
+    example(id = "ann"),
+)]
+#[post("/customers/{id}/coupons/{coupon_id}/code")]
+pub async fn give_code(
+    caller: WalletAccess,
+    db: Data<Database>,
+    limits: Data<RateLimits>,
+    path: Path<(String, String)>,
+    _: NoBody,
+) -> Result<Json<CouponCode>, Problem> {
+    limits.admit_customer(&caller.customer_id)?;
+    let id: CouponId = path.1.parse().map_err(|_| Problem::not_found("coupon"))?;
+    let (scope, account) = (caller.scope(), &former_ids::account_of(&**db, caller.customer_id.as_str()).await?);
+    let code = db.write(|txn| async move { coupons::own_codes::give(&txn, scope, account, id).await }).await?;
+    Ok(Json(CouponCode { qr_code: QrCode::of(&code).ok_or_else(|| Problem::internal("a code is too long"))?, code }))
 }

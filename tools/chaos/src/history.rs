@@ -31,6 +31,8 @@ pub enum Rule {
 #[derive(Clone)]
 pub struct Template {
     pub id: Uuid,
+    /// The first of the versions that draw on its stock, which may be itself.
+    pub stock_of: Uuid,
     /// With every addition that was acknowledged.
     pub stock: Option<i64>,
     pub per_customer_limit: Option<i64>,
@@ -38,6 +40,13 @@ pub struct Template {
     pub restores: bool,
     pub is_automatic: bool,
     pub code: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Campaign {
+    pub code: String,
+    /// Its versions, oldest first.
+    pub in_euros: Vec<Template>,
 }
 
 #[derive(Clone)]
@@ -75,8 +84,10 @@ pub struct Order {
     pub redemption: Uuid,
     pub ending: Ending,
     pub discount: i64,
-    /// The discount that each refund reversed, by its id.
-    pub refunds: BTreeMap<String, i64>,
+    /// By how much each refund and amendment changed the discount, by its id.
+    pub changes: BTreeMap<String, i64>,
+    /// What the customer has paid in all.
+    pub paid: i64,
     pub is_wholly_refunded: bool,
 }
 
@@ -96,8 +107,9 @@ pub struct History {
     pub on_sale: RefCell<Vec<Template>>,
     /// Automatic ones, each on a category of its own, in the order of the categories.
     pub calendar: RefCell<Vec<Template>>,
-    /// Those that only files and grants issue.
+    /// Those that shoppers do not claim from.
     pub in_bulk: RefCell<Vec<Template>>,
+    pub campaigns: RefCell<Vec<Campaign>>,
     pub claims: RefCell<Vec<Coupon>>,
     /// By template and customer: claims that were refused after a try that got no answer, and may yet have counted.
     pub doubtful_claims: RefCell<BTreeMap<(Uuid, String), usize>>,

@@ -31,9 +31,10 @@ pub async fn make(db: &Database, template_id: TemplateId) -> anyhow::Result<()> 
     let days = &days;
     let place_all = |txn| async move {
         let template = store::offers::templates::lock(&txn, template_id).await?;
-        store::offers::templates::update(&txn, &Template { created_at: template.terms.starts_at, ..template }).await?;
+        store::offers::templates::update(&txn, &Template { created_at: template.terms.starts_at, ..template.clone() })
+            .await?;
         for (time, orders) in days {
-            place(&txn, orders, *time).await?;
+            place(&txn, &template, orders, *time).await?;
         }
         Ok(())
     };
@@ -55,15 +56,18 @@ fn order(number: u32) -> serde_json::Result<Hold> {
         seconds: Default::default(),
         metadata: Default::default(),
         confirms: true,
+        expected_total: None,
     })
 }
 
-async fn place(txn: &Txn, orders: &[Hold], now: DateTime<Utc>) -> store::Result<()> {
-    let named = |order: &Hold| Some((order.named.typist(order.customer_id.as_str(), &order.cart), order.named.clone()));
+async fn place(txn: &Txn, template: &Template, orders: &[Hold], now: DateTime<Utc>) -> store::Result<()> {
+    let named = |order: &Hold| Some((order.named.typist(order.holder(), &order.cart), order.named.clone()));
     let queries = Vec::from_iter(orders.iter().map(|order| KeyQuery { redemption: None, named: named(order) }));
     let mut keys = Vec::from_iter(orders.iter().map(|order| OrderKeys::to_hold(order, None)));
-    for (keys, found) in keys.iter_mut().zip(checkout::find_keys(txn, &Vec::from_iter(&queries)).await?) {
-        keys.add_named(&found?, |_| true);
+    let found = checkout::find_keys(txn, &Vec::from_iter(&queries)).await?;
+    for ((keys, order), found) in keys.iter_mut().zip(orders).zip(found) {
+        found?.codes.records.iter().for_each(|code| keys.add_code(code));
+        keys.add_typed(template, order.holder().into(), now);
     }
     let mut snapshot = checkout::load(txn, keys, &Default::default(), WhenBusy::GiveUp).await?.snapshot;
     snapshot.ledger_time = Some(now);
@@ -71,7 +75,8 @@ async fn place(txn: &Txn, orders: &[Hold], now: DateTime<Utc>) -> store::Result<
     let mut plans = Vec::new();
     for order in orders {
         let refused = |error| Invalid::new(order.order_id.as_str(), format!("was refused: {error:?}"));
-        let (redemption, plan) = plan_hold(order, &mut snapshot, Context { now, new_id: &new_id }).map_err(refused)?;
+        let (redemption, plan) =
+            plan_hold(order, &[], &mut snapshot, Context { now, new_id: &new_id }).map_err(refused)?;
         plans.push(Planned::new(plan, &Outcome::created(redemption)?, None, None, now));
     }
     checkout::apply(txn, &snapshot, plans, now).await

@@ -21,8 +21,9 @@ struct Route {
 impl Route {
     fn is_for_operators(&self) -> bool {
         let is_under = |collection: &str| self.path.starts_with(&format!("/admin/v1/{collection}"));
-        ["keys", "people", "customers", "erasures", "check-in-rewards"].into_iter().any(is_under)
+        ["keys", "people", "customers", "erasures", "check-in-rewards", "platform"].into_iter().any(is_under)
             || (self.method == "POST" && self.path == "/admin/v1/shops")
+            || (self.method == "PATCH" && is_under("shops"))
     }
 }
 

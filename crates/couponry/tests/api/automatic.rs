@@ -49,7 +49,10 @@ async fn a_quote_has_automatic_templates_only_when_it_asks(tier: Tier) {
     quote_once(&app, json!({"cart": cart, "automatic": true, "customer_id": "ann"}), 1000).await;
     let released_client = app.engine.quote("ann", json!({})).await.is(200);
     assert_eq!(json!([released_client["applied"], released_client["unusable"]]), json!([[], []]));
-    app.engine.post("/v1/quotes", json!({"cart": cart, "codes": ["SPRING"]})).await.is_invalid("customer_id");
+    app.engine
+        .post("/v1/quotes", json!({"cart": cart, "coupon_ids": [uuid::Uuid::now_v7()]}))
+        .await
+        .is_invalid("customer_id");
 
     let coupon_only = app.admin.template(json!({})).await;
     app.engine.hold("A", "ann", json!({"template_ids": [coupon_only]})).await.is_invalid("template_ids");

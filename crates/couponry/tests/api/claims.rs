@@ -28,6 +28,7 @@ async fn a_claim_lands_in_the_wallet_with_its_terms(tier: Tier) {
     coupon["terms"] = wallet[0]["terms"].clone();
     assert_eq!(wallet[0]["wording"]["summary"], "5.00\u{a0}EUR off");
     coupon["wording"] = wallet[0]["wording"].clone();
+    coupon["works_at_a_counter"] = json!(false);
     assert_eq!(wallet, [coupon]);
     assert!(checkout.wallet("bob").await.is_empty());
 }

@@ -121,8 +121,9 @@ async fn a_cap_holds_under_a_race(tier: Tier) {
         .post(&format!("/admin/v1/templates/{template}/replace"), testkit::app::template_body(json!({})))
         .await
         .is(201);
-    let handed_over = app.admin.list(&format!("/admin/v1/templates/{}/codes", id_of(&new))).await;
-    assert_eq!(json!([handed_over.len(), handed_over[0]["max_uses"]]), json!([1, 9]));
+    let of_new = app.admin.list(&format!("/admin/v1/templates/{}/codes", id_of(&new))).await;
+    assert_eq!(json!([of_new.len(), of_new[1]["uses"]]), json!([2, 10]));
+    app.engine.claim_code("ANNA", "fay").await.is_problem(409, "code_used");
     app.verify().await;
 }
 

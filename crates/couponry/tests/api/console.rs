@@ -208,7 +208,7 @@ async fn each_form_does_its_job_or_names_the_field_at_fault() {
         (&edit, vec![was_end, ("ends_at", "2008-01-01T00:00")], "ends_at", "must be in the future"),
         (&edit, vec![was_end, ("ends_at", "")], "ends_at", "tick “No end”"),
         (&page, vec![("action", "stock"), ("stock", "0")], "stock", "more than 0"),
-        (&page, vec![("action", "grant"), ("customer_id", "ann")], "customer_id", "already has"),
+        (&page, vec![("action", "grant"), ("customer_id", "ann")], "customer_id", "as much of this offer"),
         (&codes, vec![("action", "share"), ("code", "Spring")], "code", "has this code already"),
         ("/admin/templates/new", draft("shop_id", "none"), "shop_id", "no such shop"),
         ("/admin/templates/new", draft("currency", "Euro"), "currency", "ISO 4217"),

@@ -102,7 +102,7 @@ async fn support_says_what_became_of_a_coupon_and_grants_to_a_phone_number(tier:
             .await
     };
     assert_eq!([grant().await.status, grant().await.status], [303; 2]);
-    assert_says(&grant().await, &["as many of these coupons as the template allows"]);
+    assert_says(&grant().await, &["as much of this offer as it allows"]);
     let coupons = app.admin.list("/admin/v1/coupons").await;
     app.admin.revoke(&id_of(&coupons[0])).await.is(200);
     app.engine.hold("1042", PHONE, json!({"coupon_ids": [id_of(&coupons[1])]})).await.is(201);

@@ -25,8 +25,8 @@ async fn a_code_that_has_passed_to_another_template_is_not_said_to_be_disabled()
     let (app, visitor) = start(Tier::Embedded).await;
     let old = app.admin.template(json!({})).await;
     let code = id_of(&app.admin.create_code(&old, "SPRING").await.is(201));
-    let replacement = testkit::app::template_body(json!({"name": "Summer"}));
-    app.admin.post(&format!("/admin/v1/templates/{old}/replace"), replacement).await.is(201);
+    app.admin.change_template(&old, "end").await;
+    app.admin.create_code(&app.admin.template(json!({"name": "Summer"})).await, "SPRING").await.is(201);
 
     let page = format!("/admin/templates/{old}/codes");
     let shown = outcome(&visitor, &page, &[("action", "disable"), ("code_id", &code)]).await;

@@ -18,11 +18,11 @@ on_both_tiers!(
     erasing_an_id_that_is_a_common_word_changes_nothing_else,
 );
 
-fn merge(app: &App, guest: &str, into: &str) -> Request {
+pub fn merge(app: &App, guest: &str, into: &str) -> Request {
     app.admin.post(&format!("/admin/v1/customers/{guest}/merge"), json!({"into": into}))
 }
 
-async fn erase(app: &App, customer: &str) {
+pub async fn erase(app: &App, customer: &str) {
     let erasure =
         app.admin.act(&format!("/admin/v1/customers/{customer}/erase")).idempotency_key("erase").await.is(202);
     erasure_completes(app, &id_of(&erasure)).await;
@@ -93,7 +93,7 @@ async fn a_merge_that_races_checkouts_leaves_every_order_whole(tier: Tier) {
 }
 
 /// Each column of text in the database that has the words.
-async fn columns_with(app: &App, words: &str) -> Vec<String> {
+pub async fn columns_with(app: &App, words: &str) -> Vec<String> {
     let sql = app.backing.sql().await;
     let all = match sql.get_database_backend() {
         DbBackend::Postgres => {

@@ -88,7 +88,15 @@ async fn cause_every_event(app: &App) {
 
     admin.create_code(&id, "SUMMER").await.is(201);
     let order = engine.buy("bought", "ann", json!({"codes": ["SUMMER"]})).await;
+    engine.amend(&order, json!({"amendment_id": "1", "cart": order["cart"]})).await.is(201);
     engine.refund(&order, json!({"refund_id": "1"})).await.is(201);
+    let draft = async || format!("/admin/v1/templates/{}", admin.template(json!({"draft": true})).await);
+    let (wanted, unwanted) = (draft().await, draft().await);
+    admin.request("PUT", &wanted).json(&testkit::app::template_body(json!({}))).await.is(200);
+    for action in ["request-approval", "publish"] {
+        admin.act(&format!("{wanted}/{action}")).await.is(200);
+    }
+    admin.request("DELETE", &unwanted).await.is(204);
     engine.hold("lapsed", "bob", json!({"codes": ["SUMMER"], "hold_seconds": 60})).await.is(201);
     engine.hold("changed", "cat", json!({"codes": ["SUMMER"]})).await.is(201);
     engine.release(&engine.hold("changed", "dan", json!({"codes": ["SUMMER"]})).await.is(201)).await.is(200);

@@ -77,6 +77,8 @@ async fn an_export_of_large_orders_and_their_refunds_is_streamed_whole() {
     let (data, newest_first) =
         (reply.is(200), |all: &[testkit::app::Reply]| Value::from_iter(all.iter().rev().map(|it| it.json())));
     assert_eq!((reply.header("transfer-encoding"), &data["is_complete"]), ("chunked", &json!(true)));
-    assert!(data["redemptions"] == newest_first(&orders) && data["refunds"] == newest_first(&refunds));
+    let mut refunded_orders = newest_first(&orders);
+    refunded_orders.as_array_mut().unwrap().iter_mut().for_each(|order| order["version"] = json!(2));
+    assert!(data["redemptions"] == refunded_orders && data["refunds"] == newest_first(&refunds));
     assert_eq!(app.admin.get("/admin/v1/customers/nobody").await.is(200)["refunds"], json!([]));
 }

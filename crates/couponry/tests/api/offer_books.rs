@@ -136,7 +136,8 @@ async fn an_issuer_may_have_ten_thousand_that_have_not_ended_and_all_are_in_its_
     run(
         &app,
         &format!(
-            "{numbers} INSERT INTO templates (id, {columns}) SELECT randomblob(16), {columns} FROM templates, numbers"
+            "{numbers} INSERT INTO templates (id, {columns}) SELECT randomblob(16), {columns} FROM templates, numbers; \
+             UPDATE templates SET campaign_id = id"
         ),
     )
     .await;

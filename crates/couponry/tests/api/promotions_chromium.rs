@@ -21,7 +21,10 @@ async fn go_through(browser: &Browser, steps: &[(&str, &str)]) {
 
 async fn newest_terms(app: &App) -> Value {
     let mut template = app.admin.get("/admin/v1/templates?limit=1").await.is(200)["data"][0].take();
-    template.as_object_mut().unwrap().retain(|name, _| !["id", "created_at", "starts_at"].contains(&name.as_str()));
+    template
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| !["id", "campaign_id", "created_at", "starts_at"].contains(&name.as_str()));
     template
 }
 
@@ -155,10 +158,10 @@ async fn an_offer_for_a_code_is_not_public_and_is_corrected_extended_and_archive
     app.engine.claim_code("spring10", "ann").await.is(201);
 
     go_through(&browser, &[("Overview", ""), ("Replace", ""), ("Percentage", "10")]).await;
-    assert_eq!(browser.value("Stock").await, "99");
+    browser.shows("That is 99 now").await;
     browser.photograph("replace").await;
     browser.click("Replace the template").await;
-    browser.shows("any shared codes of it now lead here").await;
+    browser.shows("its codes now lead here").await;
     app.engine.claim_code("spring10", "bob").await.is(201);
     assert_eq!(app.engine.wallet("bob").await[0]["terms"]["discount"]["basis_points"], 1000);
 

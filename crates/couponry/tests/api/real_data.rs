@@ -12,6 +12,7 @@ use crate::distributions::counts;
 on_both_tiers!(
     ignore = "needs the public data sets: run scripts/test",
     a_days_sales_are_held_confirmed_and_refunded_to_the_cent,
+    a_days_sales_are_amended_and_refunded_to_the_cent,
     a_forecast_on_a_day_of_invoices_equals_what_the_template_then_costs,
     a_day_of_invoices_uploaded_as_it_is_grants_each_customer_once,
     the_grocery_campaigns_fill_the_right_wallets,
@@ -114,6 +115,51 @@ async fn a_days_sales_are_held_confirmed_and_refunded_to_the_cent(tier: Tier) {
         app.admin.list("/admin/v1/ledger").await.iter().map(|entry| entry["amount"].as_i64().unwrap()).collect();
     assert!(amounts.len() > 6000 && amounts.iter().sum::<i64>() == 0, "{} entries", amounts.len());
     assert_eq!(app.admin.read_template(&of_shop).await["budget_used"], 0);
+    app.verify().await;
+}
+
+async fn a_days_sales_are_amended_and_refunded_to_the_cent(tier: Tier) {
+    let app = App::start(tier).await;
+    let (shop, sales) = (app.shop("retail").await, Vec::from_iter(retail_sales()));
+    let percent = |basis_points| json!({"type": "percent_off", "basis_points": basis_points});
+    let mut offers = Vec::new();
+    for mut terms in [
+        json!({"discount": percent(1234), "min_spend": 20_000}),
+        json!({"discount": percent(10_000), "sets": {"buy": 5, "get": 1}, "stack_group": "sets"}),
+    ] {
+        (terms["automatic"], terms["stock"], terms["budget"]) = (json!(true), Value::Null, json!(100_000_000));
+        terms["per_customer_limit"] = Value::Null;
+        offers.push(shop.template(terms).await);
+    }
+    let number = |value: &Value| value.as_i64().unwrap();
+
+    // Each customer returns a unit, and then exchanges half of their goods for the first lines of the next invoice.
+    let exchange = async |place: usize| {
+        let ((invoice, lines), next) = (&sales[place], &sales[(place + 1) % sales.len()].1);
+        let sale = json!({"cart": cart(json!(lines)), "automatic": true, "confirm": true});
+        let order = app.engine.hold(invoice, invoice, sale).await.is(201);
+        let refund =
+            app.engine.refund(&order, json!({"refund_id": "1", "lines": [{"id": "0", "quantity": 1}]})).await.is(201);
+        let wanted = cart(lines.iter().take(lines.len() / 2).chain(next.iter().take(3)).cloned().collect());
+        let amended = app.engine.amend(&order, json!({"amendment_id": "1", "cart": wanted})).await.is(201);
+        let paid = number(&order["total"]) - number(&refund["amount"]) + number(&amended["amount_due"]);
+        let had = Vec::from_iter(order["applied"].as_array().unwrap().iter().map(|applied| &applied["template_id"]));
+        let quote =
+            app.engine.quote(invoice, json!({"cart": wanted, "template_ids": had, "automatic": false})).await.is(200);
+        assert_eq!(paid, number(&quote["total"]) - number(&amended["allowance"]), "{invoice}");
+        if place.is_multiple_of(2) {
+            assert_eq!(app.engine.refund(&order, json!({"refund_id": "2"})).await.is(201)["amount"], paid, "{invoice}");
+            return 0;
+        }
+        number(&quote["discount"])
+    };
+    let discounts: Vec<i64> = stream::iter(0..sales.len()).map(exchange).buffer_unordered(3).collect().await;
+
+    let ledger: i64 = app.admin.list("/admin/v1/ledger").await.iter().map(|entry| number(&entry["amount"])).sum();
+    let used = [app.admin.read_template(&offers[0]).await, app.admin.read_template(&offers[1]).await]
+        .map(|it| number(&it["budget_used"]));
+    assert_eq!([ledger, used[0] + used[1]], [discounts.iter().sum::<i64>(); 2]);
+    assert!(used.iter().all(|used| *used > 0));
     app.verify().await;
 }
 

@@ -12,7 +12,7 @@ use crate::visitor::{between, unescaped};
 const SOME_ID: &str = "01900000-0000-7000-8000-000000000001";
 
 /// These examples need what an earlier one has done, or spoil what others need, so they run late and in this order.
-const LATE_EXAMPLES: [&str; 16] = [
+const LATE_EXAMPLES: [&str; 19] = [
     "POST /admin/v1/code-imports/{id}/start",
     "POST /admin/v1/distributions/{id}/start",
     "POST /admin/v1/distributions/{id}/reschedule",
@@ -22,9 +22,12 @@ const LATE_EXAMPLES: [&str; 16] = [
     "POST /v1/redemptions",
     "POST /v1/redemptions/{id}/confirm",
     "POST /v1/redemptions/{id}/refunds",
+    "POST /v1/redemptions/{id}/amendments",
     "POST /v1/sign-in/codes",
     "POST /v1/sign-in",
     "POST /v1/sign-out",
+    "POST /admin/v1/templates/{id}/request-approval",
+    "POST /admin/v1/templates/{id}/publish",
     "POST /admin/v1/templates/{id}/pause",
     "POST /admin/v1/templates/{id}/resume",
     "POST /admin/v1/templates/{id}/replace",
@@ -58,7 +61,9 @@ pub struct Page {
 }
 
 pub fn path_of(pattern: &str) -> String {
-    ["{id}", "{shop_id}", "{template_id}"].iter().fold(pattern.to_owned(), |path, name| path.replace(name, SOME_ID))
+    ["{id}", "{shop_id}", "{template_id}", "{coupon_id}"]
+        .iter()
+        .fold(pattern.to_owned(), |path, name| path.replace(name, SOME_ID))
 }
 
 pub async fn all_routes(app: &App) -> Vec<Route> {
@@ -204,12 +209,17 @@ async fn every_example_in_the_reference_runs() {
     let unserved = id_of(&app.admin.distribute(app.admin.upload(&too_small, "c1\nc2\n")).await);
     app.admin.post(&format!("/admin/v1/templates/{too_small}/stock"), json!({"add": 1})).await.is(200);
 
+    let [draft, unwanted] =
+        [app.admin.template(json!({"draft": true})).await, app.admin.template(json!({"draft": true})).await];
+
     let mut variables = HashMap::from(
         [
             ("KEY", OPERATOR_KEY),
             ("YOUR_URL", &receiver.url),
             ("YOUR_PHONE", "+4915123456789"),
             ("YOUR_DISTRIBUTION", &unserved),
+            ("YOUR_DRAFT", &draft),
+            ("YOUR_UNWANTED_DRAFT", &unwanted),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
@@ -230,7 +240,7 @@ async fn every_example_in_the_reference_runs() {
         let texted = gateway.deliveries().pop().and_then(|text| text.event()["code"].as_str().map(String::from));
         variables.extend(texted.map(|code| ("YOUR_CODE".to_owned(), code)));
     }
-    assert_eq!(app.admin.list("/admin/v1/ledger").await.len(), 2);
+    assert_eq!(app.admin.list("/admin/v1/ledger").await.len(), 4);
 }
 
 #[tokio::test]

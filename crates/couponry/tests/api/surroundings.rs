@@ -83,10 +83,10 @@ async fn head_is_get_without_a_body_and_a_refused_method_names_the_others() {
     assert!(reply.starts_with("HTTP/1.1 200") && reply.ends_with("\r\n\r\n"), "{reply}");
     assert!(reply.contains(got.header("etag")) && reply.contains(&format!("content-length: {}", got.text.len())));
     for (service, path, allowed) in [
-        (&app.admin, format!("/admin/v1/templates/{id}"), "GET, PATCH, HEAD"),
+        (&app.admin, format!("/admin/v1/templates/{id}"), "GET, PUT, PATCH, DELETE, HEAD"),
         (&app.engine, "/v1/quotes".to_owned(), "POST"),
     ] {
-        let refusal = service.request("PUT", &path).await;
+        let refusal = service.request("TRACE", &path).await;
         refusal.is_problem(405, "method_not_allowed");
         assert_eq!(refusal.header("allow"), allowed);
     }

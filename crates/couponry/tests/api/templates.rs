@@ -25,7 +25,7 @@ async fn a_template_takes_the_documented_defaults(tier: Tier) {
         "stock": 100, "issued": 0, "remaining": 100, "per_customer_limit": 1, "budget": null, "budget_used": 0,
         "claimable": true, "pinned": false, "paused": false, "status": "active", "starts_at": created["created_at"],
         "ends_at": "2999-01-01T00:00:00Z", "ended_at": null, "valid_for_seconds": null, "restore_on_refund": true,
-        "alone_in_group": false,
+        "alone_in_group": false, "campaign_id": created["id"], "for_support": false,
         "metadata": {}, "archived": false, "budget_exhausted": false, "version": 1, "created_at": created["created_at"],
     });
     assert_eq!(created, expected);

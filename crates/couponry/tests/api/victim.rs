@@ -38,7 +38,8 @@ impl Victim {
             ("code-batches", batch),
             ("coupons", order["applied"][0]["coupon_id"].as_str().unwrap().to_owned()),
             ("redemptions", id_of(&order)),
-            ("templates", template),
+            ("templates", template.clone()),
+            ("campaigns", template),
             ("distributions", distribution),
             ("keys", key),
             ("code-imports", import),
@@ -58,7 +59,10 @@ impl Victim {
         let path = (self.ids.iter()).fold(pattern.to_owned(), |path, (name, id)| {
             path.replace(&format!("{name}/{{id}}"), &format!("{name}/{id}")).replace(&format!("{{{name}}}"), id)
         });
-        let path = path.replace("{shop_id}", "victim").replace("{template_id}", &self.ids[4].1);
+        let path = path
+            .replace("{shop_id}", "victim")
+            .replace("{template_id}", &self.ids[4].1)
+            .replace("{coupon_id}", &self.ids[2].1);
         assert!(!path.contains('{'), "the victim needs a resource for {path}");
         path
     }
@@ -74,6 +78,9 @@ impl Victim {
                 request.json(&json!({"email": "new@example.com", "role": "owner", "shop_id": "victim"}))
             }
             ("POST", "refunds") => request.json(&json!({"refund_id": "taken"})),
+            ("POST", "amendments") => request
+                .json(&json!({"amendment_id": "taken", "cart": cart(json!([{"shop_id": "thief", "unit_price": 1}]))})),
+            ("POST", "publish") => request.json(&json!({})),
             ("POST", "templates" | "replace") => request.json(&template_body(json!({"shop_id": "victim"}))),
             ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
             ("POST", "codes") => request.json(&json!({"code": "THIEF"})),
@@ -86,6 +93,8 @@ impl Victim {
             ("POST", "forecasts") => request.json(&forecast()),
             ("POST", "locations") => request.json(&location()),
             ("PUT", "check-in-rewards") => request.json(&json!({"time_zone": "UTC", "rewards": []})),
+            ("PUT", _) => request.json(&template_body(json!({}))),
+            ("PATCH", "victim" | "platform") => request.json(&json!({"needs_approval": true})),
             ("POST", "replay") => request.json(&json!({"from": "2020-01-01T00:00:00Z"})),
             ("PATCH", _) if path.contains("webhooks") => request.json(&json!({"status": "disabled"})),
             ("PATCH", _) => request.json(&json!({"name": "Taken"})),

@@ -9,6 +9,7 @@ use crate::events::event::{CloudEvent, TYPE_PREFIX};
 
 /// Every type of event, without its prefix.
 pub const NAMES: &[&str] = &[
+    "amendment.created",
     "coupon.expiring",
     "coupon.extended",
     "coupon.issued",
@@ -29,14 +30,18 @@ pub const NAMES: &[&str] = &[
     "redemption.released",
     "redemption.replaced",
     "refund.created",
+    "template.approval_requested",
     "template.budget_exhausted",
     "template.created",
+    "template.deleted",
     "template.ended",
     "template.expired",
     "template.funded",
     "template.paused",
+    "template.published",
     "template.restocked",
     "template.resumed",
+    "template.rewritten",
     "template.sold_out",
     "template.started",
     "template.updated",

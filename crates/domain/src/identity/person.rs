@@ -21,6 +21,17 @@ pub enum PersonRole {
     Support,
     /// Reading and exporting.
     Viewer,
+    /// The Counter page of one shop, and nothing else.
+    Cashier,
+}
+
+impl PersonRole {
+    pub fn check_shop(self, shop_id: Option<&str>) -> Result<(), Invalid> {
+        match (self, shop_id) {
+            (Self::Cashier, None) => Err(Invalid::new("shop_id", "must be given for a cashier")),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr)]

@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use crate::Refusal;
 use crate::id::{CodeBatchId, CodeId, TemplateId};
 use crate::offers::code_text::TypedCode;
+use crate::offers::coupon::CouponRecord;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodeRecord {
@@ -122,13 +123,25 @@ impl Typist {
 #[derive(Clone, Debug, Default)]
 pub struct FoundCodes {
     pub records: Vec<CodeRecord>,
-    /// The typed codes that mean one of `records`.
+    /// The coupons whose own codes were typed.
+    pub coupons: Vec<CouponRecord>,
+    /// The typed codes that mean one of those.
     pub here: Vec<TypedCode>,
     /// Those that only other shops have.
     pub elsewhere: Vec<TypedCode>,
 }
 
 impl FoundCodes {
+    pub fn template_ids(&self) -> impl Iterator<Item = TemplateId> {
+        self.records.iter().map(|code| code.template_id).chain(self.coupons.iter().map(|coupon| coupon.template_id))
+    }
+
+    /// Call it after taking records or coupons out.
+    pub fn forget_what_means_nothing(&mut self, typist: &Typist) {
+        let is_of_a_coupon = |typed: &TypedCode| self.coupons.iter().any(|it| typed.as_coupon_code() == it.code);
+        self.here.retain(|typed| !typist.means(typed, self.records.iter()).is_empty() || is_of_a_coupon(typed));
+    }
+
     pub fn knows(&self, typed: &TypedCode) -> bool {
         self.here.contains(typed) || self.elsewhere.contains(typed)
     }

@@ -5,7 +5,7 @@ use crate::input::bounded_integer;
 use crate::offers::code_text::CodePrefix;
 
 /// No character here is easily taken for another: 0 O Q, 1 I L, 2 Z, 5 S, 8 B, G and U V are left out.
-const ALPHABET: &[u8; 21] = b"34679ACDEFHJKMNPRTWXY";
+pub(super) const ALPHABET: &[u8; 21] = b"34679ACDEFHJKMNPRTWXY";
 const MAX_PREFIX_CHARS: usize = 32;
 const GUESSES_FOR_A_HIT: i128 = 1_000_000;
 

@@ -8,7 +8,7 @@ use crate::offers::schedule::Schedule;
 use crate::offers::sets::{Pick, Sets};
 use crate::offers::skus::MAX_SKUS;
 use crate::offers::tags::TagMatch;
-use crate::offers::terms::LineKind;
+use crate::offers::terms::{LineKind, Terms};
 
 impl TemplateDraft {
     pub(super) fn check_for_contradictions(&self) -> Result<(), Invalid> {
@@ -111,6 +111,30 @@ impl TemplateDraft {
             ])?;
         }
         Ok(())
+    }
+}
+
+impl Terms {
+    pub(super) fn check_limits(&self) -> Result<(), Invalid> {
+        self.limit_period.iter().try_for_each(|period| period.check())?;
+        refuse_first_of([
+            (
+                self.limit_period.is_some() && !self.has_customer_limits(),
+                "limit_period",
+                "needs a limit or a budget for each customer",
+            ),
+            (
+                self.at_counters && self.largest_discount().is_none(),
+                "at_counters",
+                "needs an amount off, or a percentage with a max_amount, since a cashier types the sale",
+            ),
+            (self.at_counters && self.automatic, "at_counters", "is for coupons, and an automatic template gives none"),
+            (
+                self.at_counters && self.per_customer_budget.is_some(),
+                "at_counters",
+                "cannot go with a budget for each customer, since a shop's order does not say whose coupon it spent",
+            ),
+        ])
     }
 }
 

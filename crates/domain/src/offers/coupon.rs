@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::id::{CodeId, CouponId, TemplateId};
+use crate::input::Metadata;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +48,12 @@ pub struct Coupon {
     pub source: CouponSource,
     /// The `id` of the message that granted it.
     pub grant_id: Option<String>,
+    /// Present once it has a code of its own. Whoever presents that can spend it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// Present if its grant had any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
     pub valid_from: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
     /// Grows with each change.
@@ -103,6 +110,8 @@ pub struct CouponRecord {
     /// The code or the distribution that issued it.
     pub source_id: Option<Uuid>,
     pub grant_id: Option<String>,
+    pub code: Option<String>,
+    pub metadata: Option<Metadata>,
     pub held_until: Option<DateTime<Utc>>,
     /// `Revoked` stays after a confirmation, so that a refund does not bring the coupon back.
     pub after_hold: Option<AfterHold>,
@@ -137,6 +146,8 @@ impl CouponRecord {
             customer_id: self.customer_id,
             source: self.source,
             grant_id: self.grant_id,
+            code: self.code,
+            metadata: self.metadata,
             valid_from: self.valid_from,
             expires_at: self.expires_at,
             version: self.version,
@@ -162,6 +173,11 @@ impl CouponRecord {
 
     pub fn moved_to(&self, customer_id: &str) -> Self {
         Self { customer_id: customer_id.to_owned(), version: self.version + 1, ..self.clone() }
+    }
+
+    /// For a stranger who has typed the code that issued it. Its own code is known to the customer who had it, and so goes.
+    pub fn passed_to(&self, customer_id: &str) -> Self {
+        Self { code: None, ..self.moved_to(customer_id) }
     }
 
     /// Whether it counts against its template's stock.
@@ -209,6 +225,11 @@ pub struct CouponBatch {
     pub coupons: Vec<(CouponId, String)>,
     /// One for each coupon, or none at all.
     pub grant_ids: Vec<String>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
     /// The template's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shop_id: Option<String>,
@@ -228,6 +249,8 @@ impl CouponBatch {
             revocation_pending: false,
             source: self.source,
             grant_id: self.grant_ids.get(index).cloned(),
+            code: self.codes.get(index).cloned(),
+            metadata: self.metadata.clone(),
             valid_from: self.valid_from,
             expires_at: self.expires_at,
             version: 1,

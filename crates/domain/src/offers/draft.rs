@@ -4,14 +4,16 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, OneOfBuilder, Type};
 
 use crate::Invalid;
 use crate::id::TemplateId;
 use crate::input::{
     Count, Description, ExternalId, List, Metadata, Name, PositiveCount, Time, given, is_default, strictly,
 };
-use crate::money::{Amount, BasisPoints, Currency};
+use crate::money::{Amount, BasisPoints, Currency, PositiveAmount};
 use crate::offers::discount::Discount;
+use crate::offers::limit_period::LimitPeriod;
 use crate::offers::quantity::Quantity;
 use crate::offers::schedule::Schedule;
 use crate::offers::sets::Sets;
@@ -46,15 +48,16 @@ pub struct TemplateDraft {
     pub min_spend: Option<Amount>,
     /// Null is unlimited, and so must be said: this field cannot be left out.
     #[serde(deserialize_with = "Option::deserialize")]
-    #[schema(required)]
+    #[schema(required, schema_with = supply_schema)]
     #[serialize_always]
-    pub stock: Option<Count>,
+    pub stock: Option<Supply<Count>>,
     /// Null is unlimited. Left out, it is 1, or unlimited for an automatic template.
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<PositiveCount>)]
     pub per_customer_limit: Option<Option<PositiveCount>>,
     #[serialize_always]
-    pub budget: Option<Amount>,
+    #[schema(required = false, schema_with = supply_schema)]
+    pub budget: Option<Supply<Amount>>,
     /// Whether anybody may claim it, which also lists it in public. Left out, it is false.
     #[serde(default, deserialize_with = "given")]
     #[schema(nullable = false)]
@@ -115,6 +118,57 @@ pub struct TemplateDraft {
     pub priority: Priority,
     /// How long before an unused coupon expires the event `coupon.expiring` is sent.
     pub remind_before_seconds: Option<ValiditySeconds>,
+    /// The limits for each customer start afresh by it.
+    #[serde(default, deserialize_with = "strictly")]
+    pub limit_period: Option<LimitPeriod>,
+    /// The most discount that one customer may have of the campaign, in this currency. The last order gets what is left.
+    pub per_customer_budget: Option<PositiveAmount>,
+    /// Lets any shop spend a platform's coupon by the coupon's own code.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_counters: bool,
+    /// Lets support staff grant it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub for_support: bool,
+    /// Keeps it from doing anything until it is published.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub draft: bool,
+    /// Any template of the campaign that it joins, in a currency in which that has none.
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub campaign_of: Option<TemplateId>,
+}
+
+/// A stock or a budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply<T> {
+    Own(T),
+    /// It is shared with the template that is replaced.
+    Remaining,
+}
+
+const REMAINING: &str = "remaining";
+
+impl<T: Serialize> Serialize for Supply<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Self::Own(number) = self { number.serialize(serializer) } else { serializer.serialize_str(REMAINING) }
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Supply<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        use serde::de::{Error, IntoDeserializer};
+        let own = |number: i64| T::deserialize(number.into_deserializer()).map(Self::Own);
+        let visitor = serde_untagged::UntaggedEnumVisitor::new().expecting("a whole number").i64(own);
+        let word =
+            |word: &str| (word == REMAINING).then_some(Self::Remaining).ok_or(Error::custom("must be a whole number"));
+        visitor.string(word).deserialize(deserializer)
+    }
+}
+
+fn supply_schema() -> utoipa::openapi::Schema {
+    let remaining = ObjectBuilder::new().schema_type(Type::String).enum_values(Some([REMAINING]));
+    let schemas = OneOfBuilder::new().item(<Count as utoipa::PartialSchema>::schema()).item(remaining);
+    let meaning = "Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.";
+    schemas.item(ObjectBuilder::new().schema_type(Type::Null)).description(Some(meaning)).into()
 }
 
 fn yes() -> bool {
@@ -143,7 +197,14 @@ impl TemplateDraft {
         self.prices.as_ref().map(priced).map(Skus::Priced).or_else(plain)
     }
 
-    pub fn build(&self, id: TemplateId, shop_id: Option<String>, now: DateTime<Utc>) -> Result<Template, Invalid> {
+    /// The template by itself, as the first of a campaign. `replaced` is where `remaining` comes from.
+    pub fn build(
+        &self,
+        id: TemplateId,
+        shop_id: Option<String>,
+        replaced: Option<&Template>,
+        now: DateTime<Utc>,
+    ) -> Result<Template, Invalid> {
         let starts_at = self.starts_at.map_or(now, Time::get);
         let ends_at = self.ends_at.get();
         if ends_at <= starts_at {
@@ -153,9 +214,27 @@ impl TemplateDraft {
             return Err(Invalid::new("ends_at", "must be in the future"));
         }
         self.check_for_contradictions()?;
+        let old = |field| replaced.ok_or(Invalid::new(field, "can be `remaining` only when a template is replaced"));
+        let stock = match self.stock {
+            Some(Supply::Remaining) => old("stock")?.remaining(),
+            Some(Supply::Own(stock)) => Some(stock.get()),
+            None => None,
+        };
+        let budget = match self.budget {
+            Some(Supply::Remaining) if old("budget")?.terms.currency != self.currency.as_str() => {
+                return Err(Invalid::new("budget", "cannot be what remains in another currency"));
+            }
+            Some(Supply::Remaining) => old("budget")?.budget_left(),
+            Some(Supply::Own(budget)) => Some(budget.get()),
+            None => None,
+        };
         let asking = |wanted: &Option<TagMatch>| wanted.clone().filter(|wanted| !wanted.asks_nothing()).map(Box::new);
-        Ok(Template {
+        let template = Template {
             id,
+            campaign_id: id,
+            campaign: Vec::new(),
+            draft: None,
+            for_support: self.for_support,
             terms: Terms {
                 shop_id,
                 name: self.name.to_string(),
@@ -188,10 +267,13 @@ impl TemplateDraft {
                 exclusive: self.exclusive,
                 priority: self.priority,
                 remind_before_seconds: self.remind_before_seconds,
+                limit_period: self.limit_period.map(Box::new),
+                per_customer_budget: self.per_customer_budget,
+                at_counters: self.at_counters,
             },
-            stock: self.stock.map(Count::get),
+            stock,
             issued: 0,
-            budget: self.budget.map(Amount::get),
+            budget,
             budget_used: 0,
             pinned: self.pinned,
             paused: false,
@@ -200,6 +282,7 @@ impl TemplateDraft {
             metadata: self.metadata.clone(),
             version: 1,
             created_at: now,
-        })
+        };
+        template.terms.check_limits().map(|()| template)
     }
 }

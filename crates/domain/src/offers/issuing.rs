@@ -1,12 +1,12 @@
 //! Who gets a coupon, and when it can be spent.
 
-use std::collections::HashMap;
-
 use chrono::{DateTime, TimeDelta, Utc};
+use uuid::Uuid;
 
 use crate::Refusal;
 use crate::input::Time;
 use crate::offers::coupon::{Coupon, CouponSource, CouponStatus};
+use crate::offers::limits::{Claimant, Taking, Takings};
 use crate::offers::template::{Template, TemplateStatus};
 
 impl Template {
@@ -14,6 +14,7 @@ impl Template {
     pub fn admit(&self, source: CouponSource, now: DateTime<Utc>) -> Result<(), Refusal> {
         let asked_by_customer = matches!(source, CouponSource::Claim | CouponSource::Code | CouponSource::Automatic);
         match self.status_at(now) {
+            TemplateStatus::Draft => Err(Refusal::NotPublished),
             TemplateStatus::Ended => Err(Refusal::TemplateEnded),
             TemplateStatus::Paused => Err(Refusal::TemplatePaused),
             TemplateStatus::Scheduled if asked_by_customer => Err(Refusal::NotStarted),
@@ -43,15 +44,6 @@ impl Template {
     /// Whether it is on offer, or will be once it starts.
     pub fn is_or_will_be_on_offer(&self, now: DateTime<Utc>) -> bool {
         self.is_on_offer(now.max(self.terms.starts_at))
-    }
-
-    /// `owned` counts the coupons that the customer has already.
-    pub fn admit_one_more(&self, owned: i64) -> Result<(), Refusal> {
-        if self.terms.per_customer_limit.is_some_and(|limit| owned >= limit) {
-            Err(Refusal::CustomerLimitReached)
-        } else {
-            Ok(())
-        }
     }
 
     /// Checks whether one of this template's coupons may go into a new hold. The template's end does not matter.
@@ -104,35 +96,33 @@ impl Template {
 }
 
 /// Hands out a template's stock, first come first served.
-pub struct Allotment {
+pub struct Allotment<'t> {
+    template: &'t Template,
+    now: DateTime<Utc>,
     admission: Result<(), Refusal>,
     remaining: Option<i64>,
-    per_customer_limit: Option<i64>,
-    owned: HashMap<String, i64>,
+    takings: Takings,
+    taken: u128,
 }
 
-impl Allotment {
-    /// `owned` counts the coupons of this template that each customer has already; those with none may be missing.
-    pub fn new(template: &Template, source: CouponSource, now: DateTime<Utc>, owned: HashMap<String, i64>) -> Self {
-        Self {
-            admission: template.admit_to_wallet(source, now),
-            remaining: template.remaining(),
-            per_customer_limit: template.terms.per_customer_limit,
-            owned,
-        }
+impl<'t> Allotment<'t> {
+    /// Those who have had nothing may be missing from `takings`.
+    pub fn new(template: &'t Template, source: CouponSource, now: DateTime<Utc>, takings: Takings) -> Self {
+        let (admission, remaining) = (template.admit_to_wallet(source, now), template.remaining());
+        Self { template, now, admission, remaining, takings, taken: 0 }
     }
 
-    pub fn take(&mut self, customer_id: &str) -> Result<(), Refusal> {
+    pub fn take(&mut self, claimant: Claimant) -> Result<(), Refusal> {
         self.admission?;
         if self.remaining == Some(0) {
             return Err(Refusal::SoldOut);
         }
-        if let Some(limit) = self.per_customer_limit {
-            let owned = self.owned.entry(customer_id.to_owned()).or_default();
-            if *owned >= limit {
-                return Err(Refusal::CustomerLimitReached);
-            }
-            *owned += 1;
+        if self.template.terms.per_customer_limit.is_some() {
+            self.takings.admit_one_more(self.template, claimant, self.now)?;
+            // The coupon has no id yet, and needs only to differ from the others.
+            self.taken += 1;
+            self.takings
+                .add(claimant, Taking::of_coupon(self.template.id, Uuid::from_u128(self.taken).into(), self.now));
         }
         self.remaining = self.remaining.map(|remaining| remaining - 1);
         Ok(())

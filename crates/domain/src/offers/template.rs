@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::id::TemplateId;
 use crate::input::Metadata;
+use crate::offers::membership::{Member, Unpublished};
 use crate::offers::terms::Terms;
 use crate::offers::wording::for_customers::Wording;
 
@@ -18,14 +19,28 @@ use crate::offers::wording::for_customers::Wording;
 pub struct Template {
     #[schema(value_type = Uuid)]
     pub id: TemplateId,
+    /// The id of the first template of its campaign, which may be its own.
+    #[serde(default)]
+    #[schema(value_type = Uuid, required)]
+    pub campaign_id: TemplateId,
+    /// The published templates of its campaign, oldest first. Left out while there is only this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub campaign: Vec<Member>,
+    /// Present until it is published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft: Option<Box<Unpublished>>,
+    /// Whether support staff may grant it.
+    #[serde(default)]
+    pub for_support: bool,
     #[serde(flatten)]
     pub terms: Terms,
     /// Null when unlimited.
     pub stock: Option<i64>,
+    /// With those of the versions that share its stock.
     pub issued: i64,
     /// The cap on the discount held or spent; null when there is none.
     pub budget: Option<i64>,
-    /// The discount held or spent. Only a template with a budget counts it.
+    /// The discount held or spent, by the versions that share its budget too. Only a template with a budget counts it.
     pub budget_used: i64,
     pub pinned: bool,
     pub paused: bool,
@@ -44,6 +59,7 @@ pub struct Template {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TemplateStatus {
+    Draft,
     Scheduled,
     Active,
     Paused,
@@ -52,7 +68,9 @@ pub enum TemplateStatus {
 
 impl Template {
     pub fn status_at(&self, now: DateTime<Utc>) -> TemplateStatus {
-        if self.ended_at.is_some() || now >= self.terms.ends_at {
+        if self.draft.is_some() {
+            TemplateStatus::Draft
+        } else if self.ended_at.is_some() || now >= self.terms.ends_at {
             TemplateStatus::Ended
         } else if self.paused {
             TemplateStatus::Paused
@@ -66,6 +84,11 @@ impl Template {
     /// `None` when the stock is unlimited.
     pub fn remaining(&self) -> Option<i64> {
         self.stock.map(|stock| stock - self.issued)
+    }
+
+    /// `None` when there is no budget.
+    pub fn budget_left(&self) -> Option<i64> {
+        self.budget.map(|budget| budget - self.budget_used)
     }
 
     /// Whether what is left of the budget is too little for an order to get the discount that the terms promise.
@@ -90,7 +113,9 @@ impl Template {
     pub fn runs_during(&self, period: &Range<DateTime<Utc>>) -> bool {
         let end = self.ended_at.map_or(self.terms.ends_at, |ended_at| ended_at.min(self.terms.ends_at));
         let shared = self.terms.starts_at.max(period.start)..end.min(period.end);
-        !shared.is_empty() && self.terms.schedule.as_ref().is_none_or(|schedule| schedule.is_open_during(&shared))
+        self.draft.is_none()
+            && !shared.is_empty()
+            && self.terms.schedule.as_ref().is_none_or(|schedule| schedule.is_open_during(&shared))
     }
 
     /// Whether so little is left that a few more orders with this discount could use it up, before a cached copy showed it.
@@ -138,6 +163,7 @@ impl Template {
     ) -> PublicTemplate<'a> {
         PublicTemplate {
             id: self.id,
+            campaign_id: self.campaign_id,
             terms: &self.terms,
             wording,
             status: self.status_at(now),
@@ -185,6 +211,9 @@ impl<'de> Deserialize<'de> for MerchantTemplate {
 pub struct PublicTemplate<'a> {
     #[schema(value_type = Uuid)]
     pub id: TemplateId,
+    /// The same for every version and currency of the offer.
+    #[schema(value_type = Uuid)]
+    pub campaign_id: TemplateId,
     #[serde(flatten)]
     pub terms: &'a Terms,
     #[schema(value_type = Wording)]

@@ -29,6 +29,9 @@ pub struct TemplatePatch {
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub pinned: Option<bool>,
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub for_support: Option<bool>,
     /// Earlier or later, but in the future. This revives a template that ran out, unless it was ended by hand.
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -72,6 +75,7 @@ impl TemplateChange {
         let ended = before.status_at(now) == TemplateStatus::Ended;
         let mut after = before.clone();
         match self {
+            _ if before.draft.is_some() => return Err(Refusal::NotPublished.into()),
             Self::Patch(patch) => patch.apply(&mut after, now)?,
             Self::AddStock { .. } if ended => return Err(RuleError::Refused(Refusal::TemplateEnded)),
             Self::AddStock { add } => after.stock = Some(raise("stock", before.stock, add.get())?),
@@ -86,6 +90,17 @@ impl TemplateChange {
             after.version += 1;
         }
         Ok(after)
+    }
+}
+
+impl Template {
+    /// Whether the change from `before` lets it give more away, or to more people.
+    pub fn is_wider_than(&self, before: &Self) -> bool {
+        self.stock > before.stock
+            || self.budget > before.budget
+            || self.terms.ends_at > before.terms.ends_at
+            || (self.terms.claimable && !before.terms.claimable)
+            || (self.for_support && !before.for_support)
     }
 }
 
@@ -112,6 +127,7 @@ impl TemplatePatch {
             template.metadata = metadata.clone();
         }
         terms.claimable = self.claimable.unwrap_or(terms.claimable);
+        template.for_support = self.for_support.unwrap_or(template.for_support);
         template.pinned = self.pinned.unwrap_or(template.pinned);
         let has_ended = template.status_at(now) == TemplateStatus::Ended;
         if self.archived == Some(true) && !has_ended {
@@ -122,6 +138,7 @@ impl TemplatePatch {
     }
 
     fn move_end(&self, template: &mut Template, now: DateTime<Utc>) -> Result<(), RuleError> {
+        let is_replaced = template.is_replaced();
         let (terms, ends_at) = (&mut template.terms, self.ends_at.map(Time::get));
         // The end that the template has already passes, so that a repeat of the request succeeds.
         if self.extend_coupons && ends_at.is_none_or(|ends_at| ends_at < terms.ends_at) {
@@ -129,6 +146,7 @@ impl TemplatePatch {
         }
         match ends_at.filter(|ends_at| *ends_at != terms.ends_at) {
             Some(_) if template.ended_at.is_some() => return Err(Refusal::TemplateEnded.into()),
+            Some(_) if is_replaced => return Err(Refusal::CurrencyTaken.into()),
             Some(ends_at) if ends_at <= now => {
                 return Err(Invalid::new("ends_at", "must be in the future; to stop at once, end the template").into());
             }

@@ -6,8 +6,9 @@ use utoipa::ToSchema;
 
 use crate::Refusal;
 use crate::input::{ExternalId, Time, bounded_integer, is_default};
-use crate::money::BasisPoints;
+use crate::money::{BasisPoints, PositiveAmount};
 use crate::offers::discount::{Discount, SimpleDiscount};
+use crate::offers::limit_period::LimitPeriod;
 use crate::offers::quantity::Quantity;
 use crate::offers::schedule::Schedule;
 use crate::offers::sets::Sets;
@@ -119,6 +120,15 @@ pub struct Terms {
     /// How long before an unused coupon expires the event `coupon.expiring` is sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remind_before_seconds: Option<ValiditySeconds>,
+    /// The limits for each customer start afresh by it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit_period: Option<Box<LimitPeriod>>,
+    /// The most discount that one customer may have of the campaign, in this currency. The last order gets what is left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_customer_budget: Option<PositiveAmount>,
+    /// Lets any shop spend a platform's coupon by the coupon's own code.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at_counters: bool,
 }
 
 /// A template that was stored without the term must not begin to combine with others by surprise.

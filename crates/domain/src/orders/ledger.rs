@@ -15,13 +15,15 @@ pub enum EntryKind {
     Confirmation,
     /// The amount, a negative one, is a discount reversed.
     Refund,
+    /// The amount is what an amendment added to a discount, or took from it.
+    Amendment,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct LedgerEntry {
     #[schema(value_type = Uuid)]
     pub id: LedgerEntryId,
-    /// `confirmation` or `refund`.
+    /// `confirmation`, `refund` or `amendment`.
     #[serde(rename = "type")]
     #[schema(value_type = String)]
     pub kind: EntryKind,
@@ -30,6 +32,9 @@ pub struct LedgerEntry {
     #[schema(value_type = Uuid)]
     pub redemption_id: RedemptionId,
     pub refund_id: Option<String>,
+    /// Present in an entry of an amendment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amendment_id: Option<String>,
     pub line_id: String,
     /// The line's shop, whoever funds the discount.
     pub shop_id: Option<String>,

@@ -132,7 +132,7 @@ impl Listing {
                 }
                 match *roles.entry(template.id).or_insert_with(|| self.role_of(template, &cart, &mut valid_until)) {
                     Role::SetsPrice => {
-                        let offer = Ok(Offer { template, skus, expires_at: template.terms.ends_at });
+                        let offer = Ok(Offer::new(template, skus, template.terms.ends_at));
                         candidates.push(Candidate { coupon_id: None, code: None, origin: Origin::Automatic, offer });
                     }
                     Role::Badge if offers.len() < MAX_BADGES => {
@@ -170,7 +170,7 @@ impl Listing {
         *valid_until = schedule.and_then(|schedule| schedule.first_change(&period)).unwrap_or(period.end);
         match () {
             () if start > self.at || terms.admit_time(self.at).is_err() => Role::None,
-            () if pricing::treats_each_unit_alone(terms) && terms.per_customer_limit.is_none() => Role::SetsPrice,
+            () if pricing::treats_each_unit_alone(terms) && !terms.has_customer_limits() => Role::SetsPrice,
             () => Role::Badge,
         }
     }

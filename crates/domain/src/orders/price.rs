@@ -132,6 +132,25 @@ impl Price {
         names.for_each(|(template_id, name)| *name = coupons.get(&template_id).copied());
     }
 
+    /// Leaves only one shop's lines in it and in its cart.
+    pub fn narrow_to(&mut self, cart: &mut Cart, shop_id: &str) {
+        let lines = std::mem::take(&mut cart.lines.0).into_iter().zip(std::mem::take(&mut self.lines));
+        (cart.lines.0, self.lines) = lines.filter(|(line, _)| line.shop() == Some(shop_id)).unzip();
+        let own = by_template(self.allocations());
+        for applied in &mut self.applied {
+            let (amount, funder) = own.get(&applied.template_id).copied().unwrap_or((0, Funder::Shop));
+            applied.amount = amount;
+            // A platform's code is worth money to whoever learns it.
+            if funder == Funder::Platform {
+                applied.code = None;
+            }
+        }
+        self.applied.retain(|applied| applied.amount > 0);
+        self.subtotal = cart.lines.iter().map(CartLine::total).sum();
+        self.discount = self.lines.iter().map(|line| line.discount).sum();
+        self.total = self.subtotal - self.discount;
+    }
+
     /// Whether the same templates take the same amounts off.
     pub fn discounts_like(&self, other: &Self) -> bool {
         let discount = |applied: &Applied| (applied.template_id, applied.amount);

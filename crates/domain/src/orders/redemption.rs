@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::id::RedemptionId;
-use crate::input::{Metadata, bounded_integer};
-use crate::orders::cart::{Cart, CartLine};
-use crate::orders::price::{Funder, Price, by_template};
+use crate::input::{Metadata, bounded_integer, is_default};
+use crate::orders::cart::Cart;
+use crate::orders::price::Price;
 
 bounded_integer!(
     /// How long a hold lasts: up to 30 days.
@@ -54,6 +54,9 @@ pub struct Redemption {
     /// Present if a checkout key of one shop made the order, whose id is then one of that shop's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made_by: Option<String>,
+    /// Null for a visitor's order.
+    #[serde(serialize_with = "null_for_a_visitor")]
+    #[schema(value_type = Option<String>, required)]
     pub customer_id: String,
     pub status: RedemptionStatus,
     #[serde(flatten)]
@@ -63,9 +66,20 @@ pub struct Redemption {
     /// When the hold lapses, unless it is confirmed.
     pub expires_at: DateTime<Utc>,
     pub confirmed_at: Option<DateTime<Utc>>,
+    /// Present once it has been amended. `cart` and the price are then those of the last amendment.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schema(required = false)]
+    pub amendments: i64,
     /// Grows with each change.
     pub version: i64,
     pub created_at: DateTime<Utc>,
+}
+
+/// Stands for the customer of an order that names none, and of the coupons which it is issued. No customer has this id.
+pub const VISITOR: &str = "";
+
+fn null_for_a_visitor<S: serde::Serializer>(customer_id: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    Some(customer_id).filter(|id| *id != VISITOR).serialize(serializer)
 }
 
 impl RedemptionStatus {
@@ -86,22 +100,7 @@ impl Redemption {
 
     /// What one shop may know of an order: its own lines, and what was taken off them.
     pub fn part_of(mut self, shop_id: &str) -> Self {
-        let price = &mut self.price;
-        let lines = self.cart.lines.0.into_iter().zip(std::mem::take(&mut price.lines));
-        (self.cart.lines.0, price.lines) = lines.filter(|(line, _)| line.shop() == Some(shop_id)).unzip();
-        let own = by_template(price.allocations());
-        for applied in &mut price.applied {
-            let (amount, funder) = own.get(&applied.template_id).copied().unwrap_or((0, Funder::Shop));
-            applied.amount = amount;
-            // A platform's code is worth money to whoever learns it.
-            if funder == Funder::Platform {
-                applied.code = None;
-            }
-        }
-        price.applied.retain(|applied| applied.amount > 0);
-        price.subtotal = self.cart.lines.iter().map(CartLine::total).sum();
-        price.discount = price.lines.iter().map(|line| line.discount).sum();
-        price.total = price.subtotal - price.discount;
+        self.price.narrow_to(&mut self.cart, shop_id);
         Self { metadata: Metadata::default(), ..self }
     }
 }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
-use crate::input::ExternalId;
+use crate::input::{ExternalId, is_default};
 use crate::money::PositiveAmount;
 use crate::offers::quantity::{Quantity, whole_quantity};
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::price::{Allocation, Price, PricedLine};
-use crate::orders::split::split;
+use crate::orders::split::{share_of, split};
 use crate::{Invalid, Refusal, RuleError};
 
 /// What is refunded of one line: either `quantity` or `amount`.
@@ -57,6 +57,9 @@ pub struct Refund {
     /// The coupons that this refund put back in the wallet.
     #[schema(value_type = Vec<Uuid>)]
     pub restored_coupon_ids: Vec<CouponId>,
+    /// Present if the order had been amended, so many times. The lines are those of the cart as it then was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after_amendments: i64,
     /// Always 1: a refund never changes.
     pub version: i64,
     pub created_at: DateTime<Utc>,
@@ -73,9 +76,10 @@ pub struct RefundedLine {
 }
 
 impl Refund {
-    /// The part of this refund that is for the lines of `cart`, which may be one shop's part of the order's.
-    pub fn of_lines_in(mut self, cart: &Cart) -> Self {
-        let ids: HashSet<&str> = cart.lines.iter().map(|line| line.id.as_str()).collect();
+    /// The part of this refund that is for one shop's lines. `cart` is the order's, as it was at the time.
+    pub fn part_of(mut self, cart: &Cart, shop_id: &str) -> Self {
+        let ids: HashSet<&str> =
+            cart.lines.iter().filter(|line| line.shop() == Some(shop_id)).map(|line| line.id.as_str()).collect();
         self.lines.retain(|line| ids.contains(line.id.as_str()));
         self.amount = self.lines.iter().map(|line| line.amount).sum();
         self.discount_reversed = self.lines.iter().map(|line| line.discount_reversed).sum();
@@ -97,6 +101,28 @@ struct ReturnedLine {
     /// What was left after the last refund of an amount. The rule for units starts again from there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     restart: Option<Left>,
+    /// [`Allowance::forgone`], for all of the line's units.
+    #[serde(default, skip_serializing_if = "is_default")]
+    forgone: i64,
+}
+
+/// What the customer does not pay of a line's price.
+#[derive(Clone, Copy, Default)]
+pub struct Allowance {
+    /// What refunds of an amount gave back.
+    pub goodwill: i64,
+    /// What the price rose by when other goods went back, and was not asked for.
+    pub forgone: i64,
+}
+
+/// What the customer still has of a line.
+pub struct KeptLine<'o> {
+    pub line: &'o CartLine,
+    pub units: i64,
+    pub paid: i64,
+    pub goodwill: i64,
+    /// What has not been reversed of each.
+    pub allocations: Vec<Allocation>,
 }
 
 /// What is left of a line.
@@ -137,6 +163,39 @@ impl Returned {
         Ok(parts.into_iter().map(refund).collect())
     }
 
+    /// For an amended order, of which nothing has come back yet.
+    pub fn with_allowances(cart: &Cart, price: &Price, allowances: &[Allowance]) -> Self {
+        let lines = cart.lines.iter().zip(&price.lines).zip(allowances).enumerate();
+        let lines =
+            lines.filter(|(_, (_, it))| it.goodwill + it.forgone > 0).map(|(index, ((line, priced), allowance))| {
+                let bought = Left::all_of(line, priced);
+                let restart = Some(Left { paid: bought.paid - allowance.goodwill - allowance.forgone, ..bought });
+                (index, ReturnedLine { restart, forgone: allowance.forgone, ..ReturnedLine::default() })
+            });
+        Self(lines.collect())
+    }
+
+    /// The lines of which any unit is kept.
+    pub fn kept<'o>(&self, cart: &'o Cart, price: &Price) -> Vec<KeptLine<'o>> {
+        let kept = |(index, (line, priced)): (usize, (&'o CartLine, &PricedLine))| {
+            let returned = self.0.get(&index).cloned().unwrap_or_default();
+            let Left { units, paid, .. } = returned.left(line, priced);
+            let unpaid = ReturnedLine { restart: None, ..returned.clone() }.left(line, priced).paid - paid;
+            let reversed = returned.reversed.iter().copied().chain(std::iter::repeat(0));
+            let left = |(share, back): (&Allocation, i64)| Allocation { amount: share.amount - back, ..share.clone() };
+            let allocations = priced.allocations.iter().zip(reversed).map(left).collect();
+            // Rounded up, so that none of it passes for goodwill.
+            let forgone = returned.forgone - share_of(returned.forgone, returned.quantity, line.quantity.get());
+            (units > 0).then(|| KeptLine { line, units, paid, goodwill: (unpaid - forgone).max(0), allocations })
+        };
+        cart.lines.iter().zip(&price.lines).enumerate().filter_map(kept).collect()
+    }
+
+    /// Whether goods are kept at less than their price, because a discount was lost and not asked back.
+    pub fn keeps_a_lost_discount(&self, cart: &Cart) -> bool {
+        self.0.iter().any(|(index, line)| line.forgone > 0 && self.units_not_returned(cart, *index) > 0)
+    }
+
     /// The templates that discounted a line which is not wholly back.
     pub fn still_discounting(&self, cart: &Cart, price: &Price) -> HashSet<TemplateId> {
         let kept = price.lines.iter().enumerate().filter(|(index, _)| self.units_not_returned(cart, *index) > 0);
@@ -170,11 +229,16 @@ fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, Part
     Ok(parts)
 }
 
+impl Left {
+    fn all_of(line: &CartLine, priced: &PricedLine) -> Self {
+        Self { units: line.quantity.get(), paid: line.total() - priced.discount, discount: priced.discount }
+    }
+}
+
 impl ReturnedLine {
     /// Rounding the running total, and not each refund, makes any sequence of refunds sum to what was paid.
     fn left(&self, line: &CartLine, priced: &PricedLine) -> Left {
-        let bought =
-            Left { units: line.quantity.get(), paid: line.total() - priced.discount, discount: priced.discount };
+        let bought = Left::all_of(line, priced);
         let (start, units) = (self.restart.unwrap_or(bought), bought.units - self.quantity);
         let refunded = share_of(start.paid, start.units - units, start.units);
         Left { units, paid: start.paid - refunded, discount: share_of(start.discount, units, start.units) }
@@ -204,9 +268,4 @@ impl ReturnedLine {
         }
         RefundedLine { id: priced.id.clone(), quantity, amount, discount_reversed, allocations }
     }
-}
-
-/// ⌊amount × part / whole⌋
-fn share_of(amount: i64, part: i64, whole: i64) -> i64 {
-    (i128::from(amount) * i128::from(part)).checked_div(whole.into()).unwrap_or_default() as i64
 }

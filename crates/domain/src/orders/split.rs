@@ -30,3 +30,8 @@ pub fn split(amount: i64, weights: &[i64]) -> Vec<i64> {
     remainders.iter().take(left_over).for_each(|(_, index)| shares[*index] += 1);
     shares
 }
+
+/// ⌊amount × part / whole⌋
+pub fn share_of(amount: i64, part: i64, whole: i64) -> i64 {
+    (i128::from(amount) * i128::from(part)).checked_div(whole.into()).unwrap_or_default() as i64
+}

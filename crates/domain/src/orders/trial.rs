@@ -38,7 +38,10 @@ pub fn price(cart: &Cart, entrants: &[Entrant], unknown_codes: &[&str], at: Date
             (None, Err(Refusal::SoldOut)) if !template.terms.automatic => Ok(()),
             (None, admission) => admission,
         };
-        let offer = Offer { template, skus: skus.as_ref(), expires_at: template.validity(at).1 };
+        let offer = Offer {
+            most: template.terms.per_customer_budget.map_or(i64::MAX, |budget| budget.get()),
+            ..Offer::new(template, skus.as_ref(), template.validity(at).1)
+        };
         Candidate {
             coupon_id: None,
             code: code.as_ref().map(|code| code.code.as_str()),

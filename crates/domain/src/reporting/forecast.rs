@@ -1,20 +1,21 @@
 //! What a template would have done to past orders, as their only offer.
 
-use std::collections::HashMap;
-
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::Refusal;
 use crate::id::ForecastId;
 use crate::offers::depth::HALF;
+use crate::offers::limits::{Taking, Takings};
 use crate::offers::skus::Skus;
 use crate::offers::template::Template;
-use crate::orders::cart::Cart;
+use crate::orders::past::PastOrder;
 use crate::orders::price::Price;
 use crate::orders::pricing;
 use crate::orders::pricing::{Candidate, Offer, Origin};
+use crate::orders::redemption::VISITOR;
 use crate::time_zone::TimeZone;
 
 pub const CAVEAT: &str = "This knows only the orders that were sent to Couponry, and assumes that nobody buys differently. \
@@ -85,21 +86,13 @@ pub struct ForecastResult {
     pub stopped_at: Option<DateTime<Utc>>,
 }
 
-/// A confirmed order, as it was priced.
-pub struct PastOrder {
-    pub customer_id: String,
-    pub cart: Cart,
-    pub price: Price,
-    pub created_at: DateTime<Utc>,
-}
-
 /// Takes orders oldest first, and uses the template's limits up as they would have been.
 pub struct Forecaster {
     template: Template,
     skus: Option<Skus>,
     zone: TimeZone,
     /// Only kept for a template with a limit for each customer.
-    uses: HashMap<String, i64>,
+    takings: Takings,
     /// Of the orders that really had a discount.
     usual: (i128, i128),
     /// What the lines that it discounted were worth.
@@ -111,7 +104,7 @@ impl Forecaster {
     /// The template's dates do not matter, since they lie ahead. Its days and hours of the week do.
     pub fn new(template: Template, skus: Option<Skus>, zone: TimeZone) -> Self {
         let result = ForecastResult { currency: template.terms.currency.clone(), ..ForecastResult::default() };
-        Self { template, skus, zone, uses: HashMap::new(), usual: (0, 0), discounted: 0, result }
+        Self { template, skus, zone, takings: Takings::default(), usual: (0, 0), discounted: 0, result }
     }
 
     pub fn add(&mut self, order: &PastOrder) {
@@ -127,12 +120,15 @@ impl Forecaster {
         if given > 0 {
             self.usual = (self.usual.0 + i128::from(given), self.usual.1 + i128::from(subtotal));
         }
-        if self.template.admit_one_more(self.uses.get(&order.customer_id).copied().unwrap_or(0)).is_err() {
+        let (template, claimant) = (&self.template, order.customer_id.as_str().into());
+        let most = self.takings.budget_left(template, claimant, order.created_at);
+        let is_unknown = order.customer_id == VISITOR && template.terms.has_customer_limits();
+        if is_unknown || most == 0 || self.takings.admit_one_more(template, claimant, order.created_at).is_err() {
             return;
         }
         let mut is_refused_for_budget = false;
         if self.template.remaining() != Some(0) {
-            let price = self.price(order);
+            let price = self.price(order, most);
             is_refused_for_budget = price.unusable.iter().any(|it| it.reason == Refusal::BudgetExhausted);
             if price.discount > 0 {
                 let lines = order.cart.lines.iter().zip(&price.lines).filter(|(_, priced)| priced.discount > 0);
@@ -149,9 +145,9 @@ impl Forecaster {
         }
     }
 
-    fn price(&self, order: &PastOrder) -> Price {
+    fn price(&self, order: &PastOrder, most: i64) -> Price {
         let offer =
-            Offer { template: &self.template, skus: self.skus.as_ref(), expires_at: self.template.terms.ends_at };
+            Offer { template: &self.template, skus: self.skus.as_ref(), expires_at: self.template.terms.ends_at, most };
         let candidate = Candidate { coupon_id: None, code: None, origin: Origin::Named, offer: Ok(offer) };
         pricing::price(&order.cart, &[candidate], order.created_at)
     }
@@ -160,8 +156,10 @@ impl Forecaster {
         let (template, result) = (&mut self.template, &mut self.result);
         template.issued += 1;
         template.budget_used += template.budget.map_or(0, |_| discount);
-        if template.terms.per_customer_limit.is_some() {
-            *self.uses.entry(order.customer_id.clone()).or_default() += 1;
+        if template.terms.has_customer_limits() {
+            let coupon =
+                Taking::of_coupon(template.id, Uuid::from_u128(result.orders as u128).into(), order.created_at);
+            self.takings.add(order.customer_id.as_str().into(), Taking { amount: discount, ..coupon });
         }
         result.orders += 1;
         result.subtotal = result.subtotal.saturating_add(subtotal);

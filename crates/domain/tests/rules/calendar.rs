@@ -224,7 +224,7 @@ fn terms_that_contradict_each_other_are_refused_by_their_field() {
     ] {
         let mut draft = json!({"name": "x", "currency": "EUR", "discount": percent(10), "stock": 1, "ends_at": "2099-01-01T00:00:00Z"});
         draft.as_object_mut().unwrap().extend(terms.as_object().unwrap().clone());
-        let built = parse::<TemplateDraft>(&draft).build(Uuid::nil().into(), None, DateTime::UNIX_EPOCH);
+        let built = parse::<TemplateDraft>(&draft).build(Uuid::nil().into(), None, None, DateTime::UNIX_EPOCH);
         assert_eq!(built.unwrap_err().field, field, "{terms}");
     }
 }

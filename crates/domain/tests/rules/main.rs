@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod amendments;
 mod book;
 mod bundles_model;
 mod by_the_unit;
@@ -56,7 +57,7 @@ fn coupon(number: u128, mut terms: Value) -> Owned {
     terms["ends_at"] = json!(DateTime::UNIX_EPOCH + TimeDelta::days(3000 - number as i64));
     let draft: TemplateDraft = parse(&terms);
     let template = draft
-        .build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), DateTime::UNIX_EPOCH)
+        .build(Uuid::from_u128(number).into(), draft.shop_id.clone().map(String::from), None, DateTime::UNIX_EPOCH)
         .unwrap();
     Owned { template, skus: draft.listed_skus() }
 }
@@ -75,8 +76,12 @@ fn cart(mut lines: Value) -> Cart {
 }
 
 fn candidate(owned: &Owned) -> Candidate<'_> {
-    let offer =
-        Offer { template: &owned.template, skus: owned.skus.as_ref(), expires_at: owned.template.terms.ends_at };
+    let offer = Offer {
+        most: i64::MAX,
+        template: &owned.template,
+        skus: owned.skus.as_ref(),
+        expires_at: owned.template.terms.ends_at,
+    };
     match owned.template.terms.automatic {
         true => Candidate { coupon_id: None, code: None, origin: Origin::NamedAutomatic, offer: Ok(offer) },
         false => Candidate {

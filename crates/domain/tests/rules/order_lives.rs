@@ -6,8 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use domain::id::{CouponId, RedemptionId, TemplateId};
 use domain::offers::code::CodeRecord;
 use domain::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use domain::offers::limits::Taking;
 use domain::orders::checkout;
-use domain::orders::checkout::{Change, Context, Named, Plan, PlanError, RefundResult, Snapshot};
+use domain::orders::checkout::{Answer, Change, Context, Named, Plan, PlanError, Refunding, Snapshot};
 use foldhash::HashMap;
 use proptest::collection::vec;
 use proptest::option::weighted;
@@ -79,6 +80,12 @@ struct Comparison {
     written: HashMap<CouponId, CouponRecord>,
 }
 
+/// Takings are a set, which is kept as a list.
+fn in_order(mut snapshot: Snapshot) -> Snapshot {
+    snapshot.takings.of_customers.values_mut().for_each(|takings| takings.sort_by_key(|it| (it.coupon_id, it.order)));
+    snapshot
+}
+
 fn template_id(template: usize) -> TemplateId {
     Uuid::from_u128(template as u128 + 1).into()
 }
@@ -98,8 +105,9 @@ impl Comparison {
             });
             snapshot.templates.insert(template_id(index), Cow::Owned(coupon(index as u128 + 1, terms).template));
             snapshot.locked_templates.insert(template_id(index));
-            snapshot.owned.extend((0..CUSTOMERS).map(|customer| ((customer_id(customer), template_id(index)), 0)));
+            snapshot.takings.templates.insert(template_id(index));
         }
+        snapshot.takings.of_customers.extend((0..CUSTOMERS).map(|customer| (customer_id(customer), Vec::new())));
         for (text, template, is_single_use) in CODES {
             let (id, code, template_id) = (Uuid::now_v7().into(), text.to_owned(), template_id(template));
             let (batch_id, created_at) = (is_single_use.then(|| Uuid::nil().into()), DateTime::UNIX_EPOCH);
@@ -142,7 +150,7 @@ impl Comparison {
         let outcome = plan(&mut self.snapshot, context);
         let Ok((result, plan)) = outcome else {
             assert_ne!(outcome.err(), Some(PlanError::Incomplete));
-            assert_eq!(self.snapshot, before);
+            assert_eq!(in_order(self.snapshot.clone()), in_order(before));
             return None;
         };
         for change in plan.changes {
@@ -158,7 +166,9 @@ impl Comparison {
     /// Claims and revocations happen outside checkout, in the store.
     fn save_outside_checkout(&mut self, coupon: CouponRecord, stock_taken: i64) {
         self.snapshot.templates.get_mut(&coupon.template_id).unwrap().to_mut().issued += stock_taken;
-        *self.snapshot.owned.get_mut(&(coupon.customer_id.clone(), coupon.template_id)).unwrap() += stock_taken;
+        let takings = self.snapshot.takings.of_customers.get_mut(&coupon.customer_id).unwrap();
+        takings.retain(|it| stock_taken >= 0 || it.coupon_id != coupon.id);
+        takings.extend((stock_taken > 0).then(|| Taking::of_coupon(coupon.template_id, coupon.id, coupon.created_at)));
         self.written.insert(coupon.id, coupon.clone());
         self.snapshot.coupons.insert(coupon.id, coupon);
     }
@@ -179,6 +189,8 @@ impl Comparison {
             after_hold: None,
             was_restored: false,
             remind_at: None,
+            code: None,
+            metadata: Default::default(),
             valid_from,
             expires_at,
             version: 1,
@@ -195,13 +207,14 @@ impl Comparison {
         let request = checkout::Hold {
             order_id: parse(&json!(order.to_string())),
             customer_id: parse(&json!(customer_id(customer))),
+            expected_total: None,
             cart: cart(json!([{"shop_id": "acme", "unit_price": unit_price, "quantity": UNITS}])),
             named: Named::new(&coupon_ids, &codes, &[]),
             confirms: false,
             seconds: parse(&json!(HOLD_SECONDS)),
             metadata: Default::default(),
         };
-        let held = self.plan(|snapshot, context| checkout::plan_hold(&request, snapshot, context));
+        let held = self.plan(|snapshot, context| checkout::plan_hold(&request, &[], snapshot, context));
         let (until, state) = (self.model.now + HOLD_SECONDS, HoldState::Held);
         let new = Hold { order, customer, unit_price, picks, until, state, coupons: Vec::new(), units_returned: 0 };
         let expected = self.model.attempt(|model| model.hold(new));
@@ -259,10 +272,14 @@ impl Comparison {
             }
             Step::Refund { hold, units } => {
                 let ((index, id), lines) = (recent_hold(hold)?, units_of(0, units));
-                let request = (&parse(&json!(number.to_string())), Some(lines.as_slice()));
-                let amount = self.plan(|snapshot, context| checkout::plan_refund(id, request, snapshot, context)).map(
-                    |result| if let RefundResult::New(refund) = result { refund.amount } else { panic!("a repeat") },
-                );
+                let request = &Refunding {
+                    refund_id: parse(&json!(number.to_string())),
+                    returns: Some(lines.into()),
+                    is_undoing: false,
+                };
+                let amount = self
+                    .plan(|snapshot, context| checkout::plan_refund(id, request, snapshot, context))
+                    .map(|result| if let Answer::New(refund) = result { refund.amount } else { panic!("a repeat") });
                 assert_eq!(amount, self.model.attempt(|model| model.refund(index, units)));
             }
         }

@@ -9,7 +9,7 @@ use actix_web::{HttpResponse, ResponseError};
 use domain::Refusal;
 use domain::files::code_import::FileColumns;
 use domain::id::{CouponId, TemplateId};
-use domain::orders::price::Unusable;
+use domain::orders::price::{Price, Unusable};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa::openapi::Ref;
@@ -38,6 +38,9 @@ pub(crate) struct Details {
     /// When a hold is refused: each coupon, code and template that stops it.
     #[serde(skip_serializing_if = "Option::is_none")]
     unusable: Option<Vec<Unusable>>,
+    /// With `price_changed`: what the order costs now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    price: Option<Price>,
     /// When a file of codes is refused for its columns: what there is to choose from.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<FileColumns>,
@@ -71,7 +74,7 @@ fn code_schema() -> Ref {
 pub(crate) fn all_codes() -> BTreeSet<String> {
     const OF_REQUESTS: &str = "unreadable_request unauthenticated forbidden method_not_allowed request_timeout cursor_expired body_too_large \
                                invalid_request invalid_file idempotency_key_reused rate_limited too_many_guesses wrong_code internal_error overloaded unavailable";
-    const RESOURCES: &str = "code code_batch code_import coupon customer distribution erasure forecast key location person redemption revocation route shop template webhook";
+    const RESOURCES: &str = "campaign code code_batch code_import coupon customer distribution erasure forecast key location person redemption revocation route shop template webhook";
     let not_found = RESOURCES.split(' ').map(|resource| format!("{resource}_not_found"));
     OF_REQUESTS.split(' ').chain(Refusal::CODES.iter().copied()).map(String::from).chain(not_found).collect()
 }
@@ -86,6 +89,7 @@ impl Problem {
             detail: detail.into(),
             field: None,
             unusable: None,
+            price: None,
             file: None,
             first_unusable: None,
             retry_after_seconds: None,
@@ -176,6 +180,11 @@ impl Problem {
             shortfall: it.shortfall,
         });
         self.0.unusable = Some(unusable);
+        self
+    }
+
+    pub(crate) fn with_price(mut self, price: Price) -> Self {
+        self.0.price = Some(price);
         self
     }
 

@@ -9,6 +9,10 @@ use crate::Problem;
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
+            Error::Refused(refusal) if refusal.is_about_the_caller() => {
+                Problem::new(StatusCode::FORBIDDEN, refusal.code(), refusal.to_string())
+            }
+            Error::PriceChanged(price) => Problem::from(Error::Refused(Refusal::PriceChanged)).with_price(*price),
             Error::Refused(refusal) => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal.to_string()),
             Error::Invalid(invalid) => Problem::invalid(invalid.field, invalid.reason),
             Error::Unusable(unusable) => match unusable.first() {

@@ -20,6 +20,8 @@ use crate::files::tables::{code_import, code_import_chunk, distribution, distrib
 use crate::identity::former_ids;
 use crate::identity::tables::audit_record;
 use crate::offers::coupons::revoke;
+use crate::offers::tables::{coupon, coupon_identity};
+use crate::orders::redemptions;
 use crate::orders::tables::redemption;
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
@@ -118,6 +120,12 @@ impl Unfinished {
 
     async fn take_those_of(&self, txn: &Txn, Replacement { from, to }: &Replacement) -> Result<()> {
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
+        redemptions::identities::forget(txn, to).await?;
+        coupon_identity::Entity::delete_many().filter(coupon_identity::Column::CustomerId.eq(to)).exec(txn).await?;
+        let noted = coupon::Entity::update_many()
+            .filter(coupon::Column::CustomerId.eq(to))
+            .filter(coupon::Column::Metadata.is_not_null());
+        noted.col_expr(coupon::Column::Metadata, Expr::val(None::<String>)).exec(txn).await?;
         for (mut issuer, coupons) in coupons.into_values() {
             revoke::revoke(txn, &mut issuer, &coupons, RevocationCause::Erasure).await?;
             revoke::bar_from_restoring(txn, &coupons).await?;

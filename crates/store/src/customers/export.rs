@@ -1,7 +1,8 @@
-//! What is stored about a customer, as JSON. Orders and refunds can be megabytes each, so they are read a few at a time.
+//! What is stored about a customer, as JSON. Orders, refunds and amendments can be megabytes each, so they are read a few at a time.
 
 use db::sql;
 use domain::customers::CustomerData;
+use domain::id::IdentityHash;
 use domain::orders::refund::Refund;
 use domain::page::Limit;
 use futures_util::{Stream, StreamExt, stream};
@@ -12,11 +13,11 @@ use uuid::Uuid;
 
 use crate::discovery::{check_ins, follows, likes};
 use crate::identity::former_ids;
-use crate::offers::tables::{code, coupon};
+use crate::offers::tables::{code, coupon, coupon_identity};
 use crate::offers::{codes, coupons};
 use crate::orders::redemptions;
 use crate::orders::redemptions::price::BYTES_AS_A_REPLY;
-use crate::orders::tables::{redemption, refund};
+use crate::orders::tables::{amendment, redemption, refund};
 use crate::{Database, Reader, Result, paging};
 
 const MAX_LISTED: u64 = Limit::CUSTOMER_DATA.get() as u64;
@@ -25,6 +26,7 @@ enum Part {
     Text(String),
     Orders(Vec<Uuid>),
     Refunds(Vec<(Uuid, String)>),
+    Amendments(Vec<(Uuid, String)>),
 }
 
 /// The parts of one [`CustomerData`].
@@ -41,15 +43,26 @@ pub async fn read(db: Database, customer_id: &str) -> Result<impl Stream<Item = 
         .expr(paging::size_in_sql("octet_length(reply)"));
     let refunds: Vec<(Uuid, String, i64)> =
         own.order_by_desc(refund::Column::CreatedAt).limit(MAX_LISTED).into_tuple().all(&db).await?;
+    let amendments = {
+        use amendment::Column::{AmendmentId, CreatedAt, RedemptionId};
+        let own = amendment::Entity::find()
+            .filter(sql::any_id(&db, RedemptionId, orders.iter().map(|(id, _)| *id)))
+            .select_only();
+        let own = own.columns([RedemptionId, AmendmentId]).expr(paging::size_in_sql("octet_length(reply)"));
+        own.order_by_desc(CreatedAt).limit(MAX_LISTED).into_tuple::<(Uuid, String, i64)>().all(&db).await?
+    };
     let mut rest = read_the_small_lists(&db, customer_id).await?;
-    rest.is_complete &= orders.len().max(refunds.len()) < MAX_LISTED as usize;
+    rest.is_complete &= orders.len().max(refunds.len()).max(amendments.len()) < MAX_LISTED as usize;
 
     let text = |text: &str| [Part::Text(text.to_owned())];
-    let refunds = refunds.into_iter().map(|(id, refund_id, bytes)| ((id, refund_id), bytes));
+    let [refunds, amendments] =
+        [refunds, amendments].map(|all| all.into_iter().map(|(id, name, bytes)| ((id, name), bytes)));
     let parts = (text(r#"{"redemptions":["#).into_iter())
         .chain(paging::in_pages(orders).into_iter().map(Part::Orders))
         .chain(text(r#"],"refunds":["#))
         .chain(paging::in_pages(refunds).into_iter().map(Part::Refunds))
+        .chain(text(r#"],"amendments":["#))
+        .chain(paging::in_pages(amendments).into_iter().map(Part::Amendments))
         .chain(text(&serde_json::to_string(&rest)?.replacen('{', "],", 1)));
     let mut is_first_of_list = true;
     let written = stream::iter(parts).then(move |part| write(db.clone(), part));
@@ -69,6 +82,23 @@ async fn write(db: Database, part: Part) -> Result<(bool, String)> {
             let orders = redemption::Entity::find().filter(sql::any_id(&db, redemption::Column::Id, ids));
             let (rows, now) = (orders.order_by_desc(redemption::Column::Id).all(&db).await?, db.now());
             (true, items(rows.iter().map(|row| redemptions::from_row(row, now)))?)
+        }
+        Part::Amendments(keys) => {
+            use amendment::Column::{AmendmentId, CreatedAt, RedemptionId, Reply};
+            let is = |(id, name): (Uuid, String)| RedemptionId.eq(id).and(AmendmentId.eq(name));
+            let these =
+                amendment::Entity::find().filter(keys.into_iter().map(is).fold(Condition::any(), Condition::add));
+            (
+                true,
+                these
+                    .order_by_desc(CreatedAt)
+                    .select_only()
+                    .column(Reply)
+                    .into_tuple::<String>()
+                    .all(&db)
+                    .await?
+                    .join(","),
+            )
         }
         Part::Refunds(keys) => {
             let is =
@@ -103,9 +133,19 @@ async fn read_the_small_lists(sql: &impl Reader, customer_id: &str) -> Result<Cu
         coupons: coupon_rows.into_iter().map(|row| Ok(coupons::from_row(row)?.at(now))).collect::<Result<_>>()?,
         redemptions: Vec::new(),
         refunds: Vec::new(),
+        amendments: Vec::new(),
+        identities: identities_of(sql, customer_id).await?,
         codes: codes::search::view(sql, code_rows.into_iter().map(codes::from_row).collect()).await?,
         follows: follows.data,
         likes: likes.data,
         check_ins: check_ins::calendar(sql, customer_id).await?.days().rev().collect(),
     })
+}
+
+async fn identities_of(sql: &impl Reader, customer_id: &str) -> Result<Vec<IdentityHash>> {
+    let claimed =
+        coupon_identity::Entity::find().filter(coupon_identity::Column::CustomerId.eq(customer_id)).all(sql).await?;
+    let of_orders =
+        redemptions::identities::of_customer(sql, customer_id).await?.into_iter().flat_map(|(_, it)| it.identities);
+    Ok(sql::distinct(of_orders.chain(claimed.into_iter().map(|row| row.identity.into()))))
 }

@@ -1,12 +1,10 @@
 //! Merging a guest into an account.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
 use domain::customers::{CustomerMerge, above_limit};
 use domain::id::{CouponId, TemplateId};
-use domain::offers::coupon::{CouponRecord, RevocationCause};
+use domain::offers::coupon::RevocationCause;
 use domain::offers::template::Template;
 use domain::{Invalid, Refusal};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
@@ -18,6 +16,7 @@ use crate::files::distributions::displaced;
 use crate::identity::former_ids::{self, Accounts};
 use crate::offers::coupons::revoke;
 use crate::offers::tables::coupon;
+use crate::offers::templates::campaigns;
 use crate::offers::{coupons, templates};
 use crate::platform::jobs::{self, Kind};
 use crate::platform::outbox;
@@ -47,20 +46,27 @@ pub async fn merge(txn: &Txn, guest: &str, into: &str) -> Result<CustomerMerge> 
 pub async fn would_revoke(sql: &impl Reader, guest: &str, account: &str) -> Result<Vec<Template>> {
     let theirs = coupon::Entity::find().filter(coupon::Column::CustomerId.eq(guest)).limit(MAX_MERGED_COUPONS as u64);
     let ids: Vec<Uuid> = theirs.select_only().column(coupon::Column::TemplateId).into_tuple().all(sql).await?;
-    let mut limited = templates::find_many(sql, sql::distinct(ids.into_iter().map(TemplateId))).await?;
-    limited.retain(|_, template| template.terms.per_customer_limit.is_some());
-    let both =
-        coupons::select_owned(sql, vec![guest.to_owned(), account.to_owned()], limited.keys().copied().collect());
-    let mut by_template = BTreeMap::<TemplateId, Vec<CouponRecord>>::new();
-    for row in coupons::counting_against_limit(both).all(sql).await? {
-        by_template.entry(row.template_id.into()).or_default().push(coupons::from_row(row)?);
+    let mut lost = Vec::new();
+    for id in
+        limited_campaigns(templates::find_many(sql, sql::distinct(ids.into_iter().map(TemplateId))).await?.values())
+    {
+        let campaign = campaigns::read(sql, id).await?;
+        let both = coupons::select_owned(
+            sql,
+            vec![guest.to_owned(), account.to_owned()],
+            campaign.0.iter().map(|it| it.id).collect(),
+        );
+        let owned = both.all(sql).await?.into_iter().map(coupons::from_row).collect::<Result<_>>()?;
+        let revoked = above_limit(owned, &campaign).into_iter().filter_map(|coupon| coupon.revoked());
+        lost.extend(revoked.filter_map(|coupon| campaign.find(coupon.template_id).cloned()));
     }
-    let lost = by_template.into_iter().filter_map(|(id, owned)| {
-        let template = limited.get(&id)?;
-        let above = above_limit(owned, template.terms.per_customer_limit?);
-        Some(vec![template.clone(); above.iter().filter_map(CouponRecord::revoked).count()])
-    });
-    Ok(lost.flatten().collect())
+    Ok(lost)
+}
+
+/// Another version of a template may have a limit, although it has none itself.
+fn limited_campaigns<'t>(templates: impl Iterator<Item = &'t Template>) -> Vec<TemplateId> {
+    let limited = templates.filter(|it| it.terms.per_customer_limit.is_some() || !it.campaign.is_empty());
+    sql::distinct(limited.map(|template| template.campaign_id))
 }
 
 /// Merges one guest again if that is due, and gives the time at which to look next.
@@ -93,13 +99,15 @@ async fn move_everything(txn: &Txn, guest: &str, account: &str) -> Result<Custom
     let Transferred { coupons, redemption_ids } = transfer(txn, guest, account, MAX_MERGED_COUPONS).await?;
     let (moved, mut revoked_coupon_ids) = (coupons.values().map(|(_, moved)| moved.len()).sum(), Vec::new());
     let owned = coupon_keys(txn, account).await?;
-    for (template_id, (mut issuer, _)) in coupons {
-        let Some(limit) = issuer.template().terms.per_customer_limit else { continue };
-        let ids = owned.iter().filter(|(_, of)| *of == template_id.0).map(|(id, _)| CouponId(*id));
-        let above = above_limit(revoke::lock(txn, ids.collect()).await?, limit);
-        let revoked = revoke::revoke(txn, &mut issuer, &above, RevocationCause::Merge).await?;
+    for id in limited_campaigns(coupons.values().map(|(issuer, _)| issuer.template())) {
+        let campaign = campaigns::read(txn, id).await?;
+        let ids = owned.iter().filter(|(_, of)| campaign.find(TemplateId(*of)).is_some()).map(|(id, _)| CouponId(*id));
+        let above = above_limit(revoke::lock(txn, ids.collect()).await?, &campaign);
+        let revoked = revoke::revoke_in_campaign(txn, &above, RevocationCause::Merge).await?;
         revoke::bar_from_restoring(txn, &above).await?;
-        displaced::mark(txn, template_id, account, &revoked).await?;
+        for alike in revoked.chunk_by(|this, that| this.template_id == that.template_id) {
+            displaced::mark(txn, alike[0].template_id, account, alike).await?;
+        }
         revoked_coupon_ids.extend(revoked.iter().map(|coupon| coupon.id));
     }
     let merge = CustomerMerge {

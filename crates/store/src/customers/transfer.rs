@@ -13,7 +13,8 @@ use uuid::Uuid;
 use crate::files::tables::{distribution_held_coupon, waiting_grant};
 use crate::offers::coupons::revoke;
 use crate::offers::issuing::Issuer;
-use crate::offers::tables::{code, coupon};
+use crate::offers::tables::{code, coupon, coupon_identity};
+use crate::offers::templates;
 use crate::orders::tables::redemption;
 use crate::reporting::results;
 use crate::{Result, Txn};
@@ -39,7 +40,9 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
         }
         let templates = found.iter().map(|(_, id)| TemplateId(*id));
         let Some(unlocked) = sql::nonempty(templates.filter(|id| !coupons.contains_key(id))) else { break found };
-        for id in unlocked {
+        let mut unlocked = Vec::from_iter(templates::find_many(txn, unlocked).await?.into_values());
+        unlocked.sort_by_key(|template| template.campaign_id);
+        for id in unlocked.into_iter().map(|template| template.id) {
             coupons.insert(id, (Issuer::lock(txn, id).await?, Vec::new()));
         }
     };
@@ -60,6 +63,7 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
         let own =
             redemption::Entity::update_many().filter(sql::any_id(txn, redemption::Column::Id, ids.iter().copied()));
         own.col_expr(redemption::Column::CustomerId, Expr::val(to))
+            .col_expr(redemption::Column::WasMoved, Expr::val(true))
             .col_expr(redemption::Column::Version, redemption::Column::Version.into_expr().add(1))
             .exec(txn)
             .await?;
@@ -68,6 +72,13 @@ pub(super) async fn transfer<'t>(txn: &'t Txn, from: &str, to: &str, max_coupons
         let used = code::Entity::update_many().filter(sql::any_id(txn, code::Column::Id, ids.iter().copied()));
         used.filter(code::Column::UsedBy.eq(from)).col_expr(code::Column::UsedBy, Expr::val(to)).exec(txn).await?;
     }
+    sql::set_placing_column::<coupon_identity::Entity>(
+        txn,
+        coupon_identity::Column::CustomerId.eq(from),
+        "customer_id",
+        to,
+    )
+    .await?;
     rename::<code::Entity>(txn, code::Column::CustomerId, from, to).await?;
     // Written out, so that the partial index matches.
     let used_elsewhere =

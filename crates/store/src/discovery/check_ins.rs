@@ -12,7 +12,7 @@ use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter};
 use super::settings;
 use super::tables::check_in::{Column, Entity, Model};
 use super::tables::given_reward as given;
-use crate::offers::issuing::{Issuer, allotment};
+use crate::offers::issuing::{Issuer, predict};
 use crate::offers::templates;
 use crate::{Reader, Result, Txn};
 
@@ -51,7 +51,7 @@ async fn give(txn: &Txn, customer_id: &str, reward: Reward, day: NaiveDate) -> R
     if rewards_given(txn, customer_id).await?.contains(&(streak, template_id)) {
         return Ok(());
     }
-    let mut issuer = Issuer::lock(txn, template_id).await?;
+    let mut issuer = Issuer::lock(txn, templates::lock(txn, template_id).await?.latest_version()).await?;
     let Some(Ok(coupon)) = issuer.issue(CouponSource::Grant, None, &[customer_id]).await?.pop() else { return Ok(()) };
     let row = given::Model {
         customer_id: customer_id.to_owned(),
@@ -65,6 +65,8 @@ async fn give(txn: &Txn, customer_id: &str, reward: Reward, day: NaiveDate) -> R
 }
 
 pub struct Prospect {
+    /// The version of the reward's template that it would give.
+    pub template_id: TemplateId,
     pub is_given: bool,
     /// Why its template would not give it to the customer just now.
     pub refusal: Option<Refusal>,
@@ -73,16 +75,15 @@ pub struct Prospect {
 /// For each of the rewards, by the rules that giving it would ask.
 pub async fn prospects(sql: &impl Reader, customer_id: &str, rewards: &[Reward]) -> Result<Vec<Prospect>> {
     let (given, mut prospects) = (rewards_given(sql, customer_id).await?, Vec::new());
-    let templates = templates::find_many(sql, rewards.iter().map(|reward| reward.template_id).collect()).await?;
     for reward in rewards {
         let is_given = given.contains(&(reward.streak.get(), reward.template_id));
-        let refusal = match templates.get(&reward.template_id).filter(|_| !is_given) {
-            Some(template) => {
-                allotment(sql, template, CouponSource::Grant, sql.now(), &[customer_id]).await?.take(customer_id).err()
-            }
-            None => None,
+        let template = templates::latest_version(sql, reward.template_id).await?;
+        let refusal = if is_given {
+            None
+        } else {
+            predict(sql, &template, CouponSource::Grant, &[customer_id]).await?.pop().flatten()
         };
-        prospects.push(Prospect { is_given, refusal });
+        prospects.push(Prospect { template_id: template.id, is_given, refusal });
     }
     Ok(prospects)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use db::sql;
 use domain::files::grant::Grant;
 use domain::id::TemplateId;
-use sea_orm::sea_query::OnConflict;
+use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
@@ -33,11 +33,15 @@ pub async fn granted_ids(sql: &impl Reader, template_id: TemplateId, grants: &[G
 pub async fn add_waiting(txn: &Txn, grants: &[&Grant]) -> Result<()> {
     let row = |grant: &&Grant| {
         let (grant_id, customer_id) = (grant.id.to_string(), grant.customer_id.to_string());
-        Model { template_id: grant.template_id.0, grant_id, position: txn.new_id(), customer_id }.into_active_model()
+        let (position, particulars) = (txn.new_id(), serde_json::to_string(&grant.particulars())?);
+        Ok(Model { template_id: grant.template_id.0, grant_id, position, customer_id, particulars }.into_active_model())
     };
     if let Some(Grant { template_id, .. }) = grants.first() {
         let once = OnConflict::columns([Column::TemplateId, Column::GrantId]).do_nothing().to_owned();
-        Entity::insert_many(grants.iter().map(row)).on_conflict(once).exec_without_returning(txn).await?;
+        Entity::insert_many(grants.iter().map(row).collect::<Result<Vec<_>>>()?)
+            .on_conflict(once)
+            .exec_without_returning(txn)
+            .await?;
         templates::enqueue_for(txn, *template_id, JOB, *template_id, AT_ONCE).await?;
     }
     Ok(())
@@ -50,7 +54,19 @@ pub async fn take_waiting(txn: &Txn, template_id: TemplateId, limit: u64) -> Res
     let Some(last) = rows.last() else { return Ok(Vec::new()) };
     // Grants are only added under the template's lock, so there is none before the last one read that was not read.
     Entity::delete_many().filter(of_template).filter(Column::Position.lte(last.position)).exec(txn).await?;
-    let grant =
-        |row: Model| Ok(Grant { id: row.grant_id.try_into()?, template_id, customer_id: row.customer_id.try_into()? });
-    Ok(rows.into_iter().map(grant).collect::<Result<_, String>>().map_err(DbErr::Type)?)
+    let grant = |row: Model| {
+        let [id, customer_id] = [row.grant_id, row.customer_id].map(|text| text.try_into().map_err(DbErr::Type));
+        Ok(Grant::new(id?, template_id, customer_id?, serde_json::from_str(&row.particulars)?))
+    };
+    rows.into_iter().map(grant).collect()
+}
+
+/// For a locked template that is replaced.
+pub async fn hand_over(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
+    let waiting =
+        Entity::update_many().filter(Column::TemplateId.eq(from.0)).col_expr(Column::TemplateId, Expr::val(to.0));
+    if waiting.exec(txn).await?.rows_affected > 0 {
+        templates::enqueue_for(txn, to, JOB, to, AT_ONCE).await?;
+    }
+    Ok(())
 }

@@ -54,6 +54,7 @@ table!(distribution_report, "distribution_reports", key { distribution_id: Uuid,
 
 table!(waiting_grant, "waiting_grants", key { template_id: Uuid, grant_id: String }, {
     position: Uuid,
+    particulars: String,
     customer_id: String,
 });
 

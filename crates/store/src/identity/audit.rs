@@ -48,6 +48,20 @@ pub async fn insert(txn: &Txn, change: Change<'_>, actor_id: Uuid, role: &str, d
     Ok(sql::insert(txn, [row]).await?)
 }
 
+/// The person who made a key, perhaps through other keys, or else the first of those keys. For a person, it is themselves.
+pub async fn maker_behind(sql: &impl Reader, actor_id: Uuid) -> Result<Uuid> {
+    let mut maker = actor_id;
+    loop {
+        let made =
+            Entity::find().filter(Column::ResourceId.eq(maker.to_string())).filter(Column::Action.eq("key.created"));
+        // A key is older than those that it makes, so this ends.
+        match made.one(sql).await?.filter(|record| record.key_id != maker && !record.key_id.is_nil()) {
+            Some(record) => maker = record.key_id,
+            None => return Ok(maker),
+        }
+    }
+}
+
 /// A page of records, newest first.
 pub async fn list(
     sql: &impl Reader,

@@ -1,8 +1,10 @@
 //! Shops, and who may act for them.
 
+pub mod approval;
 pub mod audit;
 pub mod customer_sessions;
 pub mod former_ids;
+pub mod identity_secret;
 pub mod keys;
 pub mod password_attempts;
 pub mod people;

@@ -163,7 +163,7 @@ pub async fn list(
 }
 
 /// Those of the ids that are people's, whether or not they have been removed.
-pub(crate) async fn names_of(sql: &impl Reader, ids: impl Iterator<Item = Uuid>) -> Result<HashMap<Uuid, NamedPerson>> {
+pub async fn names_of(sql: &impl Reader, ids: impl Iterator<Item = Uuid>) -> Result<HashMap<Uuid, NamedPerson>> {
     let rows = Entity::find().filter(sql::any_id(sql, Column::Id, sql::distinct(ids))).all(sql).await?;
     let named = |row: Model| (row.id, NamedPerson { id: row.id.into(), email: row.email, name: row.name });
     Ok(rows.into_iter().map(named).collect())

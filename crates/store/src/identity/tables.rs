@@ -69,3 +69,7 @@ table!(#[derive(serde::Deserialize)] merged_customer, "merged_customers", key { 
     means_account: bool,
     settle_at: Option<DateTimeUtc>,
 });
+
+table!(issuer_needing_approval, "issuers_needing_approval", key { issuer: String }, {});
+
+table!(identity_secret, "identity_secret", key { id: i32 }, { secret: Vec<u8> });

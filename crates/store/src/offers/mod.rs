@@ -3,6 +3,8 @@
 pub mod announce;
 pub mod codes;
 pub mod coupons;
+pub mod drafts;
 pub mod issuing;
 pub(crate) mod tables;
+pub mod takings;
 pub mod templates;

@@ -23,6 +23,13 @@ table!(#[derive(serde::Deserialize)] template, "templates", key { id: Uuid }, {
     version: i64,
     created_at: DateTimeUtc,
     listed_skus: i64,
+    campaign_id: Uuid,
+    campaign: Option<String>,
+    is_replaced: bool,
+    stock_of: Option<Uuid>,
+    budget_of: Option<Uuid>,
+    draft: Option<String>,
+    for_support: bool,
 });
 
 table!(coupon_extension, "coupon_extensions", key { id: Uuid }, {
@@ -45,6 +52,8 @@ table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
     source: String,
     source_id: Option<Uuid>,
     grant_id: Option<String>,
+    code: Option<String>,
+    metadata: Option<String>,
     held_until: Option<DateTimeUtc>,
     status_after_hold: Option<String>,
     was_restored: bool,
@@ -52,6 +61,11 @@ table!(#[derive(serde::Deserialize)] coupon, "coupons", key { id: Uuid }, {
     valid_from: DateTimeUtc,
     expires_at: DateTimeUtc,
     version: i64,
+    created_at: DateTimeUtc,
+});
+
+table!(#[derive(serde::Deserialize)] coupon_identity, "coupon_identities", key { customer_id: String, coupon_id: Uuid, identity: Uuid }, {
+    template_id: Uuid,
     created_at: DateTimeUtc,
 });
 

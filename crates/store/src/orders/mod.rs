@@ -6,3 +6,4 @@ pub mod ledger;
 mod names;
 pub mod redemptions;
 pub(crate) mod tables;
+pub mod takings;

@@ -12,6 +12,9 @@ table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }
     price: String,
     allocations: Option<i64>,
     returned: String,
+    amendments: i64,
+    retaken_at: Option<DateTimeUtc>,
+    was_moved: bool,
     metadata: String,
     expires_at: DateTimeUtc,
     confirmed_at: Option<DateTimeUtc>,
@@ -24,6 +27,8 @@ table!(#[derive(serde::Deserialize)] redemption_coupon, "redemption_coupons", ke
     has_coupon: bool,
     code_id: Option<Uuid>,
     amount: i64,
+    first_amount: Option<i64>,
+    is_presented: bool,
     reversed: i64,
     restored: bool,
 });
@@ -42,6 +47,18 @@ table!(#[derive(serde::Deserialize)] refund, "refunds", key { redemption_id: Uui
     reply: String,
     created_at: DateTimeUtc,
 });
+
+table!(amendment, "amendments", key { redemption_id: Uuid, amendment_id: String }, {
+    number: i64,
+    request: String,
+    reply: String,
+    cart: String,
+    price: String,
+    allocations: Option<i64>,
+    created_at: DateTimeUtc,
+});
+
+table!(order_identity, "order_identities", key { identity: Uuid, redemption_id: Uuid }, {});
 
 table!(ledger_entry, "ledger_entries", key { id: Uuid }, {
     kind: String,

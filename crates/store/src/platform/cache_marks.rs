@@ -64,12 +64,17 @@ pub fn send_to(db: &Database, listener: impl MarkListener + 'static) {
 }
 
 pub async fn leave(txn: &Txn, template: &Template, kind: MarkKind) -> Result<()> {
-    Ok(sql::insert(txn, [prepare(txn, template, kind)]).await?)
+    Ok(sql::insert(txn, [prepare(txn, template.id, template.terms.shop_id.clone(), kind)]).await?)
 }
 
 /// The row of a mark, for the caller to insert in this transaction.
-pub(crate) fn prepare(txn: &Txn, template: &Template, kind: MarkKind) -> cache_mark::ActiveModel {
-    let mark = Mark { template_id: template.id, shop_id: template.terms.shop_id.clone(), kind };
+pub(crate) fn prepare(
+    txn: &Txn,
+    template_id: TemplateId,
+    shop_id: Option<String>,
+    kind: MarkKind,
+) -> cache_mark::ActiveModel {
+    let mark = Mark { template_id, shop_id, kind };
     let row = cache_mark::ActiveModel {
         id: NotSet,
         template_id: Set(mark.template_id.0),

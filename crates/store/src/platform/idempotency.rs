@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
 use db::sql::Writes;
 use domain::Refusal;
-use domain::orders::price::Unusable;
+use domain::orders::price::{Price, Unusable};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,7 @@ impl Records {
         Some(match serde_json::from_str(&self.0.get(key.key_hash.as_slice())?.body) {
             Ok(KeptRefusal::Refused(refusal)) => Error::Refused(refusal),
             Ok(KeptRefusal::Unusable(all)) => Error::Unusable(all),
+            Ok(KeptRefusal::PriceChanged(price)) => Error::PriceChanged(price),
             Ok(KeptRefusal::LapsedAndUnusable(all)) => Error::LapsedAndUnusable(all),
             Err(error) => error.into(),
         })
@@ -67,6 +68,7 @@ impl Records {
 enum KeptRefusal {
     Refused(Refusal),
     Unusable(Vec<Unusable>),
+    PriceChanged(Box<Price>),
     LapsedAndUnusable(Vec<Unusable>),
 }
 
@@ -75,6 +77,7 @@ pub(crate) fn record_of_refusal(key: Idempotency, error: &Error, now: DateTime<U
     let kept = match error.clone() {
         Error::Refused(refusal) => KeptRefusal::Refused(refusal),
         Error::Unusable(all) => KeptRefusal::Unusable(all),
+        Error::PriceChanged(price) => KeptRefusal::PriceChanged(price),
         Error::LapsedAndUnusable(all) => KeptRefusal::LapsedAndUnusable(all),
         _ => return None,
     };

@@ -38,7 +38,7 @@ async fn read_in(sql: &impl Reader, template: &Template, zone: TimeZone) -> Resu
         days.entry(day_of(slot)).or_default().issued += issued;
     }
     for (date, sums) in results::read::days(sql, template, zone).await? {
-        if sums.orders > 0 || sums.discount_reversed > 0 {
+        if sums.orders > 0 || sums.discount_reversed > 0 || sums.discount != 0 {
             let day = days.entry(date.to_string()).or_default();
             (day.redeemed, day.discount_spent, day.discount_reversed) =
                 (sums.orders, sums.discount, sums.discount_reversed);

@@ -34,6 +34,10 @@ class Couponry(Routes):
         """Prices each product by itself, for a listing page."""
         return cast(models.ProductPrices, self.post("/v1/prices", request))
 
+    def hold(self, request: models.HoldRequest, *, idempotency_key: str | None = None) -> models.Redemption:
+        """With `automatic` and `confirm`, this is a whole sale. A new key has a refused one judged afresh."""
+        return cast(models.Redemption, self.post("/v1/redemptions", request, idempotency_key=idempotency_key))
+
     def hold_quoted(self, order: models.HoldRequest, quote: models.Price) -> models.Redemption:
         """Holds exactly what a quote applied, in place of any coupons, codes and templates that `order` names.
 
@@ -48,7 +52,7 @@ class Couponry(Routes):
                 named["coupon_ids"].append(coupon_id)
             else:
                 named["template_ids"].append(applied["template_id"])
-        hold: models.Redemption = self.post("/v1/redemptions", {**order, **named, "confirm": False})
+        hold: models.Redemption = self.post("/v1/redemptions", {**order, **named, "automatic": False, "confirm": False})
 
         quoted = {line["id"]: line["discount"] for line in quote["lines"]}
         if hold["total"] != quote["total"] or any(line["discount"] != quoted.get(line["id"]) for line in hold["lines"]):
@@ -70,6 +74,13 @@ class Couponry(Routes):
 
     def refund(self, redemption_id: str, request: models.RefundRequest) -> models.Refund:
         return cast(models.Refund, self.post("/v1/redemptions/{id}/refunds", request, id=redemption_id))
+
+    def amend(
+        self, redemption_id: str, request: models.AmendmentRequest, *, idempotency_key: str | None = None
+    ) -> models.Amendment:
+        """Changes a paid order's cart. A new key has a refused amendment judged afresh."""
+        reply = self.post("/v1/redemptions/{id}/amendments", request, id=redemption_id, idempotency_key=idempotency_key)
+        return cast(models.Amendment, reply)
 
     def distribute(
         self,

@@ -62,9 +62,10 @@ class Routes:
         id: str | None = None,
         query: Query | None = None,
         idempotency_key: str | None = None,
+        **ids: str,
     ) -> Any:
         """Retries carry the same `Idempotency-Key`. To repeat a call after a restart, give your own."""
-        return self._call("POST", path, id, query, body, _idempotency_header(path, idempotency_key))
+        return self._call("POST", _with_ids(path, ids), id, query, body, _idempotency_header(path, idempotency_key))
 
     def put(self, path: str, body: Mapping[str, object] | None = None, *, id: str | None = None, **ids: str) -> Any:
         """`ids` fill the path's other places, such as `{shop_id}`."""

@@ -41,6 +41,7 @@ struct ActivityPage<'a> {
 struct Details {
     add: i64,
     customer_id: String,
+    reason: Option<String>,
     code: Option<String>,
     count: Option<i64>,
     rows: i64,
@@ -64,6 +65,9 @@ impl ActivityPage<'_> {
         let yielded = numbers::count(self.yields.get(&record.resource_id).unwrap_or(&0));
         match (record.action.as_str(), &details.code) {
             ("template.created", _) => "Created".to_owned(),
+            ("template.rewritten", _) => "Rewrote the draft".to_owned(),
+            ("template.approval_requested", _) => "Asked for approval".to_owned(),
+            ("template.published", _) => "Published".to_owned(),
             ("template.paused", _) => "Paused".to_owned(),
             ("template.resumed", _) => "Resumed".to_owned(),
             ("template.ended", _) if details.replaced_by.is_some() => "Replaced by a new template".to_owned(),
@@ -73,7 +77,10 @@ impl ActivityPage<'_> {
             ("template.funded", _) => {
                 format!("Added {} to the budget", numbers::money(&details.add, &self.shown.template.terms.currency))
             }
-            ("coupon.granted", _) => format!("Granted a coupon to {}", details.customer_id),
+            ("coupon.granted", _) => {
+                let reason = details.reason.map(|reason| format!(": “{reason}”")).unwrap_or_default();
+                format!("Granted a coupon to {}{reason}", details.customer_id)
+            }
             ("codes.created", Some(code)) => format!("Created the code {code}"),
             ("codes.created", None) => {
                 format!("Generated {}", wording::counted(details.count.unwrap_or_default(), "single-use code"))
@@ -115,6 +122,7 @@ impl ActivityPage<'_> {
                     .map_or("no end".to_owned(), |end| format!("ends {}", self.frame.time(&end)))
             }
             ("extend_coupons", _) => "any unused coupons follow".to_owned(),
+            ("for_support", Some(may)) => format!("support may{} grant it", if may { "" } else { " not" }),
             (_, Some(false)) => format!("not {field}"),
             (_, Some(true)) => field.clone(),
             _ => format!("new {field}"),

@@ -36,10 +36,11 @@ async fn read(db: &Database, _: &OperatorAccess) -> store::Result<CheckInRewards
 }
 
 async fn with_templates(db: &Database, rewards: &[Reward]) -> store::Result<Vec<(Reward, MerchantTemplate)>> {
-    let found = templates::find_many(db, rewards.iter().map(|reward| reward.template_id).collect()).await?;
-    let now = db.now();
-    let with_template = |reward: &Reward| Some((*reward, found.get(&reward.template_id)?.clone().merchant_view(now)));
-    Ok(rewards.iter().filter_map(with_template).collect())
+    let mut all = Vec::new();
+    for reward in rewards {
+        all.push((*reward, templates::latest_version(db, reward.template_id).await?.merchant_view(db.now())));
+    }
+    Ok(all)
 }
 
 /// Replaces the time zone and the rewards. A streak that is past a new reward's length does not get it.
@@ -85,6 +86,7 @@ async fn check(txn: &Txn, rewards: &CheckInRewards) -> store::Result<()> {
             Some(template) if template.terms.automatic => {
                 "must not be an automatic template, which has no coupons to give"
             }
+            Some(template) if template.draft.is_some() => "must not be a draft",
             Some(_) => continue,
         };
         return Err(Invalid::new(format!("rewards[{index}].template_id"), reason).into());

@@ -95,17 +95,17 @@ pub async fn list(
     cursor: Option<CodeBatchId>,
     limit: Limit,
 ) -> store::Result<Page<CodeBatch>> {
-    codes::manage::list_batches(db, template.id, cursor, limit).await
+    codes::manage::list_batches(db, &template.code_owners(), cursor, limit).await
 }
 
 pub async fn find_in(db: &Database, template: &Template, id: CodeBatchId) -> store::Result<CodeBatch> {
     let batch = codes::manage::find_batch(db, id).await?;
-    batch.filter(|batch| batch.template_id == template.id).ok_or(Error::NotFound(RESOURCE))
+    batch.filter(|batch| template.code_owners().contains(&batch.template_id)).ok_or(Error::NotFound(RESOURCE))
 }
 
 /// How many single-use codes the template's batches have asked for.
 pub async fn count_requested(db: &Database, template: &Template) -> store::Result<i64> {
-    codes::manage::count_requested(db, template.id).await
+    codes::manage::count_requested(db, &template.code_owners()).await
 }
 
 /// The refusal of a malformed path takes its code from the path, and would say `code-batche`.

@@ -6,7 +6,7 @@ use domain::input::{ExternalId, PositiveCount, Time};
 use domain::offers::code_pattern::{CodeCount, CodeLength, CodePattern};
 use domain::offers::code_text::{Code, CodePrefix};
 use domain::offers::promo_code::{CodeBatch, PromoCode};
-use domain::offers::template::{Template, TemplateStatus};
+use domain::offers::template::Template;
 use domain::{Invalid, Refusal};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -16,6 +16,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
 use store::offers::codes;
 use store::offers::codes::texts::NewCode;
+use store::offers::templates::campaigns;
 use store::{Database, Outcome, Txn};
 use utoipa::ToSchema;
 
@@ -101,7 +102,7 @@ pub async fn create_in(
         return Err(Invalid::new(field, format!("can only be given along with `{partner}`")).into());
     } else if expires_at.is_some_and(|end| end <= txn.now()) {
         return Err(Invalid::new("expires_at", "must be in the future").into());
-    } else if template.status_at(txn.now()) == TemplateStatus::Ended {
+    } else if campaigns::has_dead_codes(txn, template).await? {
         return Err(Refusal::TemplateEnded.into());
     }
     let outcome = match (code.clone(), *count) {

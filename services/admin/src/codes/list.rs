@@ -16,7 +16,7 @@ use super::matching::{CodeQuery, TemplateCodes};
 /// How many of the template's codes were still to be generated when the reply began.
 const CODES_PENDING: HeaderName = HeaderName::from_static("couponry-codes-pending");
 
-/// Lists a template's codes, newest first. With `Accept: text/csv` it streams all that match.
+/// Lists the codes of a template's campaign, newest first. With `Accept: text/csv` it streams all that match.
 ///
 /// The header `Couponry-Codes-Pending` says how many are still to be generated.
 #[service_kit::route(

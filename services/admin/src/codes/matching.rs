@@ -1,4 +1,4 @@
-//! The codes of one template that match a query.
+//! The codes of one template's campaign that match a query.
 
 use auth::ShopAccess;
 use domain::id::{CodeBatchId, CodeId, CodeImportId, TemplateId};
@@ -56,7 +56,7 @@ impl TemplateCodes {
         };
         let (batch_id, single_use, prefix) = (query.batch_id, query.single_use, query.prefix.clone());
         let filter = Filter {
-            template_id: id,
+            owners: template.code_owners(),
             batch_id,
             import_id: None,
             ids,
@@ -64,7 +64,13 @@ impl TemplateCodes {
             prefix,
             customer_id: query.customer_id.clone().map(String::from),
         };
-        Ok(Self { template, pending: codes::manage::count_pending(db, id).await?, query, filter, db: db.clone() })
+        Ok(Self {
+            template,
+            pending: codes::manage::count_pending(db, &filter.owners).await?,
+            query,
+            filter,
+            db: db.clone(),
+        })
     }
 
     pub fn shared_of(mut self, import_id: CodeImportId) -> Self {

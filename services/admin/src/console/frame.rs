@@ -124,6 +124,18 @@ impl Frame {
         self.session.as_ref().is_some_and(|session| session.caller.may(permission))
     }
 
+    pub fn may_read(&self) -> bool {
+        self.may(Permission::Read)
+    }
+
+    pub fn may_run_counter(&self) -> bool {
+        self.may(Permission::RunCounter)
+    }
+
+    pub fn is_support_staff(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.caller.is_support_staff())
+    }
+
     pub fn may_report(&self) -> bool {
         self.may(Permission::Report)
     }

@@ -16,9 +16,12 @@ fn success(done: &str) -> Option<&'static str> {
     Some(match done {
         "created" => "The template is created.",
         "created_before" => "This form had created the template already, so no second one was made.",
-        "replaced" => {
-            "The template is created. The one that it replaces has ended, and any shared codes of it now lead here."
-        }
+        "replaced" => "The template is created. The one that it replaces has ended, and its codes now lead here.",
+        "drafted" => "The draft is saved.",
+        "rewritten" => "The draft is rewritten.",
+        "approval_requested" => "Owners now see that it is waiting for them.",
+        "published" => "The template is published.",
+        "draft_deleted" => "The draft is deleted.",
         "archived" => "The template is archived. The list shows it only under the status Archived.",
         "unarchived" => "The template is back in the list.",
         "extended" => "The changes are saved. Unused coupons are getting the new end, which takes a moment.",

@@ -5,6 +5,7 @@ use actix_web::HttpRequest;
 use super::downloads;
 
 pub const HOME: &str = "/admin/home";
+pub const COUNTER: &str = "/admin/counter";
 pub const SIGN_IN: &str = "/admin/sign-in";
 pub const SIGN_OUT: &str = "/admin/sign-out";
 

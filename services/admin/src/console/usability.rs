@@ -50,6 +50,7 @@ fn describe(refusal: Option<Refusal>, template: &Template, frame: &Frame) -> Opt
             ("Not now", format!("It works only {}.", phrases::schedule(template.terms.schedule.as_ref()?)))
         }
         Some(refusal @ Refusal::TemplatePaused) => ("Paused", refusal.to_string()),
+        Some(Refusal::NotPublished) => ("Draft", "The template is not published yet.".to_owned()),
         Some(refusal @ Refusal::TemplateEnded) => ("Ended", refusal.to_string()),
         Some(refusal @ Refusal::SoldOut) => ("Sold out", refusal.to_string()),
         Some(refusal) => ("Not usable", refusal.to_string()),

@@ -83,6 +83,7 @@ pub fn role(role: &PersonRole) -> &'static str {
         PersonRole::Owner => "Owner: everything, with people and keys",
         PersonRole::Marketer => "Marketer: templates, codes and files",
         PersonRole::Support => "Support: customers and single coupons",
+        PersonRole::Cashier => "Cashier: the Counter page alone",
         PersonRole::Viewer => "Viewer: reads and exports",
     }
 }

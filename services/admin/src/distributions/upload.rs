@@ -6,9 +6,10 @@ use actix_web::web::{self, Data, Path};
 use actix_web::{HttpRequest, post};
 use auth::MarketerAccess;
 use customer_file::{Options, Subject};
-use domain::files::distribution::{Distribution, DistributionRecord};
+use domain::Refusal;
+use domain::files::distribution::{Details, Distribution, DistributionRecord};
 use domain::id::{DistributionId, TemplateId};
-use domain::input::{Name, Time};
+use domain::input::{Name, Time, is_default};
 use domain::offers::template::Template;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -61,6 +62,9 @@ pub struct UploadQuery {
     #[param(value_type = Option<DateTime<Utc>>)]
     #[serialize_always]
     send_at: Option<Time>,
+    /// Give each coupon a code of its own, which `GET /codes` lists for a mail merge.
+    #[serde(default, skip_serializing_if = "is_default")]
+    with_code: bool,
 }
 
 /// Grants a coupon to each customer in a CSV or xlsx file, which is the body.
@@ -71,7 +75,7 @@ pub struct UploadQuery {
     responses(
         (status = 202, description = "The whole file is stored, and the distribution will run.", body = Distribution),
     ),
-    refusals(template_not_found, invalid_file, template_ended, duplicate_distribution, too_many_files),
+    refusals(template_not_found, invalid_file, not_published, template_ended, duplicate_distribution, too_many_files),
     example(id = "$TEMPLATE", query = "dry_run=true", body = "customer_id\ncy\ndee\n", gives = "DISTRIBUTION"),
 )]
 #[post("/templates/{id}/distributions")]
@@ -97,6 +101,9 @@ pub async fn upload(
     payload: web::Payload,
 ) -> Result<Outcome<Distribution>, Problem> {
     let template = template_lookup::find_own(db, caller, template_id).await?;
+    if template.draft.is_some() {
+        return Err(store::Error::from(Refusal::NotPublished).into());
+    }
     let options = reading_options(request, query)?;
     let (spooled, _receiving) = slots.receive(template.terms.shop_id.as_deref(), request, payload.into_inner()).await?;
 
@@ -140,6 +147,7 @@ fn new_record(db: &Database, template: &Template, query: &UploadQuery) -> Distri
         dry_run: query.dry_run,
         send_at: query.send_at.map(Time::get),
         trace_parent: current_trace_parent(),
+        details: Details { with_code: query.with_code, ..Details::default() },
         ..DistributionRecord::uploading(db.new_id().into(), template, db.now())
     }
 }

@@ -8,7 +8,7 @@ use actix_web::{get, post};
 use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use chrono::{DateTime, Utc};
 use domain::Invalid;
-use domain::id::ForecastId;
+use domain::id::{ForecastId, TemplateId};
 use domain::input::Time;
 use domain::offers::draft::TemplateDraft;
 use domain::reporting::forecast::Forecast;
@@ -25,8 +25,8 @@ use store::reporting::forecasts::Draft;
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 
-use crate::drafts::{MAX_DRAFT_BYTES, unsaved_template};
 use crate::shops;
+use crate::unsaved::{MAX_DRAFT_BYTES, unsaved_template};
 
 pub fn routes(routes: &mut Routes) {
     routes.service(create_forecast).service(get_forecast);
@@ -37,7 +37,10 @@ pub fn routes(routes: &mut Routes) {
 #[serde(deny_unknown_fields)]
 pub struct NewForecast {
     /// As for creating it. Its start and its end make no difference here.
-    pub template: TemplateDraft,
+    pub template: Option<TemplateDraft>,
+    /// In place of `template`: one that is saved, such as a draft. It is given its whole stock and budget.
+    #[schema(value_type = Option<Uuid>)]
+    pub template_id: Option<TemplateId>,
     /// The orders from this time on.
     pub from: Time,
     /// Exclusive.
@@ -46,12 +49,12 @@ pub struct NewForecast {
     pub time_zone: Option<TimeZone>,
 }
 
-/// Starts pricing past orders with a template that is not saved. Nothing is written but the forecast.
+/// Starts pricing past orders with a template, which need not be saved. Nothing is written but the forecast.
 #[service_kit::route(
     tag = "forecasts",
     request_body = NewForecast,
     responses((status = 202, description = "The forecast, which is yet to run.", body = Forecast)),
-    refusals(shop_not_found, too_many_forecasts),
+    refusals(shop_not_found, template_not_found, too_many_forecasts),
     example(
         body = concat!(
             r#"{"template": {"name": "Autumn", "currency": "EUR", "discount": {"type": "percent_off", "#,
@@ -78,7 +81,12 @@ pub async fn create(
     request: &NewForecast,
 ) -> Result<Outcome<Forecast>, Problem> {
     let create = |txn| async move {
-        let (draft, period) = (draft_of(caller, &request.template, db.now())?, request.from.get()..request.to.get());
+        let draft = match (&request.template, request.template_id) {
+            (Some(body), None) => draft_of(caller, body, db.now())?,
+            (None, Some(id)) => saved(&txn, caller, id).await?,
+            _ => return Err(Invalid::new("template", "give either `template` or `template_id`").into()),
+        };
+        let period = request.from.get()..request.to.get();
         if period.is_empty() {
             return Err(Invalid::new("to", "must be after from").into());
         }
@@ -88,8 +96,14 @@ pub async fn create(
     Ok(db.write_once(caller.idempotency(key, request)?, create).await?)
 }
 
+async fn saved(txn: &store::Txn, caller: &ShopAccess, id: TemplateId) -> store::Result<Draft> {
+    let template = crate::template_lookup::find_own(txn, caller, id).await?;
+    let skus = store::offers::templates::scan::listed(txn, vec![id], None).await?.remove(&id);
+    Ok(Draft { template: domain::offers::template::Template { issued: 0, budget_used: 0, ..template }, skus })
+}
+
 pub fn draft_of(caller: &ShopAccess, draft: &TemplateDraft, now: DateTime<Utc>) -> store::Result<Draft> {
-    Ok(Draft { template: unsaved_template(caller, draft, "template", now)?, skus: draft.listed_skus() })
+    Ok(Draft { template: unsaved_template(caller, draft, "template", None, now)?, skus: draft.listed_skus() })
 }
 
 /// Reads a forecast. It is kept for 7 days.

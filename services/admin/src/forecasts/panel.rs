@@ -24,7 +24,8 @@ pub async fn start(caller: &ShopAccess, frame: &mut Frame, db: &Database, templa
     let days = DAYS.into_iter().find(|days| frame.form.is("forecast_days", days)).unwrap_or(DAYS[0]);
     let (now, time_zone) = (db.now(), Some(frame.zone));
     let from = (now - TimeDelta::days(days.parse().ok()?)).try_into().ok()?;
-    let request = NewForecast { template, from, to: now.try_into().ok()?, time_zone };
+    let request =
+        NewForecast { template_id: None, template: Some(template), from, to: now.try_into().ok()?, time_zone };
     let started = async {
         let id = forecasts::create(db, caller, &IdempotencyKey::default(), &request).await?.into_value()?.id;
         Ok::<_, Problem>(wait_for(caller, db, id).await?)

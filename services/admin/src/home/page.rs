@@ -5,11 +5,12 @@ use actix_web::web::{Data, ServiceConfig};
 use askama::Template;
 use auth::ShopAccess;
 use domain::offers::wording::for_merchants;
+use service_kit::Problem;
 use store::Database;
 use store::offers::templates::attention::Reason;
 
-use crate::console::frame::{Frame, Html};
-use crate::console::{numbers, wording};
+use crate::console::frame::{Frame, Html, redirect};
+use crate::console::{numbers, paths, wording};
 use crate::home::{self, Comparison};
 
 const DAYS: [u64; 3] = [7, 30, 90];
@@ -31,6 +32,7 @@ struct HomePage<'a> {
 
 struct List {
     title: &'static str,
+    /// With none, an empty list is not shown.
     when_empty: &'static str,
     /// Each template's id and name, and what there is to say of it.
     items: Vec<(domain::id::TemplateId, String, String)>,
@@ -53,7 +55,12 @@ impl HomePage<'_> {
 }
 
 #[get("/home")]
-async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
+async fn show(caller: Result<ShopAccess, Problem>, frame: Frame, db: Data<Database>) -> Html {
+    // Signing in leads here, and a cashier has only the one page.
+    if caller.is_err() && frame.may_run_counter() {
+        return Ok(redirect(paths::COUNTER));
+    }
+    let caller = caller?;
     let days = frame.form.id("days").filter(|days| DAYS.contains(days)).unwrap_or(USUAL_DAYS);
     let comparison = match frame.may_report() {
         true => Some(home::compare(&db, &caller, days, frame.zone).await?),
@@ -65,19 +72,24 @@ async fn show(caller: ShopAccess, frame: Frame, db: Data<Database>) -> Html {
         (Reason::NearlyOut, "Nearly out", "No stock or budget is down to its last tenth."),
         (Reason::StartsSoon, "Starting within 7 days", "Nothing is about to start."),
         (Reason::EndsSoon, "Ending within 7 days", "Nothing is about to end."),
+        (Reason::Draft, "Drafts", ""),
     ] {
         let found = home::needing_a_look(&db, &caller, reason, MAX_LISTED as u64 + 1).await?;
         let item = |it: &domain::offers::template::Template| (it.id, it.terms.name.clone(), remark(it, reason, &frame));
         let items = found.iter().take(MAX_LISTED).map(item).collect();
         lists.push(List { title, when_empty, items, has_more: found.len() > MAX_LISTED });
     }
+    lists.retain(|list| !(list.items.is_empty() && list.when_empty.is_empty()));
     frame.render(HomePage { frame: &frame, days, comparison, lists })
 }
 
 fn remark(template: &domain::offers::template::Template, reason: Reason, frame: &Frame) -> String {
     let terms = &template.terms;
     let remark = match reason {
-        Reason::Live => for_merchants::summary(terms),
+        Reason::Draft if template.draft.as_ref().is_some_and(|it| it.approval_requested_at.is_some()) => {
+            "Waiting for approval".to_owned()
+        }
+        Reason::Live | Reason::Draft => for_merchants::summary(terms),
         Reason::StartsSoon => format!("Starts {}", frame.time(&terms.starts_at)),
         Reason::EndsSoon => format!("Ends {}", frame.time(&terms.ends_at)),
         Reason::NearlyOut => {

@@ -60,6 +60,7 @@ pub async fn update(db: &Database, caller: &TeamAccess, id: PersonId, patch: &Pe
         let role = patch.role.unwrap_or(account.role);
         let name = patch.name.clone().map(String::from).or(account.name.clone());
         let shop_id = patch.shop_id.clone().map_or(account.shop_id.clone(), |id| id.map(String::from));
+        role.check_shop(shop_id.as_deref())?;
         let is_moved = shop_id != account.shop_id;
         if is_moved {
             caller.check_owner("shop", shop_id.as_deref())?;

@@ -59,6 +59,7 @@ pub async fn invite(
 ) -> Result<Outcome<PersonWithLink>, Problem> {
     let shop_id = invitation.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
     caller.check_owner("shop", shop_id)?;
+    invitation.role.check_shop(shop_id).map_err(store::Error::from)?;
     invitation.email.check_well_formed().map_err(store::Error::from)?;
     let invite = |txn: store::Txn| async move {
         shops::check_exists(&txn, shop_id).await?;

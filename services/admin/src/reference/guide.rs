@@ -65,7 +65,8 @@ impl RouteGuide {
     pub fn example(&self, base_url: &str) -> String {
         let (method, pattern) = self.route.split_once(' ').unwrap_or_default();
         let path = pattern.replace("{id}", self.example.id.as_deref().unwrap_or_default());
-        let path = path.replace("{shop_id}", "$SHOP").replace("{template_id}", "$TEMPLATE");
+        let path =
+            path.replace("{shop_id}", "$SHOP").replace("{template_id}", "$TEMPLATE").replace("{coupon_id}", "$COUPON");
         let query = self.example.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
         let mut lines = vec![format!(r#"curl -X {method} "{base_url}{path}{query}""#)];
         let secret = self.callers.first().map(|caller| if caller == "session" { "TOKEN" } else { "KEY" });

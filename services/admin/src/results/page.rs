@@ -10,6 +10,7 @@ use domain::reporting::results::{Bound, Breakdown, Funnel, ResultRow, TemplateRe
 use service_kit::http::csv_export::Amounts;
 use store::Database;
 
+use crate::campaigns::{self, Campaign};
 use crate::console::chart::Chart;
 use crate::console::frame::{Frame, Html};
 use crate::console::{downloads, numbers, times, wording};
@@ -30,6 +31,7 @@ struct ResultsPage<'a> {
     shown: MerchantTemplate,
     results: Option<TemplateResults>,
     chart: Option<Chart>,
+    campaign: Option<Campaign>,
 }
 
 impl ResultsPage<'_> {
@@ -85,8 +87,9 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id: Pa
             results::csv::stream(results, Amounts::Decimal, &name).await
         }
         results => {
+            let campaign = campaigns::to_show(&db, &caller, &template).await?;
             let (shown, chart) = (template.merchant_view(db.now()), results.as_ref().and_then(Chart::of_money));
-            frame.render(ResultsPage { frame: &frame, shown, results, chart })
+            frame.render(ResultsPage { frame: &frame, shown, results, chart, campaign })
         }
     }
 }

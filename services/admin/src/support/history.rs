@@ -6,9 +6,10 @@ use auth::ShopAccess;
 use domain::id::{CouponId, TemplateId};
 use domain::offers::coupon::MerchantCoupon;
 use domain::offers::promo_code::PromoCode;
+use domain::orders::amendment::Amendment;
 use domain::orders::redemption::{Redemption, RedemptionStatus};
 use domain::orders::refund::Refund;
-use domain::page::Page;
+use domain::page::{Limit, Page};
 use store::Database;
 use store::orders::{coupon_search, redemptions};
 use uuid::Uuid;
@@ -30,6 +31,8 @@ pub struct Order {
     pub redemption: Redemption,
     pub refunds: Vec<Refund>,
     pub has_more_refunds: bool,
+    /// Oldest first.
+    pub amendments: Vec<Amendment>,
 }
 
 /// The two lists are paged apart.
@@ -41,7 +44,7 @@ pub struct Cursors {
 
 pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: Cursors) -> store::Result<Found> {
     let paged_by = |cursor| Search { cursor, ..search.clone() };
-    let codes: Vec<PromoCode> =
+    let mut codes: Vec<PromoCode> =
         store::offers::codes::search::view(db, search.codes(db, caller).await?.unwrap_or_default()).await?;
     let mut coupons = find_coupons(db, caller, paged_by(cursors.coupons)).await?;
     let Page { data: found, next_cursor } = find_redemptions(db, caller, paged_by(cursors.orders)).await?;
@@ -55,12 +58,19 @@ pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: C
     }
     let mut orders = Vec::with_capacity(found.len());
     for redemption in found {
-        orders.push(Order::with_refunds(db, redemption).await?);
+        orders.push(Order::with_refunds(db, caller, redemption).await?);
     }
     let of_coupons = coupons.data.iter().map(|coupon| coupon.template_id);
     let templates =
         store::offers::templates::find_many(db, of_coupons.chain(codes.iter().map(|code| code.template_id)).collect());
-    let (templates, coupons) = (templates.await?, coupon_search::for_merchant(db, coupons).await?);
+    let (mut templates, coupons) = (templates.await?, coupon_search::for_merchant(db, coupons).await?);
+    // A code is shown with the version that it means now.
+    for code in &mut codes {
+        code.template_id =
+            templates.get(&code.template_id).map_or(code.template_id, |owner| owner.meant_by_its_codes(None));
+    }
+    templates
+        .extend(store::offers::templates::find_many(db, codes.iter().map(|code| code.template_id).collect()).await?);
     Ok(Found { templates, codes, coupons, orders: Page { data: orders, next_cursor } })
 }
 
@@ -72,7 +82,7 @@ impl Found {
 
 impl Order {
     /// A shop's part of an order gets that shop's part of its refunds.
-    async fn with_refunds(db: &Database, redemption: Redemption) -> store::Result<Self> {
+    async fn with_refunds(db: &Database, caller: &ShopAccess, redemption: Redemption) -> store::Result<Self> {
         let all = match redemption.status {
             RedemptionStatus::Confirmed => {
                 redemptions::refunds::first_of(db, redemption.id, REFUNDS_SHOWN as u64 + 1).await?
@@ -80,7 +90,17 @@ impl Order {
             _ => Vec::new(),
         };
         let has_more_refunds = all.len() > REFUNDS_SHOWN;
-        let own = all.into_iter().take(REFUNDS_SHOWN).map(|refund| refund.of_lines_in(&redemption.cart));
-        Ok(Self { refunds: own.filter(|refund| !refund.lines.is_empty()).collect(), has_more_refunds, redemption })
+        let mut refunds = Vec::from_iter(all.into_iter().take(REFUNDS_SHOWN));
+        let mut amendments = match redemption.amendments {
+            0 => Vec::new(),
+            _ => redemptions::amendments::list(db, redemption.id, None, Limit::MAX).await?.data,
+        };
+        if let Some(shop_id) = &caller.shop_id {
+            refunds = redemptions::refunds::parts_of(db, refunds, shop_id).await?;
+            refunds.retain(|refund| !refund.lines.is_empty());
+            amendments = amendments.into_iter().map(|amendment| amendment.part_of(shop_id)).collect();
+        }
+        amendments.reverse();
+        Ok(Self { refunds, has_more_refunds, amendments, redemption })
     }
 }

@@ -65,6 +65,7 @@ async fn page(caller: &ShopAccess, mut frame: Frame, db: &Database, countries: &
         true => template_lookup::with_coupons(db, caller, Limit::MAX).await?,
         false => Vec::new(),
     };
+    let choices = choices.into_iter().filter(|it| it.template.for_support || !caller.is_support_staff()).collect();
     frame.render(CustomersPage { frame: &frame, found, choices })
 }
 
@@ -99,9 +100,15 @@ async fn act(
         return frame.done(if coupon.status == CouponStatus::Held { "coupon_held" } else { "coupon_revoked" });
     }
     let (key, form) = (frame.idempotency_key(), &mut frame.form);
+    let reason = form.optional("reason", text);
     let template_id = form.required("template_id", |id| id.parse().map_err(|_| "Choose a template."));
     if let Some((id, customer_id)) = template_id.zip(form.required("customer_id", text))
-        && form.accept(templates::grant(&db, &caller, id, &key, &Grant { customer_id }).await, &[]).is_some()
+        && form
+            .accept(
+                templates::grant(&db, &caller, id, &key, &Grant::new(customer_id, reason)).await,
+                &[("reason", "reason")],
+            )
+            .is_some()
     {
         return frame.done("granted");
     }

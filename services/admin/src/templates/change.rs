@@ -1,7 +1,8 @@
 use actix_web::web::{Data, Path};
 use actix_web::{patch, post};
-use auth::MarketerAccess;
+use auth::{MarketerAccess, Permission};
 use chrono::{DateTime, Utc};
+use domain::Refusal;
 use domain::id::TemplateId;
 use domain::input::PositiveCount;
 use domain::money::PositiveAmount;
@@ -12,12 +13,14 @@ use service_kit::Problem;
 use service_kit::http::body::{JsonBody, NoBody};
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
+use store::identity::approval;
 use store::offers::{coupons, templates};
+use store::platform::cache_marks;
 use store::platform::cache_marks::MarkKind;
-use store::{Database, Outcome};
+use store::{Database, Outcome, Txn};
 use utoipa::ToSchema;
 
-use super::publish::publish;
+use super::telling::tell_of;
 use crate::template_lookup;
 
 #[derive(Deserialize, ToSchema)]
@@ -38,7 +41,7 @@ struct AddBudget {
     params(("id" = Uuid, Path)),
     request_body = TemplatePatch,
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found, template_ended, too_many_automatic),
+    refusals(template_not_found, needs_owner, not_published, template_ended, currency_taken, too_many_automatic),
     example(id = "$TEMPLATE", body = r#"{"name": "Spring sale"}"#),
 )]
 #[patch("/templates/{id}")]
@@ -58,7 +61,7 @@ pub async fn update_template(
     params(("id" = Uuid, Path)),
     request_body = AddStock,
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found, template_ended),
+    refusals(template_not_found, needs_owner, not_published, template_ended),
     example(id = "$TEMPLATE", body = r#"{"add": 500}"#),
 )]
 #[post("/templates/{id}/stock")]
@@ -78,7 +81,7 @@ pub async fn add_stock(
     params(("id" = Uuid, Path)),
     request_body = AddBudget,
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found),
+    refusals(template_not_found, needs_owner, not_published),
     example(id = "$TEMPLATE", body = r#"{"add": 10000}"#),
 )]
 #[post("/templates/{id}/budget")]
@@ -97,7 +100,7 @@ pub async fn add_budget(
     tag = "templates",
     params(("id" = Uuid, Path)),
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found),
+    refusals(template_not_found, not_published),
     example(id = "$TEMPLATE"),
 )]
 #[post("/templates/{id}/pause")]
@@ -116,7 +119,7 @@ pub async fn pause_template(
     tag = "templates",
     params(("id" = Uuid, Path)),
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found),
+    refusals(template_not_found, not_published),
     example(id = "$TEMPLATE"),
 )]
 #[post("/templates/{id}/resume")]
@@ -135,7 +138,7 @@ pub async fn resume_template(
     tag = "templates",
     params(("id" = Uuid, Path)),
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
-    refusals(template_not_found),
+    refusals(template_not_found, not_published),
     example(id = "$TEMPLATE"),
 )]
 #[post("/templates/{id}/end")]
@@ -163,6 +166,10 @@ pub async fn change(
         let before = templates::lock(&txn, id).await?;
         let now = db.now();
         let after = change.apply(&before, now)?;
+        let needs_owner = after.is_wider_than(&before) && !caller.may(Permission::ManageTeam);
+        if needs_owner && approval::is_needed(&txn, after.terms.shop_id.as_deref()).await? {
+            return Err(Refusal::NeedsOwner.into());
+        }
         let (old_end, new_end) = (before.terms.ends_at, after.terms.ends_at);
         if old_end <= now && now < new_end {
             templates::automatic::check_room_for(&txn, &after).await?;
@@ -172,14 +179,28 @@ pub async fn change(
         }
         if after != before {
             templates::update(&txn, &after).await?;
+            pass_on_to_sharers(&txn, &before, &after).await?;
             if old_end != new_end {
                 templates::alarms::set_for_end(&txn, &after).await?;
             }
-            publish(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
+            tell_of(&txn, caller, &after, (change.past_tense(), MarkKind::Changed), change).await?;
         }
         Outcome::done(after.merchant_view(now))
     };
     Ok(db.write_once(caller.idempotency(key, change)?, apply).await?)
+}
+
+async fn pass_on_to_sharers(txn: &Txn, before: &Template, after: &Template) -> store::Result<()> {
+    let of_stock = Vec::from_iter(after.stock_sharers().filter(|_| after.stock != before.stock));
+    let of_budget = Vec::from_iter(after.budget_sharers().filter(|_| after.budget != before.budget));
+    for (id, other) in templates::find_many(txn, [&of_stock[..], &of_budget].concat()).await? {
+        let stock = if of_stock.contains(&id) { after.stock } else { other.stock };
+        let budget = if of_budget.contains(&id) { after.budget } else { other.budget };
+        let other = Template { stock, budget, version: other.version + 1, ..other };
+        templates::update(txn, &other).await?;
+        cache_marks::leave(txn, &other, MarkKind::Changed).await?;
+    }
+    Ok(())
 }
 
 pub async fn has_coupons_to_extend(db: &Database, template: &Template, new_end: DateTime<Utc>) -> store::Result<bool> {

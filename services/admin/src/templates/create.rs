@@ -1,31 +1,32 @@
 use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::MarketerAccess;
+use domain::Invalid;
 use domain::id::TemplateId;
 use domain::offers::code_text::Code;
 use domain::offers::draft::TemplateDraft;
-use domain::offers::template::{MerchantTemplate, Template};
-use domain::{Invalid, Refusal};
-use serde_json::json;
+use domain::offers::template::MerchantTemplate;
 use service_kit::Problem;
 use service_kit::http::body::JsonBody;
 use service_kit::http::idempotency::IdempotencyKey;
 use service_kit::http::reply::Reply;
+use store::identity::approval;
 use store::offers::templates;
 use store::platform::cache_marks::MarkKind;
 use store::{Database, Outcome, Txn};
 
-use super::publish::publish;
+use super::lifecycle;
+use super::telling::tell_of;
 use crate::codes::{self, NewCodes};
-use crate::drafts::MAX_DRAFT_BYTES;
+use crate::unsaved::MAX_DRAFT_BYTES;
 use crate::{shops, template_lookup};
 
-/// Creates a template. It can be looked up as soon as this replies.
+/// Creates a template. It can be looked up as soon as this replies, unless it is a draft, as all are where approval is needed.
 #[service_kit::route(
     tag = "templates",
     request_body = TemplateDraft,
     responses((status = 201, description = "The template.", body = MerchantTemplate)),
-    refusals(shop_not_found, too_many_automatic),
+    refusals(shop_not_found, template_not_found, currency_taken, too_many_versions, too_many_automatic),
     example(
         body = concat!(
             r#"{"shop_id": "$SHOP", "name": "Spring", "currency": "EUR", "discount": {"type": "percent_off", "#,
@@ -45,13 +46,14 @@ pub async fn create_template(
     create(&db, &caller, &key, Creation { draft: body.0, replaces: None, code: None }).await.map(Reply)
 }
 
-/// Creates a template in place of this one, which ends. Its shared codes go to the new one, all in one step.
+/// Creates the campaign's next version, in place of this one, which ends when that is published. Its codes, its limits for each
+/// customer and its pause go on.
 #[service_kit::route(
     tag = "templates",
     params(("id" = Uuid, Path)),
     request_body = TemplateDraft,
     responses((status = 201, description = "The new template.", body = MerchantTemplate)),
-    refusals(template_not_found, template_ended, too_many_automatic),
+    refusals(template_not_found, template_ended, not_published, currency_taken, too_many_versions, too_many_automatic),
     example(
         id = "$TEMPLATE",
         body = concat!(
@@ -94,43 +96,39 @@ pub async fn create(
 
 async fn insert(txn: Txn, caller: &MarketerAccess, creation: &Creation) -> store::Result<Outcome<MerchantTemplate>> {
     let Creation { draft, replaces, code } = creation;
-    let named_shop = draft.shop_id.clone().map(String::from);
-    let shop_id = match replaces {
-        Some(id) => template_lookup::find_own(&txn, caller, *id).await?.terms.shop_id,
-        None => named_shop.clone().or_else(|| caller.shop_id.clone()),
+    let (field, relative) = match (replaces, draft.campaign_of) {
+        (Some(_), Some(_)) => return Err(Invalid::new("campaign_of", "must be left out of a replacement").into()),
+        (Some(id), None) => ("the template which is replaced", Some(*id)),
+        (None, id) => ("its campaign", id),
     };
+    let relative = match relative {
+        Some(id) => Some(template_lookup::find_own(&txn, caller, id).await?),
+        None => None,
+    };
+    let named_shop = draft.shop_id.clone().map(String::from);
+    let shop_id =
+        relative.as_ref().map_or_else(|| named_shop.clone().or(caller.shop_id.clone()), |it| it.terms.shop_id.clone());
     if named_shop.is_some() && named_shop != shop_id {
-        return Err(Invalid::new("shop_id", "must be that of the template which is replaced").into());
+        return Err(Invalid::new("shop_id", format!("must be that of {field}")).into());
     }
     caller.check_owner("shop", shop_id.as_deref())?;
     shops::check_exists(&txn, shop_id.as_deref()).await?;
+    let stays_a_draft = draft.draft || approval::is_needed(&txn, shop_id.as_deref()).await?;
 
-    let template = draft.build(templates::new_id(&txn).await?, shop_id, txn.now())?;
-    if let Some(id) = replaces {
-        templates::alarms::announce_due(&txn, *id).await?;
-        end_replaced(&txn, caller, *id, template.id).await?;
-    }
-    templates::automatic::check_room_for(&txn, &template).await?;
+    let id = templates::new_id(&txn).await?;
+    let campaign_id = relative.map_or(id, |relative| relative.campaign_id);
+    let campaign = lifecycle::lock_campaign(&txn, campaign_id, *replaces).await?;
+    let mut template =
+        lifecycle::written(&txn, caller, draft, (id, shop_id), (campaign_id, &campaign), *replaces).await?;
+    campaign.check_place_for(&template, txn.now())?;
     templates::insert(&txn, &template).await?;
-    templates::alarms::set_for_both(&txn, &template).await?;
-    templates::insert_skus(&txn, template.id, &draft.listed_skus().unwrap_or_default()).await?;
-    publish(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
-    if let Some(id) = replaces {
-        store::offers::codes::manage::hand_over_shared(&txn, *id, template.id).await?;
+    templates::insert_skus(&txn, id, &draft.listed_skus().unwrap_or_default()).await?;
+    if !stays_a_draft {
+        template = lifecycle::put_live(&txn, caller, campaign, &template).await?;
     }
+    tell_of(&txn, caller, &template, ("created", MarkKind::Created), &template).await?;
     if code.is_some() {
         codes::create_in(&txn, caller, &template, &NewCodes { code: code.clone(), ..NewCodes::default() }).await?;
     }
     Outcome::created(template.merchant_view(txn.now()))
-}
-
-/// Only one that has not been ended by hand can be replaced, so that two people cannot each replace it.
-async fn end_replaced(txn: &Txn, caller: &MarketerAccess, id: TemplateId, successor: TemplateId) -> store::Result<()> {
-    let old = templates::lock(txn, id).await?;
-    if old.ended_at.is_some() {
-        return Err(Refusal::TemplateEnded.into());
-    }
-    let ended = Template { ended_at: Some(txn.now().min(old.terms.ends_at)), version: old.version + 1, ..old };
-    templates::update(txn, &ended).await?;
-    publish(txn, caller, &ended, ("ended", MarkKind::Changed), &json!({"replaced_by": successor})).await
 }

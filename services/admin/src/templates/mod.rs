@@ -2,11 +2,13 @@
 
 mod change;
 mod create;
+pub mod drafts;
 mod grant;
+mod lifecycle;
 pub mod pages;
-mod publish;
 mod read;
 mod stats;
+mod telling;
 
 pub use change::{change, has_coupons_to_extend};
 pub use create::{Creation, create};
@@ -21,6 +23,7 @@ pub fn routes(routes: &mut Routes) {
         .service(create::replace_template)
         .service(read::list_templates)
         .service(read::get_template)
+        .service(read::get_definition)
         .service(read::list_skus)
         .service(read::list_prices)
         .service(stats::get_stats)
@@ -30,5 +33,9 @@ pub fn routes(routes: &mut Routes) {
         .service(change::pause_template)
         .service(change::resume_template)
         .service(change::end_template)
-        .service(grant::grant_coupon);
+        .service(grant::grant_coupon)
+        .service(drafts::rewrite_draft)
+        .service(drafts::request_approval)
+        .service(drafts::publish_draft)
+        .service(drafts::delete_draft);
 }

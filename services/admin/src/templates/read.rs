@@ -3,6 +3,7 @@ use actix_web::web::{Data, Json, Path};
 use auth::ShopAccess;
 use domain::id::TemplateId;
 use domain::input::{ExternalId, Name};
+use domain::offers::draft::TemplateDraft;
 use domain::offers::skus::ListedSku;
 use domain::offers::template::{MerchantTemplate, Template, TemplateStatus};
 use domain::page::{Limit, Page};
@@ -33,6 +34,24 @@ pub async fn get_template(
     Ok(Json(template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now())))
 }
 
+/// Gives a template as a body that creates it, here or in another installation.
+#[service_kit::route(
+    tag = "templates",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The body.", body = TemplateDraft)),
+    refusals(template_not_found),
+    example(id = "$TEMPLATE"),
+)]
+#[get("/templates/{id}/definition")]
+pub async fn get_definition(
+    caller: ShopAccess,
+    db: Data<Database>,
+    id: Path<TemplateId>,
+) -> Result<Json<TemplateDraft>, Problem> {
+    let template = template_lookup::find_own(&**db, &caller, *id).await?;
+    Ok(Json(template.definition(all_skus(&db, &template).await?).map_err(Problem::internal)?))
+}
+
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -48,6 +67,10 @@ pub struct TemplateQuery {
     pub sku: Option<ExternalId>,
     pub automatic: Option<bool>,
     pub archived: Option<bool>,
+    #[param(value_type = Option<Uuid>)]
+    pub campaign_id: Option<TemplateId>,
+    /// False leaves out the versions whose place a later one has taken.
+    pub replaced: Option<bool>,
     #[serde(default)]
     pub limit: Limit,
     #[param(value_type = Option<Uuid>)]
@@ -78,6 +101,8 @@ pub async fn list(db: &Database, caller: &ShopAccess, query: TemplateQuery) -> s
         sku: query.sku.as_ref().map(ExternalId::as_str),
         automatic: query.automatic,
         archived: query.archived,
+        campaign_id: query.campaign_id,
+        replaced: query.replaced,
         running: None,
     };
     templates::search::list(db, caller.scope(), filter, query.cursor, query.limit).await

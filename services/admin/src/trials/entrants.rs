@@ -58,12 +58,19 @@ pub async fn saved(
     let issuers: Vec<Option<&str>> = own_shops.map(Some).chain([None]).collect();
     let mut ids = automatic_ids(db, caller, &issuers, trial.at.map_or(db.now(), |at| at.get().min(db.now()))).await?;
     // As at checkout, a coupon that the customer has takes the place of a code of its template.
-    let mut codes: HashMap<_, _> = codes.into_iter().map(|code| (code.template_id, code)).collect();
+    let owners = templates::find_many(db, codes.iter().map(|code| code.template_id).collect()).await?;
+    let meant_by =
+        |code: &CodeRecord| Some(owners.get(&code.template_id)?.meant_by_its_codes(Some(trial.cart.currency.as_str())));
+    let mut codes: HashMap<_, _> = codes.into_iter().filter_map(|code| Some((meant_by(&code)?, code))).collect();
     codes.retain(|id, _| !trial.template_ids.contains(id));
     ids.extend(trial.template_ids.iter().chain(codes.keys()));
 
     let skus = trial.cart.lines.iter().filter_map(|line| Some(line.sku.as_ref()?.to_string())).collect();
     let mut found: Vec<Template> = templates::find_many(db, ids).await?.into_values().collect();
+    for (id, old) in Vec::from_iter(found.iter_mut().filter_map(|it| Some((it.id, it.draft.take()?.replaces?)))) {
+        found.retain(|template| template.id != old);
+        codes.remove(&old).into_iter().for_each(|code| _ = codes.insert(id, code));
+    }
     found.sort_by_key(|template| std::cmp::Reverse(template.id));
     let mut listed = scan::skus_to_price(db, &Vec::from_iter(&found), skus).await?;
     let entrant =

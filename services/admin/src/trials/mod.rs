@@ -18,7 +18,7 @@ use service_kit::http::body::{JsonBody, MIB};
 use store::{Database, Error};
 
 pub use self::request::{MAX_CODES, Trial};
-use crate::drafts::unsaved_template;
+use crate::unsaved::unsaved_template;
 
 /// Room for a template's SKUs and a cart, both at their largest.
 const MAX_BODY_BYTES: usize = 12 * MIB;
@@ -57,9 +57,10 @@ pub async fn price(db: &Database, caller: &ShopAccess, trial: &Trial) -> store::
     }
     let replaced = all.extract_if(.., |it| Some(it.template.id) == trial.replaces).last();
     if let Some(draft) = &trial.draft {
-        let code = replaced.and_then(|replaced| replaced.code);
+        let (code, old) = (replaced.and_then(|replaced| replaced.code), trial.replaces.into_iter().collect());
+        let old = store::offers::templates::find_many(db, old).await?.into_values().find(|old| is_own(old));
         all.push(Entrant {
-            template: unsaved_template(caller, draft, "draft", db.now())?,
+            template: unsaved_template(caller, draft, "draft", old.as_ref(), db.now())?,
             skus: draft.listed_skus(),
             code,
         });

@@ -20,7 +20,7 @@ pub struct Trial {
     #[serde(default)]
     #[schema(value_type = Vec<String>, max_items = 20)]
     pub codes: List<TypedCode, MAX_CODES>,
-    /// The templates of which the customer has a coupon.
+    /// The templates of which the customer has a coupon, and drafts, which are tried as if they were published.
     #[serde(default)]
     #[schema(value_type = Vec<Uuid>, max_items = 200)]
     pub template_ids: List<TemplateId, 200>,

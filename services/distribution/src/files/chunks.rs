@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use domain::Refusal;
 use domain::files::distribution::{DistributionRecord, FollowUp, Row, RowReason};
 use domain::offers::coupon::CouponSource;
+use domain::offers::limits::Claimant;
+use domain::offers::particulars::Particulars;
 use store::files::distributions::{chunks, held, overlap};
 use store::identity::former_ids::Accounts;
 use store::offers::issuing::Issuer;
@@ -120,7 +122,9 @@ async fn grant(
     record: &DistributionRecord,
     customers: &[&str],
 ) -> store::Result<Vec<Option<Refusal>>> {
-    let outcomes = issuer.plan(CouponSource::Distribution, Some(record.id.0), customers).await?.write(txn).await?;
+    issuer.particulars = Particulars::with_code(record.details.with_code);
+    let customers = Vec::from_iter(customers.iter().map(|id| Claimant::from(*id)));
+    let outcomes = issuer.plan(CouponSource::Distribution, Some(record.id.0), &customers).await?.write(txn).await?;
     Ok(outcomes.into_iter().map(Result::err).collect())
 }
 
@@ -131,6 +135,5 @@ async fn predict(txn: &Txn, record: &DistributionRecord, customers: &[&str]) -> 
     template.issued = (template.issued + record.granted).min(template.stock.unwrap_or(i64::MAX));
     // A pause would only delay the real run.
     template.paused = false;
-    let mut allotment = issuing::allotment(txn, &template, CouponSource::Distribution, txn.now(), customers).await?;
-    Ok(customers.iter().map(|customer_id| allotment.take(customer_id).err()).collect())
+    issuing::predict(txn, &template, CouponSource::Distribution, customers).await
 }

@@ -7,7 +7,7 @@
 use domain::files::distribution::{DistributionRecord, FollowUp};
 use domain::offers::coupon::RevocationCause;
 use store::files::distributions;
-use store::files::distributions::{chunks, held, overlap, revocation};
+use store::files::distributions::{chunks, coupons, held, overlap};
 use store::offers::coupons::revoke;
 use store::offers::issuing::Issuer;
 use store::{Error, Txn};
@@ -22,7 +22,7 @@ pub async fn revoke_some(txn: &Txn, record: &mut DistributionRecord) -> store::R
     if record.revoked_up_to.is_none() && !leave_coupons_to_others(txn, record).await? {
         return Ok(record.await_step(txn.now()));
     }
-    let page = revocation::next_coupons(txn, record, COUPONS_PER_STEP).await?;
+    let page = coupons::next_coupons(txn, record, COUPONS_PER_STEP).await?;
     let own = revoke::lock(txn, page.own).await?;
     let revoked = revoke::revoke(txn, &mut template, &own, RevocationCause::DistributionRevoked).await?;
     revoke::bar_from_restoring(txn, &own).await?;

@@ -14,7 +14,7 @@ impl Job for AddUpResults {
     fn rules(&self) -> Rules {
         Rules {
             every: Some(TimeDelta::minutes(10)),
-            after_events: Some((PAUSE, &["redemption.", "refund."])),
+            after_events: Some((PAUSE, &["redemption.", "refund.", "amendment."])),
             ..Rules::of(roll_up::JOB)
         }
     }

@@ -1,7 +1,6 @@
 //! Generates a batch of single-use codes.
 
 use domain::id::CodeBatchId;
-use domain::offers::template::TemplateStatus;
 use jobs::{Committed, Job, Next, Rules, Run};
 use store::Txn;
 use store::offers::codes::generate;
@@ -24,8 +23,8 @@ impl Job for GenerateCodes {
 
 async fn generate_some(txn: Txn, id: CodeBatchId) -> store::Result<Next> {
     let Some(mut batch) = generate::lock(&txn, id).await? else { return Ok(Next::Done) };
-    let template = templates::find(&txn, batch.template_id).await?;
-    if template.is_none_or(|template| template.status_at(txn.now()) == TemplateStatus::Ended) {
+    let template = templates::find(&txn, batch.template_id).await?.ok_or(store::Error::NotFound("template"))?;
+    if templates::campaigns::has_dead_codes(&txn, &template).await? {
         return generate::cancel(&txn, id).await.map(|_| Next::Done);
     }
     let count = CODES_PER_STEP.min(batch.codes_missing());

@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
-use domain::id::{CodeId, TemplateId};
+use domain::id::{CodeId, IdentityHash, TemplateId};
 use domain::input::ExternalId;
 use domain::offers::coupon::{Coupon, CouponSource};
+use domain::offers::limits::Claimant;
 use service_kit::groups::{GroupWork, Queued, commit_or_split};
 use store::identity::former_ids::Accounts;
 use store::offers::codes;
 use store::offers::issuing::{Issue, Issuer};
+use store::offers::takings::Wanted;
+use store::orders::takings;
 use store::platform::idempotency;
 use store::platform::idempotency::{Idempotency, Records};
 use store::{Database, Error, Outcome, Txn, Writes};
@@ -21,6 +24,7 @@ pub struct Claim {
     pub idempotency: Option<Idempotency>,
     /// The code that it was made with, if any.
     pub code_id: Option<CodeId>,
+    pub identities: Vec<IdentityHash>,
 }
 
 impl Claim {
@@ -52,7 +56,11 @@ enum Origin {
     New(usize),
 }
 
-async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> store::Result<Vec<Option<Claimed>>> {
+async fn commit<'g>(
+    txn: Txn,
+    template_id: TemplateId,
+    group: &'g [Queued<Claim>],
+) -> store::Result<Vec<Option<Claimed>>> {
     let mut issuer = Issuer::lock(&txn, template_id).await?;
     // Read under the lock, so that a retry which overlaps its first try on another engine sees that try's record.
     let customers = group.iter().map(|claim| claim.customer_id.as_str()).collect();
@@ -82,10 +90,19 @@ async fn commit(txn: Txn, template_id: TemplateId, group: &[Queued<Claim>]) -> s
         });
     }
 
+    let claimant = |claim: &&'g Claim| Claimant {
+        identities: &claim.identities,
+        ..accounts.resolve(claim.customer_id.as_str()).into()
+    };
+    if issuer.template().terms.per_customer_limit.is_some() && new.iter().any(|claim| !claim.identities.is_empty()) {
+        let mut wanted = Wanted::default();
+        new.iter().for_each(|claim| wanted.add(issuer.template(), claimant(claim), txn.now()));
+        issuer.known_takings = Some(takings::read(&txn, &wanted).await?);
+    }
     let (mut issued, mut unwritten) = (Vec::with_capacity(new.len()), Writes::default());
     for run in new.chunk_by(|a, b| a.code_id == b.code_id) {
         std::mem::take(&mut unwritten).run(&txn).await?;
-        let customers: Vec<&str> = run.iter().map(|claim| accounts.resolve(claim.customer_id.as_str())).collect();
+        let customers = Vec::from_iter(run.iter().map(claimant));
         if let Some(code_id) = run[0].code_id {
             issued.extend(codes::uses::claim(&txn, &mut issuer, code_id, &customers).await?);
         } else {

@@ -8,13 +8,17 @@ use actix_web::post;
 use actix_web::web::Data;
 use auth::{RateLimits, WalletAccess};
 use catalog::Catalog;
+use checkout::{Checkout, Guesser};
 use chrono::TimeDelta;
 use commit::{Claim, CommitClaims, ReadFirstReplies};
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
+use domain::money::Currency;
 use domain::offers::code_text::TypedCode;
 use domain::offers::coupon::Coupon;
+use domain::offers::limits::{Identities, Identity};
+use domain::offers::template::Template;
 use serde::{Deserialize, Serialize};
 use service_kit::groups::{Bounds, Groups};
 use service_kit::http::body::JsonBody;
@@ -26,8 +30,6 @@ use store::identity::former_ids;
 use store::offers::codes::typed::find_to_claim;
 use store::{Database, Outcome, ShopScope};
 use utoipa::ToSchema;
-
-use crate::code_guesses::CodeGuesses;
 
 /// A claim that locked the template just before its end may still be committing for this long.
 const LAST_COMMITS: TimeDelta = TimeDelta::seconds(30);
@@ -42,8 +44,13 @@ struct ClaimRequest {
     template_id: Option<String>,
     #[serialize_always]
     code: Option<TypedCode>,
-    /// With a code that several shops have: the shop that is meant. Otherwise it is the oldest whose template has not ended.
+    /// With a code that several shops have: the shop that is meant. Otherwise it is the oldest whose campaign has not ended.
     shop_id: Option<ExternalId>,
+    /// Takes the campaign's live template in this currency.
+    currency: Option<Currency>,
+    /// A limit is reached if the customer or any of these has reached it. A customer token cannot send them.
+    #[schema(value_type = Option<Vec<Identity>>, max_items = 8)]
+    identities: Option<Identities>,
 }
 
 /// Claims a coupon. A 201 means that it is committed.
@@ -54,7 +61,7 @@ struct ClaimRequest {
     responses((status = 201, description = "The coupon.", body = Coupon)),
     refusals(
         template_not_found, code_not_found, code_used, code_expired, template_ended, template_paused, not_started, not_claimable,
-        sold_out, budget_exhausted, customer_limit_reached, too_many_guesses, rate_limited,
+        sold_out, budget_exhausted, customer_limit_reached, currency_mismatch, too_many_guesses, rate_limited,
     ),
     example(id = "ann", body = r#"{"template_id": "$TEMPLATE"}"#, gives = "COUPON"),
 )]
@@ -72,8 +79,15 @@ pub async fn claim_coupon(
     if only_shop.zip(body.0.shop_id.as_ref()).is_some_and(|(own, given)| own != given.as_str()) {
         return Err(Problem::invalid("shop_id", "must be the shop of this key"));
     }
-    let claim =
-        Claim { idempotency: caller.idempotency(&key, &body.0)?, customer_id: caller.customer_id, code_id: None };
+    if caller.is_token && body.0.identities.is_some() {
+        return Err(Problem::invalid(
+            "identities",
+            "can only be sent with a key, since a customer could send anybody's",
+        ));
+    }
+    let (idempotency, currency) = (caller.idempotency(&key, &body.0)?, body.0.currency.as_ref().map(Currency::as_str));
+    let identities = claims.checkout.hash_identities(&body.0.identities).await?;
+    let claim = Claim { idempotency, customer_id: caller.customer_id, code_id: None, identities };
     let outcome = match (body.0.template_id, body.0.code) {
         (Some(_), None) if body.0.shop_id.is_some() => {
             Err(Problem::invalid("shop_id", "is only for a claim with a code"))
@@ -83,9 +97,12 @@ pub async fn claim_coupon(
             if !claims.is_in_reach(template_id, only_shop).await? {
                 return Err(Problem::not_found("template"));
             }
-            claims.claim(template_id, claim, client).await
+            match currency {
+                Some(_) => claims.claim_in_campaign(template_id, currency, claim, client).await,
+                None => claims.claim(template_id, claim, client).await,
+            }
         }
-        (None, Some(code)) => claims.claim_by_code(code, body.0.shop_id, only_shop, claim, client).await,
+        (None, Some(code)) => claims.claim_by_code(code, (body.0.shop_id, only_shop), currency, claim, client).await,
         _ => Err(Problem::invalid("template_id", "give either `template_id` or `code`")),
     };
     outcome.map(Reply)
@@ -94,13 +111,14 @@ pub async fn claim_coupon(
 pub struct Claims {
     db: Database,
     catalog: Catalog,
-    guesses: Arc<CodeGuesses>,
+    checkout: Arc<Checkout>,
     commits: Groups<CommitClaims>,
     first_replies: Groups<ReadFirstReplies>,
 }
 
 impl Claims {
-    pub fn new(db: &Database, catalog: &Catalog, guesses: Arc<CodeGuesses>, settings: &Settings) -> Self {
+    pub fn new(catalog: &Catalog, checkout: Arc<Checkout>, settings: &Settings) -> Self {
+        let db = &checkout.db.clone();
         let bounds = Bounds {
             group_size: settings.engine.claim_group_size.get(),
             queue_size: settings.engine.claim_queue_size.get(),
@@ -110,7 +128,7 @@ impl Claims {
         Self {
             db: db.clone(),
             catalog: catalog.clone(),
-            guesses,
+            checkout,
             commits: Groups::new(CommitClaims(db.clone()), bounds),
             first_replies: Groups::new(ReadFirstReplies(db.clone()), Bounds { group_size: 1024, ..bounds }),
         }
@@ -126,38 +144,62 @@ impl Claims {
     async fn claim_by_code(
         &self,
         typed: TypedCode,
-        shop_id: Option<ExternalId>,
-        only_shop: Option<&str>,
+        (shop_id, only_shop): (Option<ExternalId>, Option<&str>),
+        currency: Option<&str>,
+        claim: Claim,
+        client: ClientConnection,
+    ) -> Result<Outcome<Coupon>, Problem> {
+        let mut guesses =
+            self.checkout.guesses.of(Guesser::all_of(Some(&claim.customer_id), &claim.identities, only_shop)).await?;
+        if let Err(throttled) = guesses.admit().await {
+            return self.refuse(&claim, throttled).await;
+        }
+        let scope = only_shop.map_or(ShopScope::Everything, ShopScope::Only);
+        let account = former_ids::account_of(&self.db, claim.customer_id.as_str()).await?;
+        let mut found =
+            find_to_claim(&self.db, scope, &account, &typed, shop_id.as_ref().map(ExternalId::as_str)).await?;
+        let counted = guesses.count(&[typed], &found, &[]).await;
+        drop(guesses);
+        match (counted, found.records.pop()) {
+            (Err(throttled), _) => self.refuse(&claim, throttled).await,
+            (Ok(()), None) => self.refuse(&claim, store::Error::NotFound("code")).await,
+            (Ok(()), Some(code)) => {
+                let claim = Claim { code_id: Some(code.id), ..claim };
+                // A coupon that only changes hands takes no stock, so the cache cannot refuse it.
+                if code.may_move_its_coupon() {
+                    return Ok(self.commits.submit(code.template_id, claim, Some(client)).await??);
+                }
+                self.claim_in_campaign(code.template_id, currency, claim, client).await
+            }
+        }
+    }
+
+    /// Claims what the codes of a template mean.
+    async fn claim_in_campaign(
+        &self,
+        owner_id: TemplateId,
+        currency: Option<&str>,
         claim: Claim,
         client: ClientConnection,
     ) -> Result<Outcome<Coupon>, Problem> {
         let mut refused_by = None;
         loop {
-            let search = async {
-                let scope = only_shop.map_or(ShopScope::Everything, ShopScope::Only);
-                let account = former_ids::account_of(&self.db, claim.customer_id.as_str()).await?;
-                find_to_claim(&self.db, scope, &account, &typed, shop_id.as_ref().map(ExternalId::as_str)).await
+            let owner = match refused_by {
+                None => self.catalog.find(owner_id).await?.map(|hit| Template::clone(&hit.value)),
+                // It may be being replaced at this moment.
+                Some(_) => store::offers::templates::find(&self.db, owner_id).await?,
             };
-            let found = self.guesses.find(&claim.customer_id, std::slice::from_ref(&typed), search).await?;
-            let code = match found.map(|mut it| it.records.pop()) {
-                Ok(Some(code)) => code,
-                Ok(None) => return self.refuse(&claim, store::Error::NotFound("code")).await,
-                Err(throttled) => return self.refuse(&claim, throttled).await,
-            };
+            let owner = owner.ok_or_else(|| Problem::not_found("template"))?;
+            if currency.is_some_and(|currency| owner.latest_in(currency).is_none()) {
+                return self.refuse(&claim, store::Error::from(Refusal::CurrencyMismatch)).await;
+            }
+            let meant = owner.meant_by_its_codes(currency);
             match refused_by {
-                Some((id, problem)) if id == code.id => return Err(problem),
+                Some((id, problem)) if id == meant => return Err(problem),
                 _ => {}
             }
-            let claim = Claim { code_id: Some(code.id), ..claim.clone() };
-            // A coupon that only changes hands takes no stock, so the cache cannot refuse it.
-            if code.may_move_its_coupon() {
-                return Ok(self.commits.submit(code.template_id, claim, Some(client)).await??);
-            }
-            // If its template is being replaced at this moment, the text has another code by now.
-            match self.claim(code.template_id, claim, client).await {
-                Err(problem) if matches!(problem.code(), "template_ended" | "code_not_found") => {
-                    refused_by = Some((code.id, problem))
-                }
+            match self.claim(meant, claim.clone(), client).await {
+                Err(problem) if problem.code() == Refusal::TemplateEnded.code() => refused_by = Some((meant, problem)),
                 outcome => return outcome,
             }
         }

@@ -47,6 +47,8 @@ async fn claim(
         revocation_pending: false,
         source: CouponSource::Claim,
         grant_id: None,
+        code: None,
+        metadata: Default::default(),
         valid_from: now,
         expires_at: now,
         version: 1,

@@ -125,6 +125,6 @@ async fn holds_on_new_coupons(
     Ok(holds.into_inner())
 }
 
-fn post<'a>(installation: &'a Installation, path: &'a str, body: &'a str) -> Post<'a> {
+pub fn post<'a>(installation: &'a Installation, path: &'a str, body: &'a str) -> Post<'a> {
     Post { path, api_key: &installation.checkout_key, idempotency_key: None, body }
 }

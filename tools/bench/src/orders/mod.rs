@@ -5,6 +5,7 @@ mod lock_waits;
 pub mod many_offers;
 pub mod round_trips;
 mod speed;
+mod variants;
 
 use anyhow::ensure;
 use batch::Kind;
@@ -27,7 +28,7 @@ pub struct Options {
     /// Only these kinds of order
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
-    /// Only these measures; the embedded tier has just rate, latency and many-offers
+    /// Only these measures; the embedded tier has just rate, latency, many-offers and variants
     #[arg(long = "measure", value_name = "MEASURE", value_delimiter = ',')]
     measures: Vec<Measure>,
 }
@@ -46,6 +47,7 @@ enum Measure {
     RoundTrips,
     LockWaits,
     ManyOffers,
+    Variants,
 }
 
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
@@ -66,6 +68,7 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
             match (measure, tier) {
                 (Measure::StoredBytes, Tier::Cluster) => many_offers::stored_bytes(installation, report).await?,
                 (Measure::ManyOffers, _) => many_offers::measure(run.rounds, installation, &name, report).await?,
+                (Measure::Variants, _) => variants::measure(run.rounds, installation, &name, report).await?,
                 _ => {}
             }
             for &kind in chosen_or_all(&options.kinds) {

@@ -2,11 +2,11 @@
 INSERT INTO templates
 SELECT copy.*
 FROM templates AS model
-CROSS JOIN generate_series(1, $2::bigint) AS number
-CROSS JOIN LATERAL jsonb_populate_record(model, jsonb_build_object(
-    'id',
-    lpad(to_hex((extract(epoch FROM now() - interval '1 day') * 1000)::bigint + number), 12, '0')
-        || '7' || right(replace(gen_random_uuid()::text, '-', ''), 19)
-)) AS copy
+CROSS JOIN (
+    SELECT lpad(to_hex((extract(epoch FROM now() - interval '1 day') * 1000)::bigint + number), 12, '0')
+        || '7' || right(replace(gen_random_uuid()::text, '-', ''), 19) AS id
+    FROM generate_series(1, $2::bigint) AS number
+) AS fresh
+CROSS JOIN LATERAL jsonb_populate_record(model, jsonb_build_object('id', fresh.id, 'campaign_id', fresh.id)) AS copy
 WHERE model.id = $1
 RETURNING id

@@ -41,8 +41,10 @@ fn of(coupons: &HashMap<Uuid, Vec<Issued>>, template: Uuid) -> &[Issued] {
 
 fn check_templates(history: &History, coupons: &HashMap<Uuid, Vec<Issued>>, stored: Vec<(Uuid, Option<i64>, i64)>) {
     let mut stored: HashMap<_, _> = stored.into_iter().map(|(id, stock, issued)| (id, (stock, issued))).collect();
+    let mut drawn = HashMap::<Uuid, i64>::new();
+    history.templates().iter().for_each(|it| *drawn.entry(it.stock_of).or_default() += of(coupons, it.id).len() as i64);
     for template in history.templates() {
-        let (id, count) = (template.id, of(coupons, template.id).len() as i64);
+        let (id, count) = (template.id, drawn[&template.stock_of]);
         let Some((stock, issued)) = stored.remove(&id) else {
             history.violated(Rule::Lost, format!("template {id} is gone"));
             continue;

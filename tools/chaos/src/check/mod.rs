@@ -1,5 +1,6 @@
 //! Holds the clients' history against the final state, which it reads with SQL of its own.
 
+mod campaigns;
 mod issuing;
 mod regulars;
 mod spending;
@@ -16,6 +17,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     let (sql, history) = (run.cluster.sql().await, &run.history);
     issuing::check(&sql, history).await?;
     spending::check(&sql, history).await?;
+    campaigns::check(&sql, history).await?;
     regulars::check(&sql, history).await?;
     check_results(&sql, history).await?;
     check_topics(run, &sql).await?;
@@ -34,6 +36,9 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
         "confirmations",
         "orders with several offers",
         "refunds",
+        "amendments",
+        "corrections",
+        "sales with identities",
         "revocations",
         "check-ins",
     ] {

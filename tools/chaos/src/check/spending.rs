@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::rows;
 use crate::history::{Ending, History, Rule, Template};
 
-/// A ledger entry's redemption, refund, template, coupon and amount.
+/// A ledger entry's redemption, refund or amendment, template, coupon and amount.
 type Entry = (Uuid, Option<String>, Uuid, Uuid, i64);
 
 pub async fn check(sql: &DatabaseConnection, history: &History) -> anyhow::Result<()> {
@@ -42,17 +42,19 @@ fn check_orders(history: &History, ledger: &[Entry], mut statuses: HashMap<Uuid,
         };
         history.require(is_as_told, Rule::Lost, || format!("redemption {id} is “{status}”, not {:?}", order.ending));
 
-        let reversed =
-            order.refunds.iter().filter(|(_, amount)| **amount != 0).map(|(id, amount)| (Some(id.clone()), -amount));
-        let expected: BTreeMap<_, _> =
-            (status == "confirmed").then_some((None, order.discount)).into_iter().chain(reversed).collect();
-        let found = booked.remove(&id).unwrap_or_default();
+        let has_changed = |id: &Option<String>, amount: &mut i64| id.is_none() || *amount != 0;
+        let changes = order.changes.iter().map(|(id, amount)| (Some(id.clone()), *amount));
+        let mut expected: BTreeMap<_, _> =
+            (status == "confirmed").then_some((None, order.discount)).into_iter().chain(changes).collect();
+        let mut found = booked.remove(&id).unwrap_or_default();
+        expected.retain(has_changed);
+        found.retain(has_changed);
         history.require(found == expected, Rule::Miscounted, || {
             format!("the ledger has {found:?} for redemption {id}, not {expected:?}")
         });
-        let is_square = !order.is_wholly_refunded || found.values().sum::<i64>() == 0;
+        let is_square = !order.is_wholly_refunded || (order.paid, found.values().sum::<i64>()) == (0, 0);
         history.require(is_square, Rule::Miscounted, || {
-            format!("redemption {id} is wholly refunded, but its ledger is {found:?}")
+            format!("redemption {id} is wholly refunded, but {} is paid, and its ledger is {found:?}", order.paid)
         });
     }
     booked.keys().for_each(|id| history.violated(Rule::MadeTwice, format!("nobody confirmed redemption {id}")));

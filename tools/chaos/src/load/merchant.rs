@@ -98,6 +98,7 @@ pub async fn create(actor: &mut Actor<'_>, terms: Value) -> Option<Template> {
     }
     Some(Template {
         id,
+        stock_of: id,
         stock: body["stock"].as_i64(),
         per_customer_limit: body["per_customer_limit"].as_i64(),
         budget: body["budget"].as_i64(),

@@ -1,6 +1,7 @@
 //! The clients. Each finishes what it has begun, even after the run's time is up.
 
 mod actor;
+pub mod campaigns;
 mod customers;
 mod merchant;
 mod regulars;
@@ -20,6 +21,7 @@ use crate::history::Rule;
 
 const SHOPPERS: u64 = 12;
 const BASKET_SHOPPERS: u64 = 4;
+const STRANGERS: u64 = 3;
 const BROWSERS: u64 = 2;
 
 pub async fn drive(run: &Run) {
@@ -37,6 +39,10 @@ pub async fn drive(run: &Run) {
                 .map(|number| Actor::new(run, 200 + number).repeat(Duration::from_millis(200), shopper::buy_basket))
         ),
         Actor::new(run, 6).repeat(Duration::from_millis(300), shopper::sell_or_void),
+        Actor::new(run, 7).repeat(Duration::from_secs(2), campaigns::launch_or_correct),
+        join_all((0..STRANGERS).map(|number| {
+            Actor::new(run, 300 + number).repeat(Duration::from_millis(400), campaigns::come_back_as_a_stranger)
+        })),
         regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(

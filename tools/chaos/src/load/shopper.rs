@@ -1,4 +1,4 @@
-//! Claims, checkouts and refunds. Shoppers share customers and coupons, so that they race for them.
+//! Claims, checkouts, amendments and refunds. Shoppers share customers and coupons, so that they race for them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use testkit::app::{Client, cart};
 
 use super::actor::{Actor, Answer, id_in};
 use crate::history::{Coupon, Ending, Order, Template};
+use crate::load::Rule;
 
 pub const SHOP: &str = "acme";
 pub const RECENT_TEMPLATES: usize = 4;
@@ -31,6 +32,7 @@ pub async fn shop(actor: &mut Actor<'_>) {
             check_out(actor, &coupon.customer, json!({"coupon_ids": [coupon.id], "template_ids": [template.id]})).await
         }
         _ if template.is_automatic => check_out(actor, &customer, json!({"template_ids": [template.id]})).await,
+        (0, Some(coupon), _) => present(actor, &coupon).await,
         (0..3, Some(coupon), _) => check_out(actor, &coupon.customer, json!({"coupon_ids": [coupon.id]})).await,
         (3, _, Some(code)) => check_out(actor, &customer, json!({"codes": [code]})).await,
         _ => claim(actor, &template, customer).await,
@@ -50,6 +52,15 @@ async fn claim(actor: &mut Actor<'_>, template: &Template, customer: String) {
     }
 }
 
+async fn present(actor: &mut Actor<'_>, coupon: &Coupon) {
+    let path = format!("/v1/customers/{}/coupons/{}/code", coupon.customer, coupon.id);
+    let Some((reply, _)) = actor.until_answered("engine", |engine| engine.act(&path)).await else { return };
+    if reply.status == 200 {
+        actor.run.history.count("coupons presented by their own codes");
+        check_out(actor, &coupon.customer, json!({"codes": [reply.json()["code"]]})).await;
+    }
+}
+
 /// Each line has another offer. Those that have run out for this customer are left out, as a quote would.
 pub async fn buy_basket(actor: &mut Actor<'_>) {
     let (count, customer) =
@@ -59,6 +70,10 @@ pub async fn buy_basket(actor: &mut Actor<'_>) {
     let named =
         Vec::from_iter(categories.iter().filter_map(|it| Some(actor.run.history.calendar.borrow().get(*it)?.id)));
     let mut request = json!({"cart": cart(categories.into_iter().map(line).collect()), "template_ids": named});
+    if actor.random.random_ratio(1, 4) {
+        actor.run.history.count("orders that choose their own offers");
+        return order(actor, &customer, json!({"cart": request["cart"], "automatic": true})).await;
+    }
     let Some((quote, _)) = actor
         .until_answered("engine", |engine| {
             engine.quote(&customer, json!({"cart": request["cart"], "template_ids": named, "coupon_ids": []}))
@@ -113,6 +128,9 @@ async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
         if actor.random.random_ratio(1, 4) {
             refund(actor, &hold, &mut order, json!([{"id": "0", "quantity": 1}])).await;
         }
+        if actor.random.random_ratio(1, 3) {
+            amend(actor, &hold, &mut order).await;
+        }
         if actor.random.random_ratio(1, 4) {
             refund(actor, &hold, &mut order, Value::Null).await;
             order.is_wholly_refunded = true;
@@ -160,9 +178,9 @@ async fn spend_again(actor: &mut Actor<'_>, customer: &str, mut request: Value) 
     }
 }
 
-fn order_of(hold: &Value, ending: Ending) -> Order {
-    let discount = hold["discount"].as_i64().unwrap_or_default();
-    Order { redemption: id_in(hold), ending, discount, refunds: BTreeMap::new(), is_wholly_refunded: false }
+pub fn order_of(hold: &Value, ending: Ending) -> Order {
+    let [discount, paid] = ["discount", "total"].map(|name| hold[name].as_i64().unwrap_or_default());
+    Order { redemption: id_in(hold), ending, discount, paid, changes: BTreeMap::new(), is_wholly_refunded: false }
 }
 
 async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: Value) {
@@ -171,6 +189,33 @@ async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: V
     if let Some(refund) =
         actor.write_expecting_success("refunds", "engine", |engine| engine.refund(hold, request.clone())).await
     {
-        order.refunds.insert(id, refund["discount_reversed"].as_i64().unwrap_or_default());
+        order.changes.insert(id, -refund["discount_reversed"].as_i64().unwrap_or_default());
+        order.paid -= refund["amount"].as_i64().unwrap_or_default();
     }
+}
+
+/// Another number of the first line's units. It is tried first, and made only if the order then keeps all its coupons.
+async fn amend(actor: &mut Actor<'_>, hold: &Value, order: &mut Order) -> Option<()> {
+    let (id, mut cart) = (actor.name("amendment"), hold["cart"].clone());
+    cart["lines"][0]["quantity"] = json!(actor.random.random_range(1..6));
+    let trial = json!({"amendment_id": id, "cart": cart, "dry_run": true});
+    let trial = actor.until_answered("engine", |engine| engine.amend(hold, trial.clone())).await?.0.json();
+    if trial["price"]["applied"].as_array()?.len() < hold["applied"].as_array()?.len() {
+        return None;
+    }
+    let request = json!({"amendment_id": id, "cart": cart, "version": trial["version"]});
+    let Answer::Done(amendment) =
+        actor.write("amendments", "engine", |engine| engine.amend(hold, request.clone())).await
+    else {
+        return None;
+    };
+    let before = order.discount + order.changes.values().sum::<i64>();
+    order.changes.insert(id, amendment["price"]["discount"].as_i64()? - before);
+    order.paid += amendment["amount_due"].as_i64()?;
+    let due = amendment["price"]["total"].as_i64()? - amendment["allowance"].as_i64()?;
+    actor
+        .run
+        .history
+        .require(order.paid == due, Rule::Miscounted, || format!("{} is paid in all after {amendment}", order.paid));
+    Some(())
 }

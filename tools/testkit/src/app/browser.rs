@@ -100,6 +100,10 @@ impl Browser {
         self.command("Emulation.setEmulatedMedia", features).await;
     }
 
+    pub async fn run_before_each_page(&self, script: &str) {
+        self.command("Page.addScriptToEvaluateOnNewDocument", json!({"source": script})).await;
+    }
+
     /// Gives the site a latitude and a longitude, or refuses it the position.
     pub async fn share_position(&self, position: Option<(f64, f64)>) {
         let setting = if position.is_some() { "granted" } else { "denied" };
@@ -267,10 +271,15 @@ impl Browser {
         let size = async |name| self.evaluate(name).await.as_u64().expect("a size");
         let (width, height) = (size("innerWidth").await, size("innerHeight").await);
         self.resize(width, size("document.documentElement.scrollHeight").await.min(2600)).await;
-        let picture = self.page.screenshot().await.expect("a screenshot");
+        let picture = self.screenshot().await;
         std::fs::write(std::path::Path::new(&folder).join(format!("{name}-{width}.png")), picture)
             .expect("it is saved");
         self.resize(width, height).await;
+    }
+
+    /// Of the window, as PNG.
+    pub async fn screenshot(&self) -> Vec<u8> {
+        self.page.screenshot().await.expect("a screenshot")
     }
 
     /// Like [`Self::photograph`], once in each colour scheme.

@@ -55,6 +55,10 @@ impl Client {
         self.act(&format!("/v1/redemptions/{}/release", id_of(redemption)))
     }
 
+    pub fn amend(&self, redemption: &Value, request: Value) -> Request {
+        self.post(&format!("/v1/redemptions/{}/amendments", id_of(redemption)), request)
+    }
+
     pub fn refund(&self, redemption: &Value, request: Value) -> Request {
         self.post(&format!("/v1/redemptions/{}/refunds", id_of(redemption)), request)
     }

@@ -14,7 +14,8 @@ const ACCESS: &str = "
     owner     operator-key shop-key owner shop-owner
     team      operator-key owner shop-owner
     operator  operator-key owner
-    account   owner shop-owner marketer shop-marketer support shop-support viewer shop-viewer
+    account   owner shop-owner marketer shop-marketer support shop-support viewer shop-viewer shop-cashier
+    counter   operator-key shop-key owner shop-owner shop-cashier
     checkout  operator-key checkout-key
     customer  operator-key checkout-key token
     order     operator-key checkout-key shop-checkout-key

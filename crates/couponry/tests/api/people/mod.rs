@@ -1,6 +1,7 @@
 //! People, roles and the limits of keys.
 
 mod accounts;
+mod approval;
 mod console_chromium;
 mod expectations;
 mod keys;

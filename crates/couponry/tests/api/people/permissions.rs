@@ -33,6 +33,8 @@ impl Callers {
                 visitors.push((kind.clone(), colleague(app, &format!("{kind}@example.com"), role, shop_id).await.1));
             }
         }
+        visitors
+            .push(("shop-cashier".to_owned(), colleague(app, "cashier@example.com", "cashier", Some(shop)).await.1));
         for (kind, secret) in secrets.iter().filter(|(kind, _)| !kind.contains("checkout")) {
             visitors.push((kind.clone(), Visitor::new(app, secret).await));
         }
@@ -121,7 +123,9 @@ async fn viewers_and_strangers_are_admitted_to_nothing_that_changes_a_shops_data
 }
 
 fn check_admission(expected: &Expectation, kind: &str, reply: &Reply) -> Option<String> {
-    let is_right = reply.status < 500 && reply.status != 401 && (reply.status != 403) == expected.admits(kind);
+    // Signing in leads home, and from there a cashier is sent on.
+    let is_refused = reply.status == 403 || (reply.status == 303 && reply.header("location") == "/admin/counter");
+    let is_right = reply.status < 500 && reply.status != 401 && is_refused != expected.admits(kind);
     (!is_right).then(|| format!("{kind} got {} for {} {}", reply.status, expected.route(), expected.sends))
 }
 
@@ -182,7 +186,9 @@ async fn no_page_offers_a_role_a_link_or_a_form_that_it_is_refused() {
     victim.client.change_template(&ended, "end").await;
     let starts = ["templates", "customers?customer_id=victim", "customers?customer_id=buyer", "customers?code=SHARED"];
 
-    for (kind, visitor) in Callers::new(&app, "victim").await.visitors {
+    for (kind, visitor) in
+        Callers::new(&app, "victim").await.visitors.into_iter().filter(|(kind, _)| kind != "shop-cashier")
+    {
         let mut left = starts.map(|page| format!("/admin/{page}")).to_vec();
         let (mut seen, mut forms) = (BTreeSet::new(), BTreeSet::new());
         while let Some(address) = left.pop() {

@@ -7,6 +7,7 @@ mod keyed_requests;
 mod later_documents;
 mod live_holds;
 mod migrating_cluster;
+mod replacements;
 mod under_way_cluster;
 
 use std::path::{Path, PathBuf};

@@ -110,7 +110,7 @@ async fn the_work_is_carried_on_after_a_second_step_that_was_cut_short() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
-async fn the_cache_entries_are_served_and_equal_what_the_database_gives() {
+async fn the_cache_entries_know_no_campaign_and_so_are_loaded_again() {
     let (backing, Recording { cache_entries, lookups, .. }) = load(UNDER_WAY).await;
     let redis = backing.redis.as_ref().unwrap();
     let loads_for_the_lookups = async |entries: &BTreeMap<String, String>| {
@@ -130,6 +130,6 @@ async fn the_cache_entries_are_served_and_equal_what_the_database_gives() {
         engine.metric("cache_source_loads_total").await - before
     };
 
-    assert_eq!(loads_for_the_lookups(&cache_entries).await, 0.0);
-    assert!(loads_for_the_lookups(&BTreeMap::new()).await > 0.0);
+    let with_no_entries = loads_for_the_lookups(&BTreeMap::new()).await;
+    assert!(with_no_entries > 0.0 && loads_for_the_lookups(&cache_entries).await >= with_no_entries);
 }

@@ -13,6 +13,7 @@ pub struct Details {
     pub reading: Option<FileReading>,
     /// About the file.
     pub warnings: Vec<DistributionWarning>,
+    pub with_code: bool,
     pub expected: Option<ExpectedCounts>,
     /// The unfinished distributions of the same list, whose customers it skips.
     pub continues: Vec<DistributionId>,

@@ -42,6 +42,9 @@ pub struct Distribution {
     pub status: DistributionStatus,
     /// Whether `granted` only counts what would be.
     pub dry_run: bool,
+    /// Whether each coupon gets a code of its own.
+    #[serde(default)]
+    pub with_code: bool,
     /// The file's rows, without its header and its empty rows.
     pub rows: i64,
     pub granted: i64,

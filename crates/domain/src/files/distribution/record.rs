@@ -155,7 +155,9 @@ impl DistributionRecord {
     }
 
     pub(super) fn check_time(&self, template: &Template, now: DateTime<Utc>) -> Result<(), RuleError> {
-        if template.status_at(now) == TemplateStatus::Ended {
+        if template.draft.is_some() {
+            return Err(Refusal::NotPublished.into());
+        } else if template.status_at(now) == TemplateStatus::Ended {
             return Err(Refusal::TemplateEnded.into());
         }
         if self.send_at >= Some(template.terms.ends_at) {
@@ -283,6 +285,7 @@ impl DistributionRecord {
             name: self.name.clone(),
             status: self.status?,
             dry_run: self.dry_run,
+            with_code: self.details.with_code,
             rows: self.rows,
             granted: self.granted,
             skipped: self.skipped,

@@ -10,6 +10,7 @@ use super::phrases::{cap, capitalised, matching, narrowings, parts, schedule};
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::tags::TagMatch;
 use crate::offers::terms::{LineKind, SpendOn, Terms};
+use crate::offers::wording::phrases::each_period;
 
 /// An offer's terms in plain English, for its customers. Any release may change the words. An amount is always written as
 /// `1,250.00 EUR`, with a no-break space, so that a page can find it and show it in its reader's way.
@@ -110,7 +111,12 @@ fn conditions(terms: &Terms) -> Vec<String> {
         terms.schedule.as_deref().map(|hours| capitalised(&schedule(hours)).replace('_', " ")),
         terms.exclusive.then(|| "Cannot be combined with similar offers".to_owned()),
         terms.valid_for_seconds.map(|seconds| format!("Valid for {} once it is yours", duration(seconds))),
-        terms.per_customer_limit.map(|limit| format!("{} for each customer", counted(limit, limited))),
+        terms
+            .per_customer_limit
+            .map(|limit| format!("{} for each customer{}", counted(limit, limited), each_period(terms))),
+        terms
+            .per_customer_budget
+            .map(|most| format!("You can save up to {}{}", money(&most.get(), currency), each_period(terms))),
     ];
     gives.into_iter().chain(shipping.map(|line| format!("Also: {line}"))).chain(asks.into_iter().flatten()).collect()
 }

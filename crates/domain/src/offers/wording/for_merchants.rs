@@ -3,9 +3,11 @@
 use super::headline::Headline;
 use super::numbers::{count, counted, money};
 use super::phrases::{cap, capitalised, listed, matching, narrowings, parts, schedule};
+use crate::money::PositiveAmount;
 use crate::offers::discount::{Discount, SimpleDiscount};
 use crate::offers::tags::TagMatch;
 use crate::offers::terms::{LineKind, OWN_GROUP_PREFIX, SpendOn, Terms};
+use crate::offers::wording::phrases::each_period;
 
 /// `15% off`, `3 for 2` or `Free shipping`, with every tier.
 pub fn summary(terms: &Terms) -> String {
@@ -27,11 +29,18 @@ pub fn sentence(terms: &Terms) -> String {
     let (bundle, shipping) = (bundle.unwrap_or_default(), shipping.unwrap_or_default());
     let start = format!("{}{bundle}{}{shipping} at {shop}", summary(terms), products(terms));
     let clauses = Vec::from_iter([Some(start)].into_iter().chain(narrowings(terms)).chain(conditions(terms)).flatten());
+    let period = each_period(terms);
     let how_often = match (terms.automatic, terms.per_customer_limit) {
         (true, None) => "It applies by itself.".to_owned(),
-        (true, Some(limit)) => format!("It applies by itself, to {} of each customer.", counted(limit, "order")),
-        (false, limit) => format!("A customer may have {}.", limit.map_or("any number".to_owned(), count)),
+        (true, Some(limit)) => {
+            format!("It applies by itself, to {} of each customer{period}.", counted(limit, "order"))
+        }
+        (false, None) => "A customer may have any number.".to_owned(),
+        (false, Some(limit)) => format!("A customer may have {}{period}.", count(limit)),
     };
+    let saving =
+        |most: PositiveAmount| format!(" A customer saves at most {}{period}.", money(&most.get(), &terms.currency));
+    let how_often = how_often + &terms.per_customer_budget.map(saving).unwrap_or_default();
     let stacking = match &terms.stack_group {
         _ if terms.exclusive => " It is not combined with others.".to_owned(),
         Some(group) if group.as_str().starts_with(OWN_GROUP_PREFIX) => " It comes on top of other offers.".to_owned(),

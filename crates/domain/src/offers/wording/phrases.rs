@@ -4,6 +4,7 @@ use super::numbers::{counted, percentage};
 use crate::input::ExternalId;
 use crate::money::PositiveAmount;
 use crate::offers::discount::SimpleDiscount;
+use crate::offers::limit_period::LimitPeriod;
 use crate::offers::schedule::{Day, Schedule};
 use crate::offers::sets::{Pick, SetPart};
 use crate::offers::tags::TagMatch;
@@ -63,6 +64,16 @@ pub fn schedule(schedule: &Schedule) -> String {
     });
     let hours = schedule.from.zip(schedule.to).map(|(from, to)| format!(" from {from} to {to}"));
     format!("{days}{} ({} time)", hours.unwrap_or_default(), schedule.time_zone)
+}
+
+/// ` in any 90 days` or ` a year`. It is empty for limits that never start afresh.
+pub fn each_period(terms: &Terms) -> String {
+    match terms.limit_period.as_deref() {
+        Some(LimitPeriod { calendar: Some(unit), .. }) => format!(" a {}", unit.as_ref()),
+        Some(LimitPeriod { days: Some(days), .. }) if days.get() == 1 => " in any 24 hours".to_owned(),
+        Some(LimitPeriod { days: Some(days), .. }) => format!(" in any {}", counted(days.get(), "day")),
+        _ => String::new(),
+    }
 }
 
 /// `a, b and c`

@@ -44,8 +44,18 @@ impl Planner<'_, '_> {
         self.give_back(record, &[])?;
         let named = &self.named_after_lapse(record)?;
         let held_before = &record.uses.iter().map(|used| used.template_id).collect::<Vec<_>>();
-        let Redemption { customer_id, cart, price, .. } = &mut record.redemption;
-        let wanted = Reservation { customer_id, named, cart, until: self.context.now, carried_over: &[], held_before };
+        record.retaken_at = Some(self.context.now);
+        let Redemption { id, customer_id, cart, price, .. } = &mut record.redemption;
+        let wanted = Reservation {
+            customer_id,
+            named,
+            cart,
+            until: self.context.now,
+            carried_over: &[],
+            held_before,
+            automatic: &[],
+            own_order: Some(*id),
+        };
         record.uses = match self.reserve(wanted) {
             Ok((new_price, uses)) if new_price.discounts_like(price) => uses,
             Ok(_) => return Err(Refusal::HoldExpired.into()),

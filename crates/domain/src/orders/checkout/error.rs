@@ -1,6 +1,6 @@
 //! Why an order cannot be planned.
 
-use crate::orders::price::Unusable;
+use crate::orders::price::{Price, Unusable};
 use crate::{Refusal, RuleError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,8 @@ pub enum PlanError {
     Unusable(Vec<Unusable>),
     /// The coupons and codes that stop a late confirmation.
     LapsedAndUnusable(Vec<Unusable>),
+    /// The total is not the expected one.
+    PriceChanged(Box<Price>),
     /// The snapshot lacks a row or a lock, because the order changed after they were chosen. Choose and load again.
     Incomplete,
 }

@@ -4,13 +4,16 @@
 //! what to write. The snapshot then shows that plan carried out, so that it can serve the next order of a group. After
 //! an error it is as it was.
 
+mod amend;
 mod candidates;
+mod code_uses;
 mod confirm;
 mod error;
 mod hold;
 mod named;
 mod plan;
 mod planner;
+mod put_forward;
 mod quote;
 mod records;
 mod refund;
@@ -18,14 +21,15 @@ mod release;
 mod reserve;
 mod snapshot;
 
+pub use amend::{Amend, plan_amendment};
 pub use candidates::WalletCoupon;
 pub use confirm::plan_confirm;
 pub use error::PlanError;
 pub use hold::{Hold, plan_hold};
 pub use named::Named;
-pub use plan::{Change, Context, Plan, RedemptionChange};
+pub use plan::{Amended, Change, Context, Plan, RedemptionChange};
 pub use quote::{Quote, quote};
-pub use records::{CouponUse, RedemptionRecord, RefundRecord};
-pub use refund::{RefundResult, plan_refund};
+pub use records::{Answer, CouponUse, KeptReply, RedemptionRecord};
+pub use refund::{Refunding, plan_refund};
 pub use release::{plan_lapse, plan_release, plan_void};
 pub use snapshot::Snapshot;

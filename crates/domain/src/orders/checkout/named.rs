@@ -6,10 +6,13 @@ use std::hash::Hash;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::id::{CouponId, TemplateId};
+use crate::id::{CouponId, IdentityHash, TemplateId};
+use crate::input::is_default;
 use crate::offers::code::Typist;
 use crate::offers::code_text::TypedCode;
+use crate::offers::terms::Terms;
 use crate::orders::cart::{Cart, CartLine};
+use crate::orders::price::Unusable;
 use crate::orders::redemption::OrderName;
 
 /// Each is here once, in the request's order.
@@ -22,6 +25,12 @@ pub struct Named {
     /// The shop whose own checkout key asks. Only that shop's templates then count, and the order is that shop's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_shop: Option<String>,
+    /// Whether a hold chooses among the automatic templates too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub automatic: bool,
+    /// In order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub identities: Vec<IdentityHash>,
 }
 
 impl Named {
@@ -30,13 +39,24 @@ impl Named {
             coupon_ids: distinct(coupon_ids),
             codes: distinct(codes),
             template_ids: distinct(template_ids),
-            only_shop: None,
+            ..Self::default()
         }
     }
 
     /// Whether whoever asks may use a template of this shop, or of the platform.
     pub fn may_use(&self, issuer: Option<&str>) -> bool {
         self.only_shop.as_deref().is_none_or(|own| Some(own) == issuer)
+    }
+
+    /// Whether whoever asks may spend a coupon of these terms by the coupon's own code.
+    pub fn may_present(&self, terms: &Terms) -> bool {
+        self.only_shop.as_deref().is_none_or(|own| terms.can_be_presented_at(own))
+    }
+
+    /// Whether it is one that the request asked for, and not an automatic template that merely came near.
+    pub fn includes(&self, unusable: &Unusable) -> bool {
+        let is_among_templates = unusable.template_id.is_some_and(|id| self.template_ids.contains(&id));
+        unusable.coupon_id.is_some() || unusable.code.is_some() || is_among_templates
     }
 
     /// The order that whoever asks means by this id.
@@ -52,7 +72,8 @@ impl Named {
 
     /// Whether the two name the same, in whatever order.
     pub fn same_as(&self, other: &Self) -> bool {
-        same_items(&self.coupon_ids, &other.coupon_ids)
+        (self.automatic, &self.identities) == (other.automatic, &other.identities)
+            && same_items(&self.coupon_ids, &other.coupon_ids)
             && same_items(&self.codes, &other.codes)
             && same_items(&self.template_ids, &other.template_ids)
     }

@@ -3,10 +3,13 @@
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::{RedemptionRecord, RefundRecord};
+use super::{KeptReply, RedemptionRecord};
 use crate::id::{CodeId, TemplateId};
 use crate::offers::code::CodeUsage;
 use crate::offers::coupon::CouponRecord;
+use crate::orders::amendment::Amendment;
+use crate::orders::cart::Cart;
+use crate::orders::price::Price;
 use crate::orders::redemption::OrderName;
 use crate::orders::refund::Refund;
 
@@ -44,7 +47,16 @@ pub enum RedemptionChange {
     StatusChanged,
     /// Besides its status, its metadata may be new, and its price and its uses may name other coupons.
     Rewritten,
-    Refunded(Box<(Refund, RefundRecord)>),
+    Refunded(Box<(Refund, KeptReply)>),
+    Amended(Box<Amended>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Amended {
+    pub amendment: Amendment,
+    pub kept: KeptReply,
+    pub earlier_cart: Cart,
+    pub earlier_price: Price,
 }
 
 impl Change {

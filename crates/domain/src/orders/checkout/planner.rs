@@ -26,12 +26,7 @@ impl<'p, 's> Planner<'p, 's> {
         let Self { snapshot, plan, .. } = planner;
         match decision {
             Ok(result) => {
-                for (change, record) in &plan.redemptions {
-                    snapshot.redemptions.insert(record.redemption.id, record.clone());
-                    if let RedemptionChange::Refunded(refund) = change {
-                        snapshot.refunds.insert((record.redemption.id, refund.0.refund_id.clone()), refund.1.clone());
-                    }
-                }
+                plan.redemptions.iter().for_each(|(change, record)| snapshot.save_redemption(change, record));
                 Ok((result, plan))
             }
             Err(error) => {

@@ -25,6 +25,8 @@ pub struct Quote<'a> {
 }
 
 pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> Result<Price, PlanError> {
+    let own_order = request.order_id.and_then(|id| snapshot.current_redemption(&request.named.order_name(id)));
+    let own_order = own_order.map(|it| it.redemption.id);
     let freed = free_own_hold(&request, &mut snapshot, now);
     if let Some(wallet) = &mut request.wallet {
         let is_in_wallet = |coupon: &CouponRecord| {
@@ -42,7 +44,8 @@ pub fn quote(mut request: Quote, mut snapshot: Snapshot, now: DateTime<Utc>) -> 
         );
     }
     let Quote { customer_id, named, cart, wallet, automatic, .. } = request;
-    let candidates = Candidates { snapshot: &snapshot, customer_id, named, now, is_hold: false, held_before: &[] };
+    let candidates =
+        Candidates { snapshot: &snapshot, customer_id, named, own_order, now, is_hold: false, held_before: &[] };
     Ok(candidates.price(cart, &wallet.unwrap_or_default(), automatic)?.0)
 }
 

@@ -1,33 +1,36 @@
 use super::planner::Planner;
-use super::{Context, Plan, PlanError, RedemptionChange, RedemptionRecord, RefundRecord, Snapshot};
+use super::{Context, KeptReply, Plan, PlanError, RedemptionChange, RedemptionRecord, Snapshot};
 use crate::id::{CouponId, RedemptionId};
 use crate::input::ExternalId;
 use crate::offers::code::CodeRecord;
 use crate::offers::coupon::{CouponRecord, CouponSource, CouponStatus};
+use crate::orders::checkout::Answer;
+use crate::orders::checkout::records::json_of;
 use crate::orders::price::by_template;
 use crate::orders::redemption::RedemptionStatus;
 use crate::orders::refund::{Refund, RefundedLine, Return};
 use crate::{Invalid, Refusal};
 
-#[derive(Clone, Debug)]
-pub enum RefundResult {
-    New(Refund),
-    /// The JSON of the refund that had this `refund_id` first.
-    Repeat(String),
+pub struct Refunding {
+    pub refund_id: ExternalId,
+    /// `None` is all that is left.
+    pub returns: Option<Vec<Return>>,
+    /// For a sale that was made by mistake. Its coupons come back whatever their terms say of refunds.
+    pub is_undoing: bool,
 }
 
-/// Takes back `returns`, or with `None` all that is left, and reverses their discount.
+/// Takes goods back, and reverses their discount.
 pub fn plan_refund(
     id: RedemptionId,
-    (refund_id, returns): (&ExternalId, Option<&[Return]>),
+    Refunding { refund_id, returns, is_undoing }: &Refunding,
     snapshot: &mut Snapshot,
     context: Context,
-) -> Result<(RefundResult, Plan), PlanError> {
+) -> Result<(Answer<Refund>, Plan), PlanError> {
     Planner::run(snapshot, context, |planner| {
         let mut record = planner.snapshot.redemption(id)?.clone();
-        let request = canonical(returns);
+        let (returns, request) = (returns.as_deref(), canonical(returns.as_deref()));
         match planner.snapshot.refunds.get(&(id, refund_id.to_string())) {
-            Some(first) if first.request == request => return Ok(RefundResult::Repeat(first.reply.clone())),
+            Some(first) if first.request == request => return Ok(Answer::Repeat(first.reply.clone())),
             Some(_) => {
                 return Err(PlanError::Rule(Invalid::new("refund_id", "was used for a refund of other lines").into()));
             }
@@ -39,22 +42,25 @@ pub fn plan_refund(
 
         let (cart, price) = (&record.redemption.cart, &record.redemption.price);
         let lines = record.returned.take_back(cart, price, returns).map_err(PlanError::Rule)?;
+        planner.reverse_discounts(&mut record, &lines)?;
+        record.redemption.version += 1;
         let refund = Refund {
             id: (context.new_id)().into(),
             refund_id: refund_id.to_string(),
             redemption_id: id,
             order_id: record.redemption.order_id.clone(),
-            currency: cart.currency.as_str().to_owned(),
+            currency: record.redemption.cart.currency.as_str().to_owned(),
             amount: lines.iter().map(|line| line.amount).sum(),
             discount_reversed: lines.iter().map(|line| line.discount_reversed).sum(),
-            restored_coupon_ids: planner.reverse_discounts(&mut record, &lines)?,
+            after_amendments: record.redemption.amendments,
+            restored_coupon_ids: planner.restore_unused(&mut record, *is_undoing)?,
             lines,
             version: 1,
             created_at: planner.ledger_time()?,
         };
-        let kept = RefundRecord { request, reply: json_of(&refund) };
+        let kept = KeptReply { request, reply: json_of(&refund) };
         planner.save_redemption(RedemptionChange::Refunded(Box::new((refund.clone(), kept))), record);
-        Ok(RefundResult::New(refund))
+        Ok(Answer::New(refund))
     })
 }
 
@@ -65,31 +71,32 @@ fn canonical(returns: Option<&[Return]>) -> String {
     json_of(&lines)
 }
 
-/// This cannot fail for the types here, which have no map.
-fn json_of(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default()
-}
-
 impl Planner<'_, '_> {
-    /// Gives the reversed discounts back to their budgets, and returns the coupons that go back to the wallet.
-    fn reverse_discounts(
-        &mut self,
-        record: &mut RedemptionRecord,
-        lines: &[RefundedLine],
-    ) -> Result<Vec<CouponId>, PlanError> {
+    /// Gives the reversed discounts back to their budgets.
+    fn reverse_discounts(&mut self, record: &mut RedemptionRecord, lines: &[RefundedLine]) -> Result<(), PlanError> {
         record.all_uses()?;
-        let mut restored_ids = Vec::new();
         let reversals = by_template(lines.iter().flat_map(|line| &line.allocations));
-        let still_discounting = record.returned.still_discounting(&record.redemption.cart, &record.redemption.price);
-        // A coupon that is back in the wallet has nothing left to reverse, and may be another order's by now.
-        for used in record.uses.iter_mut().filter(|used| !used.restored) {
+        for used in &mut record.uses {
             let reversed = reversals.get(&used.template_id).map_or(0, |(amount, _)| *amount);
             used.reversed += reversed;
             self.spend_budget(used.template_id, -reversed)?;
-            if !used.has_coupon {
-                continue;
-            }
+        }
+        Ok(())
+    }
 
+    /// Gives back the coupons that discount nothing that is kept, and returns those that go to a wallet.
+    pub(super) fn restore_unused(
+        &mut self,
+        record: &mut RedemptionRecord,
+        is_undoing: bool,
+    ) -> Result<Vec<CouponId>, PlanError> {
+        let mut restored_ids = Vec::new();
+        if record.returned.keeps_a_lost_discount(&record.redemption.cart) {
+            return Ok(restored_ids);
+        }
+        let still_discounting = record.returned.still_discounting(&record.redemption.cart, &record.redemption.price);
+        // A coupon that is back in the wallet may be another order's by now.
+        for used in record.uses.iter_mut().filter(|used| used.has_coupon && !used.restored) {
             let coupon = self.snapshot.coupon(used.coupon_id)?;
             let code = coupon.code_id().map(|id| self.snapshot.codes.get(&id).ok_or(PlanError::Incomplete));
             let code = code.transpose()?;
@@ -97,7 +104,7 @@ impl Planner<'_, '_> {
             // These two never come back to a wallet, so revoking one does not keep the allowance from coming back.
             let was_revoked =
                 coupon.after_hold.is_some() && coupon.source != CouponSource::Automatic && !is_use_of_shared_code;
-            used.restored = self.snapshot.template(used.template_id)?.terms.restore_on_refund
+            used.restored = (is_undoing || self.snapshot.template(used.template_id)?.terms.restore_on_refund)
                 && !still_discounting.contains(&used.template_id)
                 && !was_revoked
                 && !code.is_some_and(CodeRecord::is_disabled);

@@ -5,11 +5,12 @@ use chrono::{DateTime, Utc};
 use super::candidates::Candidates;
 use super::planner::Planner;
 use super::{Change, CouponUse, Named, PlanError, RedemptionRecord};
-use crate::id::{CodeId, CouponId, TemplateId};
+use crate::id::{CodeId, CouponId, RedemptionId, TemplateId};
+use crate::offers::book::BookEntry;
 use crate::offers::coupon::{AfterHold, CouponRecord, CouponSource, CouponStatus};
 use crate::orders::cart::Cart;
 use crate::orders::price::Price;
-use crate::orders::redemption::RedemptionStatus;
+use crate::orders::redemption::{RedemptionStatus, VISITOR};
 
 /// What a hold is for.
 pub(super) struct Reservation<'a> {
@@ -21,21 +22,27 @@ pub(super) struct Reservation<'a> {
     pub carried_over: &'a [CouponId],
     /// For a late confirmation, the templates that the hold had.
     pub held_before: &'a [TemplateId],
+    /// To choose from.
+    pub automatic: &'a [&'a BookEntry],
+    /// The hold that gives way to this one.
+    pub own_order: Option<RedemptionId>,
 }
 
 impl Planner<'_, '_> {
-    /// Takes exactly what is named, or fails.
+    /// Takes all that is named, or fails.
     pub fn reserve(&mut self, wanted: Reservation) -> Result<(Price, Vec<CouponUse>), PlanError> {
-        let Reservation { customer_id, named, cart, until, carried_over, held_before } = wanted;
+        let Reservation { customer_id, named, cart, until, carried_over, held_before, automatic, own_order } = wanted;
         let candidates = Candidates {
             snapshot: self.snapshot,
-            customer_id: Some(customer_id),
+            customer_id: Some(customer_id).filter(|id| *id != VISITOR),
+            own_order,
             named,
             now: self.context.now,
             is_hold: true,
             held_before,
         };
-        let (mut price, code_uses) = candidates.price(cart, &[], &[])?;
+        let (mut price, code_uses) = candidates.price(cart, &[], automatic)?;
+        price.unusable.retain(|unusable| named.includes(unusable));
         if !price.unusable.is_empty() {
             return Err(PlanError::Unusable(price.unusable));
         }
@@ -45,17 +52,31 @@ impl Planner<'_, '_> {
             let (template_id, amount) = (applied.template_id, applied.amount);
             let code = code_uses.iter().find(|code| code.template_id == template_id);
             let own = applied.coupon_id.or(code.and_then(|code| code.coupon_id));
+            let is_presented = code.is_some_and(|code| code.code_id.is_none());
             let coupon = match own {
+                Some(id) if is_presented => Some(self.snapshot.coupon(id)?.clone()),
                 Some(id) => Some(self.bring(id, customer_id)?),
                 None if code.is_none() && !self.snapshot.template(template_id)?.issues_coupons_to_orders() => None,
-                None => Some(self.issue(self.new_coupon_id(), template_id, code.map(|it| it.code_id), customer_id)?),
+                None => {
+                    Some(self.issue(self.new_coupon_id(), template_id, code.and_then(|it| it.code_id), customer_id)?)
+                }
             };
             let is_voidable = own.is_none_or(|id| carried_over.contains(&id));
-            let typed_code = code.filter(|code| code.uses_the_code).map(|code| code.code_id);
+            let typed_code = code.filter(|code| code.uses_the_code).and_then(|code| code.code_id);
             let code_id = typed_code.or(coupon.as_ref().and_then(CouponRecord::code_id).filter(|_| is_voidable));
             let (coupon_id, has_coupon) =
                 (coupon.as_ref().map_or_else(|| self.new_coupon_id(), |it| it.id), coupon.is_some());
-            uses.push(CouponUse { template_id, coupon_id, has_coupon, code_id, amount, reversed: 0, restored: false });
+            uses.push(CouponUse {
+                template_id,
+                coupon_id,
+                has_coupon,
+                code_id,
+                is_presented,
+                amount,
+                first_amount: None,
+                reversed: 0,
+                restored: false,
+            });
 
             if let Some(coupon) = coupon {
                 let after_hold = Some(if is_voidable { AfterHold::Void } else { AfterHold::Available });
@@ -74,7 +95,7 @@ impl Planner<'_, '_> {
         if coupon.customer_id == customer_id {
             return Ok(coupon.clone());
         }
-        let moved = coupon.moved_to(customer_id);
+        let moved = coupon.passed_to(customer_id);
         self.save_coupon(moved.clone())?;
         self.count_code_use(moved.code_id().ok_or(PlanError::Incomplete)?, Some(customer_id))?;
         Ok(moved)
@@ -103,6 +124,8 @@ impl Planner<'_, '_> {
             source: if code_id.is_some() { CouponSource::Code } else { CouponSource::Automatic },
             source_id: code_id.map(Into::into),
             grant_id: None,
+            code: None,
+            metadata: None,
             held_until: None,
             after_hold: None,
             was_restored: false,

@@ -120,6 +120,15 @@ pub(super) fn spread(amount: i64, parts: &mut [Part]) -> i64 {
     placed + rest
 }
 
+/// Scales the parts' discounts down until they come to no more than `most`, and gives what they come to.
+pub(super) fn trim_to(most: i64, parts: &mut [Part]) -> i64 {
+    let amount: i64 = parts.iter().map(|part| part.discount).sum();
+    if amount > most {
+        in_proportion(most, parts, |part| part.discount);
+    }
+    amount.min(most)
+}
+
 fn trim(parts: &mut [Part]) -> i64 {
     parts.iter_mut().for_each(|part| part.discount = part.discount.min(part.room()));
     parts.iter().map(|part| part.discount).sum()

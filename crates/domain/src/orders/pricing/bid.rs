@@ -14,6 +14,7 @@ use crate::input::MAX_SAFE_INTEGER;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::sets::Sets;
 use crate::offers::terms::LineKind;
+use crate::orders::pricing::benefit::trim_to;
 
 pub(super) struct Bid<'a> {
     pub benefit: Benefit<'a>,
@@ -68,8 +69,7 @@ impl<'a> Contender<'a> {
         }
         // A quote does not pick from the wallet an amount off goods that it could not use up.
         let is_picked = self.candidate.origin == Origin::Wallet && self.terms().applies_to == LineKind::Goods;
-        let is_left_over =
-            matches!(bid.benefit, Benefit::Together(SimpleDiscount::AmountOff { amount }) if bid.amount < amount.get());
+        let is_left_over = matches!(bid.benefit, Benefit::Together(SimpleDiscount::AmountOff { amount }) if bid.amount < amount.get().min(self.offer.most));
         (is_picked && is_left_over).then_some(Refusal::WouldLoseValue)
     }
 
@@ -122,14 +122,15 @@ impl<'a> Contender<'a> {
         self.check_quantity(products).map_err(|obstacle| self.unless_it_has_no_lines(obstacle))?;
 
         let explain = |obstacle| self.explain(obstacle, products, units, &may_use);
-        let Formed { parts, .. } = form(benefit, most_sets).map_err(explain)?;
-        let amount: i64 = parts.iter().map(|part| part.discount).sum();
+        let Formed { mut parts, .. } = form(benefit, most_sets).map_err(explain)?;
+        let amount = trim_to(self.offer.most, &mut parts);
         if amount == 0 {
             return Err(explain(Refusal::NoEligibleLines.into()));
         }
         let on_shipping = terms.shipping_discount.as_ref().and_then(|discount| discount.at_spend(spend));
         let shipping_cost = |shipping| units.of_products(shipping).map(|(_, run)| run.cost).sum();
         let most_on_shipping = on_shipping.zip(self.shipping.as_ref()).map_or(0, |(it, on)| it.off(shipping_cost(on)));
+        let most_on_shipping = most_on_shipping.min(self.offer.most - amount);
         let next_tier_shortfall = next.map(|(missing, _)| missing);
         Ok(Bid { benefit, parts, amount, worth: amount + most_on_shipping, on_shipping, next_tier_shortfall })
     }

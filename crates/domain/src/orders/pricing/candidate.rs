@@ -37,6 +37,14 @@ pub struct Offer<'a> {
     /// `None` covers every SKU.
     pub skus: Option<&'a Skus>,
     pub expires_at: DateTime<Utc>,
+    /// Its discount is trimmed to this.
+    pub most: i64,
+}
+
+impl<'a> Offer<'a> {
+    pub fn new(template: &'a Template, skus: Option<&'a Skus>, expires_at: DateTime<Utc>) -> Self {
+        Self { template, skus, expires_at, most: i64::MAX }
+    }
 }
 
 /// Shops sort before the platform.

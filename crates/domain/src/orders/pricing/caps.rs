@@ -1,8 +1,8 @@
-//! A hold names each automatic template and each coupon that applies, so a price may have no more than it can name.
+//! How many offers may apply. A hold names each automatic template and each coupon that applies, so a price may have no more than it can name.
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::candidate::{Candidate, Offer, Origin};
 use crate::Refusal;
@@ -38,4 +38,25 @@ pub(super) fn with_only_the_largest<'a>(candidates: &[Candidate<'a>], price: &Pr
         _ => Some(candidate.clone()),
     };
     Some(candidates.iter().filter_map(limited).collect())
+}
+
+/// A campaign is one offer, so of two versions that both apply only the larger stays. `None` if no two do.
+pub(super) fn with_one_version<'a>(candidates: &[Candidate<'a>], price: &Price) -> Option<Vec<Candidate<'a>>> {
+    let templates = candidates.iter().filter_map(|candidate| Some(candidate.offer.as_ref().ok()?.template));
+    let campaigns =
+        HashMap::from_iter(templates.filter(|it| !it.campaign.is_empty()).map(|it| (it.id, it.campaign_id)));
+    if campaigns.len() < 2 {
+        return None;
+    }
+    let mut applied = Vec::from_iter(price.applied.iter().filter_map(|it| Some((campaigns.get(&it.template_id)?, it))));
+    applied.sort_by_key(|(campaign_id, it)| (**campaign_id, Reverse(it.amount), Reverse(it.template_id)));
+    let losers =
+        HashSet::from_iter(applied.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1].1.template_id));
+    let limited = |candidate: &Candidate<'a>| match candidate.offer {
+        Ok(Offer { template, .. }) if losers.contains(&template.id) => {
+            Candidate { offer: Err((Refusal::NotStackable, Some(template))), ..*candidate }
+        }
+        _ => candidate.clone(),
+    };
+    (!losers.is_empty()).then(|| candidates.iter().map(limited).collect())
 }

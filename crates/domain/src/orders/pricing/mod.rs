@@ -42,11 +42,14 @@ use crate::offers::template::Template;
 use crate::offers::terms::{LineKind, Terms};
 use crate::orders::cart::Cart;
 use crate::orders::price::{Allocation, Applied, Funder, Price, PricedLine, Unusable};
+use crate::orders::pricing::benefit::trim_to;
 
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
     let mut price = price_once(cart, candidates, now);
-    if let Some(fewer) = caps::with_only_the_largest(candidates, &price) {
+    if let Some(fewer) =
+        caps::with_only_the_largest(candidates, &price).or_else(|| caps::with_one_version(candidates, &price))
+    {
         return self::price(cart, &fewer, now);
     }
     // A hold names a code by its text, which brings in each shop that has the text, now without the rivals that it lost to.
@@ -212,11 +215,12 @@ impl<'a> Pricing<'a> {
         second_discounts
     }
 
-    fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, .. }: SecondDiscount) {
+    fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, worth }: SecondDiscount) {
         let open = contender.shipping.iter().flat_map(|it| self.units.of_products(it)).filter(|(_, run)| run.is_open());
         let floor = |run: &Run| self.products.all[run.product].floor;
         let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place, floor(run)), *run)).unzip();
-        if share_out(discount, &mut parts) > 0 {
+        share_out(discount, &mut parts);
+        if trim_to(worth, &mut parts) > 0 {
             parts.iter().for_each(|part| self.units.discount(part.run, part.discount));
             self.awards.push(Award { benefit: Benefit::Together(discount), parts, runs });
             self.awarded_to.push(applied);

@@ -11,5 +11,5 @@ pub use latest_orders::LatestOrders;
 pub use pace::Pace;
 pub use period::{Bound, Period};
 pub use report::{Breakdown, Funnel, ResultFigures, ResultRow, TemplateResults};
-pub use series::{CodeGroup, Part, Series, Sums, shares_of};
+pub use series::{CodeGroup, Happening, Part, Series, Sums, shares_of};
 pub use slot::Slot;

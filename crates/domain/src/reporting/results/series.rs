@@ -1,13 +1,14 @@
-//! Which figures a confirmation or a refund adds to.
+//! Which figures a confirmation, a refund or an amendment adds to.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Add, Sub};
 
 use crate::id::{CodeBatchId, CodeId, TemplateId};
 use crate::offers::code::CodeRecord;
-use crate::orders::cart::Cart;
-use crate::orders::price::{Allocation, Funder, Price};
-use crate::orders::refund::RefundedLine;
+use crate::orders::amendment::AmendedLine;
+use crate::orders::past::PastOrder;
+use crate::orders::price::{Allocation, Funder};
+use crate::orders::refund::{Refund, RefundedLine};
 
 /// Money is in minor units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,28 +97,44 @@ struct MovedLine<'a> {
     allocations: &'a [Allocation],
 }
 
-/// What an order's confirmation adds to each series or, given a refund's lines, what that refund does.
+#[derive(Clone, Copy)]
+pub enum Happening<'a> {
+    Confirmation,
+    Refund(&'a Refund),
+    Amendment(&'a [AmendedLine]),
+}
+
+/// What it adds to each series. The order counts for the templates that first discounted it, whatever becomes of their discounts.
 pub fn shares_of(
-    (cart, price): (&Cart, &Price),
-    refund: Option<&[RefundedLine]>,
+    order: &PastOrder,
+    happening: Happening,
     code_of: impl Fn(TemplateId) -> CodeGroup,
 ) -> Vec<(Series, Sums)> {
+    let (cart, price) = order.after(0);
     let bought = || cart.lines.iter().zip(&price.lines);
-    let moved: Vec<MovedLine> = match refund {
-        None => bought()
+    let moved: Vec<MovedLine> = match happening {
+        Happening::Confirmation => bought()
             .map(|(line, priced)| MovedLine {
                 shop: line.shop(),
                 money: line.total() - priced.discount,
                 allocations: &priced.allocations,
             })
             .collect(),
-        Some(lines) => {
-            let shops: HashMap<_, _> = cart.lines.iter().map(|line| (line.id.as_str(), line.shop())).collect();
+        Happening::Refund(refund) => {
+            let lines = order.after(refund.after_amendments).0.lines.iter();
+            let shops: HashMap<_, _> = lines.map(|line| (line.id.as_str(), line.shop())).collect();
             let shop_of = |line: &RefundedLine| shops.get(line.id.as_str()).copied().flatten();
-            (lines.iter())
+            (refund.lines.iter())
                 .map(|line| MovedLine { shop: shop_of(line), money: line.amount, allocations: &line.allocations })
                 .collect()
         }
+        Happening::Amendment(lines) => (lines.iter())
+            .map(|line| MovedLine {
+                shop: line.shop_id.as_deref(),
+                money: line.amount_due,
+                allocations: &line.allocations,
+            })
+            .collect(),
     };
     let mut by_shop: BTreeMap<Option<&str>, Vec<&MovedLine>> = BTreeMap::new();
     moved.iter().for_each(|line| by_shop.entry(line.shop).or_default().push(line));
@@ -133,9 +150,14 @@ pub fn shares_of(
         let allocations = lines.iter().flat_map(|line| line.allocations);
         let own = allocations.filter(|share| template_id.is_none_or(|id| share.template_id == id));
         let (money, discount) = (lines.iter().map(|line| line.money).sum(), own.map(|share| share.amount).sum::<i64>());
-        let sums = match refund {
-            None => Sums { orders: 1, revenue: money, discount, ..Sums::default() },
-            Some(_) => Sums { refunded: money, discount: -discount, discount_reversed: discount, ..Sums::default() },
+        let sums = match happening {
+            Happening::Confirmation => Sums { orders: 1, revenue: money, discount, ..Sums::default() },
+            Happening::Refund(_) => {
+                Sums { refunded: money, discount: -discount, discount_reversed: discount, ..Sums::default() }
+            }
+            Happening::Amendment(_) => {
+                Sums { revenue: money.max(0), refunded: (-money).max(0), discount, ..Sums::default() }
+            }
         };
         if sums != Sums::default() {
             shares.push((Series { template_id, currency: cart.currency.as_str().to_owned(), part }, sums));

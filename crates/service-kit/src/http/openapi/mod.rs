@@ -11,7 +11,7 @@ use actix_web::http::Method;
 use actix_web::http::header::ContentType;
 use actix_web::web::{self, Bytes, ServiceConfig};
 use domain::files::code_import::FileColumns;
-use domain::orders::price::Unusable;
+use domain::orders::price::{Price, Unusable};
 use domain::page::Limit;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
@@ -77,8 +77,10 @@ fn add_conventions(document: &mut OpenApi) {
     let mut of_problems = vec![
         (Details::name().into(), Details::schema()),
         (Unusable::name().into(), Unusable::schema()),
+        (Price::name().into(), Price::schema()),
         (FileColumns::name().into(), FileColumns::schema()),
     ];
+    Price::schemas(&mut of_problems);
     Unusable::schemas(&mut of_problems);
     FileColumns::schemas(&mut of_problems);
     components.schemas.extend(of_problems);

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use domain::events::event::CloudEvent;
 use domain::events::event_log::EventCursor;
 use domain::id::RedemptionId;
+use domain::orders::amendment::Amendment;
 use domain::orders::redemption::{Redemption, RedemptionStatus};
 use domain::orders::refund::Refund;
 use serde::Deserialize;
@@ -24,8 +25,9 @@ pub(super) async fn narrow(
             event.data = to_raw_value(&redemption_in(event.data.get())?.part_of(shop_id))?;
         } else if event.r#type.starts_with("couponry.refund.") {
             let refund: Refund = serde_json::from_str(event.data.get())?;
-            let own = redemptions::find(sql, refund.redemption_id).await?.part_of(shop_id);
-            event.data = to_raw_value(&refund.of_lines_in(&own.cart))?;
+            event.data = to_raw_value(&redemptions::refunds::parts_of(sql, vec![refund], shop_id).await?.pop())?;
+        } else if event.r#type.starts_with("couponry.amendment.") {
+            event.data = to_raw_value(&serde_json::from_str::<Amendment>(event.data.get())?.part_of(shop_id))?;
         }
     }
     Ok(())
@@ -38,7 +40,7 @@ fn redemption_in(json: &str) -> serde_json::Result<Redemption> {
         id: RedemptionId,
         order_id: String,
         made_by: Option<String>,
-        customer_id: String,
+        customer_id: Option<String>,
         status: RedemptionStatus,
         #[serde(borrow)]
         cart: &'j RawValue,
@@ -54,7 +56,8 @@ fn redemption_in(json: &str) -> serde_json::Result<Redemption> {
         id,
         order_id,
         made_by,
-        customer_id,
+        customer_id: customer_id.unwrap_or_default(),
+        amendments: 0,
         status,
         price,
         cart,

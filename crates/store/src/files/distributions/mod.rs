@@ -1,10 +1,10 @@
 //! Reading and writing distributions.
 
 pub mod chunks;
+pub mod coupons;
 pub mod displaced;
 pub mod held;
 pub mod overlap;
-pub mod revocation;
 mod row;
 pub mod upload;
 
@@ -99,6 +99,14 @@ pub async fn save(txn: &Txn, record: &mut DistributionRecord, follow_up: FollowU
         Some(due_at) => jobs::enqueue(txn, JOB, record.id, record.shop_id.as_deref(), due_at).await,
         None => Ok(()),
     }
+}
+
+/// Gives a replaced template's distributions that have granted nothing yet to the one that replaces it.
+pub async fn hand_over(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
+    let is_unbegun = Column::Status.eq(DistributionStatus::Scheduled.as_ref()).or(Column::DryRun.eq(true));
+    let unbegun = Entity::update_many().filter(Column::TemplateId.eq(from.0)).filter(Column::DueAt.is_not_null());
+    unbegun.filter(is_unbegun).col_expr(Column::TemplateId, Expr::val(to.0)).exec(txn).await?;
+    Ok(())
 }
 
 /// How many are granting or revoking, without those of paused templates, which wait on purpose.

@@ -8,7 +8,6 @@ use db::sql::Writes;
 use domain::files::code_import::{CodeRow, CodeRowReason, DRY_RUN_KEPT_FOR};
 use domain::id::CodeImportId;
 use domain::offers::code_text::Code;
-use domain::offers::template::TemplateStatus;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 
 use super::{Locked, Stage};
@@ -61,7 +60,8 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
         texts::lock(txn).await?;
     }
     let template = templates::find(txn, import.template_id).await?.ok_or(Error::NotFound("template"))?;
-    let has_ended = template.status_at(txn.now()) == TemplateStatus::Ended;
+    let has_ended = templates::campaigns::has_dead_codes(txn, &template).await?;
+    let owners = template.code_owners();
     let with_code = |row: &CodeRow| Code::try_from(row.code.clone()).ok().map(|code| (code.key(), code));
     let mut good: Vec<_> =
         rows.iter_mut().filter(|row| row.reason.is_none()).map(|row| (with_code(row), row)).collect();
@@ -69,15 +69,15 @@ async fn import_rows(txn: &Txn, Locked { import, .. }: &Locked, rows: &mut [Code
     good.sort_unstable_by(|this, that| this.0.cmp(&that.0));
     let keys: Vec<String> = good.iter().filter_map(|(code, _)| Some(code.as_ref()?.0.clone())).collect();
     let clashes = texts::clashes(txn, &template, keys.clone()).await?;
-    let former: HashSet<String> = texts::former_of(txn, template.id, keys).await?.into_iter().collect();
+    let former: HashSet<String> = texts::former_of(txn, &owners, keys).await?.into_iter().collect();
 
     let mut codes = Vec::with_capacity(good.len());
     for (code, row) in good {
         row.reason = match code.as_ref().map(|(key, _)| (clashes.taken.get(key), former.contains(key))) {
             None => Some(CodeRowReason::InvalidCode),
             _ if has_ended => Some(CodeRowReason::TemplateEnded),
-            Some((Some(owner), false)) if *owner != template.id && row.is_disabled => None,
-            Some((Some(owner), _)) if *owner != template.id => Some(CodeRowReason::CodeTaken),
+            Some((Some(owner), false)) if !owners.contains(owner) && row.is_disabled => None,
+            Some((Some(owner), _)) if !owners.contains(owner) => Some(CodeRowReason::CodeTaken),
             Some((Some(_), _) | (_, true)) => Some(CodeRowReason::AlreadyImported),
             Some((None, false)) => None,
         };

@@ -133,15 +133,16 @@ pub async fn find(sql: &impl Reader, id: CodeImportId) -> Result<CodeImport> {
     Ok(Locked::from_row(row.ok_or(Error::NotFound(RESOURCE))?)?.import)
 }
 
-/// A page of a template's imports, newest first.
+/// A page of some templates' imports, newest first.
 pub async fn list(
     sql: &impl Reader,
-    template_id: TemplateId,
+    owners: Vec<TemplateId>,
     cursor: Option<CodeImportId>,
     limit: Limit,
 ) -> Result<Page<CodeImport>> {
-    let imports =
-        Entity::find().filter(Column::TemplateId.eq(template_id.0)).filter(Column::Stage.ne(Stage::Uploading.as_ref()));
+    let imports = Entity::find()
+        .filter(sql::any_id(sql, Column::TemplateId, owners))
+        .filter(Column::Stage.ne(Stage::Uploading.as_ref()));
     paging::newest_first(sql, imports, Column::Id, cursor.map(Into::into), limit)
         .await?
         .try_map(|row| Ok(Locked::from_row(row)?.import))
@@ -241,4 +242,13 @@ impl Locked {
             created_at,
         })
     }
+}
+
+/// For a draft that is being deleted.
+pub async fn delete_all_of(txn: &Txn, template_id: TemplateId) -> Result<()> {
+    let own = || Column::TemplateId.eq(template_id.0);
+    let ids = sql::for_writing(Entity::find().filter(own())).all(txn).await?.into_iter().map(|row| row.id);
+    chunk::Entity::delete_many().filter(sql::any_id(txn, chunk::Column::ImportId, ids)).exec(txn).await?;
+    Entity::delete_many().filter(own()).exec(txn).await?;
+    Ok(())
 }

@@ -3,7 +3,6 @@
 use chrono::{DateTime, Utc};
 use db::shards::locking;
 use db::sql;
-use db::sql::Writes;
 use domain::Refusal;
 use domain::id::{CodeBatchId, CodeId, TemplateId};
 use domain::offers::code::CodeRecord;
@@ -11,13 +10,12 @@ use domain::offers::code_pattern::{CodeCount, CodePattern};
 use domain::offers::promo_code::{BatchStatus, CodeBatch};
 use domain::offers::template::Template;
 use domain::page::{Limit, Page};
-use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
 
 use super::texts::{self, NewCode};
 use super::{from_row, generate};
-use crate::offers::tables::code::{ActiveModel, Column, Entity, Model};
+use crate::offers::tables::code::{Column, Entity};
 use crate::offers::tables::code_batch;
 use crate::offers::templates;
 use crate::platform::jobs::AT_ONCE;
@@ -39,7 +37,7 @@ pub async fn lock(txn: &Txn, id: CodeId) -> Result<CodeRecord> {
     locking::rows(txn, Entity::find_by_id(id.0), None).await?.pop().map(from_row).ok_or(Error::NotFound("code"))
 }
 
-/// The code, and then its rows in the templates that handed it over, newest first.
+/// The code, and then the rows from which version 0.2.0 copied it when it replaced their templates, newest first.
 pub async fn with_predecessors(sql: &impl Reader, id: CodeId) -> Result<Vec<CodeRecord>> {
     let (mut codes, mut next) = (Vec::new(), Some(id.0));
     while let Some(id) = next {
@@ -57,41 +55,6 @@ pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
     let stop = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
     stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.is_in(ids)).exec(txn).await?;
     Ok(())
-}
-
-/// Gives one template's shared codes to another, with the uses that they have left. Each becomes a new row, so that the old
-/// one keeps its coupons and orders.
-pub async fn hand_over_shared(txn: &Txn, from: TemplateId, to: TemplateId) -> Result<()> {
-    texts::lock(txn).await?;
-    let shared = Entity::find().filter(Column::TemplateId.eq(from.0)).filter(Column::BatchId.is_null());
-    let mut rows = locking::rows(txn, shared.filter(Column::IsCurrent.eq(true)), None).await?;
-    let uses_left = |row: &Model| from_row(row.clone()).uses_left();
-    rows.retain(|row| uses_left(row) != Some(0));
-    let mut writes = Writes::default();
-    let taken_over = |row: &Model| ActiveModel {
-        id: Unchanged(row.id),
-        is_current: Set(false),
-        is_taken_over: Set(true),
-        ..Default::default()
-    };
-    writes.update(rows.iter().map(taken_over).collect());
-    let created_at = txn.now();
-    writes.insert(
-        rows.into_iter()
-            .map(|row| Model {
-                id: txn.new_id(),
-                template_id: to.0,
-                max_uses: uses_left(&row),
-                uses: 0,
-                uses_before: 0,
-                import_id: None,
-                handed_from: Some(row.id),
-                created_at,
-                ..row
-            })
-            .collect(),
-    );
-    Ok(writes.run(txn).await?)
 }
 
 /// Records the request. The distribution service generates the codes.
@@ -129,22 +92,22 @@ pub async fn find_batch(sql: &impl Reader, id: CodeBatchId) -> Result<Option<Cod
     Ok(code_batch::Entity::find_by_id(id.0).one(sql).await?.map(batch_from_row))
 }
 
-/// A page of a template's batches, newest first.
+/// A page of some templates' batches, newest first.
 pub async fn list_batches(
     sql: &impl Reader,
-    template_id: TemplateId,
+    owners: &[TemplateId],
     cursor: Option<CodeBatchId>,
     limit: Limit,
 ) -> Result<Page<CodeBatch>> {
-    let batches = code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0));
+    let batches = batches_of(sql, owners);
     Ok(paging::newest_first(sql, batches, code_batch::Column::Id, cursor.map(Into::into), limit)
         .await?
         .map(batch_from_row))
 }
 
-/// How many single-use codes a template has been asked for in all.
-pub async fn count_requested(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
-    sum_requested(sql, code_batch::Entity::find().filter(code_batch::Column::TemplateId.eq(template_id.0))).await
+/// How many single-use codes some templates have been asked for in all.
+pub async fn count_requested(sql: &impl Reader, owners: &[TemplateId]) -> Result<i64> {
+    sum_requested(sql, batches_of(sql, owners)).await
 }
 
 async fn sum_requested(sql: &impl Reader, batches: Select<code_batch::Entity>) -> Result<i64> {
@@ -152,11 +115,14 @@ async fn sum_requested(sql: &impl Reader, batches: Select<code_batch::Entity>) -
     Ok(total.into_tuple().one(sql).await?.unwrap_or_default())
 }
 
-/// How many of a template's codes are still to be generated.
-pub async fn count_pending(sql: &impl Reader, template_id: TemplateId) -> Result<i64> {
-    let unfinished = code_batch::Entity::find().filter(Expr::cust("generated < requested"));
-    let batches = unfinished.filter(code_batch::Column::TemplateId.eq(template_id.0)).all(sql).await?;
+/// How many of some templates' codes are still to be generated.
+pub async fn count_pending(sql: &impl Reader, owners: &[TemplateId]) -> Result<i64> {
+    let batches = batches_of(sql, owners).filter(Expr::cust("generated < requested")).all(sql).await?;
     Ok(batches.iter().map(|batch| batch.requested - batch.generated).sum())
+}
+
+fn batches_of(sql: &impl Reader, owners: &[TemplateId]) -> Select<code_batch::Entity> {
+    code_batch::Entity::find().filter(sql::any_id(sql, code_batch::Column::TemplateId, owners.iter().copied()))
 }
 
 fn batch_from_row(row: code_batch::Model) -> CodeBatch {

@@ -16,7 +16,6 @@ use uuid::Uuid;
 
 use super::manage;
 use crate::offers::coupons::revoke;
-use crate::offers::issuing::Issuer;
 use crate::offers::tables::code_revocation::{Column, Entity, Model};
 use crate::offers::tables::coupon;
 use crate::offers::templates;
@@ -72,10 +71,10 @@ pub async fn advance(txn: &Txn, id: CodeId) -> Result<bool> {
     let unfinished = Entity::find_by_id(id.0).filter(Column::FinishedAt.is_null());
     let Some(row) = sql::for_writing(unfinished).one(txn).await? else { return Ok(false) };
     // Under the template's lock, every coupon that the code issued before it was disabled has been committed.
-    let mut template = Issuer::lock(txn, row.template_id.into()).await?;
+    templates::lock(txn, row.template_id.into()).await?;
     let ids = next_coupons(txn, &row).await?;
     let coupons = revoke::lock(txn, ids.clone()).await?;
-    let changed = revoke::revoke(txn, &mut template, &coupons, RevocationCause::CodeRevoked).await?;
+    let changed = revoke::revoke_in_campaign(txn, &coupons, RevocationCause::CodeRevoked).await?;
     // For a refund that read the code just before it was disabled.
     revoke::bar_from_restoring(txn, &coupons).await?;
     let held = changed.iter().filter(|coupon| coupon.takes_stock()).count() as i64;

@@ -18,9 +18,9 @@ use crate::offers::tables::coupon;
 use crate::offers::templates;
 use crate::{Reader, Result, ShopScope, paging};
 
-/// It always names a template, and the caller has checked whose that is.
+/// It always names templates, and the caller has checked whose they are.
 pub struct Filter {
-    pub template_id: TemplateId,
+    pub owners: Vec<TemplateId>,
     pub batch_id: Option<CodeBatchId>,
     /// For the shared codes of an import. Its single-use ones have its id as their `batch_id`.
     pub import_id: Option<CodeImportId>,
@@ -39,7 +39,6 @@ pub async fn list(
     limit: Limit,
 ) -> Result<Page<CodeRecord>> {
     let codes = Entity::find()
-        .filter(Column::TemplateId.eq(filter.template_id.0))
         .apply_if(filter.batch_id, |select, batch| select.filter(Column::BatchId.eq(batch.0)))
         .apply_if(filter.import_id, |select, id| {
             select.filter(Expr::cust("batch_id IS NULL")).filter(Column::ImportId.eq(id.0))
@@ -51,7 +50,15 @@ pub async fn list(
         })
         .apply_if(filter.customer_id.as_ref(), |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.prefix.as_ref(), |select, prefix| select.filter(starting_with(prefix)));
-    Ok(paging::newest_first(sql, codes, Column::Id, cursor.map(Into::into), limit).await?.map(from_row))
+    // One template at a time, since the index gives only one's codes in order.
+    let mut rows = Vec::new();
+    for id in &filter.owners {
+        let own = codes.clone().filter(Column::TemplateId.eq(id.0));
+        rows.extend(paging::newest_after(own, Column::Id, cursor.map(Into::into), limit).all(sql).await?);
+        rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
+        rows.truncate(limit.rows_to_fetch() as usize);
+    }
+    Ok(Page::new(rows, limit, |row| row.id).map(from_row))
 }
 
 /// Current and former codes each have an index, and each half of this condition matches one.

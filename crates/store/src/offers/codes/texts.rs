@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use domain::id::{CodeImportId, TemplateId};
 use domain::offers::code_text::Code;
-use domain::offers::template::{Template, TemplateStatus};
+use domain::offers::template::Template;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
 use uuid::Uuid;
@@ -38,7 +38,7 @@ pub struct Imported {
 /// What stands in the way of some texts.
 #[derive(Default)]
 pub struct Clashes {
-    /// The template that has each key, and has not ended.
+    /// The template that has each key, and whose campaign has not ended.
     pub taken: HashMap<String, TemplateId>,
     /// The codes of ended templates, which give way, each with its key.
     of_ended: Vec<(Uuid, String)>,
@@ -55,26 +55,27 @@ pub async fn clashes(sql: &impl Reader, template: &Template, keys: Vec<String>) 
         .apply_if(own_shop, |codes, id| codes.filter(Column::ShopId.is_null().or(Column::ShopId.eq(id))));
     let rows: Vec<(Uuid, String, Uuid)> =
         current.select_only().columns([Column::Id, Column::Code, Column::TemplateId]).into_tuple().all(sql).await?;
-    let (mut clashes, now) = (Clashes::default(), sql.now());
+    let mut clashes = Clashes::default();
     let Some(owner_ids) = sql::nonempty(rows.iter().map(|(.., id)| TemplateId(*id))) else { return Ok(clashes) };
     let owners = templates::find_many(sql, owner_ids).await?;
+    let ended = templates::campaigns::with_dead_codes(sql, &Vec::from_iter(owners.values())).await?;
     for (id, key, owner) in rows.into_iter().filter_map(|(id, key, owner)| Some((id, key, owners.get(&owner.into())?)))
     {
         match own_shop.zip(owner.terms.shop_id.as_deref()) {
             Some((own, other)) if own != other => {}
-            _ if owner.status_at(now) == TemplateStatus::Ended => clashes.of_ended.push((id, key)),
+            _ if ended.contains(&owner.id) => clashes.of_ended.push((id, key)),
             _ => drop(clashes.taken.insert(key, owner.id)),
         }
     }
     Ok(clashes)
 }
 
-/// Those of the keys that the template had, until they were disabled or taken over.
-pub(crate) async fn former_of(sql: &impl Reader, template_id: TemplateId, keys: Vec<String>) -> Result<Vec<String>> {
+/// Those of the keys that the templates had, until they were disabled or taken over.
+pub(crate) async fn former_of(sql: &impl Reader, owners: &[TemplateId], keys: Vec<String>) -> Result<Vec<String>> {
     // The template is matched here and not in SQL, so that the planner can only choose the index of texts.
     let former = with_keys(sql, keys, false).select_only().columns([Column::Code, Column::TemplateId]);
     let rows: Vec<(String, Uuid)> = former.into_tuple().all(sql).await?;
-    Ok(rows.into_iter().filter(|(_, id)| *id == template_id.0).map(|(key, _)| key).collect())
+    Ok(rows.into_iter().filter(|(_, id)| owners.contains(&TemplateId(*id))).map(|(key, _)| key).collect())
 }
 
 /// Under [`lock`], for codes none of which is among the `clashes` that are taken. Gives their rows.

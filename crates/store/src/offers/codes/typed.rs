@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 
 use db::sql;
+use db::sql::{Pending, Reads, Results};
 use domain::id::TemplateId;
 use domain::offers::code::{CodeRecord, FoundCodes, Typist};
 use domain::offers::code_text::TypedCode;
-use sea_orm::sea_query::Expr;
+use domain::offers::coupon::CouponRecord;
+use sea_orm::sea_query::{Expr, Query};
 use sea_orm::{ColumnTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::{from_row, with_keys};
+use crate::offers::coupons::own_codes;
 use crate::offers::tables::code::{Column, Entity, Model};
-use crate::offers::tables::template;
+use crate::offers::tables::{coupon, template};
 use crate::offers::templates;
 use crate::{Reader, Result, ShopScope};
 
@@ -20,12 +23,18 @@ pub(crate) type Typing<'a> = (&'a Typist, &'a [TypedCode]);
 
 pub async fn find(sql: &impl Reader, typist: &Typist, typed: &[TypedCode]) -> Result<FoundCodes> {
     let typings = [(typist, typed)];
-    let Some(select) = select(sql, &typings) else { return Ok(FoundCodes::default()) };
-    Ok(sort_out(sql, &typings, sql::by_key(sql, select).await?).await?.pop().unwrap_or_default())
+    let mut reads = Reads::default();
+    let pending = PendingCodes::read(sql, &mut reads, &typings);
+    Ok(pending.sort_out(sql, &typings, &reads.run(sql).await?).await?.pop().unwrap_or_default())
+}
+
+pub(crate) struct PendingCodes {
+    codes: Pending<Model>,
+    coupons: Pending<coupon::Model>,
 }
 
 /// The rows that any of the typings could mean. A thousand shops may have one text, so only the carts' are read.
-pub(crate) fn select(sql: &impl Reader, typings: &[Typing]) -> Option<Select<Entity>> {
+fn select(sql: &impl Reader, typings: &[Typing]) -> Option<Select<Entity>> {
     let typings = || typings.iter().filter(|(_, typed)| !typed.is_empty());
     let keys = sql::nonempty(typings().flat_map(|(_, typed)| *typed).flat_map(TypedCode::keys))?;
     let shops = sql::distinct(typings().flat_map(|(typist, _)| typist.shop_ids.clone()).chain([String::new()]));
@@ -37,9 +46,33 @@ pub(crate) fn select(sql: &impl Reader, typings: &[Typing]) -> Option<Select<Ent
     Some(with_keys(sql, keys, true).filter(in_shops))
 }
 
-/// Gives each typing what it means among the rows of [`select`]. Only a text that means nothing costs another read.
-pub(crate) async fn sort_out(sql: &impl Reader, typings: &[Typing<'_>], rows: Vec<Model>) -> Result<Vec<FoundCodes>> {
-    let records: Vec<CodeRecord> = rows.into_iter().map(from_row).collect();
+impl PendingCodes {
+    pub fn read(sql: &impl Reader, reads: &mut Reads, typings: &[Typing]) -> Self {
+        let of_coupons =
+            sql::nonempty(typings.iter().flat_map(|(_, typed)| *typed).filter_map(TypedCode::as_coupon_code));
+        let coupons = reads.add(of_coupons.map(|codes| own_codes::select(sql, codes)));
+        Self { codes: reads.add(select(sql, typings)), coupons }
+    }
+
+    pub async fn sort_out(
+        self,
+        sql: &impl Reader,
+        typings: &[Typing<'_>],
+        results: &Results,
+    ) -> Result<Vec<FoundCodes>> {
+        let coupons =
+            results.rows(self.coupons)?.into_iter().map(crate::offers::coupons::from_row).collect::<Result<_>>()?;
+        sort_out(sql, typings, results.rows(self.codes)?.into_iter().map(from_row).collect(), coupons).await
+    }
+}
+
+/// Gives each typing what it means. Only a text that means nothing costs another read.
+async fn sort_out(
+    sql: &impl Reader,
+    typings: &[Typing<'_>],
+    records: Vec<CodeRecord>,
+    coupons: Vec<CouponRecord>,
+) -> Result<Vec<FoundCodes>> {
     let issuers = issuers_of(sql, typings, &records).await?;
     let (mut all, mut missed) = (vec![FoundCodes::default(); typings.len()], Vec::new());
     for (place, (typist, typed)) in typings.iter().enumerate() {
@@ -47,7 +80,9 @@ pub(crate) async fn sort_out(sql: &impl Reader, typings: &[Typing<'_>], rows: Ve
         let exists = |code: &&CodeRecord| typist.only_shop.is_none() || issuer_of(code) == typist.only_shop;
         for typed in *typed {
             let meant = typist.means(typed, records.iter().filter(exists));
-            if meant.is_empty() {
+            let coupon = coupons.iter().find(|it| meant.is_empty() && typed.as_coupon_code() == it.code);
+            all[place].coupons.extend(coupon.cloned());
+            if meant.is_empty() && coupon.is_none() {
                 missed.extend(typist.only_shop.is_none().then_some((place, typed)))
             } else {
                 all[place].here.push(typed.clone())
@@ -58,7 +93,10 @@ pub(crate) async fn sort_out(sql: &impl Reader, typings: &[Typing<'_>], rows: Ve
     let Some(keys) = sql::nonempty(missed.iter().flat_map(|(_, typed)| typed.keys())) else { return Ok(all) };
     // A code that is bound to a customer is unknown to anybody else.
     let unbound = with_keys(sql, keys, true).filter(Column::CustomerId.is_null());
-    let known: Vec<String> = unbound.select_only().column(Column::Code).distinct().into_tuple().all(sql).await?;
+    let is_published =
+        templates::matching(sql, &unbound, Column::TemplateId, template::Column::Draft.is_null()).await?;
+    let known: Vec<String> =
+        unbound.filter(is_published).select_only().column(Column::Code).distinct().into_tuple().all(sql).await?;
     for (place, typed) in missed.into_iter().filter(|(_, typed)| typed.keys().iter().any(|key| known.contains(key))) {
         all[place].elsewhere.push(typed.clone());
     }
@@ -77,7 +115,7 @@ async fn issuers_of(
     Ok(found.into_iter().filter_map(|(id, template)| Some((id, template.terms.shop_id?))).collect())
 }
 
-/// The code in the scope that a claim means: the shop's or the platform's or, with no shop, the oldest whose template has not
+/// The code in the scope that a claim means: the shop's or the platform's or, with no shop, the oldest whose campaign has not
 /// ended.
 pub async fn find_to_claim(
     sql: &impl Reader,
@@ -89,16 +127,26 @@ pub async fn find_to_claim(
     for key in typed.keys() {
         let mut codes =
             with_keys(sql, vec![key], true).filter(Column::CustomerId.is_null().or(Column::CustomerId.eq(customer_id)));
-        let is_unended = templates::matching(sql, &codes, Column::TemplateId, templates::unended_at(sql.now())).await?;
+        let is_live =
+            Expr::cust("live.campaign_id = templates.campaign_id AND live.draft IS NULL AND live.ended_at IS NULL");
+        let mut live = Query::select();
+        live.expr(Expr::cust("1"))
+            .from_as("templates", "live")
+            .and_where(is_live)
+            .and_where(Expr::cust("live.ends_at").gt(sql.now()));
+        let in_live_campaign = Expr::exists(live);
+        let is_unended = templates::matching(sql, &codes, Column::TemplateId, in_live_campaign).await?;
         if let Some(id) = shop_id {
             let in_shop = template::Column::ShopId.is_null().or(template::Column::ShopId.eq(id));
             codes = codes.clone().filter(templates::matching(sql, &codes, Column::TemplateId, in_shop).await?);
         }
-        let codes = templates::narrow_to(sql, scope, codes, Column::TemplateId).await?;
+        let is_published =
+            templates::matching(sql, &codes, Column::TemplateId, template::Column::Draft.is_null()).await?;
+        let codes = templates::narrow_to(sql, scope, codes.filter(is_published), Column::TemplateId).await?;
         if let Some(row) =
             sql::by_key(sql, codes.order_by_desc(is_unended).order_by_asc(Column::Id).limit(1)).await?.pop()
         {
-            return Ok(FoundCodes { records: vec![from_row(row)], here: vec![typed.clone()], elsewhere: Vec::new() });
+            return Ok(FoundCodes { records: vec![from_row(row)], here: vec![typed.clone()], ..FoundCodes::default() });
         }
     }
     Ok(FoundCodes::default())

@@ -1,22 +1,30 @@
 //! Using a code outside an order. Lock its template first.
 
 use db::shards::locking;
+use db::sql;
 use db::sql::Writes;
 use domain::Refusal;
 use domain::id::CodeId;
 use domain::offers::code::{CodeRecord, CodeUsage};
 use domain::offers::coupon::{Coupon, CouponSource};
+use domain::offers::limits::Claimant;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::EntityTrait;
 
 use super::from_row;
+use crate::offers::coupons::own_codes;
 use crate::offers::issuing::Issuer;
 use crate::offers::tables::code::{ActiveModel, Entity};
-use crate::offers::{announce, coupons, issuing};
+use crate::offers::{announce, coupons, issuing, templates};
 use crate::{Error, Result, Txn};
 
-/// Gives each customer in turn a coupon of the code, for as long as the rules allow.
-pub async fn claim(txn: &Txn, issuer: &mut Issuer<'_>, id: CodeId, customers: &[&str]) -> Result<Vec<Result<Coupon>>> {
+/// Gives each customer in turn a coupon of the code, for as long as the rules allow. None of them has a former id.
+pub async fn claim(
+    txn: &Txn,
+    issuer: &mut Issuer<'_>,
+    id: CodeId,
+    customers: &[Claimant<'_>],
+) -> Result<Vec<Result<Coupon>>> {
     let Some(mut code) = Entity::find_by_id(id.0).one(txn).await?.filter(|code| code.is_current).map(from_row) else {
         return Ok(vec![Err(Error::NotFound("code")); customers.len()]);
     };
@@ -24,12 +32,12 @@ pub async fn claim(txn: &Txn, issuer: &mut Issuer<'_>, id: CodeId, customers: &[
         return Ok(vec![Err(Refusal::CodeExpired.into()); customers.len()]);
     }
     let (usage_before, mut outcomes) = (code.usage.clone(), Vec::with_capacity(customers.len()));
-    while let rest @ [customer_id, ..] = &customers[outcomes.len()..] {
+    while let rest @ [claimant, ..] = &customers[outcomes.len()..] {
         // Never more at once than there are uses left, so that the cap holds even if they all succeed.
         let at_once = code.uses_left().and_then(|left| left.try_into().ok()).unwrap_or(usize::MAX).min(rest.len());
         let given = match at_once {
-            0 => vec![move_restored(txn, issuer, &code, customer_id).await?],
-            _ => issuer.issue(CouponSource::Code, Some(id.0), &rest[..at_once]).await?,
+            0 => vec![move_restored(txn, issuer, &code, *claimant).await?],
+            _ => issuer.plan(CouponSource::Code, Some(id.0), &rest[..at_once]).await?.write(txn).await?,
         };
         given.iter().flatten().for_each(|coupon| code.usage = code.usage_after(Some(&coupon.customer_id)));
         outcomes.extend(given.into_iter().map(|outcome| Ok(outcome?)));
@@ -44,9 +52,9 @@ async fn move_restored(
     txn: &Txn,
     issuer: &Issuer<'_>,
     code: &CodeRecord,
-    customer_id: &str,
+    claimant: Claimant<'_>,
 ) -> Result<Result<Coupon, Refusal>> {
-    let (template, now) = (issuer.template(), txn.now());
+    let (customer_id, now) = (claimant.customer_id.unwrap_or_default(), txn.now());
     let restored = match code.may_move_its_coupon() {
         true => locking::rows(txn, coupons::select_restored(txn, vec![code.id]), None)
             .await?
@@ -60,12 +68,14 @@ async fn move_restored(
     let Some(coupon) = restored.filter(|coupon| coupon.can_move(now) && coupon.customer_id != customer_id) else {
         return Ok(Err(Refusal::CodeUsed));
     };
-    let owned = issuing::count_owned(txn, template.id, &[customer_id]).await?.into_values().sum();
-    if let Err(refusal) = template.admit_one_more(owned) {
+    let template = &templates::find(txn, coupon.template_id).await?.ok_or(Error::NotFound("template"))?;
+    if let Err(refusal) = issuer.takings(template, &[claimant]).await?.admit_one_more(template, claimant, now) {
         return Ok(Err(refusal));
     }
-    let moved = coupon.moved_to(customer_id);
+    let moved = coupon.passed_to(customer_id);
+    own_codes::set(txn, &coupon, None).await?;
     coupons::give_to(txn, vec![moved.id.0], customer_id).await?;
+    sql::insert(txn, issuing::identity_rows(claimant, moved.id, template.id, now)).await?;
     announce::coupons(txn, "moved", template, vec![moved.clone()]).await?;
     Ok(Ok(moved.at(now)))
 }

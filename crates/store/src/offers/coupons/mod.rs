@@ -1,6 +1,7 @@
 //! Reading coupons. Expiry is a comparison, so a coupon's status depends on the time that it is read at.
 
 pub mod extensions;
+pub mod own_codes;
 pub mod reminders;
 pub mod revoke;
 
@@ -61,6 +62,8 @@ pub(crate) fn from_row(row: Model) -> Result<CouponRecord> {
         source: row.source.parse()?,
         source_id: row.source_id,
         grant_id: row.grant_id,
+        code: row.code,
+        metadata: row.metadata.as_deref().map(serde_json::from_str).transpose()?,
         held_until: row.held_until,
         after_hold: row.status_after_hold.as_deref().map(str::parse).transpose()?,
         was_restored: row.was_restored,
@@ -81,6 +84,9 @@ pub(crate) fn to_row(coupon: CouponRecord) -> Model {
         source: coupon.source.as_ref().to_owned(),
         source_id: coupon.source_id,
         grant_id: coupon.grant_id,
+        code: coupon.code,
+        // It cannot fail for an object of JSON.
+        metadata: coupon.metadata.and_then(|metadata| serde_json::to_string(&metadata).ok()),
         held_until: coupon.held_until,
         status_after_hold: coupon.after_hold.map(|after| after.as_ref().to_owned()),
         was_restored: coupon.was_restored,

@@ -45,6 +45,20 @@ pub async fn revoke(
     Ok(changed)
 }
 
+/// [`revoke`] for coupons of any templates of one locked campaign.
+pub async fn revoke_in_campaign(
+    txn: &Txn,
+    coupons: &[CouponRecord],
+    cause: RevocationCause,
+) -> Result<Vec<CouponRecord>> {
+    let mut changed = Vec::new();
+    for id in sql::distinct(coupons.iter().map(|coupon| coupon.template_id)) {
+        let own = Vec::from_iter(coupons.iter().filter(|coupon| coupon.template_id == id).cloned());
+        changed.extend(revoke(txn, &mut Issuer::lock(txn, id).await?, &own, cause).await?);
+    }
+    Ok(changed)
+}
+
 async fn note_cause(txn: &Txn, coupons: &[CouponRecord], cause: RevocationCause) -> Result<()> {
     let row = |coupon: &CouponRecord| revoked_coupon::ActiveModel {
         id: Unchanged(coupon.id.0),

@@ -1,40 +1,45 @@
 //! Issuing coupons outside an order. Claims, grants and files all come through here.
 
-use std::collections::HashMap;
-
 use chrono::{DateTime, Utc};
 use db::sql;
 use db::sql::{ByHand, Writes};
 use domain::Refusal;
 use domain::events::event::Announcement;
 use domain::files::grant::Grant;
-use domain::id::TemplateId;
+use domain::id::{CouponId, IdentityHash, TemplateId};
 use domain::offers::coupon::{Coupon, CouponBatch, CouponRecord, CouponSource};
 use domain::offers::issuing::Allotment;
+use domain::offers::limits::{Claimant, Taking, Takings};
+use domain::offers::particulars::Particulars;
 use domain::offers::template::{Template, TemplateStatus};
-use sea_orm::sea_query::Expr;
-use sea_orm::{QuerySelect, Value};
+use sea_orm::Value;
 use uuid::Uuid;
 
 use crate::identity::former_ids::Accounts;
-use crate::offers::tables::coupon;
+use crate::offers::coupons::own_codes;
+use crate::offers::tables::{coupon, coupon_identity};
+use crate::offers::takings::{self, Owned};
 use crate::offers::templates::counters::Moves;
-use crate::offers::{announce, coupons, templates};
+use crate::offers::{announce, templates};
 use crate::platform::outbox;
-use crate::{Reader, Result, Txn};
+use crate::{Error, Reader, Result, Txn};
 
 /// A locked template. While it exists, nobody else can issue the template or change it.
 pub struct Issuer<'t> {
     txn: &'t Txn,
     template: Template,
     now: DateTime<Utc>,
+    /// Of the coupons that it issues from here on.
+    pub particulars: Particulars,
+    /// For claims with identities: what those have had, which is partly in orders. It is read under the lock.
+    pub known_takings: Option<Takings>,
 }
 
 impl<'t> Issuer<'t> {
     pub async fn lock(txn: &'t Txn, template_id: TemplateId) -> Result<Self> {
         let template = templates::lock(txn, template_id).await?;
         // The clock is read after the wait for the lock, so that waiting cannot carry a claim past the end.
-        Ok(Self { txn, template, now: txn.now() })
+        Ok(Self { txn, template, now: txn.now(), particulars: Particulars::default(), known_takings: None })
     }
 
     pub fn template(&self) -> &Template {
@@ -58,15 +63,37 @@ impl<'t> Issuer<'t> {
 
     /// [`Issuer::issue`] for a caller who has resolved former ids, or has more to write in the same round trip. Write it
     /// before issuing again.
-    pub async fn plan(&mut self, source: CouponSource, source_id: Option<Uuid>, customers: &[&str]) -> Result<Issue> {
+    pub async fn plan(
+        &mut self,
+        source: CouponSource,
+        source_id: Option<Uuid>,
+        customers: &[Claimant<'_>],
+    ) -> Result<Issue> {
         self.plan_marked(source, source_id, customers, &[]).await
     }
 
     /// [`Issuer::issue`] for grants that have no coupon yet. Each coupon keeps its grant's id.
     pub async fn issue_grants(&mut self, grants: &[&Grant]) -> Result<Vec<Result<Coupon, Refusal>>> {
-        let (customers, ids): (Vec<_>, Vec<_>) =
-            grants.iter().map(|grant| (grant.customer_id.as_str(), grant.id.as_str())).unzip();
-        self.issue_marked(CouponSource::Grant, None, &customers, &ids).await
+        let mut outcomes = Vec::with_capacity(grants.len());
+        for alike in grants.chunk_by(|this, that| this.particulars() == that.particulars()) {
+            self.particulars = alike[0].particulars();
+            let (customers, ids): (Vec<_>, Vec<_>) =
+                alike.iter().map(|it| (it.customer_id.as_str(), it.id.as_str())).unzip();
+            outcomes.extend(match self.issue_marked(CouponSource::Grant, None, &customers, &ids).await {
+                // Nobody waits for the answer to a message, whose dates may have passed on the way.
+                Err(Error::Invalid(_)) => vec![Err(Refusal::CouponExpired); alike.len()],
+                issued => issued?,
+            });
+        }
+        Ok(outcomes)
+    }
+
+    /// What counts against the claimants' limits of a template of this campaign.
+    pub(crate) async fn takings(&self, template: &Template, claimants: &[Claimant<'_>]) -> Result<Takings> {
+        match &self.known_takings {
+            Some(known) => Ok(known.clone()),
+            None => owned_by(self.txn, template, claimants).await,
+        }
     }
 
     async fn issue_marked(
@@ -77,7 +104,7 @@ impl<'t> Issuer<'t> {
         grant_ids: &[&str],
     ) -> Result<Vec<Result<Coupon, Refusal>>> {
         let accounts = Accounts::read(self.txn, customers.iter().copied()).await?;
-        let customers = Vec::from_iter(customers.iter().map(|id| accounts.resolve(id)));
+        let customers = Vec::from_iter(customers.iter().map(|id| accounts.resolve(id).into()));
         self.plan_marked(source, source_id, &customers, grant_ids).await?.write(self.txn).await
     }
 
@@ -85,37 +112,43 @@ impl<'t> Issuer<'t> {
         &mut self,
         source: CouponSource,
         source_id: Option<Uuid>,
-        customers: &[&str],
+        customers: &[Claimant<'_>],
         grant_ids: &[&str],
     ) -> Result<Issue> {
-        let mut allotment = allotment(self.txn, &self.template, source, self.now, customers).await?;
-        let verdicts: Vec<_> = customers.iter().map(|customer_id| allotment.take(customer_id)).collect();
-        let of_winners = |texts: &[&str]| -> Vec<String> {
-            texts
-                .iter()
-                .zip(&verdicts)
-                .filter(|(_, verdict)| verdict.is_ok())
-                .map(|(text, _)| (*text).to_owned())
-                .collect()
+        let (template, now) = (&self.template, self.now);
+        let (valid_from, expires_at) = match template.admit_to_wallet(source, now) {
+            Ok(()) => self.particulars.validity(template, now)?,
+            Err(refusal) => {
+                return Ok(Issue { outcomes: vec![Err(refusal); customers.len()], writes: Writes::default() });
+            }
         };
-        let (valid_from, expires_at) = self.template.validity(self.now);
+        let mut allotment = Allotment::new(template, source, now, self.takings(template, customers).await?);
+        let verdicts: Vec<_> = customers.iter().map(|claimant| allotment.take(*claimant)).collect();
+        let places = Vec::from_iter((0..customers.len()).filter(|place| verdicts[*place].is_ok()));
+        let coupon_of =
+            |place: &usize| (self.txn.new_id().into(), customers[*place].customer_id.unwrap_or_default().to_owned());
         let batch = CouponBatch {
-            template_id: self.template.id,
+            template_id: template.id,
             source,
             valid_from,
             expires_at,
-            created_at: self.now,
-            coupons: of_winners(customers)
-                .into_iter()
-                .map(|customer_id| (self.txn.new_id().into(), customer_id))
-                .collect(),
-            grant_ids: of_winners(grant_ids),
-            shop_id: self.template.terms.shop_id.clone(),
+            created_at: now,
+            coupons: places.iter().map(coupon_of).collect(),
+            grant_ids: places.iter().filter_map(|place| grant_ids.get(*place)).map(|id| (*id).to_owned()).collect(),
+            codes: own_codes::fresh(self.txn, if self.particulars.with_code { places.len() } else { 0 }).await?,
+            metadata: self.particulars.metadata.clone(),
+            shop_id: template.terms.shop_id.clone(),
         };
+        let mut identities = Vec::new();
+        for (claimant, (id, _)) in places.iter().map(|place| customers[*place]).zip(&batch.coupons) {
+            identities.extend(identity_rows(claimant, *id, template.id, now));
+            self.known_takings.iter_mut().for_each(|it| it.add(claimant, Taking::of_coupon(template.id, *id, now)));
+        }
         let mut coupons = batch.iter().collect::<Vec<_>>().into_iter();
         let mut writes = Writes::default();
         if !batch.coupons.is_empty() {
             writes = inserting(self.txn, &batch, source_id, self.template.reminder_of(expires_at))?;
+            writes.insert(identities);
             let reached = self.count(&mut writes, [(self.now, batch.coupons.len() as i64)])?;
             let announcements = [Announcement::CouponsIssued(batch)].into_iter().chain(reached);
             let row = |announcement| outbox::row(self.txn, &announcement, self.txn.trace_parent());
@@ -154,7 +187,7 @@ impl<'t> Issuer<'t> {
             moves.issue(self.template.id, time, change);
             self.template.issued += change;
         }
-        let reached = moves.write(writes, self.txn, |_| Some(&self.template))?;
+        let reached = moves.write(writes, self.txn, |id| Some(&self.template).filter(|it| it.id == id))?;
         reached.into_iter().map(|(name, template)| announce::of_template(self.txn, name, template)).collect()
     }
 }
@@ -173,35 +206,56 @@ impl Issue {
     }
 }
 
-/// What these customers may be given. It is only binding while the template is locked.
-pub async fn allotment(
+pub(crate) fn identity_rows(
+    claimant: Claimant,
+    id: CouponId,
+    template_id: TemplateId,
+    now: DateTime<Utc>,
+) -> Vec<coupon_identity::Model> {
+    let row = |identity: &IdentityHash| coupon_identity::Model {
+        customer_id: claimant.customer_id.unwrap_or_default().to_owned(),
+        coupon_id: id.0,
+        identity: identity.0,
+        template_id: template_id.0,
+        created_at: now,
+    };
+    claimant.identities.iter().map(row).collect()
+}
+
+/// What each of these customers would be told in turn. It is only binding while the template is locked.
+pub async fn predict(
     sql: &impl Reader,
     template: &Template,
     source: CouponSource,
-    now: DateTime<Utc>,
     customers: &[&str],
-) -> Result<Allotment> {
-    let limit_may_be_reached = template.terms.per_customer_limit.is_some() && template.issued > 0;
-    let is_counted = limit_may_be_reached && !customers.is_empty() && template.admit_to_wallet(source, now).is_ok();
-    let owned = if is_counted { count_owned(sql, template.id, customers).await? } else { HashMap::new() };
-    Ok(Allotment::new(template, source, now, owned))
+) -> Result<Vec<Option<Refusal>>> {
+    let claimants = Vec::from_iter(customers.iter().map(|id| Claimant::from(*id)));
+    let mut allotment = Allotment::new(template, source, sql.now(), owned_by(sql, template, &claimants).await?);
+    Ok(claimants.into_iter().map(|claimant| allotment.take(claimant).err()).collect())
 }
 
-/// How many of the template's coupons count against each customer's limit.
-pub(crate) async fn count_owned(sql: &impl Reader, id: TemplateId, customers: &[&str]) -> Result<HashMap<String, i64>> {
-    if sql.is_sharded() {
-        let owned = coupons::select_owned(sql, customers.iter().map(|id| (*id).to_owned()).collect(), vec![id]);
-        let counts = coupons::counting_against_limit(owned).select_only().column(coupon::Column::CustomerId);
-        let counts = counts.expr(Expr::cust("count(*)")).group_by(coupon::Column::CustomerId);
-        return Ok(sql::tuples_by_key(sql, counts).await?.into_iter().collect());
+/// The customers' coupons that count against the template's limit.
+async fn owned_by(sql: &impl Reader, template: &Template, claimants: &[Claimant<'_>]) -> Result<Takings> {
+    let mut takings = Takings::default();
+    let may_have_any = template.issued > 0 || !template.campaign.is_empty();
+    if template.terms.per_customer_limit.is_none() || !may_have_any || claimants.is_empty() {
+        return Ok(takings);
     }
-    let (text, list): (_, Value) = if sql::is_postgres(sql) {
-        let list: Vec<String> = customers.iter().map(|id| (*id).to_owned()).collect();
-        (include_str!("count_owned.postgres.sql"), list.into())
+    let customers = Vec::from_iter(claimants.iter().filter_map(|claimant| claimant.customer_id).map(String::from));
+    let ids = Vec::from_iter(template.campaign_ids());
+    let rows: Vec<(String, Uuid, Uuid, DateTime<Utc>)> = if sql.is_sharded() {
+        sql::tuples_by_key(sql, takings::select_owned(sql, customers, ids)).await?
+    } else if sql::is_postgres(sql) {
+        let ids = Vec::from_iter(ids.into_iter().map(Uuid::from));
+        sql::rows(sql, include_str!("owned.postgres.sql"), [ids.into(), customers.into()]).await?
     } else {
-        (include_str!("count_owned.sqlite.sql"), serde_json::to_string(customers)?.into())
+        let values = [serde_json::to_string(&ids)?.into(), serde_json::to_string(&customers)?.into()];
+        sql::rows(sql, include_str!("owned.sqlite.sql"), values).await?
     };
-    Ok(sql::rows(sql, text, [id.0.into(), list]).await?.into_iter().collect())
+    for (customer_id, id, template_id, created_at) in rows {
+        Owned { customer_id, id, template_id, created_at }.add_to(&mut takings);
+    }
+    Ok(takings)
 }
 
 /// On one server, it is one prepared statement for any number of coupons.
@@ -211,6 +265,7 @@ fn inserting(
     source_id: Option<Uuid>,
     remind_at: Option<DateTime<Utc>>,
 ) -> Result<Writes> {
+    let metadata = batch.metadata.as_ref().map(serde_json::to_string).transpose()?;
     if txn.is_sharded() {
         let row = |coupon: Coupon| coupon::Model {
             id: coupon.id.0,
@@ -220,6 +275,8 @@ fn inserting(
             source: coupon.source.as_ref().to_owned(),
             source_id,
             grant_id: coupon.grant_id,
+            code: coupon.code,
+            metadata: metadata.clone(),
             held_until: None,
             status_after_hold: None,
             was_restored: false,
@@ -241,14 +298,18 @@ fn inserting(
         batch.expires_at.into(),
         batch.created_at.into(),
         remind_at.into(),
+        metadata.into(),
     ];
     let text = if sql::is_postgres(txn) {
         let (ids, customers): (Vec<Uuid>, Vec<String>) =
             batch.coupons.iter().map(|(id, customer)| (id.0, customer.clone())).unzip();
-        values.extend([ids.into(), customers.into(), batch.grant_ids.clone().into()]);
+        values.extend([ids.into(), customers.into(), batch.grant_ids.clone().into(), batch.codes.clone().into()]);
         include_str!("insert.postgres.sql")
     } else {
-        values.extend([serde_json::to_string(&batch.coupons)?.into(), serde_json::to_string(&batch.grant_ids)?.into()]);
+        let rows = batch.coupons.iter().enumerate();
+        let rows =
+            rows.map(|(place, (id, customer))| (id, customer, batch.grant_ids.get(place), batch.codes.get(place)));
+        values.push(serde_json::to_string(&Vec::from_iter(rows))?.into());
         include_str!("insert.sqlite.sql")
     };
     Ok(Writes::starting_with(ByHand { table: "coupons", text, values, rows: batch.coupons.len() }))

@@ -22,6 +22,7 @@ pub enum Reason {
     EndsSoon,
     /// Active, with a tenth of its stock or budget left at most.
     NearlyOut,
+    Draft,
 }
 
 pub async fn list(
@@ -41,6 +42,7 @@ pub async fn list(
         Reason::StartsSoon => {
             having(TemplateStatus::Scheduled).filter(Column::StartsAt.lte(now + SOON)).order_by_asc(Column::StartsAt)
         }
+        Reason::Draft => having(TemplateStatus::Draft),
         Reason::EndsSoon => active.filter(Column::EndsAt.lte(now + SOON)).order_by_asc(Column::EndsAt),
         Reason::NearlyOut => active.filter(Expr::cust("(10 * issued >= 9 * stock OR 10 * budget_used >= 9 * budget)")),
     };

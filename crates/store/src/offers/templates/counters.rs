@@ -46,12 +46,29 @@ impl Moves {
         moved: impl Fn(TemplateId) -> Option<&'t Template>,
     ) -> Result<Vec<(&'static str, &'t Template)>> {
         let (mut rows, mut marks, mut reached) = (Vec::new(), Vec::new(), Vec::new());
+        // Each with the template whose move it follows.
+        let mut all = BTreeMap::<TemplateId, (Counters, &Template)>::new();
         for (id, by) in self.counters.into_iter().filter(|(_, by)| *by != Counters::default()) {
             let template = moved(id).ok_or(Error::NotFound("template"))?;
-            let (id, issued, budget_used) = (Unchanged(id.0), Set(by.issued), Set(by.budget_used));
-            rows.push(template::ActiveModel { id, issued, budget_used, ..Default::default() });
-            marks.push(cache_marks::prepare(txn, template, by.mark_of(template)));
-            reached.extend(template.limits_just_reached(by.issued, by.budget_used).map(|name| (name, template)));
+            for id in template.stock_sharers().chain([id]).filter(|_| by.issued != 0) {
+                all.entry(id).or_insert((Counters::default(), template)).0.issued += by.issued;
+            }
+            for id in template.budget_sharers().chain([id]).filter(|_| by.budget_used != 0) {
+                all.entry(id).or_insert((Counters::default(), template)).0.budget_used += by.budget_used;
+            }
+        }
+        for (id, (by, mover)) in all {
+            let (issued, budget_used) = (Set(by.issued), Set(by.budget_used));
+            rows.push(template::ActiveModel { id: Unchanged(id.0), issued, budget_used, ..Default::default() });
+            let template = moved(id).unwrap_or(mover);
+            // A version that is not at hand may be the live one, and in a book.
+            let kind = match by.mark_of(template) {
+                MarkKind::Counted if template.id != id => MarkKind::CountedInBook,
+                kind => kind,
+            };
+            marks.push(cache_marks::prepare(txn, id, template.terms.shop_id.clone(), kind));
+            let limits = template.limits_just_reached(by.issued, by.budget_used).filter(|_| template.id == id);
+            reached.extend(limits.map(|name| (name, template)));
         }
         writes.increase(rows);
         writes.insert(marks);

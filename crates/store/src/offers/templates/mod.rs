@@ -3,6 +3,7 @@
 pub mod alarms;
 pub mod attention;
 pub mod automatic;
+pub mod campaigns;
 pub(crate) mod counters;
 mod matching;
 mod row;
@@ -50,9 +51,12 @@ pub async fn any_exists(sql: &impl Reader) -> Result<bool> {
     Ok(template::Entity::find().one(sql).await?.is_some())
 }
 
-/// The rows that `Template::status_at` does not call ended.
+/// The rows that `Template::status_at` calls neither ended nor drafts.
 pub(crate) fn unended_at(now: DateTime<Utc>) -> Condition {
-    Condition::all().add(template::Column::EndedAt.is_null()).add(template::Column::EndsAt.gt(now))
+    Condition::all()
+        .add(template::Column::EndedAt.is_null())
+        .add(template::Column::EndsAt.gt(now))
+        .add(template::Column::Draft.is_null())
 }
 
 /// `None` is the platform.
@@ -60,9 +64,32 @@ pub(crate) fn of_issuer(shop_id: Option<&str>) -> Expr {
     sql::equals_or_null(template::Column::ShopId, shop_id)
 }
 
-/// Reads a template, and keeps every other writer off it until the transaction ends.
+/// Reads a template, and keeps every other writer off its whole campaign until the transaction ends.
 pub async fn lock(txn: &Txn, id: TemplateId) -> Result<Template> {
-    from_row(sql::for_writing(template::Entity::find_by_id(id.0)).one(txn).await?.ok_or(Error::NotFound("template"))?)
+    let campaign_id =
+        template::Entity::find_by_id(id.0).select_only().column(template::Column::CampaignId).into_query();
+    let first = template::Entity::find().filter(sea_orm::ExprTrait::eq(template::Column::Id.into_expr(), campaign_id));
+    let template = match sql::for_writing(first).one(txn).await? {
+        Some(first) if first.id != id.0 => find(txn, id).await?,
+        first => first.map(from_row).transpose()?,
+    };
+    template.ok_or(Error::NotFound("template"))
+}
+
+/// What customers and checkouts may know of.
+pub async fn find_published(sql: &impl Reader, ids: Vec<TemplateId>) -> Result<HashMap<TemplateId, Template>> {
+    let mut found = find_many(sql, ids).await?;
+    found.retain(|_, template| template.draft.is_none());
+    Ok(found)
+}
+
+/// What has taken a template's place by now, which may be itself.
+pub async fn latest_version(sql: &impl Reader, id: TemplateId) -> Result<Template> {
+    let template = find(sql, id).await?.ok_or(Error::NotFound("template"))?;
+    match template.latest_version() {
+        latest if latest == id => Ok(template),
+        latest => find(sql, latest).await?.ok_or(Error::NotFound("template")),
+    }
 }
 
 pub async fn insert(txn: &Txn, template: &Template) -> Result<()> {
@@ -74,6 +101,12 @@ pub async fn insert_skus(txn: &Txn, id: TemplateId, skus: &Skus) -> Result<()> {
         |ListedSku { sku, price }| template_sku::Model { template_id: id.0, sku, price: price.map(|it| it.get()) };
     let rows = skus.in_order().into_iter().map(row);
     Ok(sql::insert(txn, rows.collect::<Vec<_>>()).await?)
+}
+
+/// For a draft.
+pub async fn delete_skus(txn: &Txn, id: TemplateId) -> Result<()> {
+    template_sku::Entity::delete_many().filter(template_sku::Column::TemplateId.eq(id.0)).exec(txn).await?;
+    Ok(())
 }
 
 /// Writes back a template that this transaction has locked.

@@ -34,6 +34,10 @@ fn read_terms(json: &str) -> Result<Terms> {
 pub(crate) fn from_row(row: template::Model) -> Result<Template> {
     Ok(Template {
         id: row.id.into(),
+        campaign_id: row.campaign_id.into(),
+        campaign: row.campaign.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default(),
+        draft: row.draft.as_deref().map(serde_json::from_str).transpose()?,
+        for_support: row.for_support,
         terms: read_terms(&row.terms)?,
         stock: row.stock,
         issued: row.issued,
@@ -60,7 +64,8 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         automatic: terms.automatic,
         starts_at: terms.starts_at,
         ends_at: terms.ends_at,
-        per_customer_limit: terms.per_customer_limit,
+        // SQL cannot count by a period.
+        per_customer_limit: terms.per_customer_limit.filter(|_| terms.limit_period.is_none()),
         stock: template.stock,
         issued: template.issued,
         budget: template.budget,
@@ -73,5 +78,12 @@ pub(super) fn to_row(template: &Template) -> Result<template::Model> {
         version: template.version,
         created_at: template.created_at,
         listed_skus: terms.sku_count.unwrap_or(0),
+        campaign_id: template.campaign_id.0,
+        campaign: (!template.campaign.is_empty()).then(|| serde_json::to_string(&template.campaign)).transpose()?,
+        is_replaced: template.is_replaced(),
+        stock_of: template.membership().map(|member| member.stock_of.0),
+        budget_of: template.membership().map(|member| member.budget_of.0),
+        draft: template.draft.as_ref().map(serde_json::to_string).transpose()?,
+        for_support: template.for_support,
     })
 }

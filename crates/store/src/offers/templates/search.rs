@@ -23,6 +23,8 @@ pub struct Filter<'a> {
     pub sku: Option<&'a str>,
     pub automatic: Option<bool>,
     pub archived: Option<bool>,
+    pub campaign_id: Option<TemplateId>,
+    pub replaced: Option<bool>,
     /// Those that run at some moment of this period.
     pub running: Option<Range<DateTime<Utc>>>,
 }
@@ -43,6 +45,8 @@ pub async fn list(
         .apply_if(filter.name, |select, name| select.filter(Column::SearchName.like(containing(name))))
         .apply_if(filter.automatic, |select, automatic| select.filter(Column::Automatic.eq(automatic)))
         .apply_if(filter.archived, |select, archived| select.filter(Column::Archived.eq(archived)))
+        .apply_if(filter.campaign_id, |select, id| select.filter(Column::CampaignId.eq(id.0)))
+        .apply_if(filter.replaced, |select, replaced| select.filter(Column::IsReplaced.eq(replaced)))
         .apply_if(filter.running, |select, period| select.filter(running_in(period)))
         .apply_if(filter.sku, |select, sku| select.filter(Column::Id.in_subquery(ids_listing(sku))));
     let rows = paging::newest_first(sql, templates, Column::Id, cursor.map(Into::into), limit).await?;
@@ -61,14 +65,19 @@ fn ids_listing(sku: &str) -> SelectStatement {
 
 fn running_in(period: Range<DateTime<Utc>>) -> Condition {
     let not_ended_by_hand = Condition::any().add(Column::EndedAt.is_null()).add(Column::EndedAt.gt(period.start));
-    Condition::all().add(Column::StartsAt.lt(period.end)).add(Column::EndsAt.gt(period.start)).add(not_ended_by_hand)
+    Condition::all()
+        .add(Column::StartsAt.lt(period.end))
+        .add(Column::EndsAt.gt(period.start))
+        .add(not_ended_by_hand)
+        .add(Column::Draft.is_null())
 }
 
 /// The rows that `Template::status_at` gives this status.
 pub(super) fn having_status(status: TemplateStatus, now: DateTime<Utc>) -> Condition {
     let unended = unended_at(now);
     match status {
-        TemplateStatus::Ended => unended.not(),
+        TemplateStatus::Draft => Condition::all().add(Column::Draft.is_not_null()),
+        TemplateStatus::Ended => Condition::all().add(unended.not()).add(Column::Draft.is_null()),
         TemplateStatus::Paused => unended.add(Column::Paused.eq(true)),
         TemplateStatus::Scheduled => unended.add(Column::Paused.eq(false)).add(Column::StartsAt.gt(now)),
         TemplateStatus::Active => unended.add(Column::Paused.eq(false)).add(Column::StartsAt.lte(now)),

@@ -77,6 +77,12 @@ pub(super) fn outbox_rows(
                         .filter_map(CartLine::shop);
                     ("refund.created".to_owned(), Event::new(it.0.id, &it.0, BTreeSet::from_iter(shops), txn.new_id())?)
                 }
+                RedemptionChange::Amended(it) => {
+                    let shops = BTreeSet::from_iter(
+                        it.earlier_cart.lines.iter().chain(order.cart.lines.iter()).filter_map(CartLine::shop),
+                    );
+                    ("amendment.created".to_owned(), Event::new(it.amendment.id, &it.amendment, shops, txn.new_id())?)
+                }
                 _ => {
                     let shops = BTreeSet::from_iter(order.cart.lines.iter().filter_map(CartLine::shop));
                     (format!("redemption.{}", order.status.as_ref()), Event::new(order.id, order, shops, txn.new_id())?)
@@ -127,6 +133,8 @@ impl Announcements {
                     coupons,
                     grant_ids,
                     shop_id,
+                    codes: Vec::new(),
+                    metadata: None,
                 };
                 self.0.push((trace.clone(), Announcement::CouponsIssued(batch)));
             }

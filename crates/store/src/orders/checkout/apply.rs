@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use db::sql::Writes;
-use domain::id::{CodeId, CouponId};
+use domain::id::{CodeId, CouponId, IdentityHash};
 use domain::offers::code::CodeUsage;
 use domain::offers::coupon::CouponRecord;
 use domain::offers::template::Template;
@@ -18,8 +18,8 @@ use crate::offers::tables::coupon;
 use crate::offers::templates::counters::Moves;
 use crate::offers::{codes, coupons};
 use crate::orders::names;
-use crate::orders::redemptions::price;
-use crate::orders::tables::{redemption, redemption_coupon, redemption_shop, refund, voided_order};
+use crate::orders::redemptions::{amendments, price};
+use crate::orders::tables::{order_identity, redemption, redemption_coupon, redemption_shop, refund, voided_order};
 use crate::{Reader, Result, Txn};
 
 /// `snapshot` is the one that the plans were made on, and `now` the time at which they were.
@@ -29,6 +29,11 @@ pub async fn apply(txn: &Txn, snapshot: &Snapshot<'_>, group: Vec<Planned>, now:
     write_redemptions(&mut writes, redemptions.clone())?;
     if redemptions.clone().any(|(change, _)| matches!(change, RedemptionChange::Created)) {
         txn.wake(super::lapsed::HELD);
+    }
+    for (change, _) in redemptions.clone() {
+        if let RedemptionChange::Amended(change) = change {
+            amendments::note_new_shops(txn, change).await?;
+        }
     }
     if txn.is_sharded() {
         current::write(&mut writes, redemptions.clone());
@@ -54,6 +59,7 @@ fn write_redemptions<'a>(
     changes: impl Iterator<Item = &'a (RedemptionChange, RedemptionRecord)>,
 ) -> Result<()> {
     let (mut created, mut shops, mut new_uses, mut changed_uses) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut identities, mut amended, mut amendments) = (Vec::new(), Vec::new(), Vec::new());
     let (mut moved, mut rewritten, mut refunded, mut refunds) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (change, record) in changes {
         let order = &record.redemption;
@@ -69,6 +75,9 @@ fn write_redemptions<'a>(
             RedemptionChange::Created => {
                 created.push(row_of(record)?);
                 new_uses.extend(uses);
+                let row =
+                    |identity: &IdentityHash| order_identity::Model { identity: identity.0, redemption_id: order.id.0 };
+                identities.extend(record.named.identities.iter().map(row));
                 let in_cart: BTreeSet<&str> = order.cart.lines.iter().filter_map(CartLine::shop).collect();
                 let row = |shop: &str| redemption_shop::Model { shop_id: shop.to_owned(), redemption_id: order.id.0 };
                 shops.extend(in_cart.into_iter().map(row));
@@ -80,14 +89,32 @@ fn write_redemptions<'a>(
                     price: Set(price),
                     allocations: Set(allocations),
                     metadata: Set(serde_json::to_string(&order.metadata)?),
+                    retaken_at: Set(record.retaken_at),
                     ..with_status()
                 });
                 changed_uses.extend(uses);
             }
+            RedemptionChange::Amended(change) => {
+                let redemption::Model { cart, price, allocations, returned, .. } = row_of(record)?;
+                amended.push(redemption::ActiveModel {
+                    cart: Set(cart),
+                    price: Set(price),
+                    allocations: Set(allocations),
+                    returned: Set(returned),
+                    amendments: Set(order.amendments),
+                    version: Set(order.version),
+                    ..key
+                });
+                changed_uses.extend(uses);
+                amendments.push(amendments::row_of(change, order.amendments)?);
+            }
             RedemptionChange::Refunded(refund) => {
                 let (refund, kept) = &**refund;
-                refunded
-                    .push(redemption::ActiveModel { returned: Set(serde_json::to_string(&record.returned)?), ..key });
+                refunded.push(redemption::ActiveModel {
+                    returned: Set(serde_json::to_string(&record.returned)?),
+                    version: Set(order.version),
+                    ..key
+                });
                 changed_uses.extend(uses);
                 refunds.push(refund::Model {
                     redemption_id: order.id.0,
@@ -100,12 +127,14 @@ fn write_redemptions<'a>(
         }
     }
     // An order may have one current redemption, so the one that is replaced must stop being that first.
-    [moved, rewritten, refunded].into_iter().for_each(|rows| writes.update(rows));
+    [moved, rewritten, refunded, amended].into_iter().for_each(|rows| writes.update(rows));
     writes.insert(created);
     writes.insert(shops);
     writes.insert(new_uses);
     writes.update(changed_uses);
     writes.insert(refunds);
+    writes.insert(amendments);
+    writes.insert(identities);
     Ok(())
 }
 
@@ -122,6 +151,9 @@ fn row_of(RedemptionRecord { redemption: order, named, returned, .. }: &Redempti
         price,
         allocations,
         returned: serde_json::to_string(returned)?,
+        amendments: order.amendments,
+        retaken_at: None,
+        was_moved: false,
         metadata: serde_json::to_string(&order.metadata)?,
         expires_at: order.expires_at,
         confirmed_at: order.confirmed_at,
@@ -137,7 +169,9 @@ fn row_of_use(record: &RedemptionRecord, used: &CouponUse) -> redemption_coupon:
         coupon_id: Set(used.coupon_id.0),
         has_coupon: Set(used.has_coupon),
         code_id: Set(used.code_id.map(Into::into)),
+        is_presented: Set(used.is_presented),
         amount: Set(used.amount),
+        first_amount: Set(used.first_amount),
         reversed: Set(used.reversed),
         restored: Set(used.restored),
     }

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use super::{MAX_GROUP_SIZE, OrderKeys, lock};
 use crate::orders::names;
 use crate::orders::redemptions::cart;
+use crate::orders::redemptions::identities::identity_keys;
 use crate::orders::tables::redemption::{Column, Entity};
 use crate::orders::tables::{current_order, redemption_coupon, redemption_shop};
 use crate::{Reader, Result, Txn, paging};
@@ -41,8 +42,9 @@ pub async fn delete_ended_holds(txn: &Txn, time: DateTime<Utc>) -> Result<bool> 
         return Ok(false);
     }
 
-    let (mut writes, mut shops) = (Writes::default(), Vec::new());
+    let (mut writes, mut shops, mut identities) = (Writes::default(), Vec::new(), Vec::new());
     for row in &rows {
+        identities.extend(identity_keys(row.id, &serde_json::from_str(&row.named)?));
         let of_shop = |id: &str| redemption_shop::ActiveModel {
             shop_id: Unchanged(id.to_owned()),
             redemption_id: Unchanged(row.id),
@@ -52,6 +54,7 @@ pub async fn delete_ended_holds(txn: &Txn, time: DateTime<Utc>) -> Result<bool> 
         );
     }
     writes.delete(shops);
+    writes.delete(identities);
     writes.run(txn).await?;
     let ids = || rows.iter().map(|row| row.id);
     let uses = sql::any_id(txn, redemption_coupon::Column::RedemptionId, ids());

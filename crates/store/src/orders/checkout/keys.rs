@@ -15,7 +15,7 @@ use uuid::Uuid;
 use super::current;
 use super::use_keys::{self, UseKeys};
 use crate::offers::codes;
-use crate::offers::tables::{code, coupon};
+use crate::offers::tables::coupon;
 use crate::orders::names;
 use crate::orders::redemptions::price::BYTES_AS_A_REPLY;
 use crate::orders::tables::{redemption, redemption_coupon};
@@ -104,7 +104,7 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
         (coupon::Entity::find().select_only().columns(columns).filter(sql::any_id(sql, coupon::Column::Id, ids)))
             .filter(sql::placed_by(sql, coupon::Column::CustomerId, customer_ids))
     }));
-    let codes = reads.add(codes::typed::select(sql, &typings));
+    let codes = codes::typed::PendingCodes::read(sql, &mut reads, &typings);
 
     let results = reads.run(sql).await?;
     let (by_id, by_order): (Vec<RedemptionRow>, Vec<RedemptionRow>) = (results.rows(by_id)?, results.rows(by_order)?);
@@ -114,7 +114,7 @@ pub async fn find_keys(sql: &impl Reader, queries: &[&KeyQuery]) -> Result<Vec<R
         false => (results.rows(uses_by_id)?, results.rows(uses_by_order)?),
     };
     let coupons: Vec<CouponRow> = results.rows(coupons)?;
-    let mut codes = codes::typed::sort_out(sql, &typings, results.rows::<code::Model>(codes)?).await?.into_iter();
+    let mut codes = codes.sort_out(sql, &typings, &results).await?.into_iter();
     let found = |query: &&KeyQuery| {
         let codes = query.named.as_ref().and_then(|_| codes.next()).unwrap_or_default();
         let redemption = match &query.redemption {
@@ -152,6 +152,11 @@ impl RedemptionRow {
 impl RedemptionKeys {
     pub fn any_template_id(&self) -> Option<TemplateId> {
         self.uses.first().map(|used| used.template_id.into())
+    }
+
+    /// Of the uses that came from a code.
+    pub fn typed_template_ids(&self) -> impl Iterator<Item = TemplateId> {
+        self.uses.iter().filter(|used| used.code_id.is_some()).map(|used| used.template_id.into())
     }
 
     fn new(row: &RedemptionRow, uses: &[UseKeys]) -> Result<Self> {

@@ -14,7 +14,11 @@ use crate::Result;
 use crate::orders::ledger::first_id_at;
 use crate::orders::tables::ledger_entry::Model;
 
-/// One for each allocation of each line that was confirmed or refunded, in the order of their ids.
+/// Its id, its shop and its allocations.
+type Line<'a> = (&'a String, Option<&'a str>, &'a Vec<Allocation>);
+
+/// One for each allocation of each line that was confirmed, refunded or amended, in the order of their ids. An amendment's id goes
+/// in the column of a refund's.
 pub(super) fn entries<'a>(
     changes: impl Iterator<Item = &'a (RedemptionChange, RedemptionRecord)>,
     time: DateTime<Utc>,
@@ -23,20 +27,28 @@ pub(super) fn entries<'a>(
     let first_id = first_id_at(time).as_u128() | (Uuid::new_v4().as_u128() & (((1 << 40) - 1) << 22));
     let mut rows = Vec::new();
     for (change, RedemptionRecord { redemption: order, .. }) in changes {
-        let (kind, sign, refund_id, lines): (_, _, _, Vec<(&String, &Vec<Allocation>)>) = match change {
+        let shops: HashMap<&str, Option<&str>> =
+            order.cart.lines.iter().map(|line| (line.id.as_str(), line.shop())).collect();
+        let shop_of = |id: &str| shops.get(id).copied().flatten();
+        let (kind, sign, refund_id, lines): (_, _, _, Vec<Line>) = match change {
             RedemptionChange::Refunded(refund) => {
-                let lines = refund.0.lines.iter().map(|line| (&line.id, &line.allocations));
+                let lines = refund.0.lines.iter().map(|line| (&line.id, shop_of(&line.id), &line.allocations));
                 (EntryKind::Refund, -1, Some(&refund.0.refund_id), lines.collect())
             }
+            RedemptionChange::Amended(it) => {
+                let lines =
+                    it.amendment.lines.iter().map(|line| (&line.id, line.shop_id.as_deref(), &line.allocations));
+                (EntryKind::Amendment, 1, Some(&it.amendment.amendment_id), lines.collect())
+            }
             _ if order.status == RedemptionStatus::Confirmed => {
-                let lines = order.price.lines.iter().map(|line| (&line.id, &line.allocations));
+                let lines = order.price.lines.iter().map(|line| (&line.id, shop_of(&line.id), &line.allocations));
                 (EntryKind::Confirmation, 1, None, lines.collect())
             }
             _ => continue,
         };
-        let shops: HashMap<&str, Option<&str>> =
-            order.cart.lines.iter().map(|line| (line.id.as_str(), line.shop())).collect();
-        for (line_id, share) in lines.into_iter().flat_map(|(id, shares)| shares.iter().map(move |share| (id, share))) {
+        for (line_id, shop_id, share) in
+            lines.into_iter().flat_map(|(id, shop, all)| all.iter().map(move |it| (id, shop, it)))
+        {
             rows.push(Model {
                 id: Uuid::from_u128(first_id + rows.len() as u128),
                 kind: kind.as_ref().to_owned(),
@@ -45,7 +57,7 @@ pub(super) fn entries<'a>(
                 redemption_id: order.id.0,
                 refund_id: refund_id.cloned(),
                 line_id: line_id.clone(),
-                shop_id: shops.get(line_id.as_str()).copied().flatten().map(String::from),
+                shop_id: shop_id.map(String::from),
                 template_id: share.template_id.0,
                 coupon_id: share.coupon_id.ok_or(DbErr::Type("a held discount has no coupon".to_owned()))?.0,
                 funder: share.funder.as_ref().to_owned(),

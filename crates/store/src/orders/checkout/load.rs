@@ -8,19 +8,20 @@ use db::sql;
 use db::sql::{Reads, distinct, nonempty};
 use domain::id::TemplateId;
 use domain::offers::template::Template;
-use domain::orders::checkout::{CouponUse, RedemptionRecord, RefundRecord, Snapshot};
+use domain::orders::checkout::{CouponUse, KeptReply, RedemptionRecord, Snapshot};
 use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::code_coupons::CodeCoupons;
 use super::lock::{self, WhenBusy};
-use super::{KeyQuery, OrderKeys, WantedRedemption, current, find_keys};
+use super::{KeyQuery, OrderKeys, WantedRedemption, code_coupons, current, find_keys};
 use crate::identity::former_ids::Accounts;
 use crate::offers::tables::{code, coupon, template};
+use crate::offers::takings::Wanted;
 use crate::offers::{codes, coupons, templates};
 use crate::orders::ledger::LedgerClock;
-use crate::orders::tables::{redemption, redemption_coupon, refund, voided_order};
+use crate::orders::tables::{amendment, redemption, redemption_coupon, refund, voided_order};
+use crate::orders::takings::PendingTakings;
 use crate::orders::{names, redemptions};
 use crate::platform::idempotency::Records;
 use crate::{Error, Reader, Result, Txn};
@@ -57,7 +58,10 @@ pub async fn load<'t>(
         WhenBusy::GiveUp if error.is_lock_refused() => Error::Busy,
         _ => error,
     })?;
-    loaded.snapshot.locked_templates = locked_templates.into_iter().collect();
+    let Snapshot { templates, locked_templates: all_locked, .. } = &mut loaded.snapshot;
+    all_locked.extend(
+        locked_templates.iter().filter_map(|id| templates.get(id)).flat_map(|template| template.campaign_ids()),
+    );
     Ok(Loaded { is_locked, ..loaded })
 }
 
@@ -119,11 +123,22 @@ pub(super) async fn read<'t>(
     let coupons = reads.add_locking(named, lock);
     let used_codes = nonempty(orders.iter().flat_map(|order| order.used_code_ids.clone()));
     let restored = reads.add_locking(used_codes.map(|ids| coupons::select_restored(txn, ids)), lock);
-    let owners = orders.iter().flat_map(|order| {
-        order.customer_ids.iter().take(1).flat_map(|id| order.counted_template_ids.iter().map(|it| (id.clone(), *it)))
-    });
-    let typed = orders.iter().flat_map(|order| order.typed_template_ids.iter().copied());
-    let code_coupons = CodeCoupons::read(txn, &mut reads, owners.collect(), typed, lock);
+    let of_codes =
+        reads.add_locking(code_coupons::select(txn, orders.iter().flat_map(|it| it.typed.clone()).collect()), lock);
+    let mut wanted = Wanted::default();
+    orders.iter().for_each(|order| wanted.merge(&order.takings));
+    let takings = PendingTakings::read(txn, &mut reads, &wanted);
+    let amending = orders.iter().filter(|order| order.amendment_id.is_some());
+    let amendments = reads.add(nonempty(amending.clone().filter_map(|order| order.redemption_id)).map(|ids| {
+        use amendment::Column::{AmendmentId, RedemptionId, Reply, Request};
+        let of_orders = amendment::Entity::find().filter(sql::any_id(txn, RedemptionId, ids));
+        let named = of_orders.filter(sql::any_of(
+            txn,
+            AmendmentId,
+            amending.filter_map(|it| it.amendment_id.clone()).collect(),
+        ));
+        named.select_only().columns([RedemptionId, AmendmentId, Request, Reply])
+    }));
     let codes = nonempty(orders.iter().flat_map(|order| order.code_ids.clone()))
         .map(|ids| code::Entity::find().filter(sql::any_id(txn, code::Column::Id, ids)));
     let codes = reads.add(codes);
@@ -155,12 +170,20 @@ pub(super) async fn read<'t>(
         snapshot.redemptions.insert(row.id.into(), redemption_record(&row, uses)?);
     }
     for refund::Model { redemption_id, refund_id, request, reply, .. } in results.rows(refunds)? {
-        snapshot.refunds.insert((redemption_id.into(), refund_id), RefundRecord { request, reply });
+        snapshot.refunds.insert((redemption_id.into(), refund_id), KeptReply { request, reply });
     }
-    for row in results.rows::<coupon::Model>(coupons)?.into_iter().chain(results.rows(restored)?) {
+    for row in results
+        .rows::<coupon::Model>(coupons)?
+        .into_iter()
+        .chain(results.rows(restored)?)
+        .chain(results.rows(of_codes)?)
+    {
         snapshot.coupons.insert(row.id.into(), coupons::from_row(row)?);
     }
-    code_coupons.add_to(&mut snapshot, &results)?;
+    for KeptAmendment { redemption_id, amendment_id, request, reply } in results.rows(amendments)? {
+        snapshot.amendments.insert((redemption_id.into(), amendment_id), KeptReply { request, reply });
+    }
+    snapshot.takings = takings.takings(&wanted, &results)?;
     snapshot.codes = results.rows(codes)?.into_iter().map(codes::from_row).map(|code| (code.id, code)).collect();
     let mut outdated = Vec::new();
     for TemplateState { id, version, issued, budget_used } in results.rows(states)? {
@@ -195,13 +218,23 @@ struct TemplateState {
     budget_used: i64,
 }
 
+#[derive(Deserialize, FromQueryResult)]
+struct KeptAmendment {
+    redemption_id: Uuid,
+    amendment_id: String,
+    request: String,
+    reply: String,
+}
+
 fn coupon_use(used: redemption_coupon::Model) -> CouponUse {
     CouponUse {
         template_id: used.template_id.into(),
         coupon_id: used.coupon_id.into(),
         has_coupon: used.has_coupon,
         code_id: used.code_id.map(Into::into),
+        is_presented: used.is_presented,
         amount: used.amount,
+        first_amount: used.first_amount,
         reversed: used.reversed,
         restored: used.restored,
     }
@@ -212,6 +245,7 @@ fn redemption_record(row: &redemption::Model, uses: Vec<CouponUse>) -> Result<Re
         redemption: redemptions::as_stored(row)?,
         named: serde_json::from_str(&row.named)?,
         returned: serde_json::from_str(&row.returned)?,
+        retaken_at: row.retaken_at,
         uses,
     })
 }

@@ -1,5 +1,5 @@
--- Tries the advisory locks $1 and a share in $6, and gives those that it could not get. Then it waits for the templates $2 and,
--- if $3 is true, shares the ledger's lock $4. Each step reads the rows of the one before, which puts them in that order.
+-- Tries the advisory locks $1 and a share in $6, and gives those that it could not get. Then it waits for the campaigns of the
+-- templates $2 and, if $3 is true, shares the ledger's lock $4. Each step reads the rows of the one before, which puts them in that order.
 -- The arrays are in subqueries so that their lengths do not cause a new plan each time.
 WITH busy AS MATERIALIZED (
     SELECT key FROM unnest((SELECT $1::bigint[])) AS wanted (key) WHERE NOT pg_try_advisory_xact_lock(key)
@@ -7,7 +7,8 @@ WITH busy AS MATERIALIZED (
     SELECT key FROM unnest((SELECT $6::bigint[])) AS wanted (key) WHERE NOT pg_try_advisory_xact_lock_shared(key)
 ), locked_templates AS MATERIALIZED (
     SELECT id FROM templates
-    WHERE id = ANY((SELECT $2::uuid[])::uuid[]) AND (SELECT count(*) FROM busy) >= 0
+    WHERE id = ANY(ARRAY(SELECT campaign_id FROM templates WHERE id = ANY((SELECT $2::uuid[])::uuid[])))
+      AND (SELECT count(*) FROM busy) >= 0
     ORDER BY id
     FOR NO KEY UPDATE
 )

@@ -28,7 +28,7 @@ pub use load::{Cached, Loaded, load};
 pub use lock::WhenBusy;
 pub use order_keys::OrderKeys;
 pub use planned::Planned;
-pub use quote::{coupons_to_quote, hold_to_quote, load_for_codes};
+pub use quote::{coupons_to_quote, hold_to_quote, load_limits};
 pub use quoted_customers::{CustomerFacts, CustomerQuery, customers_to_quote};
 
 /// The most orders in one transaction. Each takes about three advisory locks, and PostgreSQL's table of locks has room for

@@ -1,13 +1,17 @@
 //! What to lock and load for one order, by what is to be done with it.
 
+use chrono::{DateTime, Utc};
 use domain::id::{CodeId, CouponId, RedemptionId, TemplateId};
+use domain::offers::code::CodeRecord;
 use domain::offers::coupon::AfterHold;
+use domain::offers::limits::Claimant;
 use domain::offers::template::Template;
 use domain::orders::checkout::{Hold, RedemptionRecord};
 use domain::orders::redemption::{OrderName, RedemptionStatus};
 
-use super::keys::{FoundKeys, RedemptionKeys};
+use super::keys::RedemptionKeys;
 use super::use_keys::UseKeys;
+use crate::offers::takings::Wanted;
 use crate::platform::idempotency::Idempotency;
 
 #[derive(Clone, Default)]
@@ -21,22 +25,22 @@ pub struct OrderKeys {
     pub(super) wants_current: bool,
     pub(super) redemption_id: Option<RedemptionId>,
     pub(super) refund_id: Option<String>,
+    pub(super) amendment_id: Option<String>,
     pub(super) coupon_ids: Vec<CouponId>,
     pub(super) code_ids: Vec<CodeId>,
     /// Used single-use codes, whose coupons a refund may have left in other wallets.
     pub(super) used_code_ids: Vec<CodeId>,
     pub(super) template_ids: Vec<TemplateId>,
     pub(super) locked_template_ids: Vec<TemplateId>,
-    /// The templates of which the coupons that the first of the customers has must be counted.
-    pub(super) counted_template_ids: Vec<TemplateId>,
-    /// Those of them that have a code, which could use one of these coupons.
-    pub(super) typed_template_ids: Vec<TemplateId>,
+    pub(super) takings: Wanted,
+    /// Each customer who types a code, with the templates whose coupons it could use.
+    pub(super) typed: Vec<(String, TemplateId)>,
     pub(super) adds_ledger_entries: bool,
 }
 
 impl OrderKeys {
     pub fn to_hold(hold: &Hold, current: Option<&RedemptionKeys>) -> Self {
-        let (name, customer_ids) = (hold.order_name(), vec![hold.customer_id.to_string()]);
+        let (name, customer_ids) = (hold.order_name(), vec![hold.holder().to_owned()]);
         let mut keys =
             Self { name, customer_ids, wants_current: true, adds_ledger_entries: hold.confirms, ..Self::default() };
         if let Some(current) = current {
@@ -60,7 +64,7 @@ impl OrderKeys {
         keys
     }
 
-    /// The same keys, for a caller who has the hold at hand.
+    /// The same keys, for a caller who has the hold at hand. All of its coupons must be its customer's.
     pub fn to_confirm_in_time(RedemptionRecord { redemption: hold, uses, .. }: &RedemptionRecord) -> Self {
         Self {
             name: hold.order_name(),
@@ -72,13 +76,13 @@ impl OrderKeys {
         }
     }
 
-    /// What it named must be added too.
+    /// What it named must be added too, and the campaigns of its codes.
     pub fn to_confirm_late(redemption: &RedemptionKeys) -> Self {
         let mut keys = Self::to_confirm(redemption);
         keys.add_giving_back(redemption);
         for used in &redemption.uses {
             keys.add_template(used.template_id.into(), false);
-            used.code_id.into_iter().for_each(|code_id| keys.add_code(code_id.into(), used.template_id.into()));
+            keys.code_ids.extend(used.code_id.map(CodeId));
         }
         keys
     }
@@ -91,7 +95,16 @@ impl OrderKeys {
     }
 
     pub fn to_refund(redemption: &RedemptionKeys, refund_id: &str) -> Self {
-        let mut keys = Self { refund_id: Some(refund_id.to_owned()), ..Self::to_confirm(redemption) };
+        Self { refund_id: Some(refund_id.to_owned()), ..Self::to_change_paid(redemption) }
+    }
+
+    /// The limits of its templates must be added too.
+    pub fn to_amend(redemption: &RedemptionKeys, amendment_id: &str) -> Self {
+        Self { amendment_id: Some(amendment_id.to_owned()), ..Self::to_change_paid(redemption) }
+    }
+
+    fn to_change_paid(redemption: &RedemptionKeys) -> Self {
+        let mut keys = Self::to_confirm(redemption);
         for used in &redemption.uses {
             let may_return_stock = used.code_id.is_some() && used.code_id == used.source_id;
             keys.add_template(used.template_id.into(), used.budget.is_some() || may_return_stock);
@@ -101,21 +114,46 @@ impl OrderKeys {
         keys
     }
 
-    pub fn add_named(&mut self, found: &FoundKeys, has_budget: impl Fn(TemplateId) -> bool) {
-        for (coupon_id, template_id) in &found.coupons {
-            self.coupon_ids.push(*coupon_id);
-            self.add_template(*template_id, has_budget(*template_id));
-        }
-        for code in &found.codes.records {
-            self.add_code(code.id, code.template_id);
-            self.used_code_ids.extend(code.may_move_its_coupon().then_some(code.id));
+    /// `owner` is its customer, if that may be another than the order's.
+    pub fn add_coupon(
+        &mut self,
+        id: CouponId,
+        owner: Option<&str>,
+        template: &Template,
+        claimant: Claimant,
+        now: DateTime<Utc>,
+    ) {
+        self.coupon_ids.push(id);
+        self.customer_ids.extend(owner.map(String::from));
+        self.add_template(template.id, template.budget.is_some());
+        if template.terms.per_customer_budget.is_some() || !claimant.identities.is_empty() {
+            self.add_limits(template, claimant, now);
         }
     }
 
+    pub fn add_code(&mut self, code: &CodeRecord) {
+        self.code_ids.push(code.id);
+        self.used_code_ids.extend(code.may_move_its_coupon().then_some(code.id));
+    }
+
+    /// For each template of a code's campaign.
+    pub fn add_typed(&mut self, template: &Template, claimant: Claimant, now: DateTime<Utc>) {
+        self.typed.extend(claimant.customer_id.map(|id| (id.to_owned(), template.id)));
+        self.add_template(template.id, true);
+        self.add_limits(template, claimant, now);
+    }
+
     /// For a hold that may apply it.
-    pub fn add_automatic(&mut self, template: &Template) {
-        self.counted_template_ids.extend(template.terms.per_customer_limit.map(|_| template.id));
-        self.add_template(template.id, template.budget.is_some() || template.issues_coupons_to_orders());
+    pub fn add_automatic(&mut self, template: &Template, claimant: Claimant, now: DateTime<Utc>) {
+        self.add_template(template.id, template.budget.is_some() || template.stock.is_some());
+        if claimant.customer_id.is_some() {
+            self.add_limits(template, claimant, now);
+        }
+    }
+
+    pub fn add_limits(&mut self, template: &Template, claimant: Claimant, now: DateTime<Utc>) {
+        self.locked_template_ids.extend(template.terms.has_customer_limits().then_some(template.id));
+        self.takings.add(template, claimant, now);
     }
 
     pub fn template_ids(&self) -> &[TemplateId] {
@@ -130,6 +168,7 @@ impl OrderKeys {
     fn add_redemption(&mut self, redemption: &RedemptionKeys) {
         self.redemption_id = Some(redemption.id);
         self.customer_ids.push(redemption.customer_id.clone());
+        self.customer_ids.extend(redemption.uses.iter().filter_map(|used| used.presented_from.clone()));
         self.coupon_ids.extend(redemption.uses.iter().filter(|it| it.has_coupon).map(|it| CouponId(it.coupon_id)));
     }
 
@@ -141,13 +180,6 @@ impl OrderKeys {
             self.add_template(used.template_id.into(), used.budget.is_some() || returns_stock);
             self.code_ids.extend(used.source_id.filter(|_| after_hold == Some(AfterHold::Void)).map(CodeId));
         }
-    }
-
-    fn add_code(&mut self, code_id: CodeId, template_id: TemplateId) {
-        self.code_ids.push(code_id);
-        self.counted_template_ids.push(template_id);
-        self.typed_template_ids.push(template_id);
-        self.add_template(template_id, true);
     }
 
     fn add_template(&mut self, id: TemplateId, is_locked: bool) {

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use db::{Reader, sql};
 use domain::id::TemplateId;
 use domain::offers::coupon::CouponStatus;
+use domain::offers::limits::Taking;
 use domain::orders::checkout::WalletCoupon;
 use sea_orm::sea_query::{Expr, UnionType};
 use sea_orm::{
@@ -13,11 +14,10 @@ use sea_orm::{
 };
 use uuid::Uuid;
 
-use super::code_coupons::select_counts;
 use crate::identity::former_ids::Accounts;
 use crate::identity::tables::merged_customer;
-use crate::offers::coupons;
 use crate::offers::tables::coupon::{Column, Entity};
+use crate::offers::{coupons, takings};
 use crate::{Database, Result};
 
 /// A quote weighs this many of a wallet's available coupons, those that expire first.
@@ -35,12 +35,12 @@ pub struct CustomerFacts {
     /// If the id is a former one. Ask again about this.
     pub account: Option<String>,
     pub wallet: Vec<WalletCoupon>,
-    /// How many coupons count against each of the limits.
-    pub owned: Vec<(TemplateId, i64)>,
+    /// The coupons that count against those limits.
+    pub owned: Vec<Taking>,
 }
 
-/// The columns of [`with_columns`].
-type Row = (String, Uuid, Uuid, DateTime<Utc>, DateTime<Utc>, bool, bool);
+/// The columns of [`with_columns`]. The last is the time of issue, for a coupon that counts against a limit.
+type Row = (String, Uuid, Uuid, DateTime<Utc>, DateTime<Utc>, bool, Option<DateTime<Utc>>);
 
 /// One answer for each query, from one statement.
 pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Result<Vec<CustomerFacts>> {
@@ -54,7 +54,7 @@ pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Re
     // A former id shows as a row with no coupon, so that the rest need no second read. Shards take no such union.
     if let Some(former) = Accounts::select(db, ids()).filter(|_| !db.is_sharded()) {
         let (none, now) = (Expr::val(Uuid::nil()), Expr::val(db.now()));
-        let blanks = [none.clone(), none, now.clone(), now, Expr::val(false), Expr::val(false)];
+        let blanks = [none.clone(), none, now.clone(), now.clone(), Expr::val(false), now];
         let former = former.select_only().column(merged_customer::Column::CustomerId).exprs(blanks);
         QueryTrait::query(&mut wanted).union(UnionType::All, former.into_query());
     }
@@ -74,12 +74,14 @@ pub async fn customers_to_quote(db: &Database, queries: &[&CustomerQuery]) -> Re
     rows.iter().for_each(|row| by_customer.entry(&row.0).or_default().push(row));
     let facts = |CustomerQuery { customer_id, limited }: &CustomerQuery| {
         let own = || by_customer.get(&**customer_id).into_iter().flatten().copied();
-        let count =
-            |id: TemplateId| own().filter(|(_, _, template_id, .., counts)| *counts && *template_id == id.0).count();
+        let counted = |&(_, id, template_id, .., issued_at): &Row| {
+            Some(Taking::of_coupon(template_id.into(), id.into(), issued_at?))
+                .filter(|it| limited.contains(&it.template_id))
+        };
         CustomerFacts {
             account: accounts.get(customer_id).map(String::from),
             wallet: wallet_among(own()),
-            owned: limited.iter().map(|id| (*id, count(*id) as i64)).collect(),
+            owned: own().filter_map(counted).collect(),
         }
     };
     Ok(queries.iter().copied().map(facts).collect())
@@ -94,20 +96,25 @@ async fn read_alone(
     let own = Entity::find().filter(Column::CustomerId.eq(customer_id)).filter(available.clone());
     let first = own.order_by_asc(Column::ExpiresAt).order_by_asc(Column::Id).limit(MAX_WALLET_COUPONS as u64);
     let rows: Vec<Row> = sql::tuples_by_key(db, with_columns(first, available)).await?;
-    let counts: Vec<(String, Uuid, i64)> =
-        sql::tuples_by_key(db, select_counts(db, vec![customer_id.clone()], limited.clone())).await?;
-    let count =
-        |id: TemplateId| counts.iter().find(|(_, template_id, _)| *template_id == id.0).map_or(0, |(.., count)| *count);
+    let owned = takings::select_owned(db, vec![customer_id.clone()], limited.clone());
+    let owned: Vec<(String, Uuid, Uuid, DateTime<Utc>)> = sql::tuples_by_key(db, owned).await?;
     Ok(CustomerFacts {
         account: accounts.get(customer_id).map(String::from),
         wallet: wallet_among(rows.iter()),
-        owned: limited.iter().map(|id| (*id, count(*id))).collect(),
+        owned: owned
+            .into_iter()
+            .map(|(_, id, template_id, at)| Taking::of_coupon(template_id.into(), id.into(), at))
+            .collect(),
     })
 }
 
 fn with_columns(coupons: Select<Entity>, available: Condition) -> Select<Entity> {
     let columns = [Column::CustomerId, Column::Id, Column::TemplateId, Column::ValidFrom, Column::ExpiresAt];
-    coupons.select_only().columns(columns).expr(Expr::from(available)).expr(coupons::counts_against_limit())
+    coupons
+        .select_only()
+        .columns(columns)
+        .expr(Expr::from(available))
+        .expr(Expr::case(coupons::counts_against_limit(), Column::CreatedAt.into_expr()))
 }
 
 fn wallet_among<'r>(rows: impl Iterator<Item = &'r Row>) -> Vec<WalletCoupon> {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::Invalid;
 use domain::id::{LedgerEntryId, TemplateId};
-use domain::orders::ledger::LedgerEntry;
+use domain::orders::ledger::{EntryKind, LedgerEntry};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::first_id_at;
 use crate::orders::redemptions::search::ids_involving_shop;
 use crate::orders::tables::ledger_entry::{Column, Entity, Model};
-use crate::orders::tables::{redemption, refund};
+use crate::orders::tables::{amendment, redemption, refund};
 use crate::{Reader, Result, ShopScope};
 
 /// Past this many refunds of one order, the rest of the ledger is searched for the others.
@@ -82,18 +82,23 @@ async fn of_redemption(sql: &impl Reader, id: Uuid, confirmed_at: DateTime<Utc>)
     let at =
         |time| Condition::all().add(since(time)).add(Column::Id.lt(first_id_at(time + TimeDelta::microseconds(1))));
     let later_refunds = refunded_at.get(MAX_TIMES_OF_ORDER as usize - 1).copied().map(since);
-    let times = refunded_at.into_iter().map(at).fold(Condition::any().add(at(confirmed_at)), Condition::add);
+    let amendments = amendment::Entity::find().filter(amendment::Column::RedemptionId.eq(id)).select_only();
+    let amended_at: Vec<DateTime<Utc>> = amendments.column(amendment::Column::CreatedAt).into_tuple().all(sql).await?;
+    let times =
+        refunded_at.into_iter().chain(amended_at).map(at).fold(Condition::any().add(at(confirmed_at)), Condition::add);
     Ok(Condition::all().add(Column::RedemptionId.eq(id)).add(times.add_option(later_refunds)))
 }
 
 fn from_row(row: Model) -> Result<LedgerEntry> {
+    let (kind, mut refund_id) = (row.kind.parse()?, row.refund_id);
     Ok(LedgerEntry {
+        amendment_id: refund_id.take_if(|_| kind == EntryKind::Amendment),
         id: row.id.into(),
-        kind: row.kind.parse()?,
+        kind,
         occurred_at: row.occurred_at,
         order_id: row.order_id,
         redemption_id: row.redemption_id.into(),
-        refund_id: row.refund_id,
+        refund_id,
         line_id: row.line_id,
         shop_id: row.shop_id,
         template_id: row.template_id.into(),

@@ -1,8 +1,11 @@
 //! Reading redemptions.
 
+pub mod amendments;
 pub(crate) mod cart;
 pub(crate) mod codes;
+pub(crate) mod identities;
 pub(crate) mod past;
+pub mod presented;
 pub(crate) mod price;
 pub mod refunds;
 pub mod search;
@@ -90,6 +93,7 @@ pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
         metadata: serde_json::from_str(&row.metadata)?,
         expires_at: row.expires_at,
         confirmed_at: row.confirmed_at,
+        amendments: row.amendments,
         version: row.version,
         created_at: row.created_at,
     })

@@ -1,8 +1,8 @@
 //! Reading many past orders, for results and forecasts.
 
 use db::sql;
+use domain::orders::past::PastOrder;
 use domain::orders::redemption::Redemption;
-use domain::reporting::forecast::PastOrder;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use uuid::Uuid;
 
@@ -16,9 +16,15 @@ pub(crate) const ORDERS_PER_READ: usize = 200;
 pub(crate) async fn confirmed_among(sql: &impl Reader, ids: &[Uuid]) -> Result<Vec<(Uuid, PastOrder)>> {
     let confirmed =
         Entity::find().filter(sql::any_of(sql, Column::Id, ids.to_vec())).filter(Column::ConfirmedAt.is_not_null());
+    let rows = confirmed.order_by_asc(Column::Id).all(sql).await?;
+    let amended = rows.iter().filter(|row| row.amendments > 0).map(|row| row.id).collect();
+    let mut earlier = super::amendments::earlier_orders(sql, amended).await?;
     let read = |row: Model| {
         let Redemption { customer_id, cart, price, created_at, .. } = super::as_stored(&row)?;
-        Ok((row.id, PastOrder { customer_id, cart, price, created_at }))
+        Ok((
+            row.id,
+            PastOrder { customer_id, cart, price, earlier: earlier.remove(&row.id).unwrap_or_default(), created_at },
+        ))
     };
-    confirmed.order_by_asc(Column::Id).all(sql).await?.into_iter().map(read).collect()
+    rows.into_iter().map(read).collect()
 }

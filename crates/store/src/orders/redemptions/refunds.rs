@@ -41,3 +41,14 @@ fn read_cursor(cursor: &str) -> Option<(DateTime<Utc>, ExternalId)> {
     let time = Time::try_from(DateTime::from_timestamp_micros(micros.parse().ok()?)?).ok()?;
     Some((time.get(), String::from_utf8(hex::decode(refund_id).ok()?).ok()?.try_into().ok()?))
 }
+
+/// What one shop may know of some refunds of one order.
+pub async fn parts_of(sql: &impl Reader, refunds: Vec<Refund>, shop_id: &str) -> Result<Vec<Refund>> {
+    let ids = Vec::from_iter(refunds.first().map(|refund| refund.redemption_id.0));
+    let Some((_, order)) = super::past::confirmed_among(sql, &ids).await?.pop() else { return Ok(Vec::new()) };
+    Ok(refunds
+        .into_iter()
+        .map(|it| (order.after(it.after_amendments).0, it))
+        .map(|(cart, it)| it.part_of(cart, shop_id))
+        .collect())
+}

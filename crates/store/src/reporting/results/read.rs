@@ -121,13 +121,19 @@ async fn funnel_and_pace(txn: &Txn, template: &Template) -> Result<(Funnel, Pace
     let measured_from = Pace::measured_from(now);
     let sums = figures::sums(txn, &[(id, Period::ALL_TIME.slots), (id, measured_from..Slot::NEVER)]).await?;
     let [in_all, lately] = sums.try_into().unwrap_or_default();
-    let slots = (template_slot::Entity::find().filter(template_slot::Column::TemplateId.eq(template.id.0)))
-        .filter(template_slot::Column::Slot.gte(measured_from.0));
-    let issued_lately =
-        slots.select_only().column(template_slot::Column::Issued).into_tuple::<i64>().all(txn).await?.iter().sum();
-    let funnel =
-        Funnel { viewers: viewers::counts(txn, template.id).await?.0, claims: template.issued, orders: in_all.orders };
+    let slots = template_slot::Entity::find().filter(template_slot::Column::TemplateId.eq(template.id.0)).select_only();
+    let slots = slots.columns([template_slot::Column::Slot, template_slot::Column::Issued]);
+    let slots: Vec<(i64, i64)> = slots.into_tuple().all(txn).await?;
+    let issued_from = |first: Slot| slots.iter().filter(|(slot, _)| *slot >= first.0).map(|(_, issued)| issued).sum();
+    let (claims, issued_lately) = (issued_from(Period::ALL_TIME.slots.start), issued_from(measured_from));
+    let funnel = Funnel { viewers: viewers::counts(txn, template.id).await?.0, claims, orders: in_all.orders };
     Ok((funnel, Pace::of(template, issued_lately, lately.discount, now)))
+}
+
+/// For all time, in the order of the templates.
+pub async fn sums_of(db: &Database, templates: &[&Template]) -> Result<Vec<Sums>> {
+    let stretches = Vec::from_iter(templates.iter().map(|it| (series_id(it, Part::Whole), Period::ALL_TIME.slots)));
+    db.at_one_moment(async |txn| figures::sums(txn, &stretches).await).await
 }
 
 /// Those on which something may have happened.

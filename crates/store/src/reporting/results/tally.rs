@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use db::sql::Writes;
+use domain::orders::redemption::VISITOR;
 use domain::reporting::results::{LatestOrders, Series, Slot, Sums};
 use sea_orm::ActiveValue::{Set, Unchanged};
 use uuid::Uuid;
@@ -77,7 +78,7 @@ pub(super) async fn add(txn: &Txn, movements: &[Movement]) -> Result<()> {
             let Some(running) = all.get_mut(series) else { continue };
             running.move_to(Some(*slot))?;
             running.sums = running.sums + *sums;
-            if let Some(template_id) = series.template_id.filter(|_| sums.orders > 0) {
+            if let Some(template_id) = series.template_id.filter(|_| sums.orders > 0 && customer_id != VISITOR) {
                 let before = customers.replace(customer_id, template_id, &series.part, *slot);
                 if before != Some(*slot) {
                     running.count_customer(*slot, before);

@@ -1,5 +1,7 @@
 //! Recounts every counter from the rows behind it, on one snapshot, while the services run.
 
+mod limits;
+
 use db::sql;
 use sea_orm::{ConnectionTrait, DbErr, EntityTrait, PaginatorTrait};
 
@@ -19,6 +21,7 @@ enum Method {
     /// Gives an `id`, what is `stored` and what was `counted`; the two must be equal. Its `$1`, if it has one, is
     /// the id of the first ledger entry that the results do not have yet.
     Query(&'static str),
+    RecountLimits,
     RecountResults,
 }
 
@@ -26,14 +29,20 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, method: Method::Query(query) }
 }
 
-const CHECKS: [Check; 20] = [
+const CHECKS: [Check; 23] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
+    Check {
+        name: "campaign: a limit for each customer, against the most that a customer or an identity has",
+        method: Method::RecountLimits,
+    },
     check("template: `budget_used`, against its holds and its ledger", include_str!("budget.sql")),
     check("automatic template: that it has left no coupon to be spent again", include_str!("automatic.sql")),
     check("redemption: its discounts less refunds, against its ledger entries", include_str!("ledger.sql")),
     check("redemption: that none is missing, against the uses of templates", include_str!("uses.sql")),
+    check("redemption: `amendments`, against those that are kept", include_str!("amendments.sql")),
+    check("coupon: that no other has its code", include_str!("own_codes.sql")),
     check("coupon: whether it is held, against the holds on it", include_str!("held.sql")),
     check("coupon: whether it is redeemed, against the orders that have spent it", include_str!("redeemed.sql")),
     check("coupon: that its customer is no guest who was merged", include_str!("former_ids.sql")),
@@ -112,7 +121,11 @@ impl Snapshot {
 
 impl Check {
     async fn differences(&self, sql: &db::Snapshot, limit: usize) -> Result<Vec<Difference>> {
-        let Method::Query(query) = self.method else { return results::differences(sql, limit).await };
+        let query = match self.method {
+            Method::Query(query) => query,
+            Method::RecountLimits => return limits::differences(sql, limit).await,
+            Method::RecountResults => return results::differences(sql, limit).await,
+        };
         let until = ledger::first_id_at(results::roll_up::added_until(sql).await?);
         let values = query.contains("$1").then(|| until.into());
         let text = format!("SELECT * FROM ({query}) AS compared WHERE stored <> counted LIMIT {limit}");

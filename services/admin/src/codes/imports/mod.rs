@@ -9,7 +9,7 @@ use auth::{MarketerAccess, ReportAccess, ShopAccess};
 use domain::Refusal;
 use domain::files::code_import::{CodeImport, CodeRow, CodeRowReason};
 use domain::id::{CodeImportId, TemplateId};
-use domain::offers::template::{Template, TemplateStatus};
+use domain::offers::template::Template;
 use domain::page::{Limit, Page, PageQuery};
 pub use reading::ImportQuery;
 use serde_json::json;
@@ -21,6 +21,7 @@ use service_kit::http::openapi::Routes;
 use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
 use store::files::imports;
+use store::offers::templates::campaigns;
 use store::{Database, Outcome, Reader, Txn};
 pub use upload::upload;
 
@@ -74,7 +75,7 @@ pub async fn list(
     cursor: Option<CodeImportId>,
     limit: Limit,
 ) -> store::Result<Page<CodeImport>> {
-    imports::list(db, template.id, cursor, limit).await
+    imports::list(db, template.code_owners(), cursor, limit).await
 }
 
 /// Reads how far an import has come, and what was read from its file.
@@ -190,7 +191,7 @@ pub async fn start(
 ) -> Result<Outcome<CodeImport>, Problem> {
     let start = |txn: Txn| async move {
         let (_, template) = find_own(&txn, caller, id).await?;
-        if template.status_at(db.now()) == TemplateStatus::Ended {
+        if campaigns::has_dead_codes(&txn, &template).await? {
             return Err(Refusal::TemplateEnded.into());
         }
         let import = imports::start(&txn, id).await?;

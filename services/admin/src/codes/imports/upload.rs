@@ -7,7 +7,6 @@ use customer_file::{Options, Row};
 use domain::Refusal;
 use domain::files::code_import::{CodeImport, ImportedFile};
 use domain::id::{CodeImportId, TemplateId};
-use domain::offers::template::TemplateStatus;
 use domain::time_zone::TimeZone;
 use serde_json::json;
 use service_kit::Problem;
@@ -16,6 +15,7 @@ use service_kit::http::query::Query;
 use service_kit::http::reply::Reply;
 use sha2::Digest;
 use store::files::imports;
+use store::offers::templates::campaigns;
 use store::platform::idempotency::Records;
 use store::{Database, Error, Outcome, Txn};
 
@@ -71,7 +71,7 @@ pub async fn upload(
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
         return Ok(first?);
     }
-    if template.status_at(db.now()) == TemplateStatus::Ended {
+    if campaigns::has_dead_codes(db, &template).await? {
         return Err(Error::from(Refusal::TemplateEnded).into());
     }
 

@@ -147,6 +147,7 @@ function uploadOnChoosing(form) {
     query.set("dry_run", "true");
     query.set("name", [...file.name].slice(0, 200).join(""));
     for (const name of ["column", "column_number", "header_row", "sheet"].filter(option)) query.set(name, option(name));
+    if (form.querySelector("#with_code:checked")) query.set("with_code", "true");
     const objection = addChosenColumns(query);
     if (objection) return fail(objection);
     const charset = option("charset") && `; charset=${encodeURIComponent(option("charset"))}`;
@@ -362,6 +363,52 @@ function dropErrors({ target }) {
   for (const banner of document.querySelectorAll(`[data-until-edited]${untrue}`)) banner.remove();
 }
 
+const SCAN_PAUSE_MS = 150;
+
+/** For the counter. A hand scanner only types, and so needs nothing but a field that takes what comes next. @param {HTMLFormElement} form */
+function scanCodes(form) {
+  const code = find("#code", HTMLInputElement);
+  const start = find("#use-camera", HTMLButtonElement);
+  const video = find("#camera", HTMLVideoElement);
+  code.select();
+  /** @type {(new (options: {formats: string[]}) => {detect(from: HTMLVideoElement): Promise<{rawValue: string}[]>}) | undefined} */
+  const Detector = Reflect.get(window, "BarcodeDetector");
+  if (!Detector || !navigator.mediaDevices) return;
+  start.hidden = false;
+  start.addEventListener("click", async () => {
+    start.hidden = true;
+    /** @type {MediaStream | undefined} */
+    let stream;
+    try {
+      const detector = new Detector({ formats: ["qr_code"] });
+      stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
+      Object.assign(video, { srcObject: stream, hidden: false });
+      await video.play();
+      let seen = await detector.detect(video);
+      while (!seen[0]) {
+        await new Promise((resume) => setTimeout(resume, SCAN_PAUSE_MS));
+        seen = await detector.detect(video);
+      }
+      code.value = seen[0].rawValue;
+      form.requestSubmit();
+    } catch {
+      find("#camera-error", HTMLElement).hidden = false;
+      start.hidden = false;
+    } finally {
+      video.hidden = true;
+      for (const track of stream?.getTracks() ?? []) track.stop();
+    }
+  });
+}
+
+/** A price that is not that of the amount in the field must not be redeemed. @param {HTMLFormElement} form */
+function hideWhileAmountDiffers(form) {
+  const amount = find("#amount", HTMLInputElement);
+  amount.addEventListener("input", () => {
+    form.hidden = amount.value !== form.dataset.forAmount;
+  });
+}
+
 forgetNotice();
 showWhatIsWrong();
 document.addEventListener("input", dropErrors);
@@ -372,6 +419,8 @@ for (const form of document.forms) {
   if ("preview" in form.dataset) previewWhileTyping(form);
   if ("panels" in form.dataset) keepEnterInItsPanel(form);
   if ("upload" in form.dataset) uploadOnChoosing(form);
+  if ("scan" in form.dataset) scanCodes(form);
+  if ("forAmount" in form.dataset) hideWhileAmountDiffers(form);
 }
 const priceFile = document.querySelector("#price_file");
 if (priceFile instanceof HTMLInputElement) readPricesOnChoosing(priceFile);

@@ -10,5 +10,13 @@ mod upload;
 use actix_web::web::ServiceConfig;
 
 pub fn routes(config: &mut ServiceConfig) {
-    config.service((list::show, upload::show, upload::receive, detail::show, act::act, report::download));
+    config.service((
+        list::show,
+        upload::show,
+        upload::receive,
+        detail::show,
+        act::act,
+        report::download,
+        report::download_codes,
+    ));
 }

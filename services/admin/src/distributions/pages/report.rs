@@ -17,3 +17,10 @@ pub async fn download(caller: ReportAccess, frame: Frame, db: Data<Database>, id
     let name = downloads::report_name(record.shop_id.as_deref(), uploaded, record.name.as_deref());
     distributions::stream_report(db, record, &name).await
 }
+
+#[get("/distributions/{id}/codes.csv")]
+pub async fn download_codes(caller: ReportAccess, db: Data<Database>, id: Path<DistributionId>) -> Html {
+    let record = distributions::find_own(&db, &caller, *id).await?;
+    let name = downloads::file_name(&["codes", record.name.as_deref().unwrap_or("file")]);
+    distributions::stream_codes(db, record, &name).await
+}

@@ -6,8 +6,8 @@ use askama::Template;
 use auth::AccountAccess;
 use auth::totp::TotpSecret;
 use domain::identity::person::Person;
+use service_kit::qr_code::QrCode;
 
-use super::qr_code::QrCode;
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
 use crate::people::{Credentials, Proof};

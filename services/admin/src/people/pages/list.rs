@@ -17,7 +17,8 @@ use crate::console::wording;
 use crate::people::{self, Invitation, PeopleQuery, PersonPatch, PersonWithLink};
 use crate::shops;
 
-const ROLES: [PersonRole; 4] = [PersonRole::Viewer, PersonRole::Support, PersonRole::Marketer, PersonRole::Owner];
+const ROLES: [PersonRole; 5] =
+    [PersonRole::Viewer, PersonRole::Cashier, PersonRole::Support, PersonRole::Marketer, PersonRole::Owner];
 
 #[derive(Template)]
 #[template(path = "people/pages/list.html")]

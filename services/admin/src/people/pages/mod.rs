@@ -4,7 +4,6 @@ mod account;
 mod intake;
 mod join;
 mod list;
-mod qr_code;
 mod session;
 mod sign_in;
 

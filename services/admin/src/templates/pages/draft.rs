@@ -4,7 +4,8 @@ use chrono::{DateTime, Utc};
 use domain::input::{Count, ExternalId, List, Metadata, PositiveCount, Time};
 use domain::money::{Amount, Currency};
 use domain::offers::discount::Discount;
-use domain::offers::draft::TemplateDraft;
+use domain::offers::draft::{Supply, TemplateDraft};
+use domain::offers::limit_period::LimitPeriod;
 use domain::offers::schedule::{Day, Schedule};
 use domain::offers::template::Template;
 use domain::offers::terms::{LineKind, Priority, SpendOn, ValiditySeconds};
@@ -20,7 +21,11 @@ use crate::console::{tags, times};
 pub const OWN_GROUP: &str = "own_group";
 
 /// The field at which each of the API's refusals points.
-pub const FIELDS_AT_FAULT: [(&str, &str); 12] = [
+pub const FIELDS_AT_FAULT: [(&str, &str); 16] = [
+    ("currency_taken", "currency"),
+    ("budget", "keep_budget"),
+    ("limit_period", "period"),
+    ("at_counters", "at_counters"),
     ("spend_tags", "spend_any"),
     ("sets.pick", "pick"),
     ("shop_not_found", "shop_id"),
@@ -59,7 +64,11 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
     let has_min_spend = kind != Kind::Tiers;
     let min_spend = has_min_spend.then(|| form.optional("min_spend", |value| read_money(value, code))).flatten();
     let (min_quantity, cart_tags) = (form.optional("min_quantity", read_count), tags::read_match(form, "cart"));
-    let ((stock, per_customer_limit), budget) = (read_limits(form, automatic), read_budget(form, code));
+    let (stock, per_customer_limit) = read_limits(form, automatic);
+    let budget =
+        if form.has("keep_budget") { Some(Supply::Remaining) } else { read_budget(form, code).map(Supply::Own) };
+    let per_customer_budget = form.optional("customer_budget", |value| read_money(value, code));
+    let limit_period = read_period(form, zone);
     let ((starts_at, ends_at), schedule) = (read_dates(form, zone, now), read_schedule(form, zone));
     let valid_for_seconds = (!automatic).then(|| form.optional("valid_for_days", read_days)).flatten();
     let remind_before_seconds = (!automatic).then(|| form.optional("remind_days", read_days)).flatten();
@@ -105,17 +114,36 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
         exclusive: form.is("stacking", "exclusive"),
         priority,
         remind_before_seconds,
+        limit_period,
+        per_customer_budget,
+        at_counters: !automatic && form.has("at_counters"),
+        for_support: !automatic && form.has("for_support"),
+        draft: form.is("action", "draft"),
+        campaign_of: None,
     };
     form.is_valid().then_some(draft)
 }
 
 /// An automatic offer has fields of its own, because it usually has neither limit.
-fn read_limits(form: &mut Form, automatic: bool) -> (Option<Count>, Option<PositiveCount>) {
-    if automatic {
-        return (form.optional("orders", read_count), form.optional("orders_each", read_count));
+fn read_limits(form: &mut Form, automatic: bool) -> (Option<Supply<Count>>, Option<PositiveCount>) {
+    let stock = match automatic {
+        _ if form.has("keep_stock") => Some(Supply::Remaining),
+        true => form.optional("orders", read_count).map(Supply::Own),
+        false if form.has("unlimited") => None,
+        false => form.required("stock", read_count).map(Supply::Own),
+    };
+    (stock, form.optional(if automatic { "orders_each" } else { "per_customer_limit" }, read_count))
+}
+
+fn read_period(form: &mut Form, zone: TimeZone) -> Option<LimitPeriod> {
+    if form.is("period", "days") {
+        return Some(LimitPeriod {
+            days: Some(form.required("period_days", read_count)?),
+            calendar: None,
+            time_zone: None,
+        });
     }
-    let stock = if form.has("unlimited") { None } else { form.required("stock", read_count) };
-    (stock, form.optional("per_customer_limit", read_count))
+    Some(LimitPeriod { days: None, calendar: Some(form.id("period")?), time_zone: Some(zone) })
 }
 
 fn read_budget(form: &mut Form, currency: &str) -> Option<Amount> {

@@ -18,7 +18,7 @@ use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::{times, wording};
 use crate::{template_lookup, templates};
 
-const FIELDS: [&str; 6] = ["name", "description", "ends_at", "no_end", "claimable", "pinned"];
+const FIELDS: [&str; 7] = ["for_support", "name", "description", "ends_at", "no_end", "claimable", "pinned"];
 
 #[derive(Template)]
 #[template(path = "templates/pages/edit.html")]
@@ -30,6 +30,9 @@ struct EditPage<'a> {
 #[get("/templates/{id}/edit")]
 pub async fn show(caller: MarketerAccess, mut frame: Frame, db: Data<Database>, id: Path<TemplateId>) -> Html {
     let shown = template_lookup::find_own(&**db, &caller, *id).await?.merchant_view(db.now());
+    if shown.template.draft.is_some() {
+        return Ok(redirect(&format!("/admin/templates/new?rewrite={id}")));
+    }
     catch_up(&mut frame, &shown);
     if !frame.was_interrupted {
         frame.form.tick("extend_coupons", true);
@@ -78,6 +81,7 @@ fn catch_up(frame: &mut Frame, shown: &MerchantTemplate) -> TimeZone {
     form.catch_up_tick("no_end", !terms.has_end());
     form.catch_up_tick("claimable", terms.claimable);
     form.catch_up_tick("pinned", template.pinned);
+    form.catch_up_tick("for_support", template.for_support);
     zone
 }
 
@@ -88,6 +92,7 @@ fn read_touched(form: &mut Form, zone: TimeZone) -> TemplatePatch {
         description: form.touched("description", |form, name| form.optional(name, text).or(text("").ok())),
         claimable: form.touched("claimable", |form, name| Some(form.has(name))),
         pinned: form.touched("pinned", |form, name| Some(form.has(name))),
+        for_support: form.touched("for_support", |form, name| Some(form.has(name))),
         ends_at: has_new_end.then(|| draft::read_end(form, zone)).flatten(),
         ..TemplatePatch::default()
     }

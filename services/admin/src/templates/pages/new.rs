@@ -1,4 +1,4 @@
-//! Creating a template, from nothing or from another that it duplicates or replaces.
+//! The form for a template's terms: from nothing, or from another that it duplicates, replaces or joins, or from its own draft.
 
 use actix_web::web::{Data, Query};
 use actix_web::{HttpResponse, get, post};
@@ -20,7 +20,7 @@ use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 use uuid::Uuid;
 
-use super::prefill::{self, Source};
+use super::prefill::{self, Purpose, Source};
 use super::{draft, offer_fields, recipe, set_fields};
 use crate::codes::{CodeQuery, TemplateCodes};
 use crate::console::form::{Form, text};
@@ -77,7 +77,26 @@ impl NewPage<'_> {
     }
 
     fn is_replacing(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| source.is_replaced)
+        self.replaced().is_some()
+    }
+
+    fn replaced(&self) -> Option<&domain::offers::template::Template> {
+        self.source.as_ref()?.replaced.as_ref()
+    }
+
+    fn is_rewriting(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.purpose == Purpose::Rewrite)
+    }
+
+    fn title(&self) -> String {
+        let Some(Source { template, purpose, .. }) = &self.source else { return "Create a template".to_owned() };
+        let verb = match purpose {
+            Purpose::Duplicate => "Duplicate",
+            Purpose::Replace => "Replace",
+            Purpose::Rewrite => "Rewrite the draft",
+            Purpose::AddCurrency => "Add a currency to",
+        };
+        format!("{verb} “{}”", template.terms.name)
     }
 }
 
@@ -86,15 +105,26 @@ impl NewPage<'_> {
 pub struct Origin {
     duplicate: Option<TemplateId>,
     replace: Option<TemplateId>,
+    rewrite: Option<TemplateId>,
+    add_currency: Option<TemplateId>,
 }
 
 impl Origin {
     async fn source(self, caller: &ShopAccess, db: &Database) -> store::Result<Option<Source>> {
-        let Some(id) = self.replace.or(self.duplicate) else { return Ok(None) };
+        let ids = [self.replace, self.rewrite, self.add_currency, self.duplicate];
+        let purposes = [Purpose::Replace, Purpose::Rewrite, Purpose::AddCurrency, Purpose::Duplicate];
+        let Some((id, purpose)) = ids.into_iter().zip(purposes).find_map(|(id, purpose)| Some((id?, purpose))) else {
+            return Ok(None);
+        };
         let codes = TemplateCodes::find(db, caller, id, CodeQuery::default()).await?;
         let has_codes = !codes.page(None, Limit::default()).await?.data.is_empty();
         let skus = templates::all_skus(db, &codes.template).await?;
-        Ok(Some(Source { template: codes.template, skus, has_codes, is_replaced: self.replace.is_some() }))
+        let replaced = match (purpose, codes.template.draft.as_ref().and_then(|draft| draft.replaces)) {
+            (Purpose::Replace, _) => Some(codes.template.clone()),
+            (Purpose::Rewrite, Some(id)) => Some(template_lookup::find_own(db, caller, id).await?),
+            _ => None,
+        };
+        Ok(Some(Source { template: codes.template, skus, has_codes, purpose, replaced }))
     }
 }
 
@@ -138,11 +168,12 @@ pub async fn create(
         return page(&caller, &frame, &db, source, Tried { forecast, priced: None }).await;
     }
     if matches!(frame.form.value("action"), "try" | "forecast") {
+        let replaced_id = source.as_ref().and_then(|source| source.replaced.as_ref()).map(|old| old.id);
         let ((draft, errors), mut tried) = (read_unfinished(&caller, &frame.form, frame.now), Tried::default());
         frame.form.adopt_errors(errors);
         match draft {
             Some((draft, _)) if frame.form.is("action", "try") => {
-                tried.priced = trial::run(&caller, &mut frame, &db, Some(draft), origin.replace).await;
+                tried.priced = trial::run(&caller, &mut frame, &db, Some(draft), replaced_id).await;
             }
             Some((draft, _)) => tried.forecast = forecast_panel::start(&caller, &mut frame, &db, draft).await,
             None => {}
@@ -164,14 +195,25 @@ async fn submit(
 ) -> store::Result<Option<String>> {
     let form = &mut frame.form;
     let code = (recipe::delivery(form) == "code").then(|| form.optional("code", text)).flatten();
-    let Some((mut draft, template)) = read(caller, form, db.now()) else { return Ok(None) };
+    let Some((mut draft, template)) = read(caller, form, source.and_then(|it| it.replaced.as_ref()), db.now()) else {
+        return Ok(None);
+    };
     let mut warnings = draft::warnings(&draft, &template);
-    warnings.extend(forecast_panel::warning_from_sample(caller, db, &draft).await);
+    let by_itself = TemplateDraft { stock: None, budget: None, ..draft.clone() };
+    warnings.extend(forecast_panel::warning_from_sample(caller, db, &by_itself).await);
     if !form.passes_warnings(warnings) {
         return Ok(None);
     }
     draft.metadata = source.map(|source| source.template.metadata.clone()).unwrap_or_default();
-    let replaces = source.filter(|source| source.is_replaced).map(|source| source.template.id);
+    let source_for = |purpose| source.filter(|source| source.purpose == purpose).map(|source| source.template.id);
+    let replaces = source_for(Purpose::Replace);
+    draft.campaign_of = source_for(Purpose::AddCurrency);
+    if let Some(id) = source_for(Purpose::Rewrite) {
+        let rewritten = templates::drafts::rewrite(db, caller, id, &IdempotencyKey::default(), &draft).await;
+        return Ok(form
+            .accept(rewritten, &draft::FIELDS_AT_FAULT)
+            .map(|_| format!("/admin/templates/{id}?done=rewritten")));
+    }
     let tab = match recipe::delivery(form) {
         "code" => "/codes",
         "list" if replaces.is_none() => "/distributions",
@@ -185,12 +227,14 @@ async fn submit(
         return Ok(None);
     }
     let Some(outcome) = frame.form.accept(created, &draft::FIELDS_AT_FAULT) else { return Ok(None) };
-    let done = match replaces {
-        _ if outcome.is_repeat() => "created_before",
-        Some(_) => "replaced",
-        None => "created",
+    let (is_repeat, template) = (outcome.is_repeat(), outcome.into_value()?.template);
+    let (tab, done) = match replaces {
+        _ if is_repeat => (tab, "created_before"),
+        _ if template.draft.is_some() => ("", "drafted"),
+        Some(_) => (tab, "replaced"),
+        None => (tab, "created"),
     };
-    Ok(Some(format!("/admin/templates/{}{tab}?done={done}", outcome.into_value()?.template.id)))
+    Ok(Some(format!("/admin/templates/{}{tab}?done={done}", template.id)))
 }
 
 /// The script asks for this as the form is filled in, so that the sentence is made from the very reading that counts.
@@ -232,16 +276,23 @@ fn describe(caller: &ShopAccess, frame: &Frame) -> String {
 /// The draft, and the template that it would be.
 type Read = (TemplateDraft, domain::offers::template::Template);
 
-fn read(caller: &ShopAccess, form: &mut Form, now: DateTime<Utc>) -> Option<Read> {
+fn read(
+    caller: &ShopAccess,
+    form: &mut Form,
+    replaced: Option<&domain::offers::template::Template>,
+    now: DateTime<Utc>,
+) -> Option<Read> {
     let draft = draft::read(form, now)?;
     let shop_id = caller.shop_id.clone().or(draft.shop_id.clone().map(String::from));
-    let built = draft.build(Uuid::nil().into(), shop_id, now).map_err(store::Error::from);
+    let built = draft.build(Uuid::nil().into(), shop_id, replaced, now).map_err(store::Error::from);
     form.accept(built, &draft::FIELDS_AT_FAULT).map(|template| (draft, template))
 }
 
 /// For the sentence and for a trial, which can do without a name, a stock, an end and a delivery.
 fn read_unfinished(caller: &ShopAccess, typed: &Form, now: DateTime<Utc>) -> (Option<Read>, Form) {
     let mut form = typed.values_only();
+    // Their fields hold what was left when the form was opened.
+    ["keep_stock", "keep_budget"].into_iter().for_each(|name| form.tick(name, false));
     for (needed, name, value) in [
         ("name", "name", "This offer"),
         ("stock", "unlimited", "on"),
@@ -252,5 +303,9 @@ fn read_unfinished(caller: &ShopAccess, typed: &Form, now: DateTime<Utc>) -> (Op
             form.set(name, value);
         }
     }
-    (read(caller, &mut form, now), form)
+    (read(caller, &mut form, None, now), form)
+}
+
+fn is_duplicate(source: &Source) -> bool {
+    source.purpose == Purpose::Duplicate
 }

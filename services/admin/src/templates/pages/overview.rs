@@ -12,12 +12,14 @@ use service_kit::Problem;
 use service_kit::http::idempotency::IdempotencyKey;
 use store::Database;
 
+use crate::campaigns::{self, Campaign};
 use crate::console::chart::Chart;
 use crate::console::form::{text, unknown_action};
-use crate::console::frame::{Frame, Html, Submitted};
+use crate::console::frame::{Frame, Html, Submitted, redirect};
 use crate::console::numbers::{self, read_count, read_money};
 use crate::console::wording;
 use crate::template_lookup;
+use crate::templates::drafts::{self, Publication};
 use crate::templates::{self, Grant};
 
 #[derive(Template)]
@@ -27,6 +29,9 @@ struct OverviewPage<'a> {
     shown: MerchantTemplate,
     stats: TemplateStats,
     chart: Option<Chart>,
+    campaign: Option<Campaign>,
+    /// Why the reader cannot publish this draft.
+    obstacle_to_publishing: Option<String>,
     skus: Page<domain::offers::skus::ListedSku>,
 }
 
@@ -52,6 +57,21 @@ pub async fn act(
     let (form_key, no_key) = (frame.idempotency_key(), IdempotencyKey::default());
     let form = &mut frame.form;
     let (change, key, field) = match form.value("action") {
+        action @ ("publish" | "request_approval" | "delete") => {
+            let (action, version) = (action.to_owned(), form.id("version"));
+            let outcome = match action.as_str() {
+                "publish" => {
+                    drafts::publish(&db, &caller, *id, &form_key, &Publication { version }).await.map(|_| "published")
+                }
+                "delete" => drafts::delete(&db, &caller, *id).await.map(|()| "draft_deleted").map_err(Problem::from),
+                _ => drafts::ask_for_approval(&db, &caller, *id, &no_key).await.map(|_| "approval_requested"),
+            };
+            match form.accept(outcome, &[]) {
+                Some(done) if action == "delete" => return Ok(redirect(&format!("/admin/templates?done={done}"))),
+                Some(done) => return frame.done(done),
+                None => (None, no_key, ""),
+            }
+        }
         "pause" => (Some(TemplateChange::Pause), no_key, ""),
         "resume" => (Some(TemplateChange::Resume), no_key, ""),
         "end" => (Some(TemplateChange::End), no_key, ""),
@@ -79,9 +99,11 @@ pub async fn act(
 }
 
 async fn grant(caller: &SupportAccess, mut frame: Frame, db: &Database, id: TemplateId) -> Html {
+    let reason = frame.form.optional("reason", text);
     if let Some(customer_id) = frame.form.required("customer_id", text) {
-        let granted = templates::grant(db, caller, id, &frame.idempotency_key(), &Grant { customer_id }).await;
-        if frame.form.accept(granted, &[("customer_limit_reached", "customer_id")]).is_some() {
+        let granted =
+            templates::grant(db, caller, id, &frame.idempotency_key(), &Grant::new(customer_id, reason)).await;
+        if frame.form.accept(granted, &[("customer_limit_reached", "customer_id"), ("reason", "reason")]).is_some() {
             return frame.done("granted");
         }
     }
@@ -92,8 +114,15 @@ async fn page(caller: &ShopAccess, frame: &Frame, db: &Database, id: TemplateId)
     let (template, now) = (template_lookup::find_own(db, caller, id).await?, db.now());
     let stats = templates::stats(db, &template, frame.zone).await?;
     let skus = templates::sku_page(db, &template, None, Limit::default()).await?;
+    let campaign = campaigns::to_show(db, caller, &template).await?;
+    let obstacle_to_publishing = match &template.draft {
+        Some(plans) => {
+            drafts::check_may_publish(db, caller, &template, plans).await.err().map(|error| error.to_string())
+        }
+        None => None,
+    };
     let shown = template.merchant_view(now);
     let today = Some(frame.zone.local(now).date_naive()).filter(|_| shown.status != TemplateStatus::Ended);
     let chart = Chart::of_coupons(&stats.days, frame.zone, today);
-    frame.render(OverviewPage { frame, shown, stats, chart, skus })
+    frame.render(OverviewPage { frame, shown, stats, chart, campaign, obstacle_to_publishing, skus })
 }

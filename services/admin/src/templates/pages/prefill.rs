@@ -34,14 +34,25 @@ pub struct Source {
     pub template: Template,
     pub skus: Vec<ListedSku>,
     pub has_codes: bool,
-    /// A replacement goes on with what is left of the stock and the budget. A duplicate starts with all of them.
-    pub is_replaced: bool,
+    pub purpose: Purpose,
+    /// What the new template would take the place of.
+    pub replaced: Option<Template>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Duplicate,
+    Replace,
+    /// The source is a draft.
+    Rewrite,
+    AddCurrency,
 }
 
 impl Source {
     pub fn fill(&self, form: &mut Form, own_zone: TimeZone, now: DateTime<Utc>) {
         let (template, terms) = (&self.template, &self.template.terms);
-        let zone = terms.schedule.as_ref().map_or(own_zone, |schedule| schedule.time_zone);
+        let of_period = terms.limit_period.as_ref().and_then(|period| period.time_zone);
+        let zone = terms.schedule.as_ref().map(|schedule| schedule.time_zone).or(of_period).unwrap_or(own_zone);
         defaults(form, &terms.currency, zone);
         self.fill_delivery_and_limits(form);
         offer_fields::show(form, terms);
@@ -64,6 +75,19 @@ impl Source {
         form.tick("no_end", !terms.has_end());
         form.tick("restore_on_refund", terms.restore_on_refund);
         form.tick("pinned", template.pinned);
+        form.tick("for_support", template.for_support);
+        form.tick("at_counters", terms.at_counters);
+        if let Some(period) = &terms.limit_period {
+            form.set("period", period.calendar.as_ref().map_or("days", AsRef::as_ref));
+            period.days.into_iter().for_each(|days| form.set("period_days", days.get().to_string()));
+        }
+        terms
+            .per_customer_budget
+            .into_iter()
+            .for_each(|most| form.set("customer_budget", plain_money(most.get(), &terms.currency)));
+        if self.purpose == Purpose::AddCurrency {
+            form.set("currency", "");
+        }
         form.tick("alone_in_group", terms.alone_in_group);
         if let Some(group) = &terms.stack_group {
             form.set("stacking", "group");
@@ -82,8 +106,12 @@ impl Source {
             (false, true) => ("claim", "stock", "per_customer_limit"),
             (false, false) => (if self.has_codes { "code" } else { "list" }, "stock", "per_customer_limit"),
         };
+        let is_replacing = self.purpose == Purpose::Replace;
         let (stock, used) =
-            if self.is_replaced { (template.remaining(), template.budget_used) } else { (template.stock, 0) };
+            if is_replacing { (template.remaining(), template.budget_used) } else { (template.stock, 0) };
+        let plans = template.draft.as_ref().filter(|_| self.purpose == Purpose::Rewrite);
+        form.tick("keep_stock", stock.is_some() && plans.map_or(is_replacing, |plans| plans.shares_stock));
+        form.tick("keep_budget", template.budget.is_some() && plans.map_or(is_replacing, |plans| plans.shares_budget));
         let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
         form.set("delivery", delivery);
         form.set(stock_field, number(stock));
@@ -101,8 +129,10 @@ impl Source {
         self.fill(&mut form, zone, now);
         form.tick("no_end", true);
         form.set("budget", "");
-        let copy = draft::read(&mut form, now)
-            .and_then(|draft| draft.build(self.template.id, original.shop_id.clone(), now).ok());
+        form.set("currency", &original.currency);
+        let copy = draft::read(&mut form, now).and_then(|draft| {
+            draft.build(self.template.id, original.shop_id.clone(), self.replaced.as_ref(), now).ok()
+        });
         let (starts_at, ends_at, name, description) =
             (original.starts_at, original.ends_at, original.name.clone(), original.description.clone());
         copy.is_some_and(|copy| Terms { starts_at, ends_at, name, description, ..copy.terms } == *original)

@@ -12,8 +12,8 @@ use domain::time_zone::TimeZone;
 use crate::console::numbers::money;
 use crate::console::times;
 use crate::console::wording::counted;
-use crate::drafts::DRAFT_ID;
 use crate::trials::Trial;
+use crate::unsaved::DRAFT_ID;
 
 const LOSERS_NAMED: usize = 5;
 

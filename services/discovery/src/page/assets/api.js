@@ -8,7 +8,8 @@
  * @typedef {Terms & {id: string, status: string, stock: number | null, remaining: number | null,
  *   budget_exhausted: boolean, wording: Wording, likes?: number}} Offer
  * @typedef {{id: string, template_id: string, status: string, valid_from: string, expires_at: string,
- *   terms: Terms, wording: Wording, unusable_because?: string, is_budget_low?: boolean}} Coupon
+ *   terms: Terms, wording: Wording, unusable_because?: string, is_budget_low?: boolean,
+ *   works_at_a_counter: boolean}} Coupon
  * @typedef {{id: string, shop_id: string, name: string, category: string, address: string | null, latitude: number,
  *   longitude: number}} Place
  * @typedef {{id: string, name: string, locations: Place[]}} Shop

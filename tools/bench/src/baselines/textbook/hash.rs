@@ -19,6 +19,10 @@ pub fn from_template(template: &Template) -> anyhow::Result<Vec<(String, String)
 pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
     Ok(Template {
         id: field(hash, "id")?,
+        campaign_id: field(hash, "id")?,
+        campaign: Vec::new(),
+        draft: None,
+        for_support: false,
         terms: Terms {
             shop_id: field(hash, "shop_id")?,
             name: field(hash, "name")?,
@@ -51,6 +55,9 @@ pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
             exclusive: false,
             priority: Default::default(),
             remind_before_seconds: None,
+            limit_period: None,
+            per_customer_budget: None,
+            at_counters: false,
         },
         stock: field(hash, "stock")?,
         issued: field(hash, "issued")?,

@@ -1,0 +1,1 @@
+CREATE INDEX coupons_by_own_code ON coupons (code) WHERE code IS NOT NULL
