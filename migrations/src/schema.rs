@@ -82,4 +82,9 @@ pub const STEPS: &[Step] = &[
     step!("0055_place_identities_and_amendments", Statements, for postgres),
     step!("0056_coupons_by_own_code", Statements),
     step!("0057_presented_coupons", Statements),
+    step!("0058_automations", Statements),
+    step!("0059_place_rewards", Statements, for postgres),
+    step!("0060_codes_by_advocate", Statements),
+    step!("0061_coupons_by_automation", Statements),
+    step!("0062_rewards_of_check_ins", Statements, for each),
 ];

@@ -7,6 +7,7 @@ use domain::offers::code_text::TypedCode;
 use domain::offers::coupon::CouponRecord;
 use domain::orders::checkout::Named;
 use service_kit::Problem;
+use store::automations::referrals;
 use store::offers::codes::typed;
 
 use crate::{Checkout, Guesser};
@@ -27,6 +28,10 @@ impl Checkout {
             .coupons
             .retain(|coupon| templates.find(coupon.template_id).is_some_and(|it| named.may_present(&it.terms)));
         found.forget_what_means_nothing(typist);
+        for (id, referral) in found.records.iter().filter_map(|code| Some((code.id, code.referral.as_ref()?))) {
+            let obstacle = referrals::obstacle(&self.db, referral, &typist.customer_id, &named.identities).await?;
+            found.barred.extend(obstacle.map(|refusal| (id, refusal)));
+        }
         let owners = found.records.iter().filter_map(|code| templates.find(code.template_id));
         let campaigns = Vec::from_iter(owners.flat_map(|owner| owner.campaign_ids()));
         self.catalog.fill(&mut templates, campaigns, passes_cache).await?;

@@ -128,6 +128,7 @@ async fn commit(txn: Txn, group: &[Queued<Order>], when_busy: WhenBusy) -> store
     for (order, is_locked) in group.iter().zip(is_locked) {
         let idempotency = order.keys.idempotency;
         snapshot.skus.clone_from(&order.skus);
+        snapshot.barred_codes.clone_from(&order.codes.barred);
         attempts.push(match idempotency.and_then(|request| records.replay(&request)) {
             _ if !order.is_wanted() => None,
             _ if !is_locked => Some(Attempt::Contended),

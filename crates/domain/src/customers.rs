@@ -38,6 +38,9 @@ pub struct CustomerData {
     /// The keyed hashes of the identities that came with their orders and claims.
     #[schema(value_type = Vec<Uuid>)]
     pub identities: Vec<IdentityHash>,
+    pub rewards: Vec<crate::automations::reward::Reward>,
+    /// Their stamp cards and their referral codes.
+    pub progress: Vec<crate::automations::progress::Progress>,
     pub follows: Vec<Follow>,
     pub likes: Vec<Like>,
     /// The days on which they have checked in.
@@ -53,6 +56,9 @@ pub struct CustomerCounts {
     pub redemptions: u64,
     /// Those that are bound to it.
     pub codes: u64,
+    /// With their stamped orders and their referral codes.
+    #[serde(default)]
+    pub rewards: u64,
     pub follows: u64,
     pub likes: u64,
     pub check_ins: u64,

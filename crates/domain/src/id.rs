@@ -42,6 +42,7 @@ id!(
     /// Couponry's id of an amendment. The caller's own is its `amendment_id`, which is text.
     AmendmentId,
     AuditRecordId,
+    AutomationId,
     /// One request for single-use codes.
     CodeBatchId,
     CodeId,
@@ -59,6 +60,7 @@ id!(
     RedemptionId,
     /// Couponry's id of a refund. The caller's own is its `refund_id`, which is text.
     RefundId,
+    RewardId,
     TemplateId,
     /// A secret that signs customer tokens.
     TokenSecretId,

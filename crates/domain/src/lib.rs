@@ -2,6 +2,7 @@
 //!
 //! It has the subjects of `store`, and each uses only those before it. The files beside them are words that all of them use.
 
+pub mod automations;
 pub mod customers;
 pub mod discovery;
 pub mod events;

@@ -36,6 +36,16 @@ pub enum Refusal {
     OwnDraft,
     #[error("Support staff may grant only the templates that are marked for them.")]
     NotForSupport,
+    #[error("A customer cannot use their own referral code.")]
+    OwnReferral,
+    #[error("A referral code is only for a customer who has not ordered here before.")]
+    NotANewCustomer,
+    #[error("An issuer may have 50 automations that have not ended, and one referral scheme in each currency.")]
+    TooManyAutomations,
+    #[error("The automation has ended.")]
+    AutomationEnded,
+    #[error("The customer has 100 rewards of this automation waiting already.")]
+    TooManyRewards,
     #[error("The template is paused.")]
     TemplatePaused,
     #[error("The template has not started yet.")]

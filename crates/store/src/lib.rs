@@ -1,11 +1,12 @@
 //! Every query, by subject. SQL is the only truth: stock, limits and money are decided here and in no cache.
 //!
-//! A subject owns its tables, and uses only those before it: platform, identity, offers, orders, files, events, discovery,
-//! reporting, customers, upkeep.
+//! A subject owns its tables, and uses only those before it: platform, identity, offers, orders, files, events, automations,
+//! discovery, reporting, customers, upkeep.
 //!
-//! Locks are taken in one order: the idempotency key, the customer, the order, distribution or import, templates by id,
-//! coupons, jobs. The ledger's lock is only ever shared, so it has no position in that order.
+//! Locks are taken in one order: the idempotency key, the customer, the order, distribution or import, automations by id,
+//! templates by id, coupons, jobs. The ledger's lock is only ever shared, so it has no position in that order.
 
+pub mod automations;
 pub mod customers;
 mod database;
 pub mod discovery;

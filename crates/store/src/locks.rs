@@ -18,3 +18,4 @@ pub const SIGN_IN_TEXTS: LockSpace = LockSpace(13);
 pub const PASSWORD_ATTEMPTS: LockSpace = LockSpace(14);
 pub const FORECASTS: LockSpace = LockSpace(16);
 pub const CHECK_IN_REWARDS: LockSpace = LockSpace(17);
+pub const AUTOMATIONS: LockSpace = LockSpace(18);

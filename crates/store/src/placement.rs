@@ -13,7 +13,7 @@ const fn placed(table: &'static str, column: &'static str) -> Placed {
 }
 
 /// A table comes after those that it refers to.
-pub const PLACED: [Placed; 23] = [
+pub const PLACED: [Placed; 25] = [
     Placed {
         widened_keys: &[
             WidenedKey {
@@ -30,6 +30,8 @@ pub const PLACED: [Placed; 23] = [
     },
     Placed { dropped_keys: &["follows_shop_id_fkey"], ..placed("follows", "customer_id") },
     placed("coupon_identities", "customer_id"),
+    placed("rewards", "customer_id"),
+    placed("stamps", "customer_id"),
     placed("likes", "customer_id"),
     placed("check_ins", "customer_id"),
     placed("given_rewards", "customer_id"),
@@ -82,6 +84,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
         &[
             "api_keys",
             "audit_records",
+            "automations",
             "code_batches",
             "code_imports",
             "code_revocations",

@@ -2,7 +2,10 @@ import type { Couponry } from "./client";
 import { PriceChangedError } from "./errors";
 import type { Schemas } from "./schemas";
 
-export type QuotedOrder = Omit<Schemas["HoldRequest"], "coupon_ids" | "codes" | "template_ids" | "confirm" | "automatic" | "expected_total">;
+export type QuotedOrder = Omit<
+  Schemas["HoldRequest"],
+  "coupon_ids" | "codes" | "template_ids" | "confirm" | "automatic" | "expected_total"
+>;
 
 /**
  * Holds exactly what a quote applied, whether coupons, codes or automatic offers. The hold has the quote's price, line

@@ -6,6 +6,7 @@
 mod addresses;
 mod approval;
 mod audit;
+mod automations;
 mod calendar;
 mod campaigns;
 mod check_in_rewards;

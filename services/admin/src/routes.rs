@@ -8,9 +8,9 @@ use utoipa::OpenApi;
 use crate::console::frame::redirect;
 use crate::console::{assets, middleware, paths};
 use crate::{
-    approval, audit, calendar, campaigns, check_in_rewards, codes, counter, customers, distributions, events,
-    forecasts, health, home, keys, ledger, locations, page_methods, people, reference, report_share, results, shops,
-    support, templates, trials, webhooks,
+    approval, audit, automations, calendar, campaigns, check_in_rewards, codes, counter, customers, distributions,
+    events, forecasts, health, home, keys, ledger, locations, page_methods, people, reference, report_share, results,
+    shops, support, templates, trials, webhooks,
 };
 
 #[derive(OpenApi)]
@@ -48,6 +48,7 @@ fn api(routes: &mut Routes) {
         .configure(templates::routes)
         .service(campaigns::get_campaign)
         .configure(approval::routes)
+        .configure(automations::routes)
         .configure(distributions::routes)
         .configure(codes::routes)
         .configure(customers::routes)
@@ -71,6 +72,7 @@ fn pages(config: &mut ServiceConfig) {
         .configure(people::pages::routes)
         .configure(home::page::routes)
         .configure(approval::page::routes)
+        .configure(automations::pages::routes)
         .configure(counter::page::routes)
         .configure(calendar::page::routes)
         .configure(trials::pages::routes)

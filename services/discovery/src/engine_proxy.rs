@@ -52,6 +52,8 @@ pub fn direct_client(timeout: Duration) -> reqwest::Result<Client> {
 pub fn routes(config: &mut ServiceConfig) {
     let coupons = web::resource("/v1/customers/{id}/coupons");
     config.service(coupons.route(web::get().to(pass_on)).route(web::post().to(pass_on)));
+    config.service(web::resource("/v1/customers/{id}/progress").route(web::get().to(pass_on)));
+    config.service(web::resource("/v1/customers/{id}/referral-codes").route(web::post().to(pass_on)));
     config.service(web::resource("/v1/customers/{id}/coupons/{coupon_id}/code").route(web::post().to(pass_on)));
 }
 

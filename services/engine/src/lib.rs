@@ -1,5 +1,6 @@
 //! What customers and the checkout call: lookups, claims, wallets, quotes and redemptions.
 
+mod automations;
 mod claims;
 mod lifetime;
 mod lookup;
@@ -64,7 +65,10 @@ fn api(routes: &mut Routes, catalog: PublicCatalog, limits: Data<RateLimits>) {
         .service(wallet::list_wallet)
         .service(wallet::give_code)
         .service(tokens::create_token)
-        .configure(orders::routes);
+        .configure(orders::routes)
+        .service(automations::report_customer_event)
+        .service(automations::get_progress)
+        .service(automations::give_referral_code);
     // Routes are tried in order, and each with an `{id}` costs a regular expression. Lookups and quotes must be quickest.
     routes
         .map(|undescribed| undescribed.service(usual_lookup::UsualLookup { catalog, limits }))

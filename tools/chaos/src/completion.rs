@@ -52,12 +52,18 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
         ("the outbox is not empty", "SELECT 1 FROM outbox"),
         (
             "Kafka is behind the log",
-            "SELECT 1 FROM event_log_marks WHERE name <> 'cleared' HAVING min(position) < max(position)",
+            "SELECT 1 FROM event_log_marks WHERE name IN ('end', 'kafka') HAVING min(position) < max(position)",
         ),
         (
             "the webhook is behind the log",
             "SELECT 1 FROM webhooks, event_log_marks WHERE name = 'end' AND next_entry <= position",
         ),
+        (
+            "automations are behind the log",
+            "SELECT 1 FROM event_log, event_log_marks AS marks WHERE marks.name = 'automations' \
+             AND event_log.position > marks.position AND event_log.name ~ 'confirmed|refund\\.|amendment'",
+        ),
+        ("a reward is pending", "SELECT 1 FROM rewards WHERE status = 'pending'"),
         ("a delivery is to be retried", "SELECT 1 FROM webhook_retries"),
         ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),
     ] {

@@ -88,6 +88,9 @@ pub struct Order {
     pub changes: BTreeMap<String, i64>,
     /// What the customer has paid in all.
     pub paid: i64,
+    /// Its customer, if the automations count it.
+    pub loyal_customer: Option<String>,
+    pub paid_for_goods: i64,
     pub is_wholly_refunded: bool,
 }
 
@@ -118,6 +121,8 @@ pub struct History {
     pub imports: RefCell<Vec<(Uuid, i64)>>,
     pub revocations: RefCell<Vec<Revocation>>,
     pub grants: RefCell<BTreeSet<String>>,
+    /// Those whose sign-up was acknowledged.
+    pub newcomers: RefCell<BTreeSet<String>>,
     pub orders: RefCell<Vec<Order>>,
     pub regulars: RefCell<Regulars>,
     counts: RefCell<BTreeMap<String, u64>>,

@@ -7,8 +7,19 @@ use std::path::{Path, PathBuf};
 use layout::Uses;
 
 /// A subject may use only those before it.
-const SUBJECTS: [&str; 10] =
-    ["platform", "identity", "offers", "orders", "files", "events", "discovery", "reporting", "customers", "upkeep"];
+const SUBJECTS: [&str; 11] = [
+    "platform",
+    "identity",
+    "offers",
+    "orders",
+    "files",
+    "events",
+    "automations",
+    "discovery",
+    "reporting",
+    "customers",
+    "upkeep",
+];
 const NONE: [&str; 0] = [];
 
 fn root() -> PathBuf {

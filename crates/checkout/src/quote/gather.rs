@@ -129,6 +129,7 @@ impl Checkout {
         snapshot.codes.extend(found.records.into_iter().map(|code| (code.id, code)));
         snapshot.coupons.extend(found.coupons.into_iter().map(|coupon| (coupon.id, coupon)));
         snapshot.codes_elsewhere.extend(found.elsewhere);
+        snapshot.barred_codes = found.barred;
         templates.add(of_codes);
         Ok(typed)
     }

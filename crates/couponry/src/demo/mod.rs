@@ -1,5 +1,6 @@
 //! `couponry serve --demo`: a sample shop and its neighbours, made through the APIs as any caller would make them.
 
+mod automations;
 mod high_street;
 mod history;
 mod recipes;
@@ -62,6 +63,7 @@ async fn make_shop(db: &Database, operator: &Api<'_>, engine: &Api<'_>, discover
     }
     history::make(db, regulars.parse()?).await?;
     recipes::make(admin).await?;
+    automations::make(admin).await?;
 
     let ended = admin.template("Opening week", 0..7, json!({"discount": amount_off(300), "stock": 50})).await?;
     engine.claim(&ended, 1..32).await?;

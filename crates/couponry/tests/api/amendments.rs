@@ -146,3 +146,16 @@ async fn a_retry_is_known_by_its_id_and_a_stale_version_is_refused(tier: Tier) {
     app.engine.amend(&order, in_pounds).await.is_invalid("cart.currency");
     app.verify().await;
 }
+
+#[tokio::test]
+async fn a_cart_that_has_no_tags_keeps_the_orders() {
+    let app = App::start(Tier::Embedded).await;
+    app.admin.template(sale_on(json!({"cart_tags": {"any": ["member"]}}))).await;
+    let mut sale = json!({"cart": cart(json!([{"sku": "M", "unit_price": 1000}])), "automatic": true, "confirm": true});
+    sale["cart"]["tags"] = json!(["member"]);
+    let order = app.engine.hold("1", "ann", sale).await.is(201);
+
+    let swapped = app.engine.amend(&order, amending("swap", json!([{"sku": "L", "unit_price": 1000}]))).await.is(201);
+
+    assert_eq!(json!([swapped["amount_due"], swapped["price"]["discount"]]), json!([0, 250]));
+}

@@ -67,7 +67,7 @@ async fn the_wallets_code_is_scanned_and_redeemed_once() {
     counter.run_before_each_page(&camera_that_sees(&code)).await;
     counter.open("/admin/counter").await;
     counter.click("Scan with the camera").await;
-    counter.shows("kim@example.com redeemed this coupon here on").await;
+    counter.shows("This coupon was redeemed here by kim@example.com, on").await;
     counter.photograph("counter-spent").await;
     assert_eq!(app.admin.list("/admin/v1/ledger").await.len(), 1);
     assert_eq!(phone.complaints().await, [json!(null); 0]);

@@ -119,6 +119,27 @@ async fn cause_every_event(app: &App) {
         .is(201);
     engine.claim_code("ONCE", "gil").await.is(201);
 
+    let automation =
+        json!({"name": "x", "template_id": admin.template(json!({"stock": 1})).await, "trigger": {"type": "order"}});
+    let automation =
+        format!("/admin/v1/automations/{}", id_of(&admin.post("/admin/v1/automations", automation).await.is(201)));
+    let rewarded = engine.buy("rewarded", "jo", json!({})).await;
+    engine.buy("too late", "kim", json!({})).await;
+    admin.await_events("type=reward.refused", 1).await;
+    engine.refund(&rewarded, json!({"refund_id": "1"})).await.is(201);
+    admin.await_events("type=reward.cancelled", 1).await;
+    for action in ["pause", "resume", "end"] {
+        admin.act(&format!("{automation}/{action}")).await.is(200);
+    }
+    admin
+        .act(&format!("/admin/v1/codes/{}/disable", id_of(&admin.create_code(&id, "LEAKED").await.is(201))))
+        .await
+        .is(200);
+    admin.post(&format!("{path}/codes"), json!({"count": 1})).await.is(202);
+    let batch = admin.post(&format!("{path}/codes"), json!({"count": 1_000_000})).await.is(202);
+    admin.act(&format!("/admin/v1/code-batches/{}/cancel", id_of(&batch))).await.is(200);
+    admin.act(&format!("{path}/code-imports")).body("code\nIMPORTED\n").await.is(202);
+
     let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(300), "remind_before_seconds": 150});
     let brief = admin.template(brief).await;
     engine.coupon(&brief, "ida").await;

@@ -5,6 +5,7 @@
 mod access;
 mod amendments;
 mod automatic;
+mod automations;
 mod background_jobs;
 mod backups;
 mod bad_input;

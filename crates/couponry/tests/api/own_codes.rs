@@ -122,7 +122,7 @@ async fn a_cashier_redeems_once_and_can_undo_a_slip_for_a_while(tier: Tier) {
     assert_eq!(status().await, "available");
 
     let slip = redeem(&cashier, &code, "2500").await;
-    assert_says(&check("30").await, &["kim@example.com redeemed this coupon here on"]);
+    assert_says(&check("30").await, &["This coupon was redeemed here by kim@example.com, on"]);
     assert_ne!(undo(&stranger, &slip).await.status, 303);
     assert_eq!((undo(&cashier, &slip).await.status, status().await), (303, json!("available")));
 
@@ -143,4 +143,30 @@ async fn guessing_at_the_counter_is_limited() {
         assert_says(&check(&format!("AAAAAAAAAAA{guess}")).await, &["No coupon that this shop can take"]);
     }
     assert!(words_of(&check(&code).await).to_lowercase().contains("too many"));
+}
+
+#[tokio::test]
+async fn a_coupon_with_a_budget_for_its_customer_works_in_no_strangers_order() {
+    let app = App::start(Tier::Embedded).await;
+    let template = app.admin.template(json!({"per_customer_limit": null, "per_customer_budget": 500})).await;
+    let codes = [code_of_new_coupon(&app, &template, "ann").await, code_of_new_coupon(&app, &template, "ann").await];
+    sell(&app.engine, "1", "acme", &codes[0]).await.is(201);
+
+    sell(&app.engine, "2", "acme", &codes[1]).await.is_problem(409, "customer_limit_reached");
+    app.engine.hold("3", "guest", json!({"codes": [codes[1]]})).await.is_problem(409, "not_eligible");
+}
+
+#[tokio::test]
+async fn a_shop_cannot_ask_whether_a_card_has_had_a_platforms_coupon() {
+    let app = App::start(Tier::Embedded).await;
+    let template = app.admin.template(json!({"at_counters": true})).await;
+    for shop in ["acme", "other"] {
+        app.shop(shop).await;
+        let till = app.engine.with_key(&app.key(json!({"role": "checkout", "shop_id": shop})).await);
+        let (code, cart) =
+            (code_of_new_coupon(&app, &template, shop).await, cart(json!([{"shop_id": shop, "unit_price": 900}])));
+        let sale = json!({"order_id": "1", "cart": cart, "codes": [code], "identities": ["card"], "confirm": true});
+        till.post("/v1/redemptions", sale).await.is(201);
+    }
+    app.verify().await;
 }

@@ -12,7 +12,7 @@ use crate::visitor::{between, unescaped};
 const SOME_ID: &str = "01900000-0000-7000-8000-000000000001";
 
 /// These examples need what an earlier one has done, or spoil what others need, so they run late and in this order.
-const LATE_EXAMPLES: [&str; 19] = [
+const LATE_EXAMPLES: [&str; 22] = [
     "POST /admin/v1/code-imports/{id}/start",
     "POST /admin/v1/distributions/{id}/start",
     "POST /admin/v1/distributions/{id}/reschedule",
@@ -26,6 +26,9 @@ const LATE_EXAMPLES: [&str; 19] = [
     "POST /v1/sign-in/codes",
     "POST /v1/sign-in",
     "POST /v1/sign-out",
+    "POST /admin/v1/automations/{id}/pause",
+    "POST /admin/v1/automations/{id}/resume",
+    "POST /admin/v1/automations/{id}/end",
     "POST /admin/v1/templates/{id}/request-approval",
     "POST /admin/v1/templates/{id}/publish",
     "POST /admin/v1/templates/{id}/pause",
@@ -212,6 +215,9 @@ async fn every_example_in_the_reference_runs() {
     let [draft, unwanted] =
         [app.admin.template(json!({"draft": true})).await, app.admin.template(json!({"draft": true})).await];
 
+    let referral = json!({"name": "Friends", "template_id": too_small, "trigger": {"type": "referral", "friend_template_id": too_small}});
+    let referral = id_of(&app.admin.post("/admin/v1/automations", referral).await.is(201));
+
     let mut variables = HashMap::from(
         [
             ("KEY", OPERATOR_KEY),
@@ -219,6 +225,7 @@ async fn every_example_in_the_reference_runs() {
             ("YOUR_PHONE", "+4915123456789"),
             ("YOUR_DISTRIBUTION", &unserved),
             ("YOUR_DRAFT", &draft),
+            ("YOUR_REFERRAL_SCHEME", &referral),
             ("YOUR_UNWANTED_DRAFT", &unwanted),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned())),

@@ -33,6 +33,9 @@ impl Victim {
         let invitation = json!({"email": "victim@example.com", "role": "viewer", "shop_id": "victim"});
         let person = id_of(&app.admin.post("/admin/v1/people", invitation).await.is(201));
         let forecast = id_of(&client.post("/admin/v1/forecasts", forecast()).await.is(202));
+        let automation =
+            json!({"name": "victim", "template_id": template, "trigger": {"type": "event", "name": "victim"}});
+        let automation = id_of(&client.post("/admin/v1/automations", automation).await.is(201));
         let ids = vec![
             ("codes", code),
             ("code-batches", batch),
@@ -42,6 +45,7 @@ impl Victim {
             ("campaigns", template),
             ("distributions", distribution),
             ("keys", key),
+            ("automations", automation),
             ("code-imports", import),
             ("erasures", erasure),
             ("webhooks", webhook),
@@ -80,7 +84,8 @@ impl Victim {
             ("POST", "refunds") => request.json(&json!({"refund_id": "taken"})),
             ("POST", "amendments") => request
                 .json(&json!({"amendment_id": "taken", "cart": cart(json!([{"shop_id": "thief", "unit_price": 1}]))})),
-            ("POST", "publish") => request.json(&json!({})),
+            ("POST", "automations") => request.json(&json!({"name": "Taken", "shop_id": "victim", "template_id": self.ids[4].1, "trigger": {"type": "order"}})),
+("POST", "publish") => request.json(&json!({})),
             ("POST", "templates" | "replace") => request.json(&template_body(json!({"shop_id": "victim"}))),
             ("POST", "stock" | "budget") => request.json(&json!({"add": 1})),
             ("POST", "codes") => request.json(&json!({"code": "THIEF"})),

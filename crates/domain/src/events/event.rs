@@ -48,6 +48,14 @@ impl Event {
     }
 }
 
+#[derive(Serialize)]
+struct Issued<'a> {
+    #[serde(flatten)]
+    coupon: &'a crate::offers::coupon::Coupon,
+    #[serde(flatten)]
+    about: Option<&'a crate::offers::coupon::AboutIssue>,
+}
+
 /// A CloudEvent 1.0 in structured form.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct CloudEvent {
@@ -125,7 +133,12 @@ impl Announcement {
             Self::CouponsIssued(batch) => (first..)
                 .zip(batch.iter_from(first).take(limit))
                 .map(|(index, coupon)| {
-                    let event = Event::new(coupon.id, &coupon, [""; 0], coupon.id.0)?;
+                    let event = Event::new(
+                        coupon.id,
+                        &Issued { coupon: &coupon, about: batch.about.as_deref() },
+                        [""; 0],
+                        coupon.id.0,
+                    )?;
                     Ok((index, CloudEvent::new(self.name(), batch.created_at, event)))
                 })
                 .collect(),

@@ -30,7 +30,16 @@ pub struct CodeRecord {
     pub is_current: bool,
     /// Whether it stopped being current because another template took it over.
     pub is_taken_over: bool,
+    pub referral: Option<Referral>,
     pub created_at: DateTime<Utc>,
+}
+
+/// What makes a code a referral code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Referral {
+    pub automation_id: crate::id::AutomationId,
+    /// The customer who shares it.
+    pub advocate_id: String,
 }
 
 /// It only changes under the lock of the code's template.
@@ -129,6 +138,8 @@ pub struct FoundCodes {
     pub here: Vec<TypedCode>,
     /// Those that only other shops have.
     pub elsewhere: Vec<TypedCode>,
+    /// The referral codes that this customer may not use.
+    pub barred: Vec<(CodeId, Refusal)>,
 }
 
 impl FoundCodes {

@@ -126,7 +126,7 @@ impl Terms {
             (
                 self.at_counters && self.largest_discount().is_none(),
                 "at_counters",
-                "needs an amount off, or a percentage with a max_amount, since a cashier types the sale",
+                "needs an amount off, or a percentage with a max_amount, with no sets or shipping_discount, since a cashier types the sale",
             ),
             (self.at_counters && self.automatic, "at_counters", "is for coupons, and an automatic template gives none"),
             (

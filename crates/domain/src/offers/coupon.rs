@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -30,6 +31,7 @@ pub enum CouponSource {
     Code,
     Grant,
     Distribution,
+    Automation,
     /// A hold issued it from an automatic template. It is never in a wallet.
     Automatic,
 }
@@ -70,6 +72,8 @@ pub enum RevocationCause {
     Request,
     CodeRevoked,
     DistributionRevoked,
+    /// The order that had earned it was refunded or amended.
+    RewardCancelled,
     /// It was above the limit for each customer once a guest was merged into an account.
     Merge,
     Erasure,
@@ -107,7 +111,7 @@ pub struct CouponRecord {
     /// Never `Expired`, and `Held` until a transaction has ended the hold.
     pub status: CouponStatus,
     pub source: CouponSource,
-    /// The code or the distribution that issued it.
+    /// The code, the distribution or the automation that issued it.
     pub source_id: Option<Uuid>,
     pub grant_id: Option<String>,
     pub code: Option<String>,
@@ -233,6 +237,21 @@ pub struct CouponBatch {
     /// The template's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shop_id: Option<String>,
+    /// Earlier versions kept none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Box<AboutIssue>>,
+}
+
+/// What `coupon.issued` says besides the coupon, so that a mail can be written from the event alone.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AboutIssue {
+    pub template_name: String,
+    pub sentence: String,
+    /// The code, the distribution or the automation.
+    pub source_id: Option<Uuid>,
+    /// The automation's.
+    pub source_name: Option<String>,
 }
 
 impl CouponBatch {

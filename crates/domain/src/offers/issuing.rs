@@ -5,9 +5,10 @@ use uuid::Uuid;
 
 use crate::Refusal;
 use crate::input::Time;
-use crate::offers::coupon::{Coupon, CouponSource, CouponStatus};
+use crate::offers::coupon::{AboutIssue, Coupon, CouponSource, CouponStatus};
 use crate::offers::limits::{Claimant, Taking, Takings};
 use crate::offers::template::{Template, TemplateStatus};
+use crate::offers::wording::for_merchants;
 
 impl Template {
     /// Checks everything that does not depend on the customer, in the order that the API documents.
@@ -76,6 +77,15 @@ impl Template {
 
     fn admit_some_order(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
         if self.budget_is_exhausted() { Err(Refusal::BudgetExhausted) } else { self.terms.admit_time(now) }
+    }
+
+    pub fn about_issue(&self, source_id: Option<Uuid>, source_name: Option<String>) -> Box<AboutIssue> {
+        Box::new(AboutIssue {
+            template_name: self.terms.name.clone(),
+            sentence: for_merchants::sentence(&self.terms),
+            source_id,
+            source_name,
+        })
     }
 
     /// When to announce that a coupon with this end is expiring.

@@ -104,3 +104,10 @@ impl Redemption {
         Self { metadata: Metadata::default(), ..self }
     }
 }
+
+/// How the id begins that takes an erased customer's place.
+pub const ERASED: &str = "erased-";
+
+pub fn is_erased(customer_id: &str) -> bool {
+    customer_id.strip_prefix(ERASED).is_some_and(|rest| rest.len() == 32)
+}

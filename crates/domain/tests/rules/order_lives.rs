@@ -127,6 +127,7 @@ impl Comparison {
                     usage: Default::default(),
                     is_current: true,
                     is_taken_over: false,
+                    referral: None,
                     created_at,
                 },
             );

@@ -4,6 +4,7 @@ use domain::customers::CustomerCounts;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
+use crate::automations::tables::{reward, stamp};
 use crate::discovery::check_ins;
 use crate::discovery::tables::{follow, like};
 use crate::identity::former_ids;
@@ -16,6 +17,9 @@ pub async fn count(sql: &impl Reader, id: &str) -> Result<CustomerCounts> {
         coupons: rows::<coupon::Entity>(sql, coupon::Column::CustomerId, id).await?,
         redemptions: rows::<redemption::Entity>(sql, redemption::Column::CustomerId, id).await?,
         codes: rows::<code::Entity>(sql, code::Column::CustomerId, id).await?,
+        rewards: rows::<reward::Entity>(sql, reward::Column::CustomerId, id).await?
+            + rows::<stamp::Entity>(sql, stamp::Column::CustomerId, id).await?
+            + rows::<code::Entity>(sql, code::Column::AdvocateId, id).await?,
         follows: rows::<follow::Entity>(sql, follow::Column::CustomerId, id).await?,
         likes: rows::<like::Entity>(sql, like::Column::CustomerId, id).await?,
         check_ins: check_ins::calendar(sql, id).await?.days().count() as u64,

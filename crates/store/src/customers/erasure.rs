@@ -5,6 +5,7 @@ use domain::customers::Erasure;
 use domain::id::ErasureId;
 use domain::offers::coupon::RevocationCause;
 use domain::offers::promo_code::BatchStatus;
+use domain::orders::redemption::ERASED;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -14,6 +15,7 @@ use super::counts::count;
 use super::mentions::Replacement;
 use super::rewriting::{Owner, Rewriter};
 use super::transfer::{Transferred, transfer};
+use crate::automations::removal;
 use crate::customers::tables::erasure::{ActiveModel, Column, Entity, Model};
 use crate::events::tables::{event_log, webhook_attempt};
 use crate::files::tables::{code_import, code_import_chunk, distribution, distribution_chunk, distribution_report};
@@ -39,7 +41,7 @@ pub async fn begin(txn: &Txn, customer_id: &str) -> Result<Erasure> {
     // Now, so that their own phone cannot store their id again while the erasure runs.
     discovery::sign_out(txn, customer_id).await?;
     let (customer_id, replacement) =
-        (Some(customer_id.to_owned()), Some(format!("erased-{}", Uuid::new_v4().simple())));
+        (Some(customer_id.to_owned()), Some(format!("{ERASED}{}", Uuid::new_v4().simple())));
     let row = Model { id: txn.new_id(), customer_id, replacement, found, finished_at: None, created_at: txn.now() };
     sql::insert(txn, [row.clone()]).await?;
     jobs::enqueue(txn, JOB, jobs::NO_SUBJECT, None, AT_ONCE).await?;
@@ -112,6 +114,9 @@ impl Unfinished {
         for Replacement { from: id, .. } in &self.replacements {
             discovery::remove_customer(txn, id, None).await?;
         }
+        for Replacement { from, to } in &self.replacements {
+            removal::erase(txn, from, to).await?;
+        }
         for replacement in &self.replacements {
             self.take_those_of(txn, replacement).await?;
         }
@@ -145,9 +150,10 @@ impl Unfinished {
     }
 
     pub async fn finish(&self, txn: &Txn) -> Result<()> {
-        for Replacement { from: id, .. } in &self.replacements {
-            // Again, for a like that was in a queue the first time.
+        for Replacement { from: id, to } in &self.replacements {
+            // Again, for a like that was in a queue the first time, or an order that was being followed.
             discovery::remove_customer(txn, id, None).await?;
+            removal::erase(txn, id, to).await?;
             former_ids::forget(txn, id).await?;
         }
         let finished = ActiveModel {

@@ -11,6 +11,7 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Query
 use serde::Serialize;
 use uuid::Uuid;
 
+use crate::automations::progress;
 use crate::discovery::{check_ins, follows, likes};
 use crate::identity::former_ids;
 use crate::offers::tables::{code, coupon, coupon_identity};
@@ -126,16 +127,22 @@ async fn read_the_small_lists(sql: &impl Reader, customer_id: &str) -> Result<Cu
     let code_rows = own.order_by_desc(code::Column::Id).limit(MAX_LISTED).all(sql).await?;
     let follows = follows::list(sql, customer_id, follows::Filter::default(), None, Limit::CUSTOMER_DATA).await?;
     let likes = likes::of_customer(sql, customer_id, None, None, Limit::CUSTOMER_DATA).await?;
+    let rewards = progress::rewards_of(sql, customer_id, MAX_LISTED).await?;
+    let mut progress = progress::read(sql, crate::ShopScope::Everything, customer_id).await?;
+    progress.retain(|it| it.has_begun());
     Ok(CustomerData {
         customer_id: customer_id.to_owned(),
         former_ids: former_ids::of_account(sql, customer_id).await?,
-        is_complete: ![coupon_rows.len(), code_rows.len(), likes.data.len()].contains(&(MAX_LISTED as usize)),
+        is_complete: ![coupon_rows.len(), code_rows.len(), likes.data.len(), rewards.len()]
+            .contains(&(MAX_LISTED as usize)),
         coupons: coupon_rows.into_iter().map(|row| Ok(coupons::from_row(row)?.at(now))).collect::<Result<_>>()?,
         redemptions: Vec::new(),
         refunds: Vec::new(),
         amendments: Vec::new(),
         identities: identities_of(sql, customer_id).await?,
         codes: codes::search::view(sql, code_rows.into_iter().map(codes::from_row).collect()).await?,
+        rewards,
+        progress,
         follows: follows.data,
         likes: likes.data,
         check_ins: check_ins::calendar(sql, customer_id).await?.days().rev().collect(),

@@ -120,7 +120,7 @@ async fn move_everything(txn: &Txn, guest: &str, account: &str) -> Result<Custom
         redemptions: redemption_ids.len(),
         revoked_coupon_ids,
     };
-    if merge.coupons + merge.redemptions > 0 {
+    if merge.coupons + merge.redemptions > 0 || merge.found.rewards > 0 {
         outbox::announce(txn, "customer.merged", merge.id, &merge, None).await?;
     }
     Ok(merge)

@@ -52,7 +52,11 @@ async fn give(txn: &Txn, customer_id: &str, reward: Reward, day: NaiveDate) -> R
         return Ok(());
     }
     let mut issuer = Issuer::lock(txn, templates::lock(txn, template_id).await?.latest_version()).await?;
+    issuer.source_name = Some("Check-in reward".to_owned());
     let Some(Ok(coupon)) = issuer.issue(CouponSource::Grant, None, &[customer_id]).await?.pop() else { return Ok(()) };
+    let shop_id = issuer.template().terms.shop_id.as_deref();
+    crate::automations::rewards::record(txn, &domain::automations::reward::Reward::for_check_ins(&coupon), shop_id)
+        .await?;
     let row = given::Model {
         customer_id: customer_id.to_owned(),
         streak,

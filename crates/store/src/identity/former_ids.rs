@@ -58,6 +58,10 @@ impl Accounts {
         self.get(id).unwrap_or(id)
     }
 
+    pub fn former_ids(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Each as often as it has former ids here.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.values().map(String::as_str)

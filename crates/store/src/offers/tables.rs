@@ -104,6 +104,8 @@ table!(#[derive(serde::Deserialize)] code, "codes", key { id: Uuid }, {
     is_current: bool,
     is_taken_over: bool,
     handed_from: Option<Uuid>,
+    automation_id: Option<Uuid>,
+    advocate_id: Option<String>,
     created_at: DateTimeUtc,
 });
 

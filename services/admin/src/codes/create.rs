@@ -112,6 +112,7 @@ pub async fn create_in(
                 txn,
                 template,
                 NewCode { code, customer_id, max_uses, expires_at, imported: None },
+                None,
             )
             .await?;
             Outcome::created(CreatedCodes::Shared(PromoCode::new(record, 0, txn.now())))?

@@ -51,11 +51,12 @@ pub fn delivery(terms: &Terms) -> &'static str {
 }
 
 pub fn customer_counts(found: &CustomerCounts) -> String {
-    let &CustomerCounts { coupons, redemptions, codes, follows, likes, check_ins, former_ids } = found;
+    let &CustomerCounts { coupons, redemptions, codes, rewards, follows, likes, check_ins, former_ids } = found;
     let all = [
         (coupons, "coupon"),
         (redemptions, "order"),
         (codes, "code"),
+        (rewards, "reward record"),
         (follows, "follow"),
         (likes, "like"),
         (check_ins, "check-in"),

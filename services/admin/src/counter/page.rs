@@ -116,7 +116,7 @@ async fn go_on(counter: &Counter<'_>, frame: &mut Frame, step: &mut Step) -> Opt
 fn obstacle(Presented { coupon, template, spent, .. }: &Presented, frame: &Frame) -> Option<String> {
     Some(match (coupon.status, spent) {
         (CouponStatus::Redeemed, Some(spent)) => match &spent.cashier {
-            Some(cashier) => format!("{cashier} redeemed this coupon here on {}.", frame.time(&spent.at)),
+            Some(cashier) => format!("This coupon was redeemed here by {cashier}, on {}.", frame.time(&spent.at)),
             None => format!("This coupon was spent on {}, in the order {}.", frame.time(&spent.at), spent.order_id),
         },
         (CouponStatus::Available, _) if !template.terms.works_at_a_counter() => {

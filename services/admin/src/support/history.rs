@@ -24,6 +24,8 @@ pub struct Found {
     pub codes: Vec<PromoCode>,
     pub coupons: Page<MerchantCoupon>,
     pub orders: Page<Order>,
+    /// Only what the customer has begun.
+    pub progress: Vec<domain::automations::progress::Progress>,
     pub templates: HashMap<TemplateId, domain::offers::template::Template>,
 }
 
@@ -71,12 +73,17 @@ pub async fn find(db: &Database, caller: &ShopAccess, search: Search, cursors: C
     }
     templates
         .extend(store::offers::templates::find_many(db, codes.iter().map(|code| code.template_id).collect()).await?);
-    Ok(Found { templates, codes, coupons, orders: Page { data: orders, next_cursor } })
+    let mut progress = match &search.customer_id {
+        Some(id) => store::automations::progress::read(db, caller.scope(), id.as_str()).await?,
+        None => Vec::new(),
+    };
+    progress.retain(|it| it.has_begun());
+    Ok(Found { progress, templates, codes, coupons, orders: Page { data: orders, next_cursor } })
 }
 
 impl Found {
     pub fn is_nothing(&self) -> bool {
-        self.codes.is_empty() && self.coupons.data.is_empty() && self.orders.data.is_empty()
+        self.codes.is_empty() && self.progress.is_empty() && self.coupons.data.is_empty() && self.orders.data.is_empty()
     }
 }
 

@@ -74,6 +74,7 @@ fn cause(cause: &RevocationCause) -> &'static str {
         RevocationCause::Request => "by hand; the template's activity says by whom",
         RevocationCause::CodeRevoked => "with the other coupons of its code",
         RevocationCause::DistributionRevoked => "with the other coupons of its file",
+        RevocationCause::RewardCancelled => "when the order that had earned it was refunded or amended",
         RevocationCause::Merge => "for being above the limit once a guest was merged in",
         RevocationCause::Erasure => "when its customer was erased",
     }

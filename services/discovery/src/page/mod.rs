@@ -19,7 +19,7 @@ macro_rules! compiled_in {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("assets/", $name)))),+] };
 }
 
-const FILES: [(&str, &str); 11] = compiled_in![
+const FILES: [(&str, &str); 12] = compiled_in![
     "page.css",
     "main.js",
     "api.js",
@@ -29,6 +29,7 @@ const FILES: [(&str, &str); 11] = compiled_in![
     "nearby.js",
     "shops.js",
     "wallet.js",
+    "progress.js",
     "check-in.js",
     "sign-in.js"
 ];

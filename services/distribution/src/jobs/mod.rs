@@ -11,7 +11,9 @@ mod clear_old_forecasts;
 mod deliver_webhooks;
 mod erase_customers;
 mod extend_coupons;
+mod follow_orders;
 mod generate_codes;
+mod grant_rewards;
 mod import_codes;
 mod resume_waiting_grants;
 mod revoke_coupons_of_codes;
@@ -43,7 +45,9 @@ pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> any
         Arc::new(deliver_webhooks::DeliverWebhooks::new(settings)?),
         Arc::new(erase_customers::EraseCustomers),
         Arc::new(extend_coupons::ExtendCoupons),
+        Arc::new(follow_orders::FollowOrders),
         Arc::new(generate_codes::GenerateCodes),
+        Arc::new(grant_rewards::GrantRewards),
         Arc::new(import_codes::ImportCodes),
         Arc::new(resume_waiting_grants::ResumeWaitingGrants),
         Arc::new(revoke_coupons_of_codes::RevokeCouponsOfCodes),

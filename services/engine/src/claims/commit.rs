@@ -51,7 +51,7 @@ impl GroupWork for CommitClaims {
 
 /// Where a claim's outcome comes from.
 enum Origin {
-    Known(Option<Claimed>),
+    Known(Box<Option<Claimed>>),
     /// The claim at this index among the new ones: itself, or an earlier one with the same key.
     New(usize),
 }
@@ -73,14 +73,14 @@ async fn commit<'g>(
     for claim in group {
         let first = claim.idempotency.and_then(|request| records.replay(&request));
         if first.is_some() || !claim.is_wanted() {
-            origins.push(Origin::Known(first));
+            origins.push(Origin::Known(Box::new(first)));
             continue;
         }
         let index =
             claim.idempotency.map_or(new.len(), |request| *index_of_key.entry(request.key_hash).or_insert(new.len()));
         origins.push(match new.get(index) {
             Some(earlier) if earlier.idempotency != claim.idempotency => {
-                Origin::Known(Some(Err(Error::IdempotencyKeyReused)))
+                Origin::Known(Box::new(Some(Err(Error::IdempotencyKeyReused))))
             }
             Some(_) => Origin::New(index),
             None => {
@@ -120,7 +120,7 @@ async fn commit<'g>(
     idempotency::remember(&txn, unwritten, &winners).await?;
 
     let outcome = |origin| match origin {
-        Origin::Known(outcome) => outcome,
+        Origin::Known(outcome) => *outcome,
         Origin::New(index) => Some(outcomes[index].clone()),
     };
     Ok(origins.into_iter().map(outcome).collect())

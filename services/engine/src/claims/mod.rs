@@ -61,7 +61,7 @@ struct ClaimRequest {
     responses((status = 201, description = "The coupon.", body = Coupon)),
     refusals(
         template_not_found, code_not_found, code_used, code_expired, template_ended, template_paused, not_started, not_claimable,
-        sold_out, budget_exhausted, customer_limit_reached, currency_mismatch, too_many_guesses, rate_limited,
+        sold_out, budget_exhausted, customer_limit_reached, currency_mismatch, own_referral, not_a_new_customer, too_many_guesses, rate_limited,
     ),
     example(id = "ann", body = r#"{"template_id": "$TEMPLATE"}"#, gives = "COUPON"),
 )]
@@ -164,6 +164,12 @@ impl Claims {
             (Err(throttled), _) => self.refuse(&claim, throttled).await,
             (Ok(()), None) => self.refuse(&claim, store::Error::NotFound("code")).await,
             (Ok(()), Some(code)) => {
+                if let Some(referral) = &code.referral
+                    && let Some(refusal) =
+                        store::automations::referrals::obstacle(&self.db, referral, &account, &claim.identities).await?
+                {
+                    return self.refuse(&claim, store::Error::from(refusal)).await;
+                }
                 let claim = Claim { code_id: Some(code.id), ..claim };
                 // A coupon that only changes hands takes no stock, so the cache cannot refuse it.
                 if code.may_move_its_coupon() {

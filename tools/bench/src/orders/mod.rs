@@ -1,5 +1,6 @@
 //! Orders, each a hold and then its confirmation.
 
+mod automations;
 pub mod batch;
 mod lock_waits;
 pub mod many_offers;
@@ -48,6 +49,7 @@ enum Measure {
     LockWaits,
     ManyOffers,
     Variants,
+    Automations,
 }
 
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
@@ -68,6 +70,7 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
             match (measure, tier) {
                 (Measure::StoredBytes, Tier::Cluster) => many_offers::stored_bytes(installation, report).await?,
                 (Measure::ManyOffers, _) => many_offers::measure(run.rounds, installation, &name, report).await?,
+                (Measure::Automations, Tier::Cluster) => automations::measure(run.rounds, installation, report).await?,
                 (Measure::Variants, _) => variants::measure(run.rounds, installation, &name, report).await?,
                 _ => {}
             }

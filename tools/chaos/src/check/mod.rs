@@ -1,5 +1,6 @@
 //! Holds the clients' history against the final state, which it reads with SQL of its own.
 
+mod automations;
 mod campaigns;
 mod issuing;
 mod regulars;
@@ -17,6 +18,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     let (sql, history) = (run.cluster.sql().await, &run.history);
     issuing::check(&sql, history).await?;
     spending::check(&sql, history).await?;
+    automations::check(&sql, history).await?;
     campaigns::check(&sql, history).await?;
     regulars::check(&sql, history).await?;
     check_results(&sql, history).await?;
@@ -37,6 +39,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
         "orders with several offers",
         "refunds",
         "amendments",
+        "customers with rewards",
         "corrections",
         "sales with identities",
         "revocations",

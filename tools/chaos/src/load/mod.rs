@@ -1,6 +1,7 @@
 //! The clients. Each finishes what it has begun, even after the run's time is up.
 
 mod actor;
+pub mod automations;
 pub mod campaigns;
 mod customers;
 mod merchant;
@@ -28,6 +29,7 @@ pub async fn drive(run: &Run) {
     let mut first = Actor::new(run, 0);
     merchant::open_shop(&mut first).await;
     merchant::fill_calendar(&mut first).await;
+    automations::set_up(&mut first).await;
     tokio::join!(
         first.repeat(Duration::from_millis(1500), merchant::launch_or_restock),
         Actor::new(run, 1).repeat(Duration::from_secs(8), merchant::send_file),
@@ -43,6 +45,7 @@ pub async fn drive(run: &Run) {
         join_all((0..STRANGERS).map(|number| {
             Actor::new(run, 300 + number).repeat(Duration::from_millis(400), campaigns::come_back_as_a_stranger)
         })),
+        Actor::new(run, 8).repeat(Duration::from_millis(500), automations::sign_up),
         regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(

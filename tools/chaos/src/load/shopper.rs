@@ -96,6 +96,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
         {"shop_id": SHOP, "unit_price": 199, "floor_price": 120},
         {"shop_id": SHOP, "unit_price": 495, "kind": "shipping"},
     ]));
+    request["cart"]["tags"] = json!(["loyal"]);
     order(actor, customer, request).await;
 }
 
@@ -180,7 +181,22 @@ async fn spend_again(actor: &mut Actor<'_>, customer: &str, mut request: Value) 
 
 pub fn order_of(hold: &Value, ending: Ending) -> Order {
     let [discount, paid] = ["discount", "total"].map(|name| hold[name].as_i64().unwrap_or_default());
-    Order { redemption: id_in(hold), ending, discount, paid, changes: BTreeMap::new(), is_wholly_refunded: false }
+    let loyal_customer = hold["customer_id"].as_str().filter(|_| hold["cart"]["tags"][0] == "loyal").map(String::from);
+    let line = |place: usize| {
+        let figure = |value: &Value| value.as_i64().unwrap_or_default();
+        let goods = &hold["cart"]["lines"][place];
+        figure(&goods["unit_price"]) * figure(&goods["quantity"]) - figure(&hold["lines"][place]["discount"])
+    };
+    Order {
+        loyal_customer,
+        paid_for_goods: line(0) + line(1),
+        redemption: id_in(hold),
+        ending,
+        discount,
+        paid,
+        changes: BTreeMap::new(),
+        is_wholly_refunded: false,
+    }
 }
 
 async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: Value) {
@@ -191,6 +207,7 @@ async fn refund(actor: &mut Actor<'_>, hold: &Value, order: &mut Order, lines: V
     {
         order.changes.insert(id, -refund["discount_reversed"].as_i64().unwrap_or_default());
         order.paid -= refund["amount"].as_i64().unwrap_or_default();
+        order.paid_for_goods -= of_goods(&refund, "amount");
     }
 }
 
@@ -212,10 +229,22 @@ async fn amend(actor: &mut Actor<'_>, hold: &Value, order: &mut Order) -> Option
     let before = order.discount + order.changes.values().sum::<i64>();
     order.changes.insert(id, amendment["price"]["discount"].as_i64()? - before);
     order.paid += amendment["amount_due"].as_i64()?;
+    order.paid_for_goods += of_goods(&amendment, "amount_due");
     let due = amendment["price"]["total"].as_i64()? - amendment["allowance"].as_i64()?;
     actor
         .run
         .history
         .require(order.paid == due, Rule::Miscounted, || format!("{} is paid in all after {amendment}", order.paid));
     Some(())
+}
+
+/// The last line of a loyal customer's cart is shipping.
+fn of_goods(change: &Value, figure: &str) -> i64 {
+    change["lines"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|line| line["id"] != "2")
+        .filter_map(|line| line[figure].as_i64())
+        .sum()
 }

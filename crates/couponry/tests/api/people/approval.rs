@@ -33,7 +33,7 @@ async fn a_draft_does_nothing_until_it_is_published(tier: Tier) {
     app.engine.quote("ann", json!({"template_ids": [sale]})).await.is_invalid("template_ids");
     assert_eq!(app.engine.quote("ann", json!({"codes": ["SOON"], "automatic": true})).await.is(200)["discount"], 0);
     assert_eq!(app.engine.hold("1", "ann", json!({"automatic": true})).await.is(201)["discount"], 0);
-    assert!(app.engine.list("/v1/templates").await.is_empty());
+    assert!(app.engine.list(&format!("/v1/templates?ids={id},{sale}")).await.is_empty());
 
     let rewritten = rewrite(&app.admin, &id, json!({"discount": {"type": "amount_off", "amount": 700}})).await.is(200);
     let trial = json!({"cart": cart(json!([{"unit_price": 3000}])), "template_ids": [id]});

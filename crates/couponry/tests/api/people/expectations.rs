@@ -27,6 +27,8 @@ const ACCESS: &str = "
 /// shop's key, and so on. A page has a line for each form that names something of a shop's. A form that asks for another
 /// access than its handler's first argument ends with that.
 const FORMS: &str = "
+    /admin/automations/{id}               action=end
+    /admin/automations/{id}               action=retry
     /admin/customers                      coupon_id={coupons}
     /admin/distributions/{id}             action=revoke
     /admin/keys                           action=revoke&key_id={keys}

@@ -20,6 +20,7 @@ use crate::sample::Sample;
 
 on_both_tiers!(
     the_database_of_every_version_opens_whole,
+    an_earlier_check_in_reward_is_among_its_customers_rewards,
     an_upgraded_schema_is_the_same_as_a_new_one,
     migrate_applies_what_is_missing_and_refuses_a_later_versions
 );
@@ -93,6 +94,15 @@ async fn the_database_of_every_version_opens_whole(tier: Tier) {
         let sample: Sample = serde_json::from_slice(&std::fs::read(&fixture.sample).unwrap()).unwrap();
         sample.check(&App::start_on(fixture.load().await).await).await;
     }
+}
+
+async fn an_earlier_check_in_reward_is_among_its_customers_rewards(tier: Tier) {
+    let app = App::start_on(Fixture::named("0.2.0", tier).load().await).await;
+    let ivy = app.admin.get("/admin/v1/customers/ivy").await.is(200);
+    assert!(
+        ivy["rewards"][0]["status"] == "granted" && ivy["rewards"][0]["coupon_id"] == ivy["coupons"][0]["id"],
+        "{ivy}"
+    );
 }
 
 /// An edit of a migration would reach new installations and no old one.

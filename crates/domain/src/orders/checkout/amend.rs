@@ -75,7 +75,10 @@ pub fn plan_amendment(
 
 impl Planner<'_, '_> {
     fn work_out(&self, record: &RedemptionRecord, request: &Amend) -> Result<(Amendment, Returned), PlanError> {
-        let (order, cart) = (&record.redemption, &request.cart);
+        let (order, asked) = (&record.redemption, &request.cart);
+        // They describe the customer and the sale, which an exchange does not change.
+        let cart =
+            &Cart { tags: if asked.tags.is_empty() { &order.cart.tags } else { &asked.tags }.clone(), ..asked.clone() };
         let kept = record.returned.kept(&order.cart, &order.price);
         let only_kept = |it: &KeptLine| Some(CartLine { quantity: it.units.try_into().ok()?, ..it.line.clone() });
         let kept_cart = Cart { lines: List(kept.iter().filter_map(only_kept).collect()), ..order.cart.clone() };

@@ -141,13 +141,21 @@ impl<'a> Candidates<'a> {
     }
 
     pub(super) fn offer_of(&self, coupon: &CouponRecord) -> Judged<'a, Offer<'a>> {
+        let template = self.snapshot.template(coupon.template_id)?;
+        // Its discount is counted against the order's customer, so in a stranger's order it would pass its owner's budget.
+        if template.terms.per_customer_budget.is_some() && !self.is_own(coupon) {
+            return Ok(Err((Refusal::NotEligible, Some(template))));
+        }
         self.offer_at(self.status_of(coupon), &coupon.into())
     }
 
     pub(super) fn offer_at(&self, status: CouponStatus, coupon: &WalletCoupon) -> Judged<'a, Offer<'a>> {
         let template = self.snapshot.template(coupon.template_id)?;
         let mut admission = template.admit_spending(status, coupon.valid_from, self.now);
-        if admission.is_ok() && template.terms.per_customer_limit.is_some() && !self.named.identities.is_empty() {
+        // A shop that takes a platform's coupon must not learn what an identity has had elsewhere.
+        let asks_identities =
+            !self.named.identities.is_empty() && self.named.may_use(template.terms.shop_id.as_deref());
+        if admission.is_ok() && template.terms.per_customer_limit.is_some() && asks_identities {
             admission = self.takings_for(template)?.admit_spending(template, self.claimant(), coupon.id, self.now);
         }
         match admission {

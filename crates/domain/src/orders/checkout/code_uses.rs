@@ -72,6 +72,9 @@ impl<'a> Candidates<'a> {
     fn judge_code(&self, code: &CodeRecord, cart: &Cart) -> Judged<'a, CodeUse> {
         let owner = self.snapshot.template(code.template_id)?;
         let template = self.snapshot.template(owner.meant_by_its_codes(Some(cart.currency.as_str())))?;
+        if let Some((_, refusal)) = self.snapshot.barred_codes.iter().find(|(id, _)| *id == code.id) {
+            return Ok(Err((*refusal, Some(template))));
+        }
         let can_move = |it: &&CouponRecord| it.can_move(self.now) && self.status_of(it) == CouponStatus::Available;
         let movable = || self.snapshot.coupons.values().filter(|it| it.code_id() == Some(code.id)).find(can_move);
         let coupon = match self.available_coupon(|id| id == template.id) {

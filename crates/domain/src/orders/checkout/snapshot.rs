@@ -30,6 +30,8 @@ pub struct Snapshot<'a> {
     pub codes: HashMap<CodeId, CodeRecord>,
     /// The typed codes that only shops outside their carts have.
     pub codes_elsewhere: HashSet<TypedCode>,
+    /// The referral codes that the customer of the order being decided may not use.
+    pub barred_codes: Vec<(CodeId, crate::Refusal)>,
     /// For the campaigns whose limits the orders may meet. The coupons that a code could use are in `coupons` too.
     pub takings: Takings,
     pub redemptions: HashMap<RedemptionId, RedemptionRecord>,

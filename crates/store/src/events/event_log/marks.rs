@@ -9,10 +9,11 @@ use crate::{Error, Reader, Result, Txn};
 
 #[derive(Clone, Copy, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     End,
     Cleared,
     Kafka,
+    Automations,
 }
 
 impl Mark {

@@ -1,7 +1,7 @@
 //! The retained log of events. Kafka, each webhook and each caller of the API read it from a position of their own.
 
 pub mod kafka;
-mod marks;
+pub(crate) mod marks;
 mod read;
 mod shop_view;
 
@@ -99,10 +99,11 @@ pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<App
     Ok(Appended { names, shop_ids, unreadable })
 }
 
-/// Deletes some of the entries that were logged before this time, and says whether more may remain. What Kafka has yet to be
-/// sent is kept.
+/// Deletes some of the entries that were logged before this time, and says whether more may remain. What Kafka or the
+/// automations have yet to get is kept.
 pub async fn clear_before(db: &Database, time: DateTime<Utc>) -> Result<bool> {
-    let (cleared, wanted) = (cleared(db).await?, last_before(db, time).await?.min(Mark::Kafka.read(db).await?));
+    let followed = Mark::Kafka.read(db).await?.min(Mark::Automations.read(db).await?);
+    let (cleared, wanted) = (cleared(db).await?, last_before(db, time).await?.min(followed));
     let last = wanted.min(cleared + ENTRIES_CLEARED_AT_ONCE);
     if last > cleared {
         let clear = |txn: Txn| async move {

@@ -49,6 +49,14 @@ pub async fn advance(txn: &Txn, id: CodeImportId) -> Result<Option<DateTime<Utc>
         None => {
             (locked.stage, locked.import.finished_at) = (Stage::Completed, Some(txn.now()));
             locked.due_at = locked.import.dry_run.then_some(locked.import.created_at + DRY_RUN_KEPT_FOR);
+            if !locked.import.dry_run {
+                let import = domain::files::code_import::CodeImport {
+                    status: domain::offers::promo_code::BatchStatus::Completed,
+                    ..locked.import.clone()
+                };
+                crate::offers::announce::of_codes(txn, "code_import.completed", id, &import, import.template_id)
+                    .await?;
+            }
         }
     }
     locked.save(txn).await.map(|()| locked.due_at)

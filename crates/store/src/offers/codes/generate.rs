@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use domain::id::{CodeBatchId, TemplateId};
 use domain::offers::code_pattern::CodePattern;
+use domain::offers::promo_code::{BatchStatus, CodeBatch};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Select, Value};
 use uuid::Uuid;
@@ -42,7 +43,18 @@ pub async fn cancel(txn: &Txn, id: CodeBatchId) -> Result<bool> {
     let cancel = Entity::update_many()
         .col_expr(Column::RequestedBeforeCancelling, Column::Requested.into_expr())
         .col_expr(Column::Requested, Column::Generated.into_expr());
-    Ok(cancel.filter(Column::Id.eq(id.0)).filter(Expr::cust(UNFINISHED)).exec(txn).await?.rows_affected > 0)
+    let was_running =
+        cancel.filter(Column::Id.eq(id.0)).filter(Expr::cust(UNFINISHED)).exec(txn).await?.rows_affected > 0;
+    if was_running {
+        tell_of(txn, "code_batch.cancelled", id).await?;
+    }
+    Ok(was_running)
+}
+
+async fn tell_of(txn: &Txn, name: &str, id: CodeBatchId) -> Result<()> {
+    let row = Entity::find_by_id(id.0).one(txn).await?.ok_or(crate::Error::NotFound("code_batch"))?;
+    let batch = batch_from_row(row);
+    crate::offers::announce::of_codes(txn, name, id, &batch, batch.template_id).await
 }
 
 /// `None` if it is finished.
@@ -77,5 +89,23 @@ pub async fn add_codes(txn: &Txn, batch: &mut UnfinishedBatch, mut codes: Vec<St
     batch.generated += txn.execute_raw(sql::statement(txn, text, values)).await?.rows_affected() as i64;
     let progress = Entity::update_many().col_expr(Column::Generated, Expr::val(batch.generated));
     progress.filter(Column::Id.eq(batch.id.0)).exec(txn).await?;
-    Ok(())
+    if batch.codes_missing() > 0 { Ok(()) } else { tell_of(txn, "code_batch.completed", batch.id).await }
+}
+
+pub(super) fn batch_from_row(row: crate::offers::tables::code_batch::Model) -> CodeBatch {
+    CodeBatch {
+        id: row.id.into(),
+        template_id: row.template_id.into(),
+        status: match row.requested_before_cancelling {
+            Some(_) => BatchStatus::Cancelled,
+            None if row.generated < row.requested => BatchStatus::Running,
+            None => BatchStatus::Completed,
+        },
+        count: row.requested_before_cancelling.unwrap_or(row.requested),
+        generated: row.generated,
+        prefix: row.prefix,
+        length: row.length,
+        expires_at: row.expires_at,
+        created_at: row.created_at,
+    }
 }

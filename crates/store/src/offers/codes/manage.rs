@@ -5,31 +5,40 @@ use db::shards::locking;
 use db::sql;
 use domain::Refusal;
 use domain::id::{CodeBatchId, CodeId, TemplateId};
-use domain::offers::code::CodeRecord;
+use domain::offers::code::{CodeRecord, Referral};
 use domain::offers::code_pattern::{CodeCount, CodePattern};
-use domain::offers::promo_code::{BatchStatus, CodeBatch};
+use domain::offers::promo_code::{CodeBatch, PromoCode};
 use domain::offers::template::Template;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, Select};
 
+use super::generate::batch_from_row;
 use super::texts::{self, NewCode};
 use super::{from_row, generate};
 use crate::offers::tables::code::{Column, Entity};
 use crate::offers::tables::code_batch;
-use crate::offers::templates;
+use crate::offers::{announce, templates};
 use crate::platform::jobs::AT_ONCE;
 use crate::{Error, Reader, Result, Txn, paging};
 
-pub async fn insert_chosen(txn: &Txn, template: &Template, code: NewCode) -> Result<CodeRecord> {
+pub async fn insert_chosen(
+    txn: &Txn,
+    template: &Template,
+    code: NewCode,
+    referral: Option<Referral>,
+) -> Result<CodeRecord> {
     texts::lock(txn).await?;
     let clashes = texts::clashes(txn, template, vec![code.code.key()]).await?;
     if !clashes.taken.is_empty() {
         return Err(Refusal::CodeTaken.into());
     }
-    let row = texts::prepare(txn, template, vec![code], clashes).await?.pop().ok_or(DbErr::RecordNotInserted)?;
+    let mut row = texts::prepare(txn, template, vec![code], clashes).await?.pop().ok_or(DbErr::RecordNotInserted)?;
+    (row.automation_id, row.advocate_id) = referral.map(|it| (it.automation_id.0, it.advocate_id)).unzip();
     sql::insert(txn, [row.clone()]).await?;
-    Ok(from_row(row))
+    let code = from_row(row);
+    announce::of_codes(txn, "code.created", code.id, &PromoCode::new(code.clone(), 0, txn.now()), template.id).await?;
+    Ok(code)
 }
 
 /// Reads a code, and keeps every other writer off it until the transaction ends.
@@ -54,7 +63,8 @@ pub async fn disable(txn: &Txn, id: CodeId) -> Result<()> {
     let ids = with_predecessors(txn, id).await?.into_iter().map(|code| code.id.0);
     let stop = Entity::update_many().col_expr(Column::IsCurrent, Expr::val(false));
     stop.col_expr(Column::IsTakenOver, Expr::val(false)).filter(Column::Id.is_in(ids)).exec(txn).await?;
-    Ok(())
+    let code = super::search::view(txn, vec![lock(txn, id).await?]).await?.pop().ok_or(Error::NotFound("code"))?;
+    announce::of_codes(txn, "code.disabled", id, &code, code.template_id).await
 }
 
 /// Records the request. The distribution service generates the codes.
@@ -85,7 +95,8 @@ pub async fn insert_batch(
     };
     sql::insert(txn, [row.clone()]).await?;
     templates::enqueue_for(txn, template_id, generate::JOB, id, AT_ONCE).await?;
-    Ok(batch_from_row(row))
+    let batch = batch_from_row(row);
+    announce::of_codes(txn, "code_batch.created", id, &batch, template_id).await.map(|()| batch)
 }
 
 pub async fn find_batch(sql: &impl Reader, id: CodeBatchId) -> Result<Option<CodeBatch>> {
@@ -123,22 +134,4 @@ pub async fn count_pending(sql: &impl Reader, owners: &[TemplateId]) -> Result<i
 
 fn batches_of(sql: &impl Reader, owners: &[TemplateId]) -> Select<code_batch::Entity> {
     code_batch::Entity::find().filter(sql::any_id(sql, code_batch::Column::TemplateId, owners.iter().copied()))
-}
-
-fn batch_from_row(row: code_batch::Model) -> CodeBatch {
-    CodeBatch {
-        id: row.id.into(),
-        template_id: row.template_id.into(),
-        status: match row.requested_before_cancelling {
-            Some(_) => BatchStatus::Cancelled,
-            None if row.generated < row.requested => BatchStatus::Running,
-            None => BatchStatus::Completed,
-        },
-        count: row.requested_before_cancelling.unwrap_or(row.requested),
-        generated: row.generated,
-        prefix: row.prefix,
-        length: row.length,
-        expires_at: row.expires_at,
-        created_at: row.created_at,
-    }
 }

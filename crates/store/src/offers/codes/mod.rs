@@ -40,6 +40,10 @@ pub(crate) fn from_row(row: Model) -> CodeRecord {
         usage: CodeUsage { used_by: row.used_by, uses: row.uses },
         is_current: row.is_current,
         is_taken_over: row.is_taken_over,
+        referral: row
+            .automation_id
+            .zip(row.advocate_id)
+            .map(|(id, advocate_id)| domain::offers::code::Referral { automation_id: id.into(), advocate_id }),
         created_at: row.created_at,
     }
 }

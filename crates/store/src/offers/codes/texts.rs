@@ -111,6 +111,8 @@ pub(crate) async fn prepare(
             is_current: !is_disabled,
             is_taken_over: false,
             handed_from: None,
+            automation_id: None,
+            advocate_id: None,
             created_at,
         }
     };

@@ -31,6 +31,8 @@ pub struct Issuer<'t> {
     now: DateTime<Utc>,
     /// Of the coupons that it issues from here on.
     pub particulars: Particulars,
+    /// For their events.
+    pub source_name: Option<String>,
     /// For claims with identities: what those have had, which is partly in orders. It is read under the lock.
     pub known_takings: Option<Takings>,
 }
@@ -39,7 +41,14 @@ impl<'t> Issuer<'t> {
     pub async fn lock(txn: &'t Txn, template_id: TemplateId) -> Result<Self> {
         let template = templates::lock(txn, template_id).await?;
         // The clock is read after the wait for the lock, so that waiting cannot carry a claim past the end.
-        Ok(Self { txn, template, now: txn.now(), particulars: Particulars::default(), known_takings: None })
+        Ok(Self {
+            txn,
+            template,
+            now: txn.now(),
+            particulars: Particulars::default(),
+            source_name: None,
+            known_takings: None,
+        })
     }
 
     pub fn template(&self) -> &Template {
@@ -138,6 +147,7 @@ impl<'t> Issuer<'t> {
             codes: own_codes::fresh(self.txn, if self.particulars.with_code { places.len() } else { 0 }).await?,
             metadata: self.particulars.metadata.clone(),
             shop_id: template.terms.shop_id.clone(),
+            about: Some(template.about_issue(source_id, self.source_name.clone())),
         };
         let mut identities = Vec::new();
         for (claimant, (id, _)) in places.iter().map(|place| customers[*place]).zip(&batch.coupons) {

@@ -47,7 +47,7 @@ pub(super) fn outbox_rows(
             let Change::Coupon { before, after } = change else { continue };
             let (verb, coupon) = match (before, after) {
                 (None, Some(issued)) => {
-                    all.add_issued(trace, issued, shop_of(issued));
+                    all.add_issued(trace, issued, snapshot.templates.get(&issued.template_id).map(|it| &**it));
                     continue;
                 }
                 (Some(voided), None) => ("voided", voided.with_status(CouponStatus::Revoked)),
@@ -112,10 +112,13 @@ impl Announcements {
     }
 
     /// The coupons that one group issues from one template all have the same dates.
-    fn add_issued(&mut self, trace: &Option<String>, coupon: &CouponRecord, shop_id: Option<String>) {
+    fn add_issued(&mut self, trace: &Option<String>, coupon: &CouponRecord, template: Option<&Template>) {
         let CouponRecord { id, template_id, source, valid_from, expires_at, created_at, .. } = *coupon;
         let shared = self.in_trace(trace).find_map(|announcement| match announcement {
-            Announcement::CouponsIssued(batch) if (batch.template_id, batch.source) == (template_id, source) => {
+            Announcement::CouponsIssued(batch)
+                if (batch.template_id, batch.source, batch.about.as_ref().and_then(|about| about.source_id))
+                    == (template_id, source, coupon.source_id) =>
+            {
                 Some(batch)
             }
             _ => None,
@@ -132,7 +135,8 @@ impl Announcements {
                     created_at,
                     coupons,
                     grant_ids,
-                    shop_id,
+                    shop_id: template.and_then(|it| it.terms.shop_id.clone()),
+                    about: template.map(|it| it.about_issue(coupon.source_id, None)),
                     codes: Vec::new(),
                     metadata: None,
                 };

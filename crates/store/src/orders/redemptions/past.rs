@@ -3,7 +3,7 @@
 use db::sql;
 use domain::orders::past::PastOrder;
 use domain::orders::redemption::Redemption;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use crate::orders::tables::redemption::{Column, Entity, Model};
@@ -27,4 +27,18 @@ pub(crate) async fn confirmed_among(sql: &impl Reader, ids: &[Uuid]) -> Result<V
         ))
     };
     rows.into_iter().map(read).collect()
+}
+
+/// The next of the redemptions that have a line of the shop, or of all, newest first.
+pub(crate) async fn ids_before(sql: &impl Reader, shop_id: Option<&str>, before: Uuid) -> Result<Vec<Uuid>> {
+    use crate::orders::tables::redemption_shop as shop;
+    let Some(shop_id) = shop_id else {
+        let earlier =
+            Entity::find().filter(Column::Id.lt(before)).order_by_desc(Column::Id).limit(ORDERS_PER_READ as u64);
+        return Ok(earlier.select_only().column(Column::Id).into_tuple().all(sql).await?);
+    };
+    let own =
+        shop::Entity::find().filter(shop::Column::ShopId.eq(shop_id)).filter(shop::Column::RedemptionId.lt(before));
+    let earlier = own.order_by_desc(shop::Column::RedemptionId).limit(ORDERS_PER_READ as u64);
+    Ok(earlier.select_only().column(shop::Column::RedemptionId).into_tuple().all(sql).await?)
 }

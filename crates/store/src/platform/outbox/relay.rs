@@ -57,3 +57,9 @@ fn has_one_of(sql: &impl Reader, ids: &[MessageId]) -> Expr {
 fn from_row(row: Model) -> Message {
     Message { id: MessageId(row.id), payload: row.payload, trace_parent: row.trace_parent }
 }
+
+/// When the oldest message was written that has not been set aside.
+pub(crate) async fn oldest(sql: &impl Reader) -> Result<Option<chrono::DateTime<chrono::Utc>>> {
+    let first = Entity::find().filter(Column::AvailableAt.lte(sql.now())).order_by_asc(Column::Id);
+    Ok(first.select_only().column(Column::CreatedAt).into_tuple().one(sql).await?)
+}

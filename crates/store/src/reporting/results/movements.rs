@@ -80,11 +80,11 @@ async fn time_after(
         refunds_in(period).select_only().column(refund::Column::CreatedAt).offset(refunds).limit(1).into_query(),
         amendments_in(period).select_only().column(amendment::Column::CreatedAt).offset(refunds).limit(1).into_query(),
     ];
-    let times: (Option<DateTime<Utc>>, Option<DateTime<Utc>>, Option<DateTime<Utc>>) =
-        match sql.query_one(Query::select().exprs(nexts)).await? {
-            Some(row) => row.try_get_many_by_index()?,
-            None => return Ok(None),
-        };
+    type First = Option<DateTime<Utc>>;
+    let times: (First, First, First) = match sql.query_one(Query::select().exprs(nexts)).await? {
+        Some(row) => row.try_get_many_by_index()?,
+        None => return Ok(None),
+    };
     Ok(<[_; 3]>::from(times).into_iter().flatten().min())
 }
 

@@ -34,7 +34,8 @@ const CLAIMED_BY_IDENTITIES: &str = "SELECT identity, coupon_id, claims.created_
 const ORDERED_BY_IDENTITIES: &str = "SELECT identity, coupon_id, coalesce(retaken_at, created_at), amount - reversed \
     FROM redemption_coupons JOIN redemptions ON id = redemption_coupons.redemption_id \
     JOIN order_identities ON order_identities.redemption_id = id \
-    WHERE template_id = $1 AND status IN ('held', 'confirmed') AND NOT restored";
+    WHERE template_id = $1 AND status IN ('held', 'confirmed') AND NOT restored \
+    AND NOT (is_presented AND made_by <> '' AND (SELECT shop_id FROM templates WHERE templates.id = $1) IS NULL)";
 
 type Taking = (DateTime<Utc>, Uuid, i64);
 

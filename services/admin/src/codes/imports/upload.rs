@@ -71,7 +71,7 @@ pub async fn upload(
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
         return Ok(first?);
     }
-    if campaigns::has_dead_codes(db, &template).await? {
+    if campaigns::has_dead_codes(db, template).await? {
         return Err(Error::from(Refusal::TemplateEnded).into());
     }
 

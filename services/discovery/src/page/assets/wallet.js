@@ -3,6 +3,7 @@
 import { callAsCustomer, PAGE_SIZE, serverNow } from "./api.js";
 import { button, element, fill, heading, linkButton, message, pagedList } from "./elements.js";
 import { conditionList, issuerOf, ticket } from "./offers.js";
+import { progressList } from "./progress.js";
 import { ending, moment } from "./wording.js";
 
 /** @import { Coupon } from "./api.js" */
@@ -105,5 +106,10 @@ export function walletScreen() {
   };
   withPast.addEventListener("change", list);
   const filter = element("label", { class: "chip", for: withPast.id }, withPast, "Show used and expired");
-  return [heading("Wallet", "Your coupons, all in one place."), element("div", "filters", filter), list()];
+  return [
+    heading("Wallet", "Your coupons, all in one place."),
+    element("div", "filters", filter),
+    list(),
+    progressList(),
+  ];
 }
