@@ -18,6 +18,7 @@ def test_the_guides_commands_print_what_it_shows(tmp_path):
         script = "".join(commands)
         script = script.replace("http://127.0.0.1:8080", engine_url).replace("http://127.0.0.1:8081", admin_url)
         assert set(re.findall(r"https?://\S+", script)) == {engine_url, admin_url}
+
         def run(*options):
             env = {"PATH": os.environ["PATH"]}
             return subprocess.run(

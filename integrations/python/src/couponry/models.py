@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 
+AbsenceSeconds: TypeAlias = int
+
+
 Amount: TypeAlias = int
 
 
@@ -30,7 +33,33 @@ class Applied(TypedDict):
     template_id: str
 
 
+class ApprovalSetting(TypedDict):
+    needs_approval: bool
+    """
+    Every new template and version is then a draft, which an owner who did not write it must publish. More stock or budget, a
+    later end, and letting customers claim a template or support grant it, then need an owner too.
+    """
+
+
 AttemptOutcome: TypeAlias = Literal["delivered", "failed", "given_up"]
+
+
+class AutomationResults(TypedDict):
+    """
+    How many of an automation's rewards have each status.
+    """
+
+    cancelled: int
+    granted: int
+    pending: int
+    refused: int
+    spent: int
+    """
+    How many of its coupons have been spent. The template's results say what those orders paid.
+    """
+
+
+AutomationStatus: TypeAlias = Literal["active", "paused", "ended"]
 
 
 BasisPoints: TypeAlias = int
@@ -43,6 +72,48 @@ Breakdown: TypeAlias = Literal["day", "code", "shop"]
 """
 What each row of the results stands for.
 """
+
+
+CalendarUnit: TypeAlias = Literal["day", "week", "month", "year"]
+
+
+class CampaignFigures(TypedDict):
+    """
+    The results of all the versions in one currency, for all time.
+    """
+
+    currency: str
+    discount: int
+    discount_reversed: int
+    orders: int
+    refunded: int
+    revenue: int
+    template_id: str
+    """
+    The latest version.
+    """
+
+
+class CampaignMember(TypedDict):
+    """
+    A published template, as the others of its campaign know it.
+    """
+
+    budget_of: str
+    """
+    Likewise for its budget.
+    """
+    currency: str
+    id: str
+    keeps_its_codes: NotRequired[bool]
+    """
+    Present, and true, if a version before 0.3.0 replaced it. The codes that it still has ended with it.
+    """
+    replaces: NotRequired[str | None]
+    stock_of: str
+    """
+    The first of the versions with which it shares its stock. That may be itself.
+    """
 
 
 Category: TypeAlias = str
@@ -141,7 +212,9 @@ CodeStatus: TypeAlias = Literal["enabled", "used", "expired", "disabled"]
 Count: TypeAlias = int
 
 
-CouponSource: TypeAlias = Literal["claim", "code", "grant", "distribution", "automatic"]
+CouponSource: TypeAlias = Literal[
+    "claim", "code", "grant", "distribution", "automation", "automatic"
+]
 """
 How a coupon came to its customer.
 """
@@ -173,6 +246,10 @@ class CustomerCounts(TypedDict):
     former_ids: int
     likes: int
     redemptions: int
+    rewards: NotRequired[int]
+    """
+    With their stamped orders and their referral codes.
+    """
 
 
 class CustomerMerge(TypedDict):
@@ -225,6 +302,9 @@ class DayFigures(TypedDict):
     """
 
 
+DelaySeconds: TypeAlias = int
+
+
 Description: TypeAlias = str
 
 
@@ -275,10 +355,13 @@ class Erasure(TypedDict):
 
 ErrorCode: TypeAlias = Literal[
     "already_merged",
+    "already_published",
+    "automation_ended",
     "below_min_quantity",
     "below_min_spend",
     "body_too_large",
     "budget_exhausted",
+    "campaign_not_found",
     "code_batch_not_found",
     "code_expired",
     "code_import_not_found",
@@ -291,6 +374,7 @@ ErrorCode: TypeAlias = Literal[
     "coupon_redeemed",
     "coupon_revoked",
     "currency_mismatch",
+    "currency_taken",
     "cursor_expired",
     "customer_limit_reached",
     "customer_not_found",
@@ -299,6 +383,7 @@ ErrorCode: TypeAlias = Literal[
     "duplicate_distribution",
     "email_taken",
     "erasure_not_found",
+    "first_of_campaign",
     "forbidden",
     "forecast_not_found",
     "gift_due",
@@ -313,9 +398,13 @@ ErrorCode: TypeAlias = Literal[
     "last_operator_key",
     "location_not_found",
     "method_not_allowed",
+    "needs_owner",
     "no_eligible_lines",
+    "not_a_new_customer",
     "not_claimable",
     "not_eligible",
+    "not_for_support",
+    "not_published",
     "not_scheduled",
     "not_stackable",
     "not_startable",
@@ -327,7 +416,10 @@ ErrorCode: TypeAlias = Literal[
     "order_voided",
     "outside_schedule",
     "overloaded",
+    "own_draft",
+    "own_referral",
     "person_not_found",
+    "price_changed",
     "rate_limited",
     "redemption_not_found",
     "refund_exceeds_order",
@@ -342,7 +434,9 @@ ErrorCode: TypeAlias = Literal[
     "template_ended",
     "template_not_found",
     "template_paused",
+    "too_many_amendments",
     "too_many_automatic",
+    "too_many_automations",
     "too_many_discounts",
     "too_many_files",
     "too_many_follows",
@@ -351,10 +445,13 @@ ErrorCode: TypeAlias = Literal[
     "too_many_keys",
     "too_many_locations",
     "too_many_people",
+    "too_many_rewards",
+    "too_many_versions",
     "too_many_webhooks",
     "unauthenticated",
     "unavailable",
     "unreadable_request",
+    "version_changed",
     "webhook_not_found",
     "would_lose_value",
     "wrong_code",
@@ -493,14 +590,14 @@ class Funnel(TypedDict):
     """
 
 
-class Grant(TypedDict):
-    customer_id: ExternalId
-
-
 Latitude: TypeAlias = float
 
 
 class LedgerEntry(TypedDict):
+    amendment_id: NotRequired[str | None]
+    """
+    Present in an entry of an amendment.
+    """
     amount: int
     """
     The discount given; negative when it is reversed.
@@ -524,7 +621,7 @@ class LedgerEntry(TypedDict):
     template_id: str
     type: str
     """
-    `confirmation` or `refund`.
+    `confirmation`, `refund` or `amendment`.
     """
 
 
@@ -651,7 +748,10 @@ class Pace(TypedDict):
     stock_runs_out_at: NotRequired[str | None]
 
 
-PersonRole: TypeAlias = Literal["owner", "marketer", "support", "viewer"]
+PeriodDays: TypeAlias = int
+
+
+PersonRole: TypeAlias = Literal["owner", "marketer", "support", "viewer", "cashier"]
 """
 What a person may do, for the platform or for their shop.
 """
@@ -759,6 +859,13 @@ class PromoCodePage(TypedDict):
     """
 
 
+class Publication(TypedDict):
+    version: NotRequired[int | None]
+    """
+    The draft's, as you read it. If it has been rewritten since, nothing is published.
+    """
+
+
 Quantity: TypeAlias = int
 
 
@@ -863,12 +970,34 @@ class ResultRow(TypedDict):
     """
 
 
+class Retried(TypedDict):
+    count: int
+    """
+    How many rewards are pending again.
+    """
+
+
+class RetryRequest(TypedDict):
+    reward_id: NotRequired[str | None]
+    """
+    Only this one.
+    """
+
+
 RevocationCause: TypeAlias = Literal[
-    "request", "code_revoked", "distribution_revoked", "merge", "erasure"
+    "request",
+    "code_revoked",
+    "distribution_revoked",
+    "reward_cancelled",
+    "merge",
+    "erasure",
 ]
 """
 What revoked a coupon.
 """
+
+
+RewardStatus: TypeAlias = Literal["pending", "granted", "cancelled", "refused"]
 
 
 Role: TypeAlias = Literal["operator", "shop", "checkout", "viewer"]
@@ -894,6 +1023,10 @@ class Shop(TypedDict):
     created_at: str
     id: str
     name: str
+    needs_approval: bool
+    """
+    Whether each new template is a draft, which an owner who did not write it must publish.
+    """
 
 
 class ShopPage(TypedDict):
@@ -908,6 +1041,12 @@ SpendOn: TypeAlias = Literal["own_lines", "cart"]
 """
 Which lines count towards the minimum spend and the tiers.
 """
+
+
+StampCount: TypeAlias = int
+
+
+Stamped: TypeAlias = Literal["orders", "units", "spend"]
 
 
 Streak: TypeAlias = int
@@ -969,7 +1108,7 @@ class TemplateStats(TypedDict):
     """
 
 
-TemplateStatus: TypeAlias = Literal["scheduled", "active", "paused", "ended"]
+TemplateStatus: TypeAlias = Literal["draft", "scheduled", "active", "paused", "ended"]
 
 
 Time: TypeAlias = str
@@ -990,6 +1129,9 @@ The name of a zone in the IANA database.
 """
 
 
+TriggerType: TypeAlias = Literal["order", "stamps", "inactivity", "event", "referral"]
+
+
 class UnknownDiscount(TypedDict):
     """
     A kind that a later release has added. No request may have one.
@@ -1004,6 +1146,24 @@ class UnknownSimpleDiscount(TypedDict):
     """
 
     type: str
+
+
+class Unpublished(TypedDict):
+    """
+    What a draft has, until it is published.
+    """
+
+    approval_requested_at: NotRequired[str | None]
+    replaces: NotRequired[str | None]
+    """
+    The template that ends when this one is published.
+    """
+    shares_budget: bool
+    shares_stock: bool
+    written_by: str
+    """
+    The person who last wrote it, or who made the key that did. For a key that no person made, it is that key.
+    """
 
 
 ValiditySeconds: TypeAlias = int
@@ -1085,6 +1245,16 @@ class Badge(TypedDict):
     template_id: str
 
 
+class CustomerEventRequest(TypedDict):
+    at: NotRequired[Time | None]
+    event_id: ExternalId
+    """
+    Yours, and unique for the customer. A repeat fires nothing more.
+    """
+    name: ExternalId
+    shop_id: NotRequired[ExternalId | None]
+
+
 class CustomerToken(TypedDict):
     created_at: str
     expires_at: str
@@ -1102,6 +1272,13 @@ class Headline(TypedDict):
 
 
 HoldSeconds: TypeAlias = int
+
+
+Identity: TypeAlias = str
+"""
+What tells a person whatever their id, such as a card's fingerprint or a normalised email. It is compared exactly, and only
+its keyed hash is stored.
+"""
 
 
 class Product(TypedDict):
@@ -1143,6 +1320,26 @@ class ProductPrices(TypedDict):
     """
     The next start, end or scheduled hour that could change this reply. Null if there is none.
     """
+
+
+class QrCode(TypedDict):
+    """
+    It is drawn as `<svg viewBox="0 0 {size} {size}"><path d="{path}"/></svg>`, dark on a light ground.
+    """
+
+    path: str
+    size: int
+    """
+    In modules, with the margin.
+    """
+
+
+class ReferralCode(TypedDict):
+    code: str
+
+
+class ReferralCodeRequest(TypedDict):
+    automation_id: str
 
 
 class Return(TypedDict):
@@ -1348,6 +1545,19 @@ class Allocation(TypedDict):
     template_id: str
 
 
+class AmendedLine(TypedDict):
+    allocations: list[Allocation]
+    """
+    By how much each discount on it has grown, or shrunk.
+    """
+    amount_due: int
+    """
+    Its part of the amendment's.
+    """
+    id: str
+    shop_id: NotRequired[str | None]
+
+
 class AmountOff(TypedDict):
     amount: PositiveAmount
     type: Literal["amount_off"]
@@ -1390,6 +1600,44 @@ class AuditRecord(TypedDict):
 
 class AuditRecordPage(TypedDict):
     data: list[AuditRecord]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
+class AutomationReward(TypedDict):
+    automation_id: str
+    """
+    All zeros for a streak of check-ins.
+    """
+    caused_at: str
+    coupon_id: NotRequired[str | None]
+    coupon_status: NotRequired[CouponStatus | str | None]
+    customer_id: str
+    """
+    As it was when the reward was earned. It may since have been merged into an account.
+    """
+    due_at: str
+    event_id: NotRequired[str | None]
+    """
+    Or the event.
+    """
+    id: str
+    reason: NotRequired[str | None]
+    """
+    Why its template refused it.
+    """
+    redemption_id: NotRequired[str | None]
+    """
+    The order that fired it.
+    """
+    status: RewardStatus | str
+    version: int
+
+
+class AutomationRewardPage(TypedDict):
+    data: list[AutomationReward]
     next_cursor: NotRequired[str | None]
     """
     Send it as `cursor` for the next page; null on the last one.
@@ -1454,6 +1702,10 @@ class CodeImportPage(TypedDict):
 
 
 class Coupon(TypedDict):
+    code: NotRequired[str | None]
+    """
+    Present once it has a code of its own. Whoever presents that can spend it.
+    """
     created_at: str
     customer_id: str
     expires_at: str
@@ -1462,6 +1714,7 @@ class Coupon(TypedDict):
     The `id` of the message that granted it.
     """
     id: str
+    metadata: NotRequired[Metadata | None]
     revocation_pending: NotRequired[bool]
     """
     Present, and true, for a held coupon that will be revoked unless its order is confirmed.
@@ -1553,6 +1806,10 @@ class Distribution(TypedDict):
     """
     What a person should look at before the coupons are granted.
     """
+    with_code: NotRequired[bool]
+    """
+    Whether each coupon gets a code of its own.
+    """
 
 
 class DistributionPage(TypedDict):
@@ -1617,6 +1874,18 @@ class ForecastResult(TypedDict):
     """
 
 
+class Grant(TypedDict):
+    customer_id: ExternalId
+    expires_at: NotRequired[Time | None]
+    metadata: NotRequired[Metadata | None]
+    reason: NotRequired[Name | None]
+    valid_from: NotRequired[Time | None]
+    with_code: NotRequired[bool]
+    """
+    Gives the coupon a code of its own.
+    """
+
+
 class Invitation(TypedDict):
     email: Email
     name: NotRequired[Name | None]
@@ -1648,6 +1917,16 @@ class KeyPage(TypedDict):
     """
 
 
+class LimitPeriod(TypedDict):
+    """
+    Either `days`, or `calendar` with `time_zone`.
+    """
+
+    calendar: NotRequired[CalendarUnit | str | None]
+    days: NotRequired[PeriodDays | None]
+    time_zone: NotRequired[TimeZone | None]
+
+
 class LocationPatch(TypedDict):
     address: NotRequired[Name | None]
     category: NotRequired[Category]
@@ -1661,6 +1940,10 @@ class MerchantCoupon(TypedDict):
     A coupon as its merchant sees it.
     """
 
+    code: NotRequired[str | None]
+    """
+    Present once it has a code of its own. Whoever presents that can spend it.
+    """
     created_at: str
     customer_id: str
     expires_at: str
@@ -1673,6 +1956,7 @@ class MerchantCoupon(TypedDict):
     The id of the order that holds it. Null unless it is held.
     """
     id: str
+    metadata: NotRequired[Metadata | None]
     revocation_pending: NotRequired[bool]
     """
     Present, and true, for a held coupon that will be revoked unless its order is confirmed.
@@ -1839,6 +2123,23 @@ A discount that does not depend on the spend.
 """
 
 
+class StampCard(TypedDict):
+    collected: int
+    """
+    On the present card.
+    """
+    count: Stamped | str
+    every: int
+    missing: int
+    """
+    What is missing for the next reward. It is more than `every` while a reward that was spent is being earned again.
+    """
+    words: str
+    """
+    Such as `7 of 10 orders`.
+    """
+
+
 class TemplatePatch(TypedDict):
     """
     The fields that may change. Money terms never do, because issued coupons rely on them.
@@ -1858,6 +2159,7 @@ class TemplatePatch(TypedDict):
     """
     With a later `ends_at`: the unused coupons that ran to the old end, or beyond it, follow it.
     """
+    for_support: NotRequired[bool]
     metadata: NotRequired[Metadata]
     """
     Replaces the whole object.
@@ -1908,6 +2210,29 @@ class Tiered(TypedDict):
 
     tiers: list[Tier]
     type: Literal["tiered"]
+
+
+class Trigger(TypedDict):
+    """
+    Each type has only its own fields.
+    """
+
+    cancel_on_order: NotRequired[bool | None]
+    """
+    For `event`: an order cancels the reward while it is pending.
+    """
+    cart_tags: NotRequired[TagMatch | None]
+    count: NotRequired[Stamped | str | None]
+    every: NotRequired[StampCount | None]
+    friend_template_id: NotRequired[str | None]
+    """
+    For `referral`: what the code gives the friend. It must have a `per_customer_limit` of 1.
+    """
+    line_tags: NotRequired[TagMatch | None]
+    min_spend: NotRequired[Amount | None]
+    name: NotRequired[ExternalId | None]
+    seconds: NotRequired[AbsenceSeconds | None]
+    type: TriggerType | str
 
 
 class Unusable(TypedDict):
@@ -1994,8 +2319,28 @@ class ClaimRequest(TypedDict):
     """
 
     code: NotRequired[TypedCode | None]
+    currency: NotRequired[Currency | None]
+    identities: NotRequired[list[Identity] | None]
+    """
+    A limit is reached if the customer or any of these has reached it. A customer token cannot send them.
+    """
     shop_id: NotRequired[ExternalId | None]
     template_id: NotRequired[str | None]
+
+
+class CouponCode(TypedDict):
+    code: str
+    """
+    Twelve letters and digits. It may be typed in groups, and in any case.
+    """
+    qr_code: QrCode
+
+
+class FiredRewards(TypedDict):
+    rewards: list[AutomationReward]
+    """
+    One for each automation that the event has fired. If there are none, check its name.
+    """
 
 
 class PricesRequest(TypedDict):
@@ -2053,6 +2398,38 @@ class CheckInMonth(TypedDict):
     today: str
 
 
+class Automation(TypedDict):
+    active_since: str
+    """
+    When it was made, or last resumed.
+    """
+    created_at: str
+    currency: str
+    """
+    That template's. Only orders in it earn anything.
+    """
+    delay_seconds: int
+    id: str
+    name: str
+    shop_id: NotRequired[str | None]
+    status: AutomationStatus | str
+    template_id: str
+    """
+    It grants the latest version of this template.
+    """
+    trigger: Trigger
+    version: int
+    with_code: bool
+
+
+class AutomationPage(TypedDict):
+    data: list[Automation]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """
+
+
 class Cart(TypedDict):
     currency: Currency
     lines: list[CartLine]
@@ -2094,6 +2471,24 @@ Forecast = TypedDict(
 )
 
 
+class NewAutomation(TypedDict):
+    delay_seconds: NotRequired[DelaySeconds]
+    """
+    How long each reward is pending.
+    """
+    name: Name
+    """
+    Customers see that of a stamp card or a referral scheme.
+    """
+    shop_id: NotRequired[ExternalId | None]
+    template_id: str
+    trigger: Trigger
+    with_code: NotRequired[bool]
+    """
+    Gives each coupon a code of its own.
+    """
+
+
 class Price(TypedDict):
     applied: list[Applied]
     """
@@ -2131,6 +2526,7 @@ class Problem(TypedDict):
     With `invalid_request`: the field, parameter or header at fault.
     """
     file: NotRequired[FileColumns | None]
+    price: NotRequired[Price | None]
     shortfall: NotRequired[int | None]
     status: int
     template_id: NotRequired[str | None]
@@ -2145,7 +2541,35 @@ class Problem(TypedDict):
     """
 
 
+class Progress(TypedDict):
+    automation_id: str
+    friends_reward: NotRequired[str | None]
+    """
+    For a referral scheme: what the friend gets.
+    """
+    name: str
+    pending: list[str]
+    """
+    When each of the customer's pending rewards is due, soonest first.
+    """
+    referral_code: NotRequired[str | None]
+    """
+    For a referral scheme, once the customer has asked for a code.
+    """
+    reward: str
+    """
+    What it gives, such as `5.00 EUR off`.
+    """
+    shop_id: NotRequired[str | None]
+    stamps: NotRequired[StampCard | None]
+    type: TriggerType | str
+
+
 class Redemption(TypedDict):
+    amendments: NotRequired[int]
+    """
+    Present once it has been amended. `cart` and the price are then those of the last amendment.
+    """
     applied: list[Applied]
     """
     The shops' by their ids, and then the platform's. Each issuer's are in the order in which they were applied.
@@ -2153,7 +2577,10 @@ class Redemption(TypedDict):
     cart: Cart
     confirmed_at: NotRequired[str | None]
     created_at: str
-    customer_id: str
+    customer_id: str | None
+    """
+    Null for a visitor's order.
+    """
     discount: int
     expires_at: str
     """
@@ -2189,6 +2616,10 @@ class RedemptionPage(TypedDict):
 
 
 class Refund(TypedDict):
+    after_amendments: NotRequired[int]
+    """
+    Present if the order had been amended, so many times. The lines are those of the cart as it then was.
+    """
     amount: int
     """
     What to pay back to the customer.
@@ -2228,6 +2659,10 @@ class Template(TypedDict):
     """
     Hidden from the console's lists.
     """
+    at_counters: NotRequired[bool]
+    """
+    Lets any shop spend a platform's coupon by the coupon's own code.
+    """
     automatic: NotRequired[bool]
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
@@ -2242,7 +2677,15 @@ class Template(TypedDict):
     """
     budget_used: int
     """
-    The discount held or spent. Only a template with a budget counts it.
+    The discount held or spent, by the versions that share its budget too. Only a template with a budget counts it.
+    """
+    campaign: NotRequired[list[CampaignMember]]
+    """
+    The published templates of its campaign, oldest first. Left out while there is only this one.
+    """
+    campaign_id: str
+    """
+    The id of the first template of its campaign, which may be its own.
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
@@ -2250,6 +2693,7 @@ class Template(TypedDict):
     currency: str
     description: str
     discount: Discount
+    draft: NotRequired[Unpublished | None]
     ended_at: NotRequired[str | None]
     """
     When the template was ended by hand, ahead of `ends_at`.
@@ -2259,8 +2703,16 @@ class Template(TypedDict):
     """
     Applies alone among those of its issuer and kind, or not at all.
     """
+    for_support: NotRequired[bool]
+    """
+    Whether support staff may grant it.
+    """
     id: str
     issued: int
+    """
+    With those of the versions that share its stock.
+    """
+    limit_period: NotRequired[LimitPeriod | None]
     line_tags: NotRequired[TagMatch | None]
     max_total_basis_points: NotRequired[BasisPoints | None]
     metadata: Metadata
@@ -2273,6 +2725,7 @@ class Template(TypedDict):
     min_spend_on: NotRequired[SpendOn | str]
     name: str
     paused: bool
+    per_customer_budget: NotRequired[PositiveAmount | None]
     per_customer_limit: NotRequired[int | None]
     """
     Null when unlimited.
@@ -2324,12 +2777,23 @@ class TemplateDraft(TypedDict):
     """
     Applies with no other of its group, when it gives more than they do together. Otherwise they share the units out.
     """
-    applies_to: NotRequired[LineKind]
+    applies_to: NotRequired[LineKind | str]
+    at_counters: NotRequired[bool]
+    """
+    Lets any shop spend a platform's coupon by the coupon's own code.
+    """
     automatic: NotRequired[bool]
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
     """
-    budget: NotRequired[Amount | None]
+    budget: NotRequired[int | Literal["remaining"] | None]
+    """
+    Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.
+    """
+    campaign_of: NotRequired[str | None]
+    """
+    Any template of the campaign that it joins, in a currency in which that has none.
+    """
     cart_tags: NotRequired[TagMatch | None]
     claimable: NotRequired[bool]
     """
@@ -2338,11 +2802,20 @@ class TemplateDraft(TypedDict):
     currency: Currency
     description: NotRequired[Description | None]
     discount: Discount
+    draft: NotRequired[bool]
+    """
+    Keeps it from doing anything until it is published.
+    """
     ends_at: Time
     exclusive: NotRequired[bool]
     """
     Applies alone among those of its issuer and kind, or not at all.
     """
+    for_support: NotRequired[bool]
+    """
+    Lets support staff grant it.
+    """
+    limit_period: NotRequired[LimitPeriod | None]
     line_tags: NotRequired[TagMatch | None]
     max_total_basis_points: NotRequired[BasisPoints | None]
     metadata: NotRequired[Metadata]
@@ -2352,8 +2825,9 @@ class TemplateDraft(TypedDict):
     """
     Whether the spend is what earlier discounts have left.
     """
-    min_spend_on: NotRequired[SpendOn]
+    min_spend_on: NotRequired[SpendOn | str]
     name: Name
+    per_customer_budget: NotRequired[PositiveAmount | None]
     per_customer_limit: NotRequired[PositiveCount | None]
     pinned: NotRequired[bool]
     """
@@ -2374,7 +2848,10 @@ class TemplateDraft(TypedDict):
     spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     starts_at: NotRequired[Time | None]
-    stock: Count | None
+    stock: int | Literal["remaining"] | None
+    """
+    Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.
+    """
     undiscounted_only: NotRequired[bool]
     """
     It only uses units that no earlier discount has made cheaper.
@@ -2404,11 +2881,34 @@ class Trial(TypedDict):
     """
     template_ids: NotRequired[list[str]]
     """
-    The templates of which the customer has a coupon.
+    The templates of which the customer has a coupon, and drafts, which are tried as if they were published.
+    """
+
+
+class AmendmentRequest(TypedDict):
+    amendment_id: ExternalId
+    """
+    Yours, and unique within the order. A repeat gets the first reply, for good.
+    """
+    cart: Cart
+    """
+    All that the customer is to have.
+    """
+    dry_run: NotRequired[bool]
+    """
+    Gives the reply, and changes nothing.
+    """
+    version: NotRequired[int | None]
+    """
+    The redemption's, as you last saw it. Any other is refused with `version_changed`.
     """
 
 
 class HoldRequest(TypedDict):
+    automatic: NotRequired[bool]
+    """
+    Chooses among the automatic templates as a quote would. One that has just run out gives way, and refuses nothing.
+    """
     cart: Cart
     codes: NotRequired[list[str] | None]
     confirm: NotRequired[bool]
@@ -2419,10 +2919,15 @@ class HoldRequest(TypedDict):
     """
     Exactly these are held; nothing is picked from the wallet.
     """
-    customer_id: ExternalId
+    customer_id: NotRequired[ExternalId | None]
+    expected_total: NotRequired[Amount | None]
     hold_seconds: NotRequired[HoldSeconds]
     """
     900 when left out.
+    """
+    identities: NotRequired[list[Identity] | None]
+    """
+    A limit is reached if the customer or any of these has reached it.
     """
     metadata: NotRequired[Metadata]
     order_id: ExternalId
@@ -2430,6 +2935,10 @@ class HoldRequest(TypedDict):
     """
     The automatic templates to apply: those that the quote applied with no coupon and no code.
     """
+
+
+class ProgressList(TypedDict):
+    data: list[Progress]
 
 
 class PublicTemplate(TypedDict):
@@ -2442,6 +2951,10 @@ class PublicTemplate(TypedDict):
     Applies with no other of its group, when it gives more than they do together.
     """
     applies_to: LineKind | str
+    at_counters: NotRequired[bool]
+    """
+    Lets any shop spend a platform's coupon by the coupon's own code.
+    """
     automatic: NotRequired[bool]
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
@@ -2449,6 +2962,10 @@ class PublicTemplate(TypedDict):
     budget_exhausted: bool
     """
     True when too little is left of the template's budget for its coupons to be used.
+    """
+    campaign_id: str
+    """
+    The same for every version and currency of the offer.
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
@@ -2463,6 +2980,7 @@ class PublicTemplate(TypedDict):
     """
     id: str
     issued: int
+    limit_period: NotRequired[LimitPeriod | None]
     line_tags: NotRequired[TagMatch | None]
     max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
@@ -2474,6 +2992,7 @@ class PublicTemplate(TypedDict):
     min_spend_on: NotRequired[SpendOn | str]
     name: str
     paused: bool
+    per_customer_budget: NotRequired[PositiveAmount | None]
     per_customer_limit: NotRequired[int | None]
     """
     Null when unlimited.
@@ -2533,6 +3052,10 @@ class QuoteRequest(TypedDict):
     Leave it out to have the best coupons picked from the wallet.
     """
     customer_id: NotRequired[ExternalId | None]
+    identities: NotRequired[list[Identity] | None]
+    """
+    A limit is reached if the customer or any of these has reached it.
+    """
     order_id: NotRequired[ExternalId | None]
     template_ids: NotRequired[list[str] | None]
     """
@@ -2558,6 +3081,10 @@ class Terms(TypedDict):
     Applies with no other of its group, when it gives more than they do together.
     """
     applies_to: LineKind | str
+    at_counters: NotRequired[bool]
+    """
+    Lets any shop spend a platform's coupon by the coupon's own code.
+    """
     automatic: NotRequired[bool]
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
@@ -2572,6 +3099,7 @@ class Terms(TypedDict):
     """
     Applies alone among those of its issuer and kind, or not at all.
     """
+    limit_period: NotRequired[LimitPeriod | None]
     line_tags: NotRequired[TagMatch | None]
     max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
@@ -2582,6 +3110,7 @@ class Terms(TypedDict):
     """
     min_spend_on: NotRequired[SpendOn | str]
     name: str
+    per_customer_budget: NotRequired[PositiveAmount | None]
     per_customer_limit: NotRequired[int | None]
     """
     Null when unlimited.
@@ -2611,6 +3140,10 @@ class Terms(TypedDict):
 
 
 class WalletCoupon(TypedDict):
+    code: NotRequired[str | None]
+    """
+    Present once it has a code of its own. Whoever presents that can spend it.
+    """
     created_at: str
     customer_id: str
     expires_at: str
@@ -2623,6 +3156,7 @@ class WalletCoupon(TypedDict):
     """
     Present, and true, if so little is left of its template's budget that only a small order may get the discount.
     """
+    metadata: NotRequired[Metadata | None]
     revocation_pending: NotRequired[bool]
     """
     Present, and true, for a held coupon that will be revoked unless its order is confirmed.
@@ -2641,6 +3175,10 @@ class WalletCoupon(TypedDict):
     Grows with each change.
     """
     wording: Wording
+    works_at_a_counter: bool
+    """
+    Whether a cashier can take its code at the counter: at its own shop or, for a platform's coupon, at any.
+    """
 
 
 class WalletCouponPage(TypedDict):
@@ -2657,6 +3195,10 @@ class PopularTemplate(TypedDict):
     Applies with no other of its group, when it gives more than they do together.
     """
     applies_to: LineKind | str
+    at_counters: NotRequired[bool]
+    """
+    Lets any shop spend a platform's coupon by the coupon's own code.
+    """
     automatic: NotRequired[bool]
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
@@ -2664,6 +3206,10 @@ class PopularTemplate(TypedDict):
     budget_exhausted: bool
     """
     True when too little is left of the template's budget for its coupons to be used.
+    """
+    campaign_id: str
+    """
+    The same for every version and currency of the offer.
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
@@ -2679,6 +3225,7 @@ class PopularTemplate(TypedDict):
     id: str
     issued: int
     likes: int
+    limit_period: NotRequired[LimitPeriod | None]
     line_tags: NotRequired[TagMatch | None]
     max_total_basis_points: NotRequired[BasisPoints | None]
     min_quantity: NotRequired[Quantity | None]
@@ -2690,6 +3237,7 @@ class PopularTemplate(TypedDict):
     min_spend_on: NotRequired[SpendOn | str]
     name: str
     paused: bool
+    per_customer_budget: NotRequired[PositiveAmount | None]
     per_customer_limit: NotRequired[int | None]
     """
     Null when unlimited.
@@ -2737,11 +3285,57 @@ class PopularTemplatePage(TypedDict):
     """
 
 
+class Amendment(TypedDict):
+    allowance: int
+    """
+    What is not asked back of `price.total`, on goods that the customer keeps.
+    """
+    amendment_id: str
+    amount_due: int
+    """
+    What to charge the customer or, if it is negative, to pay back.
+    """
+    cart: Cart
+    created_at: str
+    currency: str
+    dry_run: bool
+    id: str
+    lines: list[AmendedLine]
+    """
+    The lines of either cart whose money has changed.
+    """
+    order_id: str
+    price: Price
+    redemption_id: str
+    restored_coupon_ids: list[str]
+    """
+    The coupons that this amendment put back in the wallet.
+    """
+    version: int
+    """
+    The redemption's afterwards. After a dry run, it is the one to send with the real amendment.
+    """
+
+
+class Campaign(TypedDict):
+    currencies: list[CampaignFigures]
+    id: str
+    is_up_to_date: bool
+    """
+    False while orders are still being added up.
+    """
+    templates: list[Template]
+    """
+    Its versions in every currency, with its drafts, newest first.
+    """
+
+
 class CustomerData(TypedDict):
     """
     What is stored about one customer. Each list is newest first.
     """
 
+    amendments: list[Amendment]
     check_ins: list[str]
     """
     The days on which they have checked in.
@@ -2760,21 +3354,39 @@ class CustomerData(TypedDict):
     """
     The ids of the guests who were merged into it.
     """
+    identities: list[str]
+    """
+    The keyed hashes of the identities that came with their orders and claims.
+    """
     is_complete: bool
     """
     False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.
     """
     likes: list[Like]
+    progress: list[Progress]
+    """
+    Their stamp cards and their referral codes.
+    """
     redemptions: list[Redemption]
     refunds: list[Refund]
+    rewards: list[AutomationReward]
 
 
 NewForecast = TypedDict(
     "NewForecast",
     {
         "from": Time,
-        "template": TemplateDraft,
+        "template": NotRequired[TemplateDraft | None],
+        "template_id": NotRequired[str | None],
         "time_zone": NotRequired[TimeZone | None],
         "to": Time,
     },
 )
+
+
+class AmendmentPage(TypedDict):
+    data: list[Amendment]
+    next_cursor: NotRequired[str | None]
+    """
+    Send it as `cursor` for the next page; null on the last one.
+    """

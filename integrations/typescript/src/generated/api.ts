@@ -21,6 +21,160 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/automations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists automations, newest first. */
+        get: operations["list_automations"];
+        put?: never;
+        /** Creates an automation, which grants a coupon when something happens. It begins with what happens from now on. */
+        post: operations["create_automation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads an automation. */
+        get: operations["get_automation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/end": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends an automation for good, and cancels its pending rewards. Coupons that it has granted stay. */
+        post: operations["end_automation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Pauses an automation. Orders and events then fire nothing, and pending rewards wait. */
+        post: operations["pause_automation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts an automation's rewards. */
+        get: operations["get_automation_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends a pause. */
+        post: operations["resume_automation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tries the rewards again that the template has refused, as after more stock has been added. */
+        post: operations["retry_rewards"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/automations/{id}/rewards": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists an automation's rewards, newest first. */
+        get: operations["list_rewards"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/campaigns/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads a campaign, by its own id or that of any of its templates. */
+        get: operations["get_campaign"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/check-in-rewards": {
         parameters: {
             query?: never;
@@ -334,6 +488,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/distributions/{id}/codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Streams each coupon that has been granted so far, as `customer_id,code,status,expires_at`. */
+        get: operations["get_distribution_codes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/distributions/{id}/finish": {
         parameters: {
             query?: never;
@@ -462,7 +633,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Starts pricing past orders with a template that is not saved. Nothing is written but the forecast. */
+        /** Starts pricing past orders with a template, which need not be saved. Nothing is written but the forecast. */
         post: operations["create_forecast"];
         delete?: never;
         options?: never;
@@ -615,6 +786,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/platform": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Reads whether the platform's own templates need approval. */
+        get: operations["get_platform"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Says whether the platform's own templates need approval. */
+        patch: operations["update_platform"];
+        trace?: never;
+    };
     "/admin/v1/redemptions": {
         parameters: {
             query?: never;
@@ -653,6 +842,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/shops/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Says whether a shop's templates need approval. */
+        patch: operations["update_shop"];
+        trace?: never;
+    };
     "/admin/v1/shops/{id}/locations": {
         parameters: {
             query?: never;
@@ -681,7 +887,7 @@ export interface paths {
         /** Lists templates, newest first. */
         get: operations["list_templates"];
         put?: never;
-        /** Creates a template. It can be looked up as soon as this replies. */
+        /** Creates a template. It can be looked up as soon as this replies, unless it is a draft, as all are where approval is needed. */
         post: operations["create_template"];
         delete?: never;
         options?: never;
@@ -698,9 +904,11 @@ export interface paths {
         };
         /** Reads a template, with its exact counters. */
         get: operations["get_template"];
-        put?: never;
+        /** Rewrites a draft, whole. It keeps its id, its codes, its campaign and what it replaces. A request for approval is void. */
+        put: operations["rewrite_draft"];
         post?: never;
-        delete?: never;
+        /** Deletes a draft, with its codes. */
+        delete: operations["delete_draft"];
         options?: never;
         head?: never;
         /** Changes what may change. Money terms never do. */
@@ -771,13 +979,30 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Lists a template's codes, newest first. With `Accept: text/csv` it streams all that match.
+         * Lists the codes of a template's campaign, newest first. With `Accept: text/csv` it streams all that match.
          * @description The header `Couponry-Codes-Pending` says how many are still to be generated.
          */
         get: operations["list_codes"];
         put?: never;
         /** Creates a shared code, or starts generating single-use ones. */
         post: operations["create_codes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/templates/{id}/definition": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Gives a template as a body that creates it, here or in another installation. */
+        get: operations["get_definition"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -869,6 +1094,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/templates/{id}/publish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Puts a draft live, and ends the template that it replaces. Where approval is needed, only an owner or an operator key can,
+         *     and not the one who wrote it.
+         */
+        post: operations["publish_draft"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/templates/{id}/replace": {
         parameters: {
             query?: never;
@@ -878,8 +1123,28 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Creates a template in place of this one, which ends. Its shared codes go to the new one, all in one step. */
+        /**
+         * Creates the campaign's next version, in place of this one, which ends when that is published. Its codes, its limits for each
+         *     customer and its pause go on.
+         */
         post: operations["replace_template"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/v1/templates/{id}/request-approval": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Says that a draft is ready for an owner to publish. */
+        post: operations["request_approval"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1117,6 +1382,60 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/customers/{id}/coupons/{coupon_id}/code": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Gives a coupon's own code, the same each time. Whoever presents it in `codes` spends that very coupon. */
+        post: operations["give_code"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reports something that a customer did, such as signing up, to the automations that wait for an event of that name. */
+        post: operations["report_customer_event"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/progress": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Gives a customer's stamp cards, referral codes and pending rewards, and the 20 newest cards and schemes that they could begin. A
+         *     customer token is not told of what waits for an absence or an event.
+         */
+        get: operations["get_progress"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/customers/{id}/redemptions": {
         parameters: {
             query?: never;
@@ -1128,6 +1447,23 @@ export interface paths {
         get: operations["list_customer_redemptions"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/customers/{id}/referral-codes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Gives the code that a customer can share with friends, the same each time. */
+        post: operations["give_referral_code"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1255,6 +1591,24 @@ export interface paths {
         get: operations["get_redemption"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/redemptions/{id}/amendments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists a redemption's amendments, newest first. */
+        get: operations["list_amendments"];
+        put?: never;
+        /** Changes a paid order's cart, as for an exchange. It is priced with the offers that the order had, as at the order's own time. */
+        post: operations["amend_redemption"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1694,6 +2048,7 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        AbsenceSeconds: number;
         AddBudget: {
             add: components["schemas"]["PositiveAmount"];
         };
@@ -1712,6 +2067,50 @@ export interface components {
             funder: components["schemas"]["Funder"] | string;
             /** Format: uuid */
             template_id: string;
+        };
+        AmendedLine: {
+            /** @description By how much each discount on it has grown, or shrunk. */
+            allocations: components["schemas"]["Allocation"][];
+            /**
+             * Format: int64
+             * @description Its part of the amendment's.
+             */
+            amount_due: number;
+            id: string;
+            shop_id?: string | null;
+        };
+        Amendment: {
+            /**
+             * Format: int64
+             * @description What is not asked back of `price.total`, on goods that the customer keeps.
+             */
+            allowance: number;
+            amendment_id: string;
+            /**
+             * Format: int64
+             * @description What to charge the customer or, if it is negative, to pay back.
+             */
+            amount_due: number;
+            cart: components["schemas"]["Cart"];
+            /** Format: date-time */
+            created_at: string;
+            currency: string;
+            dry_run: boolean;
+            /** Format: uuid */
+            id: string;
+            /** @description The lines of either cart whose money has changed. */
+            lines: components["schemas"]["AmendedLine"][];
+            order_id: string;
+            price: components["schemas"]["Price"];
+            /** Format: uuid */
+            redemption_id: string;
+            /** @description The coupons that this amendment put back in the wallet. */
+            restored_coupon_ids: string[];
+            /**
+             * Format: int64
+             * @description The redemption's afterwards. After a dry run, it is the one to send with the real amendment.
+             */
+            version: number;
         };
         Amount: number;
         AmountOff: {
@@ -1741,6 +2140,13 @@ export interface components {
             next_tier_shortfall?: number | null;
             /** Format: uuid */
             template_id: string;
+        };
+        ApprovalSetting: {
+            /**
+             * @description Every new template and version is then a draft, which an owner who did not write it must publish. More stock or budget, a
+             *     later end, and letting customers claim a template or support grant it, then need an owner too.
+             */
+            needs_approval: boolean;
         };
         /** @enum {string} */
         AttemptOutcome: "delivered" | "failed" | "given_up";
@@ -1779,6 +2185,94 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        Automation: {
+            /**
+             * Format: date-time
+             * @description When it was made, or last resumed.
+             */
+            active_since: string;
+            /** Format: date-time */
+            created_at: string;
+            /** @description That template's. Only orders in it earn anything. */
+            currency: string;
+            /** Format: int64 */
+            delay_seconds: number;
+            /** Format: uuid */
+            id: string;
+            name: string;
+            shop_id?: string | null;
+            status: components["schemas"]["AutomationStatus"] | string;
+            /**
+             * Format: uuid
+             * @description It grants the latest version of this template.
+             */
+            template_id: string;
+            trigger: components["schemas"]["Trigger"];
+            /** Format: int64 */
+            version: number;
+            with_code: boolean;
+        };
+        AutomationPage: {
+            data: components["schemas"]["Automation"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        /** @description How many of an automation's rewards have each status. */
+        AutomationResults: {
+            /** Format: int64 */
+            cancelled: number;
+            /** Format: int64 */
+            granted: number;
+            /** Format: int64 */
+            pending: number;
+            /** Format: int64 */
+            refused: number;
+            /**
+             * Format: int64
+             * @description How many of its coupons have been spent. The template's results say what those orders paid.
+             */
+            spent: number;
+        };
+        AutomationReward: {
+            /**
+             * Format: uuid
+             * @description All zeros for a streak of check-ins.
+             */
+            automation_id: string;
+            /** Format: date-time */
+            caused_at: string;
+            /** Format: uuid */
+            coupon_id?: string | null;
+            coupon_status?: (components["schemas"]["CouponStatus"] | string) | null;
+            /** @description As it was when the reward was earned. It may since have been merged into an account. */
+            customer_id: string;
+            /** Format: date-time */
+            due_at: string;
+            /** @description Or the event. */
+            event_id?: string | null;
+            /** Format: uuid */
+            id: string;
+            /**
+             * @description Why its template refused it.
+             * @example sold_out
+             */
+            reason?: string | null;
+            /**
+             * Format: uuid
+             * @description The order that fired it.
+             */
+            redemption_id?: string | null;
+            status: components["schemas"]["RewardStatus"] | string;
+            /** Format: int64 */
+            version: number;
+        };
+        AutomationRewardPage: {
+            data: components["schemas"]["AutomationReward"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        /** @enum {string} */
+        AutomationStatus: "active" | "paused" | "ended";
         BasisPoints: number;
         /** @enum {string} */
         BatchStatus: "running" | "completed" | "cancelled";
@@ -1787,6 +2281,56 @@ export interface components {
          * @enum {string}
          */
         Breakdown: "day" | "code" | "shop";
+        /** @enum {string} */
+        CalendarUnit: "day" | "week" | "month" | "year";
+        Campaign: {
+            currencies: components["schemas"]["CampaignFigures"][];
+            /** Format: uuid */
+            id: string;
+            /** @description False while orders are still being added up. */
+            is_up_to_date: boolean;
+            /** @description Its versions in every currency, with its drafts, newest first. */
+            templates: components["schemas"]["Template"][];
+        };
+        /** @description The results of all the versions in one currency, for all time. */
+        CampaignFigures: {
+            currency: string;
+            /** Format: int64 */
+            discount: number;
+            /** Format: int64 */
+            discount_reversed: number;
+            /** Format: int64 */
+            orders: number;
+            /** Format: int64 */
+            refunded: number;
+            /** Format: int64 */
+            revenue: number;
+            /**
+             * Format: uuid
+             * @description The latest version.
+             */
+            template_id: string;
+        };
+        /** @description A published template, as the others of its campaign know it. */
+        CampaignMember: {
+            /**
+             * Format: uuid
+             * @description Likewise for its budget.
+             */
+            budget_of: string;
+            currency: string;
+            /** Format: uuid */
+            id: string;
+            /** @description Present, and true, if a version before 0.3.0 replaced it. The codes that it still has ended with it. */
+            keeps_its_codes?: boolean;
+            /** Format: uuid */
+            replaces?: string | null;
+            /**
+             * Format: uuid
+             * @description The first of the versions with which it shares its stock. That may be itself.
+             */
+            stock_of: string;
+        };
         Cart: {
             currency: components["schemas"]["Currency"];
             lines: components["schemas"]["CartLine"][];
@@ -1926,6 +2470,8 @@ export interface components {
         CodeStatus: "enabled" | "used" | "expired" | "disabled";
         Count: number;
         Coupon: {
+            /** @description Present once it has a code of its own. Whoever presents that can spend it. */
+            code?: string | null;
             /** Format: date-time */
             created_at: string;
             customer_id: string;
@@ -1935,6 +2481,7 @@ export interface components {
             grant_id?: string | null;
             /** Format: uuid */
             id: string;
+            metadata?: components["schemas"]["Metadata"] | null;
             /** @description Present, and true, for a held coupon that will be revoked unless its order is confirmed. */
             revocation_pending?: boolean;
             source: components["schemas"]["CouponSource"] | string;
@@ -1953,7 +2500,7 @@ export interface components {
          * @description How a coupon came to its customer.
          * @enum {string}
          */
-        CouponSource: "claim" | "code" | "grant" | "distribution" | "automatic";
+        CouponSource: "claim" | "code" | "grant" | "distribution" | "automation" | "automatic";
         /** @enum {string} */
         CouponStatus: "available" | "held" | "redeemed" | "expired" | "revoked" | "refunded";
         CreatedKey: {
@@ -2001,9 +2548,15 @@ export interface components {
             likes: number;
             /** Format: int64 */
             redemptions: number;
+            /**
+             * Format: int64
+             * @description With their stamped orders and their referral codes.
+             */
+            rewards?: number;
         };
         /** @description What is stored about one customer. Each list is newest first. */
         CustomerData: {
+            amendments: components["schemas"]["Amendment"][];
             /** @description The days on which they have checked in. */
             check_ins: string[];
             /** @description The single-use codes that they have used, and the codes that are bound to them. */
@@ -2014,11 +2567,16 @@ export interface components {
             follows: components["schemas"]["Follow"][];
             /** @description The ids of the guests who were merged into it. */
             former_ids: string[];
+            /** @description The keyed hashes of the identities that came with their orders and claims. */
+            identities: string[];
             /** @description False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest. */
             is_complete: boolean;
             likes: components["schemas"]["Like"][];
+            /** @description Their stamp cards and their referral codes. */
+            progress: components["schemas"]["Progress"][];
             redemptions: components["schemas"]["Redemption"][];
             refunds: components["schemas"]["Refund"][];
+            rewards: components["schemas"]["AutomationReward"][];
         };
         CustomerMerge: {
             /** @description How many coupons changed hands. */
@@ -2069,6 +2627,7 @@ export interface components {
              */
             unique_viewers: number;
         };
+        DelaySeconds: number;
         Description: string;
         /** @enum {string} */
         DisabledBecause: "requested" | "gone" | "kept_failing";
@@ -2139,6 +2698,8 @@ export interface components {
             version: number;
             /** @description What a person should look at before the coupons are granted. */
             warnings?: components["schemas"]["DistributionWarning"][];
+            /** @description Whether each coupon gets a code of its own. */
+            with_code?: boolean;
         };
         DistributionPage: {
             data: components["schemas"]["Distribution"][];
@@ -2183,7 +2744,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "already_merged" | "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "code_batch_not_found" | "code_expired" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "forbidden" | "forecast_not_found" | "gift_due" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "no_eligible_lines" | "not_claimable" | "not_eligible" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "nothing_to_finish" | "order_already_confirmed" | "order_not_confirmed" | "order_too_large" | "order_voided" | "outside_schedule" | "overloaded" | "person_not_found" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_automatic" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "webhook_not_found" | "would_lose_value" | "wrong_code";
+        ErrorCode: "already_merged" | "already_published" | "automation_ended" | "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "campaign_not_found" | "code_batch_not_found" | "code_expired" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "currency_taken" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "first_of_campaign" | "forbidden" | "forecast_not_found" | "gift_due" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "needs_owner" | "no_eligible_lines" | "not_a_new_customer" | "not_claimable" | "not_eligible" | "not_for_support" | "not_published" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "nothing_to_finish" | "order_already_confirmed" | "order_not_confirmed" | "order_too_large" | "order_voided" | "outside_schedule" | "overloaded" | "own_draft" | "own_referral" | "person_not_found" | "price_changed" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_amendments" | "too_many_automatic" | "too_many_automations" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_rewards" | "too_many_versions" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "version_changed" | "webhook_not_found" | "would_lose_value" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -2357,6 +2918,12 @@ export interface components {
         };
         Grant: {
             customer_id: components["schemas"]["ExternalId"];
+            expires_at?: components["schemas"]["Time"] | null;
+            metadata?: components["schemas"]["Metadata"] | null;
+            reason?: components["schemas"]["Name"] | null;
+            valid_from?: components["schemas"]["Time"] | null;
+            /** @description Gives the coupon a code of its own. */
+            with_code?: boolean;
         };
         Invitation: {
             email: components["schemas"]["Email"];
@@ -2390,6 +2957,8 @@ export interface components {
         };
         Latitude: number;
         LedgerEntry: {
+            /** @description Present in an entry of an amendment. */
+            amendment_id?: string | null;
             /**
              * Format: int64
              * @description The discount given; negative when it is reversed.
@@ -2413,7 +2982,7 @@ export interface components {
             shop_id?: string | null;
             /** Format: uuid */
             template_id: string;
-            /** @description `confirmation` or `refund`. */
+            /** @description `confirmation`, `refund` or `amendment`. */
             type: string;
         };
         LedgerEntryPage: {
@@ -2433,6 +3002,12 @@ export interface components {
          * @description How many items a page holds: 1 to 200, and 50 by default.
          */
         Limit: number;
+        /** @description Either `days`, or `calendar` with `time_zone`. */
+        LimitPeriod: {
+            calendar?: (components["schemas"]["CalendarUnit"] | string) | null;
+            days?: components["schemas"]["PeriodDays"] | null;
+            time_zone?: components["schemas"]["TimeZone"] | null;
+        };
         /**
          * @description What a cart line is, and so which coupons can discount it.
          * @enum {string}
@@ -2477,6 +3052,8 @@ export interface components {
         Longitude: number;
         /** @description A coupon as its merchant sees it. */
         MerchantCoupon: {
+            /** @description Present once it has a code of its own. Whoever presents that can spend it. */
+            code?: string | null;
             /** Format: date-time */
             created_at: string;
             customer_id: string;
@@ -2488,6 +3065,7 @@ export interface components {
             held_by?: string | null;
             /** Format: uuid */
             id: string;
+            metadata?: components["schemas"]["Metadata"] | null;
             /** @description Present, and true, for a held coupon that will be revoked unless its order is confirmed. */
             revocation_pending?: boolean;
             /**
@@ -2529,6 +3107,18 @@ export interface components {
             id: string;
             name?: string | null;
         };
+        NewAutomation: {
+            /** @description How long each reward is pending. */
+            delay_seconds?: components["schemas"]["DelaySeconds"];
+            /** @description Customers see that of a stamp card or a referral scheme. */
+            name: components["schemas"]["Name"];
+            shop_id?: components["schemas"]["ExternalId"] | null;
+            /** Format: uuid */
+            template_id: string;
+            trigger: components["schemas"]["Trigger"];
+            /** @description Gives each coupon a code of its own. */
+            with_code?: boolean;
+        };
         /** @description Either `code` or `count`. */
         NewCodes: {
             code?: components["schemas"]["Code"] | null;
@@ -2542,8 +3132,12 @@ export interface components {
         NewForecast: {
             /** @description The orders from this time on. */
             from: components["schemas"]["Time"];
-            /** @description As for creating it. Its start and its end make no difference here. */
-            template: components["schemas"]["TemplateDraft"];
+            template?: components["schemas"]["TemplateDraft"] | null;
+            /**
+             * Format: uuid
+             * @description In place of `template`: one that is saved, such as a draft. It is given its whole stock and budget.
+             */
+            template_id?: string | null;
             time_zone?: components["schemas"]["TimeZone"] | null;
             /** @description Exclusive. */
             to: components["schemas"]["Time"];
@@ -2587,6 +3181,7 @@ export interface components {
             /** @constant */
             type: "percent_off";
         };
+        PeriodDays: number;
         Person: {
             /** Format: date-time */
             created_at: string;
@@ -2623,7 +3218,7 @@ export interface components {
          * @description What a person may do, for the platform or for their shop.
          * @enum {string}
          */
-        PersonRole: "owner" | "marketer" | "support" | "viewer";
+        PersonRole: "owner" | "marketer" | "support" | "viewer" | "cashier";
         /** @enum {string} */
         PersonStatus: "invited" | "active";
         PersonWithLink: {
@@ -2699,6 +3294,7 @@ export interface components {
             /** @description With `invalid_request`: the field, parameter or header at fault. */
             field?: string | null;
             file?: components["schemas"]["FileColumns"] | null;
+            price?: components["schemas"]["Price"] | null;
             /** Format: int64 */
             shortfall?: number | null;
             /** Format: int32 */
@@ -2710,6 +3306,22 @@ export interface components {
             type: string;
             /** @description When a hold is refused: each coupon, code and template that stops it. */
             unusable?: components["schemas"]["Unusable"][] | null;
+        };
+        Progress: {
+            /** Format: uuid */
+            automation_id: string;
+            /** @description For a referral scheme: what the friend gets. */
+            friends_reward?: string | null;
+            name: string;
+            /** @description When each of the customer's pending rewards is due, soonest first. */
+            pending: string[];
+            /** @description For a referral scheme, once the customer has asked for a code. */
+            referral_code?: string | null;
+            /** @description What it gives, such as `5.00 EUR off`. */
+            reward: string;
+            shop_id?: string | null;
+            stamps?: components["schemas"]["StampCard"] | null;
+            type: components["schemas"]["TriggerType"] | string;
         };
         PromoCode: {
             /**
@@ -2752,8 +3364,20 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        Publication: {
+            /**
+             * Format: int64
+             * @description The draft's, as you read it. If it has been rewritten since, nothing is published.
+             */
+            version?: number | null;
+        };
         Quantity: number;
         Redemption: {
+            /**
+             * Format: int64
+             * @description Present once it has been amended. `cart` and the price are then those of the last amendment.
+             */
+            amendments?: number;
             /** @description The shops' by their ids, and then the platform's. Each issuer's are in the order in which they were applied. */
             applied: components["schemas"]["Applied"][];
             cart: components["schemas"]["Cart"];
@@ -2761,7 +3385,8 @@ export interface components {
             confirmed_at?: string | null;
             /** Format: date-time */
             created_at: string;
-            customer_id: string;
+            /** @description Null for a visitor's order. */
+            customer_id: string | null;
             /** Format: int64 */
             discount: number;
             /**
@@ -2797,6 +3422,11 @@ export interface components {
         /** @enum {string} */
         RedemptionStatus: "held" | "expired" | "replaced" | "released" | "confirmed";
         Refund: {
+            /**
+             * Format: int64
+             * @description Present if the order had been amended, so many times. The lines are those of the cart as it then was.
+             */
+            after_amendments?: number;
             /**
              * Format: int64
              * @description What to pay back to the customer.
@@ -2933,16 +3563,32 @@ export interface components {
             /** @description By shop. */
             shop_id?: string | null;
         };
+        Retried: {
+            /**
+             * Format: int64
+             * @description How many rewards are pending again.
+             */
+            count: number;
+        };
+        RetryRequest: {
+            /**
+             * Format: uuid
+             * @description Only this one.
+             */
+            reward_id?: string | null;
+        };
         /**
          * @description What revoked a coupon.
          * @enum {string}
          */
-        RevocationCause: "request" | "code_revoked" | "distribution_revoked" | "merge" | "erasure";
+        RevocationCause: "request" | "code_revoked" | "distribution_revoked" | "reward_cancelled" | "merge" | "erasure";
         Reward: {
             streak: components["schemas"]["Streak"];
             /** Format: uuid */
             template_id: string;
         };
+        /** @enum {string} */
+        RewardStatus: "pending" | "granted" | "cancelled" | "refused";
         /** @enum {string} */
         Role: "operator" | "shop" | "checkout" | "viewer";
         SampledColumn: {
@@ -2988,6 +3634,8 @@ export interface components {
             created_at: string;
             id: string;
             name: string;
+            /** @description Whether each new template is a draft, which an owner who did not write it must publish. */
+            needs_approval: boolean;
         };
         ShopPage: {
             data: components["schemas"]["Shop"][];
@@ -3001,6 +3649,26 @@ export interface components {
          * @enum {string}
          */
         SpendOn: "own_lines" | "cart";
+        StampCard: {
+            /**
+             * Format: int64
+             * @description On the present card.
+             */
+            collected: number;
+            count: components["schemas"]["Stamped"] | string;
+            /** Format: int64 */
+            every: number;
+            /**
+             * Format: int64
+             * @description What is missing for the next reward. It is more than `every` while a reward that was spent is being earned again.
+             */
+            missing: number;
+            /** @description Such as `7 of 10 orders`. */
+            words: string;
+        };
+        StampCount: number;
+        /** @enum {string} */
+        Stamped: "orders" | "units" | "spend";
         Streak: number;
         StringPage: {
             data: string[];
@@ -3023,6 +3691,8 @@ export interface components {
             applies_to: components["schemas"]["LineKind"] | string;
             /** @description Hidden from the console's lists. */
             archived?: boolean;
+            /** @description Lets any shop spend a platform's coupon by the coupon's own code. */
+            at_counters?: boolean;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
             /**
@@ -3034,9 +3704,16 @@ export interface components {
             budget_exhausted: boolean;
             /**
              * Format: int64
-             * @description The discount held or spent. Only a template with a budget counts it.
+             * @description The discount held or spent, by the versions that share its budget too. Only a template with a budget counts it.
              */
             budget_used: number;
+            /** @description The published templates of its campaign, oldest first. Left out while there is only this one. */
+            campaign?: components["schemas"]["CampaignMember"][];
+            /**
+             * Format: uuid
+             * @description The id of the first template of its campaign, which may be its own.
+             */
+            campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
             /** Format: date-time */
@@ -3044,6 +3721,7 @@ export interface components {
             currency: string;
             description: string;
             discount: components["schemas"]["Discount"];
+            draft?: components["schemas"]["Unpublished"] | null;
             /**
              * Format: date-time
              * @description When the template was ended by hand, ahead of `ends_at`.
@@ -3053,10 +3731,16 @@ export interface components {
             ends_at: string;
             /** @description Applies alone among those of its issuer and kind, or not at all. */
             exclusive?: boolean;
+            /** @description Whether support staff may grant it. */
+            for_support?: boolean;
             /** Format: uuid */
             id: string;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description With those of the versions that share its stock.
+             */
             issued: number;
+            limit_period?: components["schemas"]["LimitPeriod"] | null;
             line_tags?: components["schemas"]["TagMatch"] | null;
             max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             metadata: components["schemas"]["Metadata"];
@@ -3068,6 +3752,7 @@ export interface components {
             min_spend_on?: components["schemas"]["SpendOn"] | string;
             name: string;
             paused: boolean;
+            per_customer_budget?: components["schemas"]["PositiveAmount"] | null;
             /**
              * Format: int64
              * @description Null when unlimited.
@@ -3116,19 +3801,32 @@ export interface components {
         TemplateDraft: {
             /** @description Applies with no other of its group, when it gives more than they do together. Otherwise they share the units out. */
             alone_in_group?: boolean;
-            applies_to?: components["schemas"]["LineKind"];
+            applies_to?: components["schemas"]["LineKind"] | string;
+            /** @description Lets any shop spend a platform's coupon by the coupon's own code. */
+            at_counters?: boolean;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
-            budget?: components["schemas"]["Amount"] | null;
+            /** @description Null is unlimited. In a replacement, `remaining` shares what the old version has left with it. */
+            budget?: number | "remaining" | null;
+            /**
+             * Format: uuid
+             * @description Any template of the campaign that it joins, in a currency in which that has none.
+             */
+            campaign_of?: string | null;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             /** @description Whether anybody may claim it, which also lists it in public. Left out, it is false. */
             claimable?: boolean;
             currency: components["schemas"]["Currency"];
             description?: components["schemas"]["Description"] | null;
             discount: components["schemas"]["Discount"];
+            /** @description Keeps it from doing anything until it is published. */
+            draft?: boolean;
             ends_at: components["schemas"]["Time"];
             /** @description Applies alone among those of its issuer and kind, or not at all. */
             exclusive?: boolean;
+            /** @description Lets support staff grant it. */
+            for_support?: boolean;
+            limit_period?: components["schemas"]["LimitPeriod"] | null;
             line_tags?: components["schemas"]["TagMatch"] | null;
             max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             metadata?: components["schemas"]["Metadata"];
@@ -3136,8 +3834,9 @@ export interface components {
             min_spend?: components["schemas"]["Amount"] | null;
             /** @description Whether the spend is what earlier discounts have left. */
             min_spend_after_discounts?: boolean;
-            min_spend_on?: components["schemas"]["SpendOn"];
+            min_spend_on?: components["schemas"]["SpendOn"] | string;
             name: components["schemas"]["Name"];
+            per_customer_budget?: components["schemas"]["PositiveAmount"] | null;
             per_customer_limit?: components["schemas"]["PositiveCount"] | null;
             /** @description Keeps the template in the cache until it ends. */
             pinned?: boolean;
@@ -3154,7 +3853,8 @@ export interface components {
             spend_tags?: components["schemas"]["TagMatch"] | null;
             stack_group?: components["schemas"]["ExternalId"] | null;
             starts_at?: components["schemas"]["Time"] | null;
-            stock: components["schemas"]["Count"] | null;
+            /** @description Null is unlimited. In a replacement, `remaining` shares what the old version has left with it. */
+            stock: number | "remaining" | null;
             /** @description It only uses units that no earlier discount has made cheaper. */
             undiscounted_only?: boolean;
             valid_for_seconds?: components["schemas"]["ValiditySeconds"] | null;
@@ -3176,6 +3876,7 @@ export interface components {
             ends_at?: components["schemas"]["Time"];
             /** @description With a later `ends_at`: the unused coupons that ran to the old end, or beyond it, follow it. */
             extend_coupons?: boolean;
+            for_support?: boolean;
             /** @description Replaces the whole object. */
             metadata?: components["schemas"]["Metadata"];
             name?: components["schemas"]["Name"];
@@ -3234,7 +3935,7 @@ export interface components {
             unique_viewers: number;
         };
         /** @enum {string} */
-        TemplateStatus: "scheduled" | "active" | "paused" | "ended";
+        TemplateStatus: "draft" | "scheduled" | "active" | "paused" | "ended";
         Tier: {
             discount: components["schemas"]["SimpleDiscount"];
             min_spend: components["schemas"]["Amount"];
@@ -3271,9 +3972,29 @@ export interface components {
              * @description The template that `draft` would replace, which is then left out.
              */
             replaces?: string | null;
-            /** @description The templates of which the customer has a coupon. */
+            /** @description The templates of which the customer has a coupon, and drafts, which are tried as if they were published. */
             template_ids?: string[];
         };
+        /** @description Each type has only its own fields. */
+        Trigger: {
+            /** @description For `event`: an order cancels the reward while it is pending. */
+            cancel_on_order?: boolean | null;
+            cart_tags?: components["schemas"]["TagMatch"] | null;
+            count?: (components["schemas"]["Stamped"] | string) | null;
+            every?: components["schemas"]["StampCount"] | null;
+            /**
+             * Format: uuid
+             * @description For `referral`: what the code gives the friend. It must have a `per_customer_limit` of 1.
+             */
+            friend_template_id?: string | null;
+            line_tags?: components["schemas"]["TagMatch"] | null;
+            min_spend?: components["schemas"]["Amount"] | null;
+            name?: components["schemas"]["ExternalId"] | null;
+            seconds?: components["schemas"]["AbsenceSeconds"] | null;
+            type: components["schemas"]["TriggerType"] | string;
+        };
+        /** @enum {string} */
+        TriggerType: "order" | "stamps" | "inactivity" | "event" | "referral";
         /** @description A kind that a later release has added. No request may have one. */
         UnknownDiscount: {
             type: string;
@@ -3281,6 +4002,23 @@ export interface components {
         /** @description A kind that a later release has added. No request may have one. */
         UnknownSimpleDiscount: {
             type: string;
+        };
+        /** @description What a draft has, until it is published. */
+        Unpublished: {
+            /** Format: date-time */
+            approval_requested_at?: string | null;
+            /**
+             * Format: uuid
+             * @description The template that ends when this one is published.
+             */
+            replaces?: string | null;
+            shares_budget: boolean;
+            shares_stock: boolean;
+            /**
+             * Format: uuid
+             * @description The person who last wrote it, or who made the key that did. For a key that no person made, it is that key.
+             */
+            written_by: string;
         };
         Unusable: {
             /**
@@ -3423,6 +4161,24 @@ export interface components {
             types?: components["schemas"]["EventPattern"][] | null;
             url: string;
         };
+        AmendmentPage: {
+            data: components["schemas"]["Amendment"][];
+            /** @description Send it as `cursor` for the next page; null on the last one. */
+            next_cursor?: string | null;
+        };
+        AmendmentRequest: {
+            /** @description Yours, and unique within the order. A repeat gets the first reply, for good. */
+            amendment_id: components["schemas"]["ExternalId"];
+            /** @description All that the customer is to have. */
+            cart: components["schemas"]["Cart"];
+            /** @description Gives the reply, and changes nothing. */
+            dry_run?: boolean;
+            /**
+             * Format: int64
+             * @description The redemption's, as you last saw it. Any other is refused with `version_changed`.
+             */
+            version?: number | null;
+        };
         Badge: {
             name: string;
             /** @description Such as `3 for 2`. */
@@ -3433,9 +4189,24 @@ export interface components {
         /** @description Either `template_id` or `code`. */
         ClaimRequest: {
             code?: components["schemas"]["TypedCode"] | null;
+            currency?: components["schemas"]["Currency"] | null;
+            /** @description A limit is reached if the customer or any of these has reached it. A customer token cannot send them. */
+            identities?: components["schemas"]["Identity"][] | null;
             shop_id?: components["schemas"]["ExternalId"] | null;
             /** Format: uuid */
             template_id?: string | null;
+        };
+        CouponCode: {
+            /** @description Twelve letters and digits. It may be typed in groups, and in any case. */
+            code: string;
+            qr_code: components["schemas"]["QrCode"];
+        };
+        CustomerEventRequest: {
+            at?: components["schemas"]["Time"] | null;
+            /** @description Yours, and unique for the customer. A repeat fires nothing more. */
+            event_id: components["schemas"]["ExternalId"];
+            name: components["schemas"]["ExternalId"];
+            shop_id?: components["schemas"]["ExternalId"] | null;
         };
         CustomerToken: {
             /** Format: date-time */
@@ -3444,6 +4215,10 @@ export interface components {
             expires_at: string;
             token: string;
         };
+        FiredRewards: {
+            /** @description One for each automation that the event has fired. If there are none, check its name. */
+            rewards: components["schemas"]["AutomationReward"][];
+        };
         /** @description What an offer gives, in three parts, so that its figure can be shown large: `up to`, `20%` and `off`. */
         Headline: {
             after?: string | null;
@@ -3451,21 +4226,31 @@ export interface components {
             figure: string;
         };
         HoldRequest: {
+            /** @description Chooses among the automatic templates as a quote would. One that has just run out gives way, and refuses nothing. */
+            automatic?: boolean;
             cart: components["schemas"]["Cart"];
             codes?: string[] | null;
             /** @description Confirms the hold in the same step, as a till would. */
             confirm?: boolean;
             /** @description Exactly these are held; nothing is picked from the wallet. */
             coupon_ids?: string[] | null;
-            customer_id: components["schemas"]["ExternalId"];
+            customer_id?: components["schemas"]["ExternalId"] | null;
+            expected_total?: components["schemas"]["Amount"] | null;
             /** @description 900 when left out. */
             hold_seconds?: components["schemas"]["HoldSeconds"];
+            /** @description A limit is reached if the customer or any of these has reached it. */
+            identities?: components["schemas"]["Identity"][] | null;
             metadata?: components["schemas"]["Metadata"];
             order_id: components["schemas"]["ExternalId"];
             /** @description The automatic templates to apply: those that the quote applied with no coupon and no code. */
             template_ids?: string[] | null;
         };
         HoldSeconds: number;
+        /**
+         * @description What tells a person whatever their id, such as a card's fingerprint or a normalised email. It is compared exactly, and only
+         *     its keyed hash is stored.
+         */
+        Identity: string;
         PricesRequest: {
             at?: components["schemas"]["Time"] | null;
             currency: components["schemas"]["Currency"];
@@ -3508,15 +4293,25 @@ export interface components {
              */
             valid_until?: string | null;
         };
+        ProgressList: {
+            data: components["schemas"]["Progress"][];
+        };
         /** @description A template as anybody may see it: no budget and no metadata. */
         PublicTemplate: {
             /** @description Applies with no other of its group, when it gives more than they do together. */
             alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
+            /** @description Lets any shop spend a platform's coupon by the coupon's own code. */
+            at_counters?: boolean;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
             /** @description True when too little is left of the template's budget for its coupons to be used. */
             budget_exhausted: boolean;
+            /**
+             * Format: uuid
+             * @description The same for every version and currency of the offer.
+             */
+            campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
             /** Format: date-time */
@@ -3532,6 +4327,7 @@ export interface components {
             id: string;
             /** Format: int64 */
             issued: number;
+            limit_period?: components["schemas"]["LimitPeriod"] | null;
             line_tags?: components["schemas"]["TagMatch"] | null;
             max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
@@ -3542,6 +4338,7 @@ export interface components {
             min_spend_on?: components["schemas"]["SpendOn"] | string;
             name: string;
             paused: boolean;
+            per_customer_budget?: components["schemas"]["PositiveAmount"] | null;
             /**
              * Format: int64
              * @description Null when unlimited.
@@ -3585,6 +4382,12 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        /** @description It is drawn as `<svg viewBox="0 0 {size} {size}"><path d="{path}"/></svg>`, dark on a light ground. */
+        QrCode: {
+            path: string;
+            /** @description In modules, with the margin. */
+            size: number;
+        };
         QuoteRequest: {
             /** @description Whether to consider the automatic templates of the cart's shops and of the platform. */
             automatic?: boolean;
@@ -3593,9 +4396,18 @@ export interface components {
             /** @description Leave it out to have the best coupons picked from the wallet. */
             coupon_ids?: string[] | null;
             customer_id?: components["schemas"]["ExternalId"] | null;
+            /** @description A limit is reached if the customer or any of these has reached it. */
+            identities?: components["schemas"]["Identity"][] | null;
             order_id?: components["schemas"]["ExternalId"] | null;
             /** @description Automatic templates to consider, each of which is given a reason if it does not apply. */
             template_ids?: string[] | null;
+        };
+        ReferralCode: {
+            code: string;
+        };
+        ReferralCodeRequest: {
+            /** Format: uuid */
+            automation_id: string;
         };
         RefundPage: {
             data: components["schemas"]["Refund"][];
@@ -3619,6 +4431,8 @@ export interface components {
             /** @description Applies with no other of its group, when it gives more than they do together. */
             alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
+            /** @description Lets any shop spend a platform's coupon by the coupon's own code. */
+            at_counters?: boolean;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
             cart_tags?: components["schemas"]["TagMatch"] | null;
@@ -3630,6 +4444,7 @@ export interface components {
             ends_at: string;
             /** @description Applies alone among those of its issuer and kind, or not at all. */
             exclusive?: boolean;
+            limit_period?: components["schemas"]["LimitPeriod"] | null;
             line_tags?: components["schemas"]["TagMatch"] | null;
             max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
@@ -3639,6 +4454,7 @@ export interface components {
             min_spend_after_discounts?: boolean;
             min_spend_on?: components["schemas"]["SpendOn"] | string;
             name: string;
+            per_customer_budget?: components["schemas"]["PositiveAmount"] | null;
             /**
              * Format: int64
              * @description Null when unlimited.
@@ -3682,6 +4498,8 @@ export interface components {
             voided_at: string;
         };
         WalletCoupon: {
+            /** @description Present once it has a code of its own. Whoever presents that can spend it. */
+            code?: string | null;
             /** Format: date-time */
             created_at: string;
             customer_id: string;
@@ -3693,6 +4511,7 @@ export interface components {
             id: string;
             /** @description Present, and true, if so little is left of its template's budget that only a small order may get the discount. */
             is_budget_low?: boolean;
+            metadata?: components["schemas"]["Metadata"] | null;
             /** @description Present, and true, for a held coupon that will be revoked unless its order is confirmed. */
             revocation_pending?: boolean;
             source: components["schemas"]["CouponSource"] | string;
@@ -3713,6 +4532,8 @@ export interface components {
              */
             version: number;
             wording: components["schemas"]["Wording"];
+            /** @description Whether a cashier can take its code at the counter: at its own shop or, for a platform's coupon, at any. */
+            works_at_a_counter: boolean;
         };
         WalletCouponPage: {
             data: components["schemas"]["WalletCoupon"][];
@@ -3834,10 +4655,17 @@ export interface components {
             /** @description Applies with no other of its group, when it gives more than they do together. */
             alone_in_group?: boolean;
             applies_to: components["schemas"]["LineKind"] | string;
+            /** @description Lets any shop spend a platform's coupon by the coupon's own code. */
+            at_counters?: boolean;
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
             /** @description True when too little is left of the template's budget for its coupons to be used. */
             budget_exhausted: boolean;
+            /**
+             * Format: uuid
+             * @description The same for every version and currency of the offer.
+             */
+            campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
             /** Format: date-time */
@@ -3855,6 +4683,7 @@ export interface components {
             issued: number;
             /** Format: int64 */
             likes: number;
+            limit_period?: components["schemas"]["LimitPeriod"] | null;
             line_tags?: components["schemas"]["TagMatch"] | null;
             max_total_basis_points?: components["schemas"]["BasisPoints"] | null;
             min_quantity?: components["schemas"]["Quantity"] | null;
@@ -3865,6 +4694,7 @@ export interface components {
             min_spend_on?: components["schemas"]["SpendOn"] | string;
             name: string;
             paused: boolean;
+            per_customer_budget?: components["schemas"]["PositiveAmount"] | null;
             /**
              * Format: int64
              * @description Null when unlimited.
@@ -3985,6 +4815,432 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["AuditRecordPage"];
                     "text/csv": string;
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_automations: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AutomationPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_automation: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAutomation"];
+            };
+        };
+        responses: {
+            /** @description The automation. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Automation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_automation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The automation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Automation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    end_automation: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The automation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Automation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    pause_automation: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The automation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Automation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_automation_results: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The counts. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AutomationResults"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_automation: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The automation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Automation"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_rewards: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RetryRequest"] | null;
+            };
+        };
+        responses: {
+            /** @description They are tried in the background. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Retried"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_rewards: {
+        parameters: {
+            query?: {
+                status?: components["schemas"]["RewardStatus"];
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AutomationRewardPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_campaign: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The campaign. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Campaign"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -4791,6 +6047,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Distribution"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_distribution_codes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
                 };
             };
             /** @description Refused; nothing changed. */
@@ -5715,6 +7011,86 @@ export interface operations {
             };
         };
     };
+    get_platform: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The setting. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalSetting"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_platform: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ApprovalSetting"];
+            };
+        };
+        responses: {
+            /** @description The setting. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalSetting"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_redemptions: {
         parameters: {
             query?: {
@@ -5853,6 +7229,50 @@ export interface operations {
             };
         };
     };
+    update_shop: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ApprovalSetting"];
+            };
+        };
+        responses: {
+            /** @description The shop. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Shop"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_locations: {
         parameters: {
             query?: {
@@ -5956,6 +7376,9 @@ export interface operations {
                 sku?: string;
                 automatic?: boolean;
                 archived?: boolean;
+                campaign_id?: string;
+                /** @description False leaves out the versions whose place a later one has taken. */
+                replaced?: boolean;
                 limit?: components["schemas"]["Limit"];
                 cursor?: string;
             };
@@ -6058,6 +7481,88 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Template"];
                 };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rewrite_draft: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TemplateDraft"];
+            };
+        };
+        responses: {
+            /** @description The draft. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Template"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_draft: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The draft is deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Refused; nothing changed. */
             "4XX": {
@@ -6439,6 +7944,46 @@ export interface operations {
             };
         };
     };
+    get_definition: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The body. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TemplateDraft"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     create_distribution: {
         parameters: {
             query?: {
@@ -6458,6 +8003,8 @@ export interface operations {
                 dry_run?: boolean;
                 /** @description Grant at this time instead of now. A dry run runs at once, and keeps the time for when it is started. */
                 send_at?: string;
+                /** @description Give each coupon a code of its own, which `GET /codes` lists for a mail merge. */
+                with_code?: boolean;
             };
             header?: {
                 /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
@@ -6679,6 +8226,53 @@ export interface operations {
             };
         };
     };
+    publish_draft: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Publication"] | null;
+            };
+        };
+        responses: {
+            /** @description The template. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Template"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     replace_template: {
         parameters: {
             query?: never;
@@ -6699,6 +8293,49 @@ export interface operations {
         responses: {
             /** @description The new template. */
             201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Template"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    request_approval: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The draft. */
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -7475,6 +9112,137 @@ export interface operations {
             };
         };
     };
+    give_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+                coupon_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The code. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CouponCode"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    report_customer_event: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CustomerEventRequest"];
+            };
+        };
+        responses: {
+            /** @description Its rewards. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FiredRewards"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_progress: {
+        parameters: {
+            query?: {
+                /** @description Only this shop's. */
+                shop_id?: components["schemas"]["ExternalId"];
+            };
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One for each automation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProgressList"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_customer_redemptions: {
         parameters: {
             query?: {
@@ -7497,6 +9265,51 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RedemptionPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    give_referral_code: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The customer. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReferralCodeRequest"];
+            };
+        };
+        responses: {
+            /** @description The code. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReferralCode"];
                 };
             };
             /** @description Refused; nothing changed. */
@@ -7854,6 +9667,105 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Redemption"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_amendments: {
+        parameters: {
+            query?: {
+                limit?: components["schemas"]["Limit"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AmendmentPage"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    amend_redemption: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description For at least 24 hours, the same request with this key gets the first successful reply. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AmendmentRequest"];
+            };
+        };
+        responses: {
+            /** @description What a dry run would do. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Amendment"];
+                };
+            };
+            /** @description The amendment. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Amendment"];
                 };
             };
             /** @description Refused; nothing changed. */
