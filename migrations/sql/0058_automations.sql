@@ -11,8 +11,9 @@ CREATE TABLE automations (
     delay_seconds bigint NOT NULL,
     with_code boolean NOT NULL,
     status text NOT NULL,
-    -- When it was made or last resumed, by the clock that dates confirmations.
+    -- These two are by the clock that dates confirmations. The pauses are JSON.
     active_since timestamptz NOT NULL,
+    pauses text NOT NULL,
     -- While it is learning of earlier orders: those with lower ids are still to be read.
     unread_before uuid,
     version bigint NOT NULL,

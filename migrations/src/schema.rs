@@ -87,4 +87,6 @@ pub const STEPS: &[Step] = &[
     step!("0060_codes_by_advocate", Statements),
     step!("0061_coupons_by_automation", Statements),
     step!("0062_rewards_of_check_ins", Statements, for each),
+    step!("0063_experiments", Statements),
+    step!("0064_place_experiments", Statements, for postgres),
 ];

@@ -41,12 +41,21 @@ pub struct CustomerData {
     pub rewards: Vec<crate::automations::reward::Reward>,
     /// Their stamp cards and their referral codes.
     pub progress: Vec<crate::automations::progress::Progress>,
+    /// The lists with a control group that they were on.
+    pub assignments: Vec<Assignment>,
     pub follows: Vec<Follow>,
     pub likes: Vec<Like>,
     /// The days on which they have checked in.
     pub check_ins: Vec<NaiveDate>,
     /// False if a list was cut at 5,000. The searches for coupons and redemptions then give the rest.
     pub is_complete: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Assignment {
+    pub template_id: Uuid,
+    pub is_control: bool,
+    pub assigned_at: DateTime<Utc>,
 }
 
 /// How much is stored under one id. If it is all 0, check the id.

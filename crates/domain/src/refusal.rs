@@ -46,6 +46,12 @@ pub enum Refusal {
     AutomationEnded,
     #[error("The customer has 100 rewards of this automation waiting already.")]
     TooManyRewards,
+    #[error("The customer is in the offer's control group.")]
+    ControlGroup,
+    #[error("An offer with a control group can have no codes, since whoever typed one might be turned away.")]
+    CodesAndControlGroup,
+    #[error("The template has no control group, or is a draft.")]
+    NoControlGroup,
     #[error("The template is paused.")]
     TemplatePaused,
     #[error("The template has not started yet.")]

@@ -13,7 +13,7 @@ const fn placed(table: &'static str, column: &'static str) -> Placed {
 }
 
 /// A table comes after those that it refers to.
-pub const PLACED: [Placed; 25] = [
+pub const PLACED: [Placed; 27] = [
     Placed {
         widened_keys: &[
             WidenedKey {
@@ -32,6 +32,8 @@ pub const PLACED: [Placed; 25] = [
     placed("coupon_identities", "customer_id"),
     placed("rewards", "customer_id"),
     placed("stamps", "customer_id"),
+    placed("experiment_customers", "customer_id"),
+    placed("experiment_orders", "customer_id"),
     placed("likes", "customer_id"),
     placed("check_ins", "customer_id"),
     placed("given_rewards", "customer_id"),
@@ -91,6 +93,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
             "distribution_held_coupons",
             "distributions",
             "erasures",
+            "experiments",
             "issuers_needing_approval",
             "jobs",
             "like_counts",

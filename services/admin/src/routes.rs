@@ -55,6 +55,7 @@ fn api(routes: &mut Routes) {
         .configure(support::routes)
         .configure(ledger::routes)
         .service(results::get_results)
+        .service(results::uplift::get_uplift)
         .configure(forecasts::routes)
         .service(trials::try_cart)
         .service(events::list_events)

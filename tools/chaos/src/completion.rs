@@ -51,17 +51,12 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
         ("a job is failing", "SELECT 1 FROM jobs WHERE failing_since IS NOT NULL"),
         ("the outbox is not empty", "SELECT 1 FROM outbox"),
         (
-            "Kafka is behind the log",
-            "SELECT 1 FROM event_log_marks WHERE name IN ('end', 'kafka') HAVING min(position) < max(position)",
+            "Kafka or the automations are behind the log",
+            "SELECT 1 FROM event_log_marks WHERE name <> 'cleared' HAVING min(position) < max(position)",
         ),
         (
             "the webhook is behind the log",
             "SELECT 1 FROM webhooks, event_log_marks WHERE name = 'end' AND next_entry <= position",
-        ),
-        (
-            "automations are behind the log",
-            "SELECT 1 FROM event_log, event_log_marks AS marks WHERE marks.name = 'automations' \
-             AND event_log.position > marks.position AND event_log.name ~ 'confirmed|refund\\.|amendment'",
         ),
         ("a reward is pending", "SELECT 1 FROM rewards WHERE status = 'pending'"),
         ("a delivery is to be retried", "SELECT 1 FROM webhook_retries"),
@@ -76,15 +71,19 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
 
 /// Every lookup is made, so that one round refreshes all that have only expired.
 async fn first_stale_lookup(run: &Run, sql: &DatabaseConnection) -> Option<String> {
-    let query = Statement::from_string(DbBackend::Postgres, "SELECT id::text, issued, stock FROM templates");
+    let query = Statement::from_string(
+        DbBackend::Postgres,
+        "SELECT id::text, issued, stock, ended_at IS NOT NULL FROM templates",
+    );
     let Ok(templates) = sql.query_all_raw(query).await else { return Some("the database does not answer".to_owned()) };
     let mut first = None;
-    for (id, issued, stock) in
-        templates.iter().flat_map(|row| row.try_get_many_by_index::<(String, i64, Option<i64>)>())
+    for (id, issued, stock, has_ended) in
+        templates.iter().flat_map(|row| row.try_get_many_by_index::<(String, i64, Option<i64>, bool)>())
     {
         for engine in run.cluster.apis("engine") {
             let shown = engine.look_up(&id).try_send().await.map(|reply| reply.json()).unwrap_or_default();
-            if (shown["issued"].as_i64(), shown["stock"].as_i64()) != (Some(issued), stock) {
+            let has_its_counts = (shown["issued"].as_i64(), shown["stock"].as_i64()) == (Some(issued), stock);
+            if !(if has_ended { shown["code"] == "template_ended" } else { has_its_counts }) {
                 first.get_or_insert(format!(
                     "template {id} has issued {issued} of {stock:?}, but its lookup is {shown}"
                 ));

@@ -74,6 +74,11 @@ async fn make_shop(db: &Database, operator: &Api<'_>, engine: &Api<'_>, discover
     engine.claim(&paused, 1..13).await?;
     admin.post(&format!("templates/{paused}/pause"), json!({})).await?;
 
+    let tested = json!({"discount": amount_off(400), "stock": null, "claimable": false, "control_basis_points": 5000});
+    let tested = admin.template("Does a voucher pay?", 0..30, tested).await?;
+    let rows: String = (1..=400).map(|number| format!("customer-{number}\n")).collect();
+    admin.send(Method::POST, &format!("templates/{tested}/distributions"), format!("customer_id\n{rows}")).await?;
+
     admin.template("Flash sale", 5..6, json!({"discount": amount_off(2500), "stock": 10_000, "pinned": true})).await?;
 
     let thanks =

@@ -63,7 +63,7 @@ async fn swapping_a_size_after_the_sale_costs_nothing(tier: Tier) {
     assert_eq!(app.engine.list(&format!("/v1/redemptions/{}/amendments", id_of(&order))).await.len(), 3);
     let events = app.admin.await_events("type=couponry.amendment.created", 3).await;
     assert!(events.iter().all(|event| crate::contracts::validator("event.schema.json").is_valid(event)));
-    assert!(app.admin.get("/admin/v1/customers/ann/export").await.text.contains("television"));
+    assert!(app.admin.get("/admin/v1/customers/ann").await.text.contains("television"));
     assert_eq!(app.engine.refund(&order, json!({"refund_id": "all"})).await.is(201)["amount"], 1000);
     app.verify().await;
 }

@@ -264,7 +264,7 @@ async fn the_demo_fills_only_an_empty_database(tier: Tier) {
 
     assert!(second.banner.contains("--demo added none"), "{}", second.banner);
     let admin = second.client("admin");
-    assert_eq!(admin.with_key(&key).list("/admin/v1/templates").await.len(), 11);
+    assert_eq!(admin.with_key(&key).list("/admin/v1/templates").await.len(), 15);
     let regulars = id_of(&admin.with_key(&key).list("/admin/v1/templates?name=regulars").await[0]);
     let results = crate::results::results(&admin.with_key(&key), &regulars, "").await;
     assert_eq!(["data", "best_codes"].map(|list| results[list].as_array().unwrap().len()), [59, 3]);

@@ -71,7 +71,7 @@ async fn the_widest_grocery_coupon_can_be_created_and_looked_up(tier: Tier) {
 }
 
 /// Each sale's lines, by invoice. Returns and stock corrections are no sales.
-fn retail_sales() -> BTreeMap<String, Vec<Value>> {
+pub fn retail_sales() -> BTreeMap<String, Vec<Value>> {
     let mut sales = BTreeMap::<_, Vec<_>>::new();
     for row in csv::Reader::from_reader(&*read("online-retail-2010-12-01.csv")).records().map(Result::unwrap) {
         let (invoice, sku, quantity) = (&row[0], &row[1], row[3].parse::<i64>().unwrap());

@@ -218,6 +218,8 @@ async fn every_example_in_the_reference_runs() {
     let referral = json!({"name": "Friends", "template_id": too_small, "trigger": {"type": "referral", "friend_template_id": too_small}});
     let referral = id_of(&app.admin.post("/admin/v1/automations", referral).await.is(201));
 
+    let tested = app.admin.template(json!({"claimable": false, "control_basis_points": 1000})).await;
+
     let mut variables = HashMap::from(
         [
             ("KEY", OPERATOR_KEY),
@@ -225,6 +227,7 @@ async fn every_example_in_the_reference_runs() {
             ("YOUR_PHONE", "+4915123456789"),
             ("YOUR_DISTRIBUTION", &unserved),
             ("YOUR_DRAFT", &draft),
+            ("YOUR_TESTED_TEMPLATE", &tested),
             ("YOUR_REFERRAL_SCHEME", &referral),
             ("YOUR_UNWANTED_DRAFT", &unwanted),
         ]

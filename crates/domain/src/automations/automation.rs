@@ -8,11 +8,12 @@ use utoipa::ToSchema;
 use crate::Invalid;
 use crate::automations::trigger::{DelaySeconds, Trigger};
 use crate::id::{AutomationId, TemplateId};
-use crate::input::{ExternalId, Name};
+use crate::input::{ExternalId, Name, Time};
 use crate::offers::template::{Template, TemplateStatus};
 
 /// For each issuer, apart from those that have ended.
 pub const MAX_AUTOMATIONS: usize = 50;
+const MAX_PAUSES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString, strum::AsRefStr)]
 #[serde(rename_all = "snake_case")]
@@ -21,7 +22,7 @@ pub enum AutomationStatus {
     Active,
     /// Orders and events fire nothing, and pending rewards wait.
     Paused,
-    /// Its pending rewards are cancelled, and it does nothing more.
+    /// Its pending rewards are cancelled, and it fires no more.
     Ended,
 }
 
@@ -40,15 +41,41 @@ pub struct Automation {
     pub delay_seconds: i64,
     pub with_code: bool,
     pub status: AutomationStatus,
-    /// When it was made, or last resumed.
+    /// Orders count from then on, apart from those in `pauses`.
     pub active_since: DateTime<Utc>,
+    /// The latest 100. An end is a pause that never ends.
+    pub pauses: Vec<Pause>,
     pub version: i64,
     pub created_at: DateTime<Utc>,
 }
 
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Pause {
+    pub from: DateTime<Utc>,
+    pub until: Option<DateTime<Utc>>,
+}
+
 impl Automation {
     pub fn due_after(&self, time: DateTime<Utc>) -> DateTime<Utc> {
-        time + TimeDelta::seconds(self.delay_seconds + self.trigger.seconds.map_or(0, |seconds| seconds.get()))
+        (time + TimeDelta::seconds(self.delay_seconds + self.trigger.seconds.map_or(0, |seconds| seconds.get())))
+            .min(Time::LATEST)
+    }
+
+    /// Orders are followed a while after they are confirmed, so the present status would not do.
+    pub fn was_active_at(&self, time: DateTime<Utc>) -> bool {
+        let covers = |pause: &Pause| pause.from <= time && pause.until.is_none_or(|until| time < until);
+        time >= self.active_since && !self.pauses.iter().any(covers)
+    }
+
+    pub fn move_to(&mut self, status: AutomationStatus, now: DateTime<Utc>) {
+        match self.pauses.last_mut().filter(|pause| pause.until.is_none()) {
+            Some(pause) => pause.until = (status == AutomationStatus::Active).then_some(now),
+            None => self.pauses.push(Pause { from: now, until: None }),
+        }
+        if self.pauses.len() > MAX_PAUSES {
+            self.active_since = self.pauses.remove(0).until.unwrap_or(now);
+        }
+        (self.status, self.version) = (status, self.version + 1);
     }
 }
 
@@ -94,7 +121,9 @@ impl NewAutomation {
         let (Some(friends), field) = (for_friends, "trigger.friend_template_id") else { return Ok(()) };
         if (&friends.terms.shop_id, &friends.terms.currency) != (&template.terms.shop_id, &template.terms.currency) {
             Err(Invalid::new(field, "must have the shop and the currency of the reward's template"))
-        } else if friends.terms.per_customer_limit != Some(1) || friends.terms.limit_period.is_some() {
+        } else if friends.terms.control_basis_points.is_some() {
+            Err(Invalid::new(field, "has a control group, and so can have no codes"))
+        } else if !friends.terms.is_once_for_each() {
             Err(Invalid::new(field, "must be for once for each customer, with no period"))
         } else {
             check(field, friends)

@@ -38,7 +38,7 @@ pub struct Reward {
     /// Or the event.
     pub event_id: Option<String>,
     pub status: RewardStatus,
-    /// Why its template refused it.
+    /// Why its template refused it or, if it is cancelled, that its coupon had gone before that.
     #[schema(value_type = Option<String>, example = "sold_out")]
     pub reason: Option<Refusal>,
     #[schema(value_type = Option<Uuid>)]
@@ -90,10 +90,38 @@ impl Reward {
         matches!(self.status, RewardStatus::Pending | RewardStatus::Refused)
     }
 
-    /// Whether it was cancelled too late to take its coupon back.
+    /// Whether its coupon has been spent, or had gone for another reason, so that cancelling it takes nothing back.
+    pub fn is_used_up(&self) -> bool {
+        match self.coupon_status {
+            Some(CouponStatus::Redeemed | CouponStatus::Held) => true,
+            Some(CouponStatus::Revoked | CouponStatus::Expired) => {
+                self.status != RewardStatus::Cancelled || self.reason.is_some()
+            }
+            _ => false,
+        }
+    }
+
     pub fn was_kept(&self) -> bool {
-        self.status == RewardStatus::Cancelled
-            && matches!(self.coupon_status, Some(CouponStatus::Redeemed | CouponStatus::Held))
+        self.status == RewardStatus::Cancelled && self.is_used_up()
+    }
+
+    pub fn cancel(&mut self) {
+        self.move_to(RewardStatus::Cancelled);
+        self.reason = match self.coupon_status {
+            Some(CouponStatus::Revoked) => Some(Refusal::CouponRevoked),
+            Some(CouponStatus::Expired) => Some(Refusal::CouponExpired),
+            _ => None,
+        };
+    }
+
+    /// For a cancelled one that is earned again. It gets another coupon only if the cancellation took the first away.
+    pub fn revive(&mut self) {
+        if self.was_kept() { self.move_to(RewardStatus::Granted) } else { self.await_another_coupon() }
+    }
+
+    pub fn await_another_coupon(&mut self) {
+        (self.coupon_id, self.coupon_status) = (None, None);
+        self.move_to(RewardStatus::Pending);
     }
 
     pub fn move_to(&mut self, status: RewardStatus) {

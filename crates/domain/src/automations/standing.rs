@@ -11,7 +11,6 @@ use crate::automations::reward::{MAX_AT_ONCE, Reward, RewardStatus};
 use crate::automations::trigger::{Stamped, TriggerType};
 use crate::id::RedemptionId;
 use crate::offers::code::Referral;
-use crate::offers::coupon::CouponStatus;
 use crate::offers::terms::LineKind;
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::price::Price;
@@ -104,12 +103,17 @@ impl Standing {
         new_id: &dyn Fn() -> Uuid,
     ) {
         let following = Following { automation, customer_id, order, new_id };
-        let may_begin = automation.status == AutomationStatus::Active && order.confirmed_at >= automation.active_since;
+        let may_begin = automation.was_active_at(order.confirmed_at);
+        let is_running = automation.status != AutomationStatus::Ended;
         match automation.trigger.r#type {
             TriggerType::Order => self.follow_one_order(&following, worth > 0, may_begin),
             TriggerType::Referral => {
                 let is_first = automation.referral_in(order).is_some_and(|(_, is_first)| *is_first);
-                self.follow_one_order(&following, worth > 0 && customer_id != order.customer_id, is_first);
+                self.follow_one_order(
+                    &following,
+                    worth > 0 && is_first && customer_id != order.customer_id,
+                    is_running,
+                );
             }
             TriggerType::Stamps => {
                 if self.stamps.contains_key(&order.id) || (may_begin && worth > 0) {
@@ -117,13 +121,27 @@ impl Standing {
                 }
                 self.settle_card(&following);
             }
-            TriggerType::Inactivity => self.restart_timer(&following, worth > 0),
+            TriggerType::Inactivity => {
+                let is_unpaid = |it: &&mut Reward| {
+                    worth == 0 && it.redemption_id == Some(order.id) && it.status != RewardStatus::Cancelled
+                };
+                self.rewards.iter_mut().filter(is_unpaid).for_each(Reward::cancel);
+                self.restart_timer(&following, worth > 0 && is_running);
+            }
             TriggerType::Event => {
                 let overtaken =
                     self.rewards.iter_mut().filter(|it| it.is_waiting() && it.caused_at <= order.confirmed_at);
-                overtaken.for_each(|reward| reward.move_to(RewardStatus::Cancelled));
+                overtaken.for_each(|reward| reward.cancel());
             }
         }
+    }
+
+    /// Whether another id of the account was first with the reward's event.
+    pub fn has_had_event_of(&self, reward: &Reward) -> bool {
+        let is_first = |it: &Reward| {
+            it.status == RewardStatus::Granted || (it.status == RewardStatus::Pending && it.id < reward.id)
+        };
+        self.rewards.iter().any(|it| it.id != reward.id && it.event_id == reward.event_id && is_first(it))
     }
 
     pub fn stamps_in_all(&self) -> i64 {
@@ -139,10 +157,8 @@ impl Standing {
     fn follow_one_order(&mut self, following: &Following, is_earned: bool, may_begin: bool) {
         match self.rewards.iter_mut().find(|reward| reward.redemption_id == Some(following.order.id)) {
             None if is_earned && may_begin => self.rewards.push(following.reward()),
-            Some(reward) if is_earned && reward.status == RewardStatus::Cancelled => revive(reward),
-            Some(reward) if !is_earned && reward.status != RewardStatus::Cancelled => {
-                reward.move_to(RewardStatus::Cancelled)
-            }
+            Some(reward) if is_earned && reward.status == RewardStatus::Cancelled => reward.revive(),
+            Some(reward) if !is_earned && reward.status != RewardStatus::Cancelled => reward.cancel(),
             _ => {}
         }
     }
@@ -153,12 +169,11 @@ impl Standing {
         let (mut standing, cancelled): (Vec<_>, Vec<_>) =
             self.rewards.iter_mut().partition(|it| it.status != RewardStatus::Cancelled);
         // Those that can still be taken back go first.
-        standing
-            .sort_by_key(|it| (!matches!(it.coupon_status, Some(CouponStatus::Redeemed | CouponStatus::Held)), it.id));
+        standing.sort_by_key(|it| (!it.is_used_up(), it.id));
         let mut missing = earned.saturating_sub(standing.len());
-        standing.into_iter().skip(earned).for_each(|reward| reward.move_to(RewardStatus::Cancelled));
+        standing.into_iter().skip(earned).for_each(|reward| reward.cancel());
         for kept in cancelled.into_iter().filter(|it| it.was_kept()).take(missing) {
-            revive(kept);
+            kept.revive();
             missing -= 1;
         }
         self.rewards.extend((0..missing.min(MAX_AT_ONCE)).map(|_| following.reward()));
@@ -172,30 +187,19 @@ impl Standing {
         let mut waiting = self.rewards.iter_mut().filter(|reward| reward.is_waiting()).peekable();
         let timer = waiting.next_if(|reward| is_latest || reward.caused_at == latest_cause);
         // A merge can leave two.
-        waiting.for_each(|reward| reward.move_to(RewardStatus::Cancelled));
+        waiting.for_each(|reward| reward.cancel());
         match timer {
             Some(timer) if is_latest => {
                 *timer = Reward {
                     id: timer.id,
                     customer_id: timer.customer_id.clone(),
+                    redemption_id: if was_paid { Some(following.order.id) } else { timer.redemption_id },
                     version: timer.version + 1,
                     ..following.reward()
                 };
             }
             None if is_latest && was_paid => self.rewards.push(following.reward()),
             _ => {}
-        }
-    }
-}
-
-/// One whose coupon a checkout is holding stays cancelled, until it is known what became of that.
-fn revive(reward: &mut Reward) {
-    match reward.coupon_status {
-        Some(CouponStatus::Held) => {}
-        Some(CouponStatus::Redeemed) => reward.move_to(RewardStatus::Granted),
-        _ => {
-            (reward.coupon_id, reward.coupon_status) = (None, None);
-            reward.move_to(RewardStatus::Pending);
         }
     }
 }

@@ -128,6 +128,11 @@ impl Terms {
                 "at_counters",
                 "needs an amount off, or a percentage with a max_amount, with no sets or shipping_discount, since a cashier types the sale",
             ),
+            (
+                self.control_basis_points.is_some() && self.claimable,
+                "control_basis_points",
+                "is not for a template that can be claimed, which would turn customers away",
+            ),
             (self.at_counters && self.automatic, "at_counters", "is for coupons, and an automatic template gives none"),
             (
                 self.at_counters && self.per_customer_budget.is_some(),

@@ -50,6 +50,7 @@ impl Template {
             limit_period,
             per_customer_budget,
             at_counters,
+            control_basis_points,
         } = self.terms.clone();
         let rows =
             listed.into_iter().map(|row| Ok((again(row.sku)?, row.price))).collect::<Result<Vec<_>, Invalid>>()?;
@@ -102,6 +103,7 @@ impl Template {
             remind_before_seconds,
             per_customer_budget,
             at_counters,
+            control_basis_points,
         })
     }
 }

@@ -126,6 +126,8 @@ pub struct TemplateDraft {
     /// Lets any shop spend a platform's coupon by the coupon's own code.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at_counters: bool,
+    /// Keeps this share of customers from it, to see what it causes. It can then neither be claimed nor have codes.
+    pub control_basis_points: Option<crate::offers::control_group::ControlShare>,
     /// Lets support staff grant it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub for_support: bool,
@@ -270,6 +272,7 @@ impl TemplateDraft {
                 limit_period: self.limit_period.map(Box::new),
                 per_customer_budget: self.per_customer_budget,
                 at_counters: self.at_counters,
+                control_basis_points: self.control_basis_points,
             },
             stock,
             issued: 0,

@@ -38,7 +38,8 @@ impl Template {
 
     /// Whether it is a sale for everybody: it applies by itself, now or once it starts, and asks nothing of the customer.
     pub fn is_or_will_be_open_sale(&self, now: DateTime<Utc>) -> bool {
-        let is_for_everybody = self.terms.automatic && self.terms.cart_tags.is_none();
+        let is_for_everybody =
+            self.terms.automatic && self.terms.cart_tags.is_none() && self.terms.control_basis_points.is_none();
         is_for_everybody && self.admit_to_wallet(CouponSource::Automatic, now.max(self.terms.starts_at)).is_ok()
     }
 
@@ -126,6 +127,9 @@ impl<'t> Allotment<'t> {
         self.admission?;
         if self.remaining == Some(0) {
             return Err(Refusal::SoldOut);
+        }
+        if claimant.customer_id.is_some_and(|id| self.template.keeps_from(id)) {
+            return Err(Refusal::ControlGroup);
         }
         if self.template.terms.per_customer_limit.is_some() {
             self.takings.admit_one_more(self.template, claimant, self.now)?;

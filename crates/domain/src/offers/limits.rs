@@ -86,6 +86,10 @@ impl Terms {
         self.per_customer_limit.is_some() || self.per_customer_budget.is_some()
     }
 
+    pub fn is_once_for_each(&self) -> bool {
+        self.per_customer_limit == Some(1) && self.limit_period.is_none()
+    }
+
     /// The first moment that counts against the limits for each customer at this time.
     pub fn limits_count_from(&self, now: DateTime<Utc>) -> DateTime<Utc> {
         self.limit_period.as_ref().map_or(DateTime::UNIX_EPOCH, |period| period.start_at(now))

@@ -6,6 +6,7 @@ pub mod code;
 pub mod code_pattern;
 pub mod code_text;
 mod contradictions;
+pub mod control_group;
 pub mod coupon;
 pub mod coupon_code;
 mod definition;

@@ -127,6 +127,9 @@ impl TemplatePatch {
             template.metadata = metadata.clone();
         }
         terms.claimable = self.claimable.unwrap_or(terms.claimable);
+        if terms.claimable && terms.control_basis_points.is_some() {
+            return Err(Invalid::new("claimable", "is not for a template that has a control group").into());
+        }
         template.for_support = self.for_support.unwrap_or(template.for_support);
         template.pinned = self.pinned.unwrap_or(template.pinned);
         let has_ended = template.status_at(now) == TemplateStatus::Ended;

@@ -129,6 +129,9 @@ pub struct Terms {
     /// Lets any shop spend a platform's coupon by the coupon's own code.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at_counters: bool,
+    /// The share of customers who are kept from it, to see what it causes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control_basis_points: Option<crate::offers::control_group::ControlShare>,
 }
 
 /// A template that was stored without the term must not begin to combine with others by surprise.

@@ -162,7 +162,8 @@ impl Listing {
     fn role_of(&self, template: &Template, cart: &Cart, valid_until: &mut DateTime<Utc>) -> Role {
         let (terms, start) = (&template.terms, self.at.max(template.terms.starts_at));
         let admission = terms.admit_customer(cart).and(template.admit_to_wallet(CouponSource::Automatic, start));
-        if admission.is_err() {
+        // A page that showed it would show it to its control group too.
+        if admission.is_err() || terms.control_basis_points.is_some() {
             return Role::None;
         }
         let period = self.at..(*valid_until).min(if start > self.at { start } else { terms.ends_at });

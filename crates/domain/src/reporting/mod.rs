@@ -3,3 +3,4 @@
 pub mod forecast;
 pub mod results;
 pub mod stats;
+pub mod uplift;

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::standings::Standings;
-use super::tables::automation::Column;
+use super::tables::automation::{self, Column};
 use super::{referrals, rows};
 use crate::events::event_log::marks::Mark;
 use crate::events::event_log::{self, Audience};
@@ -32,7 +32,7 @@ use crate::{Result, ShopScope, Txn};
 /// It has no subject.
 pub const JOB: Kind = Kind("follow_orders");
 
-pub const EVENTS: &[&str] = &["redemption.confirmed", "refund.created", "amendment.created", "customer.merged"];
+const EVENTS: &[&str] = &["redemption.confirmed", "refund.created", "amendment.created", "customer.merged"];
 
 fn audience() -> Audience<'static> {
     static TYPES: LazyLock<Vec<EventPattern>> =
@@ -40,30 +40,41 @@ fn audience() -> Audience<'static> {
     Audience { scope: ShopScope::Everything, types: Some(&TYPES) }
 }
 
-/// Follows some events, and says whether there are more. The mark counts whole entries, and `cursor` may be within the next.
-pub async fn advance(txn: &Txn, cursor: Option<EventCursor>) -> Result<(EventCursor, bool)> {
-    let mark = EventCursor::after_entry(Mark::Automations.read(txn).await?);
-    let from = cursor.filter(|cursor| cursor.entry == mark.entry).unwrap_or(mark);
-    let end = event_log::end(txn).await?;
-    let (mut next, mut has_more) = (EventCursor::after_entry(end), false);
-    if sql::reaches(txn, rows::not_ended(), 1).await? {
-        let read = event_log::read(txn, audience(), from, ORDERS_PER_READ).await?;
-        let (mut ids, mut former_shops) = (Vec::new(), Vec::new());
+pub struct Followed {
+    pub next: EventCursor,
+    pub has_more: bool,
+    /// Empty unless there is an automation, or they were asked for.
+    pub order_ids: Vec<Uuid>,
+}
+
+/// Follows some events. The mark counts whole entries, and `cursor` may be within the next.
+pub async fn advance(txn: &Txn, cursor: Option<EventCursor>, wants_orders: bool) -> Result<Followed> {
+    let (mark, end) = (EventCursor::after_entry(Mark::Automations.read(txn).await?), event_log::end(txn).await?);
+    let mut followed = Followed { next: EventCursor::after_entry(end), has_more: false, order_ids: Vec::new() };
+    let has_automations = sql::reaches(txn, automation::Entity::find(), 1).await?;
+    let mut former_shops = Vec::new();
+    if has_automations || wants_orders {
+        let from = cursor.filter(|cursor| cursor.entry == mark.entry).unwrap_or(mark);
+        let (read, mut ids) = (event_log::read(txn, audience(), from, ORDERS_PER_READ).await?, Vec::new());
         for (_, event) in &read.events {
             ids.extend(orders_of(txn, event, &mut former_shops).await?);
         }
-        for ids in sql::distinct(ids).chunks(ORDERS_PER_READ) {
-            let orders = read_orders(txn, ids).await?;
-            let shops = orders.iter().flat_map(|(order, _)| order.cart.lines.iter()).filter_map(|line| line.shop());
-            let shops =
-                sql::distinct(shops.chain(former_shops.iter().map(String::as_str))).into_iter().map(String::from);
-            let of_issuers = Column::ShopId.is_null().or(sql::any_of(txn, Column::ShopId, Vec::from_iter(shops)));
-            follow(txn, &rows::lock(txn, rows::not_ended().filter(of_issuers)).await?, orders).await?;
-        }
-        (next, has_more) = (read.next, read.has_more);
+        followed = Followed { next: read.next, has_more: read.has_more, order_ids: sql::distinct(ids) };
     }
-    Mark::Automations.advance(txn, next.entry - 1).await?;
-    Ok((next, has_more))
+    for ids in followed.order_ids.chunks(ORDERS_PER_READ).filter(|_| has_automations) {
+        let orders = read_orders(txn, ids).await?;
+        let shops = orders.iter().flat_map(|(order, _)| order.cart.lines.iter()).filter_map(|line| line.shop());
+        let shops = sql::distinct(shops.chain(former_shops.iter().map(String::as_str))).into_iter().map(String::from);
+        let of_issuers = Column::ShopId.is_null().or(sql::any_of(txn, Column::ShopId, Vec::from_iter(shops)));
+        // One that has ended still takes back what a returned order had earned.
+        let all = if orders.iter().any(|(_, has_changed)| *has_changed) {
+            automation::Entity::find()
+        } else {
+            rows::not_ended()
+        };
+        follow(txn, &rows::lock(txn, all.filter(of_issuers)).await?, orders).await?;
+    }
+    Mark::Automations.advance(txn, followed.next.entry - 1).await.map(|()| followed)
 }
 
 /// All that happened to orders before this time has been followed.
@@ -135,7 +146,7 @@ pub(super) async fn follow(txn: &Txn, automations: &[Automation], mut orders: Ve
 }
 
 /// Those that are confirmed and have a customer, oldest first, each with whether it has been refunded or amended.
-pub(super) async fn read_orders(sql: &impl Reader, ids: &[Uuid]) -> Result<Vec<(PaidOrder, bool)>> {
+pub(crate) async fn read_orders(sql: &impl Reader, ids: &[Uuid]) -> Result<Vec<(PaidOrder, bool)>> {
     let confirmed = redemption::Entity::find().filter(sql::any_id(sql, redemption::Column::Id, ids.to_vec()));
     let mut orders = Vec::new();
     for row in confirmed.all(sql).await?.into_iter().filter(|row| row.customer_id != VISITOR) {

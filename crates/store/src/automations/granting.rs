@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 use db::sql;
 use domain::automations::automation::{Automation, AutomationStatus};
-use domain::automations::reward::RewardStatus;
+use domain::automations::reward::{Reward, RewardStatus};
+use domain::automations::trigger::TriggerType;
 use domain::id::AutomationId;
 use domain::offers::coupon::CouponSource;
 use domain::offers::particulars::Particulars;
@@ -13,8 +14,10 @@ use uuid::Uuid;
 
 use super::rewards::{self, Changes};
 pub use super::rows::GRANTING as JOB;
+use super::standings::Standings;
 use super::tables::{automation, reward};
 use super::{following, rows};
+use crate::identity::former_ids::Accounts;
 use crate::offers::issuing::Issuer;
 use crate::offers::templates;
 use crate::orders::redemptions::past::{self, ORDERS_PER_READ};
@@ -38,18 +41,12 @@ pub async fn advance(txn: &Txn, id: AutomationId) -> Result<Option<DateTime<Utc>
     let due = due.limit(REWARDS_PER_STEP).all(txn).await?.into_iter().map(rewards::from_row);
     let mut changed = due.collect::<Result<Vec<_>>>()?;
     if until.is_none() {
-        changed.iter_mut().for_each(|reward| reward.move_to(RewardStatus::Cancelled));
+        changed.iter_mut().for_each(Reward::cancel);
     } else if !changed.is_empty() {
-        let mut issuer =
-            Issuer::lock(txn, templates::lock(txn, automation.template_id).await?.latest_version()).await?;
-        (issuer.particulars, issuer.source_name) =
-            (Particulars::with_code(automation.with_code), Some(automation.name.clone()));
-        let customers = Vec::from_iter(changed.iter().map(|reward| reward.customer_id.as_str()));
-        let outcomes = issuer.issue(CouponSource::Automation, Some(id.0), &customers).await?;
-        for (reward, outcome) in changed.iter_mut().zip(outcomes) {
-            reward.move_to(if outcome.is_ok() { RewardStatus::Granted } else { RewardStatus::Refused });
-            (reward.coupon_id, reward.reason) = (outcome.as_ref().ok().map(|coupon| coupon.id), outcome.err());
+        if automation.trigger.r#type == TriggerType::Event {
+            cancel_repeats(txn, &automation, &mut changed).await?;
         }
+        grant(txn, &automation, changed.iter_mut().filter(|reward| reward.is_waiting()).collect()).await?;
     }
     let has_more = changed.len() as u64 == REWARDS_PER_STEP;
     Changes { new: Vec::new(), changed }.save(txn, Writes::default(), &[automation]).await?;
@@ -58,6 +55,36 @@ pub async fn advance(txn: &Txn, id: AutomationId) -> Result<Option<DateTime<Utc>
     } else {
         pending(id).select_only().column(reward::Column::DueAt).into_tuple().one(txn).await?
     })
+}
+
+/// A guest and their account may each have had the same event.
+async fn cancel_repeats(txn: &Txn, automation: &Automation, due: &mut [Reward]) -> Result<()> {
+    let ids = Vec::from_iter(due.iter().map(|reward| reward.customer_id.as_str()));
+    let merged = Accounts::read_both_ways(txn, &ids).await?;
+    let accounts = sql::distinct(merged.iter());
+    let mut standings = Standings::read(txn, &[automation], &accounts, None).await?;
+    for reward in due {
+        if standings.of(automation.id, merged.resolve(&reward.customer_id)).has_had_event_of(reward) {
+            reward.cancel();
+        }
+    }
+    Ok(())
+}
+
+async fn grant(txn: &Txn, automation: &Automation, due: Vec<&mut Reward>) -> Result<()> {
+    let mut issuer = Issuer::lock(txn, templates::lock(txn, automation.template_id).await?.latest_version()).await?;
+    (issuer.particulars, issuer.source_name) =
+        (Particulars::with_code(automation.with_code), Some(automation.name.clone()));
+    let customers = Vec::from_iter(due.iter().map(|reward| reward.customer_id.as_str()));
+    let outcomes = match issuer.template().terms.currency == automation.currency {
+        true => issuer.issue(CouponSource::Automation, Some(automation.id.0), &customers).await?,
+        false => vec![Err(domain::Refusal::CurrencyMismatch); due.len()],
+    };
+    for (reward, outcome) in due.into_iter().zip(outcomes) {
+        reward.move_to(if outcome.is_ok() { RewardStatus::Granted } else { RewardStatus::Refused });
+        (reward.coupon_id, reward.reason) = (outcome.as_ref().ok().map(|coupon| coupon.id), outcome.err());
+    }
+    Ok(())
 }
 
 /// Soonest first. The status is written out, so that the partial index matches.

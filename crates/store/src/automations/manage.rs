@@ -41,6 +41,7 @@ pub async fn insert(txn: &Txn, request: &NewAutomation, template: &Template) -> 
         with_code: request.with_code,
         status: AutomationStatus::Active.as_ref().to_owned(),
         active_since: ledger_time(txn).await?,
+        pauses: "[]".to_owned(),
         unread_before: (trigger.r#type == TriggerType::Inactivity).then_some(Uuid::max()),
         version: 1,
         created_at: txn.now(),
@@ -83,16 +84,17 @@ pub async fn move_to(
         (AutomationStatus::Ended, _) => return Err(Refusal::AutomationEnded.into()),
         (_, AutomationStatus::Paused) => "automation.paused",
         (_, AutomationStatus::Ended) => "automation.ended",
-        (_, AutomationStatus::Active) => {
-            automation.active_since = ledger_time(txn).await?;
-            "automation.resumed"
-        }
+        (_, AutomationStatus::Active) => "automation.resumed",
     };
-    (automation.status, automation.version) = (status, automation.version + 1);
-    let (status, active_since, version) =
-        (Set(status.as_ref().to_owned()), Set(automation.active_since), Set(automation.version));
-    Entity::update(ActiveModel { id: Unchanged(id.0), status, active_since, version, ..Default::default() })
-        .exec(txn)
-        .await?;
+    automation.move_to(status, ledger_time(txn).await?);
+    let changed = ActiveModel {
+        id: Unchanged(id.0),
+        status: Set(status.as_ref().to_owned()),
+        active_since: Set(automation.active_since),
+        pauses: Set(serde_json::to_string(&automation.pauses)?),
+        version: Set(automation.version),
+        ..Default::default()
+    };
+    Entity::update(changed).exec(txn).await?;
     tell_of(txn, name, &automation).await.map(|()| (automation, Some(name)))
 }

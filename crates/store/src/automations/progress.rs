@@ -20,14 +20,10 @@ use crate::{Result, ShopScope};
 /// Of the stamp cards and referral schemes that the customer has not begun.
 const MAX_NOT_BEGUN: u64 = 20;
 
-async fn ids_of(sql: &impl Reader, account: &str) -> Result<Vec<String>> {
-    Ok(former_ids::of_account(sql, account).await?.into_iter().chain([account.to_owned()]).collect())
-}
-
 /// Those that the customer has begun come first.
 pub async fn read(sql: &impl Reader, scope: ShopScope<'_>, customer_id: &str) -> Result<Vec<Progress>> {
     let account = &former_ids::account_of(sql, customer_id).await?;
-    let (ids, codes) = (ids_of(sql, account).await?, referrals::codes_of(sql, account).await?);
+    let (ids, codes) = (former_ids::with_own(sql, account).await?, referrals::codes_of(sql, account).await?);
     let stamped = stamp::Entity::find().filter(sql::any_of(sql, stamp::Column::CustomerId, ids.clone()));
     let mut begun: Vec<Uuid> =
         stamped.select_only().column(stamp::Column::AutomationId).distinct().into_tuple().all(sql).await?;
@@ -74,7 +70,10 @@ pub async fn read(sql: &impl Reader, scope: ShopScope<'_>, customer_id: &str) ->
 
 /// Newest first.
 pub(crate) async fn rewards_of(sql: &impl Reader, account: &str, limit: u64) -> Result<Vec<Reward>> {
-    let theirs =
-        reward::Entity::find().filter(sql::any_of(sql, reward::Column::CustomerId, ids_of(sql, account).await?));
+    let theirs = reward::Entity::find().filter(sql::any_of(
+        sql,
+        reward::Column::CustomerId,
+        former_ids::with_own(sql, account).await?,
+    ));
     rewards::with_coupon_statuses(sql, theirs.order_by_desc(reward::Column::Id).limit(limit).all(sql).await?).await
 }

@@ -23,7 +23,7 @@ const LENGTH: usize = 10;
 
 /// Those of an account and its former ids, oldest first.
 pub(super) async fn codes_of(sql: &impl Reader, account: &str) -> Result<Vec<CodeRecord>> {
-    let ids = Vec::from_iter(former_ids::of_account(sql, account).await?.into_iter().chain([account.to_owned()]));
+    let ids = former_ids::with_own(sql, account).await?;
     let own = code::Entity::find()
         .filter(sql::any_of(sql, code::Column::AdvocateId, ids))
         .filter(code::Column::AdvocateId.is_not_null());
@@ -75,7 +75,11 @@ pub async fn obstacle(
         .filter(sql::any_id(sql, coupon_identity::Column::Identity, identities.to_vec()));
     let ordered = redemption::Entity::find().filter(sharing()).filter(redemption::Column::CustomerId.eq(&advocate));
     let shop_id = automation.shop_id.as_deref();
+    // A replacement may have dropped the limit, which is what keeps a friend to one use.
+    let friends =
+        templates::latest_version(sql, automation.trigger.friend_template_id.unwrap_or_default()).await?.terms;
     Ok(match automation.status {
+        _ if !friends.is_once_for_each() => Some(Refusal::NotEligible),
         AutomationStatus::Ended => Some(Refusal::CodeExpired),
         AutomationStatus::Paused => Some(Refusal::TemplatePaused),
         _ if advocate == friend || sql::reaches(sql, ordered, 1).await? || sql::reaches(sql, claimed, 1).await? => {

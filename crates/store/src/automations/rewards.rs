@@ -83,7 +83,12 @@ pub(super) struct Changes {
 
 impl Changes {
     /// It also takes the coupons of the cancelled ones back, tells of them all, and sees to it that the pending ones are granted.
-    pub async fn save(self, txn: &Txn, mut writes: Writes, automations: &[Automation]) -> Result<()> {
+    pub async fn save(mut self, txn: &Txn, mut writes: Writes, automations: &[Automation]) -> Result<()> {
+        let is_held =
+            |it: &&mut Reward| it.status == RewardStatus::Granted && it.coupon_status == Some(CouponStatus::Held);
+        for reward in self.changed.iter_mut().filter(is_held) {
+            spare_coupon(txn, reward).await?;
+        }
         let update = |reward: &Reward| {
             let (customer_id, automation_id, id) =
                 (Unchanged(reward.customer_id.clone()), Unchanged(reward.automation_id.0), Unchanged(reward.id.0));
@@ -129,6 +134,19 @@ impl Changes {
 pub(crate) async fn record(txn: &Txn, reward: &Reward, shop_id: Option<&str>) -> Result<()> {
     sql::insert(txn, [to_row(reward)]).await?;
     outbox::announce(txn, "reward.granted", reward.id, reward, shop_id).await
+}
+
+/// For one that is earned again while a checkout holds its coupon, which was to be revoked after that.
+async fn spare_coupon(txn: &Txn, reward: &mut Reward) -> Result<()> {
+    let Some(id) = reward.coupon_id else { return Ok(()) };
+    templates::lock(txn, revoke::template_of(txn, id).await?.ok_or(crate::Error::NotFound("coupon"))?).await?;
+    let coupon = revoke::lock(txn, vec![id]).await?.pop().ok_or(crate::Error::NotFound("coupon"))?;
+    if coupon.status == CouponStatus::Revoked {
+        reward.await_another_coupon();
+    }
+    let mut writes = Writes::default();
+    writes.update(Vec::from_iter(coupon.spared().map(coupons::update_of)));
+    Ok(writes.run(txn).await?)
 }
 
 async fn take_back(txn: &Txn, automation: &Automation, ids: Vec<CouponId>) -> Result<()> {

@@ -24,6 +24,7 @@ pub(super) fn from_row(row: Model) -> Result<Automation> {
         with_code: row.with_code,
         status: row.status.parse()?,
         active_since: row.active_since,
+        pauses: serde_json::from_str(&row.pauses)?,
         version: row.version,
         created_at: row.created_at,
     })

@@ -14,6 +14,7 @@ table!(automation, "automations", key { id: Uuid }, {
     with_code: bool,
     status: String,
     active_since: DateTimeUtc,
+    pauses: String,
     unread_before: Option<Uuid>,
     version: i64,
     created_at: DateTimeUtc,

@@ -126,6 +126,7 @@ impl Unfinished {
     async fn take_those_of(&self, txn: &Txn, Replacement { from, to }: &Replacement) -> Result<()> {
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
         redemptions::identities::forget(txn, to).await?;
+        crate::reporting::uplift::rename_customer(txn, from, to).await?;
         coupon_identity::Entity::delete_many().filter(coupon_identity::Column::CustomerId.eq(to)).exec(txn).await?;
         let noted = coupon::Entity::update_many()
             .filter(coupon::Column::CustomerId.eq(to))
@@ -154,6 +155,7 @@ impl Unfinished {
             // Again, for a like that was in a queue the first time, or an order that was being followed.
             discovery::remove_customer(txn, id, None).await?;
             removal::erase(txn, id, to).await?;
+            crate::reporting::uplift::rename_customer(txn, id, to).await?;
             former_ids::forget(txn, id).await?;
         }
         let finished = ActiveModel {

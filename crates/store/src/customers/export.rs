@@ -143,6 +143,7 @@ async fn read_the_small_lists(sql: &impl Reader, customer_id: &str) -> Result<Cu
         codes: codes::search::view(sql, code_rows.into_iter().map(codes::from_row).collect()).await?,
         rewards,
         progress,
+        assignments: crate::reporting::uplift::assignments_of(sql, customer_id).await?,
         follows: follows.data,
         likes: likes.data,
         check_ins: check_ins::calendar(sql, customer_id).await?.days().rev().collect(),

@@ -118,3 +118,8 @@ pub(crate) async fn heirs_of(sql: &impl Reader, customers: &[&str]) -> Result<Ve
     let guests = sql::any_of(sql, Column::CustomerId, customers.iter().map(|id| (*id).to_owned()).collect::<Vec<_>>());
     Ok(Entity::find().filter(guests).all(sql).await?.into_iter().map(|row| row.merged_into).collect())
 }
+
+/// All the ids that mean the account.
+pub(crate) async fn with_own(sql: &impl Reader, account: &str) -> Result<Vec<String>> {
+    Ok(of_account(sql, account).await?.into_iter().chain([account.to_owned()]).collect())
+}

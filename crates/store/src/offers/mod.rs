@@ -4,6 +4,7 @@ pub mod announce;
 pub mod codes;
 pub mod coupons;
 pub mod drafts;
+pub mod experiments;
 pub mod issuing;
 pub(crate) mod tables;
 pub mod takings;

@@ -117,3 +117,21 @@ table!(code_revocation, "code_revocations", key { code_id: Uuid }, {
     finished_at: Option<DateTimeUtc>,
     created_at: DateTimeUtc,
 });
+
+table!(experiment, "experiments", key { id: Uuid }, {
+    campaign_id: Uuid,
+    version_ids: String,
+    shop_id: Option<String>,
+    currency: String,
+    basis_points: i64,
+    is_list: bool,
+    starts_at: DateTimeUtc,
+    ends_at: DateTimeUtc,
+    figures: Option<String>,
+    added_up_at: Option<DateTimeUtc>,
+});
+
+table!(experiment_customer, "experiment_customers", key { customer_id: String, experiment_id: Uuid }, {
+    is_control: bool,
+    assigned_at: DateTimeUtc,
+});

@@ -4,3 +4,4 @@ pub mod forecasts;
 pub mod results;
 pub mod stats;
 pub(crate) mod tables;
+pub mod uplift;

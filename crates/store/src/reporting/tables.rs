@@ -12,3 +12,8 @@ table!(forecast, "forecasts", key { id: Uuid }, {
     result: Option<String>,
     created_at: DateTimeUtc,
 });
+
+table!(experiment_order, "experiment_orders", key { customer_id: String, experiment_id: Uuid, redemption_id: Uuid }, {
+    is_control: bool,
+    revenue: i64,
+});

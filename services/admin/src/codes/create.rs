@@ -62,7 +62,7 @@ pub enum CreatedCodes {
         (status = 201, description = "The shared code.", body = PromoCode),
         (status = 202, description = "The single-use codes are being generated.", body = CodeBatch),
     ),
-    refusals(template_not_found, template_ended, code_taken),
+    refusals(codes_and_control_group, template_not_found, template_ended, code_taken),
     example(id = "$TEMPLATE", body = r#"{"count": 10}"#, gives = "BATCH"),
 )]
 #[post("/templates/{id}/codes")]
@@ -105,6 +105,7 @@ pub async fn create_in(
     } else if campaigns::has_dead_codes(txn, template).await? {
         return Err(Refusal::TemplateEnded.into());
     }
+    store::offers::experiments::check_none_runs(txn, template).await?;
     let outcome = match (code.clone(), *count) {
         (Some(code), None) => {
             let (customer_id, max_uses) = (customer_id.clone().map(String::from), max_uses.map(PositiveCount::get));

@@ -94,6 +94,7 @@ pub fn row_reason(reason: &RowReason) -> &'static str {
         RowReason::DuplicateRow => "Already on an earlier row",
         RowReason::CustomerLimitReached => "Already has as many as are allowed",
         RowReason::AlreadyGranted => "Got it from this list already",
+        RowReason::ControlGroup => "In the control group",
         RowReason::InvalidId => "Not a customer id: empty, a placeholder, a note, or unreadable",
         RowReason::DamagedId => "A spreadsheet has rounded or padded this id; export the column as text",
         RowReason::SoldOut => "No stock left; add some to the template",

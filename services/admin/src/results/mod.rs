@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod page;
+pub mod uplift;
 
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};

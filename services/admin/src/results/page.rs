@@ -32,6 +32,7 @@ struct ResultsPage<'a> {
     results: Option<TemplateResults>,
     chart: Option<Chart>,
     campaign: Option<Campaign>,
+    uplift: Option<domain::reporting::uplift::Uplift>,
 }
 
 impl ResultsPage<'_> {
@@ -88,8 +89,9 @@ async fn show(caller: ReportAccess, mut frame: Frame, db: Data<Database>, id: Pa
         }
         results => {
             let campaign = campaigns::to_show(&db, &caller, &template).await?;
+            let uplift = store::reporting::uplift::of_template(&db, &template).await?;
             let (shown, chart) = (template.merchant_view(db.now()), results.as_ref().and_then(Chart::of_money));
-            frame.render(ResultsPage { frame: &frame, shown, results, chart, campaign })
+            frame.render(ResultsPage { frame: &frame, shown, results, chart, campaign, uplift })
         }
     }
 }

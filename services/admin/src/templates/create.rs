@@ -26,7 +26,7 @@ use crate::{shops, template_lookup};
     tag = "templates",
     request_body = TemplateDraft,
     responses((status = 201, description = "The template.", body = MerchantTemplate)),
-    refusals(shop_not_found, template_not_found, currency_taken, too_many_versions, too_many_automatic),
+    refusals(codes_and_control_group, shop_not_found, template_not_found, currency_taken, too_many_versions, too_many_automatic),
     example(
         body = concat!(
             r#"{"shop_id": "$SHOP", "name": "Spring", "currency": "EUR", "discount": {"type": "percent_off", "#,
@@ -53,7 +53,7 @@ pub async fn create_template(
     params(("id" = Uuid, Path)),
     request_body = TemplateDraft,
     responses((status = 201, description = "The new template.", body = MerchantTemplate)),
-    refusals(template_not_found, template_ended, not_published, currency_taken, too_many_versions, too_many_automatic),
+    refusals(codes_and_control_group, template_not_found, template_ended, not_published, currency_taken, too_many_versions, too_many_automatic),
     example(
         id = "$TEMPLATE",
         body = concat!(

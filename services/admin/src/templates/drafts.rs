@@ -164,7 +164,7 @@ pub struct Publication {
     responses((status = 200, description = "The template.", body = MerchantTemplate)),
     refusals(
         template_not_found, needs_owner, own_draft, already_published, version_changed, template_ended, currency_taken,
-        too_many_automatic,
+        too_many_automatic, codes_and_control_group,
     ),
     example(id = "$YOUR_DRAFT", body = "{}"),
 )]

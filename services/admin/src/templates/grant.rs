@@ -57,7 +57,7 @@ struct Granted<'a> {
     params(("id" = Uuid, Path)),
     request_body = Grant,
     responses((status = 201, description = "The coupon.", body = Coupon)),
-    refusals(template_not_found, not_for_support, not_published, template_ended, template_paused, sold_out, budget_exhausted, customer_limit_reached),
+    refusals(template_not_found, not_for_support, not_published, template_ended, template_paused, sold_out, budget_exhausted, control_group, customer_limit_reached),
     example(id = "$TEMPLATE", body = r#"{"customer_id": "bob"}"#, gives = "GRANTED_COUPON"),
 )]
 #[post("/templates/{id}/grants")]

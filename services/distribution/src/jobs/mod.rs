@@ -1,5 +1,6 @@
 //! Every kind of job, each in a file of its own.
 
+mod add_up_experiments;
 mod add_up_results;
 mod advance_distributions;
 mod announce_expiring_coupons;
@@ -34,6 +35,7 @@ use service_kit::Settings;
 pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> anyhow::Result<Vec<Arc<dyn Job>>> {
     let days = |days: NonZeroU16| TimeDelta::days(days.get().into());
     let mut all: Vec<Arc<dyn Job>> = vec![
+        Arc::new(add_up_experiments::AddUpExperiments),
         Arc::new(add_up_results::AddUpResults),
         Arc::new(advance_distributions::AdvanceDistributions { catalog: catalog.clone(), kafka: kafka.cloned() }),
         Arc::new(announce_expiring_coupons::AnnounceExpiringCoupons),

@@ -85,7 +85,7 @@ impl HoldRequest {
         currency_mismatch, below_min_spend, below_min_quantity, gift_due, not_eligible, outside_schedule, no_eligible_lines,
         budget_exhausted, not_stackable, code_not_found, code_used, code_expired, template_ended, template_paused, not_started,
         sold_out, customer_limit_reached, too_many_guesses, rate_limited, order_voided, order_too_large,
-        customer_required, price_changed, own_referral, not_a_new_customer,
+        customer_required, price_changed, own_referral, not_a_new_customer, control_group,
     ),
     example(
         body = concat!(

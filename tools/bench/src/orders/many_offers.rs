@@ -34,9 +34,19 @@ pub enum Offers {
 impl Calendar {
     /// A fifth of its offers have a budget, and a tenth a limit for each customer. The last is on everything.
     pub async fn open(installation: &Installation, shop_id: &'static str, admin: &Client) -> Self {
+        Self::with_control_groups(installation, shop_id, admin, None).await
+    }
+
+    pub async fn with_control_groups(
+        installation: &Installation,
+        shop_id: &'static str,
+        admin: &Client,
+        basis_points: Option<u32>,
+    ) -> Self {
         let offer = |number: u64| {
             json!({
                 "name": format!("Offer {number} on its category"), "automatic": true, "stock": null,
+                "control_basis_points": basis_points,
                 "discount": {"type": "percent_off", "basis_points": 500 + 10 * number},
                 "line_tags": (number < OFFERS).then(|| json!({"any": [format!("category:{number}")]})),
                 "budget": (number % 5 == 1).then_some(1_000_000_000_000_i64),

@@ -2,6 +2,7 @@
 
 mod automations;
 pub mod batch;
+mod control_groups;
 mod lock_waits;
 pub mod many_offers;
 pub mod round_trips;
@@ -50,6 +51,7 @@ enum Measure {
     ManyOffers,
     Variants,
     Automations,
+    ControlGroups,
 }
 
 pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
@@ -71,6 +73,9 @@ pub async fn measure(run: &Run, options: &Options) -> anyhow::Result<Report> {
                 (Measure::StoredBytes, Tier::Cluster) => many_offers::stored_bytes(installation, report).await?,
                 (Measure::ManyOffers, _) => many_offers::measure(run.rounds, installation, &name, report).await?,
                 (Measure::Automations, Tier::Cluster) => automations::measure(run.rounds, installation, report).await?,
+                (Measure::ControlGroups, Tier::Cluster) => {
+                    control_groups::measure(run.rounds, installation, report).await?
+                }
                 (Measure::Variants, _) => variants::measure(run.rounds, installation, &name, report).await?,
                 _ => {}
             }

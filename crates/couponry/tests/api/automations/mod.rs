@@ -33,10 +33,8 @@ fn report(engine: &Client, customer: &str, event: Value) -> Request {
 /// Waits until everything so far has been followed, and all that is due has been granted.
 async fn settle(app: &App) {
     let sql = app.backing.sql().await;
-    let behind = "SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM event_log, event_log_marks AS marks \
-        WHERE marks.name = 'automations' AND event_log.position > marks.position \
-        AND event_log.name IN ('redemption.confirmed', 'refund.created', 'amendment.created', 'customer.merged')) \
-        + (SELECT count(*) FROM automations WHERE unread_before IS NOT NULL)";
+    let behind = "SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM automations WHERE unread_before IS NOT NULL) \
+        + (SELECT max(position) - min(position) FROM event_log_marks WHERE name IN ('end', 'automations'))";
     eventually("the orders to be followed", async || count(&sql, behind).await == 0).await;
     for automation in app.admin.list("/admin/v1/automations").await.iter().filter(|it| it["status"] != "paused") {
         let path = format!("/admin/v1/automations/{}/rewards?status=pending", id_of(automation));

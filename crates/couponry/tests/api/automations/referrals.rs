@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use testkit::app::{App, Request, Tier, cart};
 use testkit::on_both_tiers;
 
-use super::{automate, rewards, sell};
+use super::{automate, rewards, sell, settle};
 use crate::customers::merge;
 use crate::{count_status, send_all};
 
@@ -85,6 +85,11 @@ async fn a_referral_is_cancelled_by_a_refund_or_a_merge(tier: Tier) {
     merge(&app, "guest", "ann").await.is(200);
 
     assert_eq!(rewards(&app, &id).await, ["ann cancelled", "ann cancelled", "ann cancelled", "ann granted"]);
+    order(&app, "regular", "", "old card").await.is(201);
+    order(&app, "regular's guest", &code, "new card").await.is(201);
+    settle(&app).await;
+    merge(&app, "regular's guest", "regular").await.is(200);
+    assert_eq!(rewards(&app, &id).await.iter().filter(|reward| reward.ends_with("granted")).count(), 1);
     order(&app, "whole", &code, "whole").await.is_problem(409, "not_a_new_customer");
     app.verify().await;
 }

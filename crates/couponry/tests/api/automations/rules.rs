@@ -14,6 +14,7 @@ on_both_tiers!(
     a_refused_reward_says_why_and_is_tried_again,
     an_event_fires_once_and_an_order_can_cancel_it,
     a_win_back_knows_of_earlier_orders_and_comes_once_until_the_next,
+    an_order_that_dips_and_recovers_keeps_a_held_coupon_and_renews_no_revoked_one,
     a_pause_holds_rewards_back_and_an_end_cancels_them,
     an_export_has_a_customers_rewards_and_an_erasure_leaves_no_trace,
 );
@@ -158,12 +159,34 @@ async fn a_win_back_knows_of_earlier_orders_and_comes_once_until_the_next(tier: 
     app.verify().await;
 }
 
+async fn an_order_that_dips_and_recovers_keeps_a_held_coupon_and_renews_no_revoked_one(tier: Tier) {
+    let app = App::start(tier).await;
+    let (id, _) = automate(&app.admin, json!({"trigger": {"type": "order", "min_spend": 5000}}), json!({})).await;
+    let orders = [sell(&app, "ann", goods(3000)).await, sell(&app, "bob", goods(3000)).await];
+    settle(&app).await;
+    let hold =
+        app.engine.hold("held", "ann", json!({"coupon_ids": [app.engine.wallet("ann").await[0]["id"]]})).await.is(201);
+    app.admin.revoke(&id_of(&app.engine.wallet("bob").await[0])).await.is(200);
+
+    for (price, status) in [(10, "cancelled"), (3000, "granted")] {
+        for order in &orders {
+            app.engine.amend(order, json!({"amendment_id": status, "cart": cart(goods(price))})).await.is(201);
+        }
+        assert_eq!(rewards(&app, &id).await, [format!("ann {status}"), format!("bob {status}")]);
+    }
+    app.engine.release(&hold).await.is(200);
+
+    for (customer, status) in [("ann", "available"), ("bob", "revoked")] {
+        assert_eq!(Vec::from_iter(app.engine.wallet(customer).await.iter().map(|it| it["status"].clone())), [status]);
+    }
+    app.verify().await;
+}
+
 async fn a_pause_holds_rewards_back_and_an_end_cancels_them(tier: Tier) {
     let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
     let (id, _) = automate(&app.admin, json!({"delay_seconds": 600, "trigger": {"type": "order"}}), json!({})).await;
     let change = |action: &str| app.admin.act(&format!("/admin/v1/automations/{id}/{action}"));
-    sell(&app, "ann", goods(100)).await;
-    settle(&app).await;
+    let first = sell(&app, "ann", goods(100)).await;
     change("pause").await.is(200);
     let meanwhile = sell(&app, "bob", goods(100)).await;
     app.advance_clock(TimeDelta::minutes(10));
@@ -176,6 +199,8 @@ async fn a_pause_holds_rewards_back_and_an_end_cancels_them(tier: Tier) {
 
     change("end").await.is(200);
     assert_eq!(rewards(&app, &id).await, ["ann granted", "cat cancelled"]);
+    app.engine.refund(&first, json!({"refund_id": "r"})).await.is(201);
+    assert_eq!(rewards(&app, &id).await, ["ann cancelled", "cat cancelled"]);
     change("resume").await.is_problem(409, "automation_ended");
     app.verify().await;
 }
@@ -284,4 +309,30 @@ async fn a_streak_of_check_ins_brings_a_reward_too() {
     assert_eq!(app.admin.await_events("type=reward.granted", 1).await[0]["data"]["coupon_id"], coupon["id"]);
     assert_eq!(app.admin.get("/admin/v1/customers/ann").await.is(200)["rewards"][0]["coupon_status"], "available");
     app.verify().await;
+}
+
+#[tokio::test]
+async fn nothing_is_earned_by_a_returned_order_a_second_id_a_far_date_or_another_currency() {
+    let app = App::start_with(Tier::Embedded, &[MOVABLE_CLOCK]).await;
+    let (away, _) = automate(&app.admin, json!({"trigger": {"type": "inactivity", "seconds": 600}}), json!({})).await;
+    let (birthday, _) =
+        automate(&app.admin, json!({"delay_seconds": 600, "trigger": {"type": "event", "name": "born"}}), json!({}))
+            .await;
+    let (next, template) =
+        automate(&app.admin, json!({"delay_seconds": 600, "trigger": {"type": "order"}}), json!({})).await;
+    let returned = sell(&app, "ann", goods(1)).await;
+    sell(&app, "bob", goods(1)).await;
+    settle(&app).await;
+    app.engine.refund(&returned, json!({"refund_id": "r"})).await.is(201);
+    for (customer, at) in [("guest", None), ("cat", None), ("dan", Some("9999-12-31T23:59:59Z"))] {
+        report(&app.engine, customer, json!({"event_id": "2030", "name": "born", "at": at})).await.is(200);
+    }
+    crate::customers::merge(&app, "guest", "cat").await.is(200);
+    replace(&app.admin, &template, json!({"currency": "JPY"})).await.is(201);
+
+    app.advance_clock(TimeDelta::minutes(10));
+
+    assert_eq!(rewards(&app, &away).await, ["ann cancelled", "bob granted"]);
+    assert_eq!(rewards(&app, &birthday).await, ["cat cancelled", "dan pending", "guest granted"]);
+    assert_eq!(rewards(&app, &next).await, ["ann cancelled", "bob refused"]);
 }

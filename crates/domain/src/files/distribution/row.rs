@@ -14,6 +14,7 @@ pub enum RowReason {
     CustomerLimitReached,
     /// The customer had got it from this list already: under another of their ids, or when it was sent in part.
     AlreadyGranted,
+    ControlGroup,
     InvalidId,
     DamagedId,
     SoldOut,
@@ -25,7 +26,7 @@ pub enum RowReason {
 impl RowReason {
     /// A skipped row's customer is served some other way; a rejected row's is not.
     pub fn is_skip(self) -> bool {
-        matches!(self, Self::DuplicateRow | Self::CustomerLimitReached | Self::AlreadyGranted)
+        matches!(self, Self::DuplicateRow | Self::CustomerLimitReached | Self::AlreadyGranted | Self::ControlGroup)
     }
 
     /// Whether the merchant can still have the row served, by changing the template.
@@ -43,6 +44,7 @@ impl RowReason {
     pub fn from_refusal(refusal: Refusal) -> Option<Self> {
         match refusal {
             Refusal::CustomerLimitReached => Some(Self::CustomerLimitReached),
+            Refusal::ControlGroup => Some(Self::ControlGroup),
             Refusal::SoldOut => Some(Self::SoldOut),
             Refusal::BudgetExhausted => Some(Self::BudgetExhausted),
             Refusal::TemplateEnded => Some(Self::TemplateEnded),

@@ -90,6 +90,9 @@ impl<'a> Candidates<'a> {
         template: &Template,
         source: CouponSource,
     ) -> Result<Result<(), Refusal>, PlanError> {
+        if self.customer_id.is_some_and(|id| template.keeps_from(id)) {
+            return Ok(Err(Refusal::ControlGroup));
+        }
         Ok(template.admit(source, self.now).and(self.admit_one_more(template)?))
     }
 

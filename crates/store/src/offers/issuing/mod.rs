@@ -164,6 +164,13 @@ impl<'t> Issuer<'t> {
             let row = |announcement| outbox::row(self.txn, &announcement, self.txn.trace_parent());
             writes.insert(announcements.map(row).collect::<Result<_>>()?);
         }
+        if self.template.terms.control_basis_points.is_some() {
+            // Not those who came after the stock had gone, on either side.
+            let was_considered = |(_, verdict): &(_, &Result<(), Refusal>)| **verdict != Err(Refusal::SoldOut);
+            let assigned =
+                customers.iter().zip(&verdicts).filter(was_considered).filter_map(|(claimant, _)| claimant.customer_id);
+            super::experiments::assign(self.txn, &mut writes, &self.template, assigned.collect()).await?;
+        }
         let outcomes = verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose());
         Ok(Issue { outcomes: outcomes.collect(), writes })
     }

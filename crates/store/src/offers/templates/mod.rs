@@ -114,6 +114,7 @@ pub async fn update(txn: &Txn, template: &Template) -> Result<()> {
     let mut row = to_row(template)?.into_active_model().reset_all();
     row.not_set(template::Column::Id);
     template::Entity::update_many().set(row).filter(template::Column::Id.eq(template.id.0)).exec(txn).await?;
+    super::experiments::follow(txn, template).await?;
     jobs::hasten_all_about(txn, template.id).await
 }
 

@@ -29,7 +29,7 @@ const fn check(name: &'static str, query: &'static str) -> Check {
     Check { name, method: Method::Query(query) }
 }
 
-const CHECKS: [Check; 25] = [
+const CHECKS: [Check; 26] = [
     check("template: `issued`, against its coupons", include_str!("issued.sql")),
     check("template: `issued`, against its figures by day", include_str!("issued_by_day.sql")),
     check("template: `per_customer_limit`, against the most that one customer has", include_str!("customer_limit.sql")),
@@ -58,6 +58,7 @@ const CHECKS: [Check; 25] = [
         include_str!("reward_coupons.sql"),
     ),
     check("automation: that no order or event has two rewards", include_str!("reward_causes.sql")),
+    check("control group: that no order counts twice", include_str!("experiment_orders.sql")),
     check("event log: its length, against its entries", include_str!("event_log.sql")),
     check("template: the discount in its results, against the ledger", include_str!("results.sql")),
     Check { name: "template: its results, against its orders and refunds", method: Method::RecountResults },

@@ -33,7 +33,7 @@ use crate::uploads::{self, UploadSlots};
     params(ImportQuery, ("id" = Uuid, Path)),
     request_body(content((String = "text/csv"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
     responses((status = 202, description = "The whole file is stored, and the import will run.", body = CodeImport)),
-    refusals(template_not_found, invalid_file, template_ended, too_many_files),
+    refusals(codes_and_control_group, template_not_found, invalid_file, template_ended, too_many_files),
     example(
         id = "$TEMPLATE",
         query = "dry_run=true",
@@ -71,6 +71,7 @@ pub async fn upload(
     if let Some(first) = idempotency.and_then(|request| records.replay(&request)) {
         return Ok(first?);
     }
+    store::offers::experiments::check_none_runs(db, template).await?;
     if campaigns::has_dead_codes(db, template).await? {
         return Err(Error::from(Refusal::TemplateEnded).into());
     }

@@ -21,11 +21,12 @@ use crate::console::{tags, times};
 pub const OWN_GROUP: &str = "own_group";
 
 /// The field at which each of the API's refusals points.
-pub const FIELDS_AT_FAULT: [(&str, &str); 16] = [
+pub const FIELDS_AT_FAULT: [(&str, &str); 17] = [
     ("currency_taken", "currency"),
     ("budget", "keep_budget"),
     ("limit_period", "period"),
     ("at_counters", "at_counters"),
+    ("control_basis_points", "control"),
     ("spend_tags", "spend_any"),
     ("sets.pick", "pick"),
     ("shop_not_found", "shop_id"),
@@ -117,6 +118,10 @@ pub fn read(form: &mut Form, now: DateTime<Utc>) -> Option<TemplateDraft> {
         limit_period,
         per_customer_budget,
         at_counters: !automatic && form.has("at_counters"),
+        control_basis_points: form.optional("control", |value| {
+            let share = crate::console::numbers::read_percentage(value)?.get();
+            share.try_into().map_err(|_| "must be at most 90".to_owned())
+        }),
         for_support: !automatic && form.has("for_support"),
         draft: form.is("action", "draft"),
         campaign_of: None,

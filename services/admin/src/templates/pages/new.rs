@@ -309,3 +309,12 @@ fn read_unfinished(caller: &ShopAccess, typed: &Form, now: DateTime<Utc>) -> (Op
 fn is_duplicate(source: &Source) -> bool {
     source.purpose == Purpose::Duplicate
 }
+
+/// For each of some effects in percent, with a control group of 10% and of 50%.
+fn buyers_needed() -> [(u8, [String; 2]); 3] {
+    use domain::reporting::uplift::{USUAL_UNEVENNESS, buyers_needed};
+    let with = |effect: u8, share| {
+        crate::console::numbers::count(buyers_needed(f64::from(effect) / 100.0, share, USUAL_UNEVENNESS))
+    };
+    [5, 10, 25].map(|effect| (effect, [with(effect, 0.1), with(effect, 0.5)]))
+}

@@ -77,6 +77,12 @@ impl Source {
         form.tick("pinned", template.pinned);
         form.tick("for_support", template.for_support);
         form.tick("at_counters", terms.at_counters);
+        form.set(
+            "control",
+            terms
+                .control_basis_points
+                .map_or_else(String::new, |share| crate::console::numbers::percentage(share.get()).replace('%', "")),
+        );
         if let Some(period) = &terms.limit_period {
             form.set("period", period.calendar.as_ref().map_or("days", AsRef::as_ref));
             period.days.into_iter().for_each(|days| form.set("period_days", days.get().to_string()));

@@ -58,6 +58,7 @@ pub fn to_template(hash: &HashMap<String, String>) -> anyhow::Result<Template> {
             limit_period: None,
             per_customer_budget: None,
             at_counters: false,
+            control_basis_points: None,
         },
         stock: field(hash, "stock")?,
         issued: field(hash, "issued")?,

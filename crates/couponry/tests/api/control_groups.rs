@@ -1,0 +1,175 @@
+//! Keeping customers from an offer, and comparing the two sides.
+
+use chrono::TimeDelta;
+use domain::offers::control_group::is_in_control;
+use serde_json::{Value, json};
+use testkit::app::{App, Browser, MOVABLE_CLOCK, OPERATOR_KEY, Tier, cart, from_now, id_of, template_body};
+use testkit::{eventually, on_both_tiers};
+
+use crate::campaigns::replace;
+use crate::customers::{columns_with, erase, merge};
+use crate::send_all;
+
+on_both_tiers!(
+    a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions,
+    an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor,
+);
+
+fn tested(mut terms: Value) -> Value {
+    (terms["control_basis_points"], terms["claimable"], terms["stock"]) = (json!(5000), json!(false), Value::Null);
+    terms
+}
+
+/// So many ids of each side, the treated first.
+fn customers<const N: usize>(campaign: &str) -> [[String; N]; 2] {
+    [false, true].map(|is_control| {
+        let ids = (0..).map(|number| format!("c{number}@example.com"));
+        let mut ids = ids.filter(|id| is_in_control(campaign.parse().unwrap(), 5000, id) == is_control);
+        std::array::from_fn(|_| ids.next().unwrap())
+    })
+}
+
+async fn sell(app: &App, customer: &str, price: i64) -> Value {
+    let lines = json!([{"shop_id": "acme", "unit_price": price}, {"shop_id": "other", "unit_price": 77}]);
+    let order = json!({"cart": cart(lines), "automatic": true, "confirm": true});
+    app.engine.hold(&uuid::Uuid::now_v7().to_string(), customer, order).await.is(201)
+}
+
+/// Waits for each side's customers, orders and revenue.
+async fn shows(app: &App, template: &str, wanted: [[i64; 3]; 2]) -> Value {
+    let figures = |side: &Value| json!([side["customers"], side["orders"], side["revenue"]]);
+    eventually(&format!("the sides {wanted:?}"), async || {
+        let uplift = app.admin.get(&format!("/admin/v1/templates/{template}/uplift")).await.is(200);
+        (json!([figures(&uplift["treated"]), figures(&uplift["control"])]) == json!(wanted)).then_some(uplift)
+    })
+    .await
+}
+
+async fn a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions(tier: Tier) {
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let (shop, terms) = (app.shop("acme").await, tested(json!({"ends_at": from_now(3600)})));
+    let id = shop.template(terms.clone()).await;
+    let [[ann, bob, cat], [dan, eve, fay]] = customers(&id);
+    sell(&app, &ann, 9999).await;
+    let file = shop.distribute(shop.upload(&id, ["customer_id", &ann, &bob, &cat, &dan, &eve].join("\n"))).await;
+    assert_eq!([&file["granted"], &file["skipped"]], [3, 2]);
+    assert_eq!(
+        shop.get(&format!("/admin/v1/distributions/{}/report", id_of(&file)))
+            .await
+            .text
+            .matches("control_group")
+            .count(),
+        2
+    );
+
+    let with_coupon = json!({"cart": cart(json!([{"shop_id": "acme", "unit_price": 3000}])), "coupon_ids": [app.engine.wallet(&ann).await[0]["id"]]});
+    app.engine.buy("with", &ann, with_coupon).await;
+    let (returned, changed, erased) =
+        (sell(&app, &bob, 1000).await, sell(&app, &dan, 2000).await, sell(&app, &eve, 400).await);
+    sell(&app, &fay, 9999).await;
+    let uplift = shows(&app, &id, [[3, 2, 3500], [2, 2, 2400]]).await;
+    assert_eq!(
+        json!([uplift["discount"], uplift["extra_revenue"]["estimate"], uplift["unclear_because"]]),
+        json!([500, -100.0, "too_few_buyers"])
+    );
+
+    app.engine.refund(&returned, json!({"refund_id": "r"})).await.is(201);
+    app.engine
+        .amend(&changed, json!({"amendment_id": "a", "cart": cart(json!([{"shop_id": "acme", "unit_price": 2600}]))}))
+        .await
+        .is(201);
+    shows(&app, &id, [[3, 1, 2500], [2, 2, 3000]]).await;
+
+    merge(&app, &dan, "account").await.is(200);
+    sell(&app, "account", 50).await;
+    assert_eq!(app.admin.get("/admin/v1/customers/account").await.is(200)["assignments"][0]["is_control"], true);
+    erase(&app, &eve).await;
+    assert_eq!(columns_with(&app, &eve).await, [""; 0]);
+    app.engine.refund(&erased, json!({"refund_id": "r", "lines": [{"id": "0", "amount": 100}]})).await.is(201);
+    shows(&app, &id, [[3, 1, 2500], [2, 3, 2950]]).await;
+
+    let second = id_of(&replace(&shop, &id, terms.clone()).await.is(201));
+    shop.grant(&second, &fay).await.is_problem(409, "control_group");
+    sell(&app, &cat, 7).await;
+    assert_eq!(shows(&app, &second, [[3, 2, 2507], [2, 3, 2950]]).await["is_provisional"], true);
+    let mut other_share = terms;
+    other_share["control_basis_points"] = json!(1000);
+    shows(&app, &id_of(&replace(&shop, &second, other_share).await.is(201)), [[0; 3]; 2]).await;
+
+    app.advance_clock(TimeDelta::hours(1));
+    sell(&app, &cat, 9999).await;
+    app.engine.refund(&changed, json!({"refund_id": "r"})).await.is(201);
+    assert_eq!(shows(&app, &id, [[3, 2, 2507], [2, 2, 350]]).await["is_provisional"], false);
+    app.verify().await;
+}
+
+async fn an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor(tier: Tier) {
+    let app = App::start(tier).await;
+    let id = app.shop("acme").await.template(tested(json!({"automatic": true, "per_customer_limit": null}))).await;
+    let [[ann], [bob]] = customers(&id);
+    let cart = cart(json!([{"shop_id": "acme", "unit_price": 3000}]));
+
+    let quote = app.engine.quote(&bob, json!({"automatic": true, "cart": cart})).await.is(200);
+    assert_eq!(json!([quote["discount"], quote["unusable"]]), json!([0, []]));
+    app.engine.hold("named", &bob, json!({"template_ids": [id], "cart": cart})).await.is_problem(409, "control_group");
+    let page = json!({"currency": "EUR", "products": [{"id": "1", "shop_id": "acme", "unit_price": 3000}]});
+    assert!(!app.engine.post("/v1/prices", page).await.is(200).to_string().contains(&id));
+    let visitor = json!({"order_id": "v", "automatic": true, "confirm": true, "cart": cart});
+    assert_eq!(app.engine.post("/v1/redemptions", visitor).await.is(201)["discount"], 500);
+    for (customer, discount) in [(&ann, 500), (&ann, 500), (&bob, 0)] {
+        assert_eq!(sell(&app, customer, 3000).await["discount"], discount);
+    }
+
+    let uplift = shows(&app, &id, [[1, 2, 5000], [1, 1, 3000]]).await;
+    assert_eq!(json!([uplift["extra_revenue"]["estimate"], uplift["revenue_per_customer"]]), json!([2000.0, null]));
+    app.verify().await;
+}
+
+#[tokio::test]
+async fn nobody_can_be_turned_away_for_being_in_a_control_group() {
+    let app = App::start(Tier::Embedded).await;
+    let (id, with_code) = (app.admin.template(tested(json!({}))).await, app.admin.template(json!({})).await);
+    app.admin.create_code(&with_code, "SPRING").await.is(201);
+    let path = format!("/admin/v1/templates/{id}");
+
+    app.admin
+        .post("/admin/v1/templates", template_body(json!({"control_basis_points": 1000})))
+        .await
+        .is_invalid("control_basis_points");
+    app.admin.request("PATCH", &path).json(&json!({"claimable": true})).await.is_invalid("claimable");
+    app.admin.create_code(&id, "SUMMER").await.is_problem(409, "codes_and_control_group");
+    app.admin
+        .act(&format!("{path}/code-imports"))
+        .body("code\nAUTUMN\n")
+        .await
+        .is_problem(409, "codes_and_control_group");
+    replace(&app.admin, &with_code, tested(json!({}))).await.is_problem(409, "codes_and_control_group");
+    app.admin.get(&format!("/admin/v1/templates/{with_code}/uplift")).await.is_problem(409, "no_control_group");
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run scripts/test"]
+async fn the_results_tab_says_in_chromium_that_a_discount_on_what_sells_anyway_loses() {
+    let app = App::start(Tier::Embedded).await;
+    let half = json!({"automatic": true, "per_customer_limit": null, "discount": {"type": "percent_off", "basis_points": 5000}});
+    let id = app.shop("acme").await.template(tested(half)).await;
+    let sale = |number: i64| {
+        let order = json!({"cart": cart(json!([{"shop_id": "acme", "unit_price": 2000 + number % 7 * 500}])), "automatic": true, "confirm": true});
+        app.engine.hold(&number.to_string(), &number.to_string(), order)
+    };
+    send_all((0..600).map(sale), 30).await;
+    let path = format!("/admin/v1/templates/{id}/uplift");
+    eventually("the verdict", async || app.admin.get(&path).await.json()["verdict"] == "lowered").await;
+
+    let browser = Browser::start(&app.admin.base_url).await;
+    browser.open(&format!("/admin/templates/{id}/results")).await;
+    browser.fill("Key", OPERATOR_KEY).await;
+    browser.click("Sign in").await;
+    browser.shows("This lost between").await;
+    browser.shows("provisional").await;
+    browser.photograph("uplift").await;
+    browser.open(&format!("/admin/templates/new?duplicate={id}")).await;
+    assert_eq!(browser.value("Control group").await, "50");
+    browser.shows("35,000").await;
+    browser.photograph("form-control-group").await;
+}
