@@ -104,6 +104,7 @@ pub async fn list_product_offers(
         Ok(template.admit(source, now).is_ok()
             && !template.budget_is_exhausted()
             && terms.cart_tags.is_none()
+            && terms.control_basis_points.is_none()
             && terms.admits_product(query.sku.as_ref(), &tags)
             && catalog.skus([template].into_iter(), sku).await?.into_values().all(is_listed))
     };

@@ -114,6 +114,7 @@ async fn an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor(ti
     app.engine.hold("named", &bob, json!({"template_ids": [id], "cart": cart})).await.is_problem(409, "control_group");
     let page = json!({"currency": "EUR", "products": [{"id": "1", "shop_id": "acme", "unit_price": 3000}]});
     assert!(!app.engine.post("/v1/prices", page).await.is(200).to_string().contains(&id));
+    assert!(app.engine.list("/v1/offers?shop_id=acme").await.is_empty());
     let visitor = json!({"order_id": "v", "automatic": true, "confirm": true, "cart": cart});
     assert_eq!(app.engine.post("/v1/redemptions", visitor).await.is(201)["discount"], 500);
     for (customer, discount) in [(&ann, 500), (&ann, 500), (&bob, 0)] {

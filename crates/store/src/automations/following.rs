@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use db::{Reader, sql};
 use domain::automations::automation::Automation;
 use domain::automations::standing::PaidOrder;
@@ -33,6 +33,11 @@ use crate::{Result, ShopScope, Txn};
 pub const JOB: Kind = Kind("follow_orders");
 
 const EVENTS: &[&str] = &["redemption.confirmed", "refund.created", "amendment.created", "customer.merged"];
+
+/// That is 800 a second.
+const ORDERS_IN_A_RUSH: i64 = 400;
+const RUSH_MEASURED_OVER: TimeDelta = TimeDelta::milliseconds(500);
+const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(1);
 
 fn audience() -> Audience<'static> {
     static TYPES: LazyLock<Vec<EventPattern>> =
@@ -77,12 +82,22 @@ pub async fn advance(txn: &Txn, cursor: Option<EventCursor>, wants_orders: bool)
     Mark::Automations.advance(txn, followed.next.entry - 1).await.map(|()| followed)
 }
 
+/// Whether orders should have the database to themselves for now.
+pub async fn should_stand_back(sql: &impl Reader) -> Result<bool> {
+    let lately = event_log::count_since(sql, EVENTS[0], sql.now() - RUSH_MEASURED_OVER).await?;
+    Ok(lately >= ORDERS_IN_A_RUSH && first_unfollowed(sql).await?.is_some_and(|time| sql.now() - time < LONGEST_WAIT))
+}
+
+async fn first_unfollowed(sql: &impl Reader) -> Result<Option<DateTime<Utc>>> {
+    let from = EventCursor::after_entry(Mark::Automations.read(sql).await?);
+    Ok(event_log::read(sql, audience(), from, 1).await?.events.pop().map(|(_, event)| event.time))
+}
+
 /// All that happened to orders before this time has been followed.
 pub(super) async fn followed_until(txn: &Txn) -> Result<DateTime<Utc>> {
     // In the order in which events pass through them, so that none is missed on its way.
     let (now, in_outbox) = (txn.now(), relay::oldest(txn).await?);
-    let from = EventCursor::after_entry(Mark::Automations.read(txn).await?);
-    let in_log = event_log::read(txn, audience(), from, 1).await?.events.pop().map(|(_, event)| event.time);
+    let in_log = first_unfollowed(txn).await?;
     Ok([in_outbox, in_log].into_iter().flatten().fold(now, Ord::min))
 }
 

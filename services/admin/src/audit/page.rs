@@ -68,6 +68,7 @@ impl ActivityPage<'_> {
             ("template.rewritten", _) => "Rewrote the draft".to_owned(),
             ("template.approval_requested", _) => "Asked for approval".to_owned(),
             ("template.published", _) => "Published".to_owned(),
+            ("automation.created", _) => "Made an automation that grants it".to_owned(),
             ("template.paused", _) => "Paused".to_owned(),
             ("template.resumed", _) => "Resumed".to_owned(),
             ("template.ended", _) if details.replaced_by.is_some() => "Replaced by a new template".to_owned(),

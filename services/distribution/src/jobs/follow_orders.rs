@@ -21,6 +21,9 @@ impl Job for FollowOrders {
     }
 
     async fn step(&self, run: &Run) -> anyhow::Result<Committed> {
+        if following::should_stand_back(&run.db).await? {
+            return run.leave(Next::At(run.db.now() + PAUSE)).await;
+        }
         let from: Option<EventCursor> = run.cursor()?;
         run.write(|txn: Txn| async move {
             let has_experiments = uplift::has_any(&txn).await?;

@@ -125,15 +125,14 @@ impl Shop<'_> {
     async fn time_timers(&self, automation: &str, report: &mut Report) -> anyhow::Result<()> {
         let sql = &self.installation.sql;
         let idle = async || -> anyhow::Result<f64> {
-            const READ: &str =
-                "SELECT (blks_hit + blks_read)::float8 FROM pg_stat_database WHERE datname = current_database()";
+            const READ: &str = "SELECT (heap_blks_hit + heap_blks_read + idx_blks_hit + idx_blks_read)::float8 \
+                FROM pg_statio_user_tables WHERE relname = 'rewards'";
             // A session reports its figures up to ten seconds late.
             tokio::time::sleep(Duration::from_secs(12)).await;
             let before = self.number(READ).await?;
             tokio::time::sleep(Duration::from_secs(15)).await;
             Ok((self.number(READ).await? - before) / 15.0)
         };
-        let without = idle().await?;
         let timers = format!(
             "INSERT INTO rewards (customer_id, automation_id, id, status, caused_at, due_at, version) \
              SELECT 'away-' || number, '{automation}', gen_random_uuid(), 'pending', now(), \
@@ -141,8 +140,13 @@ impl Shop<'_> {
         );
         sql.execute_unprepared(&timers).await?;
         sql.execute_unprepared("VACUUM ANALYZE").await?;
-        let pages = format!("{} and {}", grouped(idle().await?), grouped(without));
-        report.figure("pages that an idle database reads each second, with a million timers and without", pages);
+        let pages = idle().await?;
+        report.target(
+            "pages of rewards read each second, with a million timers waiting",
+            format!("{pages:.1}"),
+            "0",
+            pages == 0.0,
+        );
 
         let due = format!(
             "UPDATE rewards SET due_at = now() WHERE automation_id = '{automation}' AND status = 'pending' AND due_at < now() + interval '49 days'"

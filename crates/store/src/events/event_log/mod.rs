@@ -47,6 +47,13 @@ pub async fn last_before(sql: &impl Reader, time: DateTime<Utc>) -> Result<i64> 
     }
 }
 
+/// How many events of a name have been logged since a time that is only a moment ago.
+pub(crate) async fn count_since(sql: &impl Reader, name: &str, time: DateTime<Utc>) -> Result<i64> {
+    let lately =
+        Entity::find().filter(Column::Position.gt(last_before(sql, time).await?)).filter(Column::Name.eq(name));
+    Ok(lately.select_only().column(Column::EventCount).into_tuple::<i64>().all(sql).await?.into_iter().sum())
+}
+
 #[derive(Default)]
 pub struct Appended {
     /// The names of the events, each once.
