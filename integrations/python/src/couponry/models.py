@@ -41,6 +41,12 @@ class ApprovalSetting(TypedDict):
     """
 
 
+class Assignment(TypedDict):
+    assigned_at: str
+    is_control: bool
+    template_id: str
+
+
 AttemptOutcome: TypeAlias = Literal["delivered", "failed", "given_up"]
 
 
@@ -209,6 +215,9 @@ class CodeRevocation(TypedDict):
 CodeStatus: TypeAlias = Literal["enabled", "used", "expired", "disabled"]
 
 
+ControlShare: TypeAlias = int
+
+
 Count: TypeAlias = int
 
 
@@ -339,6 +348,11 @@ class DistributionWarning(TypedDict):
     """
 
 
+Doubt: TypeAlias = Literal[
+    "too_few_buyers", "too_uneven", "wrong_split", "no_clear_difference"
+]
+
+
 Email: TypeAlias = str
 """
 An email address. It is kept in lower case, and Couponry sends nothing to it.
@@ -368,6 +382,8 @@ ErrorCode: TypeAlias = Literal[
     "code_not_found",
     "code_taken",
     "code_used",
+    "codes_and_control_group",
+    "control_group",
     "coupon_expired",
     "coupon_held",
     "coupon_not_found",
@@ -399,6 +415,7 @@ ErrorCode: TypeAlias = Literal[
     "location_not_found",
     "method_not_allowed",
     "needs_owner",
+    "no_control_group",
     "no_eligible_lines",
     "not_a_new_customer",
     "not_claimable",
@@ -590,6 +607,16 @@ class Funnel(TypedDict):
     """
 
 
+class Interval(TypedDict):
+    """
+    An estimate, and its interval of 95%.
+    """
+
+    estimate: float
+    high: float
+    low: float
+
+
 Latitude: TypeAlias = float
 
 
@@ -746,6 +773,15 @@ class Pace(TypedDict):
 
     budget_runs_out_at: NotRequired[str | None]
     stock_runs_out_at: NotRequired[str | None]
+
+
+Pause = TypedDict(
+    "Pause",
+    {
+        "from": str,
+        "until": NotRequired[str | None],
+    },
+)
 
 
 PeriodDays: TypeAlias = int
@@ -1037,6 +1073,16 @@ class ShopPage(TypedDict):
     """
 
 
+class SideFigures(TypedDict):
+    buyers: int
+    customers: int
+    """
+    Those who were assigned or, for an automatic offer, those who bought.
+    """
+    orders: int
+    revenue: int
+
+
 SpendOn: TypeAlias = Literal["own_lines", "cart"]
 """
 Which lines count towards the minimum spend and the tiers.
@@ -1164,6 +1210,9 @@ class Unpublished(TypedDict):
     """
     The person who last wrote it, or who made the key that did. For a key that no person made, it is that key.
     """
+
+
+UpliftVerdict: TypeAlias = Literal["raised", "lowered", "unclear"]
 
 
 ValiditySeconds: TypeAlias = int
@@ -1626,7 +1675,7 @@ class AutomationReward(TypedDict):
     id: str
     reason: NotRequired[str | None]
     """
-    Why its template refused it.
+    Why its template refused it or, if it is cancelled, that its coupon had gone before that.
     """
     redemption_id: NotRequired[str | None]
     """
@@ -2258,6 +2307,39 @@ class Unusable(TypedDict):
     """
 
 
+class Uplift(TypedDict):
+    as_of: NotRequired[str | None]
+    """
+    Null until the figures have first been added up.
+    """
+    buyers_needed: int
+    """
+    How many buyers, on both sides together, show a change of 10% four times in five.
+    """
+    control: SideFigures
+    currency: str
+    discount: int
+    """
+    What the offer gave, less what refunds reversed.
+    """
+    extra_orders: Interval
+    extra_revenue: Interval
+    """
+    Of all the treated, after discounts and refunds.
+    """
+    is_provisional: bool
+    """
+    True until the offer is over. Stopping at the first clear verdict makes a false one likelier.
+    """
+    revenue_per_customer: NotRequired[Interval | None]
+    treated: SideFigures
+    unclear_because: NotRequired[Doubt | str | None]
+    verdict: UpliftVerdict | str
+    """
+    Of the revenue.
+    """
+
+
 class Webhook(TypedDict):
     created_at: str
     disabled_because: NotRequired[DisabledBecause | str | None]
@@ -2401,7 +2483,7 @@ class CheckInMonth(TypedDict):
 class Automation(TypedDict):
     active_since: str
     """
-    When it was made, or last resumed.
+    Orders count from then on, apart from those in `pauses`.
     """
     created_at: str
     currency: str
@@ -2411,6 +2493,10 @@ class Automation(TypedDict):
     delay_seconds: int
     id: str
     name: str
+    pauses: list[Pause]
+    """
+    The latest 100. An end is a pause that never ends.
+    """
     shop_id: NotRequired[str | None]
     status: AutomationStatus | str
     template_id: str
@@ -2689,6 +2775,7 @@ class Template(TypedDict):
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
+    control_basis_points: NotRequired[ControlShare | None]
     created_at: str
     currency: str
     description: str
@@ -2799,6 +2886,7 @@ class TemplateDraft(TypedDict):
     """
     Whether anybody may claim it, which also lists it in public. Left out, it is false.
     """
+    control_basis_points: NotRequired[ControlShare | None]
     currency: Currency
     description: NotRequired[Description | None]
     discount: Discount
@@ -2969,6 +3057,7 @@ class PublicTemplate(TypedDict):
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
+    control_basis_points: NotRequired[ControlShare | None]
     created_at: str
     currency: str
     description: str
@@ -3091,6 +3180,7 @@ class Terms(TypedDict):
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
+    control_basis_points: NotRequired[ControlShare | None]
     currency: str
     description: str
     discount: Discount
@@ -3213,6 +3303,7 @@ class PopularTemplate(TypedDict):
     """
     cart_tags: NotRequired[TagMatch | None]
     claimable: bool
+    control_basis_points: NotRequired[ControlShare | None]
     created_at: str
     currency: str
     description: str
@@ -3336,6 +3427,10 @@ class CustomerData(TypedDict):
     """
 
     amendments: list[Amendment]
+    assignments: list[Assignment]
+    """
+    The lists with a control group that they were on.
+    """
     check_ins: list[str]
     """
     The days on which they have checked in.

@@ -1239,6 +1239,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/v1/templates/{id}/uplift": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Compares the customers who could have an offer with its control group. */
+        get: operations["get_uplift"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/v1/trials": {
         parameters: {
             query?: never;
@@ -2148,6 +2165,13 @@ export interface components {
              */
             needs_approval: boolean;
         };
+        Assignment: {
+            /** Format: date-time */
+            assigned_at: string;
+            is_control: boolean;
+            /** Format: uuid */
+            template_id: string;
+        };
         /** @enum {string} */
         AttemptOutcome: "delivered" | "failed" | "given_up";
         AuditRecord: {
@@ -2188,7 +2212,7 @@ export interface components {
         Automation: {
             /**
              * Format: date-time
-             * @description When it was made, or last resumed.
+             * @description Orders count from then on, apart from those in `pauses`.
              */
             active_since: string;
             /** Format: date-time */
@@ -2200,6 +2224,8 @@ export interface components {
             /** Format: uuid */
             id: string;
             name: string;
+            /** @description The latest 100. An end is a pause that never ends. */
+            pauses: components["schemas"]["Pause"][];
             shop_id?: string | null;
             status: components["schemas"]["AutomationStatus"] | string;
             /**
@@ -2253,7 +2279,7 @@ export interface components {
             /** Format: uuid */
             id: string;
             /**
-             * @description Why its template refused it.
+             * @description Why its template refused it or, if it is cancelled, that its coupon had gone before that.
              * @example sold_out
              */
             reason?: string | null;
@@ -2468,6 +2494,7 @@ export interface components {
         };
         /** @enum {string} */
         CodeStatus: "enabled" | "used" | "expired" | "disabled";
+        ControlShare: number;
         Count: number;
         Coupon: {
             /** @description Present once it has a code of its own. Whoever presents that can spend it. */
@@ -2557,6 +2584,8 @@ export interface components {
         /** @description What is stored about one customer. Each list is newest first. */
         CustomerData: {
             amendments: components["schemas"]["Amendment"][];
+            /** @description The lists with a control group that they were on. */
+            assignments: components["schemas"]["Assignment"][];
             /** @description The days on which they have checked in. */
             check_ins: string[];
             /** @description The single-use codes that they have used, and the codes that are bound to them. */
@@ -2725,6 +2754,8 @@ export interface components {
             /** @description For people. */
             message: string;
         };
+        /** @enum {string} */
+        Doubt: "too_few_buyers" | "too_uneven" | "wrong_split" | "no_clear_difference";
         /**
          * Format: email
          * @description An email address. It is kept in lower case, and Couponry sends nothing to it.
@@ -2744,7 +2775,7 @@ export interface components {
          * @description Why a request, or a coupon, was refused.
          * @enum {string}
          */
-        ErrorCode: "already_merged" | "already_published" | "automation_ended" | "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "campaign_not_found" | "code_batch_not_found" | "code_expired" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "currency_taken" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "first_of_campaign" | "forbidden" | "forecast_not_found" | "gift_due" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "needs_owner" | "no_eligible_lines" | "not_a_new_customer" | "not_claimable" | "not_eligible" | "not_for_support" | "not_published" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "nothing_to_finish" | "order_already_confirmed" | "order_not_confirmed" | "order_too_large" | "order_voided" | "outside_schedule" | "overloaded" | "own_draft" | "own_referral" | "person_not_found" | "price_changed" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_amendments" | "too_many_automatic" | "too_many_automations" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_rewards" | "too_many_versions" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "version_changed" | "webhook_not_found" | "would_lose_value" | "wrong_code";
+        ErrorCode: "already_merged" | "already_published" | "automation_ended" | "below_min_quantity" | "below_min_spend" | "body_too_large" | "budget_exhausted" | "campaign_not_found" | "code_batch_not_found" | "code_expired" | "code_import_not_found" | "code_not_found" | "code_taken" | "code_used" | "codes_and_control_group" | "control_group" | "coupon_expired" | "coupon_held" | "coupon_not_found" | "coupon_redeemed" | "coupon_revoked" | "currency_mismatch" | "currency_taken" | "cursor_expired" | "customer_limit_reached" | "customer_not_found" | "customer_required" | "distribution_not_found" | "duplicate_distribution" | "email_taken" | "erasure_not_found" | "first_of_campaign" | "forbidden" | "forecast_not_found" | "gift_due" | "hold_expired" | "hold_released" | "hold_replaced" | "idempotency_key_reused" | "internal_error" | "invalid_file" | "invalid_request" | "key_not_found" | "last_operator_key" | "location_not_found" | "method_not_allowed" | "needs_owner" | "no_control_group" | "no_eligible_lines" | "not_a_new_customer" | "not_claimable" | "not_eligible" | "not_for_support" | "not_published" | "not_scheduled" | "not_stackable" | "not_startable" | "not_started" | "nothing_to_finish" | "order_already_confirmed" | "order_not_confirmed" | "order_too_large" | "order_voided" | "outside_schedule" | "overloaded" | "own_draft" | "own_referral" | "person_not_found" | "price_changed" | "rate_limited" | "redemption_not_found" | "refund_exceeds_order" | "report_expired" | "request_timeout" | "revocation_not_found" | "route_not_found" | "shop_exists" | "shop_not_found" | "sign_in_off" | "sold_out" | "template_ended" | "template_not_found" | "template_paused" | "too_many_amendments" | "too_many_automatic" | "too_many_automations" | "too_many_discounts" | "too_many_files" | "too_many_follows" | "too_many_forecasts" | "too_many_guesses" | "too_many_keys" | "too_many_locations" | "too_many_people" | "too_many_rewards" | "too_many_versions" | "too_many_webhooks" | "unauthenticated" | "unavailable" | "unreadable_request" | "version_changed" | "webhook_not_found" | "would_lose_value" | "wrong_code";
         EventPage: {
             /** @description Oldest first. */
             data: components["schemas"]["CloudEvent"][];
@@ -2924,6 +2955,15 @@ export interface components {
             valid_from?: components["schemas"]["Time"] | null;
             /** @description Gives the coupon a code of its own. */
             with_code?: boolean;
+        };
+        /** @description An estimate, and its interval of 95%. */
+        Interval: {
+            /** Format: double */
+            estimate: number;
+            /** Format: double */
+            high: number;
+            /** Format: double */
+            low: number;
         };
         Invitation: {
             email: components["schemas"]["Email"];
@@ -3174,6 +3214,12 @@ export interface components {
             budget_runs_out_at?: string | null;
             /** Format: date-time */
             stock_runs_out_at?: string | null;
+        };
+        Pause: {
+            /** Format: date-time */
+            from: string;
+            /** Format: date-time */
+            until?: string | null;
         };
         PercentOff: {
             basis_points: components["schemas"]["BasisPoints"];
@@ -3642,6 +3688,19 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        SideFigures: {
+            /** Format: int64 */
+            buyers: number;
+            /**
+             * Format: int64
+             * @description Those who were assigned or, for an automatic offer, those who bought.
+             */
+            customers: number;
+            /** Format: int64 */
+            orders: number;
+            /** Format: int64 */
+            revenue: number;
+        };
         /** @description A discount that does not depend on the spend. */
         SimpleDiscount: components["schemas"]["AmountOff"] | components["schemas"]["PercentOff"] | components["schemas"]["FixedPrice"] | components["schemas"]["UnknownSimpleDiscount"];
         /**
@@ -3716,6 +3775,7 @@ export interface components {
             campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
+            control_basis_points?: components["schemas"]["ControlShare"] | null;
             /** Format: date-time */
             created_at: string;
             currency: string;
@@ -3816,6 +3876,7 @@ export interface components {
             cart_tags?: components["schemas"]["TagMatch"] | null;
             /** @description Whether anybody may claim it, which also lists it in public. Left out, it is false. */
             claimable?: boolean;
+            control_basis_points?: components["schemas"]["ControlShare"] | null;
             currency: components["schemas"]["Currency"];
             description?: components["schemas"]["Description"] | null;
             discount: components["schemas"]["Discount"];
@@ -4044,6 +4105,37 @@ export interface components {
              */
             template_id?: string | null;
         };
+        Uplift: {
+            /**
+             * Format: date-time
+             * @description Null until the figures have first been added up.
+             */
+            as_of?: string | null;
+            /**
+             * Format: int64
+             * @description How many buyers, on both sides together, show a change of 10% four times in five.
+             */
+            buyers_needed: number;
+            control: components["schemas"]["SideFigures"];
+            currency: string;
+            /**
+             * Format: int64
+             * @description What the offer gave, less what refunds reversed.
+             */
+            discount: number;
+            extra_orders: components["schemas"]["Interval"];
+            /** @description Of all the treated, after discounts and refunds. */
+            extra_revenue: components["schemas"]["Interval"];
+            /** @description True until the offer is over. Stopping at the first clear verdict makes a false one likelier. */
+            is_provisional: boolean;
+            revenue_per_customer?: components["schemas"]["Interval"] | null;
+            treated: components["schemas"]["SideFigures"];
+            unclear_because?: (components["schemas"]["Doubt"] | string) | null;
+            /** @description Of the revenue. */
+            verdict: components["schemas"]["UpliftVerdict"] | string;
+        };
+        /** @enum {string} */
+        UpliftVerdict: "raised" | "lowered" | "unclear";
         ValiditySeconds: number;
         Webhook: {
             /** Format: date-time */
@@ -4314,6 +4406,7 @@ export interface components {
             campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
+            control_basis_points?: components["schemas"]["ControlShare"] | null;
             /** Format: date-time */
             created_at: string;
             currency: string;
@@ -4437,6 +4530,7 @@ export interface components {
             automatic?: boolean;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
+            control_basis_points?: components["schemas"]["ControlShare"] | null;
             currency: string;
             description: string;
             discount: components["schemas"]["Discount"];
@@ -4668,6 +4762,7 @@ export interface components {
             campaign_id: string;
             cart_tags?: components["schemas"]["TagMatch"] | null;
             claimable: boolean;
+            control_basis_points?: components["schemas"]["ControlShare"] | null;
             /** Format: date-time */
             created_at: string;
             currency: string;
@@ -8573,6 +8668,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Template"];
+                };
+            };
+            /** @description Refused; nothing changed. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Failed; safe to retry. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_uplift: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What the offer caused. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Uplift"];
                 };
             };
             /** @description Refused; nothing changed. */

@@ -66,7 +66,7 @@ function stateOf(offer) {
   return offer.claimable ? "open" : "unclaimable";
 }
 
-/** @param {Terms} terms */
+/** @param {Pick<Terms, "shop_id">} terms */
 export async function issuerOf({ shop_id }) {
   return shop_id === null ? "At every shop" : ((await shopName(shop_id)) ?? shop_id);
 }
