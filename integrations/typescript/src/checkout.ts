@@ -1,5 +1,5 @@
 import type { Couponry } from "./client";
-import { PriceChangedError } from "./errors";
+import { hasCode, PriceChangedError } from "./errors";
 import type { Schemas } from "./schemas";
 
 export type QuotedOrder = Omit<
@@ -31,6 +31,37 @@ export async function holdQuoted(
 
   await couponry.post("/v1/redemptions/{id}/release", { params: { path: { id: hold.id } } });
   throw new PriceChangedError(`The hold, of ${hold.total}, is not priced as the quote, of ${quote.total}, was`);
+}
+
+/**
+ * Gives the hold itself, with no request, while it has not lapsed. Otherwise it holds the same again, with a new id, or
+ * throws as `holdQuoted` does. `quote` is the one that was held, and `order` has what a hold does not give back.
+ */
+export async function renewHold(
+  couponry: Couponry,
+  hold: Schemas["Redemption"],
+  quote: Schemas["Price"],
+  order: Pick<QuotedOrder, "hold_seconds" | "identities"> = {},
+): Promise<Schemas["Redemption"]> {
+  if (Date.parse(hold.expires_at) > Date.now()) return hold;
+  return holdQuoted(couponry, { ...hold, ...order }, quote);
+}
+
+export type Confirmation = { confirmed: Schemas["Redemption"] } | { refusal: string };
+
+/**
+ * Confirms the hold of an order that has been paid for. A `refusal`, such as `hold_expired`, is final, and the shop
+ * bears the discount. After an error, call it again.
+ */
+export async function confirmHold(couponry: Couponry, id: string): Promise<Confirmation> {
+  try {
+    return { confirmed: await couponry.post("/v1/redemptions/{id}/confirm", { params: { path: { id } } }) };
+  } catch (error) {
+    if (hasCode(error, "hold_expired", "hold_released", "hold_replaced", "order_voided", "redemption_not_found")) {
+      return { refusal: error.code };
+    }
+    throw error;
+  }
 }
 
 function isSamePrice(hold: Schemas["Price"], quote: Schemas["Price"]): boolean {

@@ -54,6 +54,23 @@ export function hasCode<Code extends ErrorCode>(
   return error instanceof CouponryError && codes.some((code) => code === error.code);
 }
 
+/** Whether Couponry is down, out of reach or too busy, so that the same request may succeed later. */
+export function isOutage(error: unknown): error is ConnectionError | CouponryError {
+  if (!(error instanceof CouponryError)) return error instanceof ConnectionError;
+  // That limit is meant to reach the customer who is guessing.
+  if (error.code === "too_many_guesses") return false;
+  return error.status === 408 || error.status === 429 || error.status >= 500;
+}
+
+/**
+ * Whether Couponry judged an order and said no, as when a coupon has gone. An error that is neither this nor an outage
+ * is a mistake in the request or in the settings, such as a wrong key.
+ */
+export function isRefusal(error: unknown): error is CouponryError | PriceChangedError {
+  if (!(error instanceof CouponryError)) return error instanceof PriceChangedError;
+  return error.status === 409 || error.code === "too_many_guesses";
+}
+
 function isProblem(body: unknown): body is Schemas["Problem"] {
   return typeof body === "object" && body !== null && "code" in body && typeof body.code === "string";
 }
