@@ -84,6 +84,8 @@ pub struct Order {
     pub redemption: Uuid,
     pub ending: Ending,
     pub discount: i64,
+    /// A sale in one call may find no offer, and then has nothing to put in the ledger.
+    pub has_offers: bool,
     /// By how much each refund and amendment changed the discount, by its id.
     pub changes: BTreeMap<String, i64>,
     /// What the customer has paid in all.

@@ -16,6 +16,7 @@ const SIZE_OF_A_PAIR: usize = 8;
 impl Checkout {
     /// Gives the reply as JSON. `own` is the shop whose own key asks.
     pub async fn price_products(&self, request: PricesRequest, own: Option<&str>) -> Result<Vec<u8>, Problem> {
+        request.check().map_err(store::Error::from)?;
         let shops = || request.products.iter().map(|product| product.shop_id.as_ref().map(ExternalId::as_str));
         if let Some(place) = shops().position(|shop| own.is_some() && shop != own) {
             return Err(Problem::invalid(format!("products[{place}].shop_id"), "must be the shop of this key"));

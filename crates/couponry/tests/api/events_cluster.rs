@@ -29,6 +29,8 @@ async fn events_are_cloud_events_with_the_apis_data() {
     let order = app.engine.buy("A", "c1", json!({"coupon_ids": [coupon["id"]]})).await;
     let refund = app.engine.refund(&order, json!({"refund_id": "r"})).await.is(201);
     let revoked = app.admin.revoke(&id_of(&coupon)).await.is(200);
+    (coupon["template_name"], coupon["source_id"]) = (json!("Spring"), done["id"].clone());
+    coupon["sentence"] = json!("5.00\u{a0}EUR off at every shop. A customer may have 1.");
     let events = app.backing.topic("events.v1").await;
 
     for (name, data) in [

@@ -110,7 +110,7 @@ async fn an_id_that_has_nothing_is_said_to(tier: Tier) {
             json!({"coupon_ids": [app.engine.coupon(&app.admin.template(json!({})).await, "guest").await]}),
         )
         .await;
-    let found = |coupons, redemptions| json!({"coupons": coupons, "redemptions": redemptions, "codes": 0, "follows": 0, "likes": 0, "check_ins": 0, "former_ids": 0});
+    let found = |coupons, redemptions| json!({"coupons": coupons, "redemptions": redemptions, "codes": 0, "rewards": 0, "follows": 0, "likes": 0, "check_ins": 0, "former_ids": 0});
 
     assert_eq!(erase(&app, "Guest").await["found"], found(0, 0));
     assert_eq!(merge(&app, "guets", "ann").await.is(200)["found"], found(0, 0));

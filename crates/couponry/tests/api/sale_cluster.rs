@@ -206,7 +206,12 @@ async fn a_group_is_one_outbox_row_and_an_event_for_each_coupon_and_one_bad_clai
     let issued = events.await_records(399, |record| record.json()["type"] == "couponry.coupon.issued").await;
     let by_key: HashMap<_, _> =
         issued.iter().map(|record| (record.key.clone(), record.json()["data"].clone())).collect();
-    assert_eq!(by_key, replies.iter().map(|reply| (id_of(&reply.json()), reply.json())).collect());
+    let as_announced = |mut coupon: serde_json::Value| {
+        (coupon["template_name"], coupon["sentence"]) =
+            (json!("Spring"), json!("5.00\u{a0}EUR off at every shop. A customer may have 1."));
+        (id_of(&coupon), coupon)
+    };
+    assert_eq!(by_key, replies.iter().map(|reply| as_announced(reply.json())).collect());
 }
 
 #[tokio::test]

@@ -4,13 +4,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::id::TemplateId;
-use crate::input::{Time, bounded_integer};
+use crate::input::Time;
 use crate::offers::template::Template;
-
-bounded_integer!(
-    /// Hundredths of a percent of the customers.
-    ControlShare, 1..=9000
-);
 
 /// Stored experiments rely on it, so it never changes.
 pub fn is_in_control(campaign_id: TemplateId, basis_points: i64, customer_id: &str) -> bool {

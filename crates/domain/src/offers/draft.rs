@@ -127,7 +127,7 @@ pub struct TemplateDraft {
     #[serde(default, skip_serializing_if = "is_default")]
     pub at_counters: bool,
     /// Keeps this share of customers from it, to see what it causes. It can then neither be claimed nor have codes.
-    pub control_basis_points: Option<crate::offers::control_group::ControlShare>,
+    pub control_basis_points: Option<crate::offers::terms::ControlShare>,
     /// Lets support staff grant it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub for_support: bool,
@@ -167,7 +167,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Supply<T> {
 }
 
 fn supply_schema() -> utoipa::openapi::Schema {
-    let remaining = ObjectBuilder::new().schema_type(Type::String).enum_values(Some([REMAINING]));
+    let remaining = ObjectBuilder::new().schema_type(Type::String).pattern(Some(format!("^{REMAINING}$")));
     let schemas = OneOfBuilder::new().item(<Count as utoipa::PartialSchema>::schema()).item(remaining);
     let meaning = "Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.";
     schemas.item(ObjectBuilder::new().schema_type(Type::Null)).description(Some(meaning)).into()

@@ -25,6 +25,11 @@ bounded_integer!(
     ValiditySeconds, 1..=100 * 366 * 86_400
 );
 
+bounded_integer!(
+    /// Hundredths of a percent of the customers.
+    ControlShare, 1..=9000
+);
+
 /// How the name of a group begins that was made up for one template, so that it combines with every other.
 pub const OWN_GROUP_PREFIX: &str = "on-top-";
 
@@ -131,7 +136,7 @@ pub struct Terms {
     pub at_counters: bool,
     /// The share of customers who are kept from it, to see what it causes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub control_basis_points: Option<crate::offers::control_group::ControlShare>,
+    pub control_basis_points: Option<ControlShare>,
 }
 
 /// A template that was stored without the term must not begin to combine with others by surprise.

@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
+use crate::money::DiscountStep;
 use crate::offers::terms::LineKind;
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::price::Price;
 use crate::orders::refund::{Allowance, KeptLine};
-use crate::orders::split::{share_of, split};
 
 /// Some units that the customer has had since before the amendment.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +21,7 @@ struct Share {
 
 impl Share {
     /// Moves so many units to another, with their part of the money.
-    fn give(&mut self, units: i64, to: &mut Self) {
+    fn give(&mut self, units: i64, to: &mut Self, step: DiscountStep) {
         let all = self.units;
         let figures = [
             (&mut self.value, &mut to.value),
@@ -30,7 +30,7 @@ impl Share {
             (&mut self.forgone, &mut to.forgone),
         ];
         for (from, to) in figures {
-            let part = share_of(*from, units, all);
+            let part = step.share_of(*from, units, all);
             (*from, *to) = (*from - part, *to + part);
         }
         (self.units, to.units) = (all - units, to.units + units);
@@ -53,7 +53,7 @@ impl<'c> Carried<'c> {
     /// `costs` are what the kept lines would cost if they were priced by themselves.
     pub fn into(cart: &'c Cart, kept: &[KeptLine], costs: &[i64]) -> Self {
         let unpaid = Vec::from_iter(kept.iter().zip(costs).map(|(line, cost)| cost - line.paid - line.goodwill));
-        let forgone = in_proportion(unpaid.iter().sum(), &unpaid);
+        let forgone = in_proportion(unpaid.iter().sum(), &unpaid, cart.step());
         let whole = |(&KeptLine { line, units, paid, goodwill, .. }, forgone)| Share {
             units,
             value: line.unit_price.get() * units,
@@ -71,7 +71,7 @@ impl<'c> Carried<'c> {
                 let alike = places.get(&product_of(line)).into_iter().flatten();
                 for &place in alike.filter(|place| !needs_same_id || kept[**place].line.id == line.id) {
                     let units = left[place].units.min(line.quantity.get() - share.units);
-                    left[place].give(units, share);
+                    left[place].give(units, share, cart.step());
                 }
             }
         }
@@ -91,7 +91,7 @@ impl<'c> Carried<'c> {
     pub fn allowances(&self, price: &Price) -> Vec<Allowance> {
         let (mut goodwill, mut unpaid) = (Vec::new(), Vec::new());
         for ((line, priced), had) in self.cart.lines.iter().zip(&price.lines).zip(&self.shares) {
-            let cost = share_of(line.total() - priced.discount, had.units, line.quantity.get());
+            let cost = self.cart.step().share_of(line.total() - priced.discount, had.units, line.quantity.get());
             goodwill.push(had.goodwill.min(cost));
             unpaid.push(cost - had.goodwill.min(cost) - had.paid);
         }
@@ -100,12 +100,12 @@ impl<'c> Carried<'c> {
         if !self.takes_more() {
             forgone = forgone.max(price.total - goodwill.iter().sum::<i64>() - self.paid_in_all);
         }
-        let lines = goodwill.into_iter().zip(in_proportion(forgone, &unpaid));
+        let lines = goodwill.into_iter().zip(in_proportion(forgone, &unpaid, self.cart.step()));
         lines.map(|(goodwill, forgone)| Allowance { goodwill, forgone }).collect()
     }
 }
 
 /// What is below 0 counts as 0.
-fn in_proportion(amount: i64, weights: &[i64]) -> Vec<i64> {
-    split(amount.max(0), &Vec::from_iter(weights.iter().map(|weight| 0.max(*weight))))
+fn in_proportion(amount: i64, weights: &[i64], step: DiscountStep) -> Vec<i64> {
+    step.split(amount.max(0), &Vec::from_iter(weights.iter().map(|weight| 0.max(*weight))))
 }

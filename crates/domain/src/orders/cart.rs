@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::input::{ExternalId, List, MAX_SAFE_INTEGER, is_default, null_as_default};
-use crate::money::{Amount, Currency};
+use crate::money::{Amount, Currency, DiscountStep};
 use crate::offers::quantity::{Quantity, whole_quantity};
 use crate::offers::tags::Tags;
 use crate::offers::terms::{LineKind, Terms};
@@ -26,6 +26,8 @@ pub struct Cart {
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
     #[schema(value_type = Option<Vec<ExternalId>>, max_items = 100)]
     pub tags: Tags,
+    /// 1 when left out. Every unit price must be a multiple of it. An amendment keeps its order's.
+    pub discount_step: Option<DiscountStep>,
 }
 
 #[skip_serializing_none]
@@ -70,6 +72,10 @@ impl CartLine {
 }
 
 impl Cart {
+    pub fn step(&self) -> DiscountStep {
+        self.discount_step.unwrap_or(DiscountStep::ONE)
+    }
+
     pub fn skus(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().filter_map(|line| line.sku.as_ref()).map(ExternalId::as_str)
     }
@@ -96,13 +102,16 @@ impl Cart {
         }
     }
 
-    /// Checks that lines can be told apart, and that no sum of them can overflow.
+    /// Checks that lines can be told apart, that their prices keep to the step, and that no sum of them can overflow.
     pub fn check(&self) -> Result<(), Invalid> {
         let mut ids = HashSet::with_capacity(self.lines.len());
         let mut subtotal: i64 = 0;
         for (index, line) in self.lines.iter().enumerate() {
             if !ids.insert(&line.id) {
                 return Err(Invalid::new(format!("cart.lines[{index}].id"), "is the id of an earlier line too"));
+            }
+            if let Some(step) = self.discount_step {
+                step.check(line.unit_price.get(), || format!("cart.lines[{index}].unit_price"))?;
             }
             subtotal = subtotal.saturating_add(line.total());
             if subtotal > MAX_SAFE_INTEGER {

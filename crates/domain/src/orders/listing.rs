@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Invalid;
 use crate::id::TemplateId;
 use crate::input::{ExternalId, List, Time, null_as_default};
-use crate::money::{Amount, Currency};
+use crate::money::{Amount, Currency, DiscountStep};
 use crate::offers::book::{Book, BookEntry};
 use crate::offers::coupon::CouponSource;
 use crate::offers::quantity::Quantity;
@@ -35,6 +36,8 @@ pub struct PricesRequest {
     pub products: List<Product, MAX_PRODUCTS>,
     /// Now, when left out. Only the templates that have not ended by now are considered.
     pub at: Option<Time>,
+    /// What a cart's would be.
+    pub discount_step: Option<DiscountStep>,
 }
 
 /// As one unit of it would be in a cart.
@@ -105,6 +108,14 @@ enum Role {
     None,
 }
 
+impl PricesRequest {
+    pub fn check(&self) -> Result<(), Invalid> {
+        let Some(step) = self.discount_step else { return Ok(()) };
+        let mut products = self.products.iter().enumerate();
+        products.try_for_each(|(place, it)| step.check(it.unit_price.get(), || format!("products[{place}].unit_price")))
+    }
+}
+
 impl Listing {
     /// The entries that could cover the product.
     pub fn entries_for<'l>(&'l self, product: &'l Product) -> impl Iterator<Item = &'l BookEntry> {
@@ -117,8 +128,13 @@ impl Listing {
     }
 
     pub fn price(&self) -> ProductPrices<'_> {
-        let PricesRequest { currency, tags, products, .. } = &self.request;
-        let mut cart = Cart { currency: currency.clone(), lines: List::default(), tags: tags.clone() };
+        let PricesRequest { currency, tags, products, discount_step, .. } = &self.request;
+        let mut cart = Cart {
+            currency: currency.clone(),
+            lines: List::default(),
+            tags: tags.clone(),
+            discount_step: *discount_step,
+        };
         let mut roles = HashMap::with_capacity_and_hasher(2 * products.len(), Default::default());
         let (mut valid_until, mut candidates, mut prices) =
             (Time::LATEST, Vec::new(), Vec::with_capacity(products.len()));

@@ -8,11 +8,10 @@ use utoipa::ToSchema;
 
 use crate::id::{CouponId, RedemptionId, RefundId, TemplateId};
 use crate::input::{ExternalId, is_default};
-use crate::money::PositiveAmount;
+use crate::money::{DiscountStep, PositiveAmount};
 use crate::offers::quantity::{Quantity, whole_quantity};
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::price::{Allocation, Price, PricedLine};
-use crate::orders::split::{share_of, split};
 use crate::{Invalid, Refusal, RuleError};
 
 /// What is refunded of one line: either `quantity` or `amount`.
@@ -149,7 +148,11 @@ impl Returned {
                 .collect(),
         };
         let exceeds = |(index, part): (&usize, &Part)| {
-            let left = self.0.get(index).cloned().unwrap_or_default().left(&cart.lines[*index], &price.lines[*index]);
+            let left = self.0.get(index).cloned().unwrap_or_default().left(
+                &cart.lines[*index],
+                &price.lines[*index],
+                cart.step(),
+            );
             match *part {
                 Part::Units(units) => units > left.units,
                 Part::Amount(amount) => amount > left.paid,
@@ -158,8 +161,9 @@ impl Returned {
         if parts.is_empty() || parts.iter().any(exceeds) {
             return Err(Refusal::RefundExceedsOrder.into());
         }
-        let refund =
-            |(index, part)| self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], part);
+        let refund = |(index, part)| {
+            self.0.entry(index).or_default().take_back(&cart.lines[index], &price.lines[index], part, cart.step())
+        };
         Ok(parts.into_iter().map(refund).collect())
     }
 
@@ -179,13 +183,14 @@ impl Returned {
     pub fn kept<'o>(&self, cart: &'o Cart, price: &Price) -> Vec<KeptLine<'o>> {
         let kept = |(index, (line, priced)): (usize, (&'o CartLine, &PricedLine))| {
             let returned = self.0.get(&index).cloned().unwrap_or_default();
-            let Left { units, paid, .. } = returned.left(line, priced);
-            let unpaid = ReturnedLine { restart: None, ..returned.clone() }.left(line, priced).paid - paid;
+            let Left { units, paid, .. } = returned.left(line, priced, cart.step());
+            let unpaid = ReturnedLine { restart: None, ..returned.clone() }.left(line, priced, cart.step()).paid - paid;
             let reversed = returned.reversed.iter().copied().chain(std::iter::repeat(0));
             let left = |(share, back): (&Allocation, i64)| Allocation { amount: share.amount - back, ..share.clone() };
             let allocations = priced.allocations.iter().zip(reversed).map(left).collect();
             // Rounded up, so that none of it passes for goodwill.
-            let forgone = returned.forgone - share_of(returned.forgone, returned.quantity, line.quantity.get());
+            let forgone =
+                returned.forgone - cart.step().share_of(returned.forgone, returned.quantity, line.quantity.get());
             (units > 0).then(|| KeptLine { line, units, paid, goodwill: (unpaid - forgone).max(0), allocations })
         };
         cart.lines.iter().zip(&price.lines).enumerate().filter_map(kept).collect()
@@ -219,7 +224,10 @@ fn by_line_index(cart: &Cart, returns: &[Return]) -> Result<BTreeMap<usize, Part
         let index = line_indexes.get(&returned.id).ok_or_else(|| invalid("is not a line of this order"))?;
         let part = match (returned.quantity, returned.amount) {
             (Some(units), None) => Part::Units(units.get()),
-            (None, Some(amount)) => Part::Amount(amount.get()),
+            (None, Some(amount)) => {
+                cart.step().check(amount.get(), || format!("lines[{position}].amount"))?;
+                Part::Amount(amount.get())
+            }
             _ => return Err(Invalid::new(format!("lines[{position}].quantity"), "give either `quantity` or `amount`")),
         };
         if parts.insert(*index, part).is_some() {
@@ -237,23 +245,23 @@ impl Left {
 
 impl ReturnedLine {
     /// Rounding the running total, and not each refund, makes any sequence of refunds sum to what was paid.
-    fn left(&self, line: &CartLine, priced: &PricedLine) -> Left {
+    fn left(&self, line: &CartLine, priced: &PricedLine, step: DiscountStep) -> Left {
         let bought = Left::all_of(line, priced);
         let (start, units) = (self.restart.unwrap_or(bought), bought.units - self.quantity);
-        let refunded = share_of(start.paid, start.units - units, start.units);
-        Left { units, paid: start.paid - refunded, discount: share_of(start.discount, units, start.units) }
+        let refunded = step.share_of(start.paid, start.units - units, start.units);
+        Left { units, paid: start.paid - refunded, discount: step.share_of(start.discount, units, start.units) }
     }
 
-    fn take_back(&mut self, line: &CartLine, priced: &PricedLine, part: Part) -> RefundedLine {
-        let before = self.left(line, priced);
+    fn take_back(&mut self, line: &CartLine, priced: &PricedLine, part: Part, step: DiscountStep) -> RefundedLine {
+        let before = self.left(line, priced, step);
         match part {
             Part::Units(units) => self.quantity += units,
             Part::Amount(amount) => {
-                let discount = before.discount - share_of(before.discount, amount, before.paid);
+                let discount = before.discount - step.share_of(before.discount, amount, before.paid);
                 self.restart = Some(Left { paid: before.paid - amount, discount, ..before });
             }
         }
-        let after = self.left(line, priced);
+        let after = self.left(line, priced, step);
         let (quantity, amount, discount_reversed) =
             (before.units - after.units, before.paid - after.paid, before.discount - after.discount);
 
@@ -261,7 +269,8 @@ impl ReturnedLine {
         let unreversed: Vec<i64> =
             priced.allocations.iter().zip(&self.reversed).map(|(share, back)| share.amount - back).collect();
         let mut allocations = Vec::new();
-        for (index, part) in split(discount_reversed, &unreversed).into_iter().enumerate().filter(|(_, part)| *part > 0)
+        for (index, part) in
+            step.split(discount_reversed, &unreversed).into_iter().enumerate().filter(|(_, part)| *part > 0)
         {
             self.reversed[index] += part;
             allocations.push(Allocation { amount: part, ..priced.allocations[index].clone() });

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
+use crate::money::DiscountStep;
+
 /// Splits `amount` in proportion to `weights`, by largest remainder with ties to the earlier one.
 ///
 /// The shares sum to `amount` and none exceeds its weight if `amount` is at most the sum of the weights.
@@ -31,7 +33,16 @@ pub fn split(amount: i64, weights: &[i64]) -> Vec<i64> {
     shares
 }
 
-/// ⌊amount × part / whole⌋
-pub fn share_of(amount: i64, part: i64, whole: i64) -> i64 {
-    (i128::from(amount) * i128::from(part)).checked_div(whole.into()).unwrap_or_default() as i64
+/// The amounts that are given to these are multiples of the step, and so are those that they give.
+impl DiscountStep {
+    /// `amount` × `part` / `whole`, rounded down.
+    pub fn share_of(self, amount: i64, part: i64, whole: i64) -> i64 {
+        let exact = i128::from(amount / self.get()) * i128::from(part);
+        exact.checked_div(whole.into()).unwrap_or_default() as i64 * self.get()
+    }
+
+    /// As [`split`].
+    pub fn split(self, amount: i64, weights: &[i64]) -> Vec<i64> {
+        split(amount / self.get(), weights).into_iter().map(|steps| steps * self.get()).collect()
+    }
 }

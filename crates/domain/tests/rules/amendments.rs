@@ -39,6 +39,12 @@ fn lines(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Value>> {
     vec(line.prop_map(|(shop, sku, price, units)| json!({"shop_id": shop, "sku": sku, "tags": [sku], "unit_price": price, "quantity": units})), count)
 }
 
+fn rounded(mut lines: Vec<Value>, step: i64) -> Vec<Value> {
+    let up = |price: &Value| json!((price.as_i64().unwrap() + step - 1) / step * step);
+    lines.iter_mut().for_each(|line| line["unit_price"] = up(&line["unit_price"]));
+    lines
+}
+
 fn steps() -> impl Strategy<Value = Step> {
     prop_oneof![
         6 => (vec(select(&[0, 0, 1, 9][..]), 8), lines(0..2)).prop_map(|(fewer, more)| Step::Amend { fewer, more }),
@@ -61,6 +67,7 @@ struct Till {
     /// What each offer first gave, once they have ended.
     first: Price,
     have_ended: bool,
+    discount_step: i64,
 }
 
 fn context() -> Context<'static> {
@@ -68,7 +75,8 @@ fn context() -> Context<'static> {
 }
 
 impl Till {
-    fn sell(lines: Vec<Value>, mut offers: Vec<Owned>) -> Self {
+    fn sell(lines: Vec<Value>, mut offers: Vec<Owned>, discount_step: i64) -> Self {
+        let lines = rounded(lines, discount_step);
         let mut snapshot = Snapshot { ledger_time: Some(DateTime::UNIX_EPOCH), ..Snapshot::default() };
         for Owned { template, skus } in &mut offers {
             (template.terms.automatic, template.terms.per_customer_limit, template.stock) = (true, None, None);
@@ -80,7 +88,7 @@ impl Till {
         let hold = Hold {
             order_id: parse(&json!("1")),
             customer_id: None,
-            cart: cart(json!(lines)),
+            cart: Cart { discount_step: discount_step.try_into().ok(), ..cart(json!(lines)) },
             named: Named { automatic: true, ..Named::default() },
             seconds: Default::default(),
             metadata: Default::default(),
@@ -100,6 +108,7 @@ impl Till {
             offers,
             first,
             have_ended: false,
+            discount_step,
         }
     }
 
@@ -120,7 +129,7 @@ impl Till {
         lines.iter_mut().zip(fewer).for_each(|(line, fewer)| line["quantity"] = json!(units(line) - fewer));
         // A line keeps its id, as a till's would, so those with no unit are left out only of the request.
         lines.iter_mut().for_each(|line| line["quantity"] = json!(units(line).max(0)));
-        lines.extend(more);
+        lines.extend(rounded(more, self.discount_step));
         let named = lines.iter().enumerate().filter(|(_, line)| units(line) > 0).map(|(id, line)| {
             let mut line = line.clone();
             line["id"] = json!(id.to_string());
@@ -149,10 +158,18 @@ impl Till {
         assert_eq!((self.paid, self.discount), (amendment.price.total - amendment.allowance, amendment.price.discount));
         assert_eq!(amendment.lines.iter().map(|line| line.amount_due).sum::<i64>(), amendment.amount_due);
         assert!(amendment.allowance >= 0 && (takes_more || amendment.amount_due <= 0), "{amendment:?}");
-        assert!(self.may_have_allowance || amendment.allowance == 0 || !takes_more, "{amendment:?}");
+        // The same goods under a new line, at no higher a price, are not more goods. That never costs anything either.
+        let units_like = |lines: &[Value], like: &Value| {
+            let is_alike = |line: &&Value| (&line["shop_id"], &line["sku"]) == (&like["shop_id"], &like["sku"]);
+            lines.iter().filter(is_alike).map(units).sum::<i64>()
+        };
+        let has_more_units = lines.iter().any(|line| units_like(&lines, line) > units_like(&self.lines, line));
+        let is_free_of_charge = !has_more_units && amendment.amount_due <= 0;
+        assert!(self.may_have_allowance || amendment.allowance == 0 || is_free_of_charge, "{amendment:?}");
         assert!(self.may_have_allowance || !is_the_same || number > 0 || amendment.amount_due == 0, "{amendment:?}");
-        self.check_price(&amendment.price, &request.cart);
-        (self.lines, self.may_have_allowance) = (lines, self.may_have_allowance || !takes_more);
+        self.check_price(&amendment.price, &amendment.cart);
+        (self.lines, self.may_have_allowance) =
+            (lines, self.may_have_allowance || !takes_more || amendment.allowance > 0);
     }
 
     fn check_price(&self, amended: &Price, cart: &Cart) {
@@ -174,7 +191,8 @@ impl Till {
                 }
             }
             Step::RefundAmount(line, amount) => {
-                _ = self.refund(number, Some(amount_of(line.index(self.lines.len()), amount).into()))
+                _ = self
+                    .refund(number, Some(amount_of(line.index(self.lines.len()), amount * self.discount_step).into()))
             }
             Step::EndOffers => {
                 self.snapshot.templates.values_mut().for_each(|it| it.to_mut().ended_at = Some(DateTime::UNIX_EPOCH));
@@ -186,7 +204,10 @@ impl Till {
 
     fn check_counters(&self) {
         let uses = &self.snapshot.redemptions[&self.id].uses;
-        assert!(self.paid >= 0);
+        assert!(self.paid >= 0 && self.paid % self.discount_step == 0);
+        assert!(
+            uses.iter().all(|used| used.amount % self.discount_step == 0 && used.reversed % self.discount_step == 0)
+        );
         assert_eq!(uses.iter().map(|used| used.amount - used.reversed).sum::<i64>(), self.discount);
         for used in uses {
             let Template { budget, budget_used, .. } = *self.snapshot.templates[&used.template_id];
@@ -196,11 +217,11 @@ impl Till {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(600) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(1200) })]
 
     #[test]
-    fn what_was_paid_in_all_is_the_price_less_the_allowance(lines in lines(1..5), offers in wallets(), steps in vec(steps(), 1..10)) {
-        let mut till = Till::sell(lines, offers);
+    fn what_was_paid_in_all_is_the_price_less_the_allowance(lines in lines(1..5), offers in wallets(), steps in vec(steps(), 1..10), discount_step in select(&[1_i64, 10][..])) {
+        let mut till = Till::sell(lines, offers, discount_step);
         for (number, step) in steps.into_iter().enumerate() {
             till.take(number, step);
             till.check_counters();

@@ -9,6 +9,7 @@ mod by_the_unit;
 mod calendar;
 mod cases;
 mod code_texts;
+mod discount_step;
 mod listing;
 mod oracle;
 mod order_lives;

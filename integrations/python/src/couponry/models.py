@@ -320,6 +320,9 @@ Description: TypeAlias = str
 DisabledBecause: TypeAlias = Literal["requested", "gone", "kept_failing"]
 
 
+DiscountStep: TypeAlias = int
+
+
 DistributionStatus: TypeAlias = Literal[
     "scheduled", "running", "completed", "cancelled", "revoking", "revoked", "failed"
 ]
@@ -2428,6 +2431,7 @@ class FiredRewards(TypedDict):
 class PricesRequest(TypedDict):
     at: NotRequired[Time | None]
     currency: Currency
+    discount_step: NotRequired[DiscountStep | None]
     products: list[Product]
     tags: NotRequired[list[ExternalId] | None]
     """
@@ -2518,6 +2522,7 @@ class AutomationPage(TypedDict):
 
 class Cart(TypedDict):
     currency: Currency
+    discount_step: NotRequired[DiscountStep | None]
     lines: list[CartLine]
     tags: NotRequired[list[ExternalId] | None]
     """
@@ -2873,7 +2878,7 @@ class TemplateDraft(TypedDict):
     """
     Applies with no coupon or code, to a quote that has `automatic: true`.
     """
-    budget: NotRequired[int | Literal["remaining"] | None]
+    budget: NotRequired[int | str | None]
     """
     Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.
     """
@@ -2936,7 +2941,7 @@ class TemplateDraft(TypedDict):
     spend_tags: NotRequired[TagMatch | None]
     stack_group: NotRequired[ExternalId | None]
     starts_at: NotRequired[Time | None]
-    stock: int | Literal["remaining"] | None
+    stock: int | str | None
     """
     Null is unlimited. In a replacement, `remaining` shares what the old version has left with it.
     """

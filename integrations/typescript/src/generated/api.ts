@@ -2359,6 +2359,7 @@ export interface components {
         };
         Cart: {
             currency: components["schemas"]["Currency"];
+            discount_step?: components["schemas"]["DiscountStep"] | null;
             lines: components["schemas"]["CartLine"][];
             /** @description What is true of the customer and the order, such as `first_order` or `channel:app`. */
             tags?: components["schemas"]["ExternalId"][] | null;
@@ -2662,6 +2663,7 @@ export interface components {
         DisabledBecause: "requested" | "gone" | "kept_failing";
         /** @description What a coupon takes off. */
         Discount: components["schemas"]["AmountOff"] | components["schemas"]["PercentOff"] | components["schemas"]["FixedPrice"] | components["schemas"]["Tiered"] | components["schemas"]["PriceList"] | components["schemas"]["UnknownDiscount"];
+        DiscountStep: number;
         Distribution: {
             /** Format: date-time */
             created_at: string;
@@ -3867,7 +3869,7 @@ export interface components {
             /** @description Applies with no coupon or code, to a quote that has `automatic: true`. */
             automatic?: boolean;
             /** @description Null is unlimited. In a replacement, `remaining` shares what the old version has left with it. */
-            budget?: number | "remaining" | null;
+            budget?: number | string | null;
             /**
              * Format: uuid
              * @description Any template of the campaign that it joins, in a currency in which that has none.
@@ -3915,7 +3917,7 @@ export interface components {
             stack_group?: components["schemas"]["ExternalId"] | null;
             starts_at?: components["schemas"]["Time"] | null;
             /** @description Null is unlimited. In a replacement, `remaining` shares what the old version has left with it. */
-            stock: number | "remaining" | null;
+            stock: number | string | null;
             /** @description It only uses units that no earlier discount has made cheaper. */
             undiscounted_only?: boolean;
             valid_for_seconds?: components["schemas"]["ValiditySeconds"] | null;
@@ -4346,6 +4348,7 @@ export interface components {
         PricesRequest: {
             at?: components["schemas"]["Time"] | null;
             currency: components["schemas"]["Currency"];
+            discount_step?: components["schemas"]["DiscountStep"] | null;
             products: components["schemas"]["Product"][];
             /** @description What a cart's tags would be, such as `member`. */
             tags?: components["schemas"]["ExternalId"][] | null;

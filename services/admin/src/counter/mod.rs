@@ -154,7 +154,7 @@ impl<'a> Counter<'a> {
             floor_price: None,
         };
         let currency = Currency::try_from(presented.template.terms.currency.clone()).map_err(Problem::internal)?;
-        Ok(Cart { currency, lines: List(vec![line]), tags: Default::default() })
+        Ok(Cart { currency, lines: List(vec![line]), tags: Default::default(), discount_step: None })
     }
 }
 

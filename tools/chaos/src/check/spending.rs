@@ -44,8 +44,11 @@ fn check_orders(history: &History, ledger: &[Entry], mut statuses: HashMap<Uuid,
 
         let has_changed = |id: &Option<String>, amount: &mut i64| id.is_none() || *amount != 0;
         let changes = order.changes.iter().map(|(id, amount)| (Some(id.clone()), *amount));
-        let mut expected: BTreeMap<_, _> =
-            (status == "confirmed").then_some((None, order.discount)).into_iter().chain(changes).collect();
+        let mut expected: BTreeMap<_, _> = (status == "confirmed" && order.has_offers)
+            .then_some((None, order.discount))
+            .into_iter()
+            .chain(changes)
+            .collect();
         let mut found = booked.remove(&id).unwrap_or_default();
         expected.retain(has_changed);
         found.retain(has_changed);

@@ -193,6 +193,7 @@ pub fn order_of(hold: &Value, ending: Ending) -> Order {
         redemption: id_in(hold),
         ending,
         discount,
+        has_offers: hold["applied"] != json!([]),
         paid,
         changes: BTreeMap::new(),
         is_wholly_refunded: false,

@@ -48,6 +48,9 @@ pub fn plan_amendment(
             None if request.cart.currency != order.cart.currency => {
                 return Err(invalid("cart.currency", "must be the order's"));
             }
+            None if request.cart.discount_step.is_some_and(|step| step != order.cart.step()) => {
+                return Err(invalid("cart.discount_step", "must be the order's"));
+            }
             None => {}
         }
         let (mut amendment, returned) = planner.work_out(&record, request)?;
@@ -77,8 +80,9 @@ impl Planner<'_, '_> {
     fn work_out(&self, record: &RedemptionRecord, request: &Amend) -> Result<(Amendment, Returned), PlanError> {
         let (order, asked) = (&record.redemption, &request.cart);
         // They describe the customer and the sale, which an exchange does not change.
-        let cart =
-            &Cart { tags: if asked.tags.is_empty() { &order.cart.tags } else { &asked.tags }.clone(), ..asked.clone() };
+        let tags = if asked.tags.is_empty() { &order.cart.tags } else { &asked.tags }.clone();
+        let cart = &Cart { tags, discount_step: order.cart.discount_step, ..asked.clone() };
+        cart.check().map_err(|invalid| PlanError::Rule(invalid.into()))?;
         let kept = record.returned.kept(&order.cart, &order.price);
         let only_kept = |it: &KeptLine| Some(CartLine { quantity: it.units.try_into().ok()?, ..it.line.clone() });
         let kept_cart = Cart { lines: List(kept.iter().filter_map(only_kept).collect()), ..order.cart.clone() };

@@ -12,6 +12,7 @@ mod candidate;
 mod caps;
 mod contender;
 mod group;
+mod in_steps;
 mod obstacle;
 mod product_set;
 mod products;
@@ -37,6 +38,7 @@ use self::obstacle::Obstacle;
 use self::products::Products;
 use self::units::{Run, Runs, Units};
 use crate::Refusal;
+use crate::money::DiscountStep;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::template::Template;
 use crate::offers::terms::{LineKind, Terms};
@@ -46,6 +48,9 @@ use crate::orders::pricing::benefit::trim_to;
 
 /// Prices a cart that has passed [`Cart::check`]. Only the order of `unusable` depends on the candidates' order.
 pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price {
+    if cart.step() != DiscountStep::ONE {
+        return in_steps::with(cart, candidates, |cart, candidates| price(cart, candidates, now)).times(cart.step());
+    }
     let mut price = price_once(cart, candidates, now);
     if let Some(fewer) =
         caps::with_only_the_largest(candidates, &price).or_else(|| caps::with_one_version(candidates, &price))
@@ -100,6 +105,10 @@ fn price_once(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Pric
 
 /// The places of the automatic offers that [`price`] would apply to one line, with their amounts. It spares the shares and reasons.
 pub fn amounts<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTime<Utc>) -> Vec<(usize, i64)> {
+    if cart.step() != DiscountStep::ONE {
+        let in_steps = in_steps::with(cart, candidates, |cart, candidates| amounts(cart, candidates, now));
+        return in_steps.into_iter().map(|(place, steps)| (place, steps * cart.step().get())).collect();
+    }
     let Pricing { mut applied, awards, awarded_to, .. } = work_out_all(cart, candidates, now);
     for (award, place) in awards.iter().zip(awarded_to) {
         applied[place].amount += award.parts.iter().map(|part| part.discount).sum::<i64>();

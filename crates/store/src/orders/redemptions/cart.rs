@@ -1,7 +1,7 @@
 //! Reads a stored cart. A request's cart refuses fields that it does not know, but a later version may have stored some.
 
 use domain::input::{ExternalId, List};
-use domain::money::{Amount, Currency};
+use domain::money::{Amount, Currency, DiscountStep};
 use domain::offers::quantity::Quantity;
 use domain::offers::tags::Tags;
 use domain::offers::terms::LineKind;
@@ -14,6 +14,7 @@ struct StoredCart {
     lines: Vec<StoredLine>,
     #[serde(default)]
     tags: Tags,
+    discount_step: Option<DiscountStep>,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +31,7 @@ struct StoredLine {
 }
 
 pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
-    let StoredCart { currency, lines, tags } = serde_json::from_str(json)?;
+    let StoredCart { currency, lines, tags, discount_step } = serde_json::from_str(json)?;
     let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags, floor_price }| CartLine {
         id,
         shop_id,
@@ -41,5 +42,5 @@ pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
         tags,
         floor_price,
     };
-    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags })
+    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags, discount_step })
 }

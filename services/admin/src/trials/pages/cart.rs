@@ -92,5 +92,5 @@ pub fn read(form: &mut Form, own_shop: Option<&str>) -> Option<Cart> {
         });
     }
     let tags = form.optional("trial_tags", tags::read).unwrap_or_default();
-    Some(Cart { currency: currency?, lines: List(lines), tags }).filter(|_| form.is_valid())
+    Some(Cart { currency: currency?, lines: List(lines), tags, discount_step: None }).filter(|_| form.is_valid())
 }
