@@ -4,6 +4,7 @@ import type { PathsWithMethod, RequiredKeysOf, ResponseObjectMap, SuccessRespons
 import { ConnectionError, CouponryError } from "./errors";
 import type { paths } from "./generated/api";
 import { withRetries } from "./retries";
+import { sendFile } from "./send-file";
 
 export interface CouponryOptions {
   /** An API key or a customer token. Lookups need none. */
@@ -47,6 +48,12 @@ type ListPath = { [P in Path<"get">]: [Item<Operation<"get", P>>] extends [never
 interface UntypedInit extends CallOptions {
   params?: { path?: Record<string, string>; query?: object; header?: { "Idempotency-Key"?: string } };
   body?: unknown;
+}
+
+interface Attempt {
+  file?: Blob;
+  timeoutMs: number;
+  caller?: AbortSignal;
 }
 
 /** Calls any route of any of the APIs. Each method gives the reply's body, or throws. */
@@ -109,34 +116,33 @@ export class Couponry {
     const { key, attempts = 4, timeoutMs = 30_000 } = this.#options;
     const { header, ...params } = init.params ?? {};
     refuseIdsThatChangeThePath(params.path);
-    const isFile = init.body instanceof Blob;
+    const file = init.body instanceof Blob ? init.body : undefined;
     const request = {
       baseUrl: this.#baseUrl(path),
       params,
       parseAs,
-      body: init.body,
-      bodySerializer: (body: unknown) => (isFile ? body : JSON.stringify(body)),
+      body: file ? undefined : init.body,
       headers: {
         Accept: parseAs === "text" ? "text/csv" : "application/json",
         Authorization: key && `Bearer ${key}`,
-        "Content-Type": isFile ? "application/octet-stream" : undefined,
+        "Content-Type": file && "application/octet-stream",
         "Idempotency-Key": idempotencyKey(method, path, header?.["Idempotency-Key"]),
       },
     };
     // A repeat would be a second text, or a code that is used already.
     return withRetries(path.startsWith("/v1/sign-in") ? 1 : attempts, init.signal, () =>
-      this.#send<T>(method, path, request, init.timeoutMs ?? timeoutMs, init.signal),
+      this.#send<T>(method, path, request, { file, timeoutMs: init.timeoutMs ?? timeoutMs, caller: init.signal }),
     );
   }
 
-  async #send<T>(method: Method, path: string, request: object, timeoutMs: number, caller?: AbortSignal): Promise<T> {
+  async #send<T>(method: Method, path: string, request: object, { file, timeoutMs, caller }: Attempt): Promise<T> {
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(new Error(`No reply within ${timeoutMs} ms`)), timeoutMs);
     const signal = caller ? AbortSignal.any([caller, timeout.signal]) : timeout.signal;
     let wasSent = false;
     const send = (built: Request) => {
       wasSent = true;
-      return fetch(built, { signal });
+      return file ? sendFile(built, file, signal) : fetch(built, { signal });
     };
     const untyped = this.#http.request as (
       ...call: [Method, string, object]

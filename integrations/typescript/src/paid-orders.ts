@@ -16,6 +16,8 @@ export interface PaidOrder {
   redemption: Schemas["Redemption"];
   /** Oldest first. */
   refunds: Schemas["Refund"][];
+  /** Oldest first. */
+  amendments: Schemas["Amendment"][];
   /** The lines of the latest cart. */
   lines: KeptLine[];
 }
@@ -36,11 +38,13 @@ export async function readPaidOrder(
   const refunds: Schemas["Refund"][] = [];
   for await (const refund of couponry.list("/v1/redemptions/{id}/refunds", { params })) refunds.unshift(refund);
   const redemption = await couponry.get("/v1/redemptions/{id}", { params });
+  const amendments: Schemas["Amendment"][] = [];
   if (redemption.amendments) {
-    for await (const { lines, version } of couponry.list("/v1/redemptions/{id}/amendments", { params })) {
-      if (version <= redemption.version) for (const { id, amount_due } of lines) add(id, amount_due);
+    for await (const amendment of couponry.list("/v1/redemptions/{id}/amendments", { params })) {
+      if (amendment.version <= redemption.version) amendments.unshift(amendment);
     }
   }
+  for (const { id, amount_due } of amendments.flatMap(({ lines }) => lines)) add(id, amount_due);
 
   const returned = new Map<string, number>();
   for (const { lines, after_amendments = 0 } of refunds) {
@@ -55,19 +59,24 @@ export async function readPaidOrder(
     quantity: line.quantity - (returned.get(line.id) ?? 0),
     paid: paid.get(line.id) ?? 0,
   }));
-  return { redemption, refunds, lines };
+  return { redemption, refunds, amendments, lines };
 }
 
 /**
  * What makes the order agree with `cart`, which has all that the customer is to keep, or nothing if it does already.
  * Fewer units are a refund, at the price that was paid. More units, a new line or another price need an amendment.
  */
-export function changeTo(order: PaidOrder, cart: Schemas["Cart"]): OrderChange | undefined {
+export function changeTo(
+  order: { lines: Pick<KeptLine, "line" | "quantity">[] },
+  cart: Schemas["Cart"],
+): OrderChange | undefined {
   const kept = new Map(order.lines.map((each) => [each.line.id, each]));
   const lines = cart.lines.filter(({ quantity }) => quantity > 0);
   const isKept = ({ id, sku, unit_price, quantity }: Schemas["CartLine"]) => {
     const had = kept.get(id);
-    return had && quantity <= had.quantity && unit_price === had.line.unit_price && (sku ?? "") === (had.line.sku ?? "");
+    return (
+      had && quantity <= had.quantity && unit_price === had.line.unit_price && (sku ?? "") === (had.line.sku ?? "")
+    );
   };
   if (!lines.every(isKept)) return { amendment: { ...cart, lines } };
 

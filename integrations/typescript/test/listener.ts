@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { TestContext } from "node:test";
@@ -10,19 +10,25 @@ export interface Received {
   atMs: number;
 }
 
-/** Listens until the test ends. `answer` is told how many requests came before this one. */
+/** Listens until the test ends, and gives its URL. */
+export async function listenToStreams(test: TestContext, answer: RequestListener): Promise<string> {
+  const server = createServer(answer);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  test.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** Reads each request whole. `answer` is told how many requests came before this one. */
 export async function listen(
   test: TestContext,
   answer: (response: ServerResponse, received: Received, earlier: number) => unknown,
 ): Promise<{ url: string; received: Received[] }> {
   const received: Received[] = [];
-  const server = createServer(async (request, response) => {
+  const url = await listenToStreams(test, async (request, response) => {
     const latest = { request, body: Buffer.from(await buffer(request)), atMs: performance.now() };
     await answer(response, latest, received.push(latest) - 1);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  test.after(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, received };
+  return { url, received };
 }
 
 /** Passes each request on to `target`, but cuts the connection in place of the first reply. */
