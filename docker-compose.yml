@@ -51,7 +51,7 @@ services:
     <<: *service
     command: [couponry-distribution]
 
-  # The page for customers. Nobody can sign in to it until .env has COUPONRY_DISCOVERY__SIGN_IN_WEBHOOK.
+  # The page for customers. Nobody can sign in to it until .env names Twilio or a gateway for texts.
   discovery:
     <<: *service
     command: [couponry-discovery]

@@ -15,7 +15,8 @@ configMapGenerator:
   - name: couponry
     literals:
       - COUPONRY_LOG__FORMAT=json
-      # Twelve pods during a rollout, each with these and one more, stay under PostgreSQL's default of 100.
-      - COUPONRY_DATABASE__MAX_CONNECTIONS=7
+      # A pod that is stopping still has its connections, so a rollout can have sixteen. Each with these and one more, they fit in
+      # the 97 that PostgreSQL allows by default. Raise both together.
+      - COUPONRY_DATABASE__MAX_CONNECTIONS=5
       # The services are reached through an ingress, at one of a cluster's usual addresses. Narrow this to its pods' if you can.
       - COUPONRY_ENGINE__TRUSTED_PROXIES=100.64.0.0/10,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7

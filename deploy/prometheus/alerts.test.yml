@@ -30,6 +30,7 @@ tests:
       - { series: 'distribution_steps_total{job="couponry"}', values: 0+5x20 stale }
       - { series: 'sign_in_texts_total{job="couponry", outcome="failed"}', values: 0x15 1x4 2+1x29 }
       - { series: 'sign_in_texts_total{job="couponry", outcome="limited"}', values: 0+5x50 }
+      - { series: 'webhooks_failed{job="couponry"}', values: 0x20 1x29 }
       - { series: 'dead_letters_total{job="couponry"}', values: 0x20 1x29 }
       - { series: 'job_failures_total{job="couponry", name="keep_filter"}', values: 0x15 1x4 2+1x29 }
       - { series: 'cache_filter_false_positive_rate{job="couponry"}', values: 0.001x20 0.05x29 }
@@ -47,6 +48,7 @@ tests:
           - { labels: '{alertname="CouponryOutboxStuck", lane="events"}', value: 1 }
           - { labels: '{alertname="CouponryDistributionsStalled"}', value: 1 }
           - { labels: '{alertname="CouponryDeadLetters"}', value: 1 }
+          - { labels: '{alertname="CouponryWebhookDisabled"}', value: 1 }
           - { labels: '{alertname="CouponryConsumersRefused"}', value: 1 }
           - { labels: '{alertname="CouponryClockWrong"}', value: 1 }
           - { labels: '{alertname="CouponryGrantsFailing"}', value: 1 }

@@ -124,3 +124,10 @@ groups:
         annotations:
           summary: Customers get no sign-in codes ({{ $labels.outcome }})
           runbook: docs/running/runbook.md#couponrytextsnotsent
+
+      - alert: CouponryWebhookDisabled
+        expr: max(webhooks_failed{job="couponry"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A webhook was disabled because its deliveries failed
+          runbook: docs/running/runbook.md#couponrywebhookdisabled

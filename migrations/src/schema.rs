@@ -89,4 +89,5 @@ pub const STEPS: &[Step] = &[
     step!("0062_rewards_of_check_ins", Statements, for each),
     step!("0063_experiments", Statements),
     step!("0064_place_experiments", Statements, for postgres),
+    step!("0065_letters", Statements),
 ];

@@ -45,6 +45,10 @@ provide_pgbouncer() {
     provide pgbouncer pgbouncer pgbouncer
 }
 
+provide_mailpit() {
+    provide mailpit "" mailpit
+}
+
 provide_faketime() {
     provide faketime faketime ""
 }

@@ -1,8 +1,7 @@
 //! Reads a phone number as people type it, and gives it in E.164.
 
 use anyhow::anyhow;
-use phonenumber::metadata::DATABASE;
-use phonenumber::{Mode, ParseError, PhoneNumber, Type, country};
+use rlibphonenumber::{PHONE_NUMBER_UTIL, PhoneNumber, PhoneNumberFormat, PhoneNumberType as Type, Region};
 use service_kit::settings::List;
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,21 +11,24 @@ const PUNCTUATION: &str = "-./()\u{2010}\u{2011}\u{2012}\u{2013}\u{2212}\u{200e}
 
 /// Where texts may go, or empty for everywhere. A number with no country code is taken to be of the first.
 #[derive(Clone)]
-pub struct Countries(Vec<country::Id>);
+pub struct Countries(Vec<Region>);
 
 impl Countries {
     pub fn new(setting: &List) -> anyhow::Result<Self> {
         let read = |code: &str| {
-            code.to_uppercase()
+            let region = code
+                .to_uppercase()
                 .parse()
-                .map_err(|_| anyhow!("discovery.countries: {code} is no country's code, such as DE"))
+                .ok()
+                .filter(|it| PHONE_NUMBER_UTIL.get_country_code_for_region(*it).is_some());
+            region.ok_or_else(|| anyhow!("discovery.countries: {code} is no country's code, such as DE"))
         };
         setting.iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 
     /// The id that a customer with this number would have, whether or not it can be texted now.
     pub fn id_of(&self, typed: &str) -> Option<String> {
-        self.parse(typed).map(|number| number.format().mode(Mode::E164).to_string())
+        self.parse(typed).map(|number| number.format_as(PhoneNumberFormat::E164).into_owned())
     }
 
     fn parse(&self, typed: &str) -> Option<PhoneNumber> {
@@ -34,44 +36,28 @@ impl Countries {
         if typed.len() > MAX_BYTES || !plain.strip_prefix('+').unwrap_or(&plain).chars().all(char::is_numeric) {
             return None;
         }
-        // Given a country, the library would strip that country's trunk prefix from a foreign number too.
-        let parsed = match self.without_international_prefix(&plain) {
-            Some(digits) => phonenumber::parse(None, format!("+{digits}")),
-            None => self.read_without_prefix(&plain),
+        let read = |text: &str, home| PhoneNumber::parse(text, home).ok().filter(PhoneNumber::is_valid);
+        let Some(&home) = self.0.first() else {
+            return read(&plain.strip_prefix("00").map_or(plain.clone(), |digits| format!("+{digits}")), None);
         };
-        parsed.ok().filter(phonenumber::is_valid)
+        // It may be a mobile number that has lost its plus, which some countries would take for a long landline.
+        let is_mobile = |number: &PhoneNumber| matches!(number.get_type(), Type::Mobile | Type::FixedLineOrMobile);
+        let as_dialled = read(&plain, Some(home));
+        let with_plus = read(&format!("+{plain}"), None).filter(|it| it.get_region_code() == Some(home));
+        with_plus.filter(|it| is_mobile(it) && !as_dialled.as_ref().is_some_and(is_mobile)).or(as_dialled)
     }
 
     /// The error completes a sentence about the number.
     pub fn read_number(&self, typed: &str) -> Result<String, &'static str> {
         let number =
             self.parse(typed).ok_or("must be a phone number with its country code, such as +49 151 23456789")?;
-        if !self.0.is_empty() && !number.country().id().is_some_and(|country| self.0.contains(&country)) {
+        if !self.0.is_empty() && !number.get_region_code().is_some_and(|country| self.0.contains(&country)) {
             return Err("is in a country to which no texts are sent");
         }
-        match number.number_type(&DATABASE) {
+        match number.get_type() {
             Type::PremiumRate | Type::SharedCost => Err("must not be a number that charges its callers"),
-            _ => Ok(number.format().mode(Mode::E164).to_string()),
+            _ => Ok(number.format_as(PhoneNumberFormat::E164).into_owned()),
         }
-    }
-
-    /// It may be a mobile number that has lost its plus, which some countries would take for a long landline.
-    fn read_without_prefix(&self, digits: &str) -> Result<PhoneNumber, ParseError> {
-        let national = phonenumber::parse(self.0.first().copied(), digits)?;
-        let is_mobile =
-            |number: &PhoneNumber| matches!(number.number_type(&DATABASE), Type::Mobile | Type::FixedLineOrMobile);
-        let with_plus = phonenumber::parse(None, format!("+{digits}"))
-            .ok()
-            .filter(|number| number.code().value() == national.code().value());
-        Ok(with_plus.filter(|number| is_mobile(number) && !is_mobile(&national)).unwrap_or(national))
-    }
-
-    fn without_international_prefix<'n>(&self, number: &'n str) -> Option<&'n str> {
-        number.strip_prefix('+').or_else(|| {
-            let Some(home) = self.0.first() else { return number.strip_prefix("00") };
-            let prefix = DATABASE.by_id(home.as_ref())?.international_prefix()?.find(number)?;
-            (prefix.start() == 0).then(|| &number[prefix.end()..])
-        })
     }
 }
 
@@ -96,6 +82,34 @@ mod tests {
         assert_eq!(read("US", "(415) 555-2671").unwrap(), "+14155552671");
         assert_eq!(read("US,DE", "011 49 151 23456789").unwrap(), "+4915123456789");
         assert_eq!(read("DE,IT", "+39 312 345 6789").unwrap(), "+393123456789");
+    }
+
+    #[test]
+    fn a_mobile_number_may_begin_with_its_countrys_own_code() {
+        assert_eq!(read("IN", "9147057549").unwrap(), "+919147057549");
+        let mut tried = 0;
+        for region in PHONE_NUMBER_UTIL.get_supported_regions() {
+            let Ok(example) = PHONE_NUMBER_UTIL.get_example_number_for_type_and_region(region, Type::Mobile) else {
+                continue;
+            };
+            let (code, digits) = (example.country_code.to_string(), example.get_national_significant_number());
+            for national in [digits.clone(), format!("{code}{}", &digits[code.len()..])] {
+                let whole = format!("+{code}{national}");
+                let is_its_mobile = |it: PhoneNumber| {
+                    (it.get_region_code(), it.get_type(), it.get_national_significant_number())
+                        == (Some(region), Type::Mobile, national.clone())
+                };
+                if PhoneNumber::parse(&whole, None).is_ok_and(is_its_mobile) {
+                    let countries = Countries(vec![region]);
+                    assert_eq!(
+                        [&national, &whole].map(|typed| countries.read_number(typed)),
+                        [Ok(whole.clone()), Ok(whole.clone())]
+                    );
+                    tried += usize::from(national != digits);
+                }
+            }
+        }
+        assert!(tried > 20, "{tried}");
     }
 
     #[test]

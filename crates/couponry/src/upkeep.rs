@@ -54,7 +54,8 @@ impl UpkeepCommand {
             Self::ResetLink { email } => {
                 let email = Email::try_from(email).map_err(|reason| anyhow!("EMAIL {reason}"))?;
                 let db = Database::open_existing(config).await?;
-                let base_url = format!("http://{}", settings.admin.listen);
+                let base_url =
+                    settings.admin.public_url().map_or(format!("http://{}", settings.admin.listen), String::from);
                 let link = admin::reset_link_from_command_line(&db, &email, &base_url).await?;
                 db.close().await;
                 format!(

@@ -119,6 +119,7 @@ pub const ON_THE_COORDINATOR: [(&str, &[&str]); 4] = [
             "event_log",
             "event_log_shops",
             "forecasts",
+            "letters",
             "location_changes",
             "outbox",
             "password_attempts",

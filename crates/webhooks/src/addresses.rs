@@ -11,10 +11,11 @@ use url::{Host, Url};
 const MAX_URL_BYTES: usize = 2000;
 const NOT_PUBLIC: &str = "is not a public address; the operator can allow it with webhooks.allowed_networks";
 
-/// From IANA's registries of special addresses. Of IPv6, only 2000::/3 is public at all.
+/// From IANA's registries of special addresses. Of IPv6, only 2000::/3 is public at all. 168.63.129.16 looks public, but
+/// is the address at which a machine on Azure reaches its own host.
 static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 \
-     192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 \
+    "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
+     192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 \
      ::/3 4000::/2 8000::/1 2001::/23 2001:db8::/32 2002::/16 3fff::/20"
         .split(' ')
         .flat_map(str::parse)
@@ -82,14 +83,22 @@ mod tests {
         let passes = |host: &str| guard.check(&format!("http://{host}/")).is_ok();
         let refused = "127.0.0.1 127.1 2130706433 0x7f.1 0 10.1.2.3 172.31.255.255 192.168.0.1 169.254.169.254 100.64.0.1 224.0.0.1 \
                        255.255.255.255 [::1] [::] [::ffff:10.0.0.1] [::10.0.0.1] [64:ff9b::a00:1] [2002:a00:1::] [2001::1] [fd00::1] [fe80::1] \
-                       [ff02::1] user@8.8.8.8";
+                       [ff02::1] 168.63.129.16 [::ffff:168.63.129.16] user@8.8.8.8";
         for host in refused.split(' ') {
             assert!(!passes(host), "{host}");
         }
-        for host in ["8.8.8.8", "172.32.0.1", "100.128.0.1", "[::ffff:8.8.8.8]", "[2606:4700::1]", "shop.example"] {
+        for host in [
+            "8.8.8.8",
+            "168.63.129.17",
+            "172.32.0.1",
+            "100.128.0.1",
+            "[::ffff:8.8.8.8]",
+            "[2606:4700::1]",
+            "shop.example",
+        ] {
             assert!(passes(host), "{host}");
         }
-        assert_eq!(SPECIAL.len(), 21);
+        assert_eq!(SPECIAL.len(), 22);
         assert!(guard.check("file:///etc/passwd").is_err());
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, TimeDelta, Utc};
 use domain::events::event::CloudEvent;
 use domain::events::webhook::{AttemptOutcome, WebhookAttempt};
-use reqwest::header::RETRY_AFTER;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, Response, redirect};
 use service_kit::settings::WebhookSettings;
 use store::Clock;
@@ -83,8 +83,8 @@ impl Sender {
     async fn post(&self, webhook: &WebhookRecord, event: &CloudEvent) -> Result<Response, String> {
         let url = self.guard.check(&webhook.url).map_err(|reason| format!("The URL {reason}."))?;
         let body = serde_json::to_vec(event).map_err(|error| error.to_string())?;
-        let now = self.clock.now();
-        signed(self.client.post(url), webhook.secrets(now), event.id, body, now).send().await.map_err(|error| {
+        let (post, now) = (self.client.post(url).header(CONTENT_TYPE, webhook.content_type.as_ref()), self.clock.now());
+        signed(post, webhook.secrets(now), event.id, body, now).send().await.map_err(|error| {
             match error.is_timeout() {
                 true => format!("There was no reply within {} seconds.", TIMEOUT.as_secs()),
                 // The first cause says what happened, and the errors around it only repeat the URL.

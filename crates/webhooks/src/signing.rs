@@ -5,7 +5,6 @@ use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, Utc};
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::RequestBuilder;
-use reqwest::header::CONTENT_TYPE;
 use sha2::Sha256;
 use uuid::Uuid;
 
@@ -24,7 +23,7 @@ fn key_of(secret: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(secret.strip_prefix(SECRET_PREFIX)?).ok()
 }
 
-/// Gives a request its JSON body, and the headers that prove where that comes from.
+/// Gives a request its body, and the headers that prove where that comes from.
 pub fn signed<'s>(
     request: RequestBuilder,
     secrets: impl Iterator<Item = &'s str>,
@@ -33,7 +32,7 @@ pub fn signed<'s>(
     now: DateTime<Utc>,
 ) -> RequestBuilder {
     let (id, timestamp) = (id.to_string(), now.timestamp());
-    (request.header(CONTENT_TYPE, "application/json"))
+    request
         .header("webhook-signature", signatures(secrets, &id, timestamp, &body))
         .header("webhook-id", id)
         .header("webhook-timestamp", timestamp)

@@ -8,9 +8,10 @@ use service_kit::Settings;
 use service_kit::settings::DISCOVERY_PORT;
 
 pub struct Addresses {
-    admin: SocketAddr,
+    admin: Service,
     engine: Service,
     discovery: Service,
+    pub has_mail_server: bool,
 }
 
 struct Service {
@@ -23,16 +24,19 @@ impl Addresses {
         let (engine, discovery) = (&settings.engine, &settings.discovery);
         let usual = SocketAddr::new(engine.listen.ip(), DISCOVERY_PORT);
         Self {
-            admin: settings.admin.listen,
+            has_mail_server: settings.mail.url.is_some(),
+            admin: Service { listen: settings.admin.listen, public_url: settings.admin.public_url().map(String::from) },
             engine: Service { listen: engine.listen, public_url: engine.public_url.clone() },
             discovery: Service { listen: discovery.listen.unwrap_or(usual), public_url: discovery.public_url.clone() },
         }
     }
 
-    /// The one at which the caller has reached this service.
+    /// Unless it is set, the one at which the caller has reached this service.
     pub fn admin(&self, request: &HttpRequest) -> String {
         let scheme = if request.connection_info().scheme() == "https" { "https" } else { "http" };
-        format!("{scheme}://{}", authority(request).map_or(self.admin.to_string(), |it| it.to_string()))
+        let reached =
+            || format!("{scheme}://{}", authority(request).map_or(self.admin.listen.to_string(), |it| it.to_string()));
+        self.admin.public_url.clone().unwrap_or_else(reached)
     }
 
     pub fn engine(&self, request: &HttpRequest) -> String {

@@ -6,6 +6,7 @@ mod consumer;
 mod files;
 mod grants;
 mod jobs;
+mod mail;
 mod relay;
 
 use std::sync::Arc;

@@ -10,6 +10,7 @@ on_both_tiers!(
     swapping_a_size_after_the_sale_costs_nothing,
     a_gift_that_is_kept_without_its_goods_is_paid_for,
     more_discount_needs_budget_and_a_refusal_changes_nothing,
+    an_order_keeps_its_discount_step_through_refunds_and_amendments,
     a_retry_is_known_by_its_id_and_a_stale_version_is_refused,
 );
 
@@ -158,4 +159,41 @@ async fn a_cart_that_has_no_tags_keeps_the_orders() {
     let swapped = app.engine.amend(&order, amending("swap", json!([{"sku": "L", "unit_price": 1000}]))).await.is(201);
 
     assert_eq!(json!([swapped["amount_due"], swapped["price"]["discount"]]), json!([0, 250]));
+}
+
+async fn an_order_keeps_its_discount_step_through_refunds_and_amendments(tier: Tier) {
+    let app = App::start(tier).await;
+    let fifteen = json!({"currency": "HUF", "discount": {"type": "percent_off", "basis_points": 1500}});
+    app.admin.template(sale_on(fifteen)).await;
+    let forints = |unit_price: i64, quantity: i64, step: Value| json!({"currency": "HUF", "discount_step": step, "lines": [{"id": "a", "unit_price": unit_price, "quantity": quantity}]});
+    let quote = |cart| app.engine.quote("ann", json!({"cart": cart, "automatic": true}));
+    quote(forints(199_050, 1, json!(100))).await.is_invalid("cart.lines[0].unit_price");
+    eventually("the sale", async || quote(forints(199_000, 1, json!(100))).await.is(200)["total"] == 169_100).await;
+    let listing =
+        |price| json!({"currency": "HUF", "discount_step": 100, "products": [{"id": "a", "unit_price": price}]});
+    assert_eq!(app.engine.post("/v1/prices", listing(199_000)).await.is(200)["products"][0]["price"], 169_100);
+    app.engine.post("/v1/prices", listing(199_050)).await.is_invalid("products[0].unit_price");
+
+    let sale = json!({"cart": forints(199_000, 3, json!(100)), "automatic": true, "confirm": true});
+    let order = app.engine.hold("1", "ann", sale).await.is(201);
+    let refunds = format!("/v1/redemptions/{}/refunds", id_of(&order));
+    let refund = |line: Value| app.engine.post(&refunds, json!({"refund_id": "r", "lines": [line]}));
+    refund(json!({"id": "a", "amount": 50})).await.is_invalid("lines[0].amount");
+    assert_eq!(
+        json!([order["total"], refund(json!({"id": "a", "quantity": 1})).await.is(201)["amount"]]),
+        json!([507_400, 169_100])
+    );
+
+    let amend = |id, cart| app.engine.amend(&order, json!({"amendment_id": id, "cart": cart}));
+    amend("other step", forints(199_000, 3, json!(10))).await.is_invalid("cart.discount_step");
+    amend("off the step", forints(199_050, 3, Value::Null)).await.is_invalid("cart.lines[0].unit_price");
+    assert_eq!(amend("more", forints(199_000, 3, Value::Null)).await.is(201)["amount_due"], 169_100);
+    app.verify().await;
+}
+
+#[tokio::test]
+async fn the_antillean_guilder_is_still_a_currency() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.admin.template(json!({"currency": "ANG"})).await;
+    assert!(app.engine.look_up(&id).await.is(200)["wording"].to_string().contains("5.00"));
 }

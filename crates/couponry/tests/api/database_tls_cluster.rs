@@ -1,8 +1,8 @@
-//! TLS to PostgreSQL.
+//! TLS and keepalives on connections to PostgreSQL.
 
 use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection};
-use testkit::app::{App, Backing, PrivateServer, Tier, execute};
-use testkit::eventually;
+use testkit::app::{App, Backing, PrivateServer, Tier, execute, query};
+use testkit::{TestCertificates, eventually};
 
 use crate::count;
 use crate::upgrades::assert_refuses;
@@ -67,4 +67,41 @@ async fn a_certificate_like_the_one_that_citus_makes_stops_only_those_who_requir
     let plain = format!("{}?sslmode=disable", server.address);
     eventually("the server to insist", async || sea_orm::Database::connect(&plain).await.is_err()).await;
     connects_again(server.address.clone(), "its TLS has changed").await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn the_systems_authorities_are_trusted_on_request() {
+    let (server, certificates) = (PrivateServer::start("postgres").await, TestCertificates::generate());
+    let text_of = |name| std::fs::read_to_string(certificates.folder().join(name)).unwrap().replace('\n', "\\n");
+    let (key, certificate) = (text_of("server.key"), text_of("server.pem"));
+    turn_tls_on(&server, &format!(r#"umask 77; printf %b "{key}" >server.key; printf %b "{certificate}" >server.crt"#))
+        .await;
+    let mut backing = Backing::new(Tier::Embedded).await;
+    backing.set("DATABASE__URL", &format!("{}?sslrootcert=system", server.address));
+    assert_refuses(&backing, &["migrate"], "invalid peer certificate").await;
+
+    backing.authorities = Some(certificates.folder().join("ca.pem"));
+    backing.output(&["migrate"]).await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn an_idle_connection_is_probed_within_a_minute() {
+    let server = PrivateServer::start("postgres").await;
+    let _app = App::start_with(Tier::Embedded, &[("DATABASE__URL", &server.address)]).await;
+    let ports = format!("SELECT inet_server_port(), client_port {OWN_CONNECTIONS}");
+    // The kernel's table has each socket's two ends, and then the kind of its timer and the hundredths of a second that are left.
+    let is_probed_soon = |(server, client): &(i32, i32)| {
+        let (table, ends) =
+            (std::fs::read_to_string("/proc/net/tcp").unwrap(), format!(":{server:04X} 0100007F:{client:04X} 01"));
+        let timer = table.lines().find(|line| line.contains(&ends)).and_then(|line| line.split_whitespace().nth(5));
+        timer.and_then(|it| it.strip_prefix("02:")).is_some_and(|left| i64::from_str_radix(left, 16).unwrap() <= 6000)
+    };
+    eventually("keepalives", async || {
+        let connections = query(&server.address, &ports).await;
+        connections.len() > 1 && connections.iter().all(is_probed_soon)
+    })
+    .await;
 }

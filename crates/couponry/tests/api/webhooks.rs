@@ -22,6 +22,7 @@ on_both_tiers!(
     an_event_that_is_always_refused_blocks_no_other_and_is_given_up_on,
     a_disabled_webhook_resumes_from_where_it_stopped,
     retry_after_is_honoured,
+    a_webhook_chooses_its_content_type,
     a_long_pause_is_not_taken_for_a_wrong_clock,
     neither_a_slow_event_nor_many_failing_ones_hold_up_the_next,
     nothing_is_sent_to_the_operators_network,
@@ -309,4 +310,18 @@ async fn a_merchant_adds_a_webhook_sees_it_fail_and_replays() {
     browser.click("Replay").await;
     eventually("the replay", async || receiver.accepted().len() >= 3).await;
     assert_eq!(browser.complaints().await.iter().filter(|it| !it.to_string().contains("422")).count(), 0);
+}
+
+async fn a_webhook_chooses_its_content_type(tier: Tier) {
+    let app = App::start_with(tier, &[LOCAL_RECEIVERS]).await;
+    let hook = Hook::add(&app.admin, &["couponry.template.created"]).await;
+    hook.patch(json!({"content_type": "text/plain"})).await.is_invalid("content_type");
+    for content_type in ["application/json", "application/cloudevents+json"] {
+        let template = app.admin.template(json!({})).await;
+        let is_of_it = |delivery: &Delivery| delivery.event()["subject"] == template;
+        let delivery = eventually("the delivery", async || hook.receiver.deliveries().into_iter().find(is_of_it)).await;
+        assert_eq!(delivery.headers.get_all("content-type").iter().collect::<Vec<_>>(), [content_type]);
+        assert!(delivery.is_signed_by(&hook.secret));
+        hook.patch(json!({"content_type": "application/cloudevents+json"})).await.is(200);
+    }
 }

@@ -25,6 +25,10 @@ const SETTINGS: [(&str, &str); 8] = [
     // Citus would let only one statement at a time change several shards. Rows are locked in order, and a deadlock is retried.
     ("citus.enable_deadlock_prevention", "off"),
 ];
+/// The driver cannot ask for keepalives, so the server sends them. They keep a firewall from forgetting an idle connection, and
+/// free the place of one whose machine has gone.
+const KEEPALIVES: [(&str, &str); 3] =
+    [("tcp_keepalives_idle", "60"), ("tcp_keepalives_interval", "10"), ("tcp_keepalives_count", "3")];
 /// A statement that follows a wait for a lock must see what the lock's holder committed.
 const ISOLATION: &str = "read committed";
 
@@ -97,8 +101,11 @@ impl Session {
 
 /// Also gives the options that worked.
 async fn connect(host: &PgConnectOptions, settings: &Settings) -> sqlx::Result<(PgConnectOptions, PgConnection)> {
-    let options =
-        host.clone().options(settings.all.iter().cloned()).options([("default_transaction_isolation", ISOLATION)]);
+    let options = host
+        .clone()
+        .options(settings.all.iter().cloned())
+        .options([("default_transaction_isolation", ISOLATION)])
+        .options(KEEPALIVES);
     match options.connect().await {
         // This is how PgBouncer refuses start-up options, unless it is told to drop them.
         Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(PROTOCOL_VIOLATION) => {

@@ -31,7 +31,7 @@ pub(super) fn hosts(url: &str) -> anyhow::Result<Vec<PgConnectOptions>> {
         tracing::warn!(parameter, "database.url has a parameter that is ignored");
     }
     if found.iter().any(|host| matches!(host.get_ssl_mode(), PgSslMode::VerifyCa)) {
-        tracing::warn!("database.url trusts the public authorities beside sslrootcert, so use sslmode=verify-full");
+        tracing::warn!("database.url trusts the system's authorities beside sslrootcert, so use sslmode=verify-full");
     }
     Ok(found)
 }

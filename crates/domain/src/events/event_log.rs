@@ -50,6 +50,7 @@ pub const NAMES: &[&str] = &[
     "template.ended",
     "template.expired",
     "template.funded",
+    "template.nearly_out",
     "template.paused",
     "template.published",
     "template.restocked",
@@ -58,6 +59,7 @@ pub const NAMES: &[&str] = &[
     "template.sold_out",
     "template.started",
     "template.updated",
+    "webhook.disabled",
 ];
 
 /// The place of an event, or of the next one to be read. One entry of the log may stand for thousands of events.

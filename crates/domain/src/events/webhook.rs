@@ -26,6 +26,10 @@ pub struct Webhook {
     pub url: String,
     /// Null for every type.
     pub types: Option<Vec<EventPattern>>,
+    // A reply that an earlier version kept for a retry has none.
+    #[serde(default)]
+    #[schema(required)]
+    pub content_type: WebhookContentType,
     pub status: WebhookStatus,
     /// Why it is disabled.
     pub disabled_because: Option<DisabledBecause>,
@@ -41,6 +45,21 @@ pub struct Webhook {
     /// Null unless the latest attempt failed.
     pub failing_since: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
+}
+
+/// The `Content-Type` of its deliveries. Their bodies are the same with either.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr, strum::EnumString,
+)]
+pub enum WebhookContentType {
+    #[default]
+    #[serde(rename = "application/json")]
+    #[strum(serialize = "application/json")]
+    Json,
+    /// For a receiver that is built on a CloudEvents library.
+    #[serde(rename = "application/cloudevents+json")]
+    #[strum(serialize = "application/cloudevents+json")]
+    CloudEvents,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::AsRefStr)]
@@ -176,7 +195,8 @@ impl Health {
             (attempt.outcome, self.given_up) = (AttemptOutcome::GivenUp, self.given_up + 1);
             return None;
         }
-        let due_at = (now + retry_pause(failures).min(LONGEST_RETRY).min(patience / 4)).max(asked.unwrap_or(now));
+        let due_at = (now + jittered(retry_pause(failures).min(LONGEST_RETRY).min(patience / 4), attempt.id))
+            .max(asked.unwrap_or(now));
         Some(Retry { place: delivery.place, failures: failures + 1, first_failed_at, due_at })
     }
 }
@@ -186,15 +206,20 @@ fn retry_pause(earlier_failures: i64) -> TimeDelta {
     FIRST_RETRY * 3_i32.pow(earlier_failures.min(12) as u32)
 }
 
+/// Up to a quarter shorter, so that events which failed together do not come back together. An id ends in random bits.
+fn jittered(pause: TimeDelta, attempt_id: Uuid) -> TimeDelta {
+    pause - pause * i32::from(attempt_id.as_bytes()[15]) / 1024
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     const PATIENCE: TimeDelta = TimeDelta::days(3);
 
-    fn fail(health: &mut Health, now: DateTime<Utc>) {
+    fn fail(health: &mut Health, now: DateTime<Utc>) -> Option<Retry> {
         let attempt = WebhookAttempt {
-            id: Uuid::nil(),
+            id: Uuid::now_v7(),
             event_id: Uuid::nil(),
             event_type: String::new(),
             outcome: AttemptOutcome::Failed,
@@ -204,14 +229,21 @@ mod tests {
             created_at: now,
         };
         let mut delivery = Delivery { place: EventCursor::after_entry(0), earlier: None, attempt, retry_after: None };
-        health.note(&mut delivery, PATIENCE, now);
+        health.note(&mut delivery, PATIENCE, now)
+    }
+
+    #[test]
+    fn events_that_failed_together_are_retried_apart() {
+        let pause = |_| fail(&mut Health::default(), DateTime::UNIX_EPOCH).unwrap().due_at - DateTime::UNIX_EPOCH;
+        let pauses = std::collections::BTreeSet::from_iter((0..200).map(pause));
+        assert!(pauses.len() > 50 && pauses.iter().all(|pause| (FIRST_RETRY * 3 / 4..=FIRST_RETRY).contains(pause)));
     }
 
     #[test]
     fn only_failing_that_goes_on_disables_a_webhook() {
         let disabled_by = |hours: Vec<i64>| {
             let mut health = Health::default();
-            hours.into_iter().for_each(|hour| fail(&mut health, DateTime::UNIX_EPOCH + TimeDelta::hours(hour)));
+            hours.into_iter().for_each(|hour| _ = fail(&mut health, DateTime::UNIX_EPOCH + TimeDelta::hours(hour)));
             health.disabled_because
         };
         assert_eq!(disabled_by((0..=72).step_by(4).collect()), Some(DisabledBecause::KeptFailing));

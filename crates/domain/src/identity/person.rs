@@ -70,7 +70,7 @@ pub struct NamedPerson {
     pub name: Option<String>,
 }
 
-/// An email address. It is kept in lower case, and Couponry sends nothing to it.
+/// An email address. It is kept in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(value_type = String, format = Email)]

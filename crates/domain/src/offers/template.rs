@@ -129,10 +129,24 @@ impl Template {
     pub fn limits_just_reached(&self, issued: i64, budget_used: i64) -> impl Iterator<Item = &'static str> {
         let is_sold_out = issued > 0 && self.remaining() == Some(0);
         let is_exhausted = self.budget_is_exhausted() && !self.budget_is_exhausted_at(self.budget_used - budget_used);
-        is_sold_out
-            .then_some("template.sold_out")
-            .into_iter()
-            .chain(is_exhausted.then_some("template.budget_exhausted"))
+        let has_come_near =
+            self.is_nearly_out() && !self.is_nearly_out_at(self.issued - issued, self.budget_used - budget_used);
+        let names = [
+            (has_come_near && !is_sold_out && !is_exhausted, "template.nearly_out"),
+            (is_sold_out, "template.sold_out"),
+            (is_exhausted, "template.budget_exhausted"),
+        ];
+        names.into_iter().filter_map(|(is_due, name)| is_due.then_some(name))
+    }
+
+    /// Whether at most a tenth of its stock or of its budget is left.
+    pub fn is_nearly_out(&self) -> bool {
+        self.is_nearly_out_at(self.issued, self.budget_used)
+    }
+
+    fn is_nearly_out_at(&self, issued: i64, budget_used: i64) -> bool {
+        let is_near = |all: Option<i64>, used: i64| all.is_some_and(|all| all - used <= all / 10);
+        is_near(self.stock, issued) || is_near(self.budget, budget_used)
     }
 
     /// Whether an order that gets it automatically is issued a coupon, which is what a stock or a limit for each customer counts.

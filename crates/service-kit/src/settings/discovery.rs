@@ -14,8 +14,8 @@ pub const DISCOVERY_PORT: u16 = 8083;
 const USUAL_ENGINE_PORT: u16 = 8080;
 
 /// What the names below begin with. A shop's backend may well have a `COUPONRY_DISCOVERY_URL`, which is none of them.
-pub(super) const FIRST_WORDS: [&str; 9] =
-    ["PUBLIC", "ENGINE", "NAME", "LOGO", "COLOUR", "CENTRE", "SIGN", "COUNTRIES", "TEXTS"];
+pub(super) const FIRST_WORDS: [&str; 10] =
+    ["PUBLIC", "ENGINE", "NAME", "LOGO", "COLOUR", "CENTRE", "SIGN", "COUNTRIES", "TEXTS", "TWILIO"];
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,6 +35,14 @@ pub struct DiscoverySettings {
     pub sign_in_webhook: Option<SecretString>,
     #[serde(serialize_with = "shown::secret")]
     pub sign_in_secret: Option<SecretString>,
+    pub twilio_account_sid: Option<String>,
+    /// With it, `twilio_secret` is that key's secret, and otherwise the account's auth token.
+    pub twilio_key_sid: Option<String>,
+    #[serde(serialize_with = "shown::secret")]
+    pub twilio_secret: Option<SecretString>,
+    pub twilio_from: Option<String>,
+    pub twilio_url: String,
+    pub sign_in_text: String,
     #[serde(default)]
     pub countries: List,
     pub texts_per_number_per_hour: NonZeroU32,

@@ -40,8 +40,10 @@ pub struct Settings {
     pub events: Retention,
     pub holds: Retention,
     pub webhooks: WebhookSettings,
+    #[serde(default)]
+    pub mail: MailSettings,
     pub http: HttpSettings,
-    pub admin: ListenSettings,
+    pub admin: AdminSettings,
     pub engine: EngineSettings,
     pub discovery: DiscoverySettings,
     pub ops: ListenSettings,
@@ -128,6 +130,29 @@ pub struct WebhookSettings {
     #[serde(default)]
     pub allowed_networks: List,
     pub retry_seconds: NonZeroU32,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MailSettings {
+    /// No mail is sent without it.
+    #[serde(serialize_with = "shown::url")]
+    pub url: Option<SecretString>,
+    pub from: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AdminSettings {
+    pub listen: SocketAddr,
+    pub public_url: Option<String>,
+}
+
+impl AdminSettings {
+    /// Where people reach the console, for the links that they are sent.
+    pub fn public_url(&self) -> Option<&str> {
+        self.public_url.as_deref().map(|url| url.trim_end_matches('/'))
+    }
 }
 
 pub type Properties = BTreeMap<String, SecretString>;
@@ -251,6 +276,7 @@ fn is_meant_as_setting(name: &str) -> bool {
         ["ENGINE", word, ..] => OF_THE_ENGINE.contains(&word),
         ["DISCOVERY", word, ..] => discovery::FIRST_WORDS.contains(&word),
         ["HTTP", word, ..] => ["KEEP", "UNREAD"].contains(&word),
+        ["ADMIN", "PUBLIC", ..] | ["MAIL", "URL" | "FROM"] => true,
         [word, ..] => SECTIONS.contains(&word),
         [] => false,
     };
@@ -277,6 +303,11 @@ impl Settings {
             self.engine.claim_group_size.get() <= MAX_CLAIM_GROUP_SIZE,
             "engine.claim_group_size must be at most {MAX_CLAIM_GROUP_SIZE}"
         );
+        let is_web_url = |url: &str| url.starts_with("https://") || url.starts_with("http://");
+        ensure!(self.admin.public_url().is_none_or(is_web_url), "admin.public_url must begin http:// or https://");
+        // A link is never built from a request's `Host` header, which whoever asks for the mail could forge.
+        let can_send = self.mail.from.is_some() && self.admin.public_url.is_some();
+        ensure!(self.mail.url.is_none() || can_send, "mail.url needs mail.from and admin.public_url");
         for (name, prefix) in [("kafka.prefix", &self.kafka.prefix), ("redis.prefix", &self.redis.prefix)] {
             let plain = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
             ensure!(plain && (1..=100).contains(&prefix.len()), "{name} must be 1 to 100 letters, digits, or . _ -");

@@ -18,6 +18,7 @@ table!(webhook, "webhooks", key { id: Uuid }, {
     shop_id: Option<String>,
     url: String,
     types: Option<String>,
+    content_type: String,
     secret: String,
     former_secret: Option<String>,
     former_secret_until: Option<DateTimeUtc>,

@@ -6,6 +6,7 @@ pub mod customer_sessions;
 pub mod former_ids;
 pub mod identity_secret;
 pub mod keys;
+pub mod letters;
 pub mod password_attempts;
 pub mod people;
 pub mod sessions;

@@ -141,6 +141,13 @@ pub async fn void_links_made_by(txn: &Txn, maker: Uuid) -> Result<()> {
     Ok(())
 }
 
+/// Those of a shop, or of the platform, who have one of these roles and have chosen a password.
+pub async fn with_roles(sql: &impl Reader, shop_id: Option<&str>, roles: &[PersonRole]) -> Result<Vec<Account>> {
+    let own = present().filter(sql::equals_or_null(Column::ShopId, shop_id)).filter(Column::PasswordHash.is_not_null());
+    let rows = own.filter(Column::Role.is_in(roles.iter().map(PersonRole::as_ref))).all(sql).await?;
+    rows.into_iter().map(from_row).collect()
+}
+
 pub struct Filter<'a> {
     pub email: Option<&'a Email>,
     pub shop_id: Option<&'a str>,

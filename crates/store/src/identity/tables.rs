@@ -73,3 +73,13 @@ table!(#[derive(serde::Deserialize)] merged_customer, "merged_customers", key { 
 table!(issuer_needing_approval, "issuers_needing_approval", key { issuer: String }, {});
 
 table!(identity_secret, "identity_secret", key { id: i32 }, { secret: Vec<u8> });
+
+table!(letter, "letters", key { id: Uuid }, {
+    person_id: Uuid,
+    topic: String,
+    about: Uuid,
+    stands_for: Option<Vec<u8>>,
+    token_hash: Option<Vec<u8>>,
+    sent_at: Option<DateTimeUtc>,
+    created_at: DateTimeUtc,
+});

@@ -358,7 +358,7 @@ Doubt: TypeAlias = Literal[
 
 Email: TypeAlias = str
 """
-An email address. It is kept in lower case, and Couponry sends nothing to it.
+An email address. It is kept in lower case.
 """
 
 
@@ -757,15 +757,6 @@ class NewLocation(TypedDict):
 class NewShop(TypedDict):
     id: ExternalId
     name: Name
-
-
-class NewWebhook(TypedDict):
-    shop_id: NotRequired[ExternalId | None]
-    types: NotRequired[list[EventPattern] | None]
-    """
-    Leave it out for every type.
-    """
-    url: str
 
 
 class Pace(TypedDict):
@@ -1246,10 +1237,19 @@ class WebhookAttemptPage(TypedDict):
     """
 
 
+WebhookContentType: TypeAlias = Literal[
+    "application/json", "application/cloudevents+json"
+]
+"""
+The `Content-Type` of its deliveries. Their bodies are the same with either.
+"""
+
+
 WebhookStatus: TypeAlias = Literal["enabled", "disabled"]
 
 
 class WebhookWithSecret(TypedDict):
+    content_type: WebhookContentType | str
     created_at: str
     disabled_because: NotRequired[DisabledBecause | str | None]
     failing_since: NotRequired[str | None]
@@ -2057,6 +2057,16 @@ class NewKey(TypedDict):
     shop_id: NotRequired[ExternalId | None]
 
 
+class NewWebhook(TypedDict):
+    content_type: NotRequired[WebhookContentType | None]
+    shop_id: NotRequired[ExternalId | None]
+    types: NotRequired[list[EventPattern] | None]
+    """
+    Leave it out for every type.
+    """
+    url: str
+
+
 class PercentOff(TypedDict):
     basis_points: BasisPoints
     max_amount: NotRequired[PositiveAmount | None]
@@ -2344,6 +2354,7 @@ class Uplift(TypedDict):
 
 
 class Webhook(TypedDict):
+    content_type: WebhookContentType | str
     created_at: str
     disabled_because: NotRequired[DisabledBecause | str | None]
     failing_since: NotRequired[str | None]
@@ -2387,6 +2398,7 @@ class WebhookPage(TypedDict):
 
 
 class WebhookPatch(TypedDict):
+    content_type: NotRequired[WebhookContentType]
     status: NotRequired[WebhookStatus]
     """
     A webhook that is enabled again goes on from where it stopped.

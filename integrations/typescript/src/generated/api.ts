@@ -739,7 +739,7 @@ export interface paths {
         /** Lists the people who have not been removed, newest first. */
         get: operations["list_people"];
         put?: never;
-        /** Invites a person. Couponry sends no email, so pass the link on to them. It works once, for 7 days. */
+        /** Invites a person. If mail is set up they are sent a link, and otherwise you pass this one on. It works once, for 7 days. */
         post: operations["invite_person"];
         delete?: never;
         options?: never;
@@ -777,7 +777,7 @@ export interface paths {
         /**
          * Makes a link with which a person chooses a new password, in place of any earlier link.
          * @description It works once, for 24 hours, or for 7 days if they have no password yet. Using it also turns their TOTP off and ends
-         *     their sessions.
+         *     their sessions. If mail is set up, somebody who has no password yet is also sent the invitation again.
          */
         post: operations["create_reset_link"];
         delete?: never;
@@ -2760,7 +2760,7 @@ export interface components {
         Doubt: "too_few_buyers" | "too_uneven" | "wrong_split" | "no_clear_difference";
         /**
          * Format: email
-         * @description An email address. It is kept in lower case, and Couponry sends nothing to it.
+         * @description An email address. It is kept in lower case.
          */
         Email: string;
         Erasure: {
@@ -3202,6 +3202,7 @@ export interface components {
             name: components["schemas"]["Name"];
         };
         NewWebhook: {
+            content_type?: components["schemas"]["WebhookContentType"] | null;
             shop_id?: components["schemas"]["ExternalId"] | null;
             /** @description Leave it out for every type. */
             types?: components["schemas"]["EventPattern"][] | null;
@@ -4140,6 +4141,7 @@ export interface components {
         UpliftVerdict: "raised" | "lowered" | "unclear";
         ValiditySeconds: number;
         Webhook: {
+            content_type: components["schemas"]["WebhookContentType"] | string;
             /** Format: date-time */
             created_at: string;
             disabled_because?: (components["schemas"]["DisabledBecause"] | string) | null;
@@ -4201,12 +4203,18 @@ export interface components {
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
+        /**
+         * @description The `Content-Type` of its deliveries. Their bodies are the same with either.
+         * @enum {string}
+         */
+        WebhookContentType: "application/json" | "application/cloudevents+json";
         WebhookPage: {
             data: components["schemas"]["Webhook"][];
             /** @description Send it as `cursor` for the next page; null on the last one. */
             next_cursor?: string | null;
         };
         WebhookPatch: {
+            content_type?: components["schemas"]["WebhookContentType"];
             /** @description A webhook that is enabled again goes on from where it stopped. */
             status?: components["schemas"]["WebhookStatus"];
             /** @description Null for every type. */
@@ -4216,6 +4224,7 @@ export interface components {
         /** @enum {string} */
         WebhookStatus: "enabled" | "disabled";
         WebhookWithSecret: {
+            content_type: components["schemas"]["WebhookContentType"] | string;
             /** Format: date-time */
             created_at: string;
             disabled_because?: (components["schemas"]["DisabledBecause"] | string) | null;

@@ -57,6 +57,7 @@ fn success(done: &str) -> Option<&'static str> {
         "totp_on" => "From now on, signing in also takes a code from your app.",
         "totp_off" => "Signing in no longer takes a code.",
         "signed_in_for_file" => "You are signed in again. Start the download once more.",
+        "link_asked_for" => "If that email has an account, a link is on its way to it. It works for an hour.",
         "signed_out" => "You are signed out.",
         _ => return None,
     })

@@ -47,7 +47,7 @@ async fn measure_backlogs((db, kinds): (Database, Arc<Mutex<BTreeSet<String>>>))
     gauge!("cache_marks_waiting").set(marks as f64);
     let running = distributions::count_running(&db).await?;
     gauge!("distributions_running").set(running as f64);
-    gauge!("webhooks_failed").set(webhooks::count_failed(&db).await? as f64);
+    gauge!("webhooks_failed").set(webhooks::count_failed(&db, store::ShopScope::Everything).await? as f64);
     Ok(if events.count + marks + running > 0 || !jobs.is_empty() { Backlog::SOON } else { Backlog::Cleared })
 }
 

@@ -41,3 +41,7 @@ async fn needing_a_look(
 ) -> store::Result<Vec<Template>> {
     attention::list(db, caller.scope(), reason, limit, db.now()).await
 }
+
+async fn failed_webhooks(db: &Database, caller: &ShopAccess) -> store::Result<u64> {
+    store::events::webhooks::count_failed(db, caller.scope()).await
+}

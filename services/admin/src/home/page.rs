@@ -28,6 +28,7 @@ struct HomePage<'a> {
     days: u64,
     comparison: Option<Comparison>,
     lists: Vec<List>,
+    failed_webhooks: u64,
 }
 
 struct List {
@@ -80,7 +81,8 @@ async fn show(caller: Result<ShopAccess, Problem>, frame: Frame, db: Data<Databa
         lists.push(List { title, when_empty, items, has_more: found.len() > MAX_LISTED });
     }
     lists.retain(|list| !(list.items.is_empty() && list.when_empty.is_empty()));
-    frame.render(HomePage { frame: &frame, days, comparison, lists })
+    let failed_webhooks = if frame.may_manage_webhooks() { home::failed_webhooks(&db, &caller).await? } else { 0 };
+    frame.render(HomePage { frame: &frame, days, comparison, lists, failed_webhooks })
 }
 
 fn remark(template: &domain::offers::template::Template, reason: Reason, frame: &Frame) -> String {

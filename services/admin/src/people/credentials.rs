@@ -6,6 +6,7 @@ use auth::sessions::{self, Session};
 use auth::totp::TotpSecret;
 use auth::{AccountAccess, Caller, Passwords, TrustedProxies};
 use chrono::{DateTime, Utc};
+use domain::Invalid;
 use domain::identity::person::{Email, NewPassword, Person};
 use domain::time_zone::TimeZone;
 use service_kit::{Problem, Settings};
@@ -14,7 +15,8 @@ use store::identity::sessions::{Holder, delete_of_person};
 use store::identity::{password_attempts, people};
 use store::{Database, Error, ShopScope, Txn};
 
-use super::links::find_by_link;
+use super::delivery;
+use super::links::{Linked, find_by_link};
 use crate::audit::Action;
 
 pub struct Credentials {
@@ -45,7 +47,7 @@ impl Credentials {
     pub async fn sign_in(&self, email: &str, proof: &Proof<'_>, zone: TimeZone) -> Result<String, Problem> {
         let refusal =
             || Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "The email, password or code is wrong.");
-        self.count_attempt(email, proof).await?;
+        self.count_attempt(email, proof.address).await?;
         let account = match Email::try_from(email.to_owned()) {
             Ok(email) => people::find_by_email(&self.db, &email).await?,
             Err(_) => None,
@@ -70,21 +72,44 @@ impl Credentials {
         }
     }
 
-    /// Uses a one-time link up, and gives the token of the person's only session. `None` if the link does not work.
-    pub async fn join(&self, link: &str, password: &NewPassword, zone: TimeZone) -> Result<Option<String>, Problem> {
-        let Some(Account { id, .. }) = find_by_link(&self.db, link).await? else { return Ok(None) };
+    /// Uses a one-time link up, and gives the token of the person's only session. `None` if the link does not work. The code and
+    /// the address are those of a [`Proof`].
+    pub async fn join(
+        &self,
+        link: &str,
+        password: &NewPassword,
+        (code, address): (&str, &str),
+        zone: TimeZone,
+    ) -> Result<Option<String>, Problem> {
+        let Some(Linked { account: seen, needs_code }) = find_by_link(&self.db, link).await? else { return Ok(None) };
+        if needs_code {
+            self.count_attempt(&seen.email, address).await?;
+        }
         let hash = &self.passwords.hash(password).await?;
         let join = |txn| async move {
-            people::lock(&txn, ShopScope::Everything, id).await?;
-            let Some(before) = find_by_link(&txn, link).await? else { return Ok(None) };
+            people::lock(&txn, ShopScope::Everything, seen.id).await?;
+            let Some(Linked { account: mut before, needs_code }) = find_by_link(&txn, link).await? else {
+                return Ok(None);
+            };
+            if needs_code && !use_code(&mut before, code, self.db.now()) {
+                return Err(Invalid::new("code", "This is not the code that the app should show now.").into());
+            }
             let action = if before.password_hash.is_some() { "person.password_reset" } else { "person.joined" };
-            let account = Account { password_hash: Some(hash.clone()), totp_secret: None, link: None, ..before };
-            delete_of_person(&txn, id, None).await?;
+            let totp_secret = before.totp_secret.clone().filter(|_| needs_code);
+            let account = Account { password_hash: Some(hash.clone()), totp_secret, link: None, ..before };
+            delete_of_person(&txn, account.id, None).await?;
             password_attempts::forget(&txn, &account.email, None).await?;
             Action::on_person(action, &account).record(&txn, &Caller::from(account.person(self.db.now())), &()).await?;
             start_session(&txn, account, zone).await.map(Some)
         };
         Ok(self.db.write(join).await?)
+    }
+
+    /// It ends alike whether or not the account exists.
+    pub async fn ask_for_reset_link(&self, email: &Email, address: &str) -> Result<(), Problem> {
+        // Counted apart from the email's passwords, so that asking keeps nobody from signing in.
+        self.count_attempt(&format!("link for {}", email.as_str()), address).await?;
+        Ok(delivery::send_reset_link(&self.db, email).await?)
     }
 
     pub async fn own_person(&self, caller: &AccountAccess) -> store::Result<Person> {
@@ -137,7 +162,7 @@ impl Credentials {
     async fn check_own_password(&self, caller: &AccountAccess, proof: &Proof<'_>) -> Result<Account, Problem> {
         let account = self.own_account(caller).await?;
         let email = &account.email;
-        self.count_attempt(email, proof).await?;
+        self.count_attempt(email, proof.address).await?;
         if !self.passwords.matches(proof.password, account.password_hash.as_deref()).await? {
             return Err(Problem::invalid("password", "This is not your password."));
         }
@@ -163,8 +188,8 @@ impl Credentials {
         Ok(self.db.write(save).await?)
     }
 
-    async fn count_attempt(&self, email: &str, proof: &Proof<'_>) -> Result<(), Problem> {
-        let Some(wait) = password_attempts::count(&self.db, email, proof.address).await? else { return Ok(()) };
+    async fn count_attempt(&self, email: &str, address: &str) -> Result<(), Problem> {
+        let Some(wait) = password_attempts::count(&self.db, email, address).await? else { return Ok(()) };
         let detail = "There have been too many wrong tries. Wait 15 minutes, and try again.";
         Err(Problem::too_many("rate_limited", detail, wait.to_std().unwrap_or_default()))
     }

@@ -1,5 +1,5 @@
+use actix_web::post;
 use actix_web::web::Data;
-use actix_web::{HttpRequest, post};
 use auth::TeamAccess;
 use domain::identity::person::{Email, PersonRole};
 use domain::input::{ExternalId, Name};
@@ -14,8 +14,8 @@ use store::identity::people::Account;
 use store::{Database, Outcome};
 use utoipa::ToSchema;
 
+use super::delivery::LinkDelivery;
 use super::links::{self, PersonWithLink};
-use crate::addresses::Addresses;
 use crate::audit::Action;
 use crate::shops;
 
@@ -30,7 +30,7 @@ pub struct Invitation {
     pub name: Option<Name>,
 }
 
-/// Invites a person. Couponry sends no email, so pass the link on to them. It works once, for 7 days.
+/// Invites a person. If mail is set up they are sent a link, and otherwise you pass this one on. It works once, for 7 days.
 #[service_kit::route(
     tag = "people",
     request_body = Invitation,
@@ -42,20 +42,19 @@ pub struct Invitation {
 pub async fn invite_person(
     caller: TeamAccess,
     db: Data<Database>,
-    addresses: Data<Addresses>,
-    request: HttpRequest,
+    delivery: LinkDelivery,
     key: IdempotencyKey,
     body: JsonBody<Invitation>,
 ) -> Result<Reply<PersonWithLink>, Problem> {
-    invite(&db, &caller, &key, &body.0, &addresses.admin(&request)).await.map(Reply)
+    invite(&db, &delivery, &caller, &key, &body.0).await.map(Reply)
 }
 
 pub async fn invite(
     db: &Database,
+    delivery: &LinkDelivery,
     caller: &TeamAccess,
     key: &IdempotencyKey,
     invitation: &Invitation,
-    base_url: &str,
 ) -> Result<Outcome<PersonWithLink>, Problem> {
     let shop_id = invitation.shop_id.as_ref().map(ExternalId::as_str).or(caller.shop_id.as_deref());
     caller.check_owner("shop", shop_id)?;
@@ -65,8 +64,9 @@ pub async fn invite(
         shops::check_exists(&txn, shop_id).await?;
         let name = invitation.name.clone().map(String::from);
         let mut account = Account::new(db.clock(), &invitation.email, name, invitation.role, shop_id.map(String::from));
-        let invited = links::renew(&mut account, caller, base_url, txn.now());
+        let invited = links::renew(&mut account, caller, &delivery.base_url, txn.now());
         people::insert(&txn, &account).await?;
+        delivery.invite(&txn, &account).await?;
         Action::on_person("person.invited", &account).record(&txn, caller, invitation).await?;
         invited.into_outcome()
     };

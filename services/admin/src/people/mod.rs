@@ -2,6 +2,7 @@
 
 mod change;
 mod credentials;
+mod delivery;
 mod invite;
 mod links;
 mod list;
@@ -9,8 +10,9 @@ pub mod pages;
 
 pub use change::{PersonPatch, remove, update};
 pub use credentials::{Credentials, Proof};
+pub use delivery::LinkDelivery;
 pub use invite::{Invitation, invite};
-pub use links::{JOIN_PATH, PersonWithLink, person_with_link, reset_link, reset_link_from_command_line};
+pub use links::{PersonWithLink, person_with_link, reset_link, reset_link_from_command_line};
 pub use list::{PeopleQuery, list};
 use service_kit::http::openapi::Routes;
 

@@ -3,7 +3,7 @@ use actix_web::{HttpResponse, delete, patch, post};
 use auth::OwnerAccess;
 use domain::events::event::{CloudEvent, Event};
 use domain::events::event_log::{EventCursor, EventPattern};
-use domain::events::webhook::{DisabledBecause, Webhook, WebhookAttempt, WebhookStatus};
+use domain::events::webhook::{DisabledBecause, Webhook, WebhookAttempt, WebhookContentType, WebhookStatus};
 use domain::id::WebhookId;
 use domain::input::{Time, given};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,9 @@ pub struct WebhookPatch {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Vec<EventPattern>>, min_items = 1, max_items = 50)]
     pub types: Option<Option<Types>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub content_type: Option<WebhookContentType>,
     /// A webhook that is enabled again goes on from where it stopped.
     #[serde(deserialize_with = "given")]
     #[schema(nullable = false)]
@@ -116,6 +119,7 @@ pub async fn change(
         let has_moved = url.as_ref().is_some_and(|url| *url != record.url);
         record.url = url.clone().unwrap_or(record.url);
         record.types = types.clone().unwrap_or(record.types);
+        record.content_type = patch.content_type.unwrap_or(record.content_type);
         if let Some(from) = from {
             store::events::webhooks::rewind(&txn, &mut record, from).await?;
         }

@@ -4,7 +4,7 @@ use actix_web::post;
 use actix_web::web::{Data, Path};
 use auth::OwnerAccess;
 use domain::events::event_log::EventPattern;
-use domain::events::webhook::Webhook;
+use domain::events::webhook::{Webhook, WebhookContentType};
 use domain::id::WebhookId;
 use domain::input::{ExternalId, List};
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub struct NewWebhook {
     /// Leave it out for every type.
     #[schema(value_type = Option<Vec<EventPattern>>, min_items = 1, max_items = 50)]
     pub types: Option<Types>,
+    /// `application/json` when left out.
+    pub content_type: Option<WebhookContentType>,
     /// A shop key may leave it out. An operator leaves it out to get the events of every shop.
     pub shop_id: Option<ExternalId>,
 }
@@ -75,8 +77,15 @@ pub async fn create(
     let create = |txn: Txn| async move {
         shops::check_exists(&txn, shop_id.as_deref()).await?;
         let secret = new_secret();
-        let record =
-            store::events::webhooks::insert(&txn, shop_id.clone(), url.clone(), types.clone(), secret.clone()).await?;
+        let record = store::events::webhooks::insert(
+            &txn,
+            shop_id.clone(),
+            url.clone(),
+            types.clone(),
+            request.content_type.unwrap_or_default(),
+            secret.clone(),
+        )
+        .await?;
         Action::on_webhook("webhook.created", &record).record(&txn, caller, request).await?;
         shown_once(Outcome::created, store::events::webhooks::view(&txn, record).await?, secret)
     };

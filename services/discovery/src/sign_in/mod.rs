@@ -1,6 +1,7 @@
 //! Signing in with a code that comes by text message. No number is registered, so no reply can tell whether one is.
 
 mod gateway;
+mod twilio;
 
 use std::num::NonZeroU32;
 
@@ -12,8 +13,8 @@ use auth::phone::Countries;
 use auth::{RateLimits, customer_sessions};
 use chrono::{DateTime, Utc};
 use domain::Refusal;
-use gateway::Gateway;
 pub use gateway::gateway_secret;
+use gateway::{Failure, Gateway};
 use serde::{Deserialize, Serialize};
 use service_kit::http::body::{JsonBody, KIB, NoBody};
 use service_kit::http::openapi::Routes;
@@ -37,7 +38,7 @@ pub struct SignIn {
 
 enum Delivery {
     Off,
-    ByText(Gateway),
+    ByText(Box<Gateway>),
     InReply,
 }
 
@@ -46,7 +47,9 @@ impl SignIn {
         let settings = &host.settings().discovery;
         let otherwise = if is_demo { Delivery::InReply } else { Delivery::Off };
         let limit = |limit, texts: NonZeroU32| (limit, u64::from(texts.get()));
-        ["sent", "failed", "limited", "limited_in_all"].into_iter().for_each(|outcome| count_texts(outcome, 0));
+        ["sent", "failed", "bad_number", "limited", "limited_in_all"]
+            .into_iter()
+            .for_each(|outcome| count_texts(outcome, 0));
         Ok(Self {
             db: db.clone(),
             countries: Countries::new(&settings.countries)?,
@@ -55,7 +58,7 @@ impl SignIn {
                 limit(TextLimit::OfAddress, settings.texts_per_address_per_hour),
                 limit(TextLimit::InAll, settings.texts_per_hour),
             ],
-            delivery: Gateway::of(settings, db).await?.map_or(otherwise, Delivery::ByText),
+            delivery: Gateway::of(settings, db).await?.map(Box::new).map_or(otherwise, Delivery::ByText),
         })
     }
 
@@ -135,7 +138,7 @@ async fn send_sign_in_code(
         return Ok(HttpResponse::Accepted().json(SignInCode { phone, demo_code: Some(code) }));
     };
     let sent = gateway.send(&phone, &code).await;
-    count_texts(if sent.is_ok() { "sent" } else { "failed" }, 1);
+    count_texts(sent.as_ref().map_or_else(Failure::outcome, |()| "sent"), 1);
     let Err(failure) = sent else { return Ok(HttpResponse::Accepted().json(SignInCode { phone, demo_code: None })) };
     if failure.was_not_sent {
         // Or those who keep trying through an outage would be over their limit once it ends.

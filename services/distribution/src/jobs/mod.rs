@@ -20,8 +20,10 @@ mod resume_waiting_grants;
 mod revoke_coupons_of_codes;
 mod run_forecasts;
 mod send_events_to_kafka;
+mod send_letters;
 mod settle_merges;
 mod tidy_sign_ins;
+mod write_notices;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -54,8 +56,10 @@ pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> any
         Arc::new(resume_waiting_grants::ResumeWaitingGrants),
         Arc::new(revoke_coupons_of_codes::RevokeCouponsOfCodes),
         Arc::new(run_forecasts::RunForecasts),
+        Arc::new(send_letters::SendLetters::new(settings)?),
         Arc::new(settle_merges::SettleMerges),
         Arc::new(tidy_sign_ins::TidySignIns),
+        Arc::new(write_notices::WriteNotices { has_mail: settings.mail.url.is_some() }),
     ];
     if let Some(kafka) = kafka {
         all.push(Arc::new(send_events_to_kafka::SendEventsToKafka(kafka.clone())));

@@ -8,6 +8,7 @@ mod clock;
 mod database;
 mod fixtures;
 mod kafka;
+mod mailpit;
 mod otlp;
 mod process;
 mod stack;
@@ -24,6 +25,7 @@ pub use clock::MOVABLE_CLOCK;
 pub use database::{Postgres, connect, execute, query};
 pub use fixtures::{from_now, id_of, template_body, time_of};
 pub use kafka::{Record, Topic};
+pub use mailpit::Mailpit;
 pub use otlp::{OtlpReceiver, Span};
 pub use process::{Process, binary};
 use sea_orm::DatabaseConnection;
@@ -77,6 +79,8 @@ pub struct Backing {
     pub settings: Vec<(String, String)>,
     /// The folder of the binaries for processes started from now on, if they are not to be this build's.
     pub binaries: Option<PathBuf>,
+    /// A PEM file that takes the place of the system's certificate authorities, for processes started from now on.
+    pub authorities: Option<PathBuf>,
     pub redis: Option<RedisServer>,
     pub postgres: Option<Postgres>,
     pub dir: TempDir,
@@ -102,7 +106,8 @@ impl Backing {
     pub async fn on(postgres: Option<Postgres>) -> Self {
         let tier = if postgres.is_some() { Tier::Cluster } else { Tier::Embedded };
         let dir = TempDir::new().expect("a temporary directory");
-        let mut backing = Self { tier, settings: Vec::new(), binaries: None, redis: None, postgres: None, dir };
+        let mut backing =
+            Self { tier, settings: Vec::new(), binaries: None, authorities: None, redis: None, postgres: None, dir };
         for section in ["ADMIN", "ENGINE", "OPS"] {
             backing.set(&format!("{section}__LISTEN"), "127.0.0.1:0");
         }
@@ -167,7 +172,9 @@ impl Backing {
         let mut words = program.split(' ');
         let mut command = Command::new(self.binary(words.next().unwrap_or_default()));
         command.args(words);
-        process::with_settings(command, &self.settings, self.dir.path())
+        let mut command = process::with_settings(command, &self.settings, self.dir.path());
+        command.envs(self.authorities.iter().map(|file| ("SSL_CERT_FILE", file)));
+        command
     }
 
     fn binary(&self, name: &str) -> PathBuf {

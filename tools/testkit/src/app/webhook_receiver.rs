@@ -29,6 +29,7 @@ struct Shared {
 
 #[derive(Clone)]
 pub struct Delivery {
+    pub path: String,
     pub headers: HeaderMap,
     pub body: Bytes,
     pub time: DateTime<Utc>,
@@ -39,6 +40,7 @@ pub struct Answer {
     pub status: u16,
     pub header: Option<(&'static str, &'static str)>,
     pub delay: Duration,
+    pub body: Option<&'static str>,
 }
 
 impl Answer {
@@ -110,11 +112,16 @@ async fn receive(request: HttpRequest, body: Bytes, shared: Data<Shared>) -> Htt
         Some((HeaderName::try_from(name.as_str()).ok()?, HeaderValue::from_bytes(value.as_bytes()).ok()?))
     });
     // A copy, since the request's bytes would keep the connection's whole buffer alive.
-    let delivery = Delivery { headers: headers.collect(), body: Bytes::copy_from_slice(&body), time: Utc::now() };
-    let Answer { status, header, delay } = shared.answering.lock().expect("no panic under the lock")(&delivery);
+    let delivery = Delivery {
+        path: request.path().to_owned(),
+        headers: headers.collect(),
+        body: Bytes::copy_from_slice(&body),
+        time: Utc::now(),
+    };
+    let Answer { status, header, delay, body } = shared.answering.lock().expect("no panic under the lock")(&delivery);
     tokio::time::sleep(delay).await;
     shared.deliveries.lock().expect("no panic under the lock").push((delivery, status));
     let mut reply = HttpResponse::build(StatusCode::from_u16(status).expect("a status"));
     header.into_iter().for_each(|header| _ = reply.insert_header(header));
-    reply.body(format!("answered {status}"))
+    reply.body(body.map_or(format!("answered {status}"), String::from))
 }

@@ -171,3 +171,43 @@ async fn a_text_that_never_reached_the_gateway_does_not_count() {
         ask(&discovery, PHONE).await.is_problem(503, "unavailable");
     }
 }
+
+#[tokio::test]
+async fn twilio_is_asked_as_its_specification_says() {
+    const ACCOUNT: &str = "AC00000000000000000000000000000abc";
+    for (from, field) in [("Old Town", "From"), ("MG00000000000000000000000000000def", "MessagingServiceSid")] {
+        let twilio = WebhookReceiver::start();
+        let settings = [
+            WITH_DISCOVERY,
+            ("DISCOVERY__TWILIO_URL", &twilio.url),
+            ("DISCOVERY__TWILIO_ACCOUNT_SID", ACCOUNT),
+            ("DISCOVERY__TWILIO_KEY_SID", "SK1"),
+            ("DISCOVERY__TWILIO_SECRET", "hunter2"),
+            ("DISCOVERY__TWILIO_FROM", from),
+            ("DISCOVERY__NAME", "Ben & Zoë"),
+            ("DISCOVERY__TEXTS_PER_NUMBER_PER_HOUR", "2"),
+        ];
+        let app = App::start_with(Tier::Embedded, &settings).await;
+        let discovery = app.discovery().anonymous();
+        let answer = |status, body| twilio.answer(move |_| Answer { body: Some(body), ..Answer::status(status) });
+
+        answer(401, r#"{"code": 20003, "message": "Authenticate", "status": 401}"#);
+        ask(&discovery, PHONE).await.is(503);
+        answer(400, r#"{"code": 21614, "message": "+4915123456789 is not a mobile number", "status": 400}"#);
+        ask(&discovery, PHONE).await.is_invalid("phone");
+        answer(201, r#"{"status": "queued"}"#);
+        ask(&discovery, PHONE).await.is(202);
+
+        let sent = twilio.deliveries().pop().unwrap();
+        assert_eq!(sent.path, format!("/2010-04-01/Accounts/{ACCOUNT}/Messages.json"));
+        assert_eq!(sent.headers["authorization"], "Basic U0sxOmh1bnRlcjI=");
+        assert_eq!(sent.headers["content-type"], "application/x-www-form-urlencoded");
+        let fields = serde_json::Value::from_iter(form_urlencoded::parse(&sent.body).into_owned());
+        let code = &fields["Body"].as_str().unwrap()[..6];
+        let body = format!("{code} is your code for Ben & Zoë.");
+        assert_eq!(fields, json!({"To": PHONE, field: from, "Body": body, "ValidityPeriod": "300"}));
+        enter(&discovery, code).await.is(200);
+        let log = app.processes[0].log() + &app.backing.output(&["config"]).await;
+        assert!(log.contains("20003") && !log.contains("hunter2") && !log.contains(PHONE), "{log}");
+    }
+}

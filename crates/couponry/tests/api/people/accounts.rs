@@ -31,7 +31,7 @@ fn path_of(person: &Value) -> String {
 }
 
 /// Gives the secret, and the time whose code was used.
-async fn turn_totp_on(visitor: &Visitor) -> (String, i64) {
+pub async fn turn_totp_on(visitor: &Visitor) -> (String, i64) {
     let secret = between(&visitor.get("/admin/account").await.text, r#"name="totp_secret" value=""#, '"').to_owned();
     let send = |password, code: &str| {
         let fields = [("action", "totp_on"), ("totp_secret", &secret), ("totp_password", password), ("code", code)];

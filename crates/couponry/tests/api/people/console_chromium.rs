@@ -67,3 +67,30 @@ async fn somebody_is_invited_joins_and_signs_in_with_a_code() {
     browser.shows("Owner · acme").await;
     assert_eq!(browser.complaints().await, Vec::<serde_json::Value>::new());
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium and Mailpit: run scripts/test"]
+async fn a_forgotten_password_is_replaced_through_mailpit() {
+    let (app, mailpit) = super::mailpit::start(Tier::Embedded).await;
+    let browser = Browser::start(&app.admin.base_url).await;
+    colleague(&app, "pat@example.com", "owner", None).await;
+    browser.open("/admin/sign-in").await;
+    photograph(&browser, "sign-in-with-mail").await;
+    browser.click("I forgot my password").await;
+    browser.shows("It is sent a link").await;
+    browser.fill("Email", "pat@example.com").await;
+    photograph(&browser, "forgot-password").await;
+    browser.click("Send the link").await;
+    browser.shows("a link is on its way").await;
+
+    let is_the_link = |mail: &serde_json::Value| mail["Subject"].as_str().unwrap().contains("new password");
+    let mail = testkit::eventually("the link", async || mailpit.messages().await.into_iter().find(is_the_link)).await;
+    browser.open(&format!("/admin/join?token={}", super::token_of(super::mailpit::link_in(&mail)))).await;
+    for label in ["New password", "Repeat it"] {
+        browser.fill(label, "another password of the suite").await;
+    }
+    browser.click("Save and sign in").await;
+    browser.shows("Live now").await;
+    browser.open("/admin/webhooks").await;
+    photograph(&browser, "webhooks").await;
+}

@@ -5,6 +5,7 @@ mod approval;
 mod console_chromium;
 mod expectations;
 mod keys;
+mod mailpit;
 mod permissions;
 mod shop_checkout;
 mod throttle;

@@ -115,6 +115,7 @@ async fn viewers_and_strangers_are_admitted_to_nothing_that_changes_a_shops_data
             "POST /v1/sign-in/codes",
             "POST /v1/templates/{id}/views",
             "POST /admin/account",
+            "POST /admin/forgot-password",
             "POST /admin/join",
             "POST /admin/sign-in",
             "POST /admin/sign-out",

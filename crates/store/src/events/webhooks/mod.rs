@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use db::sql;
 use domain::Refusal;
 use domain::events::event_log::{EventCursor, EventPattern};
-use domain::events::webhook::{DisabledBecause, Health, Webhook, WebhookStatus};
+use domain::events::webhook::{DisabledBecause, Health, Webhook, WebhookContentType, WebhookStatus};
 use domain::id::WebhookId;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
@@ -34,6 +34,7 @@ pub struct WebhookRecord {
     pub shop_id: Option<String>,
     pub url: String,
     pub types: Option<Vec<EventPattern>>,
+    pub content_type: WebhookContentType,
     secret: String,
     former_secret: Option<(String, DateTime<Utc>)>,
     /// The next event to try.
@@ -80,6 +81,7 @@ impl WebhookRecord {
             shop_id: row.shop_id,
             url: row.url,
             types: row.types.map(|json| serde_json::from_str(&json)).transpose()?,
+            content_type: row.content_type.parse()?,
             secret: row.secret,
             former_secret: row.former_secret.zip(row.former_secret_until),
             next: EventCursor { entry: row.next_entry, index: row.next_index },
@@ -98,6 +100,7 @@ impl WebhookRecord {
             shop_id,
             url,
             types: self.types.as_ref().map(serde_json::to_string).transpose()?,
+            content_type: self.content_type.as_ref().to_owned(),
             secret,
             former_secret,
             former_secret_until,
@@ -123,6 +126,7 @@ pub async fn insert(
     shop_id: Option<String>,
     url: String,
     types: Option<Vec<EventPattern>>,
+    content_type: WebhookContentType,
     secret: String,
 ) -> Result<WebhookRecord> {
     sql::lock(txn, locks::WEBHOOKS, shop_id.as_deref().unwrap_or_default().as_bytes()).await?;
@@ -137,6 +141,7 @@ pub async fn insert(
         shop_id,
         url,
         types,
+        content_type,
         secret,
         former_secret: None,
         next,
@@ -232,7 +237,7 @@ pub async fn list(
 
 pub async fn view(sql: &impl Reader, record: WebhookRecord) -> Result<Webhook> {
     let waiting_since = event_log::waiting_since(sql, record.audience(), record.next).await?;
-    let WebhookRecord { id, shop_id, url, types, health, created_at, .. } = record;
+    let WebhookRecord { id, shop_id, url, types, content_type, health, created_at, .. } = record;
     let Health { failing_since, last_success_at, disabled_because, given_up, .. } = health;
     let (last_error, last_error_at) = health.last_error.unzip();
     Ok(Webhook {
@@ -240,6 +245,7 @@ pub async fn view(sql: &impl Reader, record: WebhookRecord) -> Result<Webhook> {
         shop_id,
         url,
         types,
+        content_type,
         status: if disabled_because.is_some() { WebhookStatus::Disabled } else { WebhookStatus::Enabled },
         disabled_because,
         lag_seconds: waiting_since.map_or(0, |since| (sql.now() - since).num_seconds().max(0)),
@@ -254,6 +260,7 @@ pub async fn view(sql: &impl Reader, record: WebhookRecord) -> Result<Webhook> {
 }
 
 /// How many have been disabled by their failures.
-pub async fn count_failed(sql: &impl Reader) -> Result<u64> {
-    Ok(Entity::find().filter(Column::DisabledBecause.ne(DisabledBecause::Requested.as_ref())).count(sql).await?)
+pub async fn count_failed(sql: &impl Reader, scope: ShopScope<'_>) -> Result<u64> {
+    let failed = Entity::find().filter(Column::DisabledBecause.ne(DisabledBecause::Requested.as_ref()));
+    Ok(scope.narrow(failed, Column::ShopId).count(sql).await?)
 }

@@ -9,13 +9,14 @@ use domain::id::WebhookId;
 use sea_orm::ActiveValue::Unchanged;
 use sea_orm::sea_query::{Expr, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect};
+use serde_json::json;
 
 use super::{WebhookRecord, attempts};
 use crate::events::event_log;
 use crate::events::tables::webhook::{Column, Entity};
 use crate::events::tables::{webhook_given_up as given_up, webhook_retry as retry};
-use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Wanted};
+use crate::platform::{jobs, outbox};
 use crate::{Reader, Result, Txn};
 
 /// Enqueues the job of each webhook that may hear of events which these shops may see.
@@ -71,8 +72,12 @@ pub struct Results {
 /// Otherwise, `record` is out of date until it has [`WebhookRecord::note_written`].
 pub async fn record(txn: &Txn, record: &WebhookRecord, results: &Results) -> Result<bool> {
     let unchanged = Entity::find_by_id(record.id.0).filter(Column::Turn.eq(record.turn));
-    if sql::for_writing(unchanged).one(txn).await?.is_none() {
-        return Ok(false);
+    let Some(before) = sql::for_writing(unchanged).one(txn).await? else { return Ok(false) };
+    if let (None, Some(reason)) = (before.disabled_because, record.health.disabled_because) {
+        // Without its URL, which may hold a token, and which only owners may read.
+        let data =
+            json!({"id": record.id, "shop_id": record.shop_id, "disabled_because": reason, "version": record.turn + 1});
+        outbox::announce(txn, "webhook.disabled", record.id, &data, record.shop_id.as_deref()).await?;
     }
     super::overwrite(txn, record).await?;
     let (webhook_id, mut writes) = (record.id.0, Writes::default());

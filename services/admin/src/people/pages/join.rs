@@ -23,6 +23,7 @@ use crate::people::{self, Credentials};
 struct JoinPage<'a> {
     frame: &'a Frame,
     person: Person,
+    needs_code: bool,
     has_zone: bool,
 }
 
@@ -40,17 +41,20 @@ pub async fn set_password(db: Data<Database>, credentials: Data<Credentials>, re
     let Some((password, zone)) = password.zip(zone).filter(|_| form.is_valid()) else {
         return page(&db, &request, form).await;
     };
-    let token = credentials.join(form.value("token"), &password, zone).await?.ok_or_else(void_link)?;
+    let proof = (form.value("code"), &*credentials.address_of(&request));
+    let joined = credentials.join(form.value("token"), &password, proof, zone).await;
+    let Some(token) = form.accept(joined, &[("code", "code")]) else { return page(&db, &request, form).await };
+    let token = token.ok_or_else(void_link)?;
     let mut reply = redirect(HOME);
     NewSession { token, zone }.set_cookies(&request, &mut reply).map(|()| reply)
 }
 
 async fn page(db: &Database, request: &HttpRequest, mut form: Form) -> Html {
     let found = people::person_with_link(db, form.value("token")).await?;
-    let (person, has_zone) = (found.ok_or_else(void_link)?, sign_in::prefill_zone(request, &mut form));
+    let ((person, needs_code), has_zone) = (found.ok_or_else(void_link)?, sign_in::prefill_zone(request, &mut form));
     let mut frame = Frame::of(request);
     (frame.form, frame.session) = (form, None);
-    frame.render(JoinPage { frame: &frame, person, has_zone })
+    frame.render(JoinPage { frame: &frame, person, needs_code, has_zone })
 }
 
 fn void_link() -> Problem {

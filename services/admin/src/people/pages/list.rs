@@ -1,7 +1,7 @@
 //! The owners' page for inviting people, changing their roles, making them new links and removing them.
 
 use actix_web::web::Data;
-use actix_web::{HttpRequest, get, post};
+use actix_web::{get, post};
 use askama::Template;
 use auth::TeamAccess;
 use domain::identity::person::{Email, Person, PersonRole, PersonStatus};
@@ -10,11 +10,10 @@ use domain::page::Page;
 use service_kit::Problem;
 use store::{Database, Outcome};
 
-use crate::addresses::Addresses;
 use crate::console::form::{Form, text, unknown_action};
 use crate::console::frame::{Frame, Html, Submitted};
 use crate::console::wording;
-use crate::people::{self, Invitation, PeopleQuery, PersonPatch, PersonWithLink};
+use crate::people::{self, Invitation, LinkDelivery, PeopleQuery, PersonPatch, PersonWithLink};
 use crate::shops;
 
 const ROLES: [PersonRole; 5] =
@@ -28,11 +27,12 @@ struct PeoplePage<'a> {
     /// `None` if there are too many for a list.
     shops: Option<Vec<Shop>>,
     linked: Option<PersonWithLink>,
+    has_mail: bool,
 }
 
 #[get("/people")]
-pub async fn show(caller: TeamAccess, frame: Frame, db: Data<Database>) -> Html {
-    page(&caller, frame, &db, None).await
+pub async fn show(caller: TeamAccess, frame: Frame, db: Data<Database>, delivery: LinkDelivery) -> Html {
+    page(&caller, frame, &db, &delivery, None).await
 }
 
 #[post("/people")]
@@ -40,16 +40,15 @@ pub async fn act(
     caller: TeamAccess,
     Submitted(mut frame): Submitted,
     db: Data<Database>,
-    addresses: Data<Addresses>,
-    request: HttpRequest,
+    delivery: LinkDelivery,
 ) -> Html {
-    let (key, base_url, form) = (frame.idempotency_key(), addresses.admin(&request), &mut frame.form);
+    let (key, form) = (frame.idempotency_key(), &mut frame.form);
     let outcome = match (form.value("action"), form.id("person_id")) {
         ("invite", _) => match read_invitation(&caller, form) {
-            Some(invitation) => Some(people::invite(&db, &caller, &key, &invitation, &base_url).await),
+            Some(invitation) => Some(people::invite(&db, &delivery, &caller, &key, &invitation).await),
             None => None,
         },
-        ("link", Some(id)) => Some(Ok(people::reset_link(&db, &caller, id, &key, &base_url).await?)),
+        ("link", Some(id)) => Some(Ok(people::reset_link(&db, &delivery, &caller, id, &key).await?)),
         ("change", Some(id)) => {
             if let Some(patch) = read_patch(form)
                 && let Some(person) = form.accept(people::update(&db, &caller, id, &patch).await, &[])
@@ -67,7 +66,7 @@ pub async fn act(
     };
     // No redirect follows a new link, since it can be shown only in this reply.
     let linked = outcome.and_then(|outcome| accept_link(&mut frame, outcome));
-    page(&caller, frame, &db, linked).await
+    page(&caller, frame, &db, &delivery, linked).await
 }
 
 fn read_invitation(caller: &TeamAccess, form: &mut Form) -> Option<Invitation> {
@@ -122,10 +121,16 @@ fn accept_link(frame: &mut Frame, outcome: Result<Outcome<PersonWithLink>, Probl
     Some(linked)
 }
 
-async fn page(caller: &TeamAccess, mut frame: Frame, db: &Database, linked: Option<PersonWithLink>) -> Html {
+async fn page(
+    caller: &TeamAccess,
+    mut frame: Frame,
+    db: &Database,
+    delivery: &LinkDelivery,
+    linked: Option<PersonWithLink>,
+) -> Html {
     let form = &mut frame.form;
     let (email, shop_id) = (form.optional("find_email", text), form.optional("find_shop", text));
     let query = PeopleQuery { email, shop_id, cursor: form.id("cursor"), ..PeopleQuery::default() };
     let (people, shops) = (people::list(db, caller, query).await?, shops::to_choose_from(db, caller).await?);
-    frame.render(PeoplePage { frame: &frame, people, shops, linked })
+    frame.render(PeoplePage { frame: &frame, people, shops, linked, has_mail: delivery.has_mail })
 }

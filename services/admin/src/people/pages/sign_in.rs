@@ -4,24 +4,25 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, get, post};
 use askama::Template;
+use auth::keys::JOIN_PATH;
 use auth::{Authenticator, Permission, ShopAccess, sessions};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use domain::time_zone::TimeZone;
 use service_kit::Problem;
 
-use super::account;
+use super::{account, forgot};
 use crate::console::form::Form;
 use crate::console::frame::{FORM_TOKEN, Frame, Html, Submitted, redirect};
 use crate::console::paths::{HOME, SIGN_IN, SIGN_OUT};
 use crate::console::received::Received;
 use crate::console::times;
-use crate::people::{Credentials, JOIN_PATH, Proof};
+use crate::people::{Credentials, LinkDelivery, Proof};
 
 const SESSION_COOKIE: &str = "couponry_session";
 /// It outlives the session, so that the next one starts in the same zone.
 const ZONE_COOKIE: &str = "couponry_time_zone";
-pub const OWN_PATHS: [&str; 3] = [SIGN_IN, SIGN_OUT, JOIN_PATH];
+pub const OWN_PATHS: [&str; 4] = [SIGN_IN, SIGN_OUT, JOIN_PATH, forgot::PATH];
 /// The field of the sign-in form that holds another form, which was sent after its session had ended.
 pub const CARRIED_WORK: &str = "work";
 
@@ -30,6 +31,7 @@ pub const CARRIED_WORK: &str = "work";
 struct Page<'a> {
     frame: &'a Frame,
     has_zone: bool,
+    has_mail: bool,
 }
 
 pub struct NewSession {
@@ -64,7 +66,8 @@ pub fn page(request: &HttpRequest, mut form: Form) -> Html {
     let has_zone = prefill_zone(request, &mut form);
     let mut frame = Frame::of(request);
     frame.form = form;
-    frame.render(Page { frame: &frame, has_zone })
+    let has_mail = LinkDelivery::of(request).has_mail;
+    frame.render(Page { frame: &frame, has_zone, has_mail })
 }
 
 /// Says whether the zone is known from the form or from an earlier session. If not, the script may choose the browser's.

@@ -65,9 +65,10 @@ async fn create(
 ) -> Html {
     let (key, form) = (frame.idempotency_key(), &mut frame.form);
     let (url, types, shop_id) = (form.required("url", text), types_in(form), form.optional("shop_id", text));
+    let content_type = form.id("content_type");
     let created = match url.filter(|_| form.is_valid()) {
         Some(url) => secret_of(
-            use_cases::create(&db, &sender, &caller, &key, &NewWebhook { url, types, shop_id }).await,
+            use_cases::create(&db, &sender, &caller, &key, &NewWebhook { url, types, content_type, shop_id }).await,
             &mut frame,
         ),
         None => None,
@@ -121,6 +122,7 @@ async fn act(
             Some(Change::Patch(WebhookPatch {
                 url,
                 types: form.touched("types", |form, _| Some(types_in(form))),
+                content_type: form.touched("content_type", |form, name| form.id(name)),
                 status: None,
             }))
         }
@@ -153,7 +155,7 @@ async fn act(
             .accept(use_cases::change(&db, &sender, &caller, id, &Default::default(), &change).await, &FIELDS_AT_FAULT)
     {
         return frame.done(match &change {
-            Change::Patch(WebhookPatch { url: None, types: None, status: None }) => "unchanged",
+            Change::Patch(WebhookPatch { url: None, types: None, content_type: None, status: None }) => "unchanged",
             Change::Patch(_) => "updated",
             Change::Replay(request) if !use_cases::has_events_for(&db, &caller, id, request).await? => {
                 "nothing_to_replay"
@@ -181,6 +183,7 @@ async fn detail_page(caller: &OwnerAccess, mut frame: Frame, db: &Database, id: 
 fn catch_up(form: &mut Form, webhook: &Webhook) {
     form.catch_up("url", &webhook.url);
     form.catch_up("types", &types_of(webhook));
+    form.catch_up("content_type", webhook.content_type.as_ref());
 }
 
 fn types_of(webhook: &Webhook) -> String {
