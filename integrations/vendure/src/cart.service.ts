@@ -1,21 +1,23 @@
-import type { Schemas } from "@couponry/sdk";
+import { asTags, type Schemas, type ShopUnits } from "@couponry/sdk";
 import { Inject, Injectable } from "@nestjs/common";
 import {
-  Collection,
+  type Channel,
+  ChannelService,
+  type CurrencyCode,
   Customer,
   type ID,
-  Logger,
+  idsAreEqual,
   type Order,
-  ProductVariant,
+  type OrderLine,
   type RequestContext,
   RequestContextCacheService,
+  type ShippingLine,
   TransactionalConnection,
 } from "@vendure/core";
 import { goodsLineId, shippingLineId } from "./line-ids";
-import { unitsPerMinorUnit } from "./minor-units";
-import { type CouponryPluginOptions, LOG_CONTEXT, OPTIONS } from "./options";
-
-const MOST_TAGS = 100;
+import { type CouponryPluginOptions, OPTIONS } from "./options";
+import { unitsOf } from "./units";
+import { VariantService } from "./variant.service";
 
 export type DescribedOrder = Pick<Schemas["HoldRequest"], "order_id" | "customer_id" | "cart">;
 
@@ -24,42 +26,60 @@ export type DescribedOrder = Pick<Schemas["HoldRequest"], "order_id" | "customer
 export class CartService {
   constructor(
     @Inject(OPTIONS) private readonly options: CouponryPluginOptions,
+    private readonly variants: VariantService,
+    private readonly channels: ChannelService,
     private readonly connection: TransactionalConnection,
     private readonly cache: RequestContextCacheService,
   ) {}
 
   /** Each line has its list price, with or without tax as Vendure keeps it, since Vendure takes discounts off that. */
   async describe(ctx: RequestContext, order: Order): Promise<DescribedOrder> {
-    const { shopId, customerId = (known: Customer) => String(known.id) } = this.options;
-    const shop_id = typeof shopId === "string" ? shopId : shopId(ctx.channel);
-    const scale = unitsPerMinorUnit(order.currencyCode);
+    const { customerId = (known: Customer) => String(known.id) } = this.options;
     const customer = await this.customerOf(ctx, order);
-
-    const lines: Schemas["CartLine"][] = [];
-    for (const line of order.lines.filter(({ quantity }) => quantity > 0)) {
-      const { id, sku } = line.productVariant;
-      const tags = await this.cache.get(ctx, `couponry.tags.${id}`, () => this.tagsOf(ctx, id));
-      // Sent with only some of its tags, the line might get an offer that rules it out.
-      if (tags.length > MOST_TAGS) continue;
-      lines.push({
-        id: goodsLineId(line),
-        shop_id,
-        sku: isSendable(sku) ? sku : null,
-        unit_price: Math.floor(line.listPrice / scale),
-        quantity: line.quantity,
-        tags,
-      });
-    }
-    for (const line of order.shippingLines ?? []) {
-      const unit_price = Math.floor(line.listPrice / scale);
-      lines.push({ id: shippingLineId(line), kind: "shipping", shop_id, unit_price, quantity: 1 });
-    }
-    const groups = customer?.groups.map((group) => `group:${group.name}`) ?? [];
+    const cart = this.emptyCart(ctx, order.currencyCode, customer);
+    const units = unitsOf(cart);
+    const lines = await Promise.all([
+      ...order.lines.filter(({ quantity }) => quantity > 0).map((line) => this.goodsLine(ctx, line, units)),
+      ...(order.shippingLines ?? []).map((line) => this.shippingLine(ctx, order, line, units)),
+    ]);
     return {
       order_id: order.code,
       customer_id: customer ? customerId(customer) : `guest:${order.code}`,
-      cart: { currency: order.currencyCode, tags: asTags([`channel:${ctx.channel.code}`, ...groups]), lines },
+      cart: { ...cart, lines: lines.filter((line) => line !== undefined) },
     };
+  }
+
+  emptyCart(ctx: RequestContext, currency: CurrencyCode, customer: Customer | null): Omit<Schemas["Cart"], "lines"> {
+    const { discountStep } = unitsOf({ currency, discount_step: this.options.discountSteps?.[currency] });
+    const groups = customer?.groups.map((group) => `group:${group.name}`) ?? [];
+    return { currency, discount_step: discountStep, tags: asTags([`channel:${ctx.channel.code}`, ...groups]) };
+  }
+
+  async goodsLine(ctx: RequestContext, line: OrderLine, units: ShopUnits): Promise<Schemas["CartLine"] | undefined> {
+    const seller = await this.channel(ctx, sellerIdOf(line));
+    const { productVariant, productVariantId, listPrice, quantity } = line;
+    const id = productVariant?.id ?? productVariantId;
+    const described = await this.variants.describe(ctx, { id, listPrice, seller }, units);
+    return described && { id: goodsLineId(line), ...described, quantity };
+  }
+
+  /** Shipping is a seller's if it carries only that seller's goods. */
+  async shippingLine(
+    ctx: RequestContext,
+    order: Order,
+    line: ShippingLine,
+    units: ShopUnits,
+  ): Promise<Schemas["CartLine"]> {
+    const carried = order.lines.filter((each) => idsAreEqual(each.shippingLine?.id ?? each.shippingLineId, line.id));
+    const sellerIds = [...new Set(carried.map(sellerIdOf))];
+    const shop_id = this.variants.shopOf(await this.channel(ctx, sellerIds.length === 1 ? sellerIds[0] : undefined));
+    const unit_price = units.toMinor(line.listPrice);
+    return { id: shippingLineId(line), kind: "shipping", shop_id, unit_price, quantity: 1 };
+  }
+
+  private async channel(ctx: RequestContext, id: ID | undefined): Promise<Channel> {
+    if (id === undefined) return ctx.channel;
+    return (await this.cache.get(ctx, `couponry.channel.${id}`, () => this.channels.findOne(ctx, id))) ?? ctx.channel;
   }
 
   private async customerOf(ctx: RequestContext, order: Order): Promise<Customer | null> {
@@ -69,51 +89,9 @@ export class CartService {
       this.connection.getRepository(ctx, Customer).findOne({ where: { id }, relations: { groups: true } }),
     );
   }
-
-  private async tagsOf(ctx: RequestContext, id: ID): Promise<string[]> {
-    const variant = await this.connection
-      .getRepository(ctx, ProductVariant)
-      .createQueryBuilder("variant")
-      .leftJoinAndSelect("variant.facetValues", "value")
-      .leftJoinAndSelect("value.facet", "facet")
-      .leftJoinAndSelect("variant.product", "product")
-      .leftJoinAndSelect("product.facetValues", "productValue")
-      .leftJoinAndSelect("productValue.facet", "productFacet")
-      .where("variant.id = :id", { id })
-      .getOneOrFail();
-    const collections = await this.connection
-      .getRepository(ctx, Collection)
-      .createQueryBuilder("collection")
-      .innerJoin("collection.productVariants", "variant", "variant.id = :id", { id })
-      .innerJoin("collection.channels", "channel", "channel.id = :channelId", { channelId: ctx.channelId })
-      .leftJoinAndSelect("collection.translations", "translation")
-      .getMany();
-
-    const tags = asTags([
-      ...[...variant.facetValues, ...variant.product.facetValues].map(
-        ({ facet, code }) => `facet:${facet.code}:${code}`,
-      ),
-      // An offer must not depend on the shopper's language.
-      ...collections.map(({ translations }) => {
-        const inDefaultLanguage = translations.find((each) => each.languageCode === ctx.channel.defaultLanguageCode);
-        return `collection:${(inDefaultLanguage ?? translations[0]).slug}`;
-      }),
-    ]);
-    if (tags.length > MOST_TAGS) {
-      Logger.warn(
-        `${variant.sku} has over ${MOST_TAGS} facet values and collections, so gets no discount`,
-        LOG_CONTEXT,
-      );
-    }
-    return tags;
-  }
 }
 
-/** No template can name a tag that Couponry would refuse, so leaving one out changes no price. */
-function asTags(tags: string[]): string[] {
-  return [...new Set(tags)].filter(isSendable).sort();
-}
-
-function isSendable(text: string): boolean {
-  return /^\P{Cc}{1,128}$/u.test(text);
+/** A line that has just been added has its relations, but not yet their ids. */
+export function sellerIdOf(line: OrderLine): ID | undefined {
+  return line.sellerChannel?.id ?? line.sellerChannelId ?? undefined;
 }

@@ -1,6 +1,8 @@
 import type { Schemas } from "@couponry/sdk";
 import { type DeepPartial, VendureEntity } from "@vendure/core";
 import { Column, Entity, Index } from "typeorm";
+import type { DescribedOrder } from "./cart.service";
+import { JsonColumn } from "./json-column";
 
 /**
  * What the plug-in knows about an order. These are not custom fields, because Vendure saves whole orders that it read
@@ -28,16 +30,25 @@ export class CouponryOrder extends VendureEntity {
   adjustmentSource!: string | null;
 
   /** Null if Couponry did not answer when the order was last priced. */
-  @Column("simple-json", { nullable: true })
+  @JsonColumn()
   quote!: Schemas["Price"] | null;
 
-  @Column("simple-json", { nullable: true })
+  @JsonColumn()
   hold!: Schemas["Redemption"] | null;
 
+  /** An order that was paid for before its discounts could be held. */
+  @JsonColumn()
+  unheld!: DescribedOrder | null;
+
+  /** The latest that Vendure has priced, whether or not Couponry has made it yet. */
+  @JsonColumn()
+  amendment!: Schemas["AmendmentRequest"] | null;
+
+  /** Whether it was placed with discounts. */
   @Column({ default: false })
   paid!: boolean;
 
-  /** Counts the payments, refunds and cancellations that Couponry has yet to hear of. */
+  /** Counts the payments, refunds, cancellations and modifications that Couponry has yet to hear of. */
   @Index()
   @Column("int", { default: 0 })
   unreportedChanges!: number;

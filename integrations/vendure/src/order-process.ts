@@ -1,23 +1,26 @@
 import type { OrderProcess, OrderState } from "@vendure/core";
 import { HoldService } from "./hold.service";
+import { isCartState, isModificationState, isPaidState, OrderStages } from "./order-stages";
 import { ReportService } from "./report.service";
 
+let stages: OrderStages;
 let holds: HoldService;
 let reports: ReportService;
 
 export const couponryOrderProcess: OrderProcess<OrderState> = {
   init(injector) {
+    stages = injector.get(OrderStages);
     holds = injector.get(HoldService);
     reports = injector.get(ReportService);
   },
 
-  async onTransitionStart(_from, to, { ctx, order }) {
-    return to === "ArrangingPayment" ? holds.hold(ctx, order) : undefined;
+  async onTransitionStart(from, to, { ctx, order }) {
+    return (await stages.startsPayment(ctx, order, from, to)) ? holds.hold(ctx, order) : undefined;
   },
 
   async onTransitionEnd(from, to, { ctx, order }) {
-    if (to === "PaymentAuthorized" || to === "PaymentSettled") await reports.notePayment(ctx, order.id);
-    if (to === "AddingItems" || to === "Draft" || to === "Cancelled") await holds.release(ctx, order);
-    if (to === "Cancelled" || from === "Modifying") await reports.noteChange(ctx, order.id);
+    if (isCartState(to) || to === "Cancelled") await holds.release(ctx, order);
+    if (to === "Cancelled" || isModificationState(from)) await reports.noteChange(ctx, order);
+    else if (order.orderPlacedAt || isPaidState(to)) await reports.notePayment(ctx, order);
   },
 };

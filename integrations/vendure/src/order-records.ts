@@ -3,7 +3,9 @@ import { type ID, type RequestContext, TransactionalConnection } from "@vendure/
 import { MoreThan, type Repository } from "typeorm";
 import { CouponryOrder } from "./couponry-order.entity";
 
-type Fields = Partial<Pick<CouponryOrder, "codes" | "signedIn" | "adjustmentSource" | "quote" | "hold" | "paid">>;
+type Fields = Partial<
+  Pick<CouponryOrder, "codes" | "signedIn" | "adjustmentSource" | "quote" | "hold" | "unheld" | "amendment" | "paid">
+>;
 
 /** Reads and writes the plug-in's table, in the transaction of the request. */
 @Injectable()
@@ -28,7 +30,7 @@ export class OrderRecords {
     await this.table(ctx).delete({ orderId: String(orderId) });
   }
 
-  /** Gives false for an order that was not paid for with a hold, since Couponry need not hear of it. */
+  /** Gives false for an order that was not placed with discounts, since Couponry need not hear of it. */
   async countChange(ctx: RequestContext, orderId: ID): Promise<boolean> {
     const paidOrder = { orderId: String(orderId), paid: true };
     if (!(await this.table(ctx).existsBy(paidOrder))) return false;

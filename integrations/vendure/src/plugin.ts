@@ -1,19 +1,30 @@
 import { PluginCommonModule, ScheduledTask, VendurePlugin } from "@vendure/core";
+import { AmendmentService } from "./amendment.service";
 import { CartService } from "./cart.service";
 import { CodeResolver } from "./code.resolver";
 import { CodeService } from "./code.service";
 import { CouponryOrder } from "./couponry-order.entity";
 import { Engine } from "./engine";
 import { HoldService } from "./hold.service";
+import { widenJsonColumns } from "./json-column";
+import { SearchPriceResolver, VariantPriceResolver } from "./listing.resolver";
+import { ListingService } from "./listing.service";
+import { MissingResolver } from "./missing.resolver";
 import { type CouponryPluginOptions, OPTIONS } from "./options";
 import { OrderResolver } from "./order.resolver";
 import { couponryOrderProcess } from "./order-process";
 import { OrderRecords } from "./order-records";
-import { holdChecker } from "./payment-checker";
+import { OrderStages } from "./order-stages";
+import { PaymentCheckers } from "./payment-checkers";
 import { PricingService } from "./pricing.service";
 import { couponryCondition, goodsAction, shippingAction } from "./promotion";
+import { QuoteService } from "./quote.service";
+import { ReconciliationService } from "./reconciliation.service";
 import { ReportService } from "./report.service";
+import { SaleService } from "./sale.service";
 import { adminSchema, shopSchema } from "./schema";
+import { unitsOf } from "./units";
+import { VariantService } from "./variant.service";
 
 const sweepTask = new ScheduledTask({
   id: "couponry-sweep",
@@ -27,6 +38,10 @@ let givenOptions: CouponryPluginOptions | undefined;
 function requiredOptions(): CouponryPluginOptions {
   if (!givenOptions?.engineUrl || !givenOptions.key || !givenOptions.shopId) {
     throw new Error("CouponryPlugin.init needs engineUrl, key and shopId");
+  }
+  // A step that is no whole number throws here, and not at a shopper's first cart.
+  for (const [currency, discount_step] of Object.entries(givenOptions.discountSteps ?? {})) {
+    unitsOf({ currency, discount_step });
   }
   return givenOptions;
 }
@@ -42,23 +57,41 @@ function including<T>(list: T[] | undefined, ...additions: T[]): T[] {
   entities: [CouponryOrder],
   providers: [
     { provide: OPTIONS, useFactory: requiredOptions },
+    AmendmentService,
     CartService,
     CodeService,
     Engine,
     HoldService,
+    ListingService,
     OrderRecords,
+    OrderStages,
+    PaymentCheckers,
     PricingService,
+    QuoteService,
+    ReconciliationService,
     ReportService,
+    SaleService,
+    VariantService,
   ],
-  adminApiExtensions: { schema: adminSchema, resolvers: [OrderResolver] },
-  shopApiExtensions: { schema: shopSchema, resolvers: [OrderResolver, CodeResolver] },
+  adminApiExtensions: { schema: adminSchema, resolvers: [OrderResolver, MissingResolver] },
+  shopApiExtensions: {
+    schema: shopSchema,
+    resolvers: [OrderResolver, MissingResolver, CodeResolver, VariantPriceResolver, SearchPriceResolver],
+  },
   configuration(config) {
-    const { promotionOptions: promotions, orderOptions: orders, paymentOptions: payments, schedulerOptions } = config;
+    const { promotionOptions: promotions, orderOptions: orders, entityOptions: entities, schedulerOptions } = config;
     promotions.promotionConditions = including(promotions.promotionConditions, couponryCondition);
     promotions.promotionActions = including(promotions.promotionActions, goodsAction, shippingAction);
     // Last, so that nothing is held for an order that another process refuses.
     orders.process = including(orders.process, couponryOrderProcess);
-    payments.paymentMethodEligibilityCheckers = including(payments.paymentMethodEligibilityCheckers, holdChecker);
+    entities.metadataModifiers = including(
+      entities.metadataModifiers,
+      widenJsonColumns(config.dbConnectionOptions.type),
+    );
+    // Vendure's default list is shared, and `PaymentCheckers` adds to this one.
+    config.paymentOptions.paymentMethodEligibilityCheckers = including(
+      config.paymentOptions.paymentMethodEligibilityCheckers,
+    );
     schedulerOptions.tasks = including(schedulerOptions.tasks, sweepTask);
     return config;
   },

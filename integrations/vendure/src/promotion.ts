@@ -6,13 +6,16 @@ import {
   PromotionLineAction,
   PromotionShippingAction,
 } from "@vendure/core";
+import { adjustedUnits } from "./discounts";
 import { goodsLineId, shippingLineId } from "./line-ids";
 import { LOG_CONTEXT } from "./options";
 import { PricingService } from "./pricing.service";
+import { QuoteService } from "./quote.service";
 
 const ACTION_CODES = { goods: "couponry_goods", shipping: "couponry_shipping" };
 
 let pricing: PricingService;
+let quotes: QuoteService;
 
 export const couponryCondition = new PromotionCondition({
   code: "couponry",
@@ -22,13 +25,14 @@ export const couponryCondition = new PromotionCondition({
   priorityValue: -1000,
   init(injector) {
     pricing = injector.get(PricingService);
+    quotes = injector.get(QuoteService);
   },
-  async check(ctx, order, _args, promotion) {
+  async check(_ctx, order, _args, promotion) {
     if (!Object.values(ACTION_CODES).every((code) => promotion.actions.some((action) => action.code === code))) {
       Logger.error(`The promotion "${promotion.name}" gives nothing until it has both Couponry actions`, LOG_CONTEXT);
       return false;
     }
-    return { discounts: await pricing.discounts(ctx, order, promotion) };
+    return pricing.discounts(order, promotion);
   },
 });
 
@@ -39,19 +43,20 @@ export const goodsAction = new PromotionLineAction({
   conditions: [couponryCondition],
   execute(_ctx, line, _args, state, promotion) {
     const discount = state.couponry.discounts[goodsLineId(line)] ?? 0;
-    if (discount <= line.listPrice * line.quantity || line.quantity >= line.orderPlacedQuantity) return -discount;
-    // Units were taken off a placed order. Vendure spreads an adjustment over the units that were placed, but would cap
-    // this one at the price of those that are left, which would make them dearer.
+    if (state.couponry.isOpen || discount === 0) return -discount;
+    // Vendure spreads an adjustment over the units that were placed. It would round this one, and cap it at the price
+    // of the units that are left, which would make them dearer.
+    const units = adjustedUnits(line);
     line.adjustments.push({
       type: AdjustmentType.PROMOTION,
       adjustmentSource: promotion.getSourceId(),
       description: promotion.name,
-      amount: -discount,
-      data: {},
+      amount: -Math.min(discount, line.listPrice * units),
+      data: { couponryUnits: units },
     });
     return 0;
   },
-  onDeactivate: (ctx, order) => pricing.forgetQuote(ctx, order),
+  onDeactivate: (ctx, order) => quotes.forget(ctx, order),
 });
 
 export const shippingAction = new PromotionShippingAction({

@@ -1,110 +1,152 @@
-import type { Schemas } from "@couponry/sdk";
-import { type Order, type OrderLine, prorate, type Refund, type ShippingLine } from "@vendure/core";
-import { goodsLineId, shippingLineId } from "./line-ids";
-import { unitsPerMinorUnit } from "./minor-units";
+import { type KeptLine, type PaidOrder, type Schemas, shareRefund } from "@couponry/sdk";
+import type { Order } from "@vendure/core";
+import { isModificationState } from "./order-stages";
+import { refundedOnce, type Sale, settledRefunds } from "./sale";
+import { sum } from "./sum";
+import { unitsOf } from "./units";
 
-/** A line of the hold. Its amounts are in Vendure's units and include tax, as Vendure's refunds do. */
-interface HeldLine {
-  id: string;
-  isShipping: boolean;
-  /** What one of Couponry's minor units is worth on this line. */
-  rate: number;
-  paid: number;
-  refunded: number;
-  quantity: number;
-  returnedInCouponry: number;
-  returnedInVendure: number;
-}
+type Returns = Schemas["Return"][];
 
 /**
- * The next refund that brings Couponry closer to the order, or none if they agree. It compares totals, so a unit that
- * is both cancelled and refunded comes back once. Units go first, then money for shipping, and then any other money.
+ * The next refund that brings Couponry closer to the sale, or none if they agree. It compares totals, so nothing counts
+ * twice. Units go first, and then the money that units do not explain.
  */
-export function nextReturns(order: Order, hold: Schemas["Redemption"], made: Schemas["Refund"][]): Schemas["Return"][] {
-  const lines = heldLines(order, hold, made);
-  const charged = sum(order.payments, ({ state, amount }) => (state === "Settled" ? amount : 0));
-  const refunded = sum(order.payments, (payment) => sum(settled(payment.refunds), (refund) => refund.total));
-  // Vendure rounds the price of each unit that it refunds, and Couponry rounds each line.
-  const rounding = sum(lines, (line) => (line.rate * (line.returnedInVendure + 1)) / 2);
-  const isAllBack = order.state === "Cancelled" || (refunded > 0 && refunded >= charged - rounding);
-
-  const units = lines
-    .map(({ id, ...line }) => ({
-      id,
-      quantity: (isAllBack ? line.quantity : line.returnedInVendure) - line.returnedInCouponry,
-    }))
-    .filter(({ quantity }) => quantity > 0);
-  if (units.length > 0) return units;
-
-  const shippingLines = lines.filter((line) => line.isShipping);
-  const shippingRefunded = refundedOnce(order, (refund) => refund.shipping ?? 0);
-  const forShipping = shareOut(shippingRefunded, shippingLines, rounding);
-  if (forShipping.length > 0) return forShipping;
-
-  // Money that Couponry never saw, such as a surcharge or a line added later, counts as the first to be paid back.
-  const unseen = Math.max(0, Math.round(charged - sum(lines, (line) => line.paid)));
-  return shareOut(refunded - unseen, lines, rounding);
+export function nextReturns(sale: Sale, paid: PaidOrder): Returns {
+  const accounts = [...sale.parts, sale.whole].map((order) => new Account(sale, paid, order));
+  const whole = accounts[accounts.length - 1];
+  const owed = Math.max(...accounts.map((account) => account.owed));
+  const steps = [
+    ...accounts.map((account) => account.everything()),
+    whole.returnedUnits(owed),
+    ...accounts.map((account) => account.money()),
+  ];
+  return steps.find((returns) => returns.length > 0) ?? [];
 }
 
-function heldLines(order: Order, hold: Schemas["Redemption"], made: Schemas["Refund"][]): HeldLine[] {
-  const goods = new Map(order.lines.map((line) => [goodsLineId(line), line]));
-  const shipping = new Map(order.shippingLines.map((line) => [shippingLineId(line), line]));
-  const discounts = new Map(hold.lines.map((line) => [line.id, line.discount]));
-  const refundedLines = made.flatMap((refund) => refund.lines);
+/** One Vendure order's money beside Couponry's, for its lines. Amounts are in Vendure's units, and include tax. */
+class Account {
+  /** What Vendure has paid back and Couponry has not heard of. */
+  readonly owed: number;
+  private readonly lines: KeptLine[];
+  private readonly shipping: KeptLine[];
+  private readonly goods: KeptLine[];
+  private readonly charged: number;
+  private readonly refunds: number[];
+  private readonly step: number;
+  /** Vendure rounds the price of each unit that it refunds, and Couponry rounds each line. */
+  private readonly rounding: number;
 
-  return hold.cart.lines.map(({ id, kind, quantity, unit_price }) => {
-    const isShipping = kind === "shipping";
-    const line = goods.get(id) ?? shipping.get(id);
+  constructor(
+    private readonly sale: Sale,
+    private readonly paid: PaidOrder,
+    private readonly order: Order,
+  ) {
+    this.lines = paid.lines.filter(({ line }) => sale.isLineOf(order, line.id));
+    this.shipping = this.lines.filter(({ line }) => line.kind === "shipping");
+    this.goods = this.lines.filter(({ line }) => line.kind !== "shipping");
+    this.charged = sum(order.payments, ({ state, amount }) => (["Settled", "Authorized"].includes(state) ? amount : 0));
+    this.refunds = order.payments.flatMap(({ refunds }) => settledRefunds(refunds).map(({ total }) => total));
+    this.step = paid.redemption.cart.discount_step ?? 1;
+    this.rounding = sum(this.lines, ({ line: { id, quantity } }) =>
+      this.worth(id, (this.step * (Math.max(0, quantity - sale.keptUnits(id)) + 1)) / 2),
+    );
+    const refunded = sum(this.refunds, Number);
+    // Money that Couponry never saw, such as a surcharge, counts as the first to be paid back.
+    this.owed = Math.min(
+      refunded - this.paidBack((id) => sale.isLineOf(order, id)),
+      this.stillPaid(this.lines) - (this.charged - refunded),
+    );
+  }
+
+  /** All that is left of an order that was cancelled or refunded in full. */
+  everything(): Returns {
+    const isRefunded = this.refunds.length > 0 && sum(this.refunds, Number) >= this.charged - this.rounding;
+    // Goods that a modification has added may not have been charged for yet.
+    if (this.order.state !== "Cancelled" && (!isRefunded || isModificationState(this.order.state))) return [];
+    return this.lines.filter(({ quantity }) => quantity > 0).map(({ line, quantity }) => ({ id: line.id, quantity }));
+  }
+
+  /** An earlier refund of an amount may have been for these units. They then wait until more money is paid back. */
+  returnedUnits(owed: number): Returns {
+    const returned = this.goods.filter((each) => this.unitsBack(each) > 0);
+    const asRefund = sum(returned, (each) =>
+      this.worth(each.line.id, (each.paid * this.unitsBack(each)) / each.quantity),
+    );
+    const asSold = sum(returned, (each) => this.priceOf(each, this.unitsBack(each)));
+    const isPaidFor = asRefund > Math.max(asSold - this.refundedOnKeptGoods(), owed, 0) + this.rounding;
+    return (isPaidFor ? this.shipping : this.lines)
+      .map((each) => ({ id: each.line.id, quantity: this.unitsBack(each) }))
+      .filter(({ quantity }) => quantity > 0);
+  }
+
+  money(): Returns {
+    if (this.owed <= this.rounding) return [];
+    const named = refundedOnce(this.order, (refund) => refund.shipping ?? 0);
+    const forShipping = this.paidBack((id) => this.sale.shipping.has(id) && this.sale.isLineOf(this.order, id));
+    const steps = [
+      this.share(this.shipping, Math.min(this.owed, named - forShipping)),
+      this.shippingPaidExactly(forShipping > 0 ? [this.owed] : [this.owed, ...this.refunds]),
+      this.share(
+        this.goods.filter((each) => this.unitsBack(each) > 0),
+        this.owed,
+      ),
+      this.share(this.goods, this.owed),
+      this.share(this.shipping, this.owed),
+    ];
+    return steps.find((returns) => returns.length > 0) ?? [];
+  }
+
+  /** Vendure's dashboard adds shipping to a refund's amount, and does not record that it has. */
+  private shippingPaidExactly(amounts: number[]): Returns {
+    for (const lines of [this.shipping, ...this.shipping.map((line) => [line])]) {
+      const price = this.stillPaid(lines);
+      const isPrice = (amount: number) => amount <= this.owed && Math.abs(amount - price) <= this.rounding;
+      if (amounts.some(isPrice)) return this.share(lines, price);
+    }
+    return [];
+  }
+
+  private share(lines: KeptLine[], amount: number): Returns {
+    const stillPaid = this.stillPaid(lines);
+    if (amount <= 0 || stillPaid <= 0) return [];
+    const steps = Math.round((amount * sum(lines, ({ paid }) => paid)) / stillPaid / this.step);
+    return shareRefund(lines, steps * this.step, this.step);
+  }
+
+  private unitsBack({ line, quantity }: KeptLine): number {
+    return Math.max(0, quantity - this.sale.keptUnits(line.id));
+  }
+
+  private refundedOnKeptGoods(): number {
+    const byAmount = this.paid.refunds.flatMap(({ lines }) => lines).filter(({ quantity }) => quantity === 0);
+    return Math.min(
+      sum(byAmount, ({ id, amount }) => this.worth(id, amount)),
+      sum(this.goods, (each) => this.priceOf(each, each.quantity)) - this.stillPaid(this.goods),
+    );
+  }
+
+  /** What Couponry's refunds and amendments have paid back for some lines. */
+  private paidBack(isCounted: (id: string) => boolean): number {
+    const worth = (id: string, amount: number) => (isCounted(id) ? this.worth(id, amount) : 0);
+    return (
+      sum(this.paid.refunds, ({ lines }) => sum(lines, ({ id, amount }) => worth(id, amount))) +
+      sum(this.paid.amendments, ({ lines }) => Math.max(0, -sum(lines, ({ id, amount_due }) => worth(id, amount_due))))
+    );
+  }
+
+  private stillPaid(lines: KeptLine[]): number {
+    return sum(lines, ({ line, paid }) => this.worth(line.id, paid));
+  }
+
+  /** The discounted price of so many units, before any refund. */
+  private priceOf({ line }: KeptLine, units: number): number {
+    const discount = this.paid.redemption.lines.find(({ id }) => id === line.id)?.discount ?? 0;
+    return this.worth(line.id, units * (line.unit_price - discount / line.quantity));
+  }
+
+  private worth(id: string, minorUnits: number): number {
+    const line = this.sale.copiesOf(id)[0]?.line;
     const tax = !line || line.listPriceIncludesTax ? 1 : 1 + line.taxRate / 100;
-    const rate = tax * unitsPerMinorUnit(order.currencyCode);
-    const back = refundedLines.filter((each) => each.id === id);
-    const returned = isShipping ? shippingReturned(shipping.get(id)) : unitsReturned(order, goods.get(id), quantity);
-    return {
-      id,
-      isShipping,
-      rate,
-      paid: (unit_price * quantity - (discounts.get(id) ?? 0)) * rate,
-      refunded: sum(back, (each) => each.amount) * rate,
-      quantity,
-      returnedInCouponry: sum(back, (each) => each.quantity),
-      returnedInVendure: Math.min(quantity, returned),
-    };
-  });
-}
-
-function unitsReturned(order: Order, line: OrderLine | undefined, held: number): number {
-  if (!line) return held;
-  const refunded = refundedOnce(order, (refund) =>
-    sum(refund.lines, (each) => (String(each.orderLineId) === String(line.id) ? each.quantity : 0)),
-  );
-  // Units that were added after the payment are not Couponry's, and count as the first to come back.
-  const added = Math.max(0, line.quantity - held);
-  return Math.max(0, held - line.quantity, refunded - added);
-}
-
-function shippingReturned(line: ShippingLine | undefined): number {
-  return !line || line.adjustments.some((each) => each.adjustmentSource === "CANCEL_ORDER") ? 1 : 0;
-}
-
-/** Vendure copies a refund's lines and shipping to each payment that it draws on, so payments are not added up. */
-function refundedOnce(order: Order, measure: (refund: Refund) => number): number {
-  return Math.max(0, ...order.payments.map((payment) => sum(settled(payment.refunds), measure)));
-}
-
-/** Shares the part of `total` that these lines have not had yet among them, by what is left of each. */
-function shareOut(total: number, lines: HeldLine[], rounding: number): Schemas["Return"][] {
-  const left = lines.map((line) => Math.round(line.paid - line.refunded));
-  const owed = Math.min(Math.round(total - sum(lines, (line) => line.refunded)), sum(left, Number));
-  if (owed <= rounding) return [];
-  return prorate(left, owed)
-    .map((share, index) => ({ id: lines[index].id, amount: Math.round(share / lines[index].rate) }))
-    .filter(({ amount }) => amount > 0);
-}
-
-function settled(refunds: Refund[]): Refund[] {
-  return refunds.filter((refund) => refund.state === "Settled");
-}
-
-function sum<T>(items: T[], measure: (item: T) => number): number {
-  return items.reduce((total, item) => total + measure(item), 0);
+    return unitsOf(this.paid.redemption.cart).fromMinor(minorUnits) * tax;
+  }
 }

@@ -1,33 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CHECKOUT_REFUSALS } from "@couponry/vendure-plugin";
-import { all, until } from "../../testing/server";
-import { cancel, reduce, refund } from "./merchant";
+import { until } from "../../testing/server";
+import { cancel, modify, refund } from "./merchant";
+import { FREE, off } from "./offers";
 import { Shop } from "./shop";
-import { createAccount, SHOES, Shopper, SOCKS } from "./shopper";
+import { createAccount, SHOES, Shopper, SOCKS, withThreeSocks } from "./shopper";
 
 // Socks cost 700, shoes 4999 and shipping 500, all with tax.
 const shop = new Shop({ pricesIncludeTax: true });
-
-const FREE = { type: "percent_off", basis_points: 10_000 } as const;
-const off = (amount: number) => ({ discount: { type: "amount_off", amount } as const });
-const statuses = async (code: string) => (await shop.redemptions(code)).map(({ status }) => status);
-
-async function withThreeSocks(code: string): Promise<Shopper> {
-  const shopper = new Shopper(shop);
-  await shopper.add(SOCKS, 3);
-  assert.equal((await shopper.type(code)).refusal, null);
-  await shopper.giveDetails();
-  return shopper;
-}
-
-async function refundsInCouponry(code: string) {
-  await shop.ledger(code);
-  const [{ id }] = await shop.redemptions(code);
-  return (
-    await all(shop.couponry.operator.list("/v1/redemptions/{id}/refunds", { params: { path: { id } } }))
-  ).reverse();
-}
 
 test("a 3 for 2 with a code on top agrees with the ledger", async () => {
   const line_tags = { all: ["facet:category:socks"] };
@@ -89,7 +70,7 @@ test("a second promotion with the same condition gives nothing more", async () =
   await shop.template(off(200), "TWICE");
   const { id } = await shop.createPromotion();
   try {
-    const paid = await (await withThreeSocks("TWICE")).buy();
+    const paid = await (await withThreeSocks(shop, "TWICE")).buy();
     assert.deepEqual([paid.totalWithTax, await shop.ledger(paid.code)], [2400, 200]);
   } finally {
     await shop.admin(`mutation { deletePromotion(id: "${id}") { result } }`);
@@ -98,31 +79,31 @@ test("a second promotion with the same condition gives nothing more", async () =
 
 test("a declined card keeps the hold, and its retry spends the coupon once", async () => {
   await shop.template({ ...off(200), stock: 1 }, "RETRY");
-  const shopper = await withThreeSocks("RETRY");
+  const shopper = await withThreeSocks(shop, "RETRY");
   const { code } = await shopper.goTo("ArrangingPayment");
   assert.equal((await shopper.pay("Declined")).errorCode, "PAYMENT_DECLINED_ERROR");
-  assert.deepEqual([await shop.ledger(code), await statuses(code)], [0, ["held"]]);
+  assert.deepEqual([await shop.ledger(code), await shop.statuses(code)], [0, ["held"]]);
 
   const paid = await shopper.pay("Authorized");
-  assert.deepEqual([await shop.ledger(code), await statuses(code)], [200, ["confirmed"]]);
+  assert.deepEqual([await shop.ledger(code), await shop.statuses(code)], [200, ["confirmed"]]);
   await shop.admin(`mutation { settlePayment(id: "${paid.payments.at(-1).id}") { ... on ErrorResult { errorCode } } }`);
   assert.deepEqual([paid.payments.at(-1).amount, await shop.ledger(code)], [2400, 200]);
 });
 
 test("going back releases the hold, and so does cancelling an unpaid order", async () => {
   await shop.template({ ...off(200), stock: 1 }, "BACK");
-  const shopper = await withThreeSocks("BACK");
+  const shopper = await withThreeSocks(shop, "BACK");
   const { id, code } = await shopper.goTo("ArrangingPayment");
   await shopper.goTo("AddingItems");
-  assert.deepEqual(await statuses(code), ["released"]);
+  assert.deepEqual(await shop.statuses(code), ["released"]);
   assert.equal((await shopper.goTo("ArrangingPayment")).totalWithTax, 2400);
   await cancel(shop, id);
-  assert.deepEqual(await statuses(code), ["released", "released"]);
+  assert.deepEqual(await shop.statuses(code), ["released", "released"]);
 });
 
 test("the held price stands although the offer is paused and the order is priced again", async () => {
   const id = await shop.template(off(200), "STANDS");
-  const shopper = await withThreeSocks("STANDS");
+  const shopper = await withThreeSocks(shop, "STANDS");
   await shopper.goTo("ArrangingPayment");
   await shop.couponry.operator.post("/admin/v1/templates/{id}/pause", { params: { path: { id } } });
   assert.equal((await shopper.remove("STANDS")).refusal, "order_not_open");
@@ -132,7 +113,7 @@ test("the held price stands although the offer is paused and the order is priced
 
 test("of two shoppers racing for the last coupon, one gets it and the other is shown the full price", async () => {
   await shop.template({ ...off(200), stock: 1 }, "LAST");
-  const shoppers = [await withThreeSocks("LAST"), await withThreeSocks("LAST")];
+  const shoppers = [await withThreeSocks(shop, "LAST"), await withThreeSocks(shop, "LAST")];
   const replies = await Promise.all(shoppers.map((shopper) => shopper.goTo("ArrangingPayment")));
   assert.deepEqual(replies.map((reply) => reply.transitionError).sort(), [CHECKOUT_REFUSALS.priceChanged, undefined]);
   const [winner, loser] = replies[0].transitionError ? shoppers.reverse() : shoppers;
@@ -180,9 +161,11 @@ test("a guest who types an earlier guest's address gets neither their wallet nor
   await first.giveDetails("same@example.com");
   const paid = await first.buy();
   await shop.ledger(paid.code);
+  const [{ customer_id }] = await shop.redemptions(paid.code);
+  assert.ok(customer_id);
   await shop.couponry.operator.post("/admin/v1/templates/{id}/grants", {
     params: { path: { id: await shop.template(off(300)) } },
-    body: { customer_id: (await shop.redemptions(paid.code))[0].customer_id },
+    body: { customer_id },
   });
 
   await second.add(SOCKS, 3);
@@ -193,45 +176,45 @@ test("a guest who types an earlier guest's address gets neither their wallet nor
 
 test("a unit that is refunded and cancelled comes back once, and cancelling the rest empties the ledger", async () => {
   await shop.template(off(200), "PART");
-  const paid = await (await withThreeSocks("PART")).buy();
+  const paid = await (await withThreeSocks(shop, "PART")).buy();
   const lines = [{ orderLineId: paid.lines[0].id, quantity: 1 }];
   const { total } = await refund(shop, paid.payments[0].id, { lines });
   assert.deepEqual([total, await shop.ledger(paid.code)], [633, 200 - 67]);
   await cancel(shop, paid.id, lines);
   assert.deepEqual(
-    (await refundsInCouponry(paid.code)).map(({ amount }) => amount),
+    (await shop.refunds(paid.code)).map(({ amount }) => amount),
     [633],
   );
 
   await cancel(shop, paid.id);
-  const [, rest] = await refundsInCouponry(paid.code);
+  const [, rest] = await shop.refunds(paid.code);
   // A shared code gets its use back, and leaves no coupon in the wallet.
   assert.deepEqual([rest.amount, rest.restored_coupon_ids.length, await shop.ledger(paid.code)], [1767, 0, 0]);
 });
 
 test("money that is refunded without goods reverses its share of the discount", async () => {
   await shop.template(off(200), "SCRATCH");
-  const paid = await (await withThreeSocks("SCRATCH")).buy();
+  const paid = await (await withThreeSocks(shop, "SCRATCH")).buy();
   await refund(shop, paid.payments[0].id, { shipping: 500 });
   assert.equal(await shop.ledger(paid.code), 200);
   await refund(shop, paid.payments[0].id, { amount: 950 });
   assert.equal(await shop.ledger(paid.code), 100);
   await refund(shop, paid.payments[0].id, { amount: 950 });
-  const refunds = await refundsInCouponry(paid.code);
+  const refunds = await shop.refunds(paid.code);
   assert.deepEqual([refunds.map(({ amount }) => amount), await shop.ledger(paid.code)], [[500, 950, 950], 0]);
 });
 
 test("units that are taken off a paid order leave the rest at the price that was paid", async () => {
   await shop.template(off(1500), "DEEP");
-  const paid = await (await withThreeSocks("DEEP")).buy();
+  const paid = await (await withThreeSocks(shop, "DEEP")).buy();
   await shop.ledger(paid.code);
-  const modified = await reduce(shop, paid.id, paid.payments[0].id, { orderLineId: paid.lines[0].id, quantity: 1 });
+  const modified = await modify(shop, paid, { adjustOrderLines: [{ orderLineId: paid.lines[0].id, quantity: 1 }] });
   assert.deepEqual([modified.totalWithTax, await shop.ledger(paid.code)], [200 + 500, 500]);
 });
 
 test("while Couponry is frozen, a cart that shows a discount waits, and one that does not is paid in full", async () => {
   await shop.template(off(200), "DOWN");
-  const shopper = await withThreeSocks("DOWN");
+  const shopper = await withThreeSocks(shop, "DOWN");
   shop.couponry.signal("SIGSTOP");
   try {
     assert.equal((await shopper.goTo("ArrangingPayment")).transitionError, CHECKOUT_REFUSALS.unavailable);
@@ -254,7 +237,7 @@ async function failedJobs(): Promise<{ state: string }[]> {
 
 test("a job confirms the order when Couponry is killed between payment and confirmation", async () => {
   await shop.template(off(200), "KILLED");
-  const shopper = await withThreeSocks("KILLED");
+  const shopper = await withThreeSocks(shop, "KILLED");
   await shopper.goTo("ArrangingPayment");
   await shop.couponry.kill();
   const paid = await shopper.pay();
@@ -266,7 +249,7 @@ test("a job confirms the order when Couponry is killed between payment and confi
 test("the sweep reports a payment and a refund whose jobs ran out of retries", async () => {
   shop.backoffMs = 0;
   await shop.template(off(200), "SWEPT");
-  const shopper = await withThreeSocks("SWEPT");
+  const shopper = await withThreeSocks(shop, "SWEPT");
   await shopper.goTo("ArrangingPayment");
   await shop.couponry.kill();
   const paid = await shopper.pay();

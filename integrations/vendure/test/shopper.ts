@@ -6,8 +6,9 @@ import type { Shop } from "./shop";
 
 export const SOCKS = 1;
 export const SHOES = 2;
+export const HAT = 3;
 
-const ORDER = `id code state total totalWithTax shippingWithTax
+const ORDER = `id code state currencyCode total totalWithTax shippingWithTax
   lines { id } payments { id amount state } discounts { amount amountWithTax }
   couponry { priced codes applied { name code couponId amount } refused { name code reason missingSpend missingQuantity } }`;
 const ORDER_OR_ERROR = `... on Order { ${ORDER} } ... on ErrorResult { errorCode }`;
@@ -20,10 +21,22 @@ export async function createAccount(shop: Shop): Promise<{ id: string; couponryI
   return { id, couponryId: id.replace("T_", ""), email };
 }
 
+/** A guest who has typed a code and is about to pay for three pairs of socks. */
+export async function withThreeSocks(shop: Shop, code: string): Promise<Shopper> {
+  const shopper = new Shopper(shop);
+  await shopper.add(SOCKS, 3);
+  assert.equal((await shopper.type(code)).refusal, null);
+  await shopper.giveDetails();
+  return shopper;
+}
+
 /** A browser session in the storefront. */
 export class Shopper {
   private readonly client: SimpleGraphQLClient;
   private hasDetails = false;
+  /** What the storefront adds to the URL of each request. */
+  parameters: { currencyCode?: string } = {};
+  shippingMethodIds = ["1"];
 
   constructor(shop: Shop) {
     this.client = shop.client("shop-api");
@@ -71,10 +84,12 @@ export class Shopper {
       ) { __typename } }`);
     }
     this.hasDetails = true;
-    return this.call(`mutation { setOrderShippingMethod(shippingMethodId: [1]) { ${ORDER_OR_ERROR} } }`);
+    return this.call(
+      `mutation { setOrderShippingMethod(shippingMethodId: ${JSON.stringify(this.shippingMethodIds)}) { ${ORDER_OR_ERROR} } }`,
+    );
   }
 
-  goTo(state: "ArrangingPayment" | "AddingItems") {
+  goTo(state: string) {
     return this.call(`mutation { transitionOrderToState(state: "${state}") {
       ${ORDER_OR_ERROR} ... on OrderStateTransitionError { transitionError }
     } }`);
@@ -95,8 +110,13 @@ export class Shopper {
     return paid;
   }
 
-  private async call(document: string, variables = {}) {
-    const reply = await this.client.query(gql(document), variables);
-    return reply[Object.keys(reply)[0]];
+  async call(document: string, variables = {}) {
+    const reply = await this.client.query(gql(document), variables, this.parameters);
+    const result = reply[Object.keys(reply)[0]];
+    // Vendure lists them in no order.
+    result?.payments?.sort((one: { id: string }, other: { id: string }) =>
+      one.id.localeCompare(other.id, "en", { numeric: true }),
+    );
+    return result;
   }
 }
