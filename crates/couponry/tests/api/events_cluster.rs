@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use chrono::TimeDelta;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
-use testkit::app::{App, MOVABLE_CLOCK, Record, Tier, from_now, id_of};
+use testkit::app::{Answer, App, LOCAL_RECEIVERS, MOVABLE_CLOCK, Record, Tier, WebhookReceiver, from_now, id_of};
 use testkit::eventually;
 
 use crate::contracts::{read_contract, validator};
@@ -142,12 +142,21 @@ async fn cause_every_event(app: &App) {
     admin.act(&format!("/admin/v1/code-batches/{}/cancel", id_of(&batch))).await.is(200);
     admin.act(&format!("{path}/code-imports")).body("code\nIMPORTED\n").await.is(202);
 
+    let scarce = admin.template(json!({"stock": 10})).await;
+    for customer in 0..9 {
+        engine.coupon(&scarce, &customer.to_string()).await;
+    }
+    let gone = WebhookReceiver::start();
+    gone.answer(|_| Answer::status(410));
+    admin.post("/admin/v1/webhooks", json!({"url": gone.url})).await.is(201);
+
     let brief = json!({"stock": 2, "budget": 500, "ends_at": from_now(300), "remind_before_seconds": 150});
     let brief = admin.template(brief).await;
     engine.coupon(&brief, "ida").await;
     engine.buy("all", "hal", json!({"coupon_ids": [engine.coupon(&brief, "hal").await]})).await;
     app.advance_clock(TimeDelta::seconds(150));
     admin.await_events("type=coupon.expiring", 1).await;
+    admin.await_events("type=webhook.disabled", 1).await;
     app.advance_clock(TimeDelta::seconds(150));
 
     let act = async |file: &Value, action: &str| {
@@ -171,7 +180,7 @@ async fn cause_every_event(app: &App) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn every_type_of_event_is_sent_and_fits_its_recorded_schema() {
-    let app = App::start_with(Tier::Cluster, &[MOVABLE_CLOCK]).await;
+    let app = App::start_with(Tier::Cluster, &[MOVABLE_CLOCK, LOCAL_RECEIVERS]).await;
     let (schema, validator) = (read_contract("event.schema.json"), validator("event.schema.json"));
     let types_of = |rule: &Value| rule["if"]["properties"]["type"]["enum"].as_array().unwrap().clone();
     let recorded: BTreeSet<_> =

@@ -56,9 +56,9 @@ async fn an_invitation_outlasts_an_outage_and_a_crash_and_names_stay_text(tier: 
     eventually("the Health page", async || words_of(&operator.get("/admin/health").await).contains("mail.url")).await;
     assert!(app.processes.iter().all(|process| !process.log().contains("p%40ss") && !process.log().contains("p@ss")));
 
-    mailpit.restart().await;
+    // In this order, since a letter whose sender dies just after sending it is rightly sent again.
     let app = app.crash_and_restart().await;
-    app.advance_clock(TimeDelta::minutes(1));
+    mailpit.restart().await;
     let first = mailpit.nth_to("pat@example.com", 1).await;
     assert_eq!(first["Subject"], format!("You are invited to {name}"));
     assert_eq!(

@@ -1,0 +1,1 @@
+export const COUPONRY_MODULE = "couponry";
