@@ -77,6 +77,7 @@ impl Book {
         self.entries.first()?.template.terms.shop_id.as_deref()
     }
 
+    #[inline]
     pub fn entries(&self) -> &[Arc<BookEntry>] {
         &self.entries
     }

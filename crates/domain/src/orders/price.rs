@@ -1,5 +1,6 @@
 //! A priced cart: what each coupon takes off each line, and why the others take nothing.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -26,7 +27,8 @@ pub struct Price {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct PricedLine {
-    pub id: String,
+    #[schema(value_type = String)]
+    pub id: CompactString,
     pub discount: i64,
     pub allocations: Vec<Allocation>,
 }
@@ -62,7 +64,8 @@ pub struct Applied {
     #[schema(value_type = Uuid)]
     pub template_id: TemplateId,
     /// The template's name at the time. Null in an order that version 0.1.0 held.
-    pub name: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub name: Option<CompactString>,
     /// With its discount on shipping, if it has one.
     pub amount: i64,
     /// How much more must be spent to reach the next tier, if there is one.
@@ -77,7 +80,8 @@ pub struct Unusable {
     /// Null, like `name`, for a coupon or a code that was not found.
     #[schema(value_type = Option<Uuid>)]
     pub template_id: Option<TemplateId>,
-    pub name: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub name: Option<CompactString>,
     #[schema(schema_with = crate::refusal::reference_to_codes)]
     pub reason: Refusal,
     /// With `below_min_spend`, how much more must be spent. With `below_min_quantity`, how many more units are needed.
@@ -100,7 +104,7 @@ pub fn by_template<'a>(allocations: impl Iterator<Item = &'a Allocation>) -> Has
 
 impl PricedLine {
     pub fn undiscounted(line: &CartLine) -> Self {
-        Self { id: line.id.as_str().to_owned(), discount: 0, allocations: Vec::new() }
+        Self { id: line.id.as_str().into(), discount: 0, allocations: Vec::new() }
     }
 }
 

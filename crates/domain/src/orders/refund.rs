@@ -275,6 +275,6 @@ impl ReturnedLine {
             self.reversed[index] += part;
             allocations.push(Allocation { amount: part, ..priced.allocations[index].clone() });
         }
-        RefundedLine { id: priced.id.clone(), quantity, amount, discount_reversed, allocations }
+        RefundedLine { id: priced.id.to_string(), quantity, amount, discount_reversed, allocations }
     }
 }

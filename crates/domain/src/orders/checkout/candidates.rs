@@ -51,6 +51,7 @@ impl<'a> Candidates<'a> {
             || self.snapshot.templates.get(&id).is_none_or(|it| self.named.may_use(it.terms.shop_id.as_deref()))
     }
 
+    #[inline]
     pub(super) fn automatic_candidate(
         &self,
         template: &'a Template,
@@ -85,6 +86,7 @@ impl<'a> Candidates<'a> {
         Ok(Candidate { coupon_id: None, code: None, origin, offer })
     }
 
+    #[inline]
     pub(super) fn admit_issue(
         &self,
         template: &Template,
@@ -113,6 +115,7 @@ impl<'a> Candidates<'a> {
         if self.is_hold { self.snapshot.locked_takings(template, self.claimant()) } else { Ok(&self.snapshot.takings) }
     }
 
+    #[inline]
     fn within_budget(&self, offer: Offer<'a>) -> Judged<'a, Offer<'a>> {
         let template = offer.template;
         Ok(match self.customer_id {

@@ -2,11 +2,12 @@
 //! changes a total.
 
 use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::benefit::Benefit;
 use super::product_set::ProductSet;
 use super::products::Products;
-use super::units::{Part, Run, Runs, Units};
+use super::units::{Part, Run, Units};
 use crate::offers::discount::SimpleDiscount;
 use crate::orders::cart::{Cart, CartLine};
 use crate::orders::split::split;
@@ -18,8 +19,8 @@ pub(super) type Shares = SmallVec<[(usize, i64); 2]>;
 pub(super) struct Award<'a> {
     pub benefit: Benefit<'a>,
     pub parts: Vec<Part>,
-    /// Each part's run, as it was before this discount.
-    pub runs: Runs,
+    /// Where to find each part's run, as it was before this discount.
+    pub runs: Range<usize>,
 }
 
 struct Lines<'l> {
@@ -29,14 +30,21 @@ struct Lines<'l> {
 }
 
 /// Gives each award's shares. `units` are as all of them have left them.
-pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: &[Award]) -> Vec<Shares> {
+pub(super) fn allocate(
+    cart: &Cart,
+    products: &Products,
+    units: &Units,
+    awards: &[Award],
+    before: &[Run],
+) -> Vec<Shares> {
+    let runs_of = |award: &Award| before[award.runs.clone()].iter();
     let at_floor = |line: &CartLine| line.floor() * line.quantity.get();
     let mut lines =
         Lines { cart, products, left: cart.lines.iter().map(|line| line.total() - at_floor(line)).collect() };
     let mut discounted_later = ProductSet::none_of(products.all.len());
     let is_the_last = |award: &Award| {
-        let is_the_last = award.runs.iter().all(|run| !discounted_later.contains(run.product));
-        discounted_later.add(award.runs.iter().map(|run| run.product));
+        let is_the_last = runs_of(award).all(|run| !discounted_later.contains(run.product));
+        discounted_later.add(runs_of(award).map(|run| run.product));
         is_the_last
     };
     let are_last: Vec<bool> = awards.iter().rev().map(is_the_last).collect();
@@ -46,10 +54,10 @@ pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: 
             matches!(award.benefit, Benefit::Together(_) | Benefit::EachUnit(SimpleDiscount::PercentOff { .. }));
         let shares = if is_pooled && *is_last && award.parts.iter().all(|part| part.floor == 0) {
             // No later discount depends on where its odd minor units fall, so they go by the cart's own order.
-            let costs = lines.over_lines(award.runs.iter().map(|run| (run, run.cost)));
+            let costs = lines.over_lines(runs_of(award).map(|run| (run, run.cost)));
             in_proportion(award.parts.iter().map(|part| part.discount).sum(), costs)
         } else {
-            lines.over_lines(award.runs.iter().zip(&award.parts).map(|(run, part)| (run, part.discount)))
+            lines.over_lines(runs_of(award).zip(&award.parts).map(|(run, part)| (run, part.discount)))
         };
         lines.take(&shares);
         shares
@@ -60,7 +68,7 @@ pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: 
     lines.left.iter_mut().zip(cart.lines.iter()).for_each(|(left, line)| *left += at_floor(line));
     for (award, shares) in awards.iter().zip(&mut all) {
         if matches!(award.benefit, Benefit::InSets(_, sets) if sets.paid() > 0) {
-            lines.spread_over_whole_sets(award, shares, units);
+            lines.spread_over_whole_sets(&before[award.runs.clone()], shares, units);
         }
         shares.retain(|(_, share)| *share > 0);
     }
@@ -69,10 +77,10 @@ pub(super) fn allocate(cart: &Cart, products: &Products, units: &Units, awards: 
 
 impl Lines<'_> {
     /// In proportion to what each unit would cost without this discount, so that returning the paid ones leaves no free one.
-    fn spread_over_whole_sets(&mut self, award: &Award, shares: &mut Shares, units: &Units) {
+    fn spread_over_whole_sets(&mut self, runs: &[Run], shares: &mut Shares, units: &Units) {
         let cost_now = |run| (run, units.within(run).map(|(_, now)| now.cost).sum());
         let costs_without =
-            merged(self.over_lines(award.runs.iter().map(cost_now)).into_iter().chain(shares.clone()).collect());
+            merged(self.over_lines(runs.iter().map(cost_now)).into_iter().chain(shares.clone()).collect());
         shares.iter().for_each(|(line, share)| self.left[*line] += share);
         *shares = in_proportion(shares.iter().map(|(_, share)| share).sum(), costs_without);
         self.take(shares);

@@ -23,7 +23,8 @@ pub(super) struct Bid<'a> {
     pub amount: i64,
     /// With the most that `on_shipping` can take off. An earlier discount on shipping can only make that less.
     pub worth: i64,
-    pub on_shipping: Option<SimpleDiscount>,
+    /// What counted towards its tiers.
+    pub spend: i64,
     pub next_tier_shortfall: Option<i64>,
 }
 
@@ -127,16 +128,22 @@ impl<'a> Contender<'a> {
         if amount == 0 {
             return Err(explain(Refusal::NoEligibleLines.into()));
         }
-        let on_shipping = terms.shipping_discount.as_ref().and_then(|discount| discount.at_spend(spend));
+        let on_shipping = self.on_shipping(spend);
         let shipping_cost = |shipping| units.of_products(shipping).map(|(_, run)| run.cost).sum();
-        let most_on_shipping = on_shipping.zip(self.shipping.as_ref()).map_or(0, |(it, on)| it.off(shipping_cost(on)));
+        let most_on_shipping =
+            on_shipping.zip(self.shipping.as_deref()).map_or(0, |(it, on)| it.off(shipping_cost(on)));
         let most_on_shipping = most_on_shipping.min(self.offer.most - amount);
         let next_tier_shortfall = next.map(|(missing, _)| missing);
-        Ok(Bid { benefit, parts, amount, worth: amount + most_on_shipping, on_shipping, next_tier_shortfall })
+        Ok(Bid { benefit, parts, amount, worth: amount + most_on_shipping, spend, next_tier_shortfall })
+    }
+
+    /// Its second discount.
+    pub fn on_shipping(&self, spend: i64) -> Option<SimpleDiscount> {
+        self.terms().shipping_discount.as_ref()?.at_spend(spend)
     }
 
     fn spend(&self, products: &Products, units: &Units) -> i64 {
-        let counted = self.counted.as_ref().unwrap_or(&self.own);
+        let counted = self.counted.as_deref().unwrap_or(&self.own);
         if self.terms().min_spend_after_discounts {
             units.of_products(counted).map(|(_, run)| run.cost).sum()
         } else {
@@ -158,7 +165,7 @@ impl<'a> Contender<'a> {
     fn check_quantity(&self, products: &Products) -> Result<(), Obstacle> {
         let Some(least) = self.terms().min_quantity.map(|least| least.get()) else { return Ok(()) };
         let counts_others = self.terms().applies_to == LineKind::Shipping || self.terms().spend_tags.is_some();
-        let counted = self.counted.as_ref().filter(|_| counts_others).unwrap_or(&self.own);
+        let counted = self.counted.as_deref().filter(|_| counts_others).unwrap_or(&self.own);
         match counted.iter().fold(0, |sum: i64, product| sum.saturating_add(products.all[product].quantity)) {
             units if units < least => Err(Obstacle::short(Refusal::BelowMinQuantity, least - units, least)),
             _ => Ok(()),

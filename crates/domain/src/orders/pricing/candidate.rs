@@ -46,16 +46,3 @@ impl<'a> Offer<'a> {
         Self { template, skus, expires_at, most: i64::MAX }
     }
 }
-
-/// Shops sort before the platform.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Issuer<'a> {
-    Shop(&'a str),
-    Platform,
-}
-
-impl<'a> Issuer<'a> {
-    pub fn of(template: &'a Template) -> Self {
-        template.terms.shop_id.as_deref().map_or(Self::Platform, Self::Shop)
-    }
-}

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::candidate::{Candidate, Issuer, Offer, Origin};
+use super::candidate::{Candidate, Offer, Origin};
 use super::product_set::ProductSet;
-use super::products::Products;
+use super::products::{Issuer, Products};
 use super::units::{Part, Run};
 use crate::input::ExternalId;
 use crate::money::BasisPoints;
@@ -16,8 +16,9 @@ pub(super) struct Contender<'a> {
     /// Its place among the candidates.
     pub index: usize,
     pub candidate: &'a Candidate<'a>,
-    pub offer: Offer<'a>,
-    /// Discounts that stack are applied lowest first. No two contenders have the same.
+    pub offer: &'a Offer<'a>,
+    pub issuer: Issuer,
+    /// Discounts that stack are applied lowest first. Those of one issuer and kind are numbered without gaps, as are their groups.
     pub turn: u32,
     /// The same for the members of a stack group.
     pub group: u32,
@@ -25,16 +26,16 @@ pub(super) struct Contender<'a> {
     /// Where a set's `buy` units come from, if not from `own`; and those together with `own`.
     pub to_buy: Option<Box<(ProductSet, ProductSet)>>,
     /// Those that fit each part of its bundle.
-    pub parts: Vec<ProductSet>,
+    pub parts: Box<[ProductSet]>,
     /// The products that count towards its thresholds, if not `own`.
-    pub counted: Option<ProductSet>,
+    pub counted: Option<Box<ProductSet>>,
     /// What its second discount is on, if it has one.
-    pub shipping: Option<ProductSet>,
+    pub shipping: Option<Box<ProductSet>>,
 }
 
 impl<'a> Contender<'a> {
-    pub fn new(index: usize, candidate: &'a Candidate<'a>, offer: Offer<'a>, products: &mut Products) -> Self {
-        let (terms, issuer) = (&offer.template.terms, Issuer::of(offer.template));
+    pub fn new(index: usize, candidate: &'a Candidate<'a>, offer: &'a Offer<'a>, products: &mut Products) -> Self {
+        let (terms, issuer) = (&offer.template.terms, products.issuer_of(&offer.template.terms));
         let mut own = products.sold_by(issuer, terms.applies_to);
         let to_buy = terms.buy_tags().map(|wanted| {
             let mut to_buy = own.clone();
@@ -57,18 +58,19 @@ impl<'a> Contender<'a> {
         let counted = terms.counts_other_goods().then(|| {
             let mut goods = products.sold_by(issuer, LineKind::Goods);
             terms.spend_tags.iter().for_each(|wanted| products.keep_matching(&mut goods, wanted));
-            goods
+            Box::new(goods)
         });
         Self {
             index,
             candidate,
             offer,
+            issuer,
             turn: 0,
             group: 0,
             to_buy: to_buy.map(|to_buy| Box::new((to_buy.clone(), to_buy.with(own.iter())))),
-            parts,
+            parts: parts.into(),
             counted,
-            shipping: terms.shipping_discount.as_ref().map(|_| products.sold_by(issuer, LineKind::Shipping)),
+            shipping: terms.shipping_discount.as_ref().map(|_| products.sold_by(issuer, LineKind::Shipping).into()),
             own,
         }
     }
@@ -79,8 +81,7 @@ impl<'a> Contender<'a> {
 
     /// Whether the cart has anything for it: units that it could discount, or some that earn it.
     pub fn is_relevant(&self, products: &mut Products) -> bool {
-        let is_owed =
-            |products: &mut Products| !products.sold_by(Issuer::of(self.offer.template), LineKind::Goods).is_empty();
+        let is_owed = |products: &mut Products| !products.sold_by(self.issuer, LineKind::Goods).is_empty();
         !self.reach().is_empty() || (self.to_buy.is_none() && self.terms().is_gift() && is_owed(products))
     }
 
@@ -102,24 +103,27 @@ impl<'a> Contender<'a> {
 
     /// Gives each its turn and its group, and puts them in the order of their issuers, kinds and turns.
     pub fn line_up(all: &mut [Self]) -> Vec<&Self> {
-        let mut groups = HashMap::with_capacity_and_hasher(all.len(), Default::default());
-        let mut order = Vec::with_capacity(all.len());
-        for (place, contender) in all.iter_mut().enumerate() {
-            let (template, next_group) = (contender.offer.template, groups.len() as u32);
-            contender.group =
-                *groups.entry(template.terms.stack_group.as_ref().map(ExternalId::as_str)).or_insert(next_group);
-            order.push((template.terms.priority.get(), template.created_at, template.id, place));
-        }
+        let mut lined_up = Vec::from_iter(all.iter_mut());
+        let rank = |it: &Self| (it.stage(), it.terms().priority.get(), it.offer.template.created_at);
         // A book gives its offers newest first, which a stable sort only has to turn round.
-        order.sort_by(|this, that| {
-            (this.0, this.1, this.2)
-                .cmp(&(that.0, that.1, that.2))
-                .then_with(|| all[this.3].as_coupon().cmp(&all[that.3].as_coupon()))
+        lined_up.sort_by(|this, that| {
+            let among_equals = |it: &Self| (it.offer.template.id, it.as_coupon());
+            rank(this).cmp(&rank(that)).then_with(|| among_equals(this).cmp(&among_equals(that)))
         });
-        order.iter().zip(0..).for_each(|((.., place), turn)| all[*place].turn = turn);
-        let mut lined_up = Vec::from_iter(order.iter().map(|(.., place)| &all[*place]));
-        lined_up.sort_by_key(|it| (Issuer::of(it.offer.template), it.terms().applies_to));
-        lined_up
+        let (mut turns, mut next_group) = (0.., 0);
+        for stage in lined_up.chunk_by_mut(|this, that| this.stage() == that.stage()) {
+            let mut groups = HashMap::with_capacity_and_hasher(stage.len(), Default::default());
+            for (contender, turn) in stage.iter_mut().zip(&mut turns) {
+                let name = contender.terms().stack_group.as_ref().map(ExternalId::as_str);
+                (contender.turn, contender.group) = (turn, *groups.entry(name).or_insert(next_group));
+                next_group += u32::from(contender.group == next_group);
+            }
+        }
+        lined_up.into_iter().map(|contender| &*contender).collect()
+    }
+
+    fn stage(&self) -> (Issuer, LineKind) {
+        (self.issuer, self.terms().applies_to)
     }
 
     fn as_coupon(&self) -> Option<impl Ord + use<'a>> {

@@ -45,7 +45,7 @@ impl Group<'_> {
                     };
                     // The usual case needs no search.
                     if members.len() == 1 && rival.can_apply_alone() {
-                        return vec![(contender, bid)];
+                        return Winners::from_buf([(contender, bid)]);
                     }
                     rivals.push(rival);
                     bids.push(Some(bid));
@@ -84,7 +84,7 @@ impl Group<'_> {
         let single = singles.min_by_key(|(it, _)| {
             (Reverse(it.worth), it.contender.is_coupon(), stands_alone(it.contender), it.precedence())
         });
-        let mut best = Vec::from_iter(single.and_then(|(rival, bid)| Some((rival.contender, bid.take()?))));
+        let mut best = Winners::from_iter(single.and_then(|(rival, bid)| Some((rival.contender, bid.take()?))));
         let is_automatic = |rival: &Rival| !rival.contender.is_coupon();
         if !could_share || !rivals.iter().any(is_automatic) {
             return best;
@@ -121,7 +121,7 @@ impl Group<'_> {
             indexes.sort_unstable();
             rivals.retain(|rival| indexes.binary_search(&rival.contender.index).is_ok());
         }
-        Vec::new()
+        Winners::new()
     }
 
     /// An offer that would pass its budget with the units that it wins leaves them to the runner-up.
@@ -138,7 +138,7 @@ impl Group<'_> {
                 !over.contains(&rival.contender.index) && (rival.can_apply_alone() || tries < TRIES_WITHIN_BUDGETS)
             });
         }
-        Vec::new()
+        Winners::new()
     }
 
     fn explain_losses(&mut self, rivals: &[Rival], winners: &Winners) {

@@ -30,13 +30,12 @@ use chrono::{DateTime, Utc};
 
 use self::allocation::Award;
 use self::benefit::{Benefit, share_out};
-use self::candidate::Issuer;
 pub use self::candidate::{Candidate, Offer, Origin};
 pub use self::caps::{MAX_AUTOMATIC_APPLIED, MAX_COUPONS_APPLIED};
 use self::contender::Contender;
 use self::obstacle::Obstacle;
-use self::products::Products;
-use self::units::{Run, Runs, Units};
+use self::products::{Issuer, Products};
+use self::units::{Run, Units};
 use crate::Refusal;
 use crate::money::DiscountStep;
 use crate::offers::discount::SimpleDiscount;
@@ -78,7 +77,7 @@ pub fn price(cart: &Cart, candidates: &[Candidate], now: DateTime<Utc>) -> Price
 pub fn lines_covered(cart: &Cart, candidates: &[Candidate]) -> Vec<Vec<usize>> {
     let mut products = Products::of(cart);
     let covered = |(index, candidate): (usize, &Candidate)| {
-        let Ok(offer) = candidate.offer else { return Vec::new() };
+        let Ok(offer) = &candidate.offer else { return Vec::new() };
         let contender = Contender::new(index, candidate, offer, &mut products);
         contender.reach().iter().flat_map(|product| products.lines_of(product)).copied().collect()
     };
@@ -121,6 +120,7 @@ fn work_out_all<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTi
     let products = Products::of(cart);
     let mut pricing = Pricing {
         units: Units::of(&products),
+        runs_before: Vec::with_capacity(candidates.len()),
         products,
         obstacles: vec![None; candidates.len()],
         applied: Vec::with_capacity(candidates.len()),
@@ -130,7 +130,7 @@ fn work_out_all<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTi
     let mut contenders = Vec::with_capacity(candidates.len());
     contenders.extend(candidates.iter().enumerate().filter_map(|(index, it)| pricing.admit(index, it, cart, now)));
     let contenders = Contender::line_up(&mut contenders);
-    let issuers = contenders.chunk_by(|this, that| this.terms().shop_id == that.terms().shop_id);
+    let issuers = contenders.chunk_by(|this, that| this.issuer == that.issuer);
     let by_kind = issuers.map(|all| all.split_at(all.partition_point(|it| it.terms().applies_to == LineKind::Goods)));
     let with_goods: Vec<_> = by_kind.clone().map(|(goods, _)| pricing.work_out(goods)).collect();
     for ((_, shipping), with_goods) in by_kind.zip(with_goods) {
@@ -148,6 +148,8 @@ struct Pricing<'a> {
     obstacles: Vec<Option<Obstacle>>,
     applied: Vec<Winner<'a>>,
     awards: Vec<Award<'a>>,
+    /// The runs of the awards' parts, each as it was before its discount.
+    runs_before: Vec<Run>,
     /// For each award, its place in `applied`.
     awarded_to: Vec<usize>,
 }
@@ -156,7 +158,7 @@ struct Winner<'a> {
     /// Its place among the candidates.
     candidate: usize,
     template: &'a Template,
-    issuer: Issuer<'a>,
+    issuer: Issuer,
     amount: i64,
     next_tier_shortfall: Option<i64>,
 }
@@ -177,7 +179,7 @@ impl<'a> Pricing<'a> {
         cart: &Cart,
         now: DateTime<Utc>,
     ) -> Option<Contender<'a>> {
-        let offer = candidate.offer.map_err(|(reason, _)| reason);
+        let offer = candidate.offer.as_ref().map_err(|(reason, _)| *reason);
         let offer = offer.and_then(|offer| offer.template.terms.admit_cart(cart, now).map(|()| offer));
         let contender = offer.map(|offer| Contender::new(index, candidate, offer, &mut self.products));
         let contender = contender
@@ -202,13 +204,13 @@ impl<'a> Pricing<'a> {
         }
         let mut stack = stacking::choose(contenders, &self.products, &mut self.units);
         stack.obstacles.drain(..).for_each(|(index, obstacle)| self.obstacles[index] = Some(obstacle));
-        stack.carry_out(&mut self.units, |contender, bid, runs| {
+        stack.carry_out(&mut self.units, &mut self.runs_before, |contender, bid, runs| {
             let (candidate, template, applied) = (contender.index, contender.offer.template, self.applied.len());
-            let (issuer, next_tier_shortfall) = (Issuer::of(template), bid.next_tier_shortfall);
+            let (issuer, next_tier_shortfall) = (contender.issuer, bid.next_tier_shortfall);
             self.obstacles[candidate] = None;
             self.applied.push(Winner { candidate, template, issuer, amount: 0, next_tier_shortfall });
             let worth = bid.worth_on_shipping();
-            second_discounts.extend(bid.on_shipping.map(|discount| SecondDiscount {
+            second_discounts.extend(contender.on_shipping(bid.spend).map(|discount| SecondDiscount {
                 contender,
                 discount,
                 worth,
@@ -227,18 +229,25 @@ impl<'a> Pricing<'a> {
     fn give_on_shipping(&mut self, SecondDiscount { contender, discount, applied, worth }: SecondDiscount) {
         let open = contender.shipping.iter().flat_map(|it| self.units.of_products(it)).filter(|(_, run)| run.is_open());
         let floor = |run: &Run| self.products.all[run.product].floor;
-        let (mut parts, runs): (Vec<_>, Runs) = open.map(|(place, run)| (run.whole(place, floor(run)), *run)).unzip();
+        let (mut parts, runs): (Vec<_>, Vec<Run>) =
+            open.map(|(place, run)| (run.whole(place, floor(run)), *run)).unzip();
         share_out(discount, &mut parts);
         if trim_to(worth, &mut parts) > 0 {
             parts.iter().for_each(|part| self.units.discount(part.run, part.discount));
-            self.awards.push(Award { benefit: Benefit::Together(discount), parts, runs });
+            let first = self.runs_before.len();
+            self.runs_before.extend(runs);
+            self.awards.push(Award {
+                benefit: Benefit::Together(discount),
+                parts,
+                runs: first..self.runs_before.len(),
+            });
             self.awarded_to.push(applied);
         }
     }
 
     fn finish(mut self, cart: &Cart, candidates: &[Candidate]) -> Price {
         let mut lines = Vec::from_iter(cart.lines.iter().map(PricedLine::undiscounted));
-        let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards);
+        let all_shares = allocation::allocate(cart, &self.products, &self.units, &self.awards, &self.runs_before);
         for (shares, place) in all_shares.into_iter().zip(self.awarded_to) {
             let Winner { candidate, template, issuer, amount: in_all, .. } = &mut self.applied[place];
             let funder = if *issuer == Issuer::Platform { Funder::Platform } else { Funder::Shop };
@@ -258,7 +267,7 @@ impl<'a> Pricing<'a> {
             coupon_id: candidates[candidate].coupon_id,
             code: candidates[candidate].code.map(String::from),
             template_id: template.id,
-            name: Some(template.terms.name.clone()),
+            name: Some(template.terms.name.as_str().into()),
             amount,
             next_tier_shortfall,
         };

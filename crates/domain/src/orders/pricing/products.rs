@@ -8,13 +8,21 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::candidate::Issuer;
 use super::product_set::ProductSet;
 use crate::input::ExternalId;
 use crate::offers::skus::Skus;
 use crate::offers::tags::TagMatch;
-use crate::offers::terms::LineKind;
+use crate::offers::terms::{LineKind, Terms};
 use crate::orders::cart::{Cart, CartLine};
+
+/// Whose offer it is. Shops sort by their ids, and before the platform.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Issuer {
+    /// By its place among the cart's sellers.
+    Shop(u32),
+    ShopWithNoLines,
+    Platform,
+}
 
 pub(super) struct Product<'c> {
     /// Any one of its lines.
@@ -32,8 +40,8 @@ pub(super) struct Products<'c> {
     lines: Vec<usize>,
     goods: ProductSet,
     shipping: ProductSet,
-    /// If one shop sells them all, as is usual.
-    only_shop: Option<&'c str>,
+    /// In order. `None` has the platform's own lines.
+    sellers: Vec<Option<&'c str>>,
     /// These are made when they are first needed.
     by_shop: Option<Index<'c>>,
     by_tag: Option<Index<'c>>,
@@ -132,7 +140,11 @@ impl<'c> Products<'c> {
             ProductSet::none_of(all.len()).with((0..all.len()).filter(|product| all[*product].line.kind == kind))
         };
         let (goods, shipping) = (of_kind(LineKind::Goods), of_kind(LineKind::Shipping));
-        Self { only_shop: cart.only_shop(), by_shop: None, by_tag: None, by_sku: None, all, lines, goods, shipping }
+        let mut sellers =
+            Vec::from_iter(cart.lines.chunk_by(|this, that| this.shop_id == that.shop_id).map(|it| it[0].shop()));
+        sellers.sort_unstable();
+        sellers.dedup();
+        Self { sellers, by_shop: None, by_tag: None, by_sku: None, all, lines, goods, shipping }
     }
 
     /// The places of its lines in the cart, in their order.
@@ -140,16 +152,23 @@ impl<'c> Products<'c> {
         &self.lines[self.all[product].lines.clone()]
     }
 
+    pub fn issuer_of(&self, terms: &Terms) -> Issuer {
+        let Some(shop) = terms.shop_id.as_deref() else { return Issuer::Platform };
+        self.sellers.binary_search(&Some(shop)).map_or(Issuer::ShopWithNoLines, |place| Issuer::Shop(place as u32))
+    }
+
     /// The platform has every shop's.
+    #[inline]
     pub fn sold_by(&mut self, issuer: Issuer, kind: LineKind) -> ProductSet {
         let mut products = if kind == LineKind::Goods { &self.goods } else { &self.shipping }.clone();
         match issuer {
             Issuer::Platform => {}
-            Issuer::Shop(shop) if self.only_shop == Some(shop) => {}
-            Issuer::Shop(shop) => {
+            Issuer::Shop(_) if self.sellers.len() == 1 => {}
+            Issuer::Shop(place) => {
                 let by_shop = self.by_shop.get_or_insert_with(|| Index::of(&self.all, |line| line.shop_id.iter()));
-                products.keep_only(&by_shop.with_any([shop]));
+                products.keep_only(&by_shop.with_any(self.sellers[place as usize]));
             }
+            Issuer::ShopWithNoLines => products = ProductSet::none_of(self.all.len()),
         }
         products
     }

@@ -10,7 +10,7 @@ use super::units::{Holder, Run, Units};
 use crate::Refusal;
 
 /// Their parts must be set apart in this order.
-pub(super) type Winners<'c, 'a> = Vec<(&'c Contender<'a>, Bid<'a>)>;
+pub(super) type Winners<'c, 'a> = smallvec::SmallVec<[(&'c Contender<'a>, Bid<'a>); 1]>;
 
 /// An offer that would give something if it had the group to itself.
 #[derive(Clone, Copy)]
@@ -43,22 +43,22 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
         let Rival { contender, benefit, .. } = rivals[place];
         contender.part_of(products, 0, run).map_or(0, |part| benefit.exactly_off(products.all[run.product].line, &part))
     };
-    let held_for = |run: &Run| if let Holder::Best(place) = run.holder { off(place, run) } else { 0 };
+    let held_for = |run: &Run| if let Holder::Best(place) = run.holder { off(place as usize, run) } else { 0 };
     let mut by_unit = Vec::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
     by_unit.sort_by_key(|place| rivals[*place].contender.order_among_equals());
     for &place in &by_unit {
         let better = units.of_products(&rivals[place].contender.own).filter(|(_, run)| off(place, run) > held_for(run));
         for run in Vec::from_iter(better.map(|(run, _)| run)) {
-            units.change(run).holder = Holder::Best(place);
+            units.change(run).holder = Holder::Best(place as u32);
         }
     }
 
     let holds_any = |place: &&usize| {
-        units.of_products(&rivals[**place].contender.own).any(|(_, run)| run.holder == Holder::Best(**place))
+        units.of_products(&rivals[**place].contender.own).any(|(_, run)| run.holder == Holder::Best(**place as u32))
     };
     let with_shipping = by_unit.iter().filter(|place| rivals[**place].worth_on_shipping > 0).filter(holds_any);
     let mut on_shipping = with_shipping.map(|place| rivals[*place].worth_on_shipping).max().unwrap_or(0);
-    let mut winners = Vec::new();
+    let mut winners = Winners::new();
     for Rival { contender, .. } in rivals.iter().filter(|rival| !rival.competes_by_unit()) {
         let gain = |bid: &Bid| {
             exactly(bid.amount + (bid.worth_on_shipping() - on_shipping).max(0))
@@ -83,7 +83,10 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
     for place in by_unit {
         let contender = rivals[place].contender;
         winners.extend(
-            contender.bid(products, units, |holder| holder == Holder::Best(place)).ok().map(|bid| (contender, bid)),
+            contender
+                .bid(products, units, |holder| holder == Holder::Best(place as u32))
+                .ok()
+                .map(|bid| (contender, bid)),
         );
     }
     winners

@@ -1,7 +1,7 @@
 //! Which of one issuer's discounts of one kind apply together, and in what order.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use foldhash::HashSet;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use super::group::Group;
 use super::obstacle::Obstacle;
 use super::products::Products;
 use super::sharing::Winners;
-use super::units::{Holder, Runs, Units};
+use super::units::{Holder, Run, Units};
 use crate::id::TemplateId;
 
 /// How often the runners-up are given the units of winners that could not apply after all.
@@ -37,12 +37,19 @@ pub(super) struct Stack<'c, 'a> {
 }
 
 impl<'c, 'a> Stack<'c, 'a> {
-    /// Takes its discounts off the units. `award` is given each in turn, with the runs of its parts as they were before it.
-    pub fn carry_out(self, units: &mut Units, mut award: impl FnMut(&'c Contender<'a>, Bid<'a>, Runs)) {
+    /// Takes its discounts off the units. `award` is given each in turn, with the places in `runs` at which it has put the runs of its
+    /// parts, as they were before it.
+    pub fn carry_out(
+        self,
+        units: &mut Units,
+        runs: &mut Vec<Run>,
+        mut award: impl FnMut(&'c Contender<'a>, Bid<'a>, Range<usize>),
+    ) {
         for step in self.moves {
-            let runs = step.carry_out(units);
+            let first = runs.len();
+            step.carry_out(units, |run| runs.push(*run));
             if step.is_applied {
-                award(step.contender, step.bid, runs);
+                award(step.contender, step.bid, first..runs.len());
             }
         }
     }
@@ -57,7 +64,7 @@ impl<'c, 'a> Stack<'c, 'a> {
 
     /// Shipping gets at most one discount from each group, and no more than it costs.
     fn worth(&self, shipping_cost: i64) -> i64 {
-        let with_shipping = self.applied().filter(|step| step.bid.on_shipping.is_some());
+        let with_shipping = self.applied().filter(|step| step.bid.worth_on_shipping() > 0);
         let mut of_groups =
             Vec::from_iter(with_shipping.map(|step| (step.contender.group, Reverse(step.bid.worth_on_shipping()))));
         of_groups.sort_unstable();
@@ -94,20 +101,19 @@ impl<'c, 'a> Stack<'c, 'a> {
 }
 
 impl Move<'_, '_> {
-    fn carry_out(&self, units: &mut Units) -> Runs {
-        let take_off = |part| {
+    /// `note` is given the run of each part, before its discount.
+    fn carry_out(&self, units: &mut Units, mut note: impl FnMut(&Run)) {
+        for part in &self.bid.parts {
             let run = units.set_apart(part);
-            let before = *units.get(run);
+            note(units.get(run));
             if self.is_applied {
                 units.discount(run, part.discount);
             }
-            before
-        };
-        self.bid.parts.iter().map(take_off).collect()
+        }
     }
 }
 
-/// Leaves `units` as they were.
+/// The contenders are of one issuer and kind, and in the order of their turns. It leaves `units` as they were.
 pub(super) fn choose<'c, 'a>(
     contenders: &[&'c Contender<'a>],
     products: &Products,
@@ -148,7 +154,7 @@ fn best_stack<'c, 'a>(contenders: &[&'c Contender<'a>], products: &Products, uni
         return settle(others, products, units);
     }
     let (stacked, alone) = (settle(others, products, units), settle(exclusive, products, units));
-    let shipping = contenders.iter().find_map(|contender| contender.shipping.as_ref());
+    let shipping = contenders.iter().find_map(|contender| contender.shipping.as_deref());
     let shipping_cost = shipping.map_or(0, |shipping| units.of_products(shipping).map(|(_, run)| run.cost).sum());
     let (winner, loser) =
         if alone.worth(shipping_cost) > stacked.worth(shipping_cost) { (alone, stacked) } else { (stacked, alone) };
@@ -158,7 +164,6 @@ fn best_stack<'c, 'a>(contenders: &[&'c Contender<'a>], products: &Products, uni
 
 /// A hold names only what applied, so a stack stands only once no winner has fallen out of it.
 fn settle<'c, 'a>(mut contenders: Vec<&'c Contender<'a>>, products: &Products, units: &mut Units) -> Stack<'c, 'a> {
-    contenders.sort_unstable_by_key(|it| (it.group, it.turn));
     let (mut obstacles, mut tries) = (Vec::new(), 0);
     loop {
         let mut stack = units.trying(|units| stack_groups(&contenders, products, units));
@@ -173,13 +178,14 @@ fn settle<'c, 'a>(mut contenders: Vec<&'c Contender<'a>>, products: &Products, u
 }
 
 /// Whose turn it is, by its place in a list.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 enum Due {
     Group(u32),
     Winner(u32),
 }
 
 /// A group whose units are not shared out yet.
+#[derive(Default)]
 struct Undecided<'c, 'a> {
     /// In the order of their turns.
     members: SmallVec<[&'c Contender<'a>; 4]>,
@@ -188,33 +194,44 @@ struct Undecided<'c, 'a> {
 
 /// A group's units are shared out when its first winner has its turn. Each winner is then judged again at its own.
 fn stack_groups<'c, 'a>(contenders: &[&'c Contender<'a>], products: &Products, units: &mut Units) -> Stack<'c, 'a> {
-    let undecided = |members: &[_]| Undecided { members: SmallVec::from_slice(members), has_been_tried: false };
-    let mut groups = Vec::from_iter(contenders.chunk_by(|this, that| this.group == that.group).map(undecided));
-    let mut turns = BinaryHeap::from_iter(
-        groups.iter().zip(0..).map(|(group, place)| Reverse((group.members[0].turn, Due::Group(place)))),
-    );
+    let (Some(first), Some(last)) = (contenders.first(), contenders.last()) else { return Stack::default() };
+    let turn_of = |contender: &Contender| (contender.turn - first.turn) as usize;
+    let mut turns = vec![None; turn_of(last) + 1];
+    let (lowest, highest) =
+        contenders.iter().fold((u32::MAX, 0), |(low, high), it| (it.group.min(low), it.group.max(high)));
+    let mut groups = Vec::from_iter((lowest..highest + 1).map(|_| Undecided::default()));
+    for contender in contenders {
+        let members = &mut groups[(contender.group - lowest) as usize].members;
+        turns[turn_of(contender)] = members.is_empty().then_some(Due::Group(contender.group - lowest));
+        members.push(contender);
+    }
     let (moves, obstacles) = (Vec::with_capacity(contenders.len()), Vec::with_capacity(contenders.len()));
-    let (mut stack, mut waiting) = (Stack { moves, obstacles, fell_out: Vec::new() }, Vec::<(&Contender, Runs)>::new());
-    while let Some(Reverse((_, due))) = turns.pop() {
-        let group = match due {
-            Due::Group(place) => &mut groups[place as usize],
-            Due::Winner(place) => {
+    let mut stack = Stack { moves, obstacles, fell_out: Vec::new() };
+    let mut waiting = Vec::<(&Contender, Vec<Run>)>::new();
+    for turn in 0..turns.len() {
+        let group = match turns[turn] {
+            None => continue,
+            Some(Due::Group(place)) => &mut groups[place as usize],
+            Some(Due::Winner(place)) => {
                 let (winner, won) = &waiting[place as usize];
                 stack.apply_to_what_it_won(winner, won, products, units);
                 continue;
             }
         };
         let winners = group.decide(products, units, &mut stack);
-        let Some(first) = group.members.first().map(|first| first.turn) else { continue };
-        if turns.peek().is_some_and(|Reverse((next, _))| *next < first) {
-            turns.push(Reverse((first, due)));
+        let Some(first_turn) = group.members.first().map(|first| turn_of(first)) else { continue };
+        if turns[turn..first_turn].iter().skip(1).any(Option::is_some) {
+            turns[first_turn] = turns[turn];
             continue;
         }
         for (contender, bid) in winners {
-            let step = Move { contender, bid, is_applied: contender.turn == first };
-            let won = step.carry_out(units);
-            if !step.is_applied {
-                turns.push(Reverse((contender.turn, Due::Winner(waiting.len() as u32))));
+            let step = Move { contender, bid, is_applied: turn_of(contender) == first_turn };
+            if step.is_applied {
+                step.carry_out(units, |_| {});
+            } else {
+                let mut won = Vec::with_capacity(step.bid.parts.len());
+                step.carry_out(units, |run| won.push(*run));
+                turns[turn_of(contender)] = Some(Due::Winner(waiting.len() as u32));
                 waiting.push((contender, won));
             }
             stack.moves.push(step);
@@ -243,7 +260,7 @@ impl<'c, 'a> Stack<'c, 'a> {
     fn apply_to_what_it_won(
         &mut self,
         contender: &'c Contender<'a>,
-        won: &Runs,
+        won: &[Run],
         products: &Products,
         units: &mut Units,
     ) {
@@ -256,7 +273,7 @@ impl<'c, 'a> Stack<'c, 'a> {
         let obstacle = match bid.map(|bid| (contender.objection_to(&bid), bid)) {
             Ok((None, bid)) => {
                 let step = Move { contender, bid, is_applied: true };
-                step.carry_out(units);
+                step.carry_out(units, |_| {});
                 return self.moves.push(step);
             }
             Ok((Some(objection), _)) => objection.into(),

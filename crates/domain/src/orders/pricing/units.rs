@@ -1,6 +1,7 @@
 //! What each unit still costs. Units that have been treated alike are one *run*, because a quantity may be in the trillions.
 
 use std::cmp::Ordering;
+use std::num::NonZero;
 
 use super::product_set::ProductSet;
 use super::products::{Product, Products};
@@ -12,7 +13,7 @@ pub(super) const MAX_DISCOUNTS_OF_A_UNIT: u8 = 50;
 pub(super) enum Holder {
     Nobody,
     /// The offer, by its place in the group, that would take most off each of them. Another may still displace it.
-    Best(usize),
+    Best(u32),
     Taken,
 }
 
@@ -27,11 +28,8 @@ pub(super) struct Run {
     pub discounts: u8,
     /// Only while a group is being decided.
     pub holder: Holder,
-    next: Option<usize>,
+    next: Option<NonZero<usize>>,
 }
-
-/// Most discounts are on one.
-pub(super) type Runs = smallvec::SmallVec<[Run; 1]>;
 
 /// Some units of a run, and what an offer takes off them.
 #[derive(Clone, Copy)]
@@ -123,7 +121,8 @@ impl Units {
     }
 
     pub fn of_product(&self, product: usize) -> impl Iterator<Item = (usize, &Run)> {
-        std::iter::successors(Some(product), |run| self.runs[*run].next).map(|run| (run, &self.runs[run]))
+        std::iter::successors(Some(product), |run| self.runs[*run].next.map(NonZero::get))
+            .map(|run| (run, &self.runs[run]))
     }
 
     pub fn of_products<'u>(&'u self, products: &'u ProductSet) -> impl Iterator<Item = (usize, &'u Run)> {
@@ -166,7 +165,7 @@ impl Units {
         self.runs.push(whole.narrowed_to(part));
         let (first_unit, units, cost) =
             (whole.first_unit + part.units, whole.units - part.units, whole.cost - part.cost);
-        *self.change(part.run) = Run { first_unit, units, cost, next: Some(new), ..whole };
+        *self.change(part.run) = Run { first_unit, units, cost, next: NonZero::new(new), ..whole };
         new
     }
 }

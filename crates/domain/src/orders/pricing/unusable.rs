@@ -14,19 +14,26 @@ const NEAREST_MISSES: usize = 20;
 
 /// In the order of the candidates.
 pub(super) fn list(candidates: &[Candidate], mut obstacles: Vec<Option<Obstacle>>) -> Vec<Unusable> {
-    let mut misses = Vec::with_capacity(candidates.len());
-    for (index, candidate) in candidates.iter().enumerate() {
-        if matches!(candidate.origin, Origin::Automatic | Origin::AutomaticForKnownCustomers) {
-            obstacles[index].take_if(|obstacle| distance(obstacle).is_none());
-            let order = candidate.offer.ok().map(|offer| offer.template.id);
-            misses.extend(obstacles[index].as_ref().and_then(distance).map(|distance| (distance, order, index)));
+    let is_unnamed =
+        |candidate: &Candidate| matches!(candidate.origin, Origin::Automatic | Origin::AutomaticForKnownCustomers);
+    let mut count = 0;
+    for (candidate, obstacle) in candidates.iter().zip(&mut obstacles) {
+        obstacle.take_if(|obstacle| is_unnamed(candidate) && distance(obstacle).is_none());
+        count += usize::from(obstacle.is_some());
+    }
+    if count > NEAREST_MISSES {
+        let miss = |(index, (candidate, obstacle)): (usize, (&Candidate, &Option<Obstacle>))| {
+            let distance = distance(obstacle.as_ref().filter(|_| is_unnamed(candidate))?)?;
+            Some((distance, candidate.offer.ok().map(|offer| offer.template.id), index))
+        };
+        let mut misses = Vec::with_capacity(count);
+        misses.extend(candidates.iter().zip(&obstacles).enumerate().filter_map(miss));
+        if misses.len() > NEAREST_MISSES {
+            misses.select_nth_unstable(NEAREST_MISSES);
+            misses[NEAREST_MISSES..].iter().for_each(|(.., index)| obstacles[*index] = None);
         }
     }
-    if misses.len() > NEAREST_MISSES {
-        misses.select_nth_unstable(NEAREST_MISSES);
-        misses[NEAREST_MISSES..].iter().for_each(|(.., index)| obstacles[*index] = None);
-    }
-    let mut unusable = Vec::with_capacity(obstacles.iter().flatten().count());
+    let mut unusable = Vec::with_capacity(count);
     unusable.extend(
         candidates.iter().zip(obstacles).filter_map(|(candidate, obstacle)| Some(describe(candidate, obstacle?))),
     );
@@ -52,7 +59,7 @@ fn describe(candidate: &Candidate, obstacle: Obstacle) -> Unusable {
         coupon_id: candidate.coupon_id,
         code: candidate.code.map(String::from),
         template_id: template.map(|template| template.id),
-        name: template.map(|template| template.terms.name.clone()),
+        name: template.map(|template| template.terms.name.as_str().into()),
         reason,
         shortfall: shortfall.map(|(missing, _)| missing).filter(|_| reason != Refusal::NoEligibleLines),
         beaten_by,

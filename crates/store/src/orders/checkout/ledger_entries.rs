@@ -15,7 +15,7 @@ use crate::orders::ledger::first_id_at;
 use crate::orders::tables::ledger_entry::Model;
 
 /// Its id, its shop and its allocations.
-type Line<'a> = (&'a String, Option<&'a str>, &'a Vec<Allocation>);
+type Line<'a> = (&'a str, Option<&'a str>, &'a Vec<Allocation>);
 
 /// One for each allocation of each line that was confirmed, refunded or amended, in the order of their ids. An amendment's id goes
 /// in the column of a refund's.
@@ -32,16 +32,16 @@ pub(super) fn entries<'a>(
         let shop_of = |id: &str| shops.get(id).copied().flatten();
         let (kind, sign, refund_id, lines): (_, _, _, Vec<Line>) = match change {
             RedemptionChange::Refunded(refund) => {
-                let lines = refund.0.lines.iter().map(|line| (&line.id, shop_of(&line.id), &line.allocations));
+                let lines = refund.0.lines.iter().map(|line| (&*line.id, shop_of(&line.id), &line.allocations));
                 (EntryKind::Refund, -1, Some(&refund.0.refund_id), lines.collect())
             }
             RedemptionChange::Amended(it) => {
                 let lines =
-                    it.amendment.lines.iter().map(|line| (&line.id, line.shop_id.as_deref(), &line.allocations));
+                    it.amendment.lines.iter().map(|line| (&*line.id, line.shop_id.as_deref(), &line.allocations));
                 (EntryKind::Amendment, 1, Some(&it.amendment.amendment_id), lines.collect())
             }
             _ if order.status == RedemptionStatus::Confirmed => {
-                let lines = order.price.lines.iter().map(|line| (&line.id, shop_of(&line.id), &line.allocations));
+                let lines = order.price.lines.iter().map(|line| (&*line.id, shop_of(&line.id), &line.allocations));
                 (EntryKind::Confirmation, 1, None, lines.collect())
             }
             _ => continue,
@@ -56,7 +56,7 @@ pub(super) fn entries<'a>(
                 order_id: order.order_id.clone(),
                 redemption_id: order.id.0,
                 refund_id: refund_id.cloned(),
-                line_id: line_id.clone(),
+                line_id: line_id.to_owned(),
                 shop_id: shop_id.map(String::from),
                 template_id: share.template_id.0,
                 coupon_id: share.coupon_id.ok_or(DbErr::Type("a held discount has no coupon".to_owned()))?.0,

@@ -67,7 +67,7 @@ pub(crate) fn read(json: &str, allocations: Option<i64>, cart: &Cart) -> Result<
         coupon_id: coupon,
         code: code.map(Cow::into_owned),
         template_id: template,
-        name: name.map(Cow::into_owned),
+        name: name.map(Into::into),
         amount: 0,
         next_tier_shortfall,
     };
