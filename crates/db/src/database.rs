@@ -223,6 +223,9 @@ impl Database {
         if pools.is_behind_pooler {
             self.shared.settings.apply_to(&txn).await?;
         }
+        if self.is_sharded() {
+            self.shared.settings.pass_to_workers(&txn).await?;
+        }
         Ok(txn)
     }
 

@@ -42,6 +42,11 @@ impl Visitor {
         visitor
     }
 
+    /// The same browser, reaching another process.
+    pub fn at(&self, site: &Client) -> Self {
+        Self { site: site.anonymous(), cookie: self.cookie.clone(), form_token: self.form_token.clone() }
+    }
+
     pub fn get(&self, path: &str) -> Request {
         self.site.get(path).header("Cookie", &self.cookie)
     }

@@ -7,10 +7,10 @@ use chrono::TimeDelta;
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
 use testkit::app::{
-    Answer, App, Client, Delivery, LOCAL_RECEIVERS, MOVABLE_CLOCK, Request, Tier, WebhookReceiver, from_now, id_of,
-    time_of,
+    Answer, App, Backing, Client, Delivery, LOCAL_RECEIVERS, MOVABLE_CLOCK, Request, Tier, WebhookReceiver, from_now,
+    id_of, time_of,
 };
-use testkit::{eventually, on_both_tiers};
+use testkit::{HttpsProxy, eventually, on_both_tiers};
 
 use crate::console_chromium::as_acme;
 use crate::distributions::file_of;
@@ -324,4 +324,30 @@ async fn a_webhook_chooses_its_content_type(tier: Tier) {
         assert!(delivery.is_signed_by(&hook.secret));
         hook.patch(json!({"content_type": "application/cloudevents+json"})).await.is(200);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs nginx: run scripts/test"]
+async fn a_receiver_behind_nginx_gets_events_over_tls_only_if_its_certificate_is_trusted() {
+    let (trusted, unknown) = (WebhookReceiver::start(), WebhookReceiver::start());
+    let proxies = [HttpsProxy::start(&trusted.url, "").await, HttpsProxy::start(&unknown.url, "").await];
+    let mut backing = Backing::new(Tier::Embedded).await;
+    backing.set(LOCAL_RECEIVERS.0, LOCAL_RECEIVERS.1);
+    backing.authorities = Some(proxies[0].certificates.folder().join("ca.pem"));
+    let app = App::start_on(backing).await;
+    let add = async |proxy: &HttpsProxy| {
+        app.admin.post("/admin/v1/webhooks", json!({"url": proxy.url, "types": ["couponry.coupon.*"]})).await.is(201)
+    };
+    let (working, failing) = (add(&proxies[0]).await, add(&proxies[1]).await);
+
+    app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+
+    let delivery = eventually("the event", async || trusted.accepted().pop()).await;
+    assert!(delivery.is_signed_by(working["secret"].as_str().unwrap()));
+    let path = format!("/admin/v1/webhooks/{}", id_of(&failing));
+    let error =
+        eventually("the error", async || app.admin.get(&path).await.json()["last_error"].as_str().map(String::from))
+            .await;
+    assert!(error.contains("certificate"), "{error}");
+    assert_eq!(unknown.count(), 0);
 }

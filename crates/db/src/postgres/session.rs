@@ -31,6 +31,8 @@ const KEEPALIVES: [(&str, &str); 3] =
     [("tcp_keepalives_idle", "60"), ("tcp_keepalives_interval", "10"), ("tcp_keepalives_count", "3")];
 /// A statement that follows a wait for a lock must see what the lock's holder committed.
 const ISOLATION: &str = "read committed";
+/// A worker is idle while its coordinator waits for a lock, and the coordinator's own limit ends both sessions.
+const NOT_FOR_WORKERS: [&str; 2] = ["idle_in_transaction_session_timeout", "citus."];
 
 const TAKES_WRITES: &str = "SELECT current_setting('transaction_read_only') = 'off'";
 const GOT_OPTIONS: &str = "SELECT source = 'client' FROM pg_settings WHERE name = 'lock_timeout'";
@@ -41,14 +43,31 @@ const PROTOCOL_VIOLATION: &str = "08P01";
 pub(crate) struct Settings {
     all: Vec<(&'static str, String)>,
     for_a_transaction: String,
+    for_workers: String,
 }
 
 impl Settings {
     pub fn new((name, version): (&'static str, usize)) -> Self {
         let fixed = SETTINGS.iter().map(|(name, value)| (*name, (*value).to_owned()));
         let all: Vec<_> = fixed.chain([(name, version.to_string())]).collect();
-        let local: String = all.iter().map(|(name, value)| format!("; SET LOCAL {name} = '{value}'")).collect();
-        Self { all, for_a_transaction: format!("SET TRANSACTION ISOLATION LEVEL {ISOLATION}{local}") }
+        let set = |(name, value): &(&str, String)| format!("; SET LOCAL {name} = '{value}'");
+        let for_workers = all.iter().filter(|(name, _)| !NOT_FOR_WORKERS.iter().any(|start| name.starts_with(start)));
+        Self {
+            for_a_transaction: format!(
+                "SET TRANSACTION ISOLATION LEVEL {ISOLATION}{}",
+                String::from_iter(all.iter().map(set))
+            ),
+            for_workers: format!(
+                "SET LOCAL citus.propagate_set_commands = 'local'{}",
+                String::from_iter(for_workers.map(set))
+            ),
+            all,
+        }
+    }
+
+    /// Citus gives its workers no setting of a session, but only those that a transaction makes from here on.
+    pub async fn pass_to_workers(&self, txn: &DatabaseTransaction) -> Result<(), DbErr> {
+        txn.execute_unprepared(&self.for_workers).await.map(drop)
     }
 
     /// For a transaction behind a pooler. It must be the first thing that the transaction runs.

@@ -7,6 +7,7 @@ mod expectations;
 mod keys;
 mod mailpit;
 mod permissions;
+mod sessions;
 mod shop_checkout;
 mod throttle;
 

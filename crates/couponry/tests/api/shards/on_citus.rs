@@ -129,6 +129,18 @@ async fn a_coupon_that_a_worker_has_yet_to_commit_counts_against_the_limit() {
 
 #[tokio::test]
 #[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
+async fn a_worker_writes_under_the_settings_of_the_session() {
+    let app = App::start(Tier::Cluster).await;
+    // The worker that stores a row checks it.
+    let check = "ALTER TABLE coupons ADD CONSTRAINT has_settings CHECK (current_setting('lock_timeout') = '8s' \
+                 AND current_setting('jit') = 'off' AND current_setting('enable_seqscan') = 'off')";
+    execute(app.backing.get("DATABASE__URL"), check).await;
+
+    app.engine.claim(&app.admin.template(json!({})).await, "ann").await.is(201);
+}
+
+#[tokio::test]
+#[ignore = "needs Citus: run scripts/test with COUPONRY_TEST_CITUS_URL"]
 async fn a_change_to_one_worker_is_undone_if_the_coordinator_fails_to_commit() {
     let app = App::start(Tier::Cluster).await;
     let (coupon, sql) = (app.engine.coupon(&app.admin.template(json!({})).await, "ann").await, app.backing.sql().await);
