@@ -33,8 +33,9 @@ CREATE TABLE experiment_orders (
     experiment_id uuid NOT NULL,
     redemption_id uuid NOT NULL,
     is_control boolean NOT NULL,
-    -- As the order now stands.
+    -- Both as the order now stands. The discount is that of the experiment's own versions.
     revenue bigint NOT NULL,
+    discount bigint NOT NULL,
     PRIMARY KEY (customer_id, experiment_id, redemption_id)
 );
 CREATE INDEX experiment_orders_by_experiment ON experiment_orders (experiment_id);

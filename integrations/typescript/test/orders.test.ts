@@ -53,11 +53,12 @@ test("a live hold is renewed with no request, and a released one is refused for 
 
 test("an outage, a refusal and a mistake are told apart", async (t) => {
   const { hold } = await held("unconfirmed");
+  const paid = await readPaidOrder(server.operator, hold);
   const { url } = await listen(t, (response) => response.destroy());
   const errors = await Promise.all(
     [
       confirmHold(new Couponry({ engineUrl: url, attempts: 1 }), hold.id),
-      refundOrder(server.operator, await readPaidOrder(server.operator, hold), [{ id: "hats", quantity: 1 }]),
+      refundOrder(server.operator, paid, [{ id: "hats", quantity: 1 }]),
       confirmHold(new Couponry({ engineUrl: server.engineUrl, key: "wrong" }), hold.id),
     ].map((call) => call.catch((error: unknown) => error)),
   );

@@ -12,6 +12,8 @@ use crate::send_all;
 
 on_both_tiers!(
     a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions,
+    a_customer_keeps_their_first_side_and_counts_once_whatever_their_id_becomes,
+    a_list_is_counted_with_its_shipping_until_its_last_coupon_expires,
     an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor,
 );
 
@@ -46,7 +48,7 @@ async fn shows(app: &App, template: &str, wanted: [[i64; 3]; 2]) -> Value {
 }
 
 async fn a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions(tier: Tier) {
-    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let app = App::start(tier).await;
     let (shop, terms) = (app.shop("acme").await, tested(json!({"ends_at": from_now(3600)})));
     let id = shop.template(terms.clone()).await;
     let [[ann, bob, cat], [dan, eve, fay]] = customers(&id);
@@ -91,16 +93,71 @@ async fn a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasure
     let second = id_of(&replace(&shop, &id, terms.clone()).await.is(201));
     shop.grant(&second, &fay).await.is_problem(409, "control_group");
     sell(&app, &cat, 7).await;
-    assert_eq!(shows(&app, &second, [[3, 2, 2507], [2, 3, 2950]]).await["is_provisional"], true);
+    assert_eq!(shows(&app, &second, [[3, 2, 2507], [3, 3, 2950]]).await["is_provisional"], true);
     let mut other_share = terms;
     other_share["control_basis_points"] = json!(1000);
     shows(&app, &id_of(&replace(&shop, &second, other_share).await.is(201)), [[0; 3]; 2]).await;
 
-    app.advance_clock(TimeDelta::hours(1));
     sell(&app, &cat, 9999).await;
     app.engine.refund(&changed, json!({"refund_id": "r"})).await.is(201);
-    assert_eq!(shows(&app, &id, [[3, 2, 2507], [2, 2, 350]]).await["is_provisional"], false);
+    assert_eq!(shows(&app, &id, [[3, 2, 2507], [3, 2, 350]]).await["is_provisional"], false);
     app.verify().await;
+}
+
+async fn a_customer_keeps_their_first_side_and_counts_once_whatever_their_id_becomes(tier: Tier) {
+    let app = App::start(tier).await;
+    let shop = app.shop("acme").await;
+    let id = shop.template(tested(json!({}))).await;
+    let [[ann, bob, account], [dan, _, _]] = customers(&id);
+    shop.grant(&id, &dan).await.is_problem(409, "control_group");
+    for customer in [&ann, &bob] {
+        shop.grant(&id, customer).await.is(201);
+    }
+    let orders = [sell(&app, &ann, 100).await, sell(&app, &bob, 200).await, sell(&app, &dan, 400).await];
+    shows(&app, &id, [[2, 2, 300], [1, 1, 400]]).await;
+
+    merge(&app, &dan, &account).await.is(200);
+    for name in [&dan, &account] {
+        shop.grant(&id, name).await.is_problem(409, "control_group");
+    }
+    for guest in [&ann, &bob] {
+        merge(&app, guest, &account).await.is(200);
+    }
+    erase(&app, &account).await;
+    for order in &orders {
+        app.engine.refund(order, json!({"refund_id": "r", "lines": [{"id": "0", "amount": 10}]})).await.is(201);
+    }
+
+    assert_eq!(shows(&app, &id, [[2, 2, 280], [1, 1, 390]]).await["treated"]["buyers"], 2);
+    for erased in [&ann, &bob, &dan, &account] {
+        assert_eq!(columns_with(&app, erased).await, [""; 0]);
+    }
+    app.verify().await;
+}
+
+async fn a_list_is_counted_with_its_shipping_until_its_last_coupon_expires(tier: Tier) {
+    let app = App::start_with(tier, &[MOVABLE_CLOCK]).await;
+    let shop = app.shop("acme").await;
+    let id = shop.template(tested(json!({"applies_to": "shipping", "ends_at": from_now(7200)}))).await;
+    let [[ann], [dan]] = customers(&id);
+    let coupon = id_of(&shop.grant(&id, &ann).await.is(201));
+    shop.grant(&id, &dan).await.is_problem(409, "control_group");
+    let sooner = json!({"ends_at": from_now(600)});
+    shop.request("PATCH", &format!("/admin/v1/templates/{id}")).json(&sooner).await.is(200);
+    app.advance_clock(TimeDelta::hours(1));
+
+    let lines = [("goods", 1000), ("shipping", 700)]
+        .map(|(kind, price)| json!({"shop_id": "acme", "kind": kind, "unit_price": price}));
+    let cart = cart(json!(lines));
+    app.engine.buy("with", &ann, json!({"cart": cart, "coupon_ids": [coupon]})).await;
+    let without = app.engine.buy("without", &dan, json!({"cart": cart})).await;
+    let uplift = shows(&app, &id, [[1, 1, 1200], [1, 1, 1700]]).await;
+    assert_eq!(json!([uplift["discount"], uplift["is_provisional"]]), json!([500, true]));
+
+    app.advance_clock(TimeDelta::hours(1));
+    sell(&app, &ann, 9999).await;
+    app.engine.refund(&without, json!({"refund_id": "r"})).await.is(201);
+    assert_eq!(shows(&app, &id, [[1, 1, 1200], [1, 0, 0]]).await["is_provisional"], false);
 }
 
 async fn an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor(tier: Tier) {
@@ -122,7 +179,10 @@ async fn an_automatic_offer_passes_its_control_group_by_and_counts_no_visitor(ti
     }
 
     let uplift = shows(&app, &id, [[1, 2, 5000], [1, 1, 3000]]).await;
-    assert_eq!(json!([uplift["extra_revenue"]["estimate"], uplift["revenue_per_customer"]]), json!([2000.0, null]));
+    assert_eq!(
+        json!([uplift["extra_revenue"]["estimate"], uplift["revenue_per_customer"], uplift["discount"]]),
+        json!([2000.0, null, 1000])
+    );
     app.verify().await;
 }
 

@@ -60,9 +60,12 @@ impl Shop {
             }
         };
         let treated = side(self.customers - in_control, self.buying * self.more_buyers, self.prices);
-        let listed = Sides { treated, control: side(in_control, self.buying, 1.0) };
-        let automatic =
-            Sides { treated: Side { assigned: None, ..treated }, control: Side { assigned: None, ..listed.control } };
+        let listed = Sides { treated, control: side(in_control, self.buying, 1.0), discount: 0 };
+        let automatic = Sides {
+            treated: Side { assigned: None, ..treated },
+            control: Side { assigned: None, ..listed.control },
+            ..listed
+        };
         [listed, automatic].map(|sides| sides.uplift((self.control_share * 10_000.0) as i64))
     }
 
@@ -136,7 +139,7 @@ fn the_hash_gives_its_share_anew_for_each_campaign_and_a_wrong_split_is_noticed(
 
     let side = |customers| Side { assigned: Some(customers), ..Side::default() };
     assert_eq!(
-        Sides { treated: side(90_500.0), control: side(9500.0) }.uplift(1000).unclear_because,
+        Sides { treated: side(90_500.0), control: side(9500.0), discount: 0 }.uplift(1000).unclear_because,
         Some(Doubt::WrongSplit)
     );
 }

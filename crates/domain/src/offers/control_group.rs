@@ -7,6 +7,9 @@ use crate::id::TemplateId;
 use crate::input::Time;
 use crate::offers::template::Template;
 
+/// For customers who have been assigned, whether that was to the control group. After a merge, the hash may say otherwise.
+pub type KnownSides = std::collections::HashMap<String, bool>;
+
 /// Stored experiments rely on it, so it never changes.
 pub fn is_in_control(campaign_id: TemplateId, basis_points: i64, customer_id: &str) -> bool {
     let (high, low) = campaign_id.0.as_u64_pair();

@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use crate::Refusal;
 use crate::input::Time;
+use crate::offers::control_group::KnownSides;
 use crate::offers::coupon::{AboutIssue, Coupon, CouponSource, CouponStatus};
 use crate::offers::limits::{Claimant, Taking, Takings};
 use crate::offers::template::{Template, TemplateStatus};
@@ -113,14 +114,21 @@ pub struct Allotment<'t> {
     admission: Result<(), Refusal>,
     remaining: Option<i64>,
     takings: Takings,
+    sides: &'t KnownSides,
     taken: u128,
 }
 
 impl<'t> Allotment<'t> {
     /// Those who have had nothing may be missing from `takings`.
-    pub fn new(template: &'t Template, source: CouponSource, now: DateTime<Utc>, takings: Takings) -> Self {
+    pub fn new(
+        template: &'t Template,
+        source: CouponSource,
+        now: DateTime<Utc>,
+        takings: Takings,
+        sides: &'t KnownSides,
+    ) -> Self {
         let (admission, remaining) = (template.admit_to_wallet(source, now), template.remaining());
-        Self { template, now, admission, remaining, takings, taken: 0 }
+        Self { template, now, admission, remaining, takings, sides, taken: 0 }
     }
 
     pub fn take(&mut self, claimant: Claimant) -> Result<(), Refusal> {
@@ -128,7 +136,10 @@ impl<'t> Allotment<'t> {
         if self.remaining == Some(0) {
             return Err(Refusal::SoldOut);
         }
-        if claimant.customer_id.is_some_and(|id| self.template.keeps_from(id)) {
+        if claimant
+            .customer_id
+            .is_some_and(|id| self.sides.get(id).copied().unwrap_or_else(|| self.template.keeps_from(id)))
+        {
             return Err(Refusal::ControlGroup);
         }
         if self.template.terms.per_customer_limit.is_some() {

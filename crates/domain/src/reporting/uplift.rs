@@ -87,7 +87,7 @@ pub struct Uplift {
     /// Of all the treated, after discounts and refunds.
     pub extra_revenue: Interval,
     pub extra_orders: Interval,
-    /// What the offer gave, less what refunds reversed.
+    /// What the offer gave to the orders that are counted, less what refunds reversed.
     pub discount: i64,
     /// Of the revenue.
     pub verdict: Verdict,
@@ -112,6 +112,7 @@ pub fn buyers_needed(effect: f64, control_share: f64, unevenness: f64) -> i64 {
 pub struct Sides {
     pub treated: Side,
     pub control: Side,
+    pub discount: i64,
 }
 
 impl Sides {
@@ -125,7 +126,7 @@ impl Sides {
 
     /// What the treated have beyond what they would have had as a control group.
     fn extra(&self, figure: fn(&Side) -> Sums, control_share: f64) -> Interval {
-        let Self { treated, control } = self;
+        let Self { treated, control, .. } = self;
         let scale = match treated.assigned.zip(control.assigned) {
             Some((treated, control)) if control > 0.0 => treated / control,
             _ => (1.0 - control_share) / control_share,
@@ -188,7 +189,7 @@ impl Sides {
             revenue_per_customer: self.treated.assigned.map(|customers| revenue.divided_by(customers.max(1.0))),
             extra_revenue: revenue.divided_by(1.0),
             extra_orders: orders.divided_by(1.0),
-            discount: 0,
+            discount: self.discount,
             verdict,
             unclear_because,
             buyers_needed: buyers_needed(EFFECT_WORTH_KNOWING, share, unevenness),

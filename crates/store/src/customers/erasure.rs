@@ -120,13 +120,17 @@ impl Unfinished {
         for replacement in &self.replacements {
             self.take_those_of(txn, replacement).await?;
         }
-        Ok(())
+        self.rename_in_experiments(txn).await
+    }
+
+    async fn rename_in_experiments(&self, txn: &Txn) -> Result<()> {
+        let Some(Replacement { to, .. }) = self.replacements.first() else { return Ok(()) };
+        crate::reporting::uplift::rename_customers(txn, self.replacements.iter().map(|it| &*it.from), to).await
     }
 
     async fn take_those_of(&self, txn: &Txn, Replacement { from, to }: &Replacement) -> Result<()> {
         let Transferred { coupons, redemption_ids } = transfer(txn, from, to, usize::MAX).await?;
         redemptions::identities::forget(txn, to).await?;
-        crate::reporting::uplift::rename_customer(txn, from, to).await?;
         coupon_identity::Entity::delete_many().filter(coupon_identity::Column::CustomerId.eq(to)).exec(txn).await?;
         let noted = coupon::Entity::update_many()
             .filter(coupon::Column::CustomerId.eq(to))
@@ -155,9 +159,9 @@ impl Unfinished {
             // Again, for a like that was in a queue the first time, or an order that was being followed.
             discovery::remove_customer(txn, id, None).await?;
             removal::erase(txn, id, to).await?;
-            crate::reporting::uplift::rename_customer(txn, id, to).await?;
             former_ids::forget(txn, id).await?;
         }
+        self.rename_in_experiments(txn).await?;
         let finished = ActiveModel {
             customer_id: Set(None),
             replacement: Set(None),

@@ -24,6 +24,7 @@ pub enum Topic {
     Approval,
     WebhookDisabled,
     NearlyOut,
+    RanOut,
 }
 
 pub struct Letter {
@@ -40,7 +41,7 @@ impl Topic {
         match self {
             Self::Invitation => TimeDelta::days(7),
             Self::ForgottenPassword => TimeDelta::hours(1),
-            Self::Approval | Self::WebhookDisabled | Self::NearlyOut => TimeDelta::days(1),
+            Self::Approval | Self::WebhookDisabled | Self::NearlyOut | Self::RanOut => TimeDelta::days(1),
         }
     }
 
@@ -49,7 +50,7 @@ impl Topic {
         match self {
             Self::ForgottenPassword => TimeDelta::minutes(5),
             // Holds that come and go can take a template over the line many times.
-            Self::NearlyOut => TimeDelta::days(1),
+            Self::NearlyOut | Self::RanOut => TimeDelta::days(1),
             Self::Invitation | Self::Approval | Self::WebhookDisabled => TimeDelta::zero(),
         }
     }
@@ -59,7 +60,7 @@ impl Topic {
         match self {
             Self::Invitation => account.link.as_ref().filter(|it| now < it.expires_at).map(|it| it.token_hash.clone()),
             Self::ForgottenPassword => account.password_hash.as_ref().map(|hash| Sha256::digest(hash).to_vec()),
-            Self::Approval | Self::WebhookDisabled | Self::NearlyOut => None,
+            Self::Approval | Self::WebhookDisabled | Self::NearlyOut | Self::RanOut => None,
         }
     }
 }

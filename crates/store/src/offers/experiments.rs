@@ -1,19 +1,17 @@
-//! The templates that have a control group, and who was assigned to which side.
+//! The templates that have a control group.
 
-use std::collections::HashSet;
-
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use db::{Reader, sql};
 use domain::Refusal;
 use domain::id::TemplateId;
 use domain::offers::template::Template;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::tables::experiment::{Column, Entity, Model};
-use super::tables::{code, code_batch, experiment_customer};
+use super::tables::{code, code_batch, coupon};
 use crate::platform::jobs::{self, Kind};
-use crate::{Result, Txn, Writes};
+use crate::{Result, Txn};
 
 /// It adds up both sides of its subject.
 pub const JOB: Kind = Kind("add_up_experiments");
@@ -65,11 +63,26 @@ pub(crate) async fn follow(txn: &Txn, template: &Template) -> Result<()> {
     let mut ids = version_ids(&row)?;
     ids.extend((!ids.contains(&template.id)).then_some(template.id));
     if ids.last() == Some(&template.id) {
-        let own =
-            Entity::update_many().filter(Column::Id.eq(row.id)).col_expr(Column::EndsAt, Expr::val(template.over_at()));
+        let end = end_of(txn, &row, &ids, template).await?;
+        let own = Entity::update_many().filter(Column::Id.eq(row.id)).col_expr(Column::EndsAt, Expr::val(end));
         own.col_expr(Column::VersionIds, Expr::val(serde_json::to_string(&ids)?)).exec(txn).await?;
     }
     Ok(())
+}
+
+/// `last` is the last of its versions.
+async fn end_of(txn: &Txn, row: &Model, versions: &[TemplateId], last: &Template) -> Result<DateTime<Utc>> {
+    // Its control group may get the next version. If that has the same control group, it moves the end again.
+    if last.is_replaced() {
+        return Ok(row.ends_at.min(txn.now()));
+    }
+    let may_have_later_coupons = row.is_list && (last.over_at() < row.ends_at || versions.len() > 1);
+    if !may_have_later_coupons {
+        return Ok(last.over_at());
+    }
+    let coupons = coupon::Entity::find().filter(sql::any_id(txn, coupon::Column::TemplateId, versions.iter().copied()));
+    let latest = coupons.select_only().expr(coupon::Column::ExpiresAt.max()).into_tuple().one(txn).await?;
+    Ok(Option::flatten(latest).map_or(last.over_at(), |latest: DateTime<Utc>| latest.max(last.over_at())))
 }
 
 async fn refuse_codes_of(txn: &Txn, template: &Template) -> Result<()> {
@@ -93,30 +106,6 @@ pub async fn check_none_runs(sql: &impl Reader, template: &Template) -> Result<(
         return Err(Refusal::CodesAndControlGroup.into());
     }
     Ok(())
-}
-
-/// The template is locked. Those who have been assigned before keep their first time.
-pub(crate) async fn assign(txn: &Txn, writes: &mut Writes, template: &Template, customers: Vec<&str>) -> Result<()> {
-    let Some(experiment) = with_version(txn, template.campaign_id, template.id).await?.filter(|it| it.is_list) else {
-        return Ok(());
-    };
-    let ids = Vec::from_iter(sql::distinct(customers).into_iter().map(String::from));
-    let theirs = experiment_customer::Entity::find().filter(sql::any_of(
-        txn,
-        experiment_customer::Column::CustomerId,
-        ids.clone(),
-    ));
-    // Matched here and not in SQL, so that every plan starts from the customers.
-    let known = theirs.all(txn).await?.into_iter().filter(|row| row.experiment_id == experiment.id);
-    let known = HashSet::<String>::from_iter(known.map(|row| row.customer_id));
-    let row = |customer_id: String| experiment_customer::Model {
-        is_control: template.keeps_from(&customer_id),
-        customer_id,
-        experiment_id: experiment.id,
-        assigned_at: txn.now(),
-    };
-    writes.insert(ids.into_iter().filter(|id| !known.contains(id)).map(row).collect());
-    ask_to_add_up(txn, &experiment).await
 }
 
 pub(crate) async fn ask_to_add_up(txn: &Txn, experiment: &Model) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Templates, their codes, and their coupons.
 
 pub mod announce;
+pub(crate) mod assignments;
 pub mod codes;
 pub mod coupons;
 pub mod drafts;

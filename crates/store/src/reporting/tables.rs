@@ -16,4 +16,5 @@ table!(forecast, "forecasts", key { id: Uuid }, {
 table!(experiment_order, "experiment_orders", key { customer_id: String, experiment_id: Uuid, redemption_id: Uuid }, {
     is_control: bool,
     revenue: i64,
+    discount: i64,
 });

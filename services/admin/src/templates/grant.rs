@@ -94,5 +94,12 @@ pub async fn grant(
         Action::in_template("coupon.granted", coupon.id, template).record(&txn, caller, &details).await?;
         Outcome::created(coupon)
     };
-    Ok(db.write_once(caller.idempotency(key, grant)?, issue).await?)
+    let outcome = db.write_once(caller.idempotency(key, grant)?, issue).await;
+    if matches!(outcome, Err(store::Error::Refused(Refusal::ControlGroup))) {
+        let note = |txn| async move {
+            Issuer::lock(&txn, template.id).await?.note_kept_from(grant.customer_id.as_str()).await
+        };
+        db.write(note).await?;
+    }
+    Ok(outcome?)
 }

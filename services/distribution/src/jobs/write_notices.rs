@@ -10,14 +10,16 @@ use serde::Deserialize;
 use store::events::event_log::{self, Audience};
 use store::identity::letters::{self, Topic};
 use store::identity::people;
+use store::offers::templates;
 use store::platform::jobs::Kind;
 use store::{ShopScope, Txn};
 use uuid::Uuid;
 
 const APPROVAL_REQUESTED: &str = "template.approval_requested";
 const WEBHOOK_DISABLED: &str = "webhook.disabled";
+const NEARLY_OUT: &str = "template.nearly_out";
 const NAMES: &[&str] =
-    &[APPROVAL_REQUESTED, WEBHOOK_DISABLED, "template.nearly_out", "template.sold_out", "template.budget_exhausted"];
+    &[APPROVAL_REQUESTED, WEBHOOK_DISABLED, NEARLY_OUT, "template.sold_out", "template.budget_exhausted"];
 /// Older events are no news, as after mail has been off.
 const OLDEST_NEWS: TimeDelta = TimeDelta::days(1);
 const EVENTS_PER_STEP: usize = 20;
@@ -66,12 +68,17 @@ impl Job for WriteNotices {
 }
 
 async fn tell_of(txn: &Txn, event: &CloudEvent) -> store::Result<()> {
-    let Resource { id, shop_id, draft } = serde_json::from_str(event.data.get())?;
+    let Resource { mut id, shop_id, draft } = serde_json::from_str(event.data.get())?;
     let (topic, roles) = match event.r#type.trim_start_matches(TYPE_PREFIX) {
         APPROVAL_REQUESTED => (Topic::Approval, &[Owner][..]),
         WEBHOOK_DISABLED => (Topic::WebhookDisabled, &[Owner][..]),
-        _ => (Topic::NearlyOut, &[Owner, Marketer][..]),
+        NEARLY_OUT => (Topic::NearlyOut, &[Owner, Marketer][..]),
+        _ => (Topic::RanOut, &[Owner, Marketer][..]),
     };
+    if matches!(topic, Topic::NearlyOut | Topic::RanOut) {
+        // An earlier version's coupons may be using up what it shares with the live one.
+        id = templates::find(txn, id.into()).await?.map_or(id, |template| template.latest_version().0);
+    }
     // Somebody must act on a draft, so the platform's owners are asked if its shop has no other.
     let issuers = [shop_id.as_deref()].into_iter().chain((topic == Topic::Approval).then_some(None));
     for issuer in issuers {

@@ -16,8 +16,6 @@ use url::Url;
 use super::wording::Words;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// There is no such mailbox, it is full, or its name is not allowed. Any other refusal may be the operator's to mend.
-const REFUSALS_OF_A_MAILBOX: std::ops::RangeInclusive<u16> = 550..=553;
 
 pub struct Server {
     transport: AsyncSmtpTransport<Tokio1Executor>,
@@ -48,12 +46,19 @@ impl Server {
         let sent = tokio::time::timeout(TIMEOUT, self.transport.send(message)).await;
         match sent.map_err(|_| anyhow!("mail.url gave no answer in {} seconds", TIMEOUT.as_secs()))? {
             Ok(_) => Ok(Delivery::Taken),
-            Err(error) if error.status().is_some_and(|code| REFUSALS_OF_A_MAILBOX.contains(&code.into())) => {
+            Err(error) if error.is_permanent() && blames_the_mailbox(&error.to_string()) => {
                 Ok(Delivery::Refused(error.to_string()))
             }
             Err(error) => Err(error).context("mail.url"),
         }
     }
+}
+
+/// By the codes of RFC 3463. Any other refusal may be the operator's to mend, and so is tried again.
+fn blames_the_mailbox(reply: &str) -> bool {
+    const OF_THE_MAILBOX: [&str; 8] = ["5.1.0", "5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1", "5.2.2"];
+    // Postfix gives the first of those for an unknown sender too.
+    reply.split_whitespace().any(|word| OF_THE_MAILBOX.contains(&word)) && !reply.contains("Sender address")
 }
 
 /// The library leaves ASCII as it is, so a name that only looks encoded, as `=?utf-8?q?=0A?=` does, would be decoded by its reader.
@@ -77,4 +82,17 @@ fn with_tls_by_default(url: &str) -> anyhow::Result<Url> {
         _ => anyhow::bail!("takes no parameter but tls=none, after smtp://"),
     }
     Ok(url)
+}
+
+#[test]
+fn only_a_refusal_of_the_mailbox_is_final() {
+    assert!(blames_the_mailbox("permanent error (550): 5.1.1 <pat@example.com>: Recipient address rejected"));
+    for reply in [
+        "permanent error (553): 5.7.1 <offers@example.com>: Sender address rejected: not owned by user",
+        "permanent error (550): 5.1.0 <offers@example.com>: Sender address rejected: User unknown",
+        "permanent error (553): 5.1.8 Domain of sender does not exist",
+        "permanent error (550): relay not permitted",
+    ] {
+        assert!(!blames_the_mailbox(reply), "{reply}");
+    }
 }

@@ -28,9 +28,9 @@ pub async fn of(db: &Database, Letter { to, topic, about, .. }: &Letter, link: &
         }
         Topic::ForgottenPassword => Some(forgotten_password(link)),
         Topic::Approval => template().await?.and_then(|draft| approval(&draft, link)),
-        Topic::NearlyOut => {
+        Topic::NearlyOut | Topic::RanOut => {
             let is_news = |it: &Template| it.status_at(db.now()) != TemplateStatus::Ended;
-            template().await?.filter(is_news).and_then(|template| nearly_out(&template, link))
+            template().await?.filter(is_news).and_then(|template| nearly_out(&template, *topic, link))
         }
         Topic::WebhookDisabled => match store::events::webhooks::find(db, scope, (*about).into()).await {
             Err(Error::NotFound(_)) => None,
@@ -76,13 +76,14 @@ fn approval(draft: &Template, console: &str) -> Option<Words> {
     })
 }
 
-fn nearly_out(template: &Template, console: &str) -> Option<Words> {
+fn nearly_out(template: &Template, topic: Topic, console: &str) -> Option<Words> {
     let Template { id, terms, .. } = template;
     let is_out = template.remaining() == Some(0) || template.budget_is_exhausted();
     let stock = template.remaining().map(|left| numbers::counted(left, "coupon"));
     let budget = template.budget_left().map(|left| numbers::money(&left, &terms.currency));
     let (name, left) = (&terms.name, Vec::from_iter(stock.into_iter().chain(budget)).join(" and "));
-    (is_out || template.is_nearly_out()).then(|| Words {
+    let is_so = if topic == Topic::RanOut { is_out } else { !is_out && template.is_nearly_out() };
+    is_so.then(|| Words {
         subject: format!("“{name}” {}", if is_out { "has run out" } else { "is nearly out" }),
         text: format!("“{name}” has {left} left. You can add more here:\n\n{console}/admin/templates/{id}"),
     })

@@ -47,7 +47,7 @@ async fn time_uplift(installation: &Installation, report: &mut Report) -> anyhow
     let id = templates::create(admin, json!({"claimable": false, "control_basis_points": 1000})).await?;
     // They are written first, so that the job which the file sets off adds them up too.
     let orders = format!(
-        "INSERT INTO experiment_orders SELECT 'listed-' || number, '{id}', gen_random_uuid(), number % 10 = 0, 500 + number % 9000 \
+        "INSERT INTO experiment_orders SELECT 'listed-' || number, '{id}', gen_random_uuid(), number % 10 = 0, 500 + number % 9000, 0 \
          FROM generate_series(1, {LISTED}, 3) AS number"
     );
     installation.sql.execute_unprepared(&orders).await?;

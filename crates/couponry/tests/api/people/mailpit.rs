@@ -3,12 +3,13 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 use testkit::app::{
-    Answer, App, Backing, LOCAL_RECEIVERS, MOVABLE_CLOCK, Mailpit, Request, Tier, WebhookReceiver, id_of,
+    Answer, App, Backing, LOCAL_RECEIVERS, MOVABLE_CLOCK, Mailpit, Request, Tier, WebhookReceiver, cart, id_of,
 };
 use testkit::{eventually, on_both_tiers};
 
 use super::accounts::turn_totp_on;
 use super::{PASSWORD, code_at, colleague, invite, join, link_of, sign_in, token_of};
+use crate::campaigns::replace;
 use crate::count;
 use crate::upgrades::assert_refuses;
 use crate::visitor::{Visitor, assert_says, assert_shows, form, words_of};
@@ -169,6 +170,17 @@ async fn those_who_can_act_hear_of_drafts_webhooks_and_what_is_nearly_out(tier: 
     assert_says(&owner.get("/admin/home").await, &["1 webhook stopped"]);
     for visitor in [marketer, neighbour] {
         assert!(!words_of(&visitor.get("/admin/home").await).contains("webhook stopped"));
+    }
+
+    app.engine.claim(&scarce, "last").await.is(201);
+    let first = app.admin.template(json!({"shop_id": "cafe", "budget": 500})).await;
+    let coupon = app.engine.coupon(&first, "ann").await;
+    replace(&app.admin, &first, json!({"shop_id": "cafe", "name": "Second", "budget": "remaining"})).await.is(201);
+    let cart = cart(json!([{"shop_id": "cafe", "unit_price": 3000}]));
+    app.engine.buy("A", "ann", json!({"coupon_ids": [coupon], "cart": cart})).await;
+    for name in ["Scarce", "Second"] {
+        let wanted = format!("owner@example.com “{name}” has run out");
+        eventually(&wanted, async || notices().await.contains(&wanted)).await;
     }
 }
 

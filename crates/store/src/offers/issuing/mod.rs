@@ -15,7 +15,8 @@ use domain::offers::template::{Template, TemplateStatus};
 use sea_orm::Value;
 use uuid::Uuid;
 
-use crate::identity::former_ids::Accounts;
+use crate::identity::former_ids::{self, Accounts};
+use crate::offers::assignments::List;
 use crate::offers::coupons::own_codes;
 use crate::offers::tables::{coupon, coupon_identity};
 use crate::offers::takings::{self, Owned};
@@ -131,7 +132,9 @@ impl<'t> Issuer<'t> {
                 return Ok(Issue { outcomes: vec![Err(refusal); customers.len()], writes: Writes::default() });
             }
         };
-        let mut allotment = Allotment::new(template, source, now, self.takings(template, customers).await?);
+        let list = List::read(self.txn, template, customers.iter().filter_map(|it| it.customer_id)).await?;
+        let mut allotment =
+            Allotment::new(template, source, now, self.takings(template, customers).await?, &list.sides);
         let verdicts: Vec<_> = customers.iter().map(|claimant| allotment.take(*claimant)).collect();
         let places = Vec::from_iter((0..customers.len()).filter(|place| verdicts[*place].is_ok()));
         let coupon_of =
@@ -169,7 +172,7 @@ impl<'t> Issuer<'t> {
             let was_considered = |(_, verdict): &(_, &Result<(), Refusal>)| **verdict != Err(Refusal::SoldOut);
             let assigned =
                 customers.iter().zip(&verdicts).filter(was_considered).filter_map(|(claimant, _)| claimant.customer_id);
-            super::experiments::assign(self.txn, &mut writes, &self.template, assigned.collect()).await?;
+            list.add(self.txn, &mut writes, &self.template, assigned.collect()).await?;
         }
         let outcomes = verdicts.into_iter().filter_map(|verdict| verdict.map(|()| coupons.next()).transpose());
         Ok(Issue { outcomes: outcomes.collect(), writes })
@@ -184,6 +187,16 @@ impl<'t> Issuer<'t> {
     ) -> Result<Coupon> {
         let outcome = self.issue(source, source_id, &[customer_id]).await?.pop();
         Ok(outcome.ok_or(sea_orm::DbErr::RecordNotInserted)??)
+    }
+
+    /// Puts a customer whom [`Issuer::issue_one`] refused on the control group's list, since that refusal undid its own transaction.
+    pub async fn note_kept_from(&self, customer_id: &str) -> Result<()> {
+        let (account, mut writes) = (former_ids::account_of(self.txn, customer_id).await?, Writes::default());
+        if self.template.keeps_from(&account) {
+            let list = List::read(self.txn, &self.template, [&*account].into_iter()).await?;
+            list.add(self.txn, &mut writes, &self.template, vec![&account]).await?;
+        }
+        Ok(writes.run(self.txn).await?)
     }
 
     /// Gives back the stock of coupons that are revoked or voided.
@@ -247,7 +260,8 @@ pub async fn predict(
     customers: &[&str],
 ) -> Result<Vec<Option<Refusal>>> {
     let claimants = Vec::from_iter(customers.iter().map(|id| Claimant::from(*id)));
-    let mut allotment = Allotment::new(template, source, sql.now(), owned_by(sql, template, &claimants).await?);
+    let sides = List::read(sql, template, customers.iter().copied()).await?.sides;
+    let mut allotment = Allotment::new(template, source, sql.now(), owned_by(sql, template, &claimants).await?, &sides);
     Ok(claimants.into_iter().map(|claimant| allotment.take(claimant).err()).collect())
 }
 

@@ -9,14 +9,15 @@ use domain::reporting::uplift::{Side, Sides, Sums, Uplift};
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-pub(crate) use self::orders::{assignments_of, rename_customer};
+pub(crate) use self::orders::{assignments_of, rename_customers};
 pub use self::orders::{follow, has_any};
-use super::results::{read, roll_up};
+use crate::offers::experiments;
 use crate::offers::tables::experiment::{Column, Entity};
-use crate::offers::{experiments, templates};
 use crate::{Database, Error, Result, Txn};
 
 const ASSIGNED: &str = "SELECT is_control, CAST(count(*) AS double precision) FROM experiment_customers WHERE experiment_id = $1 GROUP BY is_control";
+const DISCOUNT: &str =
+    "SELECT CAST(coalesce(sum(discount), 0) AS bigint) FROM experiment_orders WHERE experiment_id = $1";
 
 /// It reads every row of the experiment, and so takes no lock.
 pub async fn add_up(sql: &impl Reader, id: TemplateId) -> Result<Sides> {
@@ -32,7 +33,8 @@ pub async fn add_up(sql: &impl Reader, id: TemplateId) -> Result<Sides> {
     for (is_control, customers) in sql::rows::<(bool, f64)>(sql, ASSIGNED, [id.0.into()]).await? {
         sides[usize::from(is_control)].assigned = Some(customers);
     }
-    Ok(Sides { treated: sides[0], control: sides[1] })
+    let discount = sql::rows::<(i64,)>(sql, DISCOUNT, [id.0.into()]).await?.pop().map_or(0, |(sum,)| sum);
+    Ok(Sides { treated: sides[0], control: sides[1], discount })
 }
 
 pub async fn save(txn: &Txn, id: TemplateId, sides: &Sides) -> Result<()> {
@@ -47,13 +49,11 @@ pub async fn of_template(db: &Database, template: &Template) -> Result<Option<Up
         return Ok(None);
     };
     let empty = Side { assigned: experiment.is_list.then_some(0.0), ..Side::default() };
-    let sides =
-        experiment.figures.as_deref().map_or(Ok(Sides { treated: empty, control: empty }), serde_json::from_str)?;
-    let versions = templates::find_many(db, experiments::version_ids(&experiment)?).await?;
-    roll_up::catch_up(db, domain::reporting::results::Slot::NEVER).await?;
-    let discount = read::sums_of(db, &Vec::from_iter(versions.values())).await?.iter().map(|sums| sums.discount).sum();
+    let sides = experiment
+        .figures
+        .as_deref()
+        .map_or(Ok(Sides { treated: empty, control: empty, discount: 0 }), serde_json::from_str)?;
     Ok(Some(Uplift {
-        discount,
         is_provisional: db.now() < experiment.ends_at,
         as_of: experiment.added_up_at,
         currency: experiment.currency,

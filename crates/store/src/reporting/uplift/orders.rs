@@ -6,14 +6,14 @@ use db::{Reader, sql};
 use domain::automations::standing::PaidOrder;
 use domain::customers::Assignment;
 use domain::offers::control_group::is_in_control;
-use domain::offers::terms::LineKind;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter, QueryOrder};
 use uuid::Uuid;
 
 use crate::automations::following::read_orders;
-use crate::identity::former_ids::{self, Accounts};
+use crate::identity::former_ids;
+use crate::offers::assignments::Assigned;
 use crate::offers::experiments;
 use crate::offers::tables::{experiment, experiment_customer};
 use crate::orders::redemptions::past::ORDERS_PER_READ;
@@ -49,17 +49,9 @@ async fn follow_some(txn: &Txn, orders: Vec<(PaidOrder, bool)>) -> Result<()> {
     if all.is_empty() {
         return Ok(());
     }
-    let accounts = sql::distinct(orders.iter().map(|(order, _)| order.customer_id.as_str()));
-    let merged = Accounts::read_both_ways(txn, &accounts).await?;
-    let ids = sql::distinct(accounts.into_iter().chain(merged.former_ids()).map(String::from));
-    let mut assigned = experiment_customer::Entity::find()
-        .filter(sql::any_of(txn, experiment_customer::Column::CustomerId, ids.clone()))
-        .all(txn)
-        .await?;
-    assigned.sort_by_key(|row| std::cmp::Reverse((row.assigned_at, row.customer_id.clone())));
-    let first_assigned = HashMap::<_, _>::from_iter(
-        assigned.iter().map(|row| ((row.experiment_id, merged.resolve(&row.customer_id)), row)),
-    );
+    let versions = all.iter().map(experiments::version_ids).collect::<Result<Vec<_>>>()?;
+    let assigned = Assigned::read(txn, orders.iter().map(|(order, _)| order.customer_id.as_str())).await?;
+    let ids = assigned.ids.clone();
     let stored = experiment_order::Entity::find().filter(sql::any_of(txn, experiment_order::Column::CustomerId, ids));
     let stored = stored.filter(sql::any_id(
         txn,
@@ -73,13 +65,11 @@ async fn follow_some(txn: &Txn, orders: Vec<(PaidOrder, bool)>) -> Result<()> {
     let (mut new, mut changed, mut touched) = (Vec::new(), Vec::new(), Vec::new());
     for (order, _) in &orders {
         let kept = order.returned.kept(&order.cart, &order.price);
-        for it in all.iter().filter(|it| it.currency == order.cart.currency.as_str()) {
-            let goods = kept.iter().filter(|kept| kept.line.kind == LineKind::Goods);
-            let revenue = goods
-                .filter(|kept| it.shop_id.is_none() || kept.line.shop() == it.shop_id.as_deref())
-                .map(|kept| kept.paid)
-                .sum();
-            let side = match first_assigned.get(&(it.id, order.customer_id.as_str())) {
+        for (it, versions) in all.iter().zip(&versions).filter(|(it, _)| it.currency == order.cart.currency.as_str()) {
+            let own = || kept.iter().filter(|kept| it.shop_id.is_none() || kept.line.shop() == it.shop_id.as_deref());
+            let shares = own().flat_map(|kept| &kept.allocations).filter(|share| versions.contains(&share.template_id));
+            let (revenue, discount) = (own().map(|kept| kept.paid).sum(), shares.map(|share| share.amount).sum());
+            let side = match assigned.first(it.id, &order.customer_id) {
                 _ if !it.is_list => Some((
                     &order.customer_id,
                     is_in_control(it.campaign_id.into(), it.basis_points, &order.customer_id),
@@ -88,15 +78,16 @@ async fn follow_some(txn: &Txn, orders: Vec<(PaidOrder, bool)>) -> Result<()> {
                 assigned => assigned.map(|row| (&row.customer_id, row.is_control, row.assigned_at)),
             };
             match (stored.get(&(it.id, order.id.0)), side) {
-                (Some(row), _) if row.revenue != revenue => changed.push(ActiveModel {
+                (Some(row), _) if (row.revenue, row.discount) != (revenue, discount) => changed.push(ActiveModel {
                     customer_id: Unchanged(row.customer_id.clone()),
                     experiment_id: Unchanged(it.id),
                     redemption_id: Unchanged(order.id.0),
                     revenue: Set(revenue),
+                    discount: Set(discount),
                     ..Default::default()
                 }),
                 (None, Some((customer_id, is_control, from)))
-                    if revenue > 0 && (from..it.ends_at).contains(&order.confirmed_at) =>
+                    if revenue + discount > 0 && (from..it.ends_at).contains(&order.confirmed_at) =>
                 {
                     new.push(Model {
                         customer_id: customer_id.clone(),
@@ -104,6 +95,7 @@ async fn follow_some(txn: &Txn, orders: Vec<(PaidOrder, bool)>) -> Result<()> {
                         redemption_id: order.id.0,
                         is_control,
                         revenue,
+                        discount,
                     });
                 }
                 _ => continue,
@@ -121,23 +113,30 @@ async fn follow_some(txn: &Txn, orders: Vec<(PaidOrder, bool)>) -> Result<()> {
     Ok(())
 }
 
-/// For an erasure. They stay on their side, with their orders.
-pub(crate) async fn rename_customer(txn: &Txn, from: &str, to: &str) -> Result<()> {
+/// For an erasure, after which `account` has the orders of all these ids. Each stays a customer of its own, on its side.
+pub(crate) async fn rename_customers<'i>(txn: &Txn, ids: impl Iterator<Item = &'i str>, account: &str) -> Result<()> {
+    for (place, from) in ids.enumerate() {
+        let to = if place == 0 { account.to_owned() } else { format!("{account}-{place}") };
+        if rename(txn, from, &to).await? && place > 0 {
+            former_ids::record(txn, &to, account, None).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether the id had any part in an experiment.
+async fn rename(txn: &Txn, from: &str, to: &str) -> Result<bool> {
     use experiment_customer::{Column, Entity};
     for row in Entity::find().filter(Column::CustomerId.eq(from)).all(txn).await? {
         let renamed = experiment_customer::Model { customer_id: to.to_owned(), ..row }.into_active_model();
         let keep_first = OnConflict::columns([Column::CustomerId, Column::ExperimentId]).do_nothing().to_owned();
         Entity::insert(renamed).on_conflict(keep_first).exec_without_returning(txn).await?;
     }
-    Entity::delete_many().filter(Column::CustomerId.eq(from)).exec(txn).await?;
-    sql::set_placing_column::<experiment_order::Entity>(
-        txn,
-        experiment_order::Column::CustomerId.eq(from),
-        "customer_id",
-        to,
-    )
-    .await?;
-    Ok(())
+    let was_listed = Entity::delete_many().filter(Column::CustomerId.eq(from)).exec(txn).await?.rows_affected > 0;
+    let own = || experiment_order::Column::CustomerId.eq(from);
+    let has_orders = sql::reaches(txn, experiment_order::Entity::find().filter(own()), 1).await?;
+    sql::set_placing_column::<experiment_order::Entity>(txn, own(), "customer_id", to).await?;
+    Ok(was_listed || has_orders)
 }
 
 pub(crate) async fn assignments_of(sql: &impl Reader, account: &str) -> Result<Vec<Assignment>> {

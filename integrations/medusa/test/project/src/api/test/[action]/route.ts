@@ -13,7 +13,9 @@ type Request = MedusaRequest<{
 const ACTIONS: Record<string, (request: Request) => unknown> = {
   "admin-key": ({ scope }) =>
     scope.resolve(Modules.API_KEY).createApiKeys({ title: "Tests", type: "secret", created_by: "tests" }),
-  "adjust-item": ({ scope, body }) => scope.resolve(Modules.CART).addLineItemAdjustments(body),
+  // Medusa's type asks for a code, though it stores an adjustment that has none.
+  "adjust-item": ({ scope, body }) =>
+    scope.resolve(Modules.CART).addLineItemAdjustments(body as typeof body & { code: string }),
   "hold-seconds": ({ scope, body }) => {
     scope.resolve<{ holdSeconds: number }>("couponry").holdSeconds = body.seconds;
   },
