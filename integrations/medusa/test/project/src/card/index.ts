@@ -5,7 +5,7 @@ import { SystemPaymentProvider } from "@medusajs/payment/dist/providers/system";
 class CardProvider extends SystemPaymentProvider {
   static override identifier = "card";
 
-  // biome-ignore lint/complexity/noUselessConstructor: The inherited one is protected, and a provider's must be public.
+  // The inherited one is protected, and a provider's must be public.
   constructor(container: Record<string, unknown>) {
     super(container);
   }
