@@ -32,7 +32,7 @@ pub fn plan_confirm(
 
 impl Planner<'_, '_> {
     pub(super) fn spend(&mut self, record: &mut RedemptionRecord) -> Result<(), PlanError> {
-        for used in record.all_uses()?.iter().filter(|used| used.has_coupon) {
+        for used in record.uses.iter().filter(|used| used.has_coupon) {
             self.save_coupon(self.snapshot.coupon(used.coupon_id)?.with_status(CouponStatus::Redeemed))?;
         }
         record.redemption.confirmed_at = Some(self.ledger_time()?);

@@ -127,8 +127,10 @@ impl Planner<'_, '_> {
     /// A live hold keeps what it has, and its time. It takes the metadata of a repeat that has any.
     fn repeat(&mut self, hold: &Hold, mut current: RedemptionRecord) -> Result<Redemption, PlanError> {
         let has_new_metadata = hold.metadata != Metadata::default() && hold.metadata != current.redemption.metadata;
-        if has_new_metadata {
+        if has_new_metadata || hold.confirms {
             current.all_uses()?;
+        }
+        if has_new_metadata {
             current.redemption.metadata = hold.metadata.clone();
         }
         let change = if has_new_metadata { RedemptionChange::Rewritten } else { RedemptionChange::StatusChanged };

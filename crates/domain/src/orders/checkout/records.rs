@@ -15,7 +15,8 @@ pub struct RedemptionRecord {
     pub redemption: Redemption,
     pub named: Named,
     pub returned: Returned,
-    /// One for each entry of the price's `applied`, and for each that an amendment has taken out of it.
+    /// One for each entry of the price's `applied`, and for each that an amendment has taken out of it. A confirmation that
+    /// is in time reads only those that have a coupon.
     pub uses: Vec<CouponUse>,
     /// When a late confirmation took again what the hold had given back.
     pub retaken_at: Option<DateTime<Utc>>,

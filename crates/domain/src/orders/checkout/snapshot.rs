@@ -148,9 +148,12 @@ impl Snapshot<'_> {
             let uses = record.uses.iter().filter(|used| is_live && templates.contains(&used.template_id));
             takings.extend(uses.map(|used| used.taking(id, record.taken_at(), is_for_customer)));
         };
-        of_customers.get_mut(&order.customer_id).into_iter().for_each(|takings| follow(takings, true));
-        for identity in &record.named.identities {
-            of_identities.get_mut(identity).into_iter().for_each(|takings| follow(takings, false));
+        // A hold that is confirmed in time has taken what it had.
+        if !(is_live && matches!(change, RedemptionChange::StatusChanged)) {
+            of_customers.get_mut(&order.customer_id).into_iter().for_each(|takings| follow(takings, true));
+            for identity in &record.named.identities {
+                of_identities.get_mut(identity).into_iter().for_each(|takings| follow(takings, false));
+            }
         }
         match change {
             RedemptionChange::Refunded(it) => _ = self.refunds.insert((id, it.0.refund_id.clone()), it.1.clone()),

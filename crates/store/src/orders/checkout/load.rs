@@ -9,7 +9,7 @@ use db::sql::{Reads, distinct, nonempty};
 use domain::id::TemplateId;
 use domain::offers::template::Template;
 use domain::orders::checkout::{CouponUse, KeptReply, RedemptionRecord, Snapshot};
-use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
 use serde::Deserialize;
 use uuid::Uuid;
 
@@ -99,9 +99,13 @@ pub(super) async fn read<'t>(
     let by_id = nonempty(others.iter().filter_map(|order| order.redemption_id))
         .map(|ids| redemption::Entity::find().filter(sql::any_id(txn, redemption::Column::Id, ids)));
     let by_id = reads.add(by_id);
-    let uses = reads.add(nonempty(orders.iter().filter_map(|order| order.redemption_id)).map(|ids| {
-        redemption_coupon::Entity::find().filter(sql::any_id(txn, redemption_coupon::Column::RedemptionId, ids))
-    }));
+    let uses_of = |only_spends: bool| {
+        let ids = orders.iter().filter(|it| it.only_spends == only_spends).filter_map(|it| it.redemption_id);
+        let of_orders = sql::any_id(txn, redemption_coupon::Column::RedemptionId, nonempty(ids)?);
+        Some(redemption_coupon::Entity::find().filter(of_orders))
+    };
+    let uses = reads.add(uses_of(false));
+    let spent = reads.add(uses_of(true).map(|uses| uses.filter(redemption_coupon::Column::HasCoupon.into_expr())));
     let refunding = orders.iter().filter(|order| order.refund_id.is_some());
     let refunds = reads.add(nonempty(refunding.clone().filter_map(|order| order.redemption_id)).map(|ids| {
         let refund_ids = refunding.filter_map(|order| order.refund_id.clone()).collect();
@@ -155,7 +159,7 @@ pub(super) async fn read<'t>(
     let results = reads.run(txn).await?;
     let mut snapshot = Snapshot::default();
     let mut by_order = HashMap::<Uuid, Vec<CouponUse>>::new();
-    for used in results.rows::<redemption_coupon::Model>(uses)? {
+    for used in results.rows::<redemption_coupon::Model>(uses)?.into_iter().chain(results.rows(spent)?) {
         by_order.entry(used.redemption_id).or_default().push(coupon_use(used));
     }
     // One that has passed to another customer since its keys were found is not under that customer's lock.

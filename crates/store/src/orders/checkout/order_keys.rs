@@ -36,6 +36,8 @@ pub struct OrderKeys {
     /// Each customer who types a code, with the templates whose coupons it could use.
     pub(super) typed: Vec<(String, TemplateId)>,
     pub(super) adds_ledger_entries: bool,
+    /// Whether it only spends the hold's coupons, and so needs none of the uses that have no coupon.
+    pub(super) only_spends: bool,
 }
 
 impl OrderKeys {
@@ -59,9 +61,7 @@ impl OrderKeys {
     }
 
     pub fn to_confirm(redemption: &RedemptionKeys) -> Self {
-        let mut keys = Self { name: redemption.name.clone(), adds_ledger_entries: true, ..Self::default() };
-        keys.add_redemption(redemption);
-        keys
+        Self { only_spends: true, ..Self::to_add_to_ledger(redemption) }
     }
 
     /// The same keys, for a caller who has the hold at hand. All of its coupons must be its customer's.
@@ -72,13 +72,14 @@ impl OrderKeys {
             redemption_id: Some(hold.id),
             coupon_ids: uses.iter().filter(|used| used.has_coupon).map(|used| used.coupon_id).collect(),
             adds_ledger_entries: true,
+            only_spends: true,
             ..Self::default()
         }
     }
 
     /// What it named must be added too, and the campaigns of its codes.
     pub fn to_confirm_late(redemption: &RedemptionKeys) -> Self {
-        let mut keys = Self::to_confirm(redemption);
+        let mut keys = Self::to_add_to_ledger(redemption);
         keys.add_giving_back(redemption);
         for used in &redemption.uses {
             keys.add_template(used.template_id.into(), false);
@@ -103,8 +104,14 @@ impl OrderKeys {
         Self { amendment_id: Some(amendment_id.to_owned()), ..Self::to_change_paid(redemption) }
     }
 
+    fn to_add_to_ledger(redemption: &RedemptionKeys) -> Self {
+        let mut keys = Self { name: redemption.name.clone(), adds_ledger_entries: true, ..Self::default() };
+        keys.add_redemption(redemption);
+        keys
+    }
+
     fn to_change_paid(redemption: &RedemptionKeys) -> Self {
-        let mut keys = Self::to_confirm(redemption);
+        let mut keys = Self::to_add_to_ledger(redemption);
         for used in &redemption.uses {
             let may_return_stock = used.code_id.is_some() && used.code_id == used.source_id;
             keys.add_template(used.template_id.into(), used.budget.is_some() || may_return_stock);
