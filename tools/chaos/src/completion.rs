@@ -9,6 +9,8 @@ use crate::history::Rule;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(250);
+const FIGURES_BEHIND: &str = "SELECT 1 FROM experiments WHERE (SELECT sum(revenue) FROM experiment_orders) IS DISTINCT FROM \
+    (figures::jsonb #>> '{treated,revenue,total}')::numeric + (figures::jsonb #>> '{control,revenue,total}')::numeric";
 
 pub async fn wait(run: &Run) {
     let (sql, mut deadline, mut furthest) = (run.cluster.sql().await, Instant::now() + PATIENCE, None);
@@ -59,6 +61,7 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
             "SELECT 1 FROM webhooks, event_log_marks WHERE name = 'end' AND next_entry <= position",
         ),
         ("a reward is pending", "SELECT 1 FROM rewards WHERE status = 'pending'"),
+        ("a control group's figures are behind its orders", FIGURES_BEHIND),
         ("a delivery is to be retried", "SELECT 1 FROM webhook_retries"),
         ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),
     ] {

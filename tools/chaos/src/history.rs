@@ -47,6 +47,8 @@ pub struct Campaign {
     pub code: String,
     /// Its versions, oldest first.
     pub in_euros: Vec<Template>,
+    /// For one whose limit is for each calendar day, how many hours its zone is ahead of UTC.
+    pub zone_hours: Option<i64>,
 }
 
 #[derive(Clone)]
@@ -94,6 +96,8 @@ pub struct Order {
     pub loyal_customer: Option<String>,
     pub paid_for_goods: i64,
     pub is_wholly_refunded: bool,
+    /// Whether it is in the currency of the offer that has a control group.
+    pub is_compared: bool,
 }
 
 /// Those who have checked in, and liked the reward for it.

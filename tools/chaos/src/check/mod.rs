@@ -2,6 +2,7 @@
 
 mod automations;
 mod campaigns;
+mod experiments;
 mod issuing;
 mod regulars;
 mod spending;
@@ -20,6 +21,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     spending::check(&sql, history).await?;
     automations::check(&sql, history).await?;
     campaigns::check(&sql, history).await?;
+    experiments::check(&sql, history).await?;
     regulars::check(&sql, history).await?;
     check_results(&sql, history).await?;
     check_topics(run, &sql).await?;
@@ -42,6 +44,7 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
         "customers with rewards",
         "corrections",
         "sales with identities",
+        "orders in a control group",
         "revocations",
         "check-ins",
     ] {

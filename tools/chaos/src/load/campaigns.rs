@@ -1,5 +1,7 @@
 //! A once-only offer in two currencies. It is corrected while people try to have it again under new ids, which are then merged.
 
+use std::time::UNIX_EPOCH;
+
 use rand::RngExt;
 use serde_json::{Value, json};
 use testkit::app::{cart, from_now, template_body};
@@ -13,8 +15,17 @@ pub const LIMIT: i64 = 2;
 const PEOPLE: u32 = 6;
 const VERSIONS: usize = 3;
 
-fn terms(more: Value) -> Value {
-    let mut terms = json!({"per_customer_limit": LIMIT, "limit_period": {"days": 30}, "starts_at": from_now(-60)});
+/// Midnight comes there within the hour, and has passed for a service whose clock is ahead.
+fn zone_near_midnight() -> i64 {
+    let hour = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() / 3600 % 24) as i64;
+    (35 - hour) % 24 - 12
+}
+
+fn terms(zone_hours: Option<i64>, more: Value) -> Value {
+    // These names have the opposite sign.
+    let of_a_day = |hours: i64| json!({"calendar": "day", "time_zone": format!("Etc/GMT{:+}", -hours)});
+    let period = zone_hours.map_or(json!({"days": 30}), of_a_day);
+    let mut terms = json!({"per_customer_limit": LIMIT, "limit_period": period, "starts_at": from_now(-60)});
     more.as_object().into_iter().flatten().for_each(|(name, value)| terms[name] = value.clone());
     terms
 }
@@ -33,18 +44,20 @@ pub async fn launch_or_correct(actor: &mut Actor<'_>) {
 }
 
 async fn launch(actor: &mut Actor<'_>) -> Option<()> {
-    let euros = create(actor, terms(json!({"stock": 5}))).await?;
+    let zone_hours = actor.random.random_bool(0.5).then(zone_near_midnight);
+    let euros = create(actor, terms(zone_hours, json!({"stock": 5}))).await?;
     remember(actor, euros.clone());
-    let pounds = create(actor, terms(json!({"currency": "GBP", "campaign_of": euros.id}))).await?;
+    let pounds = create(actor, terms(zone_hours, json!({"currency": "GBP", "campaign_of": euros.id}))).await?;
     remember(actor, pounds);
     let code = actor.name("WELCOME");
     actor.write_expecting_success("codes", "admin", |admin| admin.create_code(&euros.id.to_string(), &code)).await?;
-    actor.run.history.campaigns.borrow_mut().push(Campaign { code, in_euros: vec![euros] });
+    actor.run.history.campaigns.borrow_mut().push(Campaign { code, in_euros: vec![euros], zone_hours });
     Some(())
 }
 
 async fn correct(actor: &mut Actor<'_>, campaign: &Campaign) -> Option<()> {
-    let (old, body) = (campaign.in_euros.last()?, template_body(terms(json!({"stock": "remaining"}))));
+    let (old, body) =
+        (campaign.in_euros.last()?, template_body(terms(campaign.zone_hours, json!({"stock": "remaining"}))));
     let path = format!("/admin/v1/templates/{}/replace", old.id);
     let reply = actor.write_expecting_success("corrections", "admin", |admin| admin.post(&path, body.clone())).await?;
     let new = Template { id: id_in(&reply), ..old.clone() };

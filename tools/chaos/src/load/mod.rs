@@ -4,6 +4,7 @@ mod actor;
 pub mod automations;
 pub mod campaigns;
 mod customers;
+pub mod experiments;
 mod merchant;
 mod regulars;
 mod revocations;
@@ -30,6 +31,7 @@ pub async fn drive(run: &Run) {
     merchant::open_shop(&mut first).await;
     merchant::fill_calendar(&mut first).await;
     automations::set_up(&mut first).await;
+    experiments::set_up(&mut first).await;
     tokio::join!(
         first.repeat(Duration::from_millis(1500), merchant::launch_or_restock),
         Actor::new(run, 1).repeat(Duration::from_secs(8), merchant::send_file),
@@ -46,6 +48,7 @@ pub async fn drive(run: &Run) {
             Actor::new(run, 300 + number).repeat(Duration::from_millis(400), campaigns::come_back_as_a_stranger)
         })),
         Actor::new(run, 8).repeat(Duration::from_millis(500), automations::sign_up),
+        Actor::new(run, 9).repeat(Duration::from_millis(200), experiments::buy),
         regulars::visit_until_the_end(Actor::new(run, 5)),
         join_all((0..BROWSERS).map(|number| Actor::new(run, 10 + number).repeat(Duration::from_millis(10), browse))),
         join_all(

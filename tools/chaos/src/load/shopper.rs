@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use testkit::app::{Client, cart};
 
 use super::actor::{Actor, Answer, id_in};
+use super::experiments;
 use crate::history::{Coupon, Ending, Order, Template};
 use crate::load::Rule;
 
@@ -100,7 +101,7 @@ async fn check_out(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     order(actor, customer, request).await;
 }
 
-async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
+pub async fn order(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     let price = request["cart"]["lines"][0]["unit_price"].as_i64();
     // Short enough to lapse in the middle of a fault.
     request["hold_seconds"] = json!(actor.random.random_range(1..8));
@@ -197,6 +198,7 @@ pub fn order_of(hold: &Value, ending: Ending) -> Order {
         paid,
         changes: BTreeMap::new(),
         is_wholly_refunded: false,
+        is_compared: hold["cart"]["currency"] == experiments::CURRENCY,
     }
 }
 
