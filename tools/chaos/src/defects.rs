@@ -19,7 +19,7 @@ pub async fn install(sql: &DatabaseConnection, defects: &[Defect]) -> Result<(),
             Defect::LostClaims => (
                 "lose",
                 "AFTER INSERT ON coupons",
-                "IF NEW.source = 'claim' AND random() < 0.1 THEN DELETE FROM coupons WHERE id = NEW.id; END IF",
+                "IF NEW.source = 'claim' AND random() < 0.2 THEN DELETE FROM coupons WHERE id = NEW.id; END IF",
             ),
             Defect::ForgottenKeys => (
                 "forget",

@@ -8,6 +8,7 @@ mod defects;
 mod faults;
 mod full_disk;
 mod history;
+mod least_work;
 mod load;
 mod memory;
 mod webhook;
@@ -58,7 +59,9 @@ pub struct Run {
 
 impl Run {
     pub fn is_on(&self) -> bool {
-        self.began.elapsed() < self.length
+        let is_short_of_work = least_work::missing(&self.history).next().is_some();
+        self.began.elapsed()
+            < self.length + if is_short_of_work { least_work::LONGEST_EXTENSION } else { Duration::ZERO }
     }
 
     /// Each actor has its own, so that its choices do not depend on how the others are scheduled.

@@ -178,8 +178,10 @@ async fn verify_finds_a_limit_that_was_passed(tier: Tier) {
     offer(&app, json!({})).await;
     sell(&app.engine, "1", "ann", &["one"]).await.is(201);
     sell(&app.engine, "2", "bob", &["two"]).await.is(201);
-    let joining = "INSERT INTO order_identities SELECT mine.identity, theirs.redemption_id \
-        FROM order_identities AS mine, order_identities AS theirs WHERE mine.identity <> theirs.identity";
+    // Citus joins the table with itself only after it has been read whole.
+    let joining = "WITH known AS MATERIALIZED (SELECT identity, redemption_id FROM order_identities) \
+        INSERT INTO order_identities SELECT mine.identity, theirs.redemption_id \
+        FROM known AS mine, known AS theirs WHERE mine.identity <> theirs.identity";
     sea_orm::ConnectionTrait::execute_unprepared(&app.backing.sql().await, joining).await.unwrap();
 
     assert!(!app.backing.command(&["verify"]).await.status.success());

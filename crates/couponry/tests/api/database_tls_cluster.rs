@@ -9,7 +9,7 @@ use crate::upgrades::assert_refuses;
 
 pub const VERSION_3: &str = "openssl req -x509 $KEY -addext subjectAltName=IP:127.0.0.1";
 /// Before OpenSSL 3.2, a certificate with no extensions was of version 1.
-const VERSION_1: &str = "openssl req -x509v1 $KEY || openssl req -x509 -config /dev/null $KEY";
+const VERSION_1: &str = "openssl req -x509v1 -config /dev/null $KEY || openssl req -x509 -config /dev/null $KEY";
 const OWN_CONNECTIONS: &str =
     "FROM pg_stat_activity JOIN pg_stat_ssl USING (pid) WHERE application_name LIKE 'couponry%'";
 

@@ -12,8 +12,8 @@ use std::collections::HashSet;
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement, TryGetableMany};
 use uuid::Uuid;
 
-use crate::Run;
 use crate::history::{History, Rule};
+use crate::{Run, least_work};
 
 pub async fn check(run: &Run) -> anyhow::Result<()> {
     let (sql, history) = (run.cluster.sql().await, &run.history);
@@ -32,23 +32,10 @@ pub async fn check(run: &Run) -> anyhow::Result<()> {
     if !run.cluster.workers.is_empty() {
         crate::workers::check(run).await;
     }
-    for what in [
-        "lookups answered",
-        "claims",
-        "files",
-        "grants",
-        "confirmations",
-        "orders with several offers",
-        "refunds",
-        "amendments",
-        "customers with rewards",
-        "corrections",
-        "sales with identities",
-        "orders in a control group",
-        "revocations",
-        "check-ins",
-    ] {
-        history.require(history.counted(what) > 0, Rule::TooIdle, || format!("there were no {what}"));
+    let unseen =
+        ["customers with rewards", "orders in a control group"].into_iter().filter(|it| history.counted(it) == 0);
+    for what in least_work::missing(history).chain(unseen) {
+        history.violated(Rule::TooIdle, format!("there were too few {what}"));
     }
     Ok(())
 }

@@ -28,4 +28,5 @@ pub async fn buy(actor: &mut Actor<'_>) {
     let mut cart = cart(json!([line(), line()]));
     (cart["currency"], cart["discount_step"]) = (json!(CURRENCY), json!(STEP));
     order(actor, &customer, json!({"cart": cart, "automatic": true})).await;
+    actor.run.history.count("orders under a control group's offer");
 }

@@ -175,6 +175,7 @@ pub async fn sell_or_void(actor: &mut Actor<'_>) {
 /// Shoppers pick the same coupon only by chance, which a short run on a slow machine may never give them.
 async fn spend_again(actor: &mut Actor<'_>, customer: &str, mut request: Value) {
     request["confirm"] = json!(true);
+    actor.run.history.count("tries to spend a coupon again");
     if let Some(hold) = hold(actor, "second spendings", customer, &request).await {
         actor.run.history.orders.borrow_mut().push(order_of(&hold, Ending::Confirmed));
     }
