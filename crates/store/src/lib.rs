@@ -3,8 +3,8 @@
 //! A subject owns its tables, and uses only those before it: platform, identity, offers, orders, files, events, automations,
 //! discovery, reporting, customers, upkeep.
 //!
-//! Locks are taken in one order: the idempotency key, the customer, the order, distribution or import, automations by id,
-//! templates by id, coupons, jobs. The ledger's lock is only ever shared, so it has no position in that order.
+//! Locks are taken in one order: the idempotency key, the customer, counts of likes, the order, distribution or import,
+//! automations by id, templates by id, coupons, jobs. The ledger's lock is only ever shared, so it has no position in that order.
 
 pub mod automations;
 pub mod customers;

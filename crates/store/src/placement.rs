@@ -1,4 +1,7 @@
 //! Where each table lives. A migration that adds a table must add it here.
+//!
+//! Redemptions are placed by their own id and not by their order's, because confirmations and refunds name that id, and an
+//! order's other tables have no other column in common.
 
 use db::shards::placement::{Placed, Sharding, WidenedKey};
 

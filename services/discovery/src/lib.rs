@@ -1,4 +1,6 @@
 //! Where customers find, follow and claim offers: an API, and a page for phones.
+//!
+//! It uses none of Redis's own structures, so both tiers run the same code and losing Redis loses nothing.
 
 mod check_ins;
 mod cursor;

@@ -10,7 +10,6 @@ use testkit::eventually;
 const ALERTS: &str = include_str!("../../../../deploy/prometheus/alerts.yml");
 const DASHBOARD: &str = include_str!("../../../../deploy/grafana/couponry.json");
 const CONFIGURATION: &str = include_str!("../../../../docs/reference/configuration.md");
-const CACHING: &str = include_str!("../../../../docs/internals/caching.md");
 const RUNBOOK: &str = include_str!("../../../../docs/running/runbook.md");
 
 /// The text of a file, or of all that a folder has.
@@ -81,6 +80,6 @@ async fn a_cluster_serves_every_metric_that_is_queried_and_documents_every_one_i
 
     assert!(queried.len() > 15 && !served.to_lowercase().contains("invented") && !served.contains("/ann/"));
     for name in served.lines().filter_map(|line| words(line.strip_prefix("# TYPE ")?).next()) {
-        assert!([CONFIGURATION, CACHING].concat().contains(&format!("`{name}`")), "{name} is not documented");
+        assert!(CONFIGURATION.contains(&format!("`{name}`")), "{name} is not documented");
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A coupon belongs to the distribution that issued it, until that one is revoked. If another distribution passed its
 //! customer over meanwhile, the coupon then belongs to that other one, and goes only when that is revoked too.
+//!
+//! They are found in the other distributions' reports. A table of them would be quicker to search, but every file would pay
+//! to fill it.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,7 @@
 //! How a series is stored, and how its running totals are found.
+//!
+//! A series is one template's figures as a whole, for one shop or for one code. It has a row of running totals for each quarter
+//! of an hour in which something happened. Every time zone's days start on one, so any period is the difference of two rows.
 
 use db::sql;
 use domain::id::TemplateId;
