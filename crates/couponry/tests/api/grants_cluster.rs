@@ -68,7 +68,7 @@ async fn grants_for_a_paused_template_wait_in_order_and_hold_up_no_others() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn poison_goes_to_the_dead_letters_to_be_listed_and_replayed() {
-    let app = App::start(Tier::Cluster).await;
+    let mut app = App::start(Tier::Cluster).await;
     let (grants, letters) = (app.backing.topic("grants.v1").await, app.backing.topic("dead-letters.v1").await);
     let id = app.admin.template(json!({})).await;
     crate::redis_cluster::marks_are_swept(&app).await;
@@ -95,12 +95,13 @@ async fn poison_goes_to_the_dead_letters_to_be_listed_and_replayed() {
     }
     app.admin.distribute(app.admin.upload(&id, file_of(1))).await;
 
+    // While it runs, it may delete a letter at any time after that has been replayed.
+    app.processes.pop().unwrap().terminate().await;
     assert_eq!(app.backing.output(&["dead-letters", "replay"]).await, "4 replayed\n");
-    letters.await_records(8, |_| true).await;
-    let again = list().await;
-    assert!(again.len() == 4 && again.iter().all(|new| listed.iter().all(|old| old["position"] != new["position"])));
     app.backing.output(&["dead-letters", "replay", listed[0]["position"].as_str().unwrap()]).await;
-    letters.await_records(9, |_| true).await;
+    let _distribution = app.backing.spawn("couponry-distribution").await;
+    let again = eventually("the letters to return", async || Some(list().await).filter(|all| all.len() == 5)).await;
+    assert!(again.iter().all(|new| listed.iter().all(|old| old["position"] != new["position"])));
     assert_eq!(app.backing.output(&["dead-letters", "discard"]).await, "5 discarded\n");
     let last = app.backing.command(&["dead-letters", "list"]).await;
     assert!(last.stdout.is_empty() && last.stderr.is_empty(), "{last:?}");

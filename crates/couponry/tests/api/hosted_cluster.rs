@@ -113,7 +113,7 @@ async fn a_dead_letter_is_kept_until_it_is_handled_and_then_deleted() {
     letters.await_records(1, |_| true).await;
     app.backing.output(&["dead-letters", "discard"]).await;
     grants.send("k", ["{unseen".to_owned()]).await;
-    letters.await_records(2, |_| true).await;
+    eventually("the letter", async || app.backing.output(&["dead-letters", "list"]).await.contains("{unseen")).await;
 
     let _another = app.backing.spawn("couponry-distribution").await;
 
