@@ -22,6 +22,7 @@ mod rounds;
 mod shards;
 mod sql_proxy;
 mod templates;
+mod upgrade;
 
 use std::path::PathBuf;
 
@@ -70,6 +71,7 @@ enum Suite {
     Discovery,
     Results,
     Footprint,
+    Upgrade,
     /// It needs Citus to be installed
     Shards,
 }
@@ -116,6 +118,7 @@ fn main() -> anyhow::Result<()> {
                 Suite::Discovery => discovery::measure(&run).await?,
                 Suite::Results => results::measure(&run).await?,
                 Suite::Footprint => footprint::measure(&run).await?,
+                Suite::Upgrade => upgrade::measure(&run).await?,
                 Suite::Shards => shards::measure(&run).await?,
                 Suite::Checkout => checkout::measure(&run).await?,
                 Suite::Calendar => calendar::measure(&run).await?,

@@ -15,7 +15,7 @@ mod stack;
 mod webhook_receiver;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 pub use browser::{Browser, Key};
@@ -100,6 +100,19 @@ impl Backing {
     /// For a test that makes the tables itself, or fills them from a dump.
     pub async fn without_tables(tier: Tier) -> Self {
         Self::on(if tier == Tier::Cluster { Some(Postgres::create().await) } else { None }).await
+    }
+
+    /// From a recorded database: a dump of PostgreSQL, or SQLite's file.
+    pub async fn restored(tier: Tier, database: &Path) -> Self {
+        let (mut backing, file) = (Self::without_tables(tier).await, database.display());
+        // Or its holds would be deleted as the recording grew old.
+        backing.set("HOLDS__RETENTION_DAYS", "65535");
+        let load = match tier {
+            Tier::Cluster => format!(r#"psql --quiet --set ON_ERROR_STOP=1 --file '{file}' "$COUPONRY_DATABASE__URL""#),
+            Tier::Embedded => format!(r#"install -D -m 600 '{file}' "$COUPONRY_DATA_DIR/couponry.db""#),
+        };
+        backing.shell(&load).await;
+        backing
     }
 
     /// With no PostgreSQL, it is the embedded tier.

@@ -71,15 +71,7 @@ impl Fixture {
     }
 
     async fn load(&self) -> Backing {
-        let (mut backing, file) = (Backing::without_tables(self.tier).await, self.database.display());
-        // Or its holds would be deleted as the fixture grew old.
-        backing.set("HOLDS__RETENTION_DAYS", "65535");
-        let load = match self.tier {
-            Tier::Cluster => format!(r#"psql --quiet --set ON_ERROR_STOP=1 --file '{file}' "$COUPONRY_DATABASE__URL""#),
-            Tier::Embedded => format!(r#"install -D -m 600 '{file}' "$COUPONRY_DATA_DIR/couponry.db""#),
-        };
-        backing.shell(&load).await;
-        backing
+        Backing::restored(self.tier, &self.database).await
     }
 }
 
