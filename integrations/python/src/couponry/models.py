@@ -2333,7 +2333,7 @@ class Uplift(TypedDict):
     currency: str
     discount: int
     """
-    What the offer gave, less what refunds reversed.
+    What the offer gave to the orders that are counted, less what refunds reversed.
     """
     extra_orders: Interval
     extra_revenue: Interval

@@ -4123,7 +4123,7 @@ export interface components {
             currency: string;
             /**
              * Format: int64
-             * @description What the offer gave, less what refunds reversed.
+             * @description What the offer gave to the orders that are counted, less what refunds reversed.
              */
             discount: number;
             extra_orders: components["schemas"]["Interval"];
