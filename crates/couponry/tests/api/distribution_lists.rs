@@ -15,6 +15,7 @@ on_both_tiers!(
     a_cancelled_list_sent_again_grants_only_the_rest,
     customers_of_the_right_list_keep_their_coupons_when_the_wrong_one_is_revoked,
     a_customer_keeps_one_coupon_for_each_list_that_passed_them_over,
+    a_list_keeps_the_coupons_that_it_met_whatever_the_clocks_said,
     a_list_sent_during_a_revocation_loses_nobody,
     a_refund_does_not_restore_a_coupon_whose_list_was_revoked,
     a_held_coupon_counts_as_revoked_only_until_it_is_spent,
@@ -170,6 +171,23 @@ async fn a_customer_keeps_one_coupon_for_each_list_that_passed_them_over(tier: T
         revoke(&app, list).await;
         assert_eq!(available(&app, "c1").await, left);
     }
+}
+
+async fn a_list_keeps_the_coupons_that_it_met_whatever_the_clocks_said(tier: Tier) {
+    let app = App::start(tier).await;
+    let (id, sql) = (app.admin.template(json!({"stock": 1})).await, app.backing.sql().await);
+    let early = app.admin.distribute(app.admin.upload(&id, file_of(1))).await;
+    let right = app.admin.distribute(app.admin.upload(&id, file_of(2))).await;
+    assert_eq!(counts(&right), [2, 0, 0, 2]);
+    app.admin.post(&format!("/admin/v1/templates/{id}/stock"), json!({"add": 1})).await.is(200);
+    let late = app.admin.distribute(app.admin.upload(&id, "customer_id\nc2\n")).await;
+    // As if a process whose clock was ahead had issued them.
+    sql.execute_unprepared("UPDATE coupons SET created_at = expires_at").await.unwrap();
+
+    revoke(&app, &early).await;
+    revoke(&app, &late).await;
+
+    assert_eq!([available(&app, "c1").await, available(&app, "c2").await], [1, 0]);
 }
 
 async fn a_list_sent_during_a_revocation_loses_nobody(tier: Tier) {

@@ -53,7 +53,7 @@ pub async fn serve_again(txn: &Txn, record: &mut DistributionRecord, from: i32) 
 }
 
 /// Grants to each row that has no reason, or else gives it one.
-async fn serve(txn: &Txn, record: &DistributionRecord, rows: &mut [Row]) -> store::Result<()> {
+async fn serve(txn: &Txn, record: &mut DistributionRecord, rows: &mut [Row]) -> store::Result<()> {
     // The lock comes first, so that no revocation takes a coupon between the look at it and the skipping of its row.
     let mut issuer = if record.dry_run { None } else { Some(Issuer::lock(txn, record.template_id).await?) };
     let accounts = Accounts::read_both_ways(txn, &customers_in(rows, &Accounts::default())).await?;
@@ -100,7 +100,7 @@ fn customers_in<'a>(rows: &'a [Row], accounts: &'a Accounts) -> Vec<&'a str> {
 /// may have left coupons to go when their holds end.
 async fn keep_from_revocations(
     txn: &Txn,
-    record: &DistributionRecord,
+    record: &mut DistributionRecord,
     rows: &[Row],
     accounts: &Accounts,
 ) -> store::Result<()> {
@@ -109,6 +109,7 @@ async fn keep_from_revocations(
     if passed_over.is_empty() {
         return Ok(());
     }
+    record.details.highest_coupon_met = overlap::highest_coupon(txn, record.template_id).await?;
     held::keep(txn, record.template_id, record.id.0, &passed_over).await?;
     match &overlap::being_revoked(txn, record.template_id).await?[..] {
         [] => Ok(()),

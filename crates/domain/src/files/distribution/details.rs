@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{DistributionWarning, FileReading};
-use crate::id::DistributionId;
+use crate::id::{CouponId, DistributionId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,6 +21,10 @@ pub struct Details {
     pub finishing_from: Option<i32>,
     /// The last part of another distribution's report that the revocation has searched for its own customers.
     pub compared_up_to: Option<(DistributionId, i32)>,
+    /// The template's highest coupon id when this last passed a customer over, so no coupon above it was in the way.
+    /// Times cannot show that, since they come from the clocks of different processes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub highest_coupon_met: Option<CouponId>,
 }
 
 /// What a dry run counted.

@@ -13,7 +13,7 @@ use db::sql;
 use db::sql::Writes;
 use domain::files::distribution::DistributionStatus::{Cancelled, Completed, Failed, Revoking, Running, Scheduled};
 use domain::files::distribution::{DistributionRecord, Row, RowReason, SameList};
-use domain::id::{DistributionId, TemplateId};
+use domain::id::{CouponId, DistributionId, TemplateId};
 use domain::offers::coupon::AfterHold;
 use sea_orm::ActiveValue::{Set, Unchanged};
 use sea_orm::sea_query::{Expr, ExprTrait};
@@ -77,6 +77,13 @@ pub async fn being_revoked(sql: &impl Reader, template_id: TemplateId) -> Result
     Ok(ids.into_iter().map(DistributionId).collect())
 }
 
+/// Lock the template first.
+pub async fn highest_coupon(txn: &Txn, template_id: TemplateId) -> Result<Option<CouponId>> {
+    let all = coupon::Entity::find().filter(coupon::Column::TemplateId.eq(template_id.0));
+    let ids = all.select_only().column(coupon::Column::Id).order_by_desc(coupon::Column::Id);
+    Ok(ids.into_tuple::<Uuid>().one(txn).await?.map(CouponId))
+}
+
 /// The next part of another distribution's report that may name this one's customers: its id, and the part's number.
 pub async fn next_other_report(
     sql: &impl Reader,
@@ -105,7 +112,11 @@ pub async fn keep_coupons(
     let mut served: HashSet<String> = own.into_iter().map(|coupon| coupon.customer_id).collect();
     others.sort_by_key(|coupon| coupon.id);
     others.retain(|coupon| {
-        let was_in_the_way = keeper.finished_at.is_none_or(|end| coupon.created_at <= end);
+        let was_in_the_way = match keeper.details.highest_coupon_met {
+            Some(highest) => coupon.id <= highest.0,
+            // Version 0.2.0 stored only the times.
+            None => keeper.finished_at.is_none_or(|end| coupon.created_at <= end),
+        };
         let is_revoked = coupon.status_after_hold.as_deref() == Some(AfterHold::Revoked.as_ref());
         was_in_the_way && !is_revoked && served.insert(coupon.customer_id.clone())
     });
