@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use jobs::{Committed, Job, Kind, Next, Rules, Run, Runner};
 use parking_lot::Mutex;
 use sea_orm::ConnectionTrait;
-use store::platform::jobs::{AT_ONCE, enqueue, leases, status};
+use store::platform::jobs::{AT_ONCE, bring_back_times_ahead, enqueue, hasten_all_about, leases, status};
 use store::{Clock, Config, Database, Tracer, Txn};
 use testkit::app::{Backing, MOVABLE_CLOCK, Tier};
 use testkit::{eventually, on_both_tiers};
@@ -21,6 +21,7 @@ use uuid::Uuid;
 
 on_both_tiers!(
     a_killed_workers_job_is_finished_exactly_once,
+    a_lease_from_a_clock_that_was_ahead_ends_although_the_job_is_asked_for_again,
     a_frozen_worker_commits_nothing_once_its_job_has_passed_to_another,
     a_worker_that_stops_gives_its_job_back_at_once,
     a_job_is_only_enqueued_if_its_transaction_commits,
@@ -138,6 +139,24 @@ async fn a_killed_workers_job_is_finished_exactly_once(tier: Tier) {
     assert_eq!(installation.steps().await, ["1 1"]);
     installation.backing.advance_clock(leases::LEASE);
     assert_eq!(installation.steps_once_idle().await, ["1 1", "1 2", "1 3"]);
+}
+
+async fn a_lease_from_a_clock_that_was_ahead_ends_although_the_job_is_asked_for_again(tier: Tier) {
+    let (installation, lead) = (Installation::new(tier).await, TimeDelta::hours(8));
+    installation.backing.advance_clock(lead);
+    let killed = installation.worker_stopped_before(1).await;
+    killed.task.abort();
+    assert!(killed.task.await.unwrap_err().is_cancelled());
+    installation.backing.advance_clock(-lead);
+    let db = &installation.db;
+
+    db.write(|txn| async move { enqueue(&txn, COUNTING, Uuid::from_u128(1), Some("acme"), db.now()).await })
+        .await
+        .unwrap();
+    db.write(|txn| async move { hasten_all_about(&txn, Uuid::from_u128(1)).await }).await.unwrap();
+    bring_back_times_ahead(db).await.unwrap();
+
+    assert_eq!(leases::next_due_at(db, &[COUNTING]).await.unwrap(), Some(AT_ONCE));
 }
 
 async fn a_frozen_worker_commits_nothing_once_its_job_has_passed_to_another(tier: Tier) {

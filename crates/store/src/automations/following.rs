@@ -85,7 +85,9 @@ pub async fn advance(txn: &Txn, cursor: Option<EventCursor>, wants_orders: bool)
 /// Whether orders should have the database to themselves for now.
 pub async fn should_stand_back(sql: &impl Reader) -> Result<bool> {
     let lately = event_log::count_since(sql, EVENTS[0], sql.now() - RUSH_MEASURED_OVER).await?;
-    Ok(lately >= ORDERS_IN_A_RUSH && first_unfollowed(sql).await?.is_some_and(|time| sql.now() - time < LONGEST_WAIT))
+    // An event that a wrong clock has dated far ahead would otherwise never have waited long enough.
+    let is_recent = |time: DateTime<Utc>| (sql.now() - time).abs() < LONGEST_WAIT;
+    Ok(lately >= ORDERS_IN_A_RUSH && first_unfollowed(sql).await?.is_some_and(is_recent))
 }
 
 async fn first_unfollowed(sql: &impl Reader) -> Result<Option<DateTime<Utc>>> {

@@ -84,11 +84,11 @@ pub async fn bring_back_times_ahead(db: &Database) -> Result<()> {
 }
 
 async fn hasten(txn: &Txn, jobs: Expr) -> Result<()> {
-    let unless_taken = Expr::case(Column::Owner.is_null(), AT_ONCE).finally(Column::DueAt.into_expr());
+    let unless_taken = |column: Column, time| Expr::case(Column::Owner.is_null(), time).finally(column.into_expr());
     let update = (Entity::update_many().filter(jobs))
-        .col_expr(Column::DueAt, unless_taken.into())
+        .col_expr(Column::DueAt, unless_taken(Column::DueAt, AT_ONCE).into())
         .col_expr(Column::AgainAt, Expr::val(AT_ONCE))
-        .col_expr(Column::ScheduledAt, Expr::val(txn.now()));
+        .col_expr(Column::ScheduledAt, unless_taken(Column::ScheduledAt, txn.now()).into());
     if update.exec(txn).await?.rows_affected > 0 {
         txn.wake(ENQUEUED);
     }
