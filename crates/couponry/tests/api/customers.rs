@@ -15,6 +15,7 @@ on_both_tiers!(
     a_merged_guest_on_two_lists_keeps_the_coupon_when_one_is_revoked,
     refunds_give_back_the_allowance_of_both_who_were_merged,
     erasures_that_are_waiting_share_a_pass,
+    a_long_pass_that_fails_goes_on_from_where_it_was,
     erasing_an_id_that_is_a_common_word_changes_nothing_else,
 );
 
@@ -157,8 +158,7 @@ async fn erasures_that_are_waiting_share_a_pass(tier: Tier) {
         (app.admin.template(json!({})).await, Vec::from_iter((0..30).map(|it| format!("leaver-{it}"))));
     app.admin.distribute(app.admin.upload(&template, format!("customer_id\nann\n{}\n", leavers.join("\n")))).await;
     // They begin in one commit, as those do that come while a pass is running.
-    let sql = app.backing.sql().await;
-    let new_id = if tier == Tier::Cluster { "gen_random_uuid()" } else { "randomblob(16)" };
+    let (sql, new_id) = (app.backing.sql().await, new_id_in_sql(tier));
     let waiting = format!(
         "INSERT INTO erasures (id, customer_id, replacement, created_at) \
          SELECT {new_id}, customer_id, 'erased-' || substr(customer_id, 8), created_at FROM coupons WHERE customer_id <> 'ann'"
@@ -177,6 +177,41 @@ async fn erasures_that_are_waiting_share_a_pass(tier: Tier) {
     assert!(steps().await <= 3.0);
     assert_eq!(columns_with(&app, "leaver-").await, [""; 0]);
     assert_eq!(app.engine.wallet("ann").await.len(), 1);
+}
+
+async fn a_long_pass_that_fails_goes_on_from_where_it_was(tier: Tier) {
+    let app = App::start(tier).await;
+    app.admin.template(json!({})).await;
+    let (sql, new_id) = (app.backing.sql().await, new_id_in_sql(tier));
+    let long_trail = format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 25000) \
+         INSERT INTO audit_records (id, key_id, role, action, resource_id, details, created_at) \
+         SELECT {new_id}, key_id, role, action, resource_id, '{{}}', created_at \
+         FROM numbers, (SELECT * FROM audit_records LIMIT 1) AS first"
+    );
+    sql.execute_unprepared(&long_trail).await.unwrap();
+    let set_details = async |end: &str, details: &str| {
+        let id = format!("SELECT id FROM audit_records ORDER BY id {end} LIMIT 1");
+        sql.execute_unprepared(&format!("UPDATE audit_records SET details = '{details}' WHERE id = ({id})"))
+            .await
+            .unwrap();
+    };
+    let unreadable = r#"{"customer_id":"eve@example.com""#;
+    set_details("DESC", unreadable).await;
+    let erasure = app.admin.act("/admin/v1/customers/eve@example.com/erase").await.is(202);
+    let failing = "SELECT count(*) FROM jobs WHERE kind = 'erase_customers' AND failing_since IS NOT NULL";
+    eventually("the failure", async || count(&sql, failing).await == 1).await;
+
+    // A pass that began again would now fail on its first page of the trail.
+    set_details("ASC", unreadable).await;
+    set_details("DESC", r#"{"customer_id":"eve@example.com"}"#).await;
+
+    erasure_completes(&app, &id_of(&erasure)).await;
+    assert_eq!(count(&sql, "SELECT count(*) FROM audit_records WHERE details LIKE '%eve@%'").await, 1);
+}
+
+fn new_id_in_sql(tier: Tier) -> &'static str {
+    if tier == Tier::Cluster { "gen_random_uuid()" } else { "randomblob(16)" }
 }
 
 async fn erasing_an_id_that_is_a_common_word_changes_nothing_else(tier: Tier) {

@@ -13,21 +13,16 @@ use uuid::Uuid;
 
 use super::counts::count;
 use super::mentions::Replacement;
-use super::rewriting::{Owner, Rewriter};
 use super::transfer::{Transferred, transfer};
 use crate::automations::removal;
 use crate::customers::tables::erasure::{ActiveModel, Column, Entity, Model};
-use crate::events::tables::{event_log, webhook_attempt};
-use crate::files::tables::{code_import, code_import_chunk, distribution, distribution_chunk, distribution_report};
 use crate::identity::former_ids;
-use crate::identity::tables::audit_record;
 use crate::offers::coupons::revoke;
 use crate::offers::tables::{coupon, coupon_identity};
 use crate::orders::redemptions;
 use crate::orders::tables::redemption;
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
-use crate::platform::tables::{idempotency_record, outbox};
 use crate::{Database, Error, Reader, Result, Txn, discovery};
 
 /// It has no subject: the erasures that are waiting share its pass through the tables.
@@ -58,14 +53,14 @@ fn from_row(row: &Model) -> Result<Erasure> {
     Ok(Erasure { id: row.id.into(), status, found, created_at: row.created_at, finished_at: row.finished_at })
 }
 
-pub struct Unfinished {
-    id: Uuid,
+pub(super) struct Unfinished {
+    pub id: Uuid,
     /// Of their id, and of those that they had as guests, in the order in which customers are locked.
-    replacements: Vec<Replacement>,
+    pub replacements: Vec<Replacement>,
 }
 
 /// Those that have waited longest, as many as one pass takes.
-pub async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
+pub(super) async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
     let waiting = Entity::find().filter(Column::FinishedAt.is_null()).order_by_asc(Column::Id).limit(ERASURES_PER_PASS);
     let mut all = Vec::new();
     for Model { id, customer_id, replacement, .. } in waiting.all(db).await? {
@@ -77,36 +72,6 @@ pub async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
         all.push(Unfinished { id, replacements });
     }
     Ok(all)
-}
-
-fn rewriter<'a>(db: &'a Database, erasures: &'a [Unfinished]) -> Result<Rewriter<'a>> {
-    Rewriter::new(db, erasures.iter().flat_map(|erasure| &erasure.replacements).collect())
-}
-
-pub async fn rewrite_files(db: &Database, erasures: &[Unfinished]) -> Result<()> {
-    let rewriter = rewriter(db, erasures)?;
-    let (chunks, reports) = (distribution_chunk::Column::Content, distribution_report::Column::Content);
-    rewriter
-        .in_parts_of_files::<distribution_chunk::Entity>(chunks, |it| Owner::Distribution(it.distribution_id))
-        .await?;
-    rewriter
-        .in_parts_of_files::<distribution_report::Entity>(reports, |it| Owner::Distribution(it.distribution_id))
-        .await?;
-    rewriter.in_documents::<distribution::Entity>(distribution::Column::Details).await?;
-    let chunks = code_import_chunk::Column::Content;
-    rewriter.in_parts_of_files::<code_import_chunk::Entity>(chunks, |it| Owner::Import(it.import_id)).await?;
-    rewriter.in_documents::<code_import::Entity>(code_import::Column::Details).await
-}
-
-/// What has been written about the coupons and orders.
-pub async fn rewrite_records(db: &Database, erasures: &[Unfinished]) -> Result<()> {
-    let rewriter = rewriter(db, erasures)?;
-    rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload).await?;
-    rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload).await?;
-    rewriter.in_documents::<idempotency_record::Entity>(idempotency_record::Column::Body).await?;
-    rewriter.in_documents::<audit_record::Entity>(audit_record::Column::Details).await?;
-    // A receiver may have repeated the id in its reply.
-    rewriter.blank_texts::<webhook_attempt::Entity>(webhook_attempt::Column::Reply).await
 }
 
 impl Unfinished {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+#[derive(Clone)]
 pub(super) struct Replacement {
     pub from: String,
     pub to: String,

@@ -2,6 +2,7 @@
 
 mod counts;
 pub mod erasure;
+pub mod erasure_pass;
 pub mod export;
 mod mentions;
 pub mod merging;

@@ -1,13 +1,14 @@
-//! Going through a column once, to replace the ids of many customers wherever it names them.
+//! Going through a column a page at a time, to replace the ids of many customers wherever it names them.
 
 use aho_corasick::AhoCorasick;
 use db::sql;
 use domain::page::Limit;
-use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, DbErr, EntityTrait, ExprTrait, IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter,
-    QueryOrder, QuerySelect, QueryTrait, Value,
+    QueryOrder, QuerySelect, QueryTrait,
 };
+use sea_query::{Expr, Value};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::mentions::{self, Replacement};
@@ -21,9 +22,17 @@ pub(super) enum Owner {
     Import(Uuid),
 }
 
+/// A place in a table, in the order of its key.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Place {
+    after: Option<Vec<Value>>,
+    /// How many rows the page before had.
+    last_page: Option<usize>,
+}
+
 pub(super) struct Rewriter<'a> {
     db: &'a Database,
-    replacements: Vec<&'a Replacement>,
+    replacements: Vec<Replacement>,
     ids: AhoCorasick,
 }
 
@@ -31,64 +40,63 @@ pub(super) struct Rewriter<'a> {
 type Rewrite = fn(&str, &[&Replacement]) -> serde_json::Result<Option<String>>;
 
 impl<'a> Rewriter<'a> {
-    pub fn new(db: &'a Database, replacements: Vec<&'a Replacement>) -> Result<Self> {
-        let ids = AhoCorasick::new(replacements.iter().map(|replacement| replacement.as_in_json()));
+    pub fn new(db: &'a Database, replacements: Vec<Replacement>) -> Result<Self> {
+        let ids = AhoCorasick::new(replacements.iter().map(Replacement::as_in_json));
         Ok(Self { db, replacements, ids: ids.map_err(|error| DbErr::Custom(error.to_string()))? })
     }
 
-    pub async fn in_documents<E: EntityTrait>(&self, column: E::Column) -> Result<()> {
-        self.go_through::<E>(column, mentions::in_document, |_| None).await
+    pub async fn in_documents<E: EntityTrait>(&self, column: E::Column, from: Place) -> Result<Option<Place>> {
+        self.rewrite_page::<E>(column, from, mentions::in_document, |_| None).await
     }
 
     pub async fn in_parts_of_files<E: EntityTrait>(
         &self,
         column: E::Column,
+        from: Place,
         owner: fn(&E::Model) -> Owner,
-    ) -> Result<()> {
-        self.go_through::<E>(column, mentions::in_document, |row| Some(owner(row))).await
+    ) -> Result<Option<Place>> {
+        self.rewrite_page::<E>(column, from, mentions::in_document, |row| Some(owner(row))).await
     }
 
-    pub async fn blank_texts<E: EntityTrait>(&self, column: E::Column) -> Result<()> {
-        self.go_through::<E>(column, |_, _| Ok(Some(String::new())), |_| None).await
+    pub async fn blank_texts<E: EntityTrait>(&self, column: E::Column, from: Place) -> Result<Option<Place>> {
+        self.rewrite_page::<E>(column, from, |_, _| Ok(Some(String::new())), |_| None).await
     }
 
-    /// In the order of the table's key. Each read is short and outside any transaction, and each row that changes gets a
-    /// transaction of its own.
-    async fn go_through<E: EntityTrait>(
+    /// Gives the place of the next page, if there may be one. The read is short and outside any transaction, and each row
+    /// that changes gets a transaction of its own.
+    async fn rewrite_page<E: EntityTrait>(
         &self,
         column: E::Column,
+        Place { after, last_page }: Place,
         rewrite: Rewrite,
         owner: impl Fn(&E::Model) -> Option<Owner>,
-    ) -> Result<()> {
+    ) -> Result<Option<Place>> {
         let keys: Vec<E::Column> = E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect();
         let key = || Expr::tuple(keys.iter().map(|column| column.into_expr()));
-        let key_of = |row: &E::Model| Expr::tuple(keys.iter().map(|column| Expr::val(row.get(*column))));
-        let (bytes, mut after, mut limit) =
-            (format!("coalesce(octet_length({}), 0)", column.as_str()), None, Limit::MAX);
-        loop {
-            let rest = E::find().apply_if(after, |rows, after: Expr| rows.filter(key().gt(after)));
-            let in_order = keys.iter().fold(rest, |rows, column| rows.order_by_asc(*column));
-            limit = paging::limit_by_size(self.db, in_order.clone(), &bytes, Limit::EXPORT.at_most(2 * limit.get()))
-                .await?;
-            let page = in_order.limit(limit.get() as u64).all(self.db).await?;
-            for row in &page {
-                if self.rewritten(row.get(column), rewrite)?.is_some() {
-                    let (this_row, owner) = (&key().eq(key_of(row)), owner(row));
-                    let write =
-                        |txn| async move { self.rewrite_row::<E>(&txn, column, rewrite, this_row, owner).await };
-                    self.db.write(write).await?;
-                }
+        let key_of = |row: &E::Model| Vec::from_iter(keys.iter().map(|column| row.get(*column)));
+        let tuple = |values: Vec<Value>| Expr::tuple(values.into_iter().map(Expr::val));
+        let rest = E::find().apply_if(after, |rows, after| rows.filter(key().gt(tuple(after))));
+        let in_order = keys.iter().fold(rest, |rows, column| rows.order_by_asc(*column));
+        let bytes = format!("coalesce(octet_length({}), 0)", column.as_str());
+        let most = Limit::EXPORT.at_most(last_page.unwrap_or(Limit::MAX.get()).saturating_mul(2));
+        let limit = paging::limit_by_size(self.db, in_order.clone(), &bytes, most).await?.get();
+        let page = in_order.limit(limit as u64).all(self.db).await?;
+        for row in &page {
+            if self.rewritten(row.get(column), rewrite)?.is_some() {
+                let (this_row, owner) = (&key().eq(tuple(key_of(row))), owner(row));
+                let write = |txn| async move { self.rewrite_row::<E>(&txn, column, rewrite, this_row, owner).await };
+                self.db.write(write).await?;
             }
-            let Some(last) = page.last() else { return Ok(()) };
-            after = Some(key_of(last));
         }
+        let next = |last| Place { after: Some(key_of(last)), last_page: Some(limit) };
+        Ok(page.last().filter(|_| page.len() == limit).map(next))
     }
 
     fn rewritten(&self, value: Value, rewrite: Rewrite) -> Result<Option<String>> {
         let Value::String(Some(text)) = value else { return Ok(None) };
         let places = self.ids.find_overlapping_iter(&text).map(|found| found.pattern().as_usize());
         let Some(places) = sql::nonempty(places) else { return Ok(None) };
-        Ok(rewrite(&text, &Vec::from_iter(places.into_iter().map(|place| self.replacements[place])))?)
+        Ok(rewrite(&text, &Vec::from_iter(places.into_iter().map(|place| &self.replacements[place])))?)
     }
 
     async fn rewrite_row<E: EntityTrait>(
