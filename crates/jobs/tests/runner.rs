@@ -26,6 +26,7 @@ on_both_tiers!(
     a_worker_that_stops_gives_its_job_back_at_once,
     a_job_is_only_enqueued_if_its_transaction_commits,
     a_job_that_is_asked_for_while_it_runs_runs_again,
+    a_job_that_a_clock_ahead_asks_for_while_it_runs_does_not_wait_for_that_time,
     a_job_that_keeps_failing_is_listed_and_holds_up_no_other,
     a_shops_backlog_does_not_keep_another_shop_waiting,
     a_job_waits_for_its_time_and_for_a_clock_that_is_trusted,
@@ -71,6 +72,13 @@ struct Worker {
     job: Arc<CountToThree>,
     stopping: CancellationToken,
     task: JoinHandle<()>,
+}
+
+impl Worker {
+    async fn kill(self) {
+        self.task.abort();
+        assert!(self.task.await.unwrap_err().is_cancelled());
+    }
 }
 
 struct Installation {
@@ -132,8 +140,7 @@ async fn a_killed_workers_job_is_finished_exactly_once(tier: Tier) {
     let installation = Installation::new(tier).await;
     let killed = installation.worker_stopped_before(2).await;
 
-    killed.task.abort();
-    assert!(killed.task.await.unwrap_err().is_cancelled());
+    killed.kill().await;
     let _others = [(); 2].map(|()| installation.start(CountToThree::default()));
 
     assert_eq!(installation.steps().await, ["1 1"]);
@@ -144,9 +151,7 @@ async fn a_killed_workers_job_is_finished_exactly_once(tier: Tier) {
 async fn a_lease_from_a_clock_that_was_ahead_ends_although_the_job_is_asked_for_again(tier: Tier) {
     let (installation, lead) = (Installation::new(tier).await, TimeDelta::hours(8));
     installation.backing.advance_clock(lead);
-    let killed = installation.worker_stopped_before(1).await;
-    killed.task.abort();
-    assert!(killed.task.await.unwrap_err().is_cancelled());
+    installation.worker_stopped_before(1).await.kill().await;
     installation.backing.advance_clock(-lead);
     let db = &installation.db;
 
@@ -208,6 +213,21 @@ async fn a_job_that_is_asked_for_while_it_runs_runs_again(tier: Tier) {
     installation.ask(1, "acme").await;
 
     worker.job.stops_before.send_replace(None);
+    assert_eq!(installation.steps_once_idle().await, ["1 1", "1 2", "1 3", "1 1", "1 2", "1 3"]);
+}
+
+async fn a_job_that_a_clock_ahead_asks_for_while_it_runs_does_not_wait_for_that_time(tier: Tier) {
+    let installation = Installation::new(tier).await;
+    let (worker, db) = (installation.worker_stopped_before(3).await, &installation.db);
+    let ahead = db.now() + TimeDelta::hours(8);
+
+    db.write(|txn| async move { enqueue(&txn, COUNTING, Uuid::from_u128(1), Some("acme"), ahead).await })
+        .await
+        .unwrap();
+
+    worker.job.stops_before.send_replace(None);
+    worker.job.steps_ended.subscribe().wait_for(|steps| *steps >= 3).await.unwrap();
+    installation.backing.advance_clock(leases::LATEST_LOOK_AGAIN);
     assert_eq!(installation.steps_once_idle().await, ["1 1", "1 2", "1 3", "1 1", "1 2", "1 3"]);
 }
 

@@ -18,6 +18,9 @@ use crate::{Reader, Result, Txn};
 
 /// How long a killed worker's job stands still.
 pub const LEASE: TimeDelta = TimeDelta::seconds(6);
+/// A job that was asked for while it ran is looked at again this soon at the latest. Nothing records whose clock named the
+/// time, which may have been far ahead, and a job that is called too early says when it is due.
+pub const LATEST_LOOK_AGAIN: TimeDelta = TimeDelta::seconds(30);
 /// Shops take turns among this many of the jobs that have been due for longest.
 const JOBS_LOOKED_AT: u64 = 5000;
 const LONGEST_ERROR: usize = 500;
@@ -119,14 +122,14 @@ impl Lease {
         let now = txn.now();
         let update = match afterwards {
             Afterwards::Kept => got_on(self.renewed(now)),
-            Afterwards::DueAt(time) => got_on(self.given_back(sooner_of_again_and(time), now)),
-            Afterwards::StillWaiting(time) => self.given_back(sooner_of_again_and(time), now),
+            Afterwards::DueAt(time) => got_on(self.given_back(sooner_if_asked_for(time, now), now)),
+            Afterwards::StillWaiting(time) => self.given_back(sooner_if_asked_for(time, now), now),
             Afterwards::Finished => {
                 let unwanted = Entity::delete_many().filter(self.is_held()).filter(Column::AgainAt.is_null());
                 if unwanted.exec(txn).await?.rows_affected > 0 {
                     return Ok(true);
                 }
-                got_on(self.given_back(Column::AgainAt.into_expr(), now))
+                got_on(self.given_back(sooner_if_asked_for(now + LATEST_LOOK_AGAIN, now), now))
             }
         };
         applies(txn, update.col_expr(Column::Cursor, Expr::val(cursor))).await
@@ -166,8 +169,10 @@ fn no_time() -> Expr {
     Expr::val(None::<DateTime<Utc>>)
 }
 
-fn sooner_of_again_and(time: DateTime<Utc>) -> Expr {
-    Expr::case(Column::AgainAt.lt(time), Column::AgainAt.into_expr()).finally(time).into()
+fn sooner_if_asked_for(time: DateTime<Utc>, now: DateTime<Utc>) -> Expr {
+    let latest = Ord::min(time, now + LATEST_LOOK_AGAIN);
+    let unless_asked_for = Expr::case(Column::AgainAt.is_null(), time);
+    unless_asked_for.case(Column::AgainAt.lt(latest), Column::AgainAt.into_expr()).finally(latest).into()
 }
 
 fn scheduled(update: UpdateMany<Entity>, due_at: Expr, now: DateTime<Utc>) -> UpdateMany<Entity> {
