@@ -1,7 +1,8 @@
 //! Two of each service, on a PostgreSQL, a Redis and a Kafka of their own.
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -106,6 +107,14 @@ impl Cluster {
             std::fs::copy(entry.path(), kept.join(entry.file_name()))?;
         }
         Ok(kept)
+    }
+
+    pub fn dump_database(&self, file: &Path) -> anyhow::Result<()> {
+        let address = &self.postgres().address;
+        let status =
+            Command::new("pg_dump").args(["--format=custom", "--dbname", address, "--file"]).arg(file).status()?;
+        anyhow::ensure!(status.success(), "pg_dump ended with {status}");
+        Ok(())
     }
 }
 

@@ -14,14 +14,18 @@ const FIGURES_BEHIND: &str = "SELECT 1 FROM experiments WHERE (SELECT sum(revenu
 
 pub async fn wait(run: &Run) {
     let (sql, mut deadline, mut furthest) = (run.cluster.sql().await, Instant::now() + PATIENCE, None);
-    while let Some(undone) = first_undone(run, &sql).await {
+    loop {
+        let undone = all_undone(run, &sql).await;
+        if undone.is_empty() {
+            return;
+        }
         // The longer the run, the more its webhook has to catch up on, so the time counts from when that last advanced.
         let position = webhook_position(&sql).await;
         if position > furthest {
             (furthest, deadline) = (position, Instant::now() + PATIENCE);
         }
         if Instant::now() > deadline {
-            return run.history.violated(Rule::Unfinished, format!("after {PATIENCE:?}: {undone}"));
+            return run.history.violated(Rule::Unfinished, format!("after {PATIENCE:?}: {}", undone.join("; ")));
         }
         tokio::time::sleep(PAUSE).await;
     }
@@ -32,11 +36,12 @@ async fn webhook_position(sql: &DatabaseConnection) -> Option<i64> {
     sql.query_one_raw(query).await.ok()??.try_get_by_index(0).ok()
 }
 
-async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
+async fn all_undone(run: &Run, sql: &DatabaseConnection) -> Vec<String> {
+    let mut all = Vec::new();
     for service in run.cluster.services() {
         let readiness = service.ops.get("/readyz").try_send().await.map(|reply| reply.json());
         if !readiness.as_ref().is_ok_and(|readiness| readiness["status"] == "ready") {
-            return Some(format!("{} is not ready: {readiness:?}", service.name));
+            all.push(format!("{} is not ready: {readiness:?}", service.name));
         }
     }
     let grants = run.history.grants.borrow().len();
@@ -66,10 +71,10 @@ async fn first_undone(run: &Run, sql: &DatabaseConnection) -> Option<String> {
         ("the cache has not been told of a change", "SELECT 1 FROM cache_marks"),
     ] {
         if !matches!(sql.query_one_raw(Statement::from_string(DbBackend::Postgres, query)).await, Ok(None)) {
-            return Some(undone.to_owned());
+            all.push(undone.to_owned());
         }
     }
-    first_stale_lookup(run, sql).await
+    if all.is_empty() { Vec::from_iter(first_stale_lookup(run, sql).await) } else { all }
 }
 
 /// Every lookup is made, so that one round refreshes all that have only expired.

@@ -158,6 +158,10 @@ impl History {
         [&self.on_sale, &self.calendar, &self.in_bulk].into_iter().flat_map(|some| some.borrow().clone()).collect()
     }
 
+    pub fn all_violations(&self) -> String {
+        format!("{:#?}\n", self.violations.borrow())
+    }
+
     /// Says whether every promise was kept.
     pub fn report(&self) -> bool {
         println!();

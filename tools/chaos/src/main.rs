@@ -39,7 +39,7 @@ struct Arguments {
     #[arg(long, conflicts_with = "defects")]
     citus: bool,
     /// Put a defect in the database on purpose, to see the checker catch it
-    #[arg(long = "defect", alias = "plant", value_name = "DEFECT")]
+    #[arg(long = "defect", value_name = "DEFECT")]
     defects: Vec<defects::Defect>,
 }
 
@@ -99,7 +99,10 @@ async fn run(Arguments { seed, minutes, citus, defects }: Arguments) -> anyhow::
 
     let is_sound = run.history.report();
     if !is_sound && defects.is_empty() {
-        println!("The services' logs are in {}", run.cluster.keep_logs()?.display());
+        let kept = run.cluster.keep_logs()?;
+        std::fs::write(kept.join("violations.txt"), run.history.all_violations())?;
+        println!("All violations, the services' logs and a dump of the database go to {}", kept.display());
+        run.cluster.dump_database(&kept.join("database.dump"))?;
     }
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
