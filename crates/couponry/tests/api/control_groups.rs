@@ -7,7 +7,10 @@ use testkit::app::{App, Browser, MOVABLE_CLOCK, OPERATOR_KEY, Tier, cart, from_n
 use testkit::{eventually, on_both_tiers};
 
 use crate::campaigns::replace;
+use crate::contracts::validator;
 use crate::customers::{columns_with, erase, merge};
+use crate::events_cluster::of_type;
+use crate::grants_cluster::grant;
 use crate::send_all;
 
 on_both_tiers!(
@@ -45,6 +48,20 @@ async fn shows(app: &App, template: &str, wanted: [[i64; 3]; 2]) -> Value {
         (json!([figures(&uplift["treated"]), figures(&uplift["control"])]) == json!(wanted)).then_some(uplift)
     })
     .await
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_grant_to_the_control_group_is_refused_with_an_event_that_fits_its_schema() {
+    let app = App::start(Tier::Cluster).await;
+    let template = app.admin.template(tested(json!({}))).await;
+    let [_, [kept_from_it]] = customers(&template);
+
+    app.backing.topic("grants.v1").await.send("k", [grant("g", &template, &kept_from_it)]).await;
+
+    let refusal = app.backing.topic("events.v1").await.await_records(1, of_type("grant.refused")).await[0].json();
+    assert_eq!(refusal["data"]["reason"], "control_group");
+    validator("event.schema.json").validate(&refusal).unwrap();
 }
 
 async fn a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions(tier: Tier) {
