@@ -45,7 +45,7 @@ impl Callers {
 
 /// `fill` puts ids in place of the names in braces.
 async fn visit(visitor: &Visitor, page: &Expectation, fill: impl Fn(&str) -> String) -> Reply {
-    let path = fill(&page.pattern.replace("{service}", "engine").replace("{name}", "icon.svg"));
+    let path = fill(&page.pattern.replace("{service}", "engine").replace("{version}/{name}", "1/icon.svg"));
     match (page.method.as_str(), page.sends) {
         ("GET", _) => visitor.get(&path).await,
         (_, "file") => visitor.upload(&path, "code,customer_id\nTAKEN,thief\n").await,
