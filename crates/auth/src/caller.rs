@@ -110,7 +110,7 @@ impl Caller {
 
     /// The rows that the caller may see.
     pub fn scope(&self) -> ShopScope<'_> {
-        self.shop_id.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
+        ShopScope::of(self.shop_id.as_deref())
     }
 
     /// Keys of one role and shop share their idempotency keys, so a retry survives the rotation of a key.

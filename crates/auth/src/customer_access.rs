@@ -65,7 +65,7 @@ impl WalletAccess {
     const PERMISSION: Permission = Permission::Order;
 
     pub fn scope(&self) -> ShopScope<'_> {
-        self.only_shop.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
+        ShopScope::of(self.only_shop.as_deref())
     }
 
     /// As [`CustomerAccess::idempotency`], except that one shop's backend cannot be given the replies of others.

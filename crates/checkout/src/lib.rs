@@ -22,7 +22,9 @@ pub use code_guesses::{CodeGuesses, Guesser};
 pub use commit::Decided;
 pub use lapse::start_sweeping;
 pub use quote::QuoteRequest;
-pub use request::{Action, Codes, CouponIds, Request, Settlement, TemplateIds, amend, named};
+pub use request::{
+    Action, Codes, CouponIds, Request, Settlement, TemplateIds, amend, check_coupons_have_a_customer, named,
+};
 use service_kit::Settings;
 use store::Database;
 

@@ -47,6 +47,16 @@ pub fn named(coupon_ids: &Option<CouponIds>, codes: &Option<Codes>, template_ids
     )
 }
 
+pub fn check_coupons_have_a_customer(
+    coupon_ids: &Option<CouponIds>,
+    customer_id: &Option<ExternalId>,
+) -> Result<(), Problem> {
+    if customer_id.is_none() && coupon_ids.as_ref().is_some_and(|ids| !ids.is_empty()) {
+        return Err(Problem::invalid("customer_id", "must be given along with coupons"));
+    }
+    Ok(())
+}
+
 impl Action {
     pub fn stage(&self) -> Stage {
         match self {

@@ -11,6 +11,11 @@ pub enum ShopScope<'a> {
 }
 
 impl<'a> ShopScope<'a> {
+    /// That of somebody who belongs to this shop, or else to the platform.
+    pub fn of(shop_id: Option<&'a str>) -> Self {
+        shop_id.map_or(Self::Everything, Self::Only)
+    }
+
     pub fn shop_id(self) -> Option<&'a str> {
         match self {
             Self::Everything => None,

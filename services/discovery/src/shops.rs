@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use actix_web::http::StatusCode;
 use actix_web::http::header::ContentType;
 use actix_web::web::{Data, Path};
 use actix_web::{HttpRequest, HttpResponse, get};
 use auth::RateLimits;
 use cache_core::{BoxError, Cache, Policy, Source};
 use catalog::{Catalog, PublicCatalog, problem_of};
-use domain::Refusal;
 use domain::discovery::location::Location;
 use domain::id::TemplateId;
 use domain::input::ExternalId;
@@ -143,8 +141,7 @@ async fn get_offer(
 ) -> Result<HttpResponse, Problem> {
     limits.admit_lookup(&request).await?;
     let template = find_template(&catalog, &id).await?;
-    let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
-    let lookup = template.value.lookup(catalog.now(), template.stale).ok_or_else(ended)?;
+    let lookup = template.value.lookup(catalog.now(), template.stale).ok_or_else(Problem::template_ended)?;
     Ok(HttpResponse::Ok().insert_header(ContentType::json()).body(lookup.body))
 }
 

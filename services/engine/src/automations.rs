@@ -19,7 +19,7 @@ use utoipa::{IntoParams, ToSchema};
 fn scope<'a>(caller: &'a WalletAccess, shop_id: Option<&'a ExternalId>) -> Result<ShopScope<'a>, Problem> {
     match (caller.only_shop.as_deref(), shop_id.map(ExternalId::as_str)) {
         (Some(own), Some(given)) if own != given => Err(Problem::invalid("shop_id", "must be the shop of this key")),
-        (own, given) => Ok(own.or(given).map_or(ShopScope::Everything, ShopScope::Only)),
+        (own, given) => Ok(ShopScope::of(own.or(given))),
     }
 }
 

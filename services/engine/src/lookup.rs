@@ -9,7 +9,6 @@ use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse, ResponseError, get};
 use auth::RateLimits;
 use catalog::{Catalog, Lookup, PublicCatalog, page_reply};
-use domain::Refusal;
 use domain::id::TemplateId;
 use domain::offers::template::PublicTemplate;
 use domain::page::Page;
@@ -69,10 +68,11 @@ pub(crate) async fn look_up(
     if query.shop_id.is_some() && query.shop_id != template.value.terms.shop_id {
         return Ok(not_found());
     }
-    let ended = || Problem::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string());
     let now = catalog.now();
-    let reply =
-        template.value.lookup(now, template.stale).map_or_else(|| ended().error_response(), |it| reply(request, it));
+    let reply = template
+        .value
+        .lookup(now, template.stale)
+        .map_or_else(|| Problem::template_ended().error_response(), |it| reply(request, it));
     Ok(Lifetime::of([&**template.value], now).give_to(reply))
 }
 

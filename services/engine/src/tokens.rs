@@ -27,7 +27,7 @@ struct CustomerToken {
     created_at: DateTime<Utc>,
 }
 
-/// Makes a token that may claim for one customer and read that customer's wallet.
+/// Makes a token that may act for one customer, but not at checkout.
 #[service_kit::route(
     tags = ["coupons", "read-only"],
     params(("id" = String, Path, description = "The customer.")),

@@ -22,9 +22,7 @@ pub struct Installation {
 
 impl Installation {
     pub async fn start(tier: Tier, settings: &[(&str, &str)]) -> anyhow::Result<Self> {
-        let mut backing = Backing::new(tier).await;
-        settings.iter().for_each(|(name, value)| backing.set(name, value));
-        Self::start_on(backing).await
+        Self::start_on(Backing::with(tier, settings).await).await
     }
 
     /// With a webhook for every event, whose receiver fails each time.

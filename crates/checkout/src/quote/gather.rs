@@ -58,9 +58,7 @@ impl Checkout {
         let QuoteRequest { cart, coupon_ids, codes, template_ids, .. } = &request;
         let identities = self.hash_identities(&request.identities).await?;
         let named = Named { only_shop, identities, ..crate::named(coupon_ids, codes, template_ids) };
-        if request.customer_id.is_none() && !named.coupon_ids.is_empty() {
-            return Err(Problem::invalid("customer_id", "must be given along with coupons"));
-        }
+        crate::check_coupons_have_a_customer(coupon_ids, &request.customer_id)?;
         let books = if request.automatic { self.matches_for(cart, &named).await? } else { Matches::default() };
         let templates = self.catalog.templates_of(named.template_ids.iter().copied()).await?;
         check_automatic(&named, &templates)?;

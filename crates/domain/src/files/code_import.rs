@@ -1,16 +1,14 @@
 //! Codes that come from a file, such as another system's export.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::files::DRY_RUN_KEPT_FOR;
 use crate::files::distribution::{DistributionWarning, FileColumn, FileReading};
 use crate::id::{CodeImportId, TemplateId};
 use crate::input::is_default;
 use crate::offers::promo_code::BatchStatus;
-
-/// How long a dry run can be started.
-pub const DRY_RUN_KEPT_FOR: TimeDelta = TimeDelta::days(7);
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct CodeImport {

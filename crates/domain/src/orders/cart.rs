@@ -94,8 +94,9 @@ impl Cart {
         self.lines.first()?.shop().filter(|shop| self.lines.iter().all(|line| line.shop() == Some(shop)))
     }
 
-    /// For a caller who may be limited to one shop.
-    pub fn check_shop(&self, only_shop: Option<&str>) -> Result<(), Invalid> {
+    /// [`Self::check`] for a caller who may be limited to one shop.
+    pub fn check_for(&self, only_shop: Option<&str>) -> Result<(), Invalid> {
+        self.check()?;
         match only_shop.and_then(|own| self.lines.iter().position(|line| line.shop() != Some(own))) {
             Some(index) => Err(Invalid::new(format!("cart.lines[{index}].shop_id"), "must be the shop of this key")),
             None => Ok(()),

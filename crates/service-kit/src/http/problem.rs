@@ -101,6 +101,11 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "unreadable_request", detail)
     }
 
+    /// For a lookup. A write that meets an ended template is refused as a conflict.
+    pub fn template_ended() -> Self {
+        Self::new(StatusCode::GONE, Refusal::TemplateEnded.code(), Refusal::TemplateEnded.to_string())
+    }
+
     pub fn too_large(detail: impl Into<Cow<'static, str>>) -> Self {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", detail)
     }

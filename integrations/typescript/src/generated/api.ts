@@ -1496,7 +1496,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Makes a token that may claim for one customer and read that customer's wallet. */
+        /** Makes a token that may act for one customer, but not at checkout. */
         post: operations["create_token"];
         delete?: never;
         options?: never;

@@ -123,7 +123,7 @@ pub async fn upload(
     };
     let outcome = started.await;
     if outcome.is_err() {
-        // If this fails too, the sweeper finds the rows by itself a little later.
+        // If this fails too, the upload's job finds the rows by itself a little later.
         let _ = db.write(|txn| async move { distributions::upload::abandon(&txn, record.id).await }).await;
     }
     outcome

@@ -56,7 +56,7 @@ impl Export {
     }
 
     fn scope(&self) -> ShopScope<'_> {
-        self.shop_id.as_deref().map_or(ShopScope::Everything, ShopScope::Only)
+        ShopScope::of(self.shop_id.as_deref())
     }
 
     pub async fn of_coupons(self, caller: &ShopAccess, search: Search, name: &str) -> Result<HttpResponse, Problem> {

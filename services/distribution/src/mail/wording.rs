@@ -16,7 +16,7 @@ pub struct Words {
 
 /// `link` is the person's own for a topic that has one, and otherwise the console's address.
 pub async fn of(db: &Database, Letter { to, topic, about, .. }: &Letter, link: &str) -> store::Result<Option<Words>> {
-    let scope = to.shop_id.as_deref().map_or(ShopScope::Everything, ShopScope::Only);
+    let scope = ShopScope::of(to.shop_id.as_deref());
     let template = async || {
         let found = templates::find(db, (*about).into()).await?;
         Ok::<_, Error>(found.filter(|it| to.shop_id.is_none() || it.terms.shop_id == to.shop_id))

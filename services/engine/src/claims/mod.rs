@@ -154,7 +154,7 @@ impl Claims {
         if let Err(throttled) = guesses.admit().await {
             return self.refuse(&claim, throttled).await;
         }
-        let scope = only_shop.map_or(ShopScope::Everything, ShopScope::Only);
+        let scope = ShopScope::of(only_shop);
         let account = former_ids::account_of(&self.db, claim.customer_id.as_str()).await?;
         let mut found =
             find_to_claim(&self.db, scope, &account, &typed, shop_id.as_ref().map(ExternalId::as_str)).await?;

@@ -59,7 +59,7 @@ pub async fn amend_redemption(
     body: JsonBody<AmendmentRequest, MAX_BODY_BYTES>,
 ) -> Result<Reply<Amendment>, Problem> {
     redemptions::check_made_in(&checkout.db, caller.scope(), *id).await?;
-    body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
+    body.0.cart.check_for(caller.shop_id.as_deref()).map_err(store::Error::from)?;
     let idempotency = caller.idempotency(&key, &body.0)?;
     let refusal_key = (!body.0.dry_run).then(|| key.identify_tries(&(*id, &body.0))).transpose()?;
     let AmendmentRequest { amendment_id, cart, dry_run, version } = body.0;

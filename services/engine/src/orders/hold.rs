@@ -105,10 +105,8 @@ pub async fn hold_coupons(
     body: JsonBody<HoldRequest, MAX_HOLD_BYTES>,
 ) -> Result<Reply<Redemption>, Problem> {
     body.0.customer_id.iter().try_for_each(|customer_id| limits.admit_customer(customer_id))?;
-    if body.0.customer_id.is_none() && body.0.coupon_ids.as_ref().is_some_and(|ids| !ids.is_empty()) {
-        return Err(Problem::invalid("customer_id", "must be given along with coupons"));
-    }
-    body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
+    checkout::check_coupons_have_a_customer(&body.0.coupon_ids, &body.0.customer_id)?;
+    body.0.cart.check_for(caller.shop_id.as_deref()).map_err(store::Error::from)?;
     let idempotency = caller.idempotency(&key, &body.0)?;
     let refusal_key = body.0.confirm.then(|| key.identify_tries(&(&caller.shop_id, &body.0))).transpose()?;
     let identities = checkout.hash_identities(&body.0.identities).await?;

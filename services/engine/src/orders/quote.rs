@@ -36,7 +36,7 @@ pub async fn quote_cart(
 ) -> Result<HttpResponse, Problem> {
     request.extensions_mut().insert(RoutedAs("/v1/quotes"));
     body.0.customer_id.iter().try_for_each(|customer_id| limits.admit_customer(customer_id))?;
-    body.0.cart.check().and_then(|()| body.0.cart.check_shop(caller.shop_id.as_deref())).map_err(store::Error::from)?;
+    body.0.cart.check_for(caller.shop_id.as_deref()).map_err(store::Error::from)?;
     let reply = checkout.quote(body.0, caller.shop_id.clone()).await?;
     Ok(HttpResponse::Ok().insert_header(ContentType::json()).body(reply))
 }

@@ -39,10 +39,6 @@ impl RedisSentinel {
         joined_urls(&self.sentinels)
     }
 
-    pub fn sentinels(&self) -> &[RedisServer] {
-        &self.sentinels
-    }
-
     /// The server that the last sentinel takes for the primary.
     pub async fn primary(&self) -> &RedisServer {
         let (_, port): (String, u16) = self.ask(&["SENTINEL", "GET-MASTER-ADDR-BY-NAME", Self::MASTER_NAME]).await;

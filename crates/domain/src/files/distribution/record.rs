@@ -4,16 +4,15 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::DistributionStatus::{self, Cancelled, Completed, Failed, Revoked, Revoking, Running, Scheduled};
 use super::{Details, Distribution, ExpectedCounts, Row};
+use crate::files::DRY_RUN_KEPT_FOR;
 use crate::id::{CouponId, DistributionId, TemplateId};
 use crate::offers::template::{Template, TemplateStatus};
 use crate::{Invalid, Refusal, RuleError};
 
-/// How long a distribution may make no progress before the sweeper takes its message for lost.
+/// How long a distribution may make no progress before its job takes its message for lost.
 pub const RESEND_AFTER: TimeDelta = TimeDelta::seconds(5);
-/// An upload that stores nothing for this long has lost its process, and the sweeper deletes its rows.
+/// An upload that stores nothing for this long has lost its process, and its job deletes its rows.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::minutes(15);
-/// How long a finished dry run keeps its rows, so that it can be started.
-const DRY_RUN_KEPT_FOR: TimeDelta = TimeDelta::days(7);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DistributionRecord {
@@ -43,7 +42,7 @@ pub struct DistributionRecord {
     /// The last of the template's coupons that the revocation has looked at.
     pub revoked_up_to: Option<CouponId>,
     pub failure: Option<String>,
-    /// When the sweeper should look at it; `None` once there is nothing left to do.
+    /// When its job should look at it; `None` once there is nothing left to do.
     pub due_at: Option<DateTime<Utc>>,
     pub trace_parent: Option<String>,
     pub send_at: Option<DateTime<Utc>>,
@@ -98,7 +97,7 @@ impl DistributionRecord {
         }
     }
 
-    /// False once the sweeper may have begun to delete the upload's rows.
+    /// False once its job may have begun to delete the upload's rows.
     pub fn is_still_uploading(&self, now: DateTime<Utc>) -> bool {
         self.status.is_none() && self.due_at > Some(now)
     }

@@ -46,10 +46,7 @@ pub struct WebhookRecord {
 
 impl WebhookRecord {
     pub fn audience(&self) -> Audience<'_> {
-        Audience {
-            scope: self.shop_id.as_deref().map_or(ShopScope::Everything, ShopScope::Only),
-            types: self.types.as_deref(),
-        }
+        Audience { scope: ShopScope::of(self.shop_id.as_deref()), types: self.types.as_deref() }
     }
 
     /// Those that sign a delivery now.
