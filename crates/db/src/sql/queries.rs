@@ -1,6 +1,6 @@
 //! Parts of queries that PostgreSQL, Citus and SQLite want in different forms.
 
-use sea_orm::sea_query::{Expr, LockBehavior, LockType, Query, SelectStatement};
+use sea_orm::sea_query::{Expr, Func, LockBehavior, LockType, Query, SelectStatement};
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, FromQueryResult,
     IntoActiveModel, Iterable, QueryFilter, QuerySelect, QueryTrait, Select, Statement, TryGetableMany, Value,
@@ -46,6 +46,11 @@ pub fn any_selected(sql: &impl ConnectionTrait, column: impl ColumnTrait, select
     } else {
         column.in_subquery(select)
     }
+}
+
+/// The same condition, hidden in a function, so that no plan can prefer its index to that of a narrower one.
+pub fn without_index(condition: impl Into<Expr>) -> Expr {
+    Func::coalesce([condition.into(), Expr::cust("FALSE")]).into()
 }
 
 /// A condition that changes no result, and only tells Citus which shards have the rows.

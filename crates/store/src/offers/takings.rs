@@ -6,7 +6,7 @@ use db::{Reader, sql};
 use domain::id::{IdentityHash, TemplateId};
 use domain::offers::limits::{Claimant, Taking, Takings};
 use domain::offers::template::Template;
-use sea_orm::sea_query::{Expr, ExprTrait, Func};
+use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, Select};
 use serde::Deserialize;
 use uuid::Uuid;
@@ -108,13 +108,12 @@ impl PendingCoupons {
         });
         let claimed = sql::nonempty(wanted.identities.iter().copied()).map(|identities| {
             use coupon_identity::{Column, Entity};
-            let of_templates =
-                Func::coalesce([sql::any_id(sql, Column::TemplateId, wanted.templates()), Expr::cust("FALSE")]);
+            let of_templates = sql::without_index(sql::any_id(sql, Column::TemplateId, wanted.templates()));
             // A subquery and not a join, so that every plan reads by primary key.
             let status = "(SELECT status FROM coupons WHERE id = coupon_identities.coupon_id \
                           AND customer_id = coupon_identities.customer_id)";
             (Entity::find().filter(sql::any_id(sql, Column::Identity, identities)))
-                .filter(Expr::from(of_templates))
+                .filter(of_templates)
                 .filter(Expr::cust(status).ne("revoked"))
         });
         Self { owned: reads.add(owned), claimed: reads.add(claimed) }

@@ -5,7 +5,7 @@ use db::sql::{Pending, Reads, Results};
 use db::{Reader, sql};
 use domain::offers::limits::Takings;
 use domain::orders::checkout::{CouponUse, Named};
-use sea_orm::sea_query::{Expr, ExprTrait, Func, UnionType};
+use sea_orm::sea_query::{Expr, ExprTrait, UnionType};
 use sea_orm::{EntityTrait, FromQueryResult, QueryFilter, QuerySelect, QueryTrait, Select};
 use serde::Deserialize;
 use uuid::Uuid;
@@ -79,9 +79,9 @@ fn select_uses(sql: &impl Reader, wanted: &Wanted) -> Option<Select<Entity>> {
         Expr::cust(format!("(SELECT {value} FROM redemptions WHERE id = redemption_coupons.redemption_id)"))
     };
     let taken_at = "coalesce(retaken_at, created_at)";
-    let of_templates = Func::coalesce([sql::any_id(sql, Column::TemplateId, wanted.templates()), Expr::cust("FALSE")]);
+    let of_templates = sql::without_index(sql::any_id(sql, Column::TemplateId, wanted.templates()));
     let uses = (Entity::find().filter(sql::any_selected(sql, Column::RedemptionId, orders)))
-        .filter(Expr::from(of_templates))
+        .filter(of_templates)
         .filter(of_order(&format!("CASE WHEN status IN ('held', 'confirmed') THEN {taken_at} END")).gte(wanted.since()))
         .select_only()
         .columns([Column::RedemptionId, Column::TemplateId, Column::CouponId, Column::HasCoupon])

@@ -18,6 +18,8 @@ use crate::offers::tables::coupon;
 use crate::offers::templates;
 use crate::{Reader, Result, ShopScope, paging};
 
+const FEW_CODES: u64 = 1000;
+
 /// It always names templates, and the caller has checked whose they are.
 pub struct Filter {
     pub owners: Vec<TemplateId>,
@@ -38,7 +40,12 @@ pub async fn list(
     cursor: Option<CodeId>,
     limit: Limit,
 ) -> Result<Page<CodeRecord>> {
-    let codes = Entity::find()
+    let own = filter.customer_id.as_ref().map(|id| Column::CustomerId.eq(id));
+    let mut codes = Entity::find();
+    for condition in own.into_iter().chain(filter.prefix.as_ref().map(starting_with)) {
+        codes = codes.filter(by_id_if_few(sql, condition).await?);
+    }
+    let codes = codes
         .apply_if(filter.batch_id, |select, batch| select.filter(Column::BatchId.eq(batch.0)))
         .apply_if(filter.import_id, |select, id| {
             select.filter(Expr::cust("batch_id IS NULL")).filter(Column::ImportId.eq(id.0))
@@ -47,9 +54,7 @@ pub async fn list(
         .apply_if(filter.single_use, |select, single_use| {
             let is_shared = Expr::cust("batch_id IS NULL AND coalesce(max_uses, 0) <> 1");
             select.filter(if single_use { is_shared.not() } else { is_shared })
-        })
-        .apply_if(filter.customer_id.as_ref(), |select, id| select.filter(Column::CustomerId.eq(id)))
-        .apply_if(filter.prefix.as_ref(), |select, prefix| select.filter(starting_with(prefix)));
+        });
     // One template at a time, since the index gives only one's codes in order.
     let mut rows = Vec::new();
     for id in &filter.owners {
@@ -59,6 +64,14 @@ pub async fn list(
         rows.truncate(limit.rows_to_fetch() as usize);
     }
     Ok(Page::new(rows, limit, |row| row.id).map(from_row))
+}
+
+/// For a condition that has an index of its own. A planner would rather go through a template's codes in order, which is only
+/// quick if many of them meet it.
+async fn by_id_if_few(sql: &impl Reader, condition: Expr) -> Result<Expr> {
+    let meeting = Entity::find().filter(condition.clone()).select_only().column(Column::Id);
+    let ids: Vec<Uuid> = meeting.limit(FEW_CODES + 1).into_tuple().all(sql).await?;
+    Ok(if ids.len() as u64 > FEW_CODES { condition } else { sql::any_id(sql, Column::Id, ids) })
 }
 
 /// Current and former codes each have an index, and each half of this condition matches one.

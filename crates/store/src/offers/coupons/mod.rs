@@ -10,7 +10,7 @@ use db::sql;
 use domain::id::{CodeId, CouponId, TemplateId};
 use domain::offers::coupon::{AfterHold, Coupon, CouponRecord, CouponSource, CouponStatus};
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::{Expr, Func};
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, ExprTrait, QueryFilter, Select};
 use uuid::Uuid;
 
@@ -100,10 +100,9 @@ pub(crate) fn to_row(coupon: CouponRecord) -> Model {
 
 /// What these customers have of these templates.
 pub(crate) fn select_owned(sql: &impl Reader, customers: Vec<String>, template_ids: Vec<TemplateId>) -> Select<Entity> {
-    // Hidden in a function, so that the planner must use the index by customer. It takes a new template for a rare one, and
-    // would otherwise read all of its coupons.
-    let of_templates = Func::coalesce([sql::any_id(sql, Column::TemplateId, template_ids), Expr::cust("FALSE")]);
-    Entity::find().filter(sql::any_of(sql, Column::CustomerId, customers)).filter(Expr::from(of_templates))
+    // The planner takes a new template for a rare one, and would read all of its coupons.
+    let of_templates = sql::without_index(sql::any_id(sql, Column::TemplateId, template_ids));
+    Entity::find().filter(sql::any_of(sql, Column::CustomerId, customers)).filter(of_templates)
 }
 
 pub(crate) fn counting_against_limit(coupons: Select<Entity>) -> Select<Entity> {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use db::{Topic, sql};
 use domain::id::RedemptionId;
-use sea_orm::sea_query::{Expr, Func};
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
@@ -52,10 +52,10 @@ pub async fn lapsed_holds_in_the_way(txn: &Txn, refused: &[&OrderKeys], limit: u
     let Some(templates) = sql::nonempty(refused.iter().flat_map(|order| order.template_ids.clone())) else {
         return Ok(Vec::new());
     };
-    // A count and a function, so that no plan can start from every use that a popular template has ever had.
+    // A count, so that no plan can start from every use that a popular template has ever had.
     let uses = (redemption_coupon::Entity::find().select_only().expr(Expr::cust("count(*)")))
         .filter(RedemptionId.into_expr().eq(Column::Id.into_expr()))
-        .filter(Expr::from(Func::coalesce([sql::any_id(txn, TemplateId, templates), Expr::cust("FALSE")])));
+        .filter(sql::without_index(sql::any_id(txn, TemplateId, templates)));
     let customers = sql::distinct(refused.iter().flat_map(|order| order.customer_ids.clone()));
     let in_the_way = (lapsed(txn.now()).filter(Expr::from(uses.into_query()).gt(0)))
         .order_by_desc(sql::any_of(txn, Column::CustomerId, customers))

@@ -1,6 +1,7 @@
 //! Reading the ledger's entries.
 
 use chrono::{DateTime, TimeDelta, Utc};
+use db::sql;
 use domain::Invalid;
 use domain::id::{LedgerEntryId, TemplateId};
 use domain::orders::ledger::{EntryKind, LedgerEntry};
@@ -10,7 +11,7 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, Quer
 use uuid::Uuid;
 
 use super::first_id_at;
-use crate::orders::redemptions::search::ids_involving_shop;
+use crate::orders::redemptions::search::involving_shop;
 use crate::orders::tables::ledger_entry::{Column, Entity, Model};
 use crate::orders::tables::{amendment, redemption, refund};
 use crate::{Reader, Result, ShopScope};
@@ -36,41 +37,43 @@ pub async fn list(
     cursor: Option<LedgerEntryId>,
     limit: Limit,
 ) -> Result<Page<LedgerEntry>> {
-    let of_order = match filter.order_id {
-        Some(order_id) => Some(of_order(sql, order_id, scope.shop_id().or(filter.shop_id)).await?),
-        None => None,
+    let wanted = Condition::all()
+        .add(Column::Id.lt(first_id_at(filter.to)))
+        .add_option(filter.from.map(|from| Column::Id.gte(first_id_at(from))))
+        .add_option(scope.shop_id().map(|id| Column::ShopId.eq(id)))
+        .add_option(filter.shop_id.map(|id| Column::ShopId.eq(id)))
+        .add_option(filter.template_id.map(|id| Column::TemplateId.eq(id.0)))
+        .add_option(cursor.map(|cursor| Column::Id.gt(cursor.0)));
+    let entries = match filter.order_id {
+        None => Entity::find().filter(wanted),
+        Some(order_id) => {
+            let of_order = of_order(sql, order_id, scope.shop_id().or(filter.shop_id)).await?;
+            Entity::find().filter(of_order).filter(sql::without_index(wanted))
+        }
     };
-    let entries = scope
-        .narrow(Entity::find(), Column::ShopId)
-        .filter(Column::Id.lt(first_id_at(filter.to)))
-        .apply_if(filter.from, |select, from| select.filter(Column::Id.gte(first_id_at(from))))
-        .apply_if(filter.shop_id, |select, id| select.filter(Column::ShopId.eq(id)))
-        .apply_if(filter.template_id, |select, id| select.filter(Column::TemplateId.eq(id.0)))
-        .apply_if(of_order, QueryFilter::filter)
-        .apply_if(cursor, |select, cursor| select.filter(Column::Id.gt(cursor.0)));
     let rows = entries.order_by_asc(Column::Id).limit(limit.rows_to_fetch()).all(sql).await?;
     Page::new(rows, limit, |row| row.id).try_map(from_row)
 }
 
 /// An entry's id begins with its time, and the order knows when it was confirmed and refunded. So the ledger needs no
 /// index by order, which every confirmation would have to write.
-async fn of_order(sql: &impl Reader, order_id: &str, shop_id: Option<&str>) -> Result<Condition> {
+async fn of_order(sql: &impl Reader, order_id: &str, shop_id: Option<&str>) -> Result<Expr> {
     let confirmed = redemption::Entity::find()
         .filter(redemption::Column::OrderId.eq(order_id))
         .filter(redemption::Column::ConfirmedAt.is_not_null());
     let confirmed = confirmed.select_only().columns([redemption::Column::Id, redemption::Column::ConfirmedAt]);
     // Each maker of orders may have one with this id.
-    let confirmed = confirmed
-        .apply_if(shop_id, |select, id| select.filter(redemption::Column::Id.in_subquery(ids_involving_shop(id))));
+    let confirmed = confirmed.apply_if(shop_id, involving_shop);
     let found = confirmed.limit(MAX_ORDERS_OF_ID + 1).into_tuple().all(sql).await?;
     if found.len() as u64 > MAX_ORDERS_OF_ID {
         return Err(Invalid::new("order_id", "is that of too many shops' orders; give shop_id too").into());
     }
-    let mut of_any = Condition::any().add(Expr::cust("1 = 0"));
+    // With no part, it is false.
+    let mut of_any = Condition::any();
     for (id, confirmed_at) in found {
         of_any = of_any.add(of_redemption(sql, id, confirmed_at).await?);
     }
-    Ok(of_any)
+    Ok(of_any.into())
 }
 
 async fn of_redemption(sql: &impl Reader, id: Uuid, confirmed_at: DateTime<Utc>) -> Result<Condition> {

@@ -15,6 +15,7 @@ use db::sql;
 use domain::id::RedemptionId;
 use domain::orders::redemption::{OrderName, Redemption};
 use domain::page::{Limit, Page};
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
@@ -56,20 +57,22 @@ pub async fn list(
         }
         Whose::Customer(id) => Column::CustomerId.eq(id),
     });
-    page_of(sql, theirs, cursor, limit).await
+    page_of(sql, theirs, Column::Id.into_expr(), cursor, limit).await
 }
 
-/// A page of large orders ends before its limit, so that its memory is bounded.
+/// `id` is the redemption's, in the table whose index is to give the order. A page of large orders ends before its limit, so
+/// that its memory is bounded.
 async fn page_of(
     sql: &impl Reader,
     select: Select<Entity>,
+    id: Expr,
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    let select = select.apply_if(cursor, |select, cursor| select.filter(Column::Id.lt(cursor.0)));
-    let in_order = select.clone().order_by_desc(Column::Id);
-    let limit = paging::limit_by_size(sql, in_order, price::BYTES_AS_A_REPLY, limit).await?;
-    paging::newest_first(sql, select, Column::Id, None, limit).await?.try_map(|row| from_row(&row, sql.now()))
+    let in_order = select.apply_if(cursor, |select, cursor| select.filter(id.clone().lt(cursor.0))).order_by_desc(id);
+    let limit = paging::limit_by_size(sql, in_order.clone(), price::BYTES_AS_A_REPLY, limit).await?;
+    let rows = in_order.limit(limit.rows_to_fetch()).all(sql).await?;
+    Page::new(rows, limit, |row| row.id).try_map(|row| from_row(&row, sql.now()))
 }
 
 /// As callers see it at that time.

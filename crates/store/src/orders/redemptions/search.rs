@@ -6,7 +6,7 @@ use domain::offers::code::CodeRecord;
 use domain::orders::redemption::Redemption;
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::{Expr, SelectStatement, UnionType};
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, QueryTrait, Select};
 
 use super::page_of;
 use crate::offers::tables::coupon;
@@ -23,26 +23,36 @@ pub async fn list(
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    use redemption_coupon::Column::TemplateId;
+    use redemption_coupon::Column as Use;
+    let finds_few = filter.codes.is_some() || filter.customer_id.is_some() || filter.order_id.is_some();
+    let narrowest = match (finds_few, filter.template_id, scope) {
+        (false, Some(_), _) => Use::RedemptionId.into_expr(),
+        (false, None, ShopScope::Only(_)) => redemption_shop::Column::RedemptionId.into_expr(),
+        _ => Column::Id.into_expr(),
+    };
     let redemptions = Entity::find()
         .filter(filter.in_period(Column::Id, Column::CreatedAt))
-        .apply_if(scope.shop_id(), |select, id| select.filter(Column::Id.in_subquery(ids_involving_shop(id))))
+        .apply_if(scope.shop_id(), involving_shop)
         .apply_if(filter.codes, |select, codes| select.filter(Column::Id.in_subquery(ids_using(sql, &codes))))
         .apply_if(filter.customer_id, |select, id| select.filter(Column::CustomerId.eq(id)))
         .apply_if(filter.order_id, |select, id| select.filter(Column::OrderId.eq(id)))
-        .apply_if(filter.template_id, |select, id| {
-            select.filter(Column::Id.in_subquery(ids_with_coupon(TemplateId.eq(id.0))))
-        });
-    let page = page_of(sql, redemptions, cursor, limit).await?;
+        .apply_if(filter.template_id, |select, id| joined(select, Use::RedemptionId).filter(Use::TemplateId.eq(id.0)));
+    let page = page_of(sql, redemptions, narrowest, cursor, limit).await?;
     Ok(match scope {
         ShopScope::Everything => page,
         ShopScope::Only(shop_id) => page.map(|whole| whole.part_of(shop_id)),
     })
 }
 
-pub(crate) fn ids_involving_shop(shop_id: &str) -> SelectStatement {
-    let of_shop = redemption_shop::Entity::find().filter(redemption_shop::Column::ShopId.eq(shop_id));
-    of_shop.select_only().column(redemption_shop::Column::RedemptionId).into_query()
+pub(crate) fn involving_shop(select: Select<Entity>, shop_id: &str) -> Select<Entity> {
+    joined(select, redemption_shop::Column::RedemptionId).filter(redemption_shop::Column::ShopId.eq(shop_id))
+}
+
+/// Not `IN`, for which SQLite first lists every order that the shop or the template has ever had.
+fn joined(mut select: Select<Entity>, redemption_id: impl ColumnTrait) -> Select<Entity> {
+    let is_same = redemption_id.into_expr().eq(Column::Id.into_expr());
+    QueryTrait::query(&mut select).inner_join(redemption_id.entity_name(), is_same);
+    select
 }
 
 /// Those in which a code was typed, and those that spent a coupon which a single-use one had put in a wallet.

@@ -55,9 +55,8 @@ pub enum Afterwards {
 }
 
 fn of_kinds(kinds: &[Kind]) -> Select<Entity> {
-    // A function, so that no plan prefers anything to the index of times.
-    let is_wanted = Func::coalesce([Column::Kind.is_in(kinds.iter().map(|kind| kind.0)), Expr::cust("FALSE")]);
-    Entity::find().filter(Expr::from(is_wanted)).order_by_asc(Column::DueAt).select_only()
+    let is_wanted = sql::without_index(Column::Kind.is_in(kinds.iter().map(|kind| kind.0)));
+    Entity::find().filter(is_wanted).order_by_asc(Column::DueAt).select_only()
 }
 
 pub async fn next_due_at(sql: &impl Reader, kinds: &[Kind]) -> Result<Option<DateTime<Utc>>> {
