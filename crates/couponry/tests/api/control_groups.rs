@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 use testkit::app::{App, Browser, MOVABLE_CLOCK, OPERATOR_KEY, Tier, cart, from_now, id_of, template_body};
 use testkit::{eventually, on_both_tiers};
 
+use crate::background_jobs::run;
 use crate::campaigns::replace;
 use crate::contracts::validator;
 use crate::customers::{columns_with, erase, merge};
 use crate::events_cluster::of_type;
 use crate::grants_cluster::grant;
-use crate::send_all;
+use crate::{count, send_all};
 
 on_both_tiers!(
     a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions,
@@ -62,6 +63,26 @@ async fn a_grant_to_the_control_group_is_refused_with_an_event_that_fits_its_sch
     let refusal = app.backing.topic("events.v1").await.await_records(1, of_type("grant.refused")).await[0].json();
     assert_eq!(refusal["data"]["reason"], "control_group");
     validator("event.schema.json").validate(&refusal).unwrap();
+}
+
+#[tokio::test]
+async fn the_figures_do_not_wait_out_a_rest_that_a_clock_ahead_has_set() {
+    let app = App::start(Tier::Embedded).await;
+    let id = app.shop("acme").await.template(tested(json!({"automatic": true, "per_customer_limit": null}))).await;
+    let ([[ann], _], sql) = (customers(&id), app.backing.sql().await);
+    let adding_up = "SELECT count(*) FROM jobs WHERE kind = 'add_up_experiments'";
+    eventually("the job to end", async || count(&sql, adding_up).await == 0).await;
+    let (cursor, now) = (json!(["earlier figures", from_now(8 * 3600)]), from_now(0));
+    let resting = format!(
+        "INSERT INTO jobs (subject, kind, due_at, attempts, cursor, scheduled_at) \
+         SELECT id, 'add_up_experiments', ends_at, 0, '{cursor}', '{now}' FROM experiments"
+    );
+    run(&sql, &resting).await;
+    assert_eq!(count(&sql, adding_up).await, 1);
+
+    sell(&app, &ann, 3000).await;
+
+    shows(&app, &id, [[1, 1, 2500], [0, 0, 0]]).await;
 }
 
 async fn a_list_counts_everybody_who_was_assigned_through_refunds_merges_erasures_and_versions(tier: Tier) {
