@@ -19,3 +19,4 @@ pub const PASSWORD_ATTEMPTS: LockSpace = LockSpace(14);
 pub const FORECASTS: LockSpace = LockSpace(16);
 pub const CHECK_IN_REWARDS: LockSpace = LockSpace(17);
 pub const AUTOMATIONS: LockSpace = LockSpace(18);
+pub const TEMPLATE_ID_FLOOR: LockSpace = LockSpace(19);

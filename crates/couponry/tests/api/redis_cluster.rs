@@ -154,7 +154,8 @@ async fn the_keeper_cannot_pass_a_create_that_froze_before_its_commit() {
         eventually("the create to wait", async || waits("%audit_records%").await).await;
         // An idle keeper raises the floor only now and then, and a new one at once.
         let _with_new_keeper = app.backing.spawn("couponry-admin").await;
-        eventually("the keeper to wait for the create", async || waits("%template_id_floor%FOR UPDATE%").await).await;
+        // Later creates queue behind one who waits for an advisory lock, and would go past one who waits for a row.
+        eventually("the keeper to wait for the create", async || waits("%pg_advisory_xact_lock(%").await).await;
         blocker.rollback().await.unwrap();
     };
     let (id, ()) = tokio::join!(app.admin.template(json!({})), keeper_waits);

@@ -33,7 +33,7 @@ use self::row::to_row;
 use crate::offers::tables::{template, template_id_floor, template_sku};
 use crate::platform::jobs;
 use crate::platform::jobs::Kind;
-use crate::{Database, Error, Reader, Result, Txn};
+use crate::{Database, Error, Reader, Result, Txn, locks};
 
 pub async fn find(sql: &impl Reader, id: TemplateId) -> Result<Option<Template>> {
     template::Entity::find_by_id(id.0).one(sql).await?.map(from_row).transpose()
@@ -134,7 +134,9 @@ pub(crate) async fn enqueue_for(
 /// An id above the floor. The floor stays where it is until this transaction ends, so the filter's keeper, which
 /// raises the floor before it scans, cannot pass a template that is yet to commit.
 pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
-    let floor = template_id_floor::Entity::find().lock_shared().one(txn).await?.ok_or_else(missing_floor)?;
+    // Not the row's own lock, whose sharers go past a writer that waits. Creates that overlap would shut the keeper out.
+    sql::lock_shared(txn, locks::TEMPLATE_ID_FLOOR, &[]).await?;
+    let floor = template_id_floor::Entity::find().one(txn).await?.ok_or_else(missing_floor)?;
     let id = txn.new_id();
     if id >= first_id_at(floor.floor_ms.unsigned_abs() + 1) {
         return Ok(id.into());
@@ -148,7 +150,8 @@ pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
 /// ahead of now can never come down, so it follows the ids that are made above it.
 pub async fn raise_id_floor(db: &Database) -> Result<u64> {
     db.write(|txn| async move {
-        let floor = template_id_floor::Entity::find().lock_exclusive().one(&txn).await?.ok_or_else(missing_floor)?;
+        sql::lock(&txn, locks::TEMPLATE_ID_FLOOR, &[]).await?;
+        let floor = template_id_floor::Entity::find().one(&txn).await?.ok_or_else(missing_floor)?;
         let now_ms = db.now().timestamp_millis();
         let raised = if floor.floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor.floor_ms).await? };
         let update =
