@@ -269,12 +269,15 @@ async fn check_statements_among(shards: &str) {
     let template = admin.template(json!({"per_customer_limit": null})).await;
     processes.retain(|process| process.url("engine").is_some());
     let workers = join_all(workers(&backing).iter().map(|url| connect(url))).await;
-    let so_far = async || join_all(workers.iter().map(|sql| count(sql, SO_FAR))).await.into_iter().sum::<i64>();
+    let in_all = async |query| join_all(workers.iter().map(|sql| count(sql, query))).await.into_iter().sum::<i64>();
+    let so_far = async || in_all(SO_FAR).await;
+    let times_forgotten = async || in_all("SELECT dealloc FROM pg_stat_statements_info").await;
 
     // The engine's timers only ever add to a count, so the least of several rounds is the request's own.
     let mut least = [i64::MAX; 4];
     for _ in 0..100 {
         let coupon = engine.coupon(&template, "ann").await;
+        let forgotten_before = times_forgotten().await;
         let mut counts = vec![so_far().await];
         engine.wallet("ann").await;
         counts.push(so_far().await);
@@ -285,7 +288,7 @@ async fn check_statements_among(shards: &str) {
         engine.confirm(&hold).await.is(200);
         counts.push(so_far().await);
         // The statistics have room for only so many statements, and forget some when other tests fill them.
-        if !counts.is_sorted_by(|before, after| before < after) {
+        if times_forgotten().await != forgotten_before {
             continue;
         }
         least = std::array::from_fn(|step| least[step].min(counts[step + 1] - counts[step]));
