@@ -2,7 +2,7 @@
 
 use db::sql::by_key;
 use domain::page::{Limit, Page};
-use sea_orm::sea_query::{Expr, ValueType};
+use sea_orm::sea_query::{Expr, ExprTrait, ValueType};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbErr, EntityTrait, ModelTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     Select,
@@ -77,8 +77,12 @@ pub fn newest_after<E: EntityTrait>(
     cursor: Option<Uuid>,
     limit: Limit,
 ) -> Select<E> {
-    let rest = select.apply_if(cursor, |select, cursor| select.filter(column.lt(cursor)));
-    rest.order_by_desc(column).limit(limit.rows_to_fetch())
+    all_newest_after(select, column.into_expr(), cursor).limit(limit.rows_to_fetch())
+}
+
+/// `id` may be a joined table's.
+pub fn all_newest_after<E: EntityTrait>(select: Select<E>, id: Expr, cursor: Option<Uuid>) -> Select<E> {
+    select.apply_if(cursor, |select, cursor| select.filter(ExprTrait::lt(id.clone(), cursor))).order_by_desc(id)
 }
 
 fn page_by<Row: ModelTrait>(rows: Vec<Row>, column: <Row::Entity as EntityTrait>::Column, limit: Limit) -> Page<Row> {

@@ -1,5 +1,6 @@
 //! Whose rows a query may see.
 
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, QueryFilter};
 
 /// Every query for a merchant takes one, so that it cannot be written without saying whose rows it reads.
@@ -25,6 +26,10 @@ impl<'a> ShopScope<'a> {
 
     /// Narrows a query, given the column that names its rows' shop.
     pub(crate) fn narrow<Query: QueryFilter>(self, query: Query, shop_column: impl ColumnTrait) -> Query {
-        self.shop_id().into_iter().fold(query, |query, shop_id| query.filter(shop_column.eq(shop_id)))
+        self.condition(shop_column).into_iter().fold(query, QueryFilter::filter)
+    }
+
+    pub(crate) fn condition(self, shop_column: impl ColumnTrait) -> Option<Expr> {
+        self.shop_id().map(|shop_id| shop_column.eq(shop_id))
     }
 }

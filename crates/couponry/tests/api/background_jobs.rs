@@ -7,6 +7,7 @@ use testkit::app::{App, MOVABLE_CLOCK, OPERATOR_KEY, Tier, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
 
 use crate::count;
+use crate::customers::{erase, erasure_completes};
 use crate::distributions::file_of;
 use crate::grants_cluster::grant;
 use crate::redis_cluster::marks_are_swept;
@@ -15,6 +16,7 @@ use crate::visitor::{Visitor, assert_shows};
 on_both_tiers!(
     a_distribution_that_cannot_be_started_holds_up_no_other,
     a_batch_of_codes_that_cannot_be_written_holds_up_no_other,
+    an_erasure_that_fails_is_shown_as_failing_while_others_complete,
 );
 
 const LONGEST_RETRY: TimeDelta = TimeDelta::minutes(1);
@@ -36,6 +38,22 @@ async fn is_shown_as_failing(app: &App, job: &str, subject: &str) {
     // A process measures the backlogs when it starts.
     let admin = app.backing.spawn(if app.backing.tier == Tier::Cluster { "couponry-admin" } else { "couponry" }).await;
     eventually("the metric", async || admin.metric(&format!(r#"jobs_failing{{name="{job}"}}"#)).await == 1.0).await;
+}
+
+/// The statements that make the database refuse such rows, and that put it right.
+fn refusing_updates(tier: Tier, table: &str, refused: &str) -> (String, String) {
+    match tier {
+        Tier::Embedded => (
+            format!(
+                "CREATE TRIGGER fault BEFORE UPDATE ON {table} WHEN {refused} BEGIN SELECT RAISE(ABORT, 'refused'); END"
+            ),
+            "DROP TRIGGER fault".to_owned(),
+        ),
+        Tier::Cluster => (
+            format!("ALTER TABLE {table} ADD CONSTRAINT fault CHECK (NOT ({}))", refused.replace("NEW.", "")),
+            format!("ALTER TABLE {table} DROP CONSTRAINT fault"),
+        ),
+    }
 }
 
 async fn a_distribution_that_cannot_be_started_holds_up_no_other(tier: Tier) {
@@ -60,23 +78,13 @@ async fn a_distribution_that_cannot_be_started_holds_up_no_other(tier: Tier) {
 async fn a_batch_of_codes_that_cannot_be_written_holds_up_no_other(tier: Tier) {
     let app = App::start(tier).await;
     let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
-    let (fault, repair) = match tier {
-        Tier::Embedded => (
-            "CREATE TRIGGER fault BEFORE UPDATE ON code_batches WHEN NEW.requested = 7 \
-             BEGIN SELECT RAISE(ABORT, 'refused'); END",
-            "DROP TRIGGER fault",
-        ),
-        Tier::Cluster => (
-            "ALTER TABLE code_batches ADD CONSTRAINT fault CHECK (requested <> 7 OR generated = 0)",
-            "ALTER TABLE code_batches DROP CONSTRAINT fault",
-        ),
-    };
+    let (fault, repair) = refusing_updates(tier, "code_batches", "NEW.requested = 7 AND NEW.generated > 0");
     let ask_for = async |count: u32| {
         let batch = app.admin.post(&format!("/admin/v1/templates/{id}/codes"), json!({"count": count})).await.is(202);
         format!("/admin/v1/code-batches/{}", id_of(&batch))
     };
     let is_complete = async |batch: &str| app.admin.get(batch).await.is(200)["status"] == "completed";
-    run(&sql, fault).await;
+    run(&sql, &fault).await;
     let refused = ask_for(7).await;
     job_fails(&app, "generate_codes").await;
     is_shown_as_failing(&app, "generate_codes", refused.rsplit('/').next().unwrap()).await;
@@ -85,10 +93,29 @@ async fn a_batch_of_codes_that_cannot_be_written_holds_up_no_other(tier: Tier) {
     let sound = ask_for(5001).await;
 
     eventually("the sound batch", async || is_complete(&sound).await).await;
-    run(&sql, repair).await;
+    run(&sql, &repair).await;
     eventually("the refused batch", async || is_complete(&refused).await).await;
     assert_eq!(count(&sql, "SELECT count(*) FROM codes").await, 5008);
     assert_shows(&Visitor::new(&app, OPERATOR_KEY).await.get("/admin/health").await, 200, "<dt>Failing</dt><dd>None");
+}
+
+async fn an_erasure_that_fails_is_shown_as_failing_while_others_complete(tier: Tier) {
+    let app = App::start(tier).await;
+    let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    app.admin.distribute(app.admin.upload(&id, "customer_id\nann\n")).await;
+    // Only Ann has a coupon to revoke.
+    let (fault, repair) = refusing_updates(tier, "coupons", "NEW.revoked_at IS NOT NULL");
+    run(&sql, &fault).await;
+    let refused = id_of(&app.admin.act("/admin/v1/customers/ann/erase").await.is(202));
+    job_fails(&app, "erase_one_customer").await;
+
+    erase(&app, "bob").await;
+
+    is_shown_as_failing(&app, "erase_one_customer", &refused).await;
+    run(&sql, &repair).await;
+    erasure_completes(&app, &refused).await;
+    assert_eq!(count(&sql, "SELECT count(*) FROM coupons WHERE customer_id = 'ann'").await, 0);
+    app.verify().await;
 }
 
 const REFUSE_ANNS_COUPONS: &str = "ALTER TABLE coupons ADD CONSTRAINT fault CHECK (customer_id <> 'ann')";

@@ -20,8 +20,8 @@ async fn holding(sql: &DatabaseConnection, statement: &str) -> DatabaseTransacti
 }
 
 /// The number of an advisory lock, which every version must work out alike.
-fn lock_key(space: u8, name: &str) -> String {
-    format!(r"('x' || left(encode(sha256('\x0{space}'::bytea || '{name}'::bytea), 'hex'), 16))::bit(64)::bigint")
+pub fn lock_key(space: u8, name: &str) -> String {
+    format!(r"('x' || left(encode(sha256('\x{space:02x}'::bytea || '{name}'::bytea), 'hex'), 16))::bit(64)::bigint")
 }
 
 /// On every server that has a part of the database.

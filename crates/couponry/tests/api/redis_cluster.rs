@@ -11,6 +11,7 @@ use testkit::redis::{RedisCluster, RedisOptions, RedisSentinel, TestCertificates
 use uuid::Uuid;
 
 use crate::caching::filter_is_built;
+use crate::order_groups_cluster::lock_key;
 use crate::{count, count_status, send_all};
 
 /// A process that gives up on a call to Redis rightly goes on without it, which a busy machine must not bring about.
@@ -146,16 +147,17 @@ async fn the_keeper_cannot_pass_a_create_that_froze_before_its_commit() {
     blocker.execute_unprepared("LOCK TABLE audit_records").await.unwrap();
 
     let keeper_waits = async {
-        let waits = async |query: &str| {
-            let waiting =
-                "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-            count(&sql, &format!("{waiting} AND query LIKE '{query}'")).await > 0
+        let waits = async |lock: &str| {
+            let here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+            count(&sql, &format!("SELECT count(*) FROM pg_locks WHERE {here} AND NOT granted AND {lock}")).await > 0
         };
-        eventually("the create to wait", async || waits("%audit_records%").await).await;
+        eventually("the create to wait", async || waits("relation = 'audit_records'::regclass").await).await;
         // An idle keeper raises the floor only now and then, and a new one at once.
         let _with_new_keeper = app.backing.spawn("couponry-admin").await;
         // Later creates queue behind one who waits for an advisory lock, and would go past one who waits for a row.
-        eventually("the keeper to wait for the create", async || waits("%pg_advisory_xact_lock(%").await).await;
+        let floor =
+            format!("mode = 'ExclusiveLock' AND (classid::bigint << 32 | objid::bigint) = {}", lock_key(19, ""));
+        eventually("the keeper to wait for the create", async || waits(&floor).await).await;
         blocker.rollback().await.unwrap();
     };
     let (id, ()) = tokio::join!(app.admin.template(json!({})), keeper_waits);

@@ -8,7 +8,7 @@ use domain::offers::promo_code::BatchStatus;
 use domain::orders::redemption::ERASED;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
 use super::counts::count;
@@ -23,10 +23,13 @@ use crate::orders::redemptions;
 use crate::orders::tables::redemption;
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
+use crate::platform::tables::job;
 use crate::{Database, Error, Reader, Result, Txn, discovery};
 
 /// It has no subject: the erasures that are waiting share its pass through the tables.
 pub const JOB: Kind = Kind("erase_customers");
+/// Its subject is an erasure that has failed in the shared pass.
+pub const JOB_FOR_ONE: Kind = Kind("erase_one_customer");
 const ERASURES_PER_PASS: u64 = 1000;
 const ORDERS_PER_READ: usize = 2000;
 
@@ -59,11 +62,18 @@ pub(super) struct Unfinished {
     pub replacements: Vec<Replacement>,
 }
 
-/// Those that have waited longest, as many as one pass takes.
-pub(super) async fn unfinished(db: &Database) -> Result<Vec<Unfinished>> {
-    let waiting = Entity::find().filter(Column::FinishedAt.is_null()).order_by_asc(Column::Id).limit(ERASURES_PER_PASS);
+/// The one that is given, or else those of the shared pass that have waited longest, as many as one pass takes.
+pub(super) async fn unfinished(db: &Database, alone: Option<ErasureId>) -> Result<Vec<Unfinished>> {
+    let wanted = match alone {
+        Some(id) => Column::Id.eq(id.0),
+        None => {
+            let own_jobs = job::Entity::find().filter(job::Column::Kind.eq(JOB_FOR_ONE.0));
+            Column::Id.not_in_subquery(own_jobs.select_only().column(job::Column::Subject).into_query())
+        }
+    };
+    let waiting = Entity::find().filter(Column::FinishedAt.is_null()).filter(wanted).order_by_asc(Column::Id);
     let mut all = Vec::new();
-    for Model { id, customer_id, replacement, .. } in waiting.all(db).await? {
+    for Model { id, customer_id, replacement, .. } in waiting.limit(ERASURES_PER_PASS).all(db).await? {
         let Some((own, to)) = customer_id.zip(replacement) else { continue };
         // They may have been merged into an account since they asked.
         let account = former_ids::account_of(db, &own).await?;

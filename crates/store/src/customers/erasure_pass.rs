@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use domain::id::ErasureId;
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator};
 use uuid::Uuid;
 
-use super::erasure::{Unfinished, unfinished};
+use super::erasure::{JOB_FOR_ONE, Unfinished, unfinished};
 use super::rewriting::{Owner, Place, Rewriter};
 use crate::events::tables::{event_log, webhook_attempt};
 use crate::files::tables::{code_import, code_import_chunk, distribution, distribution_chunk, distribution_report};
 use crate::identity::tables::audit_record;
+use crate::platform::jobs::{self, AT_ONCE};
 use crate::platform::tables::{idempotency_record, outbox};
 use crate::{Database, Result, Txn};
 
@@ -41,6 +43,7 @@ enum Stage {
     StoredReplies,
     AuditTrail,
     WebhookReplies,
+    Finishing,
 }
 
 pub enum Step {
@@ -50,35 +53,26 @@ pub enum Step {
     Ended,
 }
 
-/// Goes on with a pass, or begins one.
-pub async fn step(db: &Database, so_far: Option<Pass>) -> Result<Step> {
-    let mut erasures = unfinished(db).await?;
-    let (waiting, mut pass) = (erasures.len(), so_far.unwrap_or_else(|| Pass::of(&erasures)));
-    if waiting == 0 {
+/// Goes on with a pass, or begins one. It is the shared pass, unless an erasure is given that has a job of its own.
+pub async fn step(db: &Database, alone: Option<ErasureId>, so_far: Option<Pass>) -> Result<Step> {
+    let mut erasures = unfinished(db, alone).await?;
+    if erasures.is_empty() {
         return Ok(Step::NobodyWaits);
     }
+    let mut pass = so_far.unwrap_or_else(|| Pass::of(&erasures));
     // One who has gained an id by a merge is left to the next pass, which looks for that id from the start.
     erasures.retain(|it| pass.members.get(&it.id).is_some_and(|ids| it.replacements.len() <= *ids));
-    let mut rewriter = rewriter_for(db, &erasures)?;
+    if erasures.is_empty() {
+        return Ok(Step::Ended);
+    }
+    let rewriter = Rewriter::new(db, erasures.iter().flat_map(|erasure| erasure.replacements.clone()).collect())?;
+    let mut eraser = Eraser { db, erasures, rewriter, is_shared: alone.is_none() };
     for _ in 0..PAGES_PER_STEP {
-        if erasures.is_empty() {
-            return Ok(Step::Ended);
-        }
-        if pass.stage == Stage::CouponsAndOrders {
-            let taken = match take_coupons_and_orders(db, &erasures).await {
-                // Those that fail must not keep the others from beginning.
-                Err(_) if erasures.len() < waiting => return Ok(Step::Ended),
-                taken => taken?,
-            };
-            pass.members.retain(|id, _| taken.contains(id));
-            erasures.retain(|it| taken.contains(&it.id));
-            rewriter = rewriter_for(db, &erasures)?;
-        }
         let next_stage = Stage::iter().skip_while(|stage| *stage != pass.stage).nth(1);
-        (pass.stage, pass.place) = match (rewrite_page(&rewriter, pass.stage, pass.place).await?, next_stage) {
+        (pass.stage, pass.place) = match (eraser.do_page(pass.stage, pass.place).await?, next_stage) {
             (Some(place), _) => (pass.stage, place),
             (None, Some(stage)) => (stage, Place::default()),
-            (None, None) => return finish(db, &erasures).await.map(|()| Step::Ended),
+            (None, None) => return Ok(Step::Ended),
         };
     }
     Ok(Step::Unfinished(pass))
@@ -91,61 +85,81 @@ impl Pass {
     }
 }
 
-fn rewriter_for<'a>(db: &'a Database, erasures: &[Unfinished]) -> Result<Rewriter<'a>> {
-    Rewriter::new(db, erasures.iter().flat_map(|erasure| erasure.replacements.clone()).collect())
+struct Eraser<'a> {
+    db: &'a Database,
+    erasures: Vec<Unfinished>,
+    rewriter: Rewriter<'a>,
+    is_shared: bool,
 }
 
-async fn rewrite_page(rewriter: &Rewriter<'_>, stage: Stage, from: Place) -> Result<Option<Place>> {
-    match stage {
-        Stage::DistributionChunks => {
-            use distribution_chunk::{Column, Entity};
-            rewriter
-                .in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Distribution(it.distribution_id))
-                .await
-        }
-        Stage::DistributionReports => {
-            use distribution_report::{Column, Entity};
-            rewriter
-                .in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Distribution(it.distribution_id))
-                .await
-        }
-        Stage::Distributions => {
-            rewriter.in_documents::<distribution::Entity>(distribution::Column::Details, from).await
-        }
-        Stage::ImportChunks => {
-            use code_import_chunk::{Column, Entity};
-            rewriter.in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Import(it.import_id)).await
-        }
-        Stage::Imports => rewriter.in_documents::<code_import::Entity>(code_import::Column::Details, from).await,
-        Stage::CouponsAndOrders => Ok(None),
-        Stage::Outbox => rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload, from).await,
-        Stage::EventLog => rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload, from).await,
-        Stage::StoredReplies => {
-            rewriter.in_documents::<idempotency_record::Entity>(idempotency_record::Column::Body, from).await
-        }
-        Stage::AuditTrail => rewriter.in_documents::<audit_record::Entity>(audit_record::Column::Details, from).await,
-        // A receiver may have repeated the id in its reply.
-        Stage::WebhookReplies => {
-            rewriter.blank_texts::<webhook_attempt::Entity>(webhook_attempt::Column::Reply, from).await
-        }
-    }
+#[derive(Clone, Copy)]
+enum Work {
+    TakeCouponsAndOrders,
+    Finish,
 }
 
-/// Gives the erasures for which it succeeded, or an error if there are none. One that fails holds up none of the others.
-async fn take_coupons_and_orders(db: &Database, erasures: &[Unfinished]) -> Result<Vec<Uuid>> {
-    let (mut taken, mut failure) = (Vec::new(), None);
-    for erasure in erasures {
-        match db.write(|txn: Txn| async move { erasure.take_coupons_and_orders(&txn).await }).await {
-            Ok(()) => taken.push(erasure.id),
-            Err(error) => failure = Some(error),
+impl Eraser<'_> {
+    /// Gives the place of the stage's next page, if there may be one.
+    async fn do_page(&mut self, stage: Stage, from: Place) -> Result<Option<Place>> {
+        let rewriter = &self.rewriter;
+        match stage {
+            Stage::DistributionChunks => {
+                use distribution_chunk::{Column, Entity};
+                rewriter
+                    .in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Distribution(it.distribution_id))
+                    .await
+            }
+            Stage::DistributionReports => {
+                use distribution_report::{Column, Entity};
+                rewriter
+                    .in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Distribution(it.distribution_id))
+                    .await
+            }
+            Stage::Distributions => {
+                rewriter.in_documents::<distribution::Entity>(distribution::Column::Details, from).await
+            }
+            Stage::ImportChunks => {
+                use code_import_chunk::{Column, Entity};
+                rewriter.in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Import(it.import_id)).await
+            }
+            Stage::Imports => rewriter.in_documents::<code_import::Entity>(code_import::Column::Details, from).await,
+            Stage::CouponsAndOrders => self.for_each(Work::TakeCouponsAndOrders).await.map(|()| None),
+            Stage::Outbox => rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload, from).await,
+            Stage::EventLog => rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload, from).await,
+            Stage::StoredReplies => {
+                rewriter.in_documents::<idempotency_record::Entity>(idempotency_record::Column::Body, from).await
+            }
+            Stage::AuditTrail => {
+                rewriter.in_documents::<audit_record::Entity>(audit_record::Column::Details, from).await
+            }
+            // A receiver may have repeated the id in its reply.
+            Stage::WebhookReplies => {
+                rewriter.blank_texts::<webhook_attempt::Entity>(webhook_attempt::Column::Reply, from).await
+            }
+            Stage::Finishing => self.for_each(Work::Finish).await.map(|()| None),
         }
     }
-    failure.filter(|_| taken.is_empty()).map_or(Ok(taken), Err)
-}
 
-async fn finish(db: &Database, erasures: &[Unfinished]) -> Result<()> {
-    for erasure in erasures {
-        db.write(|txn: Txn| async move { erasure.finish(&txn).await }).await?;
+    /// One that fails leaves the shared pass for a job of its own, where it holds up no other and its failures are counted.
+    async fn for_each(&mut self, work: Work) -> Result<()> {
+        for erasure in std::mem::take(&mut self.erasures) {
+            let it = &erasure;
+            let write = |txn: Txn| async move {
+                match work {
+                    Work::TakeCouponsAndOrders => it.take_coupons_and_orders(&txn).await,
+                    Work::Finish => it.finish(&txn).await,
+                }
+            };
+            match self.db.write(write).await {
+                Ok(()) => self.erasures.push(erasure),
+                Err(_) if self.is_shared => {
+                    let set_apart =
+                        |txn: Txn| async move { jobs::enqueue(&txn, JOB_FOR_ONE, it.id, None, AT_ONCE).await };
+                    self.db.write(set_apart).await?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -48,6 +48,7 @@ pub fn all(settings: &Settings, catalog: &Catalog, kafka: Option<&Kafka>) -> any
         Arc::new(clear_old_forecasts::ClearOldForecasts),
         Arc::new(deliver_webhooks::DeliverWebhooks::new(settings)?),
         Arc::new(erase_customers::EraseCustomers),
+        Arc::new(erase_customers::EraseOneCustomer),
         Arc::new(extend_coupons::ExtendCoupons),
         Arc::new(follow_orders::FollowOrders),
         Arc::new(generate_codes::GenerateCodes),

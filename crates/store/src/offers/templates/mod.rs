@@ -136,13 +136,13 @@ pub(crate) async fn enqueue_for(
 pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
     // Not the row's own lock, whose sharers go past a writer that waits. Creates that overlap would shut the keeper out.
     sql::lock_shared(txn, locks::TEMPLATE_ID_FLOOR, &[]).await?;
-    let floor = template_id_floor::Entity::find().one(txn).await?.ok_or_else(missing_floor)?;
+    let floor_ms = floor_ms(txn).await?;
     let id = txn.new_id();
-    if id >= first_id_at(floor.floor_ms.unsigned_abs() + 1) {
+    if id >= first_id_at(floor_ms.unsigned_abs() + 1) {
         return Ok(id.into());
     }
     // This clock is behind the keeper's, or the keeper's once ran ahead. The id keeps its random bits.
-    let lowest = first_id_at(latest_ms(txn, floor.floor_ms).await?.unsigned_abs() + 1);
+    let lowest = first_id_at(latest_ms(txn, floor_ms).await?.unsigned_abs() + 1);
     Ok(Uuid::from_u128(lowest.as_u128() | (id.as_u128() & ((1 << 80) - 1))).into())
 }
 
@@ -151,15 +151,20 @@ pub async fn new_id(txn: &Txn) -> Result<TemplateId> {
 pub async fn raise_id_floor(db: &Database) -> Result<u64> {
     db.write(|txn| async move {
         sql::lock(&txn, locks::TEMPLATE_ID_FLOOR, &[]).await?;
-        let floor = template_id_floor::Entity::find().one(&txn).await?.ok_or_else(missing_floor)?;
+        let floor_ms = floor_ms(&txn).await?;
         let now_ms = db.now().timestamp_millis();
-        let raised = if floor.floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor.floor_ms).await? };
+        let raised = if floor_ms <= now_ms { now_ms } else { latest_ms(&txn, floor_ms).await? };
         let update =
             template_id_floor::Entity::update_many().col_expr(template_id_floor::Column::FloorMs, Expr::val(raised));
         update.exec(&txn).await?;
         Ok(raised.unsigned_abs())
     })
     .await
+}
+
+async fn floor_ms(txn: &Txn) -> Result<i64> {
+    let row = template_id_floor::Entity::find().one(txn).await?;
+    Ok(row.ok_or_else(|| DbErr::RecordNotFound("template_id_floor".to_owned()))?.floor_ms)
 }
 
 /// The date of the latest id, or the floor if that is later.
@@ -195,8 +200,4 @@ pub async fn sku_page(
 
 fn listed_sku(row: template_sku::Model) -> ListedSku {
     ListedSku { sku: row.sku, price: row.price.and_then(|price| price.try_into().ok()) }
-}
-
-fn missing_floor() -> DbErr {
-    DbErr::RecordNotFound("template_id_floor".to_owned())
 }

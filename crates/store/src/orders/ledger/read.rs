@@ -40,7 +40,7 @@ pub async fn list(
     let wanted = Condition::all()
         .add(Column::Id.lt(first_id_at(filter.to)))
         .add_option(filter.from.map(|from| Column::Id.gte(first_id_at(from))))
-        .add_option(scope.shop_id().map(|id| Column::ShopId.eq(id)))
+        .add_option(scope.condition(Column::ShopId))
         .add_option(filter.shop_id.map(|id| Column::ShopId.eq(id)))
         .add_option(filter.template_id.map(|id| Column::TemplateId.eq(id.0)))
         .add_option(cursor.map(|cursor| Column::Id.gt(cursor.0)));

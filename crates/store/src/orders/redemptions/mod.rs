@@ -16,7 +16,7 @@ use domain::id::RedemptionId;
 use domain::orders::redemption::{OrderName, Redemption};
 use domain::page::{Limit, Page};
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select};
 use uuid::Uuid;
 
 use crate::orders::names;
@@ -69,7 +69,7 @@ async fn page_of(
     cursor: Option<RedemptionId>,
     limit: Limit,
 ) -> Result<Page<Redemption>> {
-    let in_order = select.apply_if(cursor, |select, cursor| select.filter(id.clone().lt(cursor.0))).order_by_desc(id);
+    let in_order = paging::all_newest_after(select, id, cursor.map(Into::into));
     let limit = paging::limit_by_size(sql, in_order.clone(), price::BYTES_AS_A_REPLY, limit).await?;
     let rows = in_order.limit(limit.rows_to_fetch()).all(sql).await?;
     Page::new(rows, limit, |row| row.id).try_map(|row| from_row(&row, sql.now()))
