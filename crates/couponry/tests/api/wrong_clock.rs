@@ -139,7 +139,7 @@ async fn an_erasure_that_was_begun_under_a_clock_ahead_is_finished_afterwards() 
     run(&sql, "CREATE TRIGGER fault BEFORE UPDATE OF finished_at ON erasures BEGIN SELECT RAISE(ABORT, 'no'); END")
         .await;
     let erasure = id_of(&app.admin.act("/admin/v1/customers/ann/erase").await.is(202));
-    let put_off = "SELECT count(*) FROM jobs WHERE kind = 'erase_customers' AND failing_since IS NOT NULL";
+    let put_off = "SELECT count(*) FROM jobs WHERE kind = 'erase_one_customer' AND failing_since IS NOT NULL";
     eventually("the failure", async || count(&sql, put_off).await == 1).await;
     app.processes.clear();
     run(&sql, "DROP TRIGGER fault").await;
