@@ -41,7 +41,7 @@ async fn is_shown_as_failing(app: &App, job: &str, subject: &str) {
 }
 
 /// The statements that make the database refuse such rows, and that put it right.
-fn refusing_updates(tier: Tier, table: &str, refused: &str) -> (String, String) {
+pub fn refusing_updates(tier: Tier, table: &str, refused: &str) -> (String, String) {
     match tier {
         Tier::Embedded => (
             format!(

@@ -199,8 +199,10 @@ async fn a_long_pass_that_fails_goes_on_from_where_it_was(tier: Tier) {
     let unreadable = r#"{"customer_id":"eve@example.com""#;
     set_details("DESC", unreadable).await;
     let erasure = app.admin.act("/admin/v1/customers/eve@example.com/erase").await.is(202);
-    let failing = "SELECT count(*) FROM jobs WHERE kind = 'erase_customers' AND failing_since IS NOT NULL";
+    let failing = "SELECT count(*) FROM jobs WHERE kind = 'erase_one_customer' AND failing_since IS NOT NULL";
     eventually("the failure", async || count(&sql, failing).await == 1).await;
+    // The row that cannot be read does not name him.
+    erase(&app, "bob@example.com").await;
 
     // A pass that began again would now fail on its first page of the trail.
     set_details("ASC", unreadable).await;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use testkit::app::{Answer, App, Delivery, LOCAL_RECEIVERS, Tier, WebhookReceiver, from_now, id_of};
 use testkit::{eventually, eventually_within};
 
-use crate::background_jobs::run;
+use crate::background_jobs::{refusing_updates, run};
 use crate::customers::erasure_completes;
 use crate::distributions::file_of;
 use crate::{code_imports, count};
@@ -136,13 +136,13 @@ async fn a_webhook_that_was_served_under_a_clock_ahead_retries_and_lists_its_att
 async fn an_erasure_that_was_begun_under_a_clock_ahead_is_finished_afterwards() {
     let mut app = restart_with_clock(App::start(Tier::Embedded).await, "+8h").await;
     let sql = app.backing.sql().await;
-    run(&sql, "CREATE TRIGGER fault BEFORE UPDATE OF finished_at ON erasures BEGIN SELECT RAISE(ABORT, 'no'); END")
-        .await;
+    let (fault, repair) = refusing_updates(Tier::Embedded, "erasures", "NEW.finished_at IS NOT NULL");
+    run(&sql, &fault).await;
     let erasure = id_of(&app.admin.act("/admin/v1/customers/ann/erase").await.is(202));
     let put_off = "SELECT count(*) FROM jobs WHERE kind = 'erase_one_customer' AND failing_since IS NOT NULL";
     eventually("the failure", async || count(&sql, put_off).await == 1).await;
     app.processes.clear();
-    run(&sql, "DROP TRIGGER fault").await;
+    run(&sql, &repair).await;
 
     let app = restart_with_clock(app, "+0").await;
 

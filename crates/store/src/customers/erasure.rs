@@ -8,7 +8,7 @@ use domain::offers::promo_code::BatchStatus;
 use domain::orders::redemption::ERASED;
 use sea_orm::ActiveValue::Set;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use uuid::Uuid;
 
 use super::counts::count;
@@ -23,7 +23,6 @@ use crate::orders::redemptions;
 use crate::orders::tables::redemption;
 use crate::platform::jobs;
 use crate::platform::jobs::{AT_ONCE, Kind};
-use crate::platform::tables::job;
 use crate::{Database, Error, Reader, Result, Txn, discovery};
 
 /// It has no subject: the erasures that are waiting share its pass through the tables.
@@ -66,10 +65,7 @@ pub(super) struct Unfinished {
 pub(super) async fn unfinished(db: &Database, alone: Option<ErasureId>) -> Result<Vec<Unfinished>> {
     let wanted = match alone {
         Some(id) => Column::Id.eq(id.0),
-        None => {
-            let own_jobs = job::Entity::find().filter(job::Column::Kind.eq(JOB_FOR_ONE.0));
-            Column::Id.not_in_subquery(own_jobs.select_only().column(job::Column::Subject).into_query())
-        }
+        None => Column::Id.not_in_subquery(jobs::subjects_of(JOB_FOR_ONE)),
     };
     let waiting = Entity::find().filter(Column::FinishedAt.is_null()).filter(wanted).order_by_asc(Column::Id);
     let mut all = Vec::new();

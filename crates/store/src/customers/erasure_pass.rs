@@ -62,18 +62,19 @@ pub async fn step(db: &Database, alone: Option<ErasureId>, so_far: Option<Pass>)
     let mut pass = so_far.unwrap_or_else(|| Pass::of(&erasures));
     // One who has gained an id by a merge is left to the next pass, which looks for that id from the start.
     erasures.retain(|it| pass.members.get(&it.id).is_some_and(|ids| it.replacements.len() <= *ids));
-    if erasures.is_empty() {
-        return Ok(Step::Ended);
-    }
-    let rewriter = Rewriter::new(db, erasures.iter().flat_map(|erasure| erasure.replacements.clone()).collect())?;
-    let mut eraser = Eraser { db, erasures, rewriter, is_shared: alone.is_none() };
+    let mut eraser = Eraser::new(db, erasures)?;
     for _ in 0..PAGES_PER_STEP {
+        if eraser.erasures.is_empty() {
+            return Ok(Step::Ended);
+        }
         let next_stage = Stage::iter().skip_while(|stage| *stage != pass.stage).nth(1);
-        (pass.stage, pass.place) = match (eraser.do_page(pass.stage, pass.place).await?, next_stage) {
-            (Some(place), _) => (pass.stage, place),
-            (None, Some(stage)) => (stage, Place::default()),
-            (None, None) => return Ok(Step::Ended),
-        };
+        match (eraser.do_page(&pass).await, next_stage) {
+            (Ok(Some(place)), _) => pass.place = place,
+            (Ok(None), Some(stage)) => (pass.stage, pass.place) = (stage, Place::default()),
+            (Ok(None), None) => return Ok(Step::Ended),
+            (Err(error), _) if alone.is_some() || error.is_outage() => return Err(error),
+            (Err(error), _) => eraser = eraser.without_those_that_fail(&pass).await?.ok_or(error)?,
+        }
     }
     Ok(Step::Unfinished(pass))
 }
@@ -89,20 +90,37 @@ struct Eraser<'a> {
     db: &'a Database,
     erasures: Vec<Unfinished>,
     rewriter: Rewriter<'a>,
-    is_shared: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Work {
-    TakeCouponsAndOrders,
-    Finish,
-}
+impl<'a> Eraser<'a> {
+    fn new(db: &'a Database, erasures: Vec<Unfinished>) -> Result<Self> {
+        let rewriter = Rewriter::new(db, erasures.iter().flat_map(|erasure| erasure.replacements.clone()).collect())?;
+        Ok(Self { db, erasures, rewriter })
+    }
 
-impl Eraser<'_> {
+    /// Tries the page for each alone. One that fails leaves for a job of its own, where it holds up no other and its failures are
+    /// counted. `None` if none fails.
+    async fn without_those_that_fail(self, pass: &Pass) -> Result<Option<Self>> {
+        let (db, before, mut sound) = (self.db, self.erasures.len(), Vec::new());
+        for erasure in self.erasures {
+            let (id, alone) = (erasure.id, Self::new(db, vec![erasure])?);
+            match alone.do_page(pass).await {
+                Ok(_) => sound.extend(alone.erasures),
+                Err(error) if error.is_outage() => return Err(error),
+                Err(error) => {
+                    tracing::warn!(erasure_id = %id, cause = %error, "an erasure failed, and goes on alone");
+                    db.write(|txn: Txn| async move { jobs::enqueue(&txn, JOB_FOR_ONE, id, None, AT_ONCE).await })
+                        .await?;
+                }
+            }
+        }
+        (sound.len() < before).then(|| Self::new(db, sound)).transpose()
+    }
+
     /// Gives the place of the stage's next page, if there may be one.
-    async fn do_page(&mut self, stage: Stage, from: Place) -> Result<Option<Place>> {
-        let rewriter = &self.rewriter;
-        match stage {
+    async fn do_page(&self, pass: &Pass) -> Result<Option<Place>> {
+        let (rewriter, from) = (&self.rewriter, pass.place.clone());
+        match pass.stage {
             Stage::DistributionChunks => {
                 use distribution_chunk::{Column, Entity};
                 rewriter
@@ -123,7 +141,12 @@ impl Eraser<'_> {
                 rewriter.in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Import(it.import_id)).await
             }
             Stage::Imports => rewriter.in_documents::<code_import::Entity>(code_import::Column::Details, from).await,
-            Stage::CouponsAndOrders => self.for_each(Work::TakeCouponsAndOrders).await.map(|()| None),
+            Stage::CouponsAndOrders => {
+                for it in &self.erasures {
+                    self.db.write(|txn: Txn| async move { it.take_coupons_and_orders(&txn).await }).await?;
+                }
+                Ok(None)
+            }
             Stage::Outbox => rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload, from).await,
             Stage::EventLog => rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload, from).await,
             Stage::StoredReplies => {
@@ -136,30 +159,12 @@ impl Eraser<'_> {
             Stage::WebhookReplies => {
                 rewriter.blank_texts::<webhook_attempt::Entity>(webhook_attempt::Column::Reply, from).await
             }
-            Stage::Finishing => self.for_each(Work::Finish).await.map(|()| None),
-        }
-    }
-
-    /// One that fails leaves the shared pass for a job of its own, where it holds up no other and its failures are counted.
-    async fn for_each(&mut self, work: Work) -> Result<()> {
-        for erasure in std::mem::take(&mut self.erasures) {
-            let it = &erasure;
-            let write = |txn: Txn| async move {
-                match work {
-                    Work::TakeCouponsAndOrders => it.take_coupons_and_orders(&txn).await,
-                    Work::Finish => it.finish(&txn).await,
+            Stage::Finishing => {
+                for it in &self.erasures {
+                    self.db.write(|txn: Txn| async move { it.finish(&txn).await }).await?;
                 }
-            };
-            match self.db.write(write).await {
-                Ok(()) => self.erasures.push(erasure),
-                Err(_) if self.is_shared => {
-                    let set_apart =
-                        |txn: Txn| async move { jobs::enqueue(&txn, JOB_FOR_ONE, it.id, None, AT_ONCE).await };
-                    self.db.write(set_apart).await?;
-                }
-                Err(error) => return Err(error),
+                Ok(None)
             }
         }
-        Ok(())
     }
 }

@@ -23,7 +23,7 @@ pub(super) enum Owner {
 }
 
 /// A place in a table, in the order of its key.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Place {
     after: Option<Vec<Value>>,
     /// How many rows the page before had.

@@ -6,4 +6,5 @@ pub mod status;
 
 pub use queue::{
     AT_ONCE, ENQUEUED, Kind, NO_SUBJECT, Wanted, bring_back_times_ahead, enqueue, enqueue_all, hasten_all_about,
+    subjects_of,
 };

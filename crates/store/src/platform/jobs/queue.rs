@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use db::clock::FAR_AHEAD;
 use db::{Topic, sql};
-use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryTrait};
+use sea_orm::sea_query::{Expr, SelectStatement};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
 use crate::platform::tables::job::{Column, Entity, Model};
@@ -68,6 +68,11 @@ pub async fn enqueue_all(txn: &Txn, kind: Kind, mut jobs: Vec<Wanted>) -> Result
 /// For a subject that has changed: each job that waits on it looks at it again.
 pub async fn hasten_all_about(txn: &Txn, subject: impl Into<Uuid>) -> Result<()> {
     hasten(txn, Column::Subject.eq(subject.into())).await
+}
+
+/// A subquery for the subjects that have such a job.
+pub fn subjects_of(kind: Kind) -> SelectStatement {
+    Entity::find().filter(Column::Kind.eq(kind.0)).select_only().column(Column::Subject).into_query()
 }
 
 /// A job that was scheduled under a clock which ran ahead would wait until then.
