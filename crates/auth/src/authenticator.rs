@@ -1,5 +1,6 @@
 //! Turns the `Authorization` header into a caller.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use actix_web::web::Data;
 use actix_web::{HttpMessage, HttpRequest};
 use domain::identity::key::Key;
 use domain::input::ExternalId;
-use moka::future::Cache;
+use quick_cache::sync::Cache;
 use service_kit::groups::{Bounds, GroupWork, Groups, Queued};
 use service_kit::{Host, Problem};
 use store::Database;
@@ -27,7 +28,7 @@ use crate::tokens::{Tokens, is_token};
 
 /// Counted from before the read, so a revoked or expired key works for this long at most, even if the database is slow or down.
 const KEY_TRUSTED_FOR: Duration = Duration::from_secs(1);
-const MAX_CACHED_KEYS: u64 = 100_000;
+const MAX_CACHED_KEYS: usize = 100_000;
 const READS: Bounds = Bounds { group_size: 1024, queue_size: 16_384, groups_at_once: 2 };
 
 #[derive(Clone)]
@@ -57,7 +58,6 @@ pub(crate) enum Identity {
 impl Authenticator {
     pub fn start(host: &mut Host, db: &Database) -> Self {
         let (db, uses) = (db.clone(), KeyUses::start(host, db));
-        let keys = Cache::builder().max_capacity(MAX_CACHED_KEYS).time_to_live(Duration::from_secs(600)).build();
         Self {
             tokens: Tokens::new(db.clone()),
             sessions: Sessions::new(db.for_the_public(), uses.clone()),
@@ -65,7 +65,7 @@ impl Authenticator {
             accounts: AccountReads::new(&db),
             reads: Groups::new(ReadKeys(db.clone()), READS),
             db,
-            keys,
+            keys: Cache::new(MAX_CACHED_KEYS),
             uses,
         }
     }
@@ -91,30 +91,26 @@ impl Authenticator {
 
     pub async fn check_key(&self, secret: &[u8]) -> Result<Arc<Caller>, Problem> {
         let hash = hash_secret(secret);
-        let is_fresh = |key: &CheckedKey| key.read_at.elapsed() < KEY_TRUSTED_FOR;
-        let key = match self.keys.get(&hash).await {
-            Some(key) if is_fresh(&key) => key,
-            known => {
-                if known.is_some() {
-                    self.keys.invalidate(&hash).await;
-                }
-                let read = Box::pin(self.keys.try_get_with(hash, self.read(hash, known.is_some()))).await;
-                read.map_err(Arc::unwrap_or_clone)?
-            }
-        };
-        Ok(key.caller)
+        match self.keys.get(&hash) {
+            Some(key) if key.read_at.elapsed() < KEY_TRUSTED_FOR => Ok(key.caller),
+            known => Box::pin(self.read(hash, known.is_some())).await,
+        }
     }
 
-    async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<CheckedKey, Problem> {
+    async fn read(&self, hash: [u8; 32], has_worked: bool) -> Result<Arc<Caller>, Problem> {
         let read_at = Instant::now();
-        let key = self.reads.submit(has_worked, hash, None).await??;
-        let key = key.ok_or_else(|| unauthenticated("The key is unknown or revoked, or has expired."))?;
+        let Some(key) = self.reads.submit(has_worked, hash, None).await?? else {
+            self.keys.remove(&hash);
+            return Err(unauthenticated("The key is unknown or revoked, or has expired."));
+        };
         self.uses.note(&key, self.db.now());
-        Ok(CheckedKey { caller: Arc::new(key.into()), read_at })
+        let caller = Arc::new(Caller::from(key));
+        self.keys.insert(hash, CheckedKey { caller: caller.clone(), read_at });
+        Ok(caller)
     }
 }
 
-/// A flood of made-up keys shares its reads, and so takes one connection.
+/// Concurrent requests share their reads, so a flood of made-up keys takes one connection.
 struct ReadKeys(Database);
 
 impl GroupWork for ReadKeys {
@@ -124,7 +120,8 @@ impl GroupWork for ReadKeys {
     type Outcome = store::Result<Option<Key>>;
 
     async fn serve(&self, _: &bool, group: &[Queued<[u8; 32]>]) -> Vec<Option<Self::Outcome>> {
-        let found = keys::find_live_by_secrets(&self.0, group.iter().map(|hash| hash.to_vec()).collect()).await;
+        let hashes = BTreeSet::from_iter(group.iter().map(|hash| hash.to_vec())).into_iter().collect();
+        let found = keys::find_live_by_secrets(&self.0, hashes).await;
         let outcome = |hash: &[u8]| found.as_ref().map(|found| found.get(hash).cloned()).map_err(Clone::clone);
         group.iter().map(|hash| Some(outcome(hash.as_slice()))).collect()
     }

@@ -59,7 +59,8 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// Bounds the in-process level, counting each entry's bookkeeping too. Default: 128 MiB.
+    /// Bounds the in-process level, counting each entry's bookkeeping too. A value of over 15 MiB may not be kept in it.
+    /// Default: 128 MiB.
     pub fn memory_bytes(self, memory_bytes: u64) -> Self {
         Self { memory_bytes, ..self }
     }

@@ -8,6 +8,7 @@ use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use serde_with::DeserializeFromStr;
 use utoipa::ToSchema;
 
 /// Declares an integer type that refuses values outside a range.
@@ -69,8 +70,7 @@ fn check_text(text: &str, lengths: std::ops::RangeInclusive<usize>, allowed: &st
 macro_rules! bounded_text {
     ($(#[$doc:meta])* $name:ident, $min:literal..=$max:literal, allowing $allowed:expr) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-        #[serde(try_from = "CompactString")]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, DeserializeFromStr)]
         pub struct $name(CompactString);
 
         impl ToSchema for $name {}
@@ -82,16 +82,16 @@ macro_rules! bounded_text {
             }
         }
 
-        impl TryFrom<CompactString> for $name {
-            type Error = String;
+        impl std::str::FromStr for $name {
+            type Err = String;
 
             #[inline]
-            fn try_from(text: CompactString) -> Result<Self, String> {
+            fn from_str(text: &str) -> Result<Self, String> {
                 let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
                 if !(is_plain && ($min..=$max).contains(&text.len())) {
-                    check_text(&text, $min..=$max, $allowed)?;
+                    check_text(text, $min..=$max, $allowed)?;
                 }
-                Ok(Self(text))
+                Ok(Self(text.into()))
             }
         }
 
@@ -99,7 +99,7 @@ macro_rules! bounded_text {
             type Error = String;
 
             fn try_from(text: String) -> Result<Self, String> {
-                CompactString::from(text).try_into()
+                text.parse()
             }
         }
 

@@ -70,7 +70,7 @@ impl<K: Key, V: Value> Flight<K, V> {
     pub fn finish(self, entry: Option<Entry<V>>, answer: Answer<V>) {
         self.while_listed(true, |memory| match entry {
             Some(entry) => memory.entries.insert(self.key.clone(), Arc::new(entry)),
-            None if answer.value.is_none() => memory.entries.invalidate(&self.key),
+            None if answer.value.is_none() => drop(memory.entries.remove(&self.key)),
             None => {}
         });
         self.progress.send_replace(Progress { phase: Phase::Done, answer: Some(answer) });

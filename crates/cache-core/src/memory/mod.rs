@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use quick_cache::{OptionsBuilder, Weighter};
 
 pub(crate) use self::entry::{Entry, Served};
 pub(crate) use self::flight::{Answer, Flight, Phase, ProgressReceiver};
@@ -17,6 +19,9 @@ use crate::coherence::{Effect, SubscriptionProof};
 use crate::load_limiter::Audience;
 use crate::{Error, Hit, Key, Policy, Value};
 
+/// A value must fit in one shard.
+const LEAST_BYTES_OF_A_SHARD: u64 = 16 << 20;
+const MAX_SHARDS: u64 = 64;
 const STRIPES: u64 = 64;
 
 /// Bounds the table at 65,536 keys being fetched at once. The public may fill half of it.
@@ -25,13 +30,22 @@ const FLIGHTS_PER_STRIPE: usize = 1024;
 type Stripe<K, V> = Mutex<HashMap<K, ProgressReceiver<V>>>;
 
 pub(crate) struct MemoryLevel<K: Key, V: Value> {
-    /// Only storage: moka's own loading ignores invalidations, and dies with its first caller.
-    entries: moka::sync::Cache<K, Arc<Entry<V>>>,
+    /// Only storage: the library's own loading dies with its first caller. The public chooses keys, hence the keyed hasher.
+    entries: Cache<K, Arc<Entry<V>>, ByBytes, RandomState>,
     stripes: Vec<Stripe<K, V>>,
     stripe_hasher: RandomState,
     proof: SubscriptionProof,
     stale_for: Duration,
     grace: Duration,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl<K, V: Value> Weighter<K, Arc<Entry<V>>> for ByBytes {
+    fn weight(&self, _: &K, entry: &Arc<Entry<V>>) -> u64 {
+        entry.weight().into()
+    }
 }
 
 pub(crate) enum JoinOutcome<K: Key, V: Value, T> {
@@ -44,11 +58,14 @@ pub(crate) enum JoinOutcome<K: Key, V: Value, T> {
 
 impl<K: Key, V: Value> MemoryLevel<K, V> {
     pub fn new(policy: &Policy) -> Self {
+        let shards = 1 << (policy.memory_bytes / LEAST_BYTES_OF_A_SHARD).clamp(1, MAX_SHARDS).ilog2();
+        let options = OptionsBuilder::new()
+            .shards(shards)
+            .weight_capacity(policy.memory_bytes)
+            .build()
+            .expect("it has a capacity");
         Self {
-            entries: moka::sync::Cache::builder()
-                .max_capacity(policy.memory_bytes)
-                .weigher(|_, entry: &Arc<Entry<V>>| entry.weight())
-                .build(),
+            entries: Cache::with_options(options, ByBytes, RandomState::new(), Default::default()),
             stripes: (0..STRIPES).map(|_| Stripe::default()).collect(),
             stripe_hasher: RandomState::new(),
             proof: SubscriptionProof::default(),
@@ -84,8 +101,7 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.entries.run_pending_tasks();
-        self.entries.weighted_size()
+        self.entries.weight()
     }
 
     /// Joins the key's flight or begins one, unless `recheck`, which runs while no flight can finish, finds no need.
@@ -117,7 +133,7 @@ impl<K: Key, V: Value> MemoryLevel<K, V> {
         match self.entry(key) {
             Some(entry) if entry.has_value() && effect == Effect::Expire => entry.expire(Tick::now(), self.grace),
             Some(entry) if entry.has_value() => self.entries.insert(key.clone(), Arc::new(entry.tombstone())),
-            Some(entry) if !entry.is_known() => self.entries.invalidate(key),
+            Some(entry) if !entry.is_known() => drop(self.entries.remove(key)),
             _ => {}
         }
     }

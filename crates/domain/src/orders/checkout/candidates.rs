@@ -51,7 +51,7 @@ impl<'a> Candidates<'a> {
             || self.snapshot.templates.get(&id).is_none_or(|it| self.named.may_use(it.terms.shop_id.as_deref()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn automatic_candidate(
         &self,
         template: &'a Template,
@@ -86,7 +86,7 @@ impl<'a> Candidates<'a> {
         Ok(Candidate { coupon_id: None, code: None, origin, offer })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit_issue(
         &self,
         template: &Template,

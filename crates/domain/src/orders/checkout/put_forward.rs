@@ -59,7 +59,7 @@ impl<'a> Candidates<'a> {
                 let template = if self.is_hold {
                     self.snapshot.template(template.id)?
                 } else {
-                    self.snapshot.template(template.id).unwrap_or(template)
+                    self.snapshot.templates.get(&template.id).map_or(template, |newer| &**newer)
                 };
                 candidates.push(self.automatic_candidate(template, skus.as_deref(), false)?);
             }

@@ -78,6 +78,11 @@ pub(super) fn allocate(
 impl Lines<'_> {
     /// In proportion to what each unit would cost without this discount, so that returning the paid ones leaves no free one.
     fn spread_over_whole_sets(&mut self, runs: &[Run], shares: &mut Shares, units: &Units) {
+        if let [(only, _)] = shares[..]
+            && runs.iter().all(|run| self.products.lines_of(run.product) == [only])
+        {
+            return;
+        }
         let cost_now = |run| (run, units.within(run).map(|(_, now)| now.cost).sum());
         let costs_without =
             merged(self.over_lines(runs.iter().map(cost_now)).into_iter().chain(shares.clone()).collect());
@@ -94,7 +99,9 @@ impl Lines<'_> {
             let mut put = |line: usize, wanted: i64| {
                 let share = wanted.min(rest).min(self.left[line]);
                 (self.left[line], rest) = (self.left[line] - share, rest - share);
-                shares.extend((share > 0).then_some((line, share)));
+                if share > 0 {
+                    shares.push((line, share));
+                }
             };
             if lines.len() > 1 {
                 let mut first_unit = 0;

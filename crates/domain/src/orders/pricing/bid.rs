@@ -1,6 +1,6 @@
 //! What one offer would take off some of the units, as things stand.
 
-use super::benefit::{Benefit, share_out};
+use super::benefit::{Benefit, share_out, trim_to};
 use super::bundles;
 use super::candidate::Origin;
 use super::contender::Contender;
@@ -8,13 +8,13 @@ use super::obstacle::Obstacle;
 use super::products::Products;
 use super::seating::Fit;
 use super::sets::{self, Eligible, Formed};
+use super::thresholds::Step;
 use super::units::{Holder, Part, Run, Units};
 use crate::Refusal;
 use crate::input::MAX_SAFE_INTEGER;
 use crate::offers::discount::SimpleDiscount;
 use crate::offers::sets::Sets;
 use crate::offers::terms::LineKind;
-use crate::orders::pricing::benefit::trim_to;
 
 pub(super) struct Bid<'a> {
     pub benefit: Benefit<'a>,
@@ -35,10 +35,10 @@ impl Bid<'_> {
 }
 
 /// The runs that a bid may use.
-struct Usable<'u, MayUse> {
+pub(super) struct Usable<'u, MayUse> {
     contender: &'u Contender<'u>,
-    products: &'u Products<'u>,
-    units: &'u Units,
+    pub products: &'u Products<'u>,
+    pub units: &'u Units,
     may_use: MayUse,
 }
 
@@ -79,51 +79,19 @@ impl<'a> Contender<'a> {
         self.bid(products, units, |holder| holder != Holder::Taken)
     }
 
-    /// Thresholds count all of its lines, whoever holds them. Checks the refusals in the order that the API documents.
+    /// Checks the refusals in the order that the API documents.
     pub fn bid(
         &self,
         products: &Products,
         units: &Units,
         may_use: impl Fn(Holder) -> bool,
     ) -> Result<Bid<'a>, Obstacle> {
-        let terms = self.terms();
-        let form = |benefit, most_sets| self.form(benefit, most_sets, products, units, &may_use);
-        let spend = if terms.has_spend_threshold() { self.spend(products, units) } else { 0 };
-        let spend_without_gifts = |benefit, most_sets| {
-            spend - form(benefit, most_sets).map_or(0, |formed| self.value_of_free(benefit, &formed, products, units))
-        };
-        let (mut reached, mut next) = (None, None);
-        let steps = terms.discount.steps().map(|(from, discount)| (from, Benefit::of(discount, terms.sets.as_deref())));
-        let listed = self.offer.skus.filter(|_| terms.is_price_list()).map(|prices| (0, Benefit::Listed(prices)));
-        for (from, benefit) in steps.chain(listed) {
-            let needed = from.max(terms.min_spend);
-            let gifts = benefit
-                .discount()
-                .zip(terms.sets.as_deref())
-                .filter(|(discount, _)| spend > 0 && terms.applies_to == LineKind::Goods && discount.can_make_free());
-            let counted = gifts.map_or(spend, |_| spend_without_gifts(benefit, i64::MAX));
-            // Fewer sets may leave enough that is paid for, so one more unit in the cart never loses the offer.
-            let (benefit, most_sets, counted) =
-                match gifts.filter(|_| counted < needed).map(|(discount, sets)| Benefit::InSets(discount, sets)) {
-                    Some(in_sets) => {
-                        let most_sets = most_for_which(|count| spend_without_gifts(in_sets, count) >= needed);
-                        (in_sets, most_sets, spend_without_gifts(in_sets, most_sets))
-                    }
-                    None => (benefit, i64::MAX, counted),
-                };
-            if counted >= needed {
-                (reached, next) = (Some((benefit, most_sets, counted)), None);
-            } else {
-                next = next.or(Some((needed - counted, needed)));
-            }
-        }
-        let Some((benefit, most_sets, spend)) = reached else {
-            return Err(self.unless_it_has_no_lines(Obstacle { shortfall: next, ..Refusal::BelowMinSpend.into() }));
-        };
-        self.check_quantity(products).map_err(|obstacle| self.unless_it_has_no_lines(obstacle))?;
+        let usable = Usable { contender: self, products, units, may_use };
+        let Step { benefit, most_sets, spend, next_tier_shortfall } =
+            self.step_reached(&usable).map_err(|obstacle| self.unless_it_has_no_lines(obstacle))?;
 
-        let explain = |obstacle| self.explain(obstacle, products, units, &may_use);
-        let Formed { mut parts, .. } = form(benefit, most_sets).map_err(explain)?;
+        let explain = |obstacle| self.explain(obstacle, &usable);
+        let Formed { mut parts, .. } = self.form(benefit, most_sets, &usable).map_err(explain)?;
         let amount = trim_to(self.offer.most, &mut parts);
         if amount == 0 {
             return Err(explain(Refusal::NoEligibleLines.into()));
@@ -133,7 +101,6 @@ impl<'a> Contender<'a> {
         let most_on_shipping =
             on_shipping.zip(self.shipping.as_deref()).map_or(0, |(it, on)| it.off(shipping_cost(on)));
         let most_on_shipping = most_on_shipping.min(self.offer.most - amount);
-        let next_tier_shortfall = next.map(|(missing, _)| missing);
         Ok(Bid { benefit, parts, amount, worth: amount + most_on_shipping, spend, next_tier_shortfall })
     }
 
@@ -142,45 +109,12 @@ impl<'a> Contender<'a> {
         self.terms().shipping_discount.as_ref()?.at_spend(spend)
     }
 
-    fn spend(&self, products: &Products, units: &Units) -> i64 {
-        let counted = self.counted.as_deref().unwrap_or(&self.own);
-        if self.terms().min_spend_after_discounts {
-            units.of_products(counted).map(|(_, run)| run.cost).sum()
-        } else {
-            counted.iter().map(|product| &products.all[product]).map(|it| it.line.unit_price.get() * it.quantity).sum()
-        }
-    }
-
-    /// What the units that it makes free add to [`Self::spend`]. A gift that a floor or a cap trims is one of them.
-    fn value_of_free(&self, benefit: Benefit, formed: &Formed, products: &Products, units: &Units) -> i64 {
-        let price = |part: &Part| products.all[units.get(part.run).product].line.unit_price.get() * part.units;
-        let is_gift = benefit.discount().is_some_and(SimpleDiscount::makes_free);
-        let is_counted = |part: &Part| self.counted.as_ref().is_none_or(|it| it.contains(units.get(part.run).product));
-        let free = formed.parts[..formed.get_parts]
-            .iter()
-            .filter(|part| (is_gift || part.discount == part.cost) && is_counted(part));
-        free.map(|part| if self.terms().min_spend_after_discounts { part.cost } else { price(part) }).sum()
-    }
-
-    fn check_quantity(&self, products: &Products) -> Result<(), Obstacle> {
-        let Some(least) = self.terms().min_quantity.map(|least| least.get()) else { return Ok(()) };
-        let counts_others = self.terms().applies_to == LineKind::Shipping || self.terms().spend_tags.is_some();
-        let counted = self.counted.as_deref().filter(|_| counts_others).unwrap_or(&self.own);
-        match counted.iter().fold(0, |sum: i64, product| sum.saturating_add(products.all[product].quantity)) {
-            units if units < least => Err(Obstacle::short(Refusal::BelowMinQuantity, least - units, least)),
-            _ => Ok(()),
-        }
-    }
-
-    fn form(
+    pub fn form(
         &self,
         benefit: Benefit,
         most_sets: i64,
-        products: &Products,
-        units: &Units,
-        may_use: impl Fn(Holder) -> bool,
+        usable: &Usable<impl Fn(Holder) -> bool>,
     ) -> Result<Formed, Obstacle> {
-        let usable = Usable { contender: self, products, units, may_use };
         let parts = match (benefit, self.terms().sets.as_deref()) {
             (Benefit::InSets(discount, sets), _) if sets.parts.is_some() => {
                 let fit =
@@ -206,7 +140,7 @@ impl<'a> Contender<'a> {
                 parts
             }
             (Benefit::EachUnit(_) | Benefit::Listed(_), _) => usable.collect(|whole, product| {
-                let discount = benefit.off(products.all[product].line, &whole);
+                let discount = benefit.off(usable.products.all[product].line, &whole);
                 (discount > 0).then_some(Part { discount, ..whole })
             }),
         };
@@ -234,9 +168,7 @@ impl<'a> Contender<'a> {
     fn explain(
         &self,
         obstacle: Obstacle,
-        products: &Products,
-        units: &Units,
-        may_use: impl Fn(Holder) -> bool,
+        Usable { products, units, may_use, .. }: &Usable<impl Fn(Holder) -> bool>,
     ) -> Obstacle {
         let is_allowed = |(place, run): (usize, &Run)| self.part_of(products, place, run).is_some();
         let own = || units.of_products(&self.own);
@@ -252,17 +184,4 @@ impl<'a> Contender<'a> {
             _ => obstacle,
         }
     }
-}
-
-/// The largest count from 1 up to which something holds, or 1 if it never does.
-fn most_for_which(holds: impl Fn(i64) -> bool) -> i64 {
-    let (mut most, mut step) = (1, 1);
-    while step <= MAX_SAFE_INTEGER && holds(most + step) {
-        (most, step) = (most + step, step * 2);
-    }
-    while step > 1 {
-        step /= 2;
-        most += if holds(most + step) { step } else { 0 };
-    }
-    most
 }

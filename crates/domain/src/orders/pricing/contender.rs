@@ -103,11 +103,11 @@ impl<'a> Contender<'a> {
 
     /// Gives each its turn and its group, and puts them in the order of their issuers, kinds and turns.
     pub fn line_up(all: &mut [Self]) -> Vec<&Self> {
-        let mut lined_up = Vec::from_iter(all.iter_mut());
+        // A book gives its offers newest first, so they are now in order, which is the least work for a sort.
+        let mut lined_up = Vec::from_iter(all.iter_mut().rev());
         let rank = |it: &Self| (it.stage(), it.terms().priority.get(), it.offer.template.created_at);
-        // A book gives its offers newest first, which a stable sort only has to turn round.
-        lined_up.sort_by(|this, that| {
-            let among_equals = |it: &Self| (it.offer.template.id, it.as_coupon());
+        lined_up.sort_unstable_by(|this, that| {
+            let among_equals = |it: &Self| (it.offer.template.id, it.as_coupon(), it.index);
             rank(this).cmp(&rank(that)).then_with(|| among_equals(this).cmp(&among_equals(that)))
         });
         let (mut turns, mut next_group) = (0.., 0);

@@ -1,5 +1,6 @@
 //! Which offers of one stack group get which units. Each unit gets at most one of their discounts.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
@@ -31,7 +32,7 @@ pub(super) struct Group<'g> {
 impl Group<'_> {
     /// `members` are in the order of their turns.
     pub fn decide<'c, 'a>(&mut self, members: &[&'c Contender<'a>]) -> Winners<'c, 'a> {
-        let (mut rivals, mut bids) = (SmallVec::<[Rival; 4]>::new(), SmallVec::<[Option<Bid>; 2]>::new());
+        let (mut rivals, mut bids) = (SmallVec::<[Rival; 4]>::new(), SmallVec::<[Option<Bid>; 4]>::new());
         for contender in members.iter().copied() {
             match contender.bid_alone(self.products, self.units) {
                 Err(obstacle) => self.obstacles.push((contender.index, obstacle)),
@@ -81,10 +82,12 @@ impl Group<'_> {
             .iter()
             .zip(bids)
             .filter(|(it, _)| it.can_apply_alone() && (!it.contender.is_coupon() || is_of_origin(it)));
-        let single = singles.min_by_key(|(it, _)| {
-            (Reverse(it.worth), it.contender.is_coupon(), stands_alone(it.contender), it.precedence())
+        let among_equals = |it: &Rival<'c, 'a>| (it.contender.is_coupon(), stands_alone(it.contender), it.precedence());
+        let single = singles.min_by(|(this, _), (that, _)| {
+            that.worth.cmp(&this.worth).then_with(|| among_equals(this).cmp(&among_equals(that)))
         });
-        let mut best = Winners::from_iter(single.and_then(|(rival, bid)| Some((rival.contender, bid.take()?))));
+        let single = single.and_then(|(rival, bid)| Some([(rival.contender, bid.take()?)]));
+        let mut best = single.map_or_else(Winners::new, Winners::from_buf);
         let is_automatic = |rival: &Rival| !rival.contender.is_coupon();
         if !could_share || !rivals.iter().any(is_automatic) {
             return best;
@@ -117,6 +120,9 @@ impl Group<'_> {
             if winners.len() == rivals.len() {
                 return winners;
             }
+            if winners.len() < 2 {
+                break;
+            }
             let mut indexes = Vec::from_iter(winners.iter().map(|(winner, _)| winner.index));
             indexes.sort_unstable();
             rivals.retain(|rival| indexes.binary_search(&rival.contender.index).is_ok());
@@ -126,7 +132,7 @@ impl Group<'_> {
 
     /// An offer that would pass its budget with the units that it wins leaves them to the runner-up.
     fn share_within_budgets<'c, 'a>(&mut self, rivals: &[Rival<'c, 'a>]) -> Winners<'c, 'a> {
-        let (products, mut rivals) = (self.products, rivals.to_vec());
+        let (products, mut rivals) = (self.products, Cow::Borrowed(rivals));
         for tries in 1.. {
             let winners = self.units.trying(|units| share(&rivals, products, units));
             let is_over = |(winner, bid): &&(&Contender, Bid)| winner.objection_to(bid).is_some();
@@ -134,7 +140,7 @@ impl Group<'_> {
             if over.is_empty() {
                 return winners;
             }
-            rivals.retain(|rival| {
+            rivals.to_mut().retain(|rival| {
                 !over.contains(&rival.contender.index) && (rival.can_apply_alone() || tries < TRIES_WITHIN_BUDGETS)
             });
         }

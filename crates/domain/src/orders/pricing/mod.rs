@@ -21,6 +21,7 @@ mod set_discount;
 mod sets;
 mod sharing;
 mod stacking;
+mod thresholds;
 mod units;
 mod unusable;
 
@@ -128,7 +129,12 @@ fn work_out_all<'a>(cart: &'a Cart, candidates: &'a [Candidate<'a>], now: DateTi
         awarded_to: Vec::with_capacity(candidates.len()),
     };
     let mut contenders = Vec::with_capacity(candidates.len());
-    contenders.extend(candidates.iter().enumerate().filter_map(|(index, it)| pricing.admit(index, it, cart, now)));
+    for (index, candidate) in candidates.iter().enumerate() {
+        match pricing.admit(index, candidate, cart, now) {
+            Ok(contender) => contenders.push(contender),
+            Err(obstacle) => pricing.obstacles[index] = Some(obstacle),
+        }
+    }
     let contenders = Contender::line_up(&mut contenders);
     let issuers = contenders.chunk_by(|this, that| this.issuer == that.issuer);
     let by_kind = issuers.map(|all| all.split_at(all.partition_point(|it| it.terms().applies_to == LineKind::Goods)));
@@ -178,22 +184,18 @@ impl<'a> Pricing<'a> {
         candidate: &'a Candidate<'a>,
         cart: &Cart,
         now: DateTime<Utc>,
-    ) -> Option<Contender<'a>> {
-        let offer = candidate.offer.as_ref().map_err(|(reason, _)| *reason);
-        let offer = offer.and_then(|offer| offer.template.terms.admit_cart(cart, now).map(|()| offer));
-        let contender = offer.map(|offer| Contender::new(index, candidate, offer, &mut self.products));
-        let contender = contender
-            .and_then(|it| if it.is_relevant(&mut self.products) { Ok(it) } else { Err(Refusal::NoEligibleLines) });
-        let obstacle = match contender {
-            Err(reason) => reason.into(),
-            Ok(contender) if candidate.origin != Origin::AutomaticForKnownCustomers => return Some(contender),
-            Ok(contender) => match contender.bid_alone(&self.products, &self.units) {
-                Ok(bid) => contender.objection_to(&bid).unwrap_or(Refusal::CustomerRequired).into(),
-                Err(obstacle) => obstacle,
-            },
-        };
-        self.obstacles[index] = Some(obstacle);
-        None
+    ) -> Result<Contender<'a>, Obstacle> {
+        let offer = candidate.offer.as_ref().map_err(|(reason, _)| *reason)?;
+        offer.template.terms.admit_cart(cart, now)?;
+        let contender = Contender::new(index, candidate, offer, &mut self.products);
+        if !contender.is_relevant(&mut self.products) {
+            return Err(Refusal::NoEligibleLines.into());
+        }
+        if candidate.origin == Origin::AutomaticForKnownCustomers {
+            let bid = contender.bid_alone(&self.products, &self.units)?;
+            return Err(contender.objection_to(&bid).unwrap_or(Refusal::CustomerRequired).into());
+        }
+        Ok(contender)
     }
 
     /// For one issuer's contenders of one kind.

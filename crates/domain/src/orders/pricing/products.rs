@@ -118,15 +118,18 @@ impl<'c> Index<'c> {
 impl<'c> Products<'c> {
     pub fn of(cart: &'c Cart) -> Self {
         let name = |place: &usize| {
-            let line @ CartLine { unit_price, sku, shop_id, kind, floor_price: _, tags: _, id: _, quantity: _ } =
+            let line @ CartLine { unit_price: _, sku, shop_id, kind, floor_price: _, tags: _, id: _, quantity: _ } =
                 &cart.lines[*place];
-            (unit_price.get(), sku, shop_id, kind, line.floor())
+            (sku, shop_id, kind, line.floor())
         };
         let tags = |place: &usize| BTreeSet::from_iter(cart.lines[*place].tags.iter());
         let mut lines: Vec<usize> = (0..cart.lines.len()).collect();
-        lines.sort_by_key(name);
+        let price = |place: &usize| cart.lines[*place].unit_price.get();
+        let order =
+            |this: &usize, that: &usize| price(this).cmp(&price(that)).then_with(|| name(this).cmp(&name(that)));
+        lines.sort_by(order);
         let mut all: Vec<Product> = Vec::with_capacity(lines.len());
-        for of_one_name in lines.chunk_by_mut(|this, that| name(this) == name(that)) {
+        for of_one_name in lines.chunk_by_mut(|this, that| order(this, that).is_eq()) {
             of_one_name.sort_by_cached_key(tags);
             for alike in of_one_name.chunk_by(|this, that| tags(this) == tags(that)) {
                 let first = all.last().map_or(0, |product| product.lines.end);

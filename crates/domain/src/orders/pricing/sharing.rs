@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use smallvec::SmallVec;
+
 use super::benefit::{Benefit, exactly};
 use super::bid::Bid;
 use super::contender::Contender;
@@ -10,7 +12,7 @@ use super::units::{Holder, Run, Units};
 use crate::Refusal;
 
 /// Their parts must be set apart in this order.
-pub(super) type Winners<'c, 'a> = smallvec::SmallVec<[(&'c Contender<'a>, Bid<'a>); 1]>;
+pub(super) type Winners<'c, 'a> = SmallVec<[(&'c Contender<'a>, Bid<'a>); 1]>;
 
 /// An offer that would give something if it had the group to itself.
 #[derive(Clone, Copy)]
@@ -44,19 +46,20 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
         contender.part_of(products, 0, run).map_or(0, |part| benefit.exactly_off(products.all[run.product].line, &part))
     };
     let held_for = |run: &Run| if let Holder::Best(place) = run.holder { off(place as usize, run) } else { 0 };
-    let mut by_unit = Vec::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
+    let mut by_unit =
+        SmallVec::<[usize; 8]>::from_iter((0..rivals.len()).filter(|place| rivals[*place].competes_by_unit()));
     by_unit.sort_by_key(|place| rivals[*place].contender.order_among_equals());
     for &place in &by_unit {
         let better = units.of_products(&rivals[place].contender.own).filter(|(_, run)| off(place, run) > held_for(run));
-        for run in Vec::from_iter(better.map(|(run, _)| run)) {
+        for run in SmallVec::<[usize; 8]>::from_iter(better.map(|(run, _)| run)) {
             units.change(run).holder = Holder::Best(place as u32);
         }
     }
 
-    let holds_any = |place: &&usize| {
-        units.of_products(&rivals[**place].contender.own).any(|(_, run)| run.holder == Holder::Best(**place as u32))
+    let holds_any = |place: usize, units: &Units| {
+        units.of_products(&rivals[place].contender.own).any(|(_, run)| run.holder == Holder::Best(place as u32))
     };
-    let with_shipping = by_unit.iter().filter(|place| rivals[**place].worth_on_shipping > 0).filter(holds_any);
+    let with_shipping = by_unit.iter().filter(|it| rivals[**it].worth_on_shipping > 0 && holds_any(**it, units));
     let mut on_shipping = with_shipping.map(|place| rivals[*place].worth_on_shipping).max().unwrap_or(0);
     let mut winners = Winners::new();
     for Rival { contender, .. } in rivals.iter().filter(|rival| !rival.competes_by_unit()) {
@@ -64,15 +67,24 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
             exactly(bid.amount + (bid.worth_on_shipping() - on_shipping).max(0))
                 - bid.parts.iter().map(|part| held_for(&units.get(part.run).narrowed_to(part))).sum::<i128>()
         };
-        let displacing = (!by_unit.is_empty()).then(|| contender.bid_alone(products, units));
-        let bids =
-            displacing.into_iter().chain([contender.bid(products, units, |holder| holder == Holder::Nobody)]).flatten();
-        let possible = bids.filter(|bid| contender.objection_to(bid).is_none());
-        let Some((_, bid)) =
-            possible.map(|bid| (gain(&bid), bid)).filter(|(gain, _)| *gain > 0).max_by_key(|(gain, _)| *gain)
-        else {
-            continue;
+        let (mut best, mut most) = (None, 1);
+        let mut consider = |bid: Result<Bid<'a>, _>| {
+            if let Ok(bid) = bid
+                && contender.objection_to(&bid).is_none()
+                && let gain = gain(&bid)
+                && gain >= most
+            {
+                (best, most) = (Some(bid), gain);
+            }
         };
+        let holders = || units.of_products(contender.reach()).map(|(_, run)| run.holder);
+        if holders().any(|holder| matches!(holder, Holder::Best(_))) {
+            consider(contender.bid_alone(products, units));
+        }
+        if holders().any(|holder| holder == Holder::Nobody) {
+            consider(contender.bid(products, units, |holder| holder == Holder::Nobody));
+        }
+        let Some(bid) = best else { continue };
         for part in &bid.parts {
             let run = units.set_apart(part);
             units.change(run).holder = Holder::Taken;
@@ -80,14 +92,11 @@ pub(super) fn share<'c, 'a>(rivals: &[Rival<'c, 'a>], products: &Products, units
         on_shipping = on_shipping.max(bid.worth_on_shipping());
         winners.push((*contender, bid));
     }
-    for place in by_unit {
+    for &place in by_unit.iter().filter(|place| holds_any(**place, units)) {
         let contender = rivals[place].contender;
-        winners.extend(
-            contender
-                .bid(products, units, |holder| holder == Holder::Best(place as u32))
-                .ok()
-                .map(|bid| (contender, bid)),
-        );
+        if let Ok(bid) = contender.bid(products, units, |holder| holder == Holder::Best(place as u32)) {
+            winners.push((contender, bid));
+        }
     }
     winners
 }
