@@ -106,7 +106,7 @@ impl<'a> Contender<'a> {
         // A book gives its offers newest first, so they are now in order, which is the least work for a sort.
         let mut lined_up = Vec::from_iter(all.iter_mut().rev());
         let rank = |it: &Self| (it.stage(), it.terms().priority.get(), it.offer.template.created_at);
-        lined_up.sort_unstable_by(|this, that| {
+        lined_up.sort_by(|this, that| {
             let among_equals = |it: &Self| (it.offer.template.id, it.as_coupon(), it.index);
             rank(this).cmp(&rank(that)).then_with(|| among_equals(this).cmp(&among_equals(that)))
         });
