@@ -11,6 +11,7 @@ mod bundles;
 mod candidate;
 mod caps;
 mod contender;
+mod forming;
 mod group;
 mod in_steps;
 mod obstacle;

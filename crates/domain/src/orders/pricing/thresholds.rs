@@ -1,8 +1,8 @@
 //! Whether a cart reaches an offer's minimum spend and quantity, and which of its tiers.
 
 use super::benefit::Benefit;
-use super::bid::Usable;
 use super::contender::Contender;
+use super::forming::Usable;
 use super::obstacle::Obstacle;
 use super::products::Products;
 use super::sets::Formed;
