@@ -1,7 +1,7 @@
 //! The distribution service's jobs: an item that keeps failing holds up no other, and the operator is told of it.
 
 use chrono::TimeDelta;
-use sea_orm::{ConnectionTrait, DatabaseConnection};
+use sea_orm::{ConnectionTrait, DatabaseConnection, TransactionTrait};
 use serde_json::json;
 use testkit::app::{App, MOVABLE_CLOCK, OPERATOR_KEY, Tier, from_now, id_of};
 use testkit::{eventually, on_both_tiers};
@@ -116,6 +116,23 @@ async fn an_erasure_that_fails_is_shown_as_failing_while_others_complete(tier: T
     erasure_completes(&app, &refused).await;
     assert_eq!(count(&sql, "SELECT count(*) FROM coupons WHERE customer_id = 'ann'").await, 0);
     app.verify().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn on_the_cluster_tier_an_erasure_that_times_out_holds_up_no_other() {
+    let app = App::start(Tier::Cluster).await;
+    let (id, sql) = (app.admin.template(json!({})).await, app.backing.sql().await);
+    app.engine.coupon(&id, "ann").await;
+    let holder = sql.begin().await.unwrap();
+    holder.execute_unprepared("SELECT FROM coupons WHERE customer_id = 'ann' FOR UPDATE").await.unwrap();
+    let blocked = id_of(&app.admin.act("/admin/v1/customers/ann/erase").await.is(202));
+
+    erase(&app, "bob").await;
+
+    assert_eq!(count(&sql, "SELECT count(*) FROM coupons WHERE customer_id = 'ann'").await, 1);
+    holder.rollback().await.unwrap();
+    erasure_completes(&app, &blocked).await;
 }
 
 const REFUSE_ANNS_COUPONS: &str = "ALTER TABLE coupons ADD CONSTRAINT fault CHECK (customer_id <> 'ann')";

@@ -68,12 +68,23 @@ pub async fn step(db: &Database, alone: Option<ErasureId>, so_far: Option<Pass>)
             return Ok(Step::Ended);
         }
         let next_stage = Stage::iter().skip_while(|stage| *stage != pass.stage).nth(1);
-        match (eraser.do_page(&pass).await, next_stage) {
+        let outcome = match pass.stage {
+            // Nothing is shared in these, so even a timeout is one customer's own.
+            Stage::CouponsAndOrders | Stage::Finishing if alone.is_none() => {
+                eraser.do_page_for_each(&pass).await.map(|_| None)
+            }
+            _ => eraser.do_page(&pass).await,
+        };
+        match (outcome, next_stage) {
             (Ok(Some(place)), _) => pass.place = place,
             (Ok(None), Some(stage)) => (pass.stage, pass.place) = (stage, Place::default()),
             (Ok(None), None) => return Ok(Step::Ended),
             (Err(error), _) if alone.is_some() || error.is_outage() => return Err(error),
-            (Err(error), _) => eraser = eraser.without_those_that_fail(&pass).await?.ok_or(error)?,
+            (Err(error), _) => {
+                if eraser.do_page_for_each(&pass).await? == 0 {
+                    return Err(error);
+                }
+            }
         }
     }
     Ok(Step::Unfinished(pass))
@@ -98,15 +109,13 @@ impl<'a> Eraser<'a> {
         Ok(Self { db, erasures, rewriter })
     }
 
-    /// Tries the page for each alone. One that fails leaves for a job of its own, where it holds up no other and its failures are
-    /// counted. `None` if none fails.
-    async fn without_those_that_fail(self, pass: &Pass) -> Result<Option<Self>> {
+    /// Gives how many have failed. Each of those leaves for a job of its own, where it holds up no other and its failures are counted.
+    async fn do_page_for_each(&mut self, pass: &Pass) -> Result<usize> {
         let (db, before, mut sound) = (self.db, self.erasures.len(), Vec::new());
-        for erasure in self.erasures {
+        for erasure in std::mem::take(&mut self.erasures) {
             let (id, alone) = (erasure.id, Self::new(db, vec![erasure])?);
             match alone.do_page(pass).await {
                 Ok(_) => sound.extend(alone.erasures),
-                Err(error) if error.is_outage() => return Err(error),
                 Err(error) => {
                     tracing::warn!(erasure_id = %id, cause = %error, "an erasure failed, and goes on alone");
                     db.write(|txn: Txn| async move { jobs::enqueue(&txn, JOB_FOR_ONE, id, None, AT_ONCE).await })
@@ -114,7 +123,8 @@ impl<'a> Eraser<'a> {
                 }
             }
         }
-        (sound.len() < before).then(|| Self::new(db, sound)).transpose()
+        *self = Self::new(db, sound)?;
+        Ok(before - self.erasures.len())
     }
 
     /// Gives the place of the stage's next page, if there may be one.
