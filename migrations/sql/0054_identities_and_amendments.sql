@@ -31,10 +31,8 @@ CREATE TABLE amendments (
     -- A hash of the cart, to recognise a repeat by, and the reply that a repeat gets.
     request text NOT NULL,
     reply text NOT NULL,
-    -- The order's columns of these names, until this amendment.
-    cart text NOT NULL,
-    price text NOT NULL,
-    allocations bigint,
+    -- The order's column of this name, until this amendment.
+    contents bytea NOT NULL,
     created_at timestamptz NOT NULL,
     PRIMARY KEY (redemption_id, amendment_id)
 );

@@ -61,7 +61,7 @@ pub const STEPS: &[Step] = &[
     step!("0034_jobs", Statements),
     step!("0035_count_listed_skus", Statements),
     step!("0036_uses_without_coupons", Statements),
-    step!("0037_count_allocations", Statements),
+    step!("0037_packed_orders", Statements),
     step!("0038_ended_holds", Statements),
     step!("0039_drop_key_of_uses", Statements, for postgres),
     step!("0040_drop_key_of_coupons", Statements, for postgres),
@@ -90,4 +90,7 @@ pub const STEPS: &[Step] = &[
     step!("0063_experiments", Statements),
     step!("0064_place_experiments", Statements, for postgres),
     step!("0065_letters", Statements),
+    step!("0066_sizes_of_orders", Statements),
+    step!("0067_packed_events", Statements),
+    step!("0068_packed_result_customers", Statements),
 ];

@@ -18,6 +18,7 @@ mod locks;
 pub mod offers;
 pub mod orders;
 mod outcome;
+mod packing;
 mod paging;
 pub mod placement;
 pub mod platform;

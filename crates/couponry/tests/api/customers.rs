@@ -93,23 +93,34 @@ async fn a_merge_that_races_checkouts_leaves_every_order_whole(tier: Tier) {
     app.verify().await;
 }
 
-/// Each column of text in the database that has the words.
+/// Each column of text in the database that has the words, and each of bytes that has them once it is unpacked.
 pub async fn columns_with(app: &App, words: &str) -> Vec<String> {
     let sql = app.backing.sql().await;
+    let rows = async |query: &str| sql.query_all_raw(Statement::from_string(sql.get_database_backend(), query)).await;
     let all = match sql.get_database_backend() {
         DbBackend::Postgres => {
-            "SELECT table_name::text, column_name::text FROM information_schema.columns WHERE table_schema = 'public' AND data_type = 'text'"
+            "SELECT table_name::text, column_name::text, data_type::text FROM information_schema.columns \
+             WHERE table_schema = 'public' AND data_type IN ('text', 'bytea')"
         }
         _ => {
-            "SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns WHERE tables.type = 'table' AND columns.type LIKE 'text%'"
+            "SELECT tables.name, columns.name, columns.type FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns \
+             WHERE tables.type = 'table' AND (columns.type LIKE 'text%' OR columns.type = 'bytea')"
         }
     };
     let mut found = Vec::new();
-    for row in sql.query_all_raw(Statement::from_string(sql.get_database_backend(), all)).await.unwrap() {
-        let (table, column): (String, String) = (row.try_get_by_index(0).unwrap(), row.try_get_by_index(1).unwrap());
-        if count(&sql, &format!("SELECT count(*) FROM {table} WHERE \"{column}\" LIKE '%{words}%'")).await > 0 {
-            found.push(format!("{table}.{column}"));
-        }
+    for row in rows(all).await.unwrap() {
+        let (table, column, kind): (String, String, String) = row.try_get_many_by_index().unwrap();
+        let has_words = if kind == "bytea" {
+            let values =
+                rows(&format!("SELECT \"{column}\" FROM {table} WHERE \"{column}\" IS NOT NULL")).await.unwrap();
+            // Hashes and secrets are bytes too.
+            let unpacked =
+                values.iter().flat_map(|row| zstd::decode_all(&*row.try_get_by_index::<Vec<u8>>(0).unwrap()));
+            String::from_utf8(unpacked.flatten().collect()).unwrap().to_lowercase().contains(&words.to_lowercase())
+        } else {
+            count(&sql, &format!("SELECT count(*) FROM {table} WHERE \"{column}\" LIKE '%{words}%'")).await > 0
+        };
+        found.extend(has_words.then(|| format!("{table}.{column}")));
     }
     found
 }

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use testkit::app::{App, MOVABLE_CLOCK, Request, Tier, id_of};
 use testkit::{eventually, on_both_tiers};
 
-use crate::count;
-use crate::customers::erasure_completes;
+use crate::customers::{columns_with, erasure_completes};
 use crate::distributions::counts;
 
 on_both_tiers!(
@@ -79,25 +78,12 @@ async fn an_erasure_reaches_every_former_id(tier: Tier) {
     app.admin.distribute(app.admin.upload(&template, "customer_id\nguest-41\nguest-41\n")).await;
     merge(&app, "guest-41", "ann").await.is(200);
     app.admin.await_events("type=couponry.customer.merged", 1).await;
+    assert!(columns_with(&app, "guest-41").await.contains(&"event_log.packed_payload".to_owned()));
 
     let found = erase(&app, "ann").await["found"].take();
 
     assert_eq!(json!([found["coupons"], found["former_ids"]]), json!([1, 1]));
-    let sql = app.backing.sql().await;
-    let places = [
-        ("event_log", "payload"),
-        ("audit_records", "details"),
-        ("distribution_reports", "content"),
-        ("distributions", "details"),
-        ("merged_customers", "customer_id"),
-    ];
-    for (table, column) in places {
-        assert_eq!(
-            count(&sql, &format!("SELECT count(*) FROM {table} WHERE {column} LIKE '%guest-41%'")).await,
-            0,
-            "{table}"
-        );
-    }
+    assert_eq!(columns_with(&app, "guest-41").await, [""; 0]);
     assert_eq!(app.engine.claim(&template, "guest-41").await.is(201)["customer_id"], "guest-41");
 }
 

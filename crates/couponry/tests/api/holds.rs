@@ -198,7 +198,7 @@ async fn a_lapsed_hold_that_cannot_be_freed_keeps_no_other_from_it(tier: Tier) {
     // More than the sweeper reads at once.
     let damaged = send_all((0..210).map(|n| app.engine.hold(&format!("damaged-{n}"), "ann", json!({}))), 50).await;
     assert_eq!(count_status(&damaged, 201), 210);
-    let damage = "UPDATE redemptions SET price = 'damaged', expires_at = created_at";
+    let damage = "UPDATE redemptions SET contents = NULL, price = 'damaged', expires_at = created_at";
     app.backing.sql().await.execute_unprepared(damage).await.unwrap();
 
     lapse_of(&app, &app.engine.hold("B", "bob", json!({"codes": ["SPRING"], "hold_seconds": 60})).await.is(201)).await;

@@ -10,6 +10,8 @@ use crate::{count, count_status, send_all};
 
 on_both_tiers!(
     an_offer_with_nothing_to_count_issues_no_coupon_and_is_in_the_ledger,
+    the_coupons_of_several_offers_share_an_entry_of_the_log,
+    a_hold_is_a_repeat_only_if_it_names_the_same_templates,
     a_new_hold_may_name_the_use_of_the_one_that_it_replaces,
     overlapping_budgets_and_limits_are_exact_under_a_race,
     a_hold_goes_by_the_database_while_the_cache_is_behind,
@@ -46,6 +48,41 @@ async fn an_offer_with_nothing_to_count_issues_no_coupon_and_is_in_the_ledger(ti
     assert_eq!(app.admin.list(&format!("/admin/v1/redemptions?template_id={plain}")).await.len(), 3);
     assert_eq!(count(&app.backing.sql().await, "SELECT count(*) FROM coupons").await, 0);
     app.verify().await;
+}
+
+async fn the_coupons_of_several_offers_share_an_entry_of_the_log(tier: Tier) {
+    let app = App::start(tier).await;
+    let shop = app.shop("bakery").await;
+    let limited = |name| sale(json!({"name": name, "stack_group": name, "per_customer_limit": 3}));
+    let (own, of_platform) = (shop.template(limited("own")).await, app.admin.template(limited("other")).await);
+    let cart = cart(json!([{"shop_id": "bakery", "unit_price": 4000}]));
+
+    let hold = app.engine.hold("A", "ann", json!({"template_ids": [own, of_platform], "cart": cart})).await.is(201);
+
+    let issued = app.admin.await_events("type=coupon.issued", 2).await;
+    for applied in hold["applied"].as_array().unwrap() {
+        let event = issued.iter().find(|event| event["id"] == applied["coupon_id"]).unwrap();
+        let told = ["template_id", "template_name", "customer_id"].map(|field| &event["data"][field]);
+        assert_eq!(json!(told), json!([applied["template_id"], applied["name"], "ann"]));
+    }
+    let seen_by_shop = shop.events("type=coupon.issued").await;
+    assert_eq!(Vec::from_iter(seen_by_shop.iter().map(|event| &event["data"]["template_name"])), ["own"]);
+    let entries = "SELECT count(*) FROM event_log WHERE name = 'coupon.issued'";
+    assert_eq!(count(&app.backing.sql().await, entries).await, 1);
+}
+
+async fn a_hold_is_a_repeat_only_if_it_names_the_same_templates(tier: Tier) {
+    let app = App::start(tier).await;
+    let first = app.admin.template(sale(json!({"stack_group": "a"}))).await;
+    let second = app.admin.template(sale(json!({"stack_group": "b"}))).await;
+    let hold = app.engine.hold("A", "ann", json!({"template_ids": [first, second]})).await.is(201);
+
+    // New metadata has the order's row written again.
+    let repeat = json!({"template_ids": [second, first], "metadata": {"till": "2"}});
+    for _ in 0..2 {
+        assert_eq!(app.engine.hold("A", "ann", repeat.clone()).await.is(200)["id"], hold["id"]);
+    }
+    assert_eq!(app.engine.hold("A", "ann", json!({})).await.is(201)["discount"], 0);
 }
 
 async fn a_new_hold_may_name_the_use_of_the_one_that_it_replaces(tier: Tier) {

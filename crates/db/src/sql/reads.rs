@@ -80,3 +80,10 @@ impl Results {
 pub fn bytes_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
     hex::decode(String::deserialize(deserializer)?.trim_start_matches("\\x")).map_err(D::Error::custom)
 }
+
+/// [`bytes_from_json`] for a column that may be null.
+pub fn optional_bytes_from_json<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<u8>>, D::Error> {
+    #[derive(Deserialize)]
+    struct Bytes(#[serde(deserialize_with = "bytes_from_json")] Vec<u8>);
+    Ok(Option::<Bytes>::deserialize(deserializer)?.map(|bytes| bytes.0))
+}

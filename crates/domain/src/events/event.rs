@@ -56,6 +56,15 @@ struct Issued<'a> {
     about: Option<&'a crate::offers::coupon::AboutIssue>,
 }
 
+impl CouponBatch {
+    pub fn events_from(&self, first: usize) -> impl Iterator<Item = serde_json::Result<Event>> {
+        self.iter_from(first).map(|coupon| {
+            let issued = Issued { coupon: &coupon, about: self.about.as_deref() };
+            Event::new(coupon.id, &issued, &self.shop_id, coupon.id.0)
+        })
+    }
+}
+
 /// A CloudEvent 1.0 in structured form.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct CloudEvent {
@@ -131,16 +140,8 @@ impl Announcement {
             }
             Self::CouponsIssued(batch) if shop_id.is_some() && shop_id != batch.shop_id.as_deref() => Ok(Vec::new()),
             Self::CouponsIssued(batch) => (first..)
-                .zip(batch.iter_from(first).take(limit))
-                .map(|(index, coupon)| {
-                    let event = Event::new(
-                        coupon.id,
-                        &Issued { coupon: &coupon, about: batch.about.as_deref() },
-                        [""; 0],
-                        coupon.id.0,
-                    )?;
-                    Ok((index, CloudEvent::new(self.name(), batch.created_at, event)))
-                })
+                .zip(batch.events_from(first).take(limit))
+                .map(|(index, event)| Ok((index, CloudEvent::new(self.name(), batch.created_at, event?))))
                 .collect(),
         }
     }

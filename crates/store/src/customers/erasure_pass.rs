@@ -144,26 +144,29 @@ impl<'a> Eraser<'a> {
                     .await
             }
             Stage::Distributions => {
-                rewriter.in_documents::<distribution::Entity>(distribution::Column::Details, from).await
+                rewriter.in_documents::<distribution::Entity>(&[distribution::Column::Details], from).await
             }
             Stage::ImportChunks => {
                 use code_import_chunk::{Column, Entity};
                 rewriter.in_parts_of_files::<Entity>(Column::Content, from, |it| Owner::Import(it.import_id)).await
             }
-            Stage::Imports => rewriter.in_documents::<code_import::Entity>(code_import::Column::Details, from).await,
+            Stage::Imports => rewriter.in_documents::<code_import::Entity>(&[code_import::Column::Details], from).await,
             Stage::CouponsAndOrders => {
                 for it in &self.erasures {
                     self.db.write(|txn: Txn| async move { it.take_coupons_and_orders(&txn).await }).await?;
                 }
                 Ok(None)
             }
-            Stage::Outbox => rewriter.in_documents::<outbox::Entity>(outbox::Column::Payload, from).await,
-            Stage::EventLog => rewriter.in_documents::<event_log::Entity>(event_log::Column::Payload, from).await,
+            Stage::Outbox => rewriter.in_documents::<outbox::Entity>(&[outbox::Column::Payload], from).await,
+            Stage::EventLog => {
+                use event_log::{Column, Entity};
+                rewriter.in_documents::<Entity>(&[Column::Payload, Column::PackedPayload], from).await
+            }
             Stage::StoredReplies => {
-                rewriter.in_documents::<idempotency_record::Entity>(idempotency_record::Column::Body, from).await
+                rewriter.in_documents::<idempotency_record::Entity>(&[idempotency_record::Column::Body], from).await
             }
             Stage::AuditTrail => {
-                rewriter.in_documents::<audit_record::Entity>(audit_record::Column::Details, from).await
+                rewriter.in_documents::<audit_record::Entity>(&[audit_record::Column::Details], from).await
             }
             // A receiver may have repeated the id in its reply.
             Stage::WebhookReplies => {

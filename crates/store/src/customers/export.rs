@@ -17,7 +17,7 @@ use crate::identity::former_ids;
 use crate::offers::tables::{code, coupon, coupon_identity};
 use crate::offers::{codes, coupons};
 use crate::orders::redemptions;
-use crate::orders::redemptions::price::BYTES_AS_A_REPLY;
+use crate::orders::redemptions::contents::BYTES_AS_A_REPLY;
 use crate::orders::tables::{amendment, redemption, refund};
 use crate::{Database, Reader, Result, paging};
 

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::mentions::{self, Replacement};
 use crate::files::tables::{code_import, distribution};
-use crate::{Database, Result, Txn, paging};
+use crate::{Database, Result, Txn, packing, paging};
 
 /// What a worker locks while it serves a part of a file.
 #[derive(Clone, Copy)]
@@ -45,8 +45,8 @@ impl<'a> Rewriter<'a> {
         Ok(Self { db, replacements, ids: ids.map_err(|error| DbErr::Custom(error.to_string()))? })
     }
 
-    pub async fn in_documents<E: EntityTrait>(&self, column: E::Column, from: Place) -> Result<Option<Place>> {
-        self.rewrite_page::<E>(column, from, mentions::in_document, |_| None).await
+    pub async fn in_documents<E: EntityTrait>(&self, columns: &[E::Column], from: Place) -> Result<Option<Place>> {
+        self.rewrite_page::<E>(columns, from, mentions::in_document, |_| None).await
     }
 
     pub async fn in_parts_of_files<E: EntityTrait>(
@@ -55,18 +55,18 @@ impl<'a> Rewriter<'a> {
         from: Place,
         owner: fn(&E::Model) -> Owner,
     ) -> Result<Option<Place>> {
-        self.rewrite_page::<E>(column, from, mentions::in_document, |row| Some(owner(row))).await
+        self.rewrite_page::<E>(&[column], from, mentions::in_document, |row| Some(owner(row))).await
     }
 
     pub async fn blank_texts<E: EntityTrait>(&self, column: E::Column, from: Place) -> Result<Option<Place>> {
-        self.rewrite_page::<E>(column, from, |_, _| Ok(Some(String::new())), |_| None).await
+        self.rewrite_page::<E>(&[column], from, |_, _| Ok(Some(String::new())), |_| None).await
     }
 
     /// Gives the place of the next page, if there may be one. The read is short and outside any transaction, and each row
     /// that changes gets a transaction of its own.
     async fn rewrite_page<E: EntityTrait>(
         &self,
-        column: E::Column,
+        columns: &[E::Column],
         Place { after, last_page }: Place,
         rewrite: Rewrite,
         owner: impl Fn(&E::Model) -> Option<Owner>,
@@ -77,11 +77,12 @@ impl<'a> Rewriter<'a> {
         let tuple = |values: Vec<Value>| Expr::tuple(values.into_iter().map(Expr::val));
         let rest = E::find().apply_if(after, |rows, after| rows.filter(key().gt(tuple(after))));
         let in_order = keys.iter().fold(rest, |rows, column| rows.order_by_asc(*column));
-        let bytes = format!("coalesce(octet_length({}), 0)", column.as_str());
+        let bytes =
+            Vec::from_iter(columns.iter().map(|it| format!("coalesce(octet_length({}), 0)", it.as_str()))).join(" + ");
         let most = Limit::EXPORT.at_most(last_page.unwrap_or(Limit::MAX.get()).saturating_mul(2));
         let limit = paging::limit_by_size(self.db, in_order.clone(), &bytes, most).await?.get();
         let page = in_order.limit(limit as u64).all(self.db).await?;
-        for row in &page {
+        for (row, &column) in page.iter().flat_map(|row| std::iter::repeat(row).zip(columns)) {
             if self.rewritten(row.get(column), rewrite)?.is_some() {
                 let (this_row, owner) = (&key().eq(tuple(key_of(row))), owner(row));
                 let write = |txn| async move { self.rewrite_row::<E>(&txn, column, rewrite, this_row, owner).await };
@@ -92,11 +93,22 @@ impl<'a> Rewriter<'a> {
         Ok(page.last().filter(|_| page.len() == limit).map(next))
     }
 
-    fn rewritten(&self, value: Value, rewrite: Rewrite) -> Result<Option<String>> {
-        let Value::String(Some(text)) = value else { return Ok(None) };
-        let places = self.ids.find_overlapping_iter(&text).map(|found| found.pattern().as_usize());
+    /// A column of bytes holds packed text.
+    fn rewritten(&self, value: Value, rewrite: Rewrite) -> Result<Option<Value>> {
+        Ok(match value {
+            Value::String(Some(text)) => self.rewritten_text(&text, rewrite)?.map(Value::from),
+            Value::Bytes(Some(packed)) => {
+                let rewritten = self.rewritten_text(&packing::unpack(&packed)?, rewrite)?;
+                rewritten.as_deref().map(packing::pack).transpose()?.map(Value::from)
+            }
+            _ => None,
+        })
+    }
+
+    fn rewritten_text(&self, text: &str, rewrite: Rewrite) -> Result<Option<String>> {
+        let places = self.ids.find_overlapping_iter(text).map(|found| found.pattern().as_usize());
         let Some(places) = sql::nonempty(places) else { return Ok(None) };
-        Ok(rewrite(&text, &Vec::from_iter(places.into_iter().map(|place| &self.replacements[place])))?)
+        Ok(rewrite(text, &Vec::from_iter(places.into_iter().map(|place| &self.replacements[place])))?)
     }
 
     async fn rewrite_row<E: EntityTrait>(

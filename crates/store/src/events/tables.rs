@@ -6,6 +6,8 @@ table!(event_log, "event_log", key { position: i64 }, {
     name: String,
     event_count: i64,
     payload: String,
+    packed_payload: Option<Vec<u8>>,
+    payload_bytes: Option<i64>,
     trace_parent: Option<String>,
     logged_at: DateTimeUtc,
 });

@@ -10,7 +10,8 @@ table!(#[derive(serde::Deserialize)] redemption, "redemptions", key { id: Uuid }
     named: String,
     cart: String,
     price: String,
-    allocations: Option<i64>,
+    #[serde(deserialize_with = "db::sql::optional_bytes_from_json")] contents: Option<Vec<u8>>,
+    reply_bytes: Option<i64>,
     returned: String,
     amendments: i64,
     retaken_at: Option<DateTimeUtc>,
@@ -52,9 +53,7 @@ table!(amendment, "amendments", key { redemption_id: Uuid, amendment_id: String 
     number: i64,
     request: String,
     reply: String,
-    cart: String,
-    price: String,
-    allocations: Option<i64>,
+    contents: Vec<u8>,
     created_at: DateTimeUtc,
 });
 

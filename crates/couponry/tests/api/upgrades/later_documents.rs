@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use testkit::app::{App, Tier, cart};
 use testkit::on_both_tiers;
 
-use super::texts;
-
 on_both_tiers!(fields_that_this_version_does_not_know_are_passed_over, terms_in_a_later_format_are_not_guessed_at);
+
+const PACKED: &str = "contents";
 
 /// Adds a field to every object, however deep.
 fn add_fields(value: &mut Value) {
@@ -22,12 +22,23 @@ fn add_fields(value: &mut Value) {
 }
 
 async fn rewrite(sql: &DatabaseConnection, table: &str, column: &str, change: impl Fn(&mut Value)) {
-    let mut planted = 0;
-    for stored in texts(sql, &format!("SELECT DISTINCT {column} FROM {table}")).await {
-        let mut document: Value = serde_json::from_str(&stored).unwrap();
+    let changed = |json: &[u8]| {
+        let mut document: Value = serde_json::from_slice(json).unwrap();
         change(&mut document);
+        document.to_string()
+    };
+    let all = Statement::from_string(sql.get_database_backend(), format!("SELECT DISTINCT {column} FROM {table}"));
+    let mut planted = 0;
+    for row in sql.query_all_raw(all).await.unwrap() {
+        let values: [sea_orm::Value; 2] = if column == PACKED {
+            let stored: Vec<u8> = row.try_get_by_index(0).unwrap();
+            let json = changed(&zstd::decode_all(&*stored).unwrap());
+            [zstd::bulk::compress(json.as_bytes(), 1).unwrap().into(), stored.into()]
+        } else {
+            let stored: String = row.try_get_by_index(0).unwrap();
+            [changed(stored.as_bytes()).into(), stored.into()]
+        };
         let update = format!("UPDATE {table} SET {column} = $1 WHERE {column} = $2");
-        let values = [document.to_string().into(), stored.into()];
         let update = Statement::from_sql_and_values(sql.get_database_backend(), update, values);
         planted += sql.execute_raw(update).await.unwrap().rows_affected();
     }
@@ -52,7 +63,7 @@ async fn fields_that_this_version_does_not_know_are_passed_over(tier: Tier) {
     let (templates, sql) = (app.admin.list("/admin/v1/templates").await, app.backing.sql().await);
 
     rewrite(&sql, "templates", "terms", add_fields).await;
-    for column in ["cart", "price", "named"] {
+    for column in [PACKED, "named"] {
         rewrite(&sql, "redemptions", column, add_fields).await;
     }
     // This one's keys are the numbers of lines, so it can only grow within a line.

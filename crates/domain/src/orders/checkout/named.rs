@@ -18,7 +18,9 @@ use crate::orders::redemption::OrderName;
 /// Each is here once, in the request's order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Named {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub coupon_ids: Vec<CouponId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub codes: Vec<TypedCode>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub template_ids: Vec<TemplateId>,

@@ -1,9 +1,8 @@
 //! Kafka's position in the log.
 
-use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
-use super::Mark;
+use super::{Mark, payload};
 use crate::events::tables::event_log::{Column, Entity, Model};
 use crate::platform::jobs::status::Waiting;
 use crate::platform::outbox::relay::{Message, MessageId};
@@ -13,19 +12,16 @@ use crate::{Reader, Result, Txn};
 pub async fn unsent(sql: &impl Reader, limit: u64) -> Result<Vec<(MessageId, i64)>> {
     let unsent =
         Entity::find().filter(Column::Position.gt(Mark::Kafka.read(sql).await?)).order_by_asc(Column::Position);
-    let sizes = unsent
-        .select_only()
-        .column(Column::Position)
-        .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"))
-        .limit(limit);
+    let sizes = unsent.select_only().column(Column::Position).expr(payload::size_in_sql()).limit(limit);
     Ok(sizes.into_tuple().all(sql).await?.into_iter().map(|(position, bytes)| (MessageId(position), bytes)).collect())
 }
 
 pub async fn read(sql: &impl Reader, first: MessageId, last: MessageId) -> Result<Vec<Message>> {
     let entries = Entity::find().filter(Column::Position.between(first.0, last.0)).order_by_asc(Column::Position);
-    let message =
-        |Model { position, payload, trace_parent, .. }| Message { id: MessageId(position), payload, trace_parent };
-    Ok(entries.all(sql).await?.into_iter().map(message).collect())
+    let message = |entry: Model| {
+        Ok(Message { id: MessageId(entry.position), payload: payload::of(&entry)?, trace_parent: entry.trace_parent })
+    };
+    entries.all(sql).await?.into_iter().map(message).collect()
 }
 
 pub async fn mark_sent(txn: &Txn, last: MessageId) -> Result<()> {

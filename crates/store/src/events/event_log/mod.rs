@@ -2,6 +2,7 @@
 
 pub mod kafka;
 pub(crate) mod marks;
+mod payload;
 mod read;
 mod shop_view;
 
@@ -19,7 +20,7 @@ use crate::platform::jobs::status::Waiting;
 use crate::platform::outbox;
 use crate::platform::outbox::relay;
 use crate::platform::outbox::relay::MessageId;
-use crate::{Database, Reader, Result, Txn};
+use crate::{Database, Reader, Result, Txn, packing};
 
 /// An outbox row that cannot be read holds up no other, and is tried again after this long.
 const UNREADABLE_LEFT_FOR: TimeDelta = TimeDelta::seconds(30);
@@ -87,7 +88,16 @@ pub async fn append(txn: &Txn, ids: &[MessageId], has_kafka: bool) -> Result<App
             announcement.shop_ids().into_iter().map(|id| event_log_shop::Model { shop_id: id.to_owned(), position }),
         );
         let (name, event_count) = (announcement.name().to_owned(), announcement.event_count() as i64);
-        entries.push(Model { position, name, event_count, payload, trace_parent, logged_at });
+        entries.push(Model {
+            position,
+            name,
+            event_count,
+            payload: String::new(),
+            packed_payload: Some(packing::pack(&payload)?),
+            payload_bytes: Some(payload.len() as i64),
+            trace_parent,
+            logged_at,
+        });
         moved.push(id);
     }
     let names = sql::distinct(entries.iter().map(|entry| entry.name.clone()));

@@ -6,10 +6,9 @@ use chrono::{DateTime, Utc};
 use db::sql;
 use domain::events::event::{Announcement, CloudEvent};
 use domain::events::event_log::{EventCursor, EventPattern};
-use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
-use super::shop_view;
+use super::{payload, shop_view};
 use crate::events::tables::event_log::{Column, Entity};
 use crate::events::tables::event_log_shop as shop;
 use crate::{Reader, Result, ShopScope};
@@ -72,10 +71,7 @@ pub async fn read(sql: &impl Reader, audience: Audience<'_>, from: EventCursor, 
     let end = super::end(sql).await?;
     let from = from.max(EventCursor::after_entry(super::cleared(sql).await?));
     let (entries, mut last) = audience.entries(sql, from.entry, end).await?;
-    let sizes = entries
-        .select_only()
-        .columns([Column::Position, Column::EventCount])
-        .expr(Expr::cust("CAST(octet_length(payload) AS bigint)"));
+    let sizes = entries.select_only().columns([Column::Position, Column::EventCount]).expr(payload::size_in_sql());
     let (mut positions, mut count, mut bytes) = (Vec::new(), 0, 0);
     for (position, events, size) in sizes.limit(limit as u64 + 1).into_tuple::<(i64, i64, i64)>().all(sql).await? {
         positions.push(position);
@@ -136,5 +132,5 @@ pub async fn waiting_since(
 async fn announcements(sql: &impl Reader, positions: Vec<i64>) -> Result<BTreeMap<i64, Announcement>> {
     let Some(positions) = sql::nonempty(positions) else { return Ok(BTreeMap::new()) };
     let entries = Entity::find().filter(sql::any_of(sql, Column::Position, positions)).all(sql).await?;
-    entries.into_iter().map(|entry| Ok((entry.position, serde_json::from_str(&entry.payload)?))).collect()
+    entries.into_iter().map(|entry| Ok((entry.position, serde_json::from_str(&payload::of(&entry)?)?))).collect()
 }

@@ -91,6 +91,7 @@ pub(super) fn outbox_rows(
             all.add(trace, name, now, event);
         }
     }
+    let mut all = all.with_issues_together()?;
     all.0.extend(of_limits.into_iter().map(|announcement| (None, announcement)));
     all.0.into_iter().map(|(trace, announcement)| outbox::row(txn, &announcement, trace)).collect()
 }
@@ -109,6 +110,24 @@ impl Announcements {
             Some(events) => events.push(event),
             None => self.0.push((trace.clone(), Announcement::Events { name, time, events: vec![event] })),
         }
+    }
+
+    /// A batch is the shortest form for one template's coupons. Many offers would leave a row each, which costs far more.
+    fn with_issues_together(self) -> Result<Self> {
+        if self.0.iter().filter(|(_, it)| matches!(it, Announcement::CouponsIssued(_))).count() < 2 {
+            return Ok(self);
+        }
+        let mut together = Self(Vec::new());
+        for (trace, announcement) in self.0 {
+            let Announcement::CouponsIssued(batch) = &announcement else {
+                together.0.push((trace, announcement));
+                continue;
+            };
+            for event in batch.events_from(0) {
+                together.add(&trace, announcement.name().to_owned(), batch.created_at, event?);
+            }
+        }
+        Ok(together)
     }
 
     /// The coupons that one group issues from one template all have the same dates.

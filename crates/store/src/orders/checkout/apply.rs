@@ -9,7 +9,7 @@ use domain::offers::code::CodeUsage;
 use domain::offers::coupon::CouponRecord;
 use domain::offers::template::Template;
 use domain::orders::cart::CartLine;
-use domain::orders::checkout::{Change, CouponUse, RedemptionChange, RedemptionRecord, Snapshot};
+use domain::orders::checkout::{Change, CouponUse, Named, RedemptionChange, RedemptionRecord, Snapshot};
 use domain::orders::redemption::OrderName;
 use sea_orm::ActiveValue::{Set, Unchanged};
 
@@ -18,7 +18,7 @@ use crate::offers::tables::coupon;
 use crate::offers::templates::counters::Moves;
 use crate::offers::{codes, coupons};
 use crate::orders::names;
-use crate::orders::redemptions::{amendments, price};
+use crate::orders::redemptions::{amendments, contents};
 use crate::orders::tables::{order_identity, redemption, redemption_coupon, redemption_shop, refund, voided_order};
 use crate::{Reader, Result, Txn};
 
@@ -84,26 +84,19 @@ fn write_redemptions<'a>(
             }
             RedemptionChange::StatusChanged => moved.push(with_status()),
             RedemptionChange::Rewritten => {
-                let (price, allocations) = price::write(&order.price)?;
                 rewritten.push(redemption::ActiveModel {
-                    price: Set(price),
-                    allocations: Set(allocations),
                     metadata: Set(serde_json::to_string(&order.metadata)?),
                     retaken_at: Set(record.retaken_at),
-                    ..with_status()
+                    ..with_contents(with_status(), record)?
                 });
                 changed_uses.extend(uses);
             }
             RedemptionChange::Amended(change) => {
-                let redemption::Model { cart, price, allocations, returned, .. } = row_of(record)?;
                 amended.push(redemption::ActiveModel {
-                    cart: Set(cart),
-                    price: Set(price),
-                    allocations: Set(allocations),
-                    returned: Set(returned),
+                    returned: Set(serde_json::to_string(&record.returned)?),
                     amendments: Set(order.amendments),
                     version: Set(order.version),
-                    ..key
+                    ..with_contents(key, record)?
                 });
                 changed_uses.extend(uses);
                 amendments.push(amendments::row_of(change, order.amendments)?);
@@ -138,18 +131,32 @@ fn write_redemptions<'a>(
     Ok(())
 }
 
+fn with_contents(row: redemption::ActiveModel, record: &RedemptionRecord) -> Result<redemption::ActiveModel> {
+    let RedemptionRecord { redemption: order, named, .. } = record;
+    let (contents, reply_bytes) = contents::write(&order.cart, &order.price, &named.template_ids)?;
+    let (cart, price) = (Set(String::new()), Set(String::new()));
+    Ok(redemption::ActiveModel {
+        cart,
+        price,
+        contents: Set(Some(contents)),
+        reply_bytes: Set(Some(reply_bytes)),
+        ..row
+    })
+}
+
 fn row_of(RedemptionRecord { redemption: order, named, returned, .. }: &RedemptionRecord) -> Result<redemption::Model> {
-    let (price, allocations) = price::write(&order.price)?;
+    let (contents, reply_bytes) = contents::write(&order.cart, &order.price, &named.template_ids)?;
     Ok(redemption::Model {
         id: order.id.0,
         order_id: order.order_id.clone(),
         made_by: names::stored_maker(order.made_by.as_deref()),
         customer_id: order.customer_id.clone(),
         status: order.status.as_ref().to_owned(),
-        named: serde_json::to_string(named)?,
-        cart: serde_json::to_string(&order.cart)?,
-        price,
-        allocations,
+        named: serde_json::to_string(&Named { template_ids: Vec::new(), ..named.clone() })?,
+        cart: String::new(),
+        price: String::new(),
+        contents: Some(contents),
+        reply_bytes: Some(reply_bytes),
         returned: serde_json::to_string(returned)?,
         amendments: order.amendments,
         retaken_at: None,

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::{MAX_GROUP_SIZE, OrderKeys, lock};
 use crate::orders::names;
-use crate::orders::redemptions::cart;
+use crate::orders::redemptions::contents::{self, BYTES_AS_A_REPLY};
 use crate::orders::redemptions::identities::identity_keys;
 use crate::orders::tables::redemption::{Column, Entity};
 use crate::orders::tables::{current_order, redemption_coupon, redemption_shop};
@@ -24,7 +24,7 @@ pub async fn delete_ended_holds(txn: &Txn, time: DateTime<Utc>) -> Result<bool> 
     // Written out, so that the partial index matches.
     let ended = || Entity::find().filter(Expr::cust("status IN ('expired', 'replaced', 'released')"));
     let oldest = ended().filter(Column::ExpiresAt.lt(time)).order_by_asc(Column::ExpiresAt);
-    let limit = paging::limit_by_size(txn, oldest.clone(), "octet_length(cart)", Limit::MAX.at_most(MAX_GROUP_SIZE));
+    let limit = paging::limit_by_size(txn, oldest.clone(), BYTES_AS_A_REPLY, Limit::MAX.at_most(MAX_GROUP_SIZE));
     let keys =
         oldest.select_only().columns([Column::Id, Column::OrderId, Column::MadeBy]).limit(limit.await?.get() as u64);
     let found: Vec<(Uuid, String, String)> = keys.into_tuple().all(txn).await?;
@@ -50,7 +50,7 @@ pub async fn delete_ended_holds(txn: &Txn, time: DateTime<Utc>) -> Result<bool> 
             redemption_id: Unchanged(row.id),
         };
         shops.extend(
-            sql::distinct(cart::read(&row.cart)?.lines.iter().filter_map(CartLine::shop)).into_iter().map(of_shop),
+            sql::distinct(contents::of(row)?.cart.lines.iter().filter_map(CartLine::shop)).into_iter().map(of_shop),
         );
     }
     writes.delete(shops);

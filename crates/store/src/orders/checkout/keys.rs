@@ -17,7 +17,7 @@ use super::use_keys::{self, UseKeys};
 use crate::offers::codes;
 use crate::offers::tables::coupon;
 use crate::orders::names;
-use crate::orders::redemptions::price::BYTES_AS_A_REPLY;
+use crate::orders::redemptions::contents::BYTES_AS_A_REPLY;
 use crate::orders::tables::{redemption, redemption_coupon};
 use crate::{Reader, Result, paging};
 
@@ -48,6 +48,7 @@ pub struct RedemptionKeys {
     /// As stored: a hold that has lapsed is `Held` until it has given back what it took.
     pub status: RedemptionStatus,
     pub expires_at: DateTime<Utc>,
+    /// It may lack the templates, which are stored with the price.
     pub named: Named,
     /// About the size of its reply.
     pub bytes: usize,

@@ -8,7 +8,7 @@ use db::sql;
 use db::sql::{Reads, distinct, nonempty};
 use domain::id::TemplateId;
 use domain::offers::template::Template;
-use domain::orders::checkout::{CouponUse, KeptReply, RedemptionRecord, Snapshot};
+use domain::orders::checkout::{CouponUse, KeptReply, Named, RedemptionRecord, Snapshot};
 use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
 use serde::Deserialize;
 use uuid::Uuid;
@@ -245,9 +245,13 @@ fn coupon_use(used: redemption_coupon::Model) -> CouponUse {
 }
 
 fn redemption_record(row: &redemption::Model, uses: Vec<CouponUse>) -> Result<RedemptionRecord> {
+    let mut contents = redemptions::contents::of(row)?;
     Ok(RedemptionRecord {
-        redemption: redemptions::as_stored(row)?,
-        named: serde_json::from_str(&row.named)?,
+        named: Named {
+            template_ids: std::mem::take(&mut contents.named_templates),
+            ..serde_json::from_str(&row.named)?
+        },
+        redemption: redemptions::from_parts(row, contents)?,
         returned: serde_json::from_str(&row.returned)?,
         retaken_at: row.retaken_at,
         uses,

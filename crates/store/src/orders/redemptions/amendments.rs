@@ -13,22 +13,19 @@ use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use uuid::Uuid;
 
-use super::{cart, price};
+use super::contents::{self, Contents};
 use crate::orders::tables::amendment::{Column, Entity, Model};
 use crate::orders::tables::redemption_shop;
 use crate::{Result, paging};
 
 pub(crate) fn row_of(Amended { amendment, kept, earlier_cart, earlier_price }: &Amended, number: i64) -> Result<Model> {
-    let (price, allocations) = price::write(earlier_price)?;
     Ok(Model {
         redemption_id: amendment.redemption_id.0,
         amendment_id: amendment.amendment_id.clone(),
         number,
         request: kept.request.clone(),
         reply: kept.reply.clone(),
-        cart: serde_json::to_string(earlier_cart)?,
-        price,
-        allocations,
+        contents: contents::write(earlier_cart, earlier_price, &[])?.0,
         created_at: amendment.created_at,
     })
 }
@@ -66,11 +63,10 @@ pub(super) async fn earlier_orders(sql: &impl Reader, ids: Vec<Uuid>) -> Result<
     let Some(ids) = sql::nonempty(ids) else { return Ok(all) };
     let rows =
         Entity::find().filter(sql::any_of(sql, Column::RedemptionId, ids)).order_by_asc(Column::Number).select_only();
-    let rows =
-        rows.columns([Column::RedemptionId, Column::Cart, Column::Price, Column::Allocations, Column::CreatedAt]);
-    for (id, cart, price, allocations, until) in rows.into_tuple::<(Uuid, String, String, _, _)>().all(sql).await? {
-        let cart = cart::read(&cart)?;
-        all.entry(id).or_default().push(EarlierOrder { price: price::read(&price, allocations, &cart)?, cart, until });
+    let rows = rows.columns([Column::RedemptionId, Column::Contents, Column::CreatedAt]);
+    for (id, packed, until) in rows.into_tuple::<(Uuid, Vec<u8>, _)>().all(sql).await? {
+        let Contents { cart, price, .. } = contents::read(&packed)?;
+        all.entry(id).or_default().push(EarlierOrder { cart, price, until });
     }
     Ok(all)
 }

@@ -9,7 +9,7 @@ use domain::orders::cart::{Cart, CartLine};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct StoredCart {
+pub(super) struct StoredCart {
     currency: Currency,
     lines: Vec<StoredLine>,
     #[serde(default)]
@@ -31,16 +31,21 @@ struct StoredLine {
 }
 
 pub(crate) fn read(json: &str) -> serde_json::Result<Cart> {
-    let StoredCart { currency, lines, tags, discount_step } = serde_json::from_str(json)?;
-    let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags, floor_price }| CartLine {
-        id,
-        shop_id,
-        sku,
-        unit_price,
-        quantity,
-        kind,
-        tags,
-        floor_price,
-    };
-    Ok(Cart { currency, lines: List(lines.into_iter().map(line).collect()), tags, discount_step })
+    serde_json::from_str::<StoredCart>(json).map(Cart::from)
+}
+
+impl From<StoredCart> for Cart {
+    fn from(StoredCart { currency, lines, tags, discount_step }: StoredCart) -> Self {
+        let line = |StoredLine { id, shop_id, sku, unit_price, quantity, kind, tags, floor_price }| CartLine {
+            id,
+            shop_id,
+            sku,
+            unit_price,
+            quantity,
+            kind,
+            tags,
+            floor_price,
+        };
+        Self { currency, lines: List(lines.into_iter().map(line).collect()), tags, discount_step }
+    }
 }

@@ -3,10 +3,10 @@
 pub mod amendments;
 pub(crate) mod cart;
 pub(crate) mod codes;
+pub(crate) mod contents;
 pub(crate) mod identities;
 pub(crate) mod past;
 pub mod presented;
-pub(crate) mod price;
 pub mod refunds;
 pub mod search;
 
@@ -19,6 +19,7 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect, Select};
 use uuid::Uuid;
 
+use self::contents::Contents;
 use crate::orders::names;
 use crate::orders::tables::redemption::{Column, Entity, Model};
 use crate::{Error, Reader, Result, ShopScope, paging};
@@ -70,7 +71,7 @@ async fn page_of(
     limit: Limit,
 ) -> Result<Page<Redemption>> {
     let in_order = paging::all_newest_after(select, id, cursor.map(Into::into));
-    let limit = paging::limit_by_size(sql, in_order.clone(), price::BYTES_AS_A_REPLY, limit).await?;
+    let limit = paging::limit_by_size(sql, in_order.clone(), contents::BYTES_AS_A_REPLY, limit).await?;
     let rows = in_order.limit(limit.rows_to_fetch()).all(sql).await?;
     Page::new(rows, limit, |row| row.id).try_map(|row| from_row(&row, sql.now()))
 }
@@ -83,7 +84,10 @@ pub(crate) fn from_row(row: &Model, now: DateTime<Utc>) -> Result<Redemption> {
 
 /// A hold that has lapsed stays `Held` until a transaction has given back what it took.
 pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
-    let cart = cart::read(&row.cart)?;
+    from_parts(row, contents::of(row)?)
+}
+
+pub(crate) fn from_parts(row: &Model, Contents { cart, price, .. }: Contents) -> Result<Redemption> {
     let OrderName { order_id, made_by } = names::from_columns(&row.order_id, &row.made_by);
     Ok(Redemption {
         id: row.id.into(),
@@ -91,7 +95,7 @@ pub(crate) fn as_stored(row: &Model) -> Result<Redemption> {
         made_by,
         customer_id: row.customer_id.clone(),
         status: row.status.parse()?,
-        price: price::read(&row.price, row.allocations, &cart)?,
+        price,
         cart,
         metadata: serde_json::from_str(&row.metadata)?,
         expires_at: row.expires_at,

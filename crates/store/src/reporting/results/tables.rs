@@ -17,4 +17,7 @@ table!(total, "result_totals", key { series_id: Uuid, slot: i64 }, {
 
 table!(gap, "result_gaps", key { series_id: Uuid, slot: i64, next_slot: i64 }, { customers: i64 });
 
-table!(customer, "result_customers", key { customer_id: String, template_id: Uuid }, { latest_slots: String });
+table!(customer, "result_customers", key { customer_id: String, template_id: Uuid }, {
+    latest_slots: String,
+    packed_slots: Option<Vec<u8>>,
+});

@@ -1,0 +1,2 @@
+-- About what `contents` takes in a reply.
+ALTER TABLE redemptions ADD COLUMN reply_bytes bigint
