@@ -143,14 +143,31 @@ async fn a_service_raises_its_limit_on_open_files() {
     assert!(limits[0] > 256 && limits[0] == limits[1], "{printed}");
 }
 
+async fn start_on_a_database_with(setting: &str, value: &str) -> App {
+    let backing = Backing::new(Tier::Cluster).await;
+    let change = format!(
+        "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET {setting} = %L', current_database(), '{value}'); END $$"
+    );
+    backing.sql().await.execute_unprepared(&change).await.unwrap();
+    App::start_on(backing).await
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
+async fn a_cluster_database_that_defaults_to_escaping_bytes_reads_its_orders() {
+    let app = start_on_a_database_with("bytea_output", "escape").await;
+    let coupon = app.engine.coupon(&app.admin.template(json!({})).await, "ann").await;
+
+    let hold = app.engine.hold("A", "ann", json!({"coupon_ids": [coupon]})).await.is(201);
+
+    assert_eq!(app.engine.quote("ann", json!({"order_id": "A"})).await.is(200)["discount"], 500);
+    assert_eq!(app.engine.confirm(&hold).await.is(200)["discount"], 500);
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL, Redis and Kafka: run scripts/test"]
 async fn a_cluster_database_that_defaults_to_another_isolation_level_keeps_limits() {
-    let backing = Backing::new(Tier::Cluster).await;
-    let change = "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = %L', \
-                  current_database(), 'repeatable read'); END $$";
-    backing.sql().await.execute_unprepared(change).await.unwrap();
-    let app = App::start_on(backing).await;
+    let app = start_on_a_database_with("default_transaction_isolation", "repeatable read").await;
     let id = app.admin.template(json!({"stock": null})).await;
 
     let replies = send_all((0..120).map(|number| app.admin.grant(&id, &(number / 12).to_string())), 24).await;

@@ -10,7 +10,7 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr};
 use crate::failure::is_unreadable_certificate;
 use crate::timeouts::CONNECTION_WAIT;
 
-const SETTINGS: [(&str, &str); 8] = [
+const SETTINGS: [(&str, &str); 9] = [
     // The first two make sure that one frozen process cannot stop a sale for long.
     ("lock_timeout", "8s"),
     ("idle_in_transaction_session_timeout", "5s"),
@@ -20,6 +20,8 @@ const SETTINGS: [(&str, &str); 8] = [
     // Every query here has an index. A plan cached while a table was small would go on scanning it all through a sale.
     ("enable_seqscan", "off"),
     ("jit", "off"),
+    // Combined reads get bytes as text, inside JSON.
+    ("bytea_output", "hex"),
     // A server without Citus keeps these two and ignores them. One connection to each worker gives a transaction one view there.
     ("citus.max_adaptive_executor_pool_size", "1"),
     // Citus would let only one statement at a time change several shards. Rows are locked in order, and a deadlock is retried.
